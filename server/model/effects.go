@@ -1,0 +1,100 @@
+package model
+
+// Effects is what an action does, as far as can be told without running it.
+type Effects struct {
+	// Invocations lists the programs run, in order. A wrapper comes before the program it runs.
+	Invocations []Invocation
+	Reads       []Target
+	Writes      []Target
+	// Unparsed says why a command could not be read; the lists are then incomplete.
+	Unparsed string
+	// TooLarge is set with Unparsed when the command is past the size or nesting limit.
+	TooLarge bool
+	// Documents are the byte ranges of the command that hold file contents, such as a heredoc
+	// that no shell reads. They are cut before the command is stored.
+	Documents []Span
+}
+
+// Span is a half-open range of bytes.
+type Span struct{ Start, End int }
+
+// Invocation is one run of a program.
+type Invocation struct {
+	// Program is the base name: "git" for /usr/bin/git, "pytest" for python -m pytest.
+	Program string
+	// Args are the words after the program, expanded as far as they are known.
+	Args []string
+	// Flags are the options among Args, with clusters split and values attached.
+	Flags []Flag
+	// Operands are the other words of Args, subcommands first.
+	Operands []string
+	// Env holds the variables that the command line sets for this program, as NAME=value.
+	Env []string
+	// Cwd is the working directory, in the form of Target.Path.
+	Cwd string
+	// Line is the line of the outermost script, from 1.
+	Line int
+	// Unresolved is set when some word depends on a value that cannot be known.
+	Unresolved bool
+	// Opaque is set when nothing is known of what the program reads or writes.
+	Opaque bool
+	Flow   Flow
+}
+
+// Flag is one option, as "-f" or "--force", with its value if it takes one.
+type Flag struct{ Name, Value string }
+
+// Flow says what becomes of an invocation's exit status and output.
+type Flow struct {
+	// ZeroMeansSuccess is set when the whole command exiting 0 proves that this invocation ran
+	// and exited 0: true on both sides of &&, false before "| tail", "|| true" or "; echo".
+	ZeroMeansSuccess bool
+	// Discarded is set when the script throws the status away outright: "|| true", a pipe
+	// without pipefail, "&". Merely being followed by another statement does not set it.
+	Discarded bool
+	// Conditional is set when the command may end without having run this invocation.
+	Conditional bool
+	Background  bool
+	// After indexes the invocations that must have exited 0 for this one to run, through &&,
+	// if, "|| exit" or set -e.
+	After []int
+	// PipedTo indexes the invocations that standard output flows through, in order.
+	PipedTo []int
+	// OutputHidden is set when standard output goes to a file or a substitution.
+	OutputHidden bool
+}
+
+// Certainty says how well a target is known.
+type Certainty uint8
+
+const (
+	// Exact means that Path is the file or folder itself.
+	Exact Certainty = iota
+	// Pattern means that Path is a glob over the files touched.
+	Pattern
+	// Possible means that the target is unresolved, but the command plainly may touch Path, which may be a glob.
+	Possible
+	// WholeTree means that a tool rewrites files of its own choosing below Path, as gofmt -w . does.
+	WholeTree
+	// Unknown means that nothing is known of the target; Path is empty.
+	Unknown
+)
+
+// Target is a path that an action reads or writes.
+type Target struct {
+	// Path is clean and slash-separated: relative to the workspace root when inside it ("." is
+	// the root), otherwise absolute or starting with "~/".
+	Path      string
+	Certainty Certainty
+	// Recursive is set when everything below Path is touched too.
+	Recursive bool
+	// Removes is set when the write deletes Path or moves it away.
+	Removes bool
+	// Appends is set when the write keeps what the file held.
+	Appends bool
+	// Text is what is written and OldText what it replaces, where the action shows them.
+	Text, OldText string
+	// Invocation indexes Effects.Invocations; -1 for a file tool or a bare redirect.
+	Invocation int
+	Line       int
+}

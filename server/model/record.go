@@ -1,0 +1,52 @@
+package model
+
+// Event is one entry of a workspace's history: a decision or a result, never both.
+type Event struct {
+	// Seq is the entry's place in its fleet's ledger.
+	Seq       int64
+	SessionID string
+	// Own is set on events of the session being judged and of its descendants.
+	Own      bool
+	Decision *Decision
+	Result   *RecordedResult
+}
+
+// Decision is the record of one checked action.
+type Decision struct {
+	// Action has had its credentials masked and its file contents cut.
+	Action   Action   `json:"action"`
+	Effect   Effect   `json:"effect"`
+	RuleIDs  []string `json:"rules,omitempty"`
+	Revision int64    `json:"revision"`
+	// CallID is the caller's own name for the tool call.
+	CallID string `json:"call_id,omitempty"`
+	// EscalationID is the ask that this decision raised, or whose approval it used.
+	EscalationID string `json:"escalation_id,omitempty"`
+	// Guarded names the checks that the action required.
+	Guarded []string    `json:"guarded,omitempty"`
+	Facts   ActionFacts `json:"facts,omitzero"`
+}
+
+// Result is what an orchestrator saw when it ran an action.
+type Result struct {
+	// ExitCode is nil when it is not known.
+	ExitCode *int
+	Output   string
+	// Background is set when the action was still running as the result was taken.
+	Background bool
+	// JUnitXML is the report that the run wrote, if the caller has it.
+	JUnitXML string
+	// WorkspaceDigest is the caller's digest of the workspace as the action ended.
+	WorkspaceDigest string
+}
+
+// RecordedResult is the record of a result, less its output.
+type RecordedResult struct {
+	DecisionSeq     int64       `json:"decision_seq"`
+	ExitCode        *int        `json:"exit_code,omitempty"`
+	Background      bool        `json:"background,omitempty"`
+	OutputDigest    string      `json:"output_digest,omitempty"`
+	OutputBytes     int         `json:"output_bytes,omitempty"`
+	WorkspaceDigest string      `json:"workspace_digest,omitempty"`
+	Facts           ResultFacts `json:"facts,omitzero"`
+}
