@@ -1,0 +1,152 @@
+package attention
+
+import (
+	"strings"
+	"sync"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/blevesearch/snowballstem"
+	"github.com/blevesearch/snowballstem/english"
+	"github.com/blevesearch/snowballstem/french"
+	"golang.org/x/text/unicode/norm"
+)
+
+// maxWord is past any real word; what is longer is a hash or encoded data.
+const maxWord = 48
+
+type language uint8
+
+const (
+	inEnglish language = iota
+	inFrench
+)
+
+// eachWord visits the runs of letters and digits in a text, keeping the signs of C++ and C#. Scripts
+// that are written without spaces give a word for each character, which phrases then join.
+func eachWord(text string, visit func(word string)) {
+	start := -1
+	flush := func(end int) {
+		if start < 0 {
+			return
+		}
+		if end-start == 1 && strings.HasPrefix(text[end:], "++") {
+			end += 2
+		} else if end-start == 1 && strings.HasPrefix(text[end:], "#") {
+			end++
+		}
+		if end-start <= maxWord {
+			visit(text[start:end])
+		}
+		start = -1
+	}
+	for i, r := range text {
+		switch {
+		case r >= 0x3040 && unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana):
+			flush(i)
+			visit(text[i : i+utf8.RuneLen(r)])
+		case unicode.IsLetter(r) || unicode.IsDigit(r) || r >= utf8.RuneSelf && start >= 0 && unicode.Is(unicode.Mn, r):
+			if start < 0 {
+				start = i
+			}
+		default:
+			flush(i)
+		}
+	}
+	flush(len(text))
+}
+
+// forms returns a word folded and, if it is an identifier such as parseHTTPRequest, its parts after it.
+func forms(word string) []string {
+	all := []string{fold(word)}
+	start := 0
+	var previous rune
+	for i, r := range word {
+		if i > start+1 && unicode.IsUpper(r) {
+			rest := word[i+utf8.RuneLen(r):]
+			next, _ := utf8.DecodeRuneInString(rest)
+			// The s of "APIs" starts no word.
+			if !unicode.IsUpper(previous) || unicode.IsLower(next) && rest != "s" {
+				all = append(all, fold(word[start:i]))
+				start = i
+			}
+		}
+		previous = r
+	}
+	if start > 0 {
+		all = append(all, fold(word[start:]))
+	}
+	return all
+}
+
+// fold lowers a word and drops its accents.
+func fold(word string) string {
+	word = strings.ToLower(word)
+	if utf8.RuneCountInString(word) == len(word) {
+		return word
+	}
+	word = strings.ReplaceAll(strings.ReplaceAll(word, "œ", "oe"), "æ", "ae")
+	return strings.Map(func(r rune) rune {
+		if unicode.Is(unicode.Mn, r) {
+			return -1
+		}
+		return r
+	}, norm.NFKD.String(word))
+}
+
+// detectLanguage goes by the stop words in the opening of a text.
+func detectLanguage(text string) language {
+	lead := 0
+	eachWord(text[:min(len(text), 1500)], func(word string) {
+		folded := fold(word)
+		if frenchStopWords.has(folded) || strings.ContainsAny(word, "éèêàçù") {
+			lead++
+		}
+		if englishStopWords.has(folded) {
+			lead--
+		}
+	})
+	if lead > 0 {
+		return inFrench
+	}
+	return inEnglish
+}
+
+// ignores reports whether a folded word says nothing of a text's subject.
+func (l language) ignores(word string) bool {
+	return len(word) < 2 || englishStopWords.has(word) || l == inFrench && frenchStopWords.has(word) ||
+		strings.TrimLeft(word, "0123456789") == "" && len(word) != 3 // Three digits may be a status code.
+}
+
+// stem takes a folded word, so that a word has one stem whether or not its accents were typed.
+func (l language) stem(word string) string {
+	if l == inEnglish {
+		env := snowballstem.NewEnv(word)
+		english.Stem(env)
+		return env.Current()
+	}
+	// The French stemmer knows these endings only by their accents.
+	for _, ending := range [...][2]string{{"ite", "ité"}, {"ites", "ités"}, {"ee", "ée"}, {"ees", "ées"}} {
+		if root, found := strings.CutSuffix(word, ending[0]); found && len(root) > 3 {
+			word = root + ending[1]
+		}
+	}
+	env := snowballstem.NewEnv(word)
+	french.Stem(env)
+	stem := fold(env.Current())
+	if len(stem) > 4 {
+		stem = strings.TrimRight(stem, "iy") // "publie" and "publier" differ by no more.
+	}
+	return stem
+}
+
+var commonStems = sync.OnceValue(func() map[string]bool {
+	stems := map[string]bool{}
+	for word := range commonWords() {
+		stems[inEnglish.stem(word)] = true
+	}
+	for word := range commonFrenchWords() {
+		stems[inFrench.stem(word)] = true
+	}
+	return stems
+})

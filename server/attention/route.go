@@ -1,0 +1,219 @@
+// Package attention picks the few rules and skills that matter to a task, and renders them for a
+// prompt. It limits what an agent is shown, never what is enforced.
+package attention
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/charter-governance/charter/server/model"
+)
+
+// ConstitutionID stands for the constitution's text in Request.Delivered.
+const ConstitutionID = "constitution"
+
+const (
+	defaultMaxRules = 29
+	defaultMaxChars = 40_000
+	// reservedPlaces go to routed rules however many rules are always on.
+	reservedPlaces = 10
+	maxCut         = 50
+)
+
+// Request is a task and the budgets for its answer.
+type Request struct {
+	Task string
+	// Paths are relative to WorkspaceRoot, or absolute.
+	Paths                   []string
+	TaskType, WorkspaceRoot string
+	// MaxRules counts always-on rules too, and MaxChars counts bytes. Zero means the default.
+	MaxRules, MaxChars int
+	// Delivered holds the ids of the rules that the session already has. They are left out of the
+	// answer but keep their places, so that asking again does not bring ever weaker matches.
+	Delivered map[string]bool
+	Skills    *SkillIndex
+}
+
+// Selection is what an agent should read before a task.
+type Selection struct {
+	// Rules are in rank order, the always-on ones first.
+	Rules []Routed
+	// Constraints are those that Rules refer to.
+	Constraints []*model.Constraint
+	Skills      []RoutedSkill
+	// Cut holds the ids of the best rules that the budgets left out; a notice counts them all.
+	Cut     []string
+	Notices []string
+	// Context is all of the above as text for a prompt.
+	Context string
+}
+
+// Routed is a rule and why it was chosen.
+type Routed struct {
+	Rule   *model.Rule
+	Reason string
+	// Score orders the routed rules of one answer. It is zero for an always-on rule.
+	Score float64
+	// Summarized is set when Context holds one line for the rule instead of its text.
+	Summarized bool
+}
+
+// Index routes tasks under one constitution. It is immutable and safe for concurrent use.
+type Index struct {
+	constitution *model.Constitution
+	always       []*model.Rule
+	// routable are the other rules, numbered as text and scopes number them.
+	routable  []*model.Rule
+	summaries map[*model.Rule]string
+	text      *textIndex
+	scopes    *Scopes
+}
+
+// NewIndex indexes the text of every rule, which takes time in proportion to that text.
+func NewIndex(c *model.Constitution) *Index {
+	ix := &Index{constitution: c, scopes: NewScopes(c), summaries: make(map[*model.Rule]string, len(c.Rules))}
+	ix.routable = ix.scopes.rules
+	for i := range c.Rules {
+		rule := &c.Rules[i]
+		ix.summaries[rule] = summarize(rule.Description, rule.Name, rule.Body)
+		if rule.Always {
+			ix.always = append(ix.always, rule)
+		}
+	}
+	documents := make([]document, len(ix.routable))
+	for i, rule := range ix.routable {
+		documents[i] = document{name: ruleTitle(rule), description: rule.Description, body: rule.Body}
+	}
+	ix.text = newTextIndex(documents)
+	return ix
+}
+
+// ruleTitle adds the id to the name, since a file's name and folder often say what it is about.
+func ruleTitle(rule *model.Rule) string {
+	if strings.HasSuffix(rule.ID, rule.Name) {
+		return rule.ID
+	}
+	return rule.ID + "\n" + rule.Name
+}
+
+// Route chooses the rules, constraints and skills for a task.
+func (ix *Index) Route(r Request) Selection {
+	var s Selection
+	maxRules := cmp.Or(max(r.MaxRules, 0), defaultMaxRules)
+	places := max(maxRules-len(ix.always), min(reservedPlaces, maxRules))
+	if len(ix.always)+places > maxRules {
+		s.Notices = append(s.Notices, crowdedByRules(len(ix.always), maxRules, places))
+	}
+	for _, rule := range ix.always {
+		if !r.Delivered[rule.ID] {
+			s.Rules = append(s.Rules, Routed{Rule: rule, Reason: "always on"})
+		}
+	}
+
+	task := readTask(r.Task)
+	query := ix.text.newQuery(task)
+	var cut []string
+	for i, c := range ix.candidates(r, query) {
+		switch rule := ix.routable[c.doc]; {
+		case r.Delivered[rule.ID]:
+		case i < places:
+			s.Rules = append(s.Rules, Routed{Rule: rule, Reason: c.reason(rule, query), Score: c.score})
+		default:
+			cut = append(cut, rule.ID)
+		}
+	}
+	if len(cut) > 0 {
+		s.Notices = append(s.Notices, fmt.Sprintf("the budget of %s cut %s", count(maxRules, "rule"), count(len(cut), "weaker match")))
+	}
+	s.Skills = r.Skills.route(task)
+	ix.render(&s, r)
+	s.Cut = append(s.Cut, cut...)
+	s.Cut = slices.Clone(s.Cut[:min(len(s.Cut), maxCut)])
+	return s
+}
+
+// candidate is a rule that applies to the task by its scope, its text or both.
+type candidate struct {
+	hit
+	scope  *scopeMatch
+	byType bool
+}
+
+// candidates returns the rules that apply, best first.
+func (ix *Index) candidates(r Request, query *query) []candidate {
+	fit := ix.scopes.fit(ix.scopes.taskPaths(r))
+	eligible := make([]bool, len(ix.routable))
+	var found []candidate
+	for doc, rule := range ix.routable {
+		typed := r.TaskType != "" && len(rule.TaskTypes) > 0
+		isType := func(taskType string) bool { return strings.EqualFold(taskType, r.TaskType) }
+		if typed && !slices.ContainsFunc(rule.TaskTypes, isType) || fit.excludes(doc) {
+			continue
+		}
+		eligible[doc] = true
+		c := candidate{hit: hit{doc: int32(doc)}, scope: fit.matches[int32(doc)], byType: typed}
+		if c.scope != nil || typed && len(rule.Paths) == 0 {
+			found = append(found, c)
+		}
+	}
+	byScope := found[:len(found):len(found)]
+	for _, h := range query.search(eligible) {
+		i, ok := slices.BinarySearchFunc(byScope, h.doc, func(c candidate, doc int32) int { return cmp.Compare(c.doc, doc) })
+		if ok {
+			byScope[i].hit = h
+		} else {
+			found = append(found, candidate{hit: h})
+		}
+	}
+	copy(found, byScope)
+	for i := range byScope {
+		// A text scores 1 at most, so a declared scope outranks it. A glob over every file says
+		// nothing of this task, and would let such rules push out all the others.
+		if c := &found[i]; c.byType || !c.scope.glob.universal() {
+			c.score++
+		}
+	}
+	slices.SortFunc(found, func(a, b candidate) int { return compareHits(a.hit, b.hit) })
+	return found
+}
+
+func (c candidate) reason(rule *model.Rule, query *query) string {
+	var reasons []string
+	if c.scope != nil {
+		reasons = append(reasons, fmt.Sprintf("path %s matches %s", c.scope.path, c.scope.glob.source))
+	}
+	if c.byType {
+		reasons = append(reasons, "for tasks of type "+strings.Join(rule.TaskTypes, ", "))
+	}
+	if words := query.explain(c.hit); words != "" {
+		reasons = append(reasons, words)
+	}
+	return strings.Join(reasons, "; ")
+}
+
+// constraintsOf returns the constraints that the rules refer to, each once, in order of first mention.
+func (ix *Index) constraintsOf(rules []Routed) []*model.Constraint {
+	var constraints []*model.Constraint
+	for _, routed := range rules {
+		for _, ref := range routed.Rule.Refs {
+			for _, constraint := range ix.constitution.Resolve(ref) {
+				if !slices.Contains(constraints, constraint) {
+					constraints = append(constraints, constraint)
+				}
+			}
+		}
+	}
+	return constraints
+}
+
+func count(n int, noun string) string {
+	switch {
+	case n == 1:
+		return "1 " + noun
+	case strings.HasSuffix(noun, "ch"):
+		return fmt.Sprintf("%d %ses", n, noun)
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}
