@@ -1,0 +1,220 @@
+package skills
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+)
+
+// A statement is a sentence, an item or a row, reduced to what survives reformatting.
+type statement struct {
+	// sequence holds the terms in order; set holds them sorted, each once.
+	sequence, set []term
+	line          int
+	// list numbers the list or table that the statement is in; 0 for none.
+	list int
+}
+
+// statementsOf leaves out headings and commands, which a skill may share with its sources freely.
+func statementsOf(blocks []block, lex lexicon) []statement {
+	var statements []statement
+	for i, b := range blocks {
+		if b.kind == headingBlock {
+			continue
+		}
+		for _, s := range b.sentences() {
+			if isShell(b.language) && s.text[0] != '#' {
+				continue
+			}
+			sequence := lex.terms(s.text)
+			if len(sequence) < 2 {
+				continue
+			}
+			set := slices.Clone(sequence)
+			slices.Sort(set)
+			list := b.list
+			if s.text[0] == '|' {
+				list = -1 - i
+			}
+			statements = append(statements, statement{sequence, slices.Compact(set), s.line, list})
+		}
+	}
+	return statements
+}
+
+// A definition is a text that others might copy.
+type definition struct {
+	statements []statement
+	terms      int
+	listSizes  map[int]int
+}
+
+// A place is one statement of one definition.
+type place struct{ definition, statement int32 }
+
+// A copyIndex finds the definitions that a text restates. Statements are compared only when they
+// share two neighbouring terms, and each such pair keeps a few places, so the work is linear.
+type copyIndex struct {
+	definitions []definition
+	places      map[uint64][]place
+}
+
+const (
+	placesPerPair = 6
+	// passageGap is how many unrelated statements may lie between two of one passage.
+	passageGap = 4
+)
+
+func (x *copyIndex) add(statements []statement) {
+	if x.places == nil {
+		x.places = map[uint64][]place{}
+	}
+	d := definition{statements: statements, listSizes: map[int]int{}}
+	for i, s := range statements {
+		d.terms += len(s.set)
+		d.listSizes[s.list]++
+		here := place{int32(len(x.definitions)), int32(i)}
+		for j := 1; j < len(s.sequence); j++ {
+			pair := pairOf(s.sequence[j-1], s.sequence[j])
+			if places := x.places[pair]; len(places) < placesPerPair && !slices.Contains(places, here) {
+				x.places[pair] = append(places, here)
+			}
+		}
+	}
+	x.definitions = append(x.definitions, d)
+}
+
+// An echo is a statement of a text that repeats all or part of a statement of a definition.
+type echo struct {
+	from, of int
+	// whole is set when most of the original is there; otherwise the echo is an abridgement.
+	whole bool
+}
+
+// An overlap is how much of a definition one passage repeats.
+type overlap struct {
+	definition, line int
+	// terms of the definition's total are repeated, and statements of its statements mostly so.
+	terms, total, statements int
+	// outline is set when half or more of one of its lists is there, however abridged.
+	outline bool
+	// passage holds the repeating statements' terms, in order.
+	passage []term
+}
+
+// isCopy tells a second definition from a mention or a short quotation.
+func (o overlap) isCopy() bool {
+	return o.terms >= 10 && 100*o.terms >= 55*o.total || o.statements >= 3 && o.terms >= 15 || o.outline
+}
+
+// find returns, for each definition, the largest passage of the text that accept takes.
+func (x *copyIndex) find(text []statement, accept func(overlap) bool) []overlap {
+	echoes := x.echoes(text)
+	var found []overlap
+	for _, id := range slices.Sorted(maps.Keys(echoes)) {
+		var accepted []overlap
+		for _, passage := range passages(echoes[id]) {
+			if o := x.measure(id, text, passage); accept(o) {
+				accepted = append(accepted, o)
+			}
+		}
+		if len(accepted) > 0 {
+			found = append(found, slices.MaxFunc(accepted, byTerms))
+		}
+	}
+	return found
+}
+
+func byTerms(a, b overlap) int { return cmp.Compare(a.terms, b.terms) }
+
+func (x *copyIndex) echoes(text []statement) map[int][]echo {
+	echoes := map[int][]echo{}
+	lastTried := map[place]int{}
+	for i, s := range text {
+		for j := 1; j < len(s.sequence); j++ {
+			for _, p := range x.places[pairOf(s.sequence[j-1], s.sequence[j])] {
+				if lastTried[p] == i+1 {
+					continue
+				}
+				lastTried[p] = i + 1
+				original := x.definitions[p.definition].statements[p.statement]
+				shared := countShared(s.set, original.set)
+				whole := shared >= 3 && isMost(shared, len(original.set))
+				if whole || isMost(shared, len(s.set)) {
+					echoes[int(p.definition)] = append(echoes[int(p.definition)], echo{i, int(p.statement), whole})
+				}
+			}
+		}
+	}
+	return echoes
+}
+
+// passages groups the echoes that stand close together. Whole statements also count as one
+// passage however far they are scattered.
+func passages(echoes []echo) [][]echo {
+	var groups [][]echo
+	start := 0
+	for i := 1; i <= len(echoes); i++ {
+		if i == len(echoes) || echoes[i].from-echoes[i-1].from > passageGap+1 {
+			groups = append(groups, echoes[start:i])
+			start = i
+		}
+	}
+	if len(groups) > 1 {
+		if whole := slices.DeleteFunc(slices.Clone(echoes), func(e echo) bool { return !e.whole }); len(whole) > 1 {
+			groups = append(groups, whole)
+		}
+	}
+	return groups
+}
+
+func (x *copyIndex) measure(id int, text []statement, passage []echo) overlap {
+	d := x.definitions[id]
+	o := overlap{definition: id, line: text[passage[0].from].line, total: d.terms}
+	repeated := map[int]map[term]bool{}
+	echoers := 0
+	for i, e := range passage {
+		if repeated[e.of] == nil {
+			repeated[e.of] = map[term]bool{}
+		}
+		for _, t := range d.statements[e.of].set {
+			if _, shared := slices.BinarySearch(text[e.from].set, t); shared {
+				repeated[e.of][t] = true
+			}
+		}
+		if i == 0 || e.from != passage[i-1].from {
+			echoers++
+			o.passage = append(o.passage, text[e.from].sequence...)
+		}
+	}
+	items := map[int]int{}
+	for of, terms := range repeated {
+		original := d.statements[of]
+		o.terms += len(terms)
+		if len(terms) >= 3 && isMost(len(terms), len(original.set)) {
+			o.statements++
+		}
+		items[original.list]++
+	}
+	for list, n := range items {
+		o.outline = o.outline || list != 0 && min(n, echoers) >= 3 && 2*n >= d.listSizes[list]
+	}
+	return o
+}
+
+func isMost(part, whole int) bool { return 5*part >= 3*whole }
+
+// countShared counts the values that two sorted sets have in common.
+func countShared[T cmp.Ordered](a, b []T) int {
+	if len(a) > len(b) {
+		a, b = b, a
+	}
+	shared := 0
+	for _, value := range a {
+		i, found := slices.BinarySearch(b, value)
+		if b = b[i:]; found {
+			shared++
+		}
+	}
+	return shared
+}
