@@ -14,7 +14,8 @@ func main() {
 		SilenceUsage: true,
 	}
 	root.AddCommand(
-	// One command a line.
+		// One command a line.
+		newRoutingCommand(),
 	)
 	if err := root.Execute(); err != nil {
 		os.Exit(1)
