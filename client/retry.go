@@ -1,0 +1,110 @@
+package client
+
+import (
+	"context"
+	"crypto/rand"
+	mathrand "math/rand/v2"
+	"path"
+	"strings"
+	"time"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/proto"
+
+	charterv1 "github.com/charter-governance/charter/proto/charter/v1"
+)
+
+// callPolicy gives a call its deadline and its retries.
+type callPolicy struct {
+	timeout  time.Duration
+	attempts int
+}
+
+func (p callPolicy) intercept(ctx context.Context, method string, req, reply any, conn *grpc.ClientConn, invoke grpc.UnaryInvoker, opts ...grpc.CallOption) error {
+	req, safe := repeatable(method, req)
+	if !safe {
+		p.attempts = 1
+	}
+	return p.run(ctx, func(ctx context.Context) error { return invoke(ctx, method, req, reply, conn, opts...) })
+}
+
+// run tries call until the server answers, or the attempts or the time are spent.
+func (p callPolicy) run(ctx context.Context, call func(context.Context) error) error {
+	if _, bounded := ctx.Deadline(); !bounded {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, p.timeout)
+		defer cancel()
+	}
+	for attempt := 1; ; attempt++ {
+		err := call(ctx)
+		if attempt >= p.attempts || status.Code(err) != codes.Unavailable || !pause(ctx, attempt) {
+			return err
+		}
+	}
+}
+
+// pause waits after a failed attempt, longer after each, and reports whether ctx is still live.
+func pause(ctx context.Context, attempt int) bool {
+	least := 40 * time.Millisecond << min(attempt, 6)
+	select {
+	case <-time.After(least + mathrand.N(least/2)):
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}
+
+// repeatable reports whether a call may be sent again when its outcome is unknown, and returns
+// the request to send: a copy with an id, where the server needs one to recognise a repeat.
+//
+// Left out are calls that would make a second thing (CreateToken), and those that could undo what
+// somebody did between the attempts (Publish, ResumeFleet).
+func repeatable(method string, req any) (any, bool) {
+	switch req := req.(type) {
+	case *charterv1.CheckActionRequest:
+		return withCallID(req), true
+	case *charterv1.VerifyEvidenceRequest:
+		return withRequestID(req), true
+	case *charterv1.StartSessionRequest:
+		return req, req.GetExternalId() != ""
+	case *charterv1.RouteRulesRequest:
+		// A repeat would leave out the rules of an answer that was lost.
+		return req, !req.GetOnlyNew()
+	case *charterv1.PublishRequest:
+		return req, req.GetDryRun()
+	case *charterv1.RecordResultRequest, *charterv1.EndSessionRequest, *charterv1.HaltSessionRequest,
+		*charterv1.HaltFleetRequest, *charterv1.ResolveEscalationRequest, *charterv1.ProposeSkillRequest,
+		*charterv1.ApproveSkillRequest, *charterv1.RejectSkillRequest, *charterv1.DecideSkillsRequest,
+		*charterv1.RevokeSkillRequest, *charterv1.ActivateSkillRequest, *charterv1.RevokeTokenRequest,
+		*charterv1.CreateCheckpointRequest:
+		return req, true
+	}
+	for _, read := range []string{"Get", "List", "Diff", "Explain", "Export", "WhoAmI"} {
+		if strings.HasPrefix(path.Base(method), read) {
+			return req, true
+		}
+	}
+	return req, false
+}
+
+func withCallID(req *charterv1.CheckActionRequest) *charterv1.CheckActionRequest {
+	if req.GetCallId() != "" {
+		return req
+	}
+	// A shallow copy, as this is the hot path. TestCallIDCopyKeepsEveryField guards it.
+	return &charterv1.CheckActionRequest{SessionId: req.GetSessionId(), Action: req.GetAction(), CallId: newID()}
+}
+
+func withRequestID(req *charterv1.VerifyEvidenceRequest) *charterv1.VerifyEvidenceRequest {
+	if req.GetRequestId() != "" {
+		return req
+	}
+	identified := &charterv1.VerifyEvidenceRequest{RequestId: newID()}
+	proto.Merge(identified, req)
+	return identified
+}
+
+// newID returns 80 random bits: an id need only be unique in its session, and the ledger stores it.
+func newID() string { return rand.Text()[:16] }
