@@ -39,11 +39,6 @@ func downloadCache() string {
 	return filepath.Join(dir, "charter-postgres")
 }
 
-// downloaded returns a pattern for the programs of earlier downloads.
-func (s sources) downloaded() []string {
-	return []string{filepath.Join(s.cache, "postgresql-*", "postgresql-*", "bin")}
-}
-
 func (s sources) download(ctx context.Context, major int, as account, log *slog.Logger) (installation, error) {
 	version, ok := pinned[major]
 	if !ok {
@@ -64,6 +59,11 @@ func (s sources) download(ctx context.Context, major int, as account, log *slog.
 			return installation{}, err
 		}
 	}
+	return s.adopt(got, as)
+}
+
+// adopt makes sure that the account can run an unpacked download.
+func (s sources) adopt(got *embeddedpostgres.Installation, as account) (_ installation, err error) {
 	result := installation{bin: filepath.Join(got.Dir, "bin"), release: got.Release}
 	if as != (account{}) {
 		err = errors.Join(os.Chmod(s.cache, 0o755), shareReadOnly(filepath.Dir(got.Dir)))

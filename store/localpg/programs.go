@@ -56,7 +56,7 @@ func FindProgram(name string) (string, error) {
 }
 
 func (s sources) find(name string) (string, error) {
-	s.patterns = append(slices.Clone(s.patterns), s.downloaded()...)
+	s.patterns = append(slices.Clone(s.patterns), filepath.Join(s.cache, "postgresql-*", "postgresql-*", "bin"))
 	found, _ := s.installed(name, account{})
 	if len(found) == 0 {
 		return "", fmt.Errorf("%s was not found: install PostgreSQL's client programs, or add their folder to PATH", name)
@@ -117,7 +117,7 @@ func (s sources) installed(program string, as account) (found []installation, br
 
 func (s sources) folders() (dirs []string) {
 	for _, pattern := range s.patterns {
-		if filepath.IsAbs(pattern) {
+		if filepath.IsAbs(pattern) { // "." in PATH must not pick a program from the working folder
 			matches, _ := filepath.Glob(pattern) // a malformed pattern matches nothing
 			dirs = append(dirs, matches...)
 		}

@@ -1,0 +1,4 @@
+package migrations
+
+// UpFrom lets tests supply their own migrations.
+var UpFrom = up
