@@ -28,10 +28,21 @@ type Invocation struct {
 	Flags []Flag
 	// Operands are the other words of Args, subcommands first.
 	Operands []string
+	// MaybeValues has bit i set when Operands[i] follows an option that may take it as its value,
+	// as "s" does in "blog --site s publish". That option's Value then holds the word too.
+	MaybeValues uint64
+	// UnresolvedOperands has bit i set when Operands[i] is a glob or depends on an unknown value.
+	// Bit 63 stands for every later operand.
+	UnresolvedOperands uint64
+	// Guesses are other readings of an unresolved invocation, each with a value that the command
+	// itself suggests, such as the default in ${FLAGS:---force}.
+	Guesses []Invocation
 	// Env holds the variables that the command line sets for this program, as NAME=value.
 	Env []string
 	// Cwd is the working directory, in the form of Target.Path.
 	Cwd string
+	// Root is the folder that Cwd is relative to.
+	Root string
 	// Line is the line of the outermost script, from 1.
 	Line int
 	// Unresolved is set when some word depends on a value that cannot be known.
@@ -92,6 +103,10 @@ type Target struct {
 	Removes bool
 	// Appends is set when the write keeps what the file held.
 	Appends bool
+	// Edits is set when the write changes part of the file and keeps the rest, as Edit and sed -i do.
+	Edits bool
+	// Except holds globs, in the form of Path, over what the command leaves out, with all below it.
+	Except []string
 	// Text is what is written and OldText what it replaces, where the action shows them.
 	Text, OldText string
 	// Invocation indexes Effects.Invocations; -1 for a file tool or a bare redirect.

@@ -1,0 +1,287 @@
+package shell
+
+import (
+	"slices"
+	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/charter-governance/charter/server/model"
+)
+
+// unknownCwd is Invocation.Cwd after a cd to an unresolved folder.
+const unknownCwd = "/(unknown)"
+
+// call is one invocation being followed.
+type call struct {
+	*analyzer
+	arguments
+	frame frame
+	// words are those after the program, and dir the full path that it works in.
+	words       []word
+	dir         string
+	index, line int
+	// here is the route to the call, and out how it ends, leaving aside its own index.
+	here route
+	out  outcome
+}
+
+func (a *analyzer) simple(cmd *syntax.CallExpr, here route, f frame) outcome {
+	words := a.fields(cmd.Args, f)
+	out := outcome{ok: here}
+	f.env = nil
+	for _, as := range cmd.Assigns {
+		if as.Name == nil {
+			continue
+		}
+		v, status := a.assignment(as, f)
+		if len(words) > 0 {
+			v.exported = true
+			f.env = append(f.env, v)
+			continue
+		}
+		a.set(v)
+		if status != nil { // x=$(check) ends as check does.
+			out = *status
+			for _, i := range out.ok.passed {
+				if !here.has(i) {
+					a.Invocations[i].Flow.Discarded = false
+				}
+			}
+		}
+	}
+	if len(words) == 0 {
+		return out
+	}
+	a.spend(len(a.functions) / 8)
+	for _, fn := range slices.Backward(a.functions) {
+		if fn.name == words[0].text && !fn.running {
+			return a.callFunction(fn, words[1:], true, here, f)
+		}
+	}
+	return a.run(words, a.cwd, a.line(cmd), here, f)
+}
+
+// run records a program with its arguments, and follows what it does.
+func (a *analyzer) run(words []word, dir string, line int, here route, f frame) outcome {
+	if len(words) == 0 || !a.spend(wordCost+len(words)*wordCost/4) {
+		return outcome{here, here}
+	}
+	inv, args := a.reading(words, f.env, func(w word) string { return w.text })
+	inv.Guesses = a.guesses(words, f.env)
+	c := call{analyzer: a, arguments: args, frame: f, words: words[1:], dir: dir, index: len(a.Invocations), line: line, here: here, out: outcome{here, here}}
+	c.changeDirectory()
+	inv.Line, inv.Root, inv.Cwd = line, a.space.root, a.space.relative(c.dir)
+	if strings.Contains(c.dir, hole) {
+		inv.Cwd = unknownCwd
+	}
+	inv.Flow = model.Flow{
+		Conditional: f.conditional || !here.reachable || a.mayHaveLeft(), Background: f.background,
+		OutputHidden: f.hidden, After: slices.Clip(here.passed),
+	}
+	a.Invocations = append(a.Invocations, inv)
+	if a.descend() {
+		c.follow(words[0])
+	}
+	a.depth--
+	c.out.ok = c.out.ok.with(c.index)
+	return c.out
+}
+
+// reading describes a command's words as an invocation.
+func (a *analyzer) reading(words []word, env []variable, value func(word) string) (model.Invocation, arguments) {
+	inv := model.Invocation{Program: programName(words[0]), Unresolved: words[0].open != nil, Env: a.environment(env, value)}
+	args := parseArguments(findProgram(inv.Program), words[1:])
+	args.describe(&inv, words[1:])
+	return inv, args
+}
+
+func programName(w word) string {
+	name := w.text[strings.LastIndexByte(w.text, '/')+1:]
+	if w.open != nil && len(w.open.guesses) == 1 { // $(which git)
+		guess := w.open.guesses[0]
+		if base := guess[strings.LastIndexByte(guess, '/')+1:]; base != "" && !strings.Contains(base, hole) {
+			name = base
+		}
+	}
+	return strings.TrimSuffix(name, ".exe")
+}
+
+// guesses reads an unresolved command again with each value that it suggests.
+func (a *analyzer) guesses(words []word, env []variable) []model.Invocation {
+	rounds := 0
+	for _, w := range words {
+		rounds = max(rounds, len(w.hints()))
+	}
+	for _, vars := range [...][]variable{env, a.vars} {
+		for _, v := range vars {
+			if v.exported && len(v.values) > 0 {
+				rounds = max(rounds, len(v.values[0].hints()))
+			}
+		}
+	}
+	var readings []model.Invocation
+	for round := range min(rounds, MaxExpansion) {
+		if !a.spend(wordCost * len(words)) {
+			break
+		}
+		pick := func(w word) string {
+			if hints := w.hints(); len(hints) > 0 {
+				return hints[min(round, len(hints)-1)]
+			}
+			return w.text
+		}
+		picked := slices.Clone(words)
+		for i, w := range words {
+			picked[i].text = pick(w)
+		}
+		inv, _ := a.reading(picked, env, pick)
+		readings = append(readings, inv)
+	}
+	return readings
+}
+
+// hints returns the guesses that say something, with a star for each hole.
+func (w word) hints() []string {
+	if w.open == nil || w.open == anything {
+		return nil
+	}
+	var hints []string
+	for _, guess := range w.open.guesses {
+		if strings.Trim(guess, hole) != "" {
+			hints = append(hints, fillHoles(guess))
+		}
+	}
+	return hints
+}
+
+func (c *call) changeDirectory() {
+	for i, o := range c.options {
+		if (i >= c.globals && listed(c.spec.chdir, o.name)) || ((i < c.globals || c.spec.isLoose()) && listed(c.top.chdir, o.name)) {
+			c.dir = c.enter(c.dir, o.value)
+		}
+	}
+}
+
+// enter returns the full path of a folder. Of several guesses it takes the last, which has fewest holes.
+func (a *analyzer) enter(cwd string, dir word) string {
+	values := dir.values()
+	if len(values) == 0 || !a.spend(len(cwd)) {
+		return hole
+	}
+	return a.space.join(cwd, values[len(values)-1])
+}
+
+func (c *call) follow(name word) {
+	does := c.use()
+	c.Invocations[c.index].Opaque = (does == opaque && c.spec.runs == runsNothing) || does == inspects
+	switch {
+	case c.spec == unlisted && strings.Contains(name.text, "/") && c.runFile(name, c.words):
+		return
+	case c.spec.runs != runsNothing || c.spec.follow != nil:
+		c.optionFiles()
+		if c.spec.follow != nil {
+			c.spec.follow(c)
+		} else {
+			c.runInner()
+		}
+	default:
+		c.standard()
+	}
+}
+
+// standard applies the columns of the program's row.
+func (c *call) standard() {
+	if c.spec.follow == nil {
+		c.optionFiles()
+	}
+	c.apply(c.use(), c.files())
+	c.printOutput()
+}
+
+func (c *call) use() use {
+	if c.has("--help --version") && c.spec.does != opaque {
+		return nothing
+	}
+	for _, m := range c.spec.modes {
+		if c.has(m.flags) {
+			return m.does
+		}
+	}
+	return c.spec.does
+}
+
+func (c *call) markOpaque() {
+	c.Invocations[c.index].Opaque = true
+	c.frame.stdout.list(nil, nil)
+}
+
+func (c *call) printOutput() {
+	out, files := c.frame.stdout, c.files()
+	if out == nil {
+		return
+	}
+	switch prints := c.spec.prints; {
+	case prints == printsInput && len(files) > 0:
+		for _, file := range files {
+			if file.text == "-" {
+				out.copyFrom(c.frame.stdin)
+			} else {
+				out.copyFrom(c.contents(c.dir, file))
+			}
+		}
+	case prints == printsInput:
+		out.copyFrom(c.frame.stdin)
+	case prints == printsLines && len(files) == 0:
+		out.copyFrom(c.frame.stdin)
+		out.list(nil, nil)
+	case prints == printsEntries:
+		out.list(entries(files, c.has("-d")), nil)
+	case prints == printsTree:
+		out.list(c.filesBelow(files, nil), nil)
+	default:
+		out.list(nil, nil)
+	}
+}
+
+// entries guesses at what ls prints: bare names for a folder, which say nothing of where they lie.
+func entries(files []word, asGiven bool) []string {
+	if len(files) == 0 {
+		return []string{"*"}
+	}
+	var names []string
+	for _, file := range files {
+		if asGiven || file.glob || looksLikeFile(file.text) {
+			names = append(names, file.values()...)
+		} else {
+			names = append(names, hole)
+		}
+	}
+	return names
+}
+
+// filesBelow returns globs over the files under some folders whose names match any of the filters.
+func (c *call) filesBelow(dirs []word, filters []string) []string {
+	if len(dirs) == 0 {
+		dirs = []word{{text: "."}}
+	}
+	if len(filters) == 0 {
+		filters = []string{"*"}
+	}
+	var names []string
+	for _, dir := range dirs {
+		for _, name := range dir.values() {
+			if !c.spend(wordCost * len(filters)) {
+				return nil
+			}
+			if looksLikeFile(name) {
+				names = append(names, name)
+				continue
+			}
+			for _, filter := range filters {
+				names = append(names, strings.TrimSuffix(name, "/")+"/**/"+filter)
+			}
+		}
+	}
+	return names
+}

@@ -1,0 +1,214 @@
+package shell
+
+import (
+	"path"
+	"strings"
+
+	"github.com/charter-governance/charter/server/model"
+)
+
+// touch records the target or targets that a word names.
+func (a *analyzer) touch(list *[]model.Target, cwd string, file word, t model.Target) {
+	if file.open == nil {
+		if file.glob && t.Certainty == model.Exact {
+			t.Certainty = model.Pattern
+		}
+		if t.Certainty == model.Exact && strings.Contains(cwd, "*") {
+			t.Certainty = model.Possible
+		}
+		if file.text != "" && a.spend(wordCost+len(cwd)) {
+			a.add(list, a.space.join(cwd, file.text), t)
+		}
+		return
+	}
+	for _, except := range file.open.except {
+		if a.spend(wordCost) {
+			t.Except = append(t.Except, a.space.relative(a.space.join(cwd, except)))
+		}
+	}
+	if t.Certainty <= model.Pattern {
+		if t.Certainty = model.Possible; file.open.sure {
+			t.Certainty = model.Pattern
+		}
+	}
+	for _, guess := range file.open.guesses {
+		if guess != "" && a.spend(wordCost+len(cwd)) {
+			a.add(list, a.space.join(cwd, guess), t)
+		}
+	}
+}
+
+func (c *call) stamp(t model.Target) model.Target {
+	t.Invocation, t.Line = c.index, c.line
+	return t
+}
+
+func (c *call) read(file word, recursive bool) {
+	if file.text != "-" {
+		c.touch(&c.Reads, c.dir, file, c.stamp(model.Target{Recursive: recursive}))
+	}
+}
+
+func (c *call) write(file word, t model.Target) {
+	if file.text != "-" {
+		c.touch(&c.Writes, c.dir, file, c.stamp(t))
+	}
+}
+
+// fill records that the program writes files of its own choosing below a folder.
+func (c *call) fill(dir word) {
+	c.write(dir, model.Target{Certainty: model.WholeTree, Recursive: true})
+}
+
+func (c *call) writeUnknown() {
+	c.Writes = append(c.Writes, c.stamp(model.Target{Certainty: model.Unknown}))
+}
+
+var dot = word{text: "."}
+
+// optionFiles records the files that options name.
+func (c *call) optionFiles() {
+	for _, o := range c.options[c.globals:] {
+		switch {
+		case listed(c.spec.reads, o.name):
+			c.read(o.value, false)
+		case listed(c.spec.writes, o.name):
+			c.write(o.value, model.Target{})
+		case listed(c.spec.fills, o.name):
+			c.fill(o.value)
+		}
+	}
+}
+
+func (c *call) isRecursive() bool { return c.spec.recursive == always || c.has(c.spec.recursive) }
+
+// apply records a use of some operands.
+func (c *call) apply(does use, files []word) {
+	if len(files) == 0 && c.spec.here {
+		files = []word{dot}
+	}
+	switch does {
+	case opaque, nothing:
+	case rewrites:
+		c.fill(dot)
+	case copies, moves, links:
+		c.transfer(does, files)
+	case converts:
+		if n := len(files) - 1; n > 0 {
+			c.write(files[n], model.Target{})
+			files = files[:n]
+		}
+		c.apply(reads, files)
+	case packs:
+		if len(files) > 0 {
+			c.write(files[0], model.Target{})
+			c.apply(reads, files[1:])
+		}
+	default:
+		for _, file := range files {
+			c.applyTo(does, file)
+		}
+	}
+}
+
+func (c *call) applyTo(does use, file word) {
+	recursive := c.isRecursive()
+	switch does {
+	case reads, inspects:
+		c.read(file, recursive)
+	case creates:
+		c.write(file, model.Target{Recursive: recursive})
+	case appends, touches:
+		c.write(file, model.Target{Recursive: recursive, Appends: true})
+	case edits:
+		c.read(file, false)
+		c.write(file, model.Target{Recursive: recursive, Edits: true})
+	case removes:
+		c.write(file, model.Target{Recursive: recursive, Removes: true})
+	case replaces:
+		c.read(file, recursive)
+		c.write(file, model.Target{Recursive: recursive, Removes: true})
+	case formats:
+		c.format(file)
+	default:
+	}
+}
+
+// format records a formatter's operand. It expands globs itself, and picks files by their kind.
+func (c *call) format(file word) {
+	for _, name := range file.values() {
+		name = strings.TrimSuffix(name, "...")
+		switch wild := strings.IndexAny(name, "*?{"+hole); {
+		case wild >= 0:
+			c.fill(word{text: path.Dir(name[:wild] + "x")})
+		case looksLikeFile(name):
+			c.write(word{text: name}, model.Target{Edits: true})
+		default:
+			c.fill(word{text: path.Clean(name)})
+		}
+	}
+}
+
+// transfer records cp, mv, ln and their kin.
+func (c *call) transfer(does use, files []word) {
+	dest, isDir := c.valueOf("--target-directory")
+	if listed(c.spec.valued, "-t") && !isDir {
+		dest, isDir = c.valueOf("-t")
+	}
+	switch last := len(files) - 1; {
+	case isDir:
+	case last == 0 && does == links:
+		dest, isDir = dot, true
+	case last == 0 && files[0].open != nil: // One unresolved word may hold both ends.
+		dest = files[0]
+	case last < 1:
+		return
+	default:
+		dest, files = files[last], files[:last]
+		isDir = last > 1 || files[0].glob || strings.HasSuffix(dest.text, "/") || listed(". .. ~", path.Base(dest.text))
+	}
+	recursive := does == moves || c.isRecursive()
+	for _, source := range files {
+		whole := recursive && !looksLikeFile(source.text)
+		if does != links {
+			c.read(source, whole)
+		}
+		if does == moves {
+			c.write(source, model.Target{Removes: true, Recursive: whole})
+		}
+		if c.has("--no-target-directory") || (listed(c.spec.valued, "-t") && c.has("-T")) {
+			c.write(dest, model.Target{Recursive: whole})
+		} else {
+			c.land(source, dest, isDir, whole)
+		}
+	}
+}
+
+// land records where a source ends up: as dest, or inside it if it is a folder.
+func (c *call) land(source, dest word, isDir, recursive bool) {
+	if !isDir {
+		t := model.Target{}
+		if source.open == nil && !recursive {
+			t.Text, _ = c.spelled(c.contents(c.dir, source))
+		}
+		c.write(dest, t)
+		if looksLikeFile(dest.text) {
+			return
+		}
+	}
+	for _, name := range source.values() {
+		base := path.Base(name)
+		if c.has("--parents --relative") {
+			base = name
+		}
+		if strings.Trim(base, "*.") == "" || strings.HasPrefix(base, hole) {
+			c.fill(dest)
+			continue
+		}
+		inner := word{text: "/" + base, glob: source.glob}
+		if source.open != nil {
+			inner = guessed(inner.text, []string{inner.text}, nil)
+		}
+		c.write(c.concat(dest, inner), model.Target{Recursive: recursive})
+	}
+}

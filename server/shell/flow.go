@@ -1,0 +1,108 @@
+package shell
+
+import "slices"
+
+// route stands for all the ways of reaching one point of a script.
+type route struct {
+	reachable bool
+	// passed holds, in order, the invocations that exited 0 on every one of those ways.
+	passed []int
+}
+
+// outcome is how a statement may end: with status 0, or with another.
+type outcome struct{ ok, failed route }
+
+func (o outcome) either() route { return o.ok.or(o.failed) }
+
+func (o outcome) or(other outcome) outcome {
+	return outcome{o.ok.or(other.ok), o.failed.or(other.failed)}
+}
+
+func (o outcome) negated() outcome { return outcome{o.failed, o.ok} }
+
+// or merges two routes to the same point.
+func (r route) or(other route) route {
+	switch {
+	case !other.reachable:
+		return r
+	case !r.reachable:
+		return other
+	case len(other.passed) < len(r.passed):
+		r, other = other, r
+	}
+	if len(r.passed) == 0 || &r.passed[0] == &other.passed[0] {
+		return r
+	}
+	missing := func(i int) bool { return !other.has(i) }
+	if slices.ContainsFunc(r.passed, missing) {
+		r.passed = slices.Clip(slices.DeleteFunc(slices.Clone(r.passed), missing))
+	}
+	return r
+}
+
+// and is the route on which both r and other were taken.
+func (r route) and(other route) route {
+	r.reachable = r.reachable && other.reachable
+	if len(r.passed) < len(other.passed) {
+		r.passed, other.passed = other.passed, r.passed
+	}
+	if len(other.passed) > 0 && &r.passed[0] != &other.passed[0] {
+		for _, i := range other.passed {
+			r = r.with(i)
+		}
+	}
+	return r
+}
+
+func (r route) has(invocation int) bool {
+	_, found := slices.BinarySearch(r.passed, invocation)
+	return found
+}
+
+// with adds an invocation. Routes share their arrays, so that a long script under set -e takes
+// linear space: a spare slot still holding zero is free, and the first route to grow claims it.
+func (r route) with(invocation int) route {
+	n := len(r.passed)
+	at, found := slices.BinarySearch(r.passed, invocation)
+	switch {
+	case found:
+	case at == n && n > 0 && n < cap(r.passed) && r.passed[:n+1][n] == 0:
+		r.passed = append(r.passed, invocation)
+	default:
+		r.passed = slices.Insert(slices.Clip(r.passed), at, invocation)
+	}
+	return r
+}
+
+// discard marks the invocations from first on whose status the outcome carries.
+func (a *analyzer) discard(first int, o outcome) {
+	from, _ := slices.BinarySearch(o.ok.passed, first)
+	for _, i := range o.ok.passed[from:] {
+		a.Invocations[i].Flow.Discarded = true
+	}
+}
+
+// settle ends the shell on a failure, if set -e is on and nothing tests the status.
+func (a *analyzer) settle(o outcome, f frame) outcome {
+	if a.errexit && !f.tested && o.failed.reachable {
+		a.leave(&a.exits, outcome{failed: o.failed})
+		o.failed = route{}
+	}
+	return o
+}
+
+// leave jumps out of the shell, a function or a loop.
+func (a *analyzer) leave(to *outcome, o outcome) outcome {
+	*to = to.or(o)
+	return outcome{}
+}
+
+// mayHaveLeft reports whether an earlier statement may have jumped past this point.
+func (a *analyzer) mayHaveLeft() bool {
+	for _, o := range [...]*outcome{&a.exits, &a.returns, &a.breaks} {
+		if o.ok.reachable || o.failed.reachable {
+			return true
+		}
+	}
+	return false
+}

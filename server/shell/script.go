@@ -1,0 +1,215 @@
+package shell
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"runtime"
+	"slices"
+	"strings"
+	"sync"
+
+	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/charter-governance/charter/server/model"
+)
+
+// analyzer follows one command line.
+type analyzer struct {
+	recorder
+	scope
+	parser  *syntax.Parser
+	input   depthReader
+	command string
+	src     source
+	// exits, returns and breaks gather the jumps out of the current shell, function and loop.
+	exits, returns, breaks outcome
+	// last is the status in $?, and piped those in PIPESTATUS.
+	last  outcome
+	piped []outcome
+	// heredocs are the bodies that no shell has read so far.
+	heredocs                 []model.Span
+	declared                 []*function
+	depth, statements, bytes int
+}
+
+// scope is what a subshell inherits and cannot hand back. Its slices only grow, so a copy is a snapshot.
+type scope struct {
+	cwd, previousCwd             string
+	dirs                         []string
+	vars                         []variable
+	functions                    []*function
+	params                       []word
+	paramsKnown                  bool
+	errexit, pipefail, allexport bool
+}
+
+// source is the script being followed: the command itself, or text that it hands to a shell.
+type source struct {
+	text string
+	// origin is where the command holds the text, and verbatim whether it holds it byte for byte.
+	origin         model.Span
+	verbatim       bool
+	line, lastLine int
+}
+
+var analyzers = sync.Pool{New: func() any { return &analyzer{parser: syntax.NewParser()} }}
+
+func analyzeCommand(command string, space workspace, cwd string) model.Effects {
+	if len(command) > MaxCommandBytes {
+		return model.Effects{TooLarge: true, Unparsed: fmt.Sprintf("the command is longer than %d bytes", MaxCommandBytes)}
+	}
+	a := analyzers.Get().(*analyzer) //nolint:errcheck // The pool holds nothing else.
+	a.space, a.cwd, a.command = space, cwd, command
+	a.src = source{text: command, origin: model.Span{End: len(command)}, verbatim: true, line: 1, lastLine: len(command) + 1}
+	end := a.script(outcome{ok: route{reachable: true}}, frame{}).or(a.exits)
+	// A function that is never called here may be called by whatever shares this shell.
+	for i := 0; i < len(a.declared); i++ {
+		if fn := a.declared[i]; !fn.called {
+			a.callFunction(fn, nil, false, route{}, frame{conditional: true})
+		}
+	}
+	if end.ok.reachable && a.Unparsed == "" {
+		for _, i := range end.ok.passed {
+			flow := &a.Invocations[i].Flow
+			flow.ZeroMeansSuccess, flow.Discarded = true, false
+		}
+	}
+	a.Documents = mergeSpans(append(a.Documents, a.heredocs...))
+	effects := a.Effects
+	*a = analyzer{parser: a.parser}
+	analyzers.Put(a)
+	return effects
+}
+
+// script parses and follows a.src. The statements before a syntax error count, since a shell runs them.
+func (a *analyzer) script(in outcome, f frame) outcome {
+	if strings.HasPrefix(a.src.text, "#!") {
+		shebang, _, _ := strings.Cut(a.src.text, "\n")
+		a.setOptions(literals(strings.Fields(shebang)[1:]))
+	}
+	a.input.Reset(a.src.text)
+	file, err := a.parser.Parse(&a.input, "")
+	switch {
+	case errors.Is(err, errTooDeep):
+		a.refuse("nests deeper than %d levels", MaxNesting)
+		return in
+	case err != nil:
+		a.Unparsed = cmp.Or(a.Unparsed, err.Error())
+		if at := strings.Index(a.src.text, "<<"); at >= 0 {
+			if end := strings.IndexByte(a.src.text[at:], '\n'); end >= 0 {
+				a.Documents = append(a.Documents, a.locateSpan(at+end+1, len(a.src.text)))
+			}
+		}
+	}
+	if file == nil {
+		return in
+	}
+	if err != nil && len(file.Stmts) > 0 {
+		// The parser leaves the statement that it gave up on half built.
+		file.Stmts = file.Stmts[:len(file.Stmts)-1]
+	}
+	return a.list(file.Stmts, in, f)
+}
+
+// innerScript follows text that the command hands to a shell, which it spells within origin.
+func (a *analyzer) innerScript(text string, origin model.Span, in outcome, f frame) outcome {
+	if !a.spend(len(text) + origin.End/64) {
+		return in
+	}
+	outer := a.src
+	a.src = source{text: text, origin: origin}
+	if at := strings.Index(a.command[origin.Start:origin.End], text); at >= 0 {
+		a.src.origin, a.src.verbatim = model.Span{Start: origin.Start + at, End: origin.Start + at + len(text)}, true
+	}
+	a.src.line = 1 + strings.Count(a.command[:a.src.origin.Start], "\n")
+	a.src.lastLine = a.src.line + strings.Count(a.command[a.src.origin.Start:a.src.origin.End], "\n")
+	out := a.script(in, f)
+	a.src = outer
+	return out
+}
+
+func (a *analyzer) line(node syntax.Node) int {
+	return min(a.src.line+max(int(node.Pos().Line()), 1)-1, a.src.lastLine) //nolint:gosec // Bounded by MaxCommandBytes.
+}
+
+func (a *analyzer) offsets(node syntax.Node) (start, end int) {
+	end = min(int(node.End().Offset()), len(a.src.text)) //nolint:gosec // Bounded by MaxCommandBytes.
+	return min(int(node.Pos().Offset()), end), end       //nolint:gosec // Likewise.
+}
+
+// spelling returns a node as the script spells it.
+func (a *analyzer) spelling(node syntax.Node) string {
+	start, end := a.offsets(node)
+	return a.src.text[start:end]
+}
+
+// span returns the bytes of the command that hold a node.
+func (a *analyzer) span(node syntax.Node) model.Span { return a.locateSpan(a.offsets(node)) }
+
+func (a *analyzer) locateSpan(start, end int) model.Span {
+	if !a.src.verbatim {
+		return a.src.origin
+	}
+	return model.Span{Start: a.src.origin.Start + start, End: a.src.origin.Start + end}
+}
+
+func cover(a, b model.Span) model.Span {
+	switch {
+	case a.End == 0:
+		return b
+	case b.End == 0:
+		return a
+	}
+	return model.Span{Start: min(a.Start, b.Start), End: max(a.End, b.End)}
+}
+
+func mergeSpans(spans []model.Span) []model.Span {
+	slices.SortFunc(spans, func(a, b model.Span) int { return a.Start - b.Start })
+	var merged []model.Span
+	for _, span := range spans {
+		if n := len(merged); n > 0 && span.Start <= merged[n-1].End {
+			merged[n-1].End = max(merged[n-1].End, span.End)
+		} else if span.Start < span.End {
+			merged = append(merged, span)
+		}
+	}
+	return merged
+}
+
+func (a *analyzer) refuse(format string, limit int) {
+	if !a.TooLarge {
+		a.TooLarge, a.Unparsed = true, "the command "+fmt.Sprintf(format, limit)
+	}
+}
+
+// spend counts expanded text, and reports whether the analysis may go on.
+func (a *analyzer) spend(bytes int) bool {
+	if a.bytes += bytes; a.bytes > MaxExpandedBytes {
+		a.refuse("expands to more than %d bytes", MaxExpandedBytes)
+	}
+	return !a.TooLarge
+}
+
+// descend enters one more level, which the caller leaves by lowering a.depth.
+func (a *analyzer) descend() bool {
+	if a.depth++; a.depth > MaxNesting {
+		a.refuse("nests deeper than %d levels", MaxNesting)
+	}
+	return !a.TooLarge
+}
+
+var errTooDeep = errors.New("nested too deeply")
+
+// depthReader stops the parser, which recurses without a bound of its own, before deep nesting
+// can overflow the stack. The parser asks for input a small block at a time.
+type depthReader struct{ strings.Reader }
+
+func (r *depthReader) Read(block []byte) (int, error) {
+	const maxFrames = 64 * MaxNesting
+	var frame [1]uintptr
+	if r.Len() > 0 && int64(r.Len()) < r.Size() && runtime.Callers(maxFrames, frame[:]) > 0 {
+		return 0, errTooDeep
+	}
+	return r.Reader.Read(block)
+}

@@ -1,0 +1,261 @@
+package shell
+
+import (
+	"slices"
+	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/charter-governance/charter/server/model"
+)
+
+// stream is what is known of the output that goes into a pipe, a file or a substitution.
+type stream struct {
+	// pieces are the output that the command spells out.
+	pieces []word
+	// partial is set when there is other output too.
+	partial bool
+	// names are globs over the file names in that other output, and except over those left out.
+	names, except []string
+}
+
+func (s *stream) print(w word) {
+	if s != nil {
+		s.pieces = append(s.pieces, w)
+	}
+}
+
+// list notes output that is not spelled out, and any file names that it may hold.
+func (s *stream) list(names, except []string) {
+	if s != nil {
+		s.partial, s.names, s.except = true, append(s.names, names...), append(s.except, except...)
+	}
+}
+
+func (s *stream) copyFrom(in *stream) {
+	switch {
+	case s == nil:
+	case in == nil || len(s.pieces)+len(s.names) > MaxStatements:
+		s.partial = true
+	default:
+		s.pieces, s.partial = append(s.pieces, in.pieces...), s.partial || in.partial
+		s.names, s.except = append(s.names, in.names...), append(s.except, in.except...)
+	}
+}
+
+// spelled returns the spelled-out part of a stream, and where the command holds it.
+func (a *analyzer) spelled(s *stream) (text string, origin model.Span) {
+	if s == nil {
+		return "", origin
+	}
+	texts := make([]string, 0, 1)
+	for _, piece := range s.pieces {
+		if !a.spend(len(piece.text)) {
+			break
+		}
+		texts, origin = append(texts, piece.text), cover(origin, piece.span)
+	}
+	return strings.Join(texts, ""), origin
+}
+
+// items returns the words that a reader of the stream gets, split at any of the separators.
+func (a *analyzer) items(s *stream, spelling, separators string) []word {
+	if s == nil {
+		return []word{unknown(spelling)}
+	}
+	var items []word
+	split := func(r rune) bool { return strings.ContainsRune(separators, r) }
+	for _, piece := range s.pieces {
+		if piece.open != nil {
+			var guesses []string
+			for _, guess := range piece.open.guesses {
+				guesses = append(guesses, strings.FieldsFunc(guess, func(r rune) bool { return r != 0 && split(r) })...)
+			}
+			items = append(items, guessed(spelling, guesses, piece.open.except))
+			continue
+		}
+		for text := range strings.FieldsFuncSeq(piece.text, split) {
+			if !a.spend(wordCost) {
+				return items
+			}
+			items = append(items, word{text: text, glob: piece.glob && hasGlob(text), span: piece.span})
+		}
+	}
+	if s.partial {
+		items = append(items, guessed(spelling, s.names, s.except))
+	}
+	return items
+}
+
+// document notes that a stream's text is the contents of a file, and returns that text.
+func (a *analyzer) document(s *stream) string {
+	text, _ := a.spelled(s)
+	if s != nil {
+		for _, piece := range s.pieces {
+			a.Documents = append(a.Documents, piece.span)
+		}
+	}
+	return text
+}
+
+// output is a redirect to a file, and what goes through it.
+type output struct {
+	file    word
+	appends bool
+	content *stream
+}
+
+// redirected follows a statement under its redirects.
+func (a *analyzer) redirected(s *syntax.Stmt, in outcome, f frame) outcome {
+	if len(s.Redirs) == 0 {
+		return a.compound(s.Cmd, in, f)
+	}
+	var outputs []output
+	var inputs []word
+	inner := f
+	for _, r := range s.Redirs {
+		fd := ""
+		if r.N != nil {
+			fd = r.N.Value
+		}
+		switch r.Op {
+		case syntax.Hdoc, syntax.DashHdoc:
+			inner.stdin = a.heredoc(r, f)
+		case syntax.WordHdoc:
+			inner.stdin = &stream{pieces: []word{a.concat(a.value(r.Word, f), word{text: "\n"})}}
+		case syntax.DplIn:
+		case syntax.RdrIn:
+			if process, ok := r.Word.Parts[0].(*syntax.ProcSubst); ok {
+				inner.stdin, _ = a.capture(process.Stmts, f)
+				continue
+			}
+			for _, file := range a.fields([]*syntax.Word{r.Word}, f) {
+				inputs, inner.stdin = append(inputs, file), a.contents(a.cwd, file)
+			}
+		default:
+			outputs = a.redirectOutput(r, fd, outputs, f, &inner)
+		}
+	}
+	cwd, first := a.cwd, len(a.Invocations)
+	out := a.compound(s.Cmd, in, inner)
+	target := model.Target{Invocation: -1, Line: a.line(s)}
+	if _, simple := s.Cmd.(*syntax.CallExpr); simple {
+		target.Invocation = a.principal(first)
+	}
+	for _, file := range inputs {
+		a.touch(&a.Reads, cwd, file, target)
+	}
+	for _, o := range outputs {
+		target.Appends, target.Text = o.appends, a.document(o.content)
+		a.touch(&a.Writes, cwd, o.file, target)
+	}
+	return out
+}
+
+// principal returns the program that a simple command ends up running, past substitutions and wrappers.
+func (a *analyzer) principal(first int) int {
+	if last := len(a.Invocations) - 1; last >= first {
+		return last
+	}
+	return -1
+}
+
+func (a *analyzer) redirectOutput(r *syntax.Redirect, fd string, outputs []output, f frame, inner *frame) []output {
+	isStdout := (fd == "" && r.Op != syntax.RdrInOut) || fd == "1"
+	for _, file := range a.fields([]*syntax.Word{r.Word}, f) {
+		duplicates := r.Op == syntax.DplOut && (file.open != nil || file.text == "-" || isDigits(strings.TrimSuffix(file.text, "-")))
+		switch {
+		case duplicates || listed("/dev/stdout /dev/stderr /dev/tty", file.text):
+			if isStdout && file.text != "1" && file.text != "/dev/stdout" {
+				inner.stdout = nil
+			}
+		case file.text == "/dev/null":
+			if isStdout {
+				inner.stdout, inner.hidden = nil, true
+			}
+		default:
+			o := output{file: file, appends: r.Op == syntax.AppOut || r.Op == syntax.AppAll || r.Op == syntax.RdrInOut}
+			if isStdout {
+				o.content = &stream{}
+				inner.stdout, inner.hidden = o.content, true
+			}
+			outputs = append(outputs, o)
+		}
+	}
+	return outputs
+}
+
+func (a *analyzer) heredoc(r *syntax.Redirect, f frame) *stream {
+	if r.Hdoc == nil || len(r.Hdoc.Parts) == 0 {
+		return &stream{}
+	}
+	var body word
+	if strings.ContainsAny(a.spelling(r.Word), `'"\`) {
+		body.text = r.Hdoc.Lit()
+	} else {
+		e := expansion{analyzer: a, frame: f, whole: true}
+		e.parts(r.Hdoc.Parts, inHeredoc)
+		body = e.word()
+	}
+	// The parser's range runs on over the closing delimiter.
+	start, end := a.offsets(r.Hdoc)
+	end = start + strings.LastIndexByte(a.src.text[start:end], '\n') + 1
+	body.span = a.locateSpan(start, end)
+	a.heredocs = append(a.heredocs, body.span)
+	return &stream{pieces: []word{body}}
+}
+
+// readAsScript notes that a shell reads a stream, whose heredocs are then no data.
+func (a *analyzer) readAsScript(s *stream) {
+	for _, piece := range s.pieces {
+		if i := slices.Index(a.heredocs, piece.span); i >= 0 {
+			a.heredocs = slices.Delete(a.heredocs, i, i+1)
+		}
+	}
+}
+
+// contents returns what this command has itself written to a file.
+func (a *analyzer) contents(cwd string, file word) *stream {
+	s := &stream{partial: true}
+	if file.open != nil || !a.spend(len(a.Writes)) {
+		return s
+	}
+	name := a.space.relative(a.space.join(cwd, file.text))
+	for i := range a.Writes {
+		if t := &a.Writes[i]; t.Path == name && t.Text != "" && !t.Edits {
+			if !t.Appends {
+				s.pieces, s.partial = nil, false
+			}
+			s.print(word{text: t.Text, span: file.span})
+		}
+	}
+	return s
+}
+
+// capture follows a substitution.
+func (a *analyzer) capture(stmts []*syntax.Stmt, f frame) (*stream, outcome) {
+	f.stdout, f.hidden, f.env = &stream{}, true, nil
+	first, last := len(a.Invocations), a.last
+	out := a.subshell(func() outcome {
+		a.errexit = false
+		return a.list(stmts, last, f)
+	})
+	a.last = last
+	a.discard(first, out)
+	return f.stdout, out
+}
+
+// substitutions follows the commands within an expression whose value does not matter.
+func (a *analyzer) substitutions(node syntax.Node, f frame) {
+	syntax.Walk(node, func(n syntax.Node) bool {
+		switch n := n.(type) {
+		case *syntax.CmdSubst:
+			a.capture(n.Stmts, f)
+		case *syntax.ProcSubst:
+			a.capture(n.Stmts, f)
+		default:
+			return true
+		}
+		return false
+	})
+}
