@@ -1,0 +1,147 @@
+package model
+
+import "time"
+
+// EntryKind says what a ledger entry records, and so which type its body has.
+type EntryKind string
+
+// The kinds that make up the bulk of a ledger. Only these may be pruned.
+const (
+	EntryDecision EntryKind = "decision" // Decision
+	EntryResult   EntryKind = "result"   // RecordedResult, with the output attached
+	EntryDelivery EntryKind = "delivery" // Delivery
+)
+
+// The kinds that stay for ever.
+const (
+	EntryCompaction         EntryKind = "compaction"          // no body
+	EntryVerdict            EntryKind = "verdict"             // RecordedVerdict, with the report attached
+	EntrySessionStarted     EntryKind = "session_started"     // SessionStarted
+	EntrySessionReopened    EntryKind = "session_reopened"    // no body
+	EntrySessionEnded       EntryKind = "session_ended"       // no body
+	EntrySessionHalted      EntryKind = "session_halted"      // Reasoned
+	EntrySessionResumed     EntryKind = "session_resumed"     // Reasoned
+	EntryEscalationRaised   EntryKind = "escalation_raised"   // EscalationRaised
+	EntryEscalationResolved EntryKind = "escalation_resolved" // EscalationResolved
+	EntryPublished          EntryKind = "published"           // Published
+	EntryFleetCreated       EntryKind = "fleet_created"       // no body
+	EntryFleetHalted        EntryKind = "fleet_halted"        // Reasoned
+	EntryFleetResumed       EntryKind = "fleet_resumed"       // Reasoned
+	EntryPrincipalCreated   EntryKind = "principal_created"   // PrincipalChanged
+	EntryPrincipalUpdated   EntryKind = "principal_updated"   // PrincipalChanged
+	EntryPrincipalDisabled  EntryKind = "principal_disabled"  // PrincipalChanged
+	EntryTokenCreated       EntryKind = "token_created"       // TokenChanged; an agent's is in its fleet's ledger
+	EntryTokenRevoked       EntryKind = "token_revoked"       // TokenChanged
+	EntrySQLLoginCreated    EntryKind = "sql_login_created"   // SQLLoginChanged
+	EntrySQLLoginRevoked    EntryKind = "sql_login_revoked"   // SQLLoginChanged
+	EntrySkillChanged       EntryKind = "skill_changed"       // SkillChanged
+	EntrySkillActivated     EntryKind = "skill_activated"     // SkillActivated
+)
+
+// Reasoned is the body of an entry that records only why.
+type Reasoned struct {
+	Reason string `json:"reason,omitempty"`
+}
+
+// Delivery records the rules shown to a session.
+type Delivery struct {
+	Revision int64 `json:"revision"`
+	// Constitution is set when its text was among them.
+	Constitution bool     `json:"constitution,omitempty"`
+	RuleIDs      []string `json:"rules,omitempty"`
+	// SummarizedIDs are the further rules of which only a summary was shown.
+	SummarizedIDs []string `json:"summarized,omitempty"`
+	Skills        []string `json:"skills,omitempty"`
+}
+
+// RecordedVerdict records the gate's answer to a report, or work that ended without one.
+type RecordedVerdict struct {
+	GateVerdict
+	Revision int64 `json:"revision"`
+	// Attempt counts the reports since the work was last settled, from 1; 0 when there was no report.
+	Attempt      int    `json:"attempt"`
+	RequestID    string `json:"request_id,omitempty"`
+	EscalationID string `json:"escalation_id,omitempty"`
+}
+
+// SessionStarted records a new session.
+type SessionStarted struct {
+	Agent         string            `json:"agent"`
+	Task          string            `json:"task,omitempty"`
+	TaskType      string            `json:"task_type,omitempty"`
+	WorkspaceRoot string            `json:"workspace_root,omitempty"`
+	WorkspaceID   string            `json:"workspace_id"`
+	ParentID      string            `json:"parent_id,omitempty"`
+	ExternalID    string            `json:"external_id,omitempty"`
+	Labels        map[string]string `json:"labels,omitempty"`
+}
+
+// EscalationRaised records a new escalation.
+type EscalationRaised struct {
+	ID      string         `json:"id"`
+	Kind    EscalationKind `json:"kind"`
+	Summary string         `json:"summary"`
+	Agent   string         `json:"agent,omitempty"`
+	RuleIDs []string       `json:"rules,omitempty"`
+	Action  *Action        `json:"action,omitempty"`
+	// ActionDigest covers the whole of an asked action, contents included, and the rules that asked.
+	ActionDigest string `json:"action_digest,omitempty"`
+}
+
+// EscalationResolved records a person's answer to an escalation.
+type EscalationResolved struct {
+	ID        string          `json:"id"`
+	Kind      EscalationKind  `json:"kind"`
+	State     EscalationState `json:"state"`
+	Role      Role            `json:"role"`
+	Reason    string          `json:"reason,omitempty"`
+	ExpiresAt *time.Time      `json:"expires_at,omitempty"`
+}
+
+// Published records a new revision.
+type Published struct {
+	Revision    int64  `json:"revision"`
+	Digest      string `json:"digest,omitempty"`
+	OrgRevision int64  `json:"org_revision,omitempty"`
+	OrgDigest   string `json:"org_digest,omitempty"`
+	Reason      string `json:"reason,omitempty"`
+	// RollbackOf is the revision whose files were published again.
+	RollbackOf  int64              `json:"rollback_of,omitempty"`
+	Constraints []ConstraintChange `json:"constraints,omitempty"`
+}
+
+// ConstraintChange is what a revision did to one constraint.
+type ConstraintChange struct {
+	ID string `json:"id"`
+	// Change is "added", "changed" or "removed".
+	Change string `json:"change"`
+	Source string `json:"source"`
+	Digest string `json:"digest,omitempty"`
+}
+
+// PrincipalChanged records a principal as it stands after a change.
+type PrincipalChanged struct {
+	Name string `json:"name"`
+	Role Role   `json:"role"`
+	Reach
+	Reason string `json:"reason,omitempty"`
+}
+
+// TokenChanged records a token being issued or revoked.
+type TokenChanged struct {
+	ID        string    `json:"id"`
+	Principal string    `json:"principal"`
+	ExpiresAt time.Time `json:"expires_at"`
+	// Fingerprint is the digest of the token's stored hash, so that a swapped hash shows.
+	Fingerprint string `json:"fingerprint,omitempty"`
+	// IssuedWith is the token that an agent token was issued with.
+	IssuedWith string `json:"issued_with,omitempty"`
+	Reason     string `json:"reason,omitempty"`
+}
+
+// SQLLoginChanged records a SQL login being made or dropped.
+type SQLLoginChanged struct {
+	Name string `json:"name"`
+	Reach
+	Reason string `json:"reason,omitempty"`
+}

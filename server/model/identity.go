@@ -1,0 +1,97 @@
+package model
+
+import (
+	"slices"
+	"time"
+)
+
+// Org is the fleet name that stands for the organisation. It sorts before every fleet's name,
+// which gives heads their lock order.
+const Org = "@org"
+
+// System is the actor of the entries that no principal caused.
+const System = "@charter"
+
+// Role is what a principal may do.
+type Role string
+
+// The roles. RoleAgent belongs to agent tokens, never to a principal.
+const (
+	RoleAuditor      Role = "auditor"
+	RoleApprover     Role = "approver"
+	RoleAdmin        Role = "admin"
+	RoleOrchestrator Role = "orchestrator"
+	RoleAgent        Role = "agent"
+)
+
+// Reach is the fleets that a principal or a SQL login may touch.
+type Reach struct {
+	// AllFleets takes in the organisation, and fleets not yet made.
+	AllFleets bool     `json:"all_fleets,omitempty"`
+	Fleets    []string `json:"fleets,omitempty"`
+}
+
+// Reaches reports whether the fleet is within reach.
+func (r Reach) Reaches(fleet string) bool { return r.AllFleets || slices.Contains(r.Fleets, fleet) }
+
+// Covers reports whether everything within the other's reach is within this one.
+func (r Reach) Covers(other Reach) bool {
+	if other.AllFleets {
+		return r.AllFleets
+	}
+	return !slices.ContainsFunc(other.Fleets, func(fleet string) bool { return !r.Reaches(fleet) })
+}
+
+// Principal is a person or a service.
+type Principal struct {
+	Name string
+	Role Role
+	Reach
+	Disabled  bool
+	CreatedAt time.Time
+}
+
+// Token is a credential, less its secret.
+type Token struct {
+	ID          string
+	Principal   string
+	Description string
+	// SessionID is set on an agent token.
+	SessionID string
+	CreatedAt time.Time
+	ExpiresAt time.Time
+	RevokedAt *time.Time
+}
+
+// Caller is who a request's credential proves it to come from. For an agent token, Principal is
+// the one that started the session, narrowed to RoleAgent and to the session's fleet.
+type Caller struct {
+	Principal
+	Token Token
+}
+
+// Fleet is a tenant as it stands, or the organisation.
+type Fleet struct {
+	Name string
+	// Revision is the live one; its Number is 0 when there is none.
+	Revision Revision
+	// HaltReason is set while the fleet is halted.
+	HaltReason string
+	CreatedAt  time.Time
+	// Epoch changes whenever something that a cached decision rests on does.
+	Epoch int64
+}
+
+// Revision is a fleet's own files over a revision of the organisation's.
+type Revision struct {
+	Fleet  string
+	Number int64
+	Layers
+	OrgRevision int64
+	PublishedBy string
+	PublishedAt time.Time
+	Reason      string
+}
+
+// Layers holds the digests of a revision's two sets of files; either may be empty.
+type Layers struct{ Digest, OrgDigest string }

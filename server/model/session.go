@@ -1,0 +1,73 @@
+package model
+
+import "time"
+
+// Session is one agent on one task in one workspace.
+type Session struct {
+	SessionInfo
+	WorkspaceID string
+	ExternalID  string
+	// Lineage holds the ids from the root of the session's tree down to the session itself.
+	Lineage   []string
+	StartedBy string
+	StartedAt time.Time
+	EndedAt   *time.Time
+	// HaltReason is set while the session, an ancestor or the fleet is halted.
+	HaltReason string
+	// Idle is set from the time that the session idles out until it acts again.
+	Idle bool
+	// HasNotices is set when a skill that it holds was withdrawn and it has not been told.
+	HasNotices bool
+	Gate       GateState
+}
+
+// GateState is where a session stands with the evidence gate. A verdict of an ancestor counts
+// for the session too, since a report covers the work of descendants.
+type GateState struct {
+	// AcceptedSeq is the last accepted verdict, and SettledSeq the last accepted or unverified one.
+	AcceptedSeq, SettledSeq int64
+	// Rejections counts the session's own rejected reports since its work was last settled.
+	Rejections int
+	// LastVerdictSeq is the session's own latest verdict.
+	LastVerdictSeq int64
+}
+
+// EscalationKind is what raised an escalation.
+type EscalationKind string
+
+// The kinds of escalation.
+const (
+	EscalationAsk        EscalationKind = "ask"
+	EscalationHalt       EscalationKind = "halt"
+	EscalationViolation  EscalationKind = "violation"
+	EscalationUnverified EscalationKind = "unverified"
+	EscalationDrift      EscalationKind = "drift"
+)
+
+// EscalationState is where an escalation stands.
+type EscalationState string
+
+// The states of an escalation. Only an approved ask goes on to be used or to expire.
+const (
+	EscalationOpen         EscalationState = "open"
+	EscalationApproved     EscalationState = "approved"
+	EscalationRejected     EscalationState = "rejected"
+	EscalationAcknowledged EscalationState = "acknowledged"
+	EscalationUsed         EscalationState = "used"
+	EscalationExpired      EscalationState = "expired"
+)
+
+// Escalation is something that a person must see.
+type Escalation struct {
+	EscalationRaised
+	Fleet      string
+	SessionID  string
+	State      EscalationState
+	RaisedAt   time.Time
+	ResolvedBy string
+	ResolvedAt *time.Time
+	Reason     string
+	ExpiresAt  *time.Time
+	// UsedSeq is the decision that used the approval.
+	UsedSeq int64
+}

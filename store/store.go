@@ -1,0 +1,106 @@
+// Package store holds all of Charter's SQL and transactions, and the ledger writer.
+//
+// Reads are methods of Reader, which both Store and Tx embed. A change runs in Store.Update,
+// under the lock of its fleet's head, and appends its ledger entry in the same transaction.
+// Decisions that read no history skip that and go through Store.Append, which commits in groups.
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgxpool"
+)
+
+const (
+	connectTimeout = 3 * time.Second
+	// commitTimeout bounds a commit, which ignores its caller's cancellation.
+	commitTimeout = 5 * time.Second
+)
+
+type querier interface {
+	Exec(ctx context.Context, sql string, args ...any) (pgconn.CommandTag, error)
+	Query(ctx context.Context, sql string, args ...any) (pgx.Rows, error)
+	QueryRow(ctx context.Context, sql string, args ...any) pgx.Row
+}
+
+// Reader reads committed state or, within a Tx, the state under its locks.
+type Reader struct{ db querier }
+
+// Store is a migrated Charter database.
+type Store struct {
+	Reader
+	pool   *pgxpool.Pool
+	writer *writer
+}
+
+// Open connects to a database whose schema is current.
+func Open(ctx context.Context, databaseURL string) (*Store, error) {
+	config, err := pgxpool.ParseConfig(databaseURL)
+	if err != nil {
+		// The parser's own error may quote the password.
+		return nil, errors.New("the database URL is not valid")
+	}
+	// No named prepared statements: PgBouncer in transaction mode would lose them.
+	config.ConnConfig.DefaultQueryExecMode = pgx.QueryExecModeCacheDescribe
+	if config.ConnConfig.ConnectTimeout == 0 {
+		config.ConnConfig.ConnectTimeout = connectTimeout
+	}
+	// The writer has a connection to itself, so that slow reads never hold up a decision.
+	writerConfig := config.Copy()
+	writerConfig.MinConns, writerConfig.MaxConns = 0, 1
+
+	pool, err := pgxpool.NewWithConfig(ctx, config)
+	if err != nil {
+		return nil, err
+	}
+	if err := pool.Ping(ctx); err != nil {
+		pool.Close()
+		return nil, fmt.Errorf("connect to the database: %w", err)
+	}
+	writerPool, err := pgxpool.NewWithConfig(ctx, writerConfig)
+	if err != nil {
+		pool.Close()
+		return nil, err
+	}
+	return &Store{Reader: Reader{pool}, pool: pool, writer: startWriter(writerPool)}, nil
+}
+
+// Ping reports whether the database answers.
+func (s *Store) Ping(ctx context.Context) error { return s.pool.Ping(ctx) }
+
+// Close commits what is queued and disconnects.
+func (s *Store) Close() {
+	s.writer.stop()
+	s.pool.Close()
+}
+
+// collect runs a query and scans every row.
+func collect[T any](ctx context.Context, db querier, scan pgx.RowToFunc[T], sql string, args ...any) ([]T, error) {
+	rows, err := db.Query(ctx, sql, args...)
+	if err != nil {
+		return nil, err
+	}
+	return pgx.CollectRows(rows, scan)
+}
+
+// find runs a query and scans its first row, if it has one.
+func find[T any](ctx context.Context, db querier, scan pgx.RowToFunc[T], sql string, args ...any) (value T, found bool, err error) {
+	values, err := collect(ctx, db, scan, sql, args...)
+	if err != nil || len(values) == 0 {
+		return value, false, err
+	}
+	return values[0], true, nil
+}
+
+// emptyIfNil keeps a nil slice from becoming SQL's NULL.
+func emptyIfNil(values []string) []string {
+	if values == nil {
+		return []string{}
+	}
+	return values
+}

@@ -1,0 +1,129 @@
+package store
+
+import (
+	"context"
+	"crypto/rand"
+	"crypto/sha256"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/charter-governance/charter/server/model"
+)
+
+// secretPrefix lets scanners, and Charter's own masking, tell a token from other text.
+const secretPrefix = "charter_"
+
+const tokenColumns = `tokens.id, tokens.principal, tokens.description, coalesce(tokens.session_id::text, ''),
+	tokens.created_at, tokens.expires_at, tokens.revoked_at`
+
+func tokenFields(t *model.Token) []any {
+	return []any{&t.ID, &t.Principal, &t.Description, &t.SessionID, &t.CreatedAt, &t.ExpiresAt, &t.RevokedAt}
+}
+
+func scanToken(row pgx.CollectableRow) (token model.Token, err error) {
+	err = row.Scan(tokenFields(&token)...)
+	return token, err
+}
+
+// hashSecret needs no salt or stretching: a secret is 130 random bits.
+func hashSecret(secret string) []byte {
+	sum := sha256.Sum256([]byte(secret))
+	return sum[:]
+}
+
+// Authenticate returns the caller that a secret proves, as of now.
+func (r Reader) Authenticate(ctx context.Context, secret string) (model.Caller, error) {
+	var agentFleet string
+	var issuerRevoked bool
+	caller, found, err := find(ctx, r.db, func(row pgx.CollectableRow) (c model.Caller, err error) {
+		fields := append(principalFields(&c.Principal), tokenFields(&c.Token)...)
+		err = row.Scan(append(fields, &agentFleet, &issuerRevoked)...)
+		return c, err
+	}, `
+		SELECT `+principalColumns+`, `+tokenColumns+`, coalesce(tokens.fleet, ''),
+		       (SELECT revoked_at FROM charter.tokens AS issuer WHERE issuer.id = tokens.issued_with) IS NOT NULL
+		FROM charter.tokens JOIN charter.principals ON principals.name = tokens.principal
+		WHERE tokens.hash = $1`, hashSecret(secret))
+
+	isAgent := agentFleet != ""
+	switch {
+	case err != nil:
+		return model.Caller{}, err
+	case !found:
+		return model.Caller{}, model.Refuse(model.KindUnauthenticated, "TOKEN_UNKNOWN", "this server did not issue the token")
+	case caller.Token.RevokedAt != nil && isAgent:
+		return model.Caller{}, model.Refuse(model.KindUnauthenticated, "TOKEN_REVOKED", "the token's session has ended")
+	case caller.Token.RevokedAt != nil, issuerRevoked, caller.Disabled,
+		isAgent && (caller.Role != model.RoleOrchestrator || !caller.Reaches(agentFleet)):
+		return model.Caller{}, model.Refuse(model.KindUnauthenticated, "TOKEN_REVOKED", "the token has been revoked")
+	case !time.Now().Before(caller.Token.ExpiresAt):
+		return model.Caller{}, model.Refuse(model.KindUnauthenticated, "TOKEN_EXPIRED",
+			"the token expired at %s", caller.Token.ExpiresAt.UTC().Format(time.RFC3339))
+	case isAgent:
+		caller.Role, caller.Reach = model.RoleAgent, model.Reach{Fleets: []string{agentFleet}}
+	}
+	return caller, nil
+}
+
+// NewToken describes a token to issue. SessionID and IssuedWith make it an agent token of the locked fleet.
+type NewToken struct {
+	Principal, Description string
+	TTL                    time.Duration
+	SessionID, IssuedWith  string
+}
+
+// IssueToken stores a new token, and returns its secret.
+func (tx *Tx) IssueToken(ctx context.Context, actor string, t NewToken) (model.Token, string, error) {
+	secret := secretPrefix + rand.Text()
+	hash := hashSecret(secret)
+	token, _, err := find(ctx, tx.db, scanToken, `
+		INSERT INTO charter.tokens (id, hash, principal, description, expires_at, fleet, session_id, issued_with)
+		VALUES ($1, $2, $3, $4, $5, nullif($6, '@org'), $7, nullif($8, ''))
+		RETURNING `+tokenColumns,
+		"tok_"+strings.ToLower(rand.Text()[:16]), hash, t.Principal, t.Description, time.Now().Add(t.TTL),
+		tx.fleet, sessionUUID(t.SessionID), t.IssuedWith)
+	if err != nil {
+		return model.Token{}, "", err
+	}
+	_, err = tx.Append(ctx, Entry{
+		Fleet: tx.fleet, Kind: model.EntryTokenCreated, Actor: actor, SessionID: t.SessionID,
+		Body: model.TokenChanged{
+			ID: token.ID, Principal: token.Principal, ExpiresAt: token.ExpiresAt.UTC(),
+			Fingerprint: model.Digest(hash), IssuedWith: t.IssuedWith, Reason: t.Description,
+		},
+	})
+	return token, secret, err
+}
+
+const principalsTokens = `SELECT ` + tokenColumns + `
+	FROM charter.tokens JOIN charter.principals ON principals.name = tokens.principal
+	WHERE ` + principalCovered + ` AND tokens.session_id IS NULL`
+
+// Tokens lists, by id, the tokens of the principals within reach, or of one of them.
+func (r Reader) Tokens(ctx context.Context, reach model.Reach, principal, after string, limit int) ([]model.Token, error) {
+	return collect(ctx, r.db, scanToken,
+		principalsTokens+` AND $3 IN ('', tokens.principal) AND tokens.id > $4 ORDER BY tokens.id LIMIT $5`,
+		reach.AllFleets, reach.Fleets, principal, after, limit)
+}
+
+// RevokeToken revokes the token of a principal within reach. It needs the organisation's lock.
+func (tx *Tx) RevokeToken(ctx context.Context, actor model.Principal, id, reason string) (model.Token, error) {
+	token, found, err := find(ctx, tx.db, scanToken, principalsTokens+` AND tokens.id = $3`, actor.AllFleets, actor.Fleets, id)
+	if err == nil && !found {
+		err = model.Refuse(model.KindNotFound, "TOKEN_NOT_FOUND", "no token within your fleets has that id")
+	}
+	if err != nil || token.RevokedAt != nil {
+		return token, err
+	}
+	token.RevokedAt = new(time.Now().Truncate(time.Microsecond))
+	err = tx.record(ctx, Entry{
+		Fleet: model.Org, Kind: model.EntryTokenRevoked, Actor: actor.Name,
+		Body: model.TokenChanged{ID: id, Principal: token.Principal, ExpiresAt: token.ExpiresAt.UTC(), Reason: reason},
+	}, `UPDATE charter.tokens SET revoked_at = $2 WHERE id = $1`, id, token.RevokedAt)
+	if err != nil {
+		return token, err
+	}
+	return token, tx.NewEpoch(ctx)
+}

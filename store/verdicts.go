@@ -1,0 +1,54 @@
+package store
+
+import (
+	"context"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/charter-governance/charter/server/model"
+)
+
+// RecordVerdict appends a verdict, with the report that it answers, and moves the session's gate state.
+func (tx *Tx) RecordVerdict(ctx context.Context, actor string, s model.Session, verdict model.RecordedVerdict, report string) error {
+	entry := SessionEntry(s, model.EntryVerdict, actor, verdict)
+	entry.Attachment = report
+	receipt, err := tx.Append(ctx, entry)
+	if err != nil {
+		return err
+	}
+	_, err = tx.db.Exec(ctx, `
+		UPDATE charter.sessions SET last_verdict_seq = $3,
+		       accepted_seq = CASE WHEN $4 = 'accepted' THEN $3 ELSE accepted_seq END,
+		       settled_seq = CASE WHEN $4 = 'rejected' THEN settled_seq ELSE $3 END,
+		       rejections = CASE WHEN $4 = 'rejected' THEN rejections + 1 ELSE 0 END
+		WHERE id = $1 AND fleet = $2`, s.ID, s.Fleet, receipt.Seq, verdict.Outcome)
+	return err
+}
+
+// VerdictAt returns the verdict at a place in a fleet's ledger, or the zero verdict if there is none.
+func (r Reader) VerdictAt(ctx context.Context, fleet string, seq int64) (model.RecordedVerdict, error) {
+	verdict, _, err := find(ctx, r.db, pgx.RowTo[model.RecordedVerdict],
+		`SELECT body FROM charter.ledger WHERE fleet = $1 AND seq = $2 AND kind = 'verdict'`, fleet, seq)
+	return verdict, err
+}
+
+// OwedChecks maps each check that a skill held by the session or a descendant adds to the gate to that skill's name.
+func (r Reader) OwedChecks(ctx context.Context, s model.Session) (map[string]string, error) {
+	var owed map[string]string
+	err := r.db.QueryRow(ctx, `
+		SELECT json_object_agg(owed.name, held.name ORDER BY held.name)
+		FROM charter.sessions AS kin
+		JOIN charter.activations AS held ON held.fleet = kin.fleet AND held.session_id = kin.id, unnest(held.checks) AS owed (name)
+		WHERE kin.fleet = $1 AND kin.workspace_id = $2 AND $3 = ANY (kin.lineage)`, s.Fleet, s.WorkspaceID, s.ID).Scan(&owed)
+	return owed, err
+}
+
+// TakeNotices returns what the session has yet to be told of withdrawn skills, and counts it as told.
+func (tx *Tx) TakeNotices(ctx context.Context, s model.Session) ([]string, error) {
+	return collect(ctx, tx.db, pgx.RowTo[string], `
+		WITH told AS (
+			UPDATE charter.activations SET notice = NULL WHERE fleet = $1 AND session_id = $2 AND notice IS NOT NULL
+		)
+		SELECT notice FROM charter.activations WHERE fleet = $1 AND session_id = $2 AND notice IS NOT NULL ORDER BY name`,
+		s.Fleet, s.ID)
+}
