@@ -165,7 +165,7 @@ func (c *call) transfer(does use, files []word) {
 		return
 	default:
 		dest, files = files[last], files[:last]
-		isDir = last > 1 || files[0].glob || strings.HasSuffix(dest.text, "/") || listed(". .. ~", path.Base(dest.text))
+		isDir = last > 1 || files[0].glob || namesFolder(dest)
 	}
 	recursive := does == moves || c.isRecursive()
 	for _, source := range files {
@@ -211,4 +211,8 @@ func (c *call) land(source, dest word, isDir, recursive bool) {
 		}
 		c.write(c.concat(dest, inner), model.Target{Recursive: recursive})
 	}
+}
+
+func namesFolder(w word) bool {
+	return strings.HasSuffix(w.text, "/") || listed(". .. ~", path.Base(w.text))
 }

@@ -1,0 +1,329 @@
+package shell
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/charter-governance/charter/server/model"
+)
+
+func interpreters() []program {
+	inPlace := []mode{{"-i", edits}}
+	return []program{
+		{names: "python pypy py", runs: runsCode, stops: true, valued: "-m -W -X", code: "-c"},
+		{names: "node nodejs tsx ts-node", runs: runsCode, valued: "-r --require --import --loader --test-name-pattern --test-reporter", code: "-e -p --eval --print"},
+		{names: "perl", runs: runsCode, attached: "-i -I -M -m -F -x -C", code: "-e -E", modes: inPlace},
+		{names: "ruby", runs: runsCode, attached: "-i -F", valued: "-r -I", code: "-e", modes: inPlace},
+		{names: "php", runs: runsCode, valued: "-d", code: "-r"},
+		{names: "Rscript lua julia", runs: runsCode, code: "-e"},
+		{names: "deno", subcommands: []program{formatter("fmt", "", "--check"), {names: "eval", follow: func(c *call) {
+			c.markOpaque()
+			c.scanCode(c.joinWords(c.rest(), " ").text, nil)
+		}}}},
+	}
+}
+
+func (c *call) runInterpreter() {
+	rest := c.rest()
+	if module, ok := c.valueOf("-m"); ok && c.spec.stops {
+		c.out = c.start(append([]word{module}, rest...), c.frame)
+		return
+	}
+	c.markOpaque()
+	var code string
+	switch inline := c.valuesOf(c.spec.code); {
+	case len(inline) > 0:
+		code = c.joinWords(inline, "\n").text
+		if code == "-e" && len(rest) > 0 { // node -p -e CODE
+			code, rest = rest[0].text, rest[1:]
+		}
+	case len(rest) == 0 || rest[0].text == "-":
+		code, _ = c.spelled(c.frame.stdin)
+		rest = rest[min(1, len(rest)):]
+	default:
+		c.read(rest[0], false)
+		code, _ = c.spelled(c.contents(c.dir, rest[0]))
+		rest = rest[1:]
+	}
+	if c.use() == edits {
+		var edit sedEdit
+		if strings.HasPrefix(code, "s") {
+			edit.read(code[:strings.IndexByte(code+"\n", '\n')])
+		}
+		c.editFiles(rest, &edit)
+	} else if c.has("-n -p") && len(c.spec.modes) > 0 {
+		c.apply(reads, rest)
+	}
+	c.scanCode(code, rest)
+}
+
+// codeUse is what a call in another language does with the paths that it is given.
+type codeUse struct {
+	names string
+	// argument is the one that holds the path; -1 is the object called, and 2 both of the first two.
+	argument int
+	target   model.Target
+}
+
+var writingCalls = []codeUse{
+	{names: "write_text write_bytes", argument: -1},
+	{names: "writeFile writeFileSync createWriteStream writeTextFile writeTextFileSync file_put_contents File.write IO.write Bun.write " +
+		"to_csv to_json to_parquet to_excel savefig os.truncate truncateSync outputFileSync writeJsonSync"},
+	{names: "appendFile appendFileSync makedirs mkdirSync os.mkdir fs.mkdir os.chmod chmodSync mkdir_p", target: model.Target{Appends: true}},
+	{names: "os.remove os.unlink os.rmdir unlinkSync fs.unlink File.delete FileUtils.rm rm_f", target: model.Target{Removes: true}},
+	{names: "rmtree rmSync rmdirSync fs.rm rm_rf rm_r remove_tree Deno.remove removeSync", target: model.Target{Removes: true, Recursive: true}},
+	{names: "shutil.copy copy2 copyfile copytree copyFile copyFileSync cpSync FileUtils.cp os.symlink symlinkSync", argument: 1},
+	{names: "os.rename os.replace shutil.move renameSync fs.rename File.rename FileUtils.mv", argument: 2},
+	{names: "unlink rmdir", argument: -1, target: model.Target{Removes: true}},
+	{names: "touch mkdir", argument: -1, target: model.Target{Appends: true}},
+}
+
+const (
+	openingCalls = "open openSync fopen"
+	readingCalls = "read_text read_bytes readFile readFileSync readTextFile file_get_contents File.read"
+	shellCalls   = "system popen execSync spawnSync execFileSync shell_exec subprocess.run subprocess.call check_call check_output Popen"
+)
+
+type patterns struct{ literal, call, name, mode, awkRedirect *regexp.Regexp }
+
+var codePatterns = sync.OnceValue(func() patterns {
+	return patterns{
+		literal:     regexp.MustCompile(`(?s)""".*?"""|'''.*?'''|"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'|` + "`[^`]*`" + `|(?m:^[ \t]*(?:#|//)[^\n]*)`),
+		call:        regexp.MustCompile(`([\w.]*\w)(?:\(| +["'$])`),
+		name:        regexp.MustCompile(`[A-Za-z_]\w*`),
+		mode:        regexp.MustCompile(`^(?:[wax][bt+]*|r[bt]?\+b?|\+?>>?.*)$`),
+		awkRedirect: regexp.MustCompile(`print[^;{}]*?(>>?)\s*"([^"]+)"`),
+	}
+})
+
+// code is a script in another language. It is not parsed: its calls are found in a copy whose
+// string literals and comments are blanked, so that what a string merely mentions counts for nothing.
+type code struct {
+	*call
+	text, bare string
+	literals   [][]int
+	params     []word
+}
+
+// scanCode records the paths that a script hands to calls that write or read, and the commands that it starts.
+func (c *call) scanCode(text string, params []word) {
+	if text == "" || !c.spend(4*len(text)) {
+		return
+	}
+	s := code{call: c, text: text, params: params, literals: codePatterns().literal.FindAllStringIndex(text, -1)}
+	bare := []byte(text)
+	for _, at := range s.literals {
+		for i := at[0] + 1; i < at[1]; i++ {
+			bare[i] = ' '
+		}
+	}
+	s.bare = string(bare)
+	for _, at := range codePatterns().call.FindAllStringSubmatchIndex(s.bare, -1) {
+		if !c.TooLarge {
+			s.followCall(at[2], at[3])
+		}
+	}
+}
+
+func (s *code) followCall(start, end int) {
+	name := s.bare[start:end]
+	dotAt := strings.LastIndexByte(name, '.')
+	method := name[dotAt+1:]
+	qualified := name[strings.LastIndexByte(name[:max(dotAt, 0)], '.')+1:]
+	is := func(names string) bool { return listed(names, method) || listed(names, qualified) }
+	object := func() model.Span {
+		if dotAt < 0 || listed("os fs io File codecs gzip", name[:dotAt]) {
+			return s.argumentsAt(end)[0]
+		}
+		return s.objectBefore(start + dotAt)
+	}
+	switch {
+	case is(openingCalls):
+		s.followOpen(object(), s.argumentsAt(end))
+	case is(readingCalls) && strings.HasPrefix(method, "read_"):
+		s.record(&s.Reads, object(), model.Target{})
+	case is(readingCalls):
+		s.record(&s.Reads, s.argumentsAt(end)[0], model.Target{})
+	case is(shellCalls):
+		s.followCommand(s.argumentsAt(end))
+	}
+	for _, use := range writingCalls {
+		if !is(use.names) {
+			continue
+		}
+		switch args := s.argumentsAt(end); use.argument {
+		case -1:
+			s.record(&s.Writes, object(), use.target)
+		case 2:
+			s.record(&s.Writes, args[0], model.Target{Removes: true})
+			s.record(&s.Writes, args[1], use.target)
+		default:
+			s.record(&s.Writes, args[use.argument], use.target)
+		}
+		return
+	}
+}
+
+func (s *code) followOpen(file model.Span, args []model.Span) {
+	for i, arg := range args {
+		modes := s.strings(arg)
+		if len(modes) == 0 || !codePatterns().mode.MatchString(modes[0]) || (arg == file && !strings.Contains(modes[0], ">")) {
+			continue
+		}
+		t := model.Target{Appends: modes[0][0] == 'a' || strings.HasPrefix(modes[0], ">>"), Edits: modes[0][0] == 'r'}
+		if name := strings.TrimLeft(modes[0], "+> "); name == modes[0] {
+			s.record(&s.Writes, file, t)
+		} else if name != "" && name[0] != ':' { // Perl's open(F, ">name")
+			s.write(guessed(name, []string{name}, nil), t)
+		} else if i+1 < len(args) {
+			s.record(&s.Writes, args[i+1], t)
+		}
+		return
+	}
+	s.record(&s.Reads, file, model.Target{})
+}
+
+func (s *code) followCommand(args []model.Span) {
+	words := s.strings(args[0])
+	if strings.HasPrefix(strings.TrimSpace(s.bare[args[1].Start:args[1].End]), "[") {
+		words = append(words, s.strings(args[1])...)
+	}
+	if len(words) > 1 && !strings.Contains(words[0], " ") {
+		s.start(literals(words), s.frame.maybe())
+	} else if len(words) > 0 {
+		// What is taken for a command may be none, so its syntax errors are not the outer command's.
+		unparsed := s.Unparsed
+		s.newShell(nil, nil, func(f frame) outcome {
+			return s.innerScript(words[0], s.origin(), outcome{ok: s.here}, f.maybe())
+		})
+		if !s.TooLarge {
+			s.Unparsed = unparsed
+		}
+	}
+}
+
+// origin returns the part of the command that holds the script.
+func (s *code) origin() (origin model.Span) {
+	for _, w := range s.words {
+		origin = cover(origin, w.span)
+	}
+	return origin
+}
+
+// reachOfExpression bounds how far an expression is followed.
+const reachOfExpression = 1024
+
+// argumentsAt splits the arguments of the call whose name ends at an offset. It returns two at least.
+func (s *code) argumentsAt(at int) []model.Span {
+	var args []model.Span
+	start, depth, end := at+1, 0, min(len(s.bare), at+reachOfExpression)
+	i := start
+	for ; i < end && depth >= 0 && s.bare[i] != ';'; i++ {
+		switch s.bare[i] {
+		case '(', '[', '{':
+			depth++
+		case ')', ']', '}':
+			depth--
+		case ',':
+			if depth == 0 {
+				args, start = append(args, model.Span{Start: start, End: i}), i+1
+			}
+		}
+	}
+	s.spend(i - at)
+	return append(args, model.Span{Start: start, End: i}, model.Span{})
+}
+
+// objectBefore returns the expression that ends at the dot of a method call.
+func (s *code) objectBefore(end int) model.Span {
+	start, depth := end, 0
+	for ; start > max(0, end-reachOfExpression); start-- {
+		switch b := s.bare[start-1]; {
+		case b == ')' || b == ']':
+			depth++
+		case depth > 0 && (b == '(' || b == '['):
+			depth--
+		case depth == 0 && strings.IndexByte(" \t\n;:=,([", b) >= 0:
+			return model.Span{Start: start, End: end}
+		}
+	}
+	return model.Span{Start: start, End: end}
+}
+
+// strings returns the contents of the literals within a span.
+func (s *code) strings(span model.Span) []string {
+	var found []string
+	first, _ := slices.BinarySearchFunc(s.literals, span.Start, func(at []int, start int) int { return at[0] - start })
+	for _, at := range s.literals[first:] {
+		if at[0] >= span.End {
+			break
+		}
+		if quote := s.text[at[0] : at[0]+1]; strings.Contains("\"'`", quote) {
+			found = append(found, strings.Trim(s.text[at[0]:at[1]], quote))
+		}
+	}
+	return found
+}
+
+// pathOf joins the literals of an expression, after those of the first variable in it that has any.
+func (s *code) pathOf(span model.Span, hops int) []string {
+	parts, bare := s.strings(span), s.bare[span.Start:span.End]
+	if strings.Contains(strings.ToLower(bare), "argv") {
+		return append([]string{hole}, parts...)
+	}
+	if quote := strings.IndexAny(bare, "\"'`"); quote >= 0 {
+		bare = bare[:quote]
+	}
+	for _, name := range codePatterns().name.FindAllString(bare, 8) {
+		if definition, ok := s.definition(name, span.Start); ok && hops > 0 {
+			if head := s.pathOf(definition, hops-1); len(head) > 0 {
+				return append(head, parts...)
+			}
+		}
+	}
+	return parts
+}
+
+// definition finds the last "name = ..." or "name in ..." before an offset.
+func (s *code) definition(name string, before int) (model.Span, bool) {
+	for s.spend(before / 16) {
+		at := strings.LastIndex(s.bare[:before], name)
+		if at < 0 {
+			break
+		}
+		before = at
+		rest := strings.TrimLeft(s.bare[at+len(name):], " ")
+		assigns := (strings.HasPrefix(rest, "=") && !strings.HasPrefix(rest, "==")) || strings.HasPrefix(rest, "in ")
+		if assigns && (at == 0 || strings.IndexByte(" \t\n;$", s.bare[at-1]) >= 0) {
+			start, end := len(s.bare)-len(rest), strings.IndexAny(rest, ";:\n")
+			if end < 0 {
+				end = len(rest)
+			}
+			return model.Span{Start: start, End: start + min(end, reachOfExpression)}, true
+		}
+	}
+	return model.Span{}, false
+}
+
+func (s *code) record(list *[]model.Target, expression model.Span, t model.Target) {
+	const hops = 3
+	parts := s.pathOf(expression, hops)
+	name := strings.Join(parts, "/")
+	if field := strings.IndexAny(name, "{$%"); field >= 0 {
+		name = name[:field] + hole
+	}
+	guesses := []string{name}
+	switch {
+	case name == hole && len(s.params) > 0:
+		guesses = anyOf("", s.params...).values()
+	case name == "" || strings.Contains(name, "\n"):
+		guesses = anything.guesses
+	case len(parts) > 1 && looksLikeFile(parts[0]) && !strings.Contains(name, hole): // A list of files.
+		guesses = parts
+	}
+	if list == &s.Writes || guesses[0] != hole {
+		s.touch(list, s.dir, guessed(name, guesses, nil), s.stamp(t))
+	}
+}

@@ -1,0 +1,184 @@
+package shell
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/charter-governance/charter/server/model"
+)
+
+func transferPrograms() []program {
+	return []program{
+		{names: "tar gtar bsdtar", does: nothing, reads: "-T -X --files-from --exclude-from", follow: followTar,
+			valued: tarValued + " --file --directory --exclude --strip-components --transform --owner --group"},
+		{names: "zip", does: packs, valued: "-x -i -P", recursive: "-r"},
+		{names: "unzip", does: nothing, valued: "-d -x -P", follow: followUnzip},
+		{names: "7z 7za 7zz", does: nothing, attached: "-o -p -t -m -x", subcommands: []program{
+			{names: "a u d", does: packs, attached: "-p -t -m -x", recursive: always},
+			{names: "x e", does: nothing, attached: "-o -p -t -x", follow: followUnzip},
+		}},
+		{names: "gzip gunzip bzip2 bunzip2 xz unxz pigz compress uncompress", does: replaces, valued: "-S -T", recursive: "-r --recursive",
+			modes: []mode{{"-c -l -t --stdout --to-stdout --list --test", reads}, {"-k --keep", touches}}},
+		{names: "zstd unzstd", does: touches, writes: "-o", modes: []mode{{"-c -l -t -o --stdout", reads}}},
+		{names: "cpio", does: nothing, modes: []mode{{"-t", nothing}, {"-i --extract", rewrites}, {"-p", formats}}},
+		{names: "rsync", does: copies, recursive: "-r -a --recursive --archive", follow: followRsync, modes: []mode{{"-n --dry-run --list-only", nothing}},
+			valued: "-e -f --rsh --exclude --include --filter --chmod --link-dest", reads: "--files-from --exclude-from --include-from"},
+		{names: "scp", does: copies, valued: "-P -o -J -l -c", reads: "-i -F", recursive: "-r", follow: followRsync},
+		{names: "ssh", stops: true, valued: "-p -o -l -J -L -R -D", reads: "-i -F"},
+		{names: "curl", does: nothing, follow: followCurl, reads: "-T -K -E --upload-file --config --cert --key --cacert",
+			writes: "-D -c --dump-header --cookie-jar --trace",
+			valued: curlData + " -o -X -u -A -e -b -m -w -x -r -C --output --output-dir --request --user --user-agent --cookie --max-time --write-out --proxy --retry --connect-timeout --data-raw --url"},
+		{names: "wget", does: nothing, follow: followWget, reads: "-i --input-file --post-file --body-file", writes: "-O -o -a --output-document --output-file",
+			valued: "-P -U -T -t -e -l -A --directory-prefix --header --user-agent --post-data"},
+	}
+}
+
+const (
+	tarValued = "-f -C -I -b"
+	curlData  = "-d -F -H --data --data-binary --data-urlencode --json --form --header"
+)
+
+func followTar(c *call) {
+	if len(c.words) > 0 && !strings.HasPrefix(c.words[0].text, "-") { // tar xzf a.tgz
+		var words []word
+		rest := c.words[1:]
+		for _, letter := range c.words[0].text[:min(len(c.words[0].text), MaxNesting)] {
+			words = append(words, word{text: "-" + string(letter)})
+			if c.spec.takesValue("-"+string(letter)) && len(rest) > 0 {
+				words, rest = append(words, rest[0]), rest[1:]
+			}
+		}
+		c.arguments = parseArguments(c.spec, append(words, rest...))
+	}
+	c.frame.stdout.list(nil, nil)
+	archive, _ := c.valueOf("-f --file")
+	packing := c.has("-c -r -u --create --append --update --delete")
+	if packing {
+		c.write(archive, model.Target{})
+	} else {
+		c.read(archive, false)
+	}
+	for _, dir := range c.valuesOf("-C --directory") {
+		c.dir = c.enter(c.dir, dir)
+	}
+	switch {
+	case packing:
+		for _, file := range c.operands {
+			if c.read(file, true); c.has("--remove-files") {
+				c.write(file, model.Target{Recursive: true, Removes: true})
+			}
+		}
+	case c.has("-x --extract --get") && !c.has("-O --to-stdout"):
+		c.extract(c.operands)
+	}
+}
+
+// extract records the members of an archive landing in the call's folder: all, if none is named.
+func (c *call) extract(members []word) {
+	if len(members) == 0 || c.has("--strip-components --transform -j") {
+		c.fill(dot)
+		return
+	}
+	for _, member := range members {
+		member.glob = hasGlob(member.text)
+		c.write(member, model.Target{Recursive: !looksLikeFile(member.text)})
+	}
+}
+
+func followUnzip(c *call) {
+	c.frame.stdout.list(nil, nil)
+	rest := c.rest()
+	if len(rest) == 0 {
+		return
+	}
+	c.read(rest[0], false)
+	if dir, ok := c.valueOf("-d -o"); ok && c.verbs > 0 {
+		c.dir = c.enter(c.dir, dir)
+	} else if dir, ok := c.valueOf("-d"); ok {
+		c.dir = c.enter(c.dir, dir)
+	}
+	if c.verbs > 0 || !c.has("-l -p -c -t -v -z -Z") {
+		c.extract(rest[1:])
+	}
+}
+
+func isRemote(w word) bool {
+	host, _, found := strings.Cut(w.text, ":")
+	return found && !strings.ContainsAny(host, "/{")
+}
+
+// followRsync knows that a source ending in a slash stands for what it holds.
+func followRsync(c *call) {
+	c.frame.stdout.list(nil, nil)
+	last := len(c.operands) - 1
+	if last < 1 || c.use() == nothing {
+		return
+	}
+	dest := c.operands[last]
+	for _, source := range c.operands[:last] {
+		whole := c.isRecursive() && !looksLikeFile(source.text)
+		if isRemote(source) {
+			source = source.from(strings.IndexByte(source.text, ':') + 1)
+		} else if c.read(source, whole); c.has("--remove-source-files") {
+			c.write(source, model.Target{Recursive: whole, Removes: true})
+		}
+		contents := strings.HasSuffix(source.text, "/") && c.Invocations[c.index].Program == "rsync"
+		switch {
+		case isRemote(dest):
+		case contents && c.has("--delete --delete-before --delete-after --delete-during"):
+			emptied := guessed(dest.text, dest.values(), entries(c.valuesOf("--exclude"), true)[:len(c.valuesOf("--exclude"))])
+			c.write(emptied, model.Target{Recursive: true, Removes: true})
+			c.fill(dest)
+		case contents:
+			c.fill(dest)
+		default:
+			c.land(source, dest, last > 1 || namesFolder(dest), whole)
+		}
+	}
+}
+
+func remoteName(url word) word {
+	return url.mapped(func(text string) string {
+		text, _, _ = strings.Cut(text, "?")
+		return path.Base(text)
+	})
+}
+
+func followCurl(c *call) {
+	c.frame.stdout.list(nil, nil)
+	for _, data := range c.valuesOf(curlData) {
+		if at := strings.IndexByte(data.text, '@'); at == 0 || (at > 0 && data.text[at-1] == '=') {
+			c.read(data.from(at+1), false)
+		}
+	}
+	if dir, ok := c.valueOf("--output-dir"); ok {
+		c.dir = c.enter(c.dir, dir)
+	}
+	c.apply(creates, c.valuesOf("-o --output"))
+	for _, url := range slices.Concat(c.operands, c.valuesOf("--url")) {
+		if strings.HasPrefix(url.text, "file://") {
+			c.read(url.from(len("file://")), false)
+		}
+		if c.has("-O --remote-name --remote-name-all") {
+			c.write(remoteName(url), model.Target{})
+		}
+	}
+}
+
+func followWget(c *call) {
+	c.frame.stdout.list(nil, nil)
+	if c.has("-O --output-document --spider") {
+		return
+	}
+	if dir, ok := c.valueOf("-P --directory-prefix"); ok {
+		c.dir = c.enter(c.dir, dir)
+	}
+	if c.has("-r -m -i --recursive --mirror --input-file") {
+		c.fill(dot)
+		return
+	}
+	for _, url := range c.operands {
+		c.write(remoteName(url), model.Target{})
+	}
+}
