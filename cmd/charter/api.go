@@ -2,13 +2,14 @@ package main
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"strings"
 
-	"github.com/spf13/cobra"
 	"google.golang.org/grpc"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
+	"google.golang.org/protobuf/types/known/structpb"
 )
 
 const maxPageSize = 1000
@@ -68,49 +69,14 @@ func word(value protoreflect.Enum) string {
 	return strings.ToLower(strings.TrimPrefix(string(known.Name()), prefix))
 }
 
-type enum interface {
-	~int32
-	protoreflect.Enum
-}
-
-// parseWords is the reverse of word, for the values of a flag.
-func parseWords[E enum](flag string, given ...string) ([]E, error) {
-	byWord := map[string]E{}
-	var words []string
-	values := E(0).Descriptor().Values()
-	for i := 1; i < values.Len(); i++ {
-		value := E(values.Get(i).Number())
-		byWord[word(value)] = value
-		words = append(words, word(value))
+// compactStruct words a Struct as JSON on one line, with its keys in order.
+func compactStruct(fields *structpb.Struct) string {
+	if len(fields.GetFields()) == 0 {
+		return ""
 	}
-	parsed := make([]E, len(given))
-	for i, text := range given {
-		var ok bool
-		if parsed[i], ok = byWord[strings.ToLower(text)]; !ok {
-			return nil, fmt.Errorf("--%s: %q is not one of %s", flag, text, list(words))
-		}
-	}
-	return parsed, nil
-}
-
-// orgFleet is the fleet name of the organisation's layer.
-const orgFleet = "@org"
-
-// fleetFlag adds --fleet to a command about one fleet.
-func fleetFlag(cmd *cobra.Command, fleet *string) {
-	cmd.Flags().StringVar(fleet, "fleet", "", "the fleet's `name`, or "+orgFleet+" (default: the only one that the token reaches)")
-}
-
-// fleetFilterFlag adds --fleet to a command that spans fleets.
-func fleetFilterFlag(cmd *cobra.Command, fleet *string) {
-	cmd.Flags().StringVar(fleet, "fleet", "", "only the fleet with this `name` (default: all that the token reaches)")
-}
-
-func reasonFlag(cmd *cobra.Command, reason *string) {
-	cmd.Flags().StringVar(reason, "reason", "", "why, for the record")
-}
-
-func requiredReasonFlag(cmd *cobra.Command, reason *string) {
-	cmd.Flags().StringVar(reason, "reason", "", "why, for the record (required)")
-	cobra.CheckErr(cmd.MarkFlagRequired("reason"))
+	var text strings.Builder
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(fields.AsMap()) // AsMap returns only what JSON can hold
+	return strings.TrimSpace(text.String())
 }

@@ -28,6 +28,20 @@ func newRootCommand() *cobra.Command {
 	root.PersistentFlags().Bool("json", false, "print JSON")
 	root.AddCommand(
 		// One command a line.
+		newRevisionCommand(),
+		newRuleCommand(),
+		newConstraintCommand(),
+		newCheckCommand(),
+		newRouteCommand(),
+		newSkillCommand(),
+		newEscalationCommand(),
+		newSessionCommand(),
+		newFleetCommand(),
+		newPrincipalCommand(),
+		newTokenCommand(),
+		newLoginCommand(),
+		newWhoAmICommand(),
+		newAuditCommand(),
 		newVersionCommand(),
 	)
 	return root

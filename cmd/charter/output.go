@@ -46,11 +46,7 @@ func (p *printer) result(value any, forPeople func()) error {
 // printJSON prints a message with the field names of the API, or any other value. With no indent it takes one line.
 func (p *printer) printJSON(value any, indent string) error {
 	if message, ok := value.(proto.Message); ok {
-		encoded, err := protojson.MarshalOptions{UseProtoNames: true, EmitDefaultValues: true}.Marshal(message)
-		if err != nil {
-			return err
-		}
-		value = json.RawMessage(encoded) // encoded again because protojson varies its spacing on purpose
+		value = jsonMessage{message}
 	}
 	var buffer bytes.Buffer
 	encoder := json.NewEncoder(&buffer)
@@ -61,6 +57,21 @@ func (p *printer) printJSON(value any, indent string) error {
 	}
 	p.write(escape(buffer.String(), "\n", jsonEscape))
 	return p.err
+}
+
+// jsonMessage lets encoding/json lay out a message, since protojson varies its spacing on purpose.
+type jsonMessage struct{ proto.Message }
+
+func (m jsonMessage) MarshalJSON() ([]byte, error) {
+	return protojson.MarshalOptions{UseProtoNames: true, EmitDefaultValues: true}.Marshal(m.Message)
+}
+
+func jsonList[M proto.Message](messages []M) []jsonMessage {
+	all := make([]jsonMessage, len(messages))
+	for i, message := range messages {
+		all[i] = jsonMessage{message}
+	}
+	return all
 }
 
 func (p *printer) write(text string) {
@@ -84,6 +95,16 @@ func (p *printer) text(text string) {
 	if text != "" {
 		text = strings.TrimSuffix(strings.ReplaceAll(text, "\r\n", "\n"), "\n")
 		p.write(escape(text, "\n\t", goEscape) + "\n")
+	}
+}
+
+// section prints text under a title, unless it is empty. It is indented, so that it cannot pass
+// for the command's own words.
+func (p *printer) section(title, text string) {
+	if text = strings.Trim(text, "\r\n"); text != "" {
+		p.linef("")
+		p.linef("%s:", title)
+		p.text("  " + strings.ReplaceAll(text, "\n", "\n  "))
 	}
 }
 
@@ -191,10 +212,12 @@ func list(items []string) string { return strings.Join(items, ", ") }
 
 func number[N int | int32 | int64](n N) string { return strconv.FormatInt(int64(n), 10) }
 
-// ifSet returns text if the condition holds.
-func ifSet(condition bool, text string) string {
+func either(condition bool, yes, no string) string {
 	if condition {
-		return text
+		return yes
 	}
-	return ""
+	return no
 }
+
+// ifSet returns text if the condition holds.
+func ifSet(condition bool, text string) string { return either(condition, text, "") }

@@ -1,0 +1,74 @@
+// Package disk writes the files that commands leave behind.
+package disk
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/charter-governance/charter/server/model"
+)
+
+// Create writes files below dir, which it makes if need be. It writes nothing if one of them
+// exists or would leave dir. A file that starts with #! is made executable.
+func Create(dir string, files []model.File) error {
+	names := make([]string, len(files))
+	for i, file := range files {
+		var err error
+		if names[i], err = filepath.Localize(file.Path); err != nil {
+			return fmt.Errorf("%q is not a path inside the folder", file.Path)
+		}
+		if _, err := os.Lstat(filepath.Join(dir, names[i])); err == nil {
+			return fmt.Errorf("%s exists already; nothing was written", filepath.Join(dir, names[i]))
+		} else if !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+	}
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return err
+	}
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	for i, file := range files {
+		if err := createFile(root, names[i], file.Data); err != nil {
+			for _, written := range names[:i] {
+				_ = root.Remove(written) // the first error is the one to tell
+			}
+			return fmt.Errorf("in %s: %w", dir, err)
+		}
+	}
+	return nil
+}
+
+func createFile(root *os.Root, name string, data []byte) error {
+	if err := root.MkdirAll(filepath.Dir(name), 0o755); err != nil {
+		return err
+	}
+	mode := os.FileMode(0o644)
+	if bytes.HasPrefix(data, []byte("#!")) {
+		mode = 0o755
+	}
+	file, err := root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
+	if err != nil {
+		return err
+	}
+	_, err = file.Write(data)
+	if err = errors.Join(err, file.Close()); err != nil {
+		_ = root.Remove(name)
+	}
+	return err
+}
+
+// Replace writes a file so that a reader, or a crash, meets the old contents or the new.
+func Replace(path string, data []byte) error {
+	if err := os.WriteFile(path+".new", data, 0o644); err != nil {
+		return err
+	}
+	return os.Rename(path+".new", path)
+}

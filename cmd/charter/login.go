@@ -1,0 +1,77 @@
+package main
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/charter-governance/charter/client"
+	charterv1 "github.com/charter-governance/charter/proto/charter/v1"
+)
+
+func newLoginCommand() *cobra.Command {
+	return group("login", "Manage read-only SQL logins to schema audit",
+		newLoginCreateCommand(),
+		newLoginListCommand(),
+		newLoginRevokeCommand(),
+	)
+}
+
+func newLoginCreateCommand() *cobra.Command {
+	req := &charterv1.CreateSqlLoginRequest{}
+	cmd := &cobra.Command{
+		Use:     "create NAME (--fleet NAME... | --all-fleets)",
+		Short:   "Make a SQL login, and print its password, once",
+		Example: "  charter login create team-lead --fleet default",
+		Args:    takes("NAME"),
+	}
+	reachFlags(cmd, &req.Fleets, &req.AllFleets)
+	cmd.MarkFlagsOneRequired("fleet", "all-fleets")
+	return remote(cmd, func(ctx context.Context, c *client.Client, out *printer, args []string) error {
+		req.Name = args[0]
+		created, err := c.Access.CreateSqlLogin(ctx, req)
+		if err != nil {
+			return err
+		}
+		return out.result(created, func() {
+			out.fields("Login", created.GetLogin().GetName(), "Fleets", reachOf(created.GetLogin()), "Password", created.GetPassword(), "URL", created.GetUrl())
+			out.notef("The password is shown only now.")
+		})
+	})
+}
+
+func newLoginListCommand() *cobra.Command {
+	return remote(&cobra.Command{
+		Use:   "list",
+		Short: "List SQL logins",
+		Args:  cobra.NoArgs,
+	}, func(ctx context.Context, c *client.Client, out *printer, _ []string) error {
+		all, err := allPages(ctx, c.Access.ListSqlLogins, &charterv1.ListSqlLoginsRequest{})
+		if err != nil {
+			return err
+		}
+		return out.result(all, func() {
+			out.table("NAME\tFLEETS\tCREATED", rows(all.GetLogins(), func(l *charterv1.SqlLogin) []string {
+				return []string{l.GetName(), reachOf(l), when(l.GetCreatedAt())}
+			}))
+		})
+	})
+}
+
+func newLoginRevokeCommand() *cobra.Command {
+	req := &charterv1.RevokeSqlLoginRequest{}
+	cmd := &cobra.Command{
+		Use:   "revoke NAME",
+		Short: "Drop a SQL login",
+		Args:  takes("NAME"),
+	}
+	reasonFlag(cmd, &req.Reason)
+	return remote(cmd, func(ctx context.Context, c *client.Client, out *printer, args []string) error {
+		req.Name = args[0]
+		revoked, err := c.Access.RevokeSqlLogin(ctx, req)
+		if err != nil {
+			return err
+		}
+		return out.result(revoked, func() { out.linef("Login %s is revoked.", req.GetName()) })
+	})
+}
