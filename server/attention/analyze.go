@@ -1,6 +1,7 @@
 package attention
 
 import (
+	"slices"
 	"strings"
 	"sync"
 	"unicode"
@@ -22,7 +23,7 @@ const (
 	inFrench
 )
 
-// eachWord visits the runs of letters and digits in a text, keeping the signs of C++ and C#. Scripts
+// eachWord visits the runs of letters and digits in a text, keeping the signs of C++, C# and I/O. Scripts
 // that are written without spaces give a word for each character, which phrases then join.
 func eachWord(text string, visit func(word string)) {
 	start := -1
@@ -42,6 +43,7 @@ func eachWord(text string, visit func(word string)) {
 	}
 	for i, r := range text {
 		switch {
+		case r == '/' && start >= 0 && start == i-1 && joinsLetters(text[start:]):
 		case r >= 0x3040 && unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana):
 			flush(i)
 			visit(text[i : i+utf8.RuneLen(r)])
@@ -56,13 +58,23 @@ func eachWord(text string, visit func(word string)) {
 	flush(len(text))
 }
 
+// joinsLetters reports whether a text opens with two lone capitals round a slash, as "A/B test" does.
+func joinsLetters(text string) bool {
+	isCapital := func(c byte) bool { return 'A' <= c && c <= 'Z' }
+	return len(text) >= 3 && isCapital(text[0]) && isCapital(text[2]) && (len(text) == 3 || !unicode.IsLetter(rune(text[3])))
+}
+
 // forms returns a word folded and, if it is an identifier such as parseHTTPRequest, its parts after it.
 func forms(word string) []string {
+	switch word {
+	case "C", "R", "Go": // Only their capitals tell these languages from a letter and a verb.
+		return []string{strings.ToLower(word) + "lang"}
+	}
 	all := []string{fold(word)}
 	start := 0
 	var previous rune
 	for i, r := range word {
-		if i > start+1 && unicode.IsUpper(r) {
+		if i > start+1 && previous != '/' && unicode.IsUpper(r) {
 			rest := word[i+utf8.RuneLen(r):]
 			next, _ := utf8.DecodeRuneInString(rest)
 			// The s of "APIs" starts no word.
@@ -138,6 +150,19 @@ func (l language) stem(word string) string {
 		stem = strings.TrimRight(stem, "iy") // "publie" and "publier" differ by no more.
 	}
 	return stem
+}
+
+// isCommon holds for the inflections of a common word, but not for a term made from one: "contains"
+// is common and "container" is not.
+func isCommon(word, stem string) bool {
+	if !commonStems()[stem] {
+		return false
+	}
+	singular := strings.TrimSuffix(word, "s")
+	derived := slices.ContainsFunc([]string{"er", "ion", "ment", "ity", "ou", "naming"}, func(ending string) bool {
+		return strings.HasSuffix(singular, ending)
+	})
+	return !derived || commonWords.has(singular) || commonFrenchWords.has(singular)
 }
 
 var commonStems = sync.OnceValue(func() map[string]bool {

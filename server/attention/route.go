@@ -145,7 +145,7 @@ type candidate struct {
 func (ix *Index) candidates(r Request, query *query) []candidate {
 	fit := ix.scopes.fit(ix.scopes.taskPaths(r))
 	eligible := make([]bool, len(ix.routable))
-	var found []candidate
+	found := make([]candidate, 0, len(ix.routable))
 	for doc, rule := range ix.routable {
 		typed := r.TaskType != "" && len(rule.TaskTypes) > 0
 		isType := func(taskType string) bool { return strings.EqualFold(taskType, r.TaskType) }
@@ -158,8 +158,8 @@ func (ix *Index) candidates(r Request, query *query) []candidate {
 			found = append(found, c)
 		}
 	}
-	byScope := found[:len(found):len(found)]
-	for _, h := range query.search(eligible) {
+	byScope := found
+	for _, h := range query.search(eligible, ruleBar) {
 		i, ok := slices.BinarySearchFunc(byScope, h.doc, func(c candidate, doc int32) int { return cmp.Compare(c.doc, doc) })
 		if ok {
 			byScope[i].hit = h
@@ -167,7 +167,6 @@ func (ix *Index) candidates(r Request, query *query) []candidate {
 			found = append(found, candidate{hit: h})
 		}
 	}
-	copy(found, byScope)
 	for i := range byScope {
 		// A text scores 1 at most, so a declared scope outranks it. A glob over every file says
 		// nothing of this task, and would let such rules push out all the others.

@@ -33,12 +33,12 @@ func NewSkillIndex(skills []model.SkillDocument) *SkillIndex {
 	return &SkillIndex{skills: skills, text: newTextIndex(documents)}
 }
 
-func (ix *SkillIndex) route(task taskText) []RoutedSkill {
+func (ix *SkillIndex) route(task *taskText) []RoutedSkill {
 	if ix == nil || len(ix.skills) == 0 {
 		return nil
 	}
 	query := ix.text.newQuery(task)
-	hits := query.search(slices.Repeat([]bool{true}, len(ix.skills)))
+	hits := query.search(slices.Repeat([]bool{true}, len(ix.skills)), skillBar)
 	slices.SortFunc(hits, compareHits)
 	var routed []RoutedSkill
 	for _, h := range hits[:min(len(hits), maxSkills)] {

@@ -13,14 +13,20 @@ const (
 )
 
 // How many times over a word counts, by where it stands.
-var (
-	nameWeight    = P("nameW", 4)
-	summaryWeight = P("sumW", 3)
-	headingWeight = P("headW", 2)
+const (
+	nameWeight    = 4
+	summaryWeight = 3
+	headingWeight = 2
 )
 
-// passageTerms is the length at which a passage ends even without a heading.
-var passageTerms = int(P("plen", 60))
+const (
+	// passageTerms is the length at which a passage ends even without a heading.
+	passageTerms = 60
+	// shortRule is the length, in terms, past which one mention of a word means less and less.
+	shortRule = 100
+	// unseenDocuments are imagined beside the real ones, so that a word in two rules of three keeps some weight.
+	unseenDocuments = 10
+)
 
 // document is the text of a rule or a skill.
 type document struct{ name, description, body string }
@@ -31,6 +37,8 @@ type posting struct {
 	bm25, cosine float32
 	// about is the BM25 weight within the name and the description alone; zero if the term is in neither.
 	about float32
+	// presence is how much the document is about the term, from 0 to 1, whatever other documents hold.
+	presence float32
 }
 
 // passagePosting is what one term adds to one passage's score.
@@ -53,23 +61,29 @@ type textIndex struct {
 	passageDoc  []int32
 	// phrases is sorted by first term, second term and document, with no repeats.
 	phrases []phrase
+	// phraseStarts says where in phrases each term's own begin.
+	phraseStarts []int
+	// stacks holds those that each document's name and description speak of.
+	stacks []stacks
+	// lengths counts the terms of each document's body.
+	lengths []float32
 }
 
 // indexer holds what is needed only while an index is built. Until finish, postings hold raw counts.
 type indexer struct {
 	*textIndex
 	// words caches the terms of each word as written, since stemming is most of the work.
-	words                                 [2]map[string][]int32
-	lengths, aboutLengths, passageLengths []float32
-	language                              language
-	doc                                   int32
+	words                        [2]map[string][]int32
+	aboutLengths, passageLengths []float32
+	language                     language
+	doc                          int32
 }
 
 func newTextIndex(documents []document) *textIndex {
 	b := indexer{
-		textIndex: &textIndex{size: len(documents), terms: map[string]int32{}},
-		words:     [2]map[string][]int32{{}, {}},
-		lengths:   make([]float32, len(documents)), aboutLengths: make([]float32, len(documents)),
+		textIndex:    &textIndex{size: len(documents), terms: map[string]int32{}, lengths: make([]float32, len(documents))},
+		words:        [2]map[string][]int32{{}, {}},
+		aboutLengths: make([]float32, len(documents)),
 	}
 	for i, d := range documents {
 		b.doc = int32(i)
@@ -84,33 +98,34 @@ func newTextIndex(documents []document) *textIndex {
 func (b *indexer) addDocument(d document) {
 	b.language = detectLanguage(d.description + "\n" + d.body[:min(len(d.body), 1500)])
 	b.hasLanguage[b.language] = true
+	b.stacks = append(b.stacks, stacksIn(d.name+" "+d.description))
 	b.startPassage()
 	b.addText(d.name, nameWeight, true)
 	b.addText(d.description, summaryWeight, true)
 	fenced, inUsage, titled := false, false, false
-	// With no description, the opening line says what the document is about.
+	// With no description the opening line counts for more, and with no title either it stands for one.
 	opening := d.description == ""
 	for line := range strings.Lines(d.body) {
 		line = strings.TrimSpace(line)
-		if b.passageLengths[len(b.passageLengths)-1] >= float32(passageTerms) {
+		if b.passageLengths[len(b.passageLengths)-1] >= passageTerms {
 			b.startPassage()
 		}
 		switch {
 		case line == "":
 		case strings.HasPrefix(line, "```") || strings.HasPrefix(line, "~~~"):
 			fenced = !fenced
-			b.addText(line, P2, false)
+			b.addText(line, 1, false)
 		case fenced:
-			b.addText(line, P2, false)
+			b.addText(line, 1, false)
 		case strings.HasPrefix(strings.TrimLeft(line, "#"), " "):
-			if b.passageLengths[len(b.passageLengths)-1] >= float32(passageTerms/3) {
+			if b.passageLengths[len(b.passageLengths)-1] >= passageTerms/3 {
 				b.startPassage()
 			}
 			inUsage = announcesUsage(line)
 			b.addText(line, headingWeight, !titled)
 			titled = true
 		case inUsage || opening:
-			b.addText(line, headingWeight, opening && len(line) < 2*maxSummary)
+			b.addText(line, headingWeight, opening && !titled && len(line) < 2*maxSummary)
 			opening, titled = false, true
 		default:
 			b.addText(line, 1, false)
@@ -118,8 +133,6 @@ func (b *indexer) addDocument(d document) {
 		}
 	}
 }
-
-var P2 = P("code", 1)
 
 // announcesUsage reports whether a heading opens a passage on when the document applies.
 func announcesUsage(heading string) bool {
@@ -165,7 +178,7 @@ func (b *indexer) termsOf(word string) []int32 {
 		term, known := b.terms[stem]
 		if !known {
 			term = int32(len(b.terms))
-			b.terms[stem] = term
+			b.terms[strings.Clone(stem)] = term
 			b.postings, b.passages = append(b.postings, nil), append(b.passages, nil)
 		}
 		terms = append(terms, term)
@@ -205,6 +218,10 @@ func (b *indexer) weighDocuments() {
 			p := &list[i]
 			p.cosine = float32(1+math.Log(float64(max(p.bm25+p.about, 1)))) * idf
 			squares[p.doc] += float64(p.cosine * p.cosine)
+			p.presence = 1
+			if p.about == 0 {
+				p.presence = p.bm25 / (p.bm25 + max(1, b.lengths[p.doc]/shortRule))
+			}
 			p.bm25 = saturate(p.bm25/body[p.doc] + p.about/about[p.doc])
 			p.about = saturate(p.about / summaryWeight / about[p.doc])
 		}
@@ -231,31 +248,34 @@ func (b *indexer) weighPassages() {
 // sortPhrases is a radix sort, which keeps indexing linear. Phrases arrive in document order.
 func (b *indexer) sortPhrases() {
 	scratch := make([]phrase, len(b.phrases))
-	pass := func(from, to []phrase, key func(phrase) int32) {
-		next := make([]int, len(b.terms)+1)
-		for _, p := range from {
-			next[key(p)+1]++
+	byFirst := func(p phrase) int32 { return p.first }
+	starts := func(phrases []phrase, key func(phrase) int32) []int {
+		at := make([]int, len(b.terms)+1)
+		for _, p := range phrases {
+			at[key(p)+1]++
 		}
 		for i := range len(b.terms) {
-			next[i+1] += next[i]
+			at[i+1] += at[i]
 		}
+		return at
+	}
+	pass := func(from, to []phrase, key func(phrase) int32) {
+		next := starts(from, key)
 		for _, p := range from {
 			to[next[key(p)]] = p
 			next[key(p)]++
 		}
 	}
 	pass(b.phrases, scratch, func(p phrase) int32 { return p.second })
-	pass(scratch, b.phrases, func(p phrase) int32 { return p.first })
+	pass(scratch, b.phrases, byFirst)
 	b.phrases = slices.Clone(slices.Compact(b.phrases))
+	b.phraseStarts = starts(b.phrases, byFirst)
 }
 
 // idf is the weight of a term that n documents hold.
 func (ix *textIndex) idf(n int) float32 {
 	return float32(math.Log(1 + (float64(ix.size+unseenDocuments-n)+0.5)/(float64(n)+0.5)))
 }
-
-// unseenDocuments are imagined beside the real ones, so that a word shared by two rules out of three keeps some weight.
-const unseenDocuments = 10
 
 func saturate(count float32) float32 { return count * (saturation + 1) / (count + saturation) }
 

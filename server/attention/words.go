@@ -23,7 +23,7 @@ func (l wordList) has(word string) bool {
 	return ok
 }
 
-// The lists hold folded words. Stop words, which take in small talk, are never indexed.
+// The lists hold folded words. Stop words are never indexed.
 var (
 	englishStopWords = newWordList(`a about above after again against all also am an and any anyone anything are aren as at be because
 		been before being below between both but by can cannot could couldn did didn do does doesn doing don down during each either else
@@ -40,10 +40,10 @@ var (
 		son sont sous stp sur svp ta te tes toi ton toujours tous tout toute toutes tres tu un une va vers veux vos votre vous`)
 
 	// commonWords turn up in tasks and rules on any subject. A dozen rules are too few to learn that
-	// from, so these count for less and never bring a rule by themselves.
+	// from, so these count for less and bring a rule only through its name or description.
 	commonWords = newWordList(`able actual add ahead allow already always another app application apply appropriate ask available avoid back
 		bad base basic begin best better big bit call case certain change check clear code come common complete consider contain continue
-		correct create current day default define detail develop different done easy end enough ensure example exist expect feature file
+		correct create current day default define design detail develop different done easy end enough ensure example exist expect feature file
 		find fine finish first fix follow full function general get give go going good got great guide guideline handle help high implement
 		important improve include information inside instead instruction item keep kind know large last later least leave like line list
 		little long look lot low main make many matter mean method morning move name need never new next nice note number often old one open
@@ -51,6 +51,10 @@ var (
 		require result return right rule run same save say second see seem set several short show simple since small sound specific start
 		step still stuff support system take task team tell thing think three time today top try turn two update use user value want way
 		well whole work world write`)
+	// smallTalk asks for nothing when a task holds no other word, though each may matter beside one.
+	smallTalk = newWordList(`afternoon agreed ahead awesome bien bon bonne carry continue continuez cool day done evening excellent fine go
+		going good got great help journee keep lgtm like look looks lot makes morning next nice night parfait perfect proceed ready right
+		sense sounds super today try well work works world`)
 	commonFrenchWords = newWordList(`aider ajouter ajoute application bien bon cas changer chose code corriger corrige creer cree deux ecrire
 		ecris exemple faire fais fait fichier fonction jour mettre mets modifier nouveau nouvel nouvelle projet regle tache travail
 		utilisateur utiliser verifier`)

@@ -1,4 +1,0 @@
-package attention
-
-// P is a ranking weight.
-func P(_ string, v float32) float32 { return v }

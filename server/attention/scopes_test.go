@@ -1,0 +1,101 @@
+package attention
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/bmatcuk/doublestar/v4"
+	"github.com/stretchr/testify/require"
+	"pgregory.net/rapid"
+
+	"github.com/charter-governance/charter/server/model"
+)
+
+func scopedRules() *model.Constitution {
+	return constitutionOf(
+		model.Rule{ID: "r1", Paths: []string{"api/**"}, Body: "Version it."},
+		model.Rule{ID: "r2", Paths: []string{"**/*.{js,py}"}, Body: "Format it."},
+		model.Rule{ID: "r3", Paths: []string{"ios/**/*.swift"}, Body: "Mind the keychain."},
+		model.Rule{ID: "r4", Paths: []string{"**/Dockerfile"}, Body: "Pin it."},
+	)
+}
+
+// Every task holds r3's word, so r3 is there exactly when no path rules it out.
+func TestPathsOfATask(t *testing.T) {
+	t.Parallel()
+	ix := NewIndex(scopedRules())
+	for _, c := range []struct{ task, given, want string }{
+		{want: "r3"},
+		{given: "api/new.py", want: "r1 r2"},
+		{given: "/repo/api/x.go", want: "r1"},
+		{given: `.\api\x.go`, want: "r1"},
+		{given: "api", want: "r1"},
+		{given: "ios/App", want: "r3"},
+		{given: "README.md", want: ""},
+		{given: "/repository/api/x.go", want: "r3"},
+		{given: "../api/x.go", want: "r3"},
+		{task: "edit `api/users.py:12`.", want: "r1 r2"},
+		{task: "see [this](api/x.go#L3), **api/y.go**", want: "r1"},
+		{task: "(@/repo/api/x.go)", want: "r1"},
+		{task: "everything in api/", want: "r1"},
+		{task: "look at api/users", want: "r1 r3"},
+		{task: "edit main.py", want: "r2"},
+		{task: "edit Login.swift", want: "r3"},
+		{task: "edit the Dockerfile.", want: "r4"},
+		{task: "edit src/next.js", want: "r2"},
+		{task: "use Node.js, vue.js or React/Next.js", want: "r3"},
+		{task: "see https://example.com/api/a.py and example.com/b.py", want: "r3"},
+		{task: "v1.2.3, e.g. os.path and/or CI/CD, 3/4, me@example.sh", want: "r3"},
+		{task: "read /etc/api/x.py, ~/y.py and GET /api/users", want: "r3"},
+	} {
+		r := Request{Task: "keychain " + c.task, Paths: strings.Fields(c.given), WorkspaceRoot: "/repo/"}
+		require.ElementsMatch(t, strings.Fields(c.want), ids(ix.Route(r)), c)
+	}
+}
+
+func TestRulesOverEveryFileDoNotPushOutBetterOnes(t *testing.T) {
+	t.Parallel()
+	rules := generatedRules(40, 10)
+	for i := range rules {
+		rules[i].Paths = []string{"**/*"}
+	}
+	got := NewIndex(constitutionOf(append(rules, dozenRules()...)...)).Route(Request{Task: "write a migration", Paths: []string{"a.txt"}})
+	require.Len(t, got.Rules, defaultMaxRules)
+	require.Equal(t, "migrations", got.Rules[1].Rule.ID)
+}
+
+func TestTouched(t *testing.T) {
+	t.Parallel()
+	scopes := NewScopes(scopedRules())
+	for target, want := range map[model.Target]string{
+		{Path: "api/a.py"}:                            "r1 r2",
+		{Path: "web/*.js", Certainty: model.Pattern}:  "r2",
+		{Path: "ios", Recursive: true}:                "r3",
+		{Path: "ios/App", Certainty: model.WholeTree}: "r3",
+		{Path: ".", Recursive: true}:                  "",
+		{Path: "/tmp/a.py"}:                           "",
+		{Path: "~/a.py"}:                              "",
+		{Certainty: model.Unknown}:                    "",
+	} {
+		var got []string
+		for _, rule := range scopes.Touched(&model.Effects{Reads: []model.Target{target}, Writes: []model.Target{target}}) {
+			got = append(got, rule.ID)
+		}
+		require.Equal(t, want, strings.Join(got, " "), target)
+	}
+}
+
+func TestIndexedGlobsAgreeWithPlainMatching(t *testing.T) {
+	t.Parallel()
+	joined := func(segments ...string) *rapid.Generator[string] {
+		return rapid.Map(rapid.SliceOfN(rapid.SampledFrom(segments), 1, 3), func(s []string) string { return strings.Join(s, "/") })
+	}
+	globs := joined("a", "b", "**", "*", "*.go", "*_test.go", "{a,b}", "*.{go,py}", "[ab]", "x.*", "{a/b,x.go}").
+		Filter(func(glob string) bool { return strings.ContainsAny(glob, "*[") })
+	rapid.Check(t, func(t *rapid.T) {
+		glob, name := globs.Draw(t, "glob"), joined("a", "b", "x.go", "x_test.go", "x.py").Draw(t, "name")
+		scopes := NewScopes(constitutionOf(model.Rule{ID: "r", Paths: []string{glob}}))
+		got := scopes.Touched(&model.Effects{Writes: []model.Target{{Path: name}}})
+		require.Equal(t, doublestar.MatchUnvalidated(glob, name), len(got) == 1)
+	})
+}

@@ -1,0 +1,189 @@
+package attention
+
+import (
+	"cmp"
+	"math"
+	"sort"
+)
+
+// bar is what a document must clear to be shown at all.
+type bar struct {
+	// score is relative to the best document, so it cannot tell when nothing fits.
+	score float32
+	// evidence can: it is the presence of the task's words in the document, relative to
+	// chance, and owes nothing to the other documents.
+	evidence float32
+	// described asks for a word of the task in the name or the description.
+	described bool
+}
+
+// A missed rule costs more than a spare one. A skill is an offer, and a wrong one leads astray.
+var (
+	ruleBar  = bar{score: 0.1, evidence: 0.1}
+	skillBar = bar{score: 0.3, evidence: 0.6, described: true}
+)
+
+const (
+	// strongScore is asked of a document that rests on one passing word, or is for another stack.
+	strongScore    = 0.5
+	phraseEvidence = 0.25
+	// widespread is the fewest documents that can show a word to be nearly everywhere.
+	widespread = 100
+	// commonEvidence is for a common word in a name or description, when the task has few better ones:
+	// "function too long" has none.
+	commonEvidence = 0.2
+	fewWords       = 2
+)
+
+// hit is a document whose text fits the task, with a score above 0 and at most 1.
+type hit struct {
+	doc   int32
+	score float64
+	best  *shares
+}
+
+// shares are the terms that add most to a document's score, the greatest first.
+type shares [reasonWords]struct {
+	place int32
+	score float32
+}
+
+func (s *shares) insert(place int, score float32) {
+	i := len(s) - 1
+	for ; i > 0 && s[i-1].score < score; i-- {
+		s[i] = s[i-1]
+	}
+	s[i].place, s[i].score = int32(place), score
+}
+
+func compareHits(a, b hit) int {
+	if a.score != b.score {
+		return cmp.Compare(b.score, a.score)
+	}
+	return cmp.Compare(a.doc, b.doc)
+}
+
+// tally is what each ranker makes of one document.
+type tally struct {
+	bm25, cosine, about, passage, phrases float32
+	evidence                              float32
+	// matches counts the telling terms and the phrases found.
+	matches int32
+	best    shares
+}
+
+// search returns the eligible documents that clear the bar, in no order of merit.
+func (q *query) search(eligible []bool, b bar) []hit {
+	tallies := make([]tally, q.ix.size)
+	q.tallyTerms(tallies)
+	q.tallyPassages(tallies)
+	q.tallyPhrases(tallies)
+	const tiny = 1e-9
+	top := tally{bm25: tiny, cosine: tiny, about: tiny, passage: tiny}
+	for doc := range tallies {
+		if t := &tallies[doc]; eligible[doc] {
+			top.bm25, top.cosine = max(top.bm25, t.bm25), max(top.cosine, t.cosine)
+			top.about, top.passage = max(top.about, t.about), max(top.passage, t.passage)
+		}
+	}
+	hits := make([]hit, 0, len(tallies))
+	for doc := range tallies {
+		t := &tallies[doc]
+		if !eligible[doc] || t.evidence == 0 || t.evidence < b.evidence*q.chance(doc) {
+			continue
+		}
+		if t.about == 0 && (b.described || q.task.telling == 0) {
+			continue
+		}
+		score := t.fuse(&top)
+		foreign := q.ix.stacks[doc].foreignTo(q.task.stacks)
+		thin := t.matches < 2 && t.evidence < 1
+		if score < b.score || (foreign || thin) && score < strongScore {
+			continue
+		}
+		hits = append(hits, hit{int32(doc), float64(score), &t.best})
+	}
+	return hits
+}
+
+// chance grows with the words that the task and a document could share by accident. A one-line
+// rule can share only a few, however long the task.
+func (q *query) chance(doc int) float32 {
+	words := min(float32(q.task.telling), q.ix.lengths[doc]/4)
+	return max(float32(math.Sqrt(float64(words))), words/5, 1)
+}
+
+// fuse averages the rankers, each scaled by its best. The two that see the whole text count double.
+func (t *tally) fuse(top *tally) float32 {
+	whole := t.bm25/top.bm25 + t.cosine/top.cosine
+	parts := t.about/top.about + t.passage/top.passage + min(t.phrases/top.bm25, 1)
+	return (2*whole + parts) / 7
+}
+
+func (q *query) tallyTerms(tallies []tally) {
+	for place, term := range q.terms {
+		for _, p := range q.ix.postings[term.id] {
+			t := &tallies[p.doc]
+			score := term.weight * p.bm25
+			if score > t.best[reasonWords-1].score {
+				t.best.insert(place, score)
+			}
+			t.bm25 += score
+			t.cosine += term.weight * p.cosine
+			t.about += term.weight * p.about
+			switch {
+			case term.common && p.about > 0 && q.task.telling <= fewWords:
+				t.evidence += commonEvidence
+			case term.common:
+			case term.implied && p.about == 0:
+				t.evidence += p.presence / 2
+				t.matches++
+			default:
+				t.evidence += p.presence
+				t.matches++
+			}
+		}
+	}
+}
+
+// tallyPassages scores a document by its best passage, which finds the one section of a long rule that fits.
+func (q *query) tallyPassages(tallies []tally) {
+	scores := make([]float32, len(q.ix.passageDoc))
+	for _, term := range q.terms {
+		// A word that is nearly everywhere is most of the work here, and tells no passage from another.
+		if len(q.ix.postings[term.id]) > max(q.ix.size/4, widespread) {
+			continue
+		}
+		for _, p := range q.ix.passages[term.id] {
+			scores[p.passage] += term.weight * p.bm25
+		}
+	}
+	for passage, score := range scores {
+		if t := &tallies[q.ix.passageDoc[passage]]; score > t.passage {
+			t.passage = score
+		}
+	}
+}
+
+func (q *query) tallyPhrases(tallies []tally) {
+	for _, pair := range q.phrases {
+		found := q.ix.phrase(pair[0], pair[1])
+		weight := q.ix.idf(len(found))
+		for _, p := range found {
+			t := &tallies[p.doc]
+			t.phrases += weight
+			t.evidence += phraseEvidence
+			t.matches++
+		}
+	}
+}
+
+func (ix *textIndex) phrase(first, second int32) []phrase {
+	list := ix.phrases[ix.phraseStarts[first]:ix.phraseStarts[first+1]]
+	from := sort.Search(len(list), func(i int) bool { return list[i].second >= second })
+	to := from
+	for to < len(list) && list[to].second == second {
+		to++
+	}
+	return list[from:to]
+}
