@@ -67,21 +67,24 @@ func TestRulesOverEveryFileDoNotPushOutBetterOnes(t *testing.T) {
 func TestTouched(t *testing.T) {
 	t.Parallel()
 	scopes := NewScopes(scopedRules())
-	for target, want := range map[model.Target]string{
-		{Path: "api/a.py"}:                            "r1 r2",
-		{Path: "web/*.js", Certainty: model.Pattern}:  "r2",
-		{Path: "ios", Recursive: true}:                "r3",
-		{Path: "ios/App", Certainty: model.WholeTree}: "r3",
-		{Path: ".", Recursive: true}:                  "",
-		{Path: "/tmp/a.py"}:                           "",
-		{Path: "~/a.py"}:                              "",
-		{Certainty: model.Unknown}:                    "",
+	for _, c := range []struct {
+		target model.Target
+		want   string
+	}{
+		{model.Target{Path: "api/a.py"}, "r1 r2"},
+		{model.Target{Path: "web/*.js", Certainty: model.Pattern}, "r2"},
+		{model.Target{Path: "ios", Recursive: true}, "r3"},
+		{model.Target{Path: "ios/App", Certainty: model.WholeTree}, "r3"},
+		{model.Target{Path: ".", Recursive: true}, ""},
+		{model.Target{Path: "/tmp/a.py"}, ""},
+		{model.Target{Path: "~/a.py"}, ""},
+		{model.Target{Certainty: model.Unknown}, ""},
 	} {
 		var got []string
-		for _, rule := range scopes.Touched(&model.Effects{Reads: []model.Target{target}, Writes: []model.Target{target}}) {
+		for _, rule := range scopes.Touched(&model.Effects{Reads: []model.Target{c.target}, Writes: []model.Target{c.target}}) {
 			got = append(got, rule.ID)
 		}
-		require.Equal(t, want, strings.Join(got, " "), target)
+		require.Equal(t, c.want, strings.Join(got, " "), c.target)
 	}
 }
 

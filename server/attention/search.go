@@ -27,8 +27,6 @@ const (
 	// strongScore is asked of a document that rests on one passing word, or is for another stack.
 	strongScore    = 0.5
 	phraseEvidence = 0.25
-	// widespread is the fewest documents that can show a word to be nearly everywhere.
-	widespread = 100
 	// commonEvidence is for a common word in a name or description, when the task has few better ones:
 	// "function too long" has none.
 	commonEvidence = 0.2
@@ -148,20 +146,20 @@ func (q *query) tallyTerms(tallies []tally) {
 
 // tallyPassages scores a document by its best passage, which finds the one section of a long rule that fits.
 func (q *query) tallyPassages(tallies []tally) {
-	scores := make([]float32, len(q.ix.passageDoc))
+	scores := make([]float32, q.ix.passageStarts[q.ix.size])
 	for _, term := range q.terms {
-		// A word that is nearly everywhere is most of the work here, and tells no passage from another.
-		if len(q.ix.postings[term.id]) > max(q.ix.size/4, widespread) {
-			continue
-		}
+		weight := term.weight
 		for _, p := range q.ix.passages[term.id] {
-			scores[p.passage] += term.weight * p.bm25
+			scores[p.passage] += weight * p.bm25
 		}
 	}
-	for passage, score := range scores {
-		if t := &tallies[q.ix.passageDoc[passage]]; score > t.passage {
-			t.passage = score
+	for doc := range tallies {
+		// Floats that are not negative order as their bits do, and integers compare without a branch.
+		var best uint32
+		for _, score := range scores[q.ix.passageStarts[doc]:q.ix.passageStarts[doc+1]] {
+			best = max(best, math.Float32bits(score))
 		}
+		tallies[doc].passage = math.Float32frombits(best)
 	}
 }
 

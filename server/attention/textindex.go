@@ -58,7 +58,8 @@ type textIndex struct {
 	hasLanguage [2]bool
 	postings    [][]posting
 	passages    [][]passagePosting
-	passageDoc  []int32
+	// passageStarts numbers each document's first passage, and ends with the count of them all.
+	passageStarts []int
 	// phrases is sorted by first term, second term and document, with no repeats.
 	phrases []phrase
 	// phraseStarts says where in phrases each term's own begin.
@@ -81,13 +82,14 @@ type indexer struct {
 
 func newTextIndex(documents []document) *textIndex {
 	b := indexer{
-		textIndex:    &textIndex{size: len(documents), terms: map[string]int32{}, lengths: make([]float32, len(documents))},
+		textIndex:    &textIndex{size: len(documents), terms: map[string]int32{}, passageStarts: []int{0}, lengths: make([]float32, len(documents))},
 		words:        [2]map[string][]int32{{}, {}},
 		aboutLengths: make([]float32, len(documents)),
 	}
 	for i, d := range documents {
 		b.doc = int32(i)
 		b.addDocument(d)
+		b.passageStarts = append(b.passageStarts, len(b.passageLengths))
 	}
 	b.weighDocuments()
 	b.weighPassages()
@@ -142,7 +144,6 @@ func announcesUsage(heading string) bool {
 }
 
 func (b *indexer) startPassage() {
-	b.passageDoc = append(b.passageDoc, b.doc)
 	b.passageLengths = append(b.passageLengths, 0)
 }
 
@@ -200,7 +201,7 @@ func (b *indexer) addTerm(term int32, weight float32, about bool) {
 		b.lengths[b.doc]++
 	}
 
-	passage := int32(len(b.passageDoc) - 1)
+	passage := int32(len(b.passageLengths) - 1)
 	if list := b.passages[term]; len(list) == 0 || list[len(list)-1].passage != passage {
 		b.passages[term] = append(list, passagePosting{passage: passage})
 	}
