@@ -14,7 +14,7 @@ func git() program {
 		history = "-n -S -G -L -O --grep --author --committer --since --until --after --before --max-count --skip"
 	)
 	return program{
-		names: "git", valued: "-c --git-dir --namespace --config-env", chdir: "-C --work-tree",
+		names: "git", valued: "-c --git-dir --namespace --config-env", chdir: "-C --work-tree", follow: followAlias,
 		subcommands: []program{
 			{names: "commit", does: nothing, attached: "-u -S", reads: "-F --file -t --template",
 				valued: "-m -c -C --message --author --date --reuse-message --reedit-message --fixup --squash --cleanup --trailer --pathspec-from-file",
@@ -84,6 +84,25 @@ func impliedGitFlags(operands []string) []model.Flag {
 		}
 	}
 	return flags
+}
+
+// followAlias follows a subcommand that the same line defines, as in git -c alias.p=push p.
+func followAlias(c *call) {
+	c.markOpaque()
+	for _, setting := range c.valuesOf("-c") {
+		name, body, _ := strings.Cut(setting.text, "=")
+		if len(c.operands) == 0 || name != "alias."+c.operands[0].text {
+			continue
+		}
+		script, isShell := strings.CutPrefix(body, "!")
+		if !isShell {
+			script = "git " + body
+		}
+		after := c.words[slices.Index(c.words, c.operands[0])+1:]
+		c.out = c.newShell(nil, after, func(f frame) outcome {
+			return c.evaluate(word{text: script + ` "$@"`, span: setting.span}, f)
+		})
+	}
 }
 
 // onTree follows a subcommand that rewrites the working tree, always or under some options.

@@ -59,6 +59,9 @@ func analyzeCommand(command string, space workspace, cwd string) model.Effects {
 	if len(command) > MaxCommandBytes {
 		return model.Effects{TooLarge: true, Unparsed: fmt.Sprintf("the command is longer than %d bytes", MaxCommandBytes)}
 	}
+	if strings.Contains(command, hole) {
+		return model.Effects{Unparsed: "the command holds a NUL byte"}
+	}
 	a := analyzers.Get().(*analyzer) //nolint:errcheck // The pool holds nothing else.
 	a.space, a.cwd, a.command = space, cwd, command
 	a.src = source{text: command, origin: model.Span{End: len(command)}, verbatim: true, line: 1, lastLine: len(command) + 1}
@@ -102,14 +105,22 @@ func (a *analyzer) script(in outcome, f frame) outcome {
 			}
 		}
 	}
-	if file == nil {
-		return in
-	}
-	if err != nil && len(file.Stmts) > 0 {
-		// The parser leaves the statement that it gave up on half built.
-		file.Stmts = file.Stmts[:len(file.Stmts)-1]
+	if err != nil {
+		return a.list(a.wholeStatements(), in, f)
 	}
 	return a.list(file.Stmts, in, f)
+}
+
+// wholeStatements returns those before a syntax error. Parse would add the half-built one at the error.
+func (a *analyzer) wholeStatements() []*syntax.Stmt {
+	var stmts []*syntax.Stmt
+	a.input.Reset(a.src.text)
+	for stmt, err := range a.parser.StmtsSeq(&a.input) {
+		if err == nil {
+			stmts = append(stmts, stmt)
+		}
+	}
+	return stmts
 }
 
 // innerScript follows text that the command hands to a shell, which it spells within origin.

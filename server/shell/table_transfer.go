@@ -127,8 +127,11 @@ func followRsync(c *call) {
 		switch {
 		case isRemote(dest):
 		case contents && c.has("--delete --delete-before --delete-after --delete-during"):
-			emptied := guessed(dest.text, dest.values(), entries(c.valuesOf("--exclude"), true)[:len(c.valuesOf("--exclude"))])
-			c.write(emptied, model.Target{Recursive: true, Removes: true})
+			var kept []string
+			for _, name := range c.valuesOf("--exclude") {
+				kept = append(kept, path.Join(dest.text, "**", name.text))
+			}
+			c.write(guessed(dest.text, dest.values(), kept), model.Target{Recursive: true, Removes: true})
 			c.fill(dest)
 		case contents:
 			c.fill(dest)
@@ -139,6 +142,7 @@ func followRsync(c *call) {
 }
 
 func remoteName(url word) word {
+	url.glob = false
 	return url.mapped(func(text string) string {
 		text, _, _ = strings.Cut(text, "?")
 		return path.Base(text)
