@@ -86,6 +86,7 @@ F="a b"; rm $F "$F" => a- b- a b-
 F=(a b); rm "${F[@]}" => a- b-
 F=g/a.md; rm ${F%.md}.txt ${F##*/} "$(dirname $F)/c" => g/a.txt- a.md- g/c-
 rm "$F" "$TMPDIR/g" => unknown maybe:/tmp/g-
+cd g && rm "$F" => unknown maybe:g/*-
 rm "g/$F" => maybe:g/*-
 rm "$ROOT/g/a" => unknown maybe:g/a-
 rm "${D:-g}/a" => unknown maybe:a- maybe:g/a-
@@ -181,6 +182,9 @@ python -c "import sys; open(sys.argv[1], 'w')" g/a => maybe:g/a
 python - <<EOF⏎d = Path("g")⏎p = d / "a.md"⏎p.write_text("see h/b.md")⏎EOF => maybe:g/a.md
 python - <<EOF⏎# os.remove('g')⏎print("os.remove('g')")⏎EOF =>
 python -c "import os; os.system('rm g')" => g-
+python -c "import glob, os; [os.remove(f) for f in glob.glob('g/*')]" => maybe:g/*- unknown
+python -c "Path('g/a').rename('b'); df.rename(columns={})" => maybe:g/a- maybe:b
+python -c "import fileinput; fileinput.input('g/a', inplace=True)" => maybe:g/a
 node -e "require('fs').writeFileSync('g/a', 'x')" => maybe:g/a
 perl -e 'open(my $f, ">", "g/a")' => maybe:g/a
 ruby -e 'File.write("g/a", "x")' => maybe:g/a

@@ -35,6 +35,10 @@ func (a *analyzer) touch(list *[]model.Target, cwd string, file word, t model.Ta
 		if guess != "" && a.spend(wordCost+len(cwd)) {
 			a.add(list, a.space.join(cwd, guess), t)
 		}
+		// Within a subfolder, a name that is not known is likely to lie in it.
+		if dir, inside := below(a.space.root, cwd); inside && dir != "." && strings.HasPrefix(guess, hole) && !strings.Contains(guess, "/") {
+			a.add(list, cwd+"/"+guess, t)
+		}
 	}
 }
 

@@ -9,75 +9,32 @@ import (
 	"github.com/charter-governance/charter/server/model"
 )
 
-func interpreters() []program {
-	inPlace := []mode{{"-i", edits}}
-	return []program{
-		{names: "python pypy py", runs: runsCode, stops: true, valued: "-m -W -X", code: "-c"},
-		{names: "node nodejs tsx ts-node", runs: runsCode, valued: "-r --require --import --loader --test-name-pattern --test-reporter", code: "-e -p --eval --print"},
-		{names: "perl", runs: runsCode, attached: "-i -I -M -m -F -x -C", code: "-e -E", modes: inPlace},
-		{names: "ruby", runs: runsCode, attached: "-i -F", valued: "-r -I", code: "-e", modes: inPlace},
-		{names: "php", runs: runsCode, valued: "-d", code: "-r"},
-		{names: "Rscript lua julia", runs: runsCode, code: "-e"},
-		{names: "deno", subcommands: []program{formatter("fmt", "", "--check"), {names: "eval", follow: func(c *call) {
-			c.markOpaque()
-			c.scanCode(c.joinWords(c.rest(), " ").text, nil)
-		}}}},
-	}
-}
-
-func (c *call) runInterpreter() {
-	rest := c.rest()
-	if module, ok := c.valueOf("-m"); ok && c.spec.stops {
-		c.out = c.start(append([]word{module}, rest...), c.frame)
-		return
-	}
-	c.markOpaque()
-	var code string
-	switch inline := c.valuesOf(c.spec.code); {
-	case len(inline) > 0:
-		code = c.joinWords(inline, "\n").text
-		if code == "-e" && len(rest) > 0 { // node -p -e CODE
-			code, rest = rest[0].text, rest[1:]
-		}
-	case len(rest) == 0 || rest[0].text == "-":
-		code, _ = c.spelled(c.frame.stdin)
-		rest = rest[min(1, len(rest)):]
-	default:
-		c.read(rest[0], false)
-		code, _ = c.spelled(c.contents(c.dir, rest[0]))
-		rest = rest[1:]
-	}
-	if c.use() == edits {
-		var edit sedEdit
-		if strings.HasPrefix(code, "s") {
-			edit.read(code[:strings.IndexByte(code+"\n", '\n')])
-		}
-		c.editFiles(rest, &edit)
-	} else if c.has("-n -p") && len(c.spec.modes) > 0 {
-		c.apply(reads, rest)
-	}
-	c.scanCode(code, rest)
-}
-
 // codeUse is what a call in another language does with the paths that it is given.
 type codeUse struct {
 	names string
-	// argument is the one that holds the path; -1 is the object called, and 2 both of the first two.
+	// argument indexes the one that holds the path, or is one of the constants below.
 	argument int
 	target   model.Target
 }
 
+const (
+	theObject = -1 - iota
+	firstTwo
+	objectAndFirst
+)
+
 var writingCalls = []codeUse{
-	{names: "write_text write_bytes", argument: -1},
+	{names: "write_text write_bytes", argument: theObject},
 	{names: "writeFile writeFileSync createWriteStream writeTextFile writeTextFileSync file_put_contents File.write IO.write Bun.write " +
 		"to_csv to_json to_parquet to_excel savefig os.truncate truncateSync outputFileSync writeJsonSync"},
 	{names: "appendFile appendFileSync makedirs mkdirSync os.mkdir fs.mkdir os.chmod chmodSync mkdir_p", target: model.Target{Appends: true}},
 	{names: "os.remove os.unlink os.rmdir unlinkSync fs.unlink File.delete FileUtils.rm rm_f", target: model.Target{Removes: true}},
 	{names: "rmtree rmSync rmdirSync fs.rm rm_rf rm_r remove_tree Deno.remove removeSync", target: model.Target{Removes: true, Recursive: true}},
 	{names: "shutil.copy copy2 copyfile copytree copyFile copyFileSync cpSync FileUtils.cp os.symlink symlinkSync", argument: 1},
-	{names: "os.rename os.replace shutil.move renameSync fs.rename File.rename FileUtils.mv", argument: 2},
-	{names: "unlink rmdir", argument: -1, target: model.Target{Removes: true}},
-	{names: "touch mkdir", argument: -1, target: model.Target{Appends: true}},
+	{names: "os.rename os.replace shutil.move renameSync fs.rename File.rename FileUtils.mv", argument: firstTwo},
+	{names: "unlink rmdir", argument: theObject, target: model.Target{Removes: true}},
+	{names: "rename", argument: objectAndFirst},
+	{names: "touch mkdir", argument: theObject, target: model.Target{Appends: true}},
 }
 
 const (
@@ -146,6 +103,10 @@ func (s *code) followCall(start, end int) {
 		s.record(&s.Reads, object(), model.Target{})
 	case is(readingCalls):
 		s.record(&s.Reads, s.argumentsAt(end)[0], model.Target{})
+	case qualified == "fileinput.input" || method == "FileInput":
+		if args := s.argumentsAt(end); strings.Contains(s.bare[args[1].Start:args[1].End], "inplace") {
+			s.record(&s.Writes, args[0], model.Target{Edits: true})
+		}
 	case is(shellCalls):
 		s.followCommand(s.argumentsAt(end))
 	}
@@ -154,9 +115,15 @@ func (s *code) followCall(start, end int) {
 			continue
 		}
 		switch args := s.argumentsAt(end); use.argument {
-		case -1:
+		case theObject:
 			s.record(&s.Writes, object(), use.target)
-		case 2:
+		case objectAndFirst:
+			// pandas renames columns with a method of the same name.
+			if arg := args[0]; !strings.ContainsAny(s.bare[arg.Start:arg.End], "={") && args[1].End == 0 {
+				s.record(&s.Writes, object(), model.Target{Removes: true})
+				s.record(&s.Writes, arg, use.target)
+			}
+		case firstTwo:
 			s.record(&s.Writes, args[0], model.Target{Removes: true})
 			s.record(&s.Writes, args[1], use.target)
 		default:
@@ -295,7 +262,8 @@ func (s *code) definition(name string, before int) (model.Span, bool) {
 		}
 		before = at
 		rest := strings.TrimLeft(s.bare[at+len(name):], " ")
-		assigns := (strings.HasPrefix(rest, "=") && !strings.HasPrefix(rest, "==")) || strings.HasPrefix(rest, "in ")
+		assigns := (strings.HasPrefix(rest, "=") && !strings.HasPrefix(rest, "==")) || strings.HasPrefix(rest, "in ") ||
+			(strings.HasSuffix(s.bare[:at], "for ") && strings.HasPrefix(rest, ","))
 		if assigns && (at == 0 || strings.IndexByte(" \t\n;$", s.bare[at-1]) >= 0) {
 			start, end := len(s.bare)-len(rest), strings.IndexAny(rest, ";:\n")
 			if end < 0 {
@@ -318,6 +286,8 @@ func (s *code) record(list *[]model.Target, expression model.Span, t model.Targe
 	switch {
 	case name == hole && len(s.params) > 0:
 		guesses = anyOf("", s.params...).values()
+	case name == "" && list == &s.Writes:
+		guesses = append(s.loosePaths(), hole)
 	case name == "" || strings.Contains(name, "\n"):
 		guesses = anything.guesses
 	case len(parts) > 1 && looksLikeFile(parts[0]) && !strings.Contains(name, hole): // A list of files.
@@ -326,4 +296,20 @@ func (s *code) record(list *[]model.Target, expression model.Span, t model.Targe
 	if list == &s.Writes || guesses[0] != hole {
 		s.touch(list, s.dir, guessed(name, guesses, nil), s.stamp(t))
 	}
+}
+
+// loosePaths returns the literals that look like paths and that no call was seen to read.
+// A write whose path cannot be traced, as one inside a function, may well get one of them.
+func (s *code) loosePaths() []string {
+	var paths []string
+	for _, text := range s.strings(model.Span{End: len(s.text)}) {
+		if !s.spend(len(text)+len(s.Reads)) || !strings.Contains(text, "/") || len(text) < 3 || strings.ContainsAny(text, " \n\\:<{") {
+			continue
+		}
+		name := s.space.relative(s.space.join(s.dir, text))
+		if !slices.ContainsFunc(s.Reads, func(t model.Target) bool { return t.Path == name }) {
+			paths = append(paths, text)
+		}
+	}
+	return paths
 }

@@ -36,6 +36,7 @@ func textPrograms() []program {
 		{names: "jq gojq", does: reads, lead: 1, script: "-f --from-file", valued: "--indent", pairs: "--arg --argjson --slurpfile --rawfile"},
 		{names: "yq", does: reads, lead: 1, valued: "-o -p -I", pairs: "--arg", modes: []mode{{"-i --inplace --in-place", edits}},
 			subcommands: []program{{names: "e eval ea eval-all", does: reads, lead: 1, valued: "-o -p -I", modes: []mode{{"-i --inplace", edits}}}}},
+		{names: "json.tool", does: converts, valued: "--indent"},
 		{names: "pandoc", does: reads, valued: "-f -t -M -V --from --to", writes: "-o --output"},
 		{names: "xmllint", does: reads, valued: "--xpath --schema", writes: "-o --output"},
 		{names: "convert magick pdftotext", does: converts, oneDash: true, valued: "-resize -quality -density"},
