@@ -16,6 +16,9 @@ import (
 // maxWord is past any real word; what is longer is a hash or encoded data.
 const maxWord = 48
 
+// languageSample is how many bytes of a text decide its language.
+const languageSample = 600
+
 type language uint8
 
 const (
@@ -64,13 +67,13 @@ func joinsLetters(text string) bool {
 	return len(text) >= 3 && isCapital(text[0]) && isCapital(text[2]) && (len(text) == 3 || !unicode.IsLetter(rune(text[3])))
 }
 
-// forms returns a word folded and, if it is an identifier such as parseHTTPRequest, its parts after it.
-func forms(word string) []string {
+// appendForms appends a word folded and, if it is an identifier such as parseHTTPRequest, its parts after it.
+func appendForms(all []string, word string) []string {
 	switch word {
 	case "C", "R", "Go": // Only their capitals tell these languages from a letter and a verb.
-		return []string{strings.ToLower(word) + "lang"}
+		return append(all, strings.ToLower(word)+"lang")
 	}
-	all := []string{fold(word)}
+	all = append(all, fold(word))
 	start := 0
 	var previous rune
 	for i, r := range word {
@@ -109,12 +112,12 @@ func fold(word string) string {
 // detectLanguage goes by the stop words in the opening of a text.
 func detectLanguage(text string) language {
 	lead := 0
-	eachWord(text[:min(len(text), 1500)], func(word string) {
+	eachWord(text[:min(len(text), languageSample)], func(word string) {
 		folded := fold(word)
-		if frenchStopWords.has(folded) || strings.ContainsAny(word, "éèêàçù") {
+		if frenchStopWords.has(folded) && !alsoEnglish.has(folded) || len(folded) != len(word) && strings.ContainsAny(word, "éèêàçù") {
 			lead++
 		}
-		if englishStopWords.has(folded) {
+		if englishStopWords.has(folded) && !frenchStopWords.has(folded) {
 			lead--
 		}
 	})

@@ -1,6 +1,7 @@
 package attention
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"strings"
@@ -49,9 +50,12 @@ type taskWord struct {
 func readTask(task string) *taskText {
 	task = goSpeller().Replace(clip(task))
 	t := &taskText{language: detectLanguage(task)}
-	places := map[string]int{}
+	const bytesPerWord = 10
+	places := make(map[string]int, len(task)/bytesPerWord)
+	t.words = make([]taskWord, 0, len(task)/bytesPerWord)
 	eachWord(task, func(word string) {
-		all := forms(word)
+		var buffer [4]string
+		all := appendForms(buffer[:0], word)
 		t.stacks |= stackByWord()[all[0]]
 		for n, form := range all {
 			if t.language.ignores(form) {
@@ -87,7 +91,7 @@ type query struct {
 	ix    *textIndex
 	task  *taskText
 	terms []queryTerm
-	// places leads from a term's id to its place in terms.
+	// places leads from a term's id to its place in terms, until those are sorted.
 	places  map[int32]int
 	phrases [][2]int32
 }
@@ -102,7 +106,7 @@ type queryTerm struct {
 }
 
 func (ix *textIndex) newQuery(task *taskText) *query {
-	q := &query{ix: ix, task: task, places: make(map[int32]int, len(task.words))}
+	q := &query{ix: ix, task: task, places: make(map[int32]int, len(task.words)), terms: make([]queryTerm, 0, len(task.words))}
 	ids := make([]int32, len(task.words))
 	for i, word := range task.words {
 		ids[i] = q.addWord(word, word.stem)
@@ -126,6 +130,8 @@ func (ix *textIndex) newQuery(task *taskText) *query {
 	for _, topic := range task.topics {
 		q.addTopic(topic)
 	}
+	// Heaviest first, so that a document's best shares are found early and seldom displaced.
+	slices.SortFunc(q.terms, func(a, b queryTerm) int { return cmp.Or(cmp.Compare(b.weight, a.weight), int(a.id-b.id)) })
 	for i := 1; i < len(task.sequence); i++ {
 		if pair := [2]int32{ids[task.sequence[i-1]], ids[task.sequence[i]]}; pair[0] >= 0 && pair[1] >= 0 {
 			q.phrases = append(q.phrases, pair)

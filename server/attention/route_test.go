@@ -212,6 +212,12 @@ func TestSameInputSameAnswer(t *testing.T) {
 	}
 }
 
+func TestDetectsLanguage(t *testing.T) {
+	t.Parallel()
+	require.Equal(t, inEnglish, detectLanguage("AI comment style, plus non-blocking calls"))
+	require.Equal(t, inFrench, detectLanguage("on a un bug dans le service"))
+}
+
 func TestSummaries(t *testing.T) {
 	t.Parallel()
 	require.Equal(t, "Two lines", summarize("Two\r\nlines", "Name", "Body"))

@@ -108,7 +108,7 @@ func (q *query) search(eligible []bool, b bar) []hit {
 // rule can share only a few, however long the task.
 func (q *query) chance(doc int) float32 {
 	words := min(float32(q.task.telling), q.ix.lengths[doc]/4)
-	return max(float32(math.Sqrt(float64(words))), words/5, 1)
+	return max(float32(math.Sqrt(float64(words))), words/3, 1)
 }
 
 // fuse averages the rankers, each scaled by its best. The two that see the whole text count double.
@@ -120,25 +120,30 @@ func (t *tally) fuse(top *tally) float32 {
 
 func (q *query) tallyTerms(tallies []tally) {
 	for place, term := range q.terms {
+		weight, matches := term.weight, int32(1)
+		// What the term's presence proves in a body, and what it adds to that in a name or description.
+		inBody, inAbout := float32(1), float32(0)
+		switch {
+		case term.common && q.task.telling <= fewWords:
+			inBody, inAbout, matches = 0, commonEvidence, 0
+		case term.common:
+			inBody, matches = 0, 0
+		case term.implied:
+			inBody, inAbout = 0.5, 0.5
+		}
 		for _, p := range q.ix.postings[term.id] {
 			t := &tallies[p.doc]
-			score := term.weight * p.bm25
+			score := weight * p.bm25
 			if score > t.best[reasonWords-1].score {
 				t.best.insert(place, score)
 			}
 			t.bm25 += score
-			t.cosine += term.weight * p.cosine
-			t.about += term.weight * p.about
-			switch {
-			case term.common && p.about > 0 && q.task.telling <= fewWords:
-				t.evidence += commonEvidence
-			case term.common:
-			case term.implied && p.about == 0:
-				t.evidence += p.presence / 2
-				t.matches++
-			default:
-				t.evidence += p.presence
-				t.matches++
+			t.cosine += weight * p.cosine
+			t.evidence += inBody * p.presence
+			t.matches += matches
+			if p.about > 0 {
+				t.about += weight * p.about
+				t.evidence += inAbout
 			}
 		}
 	}

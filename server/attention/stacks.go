@@ -36,7 +36,7 @@ var stackByWord = sync.OnceValue(func() map[string]stacks {
 })
 
 func stacksIn(text string) (found stacks) {
-	eachWord(text, func(word string) { found |= stackByWord()[forms(word)[0]] })
+	eachWord(text, func(word string) { found |= stackByWord()[appendForms(nil, word)[0]] })
 	return found
 }
 

@@ -98,7 +98,7 @@ func newTextIndex(documents []document) *textIndex {
 }
 
 func (b *indexer) addDocument(d document) {
-	b.language = detectLanguage(d.description + "\n" + d.body[:min(len(d.body), 1500)])
+	b.language = detectLanguage(d.description + "\n" + d.body[:min(len(d.body), languageSample)])
 	b.hasLanguage[b.language] = true
 	b.stacks = append(b.stacks, stacksIn(d.name+" "+d.description))
 	b.startPassage()
@@ -171,7 +171,7 @@ func (b *indexer) termsOf(word string) []int32 {
 	if seen {
 		return terms
 	}
-	for _, form := range forms(word) {
+	for _, form := range appendForms(nil, word) {
 		if b.language.ignores(form) {
 			continue
 		}

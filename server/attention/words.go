@@ -38,6 +38,8 @@ var (
 		etre eux faut il ils jamais je la le les leur leurs lors lorsque lui ma mais me meme mes moi mon ne ni non nos notre nous on ont ou
 		par parce pas peut peux plait plus pour pourquoi pouvez puis qu quand que quel quelle quelles quels qui quoi sa sans se ses si soit
 		son sont sous stp sur svp ta te tes toi ton toujours tous tout toute toutes tres tu un une va vers veux vos votre vous`)
+	// alsoEnglish are French stop words that say nothing of a text's language.
+	alsoEnglish = newWordList(`a ai ca car comment en es me ma non on par plus sa sans se si son ton va`)
 
 	// commonWords turn up in tasks and rules on any subject. A dozen rules are too few to learn that
 	// from, so these count for less and bring a rule only through its name or description.
