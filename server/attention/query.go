@@ -19,6 +19,8 @@ const (
 	briefTask = 10
 	// openingTerms is about how many terms a task takes to state its subject, before the details.
 	openingTerms = 20
+	// maxTerms keeps the heaviest terms. The lightest are in the most documents: they cost most and say least.
+	maxTerms = 48
 )
 
 // clip keeps the two ends of a long task, where the request stands.
@@ -132,6 +134,7 @@ func (ix *textIndex) newQuery(task *taskText) *query {
 	}
 	// Heaviest first, so that a document's best shares are found early and seldom displaced.
 	slices.SortFunc(q.terms, func(a, b queryTerm) int { return cmp.Or(cmp.Compare(b.weight, a.weight), int(a.id-b.id)) })
+	q.terms = q.terms[:min(len(q.terms), maxTerms)]
 	for i := 1; i < len(task.sequence); i++ {
 		if pair := [2]int32{ids[task.sequence[i-1]], ids[task.sequence[i]]}; pair[0] >= 0 && pair[1] >= 0 {
 			q.phrases = append(q.phrases, pair)
