@@ -87,6 +87,7 @@ F=(a b); rm "${F[@]}" => a- b-
 F=g/a.md; rm ${F%.md}.txt ${F##*/} "$(dirname $F)/c" => g/a.txt- a.md- g/c-
 rm "$F" "$TMPDIR/g" => unknown maybe:/tmp/g-
 cd g && rm "$F" => unknown maybe:g/*-
+rm "$(dirname "$0")/../g/a" => unknown maybe:g/a-
 rm "g/$F" => maybe:g/*-
 rm "$ROOT/g/a" => unknown maybe:g/a-
 rm "${D:-g}/a" => unknown maybe:a- maybe:g/a-
@@ -131,6 +132,7 @@ mv g/a.md docs/ => g/a.md- docs/a.md
 mv g h => g/...- h h/g/...
 ln -sf /tmp/a.md g/a.md => g/a.md
 ln -s g/a.md => a.md
+ln -s g/a.md l.md; echo > l.md; rm l.md => l.md g/a.md l.md-
 install -m 644 a.md g/ => g/a.md
 rm -- -a => -a-
 chmod -R 755 g; chmod -w a => g/... a

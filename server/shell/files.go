@@ -17,7 +17,9 @@ func (a *analyzer) touch(list *[]model.Target, cwd string, file word, t model.Ta
 			t.Certainty = model.Possible
 		}
 		if file.text != "" && a.spend(wordCost+len(cwd)) {
-			a.add(list, a.space.join(cwd, file.text), t)
+			full := a.space.join(cwd, file.text)
+			a.add(list, full, t)
+			a.followLinks(list, full, t)
 		}
 		return
 	}
@@ -38,6 +40,18 @@ func (a *analyzer) touch(list *[]model.Target, cwd string, file word, t model.Ta
 		// Within a subfolder, a name that is not known is likely to lie in it.
 		if dir, inside := below(a.space.root, cwd); inside && dir != "." && strings.HasPrefix(guess, hole) && !strings.Contains(guess, "/") {
 			a.add(list, cwd+"/"+guess, t)
+		}
+	}
+}
+
+// link is one that the command itself makes, between two full paths.
+type link struct{ name, target string }
+
+// followLinks records what a path reaches through those links. Removing a link leaves its target alone.
+func (a *analyzer) followLinks(list *[]model.Target, full string, t model.Target) {
+	for _, l := range a.links {
+		if rest, through := below(l.name, full); a.spend(wordCost/8) && through && (rest != "." || !t.Removes) {
+			a.add(list, path.Join(l.target, rest), t)
 		}
 	}
 }
@@ -184,6 +198,13 @@ func (c *call) transfer(does use, files []word) {
 			c.write(dest, model.Target{Recursive: whole})
 		} else {
 			c.land(source, dest, isDir, whole)
+		}
+		if does == links && !isDir && source.open == nil && dest.open == nil {
+			name, from := c.space.join(c.dir, dest.text), c.dir
+			if c.has("-s --symbolic") && !c.has("-r --relative") {
+				from = path.Dir(name)
+			}
+			c.links = append(c.links, link{name, c.space.join(from, source.text)})
 		}
 	}
 }

@@ -190,8 +190,8 @@ func (r *recorder) addUnresolved(list *[]model.Target, full string, t model.Targ
 	unknown.Certainty = model.Unknown
 	*list = append(*list, unknown)
 	if _, tail, ok := strings.Cut(full[first:], "/"); ok {
-		tail = path.Clean(tail)
-		if head, _, _ := strings.Cut(tail, "/"); head != "." && head != ".." && head != "" && !strings.ContainsAny(head, "*?["+hole) {
+		tail = path.Clean("/" + tail)[1:] // Past "..", the folder is as unknown as before.
+		if head, _, _ := strings.Cut(tail, "/"); head != "" && !strings.ContainsAny(head, "*?["+hole) {
 			r.add(list, r.space.join(r.space.root, fillHoles(tail)), t)
 		}
 	}

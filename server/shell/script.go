@@ -29,6 +29,7 @@ type analyzer struct {
 	piped []outcome
 	// heredocs are the bodies that no shell has read so far.
 	heredocs                 []model.Span
+	links                    []link
 	declared                 []*function
 	depth, statements, bytes int
 }
