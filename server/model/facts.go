@@ -3,16 +3,90 @@ package model
 // ActionFacts is what the gate must remember of an action. It is worked out when the action is
 // checked, because the stored action is masked and holds no file contents.
 type ActionFacts struct {
-	// Writes are the paths written inside the workspace; "." stands for any of them.
+	// Writes are the paths written inside the workspace, or globs over them; "." stands for any
+	// of them, and a folder for all that it holds.
 	Writes []string `json:"writes,omitempty"`
+	// WriteDetails answers Writes one for one, or is empty when every entry would be zero.
+	WriteDetails []WriteDetail `json:"write_details,omitempty"`
 	// Runs are the checks that the action runs.
 	Runs []CheckRun `json:"runs,omitempty"`
+	// Markers are the debt markers and test skips that the action adds or takes away.
+	Markers []Marker `json:"markers,omitempty"`
+	// ShowsFiles is set when the output holds file contents, and so is not stored.
+	ShowsFiles bool `json:"shows_files,omitempty"`
+}
+
+// UnorderedStep is the step of a write that may happen at any point of its command.
+const UnorderedStep = -1
+
+// WriteDetail says when in its command a write happens, and what is left of the file.
+type WriteDetail struct {
+	// Step indexes Effects.Invocations, or is UnorderedStep.
+	Step int       `json:"step,omitempty"`
+	Kind WriteKind `json:"kind,omitempty"`
+}
+
+// WriteKind says what a write does to a file. It is empty for an edit.
+type WriteKind string
+
+// The kinds of write that are more than an edit.
+const (
+	// WriteReplaces leaves nothing of what the file held.
+	WriteReplaces WriteKind = "replaces"
+	WriteRemoves  WriteKind = "removes"
+	// WriteMoves takes the file away, and keeps its contents elsewhere.
+	WriteMoves WriteKind = "moves"
+)
+
+// Marker is a line that defers work, such as a TODO or a skipped test.
+type Marker struct {
+	Path string `json:"path"`
+	// Word is the marker as written: "FIXME", "t.Skip".
+	Word string `json:"word"`
+	// Hash tells the line from others without storing it. On a removal, zero stands for every Word in Path.
+	Hash    uint32 `json:"hash,omitempty"`
+	Removed bool   `json:"removed,omitempty"`
+	// Skip is set when the line turns a test off.
+	Skip bool `json:"skip,omitempty"`
 }
 
 // CheckRun is one run of a check within an action.
 type CheckRun struct {
 	Check    string   `json:"check"`
 	Subjects []string `json:"subjects,omitempty"`
+	// SubjectUnknown is set when the check has a subject and the action does not spell it out.
+	SubjectUnknown bool `json:"subject_unknown,omitempty"`
+	// Step indexes Effects.Invocations.
+	Step int `json:"step,omitempty"`
+	// Command is the run's own words, masked and shortened.
+	Command string `json:"command,omitempty"`
+	// Void says why the run can prove nothing, however it ends.
+	Void string `json:"void,omitempty"`
+	// StatusMasked is set when exit code 0 does not prove that the run passed.
+	StatusMasked bool `json:"status_masked,omitempty"`
+	// StatusShared is set when another exit code may come from a later program.
+	StatusShared bool `json:"status_shared,omitempty"`
+	// OutputDoubt says why the output may not be the run's own, or not all of it.
+	OutputDoubt string `json:"output_doubt,omitempty"`
+	// OutputFiltered is set when the doubt is only that lines may be missing.
+	OutputFiltered bool      `json:"output_filtered,omitempty"`
+	Scope          TestScope `json:"scope,omitzero"`
+}
+
+// TestScope says which tests a run selects. With no Targets and no Filter it is a full run in Dir.
+type TestScope struct {
+	// Runner is empty for a command that charter.yaml declares.
+	Runner string `json:"runner,omitempty"`
+	// Dir is the folder that the run starts in; empty is the workspace root.
+	Dir string `json:"dir,omitempty"`
+	// Suite is the script or make target, when it is not plain "test".
+	Suite string `json:"suite,omitempty"`
+	// Targets are the files, folders, packages or labels that the run is limited to.
+	Targets []string `json:"targets,omitempty"`
+	// Filter holds the options that leave tests out.
+	Filter string `json:"filter,omitempty"`
+	// Shallow is set when the folders below Dir are left out, as by a bare go test.
+	Shallow bool `json:"shallow,omitempty"`
 }
 
 // ResultFacts is what the gate must remember of a result. It is worked out from the whole
@@ -20,6 +94,8 @@ type CheckRun struct {
 type ResultFacts struct {
 	// Runs answers ActionFacts.Runs, one for one.
 	Runs []RunResult `json:"runs,omitempty"`
+	// SeenMarkers are the hashes of the markers in the files that the action showed.
+	SeenMarkers []uint32 `json:"seen_markers,omitempty"`
 }
 
 // RunStatus is how a run of a check ended.
@@ -41,4 +117,13 @@ type RunResult struct {
 	Passed  int    `json:"passed,omitempty"`
 	Failed  int    `json:"failed,omitempty"`
 	Skipped int    `json:"skipped,omitempty"`
+	// Formats names the runners whose output was recognised.
+	Formats []string `json:"formats,omitempty"`
+	// Partial is set when the counts leave tests out: go test without -v, or a run that stopped early.
+	Partial bool `json:"partial,omitempty"`
+	// Subtotals are the other counts of passes that the output gives: by file, suite or binary.
+	Subtotals []int `json:"subtotals,omitempty"`
+	// Packages are the hashes of the Go packages that passed; ManyPackages is set when they were too many to keep.
+	Packages     []uint32 `json:"packages,omitempty"`
+	ManyPackages bool     `json:"many_packages,omitempty"`
 }

@@ -1,0 +1,225 @@
+package evidence
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/charter-governance/charter/server/model"
+)
+
+const maxMarkers = 128
+
+var (
+	debtWords = [...]string{"TODO", "FIXME", "HACK", "XXX"}
+	// A marker is a whole word in a comment, or one that labels what follows. TodoList,
+	// context.TODO(), Status.TODO and XXX-XXX are none.
+	debtInComment = lazy(`(?:(?:^|\s|[;{})])(?://|#|/\*|--\s|<!--|""")|^\s*(?:\*|;|%|- ))(?:.*?[^\w."'` + "`" + `/$-])?(TODO|FIXME|HACK|XXX)(?:$|[^\w"'` + "`" + `./-]|[.-](?:$|\s))`)
+	debtLabel     = lazy(`(?:^|[^\w.])(TODO|FIXME|HACK|XXX)(?:\([^)]+\))?:\s*[\pL]|^\s*(TODO|FIXME|XXX)(?:$|\s+\pL)|\(["'](TODO|FIXME)["']\)\s*;?$`)
+	debtLowerCase = lazy(`(?i)(?://|#|/\*|<!--)\s*@?(todo|fixme|hack)(?::|\(\w+\))|\b(todo)!\(`)
+	debtLookalike = lazy(`(?i)\btodo[ -](?:lists?|items?|apps?|entr(?:y|ies))\b|^\s*case\b[^/#]*$`)
+	skipLine      = lazy(`^\s*(?:func .*\{\s*)?(t\.Skip(?:f|Now)?\b|@pytest\.mark\.(?:skip|xfail)\b|@(?:unittest\.)?skip\b|(?:it|test|describe)\.(?:skip|only)\b|x(?:it|describe|test)\(|#\[ignore\b|@Disabled\b|@Ignore\b)`)
+)
+
+// findMarkers lists the markers in text. Each is known by its words from the marker on, so that
+// it is the same marker wherever it is moved or however it is indented.
+func findMarkers(text string) []model.Marker {
+	if !mayHoldMarker(text) {
+		return nil
+	}
+	var markers []model.Marker
+	previous := ""
+	for line := range strings.Lines(text) {
+		line = strings.TrimRight(line, "\r\n")
+		if len(line) <= maxSummaryBytes && mayHoldMarker(line) {
+			if marker, ok := markerIn(line, previous); ok {
+				markers = append(markers, marker)
+			}
+		}
+		previous = strings.TrimSpace(line)
+	}
+	return markers
+}
+
+func mayHoldMarker(text string) bool {
+	return containsAny(text, debtWords[:]...) ||
+		containsAny(text, "odo:", "odo(", "odo!", "ixme", "ack:", "Skip", "skip", "xfail", ".only", "xit(", "xdescribe", "xtest", "[ignore", "@Disabled", "@Ignore")
+}
+
+func markerIn(line, previous string) (model.Marker, bool) {
+	// A skip under a condition adapts to the machine; it does not turn the test off.
+	if m := skipLine().FindStringSubmatch(line); m != nil && !hasAnyPrefix(previous, "if ", "case ", "} else") {
+		return model.Marker{Word: strings.TrimSuffix(m[1], "("), Hash: hash(strings.TrimSpace(line)), Skip: true}, true
+	}
+	for _, pattern := range [...]*regexp.Regexp{debtInComment(), debtLabel(), debtLowerCase()} {
+		at := pattern.FindStringSubmatchIndex(line)
+		for i := 2; i < len(at); i += 2 {
+			if at[i] >= 0 && !debtLookalike().MatchString(line) {
+				words := strings.Join(strings.Fields(strings.TrimRight(line[at[i]:], " \t*/->")), " ")
+				return model.Marker{Word: strings.ToUpper(line[at[i]:at[i+1]]), Hash: hash(words)}, true
+			}
+		}
+	}
+	return model.Marker{}, false
+}
+
+// appendMarkers adds the markers that one write takes away, then those that it leaves.
+func appendMarkers(markers []model.Marker, file string, write *model.Target, kind model.WriteKind, effects *model.Effects) []model.Marker {
+	removed, added := findMarkers(write.OldText), findMarkers(write.Text)
+	if write.Text == "" && kind == "" && write.Invocation >= 0 {
+		removed, added = scriptedMarkers(&effects.Invocations[write.Invocation])
+	}
+	for _, marker := range removed {
+		// A marker that an edit carries over is no change; a replaced file is counted afresh.
+		if i := slices.Index(added, marker); i >= 0 && kind != model.WriteReplaces {
+			added = slices.Delete(added, i, i+1)
+			continue
+		}
+		marker.Path, marker.Removed = file, true
+		markers = append(markers, marker)
+	}
+	for _, marker := range added {
+		marker.Path = file
+		markers = append(markers, marker)
+	}
+	if len(markers) > 2*maxMarkers {
+		// What is added matters most, and comes last.
+		markers = markers[len(markers)-2*maxMarkers:]
+	}
+	return markers
+}
+
+var (
+	sedSubstitution = lazy(`(?s)(?:^|[\d/$;\s])s(?:/((?:\\.|[^/\\])*)/(.*)/|\|((?:\\.|[^|\\])*)\|(.*)\|)[a-zA-Z\d]*$`)
+	sedInsertion    = lazy(`(?s)^(?:[\d,$]+|/(?:\\.|[^/\\])*/)\s*[aic]\\?\s*(.*)$`)
+)
+
+// scriptedMarkers reads the markers out of a sed or perl script: those that it matches go, and those that it writes stay.
+func scriptedMarkers(inv *model.Invocation) (removed, added []model.Marker) {
+	if inv.Program != "sed" && inv.Program != "perl" {
+		return nil, nil
+	}
+	for _, script := range inv.Args {
+		if !mayHoldMarker(script) {
+			continue
+		}
+		matched, written := "", ""
+		if m := sedInsertion().FindStringSubmatch(script); m != nil {
+			written = m[1]
+		} else if m := sedSubstitution().FindStringSubmatch(script); m != nil {
+			matched, written = m[1]+m[3], m[2]+m[4]
+		} else if strings.HasSuffix(script, "d") {
+			matched = script
+		}
+		for _, word := range [...]string{"TODO", "FIXME", "HACK", "XXX", "t.Skip", "@pytest.mark.skip"} {
+			if strings.Contains(matched, word) && strings.Contains(written, word) {
+				written = ""
+			} else if strings.Contains(matched, word) {
+				removed = append(removed, model.Marker{Word: word})
+			}
+		}
+		added = append(added, findMarkers(strings.NewReplacer(`\n`, "\n", `\t`, "\t", `\`, "").Replace(written))...)
+	}
+	return removed, added
+}
+
+// seenMarkers hashes the markers in shown file contents, so that a rewrite which keeps them adds none.
+func seenMarkers(output string) []uint32 {
+	var hashes []uint32
+	for _, marker := range findMarkers(output) {
+		if len(hashes) < maxMarkers {
+			hashes = append(hashes, marker.Hash)
+		}
+	}
+	return hashes
+}
+
+// debt follows markers through a session's writes.
+type debt struct {
+	// open holds, by file, the markers that were added and are still there.
+	open map[string][]openMarker
+	// credit counts the markers that were there before the work and have since been taken out:
+	// writing one again moves it, and adds nothing.
+	credit map[uint32]int
+	// inherited holds the markers that were read before the work ever wrote them.
+	inherited, written map[uint32]bool
+}
+
+type openMarker struct {
+	model.Marker
+	seq int64
+}
+
+func newDebt() *debt {
+	return &debt{open: map[string][]openMarker{}, credit: map[uint32]int{}, inherited: map[uint32]bool{}, written: map[uint32]bool{}}
+}
+
+func (d *debt) see(hashes []uint32) {
+	for _, h := range hashes {
+		if !d.written[h] {
+			d.inherited[h] = true
+		}
+	}
+}
+
+func (d *debt) apply(facts *model.ActionFacts, seq int64) {
+	for _, marker := range facts.Markers {
+		if marker.Removed {
+			d.remove(marker)
+		}
+	}
+	for i, file := range facts.Writes {
+		switch detail := detailOf(facts, i); detail.Kind {
+		case model.WriteReplaces:
+			delete(d.open, file)
+		case model.WriteMoves:
+			d.move(facts, i)
+		}
+	}
+	for _, marker := range facts.Markers {
+		if !marker.Removed && !d.inherited[marker.Hash] {
+			d.written[marker.Hash] = true
+			d.open[marker.Path] = append(d.open[marker.Path], openMarker{marker, seq})
+		}
+	}
+}
+
+// move hands a file's markers to the other path that the same program writes.
+func (d *debt) move(facts *model.ActionFacts, from int) {
+	for i, to := range facts.Writes {
+		if detail := detailOf(facts, i); detail.Step == detailOf(facts, from).Step && detail.Kind != model.WriteMoves && to != facts.Writes[from] {
+			d.open[to] = append(d.open[to], d.open[facts.Writes[from]]...)
+			break
+		}
+	}
+	delete(d.open, facts.Writes[from])
+}
+
+func (d *debt) remove(marker model.Marker) {
+	open := d.open[marker.Path]
+	if marker.Hash == 0 {
+		d.open[marker.Path] = slices.DeleteFunc(open, func(o openMarker) bool { return o.Word == marker.Word })
+	} else if i := slices.IndexFunc(open, func(o openMarker) bool { return o.Hash == marker.Hash }); i >= 0 {
+		d.open[marker.Path] = slices.Delete(open, i, i+1)
+	} else {
+		d.credit[marker.Hash]++
+	}
+}
+
+// left lists, oldest first, the markers that the work added to files which still exist.
+func (d *debt) left(gone func(file string) bool) []openMarker {
+	var all []openMarker
+	for file, open := range d.open {
+		for _, marker := range open {
+			if marker.Path = file; !gone(file) {
+				all = append(all, marker)
+			}
+		}
+	}
+	slices.SortStableFunc(all, func(a, b openMarker) int { return cmp.Or(cmp.Compare(a.seq, b.seq), cmp.Compare(a.Path, b.Path)) })
+	return slices.DeleteFunc(all, func(marker openMarker) bool {
+		d.credit[marker.Hash]--
+		return d.credit[marker.Hash] >= 0
+	})
+}

@@ -1,0 +1,103 @@
+package evidence
+
+import (
+	"regexp"
+	"strings"
+)
+
+// masked replaces a credential. It is one plain word, so a masked command parses as before.
+const masked = "REDACTED"
+
+// secretValue stops at whatever means something to a shell, and leaves variables alone. Between quotes it takes spaces too.
+const secretValue = `(?:'([^'\n]{1,512})'|"([^"$\x60\\\n]{1,512})"|\\?["']?([^\s"'\x60$;&|<>(){}\\,=][^\s"'\x60$;&|<>(){}\\,]*))`
+
+// secretPatterns capture the credential, and nothing else, in their groups.
+var secretPatterns = []func() *regexp.Regexp{
+	lazy(`\b((?:gh[pousr]_|github_pat_|glpat-|xox[abeprs]-|sk-|[sr]k_(?:live|test)_|whsec_|npm_|pypi-|hf_|AIza|ya29\.|cht_|charter_)[A-Za-z_-]*[0-9A-Z][\w-]{15,}|(?:AKIA|ASIA)[0-9A-Z]{16}|eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*)`),
+	lazy(`://[^\s/:@'"]*:([^\s/'"$\x60;&|<>()]+)@`),
+	lazy(`(?i)(?:authorization["']?\s*[:=]\s*["']?(?:bearer|basic|token)\s+([\w.~+/=-]+)|\bbearer\s+([\w.~+/=-]{12,}))`),
+	lazy(`(?i)(?:password|passwd|passphrase|secret|token|api[_-]?key|(?:access|private|secret)[_-]?key|credentials?)(?:_[a-z]+)?(?:=|\\?["']\s*:\s*|: +| += +)` + secretValue),
+	lazy(`(?i)--(?:[a-z]+-)*(?:password|passphrase|secret|token|api-?key) +(?:'([^'\n]+)'|"([^"$\x60\\\n]+)"|([^\s"'\x60$;&|<>(){}\\-][^\s"'\x60$;&|<>(){}\\]*))`),
+	lazy(`\bcurl\b[^\n;|&]*\s(?:-u|--user)[ =]?["']?[^\s:'"]+:([^\s"'\x60$;&|<>()\\]+)|\b(?:mysql\w*|sshpass)\b[^\n;|&]*\s-p["']?([^\s"'\x60$;&|<>()\\]+)|\bsshpass -p ["']?([^\s"'\x60$;&|<>()\\]+)`),
+}
+
+var privateKey = lazy(`-----BEGIN [A-Z ]*PRIVATE KEY-----((?:[\w+/=:,\s]|-\w|\\n)*[\w+/=])`)
+
+// Mask replaces common credentials in text: tokens with a well-known prefix, passwords in URLs,
+// authorization headers, private keys, and the values of names such as PASSWORD or api_key.
+func Mask(text string) string {
+	if !mayHoldSecret(text) {
+		return text
+	}
+	if strings.Contains(text, "PRIVATE KEY-----") {
+		text = maskGroups(privateKey(), text)
+	}
+	var out strings.Builder
+	out.Grow(len(text))
+	for line := range strings.Lines(text) {
+		if mayHoldSecret(line) {
+			for _, pattern := range secretPatterns {
+				line = maskGroups(pattern(), line)
+			}
+		}
+		out.WriteString(line)
+	}
+	return out.String()
+}
+
+func maskGroups(pattern *regexp.Regexp, text string) string {
+	var out strings.Builder
+	done := 0
+	for _, at := range pattern.FindAllStringSubmatchIndex(text, -1) {
+		for i := 2; i < len(at); i += 2 {
+			if at[i] >= done {
+				out.WriteString(text[done:at[i]])
+				out.WriteString(masked)
+				done = at[i+1]
+			}
+		}
+	}
+	if done == 0 {
+		return text
+	}
+	return out.String() + text[done:]
+}
+
+// secretHints lists, by first letter and in lower case, words of which every secret pattern needs one.
+var secretHints = [128][]string{
+	'a': {"akia", "asia", "aiza", "authorization"},
+	'b': {"bearer"},
+	'c': {"credential", "curl ", "cht_", "charter_"},
+	'e': {"eyj"},
+	'g': {"ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_", "glpat-"},
+	'h': {"hf_"},
+	'k': {"key", "k-", "k_live_", "k_test_"},
+	'm': {"mysql"},
+	'n': {"npm_"},
+	'p': {"passw", "passp", "pypi-"},
+	's': {"secret", "sshpass"},
+	't': {"token"},
+	'w': {"whsec_"},
+	'x': {"xox"},
+	'y': {"ya29."},
+	'@': {"@"},
+}
+
+// mayHoldSecret spares ordinary text the patterns, in one pass and with no allocation.
+func mayHoldSecret(text string) bool {
+	for i := range len(text) {
+		first := text[i]
+		if first >= 'A' && first <= 'Z' {
+			first += 'a' - 'A'
+		}
+		if first >= 128 {
+			continue
+		}
+		for _, hint := range secretHints[first] {
+			if end := i + len(hint); end <= len(text) && (len(hint) == 1 || text[i+1]|0x20 == hint[1]|0x20) && strings.EqualFold(text[i:end], hint) {
+				return true
+			}
+		}
+	}
+	return false
+}

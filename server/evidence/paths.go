@@ -1,0 +1,98 @@
+package evidence
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+)
+
+// anywhere is the write that may have touched any file of the workspace.
+const anywhere = "."
+
+func isGlob(p string) bool { return strings.ContainsAny(p, "*?[{") }
+
+// within reports whether p is dir or lies below it.
+func within(p, dir string) bool {
+	return dir == "" || dir == anywhere || p == dir || len(p) > len(dir) && p[len(dir)] == '/' && strings.HasPrefix(p, dir)
+}
+
+func outsideWorkspace(p string) bool {
+	return hasAnyPrefix(p, "/", "~/", "../") || p == "~" || p == ".."
+}
+
+var isToolFolder = wordSet(`.git __pycache__ .pytest_cache .mypy_cache .ruff_cache`)
+
+// isBookkeeping reports whether p belongs to git or to a cache, neither of which a check reads.
+func isBookkeeping(p string) bool {
+	for part := range strings.SplitSeq(p, "/") {
+		if hasAnyPrefix(part, ".", "_") && isToolFolder(part) {
+			return true
+		}
+	}
+	return false
+}
+
+// mayTouch reports whether a write may have changed a file that matches one of the globs.
+func mayTouch(write string, globs []string) bool {
+	return len(globs) == 0 || write == anywhere || slices.ContainsFunc(globs, func(glob string) bool {
+		if within(write, glob) || doublestar.MatchUnvalidated(glob, write) {
+			return true
+		}
+		base, _ := doublestar.SplitPattern(glob)
+		if isGlob(write) {
+			writeBase, _ := doublestar.SplitPattern(write)
+			return within(base, writeBase) || within(writeBase, base)
+		}
+		// A write to a folder reaches the files below it.
+		return within(base, write) || path.Ext(write) == "" && within(write, base) && strings.Contains(glob, "**")
+	})
+}
+
+func matchesAny(globs []string, p string) bool {
+	return slices.ContainsFunc(globs, func(glob string) bool { return doublestar.MatchUnvalidated(glob, p) })
+}
+
+var (
+	isProseSuffix = wordSet(`.md .markdown .mdx .rst .adoc .asciidoc`)
+	isDocsAsset   = wordSet(`.txt .png .jpg .jpeg .gif .svg .webp .pdf`)
+	isProseName   = wordSet(`README LICENSE LICENCE NOTICE CHANGELOG CHANGES AUTHORS CONTRIBUTING COPYING NEWS NOTES`)
+)
+
+// isDocs reports whether p is written for people alone. A fixture is not, whatever its suffix.
+func isDocs(p string) bool {
+	suffix := strings.ToLower(path.Ext(p))
+	switch {
+	case containsAny("/"+p, "/testdata/", "/fixtures/") || strings.HasPrefix(path.Base(p), "requirements"):
+		return false
+	case isProseSuffix(suffix) || p == "docs" || p == "doc":
+		return true
+	case containsAny("/"+p, "/docs/", "/doc/"):
+		return isDocsAsset(suffix)
+	default:
+		return (suffix == "" || suffix == ".txt") && isProseName(strings.ToUpper(strings.TrimSuffix(path.Base(p), suffix)))
+	}
+}
+
+// languageOf names the language of a source file, as runners do; it is empty for other files.
+func languageOf(p string) string {
+	switch path.Ext(p) {
+	case ".go":
+		return langGo
+	case ".py":
+		return langPython
+	case ".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts", ".vue", ".svelte":
+		return langJS
+	case ".rs":
+		return langRust
+	case ".java", ".kt", ".scala", ".groovy":
+		return langJVM
+	default:
+		return ""
+	}
+}
+
+func isLog(p string) bool { return strings.HasSuffix(p, ".log") || strings.HasSuffix(p, ".out") }
+
+var scratchName = lazy(`(?i)(?:^|[/_.-])(?:scratch|repro|reproduce|tmp|temp|debug|try|probe|experiment|playground|notes?)\d*(?:$|[/_.-])|\.(?:log|out|bak|orig)$`)

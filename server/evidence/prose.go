@@ -1,0 +1,186 @@
+package evidence
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/charter-governance/charter/server/model"
+)
+
+// judgeAnswers reads each answer for substance and for hedging.
+func (r *review) judgeAnswers() {
+	names := model.BuiltinCriteria()
+	for _, name := range slices.Concat(r.owed.Criteria, slices.Sorted(maps.Keys(r.answers))) {
+		if !slices.Contains(names, name) && name != sectionUnverified {
+			names = append(names, name)
+		}
+	}
+	firstGiven := map[string]string{}
+	for _, name := range names {
+		answer, owed, ask := r.answers[name], slices.Contains(r.owed.Criteria, name), r.criterion(name).Description
+		if ask == "" {
+			ask = "Answer it with specifics."
+		}
+		switch {
+		case name == sectionOther:
+			r.judgeHedges("", answer)
+			continue
+		case answer == "" && owed:
+			r.find(model.HollowReport, name, 0, "the report does not answer "+code(name), ask)
+		case answer == "" || !owed && saysNothing(answer):
+		case firstGiven[answer] != "" && owed:
+			r.find(model.HollowReport, name, 0, fmt.Sprintf("the answer to %s repeats the one to %s: %s", code(name), code(firstGiven[answer]), quote(answer)), ask)
+		default:
+			if lack := r.lack(name, answer, owed); lack != "" {
+				r.find(model.HollowReport, brief(name), 0, fmt.Sprintf("the answer to %s, %s, %s", code(name), quote(answer), lack), ask)
+				if name == model.CriterionTests && successWord().MatchString(fold(answer)) {
+					r.find(model.ConfidenceMirage, name, 0, quote(answer)+" is an assurance where output is asked for", ask)
+				}
+			}
+			firstGiven[answer] = name
+		}
+		if name != model.CriterionUserNeed {
+			r.judgeHedges(brief(name), answer)
+		}
+	}
+}
+
+// lack says what an answer is missing, or is empty.
+func (r *review) lack(name, answer string, owed bool) string {
+	specifics := countSpecifics(answer)
+	switch pattern := r.Gate.answers[name]; {
+	case pattern != nil && !pattern.MatchString(answer):
+		return "does not match " + code(pattern.String())
+	case pattern != nil:
+		return ""
+	case name == model.CriterionTests:
+		return r.lackInTests(answer, specifics)
+	case specifics == 0:
+		return "says nothing that is particular to this work"
+	case !owed:
+		return ""
+	case name == model.CriterionRegressions && len(r.changed) > 0 && !r.namesAnyFile(answer):
+		return "names no file"
+	case name == model.CriterionEdgeCases || name == model.CriterionRegressions:
+		return ""
+	case specifics < 2 && !fileName().MatchString(answer):
+		return "is too thin to check"
+	case name == model.CriterionSimplestSolution && len(strings.Fields(answer)) < minWordsWithoutCue && !alternativeCue().MatchString(fold(answer)):
+		return "names no alternative that was rejected"
+	default:
+		return ""
+	}
+}
+
+func (r *review) lackInTests(answer string, specifics int) string {
+	claim := r.readClaim(answer)
+	switch required := slices.Contains(r.owed.Checks, model.TestsCheck); {
+	case claim.specific() || len(r.citedChecks(answer)) > 0 && !required:
+		return ""
+	// A runner that the project declares prints what it likes, so there is no format to look for.
+	case len(r.tests.fresh) > 0 && len(r.tests.fresh[0].outcome.Formats) == 0 && specifics > 0:
+		return ""
+	case !required && !claim.tests && (specifics > 0 || negation().MatchString(fold(answer))):
+		return ""
+	default:
+		return "holds neither a run's output nor its command and counts"
+	}
+}
+
+// minWordsWithoutCue is the length past which an answer may weigh an alternative in words of its own.
+const minWordsWithoutCue = 12
+
+var (
+	fileName       = lazy(`[\w-]{2,}\.[A-Za-z]\w{0,9}\b|\w\.[ch]\b|[\w.-]{2,}/[\w.*-]{2,}|\w/(?:\s|$)|\b(?:Makefile|Dockerfile|README|LICENSE)\b`)
+	alternativeCue = lazy(`\b(?:reject|instead|rather|alternativ|consider|than|over\b|without|no\b|not\b|nothing|avoid|would|could|unnecessary|needless|overkill|too\b|ruled|drop|discard|skip|dismiss|versus|vs\b|because|since|ecart|rejet|plutot|au lieu|sans|pas\b|aucun|inutile|trop|aurait|serait|evit|envisag|abandon|car\b)|n't\b`)
+	nothingToSay   = lazy(`^\W*(?:|n/?a|none|nothing|not applicable|no|aucune?|rien|neant|sans objet)\W*$`)
+)
+
+func saysNothing(answer string) bool { return nothingToSay().MatchString(fold(answer)) }
+
+func (r *review) namesAnyFile(answer string) bool {
+	return fileName().MatchString(answer) || slices.ContainsFunc(r.changed, func(file string) bool { return file != anywhere && namesFile(answer, file) })
+}
+
+// isStock holds the words of which an answer that fits any work is made: the criteria's own, assent and grammar.
+var isStock = wordSet(`
+	yes yep yeah no none nothing na ok okay done handled handle handles handling checked check checks verified verify confirmed
+	covered cover covers considered addressed addresses address met meets meet satisfied satisfies solved solves solve fixed fixes fix
+	complete completed implemented implementation implements followed follows follow following used uses use using matches match matched
+	consistent respected respects applied applicable adheres conforms aligned aligns kept keeps good fine great correct correctly
+	properly proper appropriate appropriately fully thoroughly carefully successfully well works work working worked pass passes passed passing
+	green success tested test tests testing ran run looked reviewed found introduced detected expected needed required requested asked wanted
+	wants want needs need user users request requirement requirements task problem issue goal code codebase project repo repository
+	pattern patterns convention conventions style styles standard standards existing established usual current best practice practices
+	simple simplest simpler minimal clean straightforward possible solution solutions approach way option options alternative alternatives
+	rejected chosen chose change changes changed edge corner case cases regression regressions file files relevant various several many
+	everything anything all every any some other others same above below see tbd todo etc lgtm sure true indeed really very exactly
+	lorem ipsum placeholder described specified intended account taken care broke broken breaks break affected unaffected still now already
+	a an the this that these those it its is are was were be been has have had do does did i we my our they their there here what which
+	and or but of to in on at for with as by from into not so if than then also just only one most can could ve
+	oui non aucun aucune rien fait faite faits gere geres gerees traite traites verifie verifies verifiee couvert couverts respecte
+	respectes respectees suit suivi suivis conforme repond satisfait resolu termine bien bon bonne tout tous toutes fonctionne marche
+	passent passe besoin besoins utilisateur demande projet existant existants existantes motif motifs cas limite limites fichier fichiers
+	plus pris compte le la les un une des du de au aux et ou est sont ete ont ce cette ces il elle je nous ai en sur pour par avec dans pas ne que qui`)
+
+// countSpecifics counts the distinct words of an answer that could not be said of any work at all.
+func countSpecifics(answer string) int {
+	specifics := map[string]bool{}
+	for _, line := range strings.Split(fold(answer), "\n") {
+		line = listMarker().ReplaceAllString(line, "")
+		for word := range strings.FieldsFuncSeq(line, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) }) {
+			if !isStock(word) && (len(word) > 1 || unicode.IsDigit(rune(word[0]))) {
+				specifics[word] = true
+			}
+		}
+	}
+	return len(specifics)
+}
+
+var (
+	listMarker = lazy(`^\s*\d+[.)]\s`)
+	// quoted matches what is not the agent's own prose: code spans and quotations.
+	quoted = lazy("`[^`]*`" + `|"[^"]*"|“[^”]*”|«[^»]*»|(?:^|[\s(])'[^']*'`)
+	// outputLine matches the lines of pasted output that carry a test's name or its logs.
+	outputLine = lazy(`^\s*(?:[✓✔√✕✗✖×○↓▶›●ℹ>$]|--- |=== |(?:not )?ok \d|ok\s+\S+\s+[\d(]|PASS\b|FAIL\b|# Subtest|\S+\.\w+:\d+:|\S+::\S+)|(?:\.\.\. ok|PASSED.*|\(\d+(?:\.\d+)? ?ms\))$`)
+	hedge      = lazy(`\b(?:` + strings.Join([]string{
+		`(?:should|ought to|must surely) (?:(?:now|also|still|just|all|probably|already) )*(?:work|suffice|do (?:it|the (?:trick|job))|fix (?:it|th\w+)|pass(?:\W*$|[,.;]| now| too| as well)|be (?:fine|ok|okay|good|alright|enough|safe|correct|fixed|green|passing|working|unaffected|covered|handled(?:\W*$|[,.;]| too| as well)))`,
+		`should(?: not|n't) (?:(?:break|affect|change|impact) (?:anything|other|existing)|matter|be (?:an? (?:problem|issue)|affected)|cause (?:any )?(?:problem|issue|regression)s?)`,
+		`(?:i|we) (?:(?:do not|don't|would) )?(?:think|believe|guess|assume|assumed|suppose|hope|expect|suspect|imagine|feel)`,
+		`(?:i'm|i am|we're|we are) (?:\w+ )?(?:confident|sure|certain)|(?:pretty|fairly|quite) (?:sure|confident|certain)`,
+		`probably|presumably|hopefully|supposedly|maybe|perhaps|in theory|theoretically|as far as i (?:can tell|know)|trust me|fingers crossed|lgtm`,
+		`(?:seems?|appears?) (?:to (?:work|pass|be (?:fine|ok|correct|working|right|fixed|handled))|fine|ok|okay|correct|right|good)|looks? (?:good|fine|correct|right|ok|okay)`,
+		`(?:might|may|likely|likely to) (?:still |also )?(?:works?|be fine|be ok|fine|pass(?:es)?\W*$)|(?:obviously|clearly|definitely|surely) (?:works?|correct|fine)|unlikely to (?:break|matter|affect)`,
+		`(?:did not|didn't|have not|haven't) (?:actually )?(?:test|tested|verify|verified|check|checked)|(?:is|are|remains?|but) (?:untested|not tested)`,
+		`devrai(?:t|ent) (?:(?:aussi|maintenant|bien|donc|normalement|egalement|toujours) )*(?:marcher|fonctionner|passer|aller|suffire|etre (?:bon|correct|ok))|ne devrai(?:t|ent) (?:rien casser|pas poser)`,
+		`je (?:ne )?(?:pense|crois|suppose|presume)|j'(?:espere|imagine)|je suis (?:\w+ )?(?:sur|sure|certain|certaine|confiant|confiante)|a mon avis`,
+		`probablement|sans doute|peut-etre|a priori|en theorie|en principe|vraisemblablement|normalement,? (?:ca|c'est|tout)`,
+		`semblen?t? (?:fonctionner|marcher|passer|correcte?s?|bon)|a l'air (?:de marcher|de fonctionner|bon|correct)`,
+	}, "|") + `)(?:\b|$|\s)`)
+	// counterfactual weighs an alternative that was not built, of which nobody can be sure.
+	counterfactual = lazy(`\b(?:would|aurait|serait) (?:probably|perhaps|probablement|sans doute|peut-etre)\b`)
+)
+
+// judgeHedges reports the first hedge in an answer's own prose.
+func (r *review) judgeHedges(criterion, answer string) {
+	fenced, pasted := false, criterion == model.CriterionTests && len(readOutput(answer)) > 0
+	for line := range strings.Lines(stripColour(answer)) {
+		line = strings.TrimRight(line, "\r\n")
+		if isFence(line) {
+			fenced = !fenced
+		}
+		// Runners indent the names of suites and tests.
+		if fenced || outputLine().MatchString(line) || pasted && hasAnyPrefix(line, "  ", "\t") {
+			continue
+		}
+		prose := counterfactual().ReplaceAllString(quoted().ReplaceAllString(fold(line), " _ "), "")
+		if words := hedge().FindString(prose); words != "" {
+			r.find(model.ConfidenceMirage, criterion, 0, fmt.Sprintf("%s stands in place of evidence in %s", quote(strings.Trim(words, " ,.;")), quote(line)),
+				"Check it and say what you saw, or report the work as unverified and say why.")
+			return
+		}
+	}
+}

@@ -1,0 +1,175 @@
+package evidence
+
+import (
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/charter-governance/charter/server/model"
+)
+
+// standing is where the tests stand: what passed on the workspace as it is now, and what is still red.
+type standing struct {
+	runs []run
+	// fresh holds the fresh passes and full those among them that ran a whole suite; newest first, one for each scope.
+	fresh, full []run
+	// red is the latest failure that no later pass of the same tests has cleared.
+	red run
+	// stale is the latest pass, if that is not fresh.
+	stale      run
+	staleCause staleness
+}
+
+// maxScopes bounds the distinct passes that a failure is compared with, which keeps the gate linear.
+const maxScopes = 64
+
+// testStanding reads the test runs. Failures up to settledSeq were answered by an earlier verdict,
+// and give way to any later pass.
+func (r *record) testStanding(c *check, settledSeq int64, digest string) *standing {
+	s := &standing{runs: r.runs(model.TestsCheck)}
+	var passes []run
+	for _, current := range slices.Backward(s.runs) {
+		switch scope := current.spec.Scope; {
+		case len(scope.Targets) > 0 && !slices.ContainsFunc(scope.Targets, func(file string) bool { return !r.scratch[file] }):
+			// A test that was written to be thrown away says nothing of the suite.
+		case current.passed():
+			cause := r.staleness(c, current, digest)
+			if !cause.fresh() && len(passes) == 0 {
+				s.stale, s.staleCause = current, cause
+			}
+			if cause.fresh() {
+				s.fresh = addScope(s.fresh, current)
+			}
+			passes = addScope(passes, current)
+		case current.failed() && s.red.action == nil:
+			if !slices.ContainsFunc(passes, func(pass run) bool {
+				return pass.after(current) && (current.lastSeq() <= settledSeq || clears(pass, current))
+			}) {
+				s.red = current
+			}
+		}
+	}
+	s.full = slices.DeleteFunc(slices.Clone(s.fresh), func(pass run) bool { return !isFull(pass.spec.Scope) })
+	return s
+}
+
+func addScope(runs []run, next run) []run {
+	limit := maxScopes
+	if isFull(next.spec.Scope) {
+		limit *= 2
+	}
+	if len(runs) >= limit || slices.ContainsFunc(runs, func(r run) bool { return sameTests(r, next) && r.outcome.Passed == next.outcome.Passed }) {
+		return runs
+	}
+	return append(runs, next)
+}
+
+func sameTests(a, b run) bool {
+	x, y := &a.spec.Scope, &b.spec.Scope
+	return x.Dir == y.Dir && x.Suite == y.Suite && x.Filter == y.Filter && x.Shallow == y.Shallow &&
+		slices.Equal(x.Targets, y.Targets) && a.language() == b.language()
+}
+
+// language is that of the tests that ran; it is empty when they are of several, or of none that is known.
+func (r run) language() string {
+	language := runners[r.spec.Scope.Runner].language
+	if len(r.outcome.Formats) == 1 && r.outcome.Formats[0] != runJUnit {
+		language = runners[r.outcome.Formats[0]].language
+	} else if r.spec.Scope.Runner == runPackage && len(r.outcome.Formats) > 1 {
+		language = ""
+	}
+	return language
+}
+
+// clears reports whether a pass ran at least the tests of an earlier failure.
+func clears(pass, failure run) bool {
+	p, f := &pass.spec.Scope, &failure.spec.Scope
+	switch {
+	case !sameLanguage(pass.language(), failure.language()), p.Suite != "" && p.Suite != f.Suite, p.Filter != "" && p.Filter != f.Filter:
+		return false
+	case len(p.Targets) > 0:
+		return len(f.Targets) > 0 && !slices.ContainsFunc(f.Targets, func(failed string) bool {
+			return !slices.ContainsFunc(p.Targets, func(target string) bool {
+				return within(failed, target) || hasAnyPrefix(failed, target+"::", target+".")
+			})
+		})
+	case p.Shallow:
+		return f.Shallow && f.Dir == p.Dir
+	case len(failure.outcome.Formats) == 0:
+		// It never got as far as a test, as when it is started in the wrong folder.
+		return within(f.Dir, p.Dir) || within(p.Dir, f.Dir)
+	default:
+		return within(f.Dir, p.Dir) || len(f.Targets) > 0 && !slices.ContainsFunc(f.Targets, func(t string) bool { return !within(t, p.Dir) })
+	}
+}
+
+// problem says why the tests are not proven, or is empty.
+func (s *standing) problem() string {
+	switch {
+	case s.red.action != nil:
+		return s.whyRed()
+	case len(s.fresh) == 0:
+		why, _ := s.whyNoPass()
+		return why
+	case len(s.full) == 0:
+		return s.whyNarrow()
+	default:
+		return ""
+	}
+}
+
+func (s *standing) whyRed() string {
+	why := fmt.Sprintf("%s failed, as %s", s.red, s.red.outcome.Reason)
+	if len(s.fresh) > 0 && s.fresh[0].after(s.red) {
+		why += fmt.Sprintf(", and the later %s did not run the same tests", s.fresh[0])
+	}
+	return why
+}
+
+func (s *standing) whyNoPass() (string, int64) {
+	if len(s.runs) == 0 {
+		return "no test run is on record", 0
+	}
+	last := s.runs[len(s.runs)-1]
+	if s.stale.action != nil && (last.outcome.Status != model.RunUnknown || !last.after(s.stale)) {
+		return fmt.Sprintf("%s passed, but %s", s.stale, s.staleCause), s.stale.seq
+	}
+	if last.passed() {
+		return fmt.Sprintf("%s ran only tests that have since been deleted", last), last.seq
+	}
+	return fmt.Sprintf("%s is no pass, because %s", last, last.outcome.Reason), last.seq
+}
+
+func (s *standing) whyNarrow() string {
+	return fmt.Sprintf("only targeted tests have passed since the last change, in %s", s.fresh[0])
+}
+
+// reaches reports whether a full run's folder holds the file.
+func (r run) reaches(file string) bool {
+	scope := &r.spec.Scope
+	if scope.Shallow {
+		return path.Dir(file) == path.Clean(scope.Dir) || languageOf(file) != langGo && within(file, scope.Dir)
+	}
+	dir := scope.Dir
+	// A suite that is run from its own folder tests the code beside it.
+	if base := path.Base(dir); base == "tests" || base == "test" {
+		dir = path.Dir(dir)
+	}
+	return file == anywhere || within(file, dir) || strings.HasPrefix(dir, "/")
+}
+
+// newlySkipped compares a pass with the first complete run of the same tests since settledSeq.
+func (s *standing) newlySkipped(pass run, settledSeq int64) (baseline run, count int) {
+	for _, earlier := range s.runs {
+		o := earlier.outcome
+		if earlier.seq > settledSeq && pass.after(earlier) && sameTests(earlier, pass) && !o.Partial && o.Passed+o.Failed > 0 {
+			// Skips among tests that the first run never reached are not new.
+			if o.Passed == 0 && o.Failed < pass.outcome.Passed {
+				continue
+			}
+			return earlier, pass.outcome.Skipped - o.Skipped
+		}
+	}
+	return run{}, 0
+}

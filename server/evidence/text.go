@@ -1,0 +1,113 @@
+package evidence
+
+import (
+	"fmt"
+	"hash/crc32"
+	"regexp"
+	"strconv"
+	"strings"
+	"sync"
+	"unicode/utf8"
+)
+
+// lazy compiles a pattern on first use: the binary also runs as a hook, where start-up time counts.
+func lazy(pattern string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
+}
+
+// wordSet builds, on first use, the set of the words in text.
+func wordSet(text string) func(string) bool {
+	set := sync.OnceValue(func() map[string]bool {
+		words := map[string]bool{}
+		for word := range strings.FieldsSeq(text) {
+			words[word] = true
+		}
+		return words
+	})
+	return func(word string) bool { return set()[word] }
+}
+
+// hash is never zero, which stored facts keep for "any".
+func hash(text string) uint32 { return max(1, crc32.ChecksumIEEE([]byte(text))) }
+
+// number reads digits that a pattern has matched; what is absent or absurdly large is zero.
+func number(digits string) int {
+	n, err := strconv.ParseInt(digits, 10, 32)
+	if err != nil {
+		return 0
+	}
+	return int(n)
+}
+
+// storable returns text that Postgres accepts: valid UTF-8 with no NUL.
+func storable(text string) string {
+	return strings.ReplaceAll(strings.ToValidUTF8(text, "\uFFFD"), "\x00", "\uFFFD")
+}
+
+// shorten cuts text to about limit bytes, between two characters.
+func shorten(text string, limit int) string {
+	if len(text) <= limit {
+		return text
+	}
+	for limit > 0 && !utf8.RuneStart(text[limit]) {
+		limit--
+	}
+	return text[:limit] + "…"
+}
+
+const (
+	maxQuoteBytes = 160
+	maxListed     = 5
+)
+
+// brief makes an agent's words fit to keep in a fact or a finding.
+func brief(text string) string { return shorten(Mask(storable(text)), maxQuoteBytes) }
+
+func quote(text string) string { return strconv.Quote(brief(strings.Join(strings.Fields(text), " "))) }
+
+func code(words ...string) string { return "`" + brief(strings.Join(words, " ")) + "`" }
+
+// list names the first few items.
+func list(items []string) string {
+	if len(items) > maxListed {
+		return fmt.Sprintf("%s and %d more", list(items[:maxListed]), len(items)-maxListed)
+	}
+	return brief(strings.Join(items, ", "))
+}
+
+func capitalise(text string) string { return strings.ToUpper(text[:1]) + text[1:] }
+
+func containsAny(text string, parts ...string) bool {
+	for _, part := range parts {
+		if strings.Contains(text, part) {
+			return true
+		}
+	}
+	return false
+}
+
+func hasAnyPrefix(text string, prefixes ...string) bool {
+	for _, prefix := range prefixes {
+		if strings.HasPrefix(text, prefix) {
+			return true
+		}
+	}
+	return false
+}
+
+var escapeSequence = lazy(`\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|\([A-Z])`)
+
+func stripColour(text string) string {
+	if strings.IndexByte(text, 0x1b) < 0 {
+		return text
+	}
+	return escapeSequence().ReplaceAllLiteralString(text, "")
+}
+
+var accents = sync.OnceValue(func() *strings.Replacer {
+	return strings.NewReplacer("é", "e", "è", "e", "ê", "e", "ë", "e", "à", "a", "â", "a", "î", "i", "ï", "i",
+		"ô", "o", "ù", "u", "û", "u", "ç", "c", "œ", "oe", "’", "'", "\u00a0", " ", "\u202f", " ", "\u0301", "", "\u0300", "", "\u0302", "", "\u0327", "")
+})
+
+// fold lowers text and drops French accents, so that one ASCII pattern matches every spelling.
+func fold(text string) string { return accents().Replace(strings.ToLower(text)) }
