@@ -17,9 +17,9 @@ func builtins() []program {
 		{names: "pwd", does: nothing, follow: func(c *call) { c.printLine(place(c.dir, "$PWD")) }},
 		{names: "true :", does: nothing, follow: func(c *call) { c.out.failed = route{} }},
 		{names: "false", does: nothing, follow: func(c *call) { c.out.ok = route{} }},
-		{names: "exit", does: nothing, follow: func(c *call) { c.out = c.leave(&c.exits, c.statusGiven()) }},
+		{names: "exit", does: nothing, follow: func(c *call) { c.leave(&c.exits, c.statusGiven()) }},
 		{names: "return", does: nothing, follow: followReturn},
-		{names: "break continue", does: nothing, follow: func(c *call) { c.out = c.leave(&c.breaks, outcome{ok: c.here}) }},
+		{names: "break continue", does: nothing, follow: func(c *call) { c.leave(&c.breaks, outcome{ok: c.here}) }},
 		{names: "test [", does: nothing, follow: followTest},
 		{names: "set", does: nothing, follow: followSet},
 		{names: "shift", does: nothing, follow: followShift},
@@ -114,7 +114,7 @@ func (c *call) statusGiven() outcome {
 	return outcome{failed: c.here}
 }
 
-func followReturn(c *call) { c.out = c.leave(&c.returns, c.statusGiven()) }
+func followReturn(c *call) { c.leave(&c.returns, c.statusGiven()) }
 
 func followTest(c *call) {
 	if n := len(c.words); n == 3 || (n == 4 && c.words[3].text == "]") {

@@ -85,16 +85,15 @@ func (a *analyzer) discard(first int, o outcome) {
 // settle ends the shell on a failure, if set -e is on and nothing tests the status.
 func (a *analyzer) settle(o outcome, f frame) outcome {
 	if a.errexit && !f.tested && o.failed.reachable {
-		a.leave(&a.exits, outcome{failed: o.failed})
+		a.exits.failed = a.exits.failed.or(o.failed)
 		o.failed = route{}
 	}
 	return o
 }
 
-// leave jumps out of the shell, a function or a loop.
-func (a *analyzer) leave(to *outcome, o outcome) outcome {
-	*to = to.or(o)
-	return outcome{}
+// leave jumps out of the shell, a function or a loop, so that nothing comes after the call.
+func (c *call) leave(to *outcome, o outcome) {
+	*to, c.out = to.or(o), outcome{}
 }
 
 // mayHaveLeft reports whether an earlier statement may have jumped past this point.

@@ -227,7 +227,7 @@ func (s *code) strings(span model.Span) []string {
 		if at[0] >= span.End {
 			break
 		}
-		if quote := s.text[at[0] : at[0]+1]; strings.Contains("\"'`", quote) {
+		if quote := s.text[at[0] : at[0]+1]; quote != "#" && quote != "/" && strings.TrimSpace(quote) != "" {
 			found = append(found, strings.Trim(s.text[at[0]:at[1]], quote))
 		}
 	}

@@ -77,7 +77,7 @@ func (args *arguments) endsOptions() bool {
 func (args *arguments) option(w word, next []word) (taken int, bare bool) {
 	p := args.spec
 	name, _, joined := strings.Cut(w.text, "=")
-	if w.text[1] != '-' && !p.oneDash && !(len(name) > 2 && p.takesValue(name)) {
+	if w.text[1] != '-' && !p.oneDash && (len(name) <= 2 || !p.takesValue(name)) {
 		if !p.isLoose() || len(w.text) == 2 || p.takesValue(w.text[:2]) {
 			return args.cluster(w, next)
 		}

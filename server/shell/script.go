@@ -63,7 +63,7 @@ func analyzeCommand(command string, space workspace, cwd string) model.Effects {
 	if strings.Contains(command, hole) {
 		return model.Effects{Unparsed: "the command holds a NUL byte"}
 	}
-	a := analyzers.Get().(*analyzer) //nolint:errcheck // The pool holds nothing else.
+	a := analyzers.Get().(*analyzer)
 	a.space, a.cwd, a.command = space, cwd, command
 	a.src = source{text: command, origin: model.Span{End: len(command)}, verbatim: true, line: 1, lastLine: len(command) + 1}
 	end := a.script(outcome{ok: route{reachable: true}}, frame{}).or(a.exits)

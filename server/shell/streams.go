@@ -139,8 +139,8 @@ func (a *analyzer) redirected(s *syntax.Stmt, in outcome, f frame) outcome {
 	cwd, first := a.cwd, len(a.Invocations)
 	out := a.compound(s.Cmd, in, inner)
 	target := model.Target{Invocation: -1, Line: a.line(s)}
-	if _, simple := s.Cmd.(*syntax.CallExpr); simple {
-		target.Invocation = a.principal(first)
+	if _, simple := s.Cmd.(*syntax.CallExpr); simple && len(a.Invocations) > first {
+		target.Invocation = len(a.Invocations) - 1 // Substitutions and wrappers come before the program.
 	}
 	for _, file := range inputs {
 		a.touch(&a.Reads, cwd, file, target)
@@ -150,14 +150,6 @@ func (a *analyzer) redirected(s *syntax.Stmt, in outcome, f frame) outcome {
 		a.touch(&a.Writes, cwd, o.file, target)
 	}
 	return out
-}
-
-// principal returns the program that a simple command ends up running, past substitutions and wrappers.
-func (a *analyzer) principal(first int) int {
-	if last := len(a.Invocations) - 1; last >= first {
-		return last
-	}
-	return -1
 }
 
 func (a *analyzer) redirectOutput(r *syntax.Redirect, fd string, outputs []output, f frame, inner *frame) []output {

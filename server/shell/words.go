@@ -122,9 +122,10 @@ func (a *analyzer) concat(x, y word) word {
 	}
 	for _, head := range heads {
 		for _, tail := range tails {
-			if a.spend(wordCost/8 + (len(head)+len(tail))/8) {
-				joined.open.guesses = append(joined.open.guesses, head+tail)
+			if !a.spend(wordCost/8 + (len(head)+len(tail))/8) {
+				return x
 			}
+			joined.open.guesses = append(joined.open.guesses, head+tail)
 		}
 	}
 	return joined

@@ -118,7 +118,7 @@ func followExec(c *call) {
 	if len(c.operands) > 0 {
 		out := c.start(c.operands, c.frame)
 		out.ok = out.ok.with(c.index)
-		c.out = c.leave(&c.exits, out)
+		c.leave(&c.exits, out)
 	}
 }
 
