@@ -155,6 +155,9 @@ scp host:a.md g/ => g/a.md
 curl -sSLo a URL; cd g; curl -O https://example.com/b?x=1 => a g/b
 wget -qO- URL; wget -P g https://example.com/a => g/a
 find . -name '*.pyc' -delete => glob:**/*.pyc-
+find . -type d -empty -delete => tree:.
+find . -empty -o -name a -delete => glob:**/a-
+find . -name '*.a' -exec cp {} "$OUT/{}" \; => unknown
 find . -delete => glob:**/*-
 find . \( -name '*.a' -o -name '*.b' \) -exec rm {} + => glob:**/*.a- glob:**/*.b-
 find . -path ./g -prune -o -name '*.md' -exec rm {} \; => glob:**/*.md-^g

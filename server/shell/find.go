@@ -21,6 +21,8 @@ type search struct {
 	shallow         bool
 	// narrowed is set by a test, such as -mtime, that no glob can express.
 	narrowed bool
+	// empty is set when the matches hold nothing, so that deleting them is mere tidying.
+	empty bool
 }
 
 func followFind(c *call) {
@@ -56,7 +58,9 @@ func (s *search) evaluateExpression(words []word) (acted bool) {
 				s.except, s.filters, tested = append(s.except, s.globs()...), nil, false
 			}
 		case (name == "-o" || name == "-or") && depth == 0 && tested:
-			s.filters, tested = nil, false
+			s.filters, s.empty, tested = nil, false, false
+		case name == "-o" || name == "-or":
+			s.empty = false
 		case listed("-exec -execdir -ok -okdir", name):
 			end := slices.IndexFunc(words[i:], func(w word) bool { return w.text == ";" || w.text == "+" })
 			if end < 0 {
@@ -64,6 +68,11 @@ func (s *search) evaluateExpression(words []word) (acted bool) {
 			}
 			s.runOver(words[i+1:i+end], "{}", []word{s.matches()})
 			i, acted, tested = i+end, true, true
+		case name == "-delete" && s.empty:
+			for _, root := range s.roots {
+				s.fill(root)
+			}
+			acted, tested = true, true
 		case name == "-delete":
 			s.write(s.matches(), model.Target{Removes: true})
 			acted, tested = true, true
@@ -77,7 +86,7 @@ func (s *search) evaluateExpression(words []word) (acted bool) {
 			i++
 			s.test(name, words[i], negated != groupNegated)
 		case name == "-empty":
-			s.narrowed = true
+			s.narrowed, s.empty = true, !negated
 		}
 		negated = false
 	}

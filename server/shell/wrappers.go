@@ -255,6 +255,8 @@ func (c *call) runOver(command []word, placeholder string, items []word) {
 				text := strings.ReplaceAll(w.text, "'"+placeholder+"'", placeholder)
 				filled[i] = word{text: strings.ReplaceAll(text, placeholder, "${"+carrier+"}"), span: w.span}
 				inner.env = append(slices.Clip(f.env), variable{name: carrier, values: []word{item}})
+			case w.open != nil:
+				filled[i] = w.mapped(func(guess string) string { return strings.ReplaceAll(guess, placeholder, hole) })
 			default:
 				filled[i] = word{text: parts[0], span: w.span}
 				for _, part := range parts[1:] {
