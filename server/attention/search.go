@@ -20,7 +20,7 @@ type bar struct {
 // A missed rule costs more than a spare one. A skill is an offer, and a wrong one leads astray.
 var (
 	ruleBar  = bar{score: 0.1, evidence: 0.1}
-	skillBar = bar{score: 0.3, evidence: 0.6, described: true}
+	skillBar = bar{score: 0.3, evidence: 0.4, described: true}
 )
 
 const (
