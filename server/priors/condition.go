@@ -1,0 +1,164 @@
+package priors
+
+import (
+	"errors"
+	"fmt"
+	"reflect"
+	"strings"
+	"sync"
+
+	"cel.dev/cel-go/cel"
+	"cel.dev/cel-go/checker"
+	"cel.dev/cel-go/ext"
+
+	"github.com/charter-governance/charter/server/model"
+)
+
+const (
+	// costLimit bounds one evaluation, in CEL's units of roughly one operation.
+	costLimit = 1_000_000
+	// assumedSize is the length of every list and string when cost is estimated at publish.
+	assumedSize = 64
+)
+
+// What a condition sees. The field names are part of the rule file format.
+type (
+	actionView struct {
+		Tool    string `cel:"tool"`
+		Cwd     string `cel:"cwd"`
+		Command string `cel:"command"`
+		Path    string `cel:"path"`
+		Content string `cel:"content"`
+	}
+	effectsView struct {
+		Programs []string      `cel:"programs"`
+		Commands []commandView `cel:"commands"`
+		Reads    []string      `cel:"reads"`
+		Writes   []string      `cel:"writes"`
+		Removes  []string      `cel:"removes"`
+	}
+	commandView struct {
+		Program  string            `cel:"program"`
+		Args     []string          `cel:"args"`
+		Operands []string          `cel:"operands"`
+		Flags    map[string]string `cel:"flags"`
+		Env      map[string]string `cel:"env"`
+		Cwd      string            `cel:"cwd"`
+	}
+	sessionView struct {
+		ID            string            `cel:"id"`
+		Fleet         string            `cel:"fleet"`
+		Agent         string            `cel:"agent"`
+		Task          string            `cel:"task"`
+		TaskType      string            `cel:"task_type"`
+		WorkspaceRoot string            `cel:"workspace_root"`
+		ParentID      string            `cel:"parent_id"`
+		Labels        map[string]string `cel:"labels"`
+	}
+)
+
+// environment is built on first use, so that a program with no conditions never pays for it.
+var environment = sync.OnceValues(func() (*cel.Env, error) {
+	return cel.NewEnv(
+		cel.OptionalTypes(),
+		ext.NativeTypes(ext.ParseStructTags(true), reflect.TypeFor[actionView](), reflect.TypeFor[effectsView](), reflect.TypeFor[sessionView]()),
+		ext.Strings(),
+		cel.CrossTypeNumericComparisons(true),
+		cel.ASTValidators(cel.ValidateRegexLiterals(), cel.ValidateDurationLiterals(), cel.ValidateTimestampLiterals()),
+		cel.Variable("action", cel.ObjectType("priors.actionView")),
+		cel.Variable("arguments", cel.MapType(cel.StringType, cel.DynType)),
+		cel.Variable("effects", cel.ObjectType("priors.effectsView")),
+		cel.Variable("session", cel.ObjectType("priors.sessionView")),
+	)
+})
+
+func compileCondition(source string) (cel.Program, error) {
+	env, err := environment()
+	if err != nil {
+		return nil, err
+	}
+	ast, issues := env.Compile(source)
+	if issues.Err() != nil {
+		var faults []string
+		for _, fault := range issues.Errors() {
+			faults = append(faults, fmt.Sprintf("%s (column %d)", fault.Message, fault.Location.Column()+1))
+		}
+		return nil, errors.New(strings.Join(faults, "; "))
+	}
+	if result := ast.OutputType(); !result.IsExactType(cel.BoolType) && !result.IsExactType(cel.DynType) {
+		return nil, fmt.Errorf("it gives a %s, and must give true or false", result)
+	}
+	cost, err := env.EstimateCost(ast, assumedSizes{})
+	if err != nil {
+		return nil, err
+	}
+	if cost.Max > costLimit {
+		return nil, fmt.Errorf("it could cost more than the limit of %d on lists of %d items; nest fewer loops", costLimit, assumedSize)
+	}
+	return env.Program(ast, cel.CostLimit(costLimit), cel.EvalOptions(cel.OptOptimize))
+}
+
+type assumedSizes struct{}
+
+func (assumedSizes) EstimateSize(checker.AstNode) *checker.SizeEstimate {
+	return &checker.SizeEstimate{Max: assumedSize}
+}
+
+func (assumedSizes) EstimateCallCost(string, string, *checker.AstNode, []checker.AstNode) *checker.CallEstimate {
+	return nil
+}
+
+func evaluate(condition cel.Program, variables map[string]any) (bool, error) {
+	result, _, err := condition.Eval(variables)
+	if err != nil {
+		return false, err
+	}
+	holds, ok := result.Value().(bool)
+	if !ok {
+		return false, fmt.Errorf("it gave a %s, not true or false", result.Type().TypeName())
+	}
+	return holds, nil
+}
+
+func conditionVariables(action model.Action, effects *model.Effects, session *model.SessionInfo) map[string]any {
+	return map[string]any{
+		"action":    &actionView{action.Tool, action.Cwd, action.Command, action.Path, action.Content},
+		"arguments": action.Arguments,
+		"effects":   func() any { return viewEffects(effects) },
+		"session": &sessionView{
+			session.ID, session.Fleet, session.Agent, session.Task, session.TaskType,
+			session.WorkspaceRoot, session.ParentID, session.Labels,
+		},
+	}
+}
+
+func viewEffects(effects *model.Effects) *effectsView {
+	view := &effectsView{}
+	for i := range effects.Invocations {
+		run := &effects.Invocations[i]
+		command := commandView{run.Program, run.Args, run.Operands, map[string]string{}, map[string]string{}, run.Cwd}
+		for _, flag := range run.Flags {
+			command.Flags[flag.Name] = flag.Value
+		}
+		for _, assignment := range run.Env {
+			variable, value, _ := strings.Cut(assignment, "=")
+			command.Env[variable] = value
+		}
+		view.Programs, view.Commands = append(view.Programs, run.Program), append(view.Commands, command)
+	}
+	for _, read := range effects.Reads {
+		if read.Certainty != model.Unknown {
+			view.Reads = append(view.Reads, read.Path)
+		}
+	}
+	for _, write := range effects.Writes {
+		if write.Certainty == model.Unknown {
+			continue
+		}
+		view.Writes = append(view.Writes, write.Path)
+		if write.Removes {
+			view.Removes = append(view.Removes, write.Path)
+		}
+	}
+	return view
+}

@@ -1,0 +1,187 @@
+package priors
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/charter-governance/charter/server/model"
+)
+
+// The indexes narrow the entries that an action could match to a few, which are then tried in
+// full. Each may return too many, and never too few. An entry is known by its place in Policy.entries.
+
+// A nameIndex finds the entries filed under names or patterns that a name may match.
+type nameIndex struct {
+	whole, heads, tails      map[string][]int32
+	headLengths, tailLengths []int
+	rest                     []int32
+}
+
+func (x *nameIndex) add(n name, id int32) {
+	switch head, tail := n.affixes(); {
+	case n.kind == literal:
+		file(&x.whole, n.text, id)
+	case head == "" && tail == "":
+		x.rest = append(x.rest, id)
+	case tail == "" || head != "" && len(x.heads[head]) <= len(x.tails[tail]):
+		file(&x.heads, head, id)
+		x.headLengths = include(x.headLengths, len(head))
+	default:
+		file(&x.tails, tail, id)
+		x.tailLengths = include(x.tailLengths, len(tail))
+	}
+}
+
+// addPattern files an entry under a glob over names.
+func (x *nameIndex) addPattern(pattern string, id int32) {
+	alternatives, ok := expandBraces(pattern)
+	if !ok {
+		x.rest = append(x.rest, id)
+	}
+	for _, alternative := range alternatives {
+		x.add(parseName(alternative), id)
+	}
+}
+
+func (x *nameIndex) find(ids []int32, text string) []int32 {
+	ids = append(append(ids, x.rest...), x.whole[text]...)
+	for _, length := range x.headLengths {
+		if length <= len(text) {
+			ids = append(ids, x.heads[text[:length]]...)
+		}
+	}
+	for _, length := range x.tailLengths {
+		if length <= len(text) {
+			ids = append(ids, x.tails[text[len(text)-length:]]...)
+		}
+	}
+	return ids
+}
+
+func file[K comparable](index *map[K][]int32, key K, id int32) {
+	if *index == nil {
+		*index = map[K][]int32{}
+	}
+	(*index)[key] = append((*index)[key], id)
+}
+
+func include(lengths []int, length int) []int {
+	if slices.Contains(lengths, length) {
+		return lengths
+	}
+	return append(lengths, length)
+}
+
+// A commandIndex files entries by program and by the first word of their subcommand.
+type commandIndex struct {
+	bySubcommand map[[2]string][]int32
+	// withSubcommand lists the entries of bySubcommand again, for a subcommand that is not known.
+	withSubcommand map[string][]int32
+	byProgram      nameIndex
+}
+
+func (x *commandIndex) add(pattern *model.CommandPattern, id int32) {
+	isGlob := func(text string) bool { return strings.ContainsAny(text, metacharacters+"{") }
+	if len(pattern.Programs) == 0 {
+		x.byProgram.addPattern("*", id)
+	}
+	for _, program := range pattern.Programs {
+		if isGlob(program) || len(pattern.Subcommands) == 0 || slices.ContainsFunc(pattern.Subcommands, isGlob) {
+			x.byProgram.addPattern(program, id)
+			continue
+		}
+		file(&x.withSubcommand, program, id)
+		for _, subcommand := range pattern.Subcommands {
+			first, _, _ := strings.Cut(subcommand, " ")
+			file(&x.bySubcommand, [2]string{program, first}, id)
+		}
+	}
+}
+
+func (x *commandIndex) find(ids []int32, run *model.Invocation) []int32 {
+	switch {
+	case run.Unresolved:
+		ids = append(ids, x.withSubcommand[run.Program]...)
+	case len(run.Operands) > 0:
+		ids = append(ids, x.bySubcommand[[2]string{run.Program, run.Operands[0]}]...)
+	}
+	return x.byProgram.find(ids, run.Program)
+}
+
+// A pathIndex is a tree of the folders that globs start with.
+type pathIndex struct {
+	children map[string]*pathIndex
+	// here lists the entries with a glob whose literal names end at this folder.
+	here []int32
+	// byName files those globs under the next name that they spell out in part; open lists those with none.
+	byName *nameIndex
+	open   []int32
+}
+
+func (x *pathIndex) add(g *glob, id int32) {
+	for _, n := range g.names[:g.fixed] {
+		if x.children == nil {
+			x.children = map[string]*pathIndex{}
+		}
+		if x.children[n.text] == nil {
+			x.children[n.text] = &pathIndex{}
+		}
+		x = x.children[n.text]
+	}
+	x.here = append(x.here, id)
+	rest := g.names[g.fixed:]
+	next := slices.IndexFunc(rest, name.selective)
+	if next < 0 {
+		x.open = append(x.open, id)
+		return
+	}
+	if x.byName == nil {
+		x.byName = &nameIndex{}
+	}
+	x.byName.add(rest[next], id)
+}
+
+// find adds the entries that a place may reach, given that its first depth names lead to x.
+func (x *pathIndex) find(ids []int32, p *place, depth int) []int32 {
+	rest := p.names[depth:]
+	if len(rest) == 0 && p.recursive || len(rest) > 0 && rest[0].kind == anyDepth {
+		return x.all(ids)
+	}
+	if depth >= p.floor {
+		ids = x.findHere(ids, rest, p.recursive && depth > 0)
+	}
+	if len(rest) == 0 {
+		return ids
+	}
+	if rest[0].kind == literal {
+		if child := x.children[rest[0].text]; child != nil {
+			ids = child.find(ids, p, depth+1)
+		}
+		return ids
+	}
+	head, tail := rest[0].affixes()
+	for text, child := range x.children {
+		if strings.HasPrefix(text, head) && strings.HasSuffix(text, tail) {
+			ids = child.find(ids, p, depth+1)
+		}
+	}
+	return ids
+}
+
+func (x *pathIndex) findHere(ids []int32, rest []name, descends bool) []int32 {
+	if x.byName == nil || descends || slices.ContainsFunc(rest, func(n name) bool { return n.kind != literal }) {
+		return append(ids, x.here...)
+	}
+	for _, n := range rest {
+		ids = x.byName.find(ids, n.text)
+	}
+	return append(ids, x.open...)
+}
+
+func (x *pathIndex) all(ids []int32) []int32 {
+	ids = append(ids, x.here...)
+	for _, child := range x.children {
+		ids = child.all(ids)
+	}
+	return ids
+}

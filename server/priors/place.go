@@ -1,0 +1,127 @@
+package priors
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/charter-governance/charter/server/model"
+)
+
+// A place is one spelling of a target, split into names. A target has several when it can be
+// reached both from the workspace and from / or the home folder.
+type place struct {
+	target    *model.Target
+	names     []name
+	recursive bool
+	isWrite   bool
+	// floor is how many leading names a glob must spell out to apply. It keeps ~/** from
+	// claiming a workspace that lies in the home folder.
+	floor int
+}
+
+// appendPlaces adds the target as it is written, once for each alternative in its braces.
+func appendPlaces(places []place, target *model.Target, isWrite bool) []place {
+	isGlob := target.Certainty == model.Pattern || target.Certainty == model.Possible
+	paths := []string{target.Path}
+	if isGlob && strings.Contains(target.Path, "{") {
+		var ok bool
+		if paths, ok = expandBraces(target.Path); !ok {
+			paths = []string{target.Path[:strings.Index(target.Path, "{")] + "*/**"}
+		}
+	}
+	for _, path := range paths {
+		places = append(places, place{target: target, names: splitPath(nil, path, isGlob), recursive: target.Recursive, isWrite: isWrite})
+	}
+	return places
+}
+
+func (p *place) isOutside() bool { return len(p.names) > 0 && p.names[0].isRoot() }
+
+// sweeps reports whether the place spans folders at any depth.
+func (p *place) sweeps() bool {
+	return slices.ContainsFunc(p.names, func(n name) bool { return n.kind == anyDepth })
+}
+
+// coversWorkspace reports whether the place is every file of the workspace.
+func (p *place) coversWorkspace() bool {
+	return (p.recursive || p.sweeps()) && !slices.ContainsFunc(p.names, name.selective)
+}
+
+// homes are the usual home folders. The server cannot know which is the agent's, so each counts as ~.
+var homes = [][]name{
+	{systemRoot, {text: "home"}, {"*", wildcard}},
+	{systemRoot, {text: "Users"}, {"*", wildcard}},
+	{systemRoot, {text: "root"}},
+}
+
+// A workspace holds the spellings of the workspace root: from /, and from ~ if it lies in a home.
+type workspace [][]name
+
+func newWorkspace(root string) workspace {
+	rootPlace := place{names: splitPath(nil, root, false)}
+	if !rootPlace.isOutside() {
+		return nil
+	}
+	w := workspace{rootPlace.names}
+	for _, home := range homes {
+		if rest, ok := rootPlace.below(home); ok {
+			w = append(w, append([]name{homeRoot}, rest...))
+		}
+	}
+	return w
+}
+
+// places spells out the targets in every way that a glob could name them.
+func (w workspace) places(targets []model.Target, isWrite bool) []place {
+	places := make([]place, 0, len(targets)*(1+len(w)))
+	for i := range targets {
+		if targets[i].Certainty == model.Unknown {
+			continue
+		}
+		first := len(places)
+		places = appendPlaces(places, &targets[i], isWrite)
+		for _, p := range places[first:] {
+			places = w.appendAliases(places, p)
+		}
+	}
+	return places
+}
+
+func (w workspace) appendAliases(places []place, p place) []place {
+	alias := p
+	if !p.isOutside() {
+		for _, root := range w {
+			alias.names, alias.floor = slices.Concat(root, p.names), len(root)
+			places = append(places, alias)
+		}
+		return places
+	}
+	for _, root := range w {
+		if rest, ok := p.below(root); ok {
+			alias.names = rest
+			places = append(places, alias)
+		}
+	}
+	for _, home := range homes {
+		if rest, ok := p.below(home); ok {
+			alias.names = append([]name{homeRoot}, rest...)
+			places = append(places, alias)
+		}
+	}
+	return places
+}
+
+// below returns the part of the place that lies in a folder, relative to that folder.
+func (p *place) below(folder []name) ([]name, bool) {
+	for i, want := range folder {
+		switch {
+		case i == len(p.names):
+			return nil, p.recursive
+		case p.names[i].kind == anyDepth:
+			return p.names[i:], true
+		case meet(want, p.names[i]) == apart:
+			return nil, false
+		}
+	}
+	return p.names[len(folder):], true
+}
