@@ -76,8 +76,12 @@ func (d Document) List(key string) []string {
 	}
 	var list []string
 	for _, item := range items {
-		if item != nil {
+		switch item.(type) {
+		case nil:
+		case string, bool:
 			list = append(list, SplitList(fmt.Sprint(item))...)
+		default: // YAML took a glob's braces or brackets for its own.
+			return SplitList(d.written[key])
 		}
 	}
 	return list
