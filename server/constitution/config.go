@@ -1,0 +1,218 @@
+package constitution
+
+import (
+	"slices"
+	"time"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/charter-governance/charter/server/model"
+)
+
+// config is one layer's charter.yaml.
+type config struct {
+	checks   []check
+	tools    []located[model.ToolDeclaration]
+	criteria []located[model.Criterion]
+	profiles []profile
+	// setsProfiles tells "profiles: []" from no such key.
+	setsProfiles bool
+	include      []mention
+
+	strict                                setting[bool]
+	quorum, maxRejections, redeliverAfter setting[int]
+	approvalTTL, idleTimeout              setting[time.Duration]
+}
+
+type located[T any] struct {
+	value T
+	at    model.Position
+}
+
+// setting is a value that a file may leave out.
+type setting[T any] struct {
+	located[T]
+	isSet bool
+}
+
+func setAt[T any](v value, to T) setting[T] {
+	return setting[T]{located: located[T]{value: to, at: v.at()}, isSet: true}
+}
+
+type check struct {
+	model.Check
+	proves      mention
+	overridable bool
+}
+
+type profile struct {
+	model.GateProfile
+	at               model.Position
+	criteria, checks []mention
+}
+
+const (
+	maxQuorum  = 100
+	maxCounted = 1_000_000
+)
+
+func (r *report) readConfig(file, text string) (config, bool) {
+	var c config
+	root, ok := r.parseYAML(model.Position{File: file}, text)
+	root.read(fields{
+		"strict":  func(v value) { c.strict = setAt(v, v.boolean()) },
+		"include": c.readInclude,
+		"checks":  c.readChecks,
+		"tools":   c.readTools,
+		"gate": func(v value) {
+			v.read(fields{
+				"max_rejections": func(v value) { c.maxRejections = setAt(v, v.count(maxCounted)) },
+				"idle_timeout":   func(v value) { c.idleTimeout = setAt(v, v.duration()) },
+				"criteria":       c.readCriteria,
+				"profiles":       c.readProfiles,
+			})
+		},
+		"approval": func(v value) {
+			v.read(fields{
+				"quorum": func(v value) { c.quorum = setAt(v, v.count(maxQuorum)) },
+				"ttl":    func(v value) { c.approvalTTL = setAt(v, v.duration()) },
+			})
+		},
+		"routing": func(v value) {
+			v.read(fields{"redeliver_after": func(v value) { c.redeliverAfter = setAt(v, v.count(maxCounted)) }})
+		},
+	})
+	return c, ok
+}
+
+func (c *config) readInclude(list value) {
+	for _, item := range list.items() {
+		if root := item.mention(); root.name != "" {
+			c.include = append(c.include, root)
+		}
+	}
+}
+
+func (c *config) readChecks(checks value) {
+	for _, entry := range checks.entries() {
+		before := entry.report.errors()
+		k := check{Check: model.Check{At: entry.at(), Name: entry.keyAsName()}}
+		entry.read(fields{
+			"command":      k.readCommands,
+			"tool":         func(v value) { k.Tools = v.condition(value.toolGlob) },
+			"proves":       func(v value) { k.proves = v.mention() },
+			"inputs":       func(v value) { k.Inputs = v.condition(value.pathGlob) },
+			"subject":      func(v value) { k.Subject = v.text() },
+			"pass_pattern": func(v value) { k.PassPattern = v.regexp() },
+			"fail_pattern": func(v value) { k.FailPattern = v.regexp() },
+			"overridable":  func(v value) { k.overridable = v.boolean() },
+		})
+		switch {
+		case entry.report.errors() > before:
+		case len(k.Commands)+len(k.Tools) == 0 && k.Name != model.TestsCheck:
+			entry.errorf("nothing could pass this check: give it a command or a tool")
+		case len(k.Tools) == 0 && k.Subject != "" && k.Subject != model.SubjectOperands:
+			entry.errorf("subject %.80q names an argument, but the check has no tool; did you mean %q?", k.Subject, model.SubjectOperands)
+		}
+		c.checks = append(c.checks, k)
+	}
+}
+
+func (k *check) readCommands(list value) {
+	for _, item := range list.items() {
+		before := item.report.errors()
+		command := item.commandPattern()
+		if item.report.errors() > before {
+			continue
+		}
+		if len(command.Programs) == 0 {
+			item.errorf("any program could pass this check: name one")
+		}
+		k.Commands = append(k.Commands, command)
+	}
+}
+
+var builtinTools = []string{model.ToolBash, model.ToolWrite, model.ToolEdit, model.ToolRead, model.ToolApplyPatch}
+
+func (c *config) readTools(tools value) {
+	for _, entry := range tools.entries() {
+		before := entry.report.errors()
+		t := model.ToolDeclaration{Name: entry.key}
+		entry.read(fields{
+			"shell":   func(v value) { t.Shell = v.text() },
+			"cwd":     func(v value) { t.Cwd = v.text() },
+			"writes":  func(v value) { t.Writes = v.condition(value.text) },
+			"reads":   func(v value) { t.Reads = v.condition(value.text) },
+			"content": func(v value) { t.Content = v.text() },
+		})
+		switch {
+		case entry.report.errors() > before:
+		case !doublestar.ValidatePattern(t.Name):
+			entry.errorf(notAGlob, t.Name)
+		case slices.Contains(builtinTools, t.Name):
+			entry.errorf("the meaning of this tool is built in and cannot be declared")
+		case t.Shell == "" && len(t.Writes)+len(t.Reads) == 0:
+			entry.errorf("the declaration says nothing: name the argument for shell, writes or reads")
+		case t.Shell == "true" || slices.Contains(t.Writes, "true") || slices.Contains(t.Reads, "true"):
+			entry.errorf(`shell, writes and reads take the name of an argument, such as "command" or "path", not true`)
+		default:
+			c.tools = append(c.tools, located[model.ToolDeclaration]{value: t, at: entry.at()})
+		}
+	}
+}
+
+func (c *config) readCriteria(criteria value) {
+	for _, entry := range criteria.entries() {
+		criterion := model.Criterion{Name: entry.keyAsName()}
+		entry.read(fields{
+			"description": func(v value) { criterion.Description = v.optionalText() },
+			"pattern":     func(v value) { criterion.Pattern = v.regexp() },
+		})
+		if slices.Contains(model.BuiltinCriteria(), criterion.Name) {
+			entry.errorf("this criterion is built in and cannot be redefined")
+			continue
+		}
+		c.criteria = append(c.criteria, located[model.Criterion]{value: criterion, at: entry.at()})
+	}
+}
+
+func (c *config) readProfiles(list value) {
+	c.setsProfiles = true
+	named := map[string]bool{}
+	for _, item := range list.items() {
+		before := item.report.errors()
+		p := profile{at: item.at(), GateProfile: defaultProfile()}
+		item.read(fields{
+			"name":       func(v value) { p.Name = v.text() },
+			"task_types": func(v value) { p.TaskTypes = v.condition(value.text) },
+			"paths":      func(v value) { p.Paths = v.condition(value.pathGlob) },
+			"criteria":   func(v value) { p.criteria, p.Criteria = v.owed() },
+			"checks":     func(v value) { p.checks, p.Checks = v.owed() },
+		})
+		switch {
+		case p.Name == "" && item.report.errors() == before:
+			item.errorf("the profile has no name")
+		case p.Name != "" && named[p.Name]:
+			item.errorf("there is already a profile named %.80q", p.Name)
+		}
+		named[p.Name] = true
+		c.profiles = append(c.profiles, p)
+	}
+}
+
+// defaultProfile is what a report owes unless a profile says otherwise.
+func defaultProfile() model.GateProfile {
+	return model.GateProfile{Criteria: model.BuiltinCriteria(), Checks: []string{model.TestsCheck}}
+}
+
+// owed reads a profile's criteria or checks.
+func (v value) owed() ([]mention, []string) {
+	if v.isNull() {
+		v.errorf("has no value: write [] for none, or take the key out for the default")
+	}
+	mentions, names := v.mentions(), []string{}
+	for _, m := range mentions {
+		names = append(names, m.name)
+	}
+	return mentions, unique(names)
+}

@@ -1,0 +1,29 @@
+package constitution
+
+import (
+	"embed"
+	"io/fs"
+	"strings"
+
+	"github.com/charter-governance/charter/server/model"
+)
+
+//go:embed starter
+var starter embed.FS
+
+// Starter returns the governance folder that a new fleet begins with.
+func Starter() []model.File {
+	var files []model.File
+	err := fs.WalkDir(starter, "starter", func(name string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() {
+			return err
+		}
+		data, err := starter.ReadFile(name)
+		files = append(files, model.File{Path: strings.TrimPrefix(name, "starter/"), Data: data})
+		return err
+	})
+	if err != nil {
+		panic(err) // The files are part of the binary.
+	}
+	return model.SortFiles(files)
+}
