@@ -4,6 +4,7 @@ import (
 	"io/fs"
 	"path"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/charter-governance/charter/server/constitution/frontmatter"
@@ -43,6 +44,11 @@ func atImports(file, text string) []atImport {
 		}
 	}
 	return imports
+}
+
+func (l *layer) hasImports(file string) bool {
+	root, source := splitIncluded(file)
+	return slices.ContainsFunc(atImports(source, string(l.files[file])), func(imp atImport) bool { return l.has(root + "/" + imp.file) })
 }
 
 // importedText returns the text of the files that a rule imports, each once and under its name.

@@ -67,7 +67,7 @@ func TestEveryKey(t *testing.T) {
 		"constraints-registry.json": `{"constraints": {"history": {"canonical_source": "./docs/git.md", "type": "policy"}}}`,
 		"docs/git.md":               "History is kept.\n",
 		"rules/git/push.md": ruleFile(`description: Pushing: the rules
-always: yes
+always:` + "\u00a0" + `yes
 paths: [**/*.go, ./api/]
 task_types: fix, release
 refs: git
@@ -189,6 +189,8 @@ func TestRefusals(t *testing.T) {
 		{rule, "—\nalways: true\n—\nText", `:2: error: "always" is outside the frontmatter`},
 		{rule, "---\nenforce:\n  - write: a\nText", `:1: error: the frontmatter is never closed`},
 		{rule, "---\nalways: true\n---\nenforce:\n  - write: a\n---\n", `:4: error: "enforce" is outside`},
+		{rule, "```markdown\n" + guard + "```\n", `:1: error: …inside a code fence`},
+		{rule, ruleFile("enforce:\n  - write:\n      a/**\n      b/**"), `:3: error: …not one glob`},
 		{rule, "<<<<<<< HEAD\nA\n=======\nB\n", `:1: error: …merge conflict`},
 		{rule, "ok\ncaf\xe9", `:2: error: …not UTF-8`},
 		{rule, "a\x00", `:1: error: …NUL`},

@@ -255,7 +255,7 @@ func (b *builder) resolve(n names, ref mention, severity model.Severity) []strin
 	ids := n.ids[ref.name]
 	if len(ids) == 0 && !b.org.registryBroken && !b.fleet.registryBroken {
 		b.add(severity, ref.at, "unknown reference %.80q: %s has no constraint or canonical source of that name%s",
-			ref.name, RegistryFile, b.hint(ref.name, n.known))
+			ref.name, RegistryFile, b.hintIfShown(ref.name, n.known))
 	}
 	return ids
 }

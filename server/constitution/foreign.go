@@ -159,7 +159,7 @@ func (l *layer) supersedes(file string) string {
 		return dir + agentsOverrideFile
 	}
 	isCopy := l.has(dir+agentsFile) && bytes.Equal(l.files[file], l.files[dir+agentsFile])
-	if (base == "CLAUDE.md" || base == "GEMINI.md") && isCopy && !l.has(dir+agentsOverrideFile) && !bytes.Contains(l.files[file], []byte("@")) {
+	if (base == "CLAUDE.md" || base == "GEMINI.md") && isCopy && !l.has(dir+agentsOverrideFile) && !l.hasImports(file) {
 		return dir + agentsFile
 	}
 	return ""

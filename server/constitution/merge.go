@@ -23,7 +23,7 @@ type builder struct {
 	// The organisation's references resolve among its own constraints, whatever a fleet replaces.
 	orgNames, names     names
 	sourceIsOverridable map[string]bool
-	checkNamesKnown     []string
+	knownChecks         []string
 	// importSeverity is that of a fault in each of out.Imports.
 	importSeverity []model.Severity
 }

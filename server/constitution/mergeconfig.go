@@ -33,13 +33,13 @@ func (b *builder) mergeChecks() {
 			b.errorf(k.At, "check %.80q is the organisation's and is not overridable: choose another name", k.Name)
 		}
 	}
-	b.checkNamesKnown = []string{model.TestsCheck}
+	b.knownChecks = []string{model.TestsCheck}
 	for _, k := range checks {
 		b.out.Checks = append(b.out.Checks, k.Check)
-		b.checkNamesKnown = append(b.checkNamesKnown, k.Name)
+		b.knownChecks = append(b.knownChecks, k.Name)
 	}
-	slices.Sort(b.checkNamesKnown)
-	b.checkNamesKnown = slices.Compact(b.checkNamesKnown)
+	slices.Sort(b.knownChecks)
+	b.knownChecks = slices.Compact(b.knownChecks)
 }
 
 func sameCheck(a, b model.Check) bool {
@@ -61,9 +61,9 @@ func (b *builder) linkCheck(k *check, n names) {
 
 // requireCheck reports a name that is no check.
 func (b *builder) requireCheck(m mention) bool {
-	_, known := slices.BinarySearch(b.checkNamesKnown, m.name)
+	_, known := slices.BinarySearch(b.knownChecks, m.name)
 	if !known && !b.org.configBroken && !b.fleet.configBroken {
-		b.errorf(m.at, "unknown check %.80q: %s does not declare it%s", m.name, ConfigFile, b.hint(m.name, b.checkNamesKnown))
+		b.errorf(m.at, "unknown check %.80q: %s does not declare it%s", m.name, ConfigFile, b.hintIfShown(m.name, b.knownChecks))
 	}
 	return known
 }
@@ -155,7 +155,7 @@ func (b *builder) checkProfiles(profiles []profile) {
 		for _, m := range p.criteria {
 			owed[m.name] = true
 			if _, found := slices.BinarySearch(known, m.name); !found && !b.org.configBroken {
-				b.errorf(m.at, "unknown criterion %.80q%s", m.name, b.hint(m.name, known))
+				b.errorf(m.at, "unknown criterion %.80q%s", m.name, b.hintIfShown(m.name, known))
 			}
 		}
 		if catchAll != "" {

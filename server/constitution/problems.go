@@ -99,8 +99,8 @@ func nearest(word string, known []string) string {
 	return best
 }
 
-// hint is the package's hint, but saves the search once no more errors will be shown.
-func (r *report) hint(word string, known []string) string {
+// hintIfShown saves the search for a hint once no more problems will be shown.
+func (r *report) hintIfShown(word string, known []string) string {
 	if r.errors() >= maxProblems || r.counts[model.SeverityWarning] >= maxProblems {
 		return ""
 	}

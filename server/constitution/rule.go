@@ -78,6 +78,7 @@ func (r *rule) readHead(head value) {
 var (
 	settingLine  = regexp.MustCompile(`^(description|always|paths|task_types|refs|overridable|enforce|examples)\s*:`)
 	dividerLine  = regexp.MustCompile(`^\s*([-–—+]{2,}|[–—]).{0,4}$`)
+	fencedHead   = regexp.MustCompile("^\\s*(```|~~~).*\\s+(---|enforce:)")
 	conflictLine = regexp.MustCompile(`^<{7} `)
 
 	foreignSettingLine = regexp.MustCompile(`^(globs|alwaysApply|applyTo|paths):`)
@@ -90,6 +91,9 @@ func (l *layer) checkBody(file string, parts frontmatter.Parts) {
 		return
 	}
 	opening := parts.HeadLine == 0
+	if opening && fencedHead.MatchString(parts.Body) {
+		l.errorf(l.at(file, 1), "the frontmatter is inside a code fence, so none of it would apply: take the fence out")
+	}
 	for number, line := range proseLines(parts.Body) {
 		at := l.at(file, parts.BodyLine+number-1)
 		switch {
@@ -116,8 +120,8 @@ func trimBody(body string) string {
 // title returns the heading that opens a body, if one does.
 func title(body string) string {
 	first, _, _ := strings.Cut(body, "\n")
-	if heading, found := strings.CutPrefix(first, "# "); found {
-		return strings.TrimSpace(heading)
+	if words := strings.Fields(first); len(words) > 0 && words[0] == "#" {
+		return strings.Join(words[1:], " ")
 	}
 	return ""
 }

@@ -26,7 +26,7 @@ func (r *report) parseYAML(at model.Position, text string) (value, bool) {
 	root := value{report: r, file: at.File, offset: at.Line, line: 1, node: &yaml.Node{Tag: "!!null"}}
 	node, err := decodeYAML(text)
 	if err != nil {
-		if mended, mendErr := decodeYAML(quotePlainText(text)); mendErr == nil {
+		if mended, mendErr := decodeYAML(mendYAML(text)); mendErr == nil {
 			node, err = mended, nil
 		} else {
 			err = mendErr
@@ -67,10 +67,11 @@ var (
 	globValue  = regexp.MustCompile(`(?m)^( *- +|[ -]*(?:paths|write|read|inputs): +)(\*[*./][^#\n]*?|\[[^\n"'#]*\*[^\n"'#]*\])( +#.*)? *$`)
 )
 
-// quotePlainText quotes the two things that people write bare and that have only one reading:
-// prose with a colon in it, and a glob that starts with "*". Lines keep their numbers.
-func quotePlainText(text string) string {
+// mendYAML mends what YAML refuses but has only one reading: bare prose with a colon in it,
+// a bare glob that starts with "*", and a no-break space after a key. Lines keep their numbers.
+func mendYAML(text string) string {
 	quote := func(s string) string { return "'" + strings.ReplaceAll(s, "'", "''") + "'" }
+	text = strings.ReplaceAll(text, ":\u00a0", ": ")
 	text = proseValue.ReplaceAllStringFunc(text, func(line string) string {
 		m := proseValue.FindStringSubmatch(line)
 		if _, err := decodeYAML("key: " + m[2]); err == nil {
@@ -104,6 +105,8 @@ func (v value) reportSyntax(err error, text string) {
 	}
 	if line := findLine(text, oddIndent); line != 0 {
 		v.line, cause = line, "the line is indented with a tab or a no-break space: use plain spaces"
+	} else if strings.HasPrefix(text, "```") {
+		cause = "it is inside a Markdown code fence: take the fence out"
 	} else if !strings.Contains(cause, "second document") {
 		cause += ` (check the indentation, and quote text that holds ": " or starts with a symbol)`
 	}

@@ -151,7 +151,7 @@ func (v value) words() []value {
 	for _, item := range v.items() {
 		text := item.text()
 		parts := []string{text}
-		if strings.Contains(text, ",") {
+		if strings.ContainsAny(text, ",\n") {
 			parts = frontmatter.SplitList(text)
 		}
 		for _, part := range parts {
@@ -253,7 +253,10 @@ func (v value) toolGlob() string {
 	return glob
 }
 
-var strayBackslash = regexp.MustCompile(`\\[^\[\]{}?]`)
+var (
+	strayBackslash = regexp.MustCompile(`\\[^\[\]{}?]`)
+	runTogether    = regexp.MustCompile(`\*\*[\s;]|[\s;]\*[*.]|\*\.\w+[\s;]|^-\S*\*`)
+)
 
 // pathGlob reads a glob over paths. "./src/" is read as "src/**".
 func (v value) pathGlob() string {
@@ -267,6 +270,8 @@ func (v value) pathGlob() string {
 	switch {
 	case strayBackslash.MatchString(glob):
 		v.errorf(`%.80q holds a backslash: separate folders with "/"`, glob)
+	case runTogether.MatchString(glob):
+		v.errorf(`%.80q is not one glob: separate globs with commas, or start each line with "- "`, glob)
 	case strings.HasPrefix(glob, "!"):
 		v.errorf(`%.80q would match nothing: a glob cannot be negated with "!"`, glob)
 	case strings.Contains("/"+glob+"/", "/../"):

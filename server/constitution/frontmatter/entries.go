@@ -17,8 +17,8 @@ type entry struct {
 const (
 	// maxNesting bounds how deep a broken map is read again key by key.
 	maxNesting = 4
-	// maxValues bounds what aliases may expand to.
-	maxValues = 20_000
+	// valuesPerByte bounds what aliases may expand a text to.
+	valuesPerByte = 4
 )
 
 var keyLine = regexp.MustCompile(`^(?:"([^"]+)"|'([^']+)'|([\pL_$][\pL\pN_.$-]*))[ \t]*:`)
@@ -71,9 +71,11 @@ func cutEntries(text string) []entry {
 	return entries
 }
 
+var plainSpaces = strings.NewReplacer("\n\t", "\n  ", "\u00a0", " ")
+
 // readValue reads what follows the colon of one key.
 func readValue(written string, nesting int) any {
-	written = strings.NewReplacer("\n\t", "\n  ", "\u00a0", " ").Replace(written)
+	written = plainSpaces.Replace(written)
 	if one, ok := parseMap("key: " + written); ok && len(one) == 1 {
 		return one["key"]
 	}
@@ -108,7 +110,7 @@ func parseMap(text string) (map[string]any, bool) {
 	if yaml.Unmarshal([]byte(text), &root) != nil || len(root.Content) == 0 {
 		return nil, false
 	}
-	c := converter{budget: maxValues}
+	c := converter{budget: valuesPerByte * len(text)}
 	fields, isMap := c.value(root.Content[0]).(map[string]any)
 	return fields, isMap && !c.failed
 }
