@@ -105,7 +105,7 @@ func (l *layer) checkBody(file string, parts frontmatter.Parts) {
 			l.errorf(at, "the file holds an unresolved merge conflict")
 			return
 		case strings.TrimSpace(line) != "":
-			opening = len(line) < 80 && dividerLine.MatchString(line)
+			opening = len(line) < 24 && dividerLine.MatchString(line)
 		}
 	}
 }
