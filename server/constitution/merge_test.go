@@ -28,6 +28,7 @@ tools: {run: {shell: cmd}}
 approval: {quorum: 2, ttl: 1h}
 gate:
   max_rejections: 3
+  criteria: {ticket: {description: The ticket}}
   profiles: [{name: docs, paths: "docs/**", criteria: [user_need], checks: []}]
 `,
 }
@@ -48,7 +49,7 @@ func TestFleetMayNotLoosen(t *testing.T) {
 		{config, "approval: {quorum: 1}", "cannot lower"},
 		{config, "approval: {ttl: 2h}", "cannot raise"},
 		{config, "gate: {max_rejections: 9}", "cannot raise"},
-		{config, "gate: {profiles: [{name: quick, checks: []}]}", "drops tests"},
+		{config, "gate: {profiles: [{name: quick, checks: []}]}", "drops ticket, tests"},
 		{config, "gate: {profiles: [{name: docs, criteria: []}]}", "drops user_need"},
 		{config, "gate: {profiles: [{name: docs, paths: '**', criteria: [user_need]}]}", "not change its paths"},
 	} {

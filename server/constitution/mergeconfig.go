@@ -90,7 +90,7 @@ func addOnly[T any](r *report, kind string, org, fleet []located[T], name func(T
 
 // orgOwnsGate reports whether the organisation has said what a report owes.
 func (b *builder) orgOwnsGate() bool {
-	return b.org.config.setsProfiles ||
+	return b.org.config.setsProfiles || len(b.org.config.criteria) > 0 ||
 		slices.ContainsFunc(b.org.registry, func(g registration) bool { return g.kind == evidenceGateType && !g.overridable })
 }
 
@@ -101,14 +101,17 @@ func (b *builder) mergeGate() {
 	for i, p := range profiles {
 		position[p.Name] = i
 	}
-	owned := b.orgOwnsGate()
+	owned, floor := b.orgOwnsGate(), defaultProfile()
+	for _, criterion := range b.org.config.criteria {
+		floor.Criteria = append(floor.Criteria, criterion.value.Name) // Owed wherever no profile applies.
+	}
 	for _, p := range b.fleet.config.profiles {
 		if i, inherited := position[p.Name]; inherited {
 			b.tightenProfile(&profiles[i], p)
 			continue
 		}
 		if owned {
-			b.requireAsMuch(p, defaultProfile())
+			b.requireAsMuch(p, floor)
 		}
 		profiles = append(profiles, p)
 	}
@@ -165,8 +168,8 @@ func (b *builder) checkProfiles(profiles []profile) {
 		}
 	}
 	for _, criterion := range b.published.config.criteria {
-		if !owed[criterion.value.Name] {
-			b.warnf(criterion.at, "no profile lists criterion %.80q, so no report owes it", criterion.value.Name)
+		if catchAll != "" && !owed[criterion.value.Name] {
+			b.warnf(criterion.at, "no report owes criterion %.80q: no profile lists it, and %.80q matches every session", criterion.value.Name, catchAll)
 		}
 	}
 }
