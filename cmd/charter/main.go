@@ -28,6 +28,10 @@ func newRootCommand() *cobra.Command {
 	root.PersistentFlags().Bool("json", false, "print JSON")
 	root.AddCommand(
 		// One command a line.
+		newInitCommand(),
+		newLintCommand(),
+		newApplyCommand(),
+		newExportCommand(),
 		newRevisionCommand(),
 		newRuleCommand(),
 		newConstraintCommand(),

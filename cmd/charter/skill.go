@@ -16,6 +16,7 @@ import (
 
 func newSkillCommand() *cobra.Command {
 	cmd := group("skill", "Propose, review and install skills",
+		newSkillProposeCommand(),
 		newSkillListCommand(),
 		newSkillPendingCommand(),
 		newSkillShowCommand(),

@@ -1,0 +1,131 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"google.golang.org/grpc/status"
+
+	"github.com/charter-governance/charter/client"
+	charterv1 "github.com/charter-governance/charter/proto/charter/v1"
+	"github.com/charter-governance/charter/server/constitution"
+	"github.com/charter-governance/charter/server/model"
+)
+
+func newApplyCommand() *cobra.Command {
+	req := &charterv1.PublishRequest{}
+	var includes []string
+	var org bool
+	cmd := &cobra.Command{
+		Use:     "apply DIR",
+		Short:   "Publish a governance folder as the live revision",
+		Example: "  charter apply governance --dry-run\n  charter apply governance --reason 'ask before migrations'",
+		Args:    takes("DIR"),
+	}
+	fleetFlag(cmd, &req.Fleet)
+	cmd.Flags().BoolVar(&org, "org", false, "publish the organisation's layer, which lies under every fleet's")
+	cmd.MarkFlagsMutuallyExclusive("fleet", "org")
+	includeFlag(cmd, &includes)
+	cmd.Flags().BoolVar(&req.DryRun, "dry-run", false, "change nothing; show the diff, and how recorded actions and skills would fare")
+	cmd.Flags().Int32Var(&req.ReplayLimit, "replay-limit", 0, "how many of each fleet's latest actions a dry run replays (default 10000)")
+	cmd.Flags().BoolVar(&req.TrustApproved, "trust-approved", false, "honour approved: true in capabilities.json, recorded as imported")
+	reasonFlag(cmd, &req.Reason)
+	return remote(cmd, func(ctx context.Context, c *client.Client, out *printer, args []string) error {
+		if org {
+			req.Fleet = orgFleet
+		}
+		files, problems := constitution.ReadDir(args[0], includes)
+		if model.HasErrors(problems) {
+			return refuseFolder(out, args[0], problems)
+		}
+		req.Files = filesToSend(files)
+		published, err := c.Constitution.Publish(ctx, req)
+		if refused := problemsOf(err); model.HasErrors(refused) {
+			return refuseFolder(out, args[0], append(problems, refused...))
+		} else if err != nil {
+			return err
+		}
+		published.Problems = append(problemMessages(problems), published.GetProblems()...)
+		return out.result(published, func() {
+			printProblems(out, published.GetProblems())
+			if req.GetDryRun() {
+				printDryRun(out, published)
+			} else {
+				printSkillChanges(out, published.GetSkillChanges())
+				printPublished(out, published.GetRevision(), published.GetChanged())
+			}
+		})
+	})
+}
+
+func refuseFolder(out *printer, dir string, problems []model.Problem) error {
+	refusal := &charterv1.PublishResponse{Problems: problemMessages(problems)}
+	return cmp.Or(
+		out.result(refusal, func() { printProblems(out, refusal.GetProblems()) }),
+		fmt.Errorf("%w; nothing was published", folderError(dir, problems)),
+	)
+}
+
+// problemsOf returns the problems that a refused Publish carries.
+func problemsOf(err error) []model.Problem {
+	var problems []model.Problem
+	for _, detail := range status.Convert(err).Details() {
+		if problem, ok := detail.(*charterv1.Problem); ok {
+			problems = append(problems, problemReceived(problem))
+		}
+	}
+	return problems
+}
+
+func problemReceived(p *charterv1.Problem) model.Problem {
+	return model.Problem{
+		Position: model.Position{File: p.GetFile(), Line: int(p.GetLine())},
+		Severity: model.Severity(word(p.GetSeverity())),
+		Message:  p.GetMessage(),
+	}
+}
+
+func problemMessages(problems []model.Problem) []*charterv1.Problem {
+	messages := make([]*charterv1.Problem, len(problems))
+	for i, p := range problems {
+		messages[i] = &charterv1.Problem{
+			Severity: charterv1.ProblemSeverity(charterv1.ProblemSeverity_value["PROBLEM_SEVERITY_"+strings.ToUpper(string(p.Severity))]),
+			File:     strings.ToValidUTF8(p.File, "\uFFFD"),
+			Line:     int32(p.Line),
+			Message:  strings.ToValidUTF8(p.Message, "\uFFFD"),
+		}
+	}
+	return messages
+}
+
+func printProblems(out *printer, problems []*charterv1.Problem) {
+	for _, problem := range problems {
+		out.notef("%s", problemReceived(problem))
+	}
+}
+
+func printDryRun(out *printer, would *charterv1.PublishResponse) {
+	if would.GetDiff() != "" {
+		out.text(would.GetDiff())
+		out.linef("")
+	}
+	if replay := would.GetReplay(); replay != nil {
+		out.linef("Of %s, %d would newly be stopped and %d newly permitted.",
+			count(replay.GetActions(), "recorded action"), replay.GetNewlyStopped(), replay.GetNewlyAllowed())
+		if len(replay.GetChanges()) > 0 {
+			out.table("TIMES\tNOW\tTHEN\tRULES\tACTION", rows(replay.GetChanges(), func(c *charterv1.ReplayChange) []string {
+				return []string{number(c.GetCount()), word(c.GetBefore()), word(c.GetAfter()), list(c.GetRuleIds()), clip(actionInBrief(c.GetAction()), 100)}
+			}))
+		}
+		out.linef("")
+	}
+	printSkillChanges(out, would.GetSkillChanges())
+	if revision := would.GetRevision(); would.GetChanged() {
+		out.linef("Dry run: this would be revision %d of %s. Nothing was published.", revision.GetNumber(), revision.GetFleet())
+	} else {
+		printPublished(out, revision, false)
+	}
+}
