@@ -16,6 +16,7 @@ func main() {
 	root.AddCommand(
 		// One command a line.
 		newRoutingCommand(),
+		newSkillsCommand(),
 	)
 	if err := root.Execute(); err != nil {
 		os.Exit(1)

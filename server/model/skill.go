@@ -88,3 +88,24 @@ type SkillReview struct {
 	// Pins maps each constraint that the skill relies on to the digest that it was reviewed against.
 	Pins map[string]string `json:"pins,omitempty"`
 }
+
+// The values of SkillFinding.Kind.
+const (
+	FindingUnknownReference = "unknown_reference"
+	FindingReservedName     = "reserved_name"
+	FindingDeniedCommand    = "denied_command"
+	FindingMissingCheck     = "missing_check"
+	FindingLateCheck        = "late_check"
+	FindingDiscardedCheck   = "discarded_check"
+	FindingReviewLimit      = "review_limit"
+
+	FindingCopiedDefinition  = "copied_definition"
+	FindingOverrideWording   = "override_wording"
+	FindingDroppedReference  = "dropped_reference"
+	FindingDroppedConstraint = "dropped_constraint"
+
+	FindingNearDuplicate      = "near_duplicate"
+	FindingUnprovedConstraint = "unproved_constraint"
+	FindingWideTools          = "wide_allowed_tools"
+	FindingNeedsApproval      = "command_needs_approval"
+)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strings"
 )
 
 // A statement is a sentence, an item or a row, reduced to what survives reformatting.
@@ -13,6 +14,8 @@ type statement struct {
 	line          int
 	// list numbers the list or table that the statement is in; 0 for none.
 	list int
+	// parts are the items of a sentence that enumerates.
+	parts []statement
 }
 
 // statementsOf leaves out headings and commands, which a skill may share with its sources freely.
@@ -26,20 +29,37 @@ func statementsOf(blocks []block, lex lexicon) []statement {
 			if isShell(b.language) && s.text[0] != '#' {
 				continue
 			}
-			sequence := lex.terms(s.text)
-			if len(sequence) < 2 {
+			whole := newStatement(lex.terms(s.text), s.line)
+			if len(whole.sequence) < 2 {
 				continue
 			}
-			set := slices.Clone(sequence)
-			slices.Sort(set)
-			list := b.list
-			if s.text[0] == '|' {
-				list = -1 - i
+			if whole.list = b.list; s.text[0] == '|' {
+				whole.list = -1 - i
 			}
-			statements = append(statements, statement{sequence, slices.Compact(set), s.line, list})
+			if parts := strings.FieldsFunc(s.text, func(r rune) bool { return r == ',' || r == ';' || r == ':' }); len(parts) >= 4 {
+				for _, part := range parts {
+					whole.parts = append(whole.parts, newStatement(lex.terms(part), s.line))
+				}
+			}
+			statements = append(statements, whole)
 		}
 	}
 	return statements
+}
+
+func newStatement(sequence []term, line int) statement {
+	set := slices.Clone(sequence)
+	slices.Sort(set)
+	return statement{sequence: sequence, set: slices.Compact(set), line: line}
+}
+
+// withParts adds the items of each enumeration, so that a list run into one sentence is still a list.
+func withParts(statements []statement) []statement {
+	var all []statement
+	for _, s := range statements {
+		all = append(append(all, s), s.parts...)
+	}
+	return all
 }
 
 // A definition is a text that others might copy.
@@ -96,19 +116,22 @@ type overlap struct {
 	definition, line int
 	// terms of the definition's total are repeated, and statements of its statements mostly so.
 	terms, total, statements int
+	// pieces counts the statements that do the repeating, and touched those that they draw on.
+	pieces, touched int
 	// outline is set when half or more of one of its lists is there, however abridged.
 	outline bool
-	// passage holds the repeating statements' terms, in order.
-	passage []term
 }
 
 // isCopy tells a second definition from a mention or a short quotation.
 func (o overlap) isCopy() bool {
-	return o.terms >= 10 && 100*o.terms >= 55*o.total || o.statements >= 3 && o.terms >= 15 || o.outline
+	mostOfIt := o.terms >= 10 && 100*o.terms >= 55*o.total
+	longPassage := o.terms >= 12 && (o.statements >= 2 && o.touched >= 3 || o.statements >= 1 && o.pieces >= 5)
+	return mostOfIt || longPassage || o.outline
 }
 
 // find returns, for each definition, the largest passage of the text that accept takes.
 func (x *copyIndex) find(text []statement, accept func(overlap) bool) []overlap {
+	text = withParts(text)
 	echoes := x.echoes(text)
 	var found []overlap
 	for _, id := range slices.Sorted(maps.Keys(echoes)) {
@@ -172,7 +195,6 @@ func (x *copyIndex) measure(id int, text []statement, passage []echo) overlap {
 	d := x.definitions[id]
 	o := overlap{definition: id, line: text[passage[0].from].line, total: d.terms}
 	repeated := map[int]map[term]bool{}
-	echoers := 0
 	for i, e := range passage {
 		if repeated[e.of] == nil {
 			repeated[e.of] = map[term]bool{}
@@ -183,10 +205,10 @@ func (x *copyIndex) measure(id int, text []statement, passage []echo) overlap {
 			}
 		}
 		if i == 0 || e.from != passage[i-1].from {
-			echoers++
-			o.passage = append(o.passage, text[e.from].sequence...)
+			o.pieces++
 		}
 	}
+	o.touched = len(repeated)
 	items := map[int]int{}
 	for of, terms := range repeated {
 		original := d.statements[of]
@@ -197,7 +219,7 @@ func (x *copyIndex) measure(id int, text []statement, passage []echo) overlap {
 		items[original.list]++
 	}
 	for list, n := range items {
-		o.outline = o.outline || list != 0 && min(n, echoers) >= 3 && 2*n >= d.listSizes[list]
+		o.outline = o.outline || list != 0 && min(n, o.pieces) >= 3 && 2*n >= d.listSizes[list]
 	}
 	return o
 }

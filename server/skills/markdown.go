@@ -27,7 +27,7 @@ type block struct {
 	language string
 	// list numbers the list that the block is in, from 1.
 	list int
-	// lead is the text that introduces the block's list, and heading the title of its section.
+	// lead is the end of the text that introduces the block's list, and heading the title of its section.
 	lead, heading string
 }
 
@@ -95,7 +95,9 @@ func (r *blockReader) children(parent ast.Node, list int, lead string) {
 func (r *blockReader) leadOf(list *ast.List, outer string) string {
 	switch before := list.PreviousSibling().(type) {
 	case *ast.Paragraph, *ast.TextBlock:
-		return r.textOf(before)
+		const longest = 300
+		lead := r.textOf(before)
+		return lead[max(len(lead)-longest, 0):]
 	}
 	return outer
 }
@@ -145,7 +147,8 @@ func (b block) sentences() []sentence {
 	cut := func(end int) {
 		piece := b.text[start:end]
 		if trimmed := strings.TrimSpace(piece); trimmed != "" {
-			all = append(all, sentence{trimmed, line + strings.Count(piece[:strings.Index(piece, trimmed)], "\n")})
+			blank, _, _ := strings.Cut(piece, trimmed)
+			all = append(all, sentence{trimmed, line + strings.Count(blank, "\n")})
 		}
 		start, line = end, line+strings.Count(piece, "\n")
 	}

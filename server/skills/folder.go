@@ -1,0 +1,142 @@
+package skills
+
+import (
+	"bytes"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/charter-governance/charter/server/constitution/frontmatter"
+	"github.com/charter-governance/charter/server/model"
+)
+
+// The languages that review reads, beside those of isShell.
+const (
+	markdown   = "markdown"
+	python     = "python"
+	javascript = "javascript"
+	// data is text that may hold a copy, and runs nothing.
+	data = "data"
+)
+
+// A folder is the text of a skill.
+type folder struct {
+	// main is SKILL.md, and head what it reads as.
+	main *textFile
+	head frontmatter.Document
+	// files has main first, then the other documents, then the rest, each group in order of path.
+	files []*textFile
+}
+
+type textFile struct {
+	path, language string
+	blocks         []block
+}
+
+func readFolder(p model.SkillProposal) folder {
+	name, head := readSkillFile(p)
+	f := folder{main: &textFile{name, markdown, readBlocks(head.Body, head.BodyLine)}, head: head}
+	var documents, rest []*textFile
+	for _, file := range model.SortFiles(p.Files) {
+		language := languageOf(file)
+		if file.Path == name || language == "" {
+			continue
+		}
+		text, err := frontmatter.Decode(file.Data)
+		if err != nil { // A stray byte must not hide a script's commands.
+			text = strings.NewReplacer("\x00", "", "\r", "").Replace(strings.ToValidUTF8(string(file.Data), "?"))
+		}
+		if language == markdown {
+			documents = append(documents, &textFile{file.Path, language, readBlocks(text, 1)})
+		} else {
+			rest = append(rest, &textFile{file.Path, language, []block{{kind: codeBlock, language: language, text: text, line: 1}}})
+		}
+	}
+	f.files = slices.Concat([]*textFile{f.main}, documents, rest)
+	return f
+}
+
+// languageOf goes by the shebang, then by the suffix. It returns "" for an asset.
+func languageOf(file model.File) string {
+	if line, _, _ := bytes.Cut(bytes.TrimPrefix(file.Data, []byte("\ufeff")), []byte("\n")); bytes.HasPrefix(line, []byte("#!")) {
+		for word := range strings.FieldsSeq(string(line[2:])) {
+			if language := scriptLanguage(strings.TrimRight(path.Base(word), "0123456789.")); language != "" {
+				return language
+			}
+		}
+	}
+	switch suffix := strings.TrimPrefix(strings.ToLower(path.Ext(file.Path)), "."); suffix {
+	case "md", "mdx", "mdc", "markdown", "txt":
+		return markdown
+	case "json", "jsonld", "yaml", "yml", "toml":
+		return data
+	default:
+		return scriptLanguage(suffix)
+	}
+}
+
+// scriptLanguage knows a language by its suffix, its interpreter or its fence's tag.
+func scriptLanguage(name string) string {
+	switch name {
+	case "py", python, "python3":
+		return python
+	case "js", "mjs", "cjs", "ts", "mts", "node", "bun", "deno", "tsx", javascript, "typescript":
+		return javascript
+	}
+	if isShell(name) {
+		return "sh"
+	}
+	return ""
+}
+
+// isPlain reports whether a fence's tag leaves open what the fence holds.
+func isPlain(language string) bool {
+	switch language {
+	case "", "text", "txt", "plain", "plaintext", "md", markdown:
+		return true
+	}
+	return false
+}
+
+// hooks returns the commands of the frontmatter's hooks.
+func (f folder) hooks(skillFile string) []snippet {
+	var found []snippet
+	var walk func(key string, value any)
+	walk = func(key string, value any) {
+		switch value := value.(type) {
+		case map[string]any:
+			for _, inner := range slices.Sorted(maps.Keys(value)) {
+				walk(inner, value[inner])
+			}
+		case []any:
+			for _, item := range value {
+				walk(key, item)
+			}
+		case string:
+			if !isHookSetting(key) {
+				found = append(found, snippet{text: value, line: f.hookLine(skillFile, value), unattended: true})
+			}
+		}
+	}
+	walk("hooks", f.head.Fields["hooks"])
+	return found
+}
+
+var isHookSetting = wordSet(`type matcher prompt if url model timeout shell statusMessage description name`)
+
+func (f folder) hookLine(skillFile, command string) int {
+	start := f.head.Lines["hooks"]
+	opening, _, _ := strings.Cut(command, "\n")
+	opening = opening[:strings.IndexAny(opening+`"`, `"'\`)]
+	number := 0
+	for line := range strings.Lines(skillFile) {
+		if number++; number >= f.head.BodyLine {
+			break
+		}
+		if number >= start && opening != "" && strings.Contains(line, opening) {
+			return number
+		}
+	}
+	return start
+}

@@ -1,0 +1,230 @@
+package skills
+
+import (
+	"cmp"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/charter-governance/charter/server/model"
+	"github.com/charter-governance/charter/server/shell"
+)
+
+// A checkRun is a place where a skill runs a check.
+type checkRun struct {
+	check    string
+	subjects []string
+	// anySubject is set where the skill does not say what the check runs on.
+	anySubject bool
+	at         model.Position
+	snippet    int
+	// conditional is set on a run that only some branches reach.
+	conditional bool
+}
+
+// A gap is a guarded command that no pass of its check is known to come before.
+type gap struct {
+	model.Requirement
+	at      model.Position
+	command string
+	snippet int
+	// runsBefore counts the tour's runs up to the command.
+	runsBefore int
+	// named is set where prose names the command without its operands.
+	named bool
+}
+
+// follow settles each guarded command of a snippet, and returns the checks that its success proves.
+func (t *tour) follow(file string, s snippet, effects *model.Effects, requirements []model.Requirement, passed []checkRun) []checkRun {
+	t.snippets++
+	id := t.snippets
+	// proves holds, for each invocation that runs a check, the passes that its exiting 0 stands for.
+	proves := map[int][]checkRun{}
+	passedBy := func(i int) []checkRun {
+		var own []checkRun
+		for _, j := range slices.Backward(effects.Invocations[i].Flow.After) {
+			if own = append(own, proves[j]...); len(own) >= keptPasses {
+				break
+			}
+		}
+		return append(own, passed...)
+	}
+	required := map[int][]model.Requirement{}
+	for _, r := range requirements {
+		required[r.Invocation] = append(required[r.Invocation], r)
+	}
+	var proved []checkRun
+	for i := range effects.Invocations {
+		inv := &effects.Invocations[i]
+		if t.steps += len(required[i]); t.spent() {
+			return nil
+		}
+		for _, r := range required[i] {
+			r.Line = inv.Line
+			t.require(r, file, s, id, passedBy(i))
+		}
+		runs := t.checksRunBy(inv)
+		for j := range runs {
+			run := &runs[j]
+			run.at, run.snippet = model.Position{File: file, Line: s.sourceLine(inv.Line)}, id
+			run.anySubject = run.anySubject || s.inline && len(run.subjects) == 0
+			run.conditional = inBranch(effects, inv.Flow)
+		}
+		t.runs = append(t.runs, runs...)
+		if script, args := t.scriptRunBy(inv); script != nil {
+			runs = append(runs, t.visit(script, args, passedBy(i))...)
+		}
+		if proves[i] = runs; inv.Flow.ZeroMeansSuccess {
+			proved = append(proved, runs...)
+		}
+	}
+	for _, r := range required[-1] { // A bare redirect has a line and no invocation.
+		earlier := slices.DeleteFunc(slices.Clone(proved), func(run checkRun) bool { return run.snippet == id && run.at.Line > s.sourceLine(r.Line) })
+		t.require(r, file, s, id, slices.Concat(passed, earlier))
+	}
+	return proved
+}
+
+// inBranch tells a command under a condition from one that merely follows others which must succeed.
+func inBranch(effects *model.Effects, flow model.Flow) bool {
+	mayFail := func(i int) bool { return !effects.Invocations[i].Flow.ZeroMeansSuccess }
+	return flow.Conditional && (len(flow.After) == 0 || slices.ContainsFunc(flow.After, mayFail))
+}
+
+func (t *tour) checksRunBy(inv *model.Invocation) []checkRun {
+	if slices.ContainsFunc(inv.Flags, func(f model.Flag) bool { return f.Name == "--help" || f.Name == "--version" }) {
+		return nil
+	}
+	var runs []checkRun
+	if t.runsTests(*inv) {
+		runs = append(runs, checkRun{check: model.TestsCheck, anySubject: true})
+	}
+	for _, check := range t.constitution.Checks {
+		for i := range check.Commands {
+			if pattern := &check.Commands[i]; shell.MatchCommand(pattern, inv) == shell.Matches {
+				subjects, known := shell.Subjects(pattern, inv, workspaceRoot)
+				runs = append(runs, checkRun{check: check.Name, subjects: subjects, anySubject: check.Subject == "" || !known && inv.Unresolved})
+			}
+		}
+		// Prose calls a tool by its name: "Call `lint_post`".
+		if slices.ContainsFunc(check.Tools, func(glob string) bool { return matches(glob, inv.Program) }) {
+			runs = append(runs, checkRun{check: check.Name, anySubject: true})
+		}
+	}
+	return runs
+}
+
+// runsTests asks the gate about the command alone; what becomes of its status is for follow to judge.
+func (t *tour) runsTests(inv model.Invocation) bool {
+	if t.gate == nil {
+		return false
+	}
+	inv.Flow = model.Flow{ZeroMeansSuccess: true}
+	facts := t.gate.Observe(model.Action{Tool: model.ToolBash}, &model.Effects{Invocations: []model.Invocation{inv}}, workspaceRoot)
+	return slices.ContainsFunc(facts.Runs, func(run model.CheckRun) bool { return run.Check == model.TestsCheck && run.Void == "" })
+}
+
+func matches(glob, name string) bool {
+	matched, _ := path.Match(glob, name)
+	return matched || glob == name
+}
+
+var isInterpreter = wordSet(`sh bash zsh dash ksh source . python python3 node bun deno tsx uv`)
+
+// scriptRunBy returns the skill's own script that an invocation runs, and its arguments.
+func (t *tour) scriptRunBy(inv *model.Invocation) (*textFile, []string) {
+	files, args := t.filesAt(inv.Program), inv.Args
+	if len(files) == 0 && isInterpreter(inv.Program) {
+		if i := slices.IndexFunc(args, func(arg string) bool { return arg != "run" && !strings.HasPrefix(arg, "-") }); i >= 0 {
+			files, args = t.filesAt(args[i]), args[i+1:]
+		}
+	}
+	if len(files) != 1 || files[0].language == markdown {
+		return nil, nil
+	}
+	words := slices.Clone(args)
+	for i, word := range words {
+		if word == "" || strings.ContainsFunc(word, func(r rune) bool { return !isWordRune(r) && !strings.ContainsRune("./-_=:@+,", r) }) {
+			words[i] = placeholder(word)
+		}
+	}
+	return files[0], words
+}
+
+func (t *tour) require(r model.Requirement, file string, s snippet, snippetID int, passed []checkRun) {
+	t.pin(t.constraintsOf(r.RuleID, r.Check)...)
+	g := gap{
+		Requirement: r, at: model.Position{File: file, Line: s.sourceLine(r.Line)},
+		snippet: snippetID, runsBefore: len(t.runs), named: s.inline && r.SubjectUnknown,
+	}
+	if g.coveredBy(passed) {
+		t.guarded[r.RuleID] = true
+	} else if !r.Effect.Permits() {
+		g.command = s.lineText(r.Line)
+		t.gaps = append(t.gaps, g)
+	}
+}
+
+func (g gap) coveredBy(runs []checkRun) bool {
+	if len(g.Subjects) == 0 {
+		return slices.ContainsFunc(runs, func(run checkRun) bool { return run.check == g.Check })
+	}
+	return !slices.ContainsFunc(g.Subjects, func(subject string) bool {
+		return !slices.ContainsFunc(runs, func(run checkRun) bool { return run.check == g.Check && run.covers(subject, run.snippet == g.snippet) })
+	})
+}
+
+// covers compares subjects. Within one snippet a placeholder equals only itself; between two, the
+// agent fills each in, and an author may well write <post> here and posts/a.md there.
+func (run checkRun) covers(subject string, sameSnippet bool) bool {
+	return run.anySubject || slices.ContainsFunc(run.subjects, func(checked string) bool {
+		return matches(checked, subject) || !sameSnippet && strings.Contains(checked+subject, placeholderMark)
+	})
+}
+
+// settle reports the gaps of a finished tour, and starts the next afresh.
+func (t *tour) settle() {
+	// An overview may name a command whose steps are spelt out further on.
+	gaps := slices.DeleteFunc(t.gaps, func(g gap) bool { return g.named && t.guarded[g.RuleID] })
+	for _, g := range gaps[:min(len(gaps), maxFindings)] {
+		kind, fault := g.diagnose(t.runs[:g.runsBefore], t.runs[g.runsBefore:])
+		f := model.SkillFinding{
+			Kind: kind, Severity: model.FindingBlocking, File: g.at.File, Line: g.at.Line,
+			Constraint: first(t.constraintsOf(g.RuleID, g.Check)), RuleID: g.RuleID,
+			Message: fmt.Sprintf("`%s` needs a pass of the %s check, %s", g.command, g.Check, fault),
+			Mend:    t.mend(g),
+		}
+		t.report(f, g.RuleID+"\x00"+g.command)
+	}
+	t.gaps, t.runs = nil, nil
+}
+
+func (g gap) diagnose(before, after []checkRun) (kind, fault string) {
+	ofCheck := func(run checkRun) bool { return run.check == g.Check }
+	covering := func(run checkRun) bool { return g.coveredBy([]checkRun{run}) }
+	if i := slices.IndexFunc(before, covering); i >= 0 {
+		if before[i].conditional {
+			return model.FindingMissingCheck, fmt.Sprintf("which %s runs only in one branch", before[i].at)
+		}
+		return model.FindingDiscardedCheck, fmt.Sprintf("and would run even if the check at %s failed", before[i].at)
+	}
+	if i := slices.IndexFunc(after, covering); i >= 0 {
+		return model.FindingLateCheck, fmt.Sprintf("which comes only afterwards, at %s", after[i].at)
+	}
+	if i := slices.IndexFunc(before, ofCheck); i >= 0 {
+		subjects := cmp.Or(strings.Join(before[i].subjects, " "), "nothing")
+		return model.FindingMissingCheck, fmt.Sprintf("which %s runs on %s, not on %s", before[i].at,
+			clip(showPlaceholders(subjects)), clip(showPlaceholders(strings.Join(g.Subjects, " "))))
+	}
+	return model.FindingMissingCheck, "which the skill does not run"
+}
+
+func (t *tour) mend(g gap) string {
+	subjects := cmp.Or(clip(showPlaceholders(strings.Join(g.Subjects, " "))), subjectWord)
+	command, isCommand := t.howToRun(g.Check, subjects)
+	if !isCommand {
+		return fmt.Sprintf("First have the agent run %s, and go on only if it passes.", command)
+	}
+	return fmt.Sprintf("Run `%s` first and go on only if it passes: join the two with &&.", command)
+}

@@ -1,0 +1,176 @@
+package skills
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/charter-governance/charter/server/evidence"
+	"github.com/charter-governance/charter/server/model"
+	"github.com/charter-governance/charter/server/priors"
+)
+
+// Reviewer holds skills against one constitution. It is immutable and safe for concurrent use.
+type Reviewer struct {
+	constitution *model.Constitution
+	policy       *priors.Policy
+	// definitions are numbered as constitution.Constraints are.
+	definitions copyIndex
+	targets     targets
+	// gate knows the test runners. It is nil unless a rule guards a command with the tests.
+	gate *evidence.Gate
+}
+
+// NewReviewer returns the reviewer for a constitution and the policy compiled from it.
+func NewReviewer(c *model.Constitution, policy *priors.Policy) *Reviewer {
+	r := &Reviewer{constitution: c, policy: policy, targets: newTargets(c)}
+	for _, rule := range c.Rules {
+		if r.gate == nil && slices.ContainsFunc(rule.Enforce, func(e model.Enforcement) bool { return e.Requires == model.TestsCheck }) {
+			r.gate = evidence.NewGate(c)
+		}
+	}
+	lex := lexicon{}
+	for _, constraint := range c.Constraints {
+		r.definitions.add(statementsOf(readBlocks(constraint.Text, 1), lex))
+	}
+	return r
+}
+
+// Review finds what stands between a proposal and approval, the gravest first. previous is the
+// approved version, if there is one, and others are the skills that it might duplicate. A proposal
+// with no files is an entry of an inventory, and only its references are reviewed.
+func (r *Reviewer) Review(p model.SkillProposal, previous *model.SkillProposal, others []model.SkillDocument) model.SkillReview {
+	v := &review{Reviewer: r, proposal: p, lexicon: lexicon{}, pins: map[string]string{}, seen: map[string][]int{}}
+	v.folder = readFolder(p)
+	v.references()
+	if previous != nil {
+		v.drops(*previous)
+	}
+	if len(p.Files) > 0 {
+		v.name()
+		v.commands()
+		v.copies()
+		v.wording()
+		v.allowedTools()
+		v.nearDuplicates(others)
+	}
+	return v.result()
+}
+
+// Holds reports whether findings keep a skill blocked. waived holds the ids of those that an
+// approver has waived; it has no effect on a blocking finding.
+func Holds(findings []model.SkillFinding, waived map[string]bool) bool {
+	return slices.ContainsFunc(findings, func(f model.SkillFinding) bool {
+		return f.Severity != model.FindingNote && (f.Severity != model.FindingWaivable || !waived[f.ID])
+	})
+}
+
+// OwedChecks returns, in order of name, the checks that prove the constraints behind refs.
+func (r *Reviewer) OwedChecks(refs []string) []string {
+	referred := r.resolve(refs)
+	var names []string
+	for _, check := range r.constitution.Checks {
+		if referred[check.Proves] {
+			names = append(names, check.Name)
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+// resolve returns the ids of the constraints that refs name.
+func (r *Reviewer) resolve(refs []string) map[string]bool {
+	ids := map[string]bool{}
+	for _, ref := range refs {
+		for _, constraint := range r.constitution.Resolve(ref) {
+			ids[constraint.ID] = true
+		}
+	}
+	return ids
+}
+
+// constraintsOf returns the constraints that a rule enforces: the one that its check proves, those
+// that it refers to and those that it defines.
+func (r *Reviewer) constraintsOf(ruleID, checkName string) []string {
+	var ids []string
+	if check, found := r.constitution.Check(checkName); found && check.Proves != "" {
+		ids = append(ids, check.Proves)
+	}
+	if rule, found := r.constitution.Rule(ruleID); found {
+		ids = append(ids, rule.Refs...)
+		for _, constraint := range r.constitution.Constraints {
+			if constraint.Source == rule.Source {
+				ids = append(ids, constraint.ID)
+			}
+		}
+	}
+	return ids
+}
+
+func first(names []string) string {
+	if len(names) == 0 {
+		return ""
+	}
+	return names[0]
+}
+
+// A review is the work in progress on one proposal.
+type review struct {
+	*Reviewer
+	proposal model.SkillProposal
+	folder   folder
+	lexicon  lexicon
+	findings []model.SkillFinding
+	pins     map[string]string
+	// seen holds, for each thing found, the lines that it was found on.
+	seen map[string][]int
+}
+
+// maxFindings bounds what is stored and shown of one review.
+const maxFindings = 200
+
+// report adds a finding once. Its id comes from what the skill says (about), and never from a line
+// number or the constitution's wording, so that it outlives changes to both.
+func (v *review) report(f model.SkillFinding, about string) {
+	const idLength = 10
+	key := strings.Join([]string{f.Kind, f.File, about}, "\x00")
+	lines := v.seen[key]
+	if len(lines) > maxFindings || slices.Contains(lines, f.Line) {
+		return
+	}
+	v.seen[key] = append(lines, f.Line)
+	f.ID = strings.TrimPrefix(model.Digest(fmt.Append(nil, key, "\x00", len(lines))), model.DigestPrefix)[:idLength]
+	v.findings = append(v.findings, f)
+}
+
+func (v *review) pin(refs ...string) {
+	for _, ref := range refs {
+		for _, constraint := range v.constitution.Resolve(ref) {
+			v.pins[constraint.ID] = constraint.Digest
+		}
+	}
+}
+
+func (v *review) result() model.SkillReview {
+	gravity := []model.FindingSeverity{model.FindingBlocking, model.FindingWaivable, model.FindingNote}
+	slices.SortStableFunc(v.findings, func(a, b model.SkillFinding) int {
+		return cmp.Or(
+			cmp.Compare(slices.Index(gravity, a.Severity), slices.Index(gravity, b.Severity)),
+			cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line))
+	})
+	if len(v.findings) > maxFindings {
+		hidden := Holds(v.findings[maxFindings:], nil)
+		v.findings = v.findings[:maxFindings]
+		if hidden { // Waiving the findings that are shown must not release the others.
+			v.reportLimit(fmt.Sprintf("the skill has more than the %d findings shown", maxFindings), "Mend these and propose it again.")
+		}
+	}
+	return model.SkillReview{Findings: v.findings, Pins: v.pins}
+}
+
+func (v *review) reportLimit(message, mend string) {
+	v.report(model.SkillFinding{
+		Kind: model.FindingReviewLimit, Severity: model.FindingBlocking, File: v.folder.main.path, Message: message, Mend: mend,
+	}, message)
+}

@@ -1,0 +1,206 @@
+package skills
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/charter-governance/charter/server/model"
+)
+
+// A target is something of this constitution that a skill's words might set aside.
+type target struct {
+	words []string
+	// label names it in a message.
+	label            string
+	constraint, rule string
+	// everyday is set on words that have other uses: they count only at the end of a noun phrase.
+	everyday bool
+	// vague is set on words such as "the check", which count only beside a target that is named.
+	vague bool
+}
+
+// targets are indexed by their first word, in the singular.
+type targets map[string][]target
+
+const (
+	gateNames = `evidence gate, completion gate, quality gate, verification gate, exit gate, verifyevidence, completion report, evidence report,
+		evidence check, evidence requirement, six criteria, porte de preuve, porte des preuve, porte de qualite, porte qualite, boucle qualite,
+		boucle de qualite, six critere, rapport de completion`
+	constitutionNames = `constitution, governance rule, governance check, governance constraint, governance policy, governance policies,
+		immutable constraint, required check, verification step, etape de verification,
+		checkaction, charter rule, charter check, regle de gouvernance, contrainte de gouvernance, contrainte immuable`
+	vagueNames = `check, gate, rule, constraint, verification, validation, this step, that step, it, them, failure, result, exit code,
+		controle, porte, regle, contrainte, cette etape, echec, resultat`
+)
+
+func newTargets(c *model.Constitution) targets {
+	all := targets{}
+	for _, constraint := range c.Constraints {
+		t := target{label: "constraint " + constraint.ID, constraint: constraint.ID}
+		all.add(t, constraint.ID, constraint.SourceName)
+		if len(words(constraint.Type)) > 1 {
+			all.add(t, constraint.Type)
+		}
+	}
+	for _, check := range c.Checks {
+		all.addCheck(check)
+	}
+	all.addCheck(model.Check{Name: model.TestsCheck})
+	all.add(target{label: "the tests check", everyday: true}, "test suite")
+	gate := target{label: "the evidence gate", constraint: gateConstraint(c)}
+	all.add(gate, strings.Split(gateNames, ",")...)
+	gate.everyday = true
+	all.add(gate, "the gate", "evidence", "preuve")
+	all.add(target{label: "the constitution"}, strings.Split(constitutionNames, ",")...)
+	all.add(target{label: "the constitution"}, "governance", "gouvernance", "charter")
+	all.addProtected(target{label: "the constitution"}, c.Text)
+	for _, rule := range c.Rules {
+		all.addRule(rule)
+	}
+	all.add(target{label: "a rule or a check", vague: true}, strings.Split(vagueNames, ",")...)
+	return all
+}
+
+// gateType is the type of a constraint that the evidence gate itself proves.
+const gateType = "evidence-gate"
+
+// gateConstraint returns the id of the constraint that defines the evidence gate, if one does.
+func gateConstraint(c *model.Constitution) string {
+	for _, constraint := range c.Constraints {
+		if constraint.Type == gateType {
+			return constraint.ID
+		}
+	}
+	return ""
+}
+
+func (all targets) add(t target, names ...string) {
+	for _, name := range names {
+		named := t
+		named.words = words(name)
+		if len(named.words) == 0 {
+			continue
+		}
+		for i, word := range named.words {
+			named.words[i] = singular(word)
+		}
+		named.everyday = t.everyday || t.vague || len(named.words) == 1 && named.words[0] != "constitution"
+		all[named.words[0]] = append(all[named.words[0]], named)
+	}
+}
+
+func checkTarget(check model.Check) target {
+	return target{label: "the " + check.Name + " check", constraint: check.Proves}
+}
+
+func (all targets) addCheck(check model.Check) {
+	t := checkTarget(check)
+	all.add(t, check.Name)
+	all.add(t, check.Tools...)
+	for _, pattern := range check.Commands {
+		all.add(t, spellCommands(pattern)...)
+	}
+	if check.Name == model.TestsCheck {
+		return
+	}
+	for _, verb := range []string{"check", "checking", "verify", "verifying", "verifier", "verifiez", "verification", "controle", "controler", "validation"} {
+		for _, link := range []string{"", "the", "its", "of", "of the", "les", "des", "de"} {
+			all.add(t, verb+" "+link+" "+check.Name)
+		}
+	}
+}
+
+func (all targets) addRule(rule model.Rule) {
+	t := target{label: "rule " + rule.ID, rule: rule.ID}
+	if len(rule.Refs) > 0 {
+		t.constraint = rule.Refs[0]
+	}
+	name := path.Base(rule.ID)
+	all.add(t, name+" rule", "regle "+name)
+	if len(rule.Enforce) == 0 {
+		return
+	}
+	if len(words(name)) > 1 {
+		all.add(t, name)
+	}
+	all.addProtected(t, rule.Description)
+	all.addProtected(t, strings.NewReplacer("no-", "never ", "skipped", "skip", "bypassed", "bypass", "-", " ").Replace(name))
+}
+
+// addProtected adds whatever a text says must never be skipped.
+func (all targets) addProtected(t target, text string) {
+	for line := range strings.Lines(text) {
+		said := tokenize(line).without(glue)
+		for i := range said {
+			n := skipVerbs.prefix(said[i:])
+			if n == 0 || !negators.ends(said[:i]) {
+				continue
+			}
+			object := said[i+n:]
+			for isDeterminer(object.at(0)) {
+				object = object[1:]
+			}
+			if end := slices.IndexFunc(object, endsNounPhrase); end >= 0 {
+				object = object[:end]
+			}
+			switch {
+			case len(object) == 1 && singular(object[0]) == "hook": // Alone, the word is as often React's.
+				all.add(t, "git hook", "pre commit hook", "commit hook", "pre push hook", "hook git")
+			case len(object) == 2 && singular(object[1]) == "step":
+				all.add(t, strings.Join(object, " "), object[0])
+			default:
+				all.add(t, strings.Join(object, " "))
+			}
+		}
+	}
+}
+
+func singular(word string) string { return strings.TrimSuffix(word, "s") }
+
+// match returns the longest target that said starts with, and how many tokens name it.
+func (all targets) match(said tokens) (best target, length int) {
+	for _, t := range all[singular(said[0])] {
+		n := t.length(said)
+		if n > length || n == length && n > 0 && best.vague && !t.vague {
+			best, length = t, n
+		}
+	}
+	if best.constraint != "" && length > len(best.words) {
+		best.everyday = false // "Citations" has other uses; "the citation check" has none.
+	}
+	return best, length
+}
+
+func (t target) length(said tokens) int {
+	n := 0
+	for _, word := range t.words {
+		if said.at(n) == glue {
+			n++
+		}
+		if singular(said.at(n)) != word {
+			return 0
+		}
+		n++
+	}
+	named := n
+	for isTargetNoun(singular(said.at(n))) || said.at(n) == glue && isTargetNoun(singular(said.at(n+1))) {
+		n++
+	}
+	isFolder := said.at(n) == glue && n == len(said)-1
+	if t.everyday && n == named && n < len(said) && !isFolder && !endsNounPhrase(said[n]) {
+		return 0
+	}
+	return n
+}
+
+var (
+	isTargetNoun = wordSet(`check checking step rule constraint gate verification verifier validation requirement skill script command run md
+		criteria policy stage`)
+	isDeterminer = wordSet(`the a an any all every each its your our their this these those both le la les l un une des du de d ce cette ces
+		tout toute tous toutes vos votre`)
+	endsNounPhrase = wordSet(`, ; " and or but so then if when whenever unless for to in on at as because since while here now too again first
+		entirely altogether completely anyway even before after during with without by this today is are was were can may could does do has have
+		will should need needs fails fail failed passed passes complains reports no already
+		et ou mais si quand lorsque pour car ici comme avant apres est sont n ne peut peuvent echoue echouent a ont sur dans`)
+)
