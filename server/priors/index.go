@@ -78,9 +78,12 @@ type commandIndex struct {
 	// withSubcommand lists the entries of bySubcommand again, for a subcommand that is not known.
 	withSubcommand map[string][]int32
 	byProgram      nameIndex
+	// all serves a program that is not known.
+	all []int32
 }
 
 func (x *commandIndex) add(pattern *model.CommandPattern, id int32) {
+	x.all = append(x.all, id)
 	isGlob := func(text string) bool { return strings.ContainsAny(text, metacharacters+"{") }
 	if len(pattern.Programs) == 0 {
 		x.byProgram.addPattern("*", id)
@@ -100,10 +103,15 @@ func (x *commandIndex) add(pattern *model.CommandPattern, id int32) {
 
 func (x *commandIndex) find(ids []int32, run *model.Invocation) []int32 {
 	switch {
-	case run.Unresolved:
+	case run.Unresolved && strings.ContainsAny(run.Program, "$`"):
+		return append(ids, x.all...)
+	case run.Unresolved || run.MaybeValues&1 != 0: // The first operand may not be the subcommand.
 		ids = append(ids, x.withSubcommand[run.Program]...)
 	case len(run.Operands) > 0:
 		ids = append(ids, x.bySubcommand[[2]string{run.Program, run.Operands[0]}]...)
+	}
+	for i := range run.Guesses {
+		ids = x.find(ids, &run.Guesses[i])
 	}
 	return x.byProgram.find(ids, run.Program)
 }
