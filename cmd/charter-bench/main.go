@@ -15,6 +15,7 @@ func main() {
 	}
 	root.AddCommand(
 		// One command a line.
+		newCommandsCommand(),
 		newRoutingCommand(),
 		newSkillsCommand(),
 	)

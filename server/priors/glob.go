@@ -25,7 +25,7 @@ type glob struct {
 	fixed int
 	// impliedTail is set when the final ** was not written: a plain name may be a folder.
 	impliedTail bool
-	// contents is set when the glob lies in one of Charter's own folders.
+	// contents is set when the glob lies in one of knownFolders.
 	contents *contents
 }
 
@@ -59,7 +59,7 @@ func parseGlob(source string) ([]glob, error) {
 		}
 		g.fixed = slices.IndexFunc(g.names, func(n name) bool { return n.kind != literal })
 		if !g.impliedTail {
-			g.contents = ownFolder(g.names[:g.fixed])
+			g.contents = knownFolder(g.names[:g.fixed])
 		}
 		globs[i] = g
 	}

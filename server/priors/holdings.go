@@ -14,12 +14,13 @@ var leftovers = parseNames(`*.pyc *.pyo *.py[co] *.py[cod] __pycache__ .pytest_c
 // contents lists the names that a folder surely holds, and those that it may.
 type contents struct{ sure, likely []name }
 
-// ownFolders are Charter's own, so what they hold is known.
-var ownFolders = map[string]contents{
+// knownFolders are Charter's and git's, so what they hold is known.
+var knownFolders = map[string]contents{
 	"governance": {
 		sure:   parseNames("constitution.md constraints-registry.json capabilities.json charter.yaml rules skills SKILL.md"),
 		likely: parseNames("*.md *.mdc"),
 	},
+	".git/hooks":           {sure: parseNames("pre-commit pre-push pre-merge-commit pre-rebase commit-msg prepare-commit-msg")},
 	".config/charter":      {likely: parseNames("*.token *.key *.json *.yaml")},
 	".local/share/charter": {sure: parseNames("admin.token orchestrator.token signing.key")},
 }
@@ -32,12 +33,12 @@ func parseNames(list string) []name {
 	return names
 }
 
-// ownFolder returns the contents of the folder that the names lead to, if it is one of Charter's.
-func ownFolder(names []name) *contents {
+// knownFolder returns the contents of the folder that the names lead to, if they are known.
+func knownFolder(names []name) *contents {
 	path := ""
 	for _, n := range slices.Backward(names) {
 		path = strings.TrimSuffix(n.text+"/"+path, "/")
-		if known, ok := ownFolders[path]; ok {
+		if known, ok := knownFolders[path]; ok {
 			return &known
 		}
 	}
