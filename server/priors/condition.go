@@ -8,7 +8,7 @@ import (
 	"sync"
 
 	"cel.dev/cel-go/cel"
-	"cel.dev/cel-go/checker"
+	"cel.dev/cel-go/common/cost"
 	"cel.dev/cel-go/ext"
 
 	"github.com/charter-governance/charter/server/model"
@@ -88,11 +88,11 @@ func compileCondition(source string) (cel.Program, error) {
 	if result := ast.OutputType(); !result.IsExactType(cel.BoolType) && !result.IsExactType(cel.DynType) {
 		return nil, fmt.Errorf("it gives a %s, and must give true or false", result)
 	}
-	cost, err := env.EstimateCost(ast, assumedSizes{})
+	estimate, err := env.EstimateCost(ast, assumedSizes{})
 	if err != nil {
 		return nil, err
 	}
-	if cost.Max > costLimit {
+	if estimate.Max > costLimit {
 		return nil, fmt.Errorf("it could cost more than the limit of %d on lists of %d items; nest fewer loops", costLimit, assumedSize)
 	}
 	return env.Program(ast, cel.CostLimit(costLimit), cel.EvalOptions(cel.OptOptimize))
@@ -100,11 +100,11 @@ func compileCondition(source string) (cel.Program, error) {
 
 type assumedSizes struct{}
 
-func (assumedSizes) EstimateSize(checker.AstNode) *checker.SizeEstimate {
-	return &checker.SizeEstimate{Max: assumedSize}
+func (assumedSizes) EstimateSize(cost.AstNode) *cost.SizeEstimate {
+	return &cost.SizeEstimate{Max: assumedSize}
 }
 
-func (assumedSizes) EstimateCallCost(string, string, *checker.AstNode, []checker.AstNode) *checker.CallEstimate {
+func (assumedSizes) EstimateCallCost(string, string, *cost.AstNode, []cost.AstNode) *cost.CallEstimate {
 	return nil
 }
 

@@ -181,3 +181,15 @@ func BenchmarkPolicySize(b *testing.B) {
 	b.ReportMetric((heap()-before)/1e6, "MB/100-fleets")
 	runtime.KeepAlive(&fleets)
 }
+
+func TestCostOverrunDenies(t *testing.T) {
+	t.Parallel()
+	policy := compile(t, model.Enforcement{Tool: []string{"send"}, When: "arguments.words.exists(w, arguments.body.contains(w))", Effect: model.Warn})
+	words := make([]any, 200)
+	for i := range words {
+		words[i] = "absent"
+	}
+	verdict := judge(policy, model.Action{Tool: "send", Arguments: map[string]any{"words": words, "body": strings.Repeat("x", 1<<20)}})
+	require.Equal(t, model.Deny, verdict.Effect)
+	assert.Contains(t, verdict.Violations[0].Message, "cost limit")
+}

@@ -23,10 +23,10 @@ type place struct {
 func appendPlaces(places []place, target *model.Target, isWrite bool) []place {
 	isGlob := target.Certainty == model.Pattern || target.Certainty == model.Possible
 	paths := []string{target.Path}
-	if isGlob && strings.Contains(target.Path, "{") {
+	if head, _, hasBraces := strings.Cut(target.Path, "{"); isGlob && hasBraces {
 		var ok bool
 		if paths, ok = expandBraces(target.Path); !ok {
-			paths = []string{target.Path[:strings.Index(target.Path, "{")] + "*/**"}
+			paths = []string{head + "*/**"}
 		}
 	}
 	for _, path := range paths {
