@@ -46,6 +46,10 @@ func newRootCommand() *cobra.Command {
 		newLoginCommand(),
 		newWhoAmICommand(),
 		newAuditCommand(),
+		newHookCommand(),
+		newInstallCommand(),
+		newUninstallCommand(),
+		newDoctorCommand(),
 		newVersionCommand(),
 	)
 	return root

@@ -1,0 +1,131 @@
+package hook
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"strings"
+
+	"github.com/charter-governance/charter/client"
+	charterv1 "github.com/charter-governance/charter/proto/charter/v1"
+)
+
+func (c *call) beforeTool(ctx context.Context) (reply, error) {
+	t, err := c.toolCall()
+	if err != nil {
+		return reply{}, err
+	}
+	decision, err := c.decide(ctx, t)
+	if err != nil {
+		return reply{}, err
+	}
+	r := c.replyTo(decision)
+	if c.ToolName == toolSkill && r.permission != deny {
+		name := strings.TrimPrefix(strings.TrimSpace(field[string](c.ToolInput, "skill")), "/")
+		if refusal, err := c.activate(ctx, name, c.skillFolders(name)); err != nil {
+			return reply{}, err
+		} else if refusal != nil {
+			r = reply{permission: deny, reason: refusal.text, context: r.context}
+		}
+	}
+	if c.created {
+		// No start event came, as with a Codex subagent. The decision stands even if routing fails.
+		rules, _ := c.route(ctx, &charterv1.RouteRulesRequest{Task: recentPrompts(c.TranscriptPath), OnlyNew: true})
+		r.context = paragraphs(r.context, rules)
+	}
+	return r, nil
+}
+
+// decide checks the action, after the alias that the rules treat more strictly, if there is one.
+func (c *call) decide(ctx context.Context, t *toolCall) (*charterv1.CheckActionResponse, error) {
+	alias, err := c.stricterAlias(ctx, t)
+	if err != nil {
+		return nil, err
+	}
+	if alias == nil {
+		return c.check(ctx, t.action, c.callID())
+	}
+	first, err := c.check(ctx, alias, c.callID()+"/alias")
+	if err != nil || !client.Permitted(first.GetEffect()) {
+		return first, err
+	}
+	decision, err := c.check(ctx, t.action, c.callID())
+	if err != nil {
+		return nil, err
+	}
+	decision.Violations = append(decision.Violations, first.GetViolations()...)
+	decision.Context = paragraphs(decision.GetContext(), first.GetContext())
+	return decision, nil
+}
+
+// stricterAlias only explains, so that a link which no rule cares about leaves one decision on record.
+func (c *call) stricterAlias(ctx context.Context, t *toolCall) (strictest *charterv1.Action, err error) {
+	if !c.isShell() && len(t.aliases) == 0 {
+		return nil, nil
+	}
+	worst, err := c.explain(ctx, t.action)
+	if err != nil {
+		return nil, err
+	}
+	if c.isShell() {
+		c.addShellFiles(t, worst)
+	}
+	for _, alias := range t.aliases {
+		explained, err := c.explain(ctx, alias)
+		if err != nil {
+			return nil, err
+		}
+		if explained.GetEffect() > worst.GetEffect() || explained.GetHalted() && !worst.GetHalted() {
+			strictest, worst = alias, explained
+		}
+	}
+	return strictest, nil
+}
+
+func (c *call) explain(ctx context.Context, action *charterv1.Action) (*charterv1.ExplainActionResponse, error) {
+	return c.client.Actions.ExplainAction(ctx, &charterv1.ExplainActionRequest{SessionId: c.session.GetId(), Action: action})
+}
+
+func (c *call) check(ctx context.Context, action *charterv1.Action, callID string) (*charterv1.CheckActionResponse, error) {
+	return c.client.Actions.CheckAction(ctx, &charterv1.CheckActionRequest{SessionId: c.session.GetId(), Action: action, CallId: callID})
+}
+
+// callID ties a result to its decision. Where the host gives no id it is new each time, since a
+// repeated one would pass for a retry and reuse a one-time approval.
+func (c *call) callID() string {
+	if c.ToolUseID == "" {
+		c.ToolUseID = rand.Text()
+	}
+	return c.ToolUseID
+}
+
+func (c *call) replyTo(d *charterv1.CheckActionResponse) reply {
+	var rules strings.Builder
+	for _, violation := range d.GetViolations() {
+		fmt.Fprintf(&rules, "\n- %s: %s", violation.GetRuleId(), violation.GetMessage())
+	}
+	r := reply{permission: deny, context: d.GetContext()}
+	switch effect := d.GetEffect(); {
+	case client.Permitted(effect):
+		r.permission = ""
+		if rules.Len() > 0 {
+			r.context = paragraphs("Charter permits this call, with a warning:"+rules.String(), r.context)
+		}
+	case d.GetHalted():
+		r.reason = "Charter has halted this session, and denies every call until a person resumes it. Stop and tell the user." + rules.String()
+		r.notice = "Charter has halted this session. An approver can resume it: charter session resume " + c.session.GetId()
+	case effect == charterv1.Effect_EFFECT_ASK && c.canAsk():
+		r.permission, r.reason = ask, fmt.Sprintf("Charter asks for a person's approval (escalation %s):%s", d.GetEscalationId(), &rules)
+	case effect == charterv1.Effect_EFFECT_ASK:
+		r.reason = fmt.Sprintf("Charter needs a person's approval. Ask the user to run `charter escalation approve %s`, then repeat exactly this call.%s",
+			d.GetEscalationId(), &rules)
+	default:
+		r.reason = "Charter denies this call:" + rules.String()
+	}
+	return r
+}
+
+// canAsk reports whether "ask" reaches a person. Codex would run the call, and these modes show no prompts.
+func (c *call) canAsk() bool {
+	return c.Host == Claude && c.PermissionMode != "bypassPermissions" && c.PermissionMode != "dontAsk"
+}

@@ -1,0 +1,112 @@
+package hook
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"path/filepath"
+	"regexp"
+)
+
+const (
+	sessionStart        = "SessionStart"
+	subagentStart       = "SubagentStart"
+	userPromptSubmit    = "UserPromptSubmit"
+	userPromptExpansion = "UserPromptExpansion"
+	preToolUse          = "PreToolUse"
+	postToolUse         = "PostToolUse"
+	postToolUseFailure  = "PostToolUseFailure"
+	stop                = "Stop"
+	sessionEnd          = "SessionEnd"
+)
+
+// Events returns the names of the events that the host must send to [Run].
+func (h Host) Events() []string {
+	if h == Codex {
+		return []string{sessionStart, userPromptSubmit, preToolUse, postToolUse, stop}
+	}
+	return []string{sessionStart, subagentStart, userPromptSubmit, userPromptExpansion, preToolUse, postToolUse, postToolUseFailure, stop, sessionEnd}
+}
+
+const maxEventBytes = 64 << 20
+
+// event is a hook's input. Both hosts use these names.
+type event struct {
+	Name           string `json:"hook_event_name"`
+	SessionID      string `json:"session_id"`
+	Cwd            string `json:"cwd"`
+	TranscriptPath string `json:"transcript_path"`
+	PermissionMode string `json:"permission_mode"`
+	AgentID        string `json:"agent_id"`
+	AgentType      string `json:"agent_type"`
+
+	Source        string `json:"source"`
+	Prompt        string `json:"prompt"`
+	CommandName   string `json:"command_name"`
+	ExpansionType string `json:"expansion_type"`
+
+	ToolName     string `json:"tool_name"`
+	ToolUseID    string `json:"tool_use_id"`
+	ToolInput    any    `json:"tool_input"`
+	ToolResponse any    `json:"tool_response"`
+	Error        string `json:"error"`
+	IsInterrupt  bool   `json:"is_interrupt"`
+
+	LastMessage     string `json:"last_assistant_message"`
+	BackgroundTasks any    `json:"background_tasks"`
+}
+
+// readEvent returns an event even with an error, named if the name can be made out: the answer to a
+// fault depends on it.
+func readEvent(stdin io.Reader) (*event, error) {
+	data, err := io.ReadAll(io.LimitReader(stdin, maxEventBytes+1))
+	e := &event{}
+	switch {
+	case err != nil:
+	case len(data) > maxEventBytes:
+		err = fmt.Errorf("it is larger than %d MiB", maxEventBytes>>20)
+	default:
+		if err = json.Unmarshal(bytes.TrimPrefix(data, []byte("\ufeff")), e); err == nil && e.Name == "" {
+			return e, errors.New("the event has no hook_event_name")
+		}
+	}
+	if err == nil {
+		return e, nil
+	}
+	if e.Name == "" {
+		e.Name = salvageName(data)
+	}
+	return e, fmt.Errorf("the event cannot be read: %w", err)
+}
+
+// salvageName reads the name from the top level of JSON that is broken or cut further on. It does not
+// search the text, where a tool's input could supply a name.
+func salvageName(data []byte) string {
+	head := data[:min(len(data), 1<<16)]
+	flat := regexp.MustCompile(`^\s*\{(?:[^{\["]|"(?:[^"\\]|\\.)*")*?"hook_event_name"\s*:\s*"(\w+)"`)
+	if match := flat.FindSubmatch(head); match != nil {
+		return string(match[1])
+	}
+	return ""
+}
+
+// complete checks the fields that every handler relies on. Hosts start hooks in the agent's folder,
+// which therefore stands in for a missing cwd.
+func (e *event) complete() (err error) {
+	if e.SessionID == "" {
+		return errors.New("the event has no session_id")
+	}
+	if !filepath.IsAbs(e.Cwd) {
+		e.Cwd, err = filepath.Abs(e.Cwd)
+	}
+	return err
+}
+
+// field returns a member of a JSON object, or the zero value if there is none of that type.
+func field[T any](object any, key string) T {
+	members, _ := object.(map[string]any)
+	value, _ := members[key].(T)
+	return value
+}

@@ -1,0 +1,130 @@
+package hook
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+const (
+	separator = string(filepath.Separator)
+	// maxLinks is where Linux gives up too, so a path that has more cannot be opened.
+	maxLinks = 40
+)
+
+// locate returns the file that a name leads to, which need not exist, and the other absolute names
+// that it has on the way there. A rule on any of them must hold: a link may lead into a protected
+// folder, out of one, or through one.
+func locate(cwd, name string) (target string, aliases []string) {
+	name = filepath.FromSlash(name)
+	if home, err := os.UserHomeDir(); err == nil && (name == "~" || strings.HasPrefix(name, "~"+separator)) {
+		name = home + name[1:]
+	}
+	if !filepath.IsAbs(name) {
+		name = cwd + separator + name
+	}
+	names := followLinks(name)
+	target = names[len(names)-1]
+	if clean := filepath.Clean(name); clean != name {
+		// The system applies ".." after following a link, but a tool may tidy the path first.
+		names = append(names, followLinks(clean)...)
+	}
+	slices.Sort(names)
+	return target, slices.DeleteFunc(slices.Compact(names), func(alias string) bool { return alias == target })
+}
+
+// followLinks returns a path, then what it becomes as each link in it is replaced. Unlike
+// filepath.EvalSymlinks it follows a link whose target is yet to be written.
+func followLinks(name string) []string {
+	var names []string
+	for more := true; more && len(names) <= maxLinks; name, more = replaceFirstLink(name) {
+		names = append(names, filepath.Clean(name))
+	}
+	return names
+}
+
+func replaceFirstLink(name string) (string, bool) {
+	volume := filepath.VolumeName(name)
+	dir, parts := volume+separator, strings.Split(name[len(volume):], separator)
+	for i, part := range parts {
+		next := filepath.Join(dir, part)
+		if target, err := os.Readlink(next); err == nil {
+			if !filepath.IsAbs(target) {
+				target = dir + separator + target
+			}
+			return strings.Join(append([]string{target}, parts[i+1:]...), separator), true
+		}
+		dir = next
+	}
+	return name, false
+}
+
+func realPath(name string) string {
+	target, _ := locate("", name)
+	return target
+}
+
+// workspaceRoot returns the repository that holds cwd, else the project that the host names, else cwd.
+func workspaceRoot(cwd string) string {
+	cwd = realPath(cwd)
+	if root, _ := repository(cwd); root != "" {
+		return root
+	}
+	if project := os.Getenv("CLAUDE_PROJECT_DIR"); filepath.IsAbs(project) {
+		return realPath(project)
+	}
+	return cwd
+}
+
+// repository returns the root of the git working tree that holds a path, if one does, and whether it
+// is a linked worktree. A submodule counts as part of its superproject.
+func repository(name string) (root string, linked bool) {
+	for _, dir := range ancestors(name) {
+		info, err := os.Stat(filepath.Join(dir, ".git"))
+		if err != nil {
+			continue
+		}
+		if info.IsDir() {
+			return dir, false
+		}
+		pointer, _ := readTail(filepath.Join(dir, ".git"), 4096)
+		pointer = filepath.ToSlash(strings.TrimSpace(pointer))
+		if filepath.Base(filepath.Dir(pointer)) == "worktrees" {
+			return dir, true
+		}
+		if root = dir; !strings.Contains(pointer, "/modules/") {
+			break
+		}
+	}
+	return root, false
+}
+
+// ancestors returns a path and the folders above it, nearest first.
+func ancestors(name string) []string {
+	all := []string{name}
+	for ; name != filepath.Dir(name); name = filepath.Dir(name) {
+		all = append(all, filepath.Dir(name))
+	}
+	return all
+}
+
+// readTail returns the last bytes of a regular file as valid UTF-8. Opening a pipe would block.
+func readTail(name string, limit int64) (string, error) {
+	info, err := os.Stat(name)
+	if err != nil {
+		return "", err
+	}
+	if !info.Mode().IsRegular() {
+		return "", fmt.Errorf("%s is not a regular file", name)
+	}
+	file, err := os.Open(name)
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	data, err := io.ReadAll(io.NewSectionReader(file, max(0, info.Size()-limit), limit))
+	return strings.ToValidUTF8(string(data), "?"), err
+}

@@ -1,0 +1,152 @@
+package hook
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	charterv1 "github.com/charter-governance/charter/proto/charter/v1"
+)
+
+const maxOutputBytes = 16 << 20
+
+func (c *call) afterTool(ctx context.Context) (reply, error) {
+	t, err := c.toolCall()
+	if err != nil {
+		return reply{}, err
+	}
+	req := c.result()
+	req.SessionId, req.CallId = c.session.GetId(), c.callID()
+	if isCheck, err := c.runsCheck(ctx, t.action); err != nil {
+		return reply{}, err
+	} else if isCheck && !req.GetBackground() {
+		// Only a check's output is evidence. Any other may be the contents of a file.
+		req.Output, req.WorkspaceDigest = c.output(), c.workspaceDigest(ctx)
+	}
+	recorded, err := c.client.Evidence.RecordResult(ctx, req)
+	if status.Code(err) == codes.NotFound {
+		// The call was never checked, yet what it wrote must be on record.
+		if _, err = c.check(ctx, t.action, req.GetCallId()); err == nil {
+			recorded, err = c.client.Evidence.RecordResult(ctx, req)
+		}
+	}
+	switch status.Code(err) {
+	case codes.AlreadyExists: // the first result is final
+		return reply{}, nil
+	case codes.FailedPrecondition:
+		text := fmt.Sprintf("Charter did not permit this %s call, but it ran: %s", c.ToolName, status.Convert(err).Message())
+		return reply{notice: text, context: text}, nil
+	}
+	return reply{context: inconclusive(recorded.GetChecks())}, err
+}
+
+func (c *call) runsCheck(ctx context.Context, action *charterv1.Action) (bool, error) {
+	if pathKeys[c.ToolName] != "" || c.ToolName == toolPatch {
+		return false, nil
+	}
+	explained, err := c.explain(ctx, action)
+	return len(explained.GetChecks()) > 0, err
+}
+
+// inconclusive tells the agent at once of a run that it may take for a pass, and the gate will not.
+func inconclusive(checks []*charterv1.CheckResult) string {
+	var notes []string
+	for _, check := range checks {
+		if check.GetStatus() == charterv1.CheckStatus_CHECK_STATUS_UNKNOWN {
+			notes = append(notes, fmt.Sprintf("Charter does not count this run as a pass of %q: %s", check.GetCheck(), check.GetReason()))
+		}
+	}
+	return paragraphs(notes...)
+}
+
+// result says how the call ended. The exit code stays unknown unless the host vouches for it.
+func (c *call) result() *charterv1.RecordResultRequest {
+	req, response := &charterv1.RecordResultRequest{}, c.ToolResponse
+	failed := c.Name == postToolUseFailure
+	if !c.isShell() {
+		// Codex reports failed calls like the others, so only an MCP result tells there.
+		if failed || field[bool](response, "isError") {
+			req.ExitCode = new(int32(1))
+		} else if c.Host == Claude || field[[]any](response, "content") != nil {
+			req.ExitCode = new(int32(0))
+		}
+		return req
+	}
+	given, isGiven := field[any](response, "exit_code").(float64)
+	switch {
+	case failed:
+		req.ExitCode, _ = splitFailure(c.Error)
+	case field[string](response, "backgroundTaskId") != "", field[bool](c.ToolInput, "run_in_background"), c.ToolName == "Monitor":
+		req.Background = true
+	case c.cutShort():
+	case isGiven:
+		req.ExitCode = new(int32(given))
+	case c.Host == Claude && field[string](response, "returnCodeInterpretation") == "":
+		// An interpretation marks a status that is not 0 and that the host forgives, such as grep's 1.
+		req.ExitCode = new(int32(0))
+	}
+	return req
+}
+
+func (e *event) cutShort() bool {
+	return e.IsInterrupt || field[bool](e.ToolResponse, "interrupted") || field[float64](e.ToolResponse, "timedOutAfterMs") > 0
+}
+
+// splitFailure parts Claude Code's "Exit code N" line from the output below it.
+func splitFailure(text string) (exitCode *int32, output string) {
+	first, rest, _ := strings.Cut(text, "\n")
+	digits, found := strings.CutPrefix(strings.TrimSpace(first), "Exit code ")
+	if code, err := strconv.ParseInt(digits, 10, 32); found && err == nil {
+		return new(int32(code)), rest
+	}
+	return nil, text
+}
+
+// output returns what a check printed, or nothing where a green part could pass for the whole run.
+func (c *call) output() string {
+	if c.cutShort() {
+		return ""
+	}
+	text := textOf(c.ToolResponse)
+	if c.Name == postToolUseFailure {
+		var exitCode *int32
+		if exitCode, text = splitFailure(c.Error); exitCode == nil && c.isShell() {
+			return ""
+		}
+	} else if file := field[string](c.ToolResponse, "persistedOutputPath"); c.isShell() && file != "" {
+		if whole, err := readTail(file, maxOutputBytes); err == nil {
+			return whole
+		}
+	}
+	return strings.ToValidUTF8(text[max(0, len(text)-maxOutputBytes):], "")
+}
+
+// textOf returns the text of a string, a list of blocks, a shell's streams or an MCP result, and anything else as JSON.
+func textOf(value any) string {
+	var parts []string
+	switch value := value.(type) {
+	case nil:
+	case string:
+		return value
+	case []any:
+		for _, block := range value {
+			parts = append(parts, field[string](block, "text"))
+		}
+	case map[string]any:
+		for _, key := range []string{"stdout", "stderr", "output", "content"} {
+			if member, found := value[key]; found {
+				parts = append(parts, textOf(member))
+			}
+		}
+	}
+	if parts == nil && value != nil {
+		encoded, _ := json.Marshal(value) // it was decoded from JSON
+		return string(encoded)
+	}
+	return strings.TrimRight(strings.Join(parts, "\n"), "\n")
+}
