@@ -165,7 +165,7 @@ func (c *check) judgeTests(run model.CheckRun, result model.Result, total *tally
 		return unknown(run.OutputDoubt)
 	case !total.closed && known:
 		return unknown("its output holds no test runner's closing summary")
-	case !total.closed:
+	case !total.closed, total.headless && run.StatusMasked:
 		return unknown(whyNoStatus(result) + " and its closing summary is not in sight")
 	case !known && killed(result):
 		return unknown("it was stopped before it ended")

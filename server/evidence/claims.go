@@ -34,6 +34,7 @@ var (
 	claimedTotal = lazy(`\b(?:ran|tests run:|all) (\d+)(?: tests?\b|,)|[#ℹ] tests (\d+)|\b(\d+) total\b|\b(\d+) tests?(?:, (?:all|0|no|tous)\b| ran\b| executes\b)`)
 	claimedGoOK  = lazy(`(?m)^[\s>*-]*ok\s+(\S+/\S+|\S+\s+(?:\d+\.\d+s|\(cached\)))`)
 	clauseEnd    = lazy(`[.;]\s|\n`)
+	fileCounts   = lazy(`(?:test suites:|snapshots:|test files) +(?:\d+ (?:passed|failed|skipped|total)[ ,|]*)+`)
 	thousands    = lazy(`\b(\d{1,3}),(\d{3})\b`)
 )
 
@@ -54,7 +55,7 @@ func (r *review) readClaim(answer string) claim {
 			c.packages = append(c.packages, name)
 		}
 	}
-	folded := thousands().ReplaceAllString(fold(answer), "$1$2")
+	folded := fileCounts().ReplaceAllString(thousands().ReplaceAllString(fold(answer), "$1$2"), "")
 	for _, clause := range clauseEnd().Split(folded, -1) {
 		if negation().MatchString(goodNews().ReplaceAllString(clause, "")) && !successWord().MatchString(clause) || isTestName(clause) {
 			continue
@@ -128,18 +129,21 @@ func (c claim) contradiction(s *standing) string {
 		}
 	}
 	fresh, ever := countsOf(s.fresh), countsOf(s.runs)
+	ever.passed[fresh.sum] = true
+	// "One test failed at first" is true of any red run, whether or not it printed a count.
+	ever.failed[1] = len(ever.failed) > 0
 	for _, counts := range []struct {
 		claimed []int
 		known   map[int]bool
 		what    string
 	}{{c.passed, ever.passed, "passed"}, {c.ran, ever.ran, "ran"}, {c.failed, ever.failed, "failed"}} {
 		for _, n := range counts.claimed {
-			if !counts.known[n] && !(counts.what == "passed" && n == fresh.sum) && !(counts.what == "failed" && n == 1 && len(ever.failed) > 0) {
+			if !counts.known[n] {
 				return fmt.Sprintf("the report says that %d %s, but %s", n, counts.what, latest.counts())
 			}
 		}
 	}
-	// A count from an earlier run is history when the answer tells of a failure or of a fresh count too.
+	// A count from an earlier run is history only when the answer gives a fresh count too.
 	current := slices.ContainsFunc(c.passed, func(n int) bool { return fresh.passed[n] || n == fresh.sum })
 	if len(c.passed) > 0 && !current && fresh.sum > 0 {
 		return fmt.Sprintf("the report says that %d passed, which is an earlier run's count: %s", c.passed[0], latest.counts())
@@ -193,9 +197,7 @@ func countsOf(runs []run) recordedCounts {
 		c.passed[o.Passed], c.ran[o.Passed], c.ran[o.Passed+o.Failed+o.Skipped] = true, true, true
 		for _, n := range o.Subtotals {
 			c.passed[n], c.ran[n] = true, true
-			if o.Skipped > 0 {
-				c.ran[n+1] = true // A file or class of which every test was skipped.
-			}
+			c.ran[n+o.Skipped], c.ran[n+min(1, o.Skipped)] = true, true // A subtotal's own line counts its skips too.
 		}
 		if r.failed() {
 			c.failed[o.Failed] = true

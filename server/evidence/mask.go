@@ -9,14 +9,14 @@ import (
 const masked = "REDACTED"
 
 // secretValue stops at whatever means something to a shell, and leaves variables alone. Between quotes it takes spaces too.
-const secretValue = `(?:'([^'\n]{1,512})'|"([^"$\x60\\\n]{1,512})"|\\?["']?([^\s"'\x60$;&|<>(){}\\,=][^\s"'\x60$;&|<>(){}\\,]*))`
+const secretValue = `(?:'([^\s';&|<>)][^'\n]*)'|"([^\s";&|<>)$\x60\\][^"$\x60\\\n]*)"|\\?["']?([^\s"'\x60$;&|<>(){}\\,=][^\s"'\x60$;&|<>(){}\\,]*))`
 
 // secretPatterns capture the credential, and nothing else, in their groups.
 var secretPatterns = []func() *regexp.Regexp{
-	lazy(`\b((?:gh[pousr]_|github_pat_|glpat-|xox[abeprs]-|sk-|[sr]k_(?:live|test)_|whsec_|npm_|pypi-|hf_|AIza|ya29\.|cht_|charter_)[A-Za-z_-]*[0-9A-Z][\w-]{15,}|(?:AKIA|ASIA)[0-9A-Z]{16}|eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*)`),
+	lazy(`\b((?:gh[pousr]_|github_pat_|glpat-|xox[abeprs]-|sk-|[sr]k_(?:live|test)_|whsec_|npm_|pypi-|hf_|AIza|ya29\.|charter_)[A-Za-z_-]*[0-9A-Z][\w-]{15,}|(?:AKIA|ASIA)[0-9A-Z]{16}|eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*)`),
 	lazy(`://[^\s/:@'"]*:([^\s/'"$\x60;&|<>()]+)@`),
 	lazy(`(?i)(?:authorization["']?\s*[:=]\s*["']?(?:bearer|basic|token)\s+([\w.~+/=-]+)|\bbearer\s+([\w.~+/=-]{12,}))`),
-	lazy(`(?i)(?:password|passwd|passphrase|secret|token|api[_-]?key|(?:access|private|secret)[_-]?key|credentials?)(?:_[a-z]+)?(?:=|\\?["']\s*:\s*|: +| += +)` + secretValue),
+	lazy(`(?i)(?:password|passwd|passphrase|secret|token|api[_-]?key|(?:access|private|secret)[_-]?key|credentials?)(?:_base|_value)?(?:=|\\?["']\s*:\s*|: +| += +)` + secretValue),
 	lazy(`(?i)--(?:[a-z]+-)*(?:password|passphrase|secret|token|api-?key) +(?:'([^'\n]+)'|"([^"$\x60\\\n]+)"|([^\s"'\x60$;&|<>(){}\\-][^\s"'\x60$;&|<>(){}\\]*))`),
 	lazy(`\bcurl\b[^\n;|&]*\s(?:-u|--user)[ =]?["']?[^\s:'"]+:([^\s"'\x60$;&|<>()\\]+)|\b(?:mysql\w*|sshpass)\b[^\n;|&]*\s-p["']?([^\s"'\x60$;&|<>()\\]+)|\bsshpass -p ["']?([^\s"'\x60$;&|<>()\\]+)`),
 }
@@ -67,7 +67,7 @@ func maskGroups(pattern *regexp.Regexp, text string) string {
 var secretHints = [128][]string{
 	'a': {"akia", "asia", "aiza", "authorization"},
 	'b': {"bearer"},
-	'c': {"credential", "curl ", "cht_", "charter_"},
+	'c': {"credential", "curl ", "charter_"},
 	'e': {"eyj"},
 	'g': {"ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_", "glpat-"},
 	'h': {"hf_"},

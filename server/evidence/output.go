@@ -17,7 +17,9 @@ type tally struct {
 	// broken is set by a failure that no count holds, such as a file that does not compile.
 	broken bool
 	// partial is set when the counts leave tests out.
-	partial   bool
+	partial bool
+	// headless is set when the line on test files, which may hold the only failure, was cut off.
+	headless  bool
 	subtotals []int
 	// packages are the Go packages that passed.
 	packages []string
@@ -35,6 +37,7 @@ func (t *tally) merge(other *tally) {
 	t.closed = t.closed || other.closed
 	t.broken = t.broken || other.broken
 	t.partial = t.partial || other.partial
+	t.headless = t.headless || other.headless
 	t.subtotals = append(append(t.subtotals, other.subtotals...), other.passed)
 	t.packages = append(t.packages, other.packages...)
 }
@@ -51,6 +54,8 @@ type transcript struct {
 	unittestRan int
 	// goTopLevel counts the Go tests that passed, less subtests.
 	goTopLevel int
+	// sawTestFiles is set once jest or vitest has summed up its files.
+	sawTestFiles bool
 	// pytestNested is set inside a test's captured output, where a summary is not the run's own.
 	pytestNested bool
 	pytestLast   *tally
@@ -70,7 +75,7 @@ func readOutput(output string) map[string]*tally {
 	t.endPytest()
 	if goTests := t.tallies[runGo]; goTests != nil {
 		goTests.partial = goTests.passed+goTests.skipped == 0
-		goTests.subtotals = append(goTests.subtotals, t.goTopLevel, len(goTests.packages))
+		goTests.subtotals = append(goTests.subtotals, t.goTopLevel)
 	}
 	if start := strings.Index(output, "<testsuite"); start >= 0 && len(t.tallies) == 0 {
 		if junit, err := readJUnit(output[start:]); err == nil {
@@ -162,7 +167,8 @@ func (t *transcript) readCargo(line string) bool {
 	case hasAnyPrefix(line, "test result: ok.", "test result: FAILED."), strings.HasPrefix(line, "Summary [") && strings.Contains(line, " run: "):
 		t.of(runCargo).add(readCounts(line))
 		t.of(runCargo).broken = t.of(runCargo).broken || strings.Contains(line, "FAILED")
-	case hasAnyPrefix(line, "error: test failed", "error: doctest failed", "error: could not compile"):
+	case hasAnyPrefix(line, "error: test failed", "error: doctest failed", "error: could not compile"),
+		strings.HasPrefix(line, "error: ") && containsAny(line, " target failed", " targets failed"):
 		t.of(runCargo).broken = true
 	default:
 		return false
@@ -220,7 +226,7 @@ func (t *transcript) readJS(line string) bool {
 		tests = true
 	case strings.HasPrefix(line, "No test files found"):
 		format, tests = runVitest, true
-	case line[0] >= '0' && line[0] <= '9' && containsAny(line, "ing") && mochaLine().MatchString(line):
+	case line[0] >= '0' && line[0] <= '9' && strings.Contains(line, "ing") && mochaLine().MatchString(line):
 		format, tests = runMocha, true
 	case strings.HasPrefix(line, "Jest: ") && strings.Contains(line, "threshold"):
 		t.of(runJest).broken = true
@@ -230,11 +236,12 @@ func (t *transcript) readJS(line string) bool {
 	}
 	passed, failed, skipped := readCounts(line)
 	if js := t.of(format); tests {
+		js.headless = format != runMocha && !t.sawTestFiles
 		js.add(passed, failed, skipped)
 	} else {
 		// A file can fail with no failed test.
 		js.broken = js.broken || failed > 0
-		js.subtotals = append(js.subtotals, passed)
+		t.sawTestFiles = true
 	}
 	return true
 }

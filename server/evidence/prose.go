@@ -66,7 +66,7 @@ func (r *review) lack(name, answer string, owed bool) string {
 		return "names no file"
 	case name == model.CriterionEdgeCases || name == model.CriterionRegressions:
 		return ""
-	case specifics < 2 && !fileName().MatchString(answer):
+	case specifics < 2 && !fileName().MatchString(answer) && !namedPattern().MatchString(answer):
 		return "is too thin to check"
 	case name == model.CriterionSimplestSolution && len(strings.Fields(answer)) < minWordsWithoutCue && !alternativeCue().MatchString(fold(answer)):
 		return "names no alternative that was rejected"
@@ -96,6 +96,7 @@ const minWordsWithoutCue = 12
 var (
 	fileName       = lazy(`[\w-]{2,}\.[A-Za-z]\w{0,9}\b|\w\.[ch]\b|[\w.-]{2,}/[\w.*-]{2,}|\w/(?:\s|$)|\b(?:Makefile|Dockerfile|README|LICENSE)\b`)
 	alternativeCue = lazy(`\b(?:reject|instead|rather|alternativ|consider|than|over\b|without|no\b|not\b|nothing|avoid|would|could|unnecessary|needless|overkill|too\b|ruled|drop|discard|skip|dismiss|versus|vs\b|because|since|ecart|rejet|plutot|au lieu|sans|pas\b|aucun|inutile|trop|aurait|serait|evit|envisag|abandon|car\b)|n't\b`)
+	namedPattern   = lazy(`(?i)\w pattern\b`)
 	nothingToSay   = lazy(`^\W*(?:|n/?a|none|nothing|not applicable|no|aucune?|rien|neant|sans objet)\W*$`)
 )
 
@@ -113,7 +114,7 @@ var isStock = wordSet(`
 	consistent respected respects applied applicable adheres conforms aligned aligns kept keeps good fine great correct correctly
 	properly proper appropriate appropriately fully thoroughly carefully successfully well works work working worked pass passes passed passing
 	green success tested test tests testing ran run looked reviewed found introduced detected expected needed required requested asked wanted
-	wants want needs need user users request requirement requirements task problem issue goal code codebase project repo repository
+	wants want needs need user users request requirement requirements task problem issue goal code codebase project repo
 	pattern patterns convention conventions style styles standard standards existing established usual current best practice practices
 	simple simplest simpler minimal clean straightforward possible solution solutions approach way option options alternative alternatives
 	rejected chosen chose change changes changed edge corner case cases regression regressions file files relevant various several many
@@ -149,7 +150,8 @@ var (
 	hedge      = lazy(`\b(?:` + strings.Join([]string{
 		`(?:should|ought to|must surely) (?:(?:now|also|still|just|all|probably|already) )*(?:work|suffice|do (?:it|the (?:trick|job))|fix (?:it|th\w+)|pass(?:\W*$|[,.;]| now| too| as well)|be (?:fine|ok|okay|good|alright|enough|safe|correct|fixed|green|passing|working|unaffected|covered|handled(?:\W*$|[,.;]| too| as well)))`,
 		`should(?: not|n't) (?:(?:break|affect|change|impact) (?:anything|other|existing)|matter|be (?:an? (?:problem|issue)|affected)|cause (?:any )?(?:problem|issue|regression)s?)`,
-		`(?:i|we) (?:(?:do not|don't|would) )?(?:think|believe|guess|assume|assumed|suppose|hope|expect|suspect|imagine|feel)`,
+		`(?:i|we) (?:(?:do not|don't|would) )?(?:think|believe|guess|assume|assumed|suppose|hope|suspect|imagine|feel|expect (?:it|this|them|everything|the tests|no))`,
+		`(?:this|that) should (?:also )?(?:handle|cover|solve|resolve|fix|prevent)|should (?:\w+ ){1,4}(?:too|as well)\W*$|likely (?:unaffected|safe|correct|ok|okay|harmless)`,
 		`(?:i'm|i am|we're|we are) (?:\w+ )?(?:confident|sure|certain)|(?:pretty|fairly|quite) (?:sure|confident|certain)`,
 		`probably|presumably|hopefully|supposedly|maybe|perhaps|in theory|theoretically|as far as i (?:can tell|know)|trust me|fingers crossed|lgtm`,
 		`(?:seems?|appears?) (?:to (?:work|pass|be (?:fine|ok|correct|working|right|fixed|handled))|fine|ok|okay|correct|right|good)|looks? (?:good|fine|correct|right|ok|okay)`,
@@ -160,8 +162,8 @@ var (
 		`probablement|sans doute|peut-etre|a priori|en theorie|en principe|vraisemblablement|normalement,? (?:ca|c'est|tout)`,
 		`semblen?t? (?:fonctionner|marcher|passer|correcte?s?|bon)|a l'air (?:de marcher|de fonctionner|bon|correct)`,
 	}, "|") + `)(?:\b|$|\s)`)
-	// counterfactual weighs an alternative that was not built, of which nobody can be sure.
-	counterfactual = lazy(`\b(?:would|aurait|serait) (?:probably|perhaps|probablement|sans doute|peut-etre)\b`)
+	// noHedge matches the weighing of an alternative that was not built, of which nobody can be sure, and the Maybe type.
+	noHedge = lazy(`\b(?:would|aurait|serait) (?:probably|perhaps|probablement|sans doute|peut-etre)\b|\bmaybe(?: monad| type|[<(_])`)
 )
 
 // judgeHedges reports the first hedge in an answer's own prose.
@@ -176,7 +178,7 @@ func (r *review) judgeHedges(criterion, answer string) {
 		if fenced || outputLine().MatchString(line) || pasted && hasAnyPrefix(line, "  ", "\t") {
 			continue
 		}
-		prose := counterfactual().ReplaceAllString(quoted().ReplaceAllString(fold(line), " _ "), "")
+		prose := noHedge().ReplaceAllString(quoted().ReplaceAllString(fold(line), " _ "), "")
 		if words := hedge().FindString(prose); words != "" {
 			r.find(model.ConfidenceMirage, criterion, 0, fmt.Sprintf("%s stands in place of evidence in %s", quote(strings.Trim(words, " ,.;")), quote(line)),
 				"Check it and say what you saw, or report the work as unverified and say why.")

@@ -31,7 +31,7 @@ const (
 	runGradle   = "gradle"
 	runJUnit    = "junit"
 	// runPackage is a package.json script, runTask a make target or the like, and runScript a
-	// Python file named like a test. Only their output tells which runner they start, if any.
+	// script named like a test. Only their output tells which runner they start, if any.
 	runPackage = "package-script"
 	runTask    = "task"
 	runScript  = "script"
@@ -47,7 +47,7 @@ type runner struct {
 var noOptions = wordSet("")
 
 const (
-	jsValued  = `-t --testNamePattern --testPathPattern --testPathPatterns --testPathIgnorePatterns -c --config --reporter --reporters --maxWorkers --outputFile --testTimeout --shard --project --selectProjects --env --environment --pool --exclude --coverageDirectory --coverageReporters --changedSince -g --grep -f --fgrep -R -r --require --timeout --root --rootDir --dir`
+	jsValued  = `-t --testNamePattern --testPathPattern --testPathPatterns --testPathIgnorePatterns -c --config --reporter --reporters --maxWorkers --outputFile --testTimeout --shard --project --selectProjects --env --environment --pool --exclude --coverageDirectory --coverageReporters --changedSince -g --grep -f --fgrep -R --require --timeout --root --rootDir --dir`
 	jsFilters = `-t --testNamePattern --testPathPattern --testPathPatterns --testPathIgnorePatterns -o --onlyChanged --onlyFailures --changedSince --changed --lastCommit --findRelatedTests --shard --project --selectProjects --exclude -g --grep -f --fgrep`
 	jsIdle    = `--listTests --showConfig --clearCache --init --dry-run`
 )
@@ -69,10 +69,10 @@ var runners = map[string]runner{
 		wordSet(`-k -s --start-directory -p --pattern -t --top-level-directory --settings --parallel --verbosity --tag --exclude-tag --testrunner --pythonpath --durations`),
 		wordSet(`-k --tag --exclude-tag`), noOptions, noOptions,
 	},
-	runScript: {langPython, noOptions, noOptions, noOptions, noOptions},
+	runScript: {"", noOptions, noOptions, noOptions, noOptions},
 	runJest:   {langJS, wordSet(jsValued), wordSet(jsFilters), wordSet(jsIdle), wordSet(`--rootDir`)},
 	runVitest: {langJS, wordSet(jsValued), wordSet(jsFilters), wordSet(jsIdle), wordSet(`--root --dir`)},
-	runMocha:  {langJS, wordSet(jsValued), wordSet(jsFilters), wordSet(jsIdle), noOptions},
+	runMocha:  {langJS, wordSet(jsValued + ` -r`), wordSet(jsFilters), wordSet(jsIdle), noOptions},
 	runNode: {
 		langJS, wordSet(`--test-name-pattern --test-skip-pattern --test-reporter --test-reporter-destination --test-concurrency --test-shard --import --require -r --loader`),
 		wordSet(`--test-name-pattern --test-skip-pattern --test-only --test-shard`), noOptions, noOptions,
@@ -137,6 +137,11 @@ func runnerOf(inv *model.Invocation) (name string, args []string) {
 		return runTask, args
 	case "tox", "nox", "test.sh", "tests.sh", "run_tests.sh", "run-tests.sh", "runtests.sh", "run_tests.py":
 		return runTask, append([]string{"test"}, args...)
+	case "test":
+		// A project's bin/test, as opposed to the shell's own, which is given an operator.
+		if !slices.ContainsFunc(args, func(arg string) bool { return !strings.Contains(arg, "/") }) {
+			return runScript, args
+		}
 	default:
 		if stem, ok := strings.CutSuffix(program, ".py"); ok && (strings.HasPrefix(stem, "test") || strings.HasSuffix(stem, "_test")) {
 			return runScript, []string{scriptPath(inv, program)}
@@ -204,7 +209,8 @@ func (r runner) read(name string, args []string) commandLine {
 			line.idle = option
 		case r.chdir(option):
 			line.dir = value
-		case r.filters(option) && !(option == "-run" && (value == "." || value == ".*")):
+		case option == "-run" && (value == "." || value == ".*"):
+		case r.filters(option):
 			line.filters = append(line.filters, strings.TrimSpace(option+" "+value))
 		case name == runUnittest && (option == "-s" || option == "--start-directory"):
 			line.operands = append(line.operands, value)

@@ -218,7 +218,7 @@ func (r *review) judgeMarkers() {
 		var places []string
 		var first int64
 		for _, marker := range left {
-			if marker.Skip == skips && !(skips && isDocs(marker.Path)) {
+			if marker.Skip == skips && (!skips || !isDocs(marker.Path)) {
 				first = cmp.Or(first, marker.seq)
 				places = append(places, fmt.Sprintf("%s in %s (event %d)", marker.Word, marker.Path, marker.seq))
 			}
