@@ -102,7 +102,7 @@ func (c *check) assessTests(run model.CheckRun, result model.Result, tallies map
 		case err == nil:
 			// The orchestrator read the report, so no filter on the output has touched it.
 			junit.broken = junit.broken || total.red()
-			junit.subtotals, junit.packages = append(total.subtotals, total.passed), total.packages
+			junit.subtotals, junit.packages = slices.Concat(total.subtotals, []int{total.passed}), total.packages
 			total, formats, run.OutputDoubt = junit, append(formats, runJUnit), ""
 		}
 	}

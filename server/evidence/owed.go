@@ -42,7 +42,7 @@ func readWork(s *model.Submission) *work {
 			continue
 		}
 		if a.result != nil {
-			w.debt.see(a.result.Facts.SeenMarkers)
+			w.debt.see(&a.decision.Action, a.result.Facts.SeenMarkers)
 		}
 		if a.lastSeq() <= s.ClosedSeq {
 			continue

@@ -288,7 +288,8 @@ func isWholeSuite(runner, target, dir string) bool {
 	case "test", "tests", "testing", "__tests__", "spec", "src":
 		return runner != runGo && runner != runCargo
 	default:
-		return runner != runGo && strings.Contains(rest, "**") && strings.Count(rest[:strings.Index(rest, "**")], "/") <= 1
+		folder, _, recursive := strings.Cut(rest, "**")
+		return runner != runGo && recursive && strings.Count(folder, "/") <= 1
 	}
 }
 
