@@ -81,7 +81,26 @@ func analyzeDeclared(action model.Action, space workspace, cwd string, tools []m
 		r.declaredPaths(&r.Reads, cwd, action.Arguments, tool.Reads, model.Target{Invocation: -1})
 		return r.Effects
 	}
-	return model.Effects{}
+	return analyzeUndeclared(action, space, cwd)
+}
+
+// analyzeUndeclared goes by the fields that a caller filled, so that naming a shell "bash" or
+// "terminal" does not slip its commands past every rule.
+func analyzeUndeclared(action model.Action, space workspace, cwd string) model.Effects {
+	r := recorder{space: space}
+	if action.Command != "" {
+		r.Effects = analyzeCommand(action.Command, space, cwd)
+	}
+	if action.Path == "" {
+		return r.Effects
+	}
+	file := model.Target{Invocation: -1, Text: action.Content, OldText: action.OldContent, Edits: true}
+	if action.Content == "" {
+		file.Certainty = model.Possible
+		r.toolPath(&r.Reads, cwd, action.Path, file)
+	}
+	r.toolPath(&r.Writes, cwd, action.Path, file)
+	return r.Effects
 }
 
 func (r *recorder) declaredPaths(list *[]model.Target, cwd string, arguments map[string]any, keys []string, t model.Target) {
