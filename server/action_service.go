@@ -1,0 +1,115 @@
+package server
+
+import (
+	"context"
+	"path"
+	"strings"
+
+	charterv1 "github.com/charter-governance/charter/proto/charter/v1"
+	"github.com/charter-governance/charter/server/model"
+)
+
+type actionService struct {
+	charterv1.UnsafeActionServiceServer
+	*Server
+}
+
+func (s actionService) CheckAction(ctx context.Context, req *charterv1.CheckActionRequest) (*charterv1.CheckActionResponse, error) {
+	secret, err := bearerToken(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return s.check(ctx, secret, req)
+}
+
+func (s actionService) ExplainAction(ctx context.Context, req *charterv1.ExplainActionRequest) (*charterv1.ExplainActionResponse, error) {
+	action, err := actionFromProto(req.GetAction())
+	if err != nil {
+		return nil, err
+	}
+	state, err := s.sessionOrFleet(ctx, req.GetSessionId(), req.GetFleet())
+	if err != nil {
+		return nil, err
+	}
+	session := state.Session
+	if session.ID == "" {
+		session.Fleet, session.HaltReason = state.Fleet.Name, state.Fleet.HaltReason
+		if session.WorkspaceRoot, err = workspaceRoot(req.GetWorkspaceRoot()); err != nil {
+			return nil, err
+		}
+	}
+	g, err := s.governance.of(ctx, state.Fleet.Revision)
+	if err != nil {
+		return nil, err
+	}
+
+	r := judge(g, session, state.Fleet.Revision.Number, action)
+	var history []model.Event
+	if session.ID != "" && len(r.verdict.Requirements) > 0 {
+		if history, err = s.store.History(ctx, session, nil); err != nil {
+			return nil, err
+		}
+	}
+	r.settle(g, history)
+	return &charterv1.ExplainActionResponse{
+		Effect: effectToProto(r.verdict.Effect), Violations: each(r.verdict.Violations, violationToProto),
+		Revision: r.revision, Halted: r.halted(), Checks: r.checks(),
+		Runs:  each(r.effects.Invocations, describeInvocation),
+		Reads: each(r.effects.Reads, describeTarget), Writes: each(r.effects.Writes, describeTarget),
+	}, nil
+}
+
+// actionFromProto refuses an action that lacks what its tool acts on: judging it would permit anything.
+func actionFromProto(action *charterv1.Action) (model.Action, error) {
+	converted := model.Action{
+		Tool: action.GetTool(), Cwd: action.GetCwd(), Command: action.GetCommand(), Path: action.GetPath(),
+		Content: action.GetContent(), OldContent: action.GetOldContent(),
+	}
+	if arguments := action.GetArguments(); arguments != nil {
+		converted.Arguments = arguments.AsMap()
+	}
+	switch converted.Tool {
+	case model.ToolBash:
+		if converted.Command == "" {
+			return converted, model.Invalid("action.command", "is required for Bash")
+		}
+	case model.ToolWrite, model.ToolEdit, model.ToolRead:
+		if converted.Path == "" {
+			return converted, model.Invalid("action.path", "is required for %s", converted.Tool)
+		}
+	case model.ToolApplyPatch:
+		if converted.Content == "" && converted.Command == "" {
+			return converted, model.Invalid("action.content", "is required for apply_patch")
+		}
+	}
+	return converted, nil
+}
+
+func workspaceRoot(root string) (string, error) {
+	switch {
+	case root == "":
+		return "", nil
+	case !path.IsAbs(root):
+		return "", model.Invalid("workspace_root", "must be an absolute path with forward slashes")
+	}
+	return path.Clean(root), nil
+}
+
+func describeInvocation(run model.Invocation) string {
+	return clip(strings.Join(append([]string{run.Program}, run.Args...), " "), 512)
+}
+
+func describeTarget(target model.Target) string {
+	described := target.Path
+	switch {
+	case target.Certainty == model.Unknown:
+		described = "(unresolved)"
+	case target.Certainty == model.Possible:
+		described += " (possibly)"
+	case target.Certainty == model.WholeTree:
+		described += " (files of the tool's choosing)"
+	case target.Recursive:
+		described += " (and all below)"
+	}
+	return clip(described, 1024)
+}

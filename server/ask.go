@@ -1,0 +1,80 @@
+package server
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"slices"
+	"strconv"
+
+	"github.com/charter-governance/charter/server/model"
+	"github.com/charter-governance/charter/store"
+)
+
+// ask decides an action that a rule puts to a person, by what became of the last time it was asked.
+func (c *lockedCheck) ask(ctx context.Context, l locked) (store.Receipt, error) {
+	digest, err := c.actionDigest()
+	if err != nil {
+		return store.Receipt{}, err
+	}
+	asks, err := l.tx.Asks(ctx, l.session, digest)
+	if err != nil {
+		return store.Receipt{}, err
+	}
+	var last model.Escalation
+	if len(asks) > 0 {
+		last = asks[len(asks)-1]
+	}
+	c.escalationID = last.ID
+
+	switch last.State {
+	case model.EscalationOpen:
+		return c.record(ctx, l)
+	case model.EscalationRejected:
+		c.deny(ruleAskRejected, "A person refused this action; do not try it another way. The reason: "+cmp.Or(last.Reason, "none was given."))
+		return c.record(ctx, l)
+	case model.EscalationApproved:
+		c.liftAsks()
+		decision, err := c.record(ctx, l)
+		if err != nil {
+			return store.Receipt{}, err
+		}
+		return decision, l.tx.UseApproval(ctx, last.ID, decision)
+	case model.EscalationUsed:
+		if decision, retried, err := c.lostAnswer(ctx, l, last); retried || err != nil {
+			c.liftAsks()
+			return decision, err
+		}
+	}
+
+	c.escalationID = store.EscalationID(model.EscalationAsk, l.session.ID, digest, strconv.Itoa(len(asks)))
+	raised := c.escalation(c.escalationID, model.EscalationAsk, model.Ask)
+	raised.ActionDigest = digest
+	return c.record(ctx, l, raised)
+}
+
+// lostAnswer finds the decision that used an approval, if this check is a retry of that very call.
+func (c *lockedCheck) lostAnswer(ctx context.Context, l locked, used model.Escalation) (_ store.Receipt, retried bool, _ error) {
+	decision, found, err := l.tx.DecisionAt(ctx, l.session, used.UsedSeq)
+	if err != nil || !found || c.callID == "" || decision.CallID != c.callID {
+		return store.Receipt{}, false, err
+	}
+	_, ran, err := l.tx.ResultOf(ctx, decision.Receipt)
+	return decision.Receipt, !ran, err
+}
+
+// actionDigest covers the contents that are never stored, and the rules that ask: an approval is
+// for exactly what was shown, on exactly those grounds.
+func (r *ruling) actionDigest() (string, error) {
+	encoded, err := json.Marshal([]any{r.action, r.action.Content, r.ruleIDs(model.Ask)})
+	return model.Digest(encoded), err
+}
+
+// liftAsks leaves only the warnings, once a person has approved.
+func (r *ruling) liftAsks() {
+	r.verdict.Violations = slices.DeleteFunc(r.verdict.Violations, func(v model.Violation) bool { return v.Effect == model.Ask })
+	r.verdict.Effect = model.Allow
+	if len(r.verdict.Violations) > 0 {
+		r.verdict.Effect = model.Warn
+	}
+}

@@ -1,0 +1,188 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	charterv1 "github.com/charter-governance/charter/proto/charter/v1"
+	"github.com/charter-governance/charter/server/attention"
+	"github.com/charter-governance/charter/server/model"
+	"github.com/charter-governance/charter/store"
+)
+
+const (
+	// checkTimeout bounds the part of a check that reads the database.
+	checkTimeout = 15 * time.Second
+	// maxBroughtChars keeps the rules that a check brings within what hook hosts pass on.
+	maxBroughtChars = 8000
+)
+
+// errNeedsLock means that a check cannot be decided from a seat alone.
+var errNeedsLock = errors.New("the decision needs the head's lock")
+
+// check decides one action. The fast path is one shared commit, conditional on the epoch. When
+// that has moved, the seat is read again; when history matters, the head is locked.
+func (s *Server) check(ctx context.Context, secret string, req *charterv1.CheckActionRequest) (*charterv1.CheckActionResponse, error) {
+	key := seatKey{secret, req.GetSessionId()}
+	action, invalid := checkedAction(req)
+	if seat, g, ok := s.cachedSeat(key); ok && invalid == nil {
+		response, err := s.checkFromSeat(ctx, seat, g, action, req.GetCallId())
+		if !errors.Is(err, store.ErrStale) && !errors.Is(err, errNeedsLock) {
+			return response, err
+		}
+	}
+
+	ctx, cancel := context.WithTimeout(ctx, checkTimeout)
+	defer cancel()
+	caller, err := s.authorize(ctx, secret, charterv1.ActionService_CheckAction_FullMethodName)
+	if err != nil {
+		return nil, err
+	}
+	if invalid != nil {
+		return nil, invalid
+	}
+	seat, g, err := s.loadSeat(ctx, key, caller)
+	if err != nil {
+		return nil, err
+	}
+	response, err := s.checkFromSeat(ctx, seat, g, action, req.GetCallId())
+	if !errors.Is(err, store.ErrStale) && !errors.Is(err, errNeedsLock) {
+		return response, err
+	}
+	return s.checkUnderLock(ctx, seat, g, action, req.GetCallId())
+}
+
+func checkedAction(req *charterv1.CheckActionRequest) (model.Action, error) {
+	if err := validate(req); err != nil {
+		return model.Action{}, err
+	}
+	return actionFromProto(req.GetAction())
+}
+
+func (s *Server) checkFromSeat(ctx context.Context, seat *seat, g *governance, action model.Action, callID string) (*charterv1.CheckActionResponse, error) {
+	if seat.needsLock() {
+		return nil, errNeedsLock
+	}
+	r := judge(g, seat.Session, seat.Fleet.Revision.Number, action)
+	if r.needsHistory() || r.verdict.Effect.Permits() && !seat.hasSeen(r.touched) {
+		return nil, errNeedsLock
+	}
+	decision, err := s.store.Append(ctx, r.entries(seat.caller.Name, callID, seat.Fleet.Epoch)...)
+	if err != nil {
+		return nil, err
+	}
+	return r.response(decision), nil
+}
+
+func (s *Server) checkUnderLock(ctx context.Context, seat *seat, g *governance, action model.Action, callID string) (response *charterv1.CheckActionResponse, err error) {
+	// Judge, and read the bulk of the history, before others have to wait.
+	c := lockedCheck{actor: seat.caller.Name, callID: callID, ruling: judge(g, seat.Session, seat.Fleet.Revision.Number, action)}
+	if len(c.verdict.Requirements) > 0 {
+		if c.history, err = s.store.History(ctx, seat.Session, nil); err != nil {
+			return nil, err
+		}
+	}
+	sameEpoch := false
+	err = s.actInSession(ctx, seat.SessionState, func(l locked) error {
+		if sameEpoch = l.fleet.Epoch == seat.Fleet.Epoch; !sameEpoch {
+			c.ruling = judge(l.governance, l.session, l.fleet.Revision.Number, action)
+		}
+		response, err = c.decide(ctx, l)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	if sameEpoch && c.verdict.Effect.Permits() {
+		for _, rule := range c.touched {
+			seat.shown.Store(rule.ID, true)
+		}
+	}
+	return response, nil
+}
+
+// lockedCheck is a check that reads or changes history.
+type lockedCheck struct {
+	*ruling
+	actor, callID string
+	history       []model.Event
+}
+
+func (c *lockedCheck) decide(ctx context.Context, l locked) (_ *charterv1.CheckActionResponse, err error) {
+	if l.session.HasNotices {
+		notices, err := l.tx.TakeNotices(ctx, l.session)
+		if err != nil {
+			return nil, err
+		}
+		for _, notice := range notices {
+			c.deny(ruleSkillWithdrawn, notice)
+		}
+	}
+	if len(c.verdict.Requirements) > 0 {
+		if c.history, err = l.tx.History(ctx, l.session, c.history); err != nil {
+			return nil, err
+		}
+		c.settle(l.governance, c.history)
+	}
+
+	var decision store.Receipt
+	switch c.verdict.Effect {
+	case model.Ask:
+		decision, err = c.ask(ctx, l)
+	case model.Halt:
+		decision, err = c.halt(ctx, l)
+	default:
+		decision, err = c.record(ctx, l)
+	}
+	if err != nil {
+		return nil, err
+	}
+	response := c.response(decision)
+	if c.verdict.Effect.Permits() && len(c.touched) > 0 {
+		err = c.bringRules(ctx, l, response)
+	}
+	return response, err
+}
+
+// record appends the decision, and after it any escalation that it raises.
+func (c *lockedCheck) record(ctx context.Context, l locked, raised ...model.EscalationRaised) (store.Receipt, error) {
+	entries := c.entries(c.actor, c.callID, 0)
+	for _, escalation := range raised {
+		entries = append(entries, store.SessionEntry(l.session, model.EntryEscalationRaised, c.actor, escalation))
+	}
+	return l.tx.Append(ctx, entries...)
+}
+
+func (c *lockedCheck) halt(ctx context.Context, l locked) (_ store.Receipt, err error) {
+	if c.escalationID, err = nextHaltID(ctx, l); err != nil {
+		return store.Receipt{}, err
+	}
+	raised := c.escalation(c.escalationID, model.EscalationHalt, model.Halt)
+	decision, err := c.record(ctx, l, raised)
+	if err != nil {
+		return store.Receipt{}, err
+	}
+	_, err = l.tx.HaltSession(ctx, model.System, l.session, "rule "+raised.RuleIDs[0]+": "+raised.Summary)
+	return decision, err
+}
+
+// bringRules adds to the response the scoped rules that the session has not read in full.
+func (c *lockedCheck) bringRules(ctx context.Context, l locked, response *charterv1.CheckActionResponse) error {
+	deliveries, err := l.tx.Deliveries(ctx, l.session, c.revision, 0)
+	if err != nil {
+		return err
+	}
+	unread := slices.DeleteFunc(slices.Clone(c.touched), func(rule *model.Rule) bool {
+		return slices.ContainsFunc(deliveries, func(d model.Delivery) bool { return slices.Contains(d.RuleIDs, rule.ID) })
+	})
+	if len(unread) == 0 {
+		return nil
+	}
+	response.Context = attention.Render(unread, maxBroughtChars)
+	response.ContextRuleIds = each(unread, func(rule *model.Rule) string { return rule.ID })
+	_, err = l.tx.Append(ctx, store.SessionEntry(l.session, model.EntryDelivery, c.actor,
+		model.Delivery{Revision: c.revision, RuleIDs: response.ContextRuleIds}))
+	return err
+}

@@ -1,0 +1,117 @@
+package server
+
+import (
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"google.golang.org/protobuf/reflect/protoreflect"
+	"google.golang.org/protobuf/types/known/structpb"
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	charterv1 "github.com/charter-governance/charter/proto/charter/v1"
+	"github.com/charter-governance/charter/server/model"
+)
+
+type protoEnum interface {
+	~int32
+	protoreflect.Enum
+}
+
+func enumPrefix(values protoreflect.EnumValueDescriptors) string {
+	return strings.TrimSuffix(string(values.Get(0).Name()), "UNSPECIFIED")
+}
+
+// toEnum converts by name: the model's "approved" is the API's SKILL_STATE_APPROVED.
+func toEnum[E protoEnum, Name ~string](name Name) (enum E) {
+	values := enum.Descriptor().Values()
+	if value := values.ByName(protoreflect.Name(enumPrefix(values) + strings.ToUpper(string(name)))); value != nil {
+		enum = E(value.Number())
+	}
+	return enum
+}
+
+// fromEnum undoes toEnum for a validated value; the unspecified one is empty.
+func fromEnum[Name ~string, E protoEnum](enum E) Name {
+	if enum == 0 {
+		return ""
+	}
+	values := enum.Descriptor().Values()
+	return Name(strings.ToLower(strings.TrimPrefix(string(values.ByNumber(enum.Number()).Name()), enumPrefix(values))))
+}
+
+// each converts every item of a list; an empty list gives nil.
+func each[From, To any](items []From, convert func(From) To) []To {
+	if len(items) == 0 {
+		return nil
+	}
+	converted := make([]To, len(items))
+	for i, item := range items {
+		converted[i] = convert(item)
+	}
+	return converted
+}
+
+// clip returns valid UTF-8 of at most about limit bytes, which a proto string must be.
+func clip(text string, limit int) string {
+	if len(text) > limit {
+		return strings.ToValidUTF8(text[:limit], "") + "…"
+	}
+	return strings.ToValidUTF8(text, "\uFFFD")
+}
+
+func timeToProto(t *time.Time) *timestamppb.Timestamp {
+	if t == nil {
+		return nil
+	}
+	return timestamppb.New(*t)
+}
+
+func effectToProto(effect model.Effect) charterv1.Effect {
+	switch effect {
+	case model.Allow:
+		return charterv1.Effect_EFFECT_ALLOW
+	case model.Warn:
+		return charterv1.Effect_EFFECT_WARN
+	case model.Ask:
+		return charterv1.Effect_EFFECT_ASK
+	default:
+		return charterv1.Effect_EFFECT_DENY
+	}
+}
+
+func violationToProto(v model.Violation) *charterv1.Violation {
+	return &charterv1.Violation{RuleId: v.RuleID, Message: clip(v.Message, 8192), Effect: effectToProto(v.Effect)}
+}
+
+// actionToProto converts a stored action, which has no contents.
+func actionToProto(action *model.Action) *charterv1.Action {
+	if action == nil {
+		return nil
+	}
+	converted := &charterv1.Action{Tool: action.Tool, Cwd: action.Cwd, Command: action.Command, Path: action.Path}
+	if action.Arguments != nil {
+		converted.Arguments, _ = structpb.NewStruct(action.Arguments) // They were read from JSON, so they convert.
+	}
+	return converted
+}
+
+func fileFromProto(file *charterv1.File) model.File {
+	if data := file.GetData(); data != nil {
+		return model.File{Path: file.GetPath(), Data: data}
+	}
+	return model.File{Path: file.GetPath(), Data: []byte(file.GetText())}
+}
+
+func fileToProto(file model.File) *charterv1.File {
+	if utf8.Valid(file.Data) {
+		return &charterv1.File{Path: file.Path, Content: &charterv1.File_Text{Text: string(file.Data)}}
+	}
+	return &charterv1.File{Path: file.Path, Content: &charterv1.File_Data{Data: file.Data}}
+}
+
+func problemToProto(p model.Problem) *charterv1.Problem {
+	return &charterv1.Problem{
+		Severity: toEnum[charterv1.ProblemSeverity](p.Severity), File: clip(p.File, 1024), Line: int32(p.Line), Message: clip(p.Message, 1024),
+	}
+}

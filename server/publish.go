@@ -1,0 +1,232 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	charterv1 "github.com/charter-governance/charter/proto/charter/v1"
+	"github.com/charter-governance/charter/server/constitution"
+	"github.com/charter-governance/charter/server/model"
+	"github.com/charter-governance/charter/store"
+)
+
+// errDryRun rolls back a publish that has done everything else.
+var errDryRun = errors.New("dry run")
+
+// publication is one folder on its way to being live, for a fleet or for the organisation.
+type publication struct {
+	by            model.Caller
+	fleet         string
+	files         []model.File
+	reason        string
+	rollbackOf    int64
+	dryRun        bool
+	trustApproved bool
+
+	// stages holds the target first and then, for the organisation, every fleet.
+	stages       []stage
+	problems     []model.Problem
+	skillChanges []*charterv1.SkillChange
+}
+
+// stage is what a publication does to one fleet.
+type stage struct {
+	from, to model.Revision
+	// before is nil when there was no constitution, or none that can still be read.
+	before, after *governance
+}
+
+func (st stage) changes() bool { return st.to.Number != st.from.Number }
+
+// publish validates and compiles with no lock held, then swaps the revisions in one transaction.
+func (s *Server) publish(ctx context.Context, p *publication) error {
+	err := retryIfMoved(func() error {
+		if err := s.stage(ctx, p); err != nil {
+			return err
+		}
+		if !p.dryRun && p.stages[0].changes() {
+			if err := s.store.SaveFiles(ctx, p.files); err != nil {
+				return err
+			}
+		}
+		return s.store.Update(ctx, p.fleet, func(tx *store.Tx) error { return s.commitPublication(ctx, tx, p) })
+	})
+	if errors.Is(err, errDryRun) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	for _, st := range p.stages {
+		// Take hold of what was compiled, so that the next check need not compile it again.
+		if _, err := s.governance.of(ctx, st.to); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *Server) stage(ctx context.Context, p *publication) error {
+	target, err := s.store.Fleet(ctx, p.fleet)
+	if err != nil {
+		return err
+	}
+	org, own := p.files, []model.File(nil)
+	if p.fleet != model.Org {
+		own = p.files
+		if org, err = s.store.Files(ctx, target.Revision.OrgDigest); err != nil {
+			return err
+		}
+	}
+	var compiled *constitution.Revision
+	if compiled, p.problems = constitution.Lint(org, own); compiled == nil || model.HasErrors(p.problems) {
+		return errFolder(p.problems)
+	}
+
+	next := target.Revision
+	if digest := model.DigestFiles(p.files); digest != next.Digest {
+		next.Number, next.Digest = next.Number+1, digest
+	}
+	p.stages = []stage{s.newStage(ctx, target.Revision, next, compiled)}
+	if p.fleet == model.Org && p.stages[0].changes() {
+		return s.stageFleets(ctx, p)
+	}
+	return nil
+}
+
+// stageFleets lays every fleet's own files over the organisation's new ones. One conflict refuses all.
+func (s *Server) stageFleets(ctx context.Context, p *publication) error {
+	fleets, err := s.store.Fleets(ctx, model.Reach{AllFleets: true}, "", 0)
+	if err != nil {
+		return err
+	}
+	org := p.stages[0].to
+	for _, fleet := range fleets {
+		own, err := s.store.Files(ctx, fleet.Revision.Digest)
+		if err != nil {
+			return err
+		}
+		compiled, problems := constitution.Build(p.files, own)
+		for _, problem := range problems {
+			if problem.Severity == model.SeverityError {
+				problem.Message = fmt.Sprintf("in fleet %s: %s", fleet.Name, problem.Message)
+				p.problems = append(p.problems, problem)
+			}
+		}
+		if compiled != nil {
+			next := fleet.Revision
+			next.Number, next.OrgRevision, next.OrgDigest = next.Number+1, org.Number, org.Digest
+			p.stages = append(p.stages, s.newStage(ctx, fleet.Revision, next, compiled))
+		}
+	}
+	if model.HasErrors(p.problems) {
+		return errFolder(p.problems)
+	}
+	return nil
+}
+
+func (s *Server) newStage(ctx context.Context, from, to model.Revision, compiled *constitution.Revision) stage {
+	// A live revision that cannot be read must not stop the publish that replaces it.
+	before, _ := s.governance.of(ctx, from)
+	return stage{from: from, to: to, before: before, after: s.governance.share(layersOf(to), compiled)}
+}
+
+func (s *Server) commitPublication(ctx context.Context, tx *store.Tx, p *publication) error {
+	if err := p.stillCurrent(ctx, tx); err != nil {
+		return err
+	}
+	for i := range p.stages {
+		st := &p.stages[i]
+		if !st.changes() {
+			continue
+		}
+		published := model.Published{
+			Revision: st.to.Number, Digest: st.to.Digest, OrgRevision: st.to.OrgRevision, OrgDigest: st.to.OrgDigest,
+			Reason: p.reason, Constraints: constraintChanges(st.before.constraints(), st.after.Constraints),
+		}
+		if i == 0 {
+			published.RollbackOf = p.rollbackOf
+		}
+		err := tx.Publish(ctx, p.by.Name, st.to.Fleet, published)
+		if err != nil {
+			return err
+		}
+		if st.to, err = tx.Revision(ctx, st.to.Fleet, st.to.Number); err != nil {
+			return err
+		}
+	}
+	if p.dryRun {
+		return errDryRun
+	}
+	return nil
+}
+
+// stillCurrent checks, under the lock, that nothing was published and no fleet made since staging.
+func (p *publication) stillCurrent(ctx context.Context, tx *store.Tx) error {
+	target, err := tx.Fleet(ctx, p.fleet)
+	if err != nil {
+		return err
+	}
+	current := []model.Fleet{target}
+	if p.fleet == model.Org && p.stages[0].changes() {
+		fleets, err := tx.Fleets(ctx, model.Reach{AllFleets: true}, "", 0)
+		if err != nil {
+			return err
+		}
+		current = append(current, fleets...)
+	}
+	if !slices.EqualFunc(current, p.stages, func(f model.Fleet, st stage) bool {
+		return f.Name == st.from.Fleet && f.Revision.Number == st.from.Number
+	}) {
+		return errMoved
+	}
+	return nil
+}
+
+func (g *governance) constraints() []model.Constraint {
+	if g == nil {
+		return nil
+	}
+	return g.Constraints
+}
+
+func constraintChanges(before, after []model.Constraint) (changes []model.ConstraintChange) {
+	remaining := map[string]model.Constraint{}
+	for _, c := range before {
+		remaining[c.ID] = c
+	}
+	for _, c := range after {
+		old, existed := remaining[c.ID]
+		delete(remaining, c.ID)
+		if !existed {
+			changes = append(changes, model.ConstraintChange{ID: c.ID, Change: "added", Source: c.Source, Digest: c.Digest})
+		} else if old != c {
+			changes = append(changes, model.ConstraintChange{ID: c.ID, Change: "changed", Source: c.Source, Digest: c.Digest})
+		}
+	}
+	for _, c := range before {
+		if _, removed := remaining[c.ID]; removed {
+			changes = append(changes, model.ConstraintChange{ID: c.ID, Change: "removed", Source: c.Source})
+		}
+	}
+	return changes
+}
+
+func onlyErrors(problems []model.Problem) []model.Problem {
+	return slices.DeleteFunc(slices.Clone(problems), func(p model.Problem) bool { return p.Severity != model.SeverityError })
+}
+
+func listErrors(problems []model.Problem) string {
+	return strings.Join(each(onlyErrors(problems), model.Problem.String), "\n")
+}
+
+func errFolder(problems []model.Problem) error {
+	faults := onlyErrors(problems)
+	return &model.Error{
+		Kind: model.KindInvalid, Reason: "INVALID_FOLDER", Field: "files", Problems: faults,
+		Message: fmt.Sprintf("files: nothing was published, because of %d error(s):\n%s", len(faults), listErrors(faults)),
+	}
+}

@@ -1,0 +1,89 @@
+package server
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"math"
+	"slices"
+
+	charterv1 "github.com/charter-governance/charter/proto/charter/v1"
+	"github.com/charter-governance/charter/server/model"
+	"github.com/charter-governance/charter/store"
+)
+
+const (
+	defaultReplayLimit = 10000
+	replayPage         = 2000
+	maxReplayChanges   = 200
+)
+
+// replay judges each staged fleet's latest actions by the live revision and by the new one. Both
+// see the action as stored, so what masking removed cannot make a difference between them.
+func (s *Server) replay(ctx context.Context, stages []stage, limit int) (*charterv1.Replay, error) {
+	tally := replayTally{Replay: &charterv1.Replay{}, byAction: map[string]*charterv1.ReplayChange{}}
+	for _, st := range stages {
+		for before, left := int64(math.MaxInt64), limit; left > 0; left -= replayPage {
+			decisions, err := s.store.RecentDecisions(ctx, st.from.Fleet, before, min(left, replayPage))
+			if err != nil {
+				return nil, err
+			}
+			if len(decisions) == 0 {
+				break
+			}
+			for _, decision := range decisions {
+				tally.add(st, decision)
+			}
+			before = decisions[len(decisions)-1].Seq
+		}
+	}
+	slices.SortStableFunc(tally.Changes, func(a, b *charterv1.ReplayChange) int { return cmp.Compare(b.GetCount(), a.GetCount()) })
+	tally.Changes = tally.Changes[:min(len(tally.Changes), maxReplayChanges)]
+	return tally.Replay, nil
+}
+
+type replayTally struct {
+	*charterv1.Replay
+	byAction map[string]*charterv1.ReplayChange
+}
+
+func (t *replayTally) add(st stage, d store.SessionDecision) {
+	t.Actions++
+	before, after := rejudge(st.before, d), rejudge(st.after, d)
+	from, to := before.verdict.Effect, after.verdict.Effect
+	switch {
+	case effectToProto(from) == effectToProto(to):
+		return
+	case from.Permits() && !to.Permits():
+		t.NewlyStopped++
+	case !from.Permits() && to.Permits():
+		t.NewlyAllowed++
+	}
+
+	key, _ := json.Marshal([]any{d.Action, from, to}) // The action was read from JSON.
+	change, known := t.byAction[string(key)]
+	if !known {
+		stricter := after
+		if from.Stricter(to) == from {
+			stricter = before
+		}
+		change = &charterv1.ReplayChange{
+			Action: actionToProto(&d.Action), Before: effectToProto(from), After: effectToProto(to),
+			RuleIds: stricter.ruleIDs(stricter.verdict.Effect), DecisionId: d.ID(),
+		}
+		t.byAction[string(key)] = change
+		t.Changes = append(t.Changes, change)
+	}
+	change.Count++
+}
+
+// rejudge counts a required check as passed only if it had been when the action was first permitted.
+func rejudge(g *governance, d store.SessionDecision) *ruling {
+	r := judge(g, model.Session{SessionInfo: d.Session}, d.Revision, d.Action)
+	for _, need := range r.verdict.Requirements {
+		if !d.Effect.Permits() || !slices.Contains(d.Guarded, need.Check) {
+			r.verdict.Add(need.Violation)
+		}
+	}
+	return r
+}

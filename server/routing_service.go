@@ -1,0 +1,125 @@
+package server
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	charterv1 "github.com/charter-governance/charter/proto/charter/v1"
+	"github.com/charter-governance/charter/server/attention"
+	"github.com/charter-governance/charter/server/model"
+	"github.com/charter-governance/charter/store"
+)
+
+type routingService struct {
+	charterv1.UnsafeRoutingServiceServer
+	*Server
+}
+
+func (s routingService) RouteRules(ctx context.Context, req *charterv1.RouteRulesRequest) (response *charterv1.RouteRulesResponse, _ error) {
+	err := retryIfMoved(func() error {
+		state, err := s.sessionOrFleet(ctx, req.GetSessionId(), req.GetFleet())
+		if err != nil {
+			return err
+		}
+		selection, delivered, err := s.route(ctx, state, req)
+		if err != nil {
+			return err
+		}
+		response = selectionToProto(selection, state.Fleet.Revision.Number)
+		// A person who only looks at what a session would get has not delivered anything to it.
+		if state.Session.ID == "" || !slices.Contains(workers, callerOf(ctx).Role) {
+			return nil
+		}
+		return s.recordDelivery(ctx, state, req.GetCompacted(), deliveryOf(selection, state.Fleet.Revision.Number, delivered))
+	})
+	return response, err
+}
+
+func (s routingService) route(ctx context.Context, state store.SessionState, req *charterv1.RouteRulesRequest) (_ attention.Selection, delivered map[string]bool, _ error) {
+	session := state.Session
+	if session.ID == "" && (req.GetOnlyNew() || req.GetCompacted()) {
+		return attention.Selection{}, nil, model.Invalid("session_id", "is required with only_new or compacted")
+	}
+	g, err := s.governanceOf(ctx, state.Fleet)
+	if err != nil {
+		return attention.Selection{}, nil, err
+	}
+	if req.GetOnlyNew() && !req.GetCompacted() {
+		deliveries, err := s.store.Deliveries(ctx, session, state.Fleet.Revision.Number, g.Settings.RedeliverAfter)
+		if err != nil {
+			return attention.Selection{}, nil, err
+		}
+		delivered = deliveredIDs(deliveries)
+	}
+	return g.index().Route(attention.Request{
+		Task: cmp.Or(req.GetTask(), session.Task), Paths: req.GetPaths(), TaskType: cmp.Or(req.GetTaskType(), session.TaskType),
+		WorkspaceRoot: session.WorkspaceRoot, MaxRules: int(req.GetMaxRules()), MaxChars: int(req.GetMaxChars()), Delivered: delivered,
+	}), delivered, nil
+}
+
+func deliveredIDs(deliveries []model.Delivery) map[string]bool {
+	ids := map[string]bool{}
+	for _, delivery := range deliveries {
+		if delivery.Constitution {
+			ids[attention.ConstitutionID] = true
+		}
+		for _, id := range slices.Concat(delivery.RuleIDs, delivery.SummarizedIDs) {
+			ids[id] = true
+		}
+	}
+	return ids
+}
+
+func deliveryOf(selection attention.Selection, revision int64, delivered map[string]bool) model.Delivery {
+	delivery := model.Delivery{
+		Revision: revision, Constitution: !delivered[attention.ConstitutionID],
+		Skills: each(selection.Skills, func(s attention.RoutedSkill) string { return s.Skill.Name }),
+	}
+	for _, routed := range selection.Rules {
+		if routed.Summarized {
+			delivery.SummarizedIDs = append(delivery.SummarizedIDs, routed.Rule.ID)
+		} else {
+			delivery.RuleIDs = append(delivery.RuleIDs, routed.Rule.ID)
+		}
+	}
+	return delivery
+}
+
+func (s routingService) recordDelivery(ctx context.Context, state store.SessionState, compacted bool, delivery model.Delivery) error {
+	actor := callerOf(ctx).Name
+	moved := false
+	err := s.actInSession(ctx, state, func(l locked) error {
+		if moved = l.fleet.Revision.Number != delivery.Revision; moved {
+			return nil
+		}
+		if compacted {
+			if _, err := l.tx.Append(ctx, store.SessionEntry(l.session, model.EntryCompaction, actor, nil)); err != nil {
+				return err
+			}
+			// Seats remember which scoped rules the session has seen.
+			if err := l.tx.NewEpoch(ctx); err != nil {
+				return err
+			}
+		}
+		_, err := l.tx.Append(ctx, store.SessionEntry(l.session, model.EntryDelivery, actor, delivery))
+		return err
+	})
+	if err == nil && moved {
+		return errMoved
+	}
+	return err
+}
+
+func selectionToProto(selection attention.Selection, revision int64) *charterv1.RouteRulesResponse {
+	return &charterv1.RouteRulesResponse{
+		Context: selection.Context, Revision: revision, CutRuleIds: selection.Cut, Notices: selection.Notices,
+		ConstraintIds: each(selection.Constraints, func(c *model.Constraint) string { return c.ID }),
+		Rules: each(selection.Rules, func(r attention.Routed) *charterv1.RoutedRule {
+			return &charterv1.RoutedRule{Id: r.Rule.ID, Reason: r.Reason, Description: r.Rule.Description, Always: r.Rule.Always, Summarized: r.Summarized}
+		}),
+		Skills: each(selection.Skills, func(s attention.RoutedSkill) *charterv1.RoutedSkill {
+			return &charterv1.RoutedSkill{Name: s.Skill.Name, Version: s.Skill.Version, Description: s.Skill.Description, Reason: s.Reason}
+		}),
+	}
+}

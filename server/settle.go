@@ -1,0 +1,101 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/charter-governance/charter/server/evidence"
+	"github.com/charter-governance/charter/server/model"
+	"github.com/charter-governance/charter/store"
+)
+
+const (
+	idleSweepInterval = 15 * time.Second
+	idleSweepBatch    = 500
+)
+
+// endTree ends a session and its descendants, and reports whether any left unverified work.
+func endTree(ctx context.Context, l locked, actor string) (unverified bool, _ error) {
+	if l.session.EndedAt != nil {
+		return false, nil
+	}
+	tree, err := l.tx.Tree(ctx, l.session)
+	if err != nil {
+		return false, err
+	}
+	history, err := l.tx.History(ctx, l.session, nil)
+	if err != nil {
+		return false, err
+	}
+	for _, member := range tree {
+		if member.Session.EndedAt != nil {
+			continue
+		}
+		recorded, err := settleUnreported(ctx, l, member.Session, history, "The session wrote files, and ended with no accepted report.")
+		if err != nil {
+			return false, err
+		}
+		unverified = unverified || recorded
+		if err := l.tx.EndSession(ctx, actor, member.Session); err != nil {
+			return false, err
+		}
+	}
+	return unverified, l.tx.NewEpoch(ctx)
+}
+
+// sweepIdleSessions settles the sessions that have been silent for their fleet's idle timeout.
+// They stay usable: an agent may come back, and a later report may still be accepted.
+func (s *Server) sweepIdleSessions(ctx context.Context) error {
+	ids, err := s.store.SessionsDueForIdleCheck(ctx, idleSweepBatch)
+	for _, id := range ids {
+		err = errors.Join(err, s.settleIfIdle(ctx, id))
+	}
+	return err
+}
+
+func (s *Server) settleIfIdle(ctx context.Context, id string) error {
+	state, err := s.store.Session(ctx, model.Reach{AllFleets: true}, id)
+	if err != nil {
+		return err
+	}
+	return s.updateSession(ctx, state, func(l locked) error {
+		idle, err := l.tx.MarkIdleIfSilent(ctx, l.session, l.governance.settings().IdleTimeout)
+		if err != nil || !idle {
+			return err
+		}
+		history, err := l.tx.History(ctx, l.session, nil)
+		if err != nil {
+			return err
+		}
+		_, err = settleUnreported(ctx, l, l.session, history, "The session wrote files, and idled out with no accepted report.")
+		return err
+	})
+}
+
+// settleUnreported records a session's own writes as unverified if no verdict has settled them.
+func settleUnreported(ctx context.Context, l locked, session model.Session, history []model.Event, reason string) (bool, error) {
+	history = slices.Clone(history)
+	for i := range history {
+		history[i].Own = history[i].SessionID == session.ID
+	}
+	if !evidence.HasUnsettledWork(history, session.Gate.SettledSeq) {
+		return false, nil
+	}
+	verdict := model.RecordedVerdict{GateVerdict: model.GateVerdict{Outcome: model.Unverified, Reason: reason}, Revision: l.fleet.Revision.Number}
+	return true, recordUnverified(ctx, l.tx, model.System, session, &verdict, "")
+}
+
+// recordUnverified records an unverified verdict with the escalation that it raises.
+func recordUnverified(ctx context.Context, tx *store.Tx, actor string, session model.Session, verdict *model.RecordedVerdict, report string) error {
+	verdict.EscalationID = store.EscalationID(model.EscalationUnverified, session.ID, strconv.FormatInt(session.Gate.LastVerdictSeq, 10))
+	if err := tx.RecordVerdict(ctx, actor, session, *verdict, report); err != nil {
+		return err
+	}
+	_, err := tx.Append(ctx, store.SessionEntry(session, model.EntryEscalationRaised, actor, model.EscalationRaised{
+		ID: verdict.EscalationID, Kind: model.EscalationUnverified, Summary: summarize(verdict.Reason), Agent: session.Agent,
+	}))
+	return err
+}

@@ -1,0 +1,111 @@
+package server
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	"github.com/charter-governance/charter/server/evidence"
+	"github.com/charter-governance/charter/server/model"
+	"github.com/charter-governance/charter/store"
+)
+
+// maxStoredAnswerBytes bounds each answer of a report as the ledger keeps it.
+const maxStoredAnswerBytes = 8192
+
+// verification is one report on its way through the gate.
+type verification struct {
+	model.Submission
+	actor, requestID string
+}
+
+// addRecord completes a submission with all that is on record for the session.
+func addRecord(ctx context.Context, r store.Reader, session model.Session, s *model.Submission) (err error) {
+	// Work stays owed until a report of it is accepted: giving up does not clear it.
+	s.Session, s.ClosedSeq, s.Rejections = session.SessionInfo, session.Gate.AcceptedSeq, session.Gate.Rejections
+	if s.History, err = r.History(ctx, session, s.History); err != nil {
+		return err
+	}
+	s.OwedChecks, err = r.OwedChecks(ctx, session)
+	return err
+}
+
+func (v *verification) decide(ctx context.Context, l locked) (model.RecordedVerdict, error) {
+	if l.governance == nil {
+		return model.RecordedVerdict{}, errNoConstitution(l.fleet.Name)
+	}
+	state := l.session.Gate
+	last, err := l.tx.VerdictAt(ctx, l.fleet.Name, state.LastVerdictSeq)
+	if err != nil || v.requestID != "" && last.RequestID == v.requestID {
+		return last, err
+	}
+	if err := addRecord(ctx, l.tx.Reader, l.session, &v.Submission); err != nil {
+		return model.RecordedVerdict{}, err
+	}
+
+	verdict := model.RecordedVerdict{
+		GateVerdict: maskVerdict(l.governance.gate.Verify(v.Submission)),
+		Revision:    l.fleet.Revision.Number, Attempt: state.Rejections + 1, RequestID: v.requestID,
+	}
+	givenUp := last.Outcome == model.Unverified && !evidence.HasUnsettledWork(v.History, state.SettledSeq)
+	if givenUp && verdict.Outcome != model.Accepted && (last.Attempt > 0 || verdict.Outcome == model.Unverified) {
+		// A person has been told, and nothing was done since: holding the agent again would only loop.
+		verdict.Outcome, verdict.Reason, verdict.EscalationID, verdict.NothingOwed = model.Unverified, last.Reason, last.EscalationID, true
+	}
+
+	report, err := json.Marshal(storedReport(v.Report))
+	switch {
+	case err != nil:
+		return verdict, err
+	case verdict.Outcome == model.Unverified && verdict.EscalationID == "":
+		err = recordUnverified(ctx, l.tx, v.actor, l.session, &verdict, string(report))
+	default:
+		err = l.tx.RecordVerdict(ctx, v.actor, l.session, verdict, string(report))
+	}
+	return verdict, err
+}
+
+func maskVerdict(verdict model.GateVerdict) model.GateVerdict {
+	verdict.Reason = summarize(verdict.Reason)
+	for i := range verdict.Findings {
+		f := &verdict.Findings[i]
+		f.Message, f.Mend = summarize(f.Message), summarize(f.Mend)
+	}
+	return verdict
+}
+
+func storedReport(r model.Report) model.Report {
+	keep := func(text string) string { return clip(evidence.Mask(text), maxStoredAnswerBytes) }
+	keepList := func(items []string) []string { return each(items[:min(len(items), 100)], summarize) }
+	stored := model.Report{
+		CodebasePatterns: keep(r.CodebasePatterns), SimplestSolution: keep(r.SimplestSolution), EdgeCases: keepList(r.EdgeCases),
+		Tests: keep(r.Tests), Regressions: keepList(r.Regressions), UserNeed: keep(r.UserNeed),
+		Extra: map[string]string{}, Markdown: keep(r.Markdown), UnverifiedReason: keep(r.UnverifiedReason),
+	}
+	for name, answer := range r.Extra {
+		stored.Extra[clip(name, 128)] = keep(answer)
+	}
+	return stored
+}
+
+// feedback words a verdict for the agent.
+func feedback(verdict model.GateVerdict) string {
+	var text strings.Builder
+	switch verdict.Outcome {
+	case model.Accepted:
+		return "The report is accepted."
+	case model.Unverified:
+		text.WriteString("The work is recorded as unverified, and a person has been told. " + verdict.Reason)
+	default:
+		text.WriteString("The report is rejected. Go back to Evaluate, mend each finding and report again. If you cannot verify the work, say so and why.")
+	}
+	names := map[model.FailureMode]string{}
+	for _, guide := range evidence.FailureModes() {
+		names[guide.Mode] = guide.Name
+	}
+	for _, f := range verdict.Findings {
+		fmt.Fprintf(&text, "\n- %s: %s %s", names[f.Mode], f.Message, f.Mend)
+	}
+	return text.String()
+}
