@@ -152,6 +152,7 @@ func newTokenCommand() *cobra.Command {
 		newTokenCreateCommand(),
 		newTokenListCommand(),
 		newTokenRevokeCommand(),
+		newRecoverCommand(),
 	)
 }
 

@@ -28,6 +28,9 @@ func newRootCommand() *cobra.Command {
 	root.PersistentFlags().Bool("json", false, "print JSON")
 	root.AddCommand(
 		// One command a line.
+		newServeCommand(),
+		newMigrateCommand(),
+		newSQLCommand(),
 		newInitCommand(),
 		newLintCommand(),
 		newApplyCommand(),
