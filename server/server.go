@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"google.golang.org/grpc"
-	"google.golang.org/grpc/health"
 	"google.golang.org/grpc/health/grpc_health_v1"
 	"google.golang.org/grpc/keepalive"
 	"google.golang.org/grpc/reflection"
@@ -37,18 +36,22 @@ type Server struct {
 	dataDir    string
 	governance *governanceCache
 	seats      *seatCache
-	health     *health.Server
+	health     *healthService
+	// draining is closed when Run's context ends. A stream that could go on for ever ends then.
+	draining chan struct{}
 }
 
 // New returns a Server. Serve it through GRPC, and keep Run going beside that.
 func New(config Config) *Server {
+	draining := make(chan struct{})
 	return &Server{
 		store:      config.Store,
 		log:        cmp.Or(config.Logger, slog.Default()),
 		dataDir:    config.DataDir,
 		governance: newGovernanceCache(config.Store),
 		seats:      newSeatCache(),
-		health:     health.NewServer(),
+		health:     newHealthService(draining),
+		draining:   draining,
 	}
 }
 
@@ -74,11 +77,15 @@ func (s *Server) GRPC(options ...grpc.ServerOption) *grpc.Server {
 	return server
 }
 
-// Run does the replica's background work until ctx ends. Any number of replicas may run it.
+// Run does the replica's background work until ctx ends, and then begins the drain: health
+// turns to NOT_SERVING and open streams end. Call it once.
 func (s *Server) Run(ctx context.Context) {
 	var jobs sync.WaitGroup
 	jobs.Go(func() { s.repeat(ctx, healthInterval, "check the database", s.checkHealth) })
 	jobs.Go(func() { s.repeat(ctx, idleSweepInterval, "settle idle sessions", s.sweepIdleSessions) })
+	<-ctx.Done()
+	s.health.Shutdown()
+	close(s.draining)
 	jobs.Wait()
 }
 

@@ -7,14 +7,15 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
+	"net/http"
 	"os"
 	"os/signal"
 	"path/filepath"
-	"sync"
 	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/sync/errgroup"
 	"google.golang.org/grpc"
 
 	"github.com/charter-governance/charter/migrations"
@@ -31,6 +32,7 @@ type serveOptions struct {
 	database
 	transport
 	listen, http string
+	httpGiven    bool
 }
 
 func newServeCommand() *cobra.Command {
@@ -49,6 +51,7 @@ func newServeCommand() *cobra.Command {
 	return local(cmd, func(out *printer, _ []string) error {
 		ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
 		defer stop()
+		opts.httpGiven = cmd.Flags().Changed("http")
 		return serve(ctx, out, opts)
 	})
 }
@@ -85,41 +88,71 @@ func serve(ctx context.Context, out *printer, opts serveOptions) error {
 		return fmt.Errorf("set up the database: %w", err)
 	}
 
+	charter := server.New(server.Config{Store: db, Logger: log, DataDir: dir})
+	r := replica{log: log, charter: charter, grpc: charter.GRPC(opts.serverOptions()...), http: newHTTPServer(routes(charter), log)}
+
 	// Only now does it listen: a client that can connect can be served.
-	listener, err := net.Listen("tcp", opts.listen)
-	if err != nil {
+	if r.grpcListener, err = net.Listen("tcp", opts.listen); err != nil {
+		return fmt.Errorf("--listen: %w", err)
+	}
+	defer r.grpcListener.Close()
+	ready := readiness{Addr: dialAddr(r.grpcListener), TLS: opts.tls != nil, DataDir: dir, FirstStart: firstStart}
+	if r.httpListener, err = opts.listenHTTP(log); err != nil {
 		return err
 	}
-	defer listener.Close()
-	ready := readiness{Addr: dialAddr(listener), TLS: opts.tls != nil, DataDir: dir, FirstStart: firstStart}
-	if err := saveLine(filepath.Join(dir, addrFile), ready.url()); err != nil {
+	if r.httpListener != nil {
+		defer r.httpListener.Close()
+		ready.HTTP = cmp.Or(ifSet(ready.TLS, "https://"), "http://") + dialAddr(r.httpListener)
+	}
+	if err := ready.save(); err != nil {
 		// A replica with a read-only data folder can still serve.
 		log.Warn("local commands will not find this server", "error", err)
 	}
 	if err := out.result(ready, func() { ready.print(out) }); err != nil {
 		return err
 	}
-	return run(ctx, log, server.New(server.Config{Store: db, Logger: log, DataDir: dir}), listener, opts.serverOptions())
+	return r.run(ctx)
 }
 
-// run serves until ctx ends, then lets the calls in flight finish.
-func run(ctx context.Context, log *slog.Logger, charter *server.Server, listener net.Listener, options []grpc.ServerOption) error {
-	ctx, stop := context.WithCancel(ctx)
-	defer stop()
-	grpcServer := charter.GRPC(options...)
-	var background sync.WaitGroup
-	background.Go(func() { charter.Run(ctx) })
-	background.Go(func() {
-		<-ctx.Done()
-		log.Info("stopping")
-		force := time.AfterFunc(drainTimeout, grpcServer.Stop)
-		defer force.Stop()
-		grpcServer.GracefulStop()
+// replica is a server with its listeners. httpListener may be nil.
+type replica struct {
+	log                        *slog.Logger
+	charter                    *server.Server
+	grpc                       *grpc.Server
+	http                       *http.Server
+	grpcListener, httpListener net.Listener
+}
+
+// run serves until ctx ends or a listener fails, then lets the calls in flight finish.
+func (r replica) run(ctx context.Context) error {
+	tasks, ctx := errgroup.WithContext(ctx)
+	tasks.Go(func() error { return unless(r.grpc.Serve(r.grpcListener), grpc.ErrServerStopped) })
+	if r.httpListener != nil {
+		tasks.Go(func() error { return unless(r.http.Serve(r.httpListener), http.ErrServerClosed) })
+	}
+	tasks.Go(func() error {
+		r.charter.Run(ctx)
+		r.drain()
+		return nil
 	})
-	err := grpcServer.Serve(listener)
-	stop()
-	background.Wait()
-	if errors.Is(err, grpc.ErrServerStopped) {
+	return tasks.Wait()
+}
+
+// drain stops HTTP last, so that /readyz says "not ready" while the calls in flight finish.
+func (r replica) drain() {
+	r.log.Info("stopping")
+	ctx, cancel := context.WithTimeout(context.Background(), drainTimeout)
+	defer cancel()
+	defer context.AfterFunc(ctx, r.grpc.Stop)()
+	r.grpc.GracefulStop()
+	if r.http.Shutdown(ctx) != nil {
+		r.http.Close()
+	}
+}
+
+// unless returns err unless it is the expected one.
+func unless(err, expected error) error {
+	if errors.Is(err, expected) {
 		return nil
 	}
 	return err
@@ -137,6 +170,7 @@ func dialAddr(listener net.Listener) string {
 // readiness is what serve prints once it listens.
 type readiness struct {
 	Addr       string `json:"addr"`
+	HTTP       string `json:"http,omitempty"`
 	TLS        bool   `json:"tls"`
 	DataDir    string `json:"data_dir"`
 	FirstStart bool   `json:"first_start"`
@@ -144,8 +178,21 @@ type readiness struct {
 
 func (r readiness) url() string { return ifSet(r.TLS, "https://") + r.Addr }
 
+// save writes addrFile last: whoever waits for it finds everything else in place.
+func (r readiness) save() error {
+	if r.HTTP != "" {
+		if err := saveLine(filepath.Join(r.DataDir, httpAddrFile), r.HTTP); err != nil {
+			return err
+		}
+	}
+	return saveLine(filepath.Join(r.DataDir, addrFile), r.url())
+}
+
 func (r readiness) print(out *printer) {
 	out.linef("Charter is listening on %s", r.url())
+	if r.HTTP != "" {
+		out.linef("The console, metrics and health are at %s", r.HTTP)
+	}
 	if !r.FirstStart {
 		return
 	}
