@@ -15,6 +15,9 @@ import (
 	"github.com/charter-governance/charter/server/model"
 )
 
+// maxProblemsSent is how many problems fit in the status of a refused Publish.
+const maxProblemsSent = 50
+
 func newApplyCommand() *cobra.Command {
 	req := &charterv1.PublishRequest{}
 	var includes []string
@@ -44,6 +47,9 @@ func newApplyCommand() *cobra.Command {
 		req.Files = filesToSend(files)
 		published, err := c.Constitution.Publish(ctx, req)
 		if refused := problemsOf(err); model.HasErrors(refused) {
+			if len(refused) >= maxProblemsSent {
+				out.notef("The server sends only the first %d problems; `charter lint` lists them all.", maxProblemsSent)
+			}
 			return refuseFolder(out, args[0], append(problems, refused...))
 		} else if err != nil {
 			return err

@@ -9,13 +9,13 @@ import (
 	"io/fs"
 	"time"
 
+	"github.com/google/renameio/v2/maybe"
 	"github.com/spf13/cobra"
 	"google.golang.org/grpc"
 	"google.golang.org/protobuf/encoding/protojson"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/charter-governance/charter/client"
-	"github.com/charter-governance/charter/cmd/charter/internal/disk"
 	charterv1 "github.com/charter-governance/charter/proto/charter/v1"
 )
 
@@ -212,7 +212,7 @@ func newAuditWatchCommand() *cobra.Command {
 				return err
 			}
 			if cursorFile != "" {
-				if err := disk.Replace(cursorFile, []byte(batch.GetCursor()+"\n")); err != nil {
+				if err := maybe.WriteFile(cursorFile, []byte(batch.GetCursor()+"\n"), 0o644); err != nil {
 					return fmt.Errorf("--cursor-file: %w", err)
 				}
 			}

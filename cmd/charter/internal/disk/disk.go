@@ -64,11 +64,3 @@ func createFile(root *os.Root, name string, data []byte) error {
 	}
 	return err
 }
-
-// Replace writes a file so that a reader, or a crash, meets the old contents or the new.
-func Replace(path string, data []byte) error {
-	if err := os.WriteFile(path+".new", data, 0o644); err != nil {
-		return err
-	}
-	return os.Rename(path+".new", path)
-}

@@ -13,10 +13,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/google/renameio/v2/maybe"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"github.com/charter-governance/charter/cmd/charter/internal/disk"
 	"github.com/charter-governance/charter/server/model"
 )
 
@@ -69,7 +69,7 @@ func (r *record) set(dir, name string, installed *entry) error {
 	if err != nil {
 		return err
 	}
-	return disk.Replace(filepath.Join(dir, recordFile), append(data, '\n'))
+	return maybe.WriteFile(filepath.Join(dir, recordFile), append(data, '\n'), 0o644)
 }
 
 // checkName refuses a name that is not that of a visible folder directly in the synced one.
