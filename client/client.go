@@ -68,6 +68,7 @@ type Client struct {
 	Escalations  charterv1.EscalationServiceClient
 	Evidence     charterv1.EvidenceServiceClient
 	Fleets       charterv1.FleetServiceClient
+	Insight      charterv1.InsightServiceClient
 	Routing      charterv1.RoutingServiceClient
 	Sessions     charterv1.SessionServiceClient
 	Skills       charterv1.SkillServiceClient
@@ -115,6 +116,7 @@ func Dial(addr string, opts Options) (*Client, error) {
 		Escalations:  charterv1.NewEscalationServiceClient(conn),
 		Evidence:     charterv1.NewEvidenceServiceClient(conn),
 		Fleets:       charterv1.NewFleetServiceClient(conn),
+		Insight:      charterv1.NewInsightServiceClient(conn),
 		Routing:      charterv1.NewRoutingServiceClient(conn),
 		Sessions:     charterv1.NewSessionServiceClient(conn),
 		Skills:       charterv1.NewSkillServiceClient(conn),
