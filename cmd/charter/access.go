@@ -190,7 +190,7 @@ func newTokenListCommand() *cobra.Command {
 		Short: "List tokens, without their secrets",
 		Args:  takes("[PRINCIPAL]"),
 	}, func(ctx context.Context, c *client.Client, out *printer, args []string) error {
-		all, err := allPages(ctx, c.Access.ListTokens, &charterv1.ListTokensRequest{Principal: optionalArg(args, 0)})
+		all, err := allPages(ctx, c.Access.ListTokens, &charterv1.ListTokensRequest{Principal: optionalArg(args)})
 		if err != nil {
 			return err
 		}

@@ -39,7 +39,7 @@ func newAuditVerifyCommand() *cobra.Command {
 	fleetFilterFlag(cmd, &req.Fleet)
 	cmd.Flags().StringVar(&checkpointFile, "checkpoint", "", "a checkpoint `file` that the ledger must still extend")
 	return remote(cmd, func(ctx context.Context, c *client.Client, out *printer, _ []string) (err error) {
-		if cmd.Flags().Changed("checkpoint") {
+		if checkpointFile != "" {
 			if req.Checkpoint, err = readCheckpoint(checkpointFile); err != nil {
 				return fmt.Errorf("--checkpoint: %w", err)
 			}

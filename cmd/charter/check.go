@@ -40,7 +40,7 @@ The exit status is 0 if it would be, 2 if it would not, and 1 on an error.`,
 	cmd.Flags().StringVar(&action.Cwd, "cwd", "", "the action's working `folder` (default: this one; with --workspace or --session, the root)")
 	cmd.MarkFlagsMutuallyExclusive("session", "workspace")
 	return remote(cmd, func(ctx context.Context, c *client.Client, out *printer, args []string) error {
-		action.Command = optionalArg(args, 0)
+		action.Command = optionalArg(args)
 		if err := cmp.Or(completeAction(action, arguments), placeAction(req)); err != nil {
 			return err
 		}

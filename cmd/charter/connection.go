@@ -189,6 +189,9 @@ func remoteAs(localToken string, cmd *cobra.Command, run remoteFunc) *cobra.Comm
 	conn := &connection{localToken: localToken}
 	conn.addFlags(cmd.Flags())
 	return local(cmd, func(out *printer, args []string) error {
+		if err := refuseEmpty(cmd, "addr", "token-file", "data-dir", "fleet", "session", "checkpoint"); err != nil {
+			return err
+		}
 		addr, opts, err := conn.resolve()
 		if err != nil {
 			return err

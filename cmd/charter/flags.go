@@ -32,11 +32,22 @@ func takes(names ...string) cobra.PositionalArgs {
 	}
 }
 
-func optionalArg(args []string, i int) string {
-	if i < len(args) {
-		return args[i]
+func optionalArg(args []string) string {
+	if len(args) == 0 {
+		return ""
 	}
-	return ""
+	return args[0]
+}
+
+// refuseEmpty refuses these flags with an empty value, as from an unset shell variable, where the
+// default would reach further than was meant: every fleet, or the admin's token.
+func refuseEmpty(cmd *cobra.Command, names ...string) error {
+	for _, name := range names {
+		if flag := cmd.Flags().Lookup(name); flag != nil && flag.Changed && flag.Value.String() == "" {
+			return fmt.Errorf("--%s is empty", name)
+		}
+	}
+	return nil
 }
 
 // orgFleet is the fleet name of the organisation's layer.

@@ -66,7 +66,7 @@ func newFleetHaltCommand() *cobra.Command {
 	}
 	requiredReasonFlag(cmd, &req.Reason)
 	return remote(cmd, func(ctx context.Context, c *client.Client, out *printer, args []string) error {
-		req.Fleet = optionalArg(args, 0)
+		req.Fleet = optionalArg(args)
 		halted, err := c.Fleets.HaltFleet(ctx, req)
 		if err != nil {
 			return err
@@ -84,7 +84,7 @@ func newFleetResumeCommand() *cobra.Command {
 	}
 	reasonFlag(cmd, &req.Reason)
 	return remote(cmd, func(ctx context.Context, c *client.Client, out *printer, args []string) error {
-		req.Fleet = optionalArg(args, 0)
+		req.Fleet = optionalArg(args)
 		resumed, err := c.Fleets.ResumeFleet(ctx, req)
 		if err != nil {
 			return err

@@ -98,7 +98,7 @@ func newSkillListCommand() *cobra.Command {
 	fleetFilterFlag(cmd, &req.Fleet)
 	cmd.Flags().Var(enumsFlag[charterv1.SkillState]{&req.States}, "state", "only versions in these `states`, such as approved")
 	return remote(cmd, func(ctx context.Context, c *client.Client, out *printer, args []string) error {
-		req.Name = optionalArg(args, 0)
+		req.Name = optionalArg(args)
 		all, err := allPages(ctx, c.Skills.ListSkills, req)
 		if err != nil {
 			return err
