@@ -1,5 +1,15 @@
 -- The views for people. They show only what the hash chain covers.
 
+CREATE TABLE charter.anchors (
+    fleet     text COLLATE "C" PRIMARY KEY REFERENCES charter.heads,
+    seq       bigint NOT NULL,
+    hash      bytea NOT NULL,
+    kept      bytea NOT NULL,
+    signature bytea NOT NULL
+);
+COMMENT ON TABLE charter.anchors IS 'How far each ledger has been pruned, and the chain hash from which the rest goes on.';
+COMMENT ON COLUMN charter.anchors.kept IS 'A digest of the entries that remain up to the anchor, which the chain can no longer vouch for.';
+
 CREATE TABLE charter.sql_logins (
     name       text COLLATE "C" PRIMARY KEY,
     all_fleets boolean NOT NULL,

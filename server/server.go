@@ -36,6 +36,7 @@ type Server struct {
 	dataDir    string
 	governance *governanceCache
 	seats      *seatCache
+	heads      *headFeed
 	health     *healthService
 	// draining is closed when Run's context ends. A stream that could go on for ever ends then.
 	draining chan struct{}
@@ -50,6 +51,7 @@ func New(config Config) *Server {
 		dataDir:    config.DataDir,
 		governance: newGovernanceCache(config.Store),
 		seats:      newSeatCache(),
+		heads:      newHeadFeed(config.Store),
 		health:     newHealthService(draining),
 		draining:   draining,
 	}
@@ -66,6 +68,7 @@ func (s *Server) GRPC(options ...grpc.ServerOption) *grpc.Server {
 
 	charterv1.RegisterAccessServiceServer(server, accessService{Server: s})
 	charterv1.RegisterActionServiceServer(server, actionService{Server: s})
+	charterv1.RegisterAuditServiceServer(server, auditService{Server: s})
 	charterv1.RegisterConstitutionServiceServer(server, constitutionService{Server: s})
 	charterv1.RegisterEscalationServiceServer(server, escalationService{Server: s})
 	charterv1.RegisterEvidenceServiceServer(server, evidenceService{Server: s})

@@ -12,6 +12,11 @@ const (
 	EntryDelivery EntryKind = "delivery" // Delivery
 )
 
+// Prunable reports whether entries of this kind may be pruned.
+func (k EntryKind) Prunable() bool {
+	return k == EntryDecision || k == EntryResult || k == EntryDelivery
+}
+
 // The kinds that stay for ever.
 const (
 	EntryCompaction         EntryKind = "compaction"          // no body

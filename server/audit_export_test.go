@@ -1,0 +1,6 @@
+package server
+
+import "time"
+
+// DropStalledWatchersAfter must be called before the server serves.
+func (s *Server) DropStalledWatchersAfter(limit time.Duration) { s.heads.stallLimit = limit }
