@@ -143,6 +143,7 @@ func (c *call) describePatch(t *toolCall) error {
 func (c *call) addShellFiles(t *toolCall, explained *charterv1.ExplainActionResponse) {
 	add := func(tool string, files []string) {
 		for _, file := range files {
+			file = strings.TrimSuffix(strings.TrimSuffix(file, " (and all below)"), " (possibly)")
 			if target, otherNames := c.names(c.session.GetWorkspaceRoot(), file); len(otherNames) > 0 {
 				t.addFiles(tool, append(otherNames, target))
 			}

@@ -45,9 +45,10 @@ func digestTree(ctx context.Context, root string) (string, error) {
 	if g.index = filepath.Join(scratch, "index"); g.err == nil {
 		g.err = copyIndex(index, g.index)
 	}
-	changed := g.run(ctx, "", "ls-files", "-z", "--modified", "--others", "--exclude-standard")
-	if changed != "" {
-		g.run(ctx, changed, "update-index", "--add", "--remove", "--replace", "--info-only", "-z", "--stdin")
+	changed := strings.FieldsFunc(g.run(ctx, "", "ls-files", "-z", "--modified", "--others", "--exclude-standard"), func(r rune) bool { return r == 0 })
+	if len(changed) > 0 {
+		slices.Sort(changed) // a file that became a folder must go before that folder's files come
+		g.run(ctx, strings.Join(changed, "\x00")+"\x00", "update-index", "--add", "--remove", "--replace", "--info-only", "-z", "--stdin")
 	}
 	entries := g.run(ctx, "", "ls-files", "-z", "--stage", "-v")
 	if g.err != nil {
@@ -56,7 +57,7 @@ func digestTree(ctx context.Context, root string) (string, error) {
 	return digestEntries(ctx, root, entries, changed)
 }
 
-func digestEntries(ctx context.Context, root, entries, changed string) (string, error) {
+func digestEntries(ctx context.Context, root, entries string, changed []string) (string, error) {
 	sum := sha256.New()
 	var nested []string
 	for entry := range strings.SplitSeq(entries, "\x00") {
@@ -70,7 +71,7 @@ func digestEntries(ctx context.Context, root, entries, changed string) (string, 
 		}
 	}
 	// Git lists a repository that is no submodule as a folder.
-	for name := range strings.SplitSeq(changed, "\x00") {
+	for _, name := range changed {
 		if dir, isFolder := strings.CutSuffix(name, "/"); isFolder {
 			nested = append(nested, dir)
 		}

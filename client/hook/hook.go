@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -150,7 +151,7 @@ func fault(event string, err error) reply {
 	}
 	switch status.Code(err) {
 	case codes.Unavailable, codes.DeadlineExceeded:
-		cause = "the server did not answer (" + cause + ")"
+		cause = "the server did not answer (" + strings.NewReplacer("connection error: desc = ", "", "transport: ", "", `"`, "").Replace(cause) + ")"
 		mend = "start `charter serve` or correct CHARTER_ADDR, then " + mend
 	case codes.Unauthenticated, codes.PermissionDenied:
 		mend = "give the hook an orchestrator's token in CHARTER_TOKEN, then " + mend

@@ -1,0 +1,178 @@
+package hook
+
+import (
+	"encoding/json"
+	"errors"
+	"io"
+	"strings"
+	"testing"
+	"time"
+	"unicode/utf16"
+	"unicode/utf8"
+
+	"github.com/charter-governance/charter/client"
+	charterv1 "github.com/charter-governance/charter/proto/charter/v1"
+)
+
+func answer(t *testing.T, stdin io.Reader, config Config) output {
+	t.Helper()
+	var stdout strings.Builder
+	if err := Run(t.Context(), stdin, &stdout, config); err != nil {
+		t.Fatal(err)
+	}
+	var out output
+	if err := json.Unmarshal([]byte(stdout.String()), &out); err != nil {
+		t.Fatalf("%q: %v", stdout.String(), err)
+	}
+	return out
+}
+
+func wantFault(t *testing.T, out output, denied bool) {
+	t.Helper()
+	if !strings.HasPrefix(out.SystemMessage, FaultPrefix) || !strings.Contains(out.SystemMessage, "charter doctor") {
+		t.Errorf("the user is told %q", out.SystemMessage)
+	}
+	if out.Decision != "" {
+		t.Errorf("a fault blocks: %+v", out)
+	}
+	if got := out.Specific != nil && out.Specific.Permission == deny && out.Specific.PermissionReason != ""; got != denied {
+		t.Errorf("denied is %t, want %t", got, denied)
+	}
+}
+
+func TestFaultsDenyToolsAndHoldNothingElse(t *testing.T) {
+	t.Parallel()
+	for name, config := range map[string]Config{
+		"error": {Connect: func() (*client.Client, error) { return nil, errors.New("no token") }},
+		"panic": {Connect: func() (*client.Client, error) { panic("boom") }},
+		"hang":  {Connect: func() (*client.Client, error) { <-t.Context().Done(); return nil, io.EOF }, Timeout: 300 * time.Millisecond},
+	} {
+		for _, event := range Claude.Events() {
+			t.Run(name+"/"+event, func(t *testing.T) {
+				t.Parallel()
+				config := config
+				config.Host = Claude
+				out := answer(t, strings.NewReader(`{"session_id":"s","hook_event_name":"`+event+`"}`), config)
+				wantFault(t, out, event == preToolUse)
+				if event == stop && out.Specific != nil {
+					t.Error("context at stop would prolong the turn")
+				}
+			})
+		}
+	}
+}
+
+func TestInputThatCannotBeRead(t *testing.T) {
+	t.Parallel()
+	for input, denied := range map[string]bool{
+		``: true, `null`: true, `[1]`: true, `{}`: true, "\x00\xff": true,
+		`{"hook_event_name":"PreToolUse"}`:                           true,
+		`{"hook_event_name":"PreToolUse","session_id":7}`:            true,
+		`{"tool_input":{"hook_event_name":"Stop"},"tool_name":"Ba`:   true,
+		`{"cwd":"\"hook_event_name\":\"Stop\"","tool_name":"Ba`:      true,
+		`{"cwd":"/a{b","hook_event_name": "Stop","last_assistant_me`: false,
+		`{"session_id":7,"hook_event_name":"UserPromptSubmit"}`:      false,
+	} {
+		t.Run(input, func(t *testing.T) { wantFault(t, answer(t, strings.NewReader(input), Config{Host: Codex}), denied) })
+	}
+	t.Run("huge", func(t *testing.T) {
+		input := io.MultiReader(strings.NewReader(`{"hook_event_name":"PreToolUse","x":"`), strings.NewReader(strings.Repeat("a", maxEventBytes)))
+		out := answer(t, input, Config{Host: Claude, Timeout: time.Minute})
+		if wantFault(t, out, true); !strings.Contains(out.SystemMessage, "64 MiB") {
+			t.Errorf("the limit is not named: %s", out.SystemMessage)
+		}
+	})
+	t.Run("never closed", func(t *testing.T) {
+		stdin, writer := io.Pipe()
+		defer writer.Close()
+		wantFault(t, answer(t, stdin, Config{Host: Claude, Timeout: time.Millisecond}), true)
+	})
+}
+
+func TestTextFitsTheHost(t *testing.T) {
+	t.Parallel()
+	for _, letter := range []string{"a", "é", "😀"} {
+		long := strings.Repeat(letter, 20000)
+		claude, codex := Claude.fit(long), Codex.fit(long)
+		if n := len(utf16.Encode([]rune(claude))); n > 10000 || n < 9900 || len(codex) > 9000 {
+			t.Errorf("%s: %d units for Claude Code, %d bytes for Codex", letter, n, len(codex))
+		}
+		if !utf8.ValidString(claude+codex) || !strings.HasSuffix(claude, cutNote) {
+			t.Errorf("%s is cut badly", letter)
+		}
+	}
+	if exact := strings.Repeat("é", 10000); Claude.fit(exact) != exact {
+		t.Error("text at the limit is cut")
+	}
+}
+
+func TestUnknownEffectsDeny(t *testing.T) {
+	t.Parallel()
+	c := &call{Config: Config{Host: Claude}, event: &event{}}
+	for _, effect := range []charterv1.Effect{0, 99} {
+		if r := c.replyTo(&charterv1.CheckActionResponse{Effect: effect}); r.permission != deny || r.reason == "" {
+			t.Errorf("effect %d: %+v", effect, r)
+		}
+	}
+}
+
+func TestResults(t *testing.T) {
+	t.Parallel()
+	const unknown = -1
+	for _, tc := range []struct {
+		host       Host
+		event      string
+		exitCode   int32
+		background bool
+		output     string
+	}{
+		{Claude, `"tool_name":"Bash","tool_response":{"stdout":"ok","stderr":"note"}`, 0, false, "ok\nnote"},
+		{Claude, `"tool_name":"Bash","tool_response":{"stdout":"ok","returnCodeInterpretation":"No matches found"}`, unknown, false, "ok"},
+		{Claude, `"tool_name":"Bash","tool_response":{"stdout":"ok","interrupted":true}`, unknown, false, ""},
+		{Claude, `"tool_name":"Bash","tool_response":{"stdout":"ok","backgroundTaskId":"b","timedOutAfterMs":5}`, unknown, true, ""},
+		{Claude, `"tool_name":"Bash","hook_event_name":"PostToolUseFailure","error":"Exit code 2\nFAIL"`, 2, false, "FAIL"},
+		{Claude, `"tool_name":"Bash","hook_event_name":"PostToolUseFailure","error":"timed out\nok"`, unknown, false, ""},
+		{Claude, `"tool_name":"mcp__a__b","tool_response":[{"type":"text","text":"fine"}]`, 0, false, "fine"},
+		{Claude, `"tool_name":"mcp__a__b","hook_event_name":"PostToolUseFailure","error":"no"`, 1, false, "no"},
+		{Codex, `"tool_name":"Bash","tool_response":"Exit code 0\nok"`, unknown, false, "Exit code 0\nok"},
+		{Codex, `"tool_name":"Bash","tool_response":{"exit_code":3,"output":"no"}`, 3, false, "no"},
+		{Codex, `"tool_name":"mcp__a__b","tool_response":{"content":[{"text":"no"}],"isError":true}`, 1, false, "no"},
+		{Codex, `"tool_name":"mcp__a__b","tool_response":{"score":1}`, unknown, false, `{"score":1}`},
+	} {
+		c := &call{Config: Config{Host: tc.host}, event: &event{}}
+		if err := json.Unmarshal([]byte("{"+tc.event+"}"), c.event); err != nil {
+			t.Fatal(err)
+		}
+		result, exitCode := c.result(), int32(unknown)
+		if result.ExitCode != nil {
+			exitCode = result.GetExitCode()
+		}
+		if exitCode != tc.exitCode || result.GetBackground() != tc.background || c.output() != tc.output {
+			t.Errorf("%s %s: got %v with output %q", tc.host, tc.event, result, c.output())
+		}
+	}
+}
+
+func TestAsksUser(t *testing.T) {
+	t.Parallel()
+	for message, want := range map[string]bool{
+		"I changed the parser.\n\nShould zero be an error?":           true,
+		"Which do you prefer? Both work, and I can do either.":        true,
+		"Which one?\n\n1. Return an error\n2. Return zero":            true,
+		"**Keep the old name (`Div`)?**":                              true,
+		"Faut-il garder l'ancien nom\u00a0?\r\n":                      true,
+		"Keep it?\n\nLet me know.":                                    true,
+		"古い名前を残しますか？":                                                 true,
+		"Done, all tests pass. Anything else?":                        false,
+		"Why did it fail? A missing guard.\n\nIt is fixed.":           false,
+		"Fixed: see https://example.com/a?b=1":                        false,
+		"Fixed with `x ? y : z` and `a?`":                             false,
+		"Done.\n\n```\n?   \tcalc\t[no test files]\nreally?\n```":     false,
+		"Done.\n\n## What did the user need?\nAn error, not a crash.": false,
+		"": false,
+	} {
+		if got := asksUser(proseLines(message)); got != want {
+			t.Errorf("asksUser(%q) = %t", message, got)
+		}
+	}
+}
