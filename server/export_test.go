@@ -1,0 +1,6 @@
+package server
+
+import "context"
+
+// SweepIdleSessions runs one round of the background job.
+func (s *Server) SweepIdleSessions(ctx context.Context) error { return s.sweepIdleSessions(ctx) }
