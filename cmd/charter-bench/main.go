@@ -16,6 +16,7 @@ func main() {
 	root.AddCommand(
 		// One command a line.
 		newCommandsCommand(),
+		newDecisionsCommand(),
 		newTrajectoriesCommand(),
 		newRoutingCommand(),
 		newSkillsCommand(),
