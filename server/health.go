@@ -10,10 +10,7 @@ import (
 	"github.com/charter-governance/charter/server/model"
 )
 
-const (
-	healthInterval = time.Second
-	healthTimeout  = 2 * time.Second
-)
+const healthInterval = 500 * time.Millisecond
 
 // errDraining ends the streams of a replica that is stopping. Clients take it as a cue to reconnect.
 var errDraining = model.Refuse(model.KindUnavailable, "SERVER_STOPPING", "this replica is stopping; connect again")
@@ -26,8 +23,6 @@ func (s *Server) Ready() bool {
 
 // checkHealth makes the health service follow the database, without which nothing is answered.
 func (s *Server) checkHealth(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, healthTimeout)
-	defer cancel()
 	state := grpc_health_v1.HealthCheckResponse_SERVING
 	err := s.store.Ping(ctx)
 	if err != nil {

@@ -6,9 +6,11 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -20,6 +22,8 @@ const (
 	connectTimeout = 3 * time.Second
 	// commitTimeout bounds a commit, which ignores its caller's cancellation.
 	commitTimeout = 5 * time.Second
+	// defaultPoolSize holds unless the URL has pool_max_conns.
+	defaultPoolSize = 12
 )
 
 type querier interface {
@@ -36,6 +40,9 @@ type Store struct {
 	Reader
 	pool   *pgxpool.Pool
 	writer *writer
+	link   *link
+	// Transactions queue apart for people and for agents, and together leave connections for reads.
+	urgent, ordinary *turnstile
 }
 
 // Open connects to a database whose schema is current.
@@ -50,6 +57,12 @@ func Open(ctx context.Context, databaseURL string) (*Store, error) {
 	if config.ConnConfig.ConnectTimeout == 0 {
 		config.ConnConfig.ConnectTimeout = connectTimeout
 	}
+	if !strings.Contains(databaseURL, "pool_max_conns") {
+		config.MaxConns = defaultPoolSize
+	}
+	config.PingTimeout = cmp.Or(config.PingTimeout, probeTimeout)
+	link := newLink(&config.ConnConfig.Config)
+	link.tie(config)
 	// The writer has a connection to itself, so that slow reads never hold up a decision.
 	writerConfig := config.Copy()
 	writerConfig.MinConns, writerConfig.MaxConns = 0, 1
@@ -67,14 +80,21 @@ func Open(ctx context.Context, databaseURL string) (*Store, error) {
 		pool.Close()
 		return nil, err
 	}
-	return &Store{Reader: Reader{pool}, pool: pool, writer: startWriter(writerPool)}, nil
+	return &Store{
+		Reader: Reader{pool}, pool: pool, writer: startWriter(writerPool), link: link,
+		urgent: newTurnstile(config.MaxConns / 4), ordinary: newTurnstile(config.MaxConns / 2),
+	}, nil
 }
 
-// Ping reports whether the database answers.
-func (s *Store) Ping(ctx context.Context) error { return s.pool.Ping(ctx) }
+func (s *Store) resetPools() {
+	s.pool.Reset()
+	s.writer.pool.Reset()
+}
 
-// Close commits what is queued and disconnects.
+// Close commits what is queued, if the database lets it do so in good time, and disconnects.
 func (s *Store) Close() {
+	defer s.link.close()
+	defer time.AfterFunc(commitTimeout, s.link.cut).Stop()
 	s.writer.stop()
 	s.pool.Close()
 }

@@ -2,8 +2,10 @@ package store
 
 import (
 	"context"
+	"errors"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/charter-governance/charter/server/model"
 )
@@ -11,6 +13,8 @@ import (
 // A replica that loses its link while it holds a head must not keep the others out for long.
 const beginUpdate = `BEGIN ISOLATION LEVEL READ COMMITTED;
 	SET LOCAL lock_timeout = '4s'; SET LOCAL idle_in_transaction_session_timeout = '10s'`
+
+const lockNotAvailable = "55P03"
 
 // Tx is a transaction that holds the head of one fleet or, for the organisation, every head.
 type Tx struct {
@@ -24,6 +28,11 @@ type Tx struct {
 //
 // Within change, read through tx only: waiting for a second connection could deadlock the pool.
 func (s *Store) Update(ctx context.Context, fleet string, change func(tx *Tx) error) error {
+	queue := s.turnstileFor(ctx).queueOf(fleet)
+	if err := queue.enter(ctx); err != nil {
+		return err
+	}
+	defer queue.leave()
 	dbTx, err := s.pool.BeginTx(ctx, pgx.TxOptions{BeginQuery: beginUpdate})
 	if err != nil {
 		return err
@@ -37,6 +46,9 @@ func (s *Store) Update(ctx context.Context, fleet string, change func(tx *Tx) er
 		}
 	}()
 	if err := tx.lockHeads(ctx); err != nil {
+		if refusal, ok := errors.AsType[*pgconn.PgError](err); ok && refusal.Code == lockNotAvailable {
+			queue.turnAway()
+		}
 		return err
 	}
 	if err := change(tx); err != nil {

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"sync"
+	"sync/atomic"
+	"time"
 
 	"github.com/jackc/pgx/v5/pgxpool"
 
@@ -12,6 +14,7 @@ import (
 
 const (
 	maxQueuedAppends = 4096
+	maxQueuedBytes   = 128 << 20
 	maxBatchRows     = 512
 )
 
@@ -41,12 +44,22 @@ type appendRequest struct {
 	done chan outcome
 }
 
+func (r appendRequest) size() (bytes int64) {
+	for i := range r.rows {
+		bytes += int64(len(r.rows[i].body) + len(r.rows[i].attachment))
+	}
+	return bytes
+}
+
 // writer is the group commit. It never waits for more work: a batch is whatever arrived during
 // the commit before it, so a lone caller pays for one commit and a crowd shares one.
 type writer struct {
 	pool    *pgxpool.Pool
 	queue   chan appendRequest
 	stopped chan struct{}
+	// queuedBytes has a limit of its own because entries stay queued when their callers give up.
+	queuedBytes atomic.Int64
+	metrics     atomic.Pointer[commitMetrics]
 
 	mu     sync.RWMutex // Keeps a send from meeting a closed queue.
 	closed bool
@@ -64,11 +77,23 @@ func (w *writer) enqueue(request appendRequest) error {
 	if w.closed {
 		return errClosed
 	}
-	select {
-	case w.queue <- request:
-		return nil
-	default:
-		return model.Refuse(model.KindOverloaded, "LEDGER_BUSY", "the ledger's queue is full; try again shortly")
+	if w.queuedBytes.Add(request.size()) <= maxQueuedBytes {
+		select {
+		case w.queue <- request:
+			return nil
+		default:
+		}
+	}
+	w.queuedBytes.Add(-request.size())
+	return model.Refuse(model.KindOverloaded, "LEDGER_BUSY", "the ledger's queue is full; try again shortly")
+}
+
+// failQueued fails what queued behind a commit that timed out, rather than let each batch time out in turn.
+func (w *writer) failQueued(err error) {
+	for range len(w.queue) {
+		request := <-w.queue
+		w.queuedBytes.Add(-request.size())
+		request.done <- outcome{err: err}
 	}
 }
 
@@ -91,7 +116,12 @@ func (w *writer) run() {
 			next := <-w.queue
 			batch, rows = append(batch, next), rows+len(next.rows)
 		}
+		start := time.Now()
 		w.commit(batch)
+		w.metrics.Load().record(rows, start)
+		for _, request := range batch {
+			w.queuedBytes.Add(-request.size())
+		}
 	}
 }
 
@@ -117,6 +147,9 @@ func (w *writer) commit(batch []appendRequest) {
 	default:
 		for _, request := range batch {
 			request.done <- outcome{err: err}
+		}
+		if errors.Is(ctx.Err(), context.DeadlineExceeded) {
+			w.failQueued(err)
 		}
 	}
 }

@@ -1,0 +1,148 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"net"
+	"sync"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgxpool"
+)
+
+const (
+	// probeTimeout is how long the database may be silent before it counts as away.
+	probeTimeout = 3 * time.Second
+	// farewellTimeout is how long a broken connection may keep its place in a pool. Left to pgx it is 15 s.
+	farewellTimeout = time.Second
+)
+
+var (
+	errAway    = errors.New("the database is away")
+	errStandby = errors.New("the database is a standby, whose answers could be stale")
+)
+
+// link is the fate that all pooled connections share. A dead network gives no error, only silence,
+// so each query would wait out a timeout of its own. Instead one probe finds out, and cuts them all.
+type link struct {
+	mu sync.Mutex
+	// alive ends when the link is cut, and every socket is closed with it.
+	alive context.Context
+	end   context.CancelCauseFunc
+
+	// probe is in no pool, so that a busy replica is not taken for an absent database.
+	probing     sync.Mutex
+	probe       *pgconn.PgConn
+	probeConfig *pgconn.Config
+}
+
+func newLink(config *pgconn.Config) *link {
+	l := &link{probeConfig: config.Copy()}
+	l.alive, l.end = context.WithCancelCause(context.Background())
+	return l
+}
+
+func (l *link) current() context.Context {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.alive
+}
+
+// cut fails every query in flight, and every new one until restore.
+func (l *link) cut() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.end(errAway)
+}
+
+func (l *link) restore() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.alive.Err() != nil {
+		l.alive, l.end = context.WithCancelCause(context.Background())
+	}
+}
+
+// tie makes the connections of a pool share the link's fate.
+func (l *link) tie(config *pgxpool.Config) {
+	config.BeforeConnect = func(context.Context, *pgx.ConnConfig) error { return context.Cause(l.current()) }
+	config.BeforeClose = func(conn *pgx.Conn) {
+		if socket := conn.PgConn().Conn(); conn.IsClosed() {
+			time.AfterFunc(farewellTimeout, func() { _ = socket.Close() })
+		}
+	}
+	dial := config.ConnConfig.DialFunc
+	config.ConnConfig.DialFunc = func(ctx context.Context, network, addr string) (net.Conn, error) {
+		alive := l.current()
+		ctx, cancel := context.WithCancel(ctx)
+		defer cancel()
+		defer context.AfterFunc(alive, cancel)()
+		conn, err := dial(ctx, network, addr)
+		if err != nil {
+			return nil, err
+		}
+		return tiedConn{Conn: conn, untie: context.AfterFunc(alive, func() { _ = conn.Close() })}, nil
+	}
+}
+
+type tiedConn struct {
+	net.Conn
+	untie func() bool
+}
+
+func (c tiedConn) Close() error {
+	c.untie()
+	return c.Conn.Close()
+}
+
+// Ping reports whether the database answers promptly. From a Ping that fails until one that
+// succeeds, all other use of the Store fails at once, including what is in flight or queued.
+func (s *Store) Ping(ctx context.Context) error {
+	bounded, cancel := context.WithTimeout(ctx, probeTimeout)
+	defer cancel()
+	err := s.link.ask(bounded)
+	if err != nil && bounded.Err() == nil {
+		// It may be only that the database has restarted. Then the idle connections are dead too.
+		s.resetPools()
+		err = s.link.ask(bounded)
+	}
+	switch {
+	case err == nil:
+		s.link.restore()
+	case ctx.Err() == nil:
+		s.link.cut()
+		s.resetPools()
+	}
+	return err
+}
+
+func (l *link) ask(ctx context.Context) (err error) {
+	l.probing.Lock()
+	defer l.probing.Unlock()
+	if l.probe == nil {
+		if l.probe, err = pgconn.ConnectConfig(ctx, l.probeConfig); err != nil {
+			return err
+		}
+	}
+	results, err := l.probe.Exec(ctx, `SELECT WHERE pg_is_in_recovery()`).ReadAll()
+	if err == nil && results[0].CommandTag.RowsAffected() > 0 {
+		err = errStandby
+	}
+	if err != nil {
+		_ = l.probe.Conn().Close() // With no farewell, which a dead link would never answer.
+		l.probe = nil
+	}
+	return err
+}
+
+func (l *link) close() {
+	l.cut()
+	l.probing.Lock()
+	defer l.probing.Unlock()
+	if l.probe != nil {
+		_ = l.probe.Close(context.Background())
+		l.probe = nil
+	}
+}
