@@ -109,7 +109,16 @@ func (s *Server) stageFleets(ctx context.Context, p *publication) error {
 		if err != nil {
 			return err
 		}
+		next := fleet.Revision
+		next.Number, next.OrgRevision, next.OrgDigest = next.Number+1, org.Number, org.Digest
 		compiled, problems := constitution.Build(p.files, own)
+		if compiled == nil && next.Digest == model.DigestFiles(constitution.Starter()) {
+			// Nobody chose the starter's words, so they must not stand in the organisation's way.
+			next.Digest = ""
+			compiled, problems = constitution.Build(p.files, nil)
+			p.problems = append(p.problems, model.Problem{Severity: model.SeverityWarning, Message: fmt.Sprintf(
+				"fleet %s had the unedited starter, which conflicts with this folder; it now has the organisation's rules alone", fleet.Name)})
+		}
 		for _, problem := range problems {
 			if problem.Severity == model.SeverityError {
 				problem.Message = fmt.Sprintf("in fleet %s: %s", fleet.Name, problem.Message)
@@ -117,8 +126,6 @@ func (s *Server) stageFleets(ctx context.Context, p *publication) error {
 			}
 		}
 		if compiled != nil {
-			next := fleet.Revision
-			next.Number, next.OrgRevision, next.OrgDigest = next.Number+1, org.Number, org.Digest
 			p.stages = append(p.stages, s.newStage(ctx, fleet.Revision, next, compiled))
 		}
 	}

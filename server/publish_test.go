@@ -100,10 +100,32 @@ func TestTheOrganisationsLayerBindsEveryFleet(t *testing.T) {
 	requireRefusal(t, err, codes.InvalidArgument, "INVALID_FOLDER")
 	assert.ErrorContains(t, err, "overridable")
 
+	s.Apply(t, noProgram("curl"))
 	org["rules/no-force-push.md"] = ruleFile("command: {program: git}")
 	_, err = s.Admin.Constitution.Publish(t.Context(), &charterv1.PublishRequest{Fleet: "@org", Files: servertest.Folder(nil, org)})
 	assert.ErrorContains(t, err, "in fleet default")
-	assert.Equal(t, []int64{1, 2, 1}, servertest.Column[int64](t, s, `SELECT revision FROM charter.fleets ORDER BY name`))
+	assert.Equal(t, []int64{1, 3, 1}, servertest.Column[int64](t, s, `SELECT revision FROM charter.fleets ORDER BY name`))
+}
+
+func TestTheUneditedStarterGivesWayToTheOrganisation(t *testing.T) {
+	t.Parallel()
+	s := servertest.Start(t)
+	published := s.Publish(t, "@org", servertest.Folder(nil, map[string]string{
+		"constitution.md": "# The organisation", "rules/no-force-push.md": ruleFile("command: {program: git, subcommand: push}"),
+	}))
+	assert.Contains(t, published.String(), "fleet default had the unedited starter")
+	requireEffect(t, s.Replica(t).Session(t), servertest.Bash("git push"), deny, "no-force-push")
+}
+
+func TestARefusalOfManyProblemsStillReachesTheCaller(t *testing.T) {
+	t.Parallel()
+	files := map[string]string{"constitution.md": "# New"}
+	for i := range 300 {
+		files[fmt.Sprintf("rules/%d.md", i)] = "---\ndescription: B\nenforse: []\n---\nText.\n"
+	}
+	_, err := servertest.Start(t).Admin.Constitution.Publish(t.Context(), &charterv1.PublishRequest{Files: servertest.Folder(nil, files)})
+	requireRefusal(t, err, codes.InvalidArgument, "INVALID_FOLDER")
+	assert.ErrorContains(t, err, "300 error(s)")
 }
 
 func TestADryRunReplaysRecordedActionsAndChangesNothing(t *testing.T) {
