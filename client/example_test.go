@@ -81,3 +81,31 @@ func ExampleReason() {
 	fmt.Println(client.Reason(err))
 	// Output: INVALID_FIELD
 }
+
+func ExampleClient_Watch() {
+	c, err := client.Dial(os.Getenv("CHARTER_ADDR"), client.Options{Token: os.Getenv("CHARTER_TOKEN")})
+	if err != nil {
+		log.Panic(err)
+	}
+	defer c.Close()
+
+	ctx := context.Background()
+	session, err := c.StartSession(ctx, &charterv1.StartSessionRequest{Agent: "coder", WorkspaceRoot: "/repo"})
+	if err != nil {
+		log.Panic(err)
+	}
+	if _, err := session.Check(ctx, &charterv1.Action{Tool: "Bash", Command: "ls"}); err != nil {
+		log.Panic(err)
+	}
+	for batch, err := range c.Watch(ctx, &charterv1.WatchEventsRequest{SessionId: session.ID, Kinds: []string{"decision"}, FromStart: true}) {
+		if err != nil {
+			log.Panic(err)
+		}
+		// To resume in another process, store batch.GetCursor() once its events are handled.
+		if events := batch.GetEvents(); len(events) > 0 {
+			fmt.Println(events[0].GetKind(), "in", events[0].GetFleet())
+			break
+		}
+	}
+	// Output: decision in default
+}
