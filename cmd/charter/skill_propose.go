@@ -28,7 +28,6 @@ orchestrator, so that the local admin can approve.`,
 		Args: takes("DIR"),
 	}
 	fleetFlag(cmd, &req.Fleet)
-	cmd.Flags().StringVar(&req.Name, "name", "", "its `name` (default: that in SKILL.md, else the folder's)")
 	cmd.Flags().StringVar(&req.Version, "version", "", "its `version` (default: that in SKILL.md, else one made from its digest)")
 	cmd.Flags().Var(enumFlag[charterv1.SkillSource]{&req.Source}, "source", "who wrote it: generated (an agent) or curated (a person)")
 	cmd.Flags().StringVar(&req.Generator, "generator", "", "the `program` or model that wrote it")
@@ -55,7 +54,7 @@ orchestrator, so that the local admin can approve.`,
 	})
 }
 
-// readProposal fills in a proposal's files and, where the flags gave none, its name and version.
+// readProposal fills in a proposal's files, its name and, unless a flag gave one, its version.
 func readProposal(dir string, req *charterv1.ProposeSkillRequest) error {
 	if filepath.Base(dir) == model.SkillFile {
 		dir = filepath.Dir(dir)
@@ -78,7 +77,7 @@ func readProposal(dir string, req *charterv1.ProposeSkillRequest) error {
 	}
 	metadata, _ := doc.Fields["metadata"].(map[string]any)
 	nested := frontmatter.Document{Fields: metadata}
-	req.Name = cmp.Or(req.GetName(), doc.Text("name"), filepath.Base(folder))
+	req.Name = cmp.Or(doc.Text("name"), filepath.Base(folder))
 	req.Version = cmp.Or(req.GetVersion(), nested.Text("version"), doc.Text("version"), "0.0.0-"+shortDigest(model.DigestFiles(files)))
 	req.Files = filesToSend(files)
 	return nil
