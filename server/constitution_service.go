@@ -10,7 +10,7 @@ import (
 
 // constitutionService reads the live constitution here, and handles revisions in revision_service.go.
 type constitutionService struct {
-	charterv1.UnimplementedConstitutionServiceServer
+	charterv1.UnsafeConstitutionServiceServer
 	*Server
 }
 
@@ -58,7 +58,12 @@ func (s constitutionService) ListConstraints(ctx context.Context, req *charterv1
 		return nil, err
 	}
 	constraints, next, err := pageOfSorted(req, g.Constraints, func(c model.Constraint) string { return c.ID })
-	return &charterv1.ListConstraintsResponse{Constraints: each(constraints, g.constraintToProto), NextPageToken: next, Revision: revision.Number}, err
+	if err != nil {
+		return nil, err
+	}
+	listed := each(constraints, g.constraintToProto)
+	err = s.addDependentSkills(ctx, revision.Fleet, listed...)
+	return &charterv1.ListConstraintsResponse{Constraints: listed, NextPageToken: next, Revision: revision.Number}, err
 }
 
 func (s constitutionService) GetConstraint(ctx context.Context, req *charterv1.GetConstraintRequest) (*charterv1.GetConstraintResponse, error) {
@@ -70,7 +75,8 @@ func (s constitutionService) GetConstraint(ctx context.Context, req *charterv1.G
 	case 0:
 		return nil, model.Refuse(model.KindNotFound, "CONSTRAINT_NOT_FOUND", "revision %d has no constraint %q", revision.Number, req.GetId())
 	case 1:
-		return &charterv1.GetConstraintResponse{Constraint: g.constraintToProto(*found[0]), Revision: revision.Number}, nil
+		constraint := g.constraintToProto(*found[0])
+		return &charterv1.GetConstraintResponse{Constraint: constraint, Revision: revision.Number}, s.addDependentSkills(ctx, revision.Fleet, constraint)
 	default:
 		return nil, model.Invalid("id", "%q is the source of several constraints: %v", req.GetId(), each(found, func(c *model.Constraint) string { return c.ID }))
 	}

@@ -29,6 +29,7 @@ type publication struct {
 	// stages holds the target first and then, for the organisation, every fleet.
 	stages       []stage
 	problems     []model.Problem
+	desk         *reviewDesk
 	skillChanges []*charterv1.SkillChange
 }
 
@@ -45,6 +46,9 @@ func (st stage) changes() bool { return st.to.Number != st.from.Number }
 func (s *Server) publish(ctx context.Context, p *publication) error {
 	err := retryIfMoved(func() error {
 		if err := s.stage(ctx, p); err != nil {
+			return err
+		}
+		if err := s.stageSkills(ctx, p); err != nil {
 			return err
 		}
 		if !p.dryRun && p.stages[0].changes() {
@@ -164,6 +168,9 @@ func (s *Server) commitPublication(ctx context.Context, tx *store.Tx, p *publica
 		if st.to, err = tx.Revision(ctx, st.to.Fleet, st.to.Number); err != nil {
 			return err
 		}
+	}
+	if err := s.commitSkills(ctx, tx, p); err != nil {
+		return err
 	}
 	if p.dryRun {
 		return errDryRun

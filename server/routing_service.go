@@ -52,9 +52,13 @@ func (s routingService) route(ctx context.Context, state store.SessionState, req
 		}
 		delivered = deliveredIDs(deliveries)
 	}
+	served, err := s.skillIndex(ctx, state.Fleet)
+	if err != nil {
+		return attention.Selection{}, nil, err
+	}
 	return g.index().Route(attention.Request{
 		Task: cmp.Or(req.GetTask(), session.Task), Paths: req.GetPaths(), TaskType: cmp.Or(req.GetTaskType(), session.TaskType),
-		WorkspaceRoot: session.WorkspaceRoot, MaxRules: int(req.GetMaxRules()), MaxChars: int(req.GetMaxChars()), Delivered: delivered,
+		WorkspaceRoot: session.WorkspaceRoot, MaxRules: int(req.GetMaxRules()), MaxChars: int(req.GetMaxChars()), Delivered: delivered, Skills: served,
 	}), delivered, nil
 }
 

@@ -35,6 +35,7 @@ type Server struct {
 	log        *slog.Logger
 	dataDir    string
 	governance *governanceCache
+	skills     *skillCache
 	seats      *seatCache
 	heads      *headFeed
 	health     *healthService
@@ -50,6 +51,7 @@ func New(config Config) *Server {
 		log:        cmp.Or(config.Logger, slog.Default()),
 		dataDir:    config.DataDir,
 		governance: newGovernanceCache(config.Store),
+		skills:     newSkillCache(),
 		seats:      newSeatCache(),
 		heads:      newHeadFeed(config.Store),
 		health:     newHealthService(draining),
@@ -75,6 +77,7 @@ func (s *Server) GRPC(options ...grpc.ServerOption) *grpc.Server {
 	charterv1.RegisterFleetServiceServer(server, fleetService{Server: s})
 	charterv1.RegisterRoutingServiceServer(server, routingService{Server: s})
 	charterv1.RegisterSessionServiceServer(server, sessionService{Server: s})
+	charterv1.RegisterSkillServiceServer(server, skillService{Server: s})
 	grpc_health_v1.RegisterHealthServer(server, s.health)
 	reflection.Register(server)
 	return server

@@ -38,7 +38,8 @@ const (
 	SkillState_SKILL_STATE_SUPERSEDED SkillState = 6
 	SkillState_SKILL_STATE_DEPRECATED SkillState = 7
 	SkillState_SKILL_STATE_REVOKED    SkillState = 8
-	// A publish gave it a blocking finding. It is reviewed again like a proposal.
+	// A publish gave it a blocking finding. It is reviewed again like a proposal. A skill of the
+	// organisation also reads so from a fleet whose own constitution it breaks.
 	SkillState_SKILL_STATE_SUSPENDED SkillState = 9
 )
 
@@ -232,7 +233,7 @@ type Skill struct {
 	GovernanceRefs []string `protobuf:"bytes,11,rep,name=governance_refs,json=governanceRefs,proto3" json:"governance_refs,omitempty"`
 	// Its author's statements of what it keeps to.
 	Constraints []string `protobuf:"bytes,12,rep,name=constraints,proto3" json:"constraints,omitempty"`
-	// The principal that proposed it.
+	// The principal that proposed it, or "@import" if a publish brought it in.
 	Proposer string `protobuf:"bytes,13,opt,name=proposer,proto3" json:"proposer,omitempty"`
 	// The session that proposed it, if one did.
 	SessionId string `protobuf:"bytes,14,opt,name=session_id,json=sessionId,proto3" json:"session_id,omitempty"`
@@ -2250,7 +2251,9 @@ type RollbackSkillRequest struct {
 	// Why, for the record.
 	Reason string `protobuf:"bytes,3,opt,name=reason,proto3" json:"reason,omitempty"`
 	// The fleet, or "@org" for the organisation. It may be left out when the token reaches only one fleet.
-	Fleet         string `protobuf:"bytes,4,opt,name=fleet,proto3" json:"fleet,omitempty"`
+	Fleet string `protobuf:"bytes,4,opt,name=fleet,proto3" json:"fleet,omitempty"`
+	// As for ApproveSkill. It is required only for a version that was never approved.
+	Digest        string `protobuf:"bytes,5,opt,name=digest,proto3" json:"digest,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2309,6 +2312,13 @@ func (x *RollbackSkillRequest) GetReason() string {
 func (x *RollbackSkillRequest) GetFleet() string {
 	if x != nil {
 		return x.Fleet
+	}
+	return ""
+}
+
+func (x *RollbackSkillRequest) GetDigest() string {
+	if x != nil {
+		return x.Digest
 	}
 	return ""
 }
@@ -2845,12 +2855,13 @@ const file_charter_v1_skill_proto_rawDesc = "" +
 	"\x06reason\x18\x03 \x01(\tB\t\xe0\x8d\x19\x01\xe8\x8d\x19\x80 R\x06reason\x12\x1a\n" +
 	"\x05fleet\x18\x04 \x01(\tB\x04\xe8\x8d\x19?R\x05fleet\"A\n" +
 	"\x16DeprecateSkillResponse\x12'\n" +
-	"\x05skill\x18\x01 \x01(\v2\x11.charter.v1.SkillR\x05skill\"\x98\x01\n" +
+	"\x05skill\x18\x01 \x01(\v2\x11.charter.v1.SkillR\x05skill\"\xb6\x01\n" +
 	"\x14RollbackSkillRequest\x12\x1d\n" +
 	"\x04name\x18\x01 \x01(\tB\t\xe0\x8d\x19\x01\xe8\x8d\x19\x80\x02R\x04name\x12\"\n" +
 	"\aversion\x18\x02 \x01(\tB\b\xe0\x8d\x19\x01\xe8\x8d\x19@R\aversion\x12!\n" +
 	"\x06reason\x18\x03 \x01(\tB\t\xe0\x8d\x19\x01\xe8\x8d\x19\x80 R\x06reason\x12\x1a\n" +
-	"\x05fleet\x18\x04 \x01(\tB\x04\xe8\x8d\x19?R\x05fleet\"@\n" +
+	"\x05fleet\x18\x04 \x01(\tB\x04\xe8\x8d\x19?R\x05fleet\x12\x1c\n" +
+	"\x06digest\x18\x05 \x01(\tB\x04\xe8\x8d\x19GR\x06digest\"@\n" +
 	"\x15RollbackSkillResponse\x12'\n" +
 	"\x05skill\x18\x01 \x01(\v2\x11.charter.v1.SkillR\x05skill\"x\n" +
 	"\x14ActivateSkillRequest\x12#\n" +

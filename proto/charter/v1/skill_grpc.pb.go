@@ -69,7 +69,8 @@ type SkillServiceClient interface {
 	RevokeSkill(ctx context.Context, in *RevokeSkillRequest, opts ...grpc.CallOption) (*RevokeSkillResponse, error)
 	// Stops serving a version, and leaves alone the sessions that hold it. For approvers.
 	DeprecateSkill(ctx context.Context, in *DeprecateSkillRequest, opts ...grpc.CallOption) (*DeprecateSkillResponse, error)
-	// Goes back to a version that was superseded, after reviewing it again. For approvers.
+	// Votes to go back to a version that is superseded, or older than the approved one, after
+	// reviewing it again. The quorum is that of ApproveSkill. For approvers.
 	RollbackSkill(ctx context.Context, in *RollbackSkillRequest, opts ...grpc.CallOption) (*RollbackSkillResponse, error)
 	// Serves the approved version to a session, and adds the checks behind its references to the session's gate.
 	ActivateSkill(ctx context.Context, in *ActivateSkillRequest, opts ...grpc.CallOption) (*ActivateSkillResponse, error)
@@ -268,7 +269,8 @@ type SkillServiceServer interface {
 	RevokeSkill(context.Context, *RevokeSkillRequest) (*RevokeSkillResponse, error)
 	// Stops serving a version, and leaves alone the sessions that hold it. For approvers.
 	DeprecateSkill(context.Context, *DeprecateSkillRequest) (*DeprecateSkillResponse, error)
-	// Goes back to a version that was superseded, after reviewing it again. For approvers.
+	// Votes to go back to a version that is superseded, or older than the approved one, after
+	// reviewing it again. The quorum is that of ApproveSkill. For approvers.
 	RollbackSkill(context.Context, *RollbackSkillRequest) (*RollbackSkillResponse, error)
 	// Serves the approved version to a session, and adds the checks behind its references to the session's gate.
 	ActivateSkill(context.Context, *ActivateSkillRequest) (*ActivateSkillResponse, error)

@@ -1,0 +1,190 @@
+package server
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	charterv1 "github.com/charter-governance/charter/proto/charter/v1"
+	"github.com/charter-governance/charter/server/model"
+	"github.com/charter-governance/charter/store"
+)
+
+// skillViewpoint is fleetOrOrg for reads: every fleet may see the organisation's skills.
+func (s *Server) skillViewpoint(ctx context.Context, name string) (model.Fleet, error) {
+	if name == model.Org {
+		return s.store.Fleet(ctx, name)
+	}
+	return s.fleetOrOrg(ctx, name)
+}
+
+func (s skillService) GetSkill(ctx context.Context, req *charterv1.GetSkillRequest) (*charterv1.GetSkillResponse, error) {
+	fleet, err := s.skillViewpoint(ctx, req.GetFleet())
+	if err != nil {
+		return nil, err
+	}
+	v, err := s.findSkill(ctx, fleet, req.GetName(), req.GetVersion())
+	if err != nil {
+		return nil, err
+	}
+	response := &charterv1.GetSkillResponse{Skill: skillToProto(v)}
+	if !req.GetIncludeFiles() {
+		return response, nil
+	}
+	if may, err := s.mayReadFiles(ctx, fleet, v); err != nil || !may {
+		return response, err
+	}
+	files, err := s.skillFiles(ctx, fleet, v)
+	response.Skill.Files = each(files, fileToProto)
+	return response, err
+}
+
+// mayReadFiles lets people read anything, and workers only what one of their fleets is served.
+func (s skillService) mayReadFiles(ctx context.Context, viewpoint model.Fleet, v model.SkillRecord) (bool, error) {
+	caller := callerOf(ctx)
+	if !slices.Contains(workers, caller.Role) {
+		return true, nil
+	}
+	if v.State != model.SkillApproved || caller.Reaches(viewpoint.Name) {
+		return v.State == model.SkillApproved, nil
+	}
+	fleets, err := s.store.Fleets(ctx, caller.Reach, "", 0)
+	if err != nil {
+		return false, err
+	}
+	for _, fleet := range fleets {
+		if c, err := s.catalogOf(ctx, fleet); err != nil || c.serves(v) {
+			return err == nil, err
+		}
+	}
+	return false, nil
+}
+
+func (s skillService) ListSkills(ctx context.Context, req *charterv1.ListSkillsRequest) (*charterv1.ListSkillsResponse, error) {
+	reach, catalogs, err := s.listedCatalogs(ctx, req.GetFleet())
+	if err != nil {
+		return nil, err
+	}
+	filter := store.SkillFilter{Reach: reach, Name: req.GetName(), States: each(req.GetStates(), fromEnum[model.SkillState])}
+	versions, next, err := page(req,
+		func(v model.SkillRecord) model.SkillKey { return v.SkillKey },
+		func(after model.SkillKey, limit int) ([]model.SkillRecord, error) {
+			return s.listSkills(ctx, filter, catalogs, after, limit)
+		})
+	return &charterv1.ListSkillsResponse{Skills: each(versions, skillToProto), NextPageToken: next}, err
+}
+
+func (s skillService) listedCatalogs(ctx context.Context, name string) (reach model.Reach, catalogs []*catalog, err error) {
+	fleets := make([]model.Fleet, 1)
+	if name == "" {
+		reach = callerOf(ctx).Reach
+		fleets, err = s.store.Fleets(ctx, reach, "", 0)
+	} else {
+		reach.Fleets = []string{name}
+		fleets[0], err = s.skillViewpoint(ctx, name)
+	}
+	if err != nil {
+		return reach, nil, err
+	}
+	catalogs = make([]*catalog, len(fleets))
+	for i, fleet := range fleets {
+		if catalogs[i], err = s.catalogOf(ctx, fleet); err != nil {
+			return reach, nil, err
+		}
+	}
+	return reach, catalogs, nil
+}
+
+// listSkills merges the stored versions with what only the catalogs know: the canonical skills
+// and, in a list of one fleet, the organisation's that are suspended there.
+func (s skillService) listSkills(ctx context.Context, f store.SkillFilter, catalogs []*catalog, after model.SkillKey, limit int) ([]model.SkillRecord, error) {
+	var known []model.SkillRecord
+	var withheld map[model.SkillKey]model.SkillRecord
+	if len(catalogs) == 1 && !f.Reach.AllFleets {
+		withheld = catalogs[0].withheld
+	}
+	for _, v := range withheld {
+		known = append(known, v)
+	}
+	for _, c := range catalogs {
+		for _, v := range c.served {
+			if v.Canonical {
+				known = append(known, v)
+			}
+		}
+	}
+	known = slices.DeleteFunc(known, func(v model.SkillRecord) bool {
+		return compareSkillKeys(v.SkillKey, after) <= 0 || f.Name != "" && f.Name != v.Name || len(f.States) > 0 && !slices.Contains(f.States, v.State)
+	})
+	stored, err := s.store.Skills(ctx, f, after, limit+len(withheld))
+	stored = slices.DeleteFunc(stored, func(v model.SkillRecord) bool { _, hidden := withheld[v.SkillKey]; return hidden })
+	all := append(known, stored...)
+	slices.SortStableFunc(all, func(a, b model.SkillRecord) int { return compareSkillKeys(a.SkillKey, b.SkillKey) })
+	return all[:min(len(all), limit)], err
+}
+
+func compareSkillKeys(a, b model.SkillKey) int {
+	return cmp.Or(cmp.Compare(a.Fleet, b.Fleet), cmp.Compare(a.Name, b.Name), cmp.Compare(a.Version, b.Version), cmp.Compare(a.Digest, b.Digest))
+}
+
+func (s skillService) ListPendingSkills(ctx context.Context, req *charterv1.ListPendingSkillsRequest) (*charterv1.ListPendingSkillsResponse, error) {
+	reach, err := s.listReach(ctx, req.GetFleet())
+	if err != nil {
+		return nil, err
+	}
+	versions, next, err := page(req,
+		func(v model.SkillRecord) store.SkillQueueKey {
+			return store.SkillQueueKey{ProposedAt: v.ProposedAt, SkillKey: v.SkillKey}
+		},
+		func(after store.SkillQueueKey, limit int) ([]model.SkillRecord, error) {
+			return s.store.SkillQueue(ctx, reach, req.GetIncludeBlocked(), after, limit)
+		})
+	return &charterv1.ListPendingSkillsResponse{Skills: each(versions, skillToProto), NextPageToken: next}, err
+}
+
+func (s skillService) DiffSkill(ctx context.Context, req *charterv1.DiffSkillRequest) (*charterv1.DiffSkillResponse, error) {
+	fleet, err := s.skillViewpoint(ctx, req.GetFleet())
+	if err != nil {
+		return nil, err
+	}
+	v, err := s.findSkill(ctx, fleet, req.GetName(), req.GetVersion())
+	if err != nil {
+		return nil, err
+	}
+	base, err := s.findSkill(ctx, fleet, req.GetName(), req.GetBaseVersion())
+	if err != nil {
+		return nil, err
+	}
+	after, err := s.diffable(ctx, fleet, v)
+	if err != nil || req.GetBaseVersion() == "" && base.State != model.SkillApproved {
+		return &charterv1.DiffSkillResponse{Diff: diffFiles(nil, after)}, err
+	}
+	before, err := s.diffable(ctx, fleet, base)
+	return &charterv1.DiffSkillResponse{Diff: diffFiles(before, after), BaseVersion: base.Version}, err
+}
+
+// diffable returns a version's files, and what it states as two more. No file can have their
+// paths, so none can pass for them.
+func (s skillService) diffable(ctx context.Context, fleet model.Fleet, v model.SkillRecord) ([]model.File, error) {
+	files, err := s.skillFiles(ctx, fleet, v)
+	for path, lines := range map[string][]string{"../governance_refs": v.GovernanceRefs, "../constraints": v.Constraints} {
+		if len(lines) > 0 {
+			files = append(files, model.File{Path: path, Data: []byte(strings.Join(slices.Sorted(slices.Values(lines)), "\n") + "\n")})
+		}
+	}
+	return files, err
+}
+
+// addDependentSkills names, on each constraint, the served or waiting skills that are pinned to it.
+func (s *Server) addDependentSkills(ctx context.Context, fleet string, constraints ...*charterv1.Constraint) error {
+	versions, err := skillsOf(ctx, s.store.Reader, fleet, model.SkillApproved, model.SkillPending, model.SkillSuspended)
+	for _, constraint := range constraints {
+		for _, v := range versions {
+			if _, pinned := v.Pins[constraint.GetId()]; pinned {
+				constraint.DependentSkills = append(constraint.DependentSkills, v.String())
+			}
+		}
+	}
+	return err
+}

@@ -1,0 +1,144 @@
+package store
+
+import (
+	"context"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/charter-governance/charter/server/model"
+)
+
+const (
+	currentVotes = `
+		FROM charter.skill_votes AS vote
+		WHERE (vote.fleet, vote.name, vote.version, vote.digest, vote.round) = (s.fleet, s.name, s.version, s.digest, s.round)`
+	selectSkills = `
+		SELECT fleet, name, version, digest, description, source, generator, governance_refs, constraints, proposer,
+		       coalesce(session_id::text, ''), proposed_at, state, reason, flag, cleared_flag, imported, revision, review,
+		       quorum, waivers, round, changed_seq, (SELECT json_agg(vote ORDER BY voted_at) ` + currentVotes + `)
+		FROM charter.skills AS s`
+)
+
+func scanSkill(row pgx.CollectableRow) (v model.SkillRecord, err error) {
+	err = row.Scan(&v.Fleet, &v.Name, &v.Version, &v.Digest, &v.Description, &v.Source, &v.Generator, &v.GovernanceRefs, &v.Constraints,
+		&v.Proposer, &v.SessionID, &v.ProposedAt, &v.State, &v.Reason, &v.Flag, &v.ClearedFlag, &v.Imported, &v.Revision, &v.SkillReview,
+		&v.Quorum, &v.Waivers, &v.Round, &v.ChangedSeq, &v.Votes)
+	return v, err
+}
+
+// SkillVersions returns a fleet's own versions of one skill or, if name is empty, of all, in the
+// order that they were proposed.
+func (r Reader) SkillVersions(ctx context.Context, fleet, name string) ([]model.SkillRecord, error) {
+	if name == "" {
+		return collect(ctx, r.db, scanSkill, selectSkills+` WHERE fleet = $1 ORDER BY proposed_seq`, fleet)
+	}
+	return collect(ctx, r.db, scanSkill, selectSkills+` WHERE fleet = $1 AND name = $2 ORDER BY proposed_seq`, fleet, name)
+}
+
+// SkillFilter selects versions among those of the fleets within reach and of the organisation.
+type SkillFilter struct {
+	Reach model.Reach
+	// Name and States do not restrict when they are empty.
+	Name   string
+	States []model.SkillState
+}
+
+// Skills lists versions in the order of their keys. A limit of 0 lists them all.
+func (r Reader) Skills(ctx context.Context, f SkillFilter, after model.SkillKey, limit int) ([]model.SkillRecord, error) {
+	return collect(ctx, r.db, scanSkill, selectSkills+`
+		WHERE ($1 OR fleet = ANY ($2) OR fleet = $3) AND $4 IN ('', name) AND (coalesce(cardinality($5::text[]), 0) = 0 OR state = ANY ($5))
+		  AND (fleet, name, version, digest) > ($6, $7, $8, $9)
+		ORDER BY fleet, name, version, digest LIMIT nullif($10, 0)`,
+		f.Reach.AllFleets, f.Reach.Fleets, model.Org, f.Name, f.States, after.Fleet, after.Name, after.Version, after.Digest, limit)
+}
+
+// SkillQueueKey is a place in the queue; the zero key is its start.
+type SkillQueueKey struct {
+	ProposedAt time.Time
+	model.SkillKey
+}
+
+// SkillQueue lists the versions that await a person, oldest first. A superseded one does when its
+// rollback is short of the quorum.
+func (r Reader) SkillQueue(ctx context.Context, reach model.Reach, withBlocked bool, after SkillQueueKey, limit int) ([]model.SkillRecord, error) {
+	return collect(ctx, r.db, scanSkill, selectSkills+`
+		WHERE ($1 OR fleet = ANY ($2)) AND (proposed_at, fleet, name, version, digest) > ($4, $5, $6, $7, $8)
+		  AND (state IN ('pending', 'suspended') OR state = 'blocked' AND $3 OR flag <> ''
+		       OR state = 'superseded' AND EXISTS (SELECT `+currentVotes+`))
+		ORDER BY proposed_at, fleet, name, version, digest LIMIT $9`,
+		reach.AllFleets, reach.Fleets, withBlocked, after.ProposedAt, after.Fleet, after.Name, after.Version, after.Digest, limit)
+}
+
+// SkillStamp stands for a version as one entry left it.
+type SkillStamp struct {
+	Digest     string
+	ChangedSeq int64
+}
+
+// ApprovedSkillStamps is the cheap way to learn whether the approved versions of a fleet and of the
+// organisation have changed. Its order is that of Skills.
+func (r Reader) ApprovedSkillStamps(ctx context.Context, fleet string) ([]SkillStamp, error) {
+	return collect(ctx, r.db, pgx.RowToStructByPos[SkillStamp], `
+		SELECT digest, changed_seq FROM charter.skills WHERE fleet IN ($1, $2) AND state = 'approved' ORDER BY fleet, name`, fleet, model.Org)
+}
+
+// RecordSkillStep changes a version of a locked fleet, and appends the entry that explains it.
+func (tx *Tx) RecordSkillStep(ctx context.Context, step model.SkillStep) error {
+	v := step.After
+	entry := Entry{Fleet: v.Fleet, Kind: model.EntrySkillChanged, Actor: step.Actor, Body: step.Body()}
+	if step.First {
+		entry.SessionID = v.SessionID
+	}
+	receipt, err := tx.Append(ctx, entry)
+	if err != nil {
+		return err
+	}
+	if step.Vote {
+		_, err := tx.db.Exec(ctx, `
+			INSERT INTO charter.skill_votes (fleet, name, version, digest, proposer, round, approver, reason) VALUES ($1, $2, $3, $4, $5, $6, $7, $8)`,
+			v.Fleet, v.Name, v.Version, v.Digest, v.Proposer, v.Round, step.Actor, step.Reason)
+		if err != nil {
+			return err
+		}
+	}
+	return tx.saveSkill(ctx, v, receipt.Seq, step.First)
+}
+
+func (tx *Tx) saveSkill(ctx context.Context, v model.SkillRecord, seq int64, first bool) error {
+	const (
+		standing = `state, reason, flag, cleared_flag, imported, revision, review, quorum, waivers, round, changed_seq`
+		values   = `$5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15`
+	)
+	review, err := encodeBody(v.SkillReview)
+	if err != nil {
+		return err
+	}
+	waivers, err := encodeBody(v.Waivers)
+	if err != nil {
+		return err
+	}
+	args := []any{
+		v.Fleet, v.Name, v.Version, v.Digest,
+		v.State, storable(v.Reason), storable(v.Flag), storable(v.ClearedFlag), v.Imported, v.Revision, review, v.Quorum, waivers, v.Round, seq,
+	}
+	if !first {
+		_, err = tx.db.Exec(ctx, `UPDATE charter.skills SET (`+standing+`) = (`+values+`) WHERE (fleet, name, version, digest) = ($1, $2, $3, $4)`, args...)
+		return err
+	}
+	_, err = tx.db.Exec(ctx, `
+		INSERT INTO charter.skills (fleet, name, version, digest, `+standing+`, inventory_only, description, source, generator,
+		                            governance_refs, constraints, proposer, session_id, proposed_seq, proposed_at)
+		VALUES ($1, $2, $3, $4, `+values+`, $16, $17, $18, $19, $20, $21, $22, $23, $15, (SELECT occurred_at FROM charter.heads WHERE fleet = $1))`,
+		append(args, v.InventoryOnly(), storable(v.Description), v.Source, v.Generator,
+			storableList(v.GovernanceRefs), storableList(v.Constraints), v.Proposer, sessionUUID(v.SessionID))...)
+	return err
+}
+
+func storableList(texts []string) []string {
+	list := make([]string, len(texts))
+	for i, text := range texts {
+		list[i] = storable(text)
+	}
+	return list
+}
