@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"runtime/debug"
+	"slices"
 	"strings"
 	"time"
 
@@ -16,41 +17,88 @@ import (
 // callTimeout bounds a unary call whose caller set no deadline.
 const callTimeout = 2 * time.Minute
 
-// isCharter tells Charter's own methods from health and reflection, which need no token.
-func isCharter(method string) bool { return strings.HasPrefix(method, "/charter.") }
-
-func (s *Server) interceptUnary(ctx context.Context, req any, info *grpc.UnaryServerInfo, handler grpc.UnaryHandler) (_ any, err error) {
-	if !isCharter(info.FullMethod) {
-		return handler(ctx, req)
-	}
-	defer s.finishCall(ctx, info.FullMethod, &err)
-	if info.FullMethod == charterv1.ActionService_CheckAction_FullMethodName {
-		// It authenticates and validates for itself, from a cache that its commit confirms.
-		return handler(ctx, req)
-	}
-	ctx, cancel := context.WithTimeout(ctx, callTimeout)
-	defer cancel()
-	if ctx, err = s.admit(ctx, info.FullMethod); err != nil {
-		return nil, err
-	}
-	if err := validate(req.(proto.Message)); err != nil {
-		return nil, err
-	}
-	return handler(ctx, req)
+// registrar puts admission in front of every method that it registers. An interceptor would be
+// too late: it runs once the whole request has been read.
+type registrar struct {
+	*grpc.Server
+	charter *Server
 }
 
-func (s *Server) interceptStream(service any, stream grpc.ServerStream, info *grpc.StreamServerInfo, handler grpc.StreamHandler) (err error) {
-	if !isCharter(info.FullMethod) {
-		return handler(service, stream)
+func (r registrar) RegisterService(service *grpc.ServiceDesc, implementation any) {
+	guarded := *service
+	guarded.Methods, guarded.Streams = slices.Clone(service.Methods), slices.Clone(service.Streams)
+	for i, unary := range service.Methods {
+		guarded.Methods[i].Handler = r.charter.method(service, unary.MethodName).unary(unary.Handler)
 	}
-	defer s.finishCall(stream.Context(), info.FullMethod, &err)
-	ctx, err := s.admit(stream.Context(), info.FullMethod)
-	if err != nil {
+	for i, stream := range service.Streams {
+		guarded.Streams[i].Handler = r.charter.method(service, stream.StreamName).stream(stream)
+	}
+	r.Server.RegisterService(&guarded, implementation)
+}
+
+// method is what admission knows of one RPC.
+type method struct {
+	*Server
+	name string
+	// public is health and reflection, which need no token.
+	public bool
+	// checks is CheckAction and CheckActions. They validate each check for themselves, and
+	// authenticate it from a cache that its commit confirms.
+	checks bool
+	meter  *methodMeter
+}
+
+func (s *Server) method(service *grpc.ServiceDesc, name string) *method {
+	name = "/" + service.ServiceName + "/" + name
+	return &method{
+		Server: s, name: name, meter: s.metrics.of(name), public: !strings.HasPrefix(name, "/charter."),
+		checks: name == charterv1.ActionService_CheckAction_FullMethodName || name == charterv1.ActionService_CheckActions_FullMethodName,
+	}
+}
+
+func (m *method) unary(handler grpc.MethodHandler) grpc.MethodHandler {
+	return func(service any, ctx context.Context, _ func(any) error, interceptor grpc.UnaryServerInterceptor) (response any, err error) { //nolint:revive // gRPC's signature.
+		defer m.meter.record(time.Now(), &err)
+		defer m.finishCall(ctx, m.name, &err)
+		if !m.checks {
+			var cancel context.CancelFunc
+			ctx, cancel = context.WithTimeout(ctx, callTimeout)
+			defer cancel()
+		}
+		ctx, q, err := m.enter(ctx, m.admission.healthChecks, !m.checks)
+		if err != nil {
+			return nil, err
+		}
+		call := unaryCall{receiver: newReceiver(ctx, q), ctx: ctx, validates: m.validates()}
+		defer call.leave()
+		response, err = handler(service, ctx, call.receive, interceptor)
+		if decision, ok := response.(*charterv1.CheckActionResponse); ok && err == nil {
+			m.metrics.decided(decision)
+			annotateSpan(ctx, decision)
+		}
+		return response, err
+	}
+}
+
+func (m *method) validates() bool { return !m.public && !m.checks }
+
+type unaryCall struct {
+	receiver
+	ctx       context.Context
+	validates bool
+	room      int64
+}
+
+func (c *unaryCall) receive(message any) (err error) {
+	if c.room, err = c.only(c.ctx, message); err != nil || !c.validates {
 		return err
 	}
-	// One bad check must not end a stream that many agents share, so CheckActions validates each.
-	validates := info.FullMethod != charterv1.ActionService_CheckActions_FullMethodName
-	return handler(service, admittedStream{ServerStream: stream, ctx: ctx, validates: validates})
+	return validate(message.(proto.Message))
+}
+
+func (c *unaryCall) leave() {
+	c.quota.freeRoom(c.room)
+	c.quota.leave(1)
 }
 
 // finishCall, deferred, turns a panic or an error into the status that the caller gets.
@@ -61,19 +109,4 @@ func (s *Server) finishCall(ctx context.Context, method string, err *error) {
 	if *err != nil {
 		*err = s.statusOf(ctx, method, *err).Err()
 	}
-}
-
-type admittedStream struct {
-	grpc.ServerStream
-	ctx       context.Context
-	validates bool
-}
-
-func (s admittedStream) Context() context.Context { return s.ctx }
-
-func (s admittedStream) RecvMsg(message any) error {
-	if err := s.ServerStream.RecvMsg(message); err != nil || !s.validates {
-		return err
-	}
-	return validate(message.(proto.Message))
 }

@@ -9,6 +9,8 @@ import (
 	"sync"
 	"time"
 
+	"go.opentelemetry.io/otel/metric"
+	"go.opentelemetry.io/otel/metric/noop"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/health/grpc_health_v1"
 	"google.golang.org/grpc/keepalive"
@@ -18,8 +20,14 @@ import (
 	"github.com/charter-governance/charter/store"
 )
 
-// maxRequestBytes leaves room for the largest governance folder.
-const maxRequestBytes = 48 << 20
+const (
+	// maxRequestBytes leaves room for the largest governance folder.
+	maxRequestBytes = 48 << 20
+	maxHeaderBytes  = 32 << 10
+	// streamWindowBytes is how much of a request can arrive before it is admitted. gRPC would let it grow to 16 MiB.
+	streamWindowBytes     = 64 << 10
+	connectionWindowBytes = 16 << 20
+)
 
 // Config is what a Server needs. Only Store is required.
 type Config struct {
@@ -27,6 +35,8 @@ type Config struct {
 	Logger *slog.Logger
 	// DataDir holds what must not live in the database: the key that signs checkpoints.
 	DataDir string
+	// Meter receives the server's metrics.
+	Meter metric.Meter
 }
 
 // Server is one replica. All that it keeps in memory is a cache that epochs keep honest.
@@ -39,6 +49,8 @@ type Server struct {
 	seats      *seatCache
 	heads      *headFeed
 	health     *healthService
+	admission  *admission
+	metrics    *metrics
 	// draining is closed when Run's context ends. A stream that could go on for ever ends then.
 	draining chan struct{}
 }
@@ -46,7 +58,7 @@ type Server struct {
 // New returns a Server. Serve it through GRPC, and keep Run going beside that.
 func New(config Config) *Server {
 	draining := make(chan struct{})
-	return &Server{
+	s := &Server{
 		store:      config.Store,
 		log:        cmp.Or(config.Logger, slog.Default()),
 		dataDir:    config.DataDir,
@@ -56,17 +68,26 @@ func New(config Config) *Server {
 		heads:      newHeadFeed(config.Store),
 		health:     newHealthService(draining),
 		draining:   draining,
+		admission:  newAdmission(),
 	}
+	var err error
+	if s.metrics, err = newMetrics(cmp.Or[metric.Meter](config.Meter, noop.Meter{}), s.admission); err != nil {
+		s.log.Warn("some metrics are missing", "error", err)
+	}
+	return s
 }
 
 // GRPC returns a gRPC server with every service, health and reflection registered.
 func (s *Server) GRPC(options ...grpc.ServerOption) *grpc.Server {
-	server := grpc.NewServer(append([]grpc.ServerOption{
-		grpc.MaxRecvMsgSize(maxRequestBytes),
+	server := registrar{charter: s, Server: grpc.NewServer(append([]grpc.ServerOption{
+		grpc.MaxHeaderListSize(maxHeaderBytes),
+		grpc.StaticStreamWindowSize(streamWindowBytes),
+		grpc.StaticConnWindowSize(connectionWindowBytes),
+		grpc.ConnectionTimeout(10 * time.Second),
+		// Pings free what a caller held when it vanished.
+		grpc.KeepaliveParams(keepalive.ServerParameters{Time: time.Minute, Timeout: 20 * time.Second}),
 		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: 10 * time.Second, PermitWithoutStream: true}),
-		grpc.ChainUnaryInterceptor(s.interceptUnary),
-		grpc.ChainStreamInterceptor(s.interceptStream),
-	}, options...)...)
+	}, options...)...)}
 
 	charterv1.RegisterAccessServiceServer(server, accessService{Server: s})
 	charterv1.RegisterActionServiceServer(server, actionService{Server: s})
@@ -80,7 +101,7 @@ func (s *Server) GRPC(options ...grpc.ServerOption) *grpc.Server {
 	charterv1.RegisterSkillServiceServer(server, skillService{Server: s})
 	grpc_health_v1.RegisterHealthServer(server, s.health)
 	reflection.Register(server)
-	return server
+	return server.Server
 }
 
 // Run does the replica's background work until ctx ends, and then begins the drain: health
@@ -110,6 +131,9 @@ func (s *Server) repeat(ctx context.Context, interval time.Duration, name string
 		cancel()
 		if err != nil && !failing && ctx.Err() == nil {
 			s.log.WarnContext(ctx, "background job failed", "job", name, "error", err)
+		}
+		if err == nil && failing {
+			s.log.InfoContext(ctx, "background job recovered", "job", name)
 		}
 		failing = err != nil
 	}

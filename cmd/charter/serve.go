@@ -33,6 +33,7 @@ type serveOptions struct {
 	transport
 	listen, http string
 	httpGiven    bool
+	logLevel     slog.Level
 }
 
 func newServeCommand() *cobra.Command {
@@ -48,6 +49,7 @@ func newServeCommand() *cobra.Command {
 	opts.transport.addFlags(cmd.Flags())
 	cmd.Flags().StringVar(&opts.listen, "listen", defaultAddr, "serve gRPC at this `host:port`")
 	cmd.Flags().StringVar(&opts.http, "http", defaultHTTPAddr, "serve the console, metrics and health at this `host:port`; empty turns them off")
+	cmd.Flags().TextVar(&opts.logLevel, "log-level", slog.LevelInfo, "log from this `level` up: debug, info, warn or error")
 	return local(cmd, func(out *printer, _ []string) error {
 		ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
 		defer stop()
@@ -57,10 +59,7 @@ func newServeCommand() *cobra.Command {
 }
 
 func serve(ctx context.Context, out *printer, opts serveOptions) error {
-	log := slog.New(slog.NewTextHandler(out.stderr, nil))
-	if out.json {
-		log = slog.New(slog.NewJSONHandler(out.stderr, nil))
-	}
+	log := newLogger(out, opts.logLevel)
 	if err := opts.transport.load(opts.listen, opts.http); err != nil {
 		return err
 	}
@@ -68,6 +67,11 @@ func serve(ctx context.Context, out *printer, opts serveOptions) error {
 	if err != nil {
 		return err
 	}
+	telemetry, err := startTelemetry(ctx, log)
+	if err != nil {
+		return err
+	}
+	defer telemetry.flush()
 	databaseURL, stopPostgres, err := opts.database.start(ctx, log)
 	if err != nil {
 		return err
@@ -81,6 +85,9 @@ func serve(ctx context.Context, out *printer, opts serveOptions) error {
 		return err
 	}
 	defer db.Close()
+	if err := db.Measure(telemetry.meter); err != nil {
+		return err
+	}
 	firstStart, err := server.Bootstrap(ctx, db, func(admin, orchestrator string) error {
 		return errors.Join(saveToken(dir, adminTokenFile, admin), saveToken(dir, orchestratorTokenFile, orchestrator))
 	})
@@ -88,16 +95,22 @@ func serve(ctx context.Context, out *printer, opts serveOptions) error {
 		return fmt.Errorf("set up the database: %w", err)
 	}
 
-	charter := server.New(server.Config{Store: db, Logger: log, DataDir: dir})
-	r := replica{log: log, charter: charter, grpc: charter.GRPC(opts.serverOptions()...), http: newHTTPServer(routes(charter), log)}
+	charter := server.New(server.Config{Store: db, Logger: log, DataDir: dir, Meter: telemetry.meter})
+	return listenAndServe(ctx, out, opts, readiness{TLS: opts.tls != nil, DataDir: dir, FirstStart: firstStart}, replica{
+		log: log, charter: charter,
+		grpc: charter.GRPC(append(opts.serverOptions(), telemetry.serverOptions()...)...),
+		http: newHTTPServer(routes(charter, telemetry.metrics), log),
+	})
+}
 
-	// Only now does it listen: a client that can connect can be served.
+// listenAndServe comes last, so that a client that can connect can be served.
+func listenAndServe(ctx context.Context, out *printer, opts serveOptions, ready readiness, r replica) (err error) {
 	if r.grpcListener, err = net.Listen("tcp", opts.listen); err != nil {
 		return fmt.Errorf("--listen: %w", err)
 	}
 	defer r.grpcListener.Close()
-	ready := readiness{Addr: dialAddr(r.grpcListener), TLS: opts.tls != nil, DataDir: dir, FirstStart: firstStart}
-	if r.httpListener, err = opts.listenHTTP(log); err != nil {
+	ready.Addr = dialAddr(r.grpcListener)
+	if r.httpListener, err = opts.listenHTTP(r.log); err != nil {
 		return err
 	}
 	if r.httpListener != nil {
@@ -106,7 +119,7 @@ func serve(ctx context.Context, out *printer, opts serveOptions) error {
 	}
 	if err := ready.save(); err != nil {
 		// A replica with a read-only data folder can still serve.
-		log.Warn("local commands will not find this server", "error", err)
+		r.log.Warn("local commands will not find this server", "error", err)
 	}
 	if err := out.result(ready, func() { ready.print(out) }); err != nil {
 		return err

@@ -1,0 +1,101 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"time"
+
+	"go.opentelemetry.io/otel/attribute"
+	"go.opentelemetry.io/otel/metric"
+	"go.opentelemetry.io/otel/trace"
+	"google.golang.org/genproto/googleapis/rpc/code"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	charterv1 "github.com/charter-governance/charter/proto/charter/v1"
+)
+
+const codeCount = codes.Unauthenticated + 1
+
+// metrics holds every set of labels ready-made, so that recording allocates nothing and no caller can mint a label.
+type metrics struct {
+	calls                   metric.Float64Histogram
+	decisions, streamErrors metric.Int64Counter
+	byEffect                map[charterv1.Effect][]metric.AddOption
+	byCode                  [codeCount][]metric.AddOption
+}
+
+func newMetrics(meter metric.Meter, a *admission) (*metrics, error) {
+	m := &metrics{byEffect: map[charterv1.Effect][]metric.AddOption{}}
+	for number, name := range charterv1.Effect_name {
+		m.byEffect[charterv1.Effect(number)] = []metric.AddOption{labels(attribute.String("effect", strings.ToLower(strings.TrimPrefix(name, "EFFECT_"))))}
+	}
+	for c := range codeCount {
+		m.byCode[c] = []metric.AddOption{labels(codeLabel(c))}
+	}
+	var errs [4]error
+	m.calls, errs[0] = meter.Float64Histogram("charter.call.duration", metric.WithUnit("s"),
+		metric.WithDescription("The time from a call's arrival to its end."),
+		metric.WithExplicitBucketBoundaries(.0005, .001, .0025, .005, .01, .025, .05, .1, .25, 1, 5))
+	m.decisions, errs[1] = meter.Int64Counter("charter.decisions", metric.WithDescription("Checks that were decided, unary or streamed."))
+	m.streamErrors, errs[2] = meter.Int64Counter("charter.streamed_check.errors", metric.WithDescription("Streamed checks that were answered with an error."))
+	_, errs[3] = meter.Int64ObservableGauge("charter.calls.in_flight",
+		metric.WithDescription("Calls and streamed checks that have been admitted and have not ended."),
+		metric.WithInt64Callback(func(_ context.Context, o metric.Int64Observer) error {
+			for class, q := range map[string]*quota{"agents": a.agents, "people": a.people, "unproven": a.unproven} {
+				o.Observe(q.calls.Load(), labels(attribute.String("class", class)))
+			}
+			return nil
+		}))
+	return m, errors.Join(errs[:]...)
+}
+
+func labels(pairs ...attribute.KeyValue) metric.MeasurementOption {
+	return metric.WithAttributeSet(attribute.NewSet(pairs...))
+}
+
+func codeLabel(c codes.Code) attribute.KeyValue {
+	return attribute.String("code", code.Code(c).String())
+}
+
+func (m *metrics) decided(decision *charterv1.CheckActionResponse) {
+	m.decisions.Add(context.Background(), 1, m.byEffect[decision.GetEffect()]...)
+}
+
+func (m *metrics) answered(answers []*charterv1.StreamedAnswer) {
+	for _, answer := range answers {
+		if decision := answer.GetResponse(); decision != nil {
+			m.decided(decision)
+		} else {
+			m.streamErrors.Add(context.Background(), 1, m.byCode[answer.GetError().GetCode()]...)
+		}
+	}
+}
+
+// methodMeter times the calls of one method.
+type methodMeter struct {
+	calls  metric.Float64Histogram
+	byCode [codeCount][]metric.RecordOption
+}
+
+func (m *metrics) of(method string) *methodMeter {
+	meter := &methodMeter{calls: m.calls}
+	for c := range codeCount {
+		meter.byCode[c] = []metric.RecordOption{labels(attribute.String("method", strings.TrimPrefix(method, "/")), codeLabel(c))}
+	}
+	return meter
+}
+
+// record is deferred, to run once err is a status.
+func (m *methodMeter) record(start time.Time, err *error) {
+	m.calls.Record(context.Background(), time.Since(start).Seconds(), m.byCode[status.Code(*err)]...)
+}
+
+// annotateSpan lets a trace lead to the ledger. The action itself stays out of it.
+func annotateSpan(ctx context.Context, decision *charterv1.CheckActionResponse) {
+	if span := trace.SpanFromContext(ctx); span.IsRecording() {
+		span.SetAttributes(attribute.String("charter.decision_id", decision.GetDecisionId()),
+			attribute.String("charter.effect", decision.GetEffect().String()))
+	}
+}
