@@ -6,6 +6,7 @@ import (
 	"io"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 	"unicode/utf16"
 	"unicode/utf8"
@@ -42,21 +43,21 @@ func wantFault(t *testing.T, out output, denied bool) {
 
 func TestFaultsDenyToolsAndHoldNothingElse(t *testing.T) {
 	t.Parallel()
-	for name, config := range map[string]Config{
-		"error": {Connect: func() (*client.Client, error) { return nil, errors.New("no token") }},
-		"panic": {Connect: func() (*client.Client, error) { panic("boom") }},
-		"hang":  {Connect: func() (*client.Client, error) { <-t.Context().Done(); return nil, io.EOF }, Timeout: 300 * time.Millisecond},
+	for name, connect := range map[string]func(*testing.T) error{
+		"error": func(*testing.T) error { return errors.New("no token") },
+		"panic": func(*testing.T) error { panic("boom") },
+		"hang":  func(t *testing.T) error { <-t.Context().Done(); return io.EOF },
 	} {
 		for _, event := range Claude.Events() {
 			t.Run(name+"/"+event, func(t *testing.T) {
-				t.Parallel()
-				config := config
-				config.Host = Claude
-				out := answer(t, strings.NewReader(`{"session_id":"s","hook_event_name":"`+event+`"}`), config)
-				wantFault(t, out, event == preToolUse)
-				if event == stop && out.Specific != nil {
-					t.Error("context at stop would prolong the turn")
-				}
+				synctest.Test(t, func(t *testing.T) {
+					config := Config{Host: Claude, Connect: func() (*client.Client, error) { return nil, connect(t) }}
+					out := answer(t, strings.NewReader(`{"session_id":"s","hook_event_name":"`+event+`"}`), config)
+					wantFault(t, out, event == preToolUse)
+					if event == stop && out.Specific != nil {
+						t.Error("context at stop would prolong the turn")
+					}
+				})
 			})
 		}
 	}

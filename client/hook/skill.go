@@ -57,7 +57,7 @@ func (c *call) activate(ctx context.Context, name string, folders []string) (*re
 	for _, folder := range folders {
 		digest, err := c.SkillDigest(folder)
 		if err != nil {
-			return refuse("its files cannot be compared with the approved ones: " + err.Error()), nil
+			return refuse(fmt.Sprintf("its files cannot be compared with the approved ones: %v", err)), nil
 		}
 		digests = append(digests, digest)
 	}
