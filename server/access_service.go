@@ -23,7 +23,7 @@ const (
 var principalName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._@+-]*$`)
 
 type accessService struct {
-	charterv1.UnimplementedAccessServiceServer
+	charterv1.UnsafeAccessServiceServer
 	*Server
 }
 

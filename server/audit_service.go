@@ -16,7 +16,7 @@ import (
 )
 
 type auditService struct {
-	charterv1.UnimplementedAuditServiceServer
+	charterv1.UnsafeAuditServiceServer
 	*Server
 }
 

@@ -39,6 +39,8 @@ const (
 	EntryTokenRevoked       EntryKind = "token_revoked"       // TokenChanged
 	EntrySQLLoginCreated    EntryKind = "sql_login_created"   // SQLLoginChanged
 	EntrySQLLoginRevoked    EntryKind = "sql_login_revoked"   // SQLLoginChanged
+	EntrySigningKeyCreated  EntryKind = "signing_key_created" // SigningKeyCreated
+	EntryLedgerPruned       EntryKind = "ledger_pruned"       // LedgerPruned
 	EntrySkillChanged       EntryKind = "skill_changed"       // SkillChanged
 	EntrySkillActivated     EntryKind = "skill_activated"     // SkillActivated
 )
@@ -142,6 +144,19 @@ type TokenChanged struct {
 	// IssuedWith is the token that an agent token was issued with.
 	IssuedWith string `json:"issued_with,omitempty"`
 	Reason     string `json:"reason,omitempty"`
+}
+
+// SigningKeyCreated names the key that signs checkpoints and anchors.
+type SigningKeyCreated struct {
+	PublicKey string `json:"public_key"`
+}
+
+// LedgerPruned records one step of a prune.
+type LedgerPruned struct {
+	AnchorSeq int64 `json:"anchor_seq"`
+	// Entries counts those that this step dropped.
+	Entries int64     `json:"entries"`
+	Before  time.Time `json:"before"`
 }
 
 // SQLLoginChanged records a SQL login being made or dropped.

@@ -1535,7 +1535,9 @@ func (x *RevokeSqlLoginRequest) GetReason() string {
 
 // The answer to RevokeSqlLogin.
 type RevokeSqlLoginResponse struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Set when PostgreSQL would not drop the role. It sees no rows; the server's log has the cause.
+	RoleRemains   bool `protobuf:"varint,1,opt,name=role_remains,json=roleRemains,proto3" json:"role_remains,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1568,6 +1570,13 @@ func (x *RevokeSqlLoginResponse) ProtoReflect() protoreflect.Message {
 // Deprecated: Use RevokeSqlLoginResponse.ProtoReflect.Descriptor instead.
 func (*RevokeSqlLoginResponse) Descriptor() ([]byte, []int) {
 	return file_charter_v1_access_proto_rawDescGZIP(), []int{24}
+}
+
+func (x *RevokeSqlLoginResponse) GetRoleRemains() bool {
+	if x != nil {
+		return x.RoleRemains
+	}
+	return false
 }
 
 var File_charter_v1_access_proto protoreflect.FileDescriptor
@@ -1677,8 +1686,9 @@ const file_charter_v1_access_proto_rawDesc = "" +
 	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"T\n" +
 	"\x15RevokeSqlLoginRequest\x12\x1c\n" +
 	"\x04name\x18\x01 \x01(\tB\b\xe0\x8d\x19\x01\xe8\x8d\x19?R\x04name\x12\x1d\n" +
-	"\x06reason\x18\x02 \x01(\tB\x05\xe8\x8d\x19\x80 R\x06reason\"\x18\n" +
-	"\x16RevokeSqlLoginResponse*x\n" +
+	"\x06reason\x18\x02 \x01(\tB\x05\xe8\x8d\x19\x80 R\x06reason\";\n" +
+	"\x16RevokeSqlLoginResponse\x12!\n" +
+	"\frole_remains\x18\x01 \x01(\bR\vroleRemains*x\n" +
 	"\x04Role\x12\x14\n" +
 	"\x10ROLE_UNSPECIFIED\x10\x00\x12\x10\n" +
 	"\fROLE_AUDITOR\x10\x01\x12\x11\n" +

@@ -161,7 +161,7 @@ type ListEventsRequest struct {
 	Kinds []string `protobuf:"bytes,3,rep,name=kinds,proto3" json:"kinds,omitempty"`
 	// Lists from the end.
 	NewestFirst bool `protobuf:"varint,4,opt,name=newest_first,json=newestFirst,proto3" json:"newest_first,omitempty"`
-	// How many to return: 100 if 0, and never more than 1,000.
+	// How many to return: 100 if 0, and never more than 1,000. A page of large entries holds fewer.
 	PageSize int32 `protobuf:"varint,5,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
 	// The next_page_token of the previous page.
 	PageToken     string `protobuf:"bytes,6,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
@@ -381,7 +381,8 @@ func (x *WatchEventsRequest) GetFromStart() bool {
 // The answer to WatchEvents.
 type WatchEventsResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The next entries, in order within each fleet. The first message has none, and says that the watch has begun.
+	// The next entries, in order within each fleet. The first message has none, and says that the watch has begun;
+	// a later one with none moves the cursor over entries that were filtered out.
 	Events []*Event `protobuf:"bytes,1,rep,name=events,proto3" json:"events,omitempty"`
 	// Resumes after these entries.
 	Cursor        string `protobuf:"bytes,2,opt,name=cursor,proto3" json:"cursor,omitempty"`
@@ -729,9 +730,15 @@ type VerifyLedgerResponse struct {
 	// Set on the last message about this ledger.
 	Done bool `protobuf:"varint,4,opt,name=done,proto3" json:"done,omitempty"`
 	// What is wrong with it, the first bad entry first.
-	Faults        []*LedgerFault `protobuf:"bytes,5,rep,name=faults,proto3" json:"faults,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Faults []*LedgerFault `protobuf:"bytes,5,rep,name=faults,proto3" json:"faults,omitempty"`
+	// How far it has been pruned.
+	AnchorSeq int64 `protobuf:"varint,6,opt,name=anchor_seq,json=anchorSeq,proto3" json:"anchor_seq,omitempty"`
+	// The entry at which it agrees with the checkpoint; 0 if it was not held against one.
+	CheckpointSeq int64 `protobuf:"varint,7,opt,name=checkpoint_seq,json=checkpointSeq,proto3" json:"checkpoint_seq,omitempty"`
+	// Set when the checkpoint's entry has been pruned, so that the checkpoint tells nothing of this ledger.
+	CheckpointPruned bool `protobuf:"varint,8,opt,name=checkpoint_pruned,json=checkpointPruned,proto3" json:"checkpoint_pruned,omitempty"`
+	unknownFields    protoimpl.UnknownFields
+	sizeCache        protoimpl.SizeCache
 }
 
 func (x *VerifyLedgerResponse) Reset() {
@@ -799,6 +806,27 @@ func (x *VerifyLedgerResponse) GetFaults() []*LedgerFault {
 	return nil
 }
 
+func (x *VerifyLedgerResponse) GetAnchorSeq() int64 {
+	if x != nil {
+		return x.AnchorSeq
+	}
+	return 0
+}
+
+func (x *VerifyLedgerResponse) GetCheckpointSeq() int64 {
+	if x != nil {
+		return x.CheckpointSeq
+	}
+	return 0
+}
+
+func (x *VerifyLedgerResponse) GetCheckpointPruned() bool {
+	if x != nil {
+		return x.CheckpointPruned
+	}
+	return false
+}
+
 // Something wrong with a ledger, or with the state that it should explain.
 type LedgerFault struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -860,7 +888,9 @@ type PruneLedgerRequest struct {
 	// Only this fleet; empty is every fleet that the token reaches.
 	Fleet string `protobuf:"bytes,1,opt,name=fleet,proto3" json:"fleet,omitempty"`
 	// Drops what is older than this.
-	Before        *timestamppb.Timestamp `protobuf:"bytes,2,opt,name=before,proto3" json:"before,omitempty"`
+	Before *timestamppb.Timestamp `protobuf:"bytes,2,opt,name=before,proto3" json:"before,omitempty"`
+	// A checkpoint that the ledgers must still extend. Without one, the anchor could vouch for a chain that was rewritten whole.
+	Checkpoint    *Checkpoint `protobuf:"bytes,3,opt,name=checkpoint,proto3" json:"checkpoint,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -909,6 +939,13 @@ func (x *PruneLedgerRequest) GetBefore() *timestamppb.Timestamp {
 	return nil
 }
 
+func (x *PruneLedgerRequest) GetCheckpoint() *Checkpoint {
+	if x != nil {
+		return x.Checkpoint
+	}
+	return nil
+}
+
 // The answer to PruneLedger.
 type PruneLedgerResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -919,9 +956,11 @@ type PruneLedgerResponse struct {
 	// The place of its anchor.
 	AnchorSeq int64 `protobuf:"varint,3,opt,name=anchor_seq,json=anchorSeq,proto3" json:"anchor_seq,omitempty"`
 	// Set on the last message about this ledger.
-	Done          bool `protobuf:"varint,4,opt,name=done,proto3" json:"done,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Done bool `protobuf:"varint,4,opt,name=done,proto3" json:"done,omitempty"`
+	// The session at work whose history stopped the prune early, if one did.
+	HeldBySessionId string `protobuf:"bytes,5,opt,name=held_by_session_id,json=heldBySessionId,proto3" json:"held_by_session_id,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
 }
 
 func (x *PruneLedgerResponse) Reset() {
@@ -980,6 +1019,13 @@ func (x *PruneLedgerResponse) GetDone() bool {
 		return x.Done
 	}
 	return false
+}
+
+func (x *PruneLedgerResponse) GetHeldBySessionId() string {
+	if x != nil {
+		return x.HeldBySessionId
+	}
+	return ""
 }
 
 var File_charter_v1_audit_proto protoreflect.FileDescriptor
@@ -1050,25 +1096,33 @@ const file_charter_v1_audit_proto_rawDesc = "" +
 	"\x05fleet\x18\x01 \x01(\tB\x04\xe8\x8d\x19?R\x05fleet\x126\n" +
 	"\n" +
 	"checkpoint\x18\x02 \x01(\v2\x16.charter.v1.CheckpointR\n" +
-	"checkpoint\"\xa8\x01\n" +
+	"checkpoint\"\x9b\x02\n" +
 	"\x14VerifyLedgerResponse\x12\x14\n" +
 	"\x05fleet\x18\x01 \x01(\tR\x05fleet\x12\x1a\n" +
 	"\bverified\x18\x02 \x01(\x03R\bverified\x12\x19\n" +
 	"\bhead_seq\x18\x03 \x01(\x03R\aheadSeq\x12\x12\n" +
 	"\x04done\x18\x04 \x01(\bR\x04done\x12/\n" +
-	"\x06faults\x18\x05 \x03(\v2\x17.charter.v1.LedgerFaultR\x06faults\"9\n" +
+	"\x06faults\x18\x05 \x03(\v2\x17.charter.v1.LedgerFaultR\x06faults\x12\x1d\n" +
+	"\n" +
+	"anchor_seq\x18\x06 \x01(\x03R\tanchorSeq\x12%\n" +
+	"\x0echeckpoint_seq\x18\a \x01(\x03R\rcheckpointSeq\x12+\n" +
+	"\x11checkpoint_pruned\x18\b \x01(\bR\x10checkpointPruned\"9\n" +
 	"\vLedgerFault\x12\x10\n" +
 	"\x03seq\x18\x01 \x01(\x03R\x03seq\x12\x18\n" +
-	"\amessage\x18\x02 \x01(\tR\amessage\"j\n" +
+	"\amessage\x18\x02 \x01(\tR\amessage\"\xa2\x01\n" +
 	"\x12PruneLedgerRequest\x12\x1a\n" +
 	"\x05fleet\x18\x01 \x01(\tB\x04\xe8\x8d\x19?R\x05fleet\x128\n" +
-	"\x06before\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampB\x04\xe0\x8d\x19\x01R\x06before\"v\n" +
+	"\x06before\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampB\x04\xe0\x8d\x19\x01R\x06before\x126\n" +
+	"\n" +
+	"checkpoint\x18\x03 \x01(\v2\x16.charter.v1.CheckpointR\n" +
+	"checkpoint\"\xa3\x01\n" +
 	"\x13PruneLedgerResponse\x12\x14\n" +
 	"\x05fleet\x18\x01 \x01(\tR\x05fleet\x12\x16\n" +
 	"\x06pruned\x18\x02 \x01(\x03R\x06pruned\x12\x1d\n" +
 	"\n" +
 	"anchor_seq\x18\x03 \x01(\x03R\tanchorSeq\x12\x12\n" +
-	"\x04done\x18\x04 \x01(\bR\x04done2\xb3\x03\n" +
+	"\x04done\x18\x04 \x01(\bR\x04done\x12+\n" +
+	"\x12held_by_session_id\x18\x05 \x01(\tR\x0fheldBySessionId2\xb3\x03\n" +
 	"\fAuditService\x12K\n" +
 	"\n" +
 	"ListEvents\x12\x1d.charter.v1.ListEventsRequest\x1a\x1e.charter.v1.ListEventsResponse\x12P\n" +
@@ -1119,21 +1173,22 @@ var file_charter_v1_audit_proto_depIdxs = []int32{
 	5,  // 7: charter.v1.VerifyLedgerRequest.checkpoint:type_name -> charter.v1.Checkpoint
 	11, // 8: charter.v1.VerifyLedgerResponse.faults:type_name -> charter.v1.LedgerFault
 	14, // 9: charter.v1.PruneLedgerRequest.before:type_name -> google.protobuf.Timestamp
-	1,  // 10: charter.v1.AuditService.ListEvents:input_type -> charter.v1.ListEventsRequest
-	3,  // 11: charter.v1.AuditService.WatchEvents:input_type -> charter.v1.WatchEventsRequest
-	7,  // 12: charter.v1.AuditService.CreateCheckpoint:input_type -> charter.v1.CreateCheckpointRequest
-	9,  // 13: charter.v1.AuditService.VerifyLedger:input_type -> charter.v1.VerifyLedgerRequest
-	12, // 14: charter.v1.AuditService.PruneLedger:input_type -> charter.v1.PruneLedgerRequest
-	2,  // 15: charter.v1.AuditService.ListEvents:output_type -> charter.v1.ListEventsResponse
-	4,  // 16: charter.v1.AuditService.WatchEvents:output_type -> charter.v1.WatchEventsResponse
-	8,  // 17: charter.v1.AuditService.CreateCheckpoint:output_type -> charter.v1.CreateCheckpointResponse
-	10, // 18: charter.v1.AuditService.VerifyLedger:output_type -> charter.v1.VerifyLedgerResponse
-	13, // 19: charter.v1.AuditService.PruneLedger:output_type -> charter.v1.PruneLedgerResponse
-	15, // [15:20] is the sub-list for method output_type
-	10, // [10:15] is the sub-list for method input_type
-	10, // [10:10] is the sub-list for extension type_name
-	10, // [10:10] is the sub-list for extension extendee
-	0,  // [0:10] is the sub-list for field type_name
+	5,  // 10: charter.v1.PruneLedgerRequest.checkpoint:type_name -> charter.v1.Checkpoint
+	1,  // 11: charter.v1.AuditService.ListEvents:input_type -> charter.v1.ListEventsRequest
+	3,  // 12: charter.v1.AuditService.WatchEvents:input_type -> charter.v1.WatchEventsRequest
+	7,  // 13: charter.v1.AuditService.CreateCheckpoint:input_type -> charter.v1.CreateCheckpointRequest
+	9,  // 14: charter.v1.AuditService.VerifyLedger:input_type -> charter.v1.VerifyLedgerRequest
+	12, // 15: charter.v1.AuditService.PruneLedger:input_type -> charter.v1.PruneLedgerRequest
+	2,  // 16: charter.v1.AuditService.ListEvents:output_type -> charter.v1.ListEventsResponse
+	4,  // 17: charter.v1.AuditService.WatchEvents:output_type -> charter.v1.WatchEventsResponse
+	8,  // 18: charter.v1.AuditService.CreateCheckpoint:output_type -> charter.v1.CreateCheckpointResponse
+	10, // 19: charter.v1.AuditService.VerifyLedger:output_type -> charter.v1.VerifyLedgerResponse
+	13, // 20: charter.v1.AuditService.PruneLedger:output_type -> charter.v1.PruneLedgerResponse
+	16, // [16:21] is the sub-list for method output_type
+	11, // [11:16] is the sub-list for method input_type
+	11, // [11:11] is the sub-list for extension type_name
+	11, // [11:11] is the sub-list for extension extendee
+	0,  // [0:11] is the sub-list for field type_name
 }
 
 func init() { file_charter_v1_audit_proto_init() }

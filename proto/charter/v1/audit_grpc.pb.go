@@ -35,14 +35,16 @@ type AuditServiceClient interface {
 	// Lists one fleet's entries in order.
 	ListEvents(ctx context.Context, in *ListEventsRequest, opts ...grpc.CallOption) (*ListEventsResponse, error)
 	// Streams entries as they are committed. Reconnect with the last cursor to miss and repeat
-	// nothing. A reader that stalls is dropped with RESOURCE_EXHAUSTED.
+	// nothing. A reader that stalls is dropped with RESOURCE_EXHAUSTED, and a cursor that a prune or
+	// a restore has overtaken is refused with FAILED_PRECONDITION.
 	WatchEvents(ctx context.Context, in *WatchEventsRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[WatchEventsResponse], error)
 	// Signs the present heads. Keep the result outside the database.
 	CreateCheckpoint(ctx context.Context, in *CreateCheckpointRequest, opts ...grpc.CallOption) (*CreateCheckpointResponse, error)
 	// Recomputes the chains, holds them against a checkpoint, and reconciles the live state with
 	// them. A broken ledger is an answer, not an error.
 	VerifyLedger(ctx context.Context, in *VerifyLedgerRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[VerifyLedgerResponse], error)
-	// Drops old decisions, results and deliveries, leaving a signed anchor. Governance history stays. For admins.
+	// Drops old decisions, results and deliveries, leaving a signed anchor. Governance history stays.
+	// A ledger that fails verification is refused with DATA_LOSS. For admins.
 	PruneLedger(ctx context.Context, in *PruneLedgerRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[PruneLedgerResponse], error)
 }
 
@@ -140,14 +142,16 @@ type AuditServiceServer interface {
 	// Lists one fleet's entries in order.
 	ListEvents(context.Context, *ListEventsRequest) (*ListEventsResponse, error)
 	// Streams entries as they are committed. Reconnect with the last cursor to miss and repeat
-	// nothing. A reader that stalls is dropped with RESOURCE_EXHAUSTED.
+	// nothing. A reader that stalls is dropped with RESOURCE_EXHAUSTED, and a cursor that a prune or
+	// a restore has overtaken is refused with FAILED_PRECONDITION.
 	WatchEvents(*WatchEventsRequest, grpc.ServerStreamingServer[WatchEventsResponse]) error
 	// Signs the present heads. Keep the result outside the database.
 	CreateCheckpoint(context.Context, *CreateCheckpointRequest) (*CreateCheckpointResponse, error)
 	// Recomputes the chains, holds them against a checkpoint, and reconciles the live state with
 	// them. A broken ledger is an answer, not an error.
 	VerifyLedger(*VerifyLedgerRequest, grpc.ServerStreamingServer[VerifyLedgerResponse]) error
-	// Drops old decisions, results and deliveries, leaving a signed anchor. Governance history stays. For admins.
+	// Drops old decisions, results and deliveries, leaving a signed anchor. Governance history stays.
+	// A ledger that fails verification is refused with DATA_LOSS. For admins.
 	PruneLedger(*PruneLedgerRequest, grpc.ServerStreamingServer[PruneLedgerResponse]) error
 	mustEmbedUnimplementedAuditServiceServer()
 }

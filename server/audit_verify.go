@@ -1,0 +1,194 @@
+package server
+
+import (
+	"context"
+	"crypto/ed25519"
+	"encoding/hex"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"google.golang.org/grpc"
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	charterv1 "github.com/charter-governance/charter/proto/charter/v1"
+	"github.com/charter-governance/charter/server/model"
+	"github.com/charter-governance/charter/store"
+)
+
+// progressInterval spaces the messages about a ledger that is not done yet.
+const progressInterval = time.Second
+
+func (s auditService) CreateCheckpoint(ctx context.Context, req *charterv1.CreateCheckpointRequest) (*charterv1.CreateCheckpointResponse, error) {
+	reach, err := s.listReach(ctx, req.GetFleet())
+	if err != nil {
+		return nil, err
+	}
+	key, err := s.signingKey(ctx)
+	if err != nil {
+		return nil, err
+	}
+	heads, err := s.store.Heads(ctx)
+	if err != nil {
+		return nil, err
+	}
+	checkpoint := store.Checkpoint{CreatedAt: time.Now()}
+	for _, head := range heads {
+		if reach.Reaches(head.Fleet) {
+			checkpoint.Heads = append(checkpoint.Heads, head.Receipt)
+		}
+	}
+	return &charterv1.CreateCheckpointResponse{Checkpoint: &charterv1.Checkpoint{
+		Heads: each(checkpoint.Heads, func(h store.Receipt) *charterv1.Head {
+			return &charterv1.Head{Fleet: h.Fleet, Seq: h.Seq, Hash: hex.EncodeToString(h.Hash)}
+		}),
+		CreatedAt: timestamppb.New(checkpoint.CreatedAt),
+		PublicKey: hex.EncodeToString(key.Public().(ed25519.PublicKey)),
+		Signature: hex.EncodeToString(ed25519.Sign(key, checkpoint.Text())),
+	}}, nil
+}
+
+// trustedHeads returns the heads of a checkpoint, if there is one and the trusted key signed it.
+// The key that the checkpoint names proves nothing, and serves only to explain a refusal.
+func trustedHeads(given *charterv1.Checkpoint, publicKey func() (ed25519.PublicKey, error)) (map[string]store.Receipt, error) {
+	heads := map[string]store.Receipt{}
+	if given == nil {
+		return heads, nil
+	}
+	key, err := publicKey()
+	if err != nil {
+		return nil, err
+	}
+	if !strings.EqualFold(given.GetPublicKey(), hex.EncodeToString(key)) {
+		return nil, model.Refuse(model.KindPrecondition, "SIGNING_KEY_DIFFERS",
+			"the checkpoint names key %q, and the trusted key is %x", given.GetPublicKey(), key)
+	}
+	forged := model.Invalid("checkpoint", "does not match its signature: it was altered")
+	checkpoint := store.Checkpoint{CreatedAt: given.GetCreatedAt().AsTime()}
+	for _, head := range given.GetHeads() {
+		hash, err := hex.DecodeString(head.GetHash())
+		if err != nil {
+			return nil, forged
+		}
+		heads[head.GetFleet()] = store.Receipt{Fleet: head.GetFleet(), Seq: head.GetSeq(), Hash: hash}
+		checkpoint.Heads = append(checkpoint.Heads, heads[head.GetFleet()])
+	}
+	if signature, err := hex.DecodeString(given.GetSignature()); err != nil || !ed25519.Verify(key, checkpoint.Text(), signature) {
+		return nil, forged
+	}
+	return heads, nil
+}
+
+func (s auditService) VerifyLedger(req *charterv1.VerifyLedgerRequest, stream grpc.ServerStreamingServer[charterv1.VerifyLedgerResponse]) error {
+	return s.untilDraining(stream.Context(), func(ctx context.Context) error {
+		publicKey := func() (ed25519.PublicKey, error) { return PublicKeyIn(s.dataDir) }
+		return VerifyLedgers(ctx, s.store, callerOf(ctx).Reach, publicKey, req, stream.Send)
+	})
+}
+
+// VerifyLedgers is the VerifyLedger RPC for one who has the database and trusts no server. It
+// writes nothing, and needs the public key only for a checkpoint or a ledger that was pruned.
+func VerifyLedgers(
+	ctx context.Context, s *store.Store, reach model.Reach, publicKey func() (ed25519.PublicKey, error),
+	req *charterv1.VerifyLedgerRequest, send func(*charterv1.VerifyLedgerResponse) error,
+) error {
+	heads, err := trustedHeads(req.GetCheckpoint(), publicKey)
+	if err != nil {
+		return err
+	}
+	ledgers, err := ledgersWithin(ctx, s, reach, req.GetFleet(), heads)
+	if err != nil {
+		return err
+	}
+	progress := throttled(func(v store.Verification) error { return send(verificationToProto(v, false)) })
+	for _, fleet := range ledgers {
+		verification, err := s.Verify(ctx, fleet, store.Trust{PublicKey: publicKey, Heads: heads}, progress)
+		if err != nil {
+			return err
+		}
+		if err := send(verificationToProto(verification, true)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// ledgersWithin returns the ledgers that a request spans. A fleet that only the checkpoint or the
+// caller's own grant remembers is among them, so that its vanishing shows.
+func ledgersWithin(ctx context.Context, s *store.Store, reach model.Reach, named string, checkpoint map[string]store.Receipt) ([]string, error) {
+	ledgers, err := s.Ledgers(ctx)
+	if err != nil {
+		return nil, err
+	}
+	ledgers = slices.AppendSeq(append(ledgers, reach.Fleets...), maps.Keys(checkpoint))
+	slices.Sort(ledgers)
+	ledgers = slices.DeleteFunc(slices.Compact(ledgers), func(fleet string) bool { return !reach.Reaches(fleet) })
+	switch {
+	case named == "":
+		return ledgers, nil
+	case !reach.Reaches(named):
+		return nil, errForeignFleet(named)
+	case !slices.Contains(ledgers, named):
+		return nil, model.Refuse(model.KindNotFound, "FLEET_NOT_FOUND", "there is no fleet %q", named)
+	}
+	return []string{named}, nil
+}
+
+// throttled passes on the first report of progress, and then one at intervals.
+func throttled[T any](report func(T) error) func(T) error {
+	var reportedAt time.Time
+	return func(progress T) error {
+		if time.Since(reportedAt) < progressInterval {
+			return nil
+		}
+		reportedAt = time.Now()
+		return report(progress)
+	}
+}
+
+func verificationToProto(v store.Verification, done bool) *charterv1.VerifyLedgerResponse {
+	return &charterv1.VerifyLedgerResponse{
+		Fleet: v.Fleet, Verified: v.Verified, HeadSeq: v.HeadSeq, AnchorSeq: v.AnchorSeq, Done: done,
+		CheckpointSeq: v.CheckpointSeq, CheckpointPruned: v.CheckpointPruned,
+		Faults: each(v.Faults, func(f store.Fault) *charterv1.LedgerFault {
+			return &charterv1.LedgerFault{Seq: f.Seq, Message: clip(f.Message, 2048)}
+		}),
+	}
+}
+
+func (s auditService) PruneLedger(req *charterv1.PruneLedgerRequest, stream grpc.ServerStreamingServer[charterv1.PruneLedgerResponse]) error {
+	if err := req.GetBefore().CheckValid(); err != nil {
+		return model.Invalid("before", "is not a valid time")
+	}
+	return s.untilDraining(stream.Context(), func(ctx context.Context) error {
+		caller := callerOf(ctx)
+		ledgers, err := ledgersWithin(ctx, s.store, caller.Reach, req.GetFleet(), nil)
+		if err != nil {
+			return err
+		}
+		prune := store.Prune{Actor: caller.Name, Before: req.GetBefore().AsTime()}
+		if prune.Key, err = s.signingKey(ctx); err != nil {
+			return err
+		}
+		prune.Checkpoint, err = trustedHeads(req.GetCheckpoint(), func() (ed25519.PublicKey, error) { return prune.Key.Public().(ed25519.PublicKey), nil })
+		if err != nil {
+			return err
+		}
+		progress := throttled(func(p store.Pruning) error { return stream.Send(pruningToProto(p, false)) })
+		for _, prune.Fleet = range ledgers {
+			pruning, err := s.store.Prune(ctx, prune, progress)
+			if err != nil {
+				return err
+			}
+			if err := stream.Send(pruningToProto(pruning, true)); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+func pruningToProto(p store.Pruning, done bool) *charterv1.PruneLedgerResponse {
+	return &charterv1.PruneLedgerResponse{Fleet: p.Fleet, Pruned: p.Pruned, AnchorSeq: p.AnchorSeq, Done: done, HeldBySessionId: p.HeldBy}
+}

@@ -1,0 +1,46 @@
+package server
+
+import (
+	"context"
+
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	charterv1 "github.com/charter-governance/charter/proto/charter/v1"
+	"github.com/charter-governance/charter/store"
+)
+
+func (s accessService) CreateSqlLogin(ctx context.Context, req *charterv1.CreateSqlLoginRequest) (*charterv1.CreateSqlLoginResponse, error) {
+	if err := checkPlainName(req.GetName()); err != nil {
+		return nil, err
+	}
+	reach, err := s.grantedReach(ctx, req.GetAllFleets(), req.GetFleets())
+	if err != nil {
+		return nil, err
+	}
+	login, password, err := s.store.CreateSQLLogin(ctx, callerOf(ctx).Name, req.GetName(), reach)
+	return &charterv1.CreateSqlLoginResponse{Login: sqlLoginToProto(login), Password: password, Url: s.store.LoginURL(login.Name, password)}, err
+}
+
+func (s accessService) ListSqlLogins(ctx context.Context, req *charterv1.ListSqlLoginsRequest) (*charterv1.ListSqlLoginsResponse, error) {
+	logins, next, err := page(req,
+		func(l store.SQLLogin) string { return l.Name },
+		func(after string, limit int) ([]store.SQLLogin, error) {
+			return s.store.SQLLogins(ctx, callerOf(ctx).Reach, after, limit)
+		})
+	return &charterv1.ListSqlLoginsResponse{Logins: each(logins, sqlLoginToProto), NextPageToken: next}, err
+}
+
+func (s accessService) RevokeSqlLogin(ctx context.Context, req *charterv1.RevokeSqlLoginRequest) (*charterv1.RevokeSqlLoginResponse, error) {
+	if err := s.store.RevokeSQLLogin(ctx, callerOf(ctx).Principal, req.GetName(), req.GetReason()); err != nil {
+		return nil, err
+	}
+	err := s.store.DropLoginRole(ctx, req.GetName())
+	if err != nil {
+		s.log.WarnContext(ctx, "a revoked SQL login's role could not be dropped", "role", req.GetName(), "error", err)
+	}
+	return &charterv1.RevokeSqlLoginResponse{RoleRemains: err != nil}, nil
+}
+
+func sqlLoginToProto(l store.SQLLogin) *charterv1.SqlLogin {
+	return &charterv1.SqlLogin{Name: l.Name, Fleets: l.Fleets, AllFleets: l.AllFleets, CreatedAt: timestamppb.New(l.CreatedAt)}
+}

@@ -1,0 +1,200 @@
+package store
+
+import (
+	"context"
+	"crypto/hmac"
+	"crypto/pbkdf2"
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"net"
+	"net/url"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/charter-governance/charter/server/model"
+)
+
+// SQLLogin is a Postgres role that reads schema audit for some fleets.
+type SQLLogin struct {
+	Name string
+	model.Reach
+	CreatedAt time.Time
+}
+
+// selectSQLLogins selects the logins whose fleets are all within the reach in $1 and $2.
+const selectSQLLogins = `SELECT name, all_fleets, fleets, created_at FROM charter.sql_logins WHERE ($1 OR NOT all_fleets AND fleets <@ $2)`
+
+func scanSQLLogin(row pgx.CollectableRow) (l SQLLogin, err error) {
+	err = row.Scan(&l.Name, &l.AllFleets, &l.Fleets, &l.CreatedAt)
+	return l, err
+}
+
+// SQLLogins lists, by name, the logins whose fleets are all within reach.
+func (r Reader) SQLLogins(ctx context.Context, reach model.Reach, after string, limit int) ([]SQLLogin, error) {
+	return collect(ctx, r.db, scanSQLLogin, selectSQLLogins+` AND name > $3 ORDER BY name LIMIT $4`, reach.AllFleets, reach.Fleets, after, limit)
+}
+
+// CreateSQLLogin makes a role and returns its password. It never takes over a role that exists.
+func (s *Store) CreateSQLLogin(ctx context.Context, actor, name string, reach model.Reach) (login SQLLogin, password string, _ error) {
+	password = secretPrefix + rand.Text()
+	verifier, err := scramVerifier(password)
+	if err != nil {
+		return login, "", err
+	}
+	err = s.Update(ctx, model.Org, func(tx *Tx) error {
+		var made bool
+		login, made, err = find(ctx, tx.db, scanSQLLogin, `
+			INSERT INTO charter.sql_logins (name, all_fleets, fleets) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING
+			RETURNING name, all_fleets, fleets, created_at`, name, reach.AllFleets, emptyIfNil(reach.Fleets))
+		if err != nil {
+			return err
+		}
+		if !made {
+			return errRoleExists(name)
+		}
+		if err := tx.createRole(ctx, name, verifier); err != nil {
+			return err
+		}
+		_, err = tx.Append(ctx, Entry{Fleet: model.Org, Kind: model.EntrySQLLoginCreated, Actor: actor, Body: model.SQLLoginChanged{Name: name, Reach: reach}})
+		return err
+	})
+	return login, password, err
+}
+
+func errRoleExists(name string) error {
+	return model.Refuse(model.KindExists, "SQL_LOGIN_EXISTS", "this PostgreSQL has a login or role %q already; choose another name", name)
+}
+
+func (tx *Tx) createRole(ctx context.Context, name, verifier string) error {
+	var database string
+	var mayGrant bool
+	err := tx.db.QueryRow(ctx, `SELECT current_database(), has_schema_privilege('audit', 'USAGE WITH GRANT OPTION')`).Scan(&database, &mayGrant)
+	if err != nil {
+		return err
+	}
+	if !mayGrant {
+		return model.Refuse(model.KindPrecondition, "SQL_LOGINS_NOT_PERMITTED",
+			"the server's database role may not admit others to schema audit; it needs USAGE on it WITH GRANT OPTION, and CREATEROLE")
+	}
+	// These statements take no parameters. The verifier is base64, digits, "$" and ":".
+	_, err = tx.db.Exec(ctx, fmt.Sprintf(`
+		CREATE ROLE %[1]s LOGIN NOINHERIT CONNECTION LIMIT 10 PASSWORD '%[2]s';
+		ALTER ROLE %[1]s SET default_transaction_read_only = on;
+		ALTER ROLE %[1]s SET idle_in_transaction_session_timeout = '1min';
+		ALTER ROLE %[1]s SET search_path = audit;
+		GRANT CONNECT ON DATABASE %[3]s TO %[1]s;
+		GRANT USAGE ON SCHEMA audit TO %[1]s`, quoted(name), verifier, quoted(database)))
+	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok {
+		switch refusal.Code {
+		case "42710", "23505": // duplicate_object, unique_violation
+			return errRoleExists(name)
+		case "42939": // reserved_name
+			return model.Invalid("name", "%q is reserved by PostgreSQL", name)
+		case "42501": // insufficient_privilege
+			return model.Refuse(model.KindPrecondition, "SQL_LOGINS_NOT_PERMITTED",
+				"the server's database role may not make roles; it needs CREATEROLE")
+		}
+	}
+	return err
+}
+
+func quoted(name string) string { return pgx.Identifier{name}.Sanitize() }
+
+// scramVerifier is what Postgres stores of a password (RFC 5803), so that no log of statements can hold the password itself.
+func scramVerifier(password string) (string, error) {
+	const iterations = 4096
+	salt := []byte(rand.Text())
+	salted, err := pbkdf2.Key(sha256.New, password, salt, iterations, sha256.Size)
+	key := func(purpose string) []byte {
+		mac := hmac.New(sha256.New, salted)
+		mac.Write([]byte(purpose))
+		return mac.Sum(nil)
+	}
+	stored, encode := sha256.Sum256(key("Client Key")), base64.StdEncoding.EncodeToString
+	return fmt.Sprintf("SCRAM-SHA-256$%d:%s$%s:%s", iterations, encode(salt), encode(stored[:]), encode(key("Server Key"))), err
+}
+
+// RevokeSQLLogin takes every row away from a login within reach, at once and in its open
+// connections too. It does not touch the role, so nothing that the login does can hold it up.
+func (s *Store) RevokeSQLLogin(ctx context.Context, actor model.Principal, name, reason string) error {
+	return s.Update(ctx, model.Org, func(tx *Tx) error {
+		login, found, err := find(ctx, tx.db, scanSQLLogin, selectSQLLogins+` AND name = $3`, actor.AllFleets, actor.Fleets, name)
+		if err != nil {
+			return err
+		}
+		if !found {
+			return model.Refuse(model.KindNotFound, "SQL_LOGIN_NOT_FOUND", "there is no SQL login %q within your fleets", name)
+		}
+		return tx.record(ctx, Entry{
+			Fleet: model.Org, Kind: model.EntrySQLLoginRevoked, Actor: actor.Name,
+			Body: model.SQLLoginChanged{Name: name, Reach: login.Reach, Reason: reason},
+		}, `DELETE FROM charter.sql_logins WHERE name = $1`, name)
+	})
+}
+
+// DropLoginRole ends the connections of a revoked login, and drops its role. A role of that name
+// that was never admitted to schema audit, as after a restore elsewhere, is somebody else's and stays.
+func (s *Store) DropLoginRole(ctx context.Context, name string) error {
+	return pgx.BeginTxFunc(ctx, s.pool, pgx.TxOptions{BeginQuery: beginUpdate}, func(tx pgx.Tx) error {
+		var database string
+		var ours bool
+		err := tx.QueryRow(ctx, `
+			SELECT current_database(), EXISTS (
+				SELECT FROM pg_namespace, aclexplode(nspacl) JOIN pg_roles ON pg_roles.oid = grantee
+				WHERE nspname = 'audit' AND rolname = $1 AND grantee <> nspowner AND rolname <> current_user
+			)`, name).Scan(&database, &ours)
+		if err != nil || !ours {
+			return err
+		}
+		// Membership is what lets a role that is no superuser end another's connections.
+		if _, err := tx.Exec(ctx, `GRANT `+quoted(name)+` TO CURRENT_USER`); err != nil {
+			return err
+		}
+		if _, err := tx.Exec(ctx, `SELECT pg_terminate_backend(pid, 1000) FROM pg_stat_activity WHERE usename = $1`, name); err != nil {
+			return err
+		}
+		// Postgres fails one of two changes to the same list of grants, so they take turns.
+		if _, err := tx.Exec(ctx, `SELECT FROM charter.heads WHERE fleet = '@org' FOR NO KEY UPDATE`); err != nil {
+			return err
+		}
+		_, err = tx.Exec(ctx, fmt.Sprintf(`
+			REVOKE USAGE ON SCHEMA audit FROM %[1]s; REVOKE CONNECT ON DATABASE %[2]s FROM %[1]s; DROP ROLE %[1]s`, quoted(name), quoted(database)))
+		return err
+	})
+}
+
+// LoginURL returns the URL of the database as this server reaches it, with another role's credentials.
+func (s *Store) LoginURL(name, password string) string {
+	config := s.pool.Config().ConnConfig
+	port := strconv.Itoa(int(config.Port))
+	u := url.URL{Scheme: "postgres", User: url.UserPassword(name, password), Path: "/" + config.Database}
+	query := url.Values{"sslmode": {sslMode(&config.Config)}}
+	if network, _ := pgconn.NetworkAddress(config.Host, config.Port); network == "unix" {
+		query["host"], query["port"] = []string{config.Host}, []string{port}
+	} else {
+		u.Host = net.JoinHostPort(config.Host, port)
+	}
+	u.RawQuery = strings.ReplaceAll(query.Encode(), "+", "%20") // psql reads "+" as itself.
+	return u.String()
+}
+
+func sslMode(config *pgconn.Config) string {
+	switch tls := config.TLSConfig; {
+	case len(config.Fallbacks) > 0 && (tls == nil) != (config.Fallbacks[0].TLSConfig == nil):
+		return "prefer"
+	case tls == nil:
+		return "disable"
+	case !tls.InsecureSkipVerify:
+		return "verify-full"
+	case tls.VerifyPeerCertificate != nil:
+		return "verify-ca"
+	}
+	return "require"
+}
