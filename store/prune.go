@@ -107,7 +107,7 @@ type front struct {
 }
 
 // take extends the front, and moves the anchor to the last of the links that can be dropped.
-func (f *front) take(a anchor, links []link) (_ anchor, dropped int64, _ error) {
+func (f *front) take(a anchor, links []chainLink) (_ anchor, dropped int64, _ error) {
 	for _, l := range links {
 		if err := f.extend(l); err != nil {
 			return a, 0, err
@@ -123,7 +123,7 @@ func (f *front) take(a anchor, links []link) (_ anchor, dropped int64, _ error) 
 }
 
 // oldAndUnneeded cuts links at the first that is too new, or that History may return to a session at work.
-func (p *pruner) oldAndUnneeded(ctx context.Context, links []link) ([]link, error) {
+func (p *pruner) oldAndUnneeded(ctx context.Context, links []chainLink) ([]chainLink, error) {
 	type need struct {
 		SessionID string
 		FromSeq   int64

@@ -2,7 +2,8 @@ package store
 
 // accounts are all the live state that can permit something.
 var accounts = []account{
-	fleetAccount, revisionAccount, fileAccount, principalAccount, tokenAccount, sqlLoginAccount, sessionAccount, escalationAccount,
+	fleetAccount, revisionAccount, skillAccount, fileAccount, principalAccount, tokenAccount, sqlLoginAccount,
+	sessionAccount, activationAccount, escalationAccount,
 }
 
 var fleetAccount = account{
@@ -29,11 +30,31 @@ var revisionAccount = account{
 		FROM charter.revisions WHERE fleet = $1`,
 }
 
+// skillAccount has the digest in its key, so a swapped one shows as a version gone and another unknown.
+var skillAccount = account{
+	noun: "skill",
+	recorded: `
+		SELECT DISTINCT ON (1) format('%s@%s %s', body ->> 'name', body ->> 'version', body ->> 'digest'), seq, jsonb_build_object(
+			'state', body ->> 'state', 'proposer', body ->> 'proposer', 'quorum', (body ->> 'quorum')::int, 'flag', coalesce(body ->> 'flag', ''),
+			'governance_refs', coalesce((body -> 'governance_refs')::jsonb, '[]'), 'pins', (body -> 'pins')::jsonb,
+			'voters', ARRAY(SELECT json_array_elements_text(body -> 'voters') COLLATE "C" ORDER BY 1),
+			'findings', ARRAY(SELECT concat_ws(' ', f ->> 'id', f ->> 'severity', f ->> 'waived_by') FROM json_array_elements(body -> 'findings') AS f))
+		FROM entries WHERE kind = 'skill_changed' ORDER BY 1, seq DESC`,
+	stored: `
+		SELECT format('%s@%s %s', name, version, digest), jsonb_build_object(
+			'state', state, 'proposer', proposer, 'quorum', quorum, 'flag', flag, 'governance_refs', governance_refs, 'pins', review -> 'pins',
+			'voters', ARRAY(SELECT approver ` + currentVotes + ` ORDER BY 1),
+			'findings', ARRAY(
+				SELECT concat_ws(' ', f ->> 'id', f ->> 'severity', CASE f ->> 'severity' WHEN 'waivable' THEN waivers -> (f ->> 'id') ->> 'waived_by' END)
+				FROM jsonb_array_elements(review -> 'findings') AS f))
+		FROM charter.skills AS s WHERE fleet = $1`,
+}
+
 // namedFileSets are the digests of the files that a ledger names, each with the first entry that does.
 const namedFileSets = `
 	SELECT digest, min(seq) AS seq
 	FROM entries, unnest(ARRAY[body ->> 'digest', body ->> 'org_digest']) AS digest
-	WHERE kind = 'published' AND digest <> '' GROUP BY digest`
+	WHERE kind IN ('published', 'skill_changed') AND digest <> '' GROUP BY digest`
 
 // fileAccount computes model.DigestFiles again. It hashes each content once, however many sets share it.
 var fileAccount = account{
@@ -118,6 +139,18 @@ var sessionAccount = account{
 			'workspace_root', workspace_root, 'workspace_id', workspace_id, 'parent_id', lineage[cardinality(lineage) - 1],
 			'halted', halt_reason <> '', 'ended', ended_at IS NOT NULL, 'accepted_seq', accepted_seq)
 		FROM charter.sessions WHERE fleet = $1`,
+}
+
+var activationAccount = account{
+	noun: "activation",
+	recorded: `
+		SELECT format('%s %s/%s@%s %s', session_id, body ->> 'skill_fleet', body ->> 'name', body ->> 'version', body ->> 'digest'), max(seq),
+		       jsonb_build_object('checks', array_remove(array_agg(DISTINCT owed), NULL))
+		FROM entries LEFT JOIN json_array_elements_text(body -> 'checks') AS owed ON true WHERE kind = 'skill_activated' GROUP BY 1`,
+	stored: `
+		SELECT format('%s %s/%s@%s %s', session_id, skill_fleet, name, version, digest),
+		       jsonb_build_object('checks', ARRAY(SELECT DISTINCT unnest(checks) ORDER BY 1))
+		FROM charter.activations WHERE fleet = $1`,
 }
 
 // escalationAccount counts a used approval as approved, since the decision that used it may have been pruned.

@@ -120,7 +120,7 @@ func (a anchor) check(trust Trust) error {
 	return err
 }
 
-func (w *walk) take(l link) (err error) {
+func (w *walk) take(l chainLink) (err error) {
 	if l.seq > 0 && l.seq <= w.anchor.Seq {
 		err = w.takeKept(l)
 	} else if err = w.reachAnchor(); err == nil {
@@ -134,7 +134,7 @@ func (w *walk) take(l link) (err error) {
 }
 
 // takeKept can name a bad entry only where the one before it was kept too. The anchor vouches for the rest.
-func (w *walk) takeKept(l link) error {
+func (w *walk) takeKept(l chainLink) error {
 	w.kept = l.keptAfter(w.kept)
 	if l.seq == w.chain.seq+1 {
 		return w.chain.extend(l)

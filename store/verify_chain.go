@@ -35,8 +35,8 @@ func faultAt(seq int64, format string, args ...any) error {
 	return &Fault{Seq: seq, Message: fmt.Sprintf(format, args...)}
 }
 
-// link is a stored entry, reduced to what the chain needs.
-type link struct {
+// chainLink is a stored entry, reduced to what the chain needs.
+type chainLink struct {
 	seq        int64
 	occurredAt time.Time
 	prunable   bool
@@ -46,7 +46,7 @@ type link struct {
 
 // after returns the hash that the entry must have if it follows the given one. It is written apart
 // from charter.append, so that verification rests on no code in the database.
-func (l link) after(previous []byte) []byte {
+func (l chainLink) after(previous []byte) []byte {
 	content := append(make([]byte, 0, 2*sha256.Size+16), previous...)
 	content = binary.BigEndian.AppendUint64(content, uint64(l.seq))
 	content = binary.BigEndian.AppendUint64(content, uint64(l.occurredAt.UnixMicro()))
@@ -54,10 +54,10 @@ func (l link) after(previous []byte) []byte {
 	return sum[:]
 }
 
-func (l link) follows(previous []byte) bool { return bytes.Equal(l.after(previous), l.hash) }
+func (l chainLink) follows(previous []byte) bool { return bytes.Equal(l.after(previous), l.hash) }
 
 // keptAfter adds the entry, and its stored hash, to the digest of the entries that a prune keeps.
-func (l link) keptAfter(kept []byte) []byte {
+func (l chainLink) keptAfter(kept []byte) []byte {
 	sum := sha256.Sum256(append(l.after(kept), l.hash...))
 	return sum[:]
 }
@@ -69,7 +69,7 @@ type chain struct {
 }
 
 // extend takes the next entry, if it is the one that the chain calls for.
-func (c *chain) extend(l link) error {
+func (c *chain) extend(l chainLink) error {
 	switch {
 	case l.seq > c.seq+1:
 		return faultAt(c.seq+1, "it is missing; the next entry is %d", l.seq)
@@ -88,7 +88,7 @@ type stretch struct {
 	head   Receipt
 	// lastSeq is the highest place that any entry has.
 	lastSeq int64
-	links   []link
+	links   []chainLink
 }
 
 // readStretch reads the entries after a place. It hashes each as it arrives, so their size costs no memory.
@@ -121,8 +121,8 @@ func (s *Store) readStretch(ctx context.Context, fleet string, after int64) (st 
 	return st, err
 }
 
-func scanLink(fleet string) pgx.RowToFunc[link] {
-	return func(stored pgx.CollectableRow) (l link, err error) {
+func scanLink(fleet string) pgx.RowToFunc[chainLink] {
+	return func(stored pgx.CollectableRow) (l chainLink, err error) {
 		r := row{fleet: fleet}
 		var at pgtype.Timestamptz // Unlike time.Time, it takes "infinity", which then fails the hash and not the scan.
 		err = stored.Scan(&l.seq, &at, &l.hash, &r.kind, &r.actor, &r.sessionID, &r.answersSeq, &r.body, &r.attachment)
