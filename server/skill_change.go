@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/charter-governance/charter/server/model"
 	"github.com/charter-governance/charter/server/skills"
@@ -230,6 +231,9 @@ func (s *Server) proposeSkill(ctx context.Context, fleet model.Fleet, sessionID 
 		return model.SkillRecord{}, err
 	}
 	proposed := newSkillRecord(fleet.Name, p, caller.Name)
+	if n := len(proposed.GovernanceRefs); n > skills.MaxStatements {
+		return model.SkillRecord{}, model.Invalid("governance_refs", "has %d entries with those of %s; the limit is %d", n, model.SkillFile, skills.MaxStatements)
+	}
 	proposed.SessionID = sessionID
 	desk := s.newReviewDesk()
 	desk.arriving[proposed.Digest] = p.Files
@@ -242,10 +246,12 @@ func (s *Server) proposeSkill(ctx context.Context, fleet model.Fleet, sessionID 
 	})
 }
 
+// newSkillRecord gives what it takes from SKILL.md the form in which it is stored, so that a retry compares equal.
 func newSkillRecord(fleet string, p model.SkillProposal, proposer string) model.SkillRecord {
-	const maxDescriptionBytes = 2048
+	const maxTextBytes = 2048
+	stored := func(text string) string { return strings.ReplaceAll(clip(text, maxTextBytes), "\x00", "\uFFFD") }
 	v := skills.NewRecord(fleet, p, proposer)
-	v.Description = clip(v.Description, maxDescriptionBytes)
+	v.Description, v.GovernanceRefs = stored(v.Description), each(v.GovernanceRefs, stored)
 	return v
 }
 

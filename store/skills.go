@@ -130,15 +130,7 @@ func (tx *Tx) saveSkill(ctx context.Context, v model.SkillRecord, seq int64, fir
 		INSERT INTO charter.skills (fleet, name, version, digest, `+standing+`, inventory_only, description, source, generator,
 		                            governance_refs, constraints, proposer, session_id, proposed_seq, proposed_at)
 		VALUES ($1, $2, $3, $4, `+values+`, $16, $17, $18, $19, $20, $21, $22, $23, $15, (SELECT occurred_at FROM charter.heads WHERE fleet = $1))`,
-		append(args, v.InventoryOnly(), storable(v.Description), v.Source, v.Generator,
-			storableList(v.GovernanceRefs), storableList(v.Constraints), v.Proposer, sessionUUID(v.SessionID))...)
+		append(args, v.InventoryOnly(), v.Description, v.Source, v.Generator,
+			emptyIfNil(v.GovernanceRefs), emptyIfNil(v.Constraints), v.Proposer, sessionUUID(v.SessionID))...)
 	return err
-}
-
-func storableList(texts []string) []string {
-	list := make([]string, len(texts))
-	for i, text := range texts {
-		list[i] = storable(text)
-	}
-	return list
 }

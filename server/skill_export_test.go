@@ -1,0 +1,8 @@
+package server
+
+import "context"
+
+// FlagSkill does what a monitor does when it finds a skill harmful.
+func (s *Server) FlagSkill(ctx context.Context, fleet, name, version, why string) error {
+	return s.flagSkill(ctx, fleet, name, version, why)
+}

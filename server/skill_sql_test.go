@@ -1,0 +1,93 @@
+package server_test
+
+import (
+	"fmt"
+	"os"
+	"regexp"
+	"testing"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/stretchr/testify/require"
+	"google.golang.org/grpc/codes"
+
+	"github.com/charter-governance/charter/server/servertest"
+)
+
+func TestTheDatabaseGuardsSkillsAgainstItsOwner(t *testing.T) {
+	t.Parallel()
+	b := startBlogFleet(t)
+	b.propose("waiting", "1", honestSteps, skillPending)
+	_, err := b.revoke(b.reviewer, b.learn("revoked", "1", honestSteps))
+	require.NoError(t, err)
+	b.learn("suspended", "1", uploadSteps)
+	b.republish(banOnRsync())
+
+	const vote = `INSERT INTO charter.skill_votes SELECT fleet, name, version, digest, %s, round, proposer, '' FROM charter.skills WHERE name = 'waiting'`
+	conn := b.SQL(t)
+	for sql, want := range map[string]string{
+		fmt.Sprintf(vote, "proposer"):                                                          "no_self_approval",
+		fmt.Sprintf(vote, "'reviewer'"):                                                        "foreign key",
+		`UPDATE charter.skills SET state = 'approved' WHERE name = 'waiting'`:                  "needs a vote",
+		`UPDATE charter.skills SET state = 'approved', imported = true WHERE name = 'waiting'`: "check constraint",
+		`UPDATE charter.skills SET state = 'approved' WHERE name = 'suspended'`:                "needs a vote",
+		`UPDATE charter.skills SET state = 'approved', round = 0 WHERE name = 'suspended'`:     "no longer count",
+		`UPDATE charter.skills SET state = 'approved' WHERE name = 'revoked'`:                  "for good",
+		`UPDATE charter.skills SET digest = 'sha256:00'`:                                       "never changes",
+		`UPDATE charter.skills SET proposer = 'admin'`:                                         "never changes",
+		`UPDATE charter.skill_votes SET approver = 'admin'`:                                    "append-only",
+		`DELETE FROM charter.skills`:                                                           "append-only",
+		`DELETE FROM charter.skill_votes`:                                                      "append-only",
+		`TRUNCATE charter.skills CASCADE`:                                                      "append-only",
+	} {
+		_, err := conn.Exec(t.Context(), sql)
+		require.ErrorContains(t, err, want, sql)
+	}
+}
+
+func TestAlteredSkillFilesAreNotServed(t *testing.T) {
+	t.Parallel()
+	b := startBlogFleet(t)
+	b.learn("release", "1", honestSteps)
+	_, err := b.SQL(t).Exec(t.Context(), `
+		ALTER TABLE charter.blobs DISABLE TRIGGER append_only;
+		UPDATE charter.blobs SET data = 'blog publish' WHERE position('name: release' IN data) > 0`)
+	require.NoError(t, err)
+	_, err = b.activate(b.Session(t), "release")
+	requireRefusal(t, err, codes.DataLoss, "FILES_ALTERED")
+}
+
+func TestTheApproversPageAnswersItsQuestionsInSQL(t *testing.T) {
+	t.Parallel()
+	b := startBlogFleet(t)
+	b.learn("blog-publish", "2.1.1", honestSteps)
+	then := servertest.Column[time.Time](t, b.Server, `SELECT now()`)[0]
+	v := b.submit(b.lead, skillProposal("blog-publish", "2.2.0", excusingSteps), skillBlocked)
+	require.Error(t, b.tryApprove(b.lead, v))
+	_, err := b.waive(b.reviewer, v)
+	require.NoError(t, err)
+	b.approve(b.Admin, v, skillApproved)
+	holder := b.holder("blog-publish")
+
+	page, err := os.ReadFile("../docs/approver.md")
+	require.NoError(t, err)
+	queries := regexp.MustCompile("(?s)```sql\n(.*?)```").FindAllStringSubmatch(string(page), -1)
+	answers := []string{
+		`^\[\[2.1.0 proposed admin .* \[2.2.0 approved admin read it [^\]]*\]\]$`,
+		`^\[\[admin admin read it \[override_wording: .* \(waived by reviewer: it quotes an example\)\]\]\]$`,
+		`^\[\[default blog-publish 2.2.0\]\]$`,
+		`^\[\[` + holder.ID + ` 2.2.0 [^\]]*\]\]$`,
+		`^\[\[blog-publish 2.1.0 <nil> .* \[blog-publish 2.1.1 approved `,
+		`^\[\[team-lead blog-publish 2.2.0 SELF_APPROVAL [^\]]*\]\]$`,
+	}
+	require.Len(t, queries, len(answers))
+	conn := b.SQL(t)
+	for i, query := range queries {
+		rows, err := conn.Query(t.Context(), query[1])
+		require.NoError(t, err)
+		values, err := pgx.CollectRows(rows, func(row pgx.CollectableRow) ([]any, error) { return row.Values() })
+		require.NoError(t, err)
+		require.Regexp(t, answers[i], fmt.Sprint(values), query[1])
+	}
+	require.Equal(t, []string{"2.1.1"}, servertest.Column[string](t, b.Server, `SELECT version FROM audit.live_skills WHERE live @> $1::timestamptz`, then))
+}
