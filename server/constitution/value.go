@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/bmatcuk/doublestar/v4"
 	"go.yaml.in/yaml/v3"
@@ -42,7 +43,7 @@ func (v value) errorf(format string, args ...any) {
 }
 
 func printableKey(key string) string {
-	if namePattern.MatchString(key) {
+	if isName(key) {
 		return key
 	}
 	return fmt.Sprintf("%.80q", key)
@@ -224,11 +225,16 @@ func (v value) oneOf(choices ...string) string {
 	return ""
 }
 
-var namePattern = regexp.MustCompile(`^[\pL\pN][\pL\pM\pN._-]{0,127}$`)
+// The length is checked apart, because a counted repeat of these classes takes milliseconds to compile.
+var namePattern = regexp.MustCompile(`^[\pL\pN][\pL\pM\pN._-]*$`)
+
+func isName(text string) bool {
+	return utf8.RuneCountInString(text) <= maxNameLength && namePattern.MatchString(text)
+}
 
 // keyAsName returns the key of an entry that defines something.
 func (v value) keyAsName() string {
-	if !namePattern.MatchString(v.key) {
+	if !isName(v.key) {
 		v.errorf(`a name has 1 to 128 letters, digits, ".", "_" or "-", and starts with a letter or a digit`)
 	}
 	return v.key
