@@ -50,6 +50,7 @@ func newRootCommand() *cobra.Command {
 		newWhoAmICommand(),
 		newAuditCommand(),
 		newHookCommand(),
+		newMCPCommand(),
 		newInstallCommand(),
 		newUninstallCommand(),
 		newDoctorCommand(),
