@@ -72,6 +72,11 @@ func newLoginRevokeCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return out.result(revoked, func() { out.linef("Login %s is revoked.", req.GetName()) })
+		return out.result(revoked, func() {
+			out.linef("Login %s is revoked.", req.GetName())
+			if revoked.GetRoleRemains() {
+				out.notef("It sees no rows, but PostgreSQL would not drop its role; the server's log has the cause.")
+			}
+		})
 	})
 }
