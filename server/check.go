@@ -27,9 +27,11 @@ var errNeedsLock = errors.New("the decision needs the head's lock")
 func (s *Server) check(ctx context.Context, secret string, req *charterv1.CheckActionRequest) (*charterv1.CheckActionResponse, error) {
 	key := seatKey{secret, req.GetSessionId()}
 	action, invalid := checkedAction(req)
-	if seat, g, ok := s.cachedSeat(key); ok && invalid == nil {
-		response, err := s.checkFromSeat(ctx, seat, g, action, req.GetCallId())
-		if !errors.Is(err, store.ErrStale) && !errors.Is(err, errNeedsLock) {
+	var r *ruling
+	cached, g, ok := s.cachedSeat(key)
+	if ok && invalid == nil {
+		r = cached.judge(g, action)
+		if response, err := s.checkFromSeat(ctx, cached, r, req.GetCallId()); !needsMore(err) {
 			return response, err
 		}
 	}
@@ -47,12 +49,17 @@ func (s *Server) check(ctx context.Context, secret string, req *charterv1.CheckA
 	if err != nil {
 		return nil, err
 	}
-	response, err := s.checkFromSeat(ctx, seat, g, action, req.GetCallId())
-	if !errors.Is(err, store.ErrStale) && !errors.Is(err, errNeedsLock) {
+	if r == nil || seat.Fleet.Epoch != cached.Fleet.Epoch {
+		r = seat.judge(g, action)
+	}
+	if response, err := s.checkFromSeat(ctx, seat, r, req.GetCallId()); !needsMore(err) {
 		return response, err
 	}
-	return s.checkUnderLock(ctx, seat, g, action, req.GetCallId())
+	return s.checkUnderLock(ctx, seat, r, req.GetCallId())
 }
+
+// needsMore reports whether a seat was not enough to decide from.
+func needsMore(err error) bool { return errors.Is(err, store.ErrStale) || errors.Is(err, errNeedsLock) }
 
 func checkedAction(req *charterv1.CheckActionRequest) (model.Action, error) {
 	if err := validate(req); err != nil {
@@ -61,12 +68,8 @@ func checkedAction(req *charterv1.CheckActionRequest) (model.Action, error) {
 	return actionFromProto(req.GetAction())
 }
 
-func (s *Server) checkFromSeat(ctx context.Context, seat *seat, g *governance, action model.Action, callID string) (*charterv1.CheckActionResponse, error) {
-	if seat.needsLock() {
-		return nil, errNeedsLock
-	}
-	r := judge(g, seat.Session, seat.Fleet.Revision.Number, action)
-	if r.needsHistory() || r.verdict.Effect.Permits() && !seat.hasSeen(r.touched) {
+func (s *Server) checkFromSeat(ctx context.Context, seat *seat, r *ruling, callID string) (*charterv1.CheckActionResponse, error) {
+	if seat.needsLock() || r.needsHistory() || r.verdict.Effect.Permits() && !seat.hasSeen(r.touched) {
 		return nil, errNeedsLock
 	}
 	decision, err := s.store.Append(ctx, r.entries(seat.caller.Name, callID, seat.Fleet.Epoch)...)
@@ -76,9 +79,9 @@ func (s *Server) checkFromSeat(ctx context.Context, seat *seat, g *governance, a
 	return r.response(decision), nil
 }
 
-func (s *Server) checkUnderLock(ctx context.Context, seat *seat, g *governance, action model.Action, callID string) (response *charterv1.CheckActionResponse, err error) {
-	// Judge, and read the bulk of the history, before others have to wait.
-	c := lockedCheck{actor: seat.caller.Name, callID: callID, ruling: judge(g, seat.Session, seat.Fleet.Revision.Number, action)}
+func (s *Server) checkUnderLock(ctx context.Context, seat *seat, r *ruling, callID string) (response *charterv1.CheckActionResponse, err error) {
+	c := lockedCheck{actor: seat.caller.Name, callID: callID, ruling: r}
+	// Read the bulk of the history before others have to wait.
 	if len(c.verdict.Requirements) > 0 {
 		if c.history, err = s.store.History(ctx, seat.Session, nil); err != nil {
 			return nil, err
@@ -87,7 +90,7 @@ func (s *Server) checkUnderLock(ctx context.Context, seat *seat, g *governance, 
 	sameEpoch := false
 	err = s.actInSession(ctx, seat.SessionState, func(l locked) error {
 		if sameEpoch = l.fleet.Epoch == seat.Fleet.Epoch; !sameEpoch {
-			c.ruling = judge(l.governance, l.session, l.fleet.Revision.Number, action)
+			c.ruling = judge(l.governance, l.session, l.fleet.Revision.Number, r.action)
 		}
 		response, err = c.decide(ctx, l)
 		return err

@@ -46,9 +46,11 @@ type checkStream struct {
 
 // receive starts each check as it arrives, and closes answers once the last has finished.
 func (c *checkStream) receive(ctx context.Context) error {
-	var running sync.WaitGroup
+	var workers sync.WaitGroup
+	idle := make(chan *charterv1.StreamedCheck)
 	defer close(c.answers)
-	defer running.Wait()
+	defer workers.Wait()
+	defer close(idle)
 	for {
 		request, err := c.stream.Recv()
 		if errors.Is(err, io.EOF) {
@@ -63,11 +65,23 @@ func (c *checkStream) receive(ctx context.Context) error {
 		for _, check := range request.GetChecks() {
 			select {
 			case c.slots <- struct{}{}:
-				running.Go(func() { c.answers <- c.answer(ctx, check) })
 			case <-ctx.Done():
 				return ctx.Err()
 			}
+			select {
+			case idle <- check:
+			default:
+				workers.Go(func() { c.work(ctx, check, idle) })
+			}
 		}
+	}
+}
+
+// work answers one check and stays for more, as a new goroutine would have to grow its stack again.
+func (c *checkStream) work(ctx context.Context, first *charterv1.StreamedCheck, more <-chan *charterv1.StreamedCheck) {
+	c.answers <- c.answer(ctx, first)
+	for check := range more {
+		c.answers <- c.answer(ctx, check)
 	}
 }
 

@@ -70,6 +70,11 @@ func (s *Server) loadSeat(ctx context.Context, key seatKey, caller model.Caller)
 	return loaded, g, nil
 }
 
+// judge rules on an action. The ruling holds for as long as the seat's epoch does.
+func (s *seat) judge(g *governance, action model.Action) *ruling {
+	return judge(g, s.Session, s.Fleet.Revision.Number, action)
+}
+
 // needsLock reports whether the session's next action changes its state, whatever the action is.
 func (s *seat) needsLock() bool { return s.Session.Idle || s.Session.HasNotices }
 

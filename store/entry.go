@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"crypto/sha256"
 	"encoding/binary"
+	"encoding/hex"
 	"encoding/json"
 	"fmt"
 	"strconv"
@@ -42,7 +43,9 @@ type Receipt struct {
 
 // ID is the entry's public name. The piece of the hash tells it from whatever takes its place
 // after a restore from backup.
-func (r Receipt) ID() string { return fmt.Sprintf("%s:%d:%x", r.Fleet, r.Seq, r.Hash[:4]) }
+func (r Receipt) ID() string {
+	return r.Fleet + ":" + strconv.FormatInt(r.Seq, 10) + ":" + hex.EncodeToString(r.Hash[:4])
+}
 
 func seqOfID(id string) (int64, bool) {
 	parts := strings.Split(id, ":")
