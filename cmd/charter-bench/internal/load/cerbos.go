@@ -23,29 +23,32 @@ storage: {driver: disk, disk: {directory: policies, watchForChanges: false}}
 audit: {enabled: true, accessLogsEnabled: false, decisionLogsEnabled: true, backend: file, file: {path: audit.log}}
 `
 
-// cerbosPolicies returns a policy for each program and top folder. Cerbos finds rules by the
-// resource's kind and the action, so only the flag or the path is left to a condition.
+// cerbosPolicies returns a policy for commands and one for writes. Cerbos finds rules by their
+// action, so only the flag or the path is left to a condition. A policy for each program was tried,
+// and made Cerbos much slower.
 func (w *workload) cerbosPolicies() map[string][]byte {
 	policies := map[string][]byte{}
-	open := func(kind string) []byte {
+	for _, r := range w.rules {
+		kind, name := r.cerbosNames()
 		if policies[kind] == nil {
 			policies[kind] = fmt.Appendf(nil, "apiVersion: api.cerbos.dev/v1\nresourcePolicy:\n  version: default\n  resource: %s\n  rules:\n"+
 				"    - {actions: [\"*\"], roles: [agent], effect: EFFECT_ALLOW}\n", kind)
 		}
-		return policies[kind]
-	}
-	for _, a := range w.actions {
-		open(a.group)
-	}
-	for _, r := range w.rules {
 		condition := fmt.Sprintf("R.attr.path.startsWith('%s/%s/')", r.group, r.verb)
 		if r.shell {
 			condition = fmt.Sprintf("'%s' in R.attr.flags", r.flag)
 		}
-		policies[r.group] = fmt.Appendf(open(r.group),
-			"    - {actions: [%s], roles: [agent], effect: EFFECT_DENY, condition: {match: {expr: %q}}}\n", r.verb, condition)
+		policies[kind] = fmt.Appendf(policies[kind],
+			"    - {actions: [%s], roles: [agent], effect: EFFECT_DENY, condition: {match: {expr: %q}}}\n", name, condition)
 	}
 	return policies
+}
+
+func (s subject) cerbosNames() (kind, action string) {
+	if s.shell {
+		return "command", s.group + "_" + s.verb
+	}
+	return "file", s.group + "_" + s.verb
 }
 
 // forCerbos returns a cerbos.request.v1.CheckResourcesRequest. It is encoded by hand, as the
@@ -56,10 +59,11 @@ func (a *action) forCerbos() (proto.Message, error) {
 		name, value = "flags", structpb.NewListValue(&structpb.ListValue{Values: []*structpb.Value{structpb.NewStringValue(a.flag)}})
 	}
 	attribute, err := proto.Marshal(value)
+	kind, action := a.cerbosNames()
 	principal := slices.Concat(field(1, "coder"), field(3, "agent"))
-	resource := slices.Concat(field(1, a.group), field(3, a.operand), field(4, slices.Concat(field(1, name), field(2, attribute))))
+	resource := slices.Concat(field(1, kind), field(3, a.operand), field(4, slices.Concat(field(1, name), field(2, attribute))))
 	request := &emptypb.Empty{}
-	request.ProtoReflect().SetUnknown(slices.Concat(field(3, principal), field(4, slices.Concat(field(1, a.verb), field(2, resource)))))
+	request.ProtoReflect().SetUnknown(slices.Concat(field(3, principal), field(4, slices.Concat(field(1, action), field(2, resource)))))
 	return request, err
 }
 
