@@ -20,7 +20,7 @@ const cerbosConfig = `
 server: {grpcListenAddr: %q, httpListenAddr: %q, metricsEnabled: false}
 telemetry: {disabled: true}
 storage: {driver: disk, disk: {directory: policies, watchForChanges: false}}
-audit: {enabled: true, accessLogsEnabled: false, decisionLogsEnabled: true, backend: file, file: {path: audit.log}}
+audit: {enabled: true, accessLogsEnabled: false, decisionLogsEnabled: true, backend: local, local: {storagePath: audit}}
 `
 
 // cerbosPolicies returns a policy for commands and one for writes. Cerbos finds rules by their
@@ -94,7 +94,8 @@ func cerbosEffect(response []byte) (allowed, denied bool) {
 	return effect == 1, effect == 2
 }
 
-// startCerbos runs Cerbos with its audit log going to a file.
+// startCerbos runs Cerbos with its audit log in the local store, which writes in batches and is
+// faster than its file backend.
 func (b *bench) startCerbos(ctx context.Context, name string, w *workload) (contender, error) {
 	dir, err := b.folder()
 	if err != nil {
@@ -136,7 +137,7 @@ func (b *bench) startCerbos(ctx context.Context, name string, w *workload) (cont
 			}
 			return w.actions[n%len(requests)].checkEffect(cerbosEffect(response.ProtoReflect().GetUnknown()))
 		},
-		end: func(context.Context) error { return requireLogged(filepath.Join(dir, "audit.log")) },
+		end: func(context.Context) error { return requireLog(filepath.Join(dir, "audit", "MANIFEST")) },
 	}
 	return contender{name: name, servers: []int{server.pid}, begin: func(context.Context, int) (round, error) { return r, nil }}, nil
 }

@@ -91,7 +91,7 @@ func (b *bench) startOPA(ctx context.Context, name string, w *workload, logged b
 				conn.Close()
 			}
 			if logged {
-				return requireLogged(server.logPath)
+				return requireLog(server.logPath)
 			}
 			return nil
 		}
@@ -127,8 +127,8 @@ func (c *httpConn) ask(request []byte) (broken []string, _ error) {
 	return answer.Result, nil
 }
 
-// requireLogged fails for a peer that was told to log its decisions and did not.
-func requireLogged(path string) error {
+// requireLog fails for a peer that was told to log its decisions and has begun no log.
+func requireLog(path string) error {
 	info, err := os.Stat(path)
 	if err == nil && info.Size() == 0 {
 		return errors.New("its log of decisions is empty")
