@@ -67,15 +67,14 @@ type row struct {
 	digest             [sha256.Size]byte
 }
 
-func encodeEntries(entries []Entry) ([]row, error) {
-	rows := make([]row, len(entries))
+func encodeEntries(entries []Entry) ([]*row, error) {
+	rows := make([]*row, len(entries))
 	for i, entry := range entries {
 		body, err := encodeBody(entry.Body)
 		if err != nil {
 			return nil, fmt.Errorf("encode a %s entry: %w", entry.Kind, err)
 		}
-		r := &rows[i]
-		*r = row{
+		r := &row{
 			fleet: entry.Fleet, kind: string(entry.Kind), actor: entry.Actor, sessionID: sessionUUID(entry.SessionID),
 			answersSeq: entry.AnswersSeq, epoch: entry.Epoch, body: body, attachment: storable(entry.Attachment),
 		}
@@ -83,6 +82,7 @@ func encodeEntries(entries []Entry) ([]row, error) {
 			r.escalationID = raised.ID
 		}
 		r.digest = r.contentDigest()
+		rows[i] = r
 	}
 	return rows, nil
 }

@@ -91,7 +91,7 @@ func (tx *Tx) Append(ctx context.Context, entries ...Entry) (Receipt, error) {
 	if err != nil {
 		return Receipt{}, err
 	}
-	outcomes, err := appendRows(ctx, tx.db, rows)
+	outcomes, err := appendRows(ctx, tx.db.(pgx.Tx).Conn(), rows)
 	if err != nil {
 		return Receipt{}, err
 	}

@@ -40,7 +40,7 @@ func (s *Store) Append(ctx context.Context, entries ...Entry) (Receipt, error) {
 }
 
 type appendRequest struct {
-	rows []row
+	rows []*row
 	done chan outcome
 }
 
@@ -126,12 +126,16 @@ func (w *writer) run() {
 }
 
 func (w *writer) commit(batch []appendRequest) {
-	rows := make([]row, 0, len(batch))
+	rows := make([]*row, 0, 2*len(batch))
 	for _, request := range batch {
 		rows = append(rows, request.rows...)
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), commitTimeout)
-	outcomes, err := appendRows(ctx, w.pool, rows)
+	var outcomes []outcome
+	err := w.pool.AcquireFunc(ctx, func(conn *pgxpool.Conn) (err error) {
+		outcomes, err = appendRows(ctx, conn.Conn(), rows)
+		return err
+	})
 	cancel()
 
 	switch {
