@@ -27,6 +27,8 @@ const (
 	// streamWindowBytes is how much of a request can arrive before it is admitted. gRPC would let it grow to 16 MiB.
 	streamWindowBytes     = 64 << 10
 	connectionWindowBytes = 16 << 20
+	// callWorkers are goroutines that keep their grown stacks from call to call. Further calls get new ones.
+	callWorkers = 96
 )
 
 // Config is what a Server needs. Only Store is required.
@@ -83,6 +85,7 @@ func (s *Server) GRPC(options ...grpc.ServerOption) *grpc.Server {
 		grpc.MaxHeaderListSize(maxHeaderBytes),
 		grpc.StaticStreamWindowSize(streamWindowBytes),
 		grpc.StaticConnWindowSize(connectionWindowBytes),
+		grpc.NumStreamWorkers(callWorkers),
 		grpc.ConnectionTimeout(10 * time.Second),
 		// Pings free what a caller held when it vanished.
 		grpc.KeepaliveParams(keepalive.ServerParameters{Time: time.Minute, Timeout: 20 * time.Second}),

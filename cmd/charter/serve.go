@@ -59,6 +59,7 @@ func newServeCommand() *cobra.Command {
 }
 
 func serve(ctx context.Context, out *printer, opts serveOptions) error {
+	defer reserveHeadroom()()
 	log := newLogger(out, opts.logLevel)
 	if err := opts.transport.load(opts.listen, opts.http); err != nil {
 		return err
