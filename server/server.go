@@ -99,6 +99,7 @@ func (s *Server) GRPC(options ...grpc.ServerOption) *grpc.Server {
 	charterv1.RegisterEscalationServiceServer(server, escalationService{Server: s})
 	charterv1.RegisterEvidenceServiceServer(server, evidenceService{Server: s})
 	charterv1.RegisterFleetServiceServer(server, fleetService{Server: s})
+	charterv1.RegisterInsightServiceServer(server, insightService{Server: s})
 	charterv1.RegisterRoutingServiceServer(server, routingService{Server: s})
 	charterv1.RegisterSessionServiceServer(server, sessionService{Server: s})
 	charterv1.RegisterSkillServiceServer(server, skillService{Server: s})
@@ -113,6 +114,8 @@ func (s *Server) Run(ctx context.Context) {
 	var jobs sync.WaitGroup
 	jobs.Go(func() { s.repeat(ctx, healthInterval, "check the database", s.checkHealth) })
 	jobs.Go(func() { s.repeat(ctx, idleSweepInterval, "settle idle sessions", s.sweepIdleSessions) })
+	jobs.Go(func() { s.repeat(ctx, driftInterval, "monitor drift", s.monitorDrift) })
+	jobs.Go(func() { s.repeat(ctx, outcomesInterval, "monitor skill outcomes", s.monitorOutcomes) })
 	<-ctx.Done()
 	s.health.Shutdown()
 	close(s.draining)

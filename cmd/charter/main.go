@@ -49,6 +49,7 @@ func newRootCommand() *cobra.Command {
 		newLoginCommand(),
 		newWhoAmICommand(),
 		newAuditCommand(),
+		newDriftCommand(),
 		newHookCommand(),
 		newMCPCommand(),
 		newInstallCommand(),

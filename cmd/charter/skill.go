@@ -30,6 +30,8 @@ func newSkillCommand() *cobra.Command {
 		newSkillRollbackCommand(),
 		newSkillSyncCommand(),
 		newSkillContextCommand(),
+		newSkillOutcomesCommand(),
+		newSkillSuggestCommand(),
 	)
 	cmd.Long = cmd.Short + ".\n\nA version is named [FLEET/]NAME@VERSION[:DIGEST], where DIGEST is the first 8 or more hex digits of its digest."
 	return cmd

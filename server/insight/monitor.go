@@ -121,4 +121,6 @@ func describe(m measure, c Comparison) string {
 	return fmt.Sprintf("%s is %s %s, against %s %s (z = %.1f).", what, spell(c.Observed), sides[0], spell(c.Baseline), sides[1], c.Z)
 }
 
-func spell(p Proportion) string { return fmt.Sprintf("%.1f%% (%d of %d)", 100*p.Rate(), p.Count, p.Total) }
+func spell(p Proportion) string {
+	return fmt.Sprintf("%.1f%% (%d of %d)", 100*p.Rate(), p.Count, p.Total)
+}

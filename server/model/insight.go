@@ -24,7 +24,7 @@ type Observation struct {
 // SkillUse is a skill version that sessions have activated.
 type SkillUse struct {
 	// Fleet is the skill's own, which may be Org.
-	Fleet   string      `json:"fleet"`
+	Fleet   string      `json:"skill_fleet"`
 	Name    string      `json:"name"`
 	Version string      `json:"version"`
 	Source  SkillSource `json:"source"`

@@ -34,7 +34,7 @@ type InsightServiceClient interface {
 	GetDrift(ctx context.Context, in *GetDriftRequest, opts ...grpc.CallOption) (*GetDriftResponse, error)
 	// Compares reports made with each skill version and without it. For auditors.
 	ListSkillOutcomes(ctx context.Context, in *ListSkillOutcomesRequest, opts ...grpc.CallOption) (*ListSkillOutcomesResponse, error)
-	// Drafts skills from commands that recur in accepted work. Auditors may look; approvers may also propose.
+	// Drafts skills from commands that recur in accepted work. For principals; an auditor may not propose them.
 	SuggestSkills(ctx context.Context, in *SuggestSkillsRequest, opts ...grpc.CallOption) (*SuggestSkillsResponse, error)
 }
 
@@ -86,7 +86,7 @@ type InsightServiceServer interface {
 	GetDrift(context.Context, *GetDriftRequest) (*GetDriftResponse, error)
 	// Compares reports made with each skill version and without it. For auditors.
 	ListSkillOutcomes(context.Context, *ListSkillOutcomesRequest) (*ListSkillOutcomesResponse, error)
-	// Drafts skills from commands that recur in accepted work. Auditors may look; approvers may also propose.
+	// Drafts skills from commands that recur in accepted work. For principals; an auditor may not propose them.
 	SuggestSkills(context.Context, *SuggestSkillsRequest) (*SuggestSkillsResponse, error)
 	mustEmbedUnimplementedInsightServiceServer()
 }

@@ -1,0 +1,91 @@
+package store
+
+import (
+	"context"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/charter-governance/charter/server/model"
+)
+
+// FirstReports returns a fleet's latest first reports, the latest first. The view audit.skill_outcomes selects the same ones.
+func (r Reader) FirstReports(ctx context.Context, fleet string, limit int) ([]model.FirstReport, error) {
+	return collect(ctx, r.db, pgx.RowToStructByPos[model.FirstReport], `
+		WITH report AS MATERIALIZED (
+			SELECT verdict.*, s.task_type, s.started_seq
+			FROM (
+				SELECT seq, occurred_at, session_id, body ->> 'outcome' = 'accepted' AS accepted FROM charter.ledger
+				WHERE kind = 'verdict' AND fleet = $1 AND `+isFirstReport+` ORDER BY seq DESC LIMIT $2
+			) AS verdict JOIN charter.sessions AS s ON s.id = verdict.session_id AND s.fleet = $1
+		), activation AS MATERIALIZED (
+			SELECT seq, session_id, body FROM charter.ledger
+			WHERE kind = 'skill_activated' AND fleet = $1 AND seq > (SELECT min(started_seq) FROM report)
+		)
+		SELECT occurred_at, task_type, accepted, json_agg(activation.body) FILTER (WHERE activation.seq IS NOT NULL)
+		FROM report LEFT JOIN activation ON activation.session_id = report.session_id AND activation.seq < report.seq
+		GROUP BY report.seq, occurred_at, task_type, accepted ORDER BY report.seq DESC`, fleet, limit)
+}
+
+// UsedSkillKey names a skill version within the fleet that used it.
+type UsedSkillKey struct {
+	UsedIn string
+	model.SkillUse
+}
+
+// UsedSkill is a skill version with the number of a fleet's sessions that activated it.
+type UsedSkill struct {
+	UsedSkillKey
+	Uses int
+}
+
+// UsedSkills lists the versions that have been activated, of one skill unless name is empty.
+func (r Reader) UsedSkills(ctx context.Context, reach model.Reach, name string, after UsedSkillKey, limit int) ([]UsedSkill, error) {
+	return collect(ctx, r.db, pgx.RowToStructByPos[UsedSkill], `
+		SELECT fleet, skill_fleet, name, version, (
+			SELECT body ->> 'source' FROM charter.ledger
+			WHERE fleet = used.fleet AND session_id = used.session_id::uuid AND kind = 'skill_activated'
+			  AND (body ->> 'skill_fleet', body ->> 'name', body ->> 'version') = (used.skill_fleet, used.name, used.version) LIMIT 1
+		), uses
+		FROM (
+			SELECT fleet, skill_fleet, name, version, min(session_id::text) AS session_id, count(DISTINCT session_id) AS uses
+			FROM charter.activations
+			WHERE ($1 OR fleet = ANY ($2)) AND $3 IN ('', name) AND (fleet, name, version, skill_fleet) > ($4, $5, $6, $7)
+			GROUP BY fleet, name, version, skill_fleet ORDER BY fleet, name, version, skill_fleet LIMIT $8
+		) AS used
+		ORDER BY fleet, name, version, skill_fleet`,
+		reach.AllFleets, reach.Fleets, name, after.UsedIn, after.Name, after.Version, after.Fleet, limit)
+}
+
+// OutcomeBacklogs returns the fleets that use skills and have had a verdict since their outcomes
+// were last checked, each with its latest verdict as HeadSeq.
+func (r Reader) OutcomeBacklogs(ctx context.Context) ([]Backlog, error) {
+	return collect(ctx, r.db, pgx.RowToStructByPos[Backlog], `
+		SELECT fleet, coalesce(outcomes_seq, 0), verdict.seq
+		FROM charter.heads AS head LEFT JOIN charter.insight_cursors USING (fleet), LATERAL (
+			SELECT seq FROM charter.ledger WHERE kind = 'verdict' AND fleet = head.fleet ORDER BY seq DESC LIMIT 1
+		) AS verdict
+		WHERE verdict.seq > coalesce(outcomes_seq, 0) AND EXISTS (SELECT FROM charter.activations WHERE fleet = head.fleet)
+		ORDER BY random()`) // So that replicas share the work.
+}
+
+// SaveOutcomesChecked notes that a backlog of verdicts has been checked.
+func (s *Store) SaveOutcomesChecked(ctx context.Context, b Backlog) error {
+	_, err := s.db.Exec(ctx, `
+		INSERT INTO charter.insight_cursors AS cursor (fleet, outcomes_seq) VALUES ($1, $2)
+		ON CONFLICT (fleet) DO UPDATE SET outcomes_seq = greatest(cursor.outcomes_seq, $2)`, b.Fleet, b.HeadSeq)
+	return err
+}
+
+// LastVouchedAt returns when an approver last stood behind a version that is approved and not
+// flagged. It reports false for any other.
+func (r Reader) LastVouchedAt(ctx context.Context, skill model.SkillUse) (time.Time, bool, error) {
+	return find(ctx, r.db, pgx.RowTo[time.Time], `
+		SELECT coalesce((
+			SELECT max(occurred_at) FROM charter.ledger
+			WHERE kind = 'skill_changed' AND fleet = $1 AND body ->> 'name' = $2 AND body ->> 'version' = $3
+			  AND body ->> 'action' IN ('approved', 'confirmed', 'rolled_back')
+		), 'epoch')
+		FROM charter.skills WHERE fleet = $1 AND name = $2 AND version = $3 AND state = 'approved' AND flag = ''`,
+		skill.Fleet, skill.Name, skill.Version)
+}
