@@ -1,0 +1,171 @@
+package server_test
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/charter-governance/charter/server/servertest"
+)
+
+// tableOf runs SQL and returns its rows as psql -At would print them.
+func tableOf(t *testing.T, conn *pgx.Conn, sql string) (string, error) {
+	t.Helper()
+	results, err := conn.PgConn().Exec(t.Context(), sql).ReadAll()
+	var lines []string
+	for _, result := range results {
+		for _, row := range result.Rows {
+			cells := make([]string, len(row))
+			for i, cell := range row {
+				cells[i] = string(cell)
+			}
+			lines = append(lines, strings.Join(cells, "|"))
+		}
+	}
+	return strings.Join(lines, "\n"), err
+}
+
+func TestEveryViewIsCommentedDocumentedAndBuiltOnEvents(t *testing.T) {
+	t.Parallel()
+	s := servertest.Start(t)
+	const views = `pg_class AS v WHERE v.relnamespace = 'audit'::regnamespace`
+	assert.Empty(t, servertest.Column[string](t, s, `
+		SELECT relname::text FROM `+views+` AND obj_description(v.oid, 'pg_class') IS NULL
+		UNION ALL SELECT relname || '.' || attname FROM pg_attribute, `+views+` AND attrelid = v.oid AND col_description(v.oid, attnum) IS NULL`),
+		"these have no comment")
+	assert.Empty(t, servertest.Column[string](t, s, `
+		SELECT DISTINCT v.relname || ' reads ' || source.relname FROM pg_rewrite AS rule, pg_depend, pg_class AS source, `+views+`
+		  AND rule.ev_class = v.oid AND objid = rule.oid AND refobjid = source.oid
+		  AND source.relnamespace <> v.relnamespace AND v.relname <> 'events'`),
+		"only audit.events limits rows to a login's fleets")
+
+	page, err := os.ReadFile("../docs/auditor.md")
+	require.NoError(t, err)
+	entries, err := os.ReadFile("model/entries.go")
+	require.NoError(t, err)
+	names := servertest.Column[string](t, s, `SELECT relname::text FROM `+views)
+	for _, kind := range regexp.MustCompile(`EntryKind = "(\w+)"`).FindAllSubmatch(entries, -1) {
+		names = append(names, string(kind[1]))
+	}
+	for _, name := range names {
+		assert.True(t, strings.Contains(string(page), "`"+name+"`"), "docs/auditor.md lacks %s", name)
+	}
+}
+
+func TestTheViewsTellWhatHappened(t *testing.T) {
+	t.Parallel()
+	conn := startLivedIn(t).SQL(t)
+	for sql, want := range map[string]string{
+		`SELECT agent, started_by, ended_at > started_at, halted, outcome FROM audit.sessions ORDER BY started_at`:                              "coder|orchestrator|t|f|accepted\ncoder|orchestrator|t|t|",
+		`SELECT agent, effect, rule_ids, coalesce(command, path) FROM audit.decisions ORDER BY seq LIMIT 3`:                                     "coder|deny|{no-force-push}|git push -f\ncoder|ask|{prod}|prod/app.yaml\ncoder|allow|{}|prod/app.yaml",
+		`SELECT tool, exit_code, output_bytes > 0 FROM audit.results AS r JOIN audit.decisions USING (decision_id) ORDER BY r.seq DESC LIMIT 1`: "Bash|0|t",
+		`SELECT revision, constitution, 'no-force-push' = ANY (rule_ids) FROM audit.deliveries ORDER BY seq LIMIT 1`:                            "2|t|t",
+		`SELECT agent, outcome, attempt, report <> '' FROM audit.verdicts ORDER BY seq`:                                                         "coder|rejected|1|t\ncoder|accepted|2|t",
+		`SELECT DISTINCT outcome, message <> '', mend <> '' FROM audit.findings`:                                                                "rejected|t|t",
+		`SELECT kind, state, role, path, expires_at > resolved_at FROM audit.escalations ORDER BY raised_at`:                                    "violation|open|||\nask|approved|admin|prod/app.yaml|t\nhalt|open|||",
+		`SELECT revision, published_by, replaced_at IS NULL FROM audit.revisions ORDER BY 1`:                                                    "1|@charter|f\n2|admin|t",
+		`SELECT name, actor, reason, token_id LIKE 'tok%' FROM audit.access_history WHERE action = 'token_revoked'`:                             "reviewer|admin|pasted in a chat|t",
+	} {
+		got, err := tableOf(t, conn, sql)
+		assert.NoError(t, err, sql)
+		assert.Equal(t, want, got, sql)
+	}
+}
+
+var sqlFence = regexp.MustCompile("(?ms)^ *```sql\n(.*?)^ *```")
+
+func TestTheSQLInTheDocsRuns(t *testing.T) {
+	t.Parallel()
+	conn := startLivedIn(t).SQL(t)
+	// The answers to the questions of docs/auditor.md, as patterns.
+	answers := map[string]string{
+		"Who approved this version, in what role, why, and over which findings?": `reviewer\|approver\|read it through\|\{.*\}`,
+		"Which skills were live on a given date?":                                `default\|release-notes\|1.0.0`,
+		"Which revision was live on that date?":                                  `default\|2\|admin`,
+		"Which sessions used this version, and how did they end?":                `[0-9a-f-]{36}\|coder\|accepted`,
+		"What waited longest for a person?":                                      `triage\|1.0.0\|\|.*\nrelease-notes\|1.0.0\|approved\|.*`,
+		"Who changed this constraint?":                                           `default\|1\|added\|@charter\|the starter constitution`,
+		"Who was given access, and by whom?":                                     `admin\|admin\|t\|\{\}\|@charter\norchestrator\|.*\nreviewer\|approver\|f\|\{default\}\|admin`,
+		"Which approvals were attempted and refused?":                            `triage\|1.0.0\|reviewer\|SELF_APPROVAL`,
+		"Which rules stop which agents?":                                         `no-force-push\|coder\|1`,
+		"How do reports fail?":                                                   `(?s).*phantom_verification\|1.*`,
+	}
+	pages, err := filepath.Glob("../docs/*.md")
+	require.NoError(t, err)
+	readme, err := filepath.Glob("../README.md")
+	require.NoError(t, err)
+	for _, page := range append(pages, readme...) {
+		text, err := os.ReadFile(page)
+		require.NoError(t, err)
+		for _, fence := range sqlFence.FindAllStringSubmatch(string(text), -1) {
+			got, err := tableOf(t, conn, "BEGIN;"+strings.ReplaceAll(fence[1], "timestamptz '2026-03-01'", "now()"))
+			assert.NoError(t, err, "%s:\n%s", page, fence[1])
+			_, err = conn.Exec(t.Context(), "ROLLBACK")
+			require.NoError(t, err)
+			if filepath.Base(page) == "auditor.md" {
+				question, _, _ := strings.Cut(strings.TrimPrefix(fence[1], "-- "), "\n")
+				require.Contains(t, answers, question)
+				assert.Regexp(t, "^"+answers[question]+"$", got, question)
+				delete(answers, question)
+			}
+		}
+	}
+	assert.Empty(t, answers, "the page no longer asks these")
+}
+
+func TestNarrowQueriesReadLittleDespiteTheSecurityBarrier(t *testing.T) {
+	t.Parallel()
+	const entries, fleets, perSession = 400_000, 20, 50
+	s := servertest.Start(t)
+	conn := s.SQL(t)
+	_, err := conn.Exec(t.Context(), fmt.Sprintf(`
+		INSERT INTO charter.heads (fleet) SELECT 'f' || n FROM generate_series(0, %[2]d - 1) AS n;
+		INSERT INTO charter.ledger (fleet, seq, occurred_at, session_id, kind, actor, hash, body, answers_seq)
+		SELECT 'f' || n / %[3]d %% %[2]d, n, now(), md5((n / %[3]d)::text)::uuid, kind, 'orchestrator', sha256(''), '{"agent":"coder"}',
+		       CASE kind WHEN 'result' THEN n - 1 END
+		FROM generate_series(0, %[1]d - 1) AS n, LATERAL (
+			SELECT CASE WHEN n %% %[3]d = 0 THEN 'session_started' WHEN n %% 2 = 1 THEN 'decision' ELSE 'result' END AS kind
+		) AS made;
+		ANALYZE charter.ledger, charter.heads; SET max_parallel_workers_per_gather = 0`, entries, fleets, perSession))
+	require.NoError(t, err)
+
+	const (
+		session  = ` WHERE session_id = 'c4ca4238-a0b9-2382-0dcc-509a6f75849b'`
+		rowsRead = `SELECT seq_tup_read + idx_tup_fetch FROM pg_stat_xact_user_tables WHERE relname = 'ledger'`
+	)
+	for query, most := range map[string]int{
+		`decisions WHERE fleet = 'f1'`:              3 * entries / fleets,
+		`decisions WHERE fleet = 'f1' AND seq = 51`: 5,
+		`decisions` + session:                       3 * perSession,
+		`results` + session:                         3 * perSession,
+		`events` + session:                          perSession,
+		`sessions` + session:                        4 * perSession,
+		`sessions WHERE fleet = 'f1'`:               4 * entries / fleets,
+		`events WHERE kind = 'session_started'`:     entries / perSession,
+		`revisions`:                                 10,
+		`constraint_changes`:                        10,
+		`access_history`:                            10,
+		`escalations`:                               10,
+		`findings`:                                  10,
+		`approval_history`:                          10,
+		`skill_activations`:                         10,
+	} {
+		var before, after int
+		tx, err := conn.Begin(t.Context())
+		require.NoError(t, err)
+		require.NoError(t, tx.QueryRow(t.Context(), rowsRead).Scan(&before))
+		plan, err := tableOf(t, conn, `EXPLAIN ANALYZE SELECT * FROM audit.`+query)
+		require.NoError(t, err)
+		require.NoError(t, tx.QueryRow(t.Context(), rowsRead).Scan(&after))
+		require.NoError(t, tx.Rollback(t.Context()))
+		t.Log(query, after-before, plan[strings.LastIndex(plan, "\n")+1:]) //TMP
+		assert.LessOrEqual(t, after-before, most, "%s\n%s", query, plan)
+	}
+}
