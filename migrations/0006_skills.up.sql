@@ -131,12 +131,32 @@ SELECT fleet, skill, version, digest, action, actor AS approver, role, reason, o
 FROM audit.approval_history
 WHERE action IN ('voted', 'approved', 'rolled_back', 'confirmed');
 COMMENT ON VIEW audit.skill_approvals IS 'Each person''s approval of a version, and the findings that stood. An import is not a review, and is not here.';
+COMMENT ON COLUMN audit.skill_approvals.fleet IS 'The fleet that owns the skill, or @org.';
+COMMENT ON COLUMN audit.skill_approvals.skill IS 'The skill''s name.';
+COMMENT ON COLUMN audit.skill_approvals.version IS 'Its version.';
+COMMENT ON COLUMN audit.skill_approvals.digest IS 'The digest of its files.';
+COMMENT ON COLUMN audit.skill_approvals.action IS 'approved, rolled_back, confirmed, or voted if it fell short of the quorum.';
+COMMENT ON COLUMN audit.skill_approvals.approver IS 'The principal that approved.';
+COMMENT ON COLUMN audit.skill_approvals.role IS 'The role of their token at the time.';
+COMMENT ON COLUMN audit.skill_approvals.reason IS 'Their reason.';
+COMMENT ON COLUMN audit.skill_approvals.occurred_at IS 'When it was recorded.';
+COMMENT ON COLUMN audit.skill_approvals.findings IS 'The findings that stood, each with its waiver if it had one.';
 
 CREATE VIEW audit.refused_approvals AS
 SELECT fleet, skill, version, digest, actor, role, reason, refusal, refusal_message, occurred_at
 FROM audit.approval_history
 WHERE action = 'approval_refused';
 COMMENT ON VIEW audit.refused_approvals IS 'The approvals, rollbacks and waivers that were attempted and refused.';
+COMMENT ON COLUMN audit.refused_approvals.fleet IS 'The fleet that owns the skill, or @org.';
+COMMENT ON COLUMN audit.refused_approvals.skill IS 'The skill''s name.';
+COMMENT ON COLUMN audit.refused_approvals.version IS 'Its version.';
+COMMENT ON COLUMN audit.refused_approvals.digest IS 'The digest of its files.';
+COMMENT ON COLUMN audit.refused_approvals.actor IS 'The principal that tried.';
+COMMENT ON COLUMN audit.refused_approvals.role IS 'The role of their token at the time.';
+COMMENT ON COLUMN audit.refused_approvals.reason IS 'The reason that they gave.';
+COMMENT ON COLUMN audit.refused_approvals.refusal IS 'The cause, such as SELF_APPROVAL.';
+COMMENT ON COLUMN audit.refused_approvals.refusal_message IS 'What they were told.';
+COMMENT ON COLUMN audit.refused_approvals.occurred_at IS 'When it was recorded.';
 
 CREATE VIEW audit.skill_states AS
 SELECT fleet, skill, version, digest, state, occurred_at AS since, lead(occurred_at) OVER later AS until,
@@ -148,6 +168,14 @@ FROM (
 WHERE state IS DISTINCT FROM earlier_state
 WINDOW later AS (PARTITION BY fleet, skill, version, digest ORDER BY seq);
 COMMENT ON VIEW audit.skill_states IS 'Each period that a version spent in one state.';
+COMMENT ON COLUMN audit.skill_states.fleet IS 'The fleet that owns the skill, or @org.';
+COMMENT ON COLUMN audit.skill_states.skill IS 'The skill''s name.';
+COMMENT ON COLUMN audit.skill_states.version IS 'Its version.';
+COMMENT ON COLUMN audit.skill_states.digest IS 'The digest of its files.';
+COMMENT ON COLUMN audit.skill_states.state IS 'The state.';
+COMMENT ON COLUMN audit.skill_states.since IS 'When it entered the state.';
+COMMENT ON COLUMN audit.skill_states.next_state IS 'The state that followed.';
+COMMENT ON COLUMN audit.skill_states.inventory_only IS 'Whether it is an entry of capabilities.json with no files.';
 COMMENT ON COLUMN audit.skill_states.until IS 'Null while it is still in that state.';
 
 CREATE VIEW audit.live_skills AS
@@ -155,6 +183,10 @@ SELECT fleet, skill, version, digest, tstzrange(since, until) AS live
 FROM audit.skill_states
 WHERE state = 'approved' AND NOT inventory_only;
 COMMENT ON VIEW audit.live_skills IS 'When each version was approved, and so could be served. Canonical sources follow the revisions instead.';
+COMMENT ON COLUMN audit.live_skills.fleet IS 'The fleet that owns the skill, or @org.';
+COMMENT ON COLUMN audit.live_skills.skill IS 'The skill''s name.';
+COMMENT ON COLUMN audit.live_skills.version IS 'Its version.';
+COMMENT ON COLUMN audit.live_skills.digest IS 'The digest of its files.';
 COMMENT ON COLUMN audit.live_skills.live IS 'The period; test a moment with live @> timestamptz ''...''.';
 
 CREATE VIEW audit.skill_waits AS
@@ -162,6 +194,13 @@ SELECT fleet, skill, version, digest, state, since, coalesce(until, now()) - sin
 FROM audit.skill_states
 WHERE state IN ('pending', 'suspended');
 COMMENT ON VIEW audit.skill_waits IS 'How long each version waited for a person.';
+COMMENT ON COLUMN audit.skill_waits.fleet IS 'The fleet that owns the skill, or @org.';
+COMMENT ON COLUMN audit.skill_waits.skill IS 'The skill''s name.';
+COMMENT ON COLUMN audit.skill_waits.version IS 'Its version.';
+COMMENT ON COLUMN audit.skill_waits.digest IS 'The digest of its files.';
+COMMENT ON COLUMN audit.skill_waits.state IS 'pending or suspended.';
+COMMENT ON COLUMN audit.skill_waits.since IS 'When it entered the state.';
+COMMENT ON COLUMN audit.skill_waits.waited IS 'How long it waited, or has so far.';
 COMMENT ON COLUMN audit.skill_waits.outcome IS 'The state that ended the wait; null while it still waits.';
 
 CREATE VIEW audit.skill_activations AS
@@ -171,6 +210,14 @@ SELECT fleet, session_id, body ->> 'skill_fleet' AS skill_fleet, body ->> 'name'
 FROM audit.events
 WHERE kind = 'skill_activated';
 COMMENT ON VIEW audit.skill_activations IS 'The sessions that took up each skill version.';
+COMMENT ON COLUMN audit.skill_activations.skill IS 'The skill''s name.';
+COMMENT ON COLUMN audit.skill_activations.version IS 'Its version.';
+COMMENT ON COLUMN audit.skill_activations.digest IS 'The digest of its files.';
+COMMENT ON COLUMN audit.skill_activations.session_id IS 'The session.';
+COMMENT ON COLUMN audit.skill_activations.source IS 'generated or curated.';
+COMMENT ON COLUMN audit.skill_activations.actor IS 'The principal that activated it.';
+COMMENT ON COLUMN audit.skill_activations.occurred_at IS 'When it was recorded.';
+COMMENT ON COLUMN audit.skill_activations.seq IS 'The entry''s place in the ledger of the session''s fleet.';
 COMMENT ON COLUMN audit.skill_activations.fleet IS 'The session''s fleet.';
 COMMENT ON COLUMN audit.skill_activations.skill_fleet IS 'The fleet that owns the skill, or @org.';
 COMMENT ON COLUMN audit.skill_activations.checks IS 'The checks that the skill added to the session''s gate.';

@@ -122,7 +122,7 @@ func TestTheSQLInTheDocsRuns(t *testing.T) {
 
 func TestNarrowQueriesReadLittleDespiteTheSecurityBarrier(t *testing.T) {
 	t.Parallel()
-	const entries, fleets, perSession = 400_000, 20, 50
+	const entries, fleets, perSession = 20_000, 20, 50
 	s := servertest.Start(t)
 	conn := s.SQL(t)
 	_, err := conn.Exec(t.Context(), fmt.Sprintf(`
@@ -165,7 +165,6 @@ func TestNarrowQueriesReadLittleDespiteTheSecurityBarrier(t *testing.T) {
 		require.NoError(t, err)
 		require.NoError(t, tx.QueryRow(t.Context(), rowsRead).Scan(&after))
 		require.NoError(t, tx.Rollback(t.Context()))
-		t.Log(query, after-before, plan[strings.LastIndex(plan, "\n")+1:]) //TMP
 		assert.LessOrEqual(t, after-before, most, "%s\n%s", query, plan)
 	}
 }

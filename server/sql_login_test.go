@@ -131,7 +131,8 @@ func TestRevokingASQLLogin(t *testing.T) {
 	revoked, err = s.Admin.Access.RevokeSqlLogin(ctx, &charterv1.RevokeSqlLoginRequest{Name: stubborn})
 	require.NoError(t, err)
 	require.True(t, revoked.GetRoleRemains())
-	require.Empty(t, textColumn(t, connectAs(t, stubbornURL), `SELECT fleet FROM audit.events`))
+	_, err = pgx.Connect(ctx, stubbornURL)
+	require.ErrorContains(t, err, "not permitted to log in")
 	require.Empty(t, ledgerFaults(t, s.Admin, nil))
 }
 

@@ -142,9 +142,9 @@ func (s *Store) RevokeSQLLogin(ctx context.Context, actor model.Principal, name,
 // DropLoginRole ends the connections of a revoked login, and drops its role. A role of that name
 // that was never admitted to schema audit, as after a restore elsewhere, is somebody else's and stays.
 func (s *Store) DropLoginRole(ctx context.Context, name string) error {
-	return pgx.BeginTxFunc(ctx, s.pool, pgx.TxOptions{BeginQuery: beginUpdate}, func(tx pgx.Tx) error {
+	var ours bool
+	err := pgx.BeginTxFunc(ctx, s.pool, pgx.TxOptions{BeginQuery: beginUpdate}, func(tx pgx.Tx) error {
 		var database string
-		var ours bool
 		err := tx.QueryRow(ctx, `
 			SELECT current_database(), EXISTS (
 				SELECT FROM pg_namespace, aclexplode(nspacl) JOIN pg_roles ON pg_roles.oid = grantee
@@ -160,14 +160,21 @@ func (s *Store) DropLoginRole(ctx context.Context, name string) error {
 		if _, err := tx.Exec(ctx, `SELECT pg_terminate_backend(pid, 1000) FROM pg_stat_activity WHERE usename = $1`, name); err != nil {
 			return err
 		}
+		if _, err := tx.Exec(ctx, `ALTER ROLE `+quoted(name)+` NOLOGIN`); err != nil {
+			return err
+		}
 		// Postgres fails one of two changes to the same list of grants, so they take turns.
 		if _, err := tx.Exec(ctx, `SELECT FROM charter.heads WHERE fleet = '@org' FOR NO KEY UPDATE`); err != nil {
 			return err
 		}
-		_, err = tx.Exec(ctx, fmt.Sprintf(`
-			REVOKE USAGE ON SCHEMA audit FROM %[1]s; REVOKE CONNECT ON DATABASE %[2]s FROM %[1]s; DROP ROLE %[1]s`, quoted(name), quoted(database)))
+		_, err = tx.Exec(ctx, fmt.Sprintf(`REVOKE USAGE ON SCHEMA audit FROM %[1]s; REVOKE CONNECT ON DATABASE %[2]s FROM %[1]s`, quoted(name), quoted(database)))
 		return err
 	})
+	if err == nil && ours {
+		// Apart from the rest, since Postgres refuses it for a role that owns something.
+		_, err = s.pool.Exec(ctx, `DROP ROLE `+quoted(name))
+	}
+	return err
 }
 
 // LoginURL returns the URL of the database as this server reaches it, with another role's credentials.
