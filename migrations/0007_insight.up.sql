@@ -89,37 +89,39 @@ COMMENT ON COLUMN audit.drift.trend IS 'too_few, no_clear_difference or, where z
 
 CREATE VIEW audit.skill_outcomes AS
 WITH activation AS (
-    SELECT fleet, session_id, seq, body ->> 'skill_fleet' AS skill_fleet, body ->> 'name' AS skill, body ->> 'version' AS version,
+    SELECT fleet, session_id, body ->> 'skill_fleet' AS skill_fleet, body ->> 'name' AS skill, body ->> 'version' AS version,
            body ->> 'source' AS source
     FROM audit.events WHERE kind = 'skill_activated'
-), used AS (
+), used AS MATERIALIZED (
     SELECT fleet, skill_fleet, skill, version, min(source) AS source, count(DISTINCT session_id)::int AS uses
     FROM activation GROUP BY fleet, skill_fleet, skill, version
 ), report AS (
-    SELECT fleet, session_id, verdict.seq, accepted, task_type
+    -- Windows rather than joins, which the planner might run in quadratic time.
+    SELECT fleet, seq, body ->> 'outcome' = 'accepted' AS accepted, coalesce(task_type, '') AS task_type, activations,
+           row_number() OVER (PARTITION BY fleet ORDER BY seq DESC) AS age
     FROM (
-        SELECT fleet, session_id, seq, body ->> 'outcome' = 'accepted' AS accepted, row_number() OVER (PARTITION BY fleet ORDER BY seq DESC) AS age
-        FROM audit.events WHERE kind = 'verdict' AND body ->> 'attempt' = '1' AND body ->> 'nothing_owed' IS NULL
-    ) AS verdict JOIN (
-        SELECT fleet, session_id, coalesce(body ->> 'task_type', '') AS task_type FROM audit.events WHERE kind = 'session_started'
-    ) AS session USING (fleet, session_id)
-    WHERE age <= 10000
+        SELECT fleet, seq, kind, body, max(body ->> 'task_type') FILTER (WHERE kind = 'session_started') OVER session AS task_type,
+               array_agg(body) FILTER (WHERE kind = 'skill_activated') OVER session AS activations
+        FROM audit.events WHERE kind IN ('session_started', 'skill_activated', 'verdict')
+        WINDOW session AS (PARTITION BY fleet, session_id ORDER BY seq)
+    ) AS event
+    WHERE kind = 'verdict' AND body ->> 'attempt' = '1' AND body ->> 'nothing_owed' IS NULL
 ), held AS (
-    SELECT DISTINCT fleet, report.seq, task_type, accepted, skill_fleet, skill, version
-    FROM report JOIN activation USING (fleet, session_id) WHERE activation.seq < report.seq
+    SELECT DISTINCT fleet, seq, task_type, accepted, body ->> 'skill_fleet' AS skill_fleet, body ->> 'name' AS skill, body ->> 'version' AS version
+    FROM report, unnest(activations) AS body WHERE age <= 10000
+), this_version AS MATERIALIZED (
+    SELECT fleet, skill_fleet, skill, version, task_type, sum(accepted::int)::float8 AS k1, count(*)::float8 AS n1
+    FROM held GROUP BY fleet, skill_fleet, skill, version, task_type
+), any_version AS MATERIALIZED (
+    SELECT fleet, skill, task_type, count(DISTINCT seq) FILTER (WHERE accepted) AS k, count(DISTINCT seq) AS n
+    FROM held GROUP BY fleet, skill, task_type
+), whole AS MATERIALIZED (
+    SELECT fleet, task_type, sum(accepted::int) AS k, count(*) AS n FROM report WHERE age <= 10000 GROUP BY fleet, task_type
 ), stratum AS (
-    SELECT fleet, skill_fleet, skill, version, k1, n1, (every.k - any_version.k)::float8 AS k0, (every.n - any_version.n)::float8 AS n0
-    FROM (
-        SELECT fleet, skill_fleet, skill, version, task_type, sum(accepted::int)::float8 AS k1, count(*)::float8 AS n1
-        FROM held GROUP BY fleet, skill_fleet, skill, version, task_type
-    ) AS this_version JOIN (
-        SELECT fleet, skill, task_type, count(DISTINCT seq) FILTER (WHERE accepted) AS k, count(DISTINCT seq) AS n
-        FROM held GROUP BY fleet, skill, task_type
-    ) AS any_version USING (fleet, skill, task_type) JOIN (
-        SELECT fleet, task_type, sum(accepted::int) AS k, count(*) AS n FROM report GROUP BY fleet, task_type
-    ) AS every USING (fleet, task_type)
-    WHERE every.n > any_version.n
-), pooled AS (
+    SELECT fleet, skill_fleet, skill, version, k1, n1, (whole.k - any_version.k)::float8 AS k0, (whole.n - any_version.n)::float8 AS n0
+    FROM this_version JOIN any_version USING (fleet, skill, task_type) JOIN whole USING (fleet, task_type)
+    WHERE whole.n > any_version.n
+), pooled AS MATERIALIZED (
     SELECT fleet, skill_fleet, skill, version, sum(k1) AS k1, sum(n1) AS n1, sum(k0) AS k0, sum(n0) AS n0,
            sum(k1) / sum(n1) AS p1, sum(n1 * k0 / n0) / sum(n1) AS p0, sum(n1) ^ 2 / sum(n1 * n1 / n0) AS effective_n0
     FROM stratum GROUP BY fleet, skill_fleet, skill, version

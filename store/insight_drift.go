@@ -42,20 +42,29 @@ func (r Reader) Observations(ctx context.Context, b Backlog, limit int) (_ []mod
 			SELECT id, agent, started_seq, (
 				SELECT seq FROM charter.ledger WHERE fleet = $1 AND session_id = s.id AND kind = 'decision' ORDER BY seq OFFSET $4 - 1 LIMIT 1
 			) AS last_early_seq
-			FROM charter.sessions AS s WHERE fleet = $1 AND id IN (SELECT session_id FROM entry)
-		), compaction AS MATERIALIZED (
-			SELECT session_id, min(seq) AS seq FROM charter.ledger
-			WHERE kind = 'compaction' AND fleet = $1 AND seq > (SELECT min(started_seq) FROM session) AND seq <= $3 GROUP BY session_id
+			FROM (SELECT DISTINCT session_id FROM entry) AS seen,
+			     LATERAL (SELECT id, agent, started_seq FROM charter.sessions WHERE id = seen.session_id AND fleet = $1 LIMIT 1) AS s
+		), placed AS (
+			-- A window rather than a join, which the planner might run in quadratic time.
+			SELECT seq, occurred_at, session_id, report, body, failed, max(agent) OVER own AS agent,
+			       seq > max(last_early_seq) OVER own AS late, seq > min(compacted_seq) OVER own AS compacted
+			FROM (
+				SELECT *, NULL AS agent, NULL::bigint AS last_early_seq, NULL::bigint AS compacted_seq FROM entry
+				UNION ALL SELECT NULL, NULL, id, NULL, NULL, NULL, agent, last_early_seq, NULL FROM session
+				UNION ALL SELECT NULL, NULL, session_id, NULL, NULL, NULL, NULL, NULL, seq FROM charter.ledger
+				WHERE kind = 'compaction' AND fleet = $1 AND seq > (SELECT min(started_seq) FROM session) AND seq <= $3
+			) AS facts WINDOW own AS (PARTITION BY session_id)
 		)
-		SELECT entry.seq, occurred_at, agent, report, failed,
+		SELECT seq, occurred_at, agent, report, failed,
 		       failed AND NOT report AND coalesce((
 		           SELECT body ->> 'effect' NOT IN ('allow', 'warn', 'ask') FROM charter.ledger
 		           WHERE fleet = $1 AND session_id = entry.session_id AND kind = 'decision' AND seq < entry.seq ORDER BY seq DESC LIMIT 1
 		       ), false),
 		       CASE WHEN report THEN ARRAY(SELECT json_array_elements(body -> 'findings') ->> 'failure_mode') END,
-		       coalesce(entry.seq > last_early_seq, false), coalesce(entry.seq > compaction.seq, false)
-		FROM entry JOIN session ON session.id = entry.session_id LEFT JOIN compaction USING (session_id)
-		WHERE CASE WHEN report THEN `+isFirstReport+` WHEN failed THEN NOT coalesce((body -> 'rules')::jsonb ? 'charter/halted', false) ELSE true END
+		       coalesce(late, false), coalesce(compacted, false)
+		FROM placed AS entry
+		WHERE seq IS NOT NULL AND agent IS NOT NULL
+		  AND CASE WHEN report THEN `+isFirstReport+` WHEN failed THEN NOT coalesce((body -> 'rules')::jsonb ? 'charter/halted', false) ELSE true END
 		ORDER BY entry.seq`, b.Fleet, b.ReadSeq, readSeq, model.LateAfterActions)
 	return observations, readSeq, err
 }

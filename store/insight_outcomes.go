@@ -9,22 +9,27 @@ import (
 	"github.com/charter-governance/charter/server/model"
 )
 
-// FirstReports returns a fleet's latest first reports, the latest first. The view audit.skill_outcomes selects the same ones.
+// FirstReports returns a fleet's latest first reports, the latest first. The view
+// audit.skill_outcomes selects the same ones.
 func (r Reader) FirstReports(ctx context.Context, fleet string, limit int) ([]model.FirstReport, error) {
+	// The planner cannot estimate a test of JSON, and would join the two sets in quadratic time. Hence the map.
 	return collect(ctx, r.db, pgx.RowToStructByPos[model.FirstReport], `
 		WITH report AS MATERIALIZED (
-			SELECT verdict.*, s.task_type, s.started_seq
+			SELECT verdict.*, s.*
 			FROM (
 				SELECT seq, occurred_at, session_id, body ->> 'outcome' = 'accepted' AS accepted FROM charter.ledger
 				WHERE kind = 'verdict' AND fleet = $1 AND `+isFirstReport+` ORDER BY seq DESC LIMIT $2
-			) AS verdict JOIN charter.sessions AS s ON s.id = verdict.session_id AND s.fleet = $1
-		), activation AS MATERIALIZED (
-			SELECT seq, session_id, body FROM charter.ledger
-			WHERE kind = 'skill_activated' AND fleet = $1 AND seq > (SELECT min(started_seq) FROM report)
+			) AS verdict, LATERAL (SELECT task_type, started_seq FROM charter.sessions WHERE id = verdict.session_id AND fleet = $1 LIMIT 1) AS s
+		), held AS MATERIALIZED (
+			SELECT jsonb_object_agg(session_id, skills) AS by_session FROM (
+				SELECT session_id, jsonb_agg(body::jsonb - '{digest,checks}'::text[] || jsonb_build_object('seq', seq)) AS skills FROM charter.ledger
+				WHERE kind = 'skill_activated' AND fleet = $1 AND seq > (SELECT min(started_seq) FROM report) GROUP BY session_id
+			) AS activations
 		)
-		SELECT occurred_at, task_type, accepted, json_agg(activation.body) FILTER (WHERE activation.seq IS NOT NULL)
-		FROM report LEFT JOIN activation ON activation.session_id = report.session_id AND activation.seq < report.seq
-		GROUP BY report.seq, occurred_at, task_type, accepted ORDER BY report.seq DESC`, fleet, limit)
+		SELECT occurred_at, task_type, accepted, (
+			SELECT jsonb_agg(skill) FROM jsonb_array_elements((SELECT by_session FROM held) -> session_id::text) AS skill WHERE (skill -> 'seq')::bigint < seq
+		)
+		FROM report ORDER BY seq DESC`, fleet, limit)
 }
 
 // UsedSkillKey names a skill version within the fleet that used it.
