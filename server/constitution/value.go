@@ -225,11 +225,13 @@ func (v value) oneOf(choices ...string) string {
 	return ""
 }
 
+const maxKeyLength = 128
+
 // The length is checked apart, because a counted repeat of these classes takes milliseconds to compile.
 var namePattern = regexp.MustCompile(`^[\pL\pN][\pL\pM\pN._-]*$`)
 
 func isName(text string) bool {
-	return utf8.RuneCountInString(text) <= maxNameLength && namePattern.MatchString(text)
+	return utf8.RuneCountInString(text) <= maxKeyLength && namePattern.MatchString(text)
 }
 
 // keyAsName returns the key of an entry that defines something.
