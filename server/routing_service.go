@@ -31,7 +31,9 @@ func (s routingService) RouteRules(ctx context.Context, req *charterv1.RouteRule
 		if state.Session.ID == "" || !slices.Contains(workers, callerOf(ctx).Role) {
 			return nil
 		}
-		return s.recordDelivery(ctx, state, req.GetCompacted(), deliveryOf(selection, state.Fleet.Revision.Number, delivered))
+		delivery := deliveryOf(selection, state.Fleet.Revision.Number, delivered)
+		delivery.Task = summarize(req.GetTask())
+		return s.recordDelivery(ctx, state, req.GetCompacted(), delivery)
 	})
 	return response, err
 }
@@ -96,6 +98,12 @@ func (s routingService) recordDelivery(ctx context.Context, state store.SessionS
 	err := s.actInSession(ctx, state, func(l locked) error {
 		if moved = l.fleet.Revision.Number != delivery.Revision; moved {
 			return nil
+		}
+		// A hook starts its session before the user has said what it is for.
+		if l.session.Task == "" && delivery.Task != "" {
+			if err := l.tx.SetSessionTask(ctx, l.session, delivery.Task); err != nil {
+				return err
+			}
 		}
 		if compacted {
 			if _, err := l.tx.Append(ctx, store.SessionEntry(l.session, model.EntryCompaction, actor, nil)); err != nil {

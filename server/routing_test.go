@@ -97,11 +97,16 @@ func TestParallelHooksFindOneSessionByExternalID(t *testing.T) {
 	ids := servertest.Column[string](t, s, `SELECT session_id FROM audit.events WHERE session_id IS NOT NULL`)
 	require.Len(t, ids, 1)
 
+	for _, prompt := range []string{"Fix the login form", "Thanks"} {
+		_, err := s.Orchestrator.Routing.RouteRules(t.Context(), &charterv1.RouteRulesRequest{SessionId: ids[0], Task: prompt})
+		require.NoError(t, err)
+	}
 	session := s.Orchestrator.Session(ids[0])
 	_, err := session.End(t.Context())
 	require.NoError(t, err)
 	reopened, err := s.Orchestrator.Sessions.StartSession(t.Context(), req)
 	require.NoError(t, err)
 	assert.Equal(t, ids[0], reopened.GetSession().GetId())
+	assert.Equal(t, "Fix the login form", reopened.GetSession().GetTask(), "the first routed task is the session's")
 	requireEffect(t, session, servertest.Bash("ls"), allow)
 }

@@ -106,6 +106,14 @@ func (tx *Tx) StartSession(ctx context.Context, s model.Session, idleTimeout tim
 	return err
 }
 
+// SetSessionTask gives a session that began with no task the one that its first delivery records.
+func (tx *Tx) SetSessionTask(ctx context.Context, s model.Session, task string) error {
+	if _, err := tx.db.Exec(ctx, `UPDATE charter.sessions SET task = $3 WHERE id = $1 AND fleet = $2`, s.ID, s.Fleet, task); err != nil {
+		return err
+	}
+	return tx.NewEpoch(ctx) // Conditions can read the task.
+}
+
 // ReopenSession puts an ended session back to work. Its old agent tokens stay revoked.
 func (tx *Tx) ReopenSession(ctx context.Context, actor string, s model.Session) error {
 	return tx.record(ctx, SessionEntry(s, model.EntrySessionReopened, actor, nil),

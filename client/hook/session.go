@@ -47,7 +47,8 @@ func (c *call) start(ctx context.Context) (reply, error) {
 		Task:      recentPrompts(c.TranscriptPath),
 		Compacted: c.Source == "compact" || c.Source == "clear",
 	})
-	return reply{context: rules}, err
+	// The agent needs the id to report through charter mcp, which the host starts without one.
+	return reply{context: "Charter session_id: " + c.session.GetId() + "\n\n" + rules}, err
 }
 
 func (c *call) prompt(ctx context.Context) (reply, error) {

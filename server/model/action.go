@@ -101,7 +101,7 @@ func (v *Verdict) Add(violation Violation) {
 	v.Effect = v.Effect.Stricter(violation.Effect)
 }
 
-// SessionInfo is what rules may know of a session. None of it changes while the session lives.
+// SessionInfo is what rules may know of a session. None of it changes, except that an empty Task is filled once.
 type SessionInfo struct {
 	ID            string
 	Fleet         string

@@ -53,6 +53,8 @@ type Reasoned struct {
 // Delivery records the rules shown to a session.
 type Delivery struct {
 	Revision int64 `json:"revision"`
+	// Task is the start of the task that they were chosen for, if the request gave one.
+	Task string `json:"task,omitempty"`
 	// Constitution is set when its text was among them.
 	Constitution bool     `json:"constitution,omitempty"`
 	RuleIDs      []string `json:"rules,omitempty"`

@@ -85,7 +85,7 @@ type Session struct {
 	Fleet string `protobuf:"bytes,2,opt,name=fleet,proto3" json:"fleet,omitempty"`
 	// The agent's name; statistics are grouped by it.
 	Agent string `protobuf:"bytes,3,opt,name=agent,proto3" json:"agent,omitempty"`
-	// The task, with credentials masked.
+	// The task, with credentials masked. A session started with none takes the first that is routed in it.
 	Task string `protobuf:"bytes,4,opt,name=task,proto3" json:"task,omitempty"`
 	// The kind of task, which selects rules and the gate profile.
 	TaskType string `protobuf:"bytes,5,opt,name=task_type,json=taskType,proto3" json:"task_type,omitempty"`
