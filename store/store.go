@@ -71,13 +71,14 @@ func Open(ctx context.Context, databaseURL string) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := pool.Ping(ctx); err != nil {
+	if err := link.ask(ctx); err != nil {
 		pool.Close()
 		return nil, fmt.Errorf("connect to the database: %w", err)
 	}
 	writerPool, err := pgxpool.NewWithConfig(ctx, writerConfig)
 	if err != nil {
 		pool.Close()
+		link.close()
 		return nil, err
 	}
 	return &Store{

@@ -1,0 +1,146 @@
+package faults_test
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/metadata"
+	"google.golang.org/grpc/status"
+
+	"github.com/charter-governance/charter/client"
+	charterv1 "github.com/charter-governance/charter/proto/charter/v1"
+	"github.com/charter-governance/charter/server/servertest"
+)
+
+var rounds = flag.Int("rounds", 200, "how often each kind of change is raced, against a unary and a streamed caller")
+
+// asker reports whether the second replica still permits something.
+type asker func() bool
+
+// pair is two replicas. Changes go to the first, and questions to the second.
+type pair struct {
+	first    *servertest.Server
+	second   *client.Client // It has no token of its own.
+	sessions [2]string
+}
+
+func TestAReplicaNeverAnswersFromOlderState(t *testing.T) {
+	for name, round := range map[string]func(pair, *testing.T, int){
+		"publish": pair.racePublish, "halt": pair.raceHalt, "revoked skill": pair.raceSkill, "revoked token": pair.raceToken,
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			s := servertest.Start(t)
+			p := pair{first: s, second: s.Replica(t).Dial(t, ""), sessions: [2]string{s.Session(t).ID, s.Session(t).ID}}
+			for i := 0; i < *rounds && !t.Failed(); i++ {
+				round(p, t, i)
+			}
+		})
+	}
+}
+
+// race keeps asking while withdraw runs. A question that is put after it has returned must be refused.
+func race(t *testing.T, withdraw func(), askers ...asker) {
+	for _, permitted := range askers {
+		require.True(t, permitted(), "refused before the change")
+	}
+	var returned atomic.Bool
+	var racers sync.WaitGroup
+	defer racers.Wait()
+	defer returned.Store(true)
+	for i, permitted := range askers {
+		racers.Go(func() {
+			for after := false; !after; {
+				after = returned.Load()
+				assert.False(t, permitted() && after, "asker %d was answered from the older state", i)
+			}
+		})
+	}
+	withdraw()
+}
+
+// checkers returns a unary and a streamed check, each in its own session. The stream ends with ctx.
+func (p pair) checkers(ctx context.Context, t *testing.T, token string) []asker {
+	ctx = metadata.AppendToOutgoingContext(ctx, "authorization", "Bearer "+token)
+	stream := must(p.second.Actions.CheckActions(ctx))(t)
+	judge := func(decision *charterv1.CheckActionResponse, code codes.Code) bool {
+		assert.Contains(t, []codes.Code{codes.OK, codes.Unauthenticated}, code)
+		return client.Permitted(decision.GetEffect())
+	}
+	return []asker{func() bool {
+		decision, err := p.second.Session(p.sessions[0]).Check(ctx, harmless)
+		return judge(decision, status.Code(err))
+	}, func() bool {
+		check := &charterv1.StreamedCheck{Request: &charterv1.CheckActionRequest{SessionId: p.sessions[1], Action: harmless}}
+		assert.NoError(t, stream.Send(&charterv1.CheckActionsRequest{Checks: []*charterv1.StreamedCheck{check}}))
+		reply, err := stream.Recv()
+		return assert.NoError(t, err) && judge(reply.GetAnswers()[0].GetResponse(), codes.Code(reply.GetAnswers()[0].GetError().GetCode()))
+	}}
+}
+
+func (p pair) raceChecks(t *testing.T, token string, withdraw func()) {
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	race(t, withdraw, p.checkers(ctx, t, token)...)
+}
+
+func (p pair) racePublish(t *testing.T, _ int) {
+	forbid := func(program string) {
+		p.first.Publish(t, "default", servertest.Folder(nil, map[string]string{
+			"constitution.md": "# Constitution\n\nKeep to the rules.\n",
+			"rules/ban.md":    "---\ndescription: One program is banned\nenforce:\n  - command: {program: " + program + "}\n---\nDo without it.\n",
+		}))
+	}
+	forbid("rm")
+	p.raceChecks(t, p.first.OrchestratorToken, func() { forbid("ls") })
+}
+
+func (p pair) raceHalt(t *testing.T, round int) {
+	ctx, admin := t.Context(), p.first.Admin
+	if round%2 == 0 {
+		p.raceChecks(t, p.first.OrchestratorToken, func() { must(admin.Fleets.HaltFleet(ctx, &charterv1.HaltFleetRequest{Reason: "drill"}))(t) })
+		must(admin.Fleets.ResumeFleet(ctx, &charterv1.ResumeFleetRequest{}))(t)
+		return
+	}
+	p.sessions[1] = p.sessions[0]
+	p.raceChecks(t, p.first.OrchestratorToken, func() {
+		must(admin.Sessions.HaltSession(ctx, &charterv1.HaltSessionRequest{SessionId: p.sessions[0], Reason: "drill"}))(t)
+	})
+	must(admin.Sessions.ResumeSession(ctx, &charterv1.ResumeSessionRequest{SessionId: p.sessions[0]}))(t)
+}
+
+func (p pair) raceToken(t *testing.T, _ int) {
+	access := p.first.Admin.Access
+	token := must(access.CreateToken(t.Context(), &charterv1.CreateTokenRequest{Principal: "orchestrator"}))(t)
+	p.raceChecks(t, token.GetSecret(), func() {
+		must(access.RevokeToken(t.Context(), &charterv1.RevokeTokenRequest{Id: token.GetToken().GetId()}))(t)
+	})
+}
+
+// raceSkill asks for the skill itself, and for the one denial that tells a session which holds it.
+func (p pair) raceSkill(t *testing.T, round int) {
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	version := fmt.Sprintf("1.0.%d", round)
+	must(learn(ctx, p.first.Orchestrator, p.first.Admin, "notes", version))(t)
+	withToken := metadata.AppendToOutgoingContext(ctx, "authorization", "Bearer "+p.first.OrchestratorToken)
+	activate := func(session string) bool {
+		return errOf(p.second.Skills.ActivateSkill(withToken, &charterv1.ActivateSkillRequest{SessionId: session, Name: "notes"})) == nil
+	}
+	askers := []asker{func() bool { return activate(p.sessions[0]) }}
+	for i, permitted := range p.checkers(ctx, t, p.first.OrchestratorToken) {
+		require.True(t, activate(p.sessions[i]))
+		untold := true
+		askers = append(askers, func() bool { untold = permitted() && untold; return untold })
+	}
+	race(t, func() {
+		must(p.first.Admin.Skills.RevokeSkill(ctx, &charterv1.RevokeSkillRequest{Name: "notes", Version: version, Reason: "drill"}))(t)
+	}, askers...)
+}
