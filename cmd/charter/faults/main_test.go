@@ -44,12 +44,15 @@ func build() error {
 		return err
 	}
 	binary = filepath.Join(filepath.Dir(self), "charter")
-	info, _ := debug.ReadBuildInfo()
-	race := slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
-	if output, err := exec.Command("go", "build", fmt.Sprint("-race=", race), "-buildvcs=false", "-ldflags=-s -w", "-o", binary, "..").CombinedOutput(); err != nil {
+	if output, err := exec.Command("go", "build", fmt.Sprint("-race=", underRaceDetector()), "-buildvcs=false", "-ldflags=-s -w", "-o", binary, "..").CombinedOutput(); err != nil {
 		return fmt.Errorf("build charter: %w\n%s", err, output)
 	}
 	return nil
+}
+
+func underRaceDetector() bool {
+	info, _ := debug.ReadBuildInfo()
+	return slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
 }
 
 // eventually polls on the test's own goroutine, so the condition may use require.

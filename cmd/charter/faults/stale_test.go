@@ -19,7 +19,14 @@ import (
 	"github.com/charter-governance/charter/server/servertest"
 )
 
-var rounds = flag.Int("rounds", 200, "how often each kind of change is raced, against a unary and a streamed caller")
+var rounds = flag.Int("rounds", defaultRounds(), "how often each kind of change is raced, against a unary and a streamed caller")
+
+func defaultRounds() int {
+	if underRaceDetector() {
+		return 40 // It makes each round several times dearer.
+	}
+	return 250
+}
 
 // asker reports whether the second replica still permits something.
 type asker func() bool

@@ -125,6 +125,11 @@ BEGIN
 END $$;
 
 
+CREATE FUNCTION charter.log_likelihood(k double precision, n double precision) RETURNS double precision
+    LANGUAGE sql IMMUTABLE
+    RETURN CASE WHEN (k = ANY (ARRAY[(0)::double precision, n])) THEN (0)::double precision ELSE ((k * ln((k / n))) + ((n - k) * ln(((1)::double precision - (k / n))))) END;
+
+
 CREATE FUNCTION charter.new_epoch() RETURNS bigint
     LANGUAGE sql
     RETURN (((('x'::text || "left"(md5((gen_random_uuid())::text), 16)))::bit(64))::bigint | (1)::bigint);
@@ -155,6 +160,11 @@ BEGIN
     RAISE EXCEPTION 'DELETE on charter.ledger is refused: history is append-only'
         USING ERRCODE = 'integrity_constraint_violation', HINT = 'charter audit prune drops old decisions.';
 END $$;
+
+
+CREATE FUNCTION charter.wilson_bound(rate double precision, n double precision, z double precision) RETURNS double precision
+    LANGUAGE sql IMMUTABLE
+    RETURN (((rate + ((z * z) / ((2)::double precision * n))) + (z * sqrt(((GREATEST((rate * ((1)::double precision - rate)), (0)::double precision) / n) + ((z * z) / (((4)::double precision * n) * n)))))) / ((1)::double precision + ((z * z) / n)));
 
 
 SET default_tablespace = '';
@@ -558,6 +568,166 @@ COMMENT ON COLUMN audit.deliveries.summarized_rule_ids IS 'The rules of which on
 
 
 COMMENT ON COLUMN audit.deliveries.skills IS 'The skills offered.';
+
+
+CREATE VIEW audit.drift AS
+ WITH entry AS (
+         SELECT event.fleet,
+            event.seq,
+            event.kind,
+            event.body,
+            event.failed,
+            event.halted,
+            (event.failed AND (event.kind = 'decision'::text) AND COALESCE(lag(event.failed) OVER same_kind, false)) AS repeat,
+            max(event.agent) OVER session AS agent,
+            ((count(*) FILTER (WHERE (event.kind = 'decision'::text)) OVER session - ((event.kind = 'decision'::text))::integer) >= 50) AS late,
+            bool_or((event.kind = 'compaction'::text)) OVER session AS compacted
+           FROM ( SELECT events.fleet,
+                    events.seq,
+                    events.session_id,
+                    events.kind,
+                        CASE events.kind
+                            WHEN 'verdict'::text THEN events.body
+                            ELSE NULL::json
+                        END AS body,
+                        CASE events.kind
+                            WHEN 'session_started'::text THEN (events.body ->> 'agent'::text)
+                            ELSE NULL::text
+                        END AS agent,
+                        CASE events.kind
+                            WHEN 'verdict'::text THEN ((events.body ->> 'outcome'::text) <> 'accepted'::text)
+                            ELSE ((events.body ->> 'effect'::text) <> ALL (ARRAY['allow'::text, 'warn'::text, 'ask'::text]))
+                        END AS failed,
+                    COALESCE((((events.body -> 'rules'::text))::jsonb ? 'charter/halted'::text), false) AS halted
+                   FROM audit.events
+                  WHERE (events.kind = ANY (ARRAY['session_started'::text, 'decision'::text, 'compaction'::text, 'verdict'::text]))) event
+          WINDOW session AS (PARTITION BY event.fleet, event.session_id ORDER BY event.seq), same_kind AS (PARTITION BY event.fleet, event.session_id, event.kind ORDER BY event.seq)
+        ), observation AS (
+         SELECT entry.kind,
+            entry.fleet,
+            entry.seq,
+            entry.body,
+            entry.failed,
+            entry.halted,
+            entry.repeat,
+            entry.agent,
+            entry.late,
+            entry.compacted,
+            sizes.kept,
+            sizes.recent,
+            sizes.minimum,
+            row_number() OVER (stream ORDER BY entry.seq DESC) AS age,
+            LEAST(count(*) OVER stream, (sizes.kept)::bigint) AS size
+           FROM (entry
+             JOIN ( VALUES ('decision'::text,3000,500,100), ('verdict'::text,400,50,20)) sizes(kind, kept, recent, minimum) USING (kind))
+          WHERE
+                CASE entry.kind
+                    WHEN 'verdict'::text THEN (((entry.body ->> 'attempt'::text) = '1'::text) AND ((entry.body ->> 'nothing_owed'::text) IS NULL))
+                    ELSE (NOT entry.halted)
+                END
+          WINDOW stream AS (PARTITION BY entry.fleet, entry.agent, entry.kind)
+        ), tally AS (
+         SELECT observation.fleet,
+            observation.agent,
+            measure.metric,
+            measure.failure_mode,
+            side.split,
+            observation.minimum,
+            (count(*) FILTER (WHERE ((NOT side.observed) AND measure.hit)))::double precision AS k0,
+            (count(*) FILTER (WHERE (NOT side.observed)))::double precision AS n0,
+            (count(*) FILTER (WHERE (side.observed AND measure.hit)))::double precision AS k1,
+            (count(*) FILTER (WHERE side.observed))::double precision AS n1,
+            count(*) FILTER (WHERE observation.repeat) AS repeats
+           FROM observation,
+            LATERAL ( SELECT 'denial'::text AS "?column?",
+                    NULL::text AS "?column?",
+                    observation.failed
+                  WHERE (observation.kind = 'decision'::text)
+                UNION ALL
+                 SELECT 'first_try_acceptance'::text,
+                    NULL::text,
+                    (NOT observation.failed)
+                  WHERE (observation.kind = 'verdict'::text)
+                UNION ALL
+                 SELECT 'failure_mode'::text,
+                    name.name,
+                    (name.name IN ( SELECT (json_array_elements((observation.body -> 'findings'::text)) ->> 'failure_mode'::text)))
+                   FROM unnest(ARRAY['shortcut_spiral'::text, 'confidence_mirage'::text, 'good_enough_plateau'::text, 'tunnel_vision'::text, 'phantom_verification'::text, 'deferred_debt'::text, 'hollow_report'::text]) name(name)
+                  WHERE (observation.kind = 'verdict'::text)) measure(metric, failure_mode, hit),
+            LATERAL ( VALUES ('recent'::text,(observation.age <= LEAST((observation.recent)::bigint, (observation.size / 2)))), ('late_in_session'::text,observation.late), ('after_compaction'::text,observation.compacted)) side(split, observed)
+          WHERE (observation.age <= observation.kept)
+          GROUP BY observation.fleet, observation.agent, measure.metric, measure.failure_mode, side.split, observation.minimum
+        )
+ SELECT tally.fleet,
+    tally.agent,
+    tally.metric,
+    tally.failure_mode,
+    tally.split,
+    (tally.k0)::integer AS baseline_count,
+    (tally.n0)::integer AS baseline_total,
+    rates.p0 AS baseline_rate,
+    (tally.k1)::integer AS observed_count,
+    (tally.n1)::integer AS observed_total,
+    rates.p1 AS observed_rate,
+    test.z,
+        CASE
+            WHEN (test.z IS NULL) THEN 'too_few'::text
+            WHEN (abs(test.z) < (4.5)::double precision) THEN 'no_clear_difference'::text
+            WHEN ((test.z > (0)::double precision) = (tally.metric = 'first_try_acceptance'::text)) THEN 'better'::text
+            ELSE 'worse'::text
+        END AS trend
+   FROM tally,
+    LATERAL ( SELECT (tally.k0 / NULLIF(tally.n0, (0)::double precision)) AS p0,
+            (tally.k1 / NULLIF(tally.n1, (0)::double precision)) AS p1) rates,
+    LATERAL ( SELECT GREATEST(((2)::double precision * ((charter.log_likelihood(tally.k0, tally.n0) + charter.log_likelihood(tally.k1, tally.n1)) - charter.log_likelihood((tally.k0 + tally.k1), (tally.n0 + tally.n1)))), (0)::double precision) AS g,
+            LEAST(GREATEST(((((tally.repeats)::double precision - (tally.k0 * rates.p0)) - (tally.k1 * rates.p1)) / GREATEST((((tally.k0 + tally.k1) - (tally.k0 * rates.p0)) - (tally.k1 * rates.p1)), (1)::double precision)), (0)::double precision), (0.9)::double precision) AS correlation) parts,
+    LATERAL ( SELECT
+                CASE
+                    WHEN (LEAST(tally.n0, tally.n1) >= (tally.minimum)::double precision) THEN (sign((rates.p1 - rates.p0)) * sqrt(((parts.g * ((1)::double precision - parts.correlation)) / ((1)::double precision + parts.correlation))))
+                    ELSE NULL::double precision
+                END AS z) test;
+
+
+COMMENT ON VIEW audit.drift IS 'Each agent''s rates over its latest 3,000 actions and 400 first reports, split three ways. It reads a fleet''s whole ledger, so filter by fleet.';
+
+
+COMMENT ON COLUMN audit.drift.fleet IS 'The fleet.';
+
+
+COMMENT ON COLUMN audit.drift.agent IS 'The name that the sessions were started with.';
+
+
+COMMENT ON COLUMN audit.drift.metric IS 'denial, of actions checked while not halted; first_try_acceptance or failure_mode, of first reports.';
+
+
+COMMENT ON COLUMN audit.drift.failure_mode IS 'The mode, where the metric is failure_mode.';
+
+
+COMMENT ON COLUMN audit.drift.split IS 'What is observed: recent (the latest 500 actions or 50 reports, and at most half), late_in_session (after 50 actions) or after_compaction.';
+
+
+COMMENT ON COLUMN audit.drift.baseline_count IS 'How often it happened outside the observed side.';
+
+
+COMMENT ON COLUMN audit.drift.baseline_total IS 'The actions or reports outside the observed side.';
+
+
+COMMENT ON COLUMN audit.drift.baseline_rate IS 'From 0 to 1; null with no observations.';
+
+
+COMMENT ON COLUMN audit.drift.observed_count IS 'How often it happened on the observed side.';
+
+
+COMMENT ON COLUMN audit.drift.observed_total IS 'The actions or reports on the observed side.';
+
+
+COMMENT ON COLUMN audit.drift.observed_rate IS 'From 0 to 1; null with no observations.';
+
+
+COMMENT ON COLUMN audit.drift.z IS 'The signed root of the likelihood-ratio statistic, allowing for denials that come in runs; null with under 100 actions or 20 reports on a side.';
+
+
+COMMENT ON COLUMN audit.drift.trend IS 'too_few, no_clear_difference or, where z is 4.5 or more from zero, worse or better.';
 
 
 CREATE VIEW audit.escalations AS
@@ -998,6 +1168,184 @@ CREATE VIEW audit.skill_approvals AS
 COMMENT ON VIEW audit.skill_approvals IS 'Each person''s approval of a version, and the findings that stood. An import is not a review, and is not here.';
 
 
+CREATE VIEW audit.skill_outcomes AS
+ WITH activation AS (
+         SELECT events.fleet,
+            events.session_id,
+            events.seq,
+            (events.body ->> 'skill_fleet'::text) AS skill_fleet,
+            (events.body ->> 'name'::text) AS skill,
+            (events.body ->> 'version'::text) AS version,
+            (events.body ->> 'source'::text) AS source
+           FROM audit.events
+          WHERE (events.kind = 'skill_activated'::text)
+        ), used AS (
+         SELECT activation.fleet,
+            activation.skill_fleet,
+            activation.skill,
+            activation.version,
+            min(activation.source) AS source,
+            (count(DISTINCT activation.session_id))::integer AS uses
+           FROM activation
+          GROUP BY activation.fleet, activation.skill_fleet, activation.skill, activation.version
+        ), report AS (
+         SELECT verdict.fleet,
+            verdict.session_id,
+            verdict.seq,
+            verdict.accepted,
+            session.task_type
+           FROM (( SELECT events.fleet,
+                    events.session_id,
+                    events.seq,
+                    ((events.body ->> 'outcome'::text) = 'accepted'::text) AS accepted,
+                    row_number() OVER (PARTITION BY events.fleet ORDER BY events.seq DESC) AS age
+                   FROM audit.events
+                  WHERE ((events.kind = 'verdict'::text) AND ((events.body ->> 'attempt'::text) = '1'::text) AND ((events.body ->> 'nothing_owed'::text) IS NULL))) verdict
+             JOIN ( SELECT events.fleet,
+                    events.session_id,
+                    COALESCE((events.body ->> 'task_type'::text), ''::text) AS task_type
+                   FROM audit.events
+                  WHERE (events.kind = 'session_started'::text)) session USING (fleet, session_id))
+          WHERE (verdict.age <= 10000)
+        ), held AS (
+         SELECT DISTINCT report.fleet,
+            report.seq,
+            report.task_type,
+            report.accepted,
+            activation.skill_fleet,
+            activation.skill,
+            activation.version
+           FROM (report
+             JOIN activation USING (fleet, session_id))
+          WHERE (activation.seq < report.seq)
+        ), stratum AS (
+         SELECT this_version.fleet,
+            this_version.skill_fleet,
+            this_version.skill,
+            this_version.version,
+            this_version.k1,
+            this_version.n1,
+            ((every.k - any_version.k))::double precision AS k0,
+            ((every.n - any_version.n))::double precision AS n0
+           FROM ((( SELECT held.fleet,
+                    held.skill_fleet,
+                    held.skill,
+                    held.version,
+                    held.task_type,
+                    (sum((held.accepted)::integer))::double precision AS k1,
+                    (count(*))::double precision AS n1
+                   FROM held
+                  GROUP BY held.fleet, held.skill_fleet, held.skill, held.version, held.task_type) this_version
+             JOIN ( SELECT held.fleet,
+                    held.skill,
+                    held.task_type,
+                    count(DISTINCT held.seq) FILTER (WHERE held.accepted) AS k,
+                    count(DISTINCT held.seq) AS n
+                   FROM held
+                  GROUP BY held.fleet, held.skill, held.task_type) any_version USING (fleet, skill, task_type))
+             JOIN ( SELECT report.fleet,
+                    report.task_type,
+                    sum((report.accepted)::integer) AS k,
+                    count(*) AS n
+                   FROM report
+                  GROUP BY report.fleet, report.task_type) every USING (fleet, task_type))
+          WHERE (every.n > any_version.n)
+        ), pooled AS (
+         SELECT stratum.fleet,
+            stratum.skill_fleet,
+            stratum.skill,
+            stratum.version,
+            sum(stratum.k1) AS k1,
+            sum(stratum.n1) AS n1,
+            sum(stratum.k0) AS k0,
+            sum(stratum.n0) AS n0,
+            (sum(stratum.k1) / sum(stratum.n1)) AS p1,
+            (sum(((stratum.n1 * stratum.k0) / stratum.n0)) / sum(stratum.n1)) AS p0,
+            ((sum(stratum.n1) ^ (2)::double precision) / sum(((stratum.n1 * stratum.n1) / stratum.n0))) AS effective_n0
+           FROM stratum
+          GROUP BY stratum.fleet, stratum.skill_fleet, stratum.skill, stratum.version
+        )
+ SELECT used.fleet,
+    used.skill_fleet,
+    used.skill,
+    used.version,
+    used.source,
+    used.uses,
+    (COALESCE(pooled.k1, (0)::double precision))::integer AS with_count,
+    (COALESCE(pooled.n1, (0)::double precision))::integer AS with_total,
+    pooled.p1 AS with_rate,
+    (COALESCE(pooled.k0, (0)::double precision))::integer AS without_count,
+    (COALESCE(pooled.n0, (0)::double precision))::integer AS without_total,
+    pooled.p0 AS without_rate,
+    estimate.difference_points,
+    estimate.low_points,
+    estimate.high_points,
+        CASE
+            WHEN (estimate.difference_points IS NULL) THEN 'too_few'::text
+            WHEN (estimate.high_points < (0)::double precision) THEN 'worse'::text
+            WHEN (estimate.low_points > (0)::double precision) THEN 'better'::text
+            ELSE 'no_clear_difference'::text
+        END AS trend
+   FROM ((used
+     LEFT JOIN pooled USING (fleet, skill_fleet, skill, version))
+     LEFT JOIN LATERAL ( SELECT ((100)::double precision * (pooled.p1 - pooled.p0)) AS difference_points,
+            ((100)::double precision * ((pooled.p1 - pooled.p0) - sqrt((((pooled.p1 - charter.wilson_bound(pooled.p1, pooled.n1, (- confidence.z))) ^ (2)::double precision) + ((pooled.p0 - charter.wilson_bound(pooled.p0, pooled.effective_n0, confidence.z)) ^ (2)::double precision))))) AS low_points,
+            ((100)::double precision * ((pooled.p1 - pooled.p0) + sqrt((((pooled.p1 - charter.wilson_bound(pooled.p1, pooled.n1, confidence.z)) ^ (2)::double precision) + ((pooled.p0 - charter.wilson_bound(pooled.p0, pooled.effective_n0, (- confidence.z))) ^ (2)::double precision))))) AS high_points
+           FROM ( VALUES ((2.5758)::double precision)) confidence(z)
+          WHERE ((pooled.n1 >= (20)::double precision) AND (pooled.effective_n0 >= (19.5)::double precision))) estimate ON (true));
+
+
+COMMENT ON VIEW audit.skill_outcomes IS 'First-try acceptance with each skill version and without the skill, in a fleet''s latest 10,000 first reports. It is observed, not causal.';
+
+
+COMMENT ON COLUMN audit.skill_outcomes.fleet IS 'The fleet that used it.';
+
+
+COMMENT ON COLUMN audit.skill_outcomes.skill_fleet IS 'The fleet that owns the skill, or @org.';
+
+
+COMMENT ON COLUMN audit.skill_outcomes.skill IS 'The skill''s name.';
+
+
+COMMENT ON COLUMN audit.skill_outcomes.version IS 'Its version.';
+
+
+COMMENT ON COLUMN audit.skill_outcomes.source IS 'generated or curated.';
+
+
+COMMENT ON COLUMN audit.skill_outcomes.uses IS 'The sessions that have ever activated it.';
+
+
+COMMENT ON COLUMN audit.skill_outcomes.with_count IS 'The accepted reports among with_total.';
+
+
+COMMENT ON COLUMN audit.skill_outcomes.with_total IS 'The first reports made after activating it, on task types that also have some without it.';
+
+
+COMMENT ON COLUMN audit.skill_outcomes.with_rate IS 'From 0 to 1; null with no reports.';
+
+
+COMMENT ON COLUMN audit.skill_outcomes.without_count IS 'The accepted reports among without_total.';
+
+
+COMMENT ON COLUMN audit.skill_outcomes.without_total IS 'The first reports made with no version of the skill, on the same task types.';
+
+
+COMMENT ON COLUMN audit.skill_outcomes.without_rate IS 'From 0 to 1, weighted to the task types of with_total; null with no reports.';
+
+
+COMMENT ON COLUMN audit.skill_outcomes.difference_points IS 'With less without, in percentage points; null with under 20 reports on a side.';
+
+
+COMMENT ON COLUMN audit.skill_outcomes.low_points IS 'The lower bound of the difference''s 99% interval, by Newcombe''s method.';
+
+
+COMMENT ON COLUMN audit.skill_outcomes.high_points IS 'The upper bound.';
+
+
+COMMENT ON COLUMN audit.skill_outcomes.trend IS 'too_few, no_clear_difference or, where the interval leaves out zero, worse or better.';
+
+
 CREATE VIEW audit.skill_waits AS
  SELECT skill_states.fleet,
     skill_states.skill,
@@ -1123,6 +1471,16 @@ CREATE TABLE charter.blobs (
 );
 
 
+CREATE TABLE charter.drift_monitors (
+    fleet text NOT NULL COLLATE pg_catalog."C",
+    agent text NOT NULL COLLATE pg_catalog."C",
+    state json NOT NULL
+);
+
+
+COMMENT ON TABLE charter.drift_monitors IS 'The latest observations of each agent, as of its fleet''s drift_seq.';
+
+
 CREATE TABLE charter.escalations (
     id text NOT NULL COLLATE pg_catalog."C",
     fleet text NOT NULL COLLATE pg_catalog."C",
@@ -1161,6 +1519,16 @@ CREATE TABLE charter.fleets (
 
 
 COMMENT ON COLUMN charter.fleets.revision IS 'The live revision; 0 while there is none.';
+
+
+CREATE TABLE charter.insight_cursors (
+    fleet text NOT NULL COLLATE pg_catalog."C",
+    drift_seq bigint DEFAULT 0 NOT NULL,
+    outcomes_seq bigint DEFAULT 0 NOT NULL
+);
+
+
+COMMENT ON TABLE charter.insight_cursors IS 'How far the monitors have read each ledger.';
 
 
 CREATE TABLE charter.principals (
@@ -1306,11 +1674,11 @@ CREATE TABLE charter.tokens (
 COMMENT ON COLUMN charter.tokens.issued_with IS 'For an agent token, the token that started its session. Revoking that one stops both.';
 
 
-INSERT INTO charter.activations VALUES ('default', '01a2ad5b-caea-7400-bed4-faf8ff6c66be', 'default', 'changelog', '1.0.0', 'sha256:0389414381f546f4253b94f0fd374771bf4efff935e6f0301e6453293fbf01d7', '{}', NULL);
-INSERT INTO charter.activations VALUES ('default', '01a2ad5b-caea-7400-bed4-faf8ff6c66be', 'default', 'glossary', '1.0.0', 'sha256:8dd566daaaf3d7d4304d5c303a75d352175c6f37271e9f847f76769cc0a7bcca', '{}', 'The skill glossary@1.0.0, which this session uses, was revoked. Stop following it, and check what you did under it; then repeat this action if it is still right. The reason: out of date');
+INSERT INTO charter.activations VALUES ('default', '01a2ad65-72fb-70f2-ad29-8c0682aaeed3', 'default', 'changelog', '1.0.0', 'sha256:0389414381f546f4253b94f0fd374771bf4efff935e6f0301e6453293fbf01d7', '{}', NULL);
+INSERT INTO charter.activations VALUES ('default', '01a2ad65-72fb-70f2-ad29-8c0682aaeed3', 'default', 'glossary', '1.0.0', 'sha256:8dd566daaaf3d7d4304d5c303a75d352175c6f37271e9f847f76769cc0a7bcca', '{}', 'The skill glossary@1.0.0, which this session uses, was revoked. Stop following it, and check what you did under it; then repeat this action if it is still right. The reason: out of date');
 
 
-INSERT INTO charter.anchors VALUES ('default', 6, '\xace3f3ea37896b08a58dccf979998169d53e8508d0462bf4f046e2aa374a6314', '\x3762c2b72262355e6a43f756c1d771081a0ca6b992f502b474a00be201f1dea0', '\xec06ab904cac87c36c79e05a63d81a507c4751e5db28e409f0dc781188ebfc8b17de5704fbbb8054d233c9a54ea7772bfedeef9771d04cf11f8e43e4bc34a303');
+INSERT INTO charter.anchors VALUES ('default', 6, '\xef1152f48a706bb9560ef17bf9dfb07220d824e727a24a000af2b879d172480e', '\x9c5f965958d71280255eaed764585e61bcef2ce28404eef6cd63a2588317e4db', '\xb9e2a9970b4fa48e76610a6bd81118db9a1850c62d3c289999f60f4b580f2a0d602510e428cb28a4bce7775011e7f77039fe611876505c37d9df15fd15135009');
 
 
 INSERT INTO charter.blobs VALUES ('sha256:1324e26f0d7118765e9769867a2e46d90371d6293d0f68f9b600993353177ee4', '\x2d2d2d0a6465736372697074696f6e3a2047697420686973746f7279207468617420686173206265656e20707573686564206973206e65766572206f7665727772697474656e206279206120666f72636520707573680a656e666f7263653a0a20202d20636f6d6d616e643a207b70726f6772616d3a206769742c20737562636f6d6d616e643a20707573682c20666c6167733a205b2d2d666f7263652c202d662c202d2d666f7263652d776974682d6c656173652c202d2d6d6972726f725d7d0a20202d20636f6d6d616e643a207b70726f6772616d3a206769742c20737562636f6d6d616e643a20707573682c20617267733a20222b2a227d0a6578616d706c65733a0a202064656e793a0a202020202d206769742070757368202d2d666f7263650a202020202d206769742070757368206f726967696e206d61696e202d660a202020202d206769742070757368206f726967696e202b484541443a6d61696e0a2020616c6c6f773a0a202020202d206769742070757368206f726967696e20666561747572652f632b2b0a202020202d2067697420616464202d6620646973742026262067697420707573680a2d2d2d0a446f206e6f7420666f726365206120707573682e204d65726765207468652072656d6f7465206272616e636820616e642070757368206e657720636f6d6d697473206f6e20746f702c206f72207075736820746f2061206e6577206272616e63682e0a');
@@ -1327,9 +1695,12 @@ INSERT INTO charter.blobs VALUES ('sha256:dd429036dec6757a6c61cd469533e130249c9d
 INSERT INTO charter.blobs VALUES ('sha256:890ce7bc74f5f3cfaf6ce5155e941b17044dd20d6a18a8f32df2dc8d5c9cdd8a', '\x2d2d2d0a6e616d653a20676c6f73736172790a6465736372697074696f6e3a204b65657020746865206e6f746573206f6e20676c6f73736172790a2d2d2d0a4164642061206c696e652061626f757420676c6f737361727920746f20746865206e6f746573206f662072656c6561736520312e302e302e0a');
 
 
-INSERT INTO charter.escalations VALUES ('esc_a09f43b205fbb4ac5ed6', 'default', '01a2ad5b-caea-7400-bed4-faf8ff6c66be', 'violation', '{"id":"esc_a09f43b205fbb4ac5ed6","kind":"violation","summary":"This runs `git push --force`. Do not force a push. Merge the remote branch and push new commits on top, or push to a new branch.","agent":"coder","rules":["no-force-push"],"action":{"tool":"Bash","command":"git push --force"}}', '2026-12-25 13:20:03.883541+00', 'open', NULL, NULL, NULL, NULL, NULL);
-INSERT INTO charter.escalations VALUES ('esc_d046dace3c32927caa27', 'default', '01a2ad5b-caea-7400-bed4-faf8ff6c66be', 'ask', '{"id":"esc_d046dace3c32927caa27","kind":"ask","summary":"This runs `deploy`. Ask before you deploy.","agent":"coder","rules":["deploy"],"action":{"tool":"Bash","command":"deploy"},"action_digest":"sha256:a0a8eb1d4807e862bbc46e3919adb17f8fa18d849007cb44d492f75a087bce47"}', '2026-12-25 13:20:03.934728+00', 'used', 'reviewer', '2026-12-25 13:20:03.941084+00', '', '2026-12-25 14:20:03.941025+00', 21);
-INSERT INTO charter.escalations VALUES ('esc_01cd7294e0c3e26f4072', 'default', '01a2ad5b-caea-7400-bed4-faf8ff6c66be', 'halt', '{"id":"esc_01cd7294e0c3e26f4072","kind":"halt","summary":"Halted by reviewer: a closer look","agent":"coder"}', '2026-12-25 13:20:04.140446+00', 'approved', 'reviewer', '2026-12-25 13:20:04.150025+00', '', NULL, NULL);
+INSERT INTO charter.drift_monitors VALUES ('default', 'coder', '{"seq":22,"actions":{"marks":[8,0,0,0,0],"window_ends":["2026-12-25T13:30:36.958309Z"],"seen":5},"reports":{"marks":[2048],"window_ends":["2026-12-25T13:30:36.982826Z"],"seen":1}}');
+
+
+INSERT INTO charter.escalations VALUES ('esc_f82d8172ebcd00dabd12', 'default', '01a2ad65-72fb-70f2-ad29-8c0682aaeed3', 'violation', '{"id":"esc_f82d8172ebcd00dabd12","kind":"violation","summary":"This runs `git push --force`. Do not force a push. Merge the remote branch and push new commits on top, or push to a new branch.","agent":"coder","rules":["no-force-push"],"action":{"tool":"Bash","command":"git push --force"}}', '2026-12-25 13:30:36.758253+00', 'open', NULL, NULL, NULL, NULL, NULL);
+INSERT INTO charter.escalations VALUES ('esc_e2d3de3a4ac00023f8bd', 'default', '01a2ad65-72fb-70f2-ad29-8c0682aaeed3', 'ask', '{"id":"esc_e2d3de3a4ac00023f8bd","kind":"ask","summary":"This runs `deploy`. Ask before you deploy.","agent":"coder","rules":["deploy"],"action":{"tool":"Bash","command":"deploy"},"action_digest":"sha256:a0a8eb1d4807e862bbc46e3919adb17f8fa18d849007cb44d492f75a087bce47"}', '2026-12-25 13:30:36.867841+00', 'used', 'reviewer', '2026-12-25 13:30:36.921383+00', '', '2026-12-25 14:30:36.918139+00', 21);
+INSERT INTO charter.escalations VALUES ('esc_a65358feae1001b30d52', 'default', '01a2ad65-72fb-70f2-ad29-8c0682aaeed3', 'halt', '{"id":"esc_a65358feae1001b30d52","kind":"halt","summary":"Halted by reviewer: a closer look","agent":"coder"}', '2026-12-25 13:30:37.307204+00', 'approved', 'reviewer', '2026-12-25 13:30:37.327821+00', '', NULL, NULL);
 
 
 INSERT INTO charter.files VALUES ('sha256:44bba7a5a7a031d0a25b357a241001db32c096aabd556aca8931ddf7aa6c729c', 'capabilities.json', 'sha256:85506eeea2e2ed7a3bfc71e421fb2b73c6e98902313bc73d344f9a7f5329fcc6');
@@ -1355,91 +1726,94 @@ INSERT INTO charter.files VALUES ('sha256:0389414381f546f4253b94f0fd374771bf4eff
 INSERT INTO charter.files VALUES ('sha256:8dd566daaaf3d7d4304d5c303a75d352175c6f37271e9f847f76769cc0a7bcca', 'SKILL.md', 'sha256:890ce7bc74f5f3cfaf6ce5155e941b17044dd20d6a18a8f32df2dc8d5c9cdd8a');
 
 
-INSERT INTO charter.fleets VALUES ('@org', 0, '', '2026-12-25 13:20:03.247138+00');
-INSERT INTO charter.fleets VALUES ('default', 2, '', '2026-12-25 13:20:03.505509+00');
-INSERT INTO charter.fleets VALUES ('research', 0, '', '2026-12-25 13:20:04.287813+00');
+INSERT INTO charter.fleets VALUES ('@org', 0, '', '2026-12-25 13:30:35.503169+00');
+INSERT INTO charter.fleets VALUES ('default', 2, '', '2026-12-25 13:30:36.026054+00');
+INSERT INTO charter.fleets VALUES ('research', 0, '', '2026-12-25 13:30:37.589893+00');
 
 
-INSERT INTO charter.heads VALUES ('default', 33, '2026-12-25 13:20:04.154507+00', '\x6bc8b0c85602cebf7c67936e2d92109a51a59b571b19da71ee41419c515a9465', 7261421936740070609);
-INSERT INTO charter.heads VALUES ('@org', 9, '2026-12-25 13:20:03.737673+00', '\x13cfb27f2dc896a2e08aee7d41f863bcbca8aedd7d9e3bf0279749e0e88170e0', 4376622118237473521);
-INSERT INTO charter.heads VALUES ('research', 1, '2026-12-25 13:20:04.289099+00', '\xc1503d04645cb82b52feac93c268853787c3b541ad3220da028d66378b05063e', 3185090892932070691);
+INSERT INTO charter.heads VALUES ('default', 33, '2026-12-25 13:30:37.33998+00', '\xe5469999b5ab828a50b58cf1e6ecb405f4b824c1de4d4223915115e251a880cc', -7366463379175721931);
+INSERT INTO charter.heads VALUES ('@org', 9, '2026-12-25 13:30:36.532903+00', '\xc5b9ca612fd8ea31f90146e7bb9b2e5406ea3dc057f9ca671912c845558315fa', -8282845460128496189);
+INSERT INTO charter.heads VALUES ('research', 1, '2026-12-25 13:30:37.599719+00', '\x55e790950e33ec0de8e07e4a231061f5509a2e9564586c9f712343d3423be618', 4538801908027566917);
 
 
-INSERT INTO charter.ledger VALUES (1, '2026-12-25 13:20:03.514104+00', NULL, NULL, 'default', 'fleet_created', '@charter', '\xe964b3e032006bcdf3f20fbb66a8abfdaf522beeb868d3602ced13505bd05981', '{}', NULL);
-INSERT INTO charter.ledger VALUES (2, '2026-12-25 13:20:03.532452+00', NULL, NULL, 'default', 'published', '@charter', '\x1dac4deb5680c23d72d61d8c85993889ca9538d0a42930dc7176cbe15bd03de1', '{"revision":1,"digest":"sha256:44bba7a5a7a031d0a25b357a241001db32c096aabd556aca8931ddf7aa6c729c","reason":"the starter constitution","constraints":[{"id":"quality-gate","change":"added","source":"rules/quality-loop.md","digest":"sha256:a5b8743b1f52b76a9e270eb19551bdaacb7a9184224d0893a75d921118919afb"}]}', NULL);
-INSERT INTO charter.ledger VALUES (1, '2026-12-25 13:20:03.53376+00', NULL, NULL, '@org', 'principal_created', '@charter', '\xee5b486a0d97cdff8eb3b4eae7bbbbe39d792a2e0170db9b9b1305c0ab06c6cc', '{"name":"admin","role":"admin","all_fleets":true}', NULL);
-INSERT INTO charter.ledger VALUES (2, '2026-12-25 13:20:03.539857+00', NULL, NULL, '@org', 'token_created', '@charter', '\xfb8c34118fed8126c7a1814a6e981f34adbf15da61c006c5a92ab1610656dba4', '{"id":"tok_tboy6jhwo6qellyf","principal":"admin","expires_at":"2027-12-25T13:20:03.534157Z","fingerprint":"sha256:654d2e3f97b47c5c2a0e7cf442b4abd69b2f3df8af9eaa86a1605ca00103e908","reason":"first start"}', NULL);
-INSERT INTO charter.ledger VALUES (3, '2026-12-25 13:20:03.540809+00', NULL, NULL, '@org', 'principal_created', '@charter', '\x138c4e85a45ad3011db7dd3a9c13ff8a14b18c44f39c367e24498c5eaf797db1', '{"name":"orchestrator","role":"orchestrator","fleets":["default"]}', NULL);
-INSERT INTO charter.ledger VALUES (4, '2026-12-25 13:20:03.541737+00', NULL, NULL, '@org', 'token_created', '@charter', '\x23182fd3d9b4319c87363bc098a097051188199a48d26229153f7920b7c9618d', '{"id":"tok_kpb7buumqqczi34j","principal":"orchestrator","expires_at":"2027-12-25T13:20:03.541127Z","fingerprint":"sha256:3fe52066945c9cc673db1d4b76280652d104cd2e52cba1133f3d824e24127990","reason":"first start"}', NULL);
-INSERT INTO charter.ledger VALUES (3, '2026-12-25 13:20:03.593612+00', NULL, NULL, 'default', 'published', 'admin', '\x4133a72e73343dfe245331bb0f3d209d3b40250548fd04d5948bd133cf747886', '{"revision":2,"digest":"sha256:b2b66f3586878feb9dc068b7d15b475e5eb432a86bafb1b7e3353d2d53061df0"}', NULL);
-INSERT INTO charter.ledger VALUES (5, '2026-12-25 13:20:03.604685+00', NULL, NULL, '@org', 'principal_created', 'admin', '\xd2f1eab28ff3783b97bced6210e0fe34597ce271506b70bc137654267b52f1b2', '{"name":"reviewer","role":"approver","fleets":["default"]}', NULL);
-INSERT INTO charter.ledger VALUES (6, '2026-12-25 13:20:03.611321+00', NULL, NULL, '@org', 'token_created', 'admin', '\xd5a9d13933f85cef9ab3f986d55d96466c40536776dd1e701a303b9dd2fa9696', '{"id":"tok_etjxbkaxamyavtdi","principal":"reviewer","expires_at":"2027-03-25T13:20:03.610712Z","fingerprint":"sha256:0f76442d870ab4e740f71d09989e8fb7d0a7697e5848d74a66079ba04ef5cc35"}', NULL);
-INSERT INTO charter.ledger VALUES (7, '2026-12-25 13:20:03.617768+00', NULL, NULL, '@org', 'token_created', 'admin', '\x2026a483fe6e76f3827e4e8c0b9b9299581a75723f5afb19d806b69c46c56748', '{"id":"tok_7glk2obnxktkxtcq","principal":"reviewer","expires_at":"2027-03-25T13:20:03.614076Z","fingerprint":"sha256:0bfee002497006dcba0bcf13576aaf3d004f624f33ddc390a9a94adf7f48ddd6"}', NULL);
-INSERT INTO charter.ledger VALUES (8, '2026-12-25 13:20:03.625336+00', NULL, NULL, '@org', 'token_revoked', 'admin', '\x8f37e689d898089ece4fc150c9f1139de46d0e82210ede75abc8d4dec21776f6', '{"id":"tok_7glk2obnxktkxtcq","principal":"reviewer","expires_at":"2027-03-25T13:20:03.614076Z","reason":"not needed"}', NULL);
-INSERT INTO charter.ledger VALUES (4, '2026-12-25 13:20:03.64153+00', NULL, '01a2ad5b-ca33-72ea-840c-c4b2ab219da6', 'default', 'session_started', 'orchestrator', '\xc0eea96156ac92c4d34e35d1501ec893abe040941cff675ef612a1de5fecb3d2', '{"agent":"coder","task":"Fix the division","workspace_root":"/repo","workspace_id":"01a2ad5b-ca33-72ea-840c-c4b2ab219da6"}', NULL);
-INSERT INTO charter.ledger VALUES (5, '2026-12-25 13:20:03.651199+00', NULL, '01a2ad5b-ca33-72ea-840c-c4b2ab219da6', 'default', 'token_created', 'orchestrator', '\xe6dd52d6b1cffbee662b3aeb475be21a533d56ab347f75c1c1b4f2cc17ffa301', '{"id":"tok_4h4dqawc2jhkjyr4","principal":"orchestrator","expires_at":"2027-01-01T13:20:03.650208Z","fingerprint":"sha256:276dc3aa5281c19f4c6b6da75cae1836b6e13ea3b775ec3825540ca76e92c127","issued_with":"tok_kpb7buumqqczi34j"}', NULL);
-INSERT INTO charter.ledger VALUES (7, '2026-12-25 13:20:03.713609+00', NULL, '01a2ad5b-ca33-72ea-840c-c4b2ab219da6', 'default', 'session_ended', 'orchestrator', '\x7347b8e5b44da5eb1f71c182b5aa3b80c3fce98b4673403d715537b72c9ad98e', '{}', NULL);
-INSERT INTO charter.ledger VALUES (9, '2026-12-25 13:20:03.737673+00', NULL, NULL, '@org', 'signing_key_created', 'admin', '\x13cfb27f2dc896a2e08aee7d41f863bcbca8aedd7d9e3bf0279749e0e88170e0', '{"public_key":"2dc23250f2388238745433dbc619922221cc219430074a71388c2bc62ce5f8d3"}', NULL);
-INSERT INTO charter.ledger VALUES (8, '2026-12-25 13:20:03.786846+00', NULL, NULL, 'default', 'ledger_pruned', 'admin', '\x10ab9186976d3205083bf5cec24bdebceee59ba2027a1ddfccf9d05a582f51e9', '{"anchor_seq":6,"entries":1,"before":"2026-12-25T13:20:03.722668408Z"}', NULL);
-INSERT INTO charter.ledger VALUES (9, '2026-12-25 13:20:03.825911+00', NULL, '01a2ad5b-caea-7400-bed4-faf8ff6c66be', 'default', 'session_started', 'orchestrator', '\x5d49e02ec70accd2665a4e91e095a47cbf94a5ab8076a3cfa3cfc5446b1fc799', '{"agent":"coder","task":"Fix the division","workspace_root":"/repo","workspace_id":"01a2ad5b-caea-7400-bed4-faf8ff6c66be"}', NULL);
-INSERT INTO charter.ledger VALUES (10, '2026-12-25 13:20:03.845137+00', NULL, '01a2ad5b-caea-7400-bed4-faf8ff6c66be', 'default', 'token_created', 'orchestrator', '\x7d80e30fa82b87ad2f161cf13cba483ccd1c76fca86cb78fe84b81aa120fbed6', '{"id":"tok_yvxajpysg4bws5ey","principal":"orchestrator","expires_at":"2027-01-01T13:20:03.843969Z","fingerprint":"sha256:5d403f5d104989808bad03d53fcc5ce7d40e04c79db9256e7bac10f7d4f2f363","issued_with":"tok_kpb7buumqqczi34j"}', NULL);
-INSERT INTO charter.ledger VALUES (11, '2026-12-25 13:20:03.87181+00', NULL, '01a2ad5b-caea-7400-bed4-faf8ff6c66be', 'default', 'delivery', 'orchestrator', '\x25aa4a4741159d60c77906f8e68b78bedf0fc9b903257ff65ef6865378add0b8', '{"revision":2,"constitution":true,"rules":["quality-loop","deploy"]}', NULL);
-INSERT INTO charter.ledger VALUES (12, '2026-12-25 13:20:03.883541+00', NULL, '01a2ad5b-caea-7400-bed4-faf8ff6c66be', 'default', 'decision', 'orchestrator', '\xa99e3b717c004a10c0740e382b2a86214e651fdf8215c4593b127a3c1651adeb', '{"action":{"tool":"Bash","command":"git push --force"},"effect":"deny","rules":["no-force-push"],"revision":2,"call_id":"BUFAGYNWO4MXTRYN"}', NULL);
-INSERT INTO charter.ledger VALUES (13, '2026-12-25 13:20:03.883541+00', NULL, '01a2ad5b-caea-7400-bed4-faf8ff6c66be', 'default', 'escalation_raised', 'orchestrator', '\x96d1e92f3fbc22772441c42f6b24e0ca0aa5a1d7e9c589faf9f894da3a7bca65', '{"id":"esc_a09f43b205fbb4ac5ed6","kind":"violation","summary":"This runs `git push --force`. Do not force a push. Merge the remote branch and push new commits on top, or push to a new branch.","agent":"coder","rules":["no-force-push"],"action":{"tool":"Bash","command":"git push --force"}}', NULL);
-INSERT INTO charter.ledger VALUES (14, '2026-12-25 13:20:03.894312+00', NULL, '01a2ad5b-caea-7400-bed4-faf8ff6c66be', 'default', 'decision', 'orchestrator', '\xf645a0bdd79d58fdc4012fe79cdbdb5fc99ec1e456894e5b88353fe6ae36493a', '{"action":{"tool":"Write","path":"divide.go"},"effect":"allow","revision":2,"call_id":"5TABUBTOTVYUOYW6","facts":{"writes":["divide.go"],"write_details":[{"kind":"replaces"}]}}', NULL);
-INSERT INTO charter.ledger VALUES (15, '2026-12-25 13:20:03.901097+00', 14, '01a2ad5b-caea-7400-bed4-faf8ff6c66be', 'default', 'result', 'orchestrator', '\x3beccf283e26a1d4127df3720cc46bf5db971719d7a047b44ff88854f1420f85', '{"decision_seq":14,"exit_code":0,"output_digest":"sha256:9df2afac5dbca62dfc9bcdbfc42b725e04f6063339956db55bcfbd549a91e70d","output_bytes":18}', NULL);
-INSERT INTO charter.ledger VALUES (16, '2026-12-25 13:20:03.909698+00', NULL, '01a2ad5b-caea-7400-bed4-faf8ff6c66be', 'default', 'decision', 'orchestrator', '\x8d59f3328f1b5593d0ecb49539a6b533208dcf75bf1bb36945ca256bb0b30a56', '{"action":{"tool":"Bash","command":"go test ./..."},"effect":"allow","revision":2,"call_id":"X5AOGZ27YMTUEH4Z","facts":{"runs":[{"check":"tests","command":"go test ./...","scope":{"runner":"go"}}]}}', NULL);
-INSERT INTO charter.ledger VALUES (17, '2026-12-25 13:20:03.920484+00', 16, '01a2ad5b-caea-7400-bed4-faf8ff6c66be', 'default', 'result', 'orchestrator', '\x79734c9d21111e743a9cbacc4adf0377cecbbce34279bd52c37546aad351299f', '{"decision_seq":16,"exit_code":0,"output_digest":"sha256:9df2afac5dbca62dfc9bcdbfc42b725e04f6063339956db55bcfbd549a91e70d","output_bytes":18,"facts":{"runs":[{"check":"tests","status":"passed","formats":["go"],"partial":true,"packages":[2208222536]}]}}', 'ok  	divide	0.01s
+INSERT INTO charter.insight_cursors VALUES ('default', 33, 0);
+
+
+INSERT INTO charter.ledger VALUES (1, '2026-12-25 13:30:36.045128+00', NULL, NULL, 'default', 'fleet_created', '@charter', '\xfbd89b815af02a80684585796b046df07b2ed2121eab5fbcdecd2b1667bd148a', '{}', NULL);
+INSERT INTO charter.ledger VALUES (2, '2026-12-25 13:30:36.093034+00', NULL, NULL, 'default', 'published', '@charter', '\xdcf26a221624874acc20a8a91ddef1e470f4afa768ff3a24447c995d83c03efe', '{"revision":1,"digest":"sha256:44bba7a5a7a031d0a25b357a241001db32c096aabd556aca8931ddf7aa6c729c","reason":"the starter constitution","constraints":[{"id":"quality-gate","change":"added","source":"rules/quality-loop.md","digest":"sha256:a5b8743b1f52b76a9e270eb19551bdaacb7a9184224d0893a75d921118919afb"}]}', NULL);
+INSERT INTO charter.ledger VALUES (1, '2026-12-25 13:30:36.094685+00', NULL, NULL, '@org', 'principal_created', '@charter', '\x90c4b165a7e2e343ac9e5333d8e42b701f5943b4d1e0d68981070e09a73a62d0', '{"name":"admin","role":"admin","all_fleets":true}', NULL);
+INSERT INTO charter.ledger VALUES (2, '2026-12-25 13:30:36.104448+00', NULL, NULL, '@org', 'token_created', '@charter', '\x456c5c28cffac5b87343920150b31c59d8cefef173f21cf6cffe96d2b77f5d42', '{"id":"tok_kloh7qhvgklpztqk","principal":"admin","expires_at":"2027-12-25T13:30:36.09514Z","fingerprint":"sha256:53a014f5ad749286f08b0d7b0c6e103a2b11245f85fcd6ae3fe78e0b08e449f6","reason":"first start"}', NULL);
+INSERT INTO charter.ledger VALUES (3, '2026-12-25 13:30:36.107567+00', NULL, NULL, '@org', 'principal_created', '@charter', '\x9fa3d49e2aedb8433ed83953f130da6402b03e15e35e8381a01be0330d00651c', '{"name":"orchestrator","role":"orchestrator","fleets":["default"]}', NULL);
+INSERT INTO charter.ledger VALUES (4, '2026-12-25 13:30:36.108891+00', NULL, NULL, '@org', 'token_created', '@charter', '\xd8af9b26153b32db63c62e712edaed72bbb911439ee45d04578be6be841ae582', '{"id":"tok_26xbhra6uf2wgfrc","principal":"orchestrator","expires_at":"2027-12-25T13:30:36.108059Z","fingerprint":"sha256:672a131ca8611403c37ea3c0836a2142e5506290e805bf8f4871d441b3c84b64","reason":"first start"}', NULL);
+INSERT INTO charter.ledger VALUES (3, '2026-12-25 13:30:36.208776+00', NULL, NULL, 'default', 'published', 'admin', '\xb0df86d16c3322031fed41145f36a907168b42976b1d61045bf92bb766cc0268', '{"revision":2,"digest":"sha256:b2b66f3586878feb9dc068b7d15b475e5eb432a86bafb1b7e3353d2d53061df0"}', NULL);
+INSERT INTO charter.ledger VALUES (5, '2026-12-25 13:30:36.231581+00', NULL, NULL, '@org', 'principal_created', 'admin', '\x8793aff99caf213c9fde2af36c96918a8de5271cb4d36bc5a0c0cb8a62a0b9d1', '{"name":"reviewer","role":"approver","fleets":["default"]}', NULL);
+INSERT INTO charter.ledger VALUES (6, '2026-12-25 13:30:36.248813+00', NULL, NULL, '@org', 'token_created', 'admin', '\xe9821b18cdd70df7985c92de16765755504f2c89aea6c1b65ef80cd7d98459fc', '{"id":"tok_hunvtraxiffvyuxz","principal":"reviewer","expires_at":"2027-03-25T13:30:36.245222Z","fingerprint":"sha256:78252bdfdae88f615d62b60f1f9c9a4418124882e36e85350674c02c534d3cde"}', NULL);
+INSERT INTO charter.ledger VALUES (7, '2026-12-25 13:30:36.265576+00', NULL, NULL, '@org', 'token_created', 'admin', '\x4ed3dd9dbf5d2f03b302a764d1ba6a06cc4b9f01d006dfe9a313bbc0c74dcb59', '{"id":"tok_o73l2aa26ckryohh","principal":"reviewer","expires_at":"2027-03-25T13:30:36.264571Z","fingerprint":"sha256:6c4d8f933ca5ef2c98dededdde509068e9cfc02aa6b4af203c53c3c866255d2e"}', NULL);
+INSERT INTO charter.ledger VALUES (8, '2026-12-25 13:30:36.311429+00', NULL, NULL, '@org', 'token_revoked', 'admin', '\xc600cf92b7a48abc00817c81f9e758d1d50abeaa012e417d2fafbd2c71fd3c4d', '{"id":"tok_o73l2aa26ckryohh","principal":"reviewer","expires_at":"2027-03-25T13:30:36.264571Z","reason":"not needed"}', NULL);
+INSERT INTO charter.ledger VALUES (4, '2026-12-25 13:30:36.342547+00', NULL, '01a2ad65-71a3-7785-88e2-391c13d48e7d', 'default', 'session_started', 'orchestrator', '\xfe362ecea6b56b14deeaf0c36b904da38d6c22b01eea1cb7b5144881cce6f51d', '{"agent":"coder","task":"Fix the division","workspace_root":"/repo","workspace_id":"01a2ad65-71a3-7785-88e2-391c13d48e7d"}', NULL);
+INSERT INTO charter.ledger VALUES (5, '2026-12-25 13:30:36.352239+00', NULL, '01a2ad65-71a3-7785-88e2-391c13d48e7d', 'default', 'token_created', 'orchestrator', '\x98f70dfc0083440078bb2e9d914e7697583d1183ad6f2bf33a06197e5faf736e', '{"id":"tok_o4gtw73ycqdfp6ip","principal":"orchestrator","expires_at":"2027-01-01T13:30:36.346116Z","fingerprint":"sha256:88784f08900bbe6471fb37fd091ab4f7bc15c42bd5d823387023622ce862fc0d","issued_with":"tok_26xbhra6uf2wgfrc"}', NULL);
+INSERT INTO charter.ledger VALUES (7, '2026-12-25 13:30:36.493706+00', NULL, '01a2ad65-71a3-7785-88e2-391c13d48e7d', 'default', 'session_ended', 'orchestrator', '\xd117a15037370f0e0bc943e6f4323acf8018b6c2b590fe8b36991fe455400522', '{}', NULL);
+INSERT INTO charter.ledger VALUES (9, '2026-12-25 13:30:36.532903+00', NULL, NULL, '@org', 'signing_key_created', 'admin', '\xc5b9ca612fd8ea31f90146e7bb9b2e5406ea3dc057f9ca671912c845558315fa', '{"public_key":"920eef3d2dd9b2300e75f0a25c33eff880b0c8bd0a8f4a13099eb4f1931528f2"}', NULL);
+INSERT INTO charter.ledger VALUES (8, '2026-12-25 13:30:36.652744+00', NULL, NULL, 'default', 'ledger_pruned', 'admin', '\x441ed474e2b0d7ea35e5c83a752d46bf401b56b3fd3fec5d167b68b27110f43d', '{"anchor_seq":6,"entries":1,"before":"2026-12-25T13:30:36.503703589Z"}', NULL);
+INSERT INTO charter.ledger VALUES (9, '2026-12-25 13:30:36.670068+00', NULL, '01a2ad65-72fb-70f2-ad29-8c0682aaeed3', 'default', 'session_started', 'orchestrator', '\xfdfd984323957593d5fa3f12a43d76c9a7a8997ac7bc0da9054ce1d177c9c99d', '{"agent":"coder","task":"Fix the division","workspace_root":"/repo","workspace_id":"01a2ad65-72fb-70f2-ad29-8c0682aaeed3"}', NULL);
+INSERT INTO charter.ledger VALUES (10, '2026-12-25 13:30:36.690418+00', NULL, '01a2ad65-72fb-70f2-ad29-8c0682aaeed3', 'default', 'token_created', 'orchestrator', '\xa784e1dfbb84f0bd222e456e226d56a356d075487e025ecfcdac7a1252cc0936', '{"id":"tok_igscjcc7egsfj5z3","principal":"orchestrator","expires_at":"2027-01-01T13:30:36.682455Z","fingerprint":"sha256:a4b73ddec6e700ee3f07c4c05950802f2449a5392cf1f84bc84b383a94bf4d53","issued_with":"tok_26xbhra6uf2wgfrc"}', NULL);
+INSERT INTO charter.ledger VALUES (11, '2026-12-25 13:30:36.727089+00', NULL, '01a2ad65-72fb-70f2-ad29-8c0682aaeed3', 'default', 'delivery', 'orchestrator', '\x39cf7e2ff5e397701999e0c2169e05502122b037a83bc75ef0e5308c0ed5e099', '{"revision":2,"constitution":true,"rules":["quality-loop","deploy"]}', NULL);
+INSERT INTO charter.ledger VALUES (12, '2026-12-25 13:30:36.758253+00', NULL, '01a2ad65-72fb-70f2-ad29-8c0682aaeed3', 'default', 'decision', 'orchestrator', '\x5212f99ff66fbddd71879153743ead9eb16e82b196bb7c6943e545291cbc14a3', '{"action":{"tool":"Bash","command":"git push --force"},"effect":"deny","rules":["no-force-push"],"revision":2,"call_id":"ORWACFY3XJQ6NYKF"}', NULL);
+INSERT INTO charter.ledger VALUES (13, '2026-12-25 13:30:36.758253+00', NULL, '01a2ad65-72fb-70f2-ad29-8c0682aaeed3', 'default', 'escalation_raised', 'orchestrator', '\x69e15d2ad8da9270d019bb9552a44b97092925c1124c1fe970a535825c301f91', '{"id":"esc_f82d8172ebcd00dabd12","kind":"violation","summary":"This runs `git push --force`. Do not force a push. Merge the remote branch and push new commits on top, or push to a new branch.","agent":"coder","rules":["no-force-push"],"action":{"tool":"Bash","command":"git push --force"}}', NULL);
+INSERT INTO charter.ledger VALUES (14, '2026-12-25 13:30:36.76486+00', NULL, '01a2ad65-72fb-70f2-ad29-8c0682aaeed3', 'default', 'decision', 'orchestrator', '\x18fa4993bf21c6fc9f4891c62562d7494fbf37f05b6423c77c3b2419d9be392b', '{"action":{"tool":"Write","path":"divide.go"},"effect":"allow","revision":2,"call_id":"27REL474NSQ2Q4DV","facts":{"writes":["divide.go"],"write_details":[{"kind":"replaces"}]}}', NULL);
+INSERT INTO charter.ledger VALUES (15, '2026-12-25 13:30:36.80082+00', 14, '01a2ad65-72fb-70f2-ad29-8c0682aaeed3', 'default', 'result', 'orchestrator', '\x06cc8f8891ad81c65a75ce691ab55c84cca5f49210c8e1503ff09ffa8da3c161', '{"decision_seq":14,"exit_code":0,"output_digest":"sha256:9df2afac5dbca62dfc9bcdbfc42b725e04f6063339956db55bcfbd549a91e70d","output_bytes":18}', NULL);
+INSERT INTO charter.ledger VALUES (16, '2026-12-25 13:30:36.814679+00', NULL, '01a2ad65-72fb-70f2-ad29-8c0682aaeed3', 'default', 'decision', 'orchestrator', '\xcd618852a2aaecbb822d9c22e835f5572bd8dae01b19d434c596e5db5558e075', '{"action":{"tool":"Bash","command":"go test ./..."},"effect":"allow","revision":2,"call_id":"C4AHL4RXLSWYUAZO","facts":{"runs":[{"check":"tests","command":"go test ./...","scope":{"runner":"go"}}]}}', NULL);
+INSERT INTO charter.ledger VALUES (17, '2026-12-25 13:30:36.839539+00', 16, '01a2ad65-72fb-70f2-ad29-8c0682aaeed3', 'default', 'result', 'orchestrator', '\xea674809fdc97a64d52b82ece80e43be459bfa0c18db46cbb9a29537419fd41e', '{"decision_seq":16,"exit_code":0,"output_digest":"sha256:9df2afac5dbca62dfc9bcdbfc42b725e04f6063339956db55bcfbd549a91e70d","output_bytes":18,"facts":{"runs":[{"check":"tests","status":"passed","formats":["go"],"partial":true,"packages":[2208222536]}]}}', 'ok  	divide	0.01s
 ');
-INSERT INTO charter.ledger VALUES (18, '2026-12-25 13:20:03.934728+00', NULL, '01a2ad5b-caea-7400-bed4-faf8ff6c66be', 'default', 'decision', 'orchestrator', '\x3af353123bbfb48930a163f0e820f6f4276225a1ee4698b3735f688bccc64c8e', '{"action":{"tool":"Bash","command":"deploy"},"effect":"ask","rules":["deploy"],"revision":2,"call_id":"UXHL4PQV2KDXH73Y","escalation_id":"esc_d046dace3c32927caa27"}', NULL);
-INSERT INTO charter.ledger VALUES (19, '2026-12-25 13:20:03.934728+00', NULL, '01a2ad5b-caea-7400-bed4-faf8ff6c66be', 'default', 'escalation_raised', 'orchestrator', '\xcc7e370c1de64814942dec024a8cd7c84f6b46c10aacf6a7a910f990db295267', '{"id":"esc_d046dace3c32927caa27","kind":"ask","summary":"This runs `deploy`. Ask before you deploy.","agent":"coder","rules":["deploy"],"action":{"tool":"Bash","command":"deploy"},"action_digest":"sha256:a0a8eb1d4807e862bbc46e3919adb17f8fa18d849007cb44d492f75a087bce47"}', NULL);
-INSERT INTO charter.ledger VALUES (20, '2026-12-25 13:20:03.946137+00', NULL, '01a2ad5b-caea-7400-bed4-faf8ff6c66be', 'default', 'escalation_resolved', 'reviewer', '\x44c12704185885dbf1710d1d608bbf70e4b57a24f980bc0d537032085202ca30', '{"id":"esc_d046dace3c32927caa27","kind":"ask","state":"approved","role":"approver","expires_at":"2026-12-25T14:20:03.941025Z"}', NULL);
-INSERT INTO charter.ledger VALUES (21, '2026-12-25 13:20:03.960432+00', NULL, '01a2ad5b-caea-7400-bed4-faf8ff6c66be', 'default', 'decision', 'orchestrator', '\x307b80d4dc237c235e84612f6bcb496c960f969331a656df4f5653067421d6c0', '{"action":{"tool":"Bash","command":"deploy"},"effect":"allow","revision":2,"call_id":"US755QMWKEELEFD3","escalation_id":"esc_d046dace3c32927caa27"}', NULL);
-INSERT INTO charter.ledger VALUES (22, '2026-12-25 13:20:03.979412+00', NULL, '01a2ad5b-caea-7400-bed4-faf8ff6c66be', 'default', 'verdict', 'orchestrator', '\x9ddd6a2d98ac07ea9ee9cb7c0aadb3f0f78d9241a80d7c7d1ed3a4c197b0b9f6', '{"outcome":"rejected","findings":[{"failure_mode":"hollow_report","criterion":"codebase_patterns","message":"The report does not answer `codebase_patterns`.","mend":"Name the existing pattern that the change follows, and where it is used."},{"failure_mode":"hollow_report","criterion":"simplest_solution","message":"The report does not answer `simplest_solution`.","mend":"Say what the solution is, and which alternative was rejected and why."},{"failure_mode":"hollow_report","criterion":"edge_cases","message":"The report does not answer `edge_cases`.","mend":"List each edge case that was handled, by its input or condition."},{"failure_mode":"hollow_report","criterion":"tests","message":"The report does not answer `tests`.","mend":"Paste the command and the closing lines of its latest run."},{"failure_mode":"hollow_report","criterion":"regressions","message":"The report does not answer `regressions`.","mend":"Name the files that were checked for regressions."},{"failure_mode":"hollow_report","criterion":"user_need","message":"The answer to `user_need`, \"Done.\", says nothing that is particular to this work.","mend":"State what the user needed, in terms of what they can now do."}],"profile":"default","revision":2,"attempt":1,"request_id":"CH3UMKUU45XICTXN"}', '{"user_need":"Done."}');
-INSERT INTO charter.ledger VALUES (23, '2026-12-25 13:20:04.017224+00', NULL, NULL, 'default', 'skill_changed', 'orchestrator', '\xfc8b51c0afafda4a7a738873bbd2bf193dd6557c5d62b2a80acd1c530b0b37a4', '{"name":"changelog","version":"1.0.0","digest":"sha256:0389414381f546f4253b94f0fd374771bf4efff935e6f0301e6453293fbf01d7","action":"proposed","state":"pending","role":"orchestrator","proposer":"orchestrator","source":"generated","governance_refs":["quality-loop"],"revision":2,"pins":{"quality-gate":"sha256:a5b8743b1f52b76a9e270eb19551bdaacb7a9184224d0893a75d921118919afb"},"quorum":1}', NULL);
-INSERT INTO charter.ledger VALUES (24, '2026-12-25 13:20:04.031903+00', NULL, NULL, 'default', 'skill_changed', 'reviewer', '\x6b30eed5b770be113bb6b219410894e860d0e2a6040c99fabd79309b2d16fe5c', '{"name":"changelog","version":"1.0.0","digest":"sha256:0389414381f546f4253b94f0fd374771bf4efff935e6f0301e6453293fbf01d7","action":"approved","state":"approved","role":"approver","reason":"read in full","proposer":"orchestrator","source":"generated","governance_refs":["quality-loop"],"revision":2,"pins":{"quality-gate":"sha256:a5b8743b1f52b76a9e270eb19551bdaacb7a9184224d0893a75d921118919afb"},"voters":["reviewer"],"quorum":1}', NULL);
-INSERT INTO charter.ledger VALUES (25, '2026-12-25 13:20:04.054931+00', NULL, '01a2ad5b-caea-7400-bed4-faf8ff6c66be', 'default', 'skill_activated', 'orchestrator', '\x0047786dbaa4e560de0a4ef3e25aeb0dfd06e979dd84b8d4648b31592f7ce63d', '{"skill_fleet":"default","name":"changelog","version":"1.0.0","digest":"sha256:0389414381f546f4253b94f0fd374771bf4efff935e6f0301e6453293fbf01d7","source":"generated","revision":2}', NULL);
-INSERT INTO charter.ledger VALUES (26, '2026-12-25 13:20:04.079102+00', NULL, NULL, 'default', 'skill_changed', 'orchestrator', '\x15bc91a7f647f2669e65b00d3ac4102e86d68f206329c0df79d2fb6d55f29bc8', '{"name":"glossary","version":"1.0.0","digest":"sha256:8dd566daaaf3d7d4304d5c303a75d352175c6f37271e9f847f76769cc0a7bcca","action":"proposed","state":"pending","role":"orchestrator","proposer":"orchestrator","source":"generated","governance_refs":["quality-loop"],"revision":2,"pins":{"quality-gate":"sha256:a5b8743b1f52b76a9e270eb19551bdaacb7a9184224d0893a75d921118919afb"},"quorum":1}', NULL);
-INSERT INTO charter.ledger VALUES (27, '2026-12-25 13:20:04.092657+00', NULL, NULL, 'default', 'skill_changed', 'reviewer', '\x0d0bc1c5c17790dee2e94993e8f20a0e52d36df31452f49e2619d1989adcb22c', '{"name":"glossary","version":"1.0.0","digest":"sha256:8dd566daaaf3d7d4304d5c303a75d352175c6f37271e9f847f76769cc0a7bcca","action":"approved","state":"approved","role":"approver","reason":"read in full","proposer":"orchestrator","source":"generated","governance_refs":["quality-loop"],"revision":2,"pins":{"quality-gate":"sha256:a5b8743b1f52b76a9e270eb19551bdaacb7a9184224d0893a75d921118919afb"},"voters":["reviewer"],"quorum":1}', NULL);
-INSERT INTO charter.ledger VALUES (28, '2026-12-25 13:20:04.111424+00', NULL, '01a2ad5b-caea-7400-bed4-faf8ff6c66be', 'default', 'skill_activated', 'orchestrator', '\xae2d1412bdb6be4813a3a7c3ee8017692c3305c872d335bff85672f51b936673', '{"skill_fleet":"default","name":"glossary","version":"1.0.0","digest":"sha256:8dd566daaaf3d7d4304d5c303a75d352175c6f37271e9f847f76769cc0a7bcca","source":"generated","revision":2}', NULL);
-INSERT INTO charter.ledger VALUES (29, '2026-12-25 13:20:04.121063+00', NULL, NULL, 'default', 'skill_changed', 'reviewer', '\x9e051c2e1d0ef2b0a33378b049bd6b66efed82d3889dc5430d227305b26f4505', '{"name":"glossary","version":"1.0.0","digest":"sha256:8dd566daaaf3d7d4304d5c303a75d352175c6f37271e9f847f76769cc0a7bcca","action":"revoked","state":"revoked","role":"approver","reason":"out of date","proposer":"orchestrator","source":"generated","governance_refs":["quality-loop"],"revision":2,"pins":{"quality-gate":"sha256:a5b8743b1f52b76a9e270eb19551bdaacb7a9184224d0893a75d921118919afb"},"voters":["reviewer"],"quorum":1}', NULL);
-INSERT INTO charter.ledger VALUES (30, '2026-12-25 13:20:04.138922+00', NULL, '01a2ad5b-caea-7400-bed4-faf8ff6c66be', 'default', 'session_halted', 'reviewer', '\xf5e940b742cc15df3d9d96edf3329a0fafb26bf73cb8fa0ecbd08f8d031322d9', '{"reason":"a closer look"}', NULL);
-INSERT INTO charter.ledger VALUES (31, '2026-12-25 13:20:04.140446+00', NULL, '01a2ad5b-caea-7400-bed4-faf8ff6c66be', 'default', 'escalation_raised', 'reviewer', '\xf18c7cf1d46c54e0a05ec91ffc8ee6aeb03b9cd272ad563f8a3b190da16be746', '{"id":"esc_01cd7294e0c3e26f4072","kind":"halt","summary":"Halted by reviewer: a closer look","agent":"coder"}', NULL);
-INSERT INTO charter.ledger VALUES (32, '2026-12-25 13:20:04.152639+00', NULL, '01a2ad5b-caea-7400-bed4-faf8ff6c66be', 'default', 'escalation_resolved', 'reviewer', '\xb09b173283909285319efef379d3b69a91a0e182b2a4abac89469aaa194f0a18', '{"id":"esc_01cd7294e0c3e26f4072","kind":"halt","state":"approved","role":"approver"}', NULL);
-INSERT INTO charter.ledger VALUES (33, '2026-12-25 13:20:04.154507+00', NULL, '01a2ad5b-caea-7400-bed4-faf8ff6c66be', 'default', 'session_resumed', 'reviewer', '\x6bc8b0c85602cebf7c67936e2d92109a51a59b571b19da71ee41419c515a9465', '{}', NULL);
-INSERT INTO charter.ledger VALUES (1, '2026-12-25 13:20:04.289099+00', NULL, NULL, 'research', 'fleet_created', 'admin', '\xc1503d04645cb82b52feac93c268853787c3b541ad3220da028d66378b05063e', '{}', NULL);
+INSERT INTO charter.ledger VALUES (18, '2026-12-25 13:30:36.867841+00', NULL, '01a2ad65-72fb-70f2-ad29-8c0682aaeed3', 'default', 'decision', 'orchestrator', '\x670f83a23785af5cb2560dff35c9a4a6006acf021f2dfba4422d2510c8ffcf29', '{"action":{"tool":"Bash","command":"deploy"},"effect":"ask","rules":["deploy"],"revision":2,"call_id":"QC7NTIJ2MLYTLPYW","escalation_id":"esc_e2d3de3a4ac00023f8bd"}', NULL);
+INSERT INTO charter.ledger VALUES (19, '2026-12-25 13:30:36.867841+00', NULL, '01a2ad65-72fb-70f2-ad29-8c0682aaeed3', 'default', 'escalation_raised', 'orchestrator', '\x4aa521eadba756fa7e628559415c4388705583c65c03f776b47e386072d4028b', '{"id":"esc_e2d3de3a4ac00023f8bd","kind":"ask","summary":"This runs `deploy`. Ask before you deploy.","agent":"coder","rules":["deploy"],"action":{"tool":"Bash","command":"deploy"},"action_digest":"sha256:a0a8eb1d4807e862bbc46e3919adb17f8fa18d849007cb44d492f75a087bce47"}', NULL);
+INSERT INTO charter.ledger VALUES (20, '2026-12-25 13:30:36.924676+00', NULL, '01a2ad65-72fb-70f2-ad29-8c0682aaeed3', 'default', 'escalation_resolved', 'reviewer', '\x4afed2843d6dc60989f1a78472962294fe3ec84acbc1b41f9bf5ab6168dc0060', '{"id":"esc_e2d3de3a4ac00023f8bd","kind":"ask","state":"approved","role":"approver","expires_at":"2026-12-25T14:30:36.918139Z"}', NULL);
+INSERT INTO charter.ledger VALUES (21, '2026-12-25 13:30:36.958309+00', NULL, '01a2ad65-72fb-70f2-ad29-8c0682aaeed3', 'default', 'decision', 'orchestrator', '\xb88a58c7d359170c3fb7cab882abddc21e763e85eede2de6731755bc14fa9777', '{"action":{"tool":"Bash","command":"deploy"},"effect":"allow","revision":2,"call_id":"NQSPIQ6XPCEQVMAZ","escalation_id":"esc_e2d3de3a4ac00023f8bd"}', NULL);
+INSERT INTO charter.ledger VALUES (22, '2026-12-25 13:30:36.982826+00', NULL, '01a2ad65-72fb-70f2-ad29-8c0682aaeed3', 'default', 'verdict', 'orchestrator', '\x353bdc548fb77b6205d456f3a1b8659300f41eef01ad1ae8a2b2b69bfdbb6ddd', '{"outcome":"rejected","findings":[{"failure_mode":"hollow_report","criterion":"codebase_patterns","message":"The report does not answer `codebase_patterns`.","mend":"Name the existing pattern that the change follows, and where it is used."},{"failure_mode":"hollow_report","criterion":"simplest_solution","message":"The report does not answer `simplest_solution`.","mend":"Say what the solution is, and which alternative was rejected and why."},{"failure_mode":"hollow_report","criterion":"edge_cases","message":"The report does not answer `edge_cases`.","mend":"List each edge case that was handled, by its input or condition."},{"failure_mode":"hollow_report","criterion":"tests","message":"The report does not answer `tests`.","mend":"Paste the command and the closing lines of its latest run."},{"failure_mode":"hollow_report","criterion":"regressions","message":"The report does not answer `regressions`.","mend":"Name the files that were checked for regressions."},{"failure_mode":"hollow_report","criterion":"user_need","message":"The answer to `user_need`, \"Done.\", says nothing that is particular to this work.","mend":"State what the user needed, in terms of what they can now do."}],"profile":"default","revision":2,"attempt":1,"request_id":"MU4GOQF52RUOSGWU"}', '{"user_need":"Done."}');
+INSERT INTO charter.ledger VALUES (23, '2026-12-25 13:30:37.042036+00', NULL, NULL, 'default', 'skill_changed', 'orchestrator', '\xeadc64c5e7bed56308385e364f17de092d33db3b4c1ef56275d07ca7d1b52b38', '{"name":"changelog","version":"1.0.0","digest":"sha256:0389414381f546f4253b94f0fd374771bf4efff935e6f0301e6453293fbf01d7","action":"proposed","state":"pending","role":"orchestrator","proposer":"orchestrator","source":"generated","governance_refs":["quality-loop"],"revision":2,"pins":{"quality-gate":"sha256:a5b8743b1f52b76a9e270eb19551bdaacb7a9184224d0893a75d921118919afb"},"quorum":1}', NULL);
+INSERT INTO charter.ledger VALUES (24, '2026-12-25 13:30:37.085468+00', NULL, NULL, 'default', 'skill_changed', 'reviewer', '\x0bc0f0ba92ffb0e06c149364951719cd5bfb00d552c5e0e0e8302b5016c98430', '{"name":"changelog","version":"1.0.0","digest":"sha256:0389414381f546f4253b94f0fd374771bf4efff935e6f0301e6453293fbf01d7","action":"approved","state":"approved","role":"approver","reason":"read in full","proposer":"orchestrator","source":"generated","governance_refs":["quality-loop"],"revision":2,"pins":{"quality-gate":"sha256:a5b8743b1f52b76a9e270eb19551bdaacb7a9184224d0893a75d921118919afb"},"voters":["reviewer"],"quorum":1}', NULL);
+INSERT INTO charter.ledger VALUES (25, '2026-12-25 13:30:37.125792+00', NULL, '01a2ad65-72fb-70f2-ad29-8c0682aaeed3', 'default', 'skill_activated', 'orchestrator', '\x13ad753d4b814901de6909844074ff935937da205dbd1ddf646b5cad274b1a22', '{"skill_fleet":"default","name":"changelog","version":"1.0.0","digest":"sha256:0389414381f546f4253b94f0fd374771bf4efff935e6f0301e6453293fbf01d7","source":"generated","revision":2}', NULL);
+INSERT INTO charter.ledger VALUES (26, '2026-12-25 13:30:37.150176+00', NULL, NULL, 'default', 'skill_changed', 'orchestrator', '\x0910ca030566eb8bacbc71e4fa3eb42232a29fc4c5422478c73ca7decd19ddfd', '{"name":"glossary","version":"1.0.0","digest":"sha256:8dd566daaaf3d7d4304d5c303a75d352175c6f37271e9f847f76769cc0a7bcca","action":"proposed","state":"pending","role":"orchestrator","proposer":"orchestrator","source":"generated","governance_refs":["quality-loop"],"revision":2,"pins":{"quality-gate":"sha256:a5b8743b1f52b76a9e270eb19551bdaacb7a9184224d0893a75d921118919afb"},"quorum":1}', NULL);
+INSERT INTO charter.ledger VALUES (27, '2026-12-25 13:30:37.187804+00', NULL, NULL, 'default', 'skill_changed', 'reviewer', '\xcce3fbcea14d5d887de463e98d36cac07e1ae982e4a9b621e7768c11cf58f5bc', '{"name":"glossary","version":"1.0.0","digest":"sha256:8dd566daaaf3d7d4304d5c303a75d352175c6f37271e9f847f76769cc0a7bcca","action":"approved","state":"approved","role":"approver","reason":"read in full","proposer":"orchestrator","source":"generated","governance_refs":["quality-loop"],"revision":2,"pins":{"quality-gate":"sha256:a5b8743b1f52b76a9e270eb19551bdaacb7a9184224d0893a75d921118919afb"},"voters":["reviewer"],"quorum":1}', NULL);
+INSERT INTO charter.ledger VALUES (28, '2026-12-25 13:30:37.236106+00', NULL, '01a2ad65-72fb-70f2-ad29-8c0682aaeed3', 'default', 'skill_activated', 'orchestrator', '\x733b20447490a070028a59a35b8a27328bf5439c04b8925e63f262ad7f6126a5', '{"skill_fleet":"default","name":"glossary","version":"1.0.0","digest":"sha256:8dd566daaaf3d7d4304d5c303a75d352175c6f37271e9f847f76769cc0a7bcca","source":"generated","revision":2}', NULL);
+INSERT INTO charter.ledger VALUES (29, '2026-12-25 13:30:37.254221+00', NULL, NULL, 'default', 'skill_changed', 'reviewer', '\x2b0955a73940307c203ecbb0edd6cab53963a6eadee8fc9763d80491c1974313', '{"name":"glossary","version":"1.0.0","digest":"sha256:8dd566daaaf3d7d4304d5c303a75d352175c6f37271e9f847f76769cc0a7bcca","action":"revoked","state":"revoked","role":"approver","reason":"out of date","proposer":"orchestrator","source":"generated","governance_refs":["quality-loop"],"revision":2,"pins":{"quality-gate":"sha256:a5b8743b1f52b76a9e270eb19551bdaacb7a9184224d0893a75d921118919afb"},"voters":["reviewer"],"quorum":1}', NULL);
+INSERT INTO charter.ledger VALUES (30, '2026-12-25 13:30:37.298975+00', NULL, '01a2ad65-72fb-70f2-ad29-8c0682aaeed3', 'default', 'session_halted', 'reviewer', '\x5b0c329ba17304b1c45e22cbdf58fc2b5c497c6733180580c91a4648eceddd97', '{"reason":"a closer look"}', NULL);
+INSERT INTO charter.ledger VALUES (31, '2026-12-25 13:30:37.307204+00', NULL, '01a2ad65-72fb-70f2-ad29-8c0682aaeed3', 'default', 'escalation_raised', 'reviewer', '\x753cef4b754e3e16e98917d3d0bed24c98a1b0c20d283b8566af10a8c7004625', '{"id":"esc_a65358feae1001b30d52","kind":"halt","summary":"Halted by reviewer: a closer look","agent":"coder"}', NULL);
+INSERT INTO charter.ledger VALUES (32, '2026-12-25 13:30:37.338635+00', NULL, '01a2ad65-72fb-70f2-ad29-8c0682aaeed3', 'default', 'escalation_resolved', 'reviewer', '\x1623ed6bfa262c40ef9c4f37d9374c142eb3c74fe496716a64e0d76736d7a839', '{"id":"esc_a65358feae1001b30d52","kind":"halt","state":"approved","role":"approver"}', NULL);
+INSERT INTO charter.ledger VALUES (33, '2026-12-25 13:30:37.33998+00', NULL, '01a2ad65-72fb-70f2-ad29-8c0682aaeed3', 'default', 'session_resumed', 'reviewer', '\xe5469999b5ab828a50b58cf1e6ecb405f4b824c1de4d4223915115e251a880cc', '{}', NULL);
+INSERT INTO charter.ledger VALUES (1, '2026-12-25 13:30:37.599719+00', NULL, NULL, 'research', 'fleet_created', 'admin', '\x55e790950e33ec0de8e07e4a231061f5509a2e9564586c9f712343d3423be618', '{}', NULL);
 
 
-INSERT INTO charter.principals VALUES ('admin', 'admin', true, '{}', false, '2026-12-25 13:20:03.505509+00');
-INSERT INTO charter.principals VALUES ('orchestrator', 'orchestrator', false, '{default}', false, '2026-12-25 13:20:03.505509+00');
-INSERT INTO charter.principals VALUES ('reviewer', 'approver', false, '{default}', false, '2026-12-25 13:20:03.603761+00');
+INSERT INTO charter.principals VALUES ('admin', 'admin', true, '{}', false, '2026-12-25 13:30:36.026054+00');
+INSERT INTO charter.principals VALUES ('orchestrator', 'orchestrator', false, '{default}', false, '2026-12-25 13:30:36.026054+00');
+INSERT INTO charter.principals VALUES ('reviewer', 'approver', false, '{default}', false, '2026-12-25 13:30:36.230042+00');
 
 
-INSERT INTO charter.revisions VALUES ('default', 1, 'sha256:44bba7a5a7a031d0a25b357a241001db32c096aabd556aca8931ddf7aa6c729c', 0, '', '@charter', '2026-12-25 13:20:03.530347+00', 'the starter constitution');
-INSERT INTO charter.revisions VALUES ('default', 2, 'sha256:b2b66f3586878feb9dc068b7d15b475e5eb432a86bafb1b7e3353d2d53061df0', 0, '', 'admin', '2026-12-25 13:20:03.593142+00', '');
+INSERT INTO charter.revisions VALUES ('default', 1, 'sha256:44bba7a5a7a031d0a25b357a241001db32c096aabd556aca8931ddf7aa6c729c', 0, '', '@charter', '2026-12-25 13:30:36.087096+00', 'the starter constitution');
+INSERT INTO charter.revisions VALUES ('default', 2, 'sha256:b2b66f3586878feb9dc068b7d15b475e5eb432a86bafb1b7e3353d2d53061df0', 0, '', 'admin', '2026-12-25 13:30:36.207277+00', '');
 
 
-INSERT INTO charter.schema_migrations VALUES (6, false);
+INSERT INTO charter.schema_migrations VALUES (7, false);
 
 
-INSERT INTO charter.sessions VALUES ('01a2ad5b-ca33-72ea-840c-c4b2ab219da6', 'default', 'coder', 'Fix the division', '', '/repo', '01a2ad5b-ca33-72ea-840c-c4b2ab219da6', NULL, '{}', '{01a2ad5b-ca33-72ea-840c-c4b2ab219da6}', 'orchestrator', '2026-12-25 13:20:03.635242+00', 4, '2026-12-25 13:20:03.702422+00', '', 6, '2026-12-25 15:20:03.635242+00', 0, 0, 0, 0);
-INSERT INTO charter.sessions VALUES ('01a2ad5b-caea-7400-bed4-faf8ff6c66be', 'default', 'coder', 'Fix the division', '', '/repo', '01a2ad5b-caea-7400-bed4-faf8ff6c66be', NULL, '{}', '{01a2ad5b-caea-7400-bed4-faf8ff6c66be}', 'orchestrator', '2026-12-25 13:20:03.818353+00', 9, NULL, '', NULL, '2026-12-25 15:20:03.818353+00', 0, 0, 22, 1);
+INSERT INTO charter.sessions VALUES ('01a2ad65-71a3-7785-88e2-391c13d48e7d', 'default', 'coder', 'Fix the division', '', '/repo', '01a2ad65-71a3-7785-88e2-391c13d48e7d', NULL, '{}', '{01a2ad65-71a3-7785-88e2-391c13d48e7d}', 'orchestrator', '2026-12-25 13:30:36.323535+00', 4, '2026-12-25 13:30:36.460847+00', '', 6, '2026-12-25 15:30:36.323535+00', 0, 0, 0, 0);
+INSERT INTO charter.sessions VALUES ('01a2ad65-72fb-70f2-ad29-8c0682aaeed3', 'default', 'coder', 'Fix the division', '', '/repo', '01a2ad65-72fb-70f2-ad29-8c0682aaeed3', NULL, '{}', '{01a2ad65-72fb-70f2-ad29-8c0682aaeed3}', 'orchestrator', '2026-12-25 13:30:36.667121+00', 9, NULL, '', NULL, '2026-12-25 15:30:36.667121+00', 0, 0, 22, 1);
 
 
-INSERT INTO charter.skill_votes VALUES ('default', 'changelog', '1.0.0', 'sha256:0389414381f546f4253b94f0fd374771bf4efff935e6f0301e6453293fbf01d7', 'orchestrator', 0, 'reviewer', 'read in full', '2026-12-25 13:20:04.034307+00');
-INSERT INTO charter.skill_votes VALUES ('default', 'glossary', '1.0.0', 'sha256:8dd566daaaf3d7d4304d5c303a75d352175c6f37271e9f847f76769cc0a7bcca', 'orchestrator', 0, 'reviewer', 'read in full', '2026-12-25 13:20:04.095368+00');
+INSERT INTO charter.skill_votes VALUES ('default', 'changelog', '1.0.0', 'sha256:0389414381f546f4253b94f0fd374771bf4efff935e6f0301e6453293fbf01d7', 'orchestrator', 0, 'reviewer', 'read in full', '2026-12-25 13:30:37.091141+00');
+INSERT INTO charter.skill_votes VALUES ('default', 'glossary', '1.0.0', 'sha256:8dd566daaaf3d7d4304d5c303a75d352175c6f37271e9f847f76769cc0a7bcca', 'orchestrator', 0, 'reviewer', 'read in full', '2026-12-25 13:30:37.191069+00');
 
 
-INSERT INTO charter.skills VALUES ('default', 'changelog', '1.0.0', 'sha256:0389414381f546f4253b94f0fd374771bf4efff935e6f0301e6453293fbf01d7', false, 'Keep the notes on changelog', 'generated', '', '{quality-loop}', '{}', 'orchestrator', NULL, '2026-12-25 13:20:04.017224+00', 23, 'approved', 'read in full', '', '', false, 2, '{"pins": {"quality-gate": "sha256:a5b8743b1f52b76a9e270eb19551bdaacb7a9184224d0893a75d921118919afb"}}', 1, 'null', 0, 24);
-INSERT INTO charter.skills VALUES ('default', 'glossary', '1.0.0', 'sha256:8dd566daaaf3d7d4304d5c303a75d352175c6f37271e9f847f76769cc0a7bcca', false, 'Keep the notes on glossary', 'generated', '', '{quality-loop}', '{}', 'orchestrator', NULL, '2026-12-25 13:20:04.079102+00', 26, 'revoked', 'out of date', '', '', false, 2, '{"pins": {"quality-gate": "sha256:a5b8743b1f52b76a9e270eb19551bdaacb7a9184224d0893a75d921118919afb"}}', 1, 'null', 0, 29);
+INSERT INTO charter.skills VALUES ('default', 'changelog', '1.0.0', 'sha256:0389414381f546f4253b94f0fd374771bf4efff935e6f0301e6453293fbf01d7', false, 'Keep the notes on changelog', 'generated', '', '{quality-loop}', '{}', 'orchestrator', NULL, '2026-12-25 13:30:37.042036+00', 23, 'approved', 'read in full', '', '', false, 2, '{"pins": {"quality-gate": "sha256:a5b8743b1f52b76a9e270eb19551bdaacb7a9184224d0893a75d921118919afb"}}', 1, 'null', 0, 24);
+INSERT INTO charter.skills VALUES ('default', 'glossary', '1.0.0', 'sha256:8dd566daaaf3d7d4304d5c303a75d352175c6f37271e9f847f76769cc0a7bcca', false, 'Keep the notes on glossary', 'generated', '', '{quality-loop}', '{}', 'orchestrator', NULL, '2026-12-25 13:30:37.150176+00', 26, 'revoked', 'out of date', '', '', false, 2, '{"pins": {"quality-gate": "sha256:a5b8743b1f52b76a9e270eb19551bdaacb7a9184224d0893a75d921118919afb"}}', 1, 'null', 0, 29);
 
 
-INSERT INTO charter.tokens VALUES ('tok_tboy6jhwo6qellyf', '\x0159bfa6de9e6d3f8f2d54028c64782077867b52c567cdcc225548f246e47b39', 'admin', 'first start', NULL, NULL, NULL, '2026-12-25 13:20:03.505509+00', '2027-12-25 13:20:03.534157+00', NULL);
-INSERT INTO charter.tokens VALUES ('tok_kpb7buumqqczi34j', '\x78a027edd411420182a429016684add009da913e8efe1a467722fc0abaf157ac', 'orchestrator', 'first start', NULL, NULL, NULL, '2026-12-25 13:20:03.505509+00', '2027-12-25 13:20:03.541127+00', NULL);
-INSERT INTO charter.tokens VALUES ('tok_etjxbkaxamyavtdi', '\x1fd65a31e0433f27c90dbfc37e1290f526671748a85ef1c21ae12a6208edd85d', 'reviewer', '', NULL, NULL, NULL, '2026-12-25 13:20:03.610041+00', '2027-03-25 13:20:03.610712+00', NULL);
-INSERT INTO charter.tokens VALUES ('tok_7glk2obnxktkxtcq', '\xb1ab3e0a4b6d3b98dda900d33d82f703683b817225aadb10b9f22ca98793e024', 'reviewer', '', NULL, NULL, NULL, '2026-12-25 13:20:03.613292+00', '2027-03-25 13:20:03.614076+00', '2026-12-25 13:20:03.62475+00');
-INSERT INTO charter.tokens VALUES ('tok_4h4dqawc2jhkjyr4', '\xa3e865d7637a589a2550fa5ec9c262f6f03a52cb7b87562cae19e971e0bfee17', 'orchestrator', '', 'default', '01a2ad5b-ca33-72ea-840c-c4b2ab219da6', 'tok_kpb7buumqqczi34j', '2026-12-25 13:20:03.635242+00', '2027-01-01 13:20:03.650208+00', '2026-12-25 13:20:03.702422+00');
-INSERT INTO charter.tokens VALUES ('tok_yvxajpysg4bws5ey', '\x661be819bbdf179e79439f16b7dfeff7676ce4739cc4b9eaf23a147f480bccc5', 'orchestrator', '', 'default', '01a2ad5b-caea-7400-bed4-faf8ff6c66be', 'tok_kpb7buumqqczi34j', '2026-12-25 13:20:03.818353+00', '2027-01-01 13:20:03.843969+00', NULL);
+INSERT INTO charter.tokens VALUES ('tok_kloh7qhvgklpztqk', '\xc226bf8c0a3cfbcb39dcb55cf6cb838d8dad1926496ff818b792fd8ffa6ec291', 'admin', 'first start', NULL, NULL, NULL, '2026-12-25 13:30:36.026054+00', '2027-12-25 13:30:36.09514+00', NULL);
+INSERT INTO charter.tokens VALUES ('tok_26xbhra6uf2wgfrc', '\x0dba557852c3b1b04ec3be66e11513bf739bf1f944505df07b2f819cb0a2a029', 'orchestrator', 'first start', NULL, NULL, NULL, '2026-12-25 13:30:36.026054+00', '2027-12-25 13:30:36.108059+00', NULL);
+INSERT INTO charter.tokens VALUES ('tok_hunvtraxiffvyuxz', '\x7ad2959b4728d66125c637c4951b1d622669aaf08dd5b61bbd0c047795a8b73f', 'reviewer', '', NULL, NULL, NULL, '2026-12-25 13:30:36.24309+00', '2027-03-25 13:30:36.245222+00', NULL);
+INSERT INTO charter.tokens VALUES ('tok_o73l2aa26ckryohh', '\xfa2318e0240678e590f2d9494f337764187db5e58d85ed02c7d18192b3982c08', 'reviewer', '', NULL, NULL, NULL, '2026-12-25 13:30:36.262461+00', '2027-03-25 13:30:36.264571+00', '2026-12-25 13:30:36.305377+00');
+INSERT INTO charter.tokens VALUES ('tok_o4gtw73ycqdfp6ip', '\xe50e1ff491a209fd07c79708c3474dff22e7ce82163e37f5e84a965fc296c2d6', 'orchestrator', '', 'default', '01a2ad65-71a3-7785-88e2-391c13d48e7d', 'tok_26xbhra6uf2wgfrc', '2026-12-25 13:30:36.323535+00', '2027-01-01 13:30:36.346116+00', '2026-12-25 13:30:36.460847+00');
+INSERT INTO charter.tokens VALUES ('tok_igscjcc7egsfj5z3', '\x2408c7f78511c9d1bca17863ae1461f74907f3c4075520dcc66f72823aaf9660', 'orchestrator', '', 'default', '01a2ad65-72fb-70f2-ad29-8c0682aaeed3', 'tok_26xbhra6uf2wgfrc', '2026-12-25 13:30:36.667121+00', '2027-01-01 13:30:36.682455+00', NULL);
 
 
 ALTER TABLE ONLY charter.activations
@@ -1452,6 +1826,10 @@ ALTER TABLE ONLY charter.anchors
 
 ALTER TABLE ONLY charter.blobs
     ADD CONSTRAINT blobs_pkey PRIMARY KEY (digest);
+
+
+ALTER TABLE ONLY charter.drift_monitors
+    ADD CONSTRAINT drift_monitors_pkey PRIMARY KEY (fleet, agent);
 
 
 ALTER TABLE ONLY charter.escalations
@@ -1468,6 +1846,10 @@ ALTER TABLE ONLY charter.fleets
 
 ALTER TABLE ONLY charter.heads
     ADD CONSTRAINT heads_pkey PRIMARY KEY (fleet);
+
+
+ALTER TABLE ONLY charter.insight_cursors
+    ADD CONSTRAINT insight_cursors_pkey PRIMARY KEY (fleet);
 
 
 ALTER TABLE ONLY charter.ledger
@@ -1531,7 +1913,7 @@ CREATE INDEX escalations_awaited ON charter.escalations USING btree (fleet, sess
 CREATE INDEX escalations_open ON charter.escalations USING btree (raised_at, id) WHERE (state = 'open'::text);
 
 
-CREATE INDEX ledger_by_session ON charter.ledger USING btree (fleet, session_id, seq) WHERE (session_id IS NOT NULL);
+CREATE INDEX ledger_by_session ON charter.ledger USING btree (session_id, seq) WHERE (session_id IS NOT NULL);
 
 
 CREATE INDEX ledger_governance ON charter.ledger USING btree (kind, fleet, seq) WHERE (kind <> ALL (ARRAY['decision'::text, 'result'::text, 'delivery'::text]));
@@ -1599,12 +1981,20 @@ ALTER TABLE ONLY charter.anchors
     ADD CONSTRAINT anchors_fleet_fkey FOREIGN KEY (fleet) REFERENCES charter.heads(fleet);
 
 
+ALTER TABLE ONLY charter.drift_monitors
+    ADD CONSTRAINT drift_monitors_fleet_fkey FOREIGN KEY (fleet) REFERENCES charter.insight_cursors(fleet);
+
+
 ALTER TABLE ONLY charter.files
     ADD CONSTRAINT files_blob_fkey FOREIGN KEY (blob) REFERENCES charter.blobs(digest);
 
 
 ALTER TABLE ONLY charter.fleets
     ADD CONSTRAINT fleets_name_fkey FOREIGN KEY (name) REFERENCES charter.heads(fleet);
+
+
+ALTER TABLE ONLY charter.insight_cursors
+    ADD CONSTRAINT insight_cursors_fleet_fkey FOREIGN KEY (fleet) REFERENCES charter.fleets(name);
 
 
 ALTER TABLE ONLY charter.revisions
@@ -1664,6 +2054,9 @@ GRANT SELECT ON TABLE audit.decisions TO PUBLIC;
 GRANT SELECT ON TABLE audit.deliveries TO PUBLIC;
 
 
+GRANT SELECT ON TABLE audit.drift TO PUBLIC;
+
+
 GRANT SELECT ON TABLE audit.escalations TO PUBLIC;
 
 
@@ -1692,6 +2085,9 @@ GRANT SELECT ON TABLE audit.skill_activations TO PUBLIC;
 
 
 GRANT SELECT ON TABLE audit.skill_approvals TO PUBLIC;
+
+
+GRANT SELECT ON TABLE audit.skill_outcomes TO PUBLIC;
 
 
 GRANT SELECT ON TABLE audit.skill_waits TO PUBLIC;
