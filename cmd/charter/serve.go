@@ -97,10 +97,15 @@ func serve(ctx context.Context, out *printer, opts serveOptions) error {
 	}
 
 	charter := server.New(server.Config{Store: db, Logger: log, DataDir: dir, Meter: telemetry.meter})
+	pages, stopConsole, err := startConsole(charter, log)
+	if err != nil {
+		return err
+	}
+	defer stopConsole()
 	return listenAndServe(ctx, out, opts, readiness{TLS: opts.tls != nil, DataDir: dir, FirstStart: firstStart}, replica{
 		log: log, charter: charter,
 		grpc: charter.GRPC(append(opts.serverOptions(), telemetry.serverOptions()...)...),
-		http: newHTTPServer(routes(charter, telemetry.metrics), log),
+		http: newHTTPServer(routes(charter, telemetry.metrics, pages), log),
 	})
 }
 

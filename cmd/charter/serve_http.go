@@ -18,8 +18,9 @@ import (
 const httpAddrFile = "http-addr"
 
 // routes is everything that the HTTP listener serves.
-func routes(charter *server.Server, metrics http.Handler) http.Handler {
+func routes(charter *server.Server, metrics, console http.Handler) http.Handler {
 	mux := http.NewServeMux()
+	mux.Handle("/", console)
 	mux.Handle("GET /metrics", metrics)
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "alive\n") })
 	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) {

@@ -1,0 +1,224 @@
+package console
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/rogpeppe/go-internal/diff"
+
+	charterv1 "github.com/charter-governance/charter/proto/charter/v1"
+	"github.com/charter-governance/charter/server/constitution/frontmatter"
+	"github.com/charter-governance/charter/server/model"
+)
+
+// maxDiffLines bounds a page. A file that it cuts says so.
+const maxDiffLines = 20_000
+
+// change is what became of a line, a file or an item of a list.
+type change string
+
+const (
+	unchanged change = "unchanged"
+	added     change = "added"
+	removed   change = "removed"
+	changed   change = "changed"
+	// skipped stands for the unchanged lines between two hunks.
+	skipped change = "skipped"
+)
+
+type fileDiff struct {
+	Path   string
+	Change change
+	// Warning says what of the file the page does not show.
+	Warning string
+	Lines   []diffLine
+	// Findings are about the whole file, or a line that is not shown.
+	Findings    []*charterv1.SkillFinding
+	HasFindings bool
+}
+
+type diffLine struct {
+	Change change
+	// Old and New are line numbers, from 1; 0 on the side that lacks the line.
+	Old, New int
+	Text     string
+	Findings []*charterv1.SkillFinding
+}
+
+// parseDiff reads a unified diff. It counts each hunk's lines, so that no content can pass for a header.
+func parseDiff(unified string) (files []*fileDiff) {
+	var file *fileDiff
+	var oldLine, newLine, oldLeft, newLeft int
+	for line := range strings.Lines(unified) {
+		line = strings.TrimSuffix(line, "\n")
+		switch inHunk := oldLeft+newLeft > 0; {
+		case line == "" || line[0] == '\\': // "\ No newline at end of file"
+		case inHunk:
+			row := diffLine{Change: unchanged, Old: oldLine, New: newLine, Text: line[1:]}
+			if line[0] == '+' {
+				row.Change, row.Old = added, 0
+			} else {
+				oldLine, oldLeft = oldLine+1, oldLeft-1
+			}
+			if line[0] == '-' {
+				row.Change, row.New = removed, 0
+			} else {
+				newLine, newLeft = newLine+1, newLeft-1
+			}
+			file.Lines = append(file.Lines, row)
+		case strings.HasPrefix(line, "--- "):
+			file = &fileDiff{Path: strings.TrimPrefix(line[4:], "a/"), Change: changed}
+			files = append(files, file)
+		case file != nil && strings.HasPrefix(line, "+++ "):
+			file.nameNewSide(line[4:])
+		case file != nil && scanHunk(line, &oldLine, &oldLeft, &newLine, &newLeft):
+			if newLine > 1 {
+				file.Lines = append(file.Lines, diffLine{Change: skipped})
+			}
+		default:
+			files = append(files, &fileDiff{Path: line, Change: changed})
+		}
+	}
+	return files
+}
+
+func scanHunk(line string, numbers ...any) bool {
+	_, err := fmt.Sscanf(line, "@@ -%d,%d +%d,%d @@", numbers...)
+	return err == nil
+}
+
+func (f *fileDiff) nameNewSide(label string) {
+	switch {
+	case label == "/dev/null":
+		f.Change = removed
+	case f.Path == "/dev/null":
+		f.Path, f.Change = strings.TrimPrefix(label, "b/"), added
+	}
+}
+
+// diffFiles sets two versions side by side, SKILL.md first. Files are shown whole, since a finding may be about any line.
+func diffFiles(before, after []*charterv1.File) (files []*fileDiff) {
+	sides := map[string][2]*charterv1.File{}
+	for _, file := range before {
+		sides[file.GetPath()] = [2]*charterv1.File{file, nil}
+	}
+	for _, file := range after {
+		sides[file.GetPath()] = [2]*charterv1.File{sides[file.GetPath()][0], file}
+	}
+	for _, path := range slices.Sorted(maps.Keys(sides)) {
+		file := diffFile(path, sides[path][0], sides[path][1])
+		if path == model.SkillFile {
+			files = slices.Insert(files, 0, file)
+		} else {
+			files = append(files, file)
+		}
+	}
+	return withinLimit(files)
+}
+
+func diffFile(path string, before, after *charterv1.File) *fileDiff {
+	file := &fileDiff{Path: path, Change: changed}
+	oldData, newData := contentOf(before), contentOf(after)
+	switch {
+	case before == nil:
+		file.Change = added
+	case after == nil:
+		file.Change = removed
+	case bytes.Equal(oldData, newData):
+		file.Change = unchanged
+	}
+	// Lines are numbered as review numbers them. An old side that is not text counts as empty.
+	oldText, _ := frontmatter.Decode(oldData)
+	newText, err := frontmatter.Decode(newData)
+	if err != nil {
+		file.Warning = fmt.Sprintf("This file is not text, so its %s cannot be read here.", count(len(newData), "byte"))
+		return file
+	}
+	if file.Change == changed && oldText == newText {
+		file.Warning = "Only the encoding or the line endings have changed."
+	}
+	var hunks []diffLine
+	if parsed := parseDiff(string(diff.Diff("old", []byte(oldText), "new", []byte(newText)))); len(parsed) > 0 {
+		hunks = parsed[len(parsed)-1].Lines
+	}
+	file.Lines = fillGaps(hunks, newText)
+	return file
+}
+
+func contentOf(file *charterv1.File) []byte { return append([]byte(file.GetText()), file.GetData()...) }
+
+// fillGaps puts back the unchanged lines that lie around the hunks.
+func fillGaps(hunks []diffLine, newText string) (lines []diffLine) {
+	text := slices.Collect(strings.Lines(newText))
+	var oldLine, newLine int
+	fillTo := func(last int) {
+		for ; newLine < last; oldLine, newLine = oldLine+1, newLine+1 {
+			lines = append(lines, diffLine{Change: unchanged, Old: oldLine + 1, New: newLine + 1, Text: strings.TrimSuffix(text[newLine], "\n")})
+		}
+	}
+	for _, line := range hunks {
+		if line.Change != skipped {
+			fillTo(line.New - 1)
+			lines = append(lines, line)
+			oldLine, newLine = cmp.Or(line.Old, oldLine), cmp.Or(line.New, newLine)
+		}
+	}
+	fillTo(len(text))
+	return lines
+}
+
+func withinLimit(files []*fileDiff) []*fileDiff {
+	left := maxDiffLines
+	for _, file := range files {
+		if cut := len(file.Lines) - left; cut > 0 {
+			file.Lines = file.Lines[:left]
+			file.Warning = fmt.Sprintf("This page is full, and leaves out %s of this file. Read them from the command line.", count(cut, "line"))
+		}
+		left -= len(file.Lines)
+	}
+	return files
+}
+
+// placeFindings puts each finding beside its line or, failing that, its file, and returns those that have neither.
+func placeFindings(files []*fileDiff, findings []*charterv1.SkillFinding) (unplaced []*charterv1.SkillFinding) {
+	for _, finding := range findings {
+		i := slices.IndexFunc(files, func(f *fileDiff) bool { return f.Path == finding.GetFile() })
+		if i < 0 {
+			unplaced = append(unplaced, finding)
+			continue
+		}
+		file := files[i]
+		file.HasFindings = true
+		if j := slices.IndexFunc(file.Lines, func(l diffLine) bool { return l.New > 0 && l.New == int(finding.GetLine()) }); j >= 0 {
+			file.Lines[j].Findings = append(file.Lines[j].Findings, finding)
+		} else {
+			file.Findings = append(file.Findings, finding)
+		}
+	}
+	return unplaced
+}
+
+type listChange struct {
+	Text   string
+	Change change
+}
+
+func diffLists(before, after []string) (items []listChange) {
+	for _, text := range after {
+		if slices.Contains(before, text) {
+			items = append(items, listChange{text, unchanged})
+		} else {
+			items = append(items, listChange{text, added})
+		}
+	}
+	for _, text := range before {
+		if !slices.Contains(after, text) {
+			items = append(items, listChange{text, removed})
+		}
+	}
+	return items
+}

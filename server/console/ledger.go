@@ -1,0 +1,149 @@
+package console
+
+import (
+	"encoding/json"
+	"maps"
+	"slices"
+	"strings"
+
+	charterv1 "github.com/charter-governance/charter/proto/charter/v1"
+	"github.com/charter-governance/charter/server/model"
+)
+
+type ledgerPage struct {
+	Entries       []*entry
+	NextPageToken string
+}
+
+// entry is an event with its body read. At most one of the typed bodies is set.
+type entry struct {
+	*charterv1.Event
+	Decision  *model.Decision
+	Result    *model.RecordedResult
+	Delivery  *model.Delivery
+	Verdict   *model.RecordedVerdict
+	Raised    *model.EscalationRaised
+	Resolved  *model.EscalationResolved
+	Published *model.Published
+	Skill     *model.SkillChanged
+	Activated *model.SkillActivated
+	// Reason is the body's, whatever its kind.
+	Reason string
+	// Answer is the result of a decision, when nothing came between the two.
+	Answer *entry
+}
+
+func (c *console) readLedger(v *visit, req *charterv1.ListEventsRequest) (ledgerPage, error) {
+	req.PageSize, req.PageToken = pageSize, v.Query("page")
+	list, err := c.audit.ListEvents(v.ctx, req)
+	page := ledgerPage{NextPageToken: list.GetNextPageToken()}
+	for _, event := range list.GetEvents() {
+		page.Entries = append(page.Entries, readEntry(event))
+	}
+	return page, err
+}
+
+func readEntry(event *charterv1.Event) *entry {
+	e := &entry{Event: event, Reason: event.GetBody().GetFields()["reason"].GetStringValue()}
+	switch model.EntryKind(event.GetKind()) {
+	case model.EntryDecision:
+		e.Decision = bodyOf[model.Decision](event)
+	case model.EntryResult:
+		e.Result = bodyOf[model.RecordedResult](event)
+	case model.EntryDelivery:
+		e.Delivery = bodyOf[model.Delivery](event)
+	case model.EntryVerdict:
+		e.Verdict = bodyOf[model.RecordedVerdict](event)
+	case model.EntryEscalationRaised:
+		e.Raised = bodyOf[model.EscalationRaised](event)
+	case model.EntryEscalationResolved:
+		e.Resolved = bodyOf[model.EscalationResolved](event)
+	case model.EntryPublished:
+		e.Published = bodyOf[model.Published](event)
+	case model.EntrySkillChanged:
+		e.Skill = bodyOf[model.SkillChanged](event)
+	case model.EntrySkillActivated:
+		e.Activated = bodyOf[model.SkillActivated](event)
+	}
+	return e
+}
+
+// bodyOf returns nil for a body of another shape. The entry is then shown by its kind alone.
+func bodyOf[Body any](event *charterv1.Event) *Body {
+	var body Body
+	if encoded, err := json.Marshal(event.GetBody().AsMap()); err != nil || json.Unmarshal(encoded, &body) != nil {
+		return nil
+	}
+	return &body
+}
+
+// joinResults folds each result into the decision next to it. One that came later keeps its
+// place, because the order decides whether a pass is fresh.
+func (p *ledgerPage) joinResults() {
+	bySeq := map[int64]int{}
+	for i, e := range p.Entries {
+		bySeq[e.GetSeq()] = i
+	}
+	for i, e := range p.Entries {
+		if e.Result == nil {
+			continue
+		}
+		if j, ok := bySeq[e.Result.DecisionSeq]; ok && (j == i-1 || j == i+1) && p.Entries[j] != nil {
+			p.Entries[j].Answer, p.Entries[i] = e, nil
+		}
+	}
+	p.Entries = slices.DeleteFunc(p.Entries, func(e *entry) bool { return e == nil })
+}
+
+type reportAnswer struct{ Criterion, Text string }
+
+// Report returns what the agent claimed, for a verdict that had a report.
+func (e *entry) Report() []reportAnswer {
+	var r model.Report
+	if json.Unmarshal([]byte(e.GetAttachment()), &r) != nil {
+		return nil
+	}
+	answers := []reportAnswer{
+		{model.CriterionCodebasePatterns, r.CodebasePatterns},
+		{model.CriterionSimplestSolution, r.SimplestSolution},
+		{model.CriterionEdgeCases, strings.Join(r.EdgeCases, "\n")},
+		{model.CriterionTests, r.Tests},
+		{model.CriterionRegressions, strings.Join(r.Regressions, "\n")},
+		{model.CriterionUserNeed, r.UserNeed},
+	}
+	for _, name := range slices.Sorted(maps.Keys(r.Extra)) {
+		answers = append(answers, reportAnswer{name, r.Extra[name]})
+	}
+	answers = append(answers, reportAnswer{"as written", r.Markdown}, reportAnswer{"could not verify", r.UnverifiedReason})
+	return slices.DeleteFunc(answers, func(a reportAnswer) bool { return a.Text == "" })
+}
+
+// historyKinds holds the entries behind each tab of the history.
+var historyKinds = map[string][]model.EntryKind{
+	"skills":      {model.EntrySkillChanged},
+	"escalations": {model.EntryEscalationResolved},
+	"revisions":   {model.EntryPublished},
+	"halts":       {model.EntrySessionHalted, model.EntrySessionResumed, model.EntryFleetHalted, model.EntryFleetResumed},
+}
+
+type history struct {
+	ledgerPage
+	Filters []string
+	Filter  string
+}
+
+func (c *console) history(v *visit) (err error) {
+	page := history{Filters: []string{"all", "skills", "escalations", "revisions", "halts"}, Filter: v.Query("show")}
+	kinds, ok := historyKinds[page.Filter]
+	if !ok {
+		page.Filter, kinds = "all", slices.Concat(slices.Collect(maps.Values(historyKinds))...)
+	}
+	req := &charterv1.ListEventsRequest{Fleet: v.oneFleet(), NewestFirst: true}
+	for _, kind := range kinds {
+		req.Kinds = append(req.Kinds, string(kind))
+	}
+	if page.ledgerPage, err = c.readLedger(v, req); err != nil {
+		return err
+	}
+	return v.show("history", "Approval history", page)
+}

@@ -1,0 +1,213 @@
+package console
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	charterv1 "github.com/charter-governance/charter/proto/charter/v1"
+	"github.com/charter-governance/charter/server/model"
+)
+
+const (
+	visitTimeout = 30 * time.Second
+	maxFormBytes = 1 << 20
+)
+
+// visit is one request, and the dot of every template. Its exported names are for the templates.
+type visit struct {
+	ctx context.Context
+	w   http.ResponseWriter
+	r   *http.Request
+
+	// Viewer and Fleets are set once the token has been accepted.
+	Viewer *charterv1.Principal
+	Fleets []*charterv1.Fleet
+	// Fleet is the one that the page is about; empty is all that the viewer reaches.
+	Fleet     string
+	FormToken string
+	Title     string
+	Notice    string
+	// Page is what the page's own template shows.
+	Page any
+}
+
+// handler answers a visit, or returns the error that becomes its page.
+type handler func(*visit) error
+
+func (c *console) public(handle handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		ctx, cancel := context.WithTimeout(r.Context(), visitTimeout)
+		defer cancel()
+		v := &visit{ctx: ctx, w: w, r: r}
+		err := v.parseForm()
+		if err == nil {
+			err = handle(v)
+		}
+		if err != nil {
+			c.fail(v, err)
+		}
+	})
+}
+
+func (v *visit) parseForm() error {
+	v.r.Body = http.MaxBytesReader(v.w, v.r.Body, maxFormBytes)
+	err := v.r.ParseForm()
+	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
+		return refuse(http.StatusRequestEntityTooLarge, "The form holds more than 1 MiB.")
+	}
+	if err != nil {
+		return refuse(http.StatusBadRequest, "The address or the form is not properly encoded.")
+	}
+	texts := []string{v.r.URL.Path}
+	for _, values := range v.r.Form {
+		texts = append(texts, values...)
+	}
+	if !utf8.ValidString(strings.Join(texts, " ")) {
+		return refuse(http.StatusBadRequest, "The address or the form holds text that is not UTF-8.")
+	}
+	return nil
+}
+
+// Query returns a parameter of the address.
+func (v *visit) Query(name string) string { return v.r.URL.Query().Get(name) }
+
+// Field returns a field of the posted form. Browsers send each line break as CRLF, which a shell would read differently.
+func (v *visit) Field(name string) string {
+	return strings.ReplaceAll(v.r.PostForm.Get(name), "\r\n", "\n")
+}
+
+func (v *visit) reason() string { return strings.TrimSpace(v.Field("reason")) }
+
+// With returns the page's own address with parameters, given as name and value, changed.
+func (v *visit) With(pairs ...string) string {
+	query := v.r.URL.Query()
+	query.Del("select") // A selection never carries over to rows that were not seen.
+	return address(v.r.URL.EscapedPath(), query, pairs)
+}
+
+// link returns an address with parameters given as name and value. Empty ones are left out.
+func link(path string, pairs ...string) string { return address(path, url.Values{}, pairs) }
+
+func address(path string, query url.Values, pairs []string) string {
+	for pair := range slices.Chunk(pairs, 2) {
+		if query.Del(pair[0]); pair[1] != "" {
+			query.Set(pair[0], pair[1])
+		}
+	}
+	if len(query) == 0 {
+		return path
+	}
+	return path + "?" + query.Encode()
+}
+
+// pager links a page of a list to the first and the next. Either may be empty.
+type pager struct{ First, Next string }
+
+// Pager returns the links of a list whose page token is in the given parameter.
+func (v *visit) Pager(parameter, nextToken string) (p pager) {
+	if v.Query(parameter) != "" {
+		p.First = v.With(parameter, "")
+	}
+	if nextToken != "" {
+		p.Next = v.With(parameter, nextToken)
+	}
+	return p
+}
+
+// Decides reports whether to show the controls of an approver. The server is what enforces the role.
+func (v *visit) Decides() bool {
+	return v.Viewer.GetRole() == charterv1.Role_ROLE_APPROVER || v.Viewer.GetRole() == charterv1.Role_ROLE_ADMIN
+}
+
+// Audits reports whether to offer the pages of an auditor.
+func (v *visit) Audits() bool {
+	return v.Decides() || v.Viewer.GetRole() == charterv1.Role_ROLE_AUDITOR
+}
+
+// Reaches reports whether the viewer's own fleets include this one. Others can read the organisation's skills, but not decide them.
+func (v *visit) Reaches(fleet string) bool {
+	return v.Viewer.GetAllFleets() || slices.Contains(v.Viewer.GetFleets(), fleet)
+}
+
+// oneFleet settles the fleet of a page that cannot span several.
+func (v *visit) oneFleet() string {
+	if v.Fleet == "" && len(v.Fleets) > 0 {
+		published := slices.IndexFunc(v.Fleets, func(f *charterv1.Fleet) bool { return f.GetRevision() > 0 })
+		v.Fleet = v.Fleets[max(published, 0)].GetName()
+	}
+	return v.Fleet
+}
+
+// section is an entry of the navigation.
+type section struct {
+	Name, Path string
+	// Group is the heading above the entry, if it starts a group.
+	Group               string
+	Current             bool
+	OneFleet            bool
+	auditors, fleetOnly bool
+}
+
+var sections = []section{
+	{Name: "Inbox", Path: "/", Group: "Review"},
+	{Name: "Skills", Path: "/skills"},
+	{Name: "Escalations", Path: "/escalations", fleetOnly: true},
+	{Name: "Sessions", Path: "/sessions", fleetOnly: true},
+	{Name: "History", Path: "/history", OneFleet: true},
+	{Name: "Constitution", Path: "/constitution", Group: "Governance", OneFleet: true},
+	{Name: "Rules", Path: "/rules", OneFleet: true},
+	{Name: "Registry", Path: "/registry", OneFleet: true},
+	{Name: "Revisions", Path: "/revisions", auditors: true},
+	{Name: "Try", Path: "/try", OneFleet: true, fleetOnly: true},
+	{Name: "Drift", Path: "/drift", Group: "Trends", auditors: true, fleetOnly: true},
+	{Name: "Skill outcomes", Path: "/outcomes", auditors: true, fleetOnly: true},
+}
+
+// Section returns the entry of the navigation that the page lies under.
+func (v *visit) Section() section {
+	for _, s := range sections {
+		if strings.HasPrefix(v.r.URL.Path+"/", s.Path+"/") {
+			return s
+		}
+	}
+	return sections[0]
+}
+
+// Sections returns the navigation, whose links keep the chosen fleet.
+func (v *visit) Sections() (offered []section) {
+	for _, s := range sections {
+		if s.auditors && !v.Audits() {
+			continue
+		}
+		s.Current = s.Path == v.Section().Path
+		if fleet := v.Query("fleet"); v.Reaches(fleet) && (fleet != model.Org || !s.fleetOnly) {
+			s.Path = link(s.Path, "fleet", fleet)
+		}
+		offered = append(offered, s)
+	}
+	return offered
+}
+
+// FleetChoices returns the fleets that the page's section can be narrowed to.
+func (v *visit) FleetChoices() (names []string) {
+	if v.Viewer.GetAllFleets() && v.Audits() && !v.Section().fleetOnly {
+		names = append(names, model.Org)
+	}
+	for _, fleet := range v.Fleets {
+		names = append(names, fleet.GetName())
+	}
+	return names
+}
+
+// HaltedFleets returns those of the page's fleets in which every action is being denied.
+func (v *visit) HaltedFleets() []*charterv1.Fleet {
+	return slices.DeleteFunc(slices.Clone(v.Fleets), func(f *charterv1.Fleet) bool {
+		return !f.GetHalted() || v.Fleet != "" && v.Fleet != f.GetName()
+	})
+}
