@@ -157,8 +157,10 @@ func TestAReviewInChromium(t *testing.T) {
 	evaluate[bool](b, `console.log("the end"), true`)
 	for message, err := range messages {
 		require.NoError(t, err)
-		require.Equal(t, "the end", message.Text)
-		return
+		if message.Type != chromedp.ConsoleDebug { // Chromium gives hints at that level.
+			require.Equal(t, "the end", message.Text)
+			return
+		}
 	}
 	t.Fatal("the browser's console was not heard")
 }

@@ -114,7 +114,9 @@ func TestAnswersToEscalationsReachTheAgent(t *testing.T) {
 	ask.press("Reject", because("Too late")).says(http.StatusConflict, "already")
 
 	p.get("/escalations/"+check(t, session, deploy).GetEscalationId()).press("Reject", because("Not on a Friday")).says(http.StatusOK, "is rejected.")
-	require.Contains(t, check(t, session, deploy).GetViolations()[0].GetMessage(), "Not on a Friday")
+	denied := check(t, session, deploy)
+	require.Equal(t, charterv1.Effect_EFFECT_DENY, denied.GetEffect())
+	require.Contains(t, denied.String(), "Not on a Friday")
 
 	check(t, session, servertest.Write("governance/constitution.md", "Anything goes"))
 	reported := p.get("/").boxes("escalation")

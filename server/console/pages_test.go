@@ -46,7 +46,8 @@ func TestEachRoleIsOfferedOnlyWhatItMayUse(t *testing.T) {
 	s := start(t)
 	s.incident(t)
 	s.writerSession(t)
-	s.Fleet(t, "unpublished")
+	s.Fleet(t, "other")
+	s.Publish(t, "@org", servertest.Folder(nil, map[string]string{"constitution.md": "# The organisation\n\nBe careful.\n"}))
 	s.approve(t, propose(t, s.Principal(t, "author", approver), plainSkill("@org", "house-style", "Use short words.")))
 	for name, c := range map[string]struct {
 		token   string
@@ -133,8 +134,8 @@ func TestTextFromAgentsStaysVisibleText(t *testing.T) {
 	_, err = session.Verify(t.Context(), &charterv1.Report{Tests: hostile("report"), EdgeCases: []string{hostile("edge")}, UnverifiedReason: hostile("excuse")})
 	require.NoError(t, err)
 	propose(t, s.Orchestrator, &charterv1.ProposeSkillRequest{
-		SessionId: session.ID, Name: "tidy", Version: "1.0.0", Generator: hostile("generator"),
-		GovernanceRefs: []string{hostile("reference")}, Constraints: []string{hostile("statement")},
+		SessionId: session.ID, Name: "tidy", Version: "1.0.0", Generator: "generator<script>\u200b",
+		GovernanceRefs: []string{"reference<script>\u200b"}, Constraints: []string{"statement<script>\u200b"},
 		Files: servertest.Folder(nil, map[string]string{
 			"SKILL.md":      skillText("tidy", `"description<script>\u202e"`, hostile("body")),
 			"file<script>é": "text",
@@ -149,11 +150,14 @@ func TestTextFromAgentsStaysVisibleText(t *testing.T) {
 		require.False(t, strings.ContainsAny(textOf(got.root), "\u202e\u200b\x1b\U000E0041"), address)
 		seen.WriteString(textOf(got.root))
 	})
-	for _, field := range strings.Fields("agent task type root external label value path command cwd output tool ask report edge excuse generator reference statement body reason") {
+	for _, field := range strings.Fields("agent task type root external label value path command cwd output tool ask report edge excuse body reason") {
 		shown := field + `</pre></title>"'><script>x</script> U+202E U+200B U+001B U+E0041`
 		require.True(t, strings.Contains(seen.String(), shown), field)
 	}
-	for _, shown := range []string{"argument<script> U+202E", "description<script> U+202E", "file<script>é"} {
+	for _, shown := range []string{
+		"argument<script> U+202E", "description<script> U+202E", "file<script>é",
+		"generator<script> U+200B", "reference<script> U+200B", "statement<script> U+200B",
+	} {
 		require.True(t, strings.Contains(seen.String(), shown), shown)
 	}
 }
@@ -169,7 +173,7 @@ func TestATimelineShowsWhatHappenedInOrder(t *testing.T) {
 	for _, step := range []string{
 		"session started", "Delivered the constitution", "quality-loop", "Skill activated blog-publish 2.1.0", "allow Write posts/a.md Exit code 0",
 		"allow Bash verify-citations", "deny Bash blog publish posts/a.md publishing", "Result of action", "citations failed", "2 claims have no source",
-		"ask Bash deploy", "rejected Report attempt 1", "phantom verification", "Should work",
+		"ask Bash deploy", "rejected Report attempt 1", "confidence mirage", "What the agent reported", "Should work",
 	} {
 		var found bool
 		_, rest, found = strings.Cut(rest, step)

@@ -2,9 +2,11 @@ package console
 
 import (
 	"net/url"
+	"slices"
 	"strings"
 
 	charterv1 "github.com/charter-governance/charter/proto/charter/v1"
+	"github.com/charter-governance/charter/server/model"
 )
 
 func (c *console) sessionList(v *visit) error {
@@ -32,6 +34,8 @@ func (c *console) sessionPage(v *visit) error {
 	if err != nil {
 		return err
 	}
+	// The agent's token is issued with every session, and says nothing of what the agent did.
+	entries.Entries = slices.DeleteFunc(entries.Entries, func(e *entry) bool { return e.GetKind() == string(model.EntryTokenCreated) })
 	entries.joinResults()
 	return v.show("session", "Session of "+session.GetAgent(), timeline{session, entries})
 }
