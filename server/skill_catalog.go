@@ -96,10 +96,10 @@ func skillsOf(ctx context.Context, r store.Reader, fleet string, states ...model
 	return r.Skills(ctx, store.SkillFilter{Reach: model.Reach{Fleets: []string{fleet}}, States: states}, model.SkillKey{}, 0)
 }
 
-// asSeenBy returns an approved version as it stands for a fleet: one of the organisation's is
+// asSeenBy returns a version as it stands for a fleet: an approved one of the organisation's is
 // suspended there if it breaks what the fleet has added to the constitution.
 func (s *Server) asSeenBy(ctx context.Context, r store.Reader, g *governance, revision model.Revision, v model.SkillRecord) (model.SkillRecord, error) {
-	if v.Fleet == revision.Fleet || revision.Digest == "" {
+	if v.State != model.SkillApproved || v.Fleet == revision.Fleet || revision.Digest == "" {
 		return v, nil
 	}
 	key := orgSkillKey{revision.Layers, v.SkillKey}
@@ -227,19 +227,16 @@ func (s *Server) findSkill(ctx context.Context, fleet model.Fleet, name, version
 		if version == "" && len(versions) > 0 {
 			v = cmp.Or(l.Approved(), &versions[len(versions)-1])
 		}
-		if v != nil {
-			return c.view(*v), nil
+		if v == nil {
+			continue
 		}
+		g, err := s.governance.of(ctx, fleet.Revision)
+		if err != nil {
+			return model.SkillRecord{}, err
+		}
+		return s.asSeenBy(ctx, s.store.Reader, g, fleet.Revision, *v)
 	}
 	return model.SkillRecord{}, errNoSkill(fleet.Name, name, version)
-}
-
-// view returns a version as the catalog's fleet sees it.
-func (c *catalog) view(v model.SkillRecord) model.SkillRecord {
-	if seen, withheld := c.withheld[v.SkillKey]; withheld && v.State == model.SkillApproved {
-		return seen
-	}
-	return v
 }
 
 // serves reports whether the catalog's fleet is served this very version.

@@ -91,6 +91,10 @@ func TestTrustIsRecordedAsAnImportAndOverridesNoDecision(t *testing.T) {
 	require.Empty(t, b.trust(importing("release", "2", honestSteps)))
 	require.Empty(t, b.trust(importing("release", "1", honestSteps)))
 	require.Equal(t, skillRevoked, b.get(b.reviewer, "release", "2").GetState())
+
+	renumbered := importing("release", "5", honestSteps)
+	renumbered["skills/release/SKILL.md"] = skillText("release", "2", honestSteps)
+	require.Equal(t, []string{"release@5 proposed"}, b.trust(renumbered), "they are the revoked files")
 }
 
 func TestAnInventoryEntryIsNeverServedAndGivesWayToFiles(t *testing.T) {

@@ -156,24 +156,24 @@ func (s skillService) DiffSkill(ctx context.Context, req *charterv1.DiffSkillReq
 	if err != nil {
 		return nil, err
 	}
-	after, err := s.diffable(ctx, fleet, v)
-	if err != nil || req.GetBaseVersion() == "" && base.State != model.SkillApproved {
-		return &charterv1.DiffSkillResponse{Diff: diffFiles(nil, after)}, err
+	var before []model.File
+	if req.GetBaseVersion() == "" && base.State != model.SkillApproved {
+		base = model.SkillRecord{}
+	} else if before, err = s.skillFiles(ctx, fleet, base); err != nil {
+		return nil, err
 	}
-	before, err := s.diffable(ctx, fleet, base)
-	return &charterv1.DiffSkillResponse{Diff: diffFiles(before, after), BaseVersion: base.Version}, err
+	after, err := s.skillFiles(ctx, fleet, v)
+	return &charterv1.DiffSkillResponse{Diff: diffFiles(statementsOf(base), statementsOf(v)) + diffFiles(before, after), BaseVersion: base.Version}, err
 }
 
-// diffable returns a version's files, and what it states as two more. No file can have their
-// paths, so none can pass for them.
-func (s skillService) diffable(ctx context.Context, fleet model.Fleet, v model.SkillRecord) ([]model.File, error) {
-	files, err := s.skillFiles(ctx, fleet, v)
-	for path, lines := range map[string][]string{"../governance_refs": v.GovernanceRefs, "../constraints": v.Constraints} {
+// statementsOf lays out a version's references and stated constraints as files, for a diff.
+func statementsOf(v model.SkillRecord) (files []model.File) {
+	for path, lines := range map[string][]string{"(references)": v.GovernanceRefs, "(constraints)": v.Constraints} {
 		if len(lines) > 0 {
 			files = append(files, model.File{Path: path, Data: []byte(strings.Join(slices.Sorted(slices.Values(lines)), "\n") + "\n")})
 		}
 	}
-	return files, err
+	return files
 }
 
 // addDependentSkills names, on each constraint, the served or waiting skills that are pinned to it.

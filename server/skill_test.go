@@ -112,6 +112,13 @@ func TestAVersionNeverChanges(t *testing.T) {
 	escaping.Files = append(escaping.Files, &charterv1.File{Path: "../governance/constitution.md"})
 	_, err := b.Orchestrator.Skills.ProposeSkill(t.Context(), escaping)
 	requireRefusal(t, err, codes.InvalidArgument, "INVALID_FIELD")
+	var many []string
+	for i := range 300 {
+		many = append(many, fmt.Sprint("ref-", i))
+	}
+	escaping.Files = servertest.Folder(nil, map[string]string{"SKILL.md": fmt.Sprintf("---\ngovernance_refs: %v\n---\nBody.\n", many)})
+	_, err = b.Orchestrator.Skills.ProposeSkill(t.Context(), escaping)
+	require.ErrorContains(t, err, "the limit is 256")
 	require.Equal(t, []string{"1 proposed", "1 rejected"}, b.history("release"))
 }
 
@@ -210,7 +217,15 @@ func TestQuorumCountsPrincipalsForApprovalAndRollback(t *testing.T) {
 	back, err = b.rollback(b.reviewer, first, "")
 	require.NoError(t, err)
 	require.Equal(t, skillApproved, back.GetState())
-	require.Equal(t, skillSuperseded, b.get(b.reviewer, "release", "2").GetState())
+
+	_, err = b.rollback(b.lead, second, "")
+	require.NoError(t, err)
+	third := b.propose("release", "3", honestSteps, skillPending)
+	b.approve(b.reviewer, third, skillPending)
+	b.approve(b.lead, third, skillApproved)
+	back, err = b.rollback(b.reviewer, second, "")
+	require.NoError(t, err)
+	require.Equal(t, "1 of 2", back.GetApprovals(), "a vote against version 1 is none against version 3")
 }
 
 func TestAnOlderVersionDisplacesANewerOneOnlyByRollback(t *testing.T) {

@@ -82,7 +82,7 @@ func refOf(s *charterv1.Skill) string {
 func standingOf(s *charterv1.Skill) string {
 	var remarks []string
 	for _, remark := range []string{
-		ifSet(s.GetState() == charterv1.SkillState_SKILL_STATE_PENDING && s.GetApprovals() != "", s.GetApprovals()+" approvals"),
+		ifSet(awaitsVotes(s), s.GetApprovals()+" approvals"),
 		ifSet(s.GetFlag() != "", "flagged"),
 		ifSet(s.GetCanonical(), "canonical"),
 		ifSet(s.GetInventoryOnly(), "inventory only"),
@@ -92,6 +92,13 @@ func standingOf(s *charterv1.Skill) string {
 		}
 	}
 	return word(s.GetState()) + ifSet(len(remarks) > 0, " ("+list(remarks)+")")
+}
+
+func awaitsVotes(s *charterv1.Skill) bool {
+	states := []charterv1.SkillState{
+		charterv1.SkillState_SKILL_STATE_PENDING, charterv1.SkillState_SKILL_STATE_SUSPENDED, charterv1.SkillState_SKILL_STATE_SUPERSEDED,
+	}
+	return s.GetApprovals() != "" && slices.Contains(states, s.GetState())
 }
 
 func newSkillListCommand() *cobra.Command {
@@ -133,10 +140,13 @@ func printQueue(out *printer, queue []*charterv1.Skill) {
 	}))
 	var approvable []string
 	for _, s := range queue {
-		out.section(refOf(s), strings.Join(reviewLines(s), "\n"))
-		if !slices.ContainsFunc(s.GetFindings(), blocks) {
+		lines := reviewLines(s, true)
+		if s.GetState() == charterv1.SkillState_SKILL_STATE_SUPERSEDED {
+			lines = append(lines, "to join the rollback: charter skill rollback "+refOf(s)+" --reason TEXT")
+		} else if !slices.ContainsFunc(s.GetFindings(), blocks) {
 			approvable = append(approvable, refOf(s))
 		}
+		out.section(refOf(s), strings.Join(lines, "\n"))
 	}
 	if len(approvable) > 0 {
 		out.section("Read one with `charter skill diff SKILL`. To approve, keep the lines that you accept",
@@ -148,8 +158,9 @@ func blocks(f *charterv1.SkillFinding) bool {
 	return f.GetSeverity() != charterv1.FindingSeverity_FINDING_SEVERITY_NOTE && f.GetWaivedBy() == ""
 }
 
-// reviewLines words what a reviewer must weigh: the flag, the findings and the votes.
-func reviewLines(s *charterv1.Skill) []string {
+// reviewLines words what a reviewer must weigh: the flag, the findings and the votes. A brief
+// one leaves out how to mend what does not block.
+func reviewLines(s *charterv1.Skill, brief bool) []string {
 	var lines []string
 	add := func(format string, args ...any) { lines = append(lines, escapeLine(fmt.Sprintf(format, args...))) }
 	if s.GetFlag() != "" {
@@ -163,7 +174,7 @@ func reviewLines(s *charterv1.Skill) []string {
 			add("  waived by %s: %s", f.GetWaivedBy(), f.GetWaiverReason())
 			continue
 		}
-		if f.GetMend() != "" {
+		if f.GetMend() != "" && (!brief || blocks(f)) {
 			add("  mend: %s", f.GetMend())
 		}
 		if f.GetSeverity() == charterv1.FindingSeverity_FINDING_SEVERITY_WAIVABLE {
@@ -200,7 +211,7 @@ func newSkillShowCommand() *cobra.Command {
 				"Reviewed against", "revision "+number(s.GetRevision()),
 				"References", list(s.GetGovernanceRefs()), "Keeps to", strings.Join(s.GetConstraints(), "; "),
 			)
-			out.section("Review", strings.Join(reviewLines(s), "\n"))
+			out.section("Review", strings.Join(reviewLines(s, false), "\n"))
 			printFiles(out, s.GetFiles(), true)
 		})
 	})

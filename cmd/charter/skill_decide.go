@@ -116,7 +116,7 @@ func changeSkill(localToken string, cmd *cobra.Command, change func(context.Cont
 		return out.result(changed, func() {
 			out.linef("%s is %s.", refOf(changed.GetSkill()), standingOf(changed.GetSkill()))
 			if slices.ContainsFunc(changed.GetSkill().GetFindings(), blocks) {
-				out.section("Review", strings.Join(reviewLines(changed.GetSkill()), "\n"))
+				out.section("Review", strings.Join(reviewLines(changed.GetSkill(), true), "\n"))
 			}
 			if revoked, ok := changed.(*charterv1.RevokeSkillResponse); ok {
 				out.section("These sessions hold it, and have their next action denied", strings.Join(revoked.GetSessionIds(), "\n"))
@@ -176,9 +176,13 @@ func newSkillDeprecateCommand() *cobra.Command {
 
 func newSkillRollbackCommand() *cobra.Command {
 	var reason string
-	cmd := &cobra.Command{Use: "rollback NAME@VERSION --reason TEXT", Short: "Go back to a superseded version", Args: takes("NAME@VERSION")}
+	cmd := &cobra.Command{
+		Use:   "rollback NAME@VERSION[:DIGEST] --reason TEXT",
+		Short: "Go back to an older version; one that was never approved needs its digest",
+		Args:  takes("NAME@VERSION"),
+	}
 	requiredReasonFlag(cmd, &reason)
 	return changeSkill(adminTokenFile, cmd, func(ctx context.Context, c *client.Client, ref skillRef, _ []string) (changedSkill, error) {
-		return c.Skills.RollbackSkill(ctx, &charterv1.RollbackSkillRequest{Fleet: ref.fleet, Name: ref.name, Version: ref.version, Reason: reason})
+		return c.Skills.RollbackSkill(ctx, &charterv1.RollbackSkillRequest{Fleet: ref.fleet, Name: ref.name, Version: ref.version, Digest: ref.digest, Reason: reason})
 	})
 }

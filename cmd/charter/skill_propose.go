@@ -45,7 +45,7 @@ orchestrator, so that the local admin can approve.`,
 		skill := proposed.GetSkill()
 		err = out.result(proposed, func() {
 			out.linef("%s is %s.", refOf(skill), standingOf(skill))
-			out.section("Review", strings.Join(reviewLines(skill), "\n"))
+			out.section("Review", strings.Join(reviewLines(skill, false), "\n"))
 		})
 		if err == nil && skill.GetState() == charterv1.SkillState_SKILL_STATE_BLOCKED {
 			return exitNotPermitted

@@ -71,15 +71,12 @@ func approvedSkills(ctx context.Context, c *client.Client, fleet string) ([]skil
 	}
 	chosen := map[string]*charterv1.Skill{}
 	for _, s := range listed.GetSkills() {
-		if chosen[s.GetName()] == nil || s.GetFleet() == fleet {
+		if !s.GetInventoryOnly() && (chosen[s.GetName()] == nil || s.GetFleet() == fleet) {
 			chosen[s.GetName()] = s
 		}
 	}
 	var approved []skilldir.Skill
 	for _, s := range chosen {
-		if s.GetInventoryOnly() {
-			continue
-		}
 		approved = append(approved, skilldir.Skill{Name: s.GetName(), Version: s.GetVersion(), Digest: s.GetDigest(), Fetch: func() ([]model.File, error) {
 			got, err := c.Skills.GetSkill(ctx, &charterv1.GetSkillRequest{Fleet: s.GetFleet(), Name: s.GetName(), Version: s.GetVersion(), IncludeFiles: true})
 			if err == nil && got.GetSkill().GetState() != charterv1.SkillState_SKILL_STATE_APPROVED {

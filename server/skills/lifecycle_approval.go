@@ -83,10 +83,12 @@ func (l *Lifecycle) vote(v *model.SkillRecord, action model.SkillAction, reason 
 	return nil
 }
 
-// makeWayFor supersedes the approved version, and the suspended ones that v replaces.
+// makeWayFor supersedes the approved version, and the suspended ones that v replaces. Votes
+// to roll back to another version lapse, since they were cast against one that is no longer served.
 func (l *Lifecycle) makeWayFor(v *model.SkillRecord) {
 	for _, other := range l.Versions {
-		if other != v && (other.State == model.SkillApproved || other.State == model.SkillSuspended && l.isOlder(other, v)) {
+		replaced := other.State == model.SkillApproved || other.State == model.SkillSuspended && l.isOlder(other, v)
+		if other != v && (replaced || other.State == model.SkillSuperseded && len(other.Votes) > 0) {
 			l.move(other, model.SkillSuperseded, model.ActionSuperseded, "version "+v.Version+" took its place")
 		}
 	}

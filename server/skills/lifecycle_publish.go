@@ -118,8 +118,12 @@ func (l *Lifecycle) importNew(imported model.SkillRecord, claim Claim) (*model.S
 	return v, nil
 }
 
+// mayTrust also refuses what a person has turned down, whether it returns with new files or under a new version.
 func (l *Lifecycle) mayTrust(v *model.SkillRecord) bool {
-	return v.State == model.SkillPending && !l.outranked(v)
+	return v.State == model.SkillPending && !l.outranked(v) && !slices.ContainsFunc(l.Versions, func(other *model.SkillRecord) bool {
+		same := other.Version == v.Version || other.Digest == v.Digest && !v.InventoryOnly()
+		return same && (other.State == model.SkillRevoked || other.State == model.SkillRejected)
+	})
 }
 
 func (l *Lifecycle) trust(v *model.SkillRecord) *model.SkillStep {
