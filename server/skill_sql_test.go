@@ -74,18 +74,18 @@ func TestTheApproversPageAnswersItsQuestionsInSQL(t *testing.T) {
 	queries := regexp.MustCompile("(?s)```sql\n(.*?)```").FindAllStringSubmatch(string(page), -1)
 	answers := []string{
 		`^\[\[2.1.0 proposed admin .* \[2.2.0 approved admin read it [^\]]*\]\]$`,
-		`^\[\[admin admin read it \[override_wording: .* \(waived by reviewer: it quotes an example\)\]\]\]$`,
+		`^\[\[admin admin read it \{"override_wording: .* \(waived by reviewer: it quotes an example\)"\}\]\]$`,
 		`^\[\[default blog-publish 2.2.0\]\]$`,
 		`^\[\[` + holder.ID + ` 2.2.0 [^\]]*\]\]$`,
-		`^\[\[blog-publish 2.1.0 <nil> .* \[blog-publish 2.1.1 approved `,
+		`^\[\[blog-publish 2.1.0  .* \[blog-publish 2.1.1 approved `,
 		`^\[\[team-lead blog-publish 2.2.0 SELF_APPROVAL [^\]]*\]\]$`,
 	}
 	require.Len(t, queries, len(answers))
 	conn := b.SQL(t)
 	for i, query := range queries {
-		rows, err := conn.Query(t.Context(), query[1])
+		rows, err := conn.Query(t.Context(), query[1], pgx.QueryExecModeSimpleProtocol)
 		require.NoError(t, err)
-		values, err := pgx.CollectRows(rows, func(row pgx.CollectableRow) ([]any, error) { return row.Values() })
+		values, err := pgx.CollectRows(rows, func(row pgx.CollectableRow) (string, error) { return fmt.Sprintf("%s", row.RawValues()), nil })
 		require.NoError(t, err)
 		require.Regexp(t, answers[i], fmt.Sprint(values), query[1])
 	}
