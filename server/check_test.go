@@ -224,6 +224,7 @@ func TestAnAdminHaltsAWholeFleet(t *testing.T) {
 	require.NoError(t, err)
 	assert.Contains(t, requireEffect(t, session, servertest.Bash("ls"), deny, "charter/halted").String(), "an incident is open")
 	requireEffect(t, s.Session(t), servertest.Bash("ls"), deny, "charter/halted")
+	assert.Equal(t, []string{"allow", "deny", "deny"}, servertest.Column[string](t, s, `SELECT effect FROM audit.decisions ORDER BY seq`))
 
 	_, err = s.Admin.Fleets.ResumeFleet(t.Context(), &charterv1.ResumeFleetRequest{})
 	require.NoError(t, err)

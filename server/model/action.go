@@ -38,9 +38,9 @@ const (
 // Permits reports whether the action may run.
 func (e Effect) Permits() bool { return e == Allow || e == Warn }
 
-// Stricter returns the stricter of two effects.
+// Stricter returns the stricter of two effects, and other when they are as strict: a denial replaces an unset effect.
 func (e Effect) Stricter(other Effect) Effect {
-	if other.rank() > e.rank() {
+	if other.rank() >= e.rank() {
 		return other
 	}
 	return e
