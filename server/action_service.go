@@ -4,6 +4,9 @@ import (
 	"context"
 	"path"
 	"strings"
+	"unicode"
+
+	"mvdan.cc/sh/v3/syntax"
 
 	charterv1 "github.com/charter-governance/charter/proto/charter/v1"
 	"github.com/charter-governance/charter/server/model"
@@ -96,7 +99,14 @@ func workspaceRoot(root string) (string, error) {
 }
 
 func describeInvocation(run model.Invocation) string {
-	return clip(strings.Join(append([]string{run.Program}, run.Args...), " "), 512)
+	words := append([]string{run.Program}, run.Args...)
+	for i, word := range words {
+		// Globs and variables stay bare, since quotes would say that the shell leaves them alone.
+		if word == "" || strings.ContainsFunc(word, func(r rune) bool { return !unicode.IsPrint(r) || strings.ContainsRune(` '"\;&|<>()#`, r) }) {
+			words[i], _ = syntax.Quote(word, syntax.LangBash) // Fails only on NUL, which no argument holds.
+		}
+	}
+	return clip(strings.Join(words, " "), 512)
 }
 
 func describeTarget(target model.Target) string {

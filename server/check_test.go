@@ -282,11 +282,11 @@ func TestExplainActionRecordsNothing(t *testing.T) {
 	t.Parallel()
 	s := servertest.Start(t)
 	explained, err := s.Admin.Actions.ExplainAction(t.Context(), &charterv1.ExplainActionRequest{
-		WorkspaceRoot: servertest.Root, Action: servertest.Bash("cd governance && cp /tmp/a.md b.md"),
+		WorkspaceRoot: servertest.Root, Action: servertest.Bash("cd governance && cp '/tmp/a 1.md' b.md"),
 	})
 	require.NoError(t, err)
 	assert.Equal(t, deny, explained.GetEffect())
-	assert.Contains(t, explained.GetRuns(), "cp /tmp/a.md b.md")
+	assert.Contains(t, explained.GetRuns(), "cp '/tmp/a 1.md' b.md")
 	assert.Contains(t, strings.Join(explained.GetWrites(), " "), "governance/b.md")
 	assert.Empty(t, servertest.Column[string](t, s, `SELECT decision_id FROM audit.decisions`))
 }

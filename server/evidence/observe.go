@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"path"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/charter-governance/charter/server/model"
+	"github.com/charter-governance/charter/server/priors"
 	"github.com/charter-governance/charter/server/shell"
 )
 
@@ -88,19 +88,10 @@ func toolRun(c *model.Check, action model.Action) model.CheckRun {
 	if c.Subject == "" {
 		return run
 	}
-	values, isList := action.Arguments[c.Subject].([]any)
-	if !isList {
-		values = []any{action.Arguments[c.Subject]}
-	}
-	for _, value := range values {
-		switch value := value.(type) {
-		case string:
-			run.Subjects = append(run.Subjects, subjectKey(value))
-		case float64:
-			run.Subjects = append(run.Subjects, strconv.FormatFloat(value, 'f', -1, 64))
-		default:
-			run.SubjectUnknown = true
-		}
+	subjects, known := priors.ArgumentSubjects(action.Arguments[c.Subject])
+	run.SubjectUnknown = !known
+	for _, subject := range subjects {
+		run.Subjects = append(run.Subjects, subjectKey(subject))
 	}
 	return run
 }

@@ -1,8 +1,11 @@
 package priors
 
 import (
+	"path"
 	"slices"
 	"strings"
+
+	"github.com/charter-governance/charter/server/model"
 )
 
 // leftovers are what builds, editors and file managers leave behind. Clearing them from a whole
@@ -11,18 +14,49 @@ var leftovers = parseNames(`*.pyc *.pyo *.py[co] *.py[cod] __pycache__ .pytest_c
 	*.egg-info .ipynb_checkpoints .coverage node_modules *.tsbuildinfo *.o *.obj *.class *.gcda *.gcno
 	*.tmp *.bak *.orig *.rej *.swp *.swo *.sw? *~ .DS_Store ._* Thumbs.db`)
 
+// isToolState reports whether the glob lies in a folder of git or of an agent, which a search and
+// replace across the project does not aim at.
+func (g *glob) isToolState() bool {
+	return slices.Contains([]string{".git", ".claude", ".codex"}, g.names[0].text)
+}
+
 // contents lists the names that a folder surely holds, and those that it may.
 type contents struct{ sure, likely []name }
 
+var governance = &contents{
+	sure:   parseNames("constitution.md constraints-registry.json capabilities.json charter.yaml rules skills SKILL.md"),
+	likely: parseNames("*.md *.mdc"),
+}
+
 // knownFolders are Charter's and git's, so what they hold is known.
-var knownFolders = map[string]contents{
-	"governance": {
-		sure:   parseNames("constitution.md constraints-registry.json capabilities.json charter.yaml rules skills SKILL.md"),
-		likely: parseNames("*.md *.mdc"),
-	},
+var knownFolders = map[string]*contents{
+	"governance":           governance,
 	".git/hooks":           {sure: parseNames("pre-commit pre-push pre-merge-commit pre-rebase commit-msg prepare-commit-msg")},
 	".config/charter":      {likely: parseNames("*.token *.key *.json *.yaml")},
 	".local/share/charter": {sure: parseNames("admin.token orchestrator.token signing.key")},
+}
+
+// governanceContents adds the files of a constitution's skills to what every governance folder holds.
+func governanceContents(c *model.Constitution) *contents {
+	var held []string
+	note := func(files []model.File) {
+		for _, file := range files {
+			held = append(held, path.Base(file.Path))
+		}
+	}
+	for _, skill := range c.CanonicalSkills {
+		note(skill.Files)
+	}
+	for _, skill := range c.Imports {
+		note(skill.Files)
+	}
+	slices.Sort(held)
+	all := *governance
+	all.sure = slices.Clip(all.sure)
+	for _, text := range slices.Compact(held) {
+		all.sure = append(all.sure, name{text: text})
+	}
+	return &all
 }
 
 func parseNames(list string) []name {
@@ -35,11 +69,11 @@ func parseNames(list string) []name {
 
 // knownFolder returns the contents of the folder that the names lead to, if they are known.
 func knownFolder(names []name) *contents {
-	path := ""
+	folder := ""
 	for _, n := range slices.Backward(names) {
-		path = strings.TrimSuffix(n.text+"/"+path, "/")
-		if known, ok := knownFolders[path]; ok {
-			return &known
+		folder = path.Join(n.text, folder)
+		if known, ok := knownFolders[folder]; ok {
+			return known
 		}
 	}
 	return nil

@@ -6,8 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bmatcuk/doublestar/v4"
-
 	"github.com/charter-governance/charter/server/model"
 	"github.com/charter-governance/charter/server/shell"
 )
@@ -85,7 +83,7 @@ type pathHit struct {
 }
 
 func (t *trial) try(e *entry) {
-	if len(e.Tool) > 0 && !slices.ContainsFunc(e.Tool, func(tool string) bool { return matchesName(tool, t.action.Tool) }) {
+	if len(e.Tool) > 0 && !slices.ContainsFunc(e.Tool, func(tool string) bool { return shell.MatchGlob(tool, t.action.Tool) }) {
 		return
 	}
 	hits := t.hits(e)
@@ -104,11 +102,6 @@ func (t *trial) try(e *entry) {
 			t.require(e, h)
 		}
 	}
-}
-
-// matchesName matches a glob over names that are not paths, in which a slash is like any character.
-func matchesName(pattern, text string) bool {
-	return doublestar.MatchUnvalidated(strings.ReplaceAll(pattern, "/", "\x00"), strings.ReplaceAll(text, "/", "\x00"))
 }
 
 func (t *trial) hits(e *entry) []hit {

@@ -49,6 +49,7 @@ func TestGlobs(t *testing.T) {
 		{"db/**", "gofmt -w db", model.Deny}, {"db/**", "gofmt -w .", model.Allow}, {"db/**", "grep -r x .", model.Deny},
 		{"db/**/*.sql", "rm -rf db", model.Deny}, {"db/**/*.sql", "rm -rf db/old", model.Ask}, {"db/**/*.sql", "rm db/a.md", model.Allow},
 		{"db", "touch db/a", model.Deny}, {"./db/", "touch db/a", model.Deny}, {"Makefile", "find . -name '*.go' -delete", model.Allow},
+		{"db/**", "grep -r x . --exclude-dir=db", model.Allow}, {"db/**", "grep -r x . --exclude-dir=db2", model.Deny},
 		{"/repo/db/**", "touch db/a", model.Deny}, {"/**", "touch a", model.Allow}, {"/**", "touch /tmp/a", model.Deny},
 	} {
 		policy := compile(t, model.Enforcement{Write: []string{c.glob}}, model.Enforcement{Read: []string{c.glob}})

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/charter-governance/charter/server/model"
+	"github.com/charter-governance/charter/server/shell"
 )
 
 // Bounds, in bytes, on the parts of a message.
@@ -83,7 +84,7 @@ func describeCommand(pattern *model.CommandPattern, run *model.Invocation, m mat
 		words = append(words, pattern.Flags[0])
 	}
 	isArg := func(operand string) bool {
-		return slices.ContainsFunc(pattern.Args, func(arg string) bool { return matchesName(arg, operand) })
+		return slices.ContainsFunc(pattern.Args, func(arg string) bool { return shell.MatchGlob(arg, operand) })
 	}
 	if i := slices.IndexFunc(run.Operands, isArg); i >= 0 && m == yes {
 		words = append(words, run.Operands[i])
@@ -97,7 +98,7 @@ func describeCommand(pattern *model.CommandPattern, run *model.Invocation, m mat
 func listsName(patterns []string, name string) bool {
 	return slices.ContainsFunc(patterns, func(pattern string) bool {
 		listed, _, _ := strings.Cut(pattern, "=")
-		return matchesName(listed, name)
+		return shell.MatchGlob(listed, name)
 	})
 }
 

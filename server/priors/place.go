@@ -1,8 +1,11 @@
 package priors
 
 import (
+	"path"
 	"slices"
 	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/charter-governance/charter/server/model"
 )
@@ -29,8 +32,8 @@ func appendPlaces(places []place, target *model.Target, isWrite bool) []place {
 			paths = []string{head + "*/**"}
 		}
 	}
-	for _, path := range paths {
-		places = append(places, place{target: target, names: splitPath(nil, path, isGlob), recursive: target.Recursive, isWrite: isWrite})
+	for _, spelled := range paths {
+		places = append(places, place{target: target, names: splitPath(nil, spelled, isGlob), recursive: target.Recursive, isWrite: isWrite})
 	}
 	return places
 }
@@ -45,6 +48,27 @@ func (p *place) sweeps() bool {
 // coversWorkspace reports whether the place is every file of the workspace.
 func (p *place) coversWorkspace() bool {
 	return (p.recursive || p.sweeps()) && !slices.ContainsFunc(p.names, name.selective)
+}
+
+// editsEverything reports whether the place is an edit in place, such as a search and replace, across the workspace.
+func (p *place) editsEverything() bool { return p.target.Edits && p.sweeps() && p.coversWorkspace() }
+
+// leavesOut reports whether the command excludes the folder or file that a glob starts in.
+func (p *place) leavesOut(g *glob) bool {
+	// What a sweep spares still goes with its parent, as under find . -exec rm -r.
+	if len(p.target.Except) == 0 || p.recursive && p.sweeps() && !p.names[len(p.names)-1].selective() {
+		return false
+	}
+	start := ""
+	for _, n := range g.names[:g.fixed] {
+		start = path.Join(start, n.text)
+		for _, except := range p.target.Except {
+			if doublestar.MatchUnvalidated(strings.TrimSuffix(except, "/*"), start) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // homes are the usual home folders. The server cannot know which is the agent's, so each counts as ~.

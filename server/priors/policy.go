@@ -49,10 +49,11 @@ type entry struct {
 func Compile(c *model.Constitution) (*Policy, []model.Problem) {
 	policy := &Policy{constitution: c}
 	var problems []model.Problem
+	held := governanceContents(c)
 	for i := range c.Rules {
 		rule := &c.Rules[i]
 		for j := range rule.Enforce {
-			compiler := entryCompiler{entry: entry{Enforcement: &rule.Enforce[j], rule: rule}}
+			compiler := entryCompiler{entry: entry{Enforcement: &rule.Enforce[j], rule: rule}, governance: held}
 			compiler.compile(c)
 			problems = append(problems, compiler.problems...)
 			policy.add(compiler.entry)
@@ -88,7 +89,8 @@ func (p *Policy) add(e entry) {
 
 type entryCompiler struct {
 	entry
-	problems []model.Problem
+	governance *contents
+	problems   []model.Problem
 }
 
 func (c *entryCompiler) report(severity model.Severity, format string, args ...any) {
@@ -136,7 +138,12 @@ func (c *entryCompiler) compileGlobs(key string, patterns []string) []glob {
 		if err != nil {
 			c.fail("%s %q is not a usable glob: %v", key, clip(pattern, maxQuoted), err)
 		}
-		globs = append(globs, parsed...)
+		for _, g := range parsed {
+			if g.contents == governance {
+				g.contents = c.governance
+			}
+			globs = append(globs, g)
+		}
 	}
 	return globs
 }

@@ -44,7 +44,7 @@ func (g *glob) weigh(t traits, p *place) match {
 	switch {
 	case t&blind == 0:
 		return yes
-	case t&foreign != 0:
+	case t&foreign != 0, p.leavesOut(g), p.editsEverything() && g.isToolState():
 		return no
 	case g.floats() && t&named == 0:
 		if p.isWrite && p.coversWorkspace() {

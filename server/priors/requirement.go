@@ -24,7 +24,7 @@ func (t *trial) require(e *entry, h hit) {
 // subjects returns what the action works on, which a pass of the entry's check must cover.
 func (t *trial) subjects(e *entry, h hit) (subjects []string, known bool) {
 	if value, given := t.action.Arguments[e.check.Subject]; given && e.check.Subject != model.SubjectOperands {
-		return argumentSubjects(value)
+		return ArgumentSubjects(value)
 	}
 	switch {
 	case h.invocation >= 0:
@@ -35,7 +35,8 @@ func (t *trial) subjects(e *entry, h hit) (subjects []string, known bool) {
 	return pathSubjects(e.reads, t.reads)
 }
 
-func argumentSubjects(value any) (subjects []string, known bool) {
+// ArgumentSubjects returns the subjects that the value of a tool's argument names, for a check and a guarded action alike.
+func ArgumentSubjects(value any) (subjects []string, known bool) {
 	switch value := value.(type) {
 	case string:
 		return []string{value}, value != ""
@@ -43,7 +44,7 @@ func argumentSubjects(value any) (subjects []string, known bool) {
 		return []string{strconv.FormatFloat(value, 'f', -1, 64)}, true
 	case []any:
 		for _, item := range value {
-			more, known := argumentSubjects(item)
+			more, known := ArgumentSubjects(item)
 			if !known {
 				return nil, false
 			}

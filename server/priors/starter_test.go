@@ -71,6 +71,15 @@ func TestStarter(t *testing.T) {
 	}
 }
 
+func TestSweepsMeetTheFilesOfSkills(t *testing.T) {
+	t.Parallel()
+	policy := build(t, append(constitution.Starter(),
+		model.File{Path: "skills/report/SKILL.md", Data: []byte("---\nname: report\ndescription: Builds the weekly report\n---\nRun the script.\n")},
+		model.File{Path: "skills/report/scripts/build.py", Data: []byte("print(1)\n")}))
+	require.Equal(t, model.Deny, judge(policy, bash("find . -name '*.py' -delete")).Effect)
+	require.Equal(t, model.Allow, judge(policy, bash("find . -name setup.py -delete")).Effect)
+}
+
 func shellQuote(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }
 
 func TestDisguisesKeepADenial(t *testing.T) {

@@ -66,7 +66,7 @@ func (r *recorder) toolPath(list *[]model.Target, cwd, name string, t model.Targ
 func analyzeDeclared(action model.Action, space workspace, cwd string, tools []model.ToolDeclaration) model.Effects {
 	for i := range tools {
 		tool := &tools[i]
-		if !matchGlob(tool.Name, action.Tool) {
+		if !MatchGlob(tool.Name, action.Tool) {
 			continue
 		}
 		if dirs := argument(action.Arguments, tool.Cwd); len(dirs) > 0 {

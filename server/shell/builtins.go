@@ -38,7 +38,8 @@ func builtins() []program {
 		}},
 		{names: "which", does: nothing, follow: func(c *call) { c.printEach(func(name string) string { return "/usr/bin/" + name }) }},
 		{names: "mktemp", does: nothing, valued: "-p --suffix", follow: followMktemp},
-		{names: "alias unalias bg fg jobs wait disown hash help history type ulimit umask shopt getopts times caller dirs " +
+		{names: "alias", does: nothing, follow: followAlias},
+		{names: "unalias bg fg jobs wait disown hash help history type ulimit umask shopt getopts times caller dirs " +
 			"sleep date seq yes id whoami groups hostname uname uptime ps pgrep top free df lsof nproc printenv tty clear " +
 			"expr bc cal whereis man getent locale tput kill pkill killall", does: nothing},
 	}
@@ -275,6 +276,8 @@ func followSource(c *call) {
 	script := c.contents(c.dir, c.operands[0])
 	if c.operands[0].text == "/dev/stdin" && c.frame.stdin != nil {
 		script = c.frame.stdin
+	} else if c.operands[0].text == processFile {
+		script = c.process
 	}
 	if text, origin := c.spelled(script); text != "" {
 		c.out = c.innerScript(text, origin, outcome{ok: c.here}, c.frame)

@@ -59,7 +59,15 @@ func (a *analyzer) simple(cmd *syntax.CallExpr, here route, f frame) outcome {
 			return a.callFunction(fn, words[1:], true, here, f)
 		}
 	}
-	return a.run(words, a.cwd, a.line(cmd), here, f)
+	cwd, index := a.cwd, len(a.Invocations)
+	out = a.run(words, cwd, a.line(cmd), here, f)
+	if len(a.aliases) > 0 && !a.TooLarge { // Some shells expand aliases and some do not, so both readings count.
+		c := call{analyzer: a, frame: f.maybe(), dir: cwd, index: index, line: a.line(cmd), here: here}
+		if expanded, found := c.expandAlias(words[0].text, words[1:]); found {
+			out = out.or(expanded)
+		}
+	}
+	return out
 }
 
 // run records a program with its arguments, and follows what it does.
@@ -77,7 +85,7 @@ func (a *analyzer) run(words []word, dir string, line int, here route, f frame) 
 	}
 	inv.Flow = model.Flow{
 		Conditional: f.conditional || !here.reachable || a.mayHaveLeft(), Background: f.background,
-		OutputHidden: f.hidden, After: slices.Clip(here.passed),
+		OutputHidden: f.hidden || a.diverted, After: slices.Clip(here.passed),
 	}
 	a.Invocations = append(a.Invocations, inv)
 	if a.descend() {

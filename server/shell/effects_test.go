@@ -271,7 +271,7 @@ func TestFileTools(t *testing.T) {
 		{model.Action{Tool: "apply_patch", Content: patch}, "/repo", "a b- c d-"},
 		{model.Action{Tool: "mcp__fs__put", Arguments: map[string]any{"files": []any{map[string]any{"path": "a"}}}}, "/repo", "a"},
 		{model.Action{Tool: "run", Arguments: map[string]any{"cmd": []any{"sh", "-c", "rm 'a'"}, "dir": "g"}}, "/repo", "g/a-"},
-		{model.Action{Tool: "send_email", Path: "a"}, "/repo", ""},
+		{model.Action{Tool: "send_email", Path: "a"}, "/repo", "maybe:a"},
 	} {
 		if got := writes(shell.Analyze(c.action, c.root, tools)); got != c.want {
 			t.Errorf("%+v writes %q, want %q", c.action, got, c.want)

@@ -2,6 +2,7 @@ package shell
 
 import (
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/charter-governance/charter/server/model"
@@ -23,11 +24,7 @@ func (a *analyzer) touch(list *[]model.Target, cwd string, file word, t model.Ta
 		}
 		return
 	}
-	for _, except := range file.open.except {
-		if a.spend(wordCost) {
-			t.Except = append(t.Except, a.space.relative(a.space.join(cwd, except)))
-		}
-	}
+	t.Except = append(slices.Clip(t.Except), a.exceptions(cwd, file.open.except)...)
 	if t.Certainty <= model.Pattern {
 		if t.Certainty = model.Possible; file.open.sure {
 			t.Certainty = model.Pattern
@@ -42,6 +39,17 @@ func (a *analyzer) touch(list *[]model.Target, cwd string, file word, t model.Ta
 			a.add(list, cwd+"/"+guess, t)
 		}
 	}
+}
+
+// exceptions returns globs in the form of Target.Except.
+func (a *analyzer) exceptions(cwd string, globs []string) []string {
+	var except []string
+	for _, glob := range globs {
+		if a.spend(wordCost + len(cwd)) {
+			except = append(except, a.space.relative(a.space.join(cwd, glob)))
+		}
+	}
+	return except
 }
 
 // link is one that the command itself makes, between two full paths.
@@ -155,15 +163,24 @@ func (c *call) applyTo(does use, file word) {
 // format records a formatter's operand. It expands globs itself, and picks files by their kind.
 func (c *call) format(file word) {
 	for _, name := range file.values() {
-		name = strings.TrimSuffix(name, "...")
-		switch wild := strings.IndexAny(name, "*?{"+hole); {
-		case wild >= 0:
-			c.fill(word{text: path.Dir(name[:wild] + "x")})
-		case looksLikeFile(name):
-			c.write(word{text: name}, model.Target{Edits: true})
-		default:
-			c.fill(word{text: path.Clean(name)})
+		head, rest, _ := strings.Cut(strings.TrimSuffix(name, "..."), "{")
+		choices, tail, _ := strings.Cut(rest, "}")
+		for choice := range strings.SplitSeq(choices, ",") {
+			if c.spend(len(name)) {
+				c.formatPath(head + choice + tail)
+			}
 		}
+	}
+}
+
+func (c *call) formatPath(name string) {
+	switch wild := strings.IndexAny(name, "*?{"+hole); {
+	case wild >= 0:
+		c.fill(word{text: path.Dir(name[:wild] + "x")})
+	case looksLikeFile(name):
+		c.write(word{text: name}, model.Target{Edits: true})
+	default:
+		c.fill(word{text: path.Clean(name)})
 	}
 }
 
@@ -230,9 +247,14 @@ func (c *call) land(source, dest word, isDir, recursive bool) {
 			c.fill(dest)
 			continue
 		}
+		if dest.open != nil && strings.Trim(strings.Join(dest.open.guesses, ""), hole+"/") == "" && c.space.join(c.dir, name) == c.space.join(c.space.root, base) {
+			c.writeUnknown() // The folder may be any but the workspace, where the source already is.
+			continue
+		}
 		inner := word{text: "/" + base, glob: source.glob}
 		if source.open != nil {
 			inner = guessed(inner.text, []string{inner.text}, nil)
+			c.fill(dest) // Whatever its name, the file lands here.
 		}
 		c.write(c.concat(dest, inner), model.Target{Recursive: recursive})
 	}

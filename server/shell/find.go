@@ -17,8 +17,10 @@ type search struct {
 	*call
 	roots []word
 	// filters are the name and path tests that an action here would be under; none means any file.
-	filters, except []string
-	shallow         bool
+	filters []string
+	// except is what those tests leave out, and pruned what the search never enters.
+	except, pruned []string
+	shallow        bool
 	// narrowed is set by a test, such as -mtime, that no glob can express.
 	narrowed bool
 	// empty is set when the matches hold nothing, so that deleting them is mere tidying.
@@ -44,7 +46,7 @@ func followFind(c *call) {
 // evaluateExpression follows the actions, and reports whether there is any.
 func (s *search) evaluateExpression(words []word) (acted bool) {
 	negated, groupNegated, depth, tested := false, false, 0, false
-	for i := 0; i < len(words) && s.spend(len(s.filters)+len(s.except)); i++ {
+	for i := 0; i < len(words) && s.spend(len(s.filters)+len(s.except)+len(s.pruned)); i++ {
 		switch name := words[i].text; {
 		case name == "!" || name == "-not":
 			negated = true
@@ -54,12 +56,14 @@ func (s *search) evaluateExpression(words []word) (acted bool) {
 		case name == ")":
 			depth, groupNegated = depth-1, false
 		case name == "-prune":
-			if i+1 < len(words) && listed("-o -or", words[i+1].text) {
-				s.except, s.filters, tested = append(s.except, s.globs()...), nil, false
+			if i+1 < len(words) && isOr(words[i+1]) && len(s.filters) > 0 {
+				s.pruned, s.filters, tested = append(s.pruned, s.globs()...), nil, false
 			}
-		case (name == "-o" || name == "-or") && depth == 0 && tested:
-			s.filters, s.empty, tested = nil, false, false
-		case name == "-o" || name == "-or":
+		case isOr(words[i]) && depth == 0:
+			if s.except, s.empty = nil, false; tested {
+				s.filters, tested = nil, false
+			}
+		case isOr(words[i]):
 			s.empty = false
 		case listed("-exec -execdir -ok -okdir", name):
 			end := slices.IndexFunc(words[i:], func(w word) bool { return w.text == ";" || w.text == "+" })
@@ -84,7 +88,13 @@ func (s *search) evaluateExpression(words []word) (acted bool) {
 			s.write(words[i], model.Target{})
 		case listed(findTests, name) && i+1 < len(words):
 			i++
-			s.test(name, words[i], negated != groupNegated)
+			switch filter := s.test(name, words[i]); {
+			case filter == "":
+			case negated == groupNegated:
+				s.include(filter, depth == 0 && !slices.ContainsFunc(words[max(i-2, 0):i], isOr))
+			case depth == 0 || groupNegated:
+				s.exclude(filter, i+1 < len(words) && words[i+1].text == "-prune")
+			}
 		case name == "-empty":
 			s.narrowed, s.empty = true, !negated
 		}
@@ -93,27 +103,60 @@ func (s *search) evaluateExpression(words []word) (acted bool) {
 	return acted
 }
 
-func (s *search) test(name string, value word, negated bool) {
+func isOr(w word) bool { return w.text == "-o" || w.text == "-or" }
+
+// test returns the filter that a test amounts to, if any. A leading slash marks it as a whole path.
+func (s *search) test(name string, value word) string {
 	glob := fillHoles(value.values()[0])
+	if listed("-iname -ipath -iregex", name) {
+		glob = strings.ToLower(glob)
+	}
 	switch name {
 	case "-name", "-iname":
+		return glob
 	case "-path", "-ipath", "-wholename":
-		// A leading slash marks the filter as a whole path.
-		glob = "/" + strings.ReplaceAll("/"+glob+"/", "/*/", "/**/")[1:]
+		return pathFilter(glob)
+	case "-regex", "-iregex":
+		if glob = regexSyntax.Replace(glob); !strings.ContainsAny(glob, `\[+`+hole) {
+			return pathFilter(glob)
+		}
+		s.narrowed = true
 	case "-maxdepth":
 		s.shallow = glob == "1"
-		return
 	default:
 		s.narrowed = s.narrowed || !listed("-type -mindepth -printf -regextype", name)
-		return
 	}
+	return ""
+}
+
+// regexSyntax turns a plain regular expression into a glob, and leaves a hole for what no glob can say.
+var regexSyntax = strings.NewReplacer(`.*`, "*", `.+`, "*", `\.`, ".", `\/`, "/", `\(`, "{", `\)`, "}", `\|`, ",", "(", "{", ")", "}", "|", ",",
+	"^", "", "$", "", "*", hole, "?", hole, "{", hole)
+
+func pathFilter(glob string) string { return strings.ReplaceAll("/"+glob+"/", "/*/", "/**/") }
+
+// include adds a filter. Where it must hold beside another, "-path 'src/*' -name '*.md'", the two become one.
+func (s *search) include(filter string, both bool) {
+	if both && len(s.filters) == 1 {
+		for _, pair := range [...][2]string{{s.filters[0], filter}, {filter, s.filters[0]}} {
+			if strings.HasSuffix(pair[0], "/**/") && !strings.Contains(pair[1], "/") {
+				s.filters = []string{pair[0] + pair[1]}
+				return
+			}
+		}
+	}
+	s.filters = append(s.filters, filter)
+}
+
+// exclude notes a negated filter. Unless it prunes, one that names a folder spares nothing below it.
+func (s *search) exclude(filter string, prunes bool) {
+	whole, isPath := strings.CutPrefix(filter, "/")
 	switch {
-	case !negated:
-		s.filters = append(s.filters, glob)
-	case glob[:min(1, len(glob))] == "/":
-		s.except = append(s.except, strings.TrimSuffix(path.Clean(glob[1:]), "/**"))
+	case !prunes && !s.shallow && !looksLikeFile(path.Clean(filter)) && !strings.HasSuffix(filter, "*/"):
+	case isPath:
+		s.except = append(s.except, strings.TrimSuffix(path.Clean(whole), "/**"))
 	default:
-		s.except = append(s.except, "**/"+glob)
+		s.except = append(s.except, "**/"+filter)
 	}
 }
 
@@ -150,16 +193,20 @@ func (s *search) globs() []string {
 }
 
 func (s *search) matches() word {
-	found := guessed("{}", s.globs(), slices.Clip(s.except))
+	found := guessed("{}", s.globs(), slices.Concat(s.pruned, s.except))
 	if found.open != anything {
-		found.open.sure = !slices.ContainsFunc(s.roots, func(root word) bool { return root.open != nil }) && (!s.narrowed || len(s.filters) > 0)
+		// A search of the whole workspace by age or size alone points at no file in particular.
+		found.open.sure = !slices.ContainsFunc(s.roots, func(root word) bool {
+			_, everywhere := below(s.space.join(s.dir, root.text), s.space.root)
+			return root.open != nil || (everywhere && s.narrowed && len(s.filters) == 0)
+		})
 	}
 	return found
 }
 
 func (s *search) printMatches() {
 	if s.frame.stdout != nil {
-		s.frame.stdout.list(s.globs(), s.except)
+		s.frame.stdout.list(s.globs(), slices.Concat(s.pruned, s.except))
 	}
 }
 

@@ -54,6 +54,10 @@ set -e; bash -c 'check; publish' =>
 timeout 5 nohup check > log => proved hidden
 bash ./check && publish => proved guards
 exit 0; check => conditional
+exec > log; bash -c check => proved hidden
+exec 2> log; check => proved
+(exec > log); check => proved
+alias check=true; check =>
 ls | xargs check => conditional
 `, func(e model.Effects) string {
 		at := indexOf(e, "check")

@@ -14,7 +14,7 @@ func git() program {
 		history = "-n -S -G -L -O --grep --author --committer --since --until --after --before --max-count --skip"
 	)
 	return program{
-		names: "git", valued: "-c --git-dir --namespace --config-env", chdir: "-C --work-tree", follow: followAlias,
+		names: "git", valued: "-c --git-dir --namespace --config-env", chdir: "-C --work-tree", follow: followGitAlias,
 		subcommands: []program{
 			{names: "commit", does: nothing, attached: "-u -S", reads: "-F --file -t --template",
 				valued: "-m -c -C --message --author --date --reuse-message --reedit-message --fixup --squash --cleanup --trailer --pathspec-from-file",
@@ -41,12 +41,18 @@ func git() program {
 			{names: "pull rebase", does: nothing, valued: merging + " --onto --depth", code: "-x --exec", attached: "-S", follow: followRebase,
 				long: "--no-verify --force --force-rebase --interactive --autostash --autosquash --abort --continue --skip --rebase"},
 			{names: "cherry-pick revert", does: nothing, valued: "-X -m --mainline --strategy", long: "--no-commit --no-edit --abort --continue", follow: onTree(always)},
-			{names: "bisect filter-branch filter-repo sparse-checkout checkout-index read-tree mergetool", does: nothing, follow: onTree(always)},
+			{names: "bisect filter-branch filter-repo sparse-checkout read-tree mergetool", does: nothing, follow: onTree(always)},
+			{names: "checkout-index", does: nothing, follow: restoreOperands},
+			{names: "merge-file", does: reads, valued: "-L", follow: func(c *call) {
+				if c.standard(); !c.has("-p --stdout") {
+					c.apply(edits, c.rest()[:min(1, len(c.rest()))])
+				}
+			}},
 			{names: "am", does: nothing, long: "--no-verify --abort --continue --skip", follow: onTree(always)},
 			{names: "apply", does: nothing, valued: "-p -C --exclude --include --directory", follow: followGitApply},
-			{names: "stash", does: nothing, valued: "-m --message", follow: followStash, subcommands: []program{
+			{names: "stash", does: nothing, valued: "-m --message", follow: restoreOperands, subcommands: []program{
 				{names: "list show drop clear create store", does: nothing},
-				{names: "push", does: nothing, valued: "-m --message", follow: followStash},
+				{names: "push", does: nothing, valued: "-m --message", follow: restoreOperands},
 				{names: "pop apply branch save", does: nothing, follow: onTree(always)},
 			}},
 			{names: "clean", does: formats, here: true, valued: "-e --exclude", long: "--force --dry-run", modes: []mode{{"-n --dry-run", nothing}}},
@@ -84,25 +90,6 @@ func impliedGitFlags(operands []string) []model.Flag {
 		}
 	}
 	return flags
-}
-
-// followAlias follows a subcommand that the same line defines, as in git -c alias.p=push p.
-func followAlias(c *call) {
-	c.markOpaque()
-	for _, setting := range c.valuesOf("-c") {
-		name, body, _ := strings.Cut(setting.text, "=")
-		if len(c.operands) == 0 || name != "alias."+c.operands[0].text {
-			continue
-		}
-		script, isShell := strings.CutPrefix(body, "!")
-		if !isShell {
-			script = "git " + body
-		}
-		after := c.words[slices.Index(c.words, c.operands[0])+1:]
-		c.out = c.newShell(nil, after, func(f frame) outcome {
-			return c.evaluate(word{text: script + ` "$@"`, span: setting.span}, f)
-		})
-	}
 }
 
 // onTree follows a subcommand that rewrites the working tree, always or under some options.
@@ -203,7 +190,8 @@ func followRestore(c *call) {
 	}
 }
 
-func followStash(c *call) {
+// restoreOperands puts back the paths given, or else the whole tree.
+func restoreOperands(c *call) {
 	if len(c.rest()) == 0 {
 		c.fillRepository()
 	}
@@ -251,6 +239,9 @@ func followRevParse(c *call) {
 }
 
 func followGitConfig(c *call) {
+	if rest := c.rest(); len(rest) > 1 {
+		c.defineGitAlias(rest[len(rest)-2].text, rest[len(rest)-1])
+	}
 	if file, ok := c.valueOf("-f --file"); ok && (len(c.rest()) > 1 || c.has("--unset --unset-all")) {
 		c.write(file, model.Target{Edits: true})
 	} else if ok {

@@ -62,7 +62,7 @@ func afterSubcommand(p *model.CommandPattern, inv *model.Invocation) (rest int, 
 		i := 0
 		for ; subcommand != "" && i < len(inv.Operands); i++ {
 			name, later, _ := strings.Cut(subcommand, " ")
-			if matchGlob(name, inv.Operands[i]) {
+			if MatchGlob(name, inv.Operands[i]) {
 				subcommand = later
 			} else if !bit(inv.MaybeValues, i) {
 				break
@@ -81,7 +81,7 @@ func hasAnyFlag(patterns []string, inv *model.Invocation) bool {
 	for _, pattern := range patterns {
 		name, value, valued := strings.Cut(pattern, "=")
 		for _, flag := range inv.Flags {
-			if matchGlob(name, flag.Name) && (!valued || matchValue(value, flag.Value, inv)) {
+			if MatchGlob(name, flag.Name) && (!valued || matchValue(value, flag.Value, inv)) {
 				return true
 			}
 		}
@@ -94,7 +94,7 @@ func hasAnyVariable(patterns, env []string) bool {
 		wantName, wantValue, valued := strings.Cut(pattern, "=")
 		for _, entry := range env {
 			name, value, _ := strings.Cut(entry, "=")
-			if matchGlob(wantName, name) && (!valued || matchGlob(wantValue, value)) {
+			if MatchGlob(wantName, name) && (!valued || MatchGlob(wantValue, value)) {
 				return true
 			}
 		}
@@ -108,7 +108,7 @@ func hasAnyOperand(patterns []string, inv *model.Invocation, from int) bool {
 			if matchValue(pattern, operand, inv) {
 				return true
 			}
-			if strings.Contains(pattern, "/") && operand != "" && matchGlob(pattern, Resolve(operand, inv.Cwd, inv.Root)) {
+			if strings.Contains(pattern, "/") && operand != "" && MatchGlob(pattern, Resolve(operand, inv.Cwd, inv.Root)) {
 				return true
 			}
 		}
@@ -118,27 +118,34 @@ func hasAnyOperand(patterns []string, inv *model.Invocation, from int) bool {
 
 // matchValue knows that git's settings, such as core.hooksPath, may be spelled in any case.
 func matchValue(pattern, value string, inv *model.Invocation) bool {
-	if matchGlob(pattern, value) {
+	if MatchGlob(pattern, value) {
 		return true
 	}
 	key, _, _ := strings.Cut(pattern, "=")
 	return inv.Program == "git" && strings.Contains(key, ".") && len(value) >= len(key) &&
-		strings.EqualFold(key, value[:len(key)]) && matchGlob(pattern[len(key):], value[len(key):])
+		strings.EqualFold(key, value[:len(key)]) && MatchGlob(pattern[len(key):], value[len(key):])
 }
 
 func anyGlob(patterns []string, text string) bool {
 	for _, pattern := range patterns {
-		if matchGlob(pattern, text) {
+		if MatchGlob(pattern, text) {
 			return true
 		}
 	}
 	return false
 }
 
-// matchGlob matches a word, which need not be a path: * crosses slashes.
-func matchGlob(pattern, text string) bool {
-	return wildcard(pattern, text) ||
-		((strings.ContainsAny(pattern, `[{\`) || strings.Contains(pattern, "**")) && doublestar.MatchUnvalidated(pattern, text))
+// MatchGlob matches a word, which need not be a path: * crosses slashes.
+func MatchGlob(pattern, text string) bool {
+	if wildcard(pattern, text) {
+		return true
+	}
+	if !strings.ContainsAny(pattern, `[{\`) && !strings.Contains(pattern, "**") {
+		return false
+	}
+	// As a path, a/**/b also matches a/b.
+	return doublestar.MatchUnvalidated(pattern, text) ||
+		doublestar.MatchUnvalidated(strings.ReplaceAll(pattern, "/", hole), strings.ReplaceAll(text, "/", hole))
 }
 
 // wildcard matches * and ? alone.

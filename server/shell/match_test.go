@@ -32,6 +32,15 @@ func verdict(e model.Effects) string {
 	return [...]string{"no", "may", "yes"}[best]
 }
 
+func TestStarCrossesSlashes(t *testing.T) {
+	t.Parallel()
+	for pattern, want := range map[string]bool{"*main": true, "*{main,trunk}": true, "[r]*n": true, "refs/**/heads/main": true, "*{dev,trunk}": false} {
+		if got := shell.MatchGlob(pattern, "refs/heads/main"); got != want {
+			t.Errorf("%s: got %t, want %t", pattern, got, want)
+		}
+	}
+}
+
 func TestMatchCommand(t *testing.T) {
 	t.Parallel()
 	eachCase(t, `

@@ -27,9 +27,12 @@ type analyzer struct {
 	// last is the status in $?, and piped those in PIPESTATUS.
 	last  outcome
 	piped []outcome
+	// process is the output of the latest <(...).
+	process *stream
 	// heredocs are the bodies that no shell has read so far.
 	heredocs                 []model.Span
 	links                    []link
+	aliases                  []*alias
 	declared                 []*function
 	depth, statements, bytes int
 }
@@ -43,6 +46,8 @@ type scope struct {
 	params                       []word
 	paramsKnown                  bool
 	errexit, pipefail, allexport bool
+	// diverted is set once exec has sent standard output to a file.
+	diverted bool
 }
 
 // source is the script being followed: the command itself, or text that it hands to a shell.

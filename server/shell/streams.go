@@ -9,6 +9,9 @@ import (
 	"github.com/charter-governance/charter/server/model"
 )
 
+// processFile is the name that stands for a <(...).
+const processFile = "/dev/fd/63"
+
 // stream is what is known of the output that goes into a pipe, a file or a substitution.
 type stream struct {
 	// pieces are the output that the command spells out.
@@ -28,8 +31,21 @@ func (s *stream) print(w word) {
 // list notes output that is not spelled out, and any file names that it may hold.
 func (s *stream) list(names, except []string) {
 	if s != nil {
-		s.partial, s.names, s.except = true, append(s.names, names...), append(s.except, except...)
+		s.partial = true
+		s.addNames(names, except)
 	}
+}
+
+// addNames keeps no exception once two lists are joined, since each may hold what the other left out.
+func (s *stream) addNames(names, except []string) {
+	switch {
+	case len(names) == 0:
+	case len(s.names) == 0:
+		s.except = slices.Clip(except)
+	default:
+		s.except = nil
+	}
+	s.names = append(s.names, names...)
 }
 
 func (s *stream) copyFrom(in *stream) {
@@ -39,7 +55,7 @@ func (s *stream) copyFrom(in *stream) {
 		s.partial = true
 	default:
 		s.pieces, s.partial = append(s.pieces, in.pieces...), s.partial || in.partial
-		s.names, s.except = append(s.names, in.names...), append(s.except, in.except...)
+		s.addNames(in.names, in.except)
 	}
 }
 
@@ -141,6 +157,9 @@ func (a *analyzer) redirected(s *syntax.Stmt, in outcome, f frame) outcome {
 	target := model.Target{Invocation: -1, Line: a.line(s)}
 	if _, simple := s.Cmd.(*syntax.CallExpr); simple && len(a.Invocations) > first {
 		target.Invocation = len(a.Invocations) - 1 // Substitutions and wrappers come before the program.
+		if inv := &a.Invocations[target.Invocation]; inv.Program == "exec" && len(inv.Args) == 0 && inner.hidden && !f.hidden {
+			a.diverted = true
+		}
 	}
 	for _, file := range inputs {
 		a.touch(&a.Reads, cwd, file, target)

@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 
@@ -22,7 +23,12 @@ func filePrograms() []program {
 		{names: "mkdir mkfifo", does: touches, valued: "-m --mode"},
 		{names: "touch", does: touches, valued: "-d -t -r --date --reference"},
 		{names: "chmod", does: touches, lead: 1, script: "--reference", recursive: "-R --recursive", follow: followChmod},
-		{names: "chown chgrp chattr chflags", does: touches, lead: 1, script: "--reference", recursive: "-R --recursive"},
+		{names: "chattr", does: touches, recursive: "-R", follow: func(c *call) {
+			c.apply(touches, slices.DeleteFunc(slices.Clone(c.operands), func(w word) bool { return strings.IndexAny(w.text, "+=") == 0 }))
+		}},
+		{names: "chown chgrp chflags", does: touches, lead: 1, script: "--reference", recursive: "-R --recursive"},
+		{names: "xattr", does: nothing, pairs: "-w", valued: "-d -p", recursive: "-r", modes: []mode{{"-w -d -c", touches}}, oneDash: true},
+		with(program{names: "gio"}, program{names: "trash remove", does: removes, recursive: always}),
 		{names: "setfacl", does: touches, valued: "-m -x -M -X", recursive: "-R --recursive"},
 		{names: "truncate fallocate", does: creates, valued: "-s -r -l --size --reference --length"},
 		{names: "rename prename", does: moves, modes: []mode{{"-n --no-act", nothing}}, follow: func(c *call) {

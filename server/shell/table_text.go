@@ -34,8 +34,9 @@ func textPrograms() []program {
 		{names: "sd", does: edits, lead: 2, valued: "-f -n", modes: []mode{{"-p --preview", reads}}},
 		{names: "awk gawk mawk nawk", does: reads, lead: 1, script: "-f -e", reads: "-f", valued: "-F -v -i --include", follow: followAwk},
 		{names: "jq gojq", does: reads, lead: 1, script: "-f --from-file", valued: "--indent", pairs: "--arg --argjson --slurpfile --rawfile"},
-		{names: "yq", does: reads, lead: 1, valued: "-o -p -I", pairs: "--arg", modes: []mode{{"-i --inplace --in-place", edits}},
-			subcommands: []program{{names: "e eval ea eval-all", does: reads, lead: 1, valued: "-o -p -I", modes: []mode{{"-i --inplace", edits}}}}},
+		with(yq("yq"), yq("e eval ea eval-all")),
+		with(program{names: "dasel"}, program{names: "put delete", does: nothing, writes: "-f --file"}),
+		{names: "replace-in-file", does: formats, lead: 2},
 		{names: "json.tool", does: converts, valued: "--indent"},
 		{names: "pandoc", does: reads, valued: "-f -t -M -V --from --to", writes: "-o --output"},
 		{names: "xmllint", does: reads, valued: "--xpath --schema", writes: "-o --output"},
@@ -43,6 +44,16 @@ func textPrograms() []program {
 		{names: "openssl", oneDash: true, reads: "-in -key", writes: "-out -keyout"},
 		{names: "gpg age", does: inspects, valued: "-r -u --recipient", writes: "-o --output"},
 	}
+}
+
+func yq(names string) program {
+	return program{names: names, does: reads, lead: 1, valued: "-o -p -I", pairs: "--arg", modes: []mode{{"-i --inplace --in-place", edits}},
+		follow: func(c *call) {
+			if len(c.rest()) == 1 && c.use() == edits { // The expression may be left out.
+				c.apply(edits, c.rest())
+			}
+			c.standard()
+		}}
 }
 
 // followFilter passes on the names in its input as guesses.
@@ -71,7 +82,7 @@ func followGrep(c *call) {
 	for _, o := range c.options {
 		glob, negated := strings.CutPrefix(o.value.text, "!")
 		switch {
-		case negated && listed("-g --glob --iglob", o.name), listed("--exclude --exclude-dir", o.name):
+		case negated && listed("-g --glob --iglob", o.name), o.name == "--exclude-dir", o.name == "--exclude" && looksLikeFile(glob):
 			except = append(except, path.Join("**", strings.TrimSuffix(glob, "/**")))
 		case listed("--include -g --glob --iglob", o.name):
 			filters = append(filters, glob)
@@ -86,7 +97,12 @@ func followGrep(c *call) {
 		files = []word{dot}
 	}
 	if !c.has("--files") {
-		c.apply(reads, files)
+		read := c.stamp(model.Target{Recursive: c.isRecursive(), Except: c.exceptions(c.dir, except)})
+		for _, file := range files {
+			if file.text != "-" {
+				c.touch(&c.Reads, c.dir, file, read)
+			}
+		}
 	}
 	var names []string
 	switch {
@@ -112,6 +128,7 @@ func (c *call) filterLines() {
 	names, except := in.names, in.except
 	switch {
 	case strings.ContainsAny(text, `\[(|*+?`):
+	case c.has("-v --invert-match") && (strings.HasSuffix(pattern, "$") || c.has("-x --line-regexp")): // Drops a name, and not what is below it.
 	case c.has("-v --invert-match"):
 		except = append(except[:len(except):len(except)], "**/*"+strings.Trim(strings.TrimPrefix(text, "./"), "/")+"*")
 	case strings.HasSuffix(pattern, "$") && !strings.Contains(text, "/"):

@@ -1,6 +1,12 @@
 package shell
 
-import "github.com/charter-governance/charter/server/model"
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/charter-governance/charter/server/model"
+)
 
 // formatter is a tool that rewrites its operands unless it is told only to check them.
 func formatter(names, valued, checking string) program {
@@ -26,13 +32,15 @@ func formatters() []program {
 		fixer("clang-format autopep8 yapf autoflake docformatter", "--style --max-line-length", "-i --in-place"),
 		fixer("codespell typos", "-L -S --skip", "-w --write-changes"),
 		fixer("rubocop", "-c --config --only", "-a -A -x --autocorrect --autocorrect-all --auto-correct"),
+		fixer("remark", "-u --use", "-o --output"),
+		oneDash(formatter("yamlfmt", "-conf", "-lint -dry")),
 		fixer("ktlint", "", "-F --format"),
 		fixer("ts-standard swiftlint", "--config", "--fix"),
 		formatter("black isort", "-l -t --line-length --config --exclude --profile --skip", "--check --check-only --diff"),
 		formatter("rustfmt mdformat pyupgrade stylua swiftformat", "--edition --config --config-path --wrap", "--check --lint"),
 		with(fixer("ruff", ruff, "--fix"), fixer("check", ruff, "--fix --fix-only"), formatter("format", ruff, "--check --diff")),
 		with(program{names: "biome"}, fixer("check format lint", "--config-path", "--write --fix --apply")),
-		with(program{names: "dprint taplo"}, formatter("fmt format", "", "--check")),
+		with(program{names: "dprint taplo rumdl"}, formatter("fmt format", "", "--check")),
 		with(program{names: "dart zig mix"}, formatter("format fmt", "-l", "--check --check-formatted")),
 		with(program{names: "terraform tofu", oneDash: true, chdir: "-chdir"}, oneDash(formatter("fmt", "", "-check"))),
 		with(program{names: "golangci-lint"}, fixer("run", "-c -E -D --config --timeout --build-tags", "--fix"), formatter("fmt", "-c", "-d --diff")),
@@ -54,6 +62,11 @@ func changes(names string, files ...string) program {
 	}}
 }
 
+// filling is a subcommand that writes files of its choosing in the folder that it is given.
+func filling(names string) program {
+	return program{names: names, follow: func(c *call) { c.apply(formats, c.rest()) }}
+}
+
 func buildTools() []program {
 	const (
 		adding   = "install i add remove rm uninstall update upgrade up"
@@ -69,7 +82,7 @@ func buildTools() []program {
 		{names: "go", oneDash: true, chdir: "-C", subcommands: []program{
 			{names: "test vet list", oneDash: true, valued: goValued, chdir: "-C"},
 			{names: "build", oneDash: true, valued: goValued, chdir: "-C", writes: "-o"},
-			{names: "run", oneDash: true, valued: goValued, stops: true},
+			{names: "run", oneDash: true, valued: goValued, stops: true, follow: followGoRun},
 			{names: "tool", oneDash: true, runs: runsOperands},
 			oneDash(formatter("fmt fix generate", "-run -tags", "-n")),
 			changes("get", "go.mod", "go.sum"),
@@ -89,7 +102,7 @@ func buildTools() []program {
 			changes("add remove lock", "pyproject.toml", "uv.lock"),
 		}},
 		{names: "poetry", chdir: "-C --directory", subcommands: []program{run, changes("add remove lock update", "pyproject.toml", "poetry.lock")}},
-		{names: "pipenv pdm hatch rye pixi pipx", subcommands: []program{run}},
+		{names: "pipenv pdm hatch rye pixi pipx devbox op doppler infisical", subcommands: []program{run}},
 		{names: "conda mamba micromamba", subcommands: []program{{names: "run", runs: runsOperands, valued: "-n -p --name --prefix", chdir: "--cwd"}}},
 		{names: "bundle", subcommands: []program{{names: "exec", runs: runsOperands}, changes("add remove update", "Gemfile", "Gemfile.lock")}},
 		{names: "composer", subcommands: []program{changes("require remove update", "composer.json", "composer.lock")}},
@@ -106,6 +119,11 @@ func buildTools() []program {
 		{names: "kubectl helm", valued: "-n -l -o --namespace --context --selector --output", reads: "--kubeconfig"},
 		{names: "gh", valued: "-R -t -b -H -B -X -f -q --repo --title --body --head --base --method --json --jq", reads: "--body-file --input", subcommands: []program{
 			with(program{names: "pr"}, program{names: "checkout", does: rewrites}),
+			with(program{names: "release run"}, program{names: "download", valued: "-p -n --pattern --name", fills: "-D --dir", writes: "-O --output"}),
+			with(program{names: "repo"}, program{names: "clone", does: nothing, follow: followClone}),
+		}},
+		{names: "charter", valued: "--addr --fleet --timeout --data-dir --ca-file --token-file", subcommands: []program{
+			filling("init export"), with(program{names: "skill"}, filling("sync")),
 		}},
 	}
 }
@@ -122,4 +140,19 @@ func followPackageBinary(c *call) {
 		}
 	}
 	c.markOpaque()
+}
+
+// followGoRun starts a package under the name that go build would give it.
+func followGoRun(c *call) {
+	c.markOpaque()
+	words := slices.Clone(c.rest())
+	if len(words) == 0 || words[0].open != nil || strings.HasSuffix(words[0].text, ".go") {
+		return
+	}
+	name, _, _ := strings.Cut(words[0].text, "@")
+	words[0].text = path.Base(c.space.join(c.dir, name))
+	// A project's own cmd/install is not the install of the tables.
+	if !strings.HasPrefix(name, ".") || findProgram(words[0].text).isLoose() {
+		c.out = c.start(words, c.frame)
+	}
 }

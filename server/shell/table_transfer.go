@@ -10,14 +10,18 @@ import (
 
 func transferPrograms() []program {
 	return []program{
-		{names: "tar gtar bsdtar", does: nothing, reads: "-T -X --files-from --exclude-from", follow: followTar,
+		{names: "tar gtar bsdtar jar", does: nothing, reads: "-T -X --files-from --exclude-from", follow: followTar,
 			valued: tarValued + " --file --directory --exclude --strip-components --transform --owner --group"},
-		{names: "zip", does: packs, valued: "-x -i -P", recursive: "-r"},
+		{names: "zip", does: packs, valued: "-x -i -P", recursive: "-r", follow: followZip},
+		{names: "zipfile tarfile", does: reads, oneDash: true, pairs: "-e --extract", fills: "-e --extract", writes: "-c --create", recursive: always},
 		{names: "unzip", does: nothing, valued: "-d -x -P", follow: followUnzip},
 		{names: "7z 7za 7zz", does: nothing, attached: "-o -p -t -m -x", subcommands: []program{
 			{names: "a u d", does: packs, attached: "-p -t -m -x", recursive: always},
 			{names: "x e", does: nothing, attached: "-o -p -t -x", follow: followUnzip},
 		}},
+		with(program{names: "unrar"}, program{names: "x e", does: formats, lead: 1, here: true}),
+		{names: "aria2c", does: rewrites, chdir: "-d --dir", writes: "-o --out"},
+		{names: "http https xh", does: nothing, writes: "-o --output"},
 		{names: "gzip gunzip bzip2 bunzip2 xz unxz pigz compress uncompress", does: replaces, valued: "-S -T", recursive: "-r --recursive",
 			modes: []mode{{"-c -l -t --stdout --to-stdout --list --test", reads}, {"-k --keep", touches}}},
 		{names: "zstd unzstd", does: touches, writes: "-o", modes: []mode{{"-c -l -t -o --stdout", reads}}},
@@ -25,12 +29,28 @@ func transferPrograms() []program {
 		{names: "rsync", does: copies, recursive: "-r -a --recursive --archive", follow: followRsync, modes: []mode{{"-n --dry-run --list-only", nothing}},
 			valued: "-e -f --rsh --exclude --include --filter --chmod --link-dest", reads: "--files-from --exclude-from --include-from"},
 		{names: "scp", does: copies, valued: "-P -o -J -l -c", reads: "-i -F", recursive: "-r", follow: followRsync},
+		{names: "aws", subcommands: []program{with(program{names: "s3"}, bucketCopy("cp sync", copies), bucketCopy("mv", moves))}},
+		{names: "gcloud", subcommands: []program{with(program{names: "storage"}, bucketCopy("cp rsync", copies), bucketCopy("mv", moves))}},
+		with(program{names: "gsutil rclone"}, bucketCopy("cp rsync copy copyto sync", copies), bucketCopy("mv move moveto", moves)),
 		{names: "ssh", stops: true, valued: "-p -o -l -J -L -R -D", reads: "-i -F"},
 		{names: "curl", does: nothing, follow: followCurl, reads: "-T -K -E --upload-file --config --cert --key --cacert",
 			writes: "-D -c --dump-header --cookie-jar --trace",
 			valued: curlData + " -o -X -u -A -e -b -m -w -x -r -C --output --output-dir --request --user --user-agent --cookie --max-time --write-out --proxy --retry --connect-timeout --data-raw --url"},
 		{names: "wget", does: nothing, follow: followWget, reads: "-i --input-file --post-file --body-file", writes: "-O -o -a --output-document --output-file",
 			valued: "-P -U -T -t -e -l -A --directory-prefix --header --user-agent --post-data"},
+	}
+}
+
+// bucketCopy is a subcommand that copies or moves files to or from remote storage.
+func bucketCopy(names string, does use) program {
+	return program{names: names, does: does, recursive: always, follow: followRsync, modes: []mode{{"--dryrun --dry-run", nothing}},
+		valued: "--exclude --include --profile --region --endpoint-url --acl --content-type --cache-control --storage-class --config"}
+}
+
+func followZip(c *call) {
+	c.standard()
+	if c.has("-m --move") && len(c.operands) > 0 {
+		c.apply(removes, c.operands[1:])
 	}
 }
 
@@ -59,7 +79,7 @@ func followTar(c *call) {
 	} else {
 		c.read(archive, false)
 	}
-	for _, dir := range c.valuesOf("-C --directory") {
+	for _, dir := range c.valuesOf("-C --directory --one-top-level") {
 		c.dir = c.enter(c.dir, dir)
 	}
 	switch {
@@ -89,6 +109,9 @@ func (c *call) extract(members []word) {
 func followUnzip(c *call) {
 	c.frame.stdout.list(nil, nil)
 	rest := c.rest()
+	if left, ok := c.valueOf("-x"); ok && c.verbs == 0 { // Every name after -x is left out.
+		rest = slices.DeleteFunc(slices.Clone(rest), func(w word) bool { return w.span.Start > left.span.Start })
+	}
 	if len(rest) == 0 {
 		return
 	}
@@ -120,7 +143,7 @@ func followRsync(c *call) {
 		whole := c.isRecursive() && !looksLikeFile(source.text)
 		if isRemote(source) {
 			source = source.from(strings.IndexByte(source.text, ':') + 1)
-		} else if c.read(source, whole); c.has("--remove-source-files") {
+		} else if c.read(source, whole); c.use() == moves || c.has("--remove-source-files") {
 			c.write(source, model.Target{Recursive: whole, Removes: true})
 		}
 		contents := strings.HasSuffix(source.text, "/") && c.Invocations[c.index].Program == "rsync"

@@ -50,15 +50,12 @@ func anyOf(spelling string, words ...word) word {
 	if len(words) == 1 {
 		return words[0]
 	}
-	var guesses, except []string
+	var guesses []string
 	for _, w := range words {
 		guesses = append(guesses, w.values()...)
-		if w.open != nil {
-			except = w.open.except
-		}
 	}
 	slices.Sort(guesses)
-	return guessed(spelling, slices.Compact(guesses), except)
+	return guessed(spelling, slices.Compact(guesses), nil)
 }
 
 func literals(texts []string) []word {
@@ -276,8 +273,8 @@ func (e *expansion) parts(parts []syntax.WordPart, q quoting) {
 		case *syntax.CmdSubst:
 			e.substitute(part, q)
 		case *syntax.ProcSubst:
-			e.capture(part.Stmts, e.frame)
-			e.current = append(e.current, word{text: "/dev/fd/63"})
+			e.process, _ = e.capture(part.Stmts, e.frame)
+			e.current = append(e.current, word{text: processFile})
 		case *syntax.ExtGlob:
 			e.current = append(e.current, extendedGlob(part, e.spelling(part)))
 		case *syntax.BraceExp:

@@ -9,14 +9,14 @@ import (
 
 func wrappers() []program {
 	return []program{
-		{names: "sh bash zsh dash ksh ash", runs: runsShell, valued: "-o -O --rcfile --init-file"},
+		{names: "sh bash zsh dash ksh ash fish", runs: runsShell, valued: "-o -O --rcfile --init-file"},
 		{names: "env", runs: runsOperands, valued: "-u --unset -S --split-string", chdir: "-C --chdir", follow: followEnv},
 		{names: "sudo doas", runs: runsOperands, chdir: "-D --chdir", follow: followEnv,
 			valued: "-u -g -h -p -C -r -t -T -U --user --group --host --prompt --role --type"},
 		{names: "cross-env", runs: runsOperands, follow: followEnv},
 		{names: "command", runs: runsOperands, follow: followCommand},
 		{names: "exec", runs: runsOperands, valued: "-a", follow: followExec},
-		{names: "builtin nohup busybox chronic unbuffer caffeinate noglob proxychains torsocks fakeroot", runs: runsOperands},
+		{names: "builtin nohup busybox chronic unbuffer caffeinate noglob proxychains torsocks fakeroot shx", runs: runsOperands},
 		{names: "time", runs: runsOperands, valued: "-f --format", writes: "-o --output"},
 		{names: "timeout gtimeout", runs: runsOperands, lead: 1, valued: "-s --signal -k --kill-after"},
 		{names: "nice ionice", runs: runsOperands, valued: "-n -c --adjustment --class --classdata"},
@@ -27,6 +27,14 @@ func wrappers() []program {
 		{names: "script", runs: runsOperands, lead: 1, code: "-c --command"},
 		{names: "nix-shell", runs: runsOperands, lead: MaxExpansion, code: "--run --command"},
 		{names: "strace ltrace", runs: runsOperands, valued: "-e -p -s -u -E -P", writes: "-o"},
+		{names: "ssh-agent sshpass retry", runs: runsOperands, valued: "-a -d -f -p -t"},
+		{names: "nix", subcommands: []program{{names: "develop shell", follow: func(c *call) {
+			c.markOpaque()
+			if i := slices.IndexFunc(c.words, func(w word) bool { return listed("-c --command", w.text) }); i >= 0 {
+				c.out = c.start(c.words[i+1:], c.frame)
+			}
+		}}}},
+		{names: "tmux", subcommands: []program{{names: "new new-session new-window split-window", runs: runsJoined, valued: "-s -n -t -x -y -e", chdir: "-c"}}},
 		{names: "valgrind", runs: runsOperands},
 		{names: "xvfb-run", runs: runsOperands, valued: "-n -s -f -e -p --server-args"},
 		{names: "dotenv", runs: runsOperands, valued: "-v -c", reads: "-e -f", subcommands: []program{{names: "run", runs: runsOperands}}},
@@ -34,7 +42,7 @@ func wrappers() []program {
 		{names: "watch", runs: runsJoined, valued: "-n --interval"},
 		{names: "npx bunx pnpx", runs: runsOperands, valued: "-p --package -w --workspace", code: "-c --call"},
 		{names: "uvx", runs: runsOperands, valued: "--from --with -p --python"},
-		{names: "direnv", subcommands: []program{{names: "exec", runs: runsOperands, lead: 1}}},
+		{names: "direnv aws-vault", subcommands: []program{{names: "exec", runs: runsOperands, lead: 1}}},
 		{names: "rbenv pyenv asdf mise", subcommands: []program{{names: "exec", runs: runsOperands}}},
 		{names: "xargs", runs: runsOperands, attached: "-i -e -l", reads: "-a --arg-file", follow: followXargs,
 			valued: "-I -J -n -P -L -s -d -E --max-args --max-procs --delimiter --max-chars"},
@@ -127,7 +135,7 @@ func (c *call) newShell(options, params []word, body func(frame) outcome) outcom
 	return c.subshell(func() outcome {
 		inherited := slices.DeleteFunc(slices.Clone(c.vars), func(v variable) bool { return !v.exported })
 		c.spend(len(c.vars) * wordCost / 8)
-		c.scope = scope{cwd: c.dir, vars: append(inherited, c.frame.env...), functions: c.functions, params: params, paramsKnown: true}
+		c.scope = scope{cwd: c.dir, vars: append(inherited, c.frame.env...), functions: c.functions, params: params, paramsKnown: true, diverted: c.diverted}
 		c.setOptions(options)
 		f := c.frame
 		f.env, f.tested = nil, false
@@ -136,16 +144,18 @@ func (c *call) newShell(options, params []word, body func(frame) outcome) outcom
 }
 
 func (c *call) runShell() {
-	switch stdin := c.frame.stdin; {
+	stdin := c.frame.stdin
+	if len(c.operands) > 0 && c.operands[0].text == processFile {
+		stdin, c.operands = c.process, c.operands[1:]
+		c.options = append(c.options, option{name: "-s"})
+	}
+	switch {
 	case c.has("-n --version --help"):
 	case c.has("-c") && len(c.operands) > 0:
 		params := c.operands[min(2, len(c.operands)):]
 		c.out = c.newShell(c.words, params, func(f frame) outcome { return c.evaluate(c.operands[0], f) })
 	case len(c.operands) > 0 && !c.has("-s") && !listed("- /dev/stdin", c.operands[0].text):
 		c.read(c.operands[0], false)
-		if c.operands[0].text == "/dev/fd/63" {
-			c.writeUnknown()
-		}
 		if !c.runFile(c.operands[0], c.operands[1:]) {
 			c.out = c.newShell(nil, nil, func(f frame) outcome { return c.runScriptFile(c.operands, f) })
 		}
