@@ -1,11 +1,13 @@
 package store
 
 import (
+	"cmp"
 	"context"
-	"encoding/json"
 	"slices"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgtype"
+	"github.com/segmentio/encoding/json"
 
 	"github.com/charter-governance/charter/server/model"
 )
@@ -20,21 +22,24 @@ func (r Reader) History(ctx context.Context, s model.Session, known []model.Even
 		after = known[len(known)-1].Seq
 	}
 	events, err := collect(ctx, r.db, scanHistoryEvent, `
-		SELECT entry.seq, peer.id, $3 = ANY (peer.lineage), entry.kind, entry.body
+		SELECT entry.seq, peer.id::text, $3 = ANY (peer.lineage), entry.kind = 'decision', entry.body::text
 		FROM charter.sessions AS peer JOIN charter.ledger AS entry ON entry.fleet = peer.fleet AND entry.session_id = peer.id
 		WHERE peer.fleet = $1 AND peer.workspace_id = $2 AND entry.seq > $5 AND entry.kind IN ('decision', 'result')
-		  AND (peer.quiet_seq IS NULL OR peer.quiet_seq >= (SELECT started_seq FROM charter.sessions WHERE id = $4 AND fleet = $1))
-		ORDER BY entry.seq`, s.Fleet, s.WorkspaceID, s.ID, s.Lineage[0], after)
+		  AND (peer.quiet_seq IS NULL OR peer.quiet_seq >= (SELECT started_seq FROM charter.sessions WHERE id = $4 AND fleet = $1))`,
+		s.Fleet, s.WorkspaceID, s.ID, s.Lineage[0], after)
+	// Postgres would sort the bodies too, on disk for a long history, before it sent the first row.
+	slices.SortFunc(events, func(a, b model.Event) int { return cmp.Compare(a.Seq, b.Seq) })
 	return append(slices.Clip(known), events...), err
 }
 
+// scanHistoryEvent is most of what a verdict costs, hence a faster decoder than the standard one.
 func scanHistoryEvent(row pgx.CollectableRow) (event model.Event, err error) {
-	var kind string
-	var body []byte
-	if err := row.Scan(&event.Seq, &event.SessionID, &event.Own, &kind, &body); err != nil {
+	var isDecision bool
+	var body pgtype.DriverBytes
+	if err := row.Scan(&event.Seq, &event.SessionID, &event.Own, &isDecision, &body); err != nil {
 		return event, err
 	}
-	if model.EntryKind(kind) == model.EntryDecision {
+	if isDecision {
 		err = json.Unmarshal(body, &event.Decision)
 	} else {
 		err = json.Unmarshal(body, &event.Result)
