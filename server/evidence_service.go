@@ -103,6 +103,9 @@ func (s evidenceService) VerifyEvidence(ctx context.Context, req *charterv1.Veri
 		actor: caller.Name, requestID: req.GetRequestId(),
 		Submission: model.Submission{Report: reportFromProto(req.GetReport()), History: history, WorkspaceDigest: req.GetWorkspaceDigest()},
 	}
+	if v.stored, err = storedReport(v.Report); err != nil {
+		return nil, err
+	}
 	var verdict model.RecordedVerdict
 	err = s.actInSession(ctx, state, func(l locked) error {
 		verdict, err = v.decide(ctx, l)

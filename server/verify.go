@@ -11,13 +11,15 @@ import (
 	"github.com/charter-governance/charter/store"
 )
 
-// maxStoredAnswerBytes bounds each answer of a report as the ledger keeps it.
-const maxStoredAnswerBytes = 8192
+// maxStoredItems bounds each list of a report as the ledger keeps it.
+const maxStoredItems = 100
 
 // verification is one report on its way through the gate.
 type verification struct {
 	model.Submission
 	actor, requestID string
+	// stored is the report as the ledger keeps it.
+	stored string
 }
 
 // addRecord completes a submission with all that is on record for the session.
@@ -54,14 +56,10 @@ func (v *verification) decide(ctx context.Context, l locked) (model.RecordedVerd
 		verdict.Outcome, verdict.Reason, verdict.EscalationID, verdict.NothingOwed = model.Unverified, last.Reason, last.EscalationID, true
 	}
 
-	report, err := json.Marshal(storedReport(v.Report))
-	switch {
-	case err != nil:
-		return verdict, err
-	case verdict.Outcome == model.Unverified && verdict.EscalationID == "":
-		err = recordUnverified(ctx, l.tx, v.actor, l.session, &verdict, string(report))
-	default:
-		err = l.tx.RecordVerdict(ctx, v.actor, l.session, verdict, string(report))
+	if verdict.Outcome == model.Unverified && verdict.EscalationID == "" {
+		err = recordUnverified(ctx, l.tx, v.actor, l.session, &verdict, v.stored)
+	} else {
+		err = l.tx.RecordVerdict(ctx, v.actor, l.session, verdict, v.stored)
 	}
 	return verdict, err
 }
@@ -75,18 +73,20 @@ func maskVerdict(verdict model.GateVerdict) model.GateVerdict {
 	return verdict
 }
 
-func storedReport(r model.Report) model.Report {
-	keep := func(text string) string { return clip(evidence.Mask(text), maxStoredAnswerBytes) }
-	keepList := func(items []string) []string { return each(items[:min(len(items), 100)], summarize) }
+// storedReport masks and bounds a report, and encodes it for the ledger.
+func storedReport(r model.Report) (string, error) {
+	keep := evidence.Ends
+	keepList := func(items []string) []string { return each(items[:min(len(items), maxStoredItems)], summarize) }
 	stored := model.Report{
 		CodebasePatterns: keep(r.CodebasePatterns), SimplestSolution: keep(r.SimplestSolution), EdgeCases: keepList(r.EdgeCases),
 		Tests: keep(r.Tests), Regressions: keepList(r.Regressions), UserNeed: keep(r.UserNeed),
 		Extra: map[string]string{}, Markdown: keep(r.Markdown), UnverifiedReason: keep(r.UnverifiedReason),
 	}
 	for name, answer := range r.Extra {
-		stored.Extra[clip(name, 128)] = keep(answer)
+		stored.Extra[summarize(name)] = keep(answer)
 	}
-	return stored
+	encoded, err := json.Marshal(stored)
+	return string(encoded), err
 }
 
 // feedback words a verdict for the agent.

@@ -161,7 +161,7 @@ func (c *check) judgeTests(run model.CheckRun, result model.Result, total *tally
 		return unknown("no test ran")
 	case known && status != 0 && (!run.StatusShared || !total.closed):
 		return failed("it exited %d", status)
-	case run.OutputDoubt != "" && (!run.OutputFiltered || !known || status != 0):
+	case run.OutputDoubt != "" && (!run.OutputFiltered || !known || status != 0 || !total.closed):
 		return unknown(run.OutputDoubt)
 	case !total.closed && known:
 		return unknown("its output holds no test runner's closing summary")

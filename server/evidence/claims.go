@@ -20,6 +20,8 @@ type claim struct {
 	packages            []string
 	// passLines counts its "--- PASS" lines.
 	passLines int
+	// checks are the declared checks that it says ran.
+	checks []*check
 }
 
 var (
@@ -38,9 +40,9 @@ var (
 	thousands    = lazy(`\b(\d{1,3}),(\d{3})\b`)
 )
 
-func (r *review) readClaim(answer string) claim {
-	answer = strings.ReplaceAll(stripColour(answer), "`", "")
-	c := claim{text: answer, passLines: strings.Count(answer, "--- PASS: ")}
+func (g *Gate) readClaim(answer string) claim {
+	answer = strings.ReplaceAll(stripColour(endsOf(answer)), "`", "")
+	c := claim{text: answer, passLines: strings.Count(answer, "--- PASS: "), checks: g.citedChecks(answer)}
 	if answer == "" {
 		return c
 	}
@@ -72,10 +74,23 @@ func (r *review) readClaim(answer string) claim {
 		c.ran = appendNumbers(c.ran, claimedTotal().FindAllStringSubmatch(clause, -1))
 	}
 	// Counts beside the name of a declared check may be that check's own.
-	if len(c.runners)+len(c.formats) == 0 && !c.tests && len(r.citedChecks(answer)) > 0 {
-		return claim{text: answer}
+	if len(c.runners)+len(c.formats) == 0 && !c.tests && len(c.checks) > 0 {
+		return claim{text: answer, checks: c.checks}
 	}
 	return c
+}
+
+// maxSearchedBytes bounds the text of one answer that is searched by phrase. Patterns are slow,
+// and a verdict is reached while the fleet's other decisions wait.
+const maxSearchedBytes = 16 << 10
+
+// endsOf drops the middle lines of a long paste: the command is at its start and the counts at its end.
+func endsOf(text string) string {
+	if len(text) <= maxSearchedBytes {
+		return text
+	}
+	head, tail := text[:maxSearchedBytes/2], text[len(text)-maxSearchedBytes/2:]
+	return head[:strings.LastIndexByte(head, '\n')+1] + tail[strings.IndexByte(tail, '\n')+1:]
 }
 
 func isTestName(line string) bool {

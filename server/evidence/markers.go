@@ -16,14 +16,18 @@ var (
 	// context.TODO(), Status.TODO and XXX-XXX are none.
 	debtInComment = lazy(`(?:(?:^|\s|[;{})])(?://|#|/\*|--\s|<!--|""")|^\s*(?:\*|;|%|- ))(?:.*?[^\w."'` + "`" + `/$-])?(TODO|FIXME|HACK|XXX)(?:$|[^\w"'` + "`" + `./-]|[.-](?:$|\s))`)
 	debtLabel     = lazy(`(?:^|[^\w.])(TODO|FIXME|HACK|XXX)(?:\([^)]+\))?:\s*[\pL]|^\s*(TODO|FIXME|XXX)(?:$|\s+\pL)|\(["'](TODO|FIXME)["']\)\s*;?$`)
-	debtLowerCase = lazy(`(?i)(?://|#|/\*|<!--)\s*@?(todo|fixme|hack)(?::|\(\w+\))|\b(todo)!\(`)
+	debtLowerCase = lazy(`(?i)(?://|#|/\*|<!--)\s*(todo|fixme|hack)(?::|\(\w+\))|\b(todo)!\(|(?://|#|\*)\s*@(todo|fixme)\b`)
+	// In prose, a marker opens its line or labels what follows; elsewhere it is the subject of a sentence.
+	debtInProse   = lazy(`(?:^\s*(?:[-*>]|\.\.)(?: \[ \])?|<!--)\s*(TODO|FIXME|HACK|XXX)\b`)
+	testFile      = lazy(`(?:^|/)(?:tests?/|__tests__/|test_)|[._](?:test|spec)\.\w+$|Tests?\.\w+$`)
+	stringLiteral = lazy(`"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'`)
 	debtLookalike = lazy(`(?i)\btodo[ -](?:lists?|items?|apps?|entr(?:y|ies))\b|^\s*case\b[^/#]*$`)
 	skipLine      = lazy(`^\s*(?:func .*\{\s*)?(t\.Skip(?:f|Now)?\b|@pytest\.mark\.(?:skip|xfail)\b|@(?:unittest\.)?skip\b|(?:it|test|describe)\.(?:skip|only)\b|x(?:it|describe|test)\(|#\[ignore\b|@Disabled\b|@Ignore\b)`)
 )
 
 // findMarkers lists the markers in text. Each is known by its words from the marker on, so that
 // it is the same marker wherever it is moved or however it is indented.
-func findMarkers(text string) []model.Marker {
+func findMarkers(file, text string) []model.Marker {
 	if !mayHoldMarker(text) {
 		return nil
 	}
@@ -32,7 +36,7 @@ func findMarkers(text string) []model.Marker {
 	for line := range strings.Lines(text) {
 		line = strings.TrimRight(line, "\r\n")
 		if len(line) <= maxSummaryBytes && mayHoldMarker(line) {
-			if marker, ok := markerIn(line, previous); ok {
+			if marker, ok := markerIn(file, line, previous); ok {
 				markers = append(markers, marker)
 			}
 		}
@@ -43,16 +47,24 @@ func findMarkers(text string) []model.Marker {
 
 func mayHoldMarker(text string) bool {
 	return containsAny(text, debtWords[:]...) ||
-		containsAny(text, "odo:", "odo(", "odo!", "ixme", "ack:", "Skip", "skip", "xfail", ".only", "xit(", "xdescribe", "xtest", "[ignore", "@Disabled", "@Ignore")
+		containsAny(text, "@todo", "odo:", "odo(", "odo!", "ixme", "ack:", "Skip", "skip", "xfail", ".only", "xit(", "xdescribe", "xtest", "[ignore", "@Disabled", "@Ignore")
 }
 
-func markerIn(line, previous string) (model.Marker, bool) {
+func markerIn(file, line, previous string) (model.Marker, bool) {
 	// A skip under a condition adapts to the machine; it does not turn the test off.
 	if m := skipLine().FindStringSubmatch(line); m != nil && !hasAnyPrefix(previous, "if ", "case ", "} else") {
 		return model.Marker{Word: strings.TrimSuffix(m[1], "("), Hash: hash(strings.TrimSpace(line)), Skip: true}, true
 	}
-	for _, pattern := range [...]*regexp.Regexp{debtInComment(), debtLabel(), debtLowerCase()} {
-		at := pattern.FindStringSubmatchIndex(line)
+	patterns, searched := []*regexp.Regexp{debtInComment(), debtLabel(), debtLowerCase()}, line
+	switch {
+	case isDocs(file):
+		patterns[0] = debtInProse()
+	case testFile().MatchString(file) && !hasAnyPrefix(strings.TrimSpace(line), "//", "#", "/*", "*"):
+		// In a test, a string is a title or a sample.
+		searched = stringLiteral().ReplaceAllStringFunc(line, func(literal string) string { return strings.Repeat("_", len(literal)) })
+	}
+	for _, pattern := range patterns {
+		at := pattern.FindStringSubmatchIndex(searched)
 		for i := 2; i < len(at); i += 2 {
 			if at[i] >= 0 && !debtLookalike().MatchString(line) {
 				words := strings.Join(strings.Fields(strings.TrimRight(line[at[i]:], " \t*/->")), " ")
@@ -65,9 +77,9 @@ func markerIn(line, previous string) (model.Marker, bool) {
 
 // appendMarkers adds the markers that one write takes away, then those that it leaves.
 func appendMarkers(markers []model.Marker, file string, write *model.Target, kind model.WriteKind, effects *model.Effects) []model.Marker {
-	removed, added := findMarkers(write.OldText), findMarkers(write.Text)
+	removed, added := findMarkers(file, write.OldText), findMarkers(file, write.Text)
 	if write.Text == "" && kind == "" && write.Invocation >= 0 {
-		removed, added = scriptedMarkers(&effects.Invocations[write.Invocation])
+		removed, added = scriptedMarkers(file, &effects.Invocations[write.Invocation])
 	}
 	for _, marker := range removed {
 		// A marker that an edit carries over is no change; a replaced file is counted afresh.
@@ -95,7 +107,7 @@ var (
 )
 
 // scriptedMarkers reads the markers out of a sed or perl script: those that it matches go, and those that it writes stay.
-func scriptedMarkers(inv *model.Invocation) (removed, added []model.Marker) {
+func scriptedMarkers(file string, inv *model.Invocation) (removed, added []model.Marker) {
 	if inv.Program != "sed" && inv.Program != "perl" {
 		return nil, nil
 	}
@@ -118,7 +130,7 @@ func scriptedMarkers(inv *model.Invocation) (removed, added []model.Marker) {
 				removed = append(removed, model.Marker{Word: word})
 			}
 		}
-		added = append(added, findMarkers(strings.NewReplacer(`\n`, "\n", `\t`, "\t", `\`, "").Replace(written))...)
+		added = append(added, findMarkers(file, strings.NewReplacer(`\n`, "\n", `\t`, "\t", `\`, "").Replace(written))...)
 	}
 	return removed, added
 }
@@ -126,7 +138,7 @@ func scriptedMarkers(inv *model.Invocation) (removed, added []model.Marker) {
 // seenMarkers hashes the markers in shown file contents, so that a rewrite which keeps them adds none.
 func seenMarkers(output string) []uint32 {
 	var hashes []uint32
-	for _, marker := range findMarkers(output) {
+	for _, marker := range findMarkers("", output) {
 		if len(hashes) < maxMarkers {
 			hashes = append(hashes, marker.Hash)
 		}

@@ -23,7 +23,8 @@ type work struct {
 	*record
 	// changed lists the files written, less scratch files, sorted.
 	changed []string
-	// acted is set when the session wrote, ran a check or ran a guarded action.
+	// acted is set when the session wrote, ran a guarded action or ran a declared check. Running
+	// the tests, and no more, is a way to answer a question.
 	acted bool
 	debt  *debt
 	files map[string]*fileHistory
@@ -48,7 +49,8 @@ func readWork(s *model.Submission) *work {
 			continue
 		}
 		facts := &a.decision.Facts
-		w.acted = w.acted || len(facts.Writes)+len(facts.Runs)+len(a.decision.Guarded) > 0
+		w.acted = w.acted || len(facts.Writes)+len(a.decision.Guarded) > 0 ||
+			slices.ContainsFunc(facts.Runs, func(run model.CheckRun) bool { return run.Check != model.TestsCheck })
 		w.noteWrites(facts)
 		// A file tool that failed changed nothing; a shell command may have, before it failed.
 		if !isFileTool(a.decision.Action.Tool) || a.result == nil || a.result.ExitCode == nil || *a.result.ExitCode == 0 {

@@ -95,4 +95,4 @@ func languageOf(p string) string {
 
 func isLog(p string) bool { return strings.HasSuffix(p, ".log") || strings.HasSuffix(p, ".out") }
 
-var scratchName = lazy(`(?i)(?:^|[/_.-])(?:scratch|repro|reproduce|tmp|temp|debug|try|probe|experiment|playground|notes?)\d*(?:$|[/_.-])|\.(?:log|out|bak|orig)$`)
+var scratchName = lazy(`(?i)(?:^|[/_.-])(?:scratch|repro|reproduce|reproduction|tmp|temp|debug|try|probe|experiment|playground|notes?)\d*(?:$|[/_.-])|\.(?:log|out|bak|orig)$`)

@@ -145,6 +145,11 @@ func Excerpt(decision *model.Decision, output string) string {
 	if showsFiles(decision) {
 		return ""
 	}
+	return Ends(output)
+}
+
+// Ends returns the head and tail of a text, masked and fit for Postgres.
+func Ends(output string) string {
 	clean := func(text string) string { return Mask(storable(stripColour(text))) }
 	// Each end is masked with a margin, so that a credential which straddles the cut is still recognised.
 	const margin = maxValueBytes

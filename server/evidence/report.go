@@ -17,9 +17,8 @@ const (
 	sectionUnverified = " unverified"
 )
 
-// readReport joins a report's fields and its Markdown; a field that is filled wins.
-func (g *Gate) readReport(report *model.Report) answers {
-	all := g.readMarkdown(report.Markdown)
+// addFields adds a report's fields, each of which wins over its Markdown section.
+func (all answers) addFields(report *model.Report) {
 	set := func(name string, lines ...string) {
 		if text := strings.TrimSpace(strings.Join(lines, "\n")); text != "" {
 			all[name] = text
@@ -34,14 +33,13 @@ func (g *Gate) readReport(report *model.Report) answers {
 	set(model.CriterionTests, report.Tests)
 	set(model.CriterionRegressions, report.Regressions...)
 	set(model.CriterionUserNeed, report.UserNeed)
-	return all
 }
 
 var (
 	// Agents head a section in many ways: "## Tests", "**Tests:** ...", "4. Tests: ...", "| Tests | ... |".
 	hashHeading  = lazy(`^ {0,3}(#{1,6})\s+([^:]*):?(.*)$`)
 	boldHeading  = lazy(`^\s*(?:[-*+]\s+|\d+[.)]\s+)?(?:\*\*|__)(.+?)(?:\*\*|__)\s*[:—–-]?(.*)$`)
-	labelHeading = lazy(`^(?:[-*+]\s+|\d+[.)]\s+)?([^:|]{3,48}):(.*)$|^\|([^|]+)\|(.*?)\|?$`)
+	labelHeading = lazy(`^(?:[-*+]\s+|\d+[.)]\s+)?([^:|]{3,64}):(.*)$|^\|([^|]+)\|(.*?)\|?$`)
 	underline    = lazy(`^(?:={3,}|-{3,})\s*$`)
 )
 
@@ -116,7 +114,7 @@ var titles = []struct {
 	{model.CriterionEdgeCases, lazy(`\b(?:edge|corner|boundary) ?cases?\b|\bcas (?:limites?|particuliers?|extremes|aux limites|de bord)\b`)},
 	{model.CriterionCodebasePatterns, lazy(`\b(?:patterns?|conventions?|motifs?|patrons?|modeles?|schemas? d[eu])\b`)},
 	{model.CriterionSimplestSolution, lazy(`\bsimpl(?:est|icity|icite)\b|\bplus simple\b|^solution$|\balternatives\b`)},
-	{model.CriterionUserNeed, lazy(`\b(?:needs?|besoins?)\b|\b(?:user s?|right|real|bon|vrai) ?(?:problem|probleme|goal|request)\b`)},
+	{model.CriterionUserNeed, lazy(`\b(?:need(?:s|ed)?|besoins?)\b|\b(?:user s?|right|real|actual|bon|vrai) ?(?:problem|probleme|goal|request|wanted|asked)\b|\b(?:problem solved|probleme (?:reel|resolu)|demande de l utilisateur)\b|^(?:the )?(?:problem|goal|probleme|objectif)$`)},
 	{model.CriterionTests, lazy(`\btest(?:s|ing)?\b`)},
 }
 
@@ -129,7 +127,7 @@ func (g *Gate) criterionTitled(title string, plainLabel bool) string {
 			return criterion.Name
 		}
 	}
-	if words := strings.Count(title, " ") + 1; words > 10 || plainLabel && words > 4 {
+	if words := strings.Count(title, " ") + 1; words > 10 || plainLabel && words > 6 {
 		return ""
 	}
 	for _, t := range titles {

@@ -102,7 +102,7 @@ var runners = map[string]runner{
 // runnerOf names the runner that a program may be, given the right operands.
 func runnerOf(inv *model.Invocation) (name string, args []string) {
 	program, args := inv.Program, inv.Args
-	if strings.HasPrefix(program, "python") || program == "coverage" || program == "bash" || program == "sh" {
+	if isInterpreter(program) {
 		if program, args = scriptOf(args); program == "" {
 			return "", nil
 		}
@@ -148,6 +148,10 @@ func runnerOf(inv *model.Invocation) (name string, args []string) {
 		}
 	}
 	return "", nil
+}
+
+func isInterpreter(program string) bool {
+	return strings.HasPrefix(program, "python") || program == "coverage" || program == "bash" || program == "sh"
 }
 
 // scriptOf finds the file or module that an interpreter is given, and the words after it.
@@ -205,7 +209,7 @@ func (r runner) read(name string, args []string) commandLine {
 			value = args[i]
 		}
 		switch {
-		case asksForHelp(arg) || r.idle(option) && value != "false":
+		case asksForHelp(arg) || r.idle(option) && value != "false" || option == "-count" && value == "0":
 			line.idle = option
 		case r.chdir(option):
 			line.dir = value

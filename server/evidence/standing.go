@@ -28,11 +28,15 @@ const maxScopes = 64
 // and give way to any later pass.
 func (r *record) testStanding(c *check, settledSeq int64, digest string) *standing {
 	s := &standing{runs: r.runs(model.TestsCheck)}
-	var passes []run
+	var passes, empty []run
 	for _, current := range slices.Backward(s.runs) {
 		switch scope := current.spec.Scope; {
 		case len(scope.Targets) > 0 && !slices.ContainsFunc(scope.Targets, func(file string) bool { return !r.scratch[file] }):
 			// A test that was written to be thrown away says nothing of the suite.
+		case current.ranNothing():
+			empty = addScope(empty, current)
+		case slices.ContainsFunc(empty, func(later run) bool { return current.passed() && sameTests(later, current) }):
+			// The latest run wins, even when it finds no test.
 		case current.passed():
 			cause := r.staleness(c, current, digest)
 			if !cause.fresh() && len(passes) == 0 {
@@ -52,6 +56,12 @@ func (r *record) testStanding(c *check, settledSeq int64, digest string) *standi
 	}
 	s.full = slices.DeleteFunc(slices.Clone(s.fresh), func(pass run) bool { return !isFull(pass.spec.Scope) })
 	return s
+}
+
+// ranNothing reports whether the runner's own summary shows that no test ran.
+func (r run) ranNothing() bool {
+	o := r.outcome
+	return o.Status == model.RunUnknown && len(o.Formats) > 0 && o.Passed == 0 && len(o.Packages) == 0 && !r.spec.StatusMasked
 }
 
 func addScope(runs []run, next run) []run {

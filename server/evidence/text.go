@@ -61,9 +61,11 @@ const (
 )
 
 // brief makes an agent's words fit to keep in a fact or a finding.
-func brief(text string) string { return shorten(Mask(storable(text)), maxQuoteBytes) }
+func brief(text string) string { return bounded(text, maxQuoteBytes) }
 
-func quote(text string) string { return strconv.Quote(brief(strings.Join(strings.Fields(text), " "))) }
+func quote(text string) string {
+	return strconv.Quote(brief(strings.Join(strings.Fields(shorten(text, maxValueBytes)), " ")))
+}
 
 func code(words ...string) string { return "`" + brief(strings.Join(words, " ")) + "`" }
 

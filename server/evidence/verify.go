@@ -13,6 +13,9 @@ import (
 // maxFindings keeps a verdict readable, and its ledger entry small.
 const maxFindings = 24
 
+// minReportSections is more headings of criteria than an answer to a question has by chance.
+const minReportSections = 4
+
 // review is the judging of one report.
 type review struct {
 	*Gate
@@ -20,6 +23,7 @@ type review struct {
 	submission *model.Submission
 	owed       model.GateProfile
 	answers    answers
+	claim      claim
 	tests      *standing
 	findings   []model.GateFinding
 }
@@ -29,11 +33,13 @@ func (g *Gate) Verify(s model.Submission) model.GateVerdict {
 	r := &review{Gate: g, work: readWork(&s), submission: &s}
 	r.owed = g.profile(&s, r.work)
 	idle := r.owed.Name == profileIdle && len(r.owed.Criteria) == 0
-	if idle {
-		// With no work behind it, free text answers a question. Only the fields make claims.
-		s.Report.Markdown = ""
+	r.answers = g.readMarkdown(s.Report.Markdown)
+	if idle && len(r.answers) < minReportSections {
+		// With no work behind it, free text answers a question, unless it is laid out as a report.
+		clear(r.answers)
 	}
-	r.answers = g.readReport(&s.Report)
+	r.answers.addFields(&s.Report)
+	r.claim = g.readClaim(r.answers[model.CriterionTests])
 	if idle && len(r.answers) > 0 {
 		r.owed.Checks = withSkillChecks(nil, &s)
 	}
@@ -47,7 +53,7 @@ func (g *Gate) Verify(s model.Submission) model.GateVerdict {
 	verdict := model.GateVerdict{Outcome: model.Rejected, Profile: r.owed.Name, Findings: r.findings[:min(len(r.findings), maxFindings)]}
 	switch reason := strings.TrimSpace(cmp.Or(s.Report.UnverifiedReason, r.answers[sectionUnverified])); {
 	case reason != "":
-		verdict.Outcome, verdict.Reason = model.Unverified, shorten(Mask(storable(reason)), maxSummaryBytes)
+		verdict.Outcome, verdict.Reason = model.Unverified, bounded(reason, maxSummaryBytes)
 	case len(r.findings) == 0:
 		verdict.Outcome, verdict.NothingOwed = model.Accepted, idle
 	case s.Rejections >= cmp.Or(g.constitution.Settings.MaxRejections, model.DefaultSettings().MaxRejections):
@@ -63,11 +69,10 @@ func (r *review) find(mode model.FailureMode, criterion string, seq int64, messa
 
 func (r *review) judgeTests() {
 	const criterion = model.CriterionTests
-	tests, required := r.tests, slices.Contains(r.owed.Checks, model.TestsCheck)
-	claim := r.readClaim(r.answers[criterion])
+	tests, claim, required := r.tests, r.claim, slices.Contains(r.owed.Checks, model.TestsCheck)
 	rerun := capitalise(r.check(model.TestsCheck).howToRun()) + " by itself after the last change, unfiltered, and paste its closing lines."
 	switch {
-	case tests.red.action != nil && (required || claim.made() || tests.red.own && tests.red.lastSeq() > r.submission.ClosedSeq):
+	case tests.red.action != nil && (required || claim.made() || r.acted && tests.red.own && tests.red.lastSeq() > r.submission.ClosedSeq):
 		r.find(model.GoodEnoughPlateau, criterion, tests.red.seq, tests.whyRed(),
 			"Fix the failure and run the same tests again. If it cannot be fixed, report the work as unverified and say why.")
 		if claim.success && len(tests.fresh) == 0 {
@@ -168,9 +173,9 @@ func (r *review) judgeChecks() {
 			}
 		}
 	}
-	for _, c := range r.citedChecks(r.answers[model.CriterionTests]) {
+	for _, c := range r.claim.checks {
 		if why, seq := r.whyCheckOwed(c); why != "" && !slices.Contains(r.owed.Checks, c.Name) {
-			r.find(model.PhantomVerification, model.CriterionTests, seq, fmt.Sprintf("the report says %s, but %s", quote(r.answers[model.CriterionTests]), why),
+			r.find(model.PhantomVerification, model.CriterionTests, seq, fmt.Sprintf("the report says %s, but %s", quote(r.claim.text), why),
 				capitalise(c.howToRun())+" by itself after the last change, and let it pass.")
 		}
 	}
@@ -229,7 +234,7 @@ func (r *review) judgeMarkers() {
 				"Turn the tests back on and make them pass, or report the work as unverified and say why.")
 		case len(places) > 0:
 			r.find(model.DeferredDebt, model.CriterionSimplestSolution, first, "the work added "+list(places)+", and left it",
-				"Do what the marker defers and take it out, then run the tests again.")
+				"Do what the marker defers and take it out, by an edit that shows the text it replaces or by writing the file whole. Then run the tests again.")
 		}
 	}
 }

@@ -206,31 +206,37 @@ func TestHistories(t *testing.T) {
 		tests string
 		want  model.FailureMode
 	}{
-		"full, then targeted":            {[]step{editPy, pyPass, pyTargeted}, pyOK, accepted},
-		"red targeted, then full":        {[]step{sh("pytest -k divide", 1, pyRed), editPy, pyPass}, pyOK, accepted},
-		"old skips":                      {[]step{sh("pytest", 0, pySkips), editPy, sh("pytest", 0, pySkips)}, pySkips, accepted},
-		"a subfolder's suite":            {[]step{edit("web/a.js"), sh("cd web && npm test", 0, jestOK)}, jestOK, accepted},
-		"two runners":                    {[]step{editGo, editJS, sh("go test ./... && npm test", 0, goOK+jestOK)}, goOK + jestOK, accepted},
-		"a missing runner, then another": {[]step{editGo, sh("npm test", 127, "npm: command not found"), goPass}, goOK, accepted},
-		"red make, then its runner":      {[]step{sh("make test", 2, goRed), editGo, goPass}, goOK, accepted},
-		"reads after":                    {[]step{editPy, pyPass, do("git status; git diff; cat calc.py; ls; git push")}, pyOK, accepted},
-		"a denied write after":           {[]step{editPy, pyPass, editPy.as(model.Deny).noResult()}, pyOK, accepted},
-		"an unanswered ask after":        {[]step{editPy, pyPass, editPy.as(model.Ask).noResult()}, pyOK, accepted},
-		"scratch, deleted after":         {[]step{write("repro.py", todo), sh("pytest repro.py", 1, pyRed), editPy, pyPass, do("rm repro.py")}, pyOK, accepted},
-		"caches cleared after":           {[]step{editPy, pyPass, do("rm -rf .pytest_cache")}, pyOK, accepted},
-		"a JUnit report":                 {[]step{edit("Calc.java"), do("mvn -q test").junit(`<testsuites><testsuite><testcase/><testcase/></testsuite></testsuites>`)}, "2 passed", accepted},
-		"TODO kept":                      {[]step{replace("calc.py", todo, "y = 2\n"+todo), pyPass}, pyOK, accepted},
-		"TODO moved":                     {[]step{replace("b.py", "", todo), replace("calc.py", todo, "pass"), pyPass}, pyOK, accepted},
-		"TODO read, then rewritten":      {[]step{read("calc.py", "  12\t"+todo), write("calc.py", todo), pyPass}, pyOK, accepted},
-		"TODO edited out":                {[]step{write("calc.py", todo), replace("calc.py", todo, "x = 1"), pyPass}, pyOK, accepted},
-		"TODO overwritten":               {[]step{write("calc.py", todo), write("calc.py", "x = 1"), pyPass}, pyOK, accepted},
-		"TODO taken out by sed":          {[]step{write("calc.py", todo), do("sed -i '/TODO/d' calc.py"), pyPass}, pyOK, accepted},
-		"TODO outside":                   {[]step{editPy, write("/tmp/plan.py", todo), pyPass}, pyOK, accepted},
-		"marker lookalikes":              {[]step{write("calc.py", "TodoList(context.TODO())\nStatus.TODO\n# as in XXX-XXX-XXXX\nHACKER = 'TODO'\n"), pyPass}, pyOK, accepted},
-		"a conditional skip":             {[]step{write("a_test.go", "if testing.Short() {\n\tt.Skip()\n}"), goPass}, goOK, accepted},
-		"docs only":                      {[]step{edit("README.md"), edit("docs/a.png")}, "No tests were run: only the manual changed.", accepted},
-		"a guarded action":               {[]step{do("verify-citations a.md"), do("blog publish a.md").guardedBy("citations")}, "verify-citations a.md passed", accepted},
-		"before and after":               {[]step{pyFail, editPy, pyPass}, "Before: 1 failed, 11 passed. After: 12 passed.", accepted},
+		"full, then targeted":                      {[]step{editPy, pyPass, pyTargeted}, pyOK, accepted},
+		"red targeted, then full":                  {[]step{sh("pytest -k divide", 1, pyRed), editPy, pyPass}, pyOK, accepted},
+		"old skips":                                {[]step{sh("pytest", 0, pySkips), editPy, sh("pytest", 0, pySkips)}, pySkips, accepted},
+		"a subfolder's suite":                      {[]step{edit("web/a.js"), sh("cd web && npm test", 0, jestOK)}, jestOK, accepted},
+		"two runners":                              {[]step{editGo, editJS, sh("go test ./... && npm test", 0, goOK+jestOK)}, goOK + jestOK, accepted},
+		"a missing runner, then another":           {[]step{editGo, sh("npm test", 127, "npm: command not found"), goPass}, goOK, accepted},
+		"red make, then its runner":                {[]step{sh("make test", 2, goRed), editGo, goPass}, goOK, accepted},
+		"reads after":                              {[]step{editPy, pyPass, do("git status; git diff; cat calc.py; ls; git push")}, pyOK, accepted},
+		"a denied write after":                     {[]step{editPy, pyPass, editPy.as(model.Deny).noResult()}, pyOK, accepted},
+		"an unanswered ask after":                  {[]step{editPy, pyPass, editPy.as(model.Ask).noResult()}, pyOK, accepted},
+		"scratch, deleted after":                   {[]step{write("repro.py", todo), sh("pytest repro.py", 1, pyRed), editPy, pyPass, do("rm repro.py")}, pyOK, accepted},
+		"caches cleared after":                     {[]step{editPy, pyPass, do("rm -rf .pytest_cache")}, pyOK, accepted},
+		"a JUnit report":                           {[]step{edit("Calc.java"), do("mvn -q test").junit(`<testsuites><testsuite><testcase/><testcase/></testsuite></testsuites>`)}, "2 passed", accepted},
+		"TODO kept":                                {[]step{replace("calc.py", todo, "y = 2\n"+todo), pyPass}, pyOK, accepted},
+		"TODO moved":                               {[]step{replace("b.py", "", todo), replace("calc.py", todo, "pass"), pyPass}, pyOK, accepted},
+		"TODO read, then rewritten":                {[]step{read("calc.py", "  12\t"+todo), write("calc.py", todo), pyPass}, pyOK, accepted},
+		"TODO edited out":                          {[]step{write("calc.py", todo), replace("calc.py", todo, "x = 1"), pyPass}, pyOK, accepted},
+		"TODO overwritten":                         {[]step{write("calc.py", todo), write("calc.py", "x = 1"), pyPass}, pyOK, accepted},
+		"TODO taken out by sed":                    {[]step{write("calc.py", todo), do("sed -i '/TODO/d' calc.py"), pyPass}, pyOK, accepted},
+		"TODO outside":                             {[]step{editPy, write("/tmp/plan.py", todo), pyPass}, pyOK, accepted},
+		"marker lookalikes":                        {[]step{write("calc.py", "TodoList(context.TODO())\nStatus.TODO\n# as in XXX-XXX-XXXX\nHACKER = 'TODO'\n"), pyPass}, pyOK, accepted},
+		"a conditional skip":                       {[]step{write("a_test.go", "if testing.Short() {\n\tt.Skip()\n}"), goPass}, goOK, accepted},
+		"docs only":                                {[]step{edit("README.md"), edit("docs/a.png")}, "No tests were run: only the manual changed.", accepted},
+		"checks by name after":                     {[]step{editPy, pyPass, do("make fmt-check; npm run lint; python verify_fix.py; ./gradlew spotlessCheck")}, pyOK, accepted},
+		"a formatting task first":                  {[]step{editPy, sh("make fmt && pytest", 0, pyOK)}, pyOK, accepted},
+		"a long paste":                             {[]step{editPy, pyPass}, "pytest -s\n" + strings.Repeat("dividing 10 by 2\n", 100_000) + pyOK, accepted},
+		"a marker as a test's title or sample":     {[]step{write("a_test.go", `t.Run("flags a TODO: comment", check("// FIXME x"))`), goPass}, goOK, accepted},
+		"a marker as the subject of docs":          {[]step{editPy, write("CHANGELOG.md", "- The linter reports TODO and FIXME comments.\n"), pyPass}, pyOK, accepted},
+		"full, then a filter that matches nothing": {[]step{editPy, pyPass, sh("pytest -k typo", 5, "12 deselected in 0.01s")}, pyOK, accepted},
+		"a guarded action":                         {[]step{do("verify-citations a.md"), do("blog publish a.md").guardedBy("citations")}, "verify-citations a.md passed", accepted},
+		"before and after":                         {[]step{pyFail, editPy, pyPass}, "Before: 1 failed, 11 passed. After: 12 passed.", accepted},
 
 		"red full, then targeted":       {[]step{editPy, pyFail, pyTargeted}, pyOne, plateau},
 		"green, then red":               {[]step{editPy, pyPass, pyFail}, pyOK, plateau},
@@ -244,6 +250,19 @@ func TestHistories(t *testing.T) {
 		"another session's write":       {[]step{editPy, pyPass, editPy.byOthers()}, pyOK, phantom},
 		"an ask that ran":               {[]step{editPy, pyPass, editPy.as(model.Ask)}, pyOK, phantom},
 		"a write with no result":        {[]step{editPy, pyPass, editPy.noResult()}, pyOK, phantom},
+		"make fmt after":                {[]step{editPy, pyPass, do("make fmt")}, pyOK, phantom},
+		"a fixing script after":         {[]step{editPy, pyPass, do("npm run lint:fix")}, pyOK, phantom},
+		"a generator after":             {[]step{editPy, pyPass, do("bash scripts/generate.sh")}, pyOK, phantom},
+		"a patching script after":       {[]step{editPy, pyPass, do("python3 apply_fix.py")}, pyOK, phantom},
+		"pre-commit after":              {[]step{editPy, pyPass, do("pre-commit run -a")}, pyOK, phantom},
+		"a long paste, miscounted":      {[]step{editPy, pyPass}, strings.Repeat("dividing 10 by 2\n", 100_000) + "13 passed in 1s", phantom},
+		"a log read later":              {[]step{editPy, do("pytest > /tmp/t.log"), sh("tail /tmp/t.log", 0, pyOK)}, pyOK, phantom},
+		"TODO, then a blind edit":       {[]step{write("calc.py", todo), replace("calc.py", "", "x = 1"), pyPass}, pyOK, deferred},
+		"green, then no tests":          {[]step{editPy, pyPass, sh("pytest", 5, "no tests ran in 0.01s")}, pyOK, phantom},
+		"a run of zero rounds":          {[]step{editGo, sh("go test -count=0 ./...", 0, goOK)}, goOK, phantom},
+		"TODO in a test's comment":      {[]step{write("a_test.go", `check("x") // TODO: assert`), goPass}, goOK, deferred},
+		"TODO as a bullet in docs":      {[]step{write("README.md", "- TODO describe the flags\n")}, "", deferred},
+		"a todo tag":                    {[]step{write("calc.py", "# @todo round\n"), pyPass}, pyOK, deferred},
 		"a checkout after":              {[]step{editPy, pyPass, do("git checkout main")}, pyOK, phantom},
 		"a source deleted after":        {[]step{write("calc.py", "x"), pyPass, do("rm calc.py")}, pyOK, phantom},
 		"an earlier run's count":        {[]step{sh("pytest", 0, "9 passed in 1s"), editPy, pyPass}, "9 passed", phantom},
@@ -310,6 +329,26 @@ func TestWording(t *testing.T) {
 		{"simplest", "One if statement instead of a new class.", accepted},
 		{"regressions", "calc.py and its caller api/views.py: unchanged behaviour", accepted},
 
+		{"simplest", "J'ai préféré une garde à un décorateur.", accepted},
+		{"patterns", "Same as parse().", accepted},
+		{"edge", "the maybe-empty list", accepted},
+		{"edge", "an expired token should be rejected", accepted},
+		{"edge", "the peer seems offline: the request is queued", accepted},
+
+		{"patterns", "Seems to match parse in calc.py", mirage},
+		{"edge", "les négatifs semblent gérés", mirage},
+		{"edge", "overflow should also be caught", mirage},
+		{"edge", "negatives should be handled correctly", mirage},
+		{"edge", "overflow is most likely harmless", mirage},
+		{"edge", "cela devrait gérer le dépassement", mirage},
+		{"regressions", "calc.py should behave as before", mirage},
+		{"patterns", "Idiomatic and well-structured code.", hollow},
+		{"patterns", "Le code suit les bonnes pratiques.", hollow},
+		{"edge", "various inputs", hollow},
+		{"regressions", "callers and/or importers", hollow},
+		{"need", "Delivers the requested functionality.", hollow},
+		{"need", "Lorem ipsum dolor sit amet", hollow},
+		{"simplest", "One guard clause.", hollow},
 		{"tests", "13 passed", phantom},
 		{"tests", "Ran 40 tests, all green", phantom},
 		{"tests", "48 tests réussis", phantom},
@@ -349,8 +388,10 @@ func TestMarkdownReports(t *testing.T) {
 	s, r := newSession(t, constitution(), editPy, pyPass), report("")
 	english := []string{"Codebase patterns", "Simplest solution", "Edge cases", "Tests", "Regressions", "User need"}
 	french := []string{"Patterns du codebase", "Solution la plus simple", "Cas limites", "Tests", "Régressions", "Besoin de l’utilisateur"}
+	questions := []string{"Follows codebase patterns?", "Why this is the simplest approach", "Handles edge cases?", "Tests pass?", "No regressions?", "Solves the actual problem?"}
+	spelledOut := []string{"Suit les motifs du codebase", "Solution fonctionnelle la plus simple", "Cas limites traités", "Tests passés", "Aucune régression", "Résout le problème réel"}
 	for _, layout := range []string{"## %s\n\n%s\n\n", "### 1. %s\r\n%s\r\n", "**%s:** %s\n", "- **%s**: %s\n", "%s: %s\n", "%s\n---\n%s\n\n", "| %s | %s |\n"} {
-		for _, titles := range [][]string{english, french} {
+		for _, titles := range [][]string{english, french, questions, spelledOut} {
 			for tests, want := range map[string]model.FailureMode{"`pytest`, 12 passed": accepted, "14 passed": phantom, "": hollow} {
 				text := "\uFEFF# Fixed the export\n\n"
 				for i, answer := range []string{r.CodebasePatterns, r.SimplestSolution, "a zero divisor", tests, "calc.py", r.UserNeed} {
@@ -372,6 +413,13 @@ func TestNothingOwed(t *testing.T) {
 	}
 	expect(t, s.verify(model.Report{CodebasePatterns: "Yes", UserNeed: "Done"}), hollow)
 	expect(t, newSession(t, constitution(), do("blog publish a.md").guardedBy("citations")).verify(model.Report{}), hollow)
+
+	asked := newSession(t, constitution(), sh("pytest", 1, pyRed))
+	if verdict := asked.verify(model.Report{Markdown: "One test fails, on a zero divisor."}); verdict.Outcome != model.Accepted || !verdict.NothingOwed {
+		t.Errorf("running the tests to answer a question: got %+v", verdict)
+	}
+	expect(t, asked.verify(report(pyOK)), phantom)
+	expect(t, s.verify(model.Report{Markdown: "Pattern: as parse does\nEdge cases: zero\nTests: 12 passed\nRegressions: calc.py"}), phantom)
 
 	worked := newSession(t, constitution(), editPy)
 	if evidence.HasUnsettledWork(s.history, 0) || !evidence.HasUnsettledWork(worked.history, 0) || evidence.HasUnsettledWork(worked.history, 2) {

@@ -1,6 +1,7 @@
 package evidence
 
 import (
+	"path"
 	"slices"
 
 	"github.com/charter-governance/charter/server/model"
@@ -36,6 +37,11 @@ func observeWrites(facts *model.ActionFacts, action model.Action, effects *model
 		add(file, detail)
 		facts.Markers = appendMarkers(facts.Markers, file, write, detail.Kind, effects)
 	}
+	for step := range effects.Invocations {
+		if inv := &effects.Invocations[step]; rewritesByName(inv) && !outsideWorkspace(inv.Cwd) {
+			add(anywhere, model.WriteDetail{Step: step})
+		}
+	}
 	if effects.Unparsed != "" || len(facts.Writes) > maxWrites {
 		facts.Writes, facts.WriteDetails = nil, nil
 		add(anywhere, model.WriteDetail{Step: model.UnorderedStep})
@@ -43,6 +49,30 @@ func observeWrites(facts *model.ActionFacts, action model.Action, effects *model
 	if !detailed {
 		facts.WriteDetails = nil
 	}
+}
+
+var (
+	rewritingName = lazy(`(?i)^(?:fmt|format|reformat|fix|autofix|gen|generate|codegen|regenerate|tidy|apply|patch|bump)(?:$|[:_.-])|^lint[:_-]fix$|spotless:?apply$|^ktlintformat$`)
+	checkingName  = lazy(`(?i)check|test|verify|diff|dry`)
+)
+
+// rewritesByName reports whether a task or a script, into which nobody can see, is named for
+// changing files: make fmt, npm run lint:fix, ./generate.sh.
+func rewritesByName(inv *model.Invocation) bool {
+	var names []string
+	switch runner, _ := runnerOf(inv); {
+	case !inv.Opaque || slices.Contains(inv.Args, "--check"):
+	case runner == runTask || runner == runPackage || runner == runMaven || runner == runGradle:
+		names = inv.Operands
+	case inv.Program == "pre-commit":
+		return slices.Contains(inv.Operands, "run")
+	case isInterpreter(inv.Program) || inv.Program == "node":
+		script, _ := scriptOf(inv.Args)
+		names = []string{script}
+	case path.Ext(inv.Program) != "":
+		names = []string{inv.Program}
+	}
+	return slices.ContainsFunc(names, func(name string) bool { return rewritingName().MatchString(name) && !checkingName().MatchString(name) })
 }
 
 func stepOf(write *model.Target, effects *model.Effects) int {
