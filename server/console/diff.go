@@ -15,8 +15,12 @@ import (
 	"github.com/charter-governance/charter/server/model"
 )
 
-// maxDiffLines bounds a page. A file that it cuts says so.
-const maxDiffLines = 20_000
+// These bound a page. A file that they cut says so.
+const (
+	maxDiffLines = 20_000
+	maxDiffBytes = 2 << 20
+	cutWarning   = "This page is full, and leaves out %s of this file. Read the rest from the command line."
+)
 
 // change is what became of a line, a file or an item of a list.
 type change string
@@ -110,43 +114,74 @@ func diffFiles(before, after []*charterv1.File) (files []*fileDiff) {
 		sides[file.GetPath()] = [2]*charterv1.File{sides[file.GetPath()][0], file}
 	}
 	for _, path := range slices.Sorted(maps.Keys(sides)) {
-		file := diffFile(path, sides[path][0], sides[path][1])
+		file := &fileDiff{Path: path, Change: changeOf(sides[path][0], sides[path][1])}
 		if path == model.SkillFile {
 			files = slices.Insert(files, 0, file)
 		} else {
 			files = append(files, file)
 		}
 	}
-	return withinLimit(files)
+	// Unchanged files come last, so that they cannot crowd out a change.
+	oldRoom, newRoom := room{maxDiffLines, maxDiffBytes}, room{maxDiffLines, maxDiffBytes}
+	for _, wantUnchanged := range []bool{false, true} {
+		for _, file := range files {
+			if (file.Change == unchanged) == wantUnchanged {
+				file.compare(contentOf(sides[file.Path][0]), contentOf(sides[file.Path][1]), &oldRoom, &newRoom)
+			}
+		}
+	}
+	return files
 }
 
-func diffFile(path string, before, after *charterv1.File) *fileDiff {
-	file := &fileDiff{Path: path, Change: changed}
-	oldData, newData := contentOf(before), contentOf(after)
+func changeOf(before, after *charterv1.File) change {
 	switch {
 	case before == nil:
-		file.Change = added
+		return added
 	case after == nil:
-		file.Change = removed
-	case bytes.Equal(oldData, newData):
-		file.Change = unchanged
+		return removed
+	case bytes.Equal(contentOf(before), contentOf(after)):
+		return unchanged
 	}
+	return changed
+}
+
+// room is what a page can still show of one side. Text is cut before it is compared, which bounds the work too.
+type room struct{ lines, bytes int }
+
+// take returns the lines of text that fit, and counts those that do not.
+func (r *room) take(text string) (kept string, cut int) {
+	end := 0
+	for line := range strings.Lines(text) {
+		if cut > 0 || r.lines == 0 || len(line) > r.bytes {
+			cut++
+			continue
+		}
+		end, r.lines, r.bytes = end+len(line), r.lines-1, r.bytes-len(line)
+	}
+	return text[:end], cut
+}
+
+func (f *fileDiff) compare(oldData, newData []byte, oldRoom, newRoom *room) {
 	// Lines are numbered as review numbers them. An old side that is not text counts as empty.
 	oldText, _ := frontmatter.Decode(oldData)
 	newText, err := frontmatter.Decode(newData)
 	if err != nil {
-		file.Warning = fmt.Sprintf("This file is not text, so its %s cannot be read here.", count(len(newData), "byte"))
-		return file
+		f.Warning = fmt.Sprintf("This file is not text, so its %s cannot be read here.", count(len(newData), "byte"))
+		return
 	}
-	if file.Change == changed && oldText == newText {
-		file.Warning = "Only the encoding or the line endings have changed."
+	if f.Change == changed && oldText == newText {
+		f.Warning = "Only the encoding or the line endings have changed."
+	}
+	oldText, oldCut := oldRoom.take(oldText)
+	newText, newCut := newRoom.take(newText)
+	if cut := max(oldCut, newCut); cut > 0 {
+		f.Warning = fmt.Sprintf(cutWarning, count(cut, "line"))
 	}
 	var hunks []diffLine
 	if parsed := parseDiff(string(diff.Diff("old", []byte(oldText), "new", []byte(newText)))); len(parsed) > 0 {
 		hunks = parsed[len(parsed)-1].Lines
 	}
-	file.Lines = fillGaps(hunks, newText)
-	return file
+	f.Lines = fillGaps(hunks, newText)
 }
 
 func contentOf(file *charterv1.File) []byte { return append([]byte(file.GetText()), file.GetData()...) }
@@ -171,12 +206,13 @@ func fillGaps(hunks []diffLine, newText string) (lines []diffLine) {
 	return lines
 }
 
+// withinLimit cuts a diff that came ready-made.
 func withinLimit(files []*fileDiff) []*fileDiff {
 	left := maxDiffLines
 	for _, file := range files {
 		if cut := len(file.Lines) - left; cut > 0 {
 			file.Lines = file.Lines[:left]
-			file.Warning = fmt.Sprintf("This page is full, and leaves out %s of this file. Read them from the command line.", count(cut, "line"))
+			file.Warning = fmt.Sprintf(cutWarning, count(cut, "line"))
 		}
 		left -= len(file.Lines)
 	}

@@ -33,8 +33,9 @@ func TestADiffHoldsEveryLineOfBothSides(t *testing.T) {
 				}
 			}
 		}
+		before, after := []*charterv1.File{textFile("f", strings.Join(sides[0], ""))}, []*charterv1.File{textFile("f", strings.Join(sides[1], ""))}
 		var shown [2][]string
-		for _, line := range diffFile("f", textFile("f", strings.Join(sides[0], "")), textFile("f", strings.Join(sides[1], ""))).Lines {
+		for _, line := range diffFiles(before, after)[0].Lines {
 			for side, number := range [2]int{line.Old, line.New} {
 				if number > 0 {
 					shown[side] = append(shown[side], line.Text+"\n")
@@ -59,6 +60,15 @@ func TestWhatADiffCannotShowIsSaid(t *testing.T) {
 	cut, nowhere := &charterv1.SkillFinding{File: "c-long", Line: maxDiffLines}, &charterv1.SkillFinding{}
 	require.Equal(t, []*charterv1.SkillFinding{nowhere}, placeFindings(files, []*charterv1.SkillFinding{cut, nowhere}))
 	require.Equal(t, []*charterv1.SkillFinding{cut}, files[3].Findings)
+}
+
+func TestAnUnchangedFileCannotCrowdOutAChange(t *testing.T) {
+	t.Parallel()
+	padding := textFile("a", strings.Repeat("\n", maxDiffLines))
+	files := diffFiles([]*charterv1.File{padding}, []*charterv1.File{padding, textFile("b", strings.Repeat("x", maxDiffBytes+1)), textFile("c", "run me")})
+	require.Contains(t, files[0].Warning, "leaves out 1 line")
+	require.Contains(t, files[1].Warning, "leaves out 1 line")
+	require.Equal(t, "run me", files[2].Lines[0].Text)
 }
 
 func TestARevisionsDiffIsSplitByFile(t *testing.T) {
