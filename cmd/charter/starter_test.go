@@ -18,10 +18,10 @@ import (
 func TestStarterDeniesEveryAdminCommand(t *testing.T) {
 	t.Parallel()
 	forAgents := []string{
-		"audit checkpoint", "audit verify", "audit watch", "check", "constraint", "doctor", "escalation list", "escalation show",
+		"audit checkpoint", "audit verify", "audit watch", "check", "constraint", "doctor", "drift", "escalation list", "escalation show",
 		"export", "hook", "init", "lint", "mcp", "revision diff", "revision list", "revision show", "route", "rule",
 		"session events", "session list", "session show", "skill context", "skill diff", "skill list", "skill pending",
-		"skill propose", "skill show", "skill sync", "skill withdraw", "version", "whoami",
+		"skill outcomes", "skill propose", "skill show", "skill suggest", "skill sync", "skill withdraw", "version", "whoami",
 	}
 	revision, problems := constitution.Build(nil, constitution.Starter())
 	require.Empty(t, problems)

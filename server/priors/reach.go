@@ -104,18 +104,20 @@ func (g *glob) align(p *place) alignments {
 	row[0] = 1
 	// Shell wildcards pass over hidden files; find, and a value that is not known, do not.
 	skipsHidden := p.target.Certainty == model.Pattern && !p.sweeps()
+	fromWorkspace := true
 	for at, n := range p.names {
-		g.spread(row, n.kind == anyDepth, at == 0)
+		g.spread(row, n.kind == anyDepth, fromWorkspace)
 		if n.kind == anyDepth {
 			continue
 		}
+		fromWorkspace = false
 		isFile := at == len(p.names)-1 && !p.recursive
 		if !g.step(row, next, n, isFile, skipsHidden) {
 			return 0
 		}
 		row, next = next, row
 	}
-	g.spread(row, p.recursive, len(p.names) == 0)
+	g.spread(row, p.recursive, fromWorkspace)
 	return row[len(g.names)]
 }
 
