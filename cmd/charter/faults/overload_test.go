@@ -114,7 +114,6 @@ func TestAHeldHeadFailsItsWholeQueueTogether(t *testing.T) {
 }
 
 func TestLargeRequestsWaitForRoomAndThenAreRefused(t *testing.T) {
-	t.Parallel()
 	const calls = 6 // Each takes over half of a token's room, and holds it until its lock times out.
 	p := serve(t)
 	large := padded(newAgent, 25<<20)
@@ -127,7 +126,6 @@ func TestLargeRequestsWaitForRoomAndThenAreRefused(t *testing.T) {
 }
 
 func TestLargeRequestsOfStrangers(t *testing.T) {
-	t.Parallel()
 	const size, allocated = 16 << 20, "go_memstats_alloc_bytes_total"
 	p := serve(t)
 	large := padded(&emptypb.Empty{}, size)
