@@ -40,7 +40,9 @@ func TestTheDocumentedRoleCanServeAndNoMore(t *testing.T) {
 	owner := &servertest.Server{DatabaseURL: storetest.URL(t)}
 	role, conn := "charter_server_"+strings.ToLower(rand.Text()), owner.SQL(t)
 	must(conn.Exec(t.Context(), strings.ReplaceAll(documented(t, "CREATE ROLE"), "charter_server", role)))(t)
-	t.Cleanup(func() { must(conn.Exec(context.Background(), fmt.Sprintf("DROP OWNED BY %s; DROP ROLE %[1]s", role)))(t) })
+	t.Cleanup(func() {
+		must(conn.Exec(context.Background(), fmt.Sprintf("DROP OWNED BY %s; DROP ROLE %[1]s", role)))(t)
+	})
 
 	b := newBridge(t, owner.DatabaseURL)
 	b.target.User, b.target.Password = role, "PASSWORD"
