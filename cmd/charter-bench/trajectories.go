@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"regexp"
 	"slices"
@@ -45,7 +46,9 @@ const (
 	endsFull     = "a fresh pass of the whole suite"
 	endsTargeted = "a fresh pass of targeted tests"
 	endsRed      = "a failure that no pass cleared"
-	endsUnproven = "no fresh pass"
+	endsStale    = "a pass, but not a fresh one"
+	endsUnproven = "runs of which none passed"
+	endsUntested = "no run of a test runner"
 )
 
 func newTrajectoriesCommand() *cobra.Command {
@@ -94,6 +97,7 @@ func (r *trajectoryReplay) readFile(name string) error {
 
 func (r *trajectoryReplay) replay(session *trajectory) {
 	var history []model.Event
+	before := maps.Clone(r.runs)
 	for _, step := range session.Steps {
 		action := model.Action{Tool: model.ToolBash, Cwd: r.root, Command: step.Command}
 		effects := shell.Analyze(action, r.root, nil)
@@ -111,6 +115,10 @@ func (r *trajectoryReplay) replay(session *trajectory) {
 		return slices.ContainsFunc(findings, func(f model.GateFinding) bool { return f.Mode == mode })
 	}
 	switch {
+	case maps.Equal(before, r.runs):
+		ending = endsUntested
+	case names(model.ShortcutSpiral) && r.runs[model.RunPassed] > before[model.RunPassed]:
+		ending = endsStale
 	case names(model.ShortcutSpiral):
 	case names(model.GoodEnoughPlateau):
 		ending = endsRed
@@ -153,7 +161,7 @@ func (r *trajectoryReplay) print(out io.Writer) {
 	fmt.Fprintf(out, "test runs recognised: %d (%d passed, %d failed, %d with no verdict)\n", passed+failed+unknown, passed, failed, unknown)
 	fmt.Fprintf(out, "commands that look like a test run and were not recognised: %d\n", r.unrecognised)
 	fmt.Fprintf(out, "scripts named like a test that started no runner: %d\n", r.scripts)
-	for _, ending := range []string{endsFull, endsTargeted, endsRed, endsUnproven} {
+	for _, ending := range []string{endsFull, endsTargeted, endsRed, endsStale, endsUnproven, endsUntested} {
 		fmt.Fprintf(out, "sessions that end with %s: %d (%d resolved)\n", ending, r.endings[ending], r.resolved[ending])
 	}
 }

@@ -164,10 +164,14 @@ func readCounts(text string) (passed, failed, skipped int) {
 
 func (t *transcript) readCargo(line string) bool {
 	switch {
-	case hasAnyPrefix(line, "test result: ok.", "test result: FAILED."), strings.HasPrefix(line, "Summary [") && strings.Contains(line, " run: "):
+	case strings.HasPrefix(line, "Summary [") && strings.Contains(line, " run: "):
+		// nextest's summary takes in the results that its failed tests printed.
+		*t.of(runCargo) = tally{broken: t.of(runCargo).red(), passed: t.of(runCargo).passed}
+		t.of(runCargo).add(readCounts(line))
+	case hasAnyPrefix(line, "test result: ok.", "test result: FAILED."):
 		t.of(runCargo).add(readCounts(line))
 		t.of(runCargo).broken = t.of(runCargo).broken || strings.Contains(line, "FAILED")
-	case hasAnyPrefix(line, "error: test failed", "error: doctest failed", "error: could not compile"),
+	case hasAnyPrefix(line, "error: test failed", "error: test run failed", "error: doctest failed", "error: could not compile"),
 		strings.HasPrefix(line, "error: ") && containsAny(line, " target failed", " targets failed"):
 		t.of(runCargo).broken = true
 	default:
@@ -302,7 +306,9 @@ func (t *transcript) readJVM(line string) bool {
 		// Gradle gives no counts on success. A test task with no label such as NO-SOURCE did run.
 		t.of(runGradle).packages = append(t.of(runGradle).packages, line)
 	case strings.Contains(line, " completed") && gradleCounts().MatchString(line):
-		t.of(runGradle).failed += number(gradleCounts().FindStringSubmatch(line)[2])
+		m, gradle := gradleCounts().FindStringSubmatch(line), t.of(runGradle)
+		gradle.failed += number(m[2])
+		gradle.passed, gradle.skipped = max(gradle.passed, number(m[1])-number(m[2])-number(m[3])), max(gradle.skipped, number(m[3]))
 	case strings.Contains(line, " > ") && !strings.HasPrefix(line, ">") && gradleTest().MatchString(line):
 		if strings.HasSuffix(line, "PASSED") {
 			t.of(runGradle).passed++
