@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"runtime"
 	"sync"
 
 	"google.golang.org/grpc/status"
@@ -102,6 +103,8 @@ func (c *checkStream) answer(ctx context.Context, check *charterv1.StreamedCheck
 // send puts all the answers that are ready into each message.
 func (c *checkStream) send() error {
 	for first := range c.answers {
+		// The other checks of the same commit can run now, and get to join this message.
+		runtime.Gosched()
 		ready := append(make([]*charterv1.StreamedAnswer, 0, 1+len(c.answers)), first)
 		for len(ready) < cap(ready) {
 			ready = append(ready, <-c.answers)

@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"errors"
+	"runtime"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -16,6 +17,8 @@ const (
 	maxQueuedAppends = 4096
 	maxQueuedBytes   = 128 << 20
 	maxBatchRows     = 512
+	// worthwhileBatch is about where the rows of a commit come to cost Postgres more than the commit itself.
+	worthwhileBatch = 32
 )
 
 var errClosed = errors.New("the store is closed")
@@ -111,6 +114,7 @@ func (w *writer) stop() {
 func (w *writer) run() {
 	defer close(w.stopped)
 	for first := range w.queue {
+		w.letOthersJoin()
 		batch, rows := []appendRequest{first}, len(first.rows)
 		for rows < maxBatchRows && len(w.queue) > 0 {
 			next := <-w.queue
@@ -122,6 +126,15 @@ func (w *writer) run() {
 		for _, request := range batch {
 			w.queuedBytes.Add(-request.size())
 		}
+	}
+}
+
+// letOthersJoin yields the processor for as long as that brings more entries. Go runs the writer
+// straight after the caller that woke it, which would otherwise get a commit to itself.
+func (w *writer) letOthersJoin() {
+	for queued := -1; queued < len(w.queue) && len(w.queue) < worthwhileBatch; {
+		queued = len(w.queue)
+		runtime.Gosched()
 	}
 }
 
