@@ -40,11 +40,7 @@ func TestReplicasStartTogether(t *testing.T) {
 	url := storetest.EmptyURL(t)
 	conn := connect(t, url)
 	exec(t, conn, `ALTER DATABASE `+conn.Config().Database+` SET default_transaction_isolation = serializable`)
-	raceUp(t, url)
-}
 
-func raceUp(t *testing.T, url string) {
-	t.Helper()
 	var migrated atomic.Int32
 	var replicas sync.WaitGroup
 	for range 8 {

@@ -62,7 +62,11 @@ func TestTheDocumentedRoleCanServeAndNoMore(t *testing.T) {
 func TestThroughPgBouncer(t *testing.T) {
 	t.Parallel()
 	direct := storetest.EmptyURL(t)
-	p := serveOn(t, t.TempDir(), startPgBouncer(t, newBridge(t, direct)))
+	dataDir, pooled := t.TempDir(), startPgBouncer(t, newBridge(t, direct))
+	// Two start together, because a migration's lock must hold through the pooler too.
+	rival := launch(t, dataDir, pooled, nil)
+	p := serveOn(t, dataDir, pooled)
+	rival.await(t)
 	p.DatabaseURL = direct
 	populate(t, p.Server)
 	assertPopulated(t, p.Server, nil)
