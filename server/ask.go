@@ -66,7 +66,7 @@ func (c *lockedCheck) lostAnswer(ctx context.Context, l locked, used model.Escal
 // actionDigest covers the contents that are never stored, and the rules that ask: an approval is
 // for exactly what was shown, on exactly those grounds.
 func (r *ruling) actionDigest() (string, error) {
-	encoded, err := json.Marshal([]any{r.action, r.action.Content, r.ruleIDs(model.Ask)})
+	encoded, err := json.Marshal([]any{r.action, r.action.Content, r.action.OldContent, r.ruleIDs(model.Ask)})
 	return model.Digest(encoded), err
 }
 
