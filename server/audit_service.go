@@ -7,7 +7,6 @@ import (
 	"encoding/json"
 	"slices"
 
-	"google.golang.org/protobuf/types/known/structpb"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	charterv1 "github.com/charter-governance/charter/proto/charter/v1"
@@ -68,7 +67,7 @@ func eventToProto(e store.Event) *charterv1.Event {
 	// Only an altered entry has a body that is no object. It is shown without one, and verification names it.
 	var body map[string]any
 	if json.Unmarshal(e.Body, &body) == nil {
-		event.Body, _ = structpb.NewStruct(body) // It was read from JSON, so it converts.
+		event.Body = structOf(body)
 	}
 	return event
 }

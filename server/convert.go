@@ -91,9 +91,36 @@ func actionToProto(action *model.Action) *charterv1.Action {
 	}
 	converted := &charterv1.Action{Tool: action.Tool, Cwd: action.Cwd, Command: action.Command, Path: action.Path}
 	if action.Arguments != nil {
-		converted.Arguments, _ = structpb.NewStruct(action.Arguments) // They were read from JSON, so they convert.
+		converted.Arguments = structOf(action.Arguments)
 	}
 	return converted
+}
+
+// maxStructDepth keeps an answer within the 100 nested messages that protobuf reads in Python, Java
+// and C++; a level of JSON takes three. Else one agent's arguments could make a whole list unreadable.
+const maxStructDepth = 24
+
+// structOf converts an object that was read from JSON, less what lies too deep.
+func structOf(object map[string]any) *structpb.Struct {
+	converted, _ := structpb.NewValue(withinDepth(object, maxStructDepth)) // JSON's types all convert.
+	return converted.GetStructValue()
+}
+
+func withinDepth(value any, levels int) any {
+	if levels < 0 {
+		return "…"
+	}
+	switch value := value.(type) {
+	case map[string]any:
+		kept := make(map[string]any, len(value))
+		for name, member := range value {
+			kept[name] = withinDepth(member, levels-1)
+		}
+		return kept
+	case []any:
+		return each(value, func(item any) any { return withinDepth(item, levels-1) })
+	}
+	return value
 }
 
 func fileFromProto(file *charterv1.File) model.File {

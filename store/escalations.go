@@ -51,10 +51,10 @@ type EscalationFilter struct {
 // Escalations lists escalations, oldest first.
 func (r Reader) Escalations(ctx context.Context, f EscalationFilter, after TimeKey, limit int) ([]model.Escalation, error) {
 	return collect(ctx, r.db, scanEscalation, selectEscalations+`
-		WHERE ($1 OR fleet = ANY ($2)) AND ($3::text[] IS NULL OR kind = ANY ($3)) AND ($4 = '' OR session_id::text = $4)
+		WHERE ($1 OR fleet = ANY ($2)) AND ($3::text[] IS NULL OR kind = ANY ($3)) AND ($4 = '' OR session_id = $9)
 		  AND ($5 OR state = 'open') AND (raised_at, id) > ($6, $7)
 		ORDER BY raised_at, id LIMIT $8`,
-		f.Reach.AllFleets, f.Reach.Fleets, f.Kinds, f.SessionID, f.IncludeResolved, after.At, after.ID, limit)
+		f.Reach.AllFleets, f.Reach.Fleets, f.Kinds, f.SessionID, f.IncludeResolved, after.At, after.ID, limit, sessionUUID(f.SessionID))
 }
 
 // Asks returns the session's escalations for one action, oldest first.
