@@ -33,7 +33,7 @@ func (s routingService) RouteRules(ctx context.Context, req *charterv1.RouteRule
 		}
 		delivery := deliveryOf(selection, state.Fleet.Revision.Number, delivered)
 		delivery.Task = summarize(req.GetTask())
-		return s.recordDelivery(ctx, state, req.GetCompacted(), delivery)
+		return s.recordDelivery(ctx, state, req.GetCompacted(), routedDelivery{delivery, req.GetOnlyNew()})
 	})
 	return response, err
 }
@@ -92,7 +92,13 @@ func deliveryOf(selection attention.Selection, revision int64, delivered map[str
 	return delivery
 }
 
-func (s routingService) recordDelivery(ctx context.Context, state store.SessionState, compacted bool, delivery model.Delivery) error {
+// routedDelivery is the entry of a RouteRules call. Hooks tell by OnlyNew where a prompt began a turn.
+type routedDelivery struct {
+	model.Delivery
+	OnlyNew bool `json:"only_new,omitempty"`
+}
+
+func (s routingService) recordDelivery(ctx context.Context, state store.SessionState, compacted bool, delivery routedDelivery) error {
 	actor := callerOf(ctx).Name
 	moved := false
 	err := s.actInSession(ctx, state, func(l locked) error {

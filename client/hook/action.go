@@ -153,11 +153,16 @@ func (c *call) addShellFiles(t *toolCall, explained *charterv1.ExplainActionResp
 	add(toolRead, explained.GetReads())
 }
 
-// names is locate, and also names a file of a linked worktree as its twin in the workspace, since
-// rules' paths are relative to the root that the session started in.
+// names is locate, and also names a file of a linked worktree, or of another repository that the
+// agent has moved to, as its twin in the workspace: rules' paths are relative to the root that the
+// session started in.
 func (c *call) names(cwd, name string) (target string, aliases []string) {
 	target, aliases = locate(cwd, name)
-	if tree, linked := repository(target); linked && tree != c.session.GetWorkspaceRoot() {
+	tree, linked := repository(target)
+	if tree == "" || tree == c.session.GetWorkspaceRoot() {
+		return target, aliases
+	}
+	if here, _ := repository(realPath(c.Cwd)); linked || tree == here {
 		aliases = append(aliases, filepath.Join(c.session.GetWorkspaceRoot(), strings.TrimPrefix(target, tree)))
 	}
 	return target, aliases

@@ -30,7 +30,7 @@ func (c *call) beforeTool(ctx context.Context) (reply, error) {
 	}
 	if c.created {
 		// No start event came, as with a Codex subagent. The decision stands even if routing fails.
-		rules, _ := c.route(ctx, &charterv1.RouteRulesRequest{Task: recentPrompts(c.TranscriptPath), OnlyNew: true})
+		rules, _ := c.route(ctx, &charterv1.RouteRulesRequest{Task: recentPrompts(c.TranscriptPath)})
 		r.context = paragraphs(r.context, rules)
 	}
 	return r, nil

@@ -55,6 +55,7 @@ type event struct {
 	IsInterrupt  bool   `json:"is_interrupt"`
 
 	LastMessage     string `json:"last_assistant_message"`
+	StopHookActive  bool   `json:"stop_hook_active"`
 	BackgroundTasks any    `json:"background_tasks"`
 }
 

@@ -164,6 +164,9 @@ func fault(event string, err error) reply {
 		// An event of unknown name may be a tool call. At any other, hosts ignore this denial.
 		text := explain("The call is denied because it could not be checked; do not try another way round.")
 		return reply{permission: deny, reason: text, notice: text}
+	case userPromptExpansion:
+		// A skill's inline commands run as it expands, and no tool event follows to stop them.
+		return reply{block: true, reason: explain("The command is blocked because it could not be checked.")}
 	case postToolUse, postToolUseFailure:
 		return reply{notice: explain("The tool's result is not on record.")}
 	case stop, sessionEnd:

@@ -41,7 +41,7 @@ func wantFault(t *testing.T, out output, denied bool) {
 	}
 }
 
-func TestFaultsDenyToolsAndHoldNothingElse(t *testing.T) {
+func TestFaultsDenyToolsAndSkillsAndHoldNothingElse(t *testing.T) {
 	t.Parallel()
 	for name, connect := range map[string]func(*testing.T) error{
 		"error": func(*testing.T) error { return errors.New("no token") },
@@ -53,7 +53,11 @@ func TestFaultsDenyToolsAndHoldNothingElse(t *testing.T) {
 				synctest.Test(t, func(t *testing.T) {
 					config := Config{Host: Claude, Connect: func() (*client.Client, error) { return nil, connect(t) }}
 					out := answer(t, strings.NewReader(`{"session_id":"s","hook_event_name":"`+event+`"}`), config)
-					wantFault(t, out, event == preToolUse)
+					if event != userPromptExpansion {
+						wantFault(t, out, event == preToolUse)
+					} else if out.Decision != "block" || !strings.HasPrefix(out.Reason, FaultPrefix) {
+						t.Errorf("a typed skill expands unchecked: %+v", out)
+					}
 					if event == stop && out.Specific != nil {
 						t.Error("context at stop would prolong the turn")
 					}

@@ -52,6 +52,9 @@ func (c *call) start(ctx context.Context) (reply, error) {
 }
 
 func (c *call) prompt(ctx context.Context) (reply, error) {
+	if c.isFromHost() {
+		return reply{}, nil
+	}
 	for _, name := range c.Host.skillsNamed(c.Prompt) {
 		if folders := c.skillFolders(name); len(folders) > 0 {
 			if refusal, err := c.activate(ctx, name, folders); refusal != nil || err != nil {

@@ -24,10 +24,33 @@ func (c *call) stop(ctx context.Context) (reply, error) {
 		return reply{notice: "Charter has halted this session, and its work is not verified: " + c.session.GetHaltReason()}, nil
 	}
 	prose := proseLines(c.LastMessage)
-	asks := asksUser(prose)
-	if asks && countHeadings(prose) < reportHeadings || c.awaitsSubagent() {
+	asks, isReport := asksUser(prose), countHeadings(prose) >= reportHeadings
+	if asks && !isReport || c.awaitsSubagent() {
 		return reply{}, nil // the work stays owed, and no rejection is spent
 	}
+	t, err := c.currentTurn(ctx)
+	if err != nil {
+		return reply{}, err
+	}
+	// A host may pass the findings on as a prompt, so a turn that was held once counts as changed.
+	changed := t.changed || c.StopHookActive
+	if !changed && !t.checked && !isReport {
+		return c.remindOfOwedWork(ctx)
+	}
+	return c.verify(ctx, changed && !asks)
+}
+
+// remindOfOwedWork tells the user if an earlier turn's work still has no accepted report.
+func (c *call) remindOfOwedWork(ctx context.Context) (reply, error) {
+	gate, err := c.client.Evidence.GetGate(ctx, &charterv1.GetGateRequest{SessionId: c.session.GetId()})
+	if len(gate.GetCriteria())+len(gate.GetChecks()) == 0 {
+		return reply{}, err
+	}
+	return reply{notice: "Charter has accepted no report of the earlier work in this session."}, nil
+}
+
+// verify submits the last message. A rejection goes to the agent if it may be held, else to the user.
+func (c *call) verify(ctx context.Context, mayHold bool) (reply, error) {
 	verdict, err := c.client.Evidence.VerifyEvidence(ctx, &charterv1.VerifyEvidenceRequest{
 		SessionId:       c.session.GetId(),
 		Report:          &charterv1.Report{Markdown: cutBytes(c.LastMessage, maxReportBytes)},
@@ -39,7 +62,7 @@ func (c *call) stop(ctx context.Context) (reply, error) {
 	switch outcome := verdict.GetOutcome(); {
 	case outcome == charterv1.Outcome_OUTCOME_ACCEPTED, verdict.GetNothingOwed():
 		return reply{}, nil
-	case outcome == charterv1.Outcome_OUTCOME_REJECTED && asks:
+	case outcome == charterv1.Outcome_OUTCOME_REJECTED && !mayHold:
 		return reply{notice: paragraphs("Charter has not accepted this report.", findings(verdict))}, nil
 	case outcome == charterv1.Outcome_OUTCOME_REJECTED:
 		return reply{block: true, reason: cmp.Or(verdict.GetFeedback(), "Charter rejects this report.")}, nil
