@@ -334,7 +334,7 @@ SELECT e.fleet,
        (e.body ->> 'revision')::bigint AS revision,
        changed ->> 'id' AS constraint_id,
        changed ->> 'change' AS change,
-       changed ->> 'source' AS source,
+       changed ->> 'source' AS canonical_source,
        changed ->> 'digest' AS digest,
        e.actor,
        e.body ->> 'reason' AS reason,
@@ -346,7 +346,7 @@ COMMENT ON COLUMN audit.constraint_changes.fleet IS 'The fleet, or @org for the 
 COMMENT ON COLUMN audit.constraint_changes.revision IS 'The revision.';
 COMMENT ON COLUMN audit.constraint_changes.constraint_id IS 'The constraint.';
 COMMENT ON COLUMN audit.constraint_changes.change IS 'added, changed or removed.';
-COMMENT ON COLUMN audit.constraint_changes.source IS 'Its canonical source.';
+COMMENT ON COLUMN audit.constraint_changes.canonical_source IS 'Its canonical source.';
 COMMENT ON COLUMN audit.constraint_changes.digest IS 'Its digest, to which approved skills are pinned.';
 COMMENT ON COLUMN audit.constraint_changes.actor IS 'The principal that published the revision.';
 COMMENT ON COLUMN audit.constraint_changes.reason IS 'Why they did.';

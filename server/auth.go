@@ -94,7 +94,7 @@ func (s *Server) authorize(ctx context.Context, secret, method string) (model.Ca
 		return model.Caller{}, err
 	}
 	if roles := permissions[method]; !slices.Contains(roles, caller.Role) {
-		return caller, model.Refuse(model.KindForbidden, "ROLE_FORBIDS",
+		return caller, model.Refuse(model.KindForbidden, "ROLE_FORBIDDEN",
 			"%s is for the roles %v, and this token's role is %s", path.Base(method), roles, caller.Role)
 	}
 	return caller, nil

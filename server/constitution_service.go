@@ -88,7 +88,7 @@ func (g *governance) constraintToProto(c model.Constraint) *charterv1.Constraint
 	}
 	for i := range g.Rules {
 		if slices.Contains(g.Rules[i].Refs, c.ID) {
-			converted.DependentRules = append(converted.DependentRules, g.Rules[i].ID)
+			converted.DependentRuleIds = append(converted.DependentRuleIds, g.Rules[i].ID)
 		}
 	}
 	for _, check := range g.Checks {

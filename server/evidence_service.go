@@ -88,7 +88,7 @@ func runToProto(run model.RunResult) *charterv1.CheckResult {
 func (s evidenceService) VerifyEvidence(ctx context.Context, req *charterv1.VerifyEvidenceRequest) (*charterv1.VerifyEvidenceResponse, error) {
 	caller := callerOf(ctx)
 	if caller.Role == model.RoleAgent && req.GetWorkspaceDigest() != "" {
-		return nil, model.Refuse(model.KindForbidden, "ROLE_FORBIDS", "workspace_digest is evidence, so only an orchestrator may give it")
+		return nil, model.Refuse(model.KindForbidden, "ROLE_FORBIDDEN", "workspace_digest is evidence, so only an orchestrator may give it")
 	}
 	state, err := s.session(ctx, caller, req.GetSessionId())
 	if err != nil {
@@ -128,7 +128,7 @@ func reportFromProto(r *charterv1.Report) model.Report {
 
 func gateFindingToProto(f model.GateFinding) *charterv1.GateFinding {
 	return &charterv1.GateFinding{
-		FailureMode: toEnum[charterv1.FailureMode](f.Mode), Message: f.Message, Criterion: f.Criterion, Mend: f.Mend, Seq: f.Seq,
+		FailureMode: toEnum[charterv1.FailureMode](f.Mode), Message: f.Message, Criterion: f.Criterion, Mend: f.Mend, CitedSeq: f.Seq,
 	}
 }
 

@@ -25,7 +25,7 @@ func (s insightService) SuggestSkills(ctx context.Context, req *charterv1.Sugges
 	case err != nil:
 		return nil, err
 	case req.GetPropose() && !slices.Contains(proposers, role):
-		return nil, model.Refuse(model.KindForbidden, "ROLE_FORBIDS", "the role %s may see drafts, but not propose them", role)
+		return nil, model.Refuse(model.KindForbidden, "ROLE_FORBIDDEN", "the role %s may see drafts, but not propose them", role)
 	case req.GetMinSessions() == 1:
 		return nil, model.Invalid("min_sessions", "must be at least 2: one session does not show what varies")
 	}
@@ -35,7 +35,7 @@ func (s insightService) SuggestSkills(ctx context.Context, req *charterv1.Sugges
 	}
 	if name := req.GetName(); name != "" {
 		if drafts = slices.DeleteFunc(drafts, func(d insight.Draft) bool { return d.Name != name }); len(drafts) == 0 {
-			return nil, model.Refuse(model.KindNotFound, "DRAFT_NOT_FOUND", "the recorded work suggests no skill named %q", name)
+			return nil, model.Refuse(model.KindNotFound, "SUGGESTION_NOT_FOUND", "the recorded work suggests no skill named %q", name)
 		}
 	}
 	suggestions := each(drafts, draftToProto)
@@ -82,7 +82,7 @@ func (s *Server) proposeDraft(ctx context.Context, fleet string, draft *charterv
 func draftToProto(d insight.Draft) *charterv1.SkillSuggestion {
 	return &charterv1.SkillSuggestion{
 		Name: d.Name, Version: d.Version, Parameters: d.Parameters, GovernanceRefs: d.GovernanceRefs, Files: each(d.Files, fileToProto),
-		Sessions: int32(len(d.SessionIDs)), SessionIds: d.SessionIDs[:min(len(d.SessionIDs), shownSessions)],
+		SessionCount: int32(len(d.SessionIDs)), SessionIds: d.SessionIDs[:min(len(d.SessionIDs), shownSessions)],
 		Steps: each(d.Steps, func(s insight.DraftStep) *charterv1.SuggestedStep {
 			return &charterv1.SuggestedStep{Command: s.Command, Checks: s.Checks, Requires: s.Requires}
 		}),

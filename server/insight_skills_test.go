@@ -160,7 +160,7 @@ func TestTheLearnerKeepsTheCitationCheck(t *testing.T) {
 	assert.NotContains(t, strings.ToLower(text), "tier", "a reference, and no copy")
 
 	_, err := auditor.Insight.SuggestSkills(t.Context(), &charterv1.SuggestSkillsRequest{Propose: true})
-	requireRefusal(t, err, codes.PermissionDenied, "ROLE_FORBIDS")
+	requireRefusal(t, err, codes.PermissionDenied, "ROLE_FORBIDDEN")
 	_, err = auditor.Insight.SuggestSkills(t.Context(), &charterv1.SuggestSkillsRequest{MinSessions: 1})
 	requireRefusal(t, err, codes.InvalidArgument, "INVALID_FIELD")
 	for i, proposer := range []*client.Client{s.Orchestrator, s.Orchestrator, s.Admin} {

@@ -224,7 +224,7 @@ func TestEveryRPCAgainstEveryRoleAndAForeignFleet(t *testing.T) {
 		for role := range strings.FieldsSeq(anyRole) {
 			if !strings.Contains(row.roles, role) {
 				_, err := callRaw(t, conn, s.own[role], method, request)
-				assert.Equal(t, "ROLE_FORBIDS", client.Reason(err), "%s as %s: %v", method.Name(), role, err)
+				assert.Equal(t, "ROLE_FORBIDDEN", client.Reason(err), "%s as %s: %v", method.Name(), role, err)
 				assert.Equal(t, codes.PermissionDenied, status.Code(err))
 			} else if row.request != global {
 				answer, err := callRaw(t, conn, s.foreign[role], method, request)
@@ -241,7 +241,7 @@ func TestEveryRPCAgainstEveryRoleAndAForeignFleet(t *testing.T) {
 		row := access[string(method.Name())]
 		for role := range strings.FieldsSeq(row.roles) {
 			_, err := callRaw(t, conn, s.own[role], method, s.fill.Replace(row.request))
-			assert.NotContains(t, []string{"ROLE_FORBIDS", "FLEET_FORBIDDEN", "SESSION_FORBIDDEN", "SESSION_NOT_FOUND", "INTERNAL"}, client.Reason(err), "%s as %s: %v", method.Name(), role, err)
+			assert.NotContains(t, []string{"ROLE_FORBIDDEN", "FLEET_FORBIDDEN", "SESSION_FORBIDDEN", "SESSION_NOT_FOUND", "INTERNAL"}, client.Reason(err), "%s as %s: %v", method.Name(), role, err)
 			assert.NotContains(t, []codes.Code{codes.Unauthenticated, codes.Unimplemented}, status.Code(err), "%s as %s: %v", method.Name(), role, err)
 		}
 	}
@@ -271,7 +271,7 @@ func TestAnAgentTokenIsForItsOwnSessionAlone(t *testing.T) {
 	_, err := agent.Session(other.ID).Check(t.Context(), servertest.Bash("ls"))
 	requireRefusal(t, err, codes.PermissionDenied, "SESSION_FORBIDDEN")
 	_, err = agent.Evidence.VerifyEvidence(t.Context(), &charterv1.VerifyEvidenceRequest{WorkspaceDigest: "mine"})
-	requireRefusal(t, err, codes.PermissionDenied, "ROLE_FORBIDS")
+	requireRefusal(t, err, codes.PermissionDenied, "ROLE_FORBIDDEN")
 
 	_, err = own.End(t.Context())
 	require.NoError(t, err)

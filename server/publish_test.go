@@ -166,7 +166,7 @@ func TestConstraintsComeWithTheirTextAndDependants(t *testing.T) {
 		got, err := s.Orchestrator.Constitution.GetConstraint(t.Context(), &charterv1.GetConstraintRequest{Id: ref})
 		require.NoError(t, err)
 		assert.Contains(t, got.GetConstraint().GetText(), "Show your evidence.")
-		assert.Contains(t, got.GetConstraint().GetDependentRules(), "release")
+		assert.Contains(t, got.GetConstraint().GetDependentRuleIds(), "release")
 	}
 	assert.Equal(t, []string{"added", "changed"},
 		servertest.Column[string](t, s, `SELECT body -> 'constraints' -> 0 ->> 'change' FROM audit.events WHERE kind = 'published' ORDER BY seq`))

@@ -92,7 +92,7 @@ func (s skillService) GetGenerationContext(ctx context.Context, req *charterv1.G
 	return &charterv1.GetGenerationContextResponse{
 		Context: guidance.Prompt, GovernanceRefs: guidance.Refs, Revision: revision.Number,
 		Guards: each(guidance.Checks, func(guard skills.Guard) *charterv1.GuardedStep {
-			return &charterv1.GuardedStep{Check: guard.Check, Command: guard.Command, GuardedCommands: guard.Guards, Constraint: guard.Constraint, RuleId: guard.RuleID}
+			return &charterv1.GuardedStep{Check: guard.Check, Command: guard.Command, GuardedCommands: guard.Guards, ConstraintId: guard.Constraint, RuleId: guard.RuleID}
 		}),
 	}, nil
 }

@@ -62,7 +62,7 @@ func (s skillService) DecideSkills(ctx context.Context, req *charterv1.DecideSki
 		result := &charterv1.SkillDecisionResult{Name: req.GetName(), Version: req.GetVersion(), Skill: skill}
 		if err != nil {
 			refusal := s.statusOf(ctx, charterv1.SkillService_DecideSkills_FullMethodName, err)
-			result.Skill, result.ErrorReason, result.Error = nil, reasonOf(refusal), refusal.Message()
+			result.Skill, result.ErrorReason, result.ErrorMessage = nil, reasonOf(refusal), refusal.Message()
 		}
 		response.Results = append(response.Results, result)
 	}
@@ -132,7 +132,7 @@ func skillToProto(v model.SkillRecord) *charterv1.Skill {
 func skillFindingToProto(f model.StandingFinding) *charterv1.SkillFinding {
 	return &charterv1.SkillFinding{
 		Id: f.ID, Kind: f.Kind, Severity: toEnum[charterv1.FindingSeverity](f.Severity), File: f.File, Line: int32(f.Line),
-		Constraint: f.Constraint, RuleId: f.RuleID, Message: clip(f.Message, 8192), Mend: clip(f.Mend, 8192),
+		ConstraintId: f.Constraint, RuleId: f.RuleID, Message: clip(f.Message, 8192), Mend: clip(f.Mend, 8192),
 		WaivedBy: f.WaivedBy, WaiverReason: f.WaiverReason,
 	}
 }

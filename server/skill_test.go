@@ -106,7 +106,7 @@ func TestAVersionNeverChanges(t *testing.T) {
 	fewerRefs.GovernanceRefs = nil
 	for _, req := range []*charterv1.ProposeSkillRequest{skillProposal("release", "1", uploadSteps), fewerRefs} {
 		_, err := b.Orchestrator.Skills.ProposeSkill(t.Context(), req)
-		requireRefusal(t, err, codes.AlreadyExists, "VERSION_EXISTS")
+		requireRefusal(t, err, codes.AlreadyExists, "SKILL_VERSION_EXISTS")
 	}
 	escaping := skillProposal("release", "2", honestSteps)
 	escaping.Files = append(escaping.Files, &charterv1.File{Path: "../governance/constitution.md"})

@@ -142,7 +142,7 @@ func newSkillSuggestCommand() *cobra.Command {
 }
 
 func printSuggestion(out *printer, draft *charterv1.SkillSuggestion) {
-	out.linef("%s@%s, from %s", draft.GetName(), draft.GetVersion(), count(draft.GetSessions(), "session"))
+	out.linef("%s@%s, from %s", draft.GetName(), draft.GetVersion(), count(draft.GetSessionCount(), "session"))
 	for _, step := range draft.GetSteps() {
 		out.linef("  %s%s%s", step.GetCommand(),
 			ifSet(len(step.GetChecks()) > 0, "  # check: "+list(step.GetChecks())), ifSet(len(step.GetRequires()) > 0, "  # requires: "+list(step.GetRequires())))

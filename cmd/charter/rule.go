@@ -105,7 +105,7 @@ func newConstraintShowCommand() *cobra.Command {
 				"Source", constraint.GetCanonicalSource(), "Digest", constraint.GetDigest(),
 				"Layer", layerName(constraint.GetFromOrg()), "Overridable", either(constraint.GetOverridable(), "yes", "no"),
 				"Proved by", list(constraint.GetChecks()),
-				"Rules", list(constraint.GetDependentRules()), "Skills", list(constraint.GetDependentSkills()),
+				"Rules", list(constraint.GetDependentRuleIds()), "Skills", list(constraint.GetDependentSkills()),
 				"Revision", number(got.GetRevision()),
 			)
 			out.section("Text", constraint.GetText())

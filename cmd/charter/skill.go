@@ -168,7 +168,7 @@ func reviewLines(s *charterv1.Skill, brief bool) []string {
 	}
 	for _, f := range s.GetFindings() {
 		at := model.Position{File: f.GetFile(), Line: int(f.GetLine())}.String()
-		stake := cmp.Or(f.GetConstraint(), f.GetRuleId())
+		stake := cmp.Or(f.GetConstraintId(), f.GetRuleId())
 		add("%s%s: %s [%s%s]", ifSet(at != "", at+": "), word(f.GetSeverity()), f.GetMessage(), f.GetKind(), ifSet(stake != "", ", "+stake))
 		if f.GetWaivedBy() != "" {
 			add("  waived by %s: %s", f.GetWaivedBy(), f.GetWaiverReason())

@@ -83,7 +83,7 @@ func printDecisions(out *printer, all *charterv1.DecideSkillsResponse) error {
 	table := rows(all.GetResults(), func(r *charterv1.SkillDecisionResult) []string {
 		if r.GetSkill() == nil {
 			refused++
-			return []string{r.GetName() + "@" + r.GetVersion(), "refused: " + r.GetError()}
+			return []string{r.GetName() + "@" + r.GetVersion(), "refused: " + r.GetErrorMessage()}
 		}
 		return []string{refOf(r.GetSkill()), standingOf(r.GetSkill())}
 	})

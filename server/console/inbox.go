@@ -93,7 +93,7 @@ func (c *console) decideSkills(v *visit) error {
 	for _, result := range decided.GetResults() {
 		switch skill := result.GetSkill(); {
 		case skill == nil:
-			outcome.Refused = append(outcome.Refused, refusedItem{result.GetName() + " " + result.GetVersion(), result.GetError()})
+			outcome.Refused = append(outcome.Refused, refusedItem{result.GetName() + " " + result.GetVersion(), result.GetErrorMessage()})
 		case skill.GetState() == charterv1.SkillState_SKILL_STATE_REJECTED:
 			rejected++
 		case skill.GetState() == charterv1.SkillState_SKILL_STATE_APPROVED && skill.GetFlag() == "":

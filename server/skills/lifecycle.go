@@ -104,7 +104,7 @@ func SameStatements(a, b model.SkillRecord) bool {
 }
 
 func errVersionTaken(v *model.SkillRecord, what string) error {
-	return model.Refuse(model.KindExists, "VERSION_EXISTS", "%s exists with other %s, and a version never changes; give this one a new version", v, what)
+	return model.Refuse(model.KindExists, "SKILL_VERSION_EXISTS", "%s exists with other %s, and a version never changes; give this one a new version", v, what)
 }
 
 // add reviews a new version. The step that stores it is for the caller to record.

@@ -267,7 +267,7 @@ type Constraint struct {
 	// Set when it comes from the organisation's layer.
 	FromOrg bool `protobuf:"varint,7,opt,name=from_org,json=fromOrg,proto3" json:"from_org,omitempty"`
 	// The rules that refer to it.
-	DependentRules []string `protobuf:"bytes,8,rep,name=dependent_rules,json=dependentRules,proto3" json:"dependent_rules,omitempty"`
+	DependentRuleIds []string `protobuf:"bytes,8,rep,name=dependent_rule_ids,json=dependentRuleIds,proto3" json:"dependent_rule_ids,omitempty"`
 	// The live or pending skills that rely on it, as name@version.
 	DependentSkills []string `protobuf:"bytes,9,rep,name=dependent_skills,json=dependentSkills,proto3" json:"dependent_skills,omitempty"`
 	// The checks that prove it.
@@ -355,9 +355,9 @@ func (x *Constraint) GetFromOrg() bool {
 	return false
 }
 
-func (x *Constraint) GetDependentRules() []string {
+func (x *Constraint) GetDependentRuleIds() []string {
 	if x != nil {
-		return x.DependentRules
+		return x.DependentRuleIds
 	}
 	return nil
 }
@@ -2002,7 +2002,7 @@ const file_charter_v1_constitution_proto_rawDesc = "" +
 	"\x04refs\x18\b \x03(\tR\x04refs\x12\x1a\n" +
 	"\benforced\x18\t \x01(\bR\benforced\x12\x19\n" +
 	"\bfrom_org\x18\n" +
-	" \x01(\bR\afromOrg\"\xb0\x02\n" +
+	" \x01(\bR\afromOrg\"\xb5\x02\n" +
 	"\n" +
 	"Constraint\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
@@ -2011,8 +2011,8 @@ const file_charter_v1_constitution_proto_rawDesc = "" +
 	"\x04text\x18\x04 \x01(\tR\x04text\x12\x16\n" +
 	"\x06digest\x18\x05 \x01(\tR\x06digest\x12 \n" +
 	"\voverridable\x18\x06 \x01(\bR\voverridable\x12\x19\n" +
-	"\bfrom_org\x18\a \x01(\bR\afromOrg\x12'\n" +
-	"\x0fdependent_rules\x18\b \x03(\tR\x0edependentRules\x12)\n" +
+	"\bfrom_org\x18\a \x01(\bR\afromOrg\x12,\n" +
+	"\x12dependent_rule_ids\x18\b \x03(\tR\x10dependentRuleIds\x12)\n" +
 	"\x10dependent_skills\x18\t \x03(\tR\x0fdependentSkills\x12\x16\n" +
 	"\x06checks\x18\n" +
 	" \x03(\tR\x06checks\"\xea\x01\n" +

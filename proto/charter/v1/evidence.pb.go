@@ -554,7 +554,7 @@ type GateFinding struct {
 	// What would satisfy the gate.
 	Mend string `protobuf:"bytes,4,opt,name=mend,proto3" json:"mend,omitempty"`
 	// The ledger entry that it cites, if any.
-	Seq           int64 `protobuf:"varint,5,opt,name=seq,proto3" json:"seq,omitempty"`
+	CitedSeq      int64 `protobuf:"varint,5,opt,name=cited_seq,json=citedSeq,proto3" json:"cited_seq,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -617,9 +617,9 @@ func (x *GateFinding) GetMend() string {
 	return ""
 }
 
-func (x *GateFinding) GetSeq() int64 {
+func (x *GateFinding) GetCitedSeq() int64 {
 	if x != nil {
-		return x.Seq
+		return x.CitedSeq
 	}
 	return 0
 }
@@ -1183,13 +1183,13 @@ const file_charter_v1_evidence_proto_rawDesc = "" +
 	"\n" +
 	"ExtraEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xa7\x01\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xb2\x01\n" +
 	"\vGateFinding\x12:\n" +
 	"\ffailure_mode\x18\x01 \x01(\x0e2\x17.charter.v1.FailureModeR\vfailureMode\x12\x18\n" +
 	"\amessage\x18\x02 \x01(\tR\amessage\x12\x1c\n" +
 	"\tcriterion\x18\x03 \x01(\tR\tcriterion\x12\x12\n" +
-	"\x04mend\x18\x04 \x01(\tR\x04mend\x12\x10\n" +
-	"\x03seq\x18\x05 \x01(\x03R\x03seq\"\xc0\x01\n" +
+	"\x04mend\x18\x04 \x01(\tR\x04mend\x12\x1b\n" +
+	"\tcited_seq\x18\x05 \x01(\x03R\bcitedSeq\"\xc0\x01\n" +
 	"\x15VerifyEvidenceRequest\x12#\n" +
 	"\n" +
 	"session_id\x18\x01 \x01(\tB\x04\xe8\x8d\x19@R\tsessionId\x12*\n" +

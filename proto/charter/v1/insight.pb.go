@@ -1093,7 +1093,7 @@ type SkillSuggestion struct {
 	// The draft, as ProposeSkill takes it.
 	Files []*File `protobuf:"bytes,6,rep,name=files,proto3" json:"files,omitempty"`
 	// The accepted sessions that ran these steps.
-	Sessions int32 `protobuf:"varint,7,opt,name=sessions,proto3" json:"sessions,omitempty"`
+	SessionCount int32 `protobuf:"varint,7,opt,name=session_count,json=sessionCount,proto3" json:"session_count,omitempty"`
 	// The latest few of them.
 	SessionIds []string `protobuf:"bytes,8,rep,name=session_ids,json=sessionIds,proto3" json:"session_ids,omitempty"`
 	// The stored proposal, when the request asked for one.
@@ -1176,9 +1176,9 @@ func (x *SkillSuggestion) GetFiles() []*File {
 	return nil
 }
 
-func (x *SkillSuggestion) GetSessions() int32 {
+func (x *SkillSuggestion) GetSessionCount() int32 {
 	if x != nil {
-		return x.Sessions
+		return x.SessionCount
 	}
 	return 0
 }
@@ -1483,7 +1483,7 @@ const file_charter_v1_insight_proto_rawDesc = "" +
 	"\boutcomes\x18\x01 \x03(\v2\x18.charter.v1.SkillOutcomeR\boutcomes\x12&\n" +
 	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\x123\n" +
 	"\asources\x18\x03 \x03(\v2\x19.charter.v1.SourceOutcomeR\asources\x12\x16\n" +
-	"\x06method\x18\x04 \x01(\tR\x06method\"\xfd\x02\n" +
+	"\x06method\x18\x04 \x01(\tR\x06method\"\x86\x03\n" +
 	"\x0fSkillSuggestion\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
 	"\aversion\x18\x02 \x01(\tR\aversion\x12/\n" +
@@ -1492,8 +1492,8 @@ const file_charter_v1_insight_proto_rawDesc = "" +
 	"parameters\x18\x04 \x03(\tR\n" +
 	"parameters\x12'\n" +
 	"\x0fgovernance_refs\x18\x05 \x03(\tR\x0egovernanceRefs\x12&\n" +
-	"\x05files\x18\x06 \x03(\v2\x10.charter.v1.FileR\x05files\x12\x1a\n" +
-	"\bsessions\x18\a \x01(\x05R\bsessions\x12\x1f\n" +
+	"\x05files\x18\x06 \x03(\v2\x10.charter.v1.FileR\x05files\x12#\n" +
+	"\rsession_count\x18\a \x01(\x05R\fsessionCount\x12\x1f\n" +
 	"\vsession_ids\x18\b \x03(\tR\n" +
 	"sessionIds\x12-\n" +
 	"\bproposal\x18\t \x01(\v2\x11.charter.v1.SkillR\bproposal\x12.\n" +

@@ -455,7 +455,7 @@ type SkillFinding struct {
 	// The line, from 1; 0 for the file as a whole.
 	Line int32 `protobuf:"varint,5,opt,name=line,proto3" json:"line,omitempty"`
 	// The constraint at stake, if any.
-	Constraint string `protobuf:"bytes,6,opt,name=constraint,proto3" json:"constraint,omitempty"`
+	ConstraintId string `protobuf:"bytes,6,opt,name=constraint_id,json=constraintId,proto3" json:"constraint_id,omitempty"`
 	// The rule at stake, if any.
 	RuleId string `protobuf:"bytes,7,opt,name=rule_id,json=ruleId,proto3" json:"rule_id,omitempty"`
 	// What is wrong.
@@ -535,9 +535,9 @@ func (x *SkillFinding) GetLine() int32 {
 	return 0
 }
 
-func (x *SkillFinding) GetConstraint() string {
+func (x *SkillFinding) GetConstraintId() string {
 	if x != nil {
-		return x.Constraint
+		return x.ConstraintId
 	}
 	return ""
 }
@@ -1677,7 +1677,7 @@ type SkillDecisionResult struct {
 	// The ErrorInfo reason of the refusal.
 	ErrorReason string `protobuf:"bytes,4,opt,name=error_reason,json=errorReason,proto3" json:"error_reason,omitempty"`
 	// The cause of the refusal.
-	Error         string `protobuf:"bytes,5,opt,name=error,proto3" json:"error,omitempty"`
+	ErrorMessage  string `protobuf:"bytes,5,opt,name=error_message,json=errorMessage,proto3" json:"error_message,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1740,9 +1740,9 @@ func (x *SkillDecisionResult) GetErrorReason() string {
 	return ""
 }
 
-func (x *SkillDecisionResult) GetError() string {
+func (x *SkillDecisionResult) GetErrorMessage() string {
 	if x != nil {
-		return x.Error
+		return x.ErrorMessage
 	}
 	return ""
 }
@@ -2626,7 +2626,7 @@ type GuardedStep struct {
 	// The commands that need it.
 	GuardedCommands []string `protobuf:"bytes,3,rep,name=guarded_commands,json=guardedCommands,proto3" json:"guarded_commands,omitempty"`
 	// The constraint that it proves.
-	Constraint string `protobuf:"bytes,4,opt,name=constraint,proto3" json:"constraint,omitempty"`
+	ConstraintId string `protobuf:"bytes,4,opt,name=constraint_id,json=constraintId,proto3" json:"constraint_id,omitempty"`
 	// The rule that requires it.
 	RuleId        string `protobuf:"bytes,5,opt,name=rule_id,json=ruleId,proto3" json:"rule_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -2684,9 +2684,9 @@ func (x *GuardedStep) GetGuardedCommands() []string {
 	return nil
 }
 
-func (x *GuardedStep) GetConstraint() string {
+func (x *GuardedStep) GetConstraintId() string {
 	if x != nil {
-		return x.Constraint
+		return x.ConstraintId
 	}
 	return ""
 }
@@ -2729,16 +2729,14 @@ const file_charter_v1_skill_proto_rawDesc = "" +
 	"\x06reason\x18\x13 \x01(\tR\x06reason\x12\x12\n" +
 	"\x04flag\x18\x14 \x01(\tR\x04flag\x12\x1c\n" +
 	"\tcanonical\x18\x15 \x01(\bR\tcanonical\x12%\n" +
-	"\x0einventory_only\x18\x16 \x01(\bR\rinventoryOnly\"\xbc\x02\n" +
+	"\x0einventory_only\x18\x16 \x01(\bR\rinventoryOnly\"\xc1\x02\n" +
 	"\fSkillFinding\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04kind\x18\x02 \x01(\tR\x04kind\x127\n" +
 	"\bseverity\x18\x03 \x01(\x0e2\x1b.charter.v1.FindingSeverityR\bseverity\x12\x12\n" +
 	"\x04file\x18\x04 \x01(\tR\x04file\x12\x12\n" +
-	"\x04line\x18\x05 \x01(\x05R\x04line\x12\x1e\n" +
-	"\n" +
-	"constraint\x18\x06 \x01(\tR\n" +
-	"constraint\x12\x17\n" +
+	"\x04line\x18\x05 \x01(\x05R\x04line\x12#\n" +
+	"\rconstraint_id\x18\x06 \x01(\tR\fconstraintId\x12\x17\n" +
 	"\arule_id\x18\a \x01(\tR\x06ruleId\x12\x18\n" +
 	"\amessage\x18\b \x01(\tR\amessage\x12\x12\n" +
 	"\x04mend\x18\t \x01(\tR\x04mend\x12\x1b\n" +
@@ -2817,13 +2815,13 @@ const file_charter_v1_skill_proto_rawDesc = "" +
 	"\aapprove\x18\x01 \x03(\v2\x1f.charter.v1.ApproveSkillRequestB\x05\xf0\x8d\x19\xc8\x01R\aapprove\x12=\n" +
 	"\x06reject\x18\x02 \x03(\v2\x1e.charter.v1.RejectSkillRequestB\x05\xf0\x8d\x19\xc8\x01R\x06reject\"Q\n" +
 	"\x14DecideSkillsResponse\x129\n" +
-	"\aresults\x18\x01 \x03(\v2\x1f.charter.v1.SkillDecisionResultR\aresults\"\xa5\x01\n" +
+	"\aresults\x18\x01 \x03(\v2\x1f.charter.v1.SkillDecisionResultR\aresults\"\xb4\x01\n" +
 	"\x13SkillDecisionResult\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
 	"\aversion\x18\x02 \x01(\tR\aversion\x12'\n" +
 	"\x05skill\x18\x03 \x01(\v2\x11.charter.v1.SkillR\x05skill\x12!\n" +
-	"\ferror_reason\x18\x04 \x01(\tR\verrorReason\x12\x14\n" +
-	"\x05error\x18\x05 \x01(\tR\x05error\"\xc9\x01\n" +
+	"\ferror_reason\x18\x04 \x01(\tR\verrorReason\x12#\n" +
+	"\rerror_message\x18\x05 \x01(\tR\ferrorMessage\"\xc9\x01\n" +
 	"\x14WaiveFindingsRequest\x12\x1d\n" +
 	"\x04name\x18\x01 \x01(\tB\t\xe0\x8d\x19\x01\xe8\x8d\x19\x80\x02R\x04name\x12\"\n" +
 	"\aversion\x18\x02 \x01(\tB\b\xe0\x8d\x19\x01\xe8\x8d\x19@R\aversion\x12/\n" +
@@ -2880,14 +2878,12 @@ const file_charter_v1_skill_proto_rawDesc = "" +
 	"\acontext\x18\x01 \x01(\tR\acontext\x12'\n" +
 	"\x0fgovernance_refs\x18\x02 \x03(\tR\x0egovernanceRefs\x12/\n" +
 	"\x06guards\x18\x03 \x03(\v2\x17.charter.v1.GuardedStepR\x06guards\x12\x1a\n" +
-	"\brevision\x18\x04 \x01(\x03R\brevision\"\xa1\x01\n" +
+	"\brevision\x18\x04 \x01(\x03R\brevision\"\xa6\x01\n" +
 	"\vGuardedStep\x12\x14\n" +
 	"\x05check\x18\x01 \x01(\tR\x05check\x12\x18\n" +
 	"\acommand\x18\x02 \x01(\tR\acommand\x12)\n" +
-	"\x10guarded_commands\x18\x03 \x03(\tR\x0fguardedCommands\x12\x1e\n" +
-	"\n" +
-	"constraint\x18\x04 \x01(\tR\n" +
-	"constraint\x12\x17\n" +
+	"\x10guarded_commands\x18\x03 \x03(\tR\x0fguardedCommands\x12#\n" +
+	"\rconstraint_id\x18\x04 \x01(\tR\fconstraintId\x12\x17\n" +
 	"\arule_id\x18\x05 \x01(\tR\x06ruleId*\x96\x02\n" +
 	"\n" +
 	"SkillState\x12\x1b\n" +

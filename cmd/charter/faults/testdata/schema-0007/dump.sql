@@ -415,7 +415,7 @@ CREATE VIEW audit.constraint_changes AS
     ((e.body ->> 'revision'::text))::bigint AS revision,
     (changed.value ->> 'id'::text) AS constraint_id,
     (changed.value ->> 'change'::text) AS change,
-    (changed.value ->> 'source'::text) AS source,
+    (changed.value ->> 'source'::text) AS canonical_source,
     (changed.value ->> 'digest'::text) AS digest,
     e.actor,
     (e.body ->> 'reason'::text) AS reason,
@@ -440,7 +440,7 @@ COMMENT ON COLUMN audit.constraint_changes.constraint_id IS 'The constraint.';
 COMMENT ON COLUMN audit.constraint_changes.change IS 'added, changed or removed.';
 
 
-COMMENT ON COLUMN audit.constraint_changes.source IS 'Its canonical source.';
+COMMENT ON COLUMN audit.constraint_changes.canonical_source IS 'Its canonical source.';
 
 
 COMMENT ON COLUMN audit.constraint_changes.digest IS 'Its digest, to which approved skills are pinned.';
