@@ -162,6 +162,12 @@ func TestVerifyCatchesWhatTheOwnerChanges(t *testing.T) {
 		{name: "swap a revision's files", sql: `UPDATE charter.revisions SET digest = '' WHERE number = 2`, first: `default#3 revision "2" has digest`},
 		{name: "lift a fleet's halt", sql: `UPDATE charter.fleets SET halt_reason = ''`, first: `docs#0 fleet "docs" has halt_reason ""`},
 		{name: "lift a session's halt", sql: `UPDATE charter.sessions SET halt_reason = ''`, first: `default#\d+ session .* has halted false`},
+		{name: "settle a session's work", sql: `UPDATE charter.sessions SET settled_seq = 999`, first: `default#\d+ session .* has settled_seq 999`},
+		{name: "hide a session's early work", sql: `UPDATE charter.sessions SET started_seq = 999`, first: `default#\d+ session .* has started_seq 999`},
+		{name: "change who started a session", sql: `UPDATE charter.sessions SET started_by = 'admin'`, first: `default#\d+ session .* has started_by "admin"`},
+		{name: "take a session out of its own halt", sql: `UPDATE charter.sessions SET lineage = ARRAY[gen_random_uuid()]`,
+			first: `default#\d+ session .* has whole_lineage false`},
+		{name: "pass a skill off as curated", sql: `UPDATE charter.skills SET source = 'curated'`, first: `default#\d+ skill .* has source "curated"`},
 		{name: "answer an escalation", sql: `UPDATE charter.escalations SET state = 'approved' WHERE kind = 'halt'`, first: `default#\d+ escalation .* has state "approved"`},
 		{name: "use an approval again", sql: `UPDATE charter.escalations SET state = 'approved' WHERE state = 'used'`, first: `default#\d+ escalation .* a decision has used it`},
 		{name: "admit a login", sql: `INSERT INTO charter.sql_logins VALUES ('spy', true, '{}')`, first: `@org#0 SQL login "spy" is in the database`},
@@ -183,6 +189,29 @@ func TestVerifyCatchesWhatTheOwnerChanges(t *testing.T) {
 	}
 	asOwner(t, s.Server, restore)
 	require.Empty(t, ledgerFaults(t, s.Admin, checkpoint))
+}
+
+func TestAnAnchorIsForgedIfNoKeyWasEverMade(t *testing.T) {
+	t.Parallel()
+	s := servertest.Start(t)
+	asOwner(t, s, `INSERT INTO charter.anchors SELECT fleet, seq, hash, hash, hash || hash FROM charter.heads WHERE fleet = 'default'`)
+	require.Regexp(t, `^default#0 the anchor at entry \d+ was forged`, strings.Join(ledgerFaults(t, s.Admin, nil), "\n"))
+}
+
+func TestAFamilyOfSessionsRaisesNoAlarm(t *testing.T) {
+	t.Parallel()
+	s := servertest.Start(t)
+	var parentID string
+	for _, externalID := range []string{"root", "", "grandchild"} {
+		started, err := s.Orchestrator.Sessions.StartSession(t.Context(),
+			&charterv1.StartSessionRequest{Agent: "coder", WorkspaceRoot: "/repo", ParentId: parentID, ExternalId: externalID})
+		require.NoError(t, err)
+		parentID = started.GetSession().GetId()
+	}
+	require.Empty(t, ledgerFaults(t, s.Admin, nil))
+
+	asOwner(t, s, `UPDATE charter.sessions SET lineage = lineage[2:] WHERE external_id = 'grandchild'`)
+	require.Contains(t, strings.Join(ledgerFaults(t, s.Admin, nil), "\n"), parentID+`" has whole_lineage false`)
 }
 
 func TestABusyLedgerRaisesNoAlarm(t *testing.T) {

@@ -100,6 +100,18 @@ func TestASQLLoginSeesItsFleetsViewsAndNothingElse(t *testing.T) {
 	require.Contains(t, strings.Join(ledgerFaults(t, s.Admin, nil), ""), "has reads_tables true")
 }
 
+// The views of drift and outcomes call functions in schema charter, which a login may not name.
+func TestASQLLoginSeesAllOfItsOwnFleet(t *testing.T) {
+	t.Parallel()
+	s := startLivedIn(t)
+	owner, login := s.SQL(t), connectAs(t, createLogin(t, s.Server, uniqueRole(t, s.Server), "default").GetUrl())
+	for _, view := range []string{"drift", "skill_outcomes", "approval_history", "skill_approvals", "refused_approvals", "skill_states", "live_skills", "skill_activations"} {
+		want := textColumn(t, owner, `SELECT v::text FROM audit.`+view+` AS v WHERE fleet = 'default'`)
+		require.NotEmpty(t, want, view)
+		require.ElementsMatch(t, want, textColumn(t, login, `SELECT v::text FROM audit.`+view+` AS v`), view)
+	}
+}
+
 func TestRevokingASQLLogin(t *testing.T) {
 	t.Parallel()
 	s := servertest.Start(t)

@@ -36,6 +36,7 @@ var skillAccount = account{
 	recorded: `
 		SELECT DISTINCT ON (1) format('%s@%s %s', body ->> 'name', body ->> 'version', body ->> 'digest'), seq, jsonb_build_object(
 			'state', body ->> 'state', 'proposer', body ->> 'proposer', 'quorum', (body ->> 'quorum')::int, 'flag', coalesce(body ->> 'flag', ''),
+			'source', body ->> 'source', 'generator', coalesce(body ->> 'generator', ''), 'inventory_only', body ->> 'inventory_only' IS NOT NULL,
 			'governance_refs', coalesce((body -> 'governance_refs')::jsonb, '[]'), 'pins', (body -> 'pins')::jsonb,
 			'voters', ARRAY(SELECT json_array_elements_text(body -> 'voters') COLLATE "C" ORDER BY 1),
 			'findings', ARRAY(SELECT concat_ws(' ', f ->> 'id', f ->> 'severity', f ->> 'waived_by') FROM json_array_elements(body -> 'findings') AS f))
@@ -43,6 +44,7 @@ var skillAccount = account{
 	stored: `
 		SELECT format('%s@%s %s', name, version, digest), jsonb_build_object(
 			'state', state, 'proposer', proposer, 'quorum', quorum, 'flag', flag, 'governance_refs', governance_refs, 'pins', review -> 'pins',
+			'source', source, 'generator', generator, 'inventory_only', inventory_only,
 			'voters', ARRAY(SELECT approver ` + currentVotes + ` ORDER BY 1),
 			'findings', ARRAY(
 				SELECT concat_ws(' ', f ->> 'id', f ->> 'severity', CASE f ->> 'severity' WHEN 'waivable' THEN waivers -> (f ->> 'id') ->> 'waived_by' END)
@@ -118,18 +120,23 @@ var sqlLoginAccount = account{
 		FROM charter.sql_logins WHERE $1 = '@org'`,
 }
 
+// sessionAccount holds each lineage against the parent's, since a halt reaches descendants through it.
 var sessionAccount = account{
 	noun: "session",
 	recorded: `
 		SELECT session_id::text, seq, jsonb_build_object(
 			'agent', body ->> 'agent', 'task_type', coalesce(body ->> 'task_type', ''), 'labels', coalesce((body -> 'labels')::jsonb, '{}'),
 			'workspace_root', coalesce(body ->> 'workspace_root', ''), 'workspace_id', body ->> 'workspace_id', 'parent_id', body ->> 'parent_id',
-			'halted', coalesce(halted, false), 'ended', coalesce(ended, false), 'accepted_seq', coalesce(accepted_seq, 0))
+			'external_id', body ->> 'external_id', 'started_by', actor, 'started_seq', seq, 'whole_lineage', true,
+			'halted', coalesce(halted, false), 'ended', coalesce(ended, false), 'accepted_seq', coalesce(accepted_seq, 0),
+			'settled_seq', coalesce(settled_seq, 0), 'last_verdict_seq', coalesce(last_verdict_seq, 0))
 		FROM entries LEFT JOIN (
 			SELECT session_id,
 			       max(seq) FILTER (WHERE kind = 'session_halted') = max(seq) FILTER (WHERE kind IN ('session_halted', 'session_resumed')) AS halted,
 			       max(seq) FILTER (WHERE kind = 'session_ended') = max(seq) FILTER (WHERE kind IN ('session_ended', 'session_reopened')) AS ended,
-			       max(seq) FILTER (WHERE kind = 'verdict' AND body ->> 'outcome' = 'accepted') AS accepted_seq
+			       max(seq) FILTER (WHERE kind = 'verdict' AND body ->> 'outcome' = 'accepted') AS accepted_seq,
+			       max(seq) FILTER (WHERE kind = 'verdict' AND body ->> 'outcome' <> 'rejected') AS settled_seq,
+			       max(seq) FILTER (WHERE kind = 'verdict') AS last_verdict_seq
 			FROM entries WHERE kind IN ('session_halted', 'session_resumed', 'session_ended', 'session_reopened', 'verdict') GROUP BY 1
 		) AS since USING (session_id)
 		WHERE kind = 'session_started'`,
@@ -137,8 +144,12 @@ var sessionAccount = account{
 		SELECT id::text, jsonb_build_object(
 			'agent', agent, 'task_type', task_type, 'labels', labels,
 			'workspace_root', workspace_root, 'workspace_id', workspace_id, 'parent_id', lineage[cardinality(lineage) - 1],
-			'halted', halt_reason <> '', 'ended', ended_at IS NOT NULL, 'accepted_seq', accepted_seq)
-		FROM charter.sessions WHERE fleet = $1`,
+			'external_id', external_id, 'started_by', started_by, 'started_seq', started_seq,
+			'whole_lineage', lineage = array_append(
+				(SELECT lineage FROM charter.sessions WHERE id = s.lineage[cardinality(s.lineage) - 1] AND fleet = $1), id),
+			'halted', halt_reason <> '', 'ended', ended_at IS NOT NULL, 'accepted_seq', accepted_seq,
+			'settled_seq', settled_seq, 'last_verdict_seq', last_verdict_seq)
+		FROM charter.sessions AS s WHERE fleet = $1`,
 }
 
 var activationAccount = account{

@@ -2,6 +2,7 @@ package store
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/ed25519"
 	"crypto/sha256"
@@ -79,7 +80,7 @@ func (w *walk) run(ctx context.Context, s *Store, trust Trust, progress func(Ver
 	w.kept = make([]byte, sha256.Size)
 	w.chain.hash = w.kept
 	lastSeq := st.lastSeq
-	if err := w.anchor.check(trust); err != nil {
+	if err := s.checkAnchor(ctx, w.anchor, trust); err != nil {
 		return err
 	}
 	for len(st.links) > 0 {
@@ -105,6 +106,19 @@ func (w *walk) run(ctx context.Context, s *Store, trust Trust, progress func(Ver
 		}
 	}
 	return w.finish()
+}
+
+// checkAnchor does not ask for a key that was never made: an anchor is then a forgery, and the
+// auditor must not be sent looking for a lost file.
+func (r Reader) checkAnchor(ctx context.Context, a anchor, trust Trust) error {
+	err := a.check(trust)
+	if _, isFault := errors.AsType[*Fault](err); err == nil || isFault {
+		return err
+	}
+	if _, named, lookupErr := r.SigningKey(ctx); named || lookupErr != nil {
+		return cmp.Or(lookupErr, err)
+	}
+	return faultAt(0, "the anchor at entry %d was forged: the ledger names no key that could have signed it", a.Seq)
 }
 
 // check refuses an anchor that the trusted key did not sign.
