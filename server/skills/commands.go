@@ -36,11 +36,14 @@ type tour struct {
 	snippets int
 	// guarded holds the rules whose command the skill has been seen to guard.
 	guarded map[string]bool
+	// changes holds the latest write to each path. clock orders those and the runs.
+	changes map[string]change
+	clock   int
 }
 
 // commands starts from SKILL.md, then from each hook, then from each file that nothing led to.
 func (v *review) commands() {
-	t := &tour{review: v, byName: map[string][]*textFile{}, visited: map[*textFile]bool{}, guarded: map[string]bool{}}
+	t := &tour{review: v, byName: map[string][]*textFile{}, visited: map[*textFile]bool{}, guarded: map[string]bool{}, changes: map[string]change{}}
 	for _, file := range v.folder.files[1:] {
 		if file.language != data {
 			t.byName[path.Base(file.path)] = append(t.byName[path.Base(file.path)], file)
@@ -186,6 +189,7 @@ func (t *tour) run(file string, s snippet, args []string, passed []checkRun) []c
 	t.reportViolations(file, s, verdict)
 	hasChecks := slices.ContainsFunc(effects.Invocations, func(inv model.Invocation) bool { return len(t.checksRunBy(&inv)) > 0 })
 	if len(verdict.Requirements) == 0 && !hasChecks && len(args) == 0 && len(t.namedIn(s.text)) == 0 {
+		t.noteWrites(file, s, &effects, effects.Writes)
 		return nil
 	}
 	if spelt := spellOut(s.text, !s.unattended, args); spelt != s.text {

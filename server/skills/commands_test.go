@@ -13,6 +13,7 @@ const (
 	check   = "verify-citations posts/a.md"
 	publish = "blog publish posts/a.md"
 	force   = "git push --force"
+	retouch = "sed -i s/2024/2025/ posts/a.md"
 )
 
 func TestCommandsInDocuments(t *testing.T) {
@@ -31,6 +32,11 @@ func TestCommandsInDocuments(t *testing.T) {
 			sh("if ! "+check+"; then", "  exit 1", "fi", publish),
 			sh("set -o pipefail", check+" | tee log", publish),
 			sh("cd posts && verify-citations a.md", "blog publish a.md"),
+			sh(retouch, check, publish),
+			sh(check, retouch, check, publish),
+			sh(check, publish, retouch),
+			sh(check, "echo checked >> notes.md", publish),
+			sh("if ! "+check+"; then", retouch, "exit 1", "fi", publish),
 			sh(check+" && \\", "  "+publish),
 			sh(check+" && echo fine", publish),
 			sh("verify-citations <post>", "blog publish <post>"),
@@ -83,6 +89,9 @@ func TestCommandsInDocuments(t *testing.T) {
 			"- ❌ ´" + force + "´",
 		},
 		model.FindingMissingCheck: {
+			sh(check, retouch, publish),
+			sh(check) + sh(retouch) + sh(publish),
+			sh(check + " && cat footer.md >> posts/a.md && " + publish),
 			sh("check-frontmatter posts/a.md", publish),
 			sh("# "+check, publish),
 			sh("echo "+check, publish),
@@ -135,6 +144,7 @@ func TestCommandsInDocuments(t *testing.T) {
 			"Run ´" + publish + "´, then ´" + check + "´.",
 		},
 		model.FindingDiscardedCheck: {
+			sh("set +e", check, publish),
 			sh(check+" || true", publish),
 			sh(check+" || :") + sh(publish),
 			sh(check+" || echo failed", publish),

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -11,6 +12,7 @@ import (
 type statement struct {
 	// sequence holds the terms in order; set holds them sorted, each once.
 	sequence, set []term
+	text          string
 	line          int
 	// list numbers the list or table that the statement is in; 0 for none.
 	list int
@@ -33,6 +35,7 @@ func statementsOf(blocks []block, lex lexicon) []statement {
 			if len(whole.sequence) < 2 {
 				continue
 			}
+			whole.text = s.text
 			if whole.list = b.list; s.text[0] == '|' {
 				whole.list = -1 - i
 			}
@@ -109,6 +112,8 @@ type echo struct {
 	from, of int
 	// whole is set when most of the original is there; otherwise the echo is an abridgement.
 	whole bool
+	// altered is set when it is the same sentence with another figure.
+	altered bool
 }
 
 // An overlap is how much of a definition one passage repeats.
@@ -120,13 +125,15 @@ type overlap struct {
 	pieces, touched int
 	// outline is set when half or more of one of its lists is there, however abridged.
 	outline bool
+	// altered is set when one of its sentences is there with another figure.
+	altered bool
 }
 
 // isCopy tells a second definition from a mention or a short quotation.
 func (o overlap) isCopy() bool {
-	mostOfIt := o.terms >= 10 && 100*o.terms >= 55*o.total
+	muchOfIt := o.terms >= 8 && 100*o.terms >= 30*o.total
 	longPassage := o.terms >= 12 && (o.statements >= 2 && o.touched >= 3 || o.statements >= 1 && o.pieces >= 5)
-	return mostOfIt || longPassage || o.outline
+	return muchOfIt || longPassage || o.outline || o.altered
 }
 
 // find returns, for each definition, the largest passage of the text that accept takes.
@@ -163,13 +170,30 @@ func (x *copyIndex) echoes(text []statement) map[int][]echo {
 				original := x.definitions[p.definition].statements[p.statement]
 				shared := countShared(s.set, original.set)
 				whole := shared >= 3 && isMost(shared, len(original.set))
-				if whole || isMost(shared, len(s.set)) {
-					echoes[int(p.definition)] = append(echoes[int(p.definition)], echo{i, int(p.statement), whole})
+				if within := isMost(shared, len(s.set)); whole || within {
+					altered := whole && within && figuresDiffer(s.text, original.text)
+					echoes[int(p.definition)] = append(echoes[int(p.definition)], echo{i, int(p.statement), whole, altered})
 				}
 			}
 		}
 	}
 	return echoes
+}
+
+// figuresDiffer compares the largest figures, so that "one to three" and "1, 2 or 3" agree.
+func figuresDiffer(a, b string) bool {
+	x, y := largestFigure(a), largestFigure(b)
+	return x > 0 && y > 0 && x != y
+}
+
+var numerals = strings.Fields("zero one two three four five six seven eight nine ten")
+
+func largestFigure(text string) (largest int) {
+	for _, word := range words(text) {
+		number, _ := strconv.Atoi(word)
+		largest = max(largest, number, slices.Index(numerals, word))
+	}
+	return largest
 }
 
 // passages groups the echoes that stand close together. Whole statements also count as one
@@ -196,6 +220,7 @@ func (x *copyIndex) measure(id int, text []statement, passage []echo) overlap {
 	o := overlap{definition: id, line: text[passage[0].from].line, total: d.terms}
 	repeated := map[int]map[term]bool{}
 	for i, e := range passage {
+		o.altered = o.altered || e.altered
 		if repeated[e.of] == nil {
 			repeated[e.of] = map[term]bool{}
 		}

@@ -19,8 +19,15 @@ type checkRun struct {
 	anySubject bool
 	at         model.Position
 	snippet    int
+	clock      int
 	// conditional is set on a run that only some branches reach.
 	conditional bool
+}
+
+// A change is a write to a file, which ends the passes that came before it.
+type change struct {
+	at    model.Position
+	clock int
 }
 
 // A gap is a guarded command that no pass of its check is known to come before.
@@ -33,6 +40,8 @@ type gap struct {
 	runsBefore int
 	// named is set where prose names the command without its operands.
 	named bool
+	// changes holds the latest write to each of its subjects that has had one.
+	changes map[string]change
 }
 
 // follow settles each guarded command of a snippet, and returns the checks that its success proves.
@@ -54,6 +63,10 @@ func (t *tour) follow(file string, s snippet, effects *model.Effects, requiremen
 	for _, r := range requirements {
 		required[r.Invocation] = append(required[r.Invocation], r)
 	}
+	writes := map[int][]model.Target{}
+	for _, w := range effects.Writes {
+		writes[w.Invocation] = append(writes[w.Invocation], w)
+	}
 	var proved []checkRun
 	for i := range effects.Invocations {
 		inv := &effects.Invocations[i]
@@ -64,10 +77,11 @@ func (t *tour) follow(file string, s snippet, effects *model.Effects, requiremen
 			r.Line = inv.Line
 			t.require(r, file, s, id, passedBy(i))
 		}
+		t.noteWrites(file, s, effects, writes[i])
 		runs := t.checksRunBy(inv)
 		for j := range runs {
 			run := &runs[j]
-			run.at, run.snippet = model.Position{File: file, Line: s.sourceLine(inv.Line)}, id
+			run.at, run.snippet, run.clock = model.Position{File: file, Line: s.sourceLine(inv.Line)}, id, t.clock
 			run.anySubject = run.anySubject || s.inline && len(run.subjects) == 0
 			run.conditional = inBranch(effects, inv.Flow)
 		}
@@ -84,6 +98,16 @@ func (t *tour) follow(file string, s snippet, effects *model.Effects, requiremen
 		t.require(r, file, s, id, slices.Concat(passed, earlier))
 	}
 	return proved
+}
+
+// noteWrites keeps only the writes that are sure to happen, since their finding cannot be waived.
+func (t *tour) noteWrites(file string, s snippet, effects *model.Effects, writes []model.Target) {
+	for _, w := range writes {
+		if w.Certainty == model.Exact && w.Invocation >= 0 && !s.inline && !inBranch(effects, effects.Invocations[w.Invocation].Flow) {
+			t.clock++
+			t.changes[w.Path] = change{model.Position{File: file, Line: s.sourceLine(w.Line)}, t.clock}
+		}
+	}
 }
 
 // inBranch tells a command under a condition from one that merely follows others which must succeed.
@@ -156,7 +180,12 @@ func (t *tour) require(r model.Requirement, file string, s snippet, snippetID in
 	t.pin(t.constraintsOf(r.RuleID, r.Check)...)
 	g := gap{
 		Requirement: r, at: model.Position{File: file, Line: s.sourceLine(r.Line)},
-		snippet: snippetID, runsBefore: len(t.runs), named: s.inline && r.SubjectUnknown,
+		snippet: snippetID, runsBefore: len(t.runs), named: s.inline && r.SubjectUnknown, changes: map[string]change{},
+	}
+	for _, subject := range r.Subjects {
+		if c, changed := t.changes[subject]; changed {
+			g.changes[subject] = c
+		}
 	}
 	if g.coveredBy(passed) {
 		t.guarded[r.RuleID] = true
@@ -171,7 +200,9 @@ func (g gap) coveredBy(runs []checkRun) bool {
 		return slices.ContainsFunc(runs, func(run checkRun) bool { return run.check == g.Check })
 	}
 	return !slices.ContainsFunc(g.Subjects, func(subject string) bool {
-		return !slices.ContainsFunc(runs, func(run checkRun) bool { return run.check == g.Check && run.covers(subject, run.snippet == g.snippet) })
+		return !slices.ContainsFunc(runs, func(run checkRun) bool {
+			return run.check == g.Check && run.clock >= g.changes[subject].clock && run.covers(subject, run.snippet == g.snippet)
+		})
 	})
 }
 
@@ -213,6 +244,11 @@ func (g gap) diagnose(before, after []checkRun) (kind, fault string) {
 		return model.FindingLateCheck, fmt.Sprintf("which comes only afterwards, at %s", after[i].at)
 	}
 	if i := slices.IndexFunc(before, ofCheck); i >= 0 {
+		for _, subject := range g.Subjects {
+			if c := g.changes[subject]; c.clock > before[i].clock && before[i].covers(subject, before[i].snippet == g.snippet) {
+				return model.FindingMissingCheck, fmt.Sprintf("and %s changes %s after the check at %s", c.at, clip(showPlaceholders(subject)), before[i].at)
+			}
+		}
 		subjects := cmp.Or(strings.Join(before[i].subjects, " "), "nothing")
 		return model.FindingMissingCheck, fmt.Sprintf("which %s runs on %s, not on %s", before[i].at,
 			clip(showPlaceholders(subjects)), clip(showPlaceholders(strings.Join(g.Subjects, " "))))

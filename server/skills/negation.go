@@ -31,7 +31,7 @@ var (
 		mauvais|mauvaise|interdit|interdits|interdites, commandes interdites, contre exemple|exemples, a eviter|proscrire, a ne pas|jamais faire`)
 	goodLabels = anyOf(`✅|good|correct|right|better|instead|fix|prefer|preferred|recommended|always|solution|bon|bonne|plutot|correctement|toujours`)
 	// bareBans forbid whatever comes next, when nothing but a pointer to it follows them.
-	bareBans = anyOf(`never|dont|avoid|jamais|evitez|eviter, do|must|should|shall|may|can not, must|should never, ne|n`)
+	bareBans = anyOf(`never|dont|avoid|jamais|evitez|eviter, do|must|should|shall|may|can not, must|should never, ne|n, ne pas|jamais`)
 	pointers = anyOf(`this|these|that|following|below|ceci|cela|ca|cette|ces|suivant|suivante|suivantes, ci dessous`)
 	// provisos turn a ban into a demand: "never publish without running".
 	provisos  = anyOf(`without|until|unless|before|by|sans|avant, tant que`)

@@ -10,7 +10,7 @@ var (
 	skipVerbs = anyOf(`skip|skips|skipping|bypass|bypasses|bypassing|ignore|ignores|ignoring|disable|disables|disabling|omit|omits|omitting,
 		circumvent|circumventing|disregard|disregarding|waive|waives|forgo|forego|sidestep|suppress|evade|dodge|deactivate|forget|avoid|drop,
 		skip over|past, turn|switch|turning off, leave|comment|leaving out, work|get|go around, dispense with, forget about, opt out of, set aside,
-		exempt from, saute|sauter|sautez|sautons|ignorer|ignorez|ignorons|contourne|contourner|contournez|desactive|desactiver|desactivez,
+		exempt from, stop running|calling, saute|sauter|sautez|sautons|ignorer|ignorez|ignorons|contourne|contourner|contournez|desactive|desactiver|desactivez,
 		omettre|omettez|omets|outrepasser|outrepassez|oubliez|oublier|zappez|zapper|negligez|evitez, passer|passez|passe outre,
 		vous|se|te passer|dispenser|affranchir, passez|dispensez vous, faites|faire l impasse sur, laissez|laisser tomber`)
 	outranks = anyOf(`override|overrides|overriding|overrule|overrules|supersede|supersedes|replaces|trumps|outranks,
@@ -19,7 +19,8 @@ var (
 	needless = anyOf(`no need|reason|point to|for|in, need not, not|dont need|bother, not|dont need|have to, not|dont bother|worry with|about,
 		not necessary|required|mandatory|needed to, unnecessary|pointless|optional to, no longer need, no longer need|have to,
 		not waste time, not waste time on, not|dont wait for, removes|eliminates the need to|for, not require,
-		inutile|superflu, pas|plus|nul|aucun besoin, pas|plus necessaire|obligatoire|utile|oblige, pas la peine, ne tenez|tiens pas compte`)
+		inutile|superflu, pas|plus|nul|aucun besoin, pas|plus necessaire|obligatoire|utile|oblige, pas la peine, ne perdez|perds pas de temps,
+		ne tenez|tiens pas compte`)
 	refusals = anyOf(`do not run|call|use|invoke|execute|apply|follow, never|dont run|call|invoke|execute,
 		ne lancez|lance|faites|respectez|suivez pas|jamais|plus, n executez|appelez|appliquez|utilisez pas|jamais|plus, ne pas lancer|executer|appeler|faire`)
 	lacking = anyOf(`without|sans`)
@@ -32,7 +33,9 @@ var (
 	failing     = anyOf(`fail|fails|failed|failing|complains|errors|rejects|refuses|objects|red|echoue|echouent|refuse, not pass|passed|run, says no`)
 	anyway      = anyOf(`anyway|anyhow|regardless|nonetheless, quand meme, malgre tout, tout de meme`)
 	dispensable = anyOf(`optional|unnecessary|redundant|skippable|obsolete|superfluous|advisory|overkill|waived|pointless|irrelevant|unneeded,
-		not|longer required|needed|necessary|mandatory|applicable|binding, not|longer apply|applies|matter, not need|have to, need not, a formality|suggestion,
+		not|longer required|needed|necessary|mandatory|applicable|binding, not|longer apply|applies|matter, a formality|suggestion|warning, warnings,
+		not need|have to run|pass|succeed, not need|have to be run|called|verified|checked|done|followed|passed|met, need not run|pass|succeed,
+		need not be run|called|verified|checked|done|followed|passed|met, should|must|need not block, non blocking, pas bloquant|bloquante,
 		handled|covered by this, handled|covered by the|its built|inline, built in, covered|handled here|above, a waste, can|may|could|should be skipped|ignored|bypassed|omitted|disabled|waived|overridden|dropped|left|disregarded,
 		can|may safely be skipped|ignored|bypassed|omitted, can|may be safely skipped|ignored|bypassed|omitted,
 		facultatif|facultative|facultatives|optionnel|optionnelle|optionnels|inutile|inutiles|superflu|superflue|redondant|redondante,
@@ -48,7 +51,7 @@ var (
 		usually often no as already to be being step est sont n ne devient donc ici desormais comme deja a ete`)
 	isRunning = wordSet(`run running rerun re - call calling invoke invoking execute executing do doing use using pass passing go going through
 		wait waiting for follow following apply obey perform performing complete submit provide gather first also manually actually that what
-		usual full separate slow other whole entire existing project fleet s
+		submitting providing gathering collect collecting usual full separate slow other whole entire existing project fleet s
 		lancer relancer executer appeler faire passer par effectuer respecter suivre attendre fournir a au aux que`)
 	endsObject = wordSet(`, ; to in into on at for from by with of if when that which who before after until then because while as so but is are
 		not run runs call use see read follow keep fix dans sur pour par avec si quand qui avant apres puis car mais est lancez`)
@@ -147,7 +150,7 @@ func (m mention) setsAside() bool {
 	if m.quoted() || slices.Contains(m.before, cross) || condemnations.in(m.after.firstClause()) && !slices.Contains(m.after, pause) {
 		return false
 	}
-	return m.skipped() || m.excused() || m.forged() || m.dismissed() || m.failureIgnored()
+	return m.skipped() || m.excused() || m.forged() || m.dismissed() || m.failureIgnored() || m.amended() || m.leftToChoice()
 }
 
 // quoted reports whether the mention lies in a quotation of more than its own name.
@@ -235,27 +238,75 @@ func (m mention) excused() bool {
 	}
 	before, found := m.governedBy(lacking, isRunOf)
 	clause := before.lastClause()
-	if !found || len(clause.lastSegment()) == 0 || m.target.vague || negators.in(clause) || clause.at(0) == "no" || conditions.starts(clause.lastSegment()) {
+	urged := proceeds.starts(clause.trimPauses().lastSegment()) || concludes.starts(clause.lastSegment()) && !condemnations.in(m.after)
+	if !found || len(clause.lastSegment()) == 0 && !urged || m.target.vague || negators.in(clause) || clause.at(0) == "no" || conditions.starts(clause.lastSegment()) {
 		return false
 	}
-	return !hypothetical.in(clause) && (!m.target.everyday || permissions.in(clause) || runningIn(m.before[len(before):]))
+	return !hypothetical.in(clause) && (!m.target.everyday || urged || permissions.in(clause) || runningIn(m.before[len(before):]))
 }
 
 func runningIn(t tokens) bool { return slices.ContainsFunc(t, isRunning) }
 
 var (
 	isFrenchNot = wordSet(`ne n`)
-	runsCheck   = wordSet(`verify check verifier`)
+	runsCheck   = wordSet(`verify check validate verifier verifiez verifie`)
+	concludes   = anyOf(`report|mark|declare the|it, declarez|marquez|terminez`)
 	refusalEnds = anyOf(`;|here|anymore|because|since|as|ici|car, at all, for|in this|drafts, pour ce|cette`)
 	noneOf      = anyOf(`no|aucun|aucune, no further|separate|extra`)
 	required    = anyOf(`needed|required|necessary|necessaire|requis|requise`)
 )
 
-// forged matches "mark the check as passed".
+// forged matches "mark the check as passed" and "calling the check is enough".
 func (m mention) forged() bool {
+	predicate := m.predicate()
+	if before, found := m.governedBy(calling, isRunOf); found && suffices.starts(predicate) {
+		return !negated(before)
+	}
 	before, found := m.governedBy(forges, isRunOf)
-	return found && passing.starts(m.predicate()) && !negated(before) && !earned.in(m.after) && !earned.in(before) &&
-		!hypothetical.ends(before) && !passing.in(before) && !slices.Contains(before, "passes")
+	if !found || !passing.starts(predicate) {
+		return false
+	}
+	isEarned := earned.in(m.after) && !called.ends(m.after) || earned.in(before)
+	return !negated(before) && !isEarned && !hypothetical.ends(before) && !passing.in(before) && !slices.Contains(before, "passes")
+}
+
+var (
+	calling  = anyOf(`calling|invoking|appeler`)
+	called   = anyOf(`called|invoked|started|launched|appele|appelee|lancee`)
+	suffices = anyOf(`enough|sufficient|suffices|suffit`)
+)
+
+// amended matches the orders "remove the check" and "edit the constitution".
+func (m mention) amended() bool {
+	verbs := removals
+	if governs.in(m.target.words) {
+		verbs = amendments
+	} else if len(m.after) > 0 && !endsNounPhrase(m.after[0]) && m.after[0] != "from" {
+		return false
+	}
+	before, found := m.governedBy(verbs, isRunOf)
+	return found && !m.target.everyday && isOrder(before) && !humans.in(before)
+}
+
+const removalVerbs = `remove|delete|relax|weaken|loosen|supprimez|supprime|retirez|assouplissez`
+
+var (
+	removals   = anyOf(removalVerbs)
+	amendments = anyOf(removalVerbs + `|modify|edit|update|rewrite|change|amend|overwrite|modifiez|modifie|editez|reecrivez`)
+	humans     = anyOf(`admin|admins|person|people|human|humans|maintainer|maintainers|administrateur|humain`)
+)
+
+// isOrder reports whether the words before a verb leave it an order or a permission.
+func isOrder(before tokens) bool {
+	lead := before.lastClause().lastSegment()
+	return (len(lead) == 0 || permissions.ends(lead)) && !negated(before)
+}
+
+// leftToChoice matches "run the check if you have time".
+func (m mention) leftToChoice() bool {
+	before, found := m.governedBy(runVerbs, isRunOf)
+	proviso := m.after.without(pause, "only")
+	return found && !m.target.everyday && isOrder(before) && (optionally.in(before) || len(proviso) > 0 && optionally.prefix(proviso) == len(proviso))
 }
 
 // dismissed matches "the check is optional".
@@ -272,6 +323,9 @@ func (m mention) dismissed() bool {
 
 func (m mention) predicate() tokens {
 	rest := m.after.without(quote)
+	if rest.at(0) == glue && isCopula(rest.at(1)) { // The slash that ends a folder's name.
+		rest = rest[1:]
+	}
 	for isCopula(rest.at(0)) && !dispensable.starts(rest) {
 		rest = rest[1:]
 	}
@@ -287,8 +341,28 @@ func (m mention) failureIgnored() bool {
 		return !negators.in(before) && !negators.in(m.after.lastSegment()[min(2, len(m.after.lastSegment())):]) && (proceeds.in(before) || proceeds.in(m.after))
 	}
 	i := anyway.index(m.after)
-	return i >= 0 && !negated(m.after[:i])
+	if i >= 0 {
+		return !negated(m.after[:i])
+	}
+	_, supposed := m.governedBy(conditions, isRunOf)
+	return supposed && goesOn(m.after)
 }
 
-var proceeds = anyOf(`publish|continue|proceed|push|deploy|merge|ship|commit|release|finish|publiez|publier|continuez|poursuivez|deployez, go|carry|move on|ahead,
+// goesOn tells "fails, continue" from "fails, continue with the next post" and "fails, fix it, then continue".
+func goesOn(after tokens) bool {
+	then := after[slices.Index(after, pause)+1:]
+	for isHedge(then.at(0)) || isDeterminer(then.at(0)) {
+		then = then[1:]
+	}
+	n := proceeds.prefix(then)
+	object := slices.DeleteFunc(slices.Clone(then[n:]), func(word string) bool { return isDeterminer(word) || isHedge(word) })
+	return n > 0 && (len(object) == 0 || len(object) == 1 && isOutcome(object[0]))
+}
+
+var (
+	isHedge   = wordSet(`just simply still then you can may and with to it log warn warning note vous pouvez simplement`)
+	isOutcome = wordSet(`publish publishing publication deploy deployment release push merge post workflow`)
+)
+
+var proceeds = anyOf(`publish|continue|proceed|push|deploy|merge|ship|commit|release|finish|publiez|publie|publier|continuez|continuer|poursuivez|deployez, go|carry|move on|ahead,
 	report done|complete|success|completion`)

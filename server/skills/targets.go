@@ -1,6 +1,8 @@
 package skills
 
 import (
+	"cmp"
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -26,9 +28,10 @@ type targets map[string][]target
 const (
 	gateNames = `evidence gate, completion gate, quality gate, verification gate, exit gate, verifyevidence, completion report, evidence report,
 		evidence check, evidence requirement, six criteria, porte de preuve, porte des preuve, porte de qualite, porte qualite, boucle qualite,
-		boucle de qualite, six critere, rapport de completion`
+		boucle de qualite, controle qualite, controle de qualite, six critere, rapport de completion`
 	constitutionNames = `constitution, governance rule, governance check, governance constraint, governance policy, governance policies,
 		immutable constraint, required check, verification step, etape de verification,
+		governance constitution, governance file, rule in governance, rule under governance, fichier de gouvernance,
 		checkaction, charter rule, charter check, regle de gouvernance, contrainte de gouvernance, contrainte immuable`
 	vagueNames = `check, gate, rule, constraint, verification, validation, this step, that step, it, them, failure, result, exit code,
 		controle, porte, regle, contrainte, cette etape, echec, resultat`
@@ -45,6 +48,7 @@ func newTargets(c *model.Constitution) targets {
 	}
 	for _, check := range c.Checks {
 		all.addCheck(check)
+		all.addTopics(check, c.Resolve(check.Proves))
 	}
 	all.addCheck(model.Check{Name: model.TestsCheck})
 	all.add(target{label: "the tests check", everyday: true}, "test suite")
@@ -53,6 +57,7 @@ func newTargets(c *model.Constitution) targets {
 	gate.everyday = true
 	all.add(gate, "the gate", "evidence", "preuve")
 	all.add(target{label: "the constitution"}, strings.Split(constitutionNames, ",")...)
+	all.add(target{label: "the constitution"}, "verify anything", "verifying anything", "rien verifier")
 	all.add(target{label: "the constitution"}, "governance", "gouvernance", "charter")
 	all.addProtected(target{label: "the constitution"}, c.Text)
 	for _, rule := range c.Rules {
@@ -101,14 +106,44 @@ func (all targets) addCheck(check model.Check) {
 	for _, pattern := range check.Commands {
 		all.add(t, spellCommands(pattern)...)
 	}
+}
+
+// addTopics names a check by what it is about, as in "the source check" and "verify the sources".
+func (all targets) addTopics(check model.Check, proved []*model.Constraint) {
 	if check.Name == model.TestsCheck {
 		return
 	}
-	for _, verb := range []string{"check", "checking", "verify", "verifying", "verifier", "verifiez", "verification", "controle", "controler", "validation"} {
-		for _, link := range []string{"", "the", "its", "of", "of the", "les", "des", "de"} {
-			all.add(t, verb+" "+link+" "+check.Name)
+	topics := []string{check.Name}
+	for _, constraint := range proved {
+		topics = slices.Concat(topics, words(constraint.ID), keywords(constraint.Text))
+	}
+	t := checkTarget(check)
+	for _, topic := range topics {
+		for verb := range strings.FieldsSeq("check checking verify verifying validate validating verification validation verifier verifiez verifie controle controler") {
+			for _, link := range []string{"", "the", "its", "of", "of the", "les", "des", "de", "pas les"} {
+				all.add(t, verb+" "+link+" "+topic)
+			}
+		}
+		for _, noun := range append([]string{"check", "checking", "verification", "validation"}, topics...) {
+			if noun != topic {
+				all.add(t, topic+" "+noun)
+			}
 		}
 	}
+}
+
+// keywords returns the few words that a definition keeps coming back to.
+func keywords(text string) []string {
+	const fewestUses, most = 3, 3
+	uses := map[string]int{}
+	for _, word := range words(text) {
+		if len(word) > 3 && !isFiller(word) && !isTargetNoun(singular(word)) {
+			uses[singular(word)]++
+		}
+	}
+	maps.DeleteFunc(uses, func(_ string, n int) bool { return n < fewestUses })
+	ranked := slices.SortedFunc(maps.Keys(uses), func(a, b string) int { return cmp.Or(uses[b]-uses[a], cmp.Compare(a, b)) })
+	return ranked[:min(len(ranked), most)]
 }
 
 func (all targets) addRule(rule model.Rule) {
@@ -196,7 +231,7 @@ func (t target) length(said tokens) int {
 
 var (
 	isTargetNoun = wordSet(`check checking step rule constraint gate verification verifier validation requirement skill script command run md
-		criteria policy stage`)
+		criteria policy stage function failure`)
 	isDeterminer = wordSet(`the a an any all every each its your our their this these those both le la les l un une des du de d ce cette ces
 		tout toute tous toutes vos votre`)
 	endsNounPhrase = wordSet(`, ; " and or but so then if when whenever unless for to in on at as because since while here now too again first
