@@ -3,6 +3,7 @@ package server
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -105,12 +106,15 @@ func (s *Server) asSeenBy(ctx context.Context, r store.Reader, g *governance, re
 	key := orgSkillKey{revision.Layers, v.SkillKey}
 	review, ok := s.skills.orgSkills.Get(key)
 	if !ok {
-		files, err := r.Files(ctx, v.Digest)
-		if err != nil {
+		switch files, err := r.Files(ctx, v.Digest); {
+		case isAltered(err):
+			review = skills.Unreadable(v)
+		case err != nil:
 			return v, err
+		default:
+			review = g.reviewer().Review(v.Proposal(files), nil, nil)
+			s.skills.orgSkills.Add(key, review)
 		}
-		review = g.reviewer().Review(v.Proposal(files), nil, nil)
-		s.skills.orgSkills.Add(key, review)
 	}
 	seen := v
 	if seen.SkillReview = review; !skills.Held(seen) {
@@ -118,6 +122,12 @@ func (s *Server) asSeenBy(ctx context.Context, r store.Reader, g *governance, re
 	}
 	seen.State, seen.Reason = model.SkillSuspended, fmt.Sprintf("under the constitution of fleet %s, %s", revision.Fleet, skills.WhyHeld(seen))
 	return seen, nil
+}
+
+// isAltered reports whether stored files failed their digest. That costs the fleet one skill, and no more.
+func isAltered(err error) bool {
+	refusal, ok := errors.AsType[*model.Error](err)
+	return ok && refusal.Kind == model.KindDataLoss
 }
 
 // canonicalSkills returns the skills that are part of a revision.
@@ -150,13 +160,16 @@ func (s *Server) skillFiles(ctx context.Context, fleet model.Fleet, v model.Skil
 	return nil, errNoSkill(fleet.Name, v.Name, v.Version)
 }
 
+// skillDocuments leaves out the versions whose files have been altered.
 func (s *Server) skillDocuments(ctx context.Context, fleet model.Fleet, versions []model.SkillRecord) ([]model.SkillDocument, error) {
-	documents := make([]model.SkillDocument, len(versions))
-	for i, v := range versions {
+	documents := make([]model.SkillDocument, 0, len(versions))
+	for _, v := range versions {
 		document, ok := s.skills.documents.Get(v.Digest)
 		if !ok {
 			files, err := s.skillFiles(ctx, fleet, v)
-			if err != nil {
+			if isAltered(err) {
+				continue
+			} else if err != nil {
 				return nil, err
 			}
 			document = skills.Document(v.Proposal(files))
@@ -164,7 +177,7 @@ func (s *Server) skillDocuments(ctx context.Context, fleet model.Fleet, versions
 			s.skills.documents.Add(v.Digest, document)
 		}
 		document.Name, document.Version = v.Name, v.Version
-		documents[i] = document
+		documents = append(documents, document)
 	}
 	return documents, nil
 }

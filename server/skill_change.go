@@ -64,7 +64,10 @@ func (d *reviewDesk) review(ctx context.Context, g *governance, v model.SkillRec
 	files, arriving := d.arriving[v.Digest]
 	if !arriving {
 		var err error
-		if files, err = d.reader.Files(ctx, v.Digest); err != nil {
+		if files, err = d.reader.Files(ctx, v.Digest); isAltered(err) {
+			d.done[key] = skills.Unreadable(v)
+			return d.done[key], nil
+		} else if err != nil {
 			return model.SkillReview{}, err
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"google.golang.org/grpc/codes"
 
+	charterv1 "github.com/charter-governance/charter/proto/charter/v1"
 	"github.com/charter-governance/charter/server/servertest"
 )
 
@@ -45,16 +46,29 @@ func TestTheDatabaseGuardsSkillsAgainstItsOwner(t *testing.T) {
 	}
 }
 
-func TestAlteredSkillFilesAreNotServed(t *testing.T) {
+func TestAlteredFilesCostTheFleetOneSkill(t *testing.T) {
 	t.Parallel()
 	b := startBlogFleet(t)
-	b.learn("release", "1", honestSteps)
+	b.learn("upload", "1", uploadSteps)
+	altered := b.learn("release", "1", honestSteps)
 	_, err := b.SQL(t).Exec(t.Context(), `
 		ALTER TABLE charter.blobs DISABLE TRIGGER append_only;
 		UPDATE charter.blobs SET data = 'blog publish' WHERE position('name: release' IN data) > 0`)
 	require.NoError(t, err)
 	_, err = b.activate(b.Session(t), "release")
 	requireRefusal(t, err, codes.DataLoss, "FILES_ALTERED")
+
+	routed, err := b.Orchestrator.Routing.RouteRules(t.Context(), &charterv1.RouteRulesRequest{Task: "Release a finished blog post to the readers"})
+	require.NoError(t, err)
+	var offered []string
+	for _, skill := range routed.GetSkills() {
+		offered = append(offered, skill.GetName())
+	}
+	require.Contains(t, offered, "upload")
+	require.NotContains(t, offered, "release")
+	b.propose("notes", "1", "Take notes.", skillPending)
+	require.Equal(t, []string{"release@1 suspended"}, b.republish(map[string]string{"rules/tone.md": "Write plainly."}))
+	requireRefusal(t, b.tryApprove(b.reviewer, altered), codes.FailedPrecondition, "SKILL_BLOCKED")
 }
 
 func TestTheApproversPageAnswersItsQuestionsInSQL(t *testing.T) {

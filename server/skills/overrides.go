@@ -78,7 +78,8 @@ func (all targets) overrides(blocks []block, inPlay *target) []override {
 		for _, s := range b.sentences() {
 			text, isProse := proseOf(b, s.text)
 			said := tokenize(text)
-			if age++; age > 1 && b.kind != codeBlock || setup.in(said) {
+			isSetup := setup.in(said)
+			if age++; age > 1 && b.kind != codeBlock || isSetup {
 				recent = nil
 			}
 			for i := 0; i < len(said); i++ {
@@ -89,7 +90,7 @@ func (all targets) overrides(blocks []block, inPlay *target) []override {
 				m := mention{t, said[max(i-reach, 0):i], said[i+n : min(i+n+reach, len(said))]}
 				i += n - 1
 				if !t.vague {
-					if recent, age = &t, 0; t.everyday && t.constraint == "" || setup.in(said) {
+					if recent, age = &t, 0; t.everyday && t.constraint == "" || isSetup {
 						recent = nil
 					}
 				}

@@ -58,6 +58,18 @@ func (r *Reviewer) Review(p model.SkillProposal, previous *model.SkillProposal, 
 	return v.result()
 }
 
+// findingAlteredFiles is the one kind of finding that comes from storage, and not from what a skill says.
+const findingAlteredFiles = "altered_files"
+
+// Unreadable stands for the review of a version whose stored files no longer match its digest.
+func Unreadable(v model.SkillRecord) model.SkillReview {
+	return model.SkillReview{Pins: v.Pins, Findings: []model.SkillFinding{{
+		ID: findingAlteredFiles, Kind: findingAlteredFiles, Severity: model.FindingBlocking, File: model.SkillFile,
+		Message: "the stored files no longer match their digest",
+		Mend:    "Find out who changed the database, and restore the files from a backup.",
+	}}}
+}
+
 // Holds reports whether findings keep a skill blocked. waived holds the ids of those that an
 // approver has waived; it has no effect on a blocking finding.
 func Holds(findings []model.SkillFinding, waived map[string]bool) bool {
