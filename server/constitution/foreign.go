@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -179,6 +180,8 @@ func (l *layer) checkForeign(file string, f *format, doc frontmatter.Document, r
 	for _, glob := range r.Paths {
 		if !doublestar.ValidatePattern(glob) {
 			l.warnf(l.at(file, doc.Lines[f.scopeKey]), notAGlob, glob)
+		} else if unpartedGlobs.MatchString(glob) {
+			l.warnf(l.at(file, doc.Lines[f.scopeKey]), "%.80q is read as one glob: put a comma between globs", glob)
 		}
 	}
 	if f.scopeKey == "" {
@@ -194,9 +197,29 @@ func (l *layer) checkForeign(file string, f *format, doc frontmatter.Document, r
 			l.warnf(l.at(file, line), "%s ignores %q; did you mean %q?", f.tool, key, meant)
 		}
 	}
-	if line := findLine(doc.Body, foreignSettingLine); line != 0 && line < 10 && doc.BodyLine == 1 && !doc.Unclosed {
-		l.warnf(l.at(file, line), `the setting is read as text: frontmatter goes at the very top, between two lines of "---"`)
+	if line := buriedSetting(doc); line != 0 {
+		l.warnf(l.at(file, line), `the setting is read as text: frontmatter goes once, at the very top, between two lines of "---"`)
 	}
+}
+
+var (
+	// unpartedGlobs matches globs that only a space or a semicolon parts.
+	unpartedGlobs = regexp.MustCompile(`^[^{]*\*[^{]*[; ][^{]*\*`)
+	// pastedFence is what is left when a whole file is copied from a chat.
+	pastedFence = regexp.MustCompile("^```+\\w*\n---\n")
+)
+
+// buriedSetting returns the line of a scope that is meant as frontmatter but stands in the body, or 0.
+func buriedSetting(doc frontmatter.Document) int {
+	// Cursor puts an empty block of its own above one that is pasted in.
+	secondBlock := strings.HasPrefix(strings.TrimSpace(doc.Body), "---\n")
+	if doc.Unclosed || doc.BodyLine > 1 && !secondBlock {
+		return 0
+	}
+	if line := findLine(pastedFence.ReplaceAllString(doc.Body, "\n\n"), foreignSettingLine); line != 0 && line < 10 {
+		return doc.BodyLine + line - 1
+	}
+	return 0
 }
 
 var globSymbols = strings.NewReplacer("*", `\*`, "?", `\?`, "[", `\[`, "]", `\]`, "{", `\{`, "}", `\}`)

@@ -176,3 +176,22 @@ func TestReadSkill(t *testing.T) {
 		}
 	}
 }
+
+func TestAScopeThatWouldBeLostIsReported(t *testing.T) {
+	t.Parallel()
+	for text, want := range map[string]string{
+		ruleFile("globs: **/*.ts **/*.tsx"):              "read as one glob",
+		ruleFile("globs: *.php;*.inc"):                   "read as one glob",
+		"---\nglobs:\n---\n---\nglobs: *.go\n---\nText.": "read as text",
+		"````mdc\n---\nglobs: *.go\n---\nText.\n````\n":  "read as text",
+		ruleFile("globs: My Docs/**, **/*.{ts, tsx}"):    "",
+		"Write this:\n```\n---\nglobs: *.go\n---\n```\n": "",
+	} {
+		root := folder{"governance/constitution.md": "Be careful.", ".cursor/rules/a.mdc": text}.write(t)
+		files, _ := constitution.ReadDir(filepath.Join(root, "governance"), []string{root})
+		_, problems := constitution.Lint(nil, files)
+		if got := fmt.Sprint(lines(problems)); !strings.Contains(got, want) || want == "" && len(problems) > 0 {
+			t.Errorf("%q: want %q, got %s", text, want, got)
+		}
+	}
+}
