@@ -2,6 +2,7 @@ package attention
 
 import (
 	"path"
+	"regexp"
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
@@ -24,8 +25,8 @@ type glob struct {
 
 func newGlobs(rule int32, source string) []*glob {
 	var globs []*glob
-	for _, pattern := range expandBraces(source) {
-		pattern = strings.TrimPrefix(pattern, "./")
+	for _, pattern := range readings(strings.TrimPrefix(source, "!")) {
+		pattern = strings.TrimPrefix(strings.TrimPrefix(pattern, "./"), "/")
 		if strings.HasSuffix(pattern, "/") {
 			pattern += "**"
 		}
@@ -36,6 +37,26 @@ func newGlobs(rule int32, source string) []*glob {
 		globs = append(globs, &glob{rule: rule, source: source, pattern: pattern, base: base})
 	}
 	return globs
+}
+
+var (
+	windowsGlob = regexp.MustCompile(`\\\*[*.]|\*\*\\`)
+	// routeFolder is a name such as [slug] or [...path], which web frameworks give to folders and files.
+	routeFolder = regexp.MustCompile(`/\[+(\.\.\.)?\w+\]+`)
+	brackets    = strings.NewReplacer("[", `\[`, "]", `\]`)
+)
+
+// readings returns the patterns that a glob's author meant, where a strict reading would match nothing of the kind.
+func readings(source string) []string {
+	if windowsGlob.MatchString(source) {
+		source = strings.ReplaceAll(source, `\`, "/")
+	}
+	source = strings.ReplaceAll(strings.ReplaceAll(source, "**.", "**/*."), ", ", ",")
+	patterns := expandBraces(source)
+	if literal := routeFolder.ReplaceAllStringFunc(source, brackets.Replace); literal != source {
+		patterns = append(patterns, literal)
+	}
+	return patterns
 }
 
 // expandBraces turns "*.{ts,tsx}" into globs that can each be indexed by their extension.

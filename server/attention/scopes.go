@@ -13,6 +13,8 @@ type Scopes struct {
 	// rules are those that are not always on, and globs holds the paths of each.
 	rules []*model.Rule
 	globs [][]*glob
+	// exceptions holds the paths that a rule writes with a leading "!".
+	exceptions map[int32][]*glob
 	// keyed files each glob under one segment or extension that its matches must have.
 	keyed   map[string][]*glob
 	unkeyed []*glob
@@ -22,15 +24,23 @@ type Scopes struct {
 
 // NewScopes indexes the paths of the rules that are not always on. It reads none of their text.
 func NewScopes(c *model.Constitution) *Scopes {
-	s := &Scopes{keyed: map[string][]*glob{}, anchored: map[string][]*glob{}}
+	s := &Scopes{keyed: map[string][]*glob{}, anchored: map[string][]*glob{}, exceptions: map[int32][]*glob{}}
 	for i := range c.Rules {
 		rule := &c.Rules[i]
 		if rule.Always {
 			continue
 		}
 		var globs []*glob
+		number := int32(len(s.rules))
 		for _, source := range rule.Paths {
-			globs = append(globs, newGlobs(int32(len(s.rules)), source)...)
+			if strings.HasPrefix(source, "!") {
+				s.exceptions[number] = append(s.exceptions[number], newGlobs(number, source)...)
+			} else {
+				globs = append(globs, newGlobs(number, source)...)
+			}
+		}
+		if len(globs) == 0 && len(rule.Paths) > 0 {
+			globs = newGlobs(number, "**")
 		}
 		for _, g := range globs {
 			s.add(g)
@@ -88,7 +98,7 @@ func inWorkspace(name string) bool {
 func (s *Scopes) eachMatch(name string, folder bool, visit func(*glob)) {
 	try := func(globs []*glob) {
 		for _, g := range globs {
-			if g.matches(name) || folder && g.anchoredAt(name) {
+			if (g.matches(name) || folder && g.anchoredAt(name)) && !s.excepts(g.rule, name) {
 				visit(g)
 			}
 		}
@@ -104,6 +114,10 @@ func (s *Scopes) eachMatch(name string, folder bool, visit func(*glob)) {
 	for above := name; above != ""; above = above[:max(strings.LastIndexByte(above, '/'), 0)] {
 		try(s.anchored[above])
 	}
+}
+
+func (s *Scopes) excepts(rule int32, name string) bool {
+	return slices.ContainsFunc(s.exceptions[rule], func(g *glob) bool { return g.matches(name) })
 }
 
 // scopeMatch is a path of the task and the glob that covers it.

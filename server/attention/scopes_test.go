@@ -53,6 +53,27 @@ func TestPathsOfATask(t *testing.T) {
 	}
 }
 
+func TestGlobsAsPeopleWriteThem(t *testing.T) {
+	t.Parallel()
+	for _, c := range []struct{ globs, covered, other string }{
+		{"*.go", "main.go", "cmd/main.go"},
+		{"/src/**/*.c", "src/a/b.c", "lib/src/b.c"},
+		{"**.cs", "src/App/a.cs", "src/a.css"},
+		{"src/**.ts", "src/a/b.ts", "lib/b.ts"},
+		{"**/*.{ts, tsx}", "a/b.tsx", "a/b.js"},
+		{`src\**\*.cs`, "src/a/b.cs", "lib/b.cs"},
+		{"app/[slug]/**", "app/[slug]/page.tsx", "app/about/page.tsx"},
+		{"app/[[...path]]/*.{ts,tsx}", "app/[[...path]]/page.tsx", "app/page.tsx"},
+		{"src/[Mm]ain.go", "src/Main.go", "src/rain.go"},
+		{"**/*.ts|!**/*.d.ts", "a/b.ts", "a/b.d.ts"},
+		{"!vendor/**", "a/b.go", "vendor/b.go"},
+	} {
+		ix := NewIndex(constitutionOf(model.Rule{ID: "r", Paths: strings.Split(c.globs, "|"), Body: "Mind the keychain."}))
+		require.Len(t, ix.Route(Request{Paths: []string{c.covered}}).Rules, 1, c)
+		require.Empty(t, ix.Route(Request{Task: "keychain", Paths: []string{c.other}}).Rules, c)
+	}
+}
+
 func TestRulesOverEveryFileDoNotPushOutBetterOnes(t *testing.T) {
 	t.Parallel()
 	rules := generatedRules(40, 10)
