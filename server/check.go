@@ -100,7 +100,9 @@ func (s *Server) checkUnderLock(ctx context.Context, seat *seat, r *ruling, call
 	}
 	if sameEpoch && c.verdict.Effect.Permits() {
 		for _, rule := range c.touched {
-			seat.shown.Store(rule.ID, true)
+			if !slices.Contains(c.heldBack, rule) {
+				seat.shown.Store(rule.ID, true)
+			}
 		}
 	}
 	return response, nil
@@ -111,6 +113,8 @@ type lockedCheck struct {
 	*ruling
 	actor, callID string
 	history       []model.Event
+	// heldBack are the touched rules that the reply had no room for. A later check brings them.
+	heldBack []*model.Rule
 }
 
 func (c *lockedCheck) decide(ctx context.Context, l locked) (_ *charterv1.CheckActionResponse, err error) {
@@ -183,8 +187,9 @@ func (c *lockedCheck) bringRules(ctx context.Context, l locked, response *charte
 	if len(unread) == 0 {
 		return nil
 	}
-	response.Context = attention.Render(unread, maxBroughtChars)
-	response.ContextRuleIds = each(unread, func(rule *model.Rule) string { return rule.ID })
+	text, shown := attention.Render(unread, maxBroughtChars)
+	response.Context, c.heldBack = text, unread[shown:]
+	response.ContextRuleIds = each(unread[:shown], func(rule *model.Rule) string { return rule.ID })
 	_, err = l.tx.Append(ctx, store.SessionEntry(l.session, model.EntryDelivery, c.actor,
 		model.Delivery{Revision: c.revision, RuleIDs: response.ContextRuleIds}))
 	return err

@@ -1,6 +1,8 @@
 package server_test
 
 import (
+	"fmt"
+	"strings"
 	"sync"
 	"testing"
 
@@ -68,6 +70,28 @@ func TestACheckBringsAScopedRuleOnce(t *testing.T) {
 	_, err := other.Orchestrator.Routing.RouteRules(t.Context(), &charterv1.RouteRulesRequest{SessionId: session.ID, Task: "hello", Compacted: true})
 	require.NoError(t, err)
 	assert.Equal(t, []string{"migrations"}, brought(session, "db/3.sql"))
+}
+
+func TestRulesThatAReplyHasNoRoomForComeWithTheNext(t *testing.T) {
+	t.Parallel()
+	const count = 70
+	files := map[string]string{"constitution.md": "# Be careful"}
+	for i := range count {
+		files[fmt.Sprintf("rules/r%02d.md", i)] = "---\npaths: [\"db/**\"]\n---\n" + strings.Repeat(fmt.Sprintf("word%d ", i), 40)
+	}
+	s := servertest.Start(t)
+	s.Apply(t, files)
+	session := s.Session(t)
+	brought := map[string]bool{}
+	for range 2 {
+		reply := requireEffect(t, session, servertest.Write("db/1.sql", "x"), allow)
+		require.NotEmpty(t, reply.GetContextRuleIds())
+		for _, id := range reply.GetContextRuleIds() {
+			require.Contains(t, reply.GetContext(), id)
+			brought[id] = true
+		}
+	}
+	require.Len(t, brought, count)
 }
 
 func TestRoutingNeverLimitsWhatIsEnforced(t *testing.T) {

@@ -3,6 +3,7 @@ package attention
 import (
 	"fmt"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/charter-governance/charter/server/model"
 )
@@ -18,13 +19,13 @@ func Lint(c *model.Constitution) []model.Problem {
 			Position: model.Position{File: file}, Severity: severity, Message: fmt.Sprintf(format, args...),
 		})
 	}
-	always, everywhere, chars := 0, 0, len(c.Text)
+	always, everywhere, chars := 0, 0, utf8.RuneCountInString(c.Text)
 	var longest *model.Rule
 	for i := range c.Rules {
 		switch rule := &c.Rules[i]; {
 		case rule.Always:
 			always++
-			chars += ruleEntry(rule, "").wholeSize()
+			chars += ruleEntry(rule).wholeSize
 			if longest == nil || len(rule.Body) > len(longest.Body) {
 				longest = rule
 			}

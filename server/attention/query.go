@@ -15,6 +15,8 @@ const (
 	commonWeight = 0.4
 	// topicWeight is shared among the words of a topic.
 	topicWeight = 0.75
+	// nearWeight is shared among the terms that an unknown word may be a form of.
+	nearWeight = 0.6
 	// briefTask is the number of telling words past which a task speaks for itself, and topics fade.
 	briefTask = 10
 	// openingTerms is about how many terms a task takes to state its subject, before the details.
@@ -88,6 +90,9 @@ func readTask(task string) *taskText {
 	return t
 }
 
+// brevity is 1 for a task of a few words, and falls towards 0 as it grows.
+func (t *taskText) brevity() float32 { return briefTask / float32(max(t.telling, briefTask)) }
+
 // query is a task in the terms of one index.
 type query struct {
 	ix    *textIndex
@@ -100,7 +105,7 @@ type query struct {
 
 type queryTerm struct {
 	id int32
-	// word is the task's own, and implied is set when the term is not that word but one of its topic.
+	// word is the task's own, and implied is set when the term is not that word but one that it suggests.
 	word            string
 	implied, common bool
 	count           int
@@ -129,8 +134,13 @@ func (ix *textIndex) newQuery(task *taskText) *query {
 			t.weight *= commonWeight
 		}
 	}
+	for i, word := range task.words {
+		if ids[i] < 0 && !word.common && task.telling <= briefTask {
+			q.addImplied(ix.nearTerms(word, task.language), word.written, nearWeight)
+		}
+	}
 	for _, topic := range task.topics {
-		q.addTopic(topic)
+		q.addImplied(topic.stems, topic.word, topicWeight*task.brevity())
 	}
 	// Heaviest first, so that a document's best shares are found early and seldom displaced.
 	slices.SortFunc(q.terms, func(a, b queryTerm) int { return cmp.Or(cmp.Compare(b.weight, a.weight), int(a.id-b.id)) })
@@ -161,14 +171,15 @@ func (q *query) addWord(word taskWord, stem string) int32 {
 	return id
 }
 
-func (q *query) addTopic(topic taskTopic) {
-	share := topicWeight / float32(math.Sqrt(float64(len(topic.stems)))) * briefTask / float32(max(q.task.telling, briefTask))
-	for _, stem := range topic.stems {
+// addImplied shares a weight among the terms that a word of the task suggests.
+func (q *query) addImplied(stems []string, word string, weight float32) {
+	share := weight / float32(math.Sqrt(float64(len(stems))))
+	for _, stem := range stems {
 		id, known := q.ix.terms[stem]
 		if _, seen := q.places[id]; known && !seen {
 			q.places[id] = len(q.terms)
 			weight := share * q.ix.idf(len(q.ix.postings[id]))
-			q.terms = append(q.terms, queryTerm{id: id, word: topic.word, implied: true, common: commonStems()[stem], weight: weight})
+			q.terms = append(q.terms, queryTerm{id: id, word: word, implied: true, common: commonStems()[stem], weight: weight})
 		}
 	}
 }

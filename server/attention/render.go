@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/charter-governance/charter/server/model"
 )
@@ -24,14 +25,17 @@ type entry struct {
 	// lead and body are the paragraphs of the whole form. An entry without either has no such form.
 	lead, body string
 	whole      bool
+	// wholeSize and lineSize count the characters of each form.
+	wholeSize, lineSize int
 }
 
-func ruleEntry(rule *model.Rule, summary string) entry {
+func ruleEntry(rule *model.Rule) entry {
+	summary := summarize(rule.Description, rule.Name, rule.Body)
 	e := entry{title: rule.ID, summary: summary, lead: strings.TrimSpace(rule.Description), body: strings.TrimSpace(rule.Body)}
 	if e.lead == "" && e.body == "" {
 		e.lead = cmp.Or(rule.Name, rule.ID)
 	}
-	return e
+	return e.measured()
 }
 
 func (e entry) wholeParts() [7]string {
@@ -51,13 +55,14 @@ func (e entry) lineParts() [7]string {
 	return [7]string{"- ", e.title, ": ", e.summary, "\n"}
 }
 
-func (e entry) wholeSize() int { return sizeOf(e.wholeParts()) }
-
-func (e entry) lineSize() int { return sizeOf(e.lineParts()) }
+func (e entry) measured() entry {
+	e.wholeSize, e.lineSize = sizeOf(e.wholeParts()), sizeOf(e.lineParts())
+	return e
+}
 
 func sizeOf(parts [7]string) (size int) {
 	for _, part := range parts {
-		size += len(part)
+		size += utf8.RuneCountInString(part)
 	}
 	return size
 }
@@ -65,34 +70,36 @@ func sizeOf(parts [7]string) (size int) {
 // page is the text of an answer while it is being fitted to a budget.
 type page struct {
 	constitution               string
+	constitutionSize           int
 	rules, constraints, skills []entry
 }
 
-// write passes the text to out piece by piece, so that measuring and printing cannot disagree.
-func (p *page) write(out func(string)) {
+// write passes the text to out piece by piece, each with its size, so that measuring and printing cannot disagree.
+func (p *page) write(out func(size int, parts [7]string)) {
+	ascii := func(text string) { out(len(text), [7]string{text}) }
 	section := func(heading string, entries []entry, forms ...bool) {
 		for _, whole := range forms {
 			end := ""
-			for _, e := range entries {
+			for i := range entries {
+				e := &entries[i]
 				if e.whole != whole {
 					continue
 				}
-				out(heading)
+				ascii(heading)
 				heading = ""
-				parts := e.wholeParts()
-				if !whole {
-					parts, end = e.lineParts(), "\n"
-				}
-				for _, part := range parts {
-					out(part)
+				if whole {
+					out(e.wholeSize, e.wholeParts())
+				} else {
+					out(e.lineSize, e.lineParts())
+					end = "\n"
 				}
 			}
-			out(end)
+			ascii(end)
 		}
 	}
 	if p.constitution != "" {
-		out(p.constitution)
-		out("\n\n")
+		out(p.constitutionSize, [7]string{p.constitution})
+		ascii("\n\n")
 	}
 	section(rulesHeading, p.rules, true)
 	section(summariesHeading, p.rules, false)
@@ -100,15 +107,19 @@ func (p *page) write(out func(string)) {
 	section(skillsHeading, p.skills, false)
 }
 
-func (p *page) size() (size int) {
-	p.write(func(s string) { size += len(s) })
-	return size
+func (p *page) size() (total int) {
+	p.write(func(size int, _ [7]string) { total += size })
+	return total
 }
 
 func (p *page) String() string {
 	var b strings.Builder
 	b.Grow(p.size())
-	p.write(func(s string) { b.WriteString(s) })
+	p.write(func(_ int, parts [7]string) {
+		for _, part := range parts {
+			b.WriteString(part)
+		}
+	})
 	return b.String()
 }
 
@@ -118,7 +129,7 @@ func (p *page) expand(entries []entry, budget int) {
 	for i := range entries {
 		e := &entries[i]
 		// The last summary to go takes its heading with it, which may make just enough room.
-		if e.whole || len(e.lead)+len(e.body) == 0 || e.wholeSize()-e.lineSize() > room+len(summariesHeading)+1 {
+		if e.whole || len(e.lead)+len(e.body) == 0 || e.wholeSize-e.lineSize > room+len(summariesHeading)+1 {
 			continue
 		}
 		e.whole = true
@@ -134,7 +145,7 @@ func (p *page) expand(entries []entry, budget int) {
 func (p *page) fitRules(budget, keep int) {
 	for over := p.size() - budget; over > 0 && len(p.rules) > keep; {
 		last := len(p.rules) - 1
-		over -= p.rules[last].lineSize()
+		over -= p.rules[last].lineSize
 		p.rules = p.rules[:last]
 	}
 }
@@ -143,7 +154,7 @@ func (p *page) fitRules(budget, keep int) {
 func fitLines(entries []entry, heading string, room int) []entry {
 	room -= len(heading) + 1
 	for i, e := range entries {
-		if room -= e.lineSize(); room < 0 {
+		if room -= e.lineSize; room < 0 {
 			return entries[:i]
 		}
 	}
@@ -157,17 +168,18 @@ func (ix *Index) render(s *Selection, r Request) {
 	var p page
 	if !r.Delivered[ConstitutionID] {
 		p.constitution = strings.TrimSpace(ix.constitution.Text)
+		p.constitutionSize = utf8.RuneCountInString(p.constitution)
 	}
 	always := 0
 	for _, routed := range s.Rules {
-		e := ruleEntry(routed.Rule, ix.summaries[routed.Rule])
+		e := ix.entries[routed.Rule]
 		if e.whole = routed.Rule.Always; e.whole {
 			always++
 		}
 		p.rules = append(p.rules, e)
 	}
 	keep := always
-	if fixed := (&page{constitution: p.constitution, rules: p.rules[:always]}).size(); fixed > budget {
+	if fixed := (&page{constitution: p.constitution, constitutionSize: p.constitutionSize, rules: p.rules[:always]}).size(); fixed > budget {
 		keep += reservedPlaces
 		s.Notices = append(s.Notices, fmt.Sprintf("the constitution and the always-on rules (%d characters) crowd the budget of %d; "+
 			"they are never cut, and up to %d routed rules still get a line each", fixed, budget, reservedPlaces))
@@ -215,7 +227,7 @@ func (ix *Index) constraintEntries(s *Selection) []entry {
 		if !shown {
 			e.lead, e.body = "Defined in "+constraint.Source+".", text
 		}
-		entries = append(entries, e)
+		entries = append(entries, e.measured())
 	}
 	return entries
 }
@@ -223,22 +235,22 @@ func (ix *Index) constraintEntries(s *Selection) []entry {
 func skillEntries(skills []RoutedSkill) []entry {
 	var entries []entry
 	for _, routed := range skills {
-		entries = append(entries, entry{title: routed.Skill.Name, summary: summarize(routed.Skill.Description, "", routed.Skill.Body)})
+		entries = append(entries, entry{title: routed.Skill.Name, summary: summarize(routed.Skill.Description, "", routed.Skill.Body)}.measured())
 	}
 	return entries
 }
 
-// Render returns prompt text for rules in at most maxChars bytes; zero means the default. Rules that
-// do not fit whole become one-line summaries, and the last are left out only if those do not fit.
-func Render(rules []*model.Rule, maxChars int) string {
+// Render returns prompt text for rules in at most maxChars characters; zero means the default. Rules
+// that do not fit whole become one-line summaries. It holds the first shown rules: the rest had no room for a line.
+func Render(rules []*model.Rule, maxChars int) (text string, shown int) {
 	budget := cmp.Or(max(maxChars, 0), defaultMaxChars)
 	var p page
 	for _, rule := range rules {
-		p.rules = append(p.rules, ruleEntry(rule, summarize(rule.Description, rule.Name, rule.Body)))
+		p.rules = append(p.rules, ruleEntry(rule))
 	}
 	p.fitRules(budget, 0)
 	p.expand(p.rules, budget)
-	return p.String()
+	return p.String(), len(p.rules)
 }
 
 // summarize returns one short line: the description, else the title and the first line of prose.

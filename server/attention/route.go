@@ -28,7 +28,7 @@ type Request struct {
 	// Paths are relative to WorkspaceRoot, or absolute.
 	Paths                   []string
 	TaskType, WorkspaceRoot string
-	// MaxRules counts always-on rules too, and MaxChars counts bytes. Zero means the default.
+	// MaxRules counts always-on rules too, and MaxChars counts Unicode code points. Zero means the default.
 	MaxRules, MaxChars int
 	// Delivered holds the ids of the rules that the session already has. They are left out of the
 	// answer but keep their places, so that asking again does not bring ever weaker matches.
@@ -65,19 +65,19 @@ type Index struct {
 	constitution *model.Constitution
 	always       []*model.Rule
 	// routable are the other rules, numbered as text and scopes number them.
-	routable  []*model.Rule
-	summaries map[*model.Rule]string
-	text      *textIndex
-	scopes    *Scopes
+	routable []*model.Rule
+	entries  map[*model.Rule]entry
+	text     *textIndex
+	scopes   *Scopes
 }
 
 // NewIndex indexes the text of every rule, which takes time in proportion to that text.
 func NewIndex(c *model.Constitution) *Index {
-	ix := &Index{constitution: c, scopes: NewScopes(c), summaries: make(map[*model.Rule]string, len(c.Rules))}
+	ix := &Index{constitution: c, scopes: NewScopes(c), entries: make(map[*model.Rule]entry, len(c.Rules))}
 	ix.routable = ix.scopes.rules
 	for i := range c.Rules {
 		rule := &c.Rules[i]
-		ix.summaries[rule] = summarize(rule.Description, rule.Name, rule.Body)
+		ix.entries[rule] = ruleEntry(rule)
 		if rule.Always {
 			ix.always = append(ix.always, rule)
 		}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"unicode/utf8"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -66,6 +67,7 @@ func TestRoutesByText(t *testing.T) {
 		"call revertSchemaMigration":          {"migrations"},
 		"an aria role":                        {"accessibility"},
 		"blind people cannot use it":          {"accessibility"},
+		"what's the weather like today":       nil,
 		"fix the SwiftUI view":                {"ios"},
 	} {
 		for name, ix := range fleets {
@@ -88,7 +90,38 @@ func TestCommonWordsAloneMatchOnlyWhatARuleIsAbout(t *testing.T) {
 	require.Equal(t, []string{"r1"}, ids(ix.Route(Request{Task: "function too long"})))
 	require.Equal(t, []string{"r2"}, ids(ix.Route(Request{Task: "the container"})))
 	require.Empty(t, ids(ix.Route(Request{Task: "what it contains"})))
+	require.Equal(t, []string{"r2"}, ids(ix.Route(Request{Task: "at the start, call one"})))
 	require.Empty(t, ids(ix.Route(Request{Task: "looks good"})))
+}
+
+func TestNearMissesOfAWord(t *testing.T) {
+	t.Parallel()
+	ix := NewIndex(constitutionOf(dozenRules()...))
+	for task, want := range map[string]string{
+		"medi": "meditation", "keyc": "ios", "keybaord": "accessibility", "comits": "commits",
+		"keyyboard": "accessibility", "remigrate": "migrations", "gamescore": "games", "keyhole": "", "key": "",
+	} {
+		require.Equal(t, strings.Fields("honesty "+want), ids(ix.Route(Request{Task: task})), task)
+	}
+}
+
+func TestBriefTaskPrefersTheRuleWithAllItsWords(t *testing.T) {
+	t.Parallel()
+	filler := generatedRules(1, 2000)[0].Body
+	ix := NewIndex(constitutionOf(
+		model.Rule{ID: "r1", Body: "# Notes\n\nNotes.\n" + filler + "\nzebra zebra zebra zebra zebra"},
+		model.Rule{ID: "r2", Body: "# Notes\n\nNotes.\nzebra\n" + filler + "\notter"},
+	))
+	got := ids(ix.Route(Request{Task: "otter zebra"}))
+	require.NotEmpty(t, got)
+	require.Equal(t, "r2", got[0])
+}
+
+func TestChatFindsNoRuleThatUsesItsWordsAsAnExample(t *testing.T) {
+	t.Parallel()
+	ix := NewIndex(constitutionOf(model.Rule{ID: "tools", Body: "# Tools\n\nA weather tool returns the weather."}))
+	require.Empty(t, ids(ix.Route(Request{Task: "what's the weather like today"})))
+	require.Len(t, ids(ix.Route(Request{Task: "add a weather tool"})), 1)
 }
 
 func TestShortRuleIsFoundInLongTask(t *testing.T) {
@@ -137,7 +170,7 @@ func TestCharacterBudget(t *testing.T) {
 	t.Parallel()
 	c := crowded(2, 20)
 	ix := NewIndex(c)
-	fixed := len(ix.Route(Request{}).Context)
+	fixed := utf8.RuneCountInString(ix.Route(Request{}).Context)
 	allInBrief := fixed + len(summariesHeading) + 20*len("- kafka-00: Kafka topics\n") + 1
 	for budget := 1; budget < 13_000; budget += 7 {
 		got := ix.Route(Request{Task: "kafka", MaxChars: budget})
@@ -147,7 +180,7 @@ func TestCharacterBudget(t *testing.T) {
 			require.Len(t, got.Rules, 2+reservedPlaces)
 			require.Contains(t, got.Notices[0], "crowd")
 		} else {
-			require.LessOrEqual(t, len(got.Context), budget)
+			require.LessOrEqual(t, utf8.RuneCountInString(got.Context), budget)
 			require.Equal(t, budget >= allInBrief, len(got.Cut) == 0, budget)
 		}
 		for _, routed := range got.Rules {
@@ -155,10 +188,21 @@ func TestCharacterBudget(t *testing.T) {
 			require.Equal(t, routed.Summarized, strings.Contains(got.Context, "- "+routed.Rule.ID+":"))
 			require.Equal(t, !routed.Summarized, strings.Contains(got.Context, "## "+routed.Rule.ID))
 		}
-		rendered := Render([]*model.Rule{&c.Rules[2], &c.Rules[3]}, budget)
-		require.LessOrEqual(t, len(rendered), budget)
+		rendered, shown := Render([]*model.Rule{&c.Rules[2], &c.Rules[3]}, budget)
+		require.LessOrEqual(t, utf8.RuneCountInString(rendered), budget)
+		require.Equal(t, strings.Count(rendered, "kafka-0"), shown)
 		require.True(t, budget < 200 || strings.Contains(rendered, "kafka-01"))
 	}
+}
+
+func TestBudgetCountsCharactersNotBytes(t *testing.T) {
+	t.Parallel()
+	c := constitutionOf(model.Rule{ID: "é", Description: "Kafka", Body: strings.Repeat("日本語 é ", 100)})
+	c.Text = "Sécurité d’abord."
+	ix := NewIndex(c)
+	size := utf8.RuneCountInString(ix.Route(Request{Task: "kafka"}).Context)
+	require.False(t, ix.Route(Request{Task: "kafka", MaxChars: size}).Rules[0].Summarized)
+	require.True(t, ix.Route(Request{Task: "kafka", MaxChars: size - 1}).Rules[0].Summarized)
 }
 
 func TestAskingAgainBringsNothingNew(t *testing.T) {
@@ -258,7 +302,7 @@ func FuzzRoute(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text, path, glob string, budget int) {
 		c := constitutionOf(model.Rule{ID: "a", Body: text}, model.Rule{ID: "b", Description: text, Paths: []string{glob}})
 		got := NewIndex(c).Route(Request{Task: text, Paths: []string{path}, WorkspaceRoot: "/repo", MaxChars: budget})
-		require.True(t, budget < len(c.Text)+2 || len(got.Context) <= budget)
+		require.True(t, budget < len(c.Text)+2 || utf8.RuneCountInString(got.Context) <= budget)
 		for _, routed := range got.Rules {
 			require.NotEmpty(t, routed.Reason)
 		}

@@ -64,10 +64,12 @@ func compareHits(a, b hit) int {
 // tally is what each ranker makes of one document.
 type tally struct {
 	bm25, cosine, about, passage, phrases float32
-	evidence                              float32
-	// matches counts the telling terms and the phrases found.
-	matches int32
-	best    shares
+	// coverage sums the weights of the task's own terms that are found, however often.
+	coverage float32
+	evidence float32
+	// matches counts the telling terms and the phrases found, and own those terms that the task itself has.
+	matches, own int32
+	best         shares
 }
 
 // search returns the eligible documents that clear the bar, in no order of merit.
@@ -77,23 +79,26 @@ func (q *query) search(eligible []bool, b bar) []hit {
 	q.tallyPassages(tallies)
 	q.tallyPhrases(tallies)
 	const tiny = 1e-9
-	top := tally{bm25: tiny, cosine: tiny, about: tiny, passage: tiny}
+	top := tally{bm25: tiny, cosine: tiny, about: tiny, passage: tiny, coverage: tiny}
 	for doc := range tallies {
 		if t := &tallies[doc]; eligible[doc] {
 			top.bm25, top.cosine = max(top.bm25, t.bm25), max(top.cosine, t.cosine)
 			top.about, top.passage = max(top.about, t.about), max(top.passage, t.passage)
+			top.coverage = max(top.coverage, t.coverage)
 		}
 	}
 	hits := make([]hit, 0, len(tallies))
 	for doc := range tallies {
 		t := &tallies[doc]
-		if !eligible[doc] || t.evidence == 0 || t.evidence < b.evidence*q.chance(doc) {
+		// However long a rule is, it does not hold every word of a task by chance.
+		complete := !b.described && q.task.telling > 1 && int(t.own) >= q.task.telling
+		if !eligible[doc] || t.evidence == 0 || !complete && t.evidence < b.evidence*q.chance(doc) {
 			continue
 		}
-		if t.about == 0 && (b.described || q.task.telling == 0) {
+		if t.about == 0 && (b.described || q.task.telling == 0 && t.phrases == 0) {
 			continue
 		}
-		score := t.fuse(&top)
+		score := t.fuse(&top, q.task.brevity())
 		foreign := q.ix.stacks[doc].foreignTo(q.task.stacks)
 		thin := t.matches < 2 && t.evidence < 1
 		if score < b.score || (foreign || thin) && score < strongScore {
@@ -111,16 +116,24 @@ func (q *query) chance(doc int) float32 {
 	return max(float32(math.Sqrt(float64(words))), words/3, 1)
 }
 
-// fuse averages the rankers, each scaled by its best. The two that see the whole text count double.
-func (t *tally) fuse(top *tally) float32 {
-	whole := t.bm25/top.bm25 + t.cosine/top.cosine
+// fuse averages the rankers, each scaled by its best. The two that see the whole text count double,
+// and so does coverage for a brief task, where one word repeated must not outweigh the others missing.
+func (t *tally) fuse(top *tally, brevity float32) float32 {
+	covering := brevity * brevity
+	whole := t.bm25/top.bm25 + t.cosine/top.cosine + covering*t.coverage/top.coverage
 	parts := t.about/top.about + t.passage/top.passage + min(t.phrases/top.bm25, 1)
-	return (2*whole + parts) / 7
+	return (2*whole + parts) / (7 + 2*covering)
 }
 
 func (q *query) tallyTerms(tallies []tally) {
 	for place, term := range q.terms {
-		weight, matches := term.weight, int32(1)
+		weight, covered, matches, own := term.weight, term.weight, int32(1), int32(1)
+		if term.implied {
+			covered = 0
+		}
+		if term.implied || term.common {
+			own = 0
+		}
 		// What the term's presence proves in a body, and what it adds to that in a name or description.
 		inBody, inAbout := float32(1), float32(0)
 		switch {
@@ -138,9 +151,11 @@ func (q *query) tallyTerms(tallies []tally) {
 				t.best.insert(place, score)
 			}
 			t.bm25 += score
+			t.coverage += covered
 			t.cosine += weight * p.cosine
 			t.evidence += inBody * p.presence
 			t.matches += matches
+			t.own += own
 			if p.about > 0 {
 				t.about += weight * p.about
 				t.evidence += inAbout

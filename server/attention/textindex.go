@@ -1,6 +1,7 @@
 package attention
 
 import (
+	"maps"
 	"math"
 	"slices"
 	"strings"
@@ -54,6 +55,8 @@ type phrase struct{ first, second, doc int32 }
 type textIndex struct {
 	size  int
 	terms map[string]int32
+	// vocabulary holds the keys of terms, sorted.
+	vocabulary []string
 	// hasLanguage says which stemmers made the terms.
 	hasLanguage [2]bool
 	postings    [][]posting
@@ -94,6 +97,7 @@ func newTextIndex(documents []document) *textIndex {
 	b.weighDocuments()
 	b.weighPassages()
 	b.sortPhrases()
+	b.vocabulary = slices.Sorted(maps.Keys(b.terms))
 	return b.textIndex
 }
 

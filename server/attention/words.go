@@ -56,7 +56,8 @@ var (
 	// smallTalk asks for nothing when a task holds no other word, though each may matter beside one.
 	smallTalk = newWordList(`afternoon agreed ahead awesome bien bon bonne carry continue continuez cool day done evening excellent fine go
 		going good got great help journee keep lgtm like look looks lot makes morning next nice night parfait perfect proceed ready right
-		sense sounds super today try well work works world`)
+		sense sounds super today try well work works world
+		breakfast coffee dinner feel feeling funny happy holiday joke lunch meteo name news story tell tomorrow tonight weather weekend yesterday`)
 	commonFrenchWords = newWordList(`aider ajouter ajoute application bien bon cas changer chose code corriger corrige creer cree deux ecrire
 		ecris exemple faire fais fait fichier fonction jour mettre mets modifier nouveau nouvel nouvelle projet regle tache travail
 		utilisateur utiliser verifier`)
