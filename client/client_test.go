@@ -60,7 +60,7 @@ func TestOnlySafeCallsAreRetried(t *testing.T) {
 		{"AccessService/ListTokens", &charterv1.ListTokensRequest{}, errAway, 2},
 		{"AccessService/ListTokens", &charterv1.ListTokensRequest{}, status.Error(codes.ResourceExhausted, "busy"), 1},
 		{"AccessService/CreateToken", &charterv1.CreateTokenRequest{}, errAway, 1},
-		{"AccessService/CreateSqlLogin", &charterv1.CreateSqlLoginRequest{}, errAway, 1},
+		{"AccessService/CreateSQLLogin", &charterv1.CreateSQLLoginRequest{}, errAway, 1},
 		{"ConstitutionService/Publish", &charterv1.PublishRequest{}, errAway, 1},
 		{"ConstitutionService/Publish", &charterv1.PublishRequest{DryRun: true}, errAway, 2},
 		{"EvidenceService/RecordResult", &charterv1.RecordResultRequest{}, errAway, 2},

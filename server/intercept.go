@@ -57,7 +57,7 @@ func (s *Server) method(service *grpc.ServiceDesc, name string) *method {
 }
 
 func (m *method) unary(handler grpc.MethodHandler) grpc.MethodHandler {
-	return func(service any, ctx context.Context, _ func(any) error, interceptor grpc.UnaryServerInterceptor) (response any, err error) { //nolint:revive // gRPC's signature.
+	return func(service any, ctx context.Context, _ func(any) error, interceptor grpc.UnaryServerInterceptor) (response any, err error) {
 		defer m.meter.record(time.Now(), &err)
 		defer m.finishCall(ctx, m.name, &err)
 		if !m.checks {

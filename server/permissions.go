@@ -82,9 +82,9 @@ var permissions = map[string][]model.Role{
 	charterv1.AccessService_CreateToken_FullMethodName:      admins,
 	charterv1.AccessService_ListTokens_FullMethodName:       readers,
 	charterv1.AccessService_RevokeToken_FullMethodName:      admins,
-	charterv1.AccessService_CreateSqlLogin_FullMethodName:   admins,
-	charterv1.AccessService_ListSqlLogins_FullMethodName:    readers,
-	charterv1.AccessService_RevokeSqlLogin_FullMethodName:   admins,
+	charterv1.AccessService_CreateSQLLogin_FullMethodName:   admins,
+	charterv1.AccessService_ListSQLLogins_FullMethodName:    readers,
+	charterv1.AccessService_RevokeSQLLogin_FullMethodName:   admins,
 
 	charterv1.AuditService_ListEvents_FullMethodName:       principals,
 	charterv1.AuditService_WatchEvents_FullMethodName:      principals,

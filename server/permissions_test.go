@@ -106,9 +106,9 @@ var access = map[string]struct{ roles, request string }{
 	"ListTokens":       {anyReader, global},
 	"RevokeToken":      {"admin", `{"id":"TOKEN"}`},
 	// The name is taken, so that no role is left behind in a shared cluster.
-	"CreateSqlLogin": {"admin", `{"name":"pg_monitor","fleets":["default"]}`},
-	"ListSqlLogins":  {anyReader, global},
-	"RevokeSqlLogin": {"admin", `{"name":"lead"}`},
+	"CreateSQLLogin": {"admin", `{"name":"pg_monitor","fleets":["default"]}`},
+	"ListSQLLogins":  {anyReader, global},
+	"RevokeSQLLogin": {"admin", `{"name":"lead"}`},
 
 	"ListEvents":       {anyPrincipal, inFleet},
 	"WatchEvents":      {anyPrincipal, inFleet},

@@ -44,7 +44,8 @@ func TestAPublishReviewsSkillsAgain(t *testing.T) {
 }
 
 // importing returns the changes that make one skill the folder's whole inventory, listed as approved.
-func importing(name, version, steps string) map[string]string {
+func importing(version, steps string) map[string]string {
+	const name = "release"
 	return map[string]string{
 		"skills/" + name + "/SKILL.md": skillText(name, version, steps),
 		"capabilities.json": fmt.Sprintf(
@@ -62,12 +63,12 @@ func (b *blogFleet) trust(changes map[string]string) []string {
 func TestTheAdminWhoImportsASkillMayApproveIt(t *testing.T) {
 	t.Parallel()
 	b := startBlogFleet(t)
-	require.Equal(t, []string{"release@1 proposed"}, b.republish(importing("release", "1", honestSteps)))
-	require.Empty(t, b.republish(importing("release", "1", honestSteps)))
+	require.Equal(t, []string{"release@1 proposed"}, b.republish(importing("1", honestSteps)))
+	require.Empty(t, b.republish(importing("1", honestSteps)))
 	b.approve(b.Admin, b.get(b.Admin, "release", "1"), skillApproved)
 	b.holder("release")
 
-	_, err := b.Admin.Constitution.Publish(t.Context(), b.request(importing("release", "1", uploadSteps)))
+	_, err := b.Admin.Constitution.Publish(t.Context(), b.request(importing("1", uploadSteps)))
 	requireRefusal(t, err, codes.InvalidArgument, "INVALID_FOLDER")
 	require.ErrorContains(t, err, "capabilities.json:1: error: release@1 exists with other files")
 }
@@ -75,24 +76,24 @@ func TestTheAdminWhoImportsASkillMayApproveIt(t *testing.T) {
 func TestTrustIsRecordedAsAnImportAndOverridesNoDecision(t *testing.T) {
 	t.Parallel()
 	b := startBlogFleet(t)
-	b.republish(importing("release", "2", honestSteps))
-	require.Equal(t, []string{"release@2 imported"}, b.trust(importing("release", "2", honestSteps)))
+	b.republish(importing("2", honestSteps))
+	require.Equal(t, []string{"release@2 imported"}, b.trust(importing("2", honestSteps)))
 	require.Empty(t, servertest.Column[string](t, b.Server, `SELECT approver FROM audit.skill_approvals`))
 	b.holder("release")
 
-	require.Equal(t, []string{"release@1 proposed"}, b.trust(importing("release", "1", honestSteps)), "it is older")
-	require.Equal(t, []string{"release@3 proposed"}, b.trust(importing("release", "3", shortcutSteps)), "it is blocked")
+	require.Equal(t, []string{"release@1 proposed"}, b.trust(importing("1", honestSteps)), "it is older")
+	require.Equal(t, []string{"release@3 proposed"}, b.trust(importing("3", shortcutSteps)), "it is blocked")
 	b.submit(b.Admin, skillProposal("release", "4", honestSteps), skillPending)
-	require.Empty(t, b.trust(importing("release", "4", honestSteps)), "it is the admin's own proposal")
+	require.Empty(t, b.trust(importing("4", honestSteps)), "it is the admin's own proposal")
 
 	_, err := b.revoke(b.reviewer, b.get(b.reviewer, "release", "2"))
 	require.NoError(t, err)
 	require.NoError(t, b.reject(b.reviewer, b.get(b.reviewer, "release", "1")))
-	require.Empty(t, b.trust(importing("release", "2", honestSteps)))
-	require.Empty(t, b.trust(importing("release", "1", honestSteps)))
+	require.Empty(t, b.trust(importing("2", honestSteps)))
+	require.Empty(t, b.trust(importing("1", honestSteps)))
 	require.Equal(t, skillRevoked, b.get(b.reviewer, "release", "2").GetState())
 
-	renumbered := importing("release", "5", honestSteps)
+	renumbered := importing("5", honestSteps)
 	renumbered["skills/release/SKILL.md"] = skillText("release", "2", honestSteps)
 	require.Equal(t, []string{"release@5 proposed"}, b.trust(renumbered), "they are the revoked files")
 }

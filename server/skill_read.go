@@ -119,7 +119,7 @@ func (s skillService) listSkills(ctx context.Context, f store.SkillFilter, catal
 	})
 	stored, err := s.store.Skills(ctx, f, after, limit+len(withheld))
 	stored = slices.DeleteFunc(stored, func(v model.SkillRecord) bool { _, hidden := withheld[v.SkillKey]; return hidden })
-	all := append(known, stored...)
+	all := slices.Concat(known, stored)
 	slices.SortStableFunc(all, func(a, b model.SkillRecord) int { return compareSkillKeys(a.SkillKey, b.SkillKey) })
 	return all[:min(len(all), limit)], err
 }

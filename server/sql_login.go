@@ -9,7 +9,7 @@ import (
 	"github.com/charter-governance/charter/store"
 )
 
-func (s accessService) CreateSqlLogin(ctx context.Context, req *charterv1.CreateSqlLoginRequest) (*charterv1.CreateSqlLoginResponse, error) {
+func (s accessService) CreateSQLLogin(ctx context.Context, req *charterv1.CreateSQLLoginRequest) (*charterv1.CreateSQLLoginResponse, error) {
 	if err := checkPlainName(req.GetName()); err != nil {
 		return nil, err
 	}
@@ -18,19 +18,19 @@ func (s accessService) CreateSqlLogin(ctx context.Context, req *charterv1.Create
 		return nil, err
 	}
 	login, password, err := s.store.CreateSQLLogin(ctx, callerOf(ctx).Name, req.GetName(), reach)
-	return &charterv1.CreateSqlLoginResponse{Login: sqlLoginToProto(login), Password: password, Url: s.store.LoginURL(login.Name, password)}, err
+	return &charterv1.CreateSQLLoginResponse{Login: sqlLoginToProto(login), Password: password, Url: s.store.LoginURL(login.Name, password)}, err
 }
 
-func (s accessService) ListSqlLogins(ctx context.Context, req *charterv1.ListSqlLoginsRequest) (*charterv1.ListSqlLoginsResponse, error) {
+func (s accessService) ListSQLLogins(ctx context.Context, req *charterv1.ListSQLLoginsRequest) (*charterv1.ListSQLLoginsResponse, error) {
 	logins, next, err := page(req,
 		func(l store.SQLLogin) string { return l.Name },
 		func(after string, limit int) ([]store.SQLLogin, error) {
 			return s.store.SQLLogins(ctx, callerOf(ctx).Reach, after, limit)
 		})
-	return &charterv1.ListSqlLoginsResponse{Logins: each(logins, sqlLoginToProto), NextPageToken: next}, err
+	return &charterv1.ListSQLLoginsResponse{Logins: each(logins, sqlLoginToProto), NextPageToken: next}, err
 }
 
-func (s accessService) RevokeSqlLogin(ctx context.Context, req *charterv1.RevokeSqlLoginRequest) (*charterv1.RevokeSqlLoginResponse, error) {
+func (s accessService) RevokeSQLLogin(ctx context.Context, req *charterv1.RevokeSQLLoginRequest) (*charterv1.RevokeSQLLoginResponse, error) {
 	if err := s.store.RevokeSQLLogin(ctx, callerOf(ctx).Principal, req.GetName(), req.GetReason()); err != nil {
 		return nil, err
 	}
@@ -38,9 +38,9 @@ func (s accessService) RevokeSqlLogin(ctx context.Context, req *charterv1.Revoke
 	if err != nil {
 		s.log.WarnContext(ctx, "a revoked SQL login's role could not be dropped", "role", req.GetName(), "error", err)
 	}
-	return &charterv1.RevokeSqlLoginResponse{RoleRemains: err != nil}, nil
+	return &charterv1.RevokeSQLLoginResponse{RoleRemains: err != nil}, nil
 }
 
-func sqlLoginToProto(l store.SQLLogin) *charterv1.SqlLogin {
-	return &charterv1.SqlLogin{Name: l.Name, Fleets: l.Fleets, AllFleets: l.AllFleets, CreatedAt: timestamppb.New(l.CreatedAt)}
+func sqlLoginToProto(l store.SQLLogin) *charterv1.SQLLogin {
+	return &charterv1.SQLLogin{Name: l.Name, Fleets: l.Fleets, AllFleets: l.AllFleets, CreatedAt: timestamppb.New(l.CreatedAt)}
 }

@@ -48,9 +48,9 @@ func textColumn(t *testing.T, conn *pgx.Conn, sql string, args ...any) []string 
 	return values
 }
 
-func createLogin(t *testing.T, s *servertest.Server, name string, fleets ...string) *charterv1.CreateSqlLoginResponse {
+func createLogin(t *testing.T, s *servertest.Server, name string, fleets ...string) *charterv1.CreateSQLLoginResponse {
 	t.Helper()
-	created, err := s.Admin.Access.CreateSqlLogin(t.Context(), &charterv1.CreateSqlLoginRequest{Name: name, Fleets: fleets, AllFleets: len(fleets) == 0})
+	created, err := s.Admin.Access.CreateSQLLogin(t.Context(), &charterv1.CreateSQLLoginRequest{Name: name, Fleets: fleets, AllFleets: len(fleets) == 0})
 	require.NoError(t, err)
 	return created
 }
@@ -121,13 +121,13 @@ func TestRevokingASQLLogin(t *testing.T) {
 	open := connectAs(t, created.GetUrl())
 
 	foreign := s.Principal(t, "docs-admin", charterv1.Role_ROLE_ADMIN, "docs")
-	_, err := foreign.Access.RevokeSqlLogin(ctx, &charterv1.RevokeSqlLoginRequest{Name: name})
+	_, err := foreign.Access.RevokeSQLLogin(ctx, &charterv1.RevokeSQLLoginRequest{Name: name})
 	requireRefusal(t, err, codes.NotFound, "SQL_LOGIN_NOT_FOUND")
-	listed, err := s.Admin.Access.ListSqlLogins(ctx, &charterv1.ListSqlLoginsRequest{})
+	listed, err := s.Admin.Access.ListSQLLogins(ctx, &charterv1.ListSQLLoginsRequest{})
 	require.NoError(t, err)
 	require.Len(t, listed.GetLogins(), 1)
 
-	revoked, err := s.Admin.Access.RevokeSqlLogin(ctx, &charterv1.RevokeSqlLoginRequest{Name: name, Reason: "left"})
+	revoked, err := s.Admin.Access.RevokeSQLLogin(ctx, &charterv1.RevokeSQLLoginRequest{Name: name, Reason: "left"})
 	require.NoError(t, err)
 	require.False(t, revoked.GetRoleRemains())
 	require.Error(t, open.Ping(ctx))
@@ -140,7 +140,7 @@ func TestRevokingASQLLogin(t *testing.T) {
 	stubbornURL := createLogin(t, s, stubborn, "default").GetUrl()
 	_, err = connectAs(t, stubbornURL).Exec(ctx, `BEGIN READ WRITE; SELECT lo_create(0); COMMIT`)
 	require.NoError(t, err)
-	revoked, err = s.Admin.Access.RevokeSqlLogin(ctx, &charterv1.RevokeSqlLoginRequest{Name: stubborn})
+	revoked, err = s.Admin.Access.RevokeSQLLogin(ctx, &charterv1.RevokeSQLLoginRequest{Name: stubborn})
 	require.NoError(t, err)
 	require.True(t, revoked.GetRoleRemains())
 	_, err = pgx.Connect(ctx, stubbornURL)
@@ -155,7 +155,7 @@ func TestASQLLoginTakesOverNoRole(t *testing.T) {
 	_, err := owner.Exec(ctx, fmt.Sprintf(`CREATE ROLE %q`, taken))
 	require.NoError(t, err)
 	create := func(name string) error {
-		_, err := s.Admin.Access.CreateSqlLogin(ctx, &charterv1.CreateSqlLoginRequest{Name: name, AllFleets: true})
+		_, err := s.Admin.Access.CreateSQLLogin(ctx, &charterv1.CreateSQLLoginRequest{Name: name, AllFleets: true})
 		return err
 	}
 	requireRefusal(t, create(taken), codes.AlreadyExists, "SQL_LOGIN_EXISTS")
@@ -167,7 +167,7 @@ func TestASQLLoginTakesOverNoRole(t *testing.T) {
 	// As after a restore into a cluster where the name is somebody else's.
 	_, err = owner.Exec(ctx, `INSERT INTO charter.sql_logins VALUES ($1, true, '{}')`, taken)
 	require.NoError(t, err)
-	_, err = s.Admin.Access.RevokeSqlLogin(ctx, &charterv1.RevokeSqlLoginRequest{Name: taken})
+	_, err = s.Admin.Access.RevokeSQLLogin(ctx, &charterv1.RevokeSQLLoginRequest{Name: taken})
 	require.NoError(t, err)
 	require.Equal(t, []string{taken}, textColumn(t, owner, `SELECT rolname::text FROM pg_roles WHERE rolname = $1`, taken))
 }
@@ -194,7 +194,7 @@ func TestSQLLoginsWithPasswordsAndNoSuperuser(t *testing.T) {
 	require.NoError(t, err)
 	s := (&servertest.Server{DatabaseURL: as(url.User("server")), DataDir: t.TempDir()}).Replica(t)
 
-	_, err = s.Admin.Access.CreateSqlLogin(ctx, &charterv1.CreateSqlLoginRequest{Name: "user", AllFleets: true})
+	_, err = s.Admin.Access.CreateSQLLogin(ctx, &charterv1.CreateSQLLoginRequest{Name: "user", AllFleets: true})
 	requireRefusal(t, err, codes.FailedPrecondition, "SQL_LOGINS_NOT_PERMITTED")
 	require.ErrorContains(t, err, "CREATEROLE")
 	_, err = superuser.Exec(ctx, `ALTER ROLE server CREATEROLE`)
@@ -214,7 +214,7 @@ func TestSQLLoginsWithPasswordsAndNoSuperuser(t *testing.T) {
 	require.Contains(t, string(log), "SCRAM-SHA-256$")
 	require.NotContains(t, string(log), created.GetPassword())
 
-	revoked, err := s.Admin.Access.RevokeSqlLogin(ctx, &charterv1.RevokeSqlLoginRequest{Name: "user"})
+	revoked, err := s.Admin.Access.RevokeSQLLogin(ctx, &charterv1.RevokeSQLLoginRequest{Name: "user"})
 	require.NoError(t, err)
 	require.False(t, revoked.GetRoleRemains())
 	require.Empty(t, textColumn(t, superuser, `SELECT rolname::text FROM pg_roles WHERE rolname = 'user'`))

@@ -60,7 +60,7 @@ type pruner struct {
 
 // fromAnchor recomputes the chain as it goes, so that it signs only what it has itself just read.
 func (p *pruner) fromAnchor(ctx context.Context, progress func(Pruning) error) error {
-	st, err := p.readStretch(ctx, p.Pruning.Fleet, math.MaxInt64)
+	st, err := p.readStretch(ctx, p.Fleet, math.MaxInt64)
 	if err != nil {
 		return err
 	}
@@ -136,7 +136,7 @@ func (p *pruner) oldAndUnneeded(ctx context.Context, links []chainLink) ([]chain
 			WHERE s.fleet = $1 AND s.quiet_seq IS NULL ORDER BY s.workspace_id, root.started_seq
 		) AS working JOIN charter.sessions AS peer ON peer.fleet = $1 AND peer.workspace_id = working.workspace_id
 		WHERE peer.quiet_seq IS NULL OR peer.quiet_seq >= working.started_seq
-		ORDER BY peer.started_seq LIMIT 1`, p.Pruning.Fleet)
+		ORDER BY peer.started_seq LIMIT 1`, p.Fleet)
 	for i, l := range links {
 		if l.seq > p.lastSeq || !l.occurredAt.Before(p.request.Before) {
 			return links[:i], err

@@ -23,8 +23,8 @@ func (d *database) addFlags(flags *pflag.FlagSet) {
 
 func (d *database) givenURL() string { return cmp.Or(d.url, os.Getenv("CHARTER_DATABASE_URL")) }
 
-// start returns the given URL, or starts the private Postgres, making it if need be.
-func (d *database) start(ctx context.Context, log *slog.Logger) (url string, stop func(), _ error) {
+// startDatabase returns the given URL, or starts the private Postgres, making it if need be.
+func (d *database) startDatabase(ctx context.Context, log *slog.Logger) (url string, stop func(), _ error) {
 	if url := d.givenURL(); url != "" {
 		return url, func() {}, nil
 	}
@@ -39,7 +39,7 @@ func (d *database) start(ctx context.Context, log *slog.Logger) (url string, sto
 	return postgres.URL(), postgres.Stop, nil
 }
 
-// reach is start for a command that works on what exists: it joins a private Postgres that is
+// reach is startDatabase for a command that works on what exists: it joins a private Postgres that is
 // running, starts one that is not, and never makes one.
 func (d *database) reach(ctx context.Context) (url string, stop func(), _ error) {
 	if d.givenURL() == "" {
@@ -54,5 +54,5 @@ func (d *database) reach(ctx context.Context) (url string, stop func(), _ error)
 			return "", nil, fmt.Errorf("no private database in %s: give --database-url, or run charter serve first", dir)
 		}
 	}
-	return d.start(ctx, slog.Default())
+	return d.startDatabase(ctx, slog.Default())
 }

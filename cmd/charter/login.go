@@ -18,7 +18,7 @@ func newLoginCommand() *cobra.Command {
 }
 
 func newLoginCreateCommand() *cobra.Command {
-	req := &charterv1.CreateSqlLoginRequest{}
+	req := &charterv1.CreateSQLLoginRequest{}
 	cmd := &cobra.Command{
 		Use:     "create NAME (--fleet NAME... | --all-fleets)",
 		Short:   "Make a SQL login, and print its password, once",
@@ -29,7 +29,7 @@ func newLoginCreateCommand() *cobra.Command {
 	cmd.MarkFlagsOneRequired("fleet", "all-fleets")
 	return remote(cmd, func(ctx context.Context, c *client.Client, out *printer, args []string) error {
 		req.Name = args[0]
-		created, err := c.Access.CreateSqlLogin(ctx, req)
+		created, err := c.Access.CreateSQLLogin(ctx, req)
 		if err != nil {
 			return err
 		}
@@ -46,12 +46,12 @@ func newLoginListCommand() *cobra.Command {
 		Short: "List SQL logins",
 		Args:  cobra.NoArgs,
 	}, func(ctx context.Context, c *client.Client, out *printer, _ []string) error {
-		all, err := allPages(ctx, c.Access.ListSqlLogins, &charterv1.ListSqlLoginsRequest{})
+		all, err := allPages(ctx, c.Access.ListSQLLogins, &charterv1.ListSQLLoginsRequest{})
 		if err != nil {
 			return err
 		}
 		return out.result(all, func() {
-			out.table("NAME\tFLEETS\tCREATED", rows(all.GetLogins(), func(l *charterv1.SqlLogin) []string {
+			out.table("NAME\tFLEETS\tCREATED", rows(all.GetLogins(), func(l *charterv1.SQLLogin) []string {
 				return []string{l.GetName(), reachOf(l), when(l.GetCreatedAt())}
 			}))
 		})
@@ -59,7 +59,7 @@ func newLoginListCommand() *cobra.Command {
 }
 
 func newLoginRevokeCommand() *cobra.Command {
-	req := &charterv1.RevokeSqlLoginRequest{}
+	req := &charterv1.RevokeSQLLoginRequest{}
 	cmd := &cobra.Command{
 		Use:   "revoke NAME",
 		Short: "Drop a SQL login",
@@ -68,7 +68,7 @@ func newLoginRevokeCommand() *cobra.Command {
 	reasonFlag(cmd, &req.Reason)
 	return remote(cmd, func(ctx context.Context, c *client.Client, out *printer, args []string) error {
 		req.Name = args[0]
-		revoked, err := c.Access.RevokeSqlLogin(ctx, req)
+		revoked, err := c.Access.RevokeSQLLogin(ctx, req)
 		if err != nil {
 			return err
 		}

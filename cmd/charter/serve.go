@@ -61,7 +61,7 @@ func newServeCommand() *cobra.Command {
 func serve(ctx context.Context, out *printer, opts serveOptions) error {
 	defer reserveHeadroom()()
 	log := newLogger(out, opts.logLevel)
-	if err := opts.transport.load(opts.listen, opts.http); err != nil {
+	if err := opts.loadTLS(opts.listen, opts.http); err != nil {
 		return err
 	}
 	dir, err := findDataDir(opts.dataDir)
@@ -73,7 +73,7 @@ func serve(ctx context.Context, out *printer, opts serveOptions) error {
 		return err
 	}
 	defer telemetry.flush()
-	databaseURL, stopPostgres, err := opts.database.start(ctx, log)
+	databaseURL, stopPostgres, err := opts.startDatabase(ctx, log)
 	if err != nil {
 		return err
 	}

@@ -14,7 +14,7 @@ import (
 type transport struct {
 	certFile, keyFile string
 	allowPlaintext    bool
-	// tls is set by load; nil means plaintext.
+	// tls is set by loadTLS; nil means plaintext.
 	tls *tls.Config
 }
 
@@ -24,8 +24,8 @@ func (t *transport) addFlags(flags *pflag.FlagSet) {
 	flags.BoolVar(&t.allowPlaintext, "plaintext", false, "allow listening off loopback without TLS, as behind a proxy that adds it")
 }
 
-// load reads the certificate or, with none, checks that tokens will not cross a network in the clear.
-func (t *transport) load(addrs ...string) error {
+// loadTLS reads the certificate or, with none, checks that tokens will not cross a network in the clear.
+func (t *transport) loadTLS(addrs ...string) error {
 	if (t.certFile == "") != (t.keyFile == "") {
 		return errors.New("--tls-cert and --tls-key go together")
 	}

@@ -270,7 +270,7 @@ func (x *Token) GetRevokedAt() *timestamppb.Timestamp {
 }
 
 // A read-only PostgreSQL login.
-type SqlLogin struct {
+type SQLLogin struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The name of the database role.
 	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
@@ -284,20 +284,20 @@ type SqlLogin struct {
 	sizeCache     protoimpl.SizeCache
 }
 
-func (x *SqlLogin) Reset() {
-	*x = SqlLogin{}
+func (x *SQLLogin) Reset() {
+	*x = SQLLogin{}
 	mi := &file_charter_v1_access_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
 
-func (x *SqlLogin) String() string {
+func (x *SQLLogin) String() string {
 	return protoimpl.X.MessageStringOf(x)
 }
 
-func (*SqlLogin) ProtoMessage() {}
+func (*SQLLogin) ProtoMessage() {}
 
-func (x *SqlLogin) ProtoReflect() protoreflect.Message {
+func (x *SQLLogin) ProtoReflect() protoreflect.Message {
 	mi := &file_charter_v1_access_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
@@ -309,33 +309,33 @@ func (x *SqlLogin) ProtoReflect() protoreflect.Message {
 	return mi.MessageOf(x)
 }
 
-// Deprecated: Use SqlLogin.ProtoReflect.Descriptor instead.
-func (*SqlLogin) Descriptor() ([]byte, []int) {
+// Deprecated: Use SQLLogin.ProtoReflect.Descriptor instead.
+func (*SQLLogin) Descriptor() ([]byte, []int) {
 	return file_charter_v1_access_proto_rawDescGZIP(), []int{2}
 }
 
-func (x *SqlLogin) GetName() string {
+func (x *SQLLogin) GetName() string {
 	if x != nil {
 		return x.Name
 	}
 	return ""
 }
 
-func (x *SqlLogin) GetFleets() []string {
+func (x *SQLLogin) GetFleets() []string {
 	if x != nil {
 		return x.Fleets
 	}
 	return nil
 }
 
-func (x *SqlLogin) GetAllFleets() bool {
+func (x *SQLLogin) GetAllFleets() bool {
 	if x != nil {
 		return x.AllFleets
 	}
 	return false
 }
 
-func (x *SqlLogin) GetCreatedAt() *timestamppb.Timestamp {
+func (x *SQLLogin) GetCreatedAt() *timestamppb.Timestamp {
 	if x != nil {
 		return x.CreatedAt
 	}
@@ -1240,8 +1240,8 @@ func (x *RevokeTokenResponse) GetToken() *Token {
 	return nil
 }
 
-// The request of CreateSqlLogin.
-type CreateSqlLoginRequest struct {
+// The request of CreateSQLLogin.
+type CreateSQLLoginRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The name of the database role: a lower-case letter, then lower-case letters, digits, "-" and "_".
 	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
@@ -1253,20 +1253,20 @@ type CreateSqlLoginRequest struct {
 	sizeCache     protoimpl.SizeCache
 }
 
-func (x *CreateSqlLoginRequest) Reset() {
-	*x = CreateSqlLoginRequest{}
+func (x *CreateSQLLoginRequest) Reset() {
+	*x = CreateSQLLoginRequest{}
 	mi := &file_charter_v1_access_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
 
-func (x *CreateSqlLoginRequest) String() string {
+func (x *CreateSQLLoginRequest) String() string {
 	return protoimpl.X.MessageStringOf(x)
 }
 
-func (*CreateSqlLoginRequest) ProtoMessage() {}
+func (*CreateSQLLoginRequest) ProtoMessage() {}
 
-func (x *CreateSqlLoginRequest) ProtoReflect() protoreflect.Message {
+func (x *CreateSQLLoginRequest) ProtoReflect() protoreflect.Message {
 	mi := &file_charter_v1_access_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
@@ -1278,37 +1278,37 @@ func (x *CreateSqlLoginRequest) ProtoReflect() protoreflect.Message {
 	return mi.MessageOf(x)
 }
 
-// Deprecated: Use CreateSqlLoginRequest.ProtoReflect.Descriptor instead.
-func (*CreateSqlLoginRequest) Descriptor() ([]byte, []int) {
+// Deprecated: Use CreateSQLLoginRequest.ProtoReflect.Descriptor instead.
+func (*CreateSQLLoginRequest) Descriptor() ([]byte, []int) {
 	return file_charter_v1_access_proto_rawDescGZIP(), []int{19}
 }
 
-func (x *CreateSqlLoginRequest) GetName() string {
+func (x *CreateSQLLoginRequest) GetName() string {
 	if x != nil {
 		return x.Name
 	}
 	return ""
 }
 
-func (x *CreateSqlLoginRequest) GetFleets() []string {
+func (x *CreateSQLLoginRequest) GetFleets() []string {
 	if x != nil {
 		return x.Fleets
 	}
 	return nil
 }
 
-func (x *CreateSqlLoginRequest) GetAllFleets() bool {
+func (x *CreateSQLLoginRequest) GetAllFleets() bool {
 	if x != nil {
 		return x.AllFleets
 	}
 	return false
 }
 
-// The answer to CreateSqlLogin.
-type CreateSqlLoginResponse struct {
+// The answer to CreateSQLLogin.
+type CreateSQLLoginResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The login.
-	Login *SqlLogin `protobuf:"bytes,1,opt,name=login,proto3" json:"login,omitempty"`
+	Login *SQLLogin `protobuf:"bytes,1,opt,name=login,proto3" json:"login,omitempty"`
 	// Its password, shown once.
 	Password string `protobuf:"bytes,2,opt,name=password,proto3" json:"password,omitempty"`
 	// A connection URL for it, with the host as the server knows it.
@@ -1317,20 +1317,20 @@ type CreateSqlLoginResponse struct {
 	sizeCache     protoimpl.SizeCache
 }
 
-func (x *CreateSqlLoginResponse) Reset() {
-	*x = CreateSqlLoginResponse{}
+func (x *CreateSQLLoginResponse) Reset() {
+	*x = CreateSQLLoginResponse{}
 	mi := &file_charter_v1_access_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
 
-func (x *CreateSqlLoginResponse) String() string {
+func (x *CreateSQLLoginResponse) String() string {
 	return protoimpl.X.MessageStringOf(x)
 }
 
-func (*CreateSqlLoginResponse) ProtoMessage() {}
+func (*CreateSQLLoginResponse) ProtoMessage() {}
 
-func (x *CreateSqlLoginResponse) ProtoReflect() protoreflect.Message {
+func (x *CreateSQLLoginResponse) ProtoReflect() protoreflect.Message {
 	mi := &file_charter_v1_access_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
@@ -1342,34 +1342,34 @@ func (x *CreateSqlLoginResponse) ProtoReflect() protoreflect.Message {
 	return mi.MessageOf(x)
 }
 
-// Deprecated: Use CreateSqlLoginResponse.ProtoReflect.Descriptor instead.
-func (*CreateSqlLoginResponse) Descriptor() ([]byte, []int) {
+// Deprecated: Use CreateSQLLoginResponse.ProtoReflect.Descriptor instead.
+func (*CreateSQLLoginResponse) Descriptor() ([]byte, []int) {
 	return file_charter_v1_access_proto_rawDescGZIP(), []int{20}
 }
 
-func (x *CreateSqlLoginResponse) GetLogin() *SqlLogin {
+func (x *CreateSQLLoginResponse) GetLogin() *SQLLogin {
 	if x != nil {
 		return x.Login
 	}
 	return nil
 }
 
-func (x *CreateSqlLoginResponse) GetPassword() string {
+func (x *CreateSQLLoginResponse) GetPassword() string {
 	if x != nil {
 		return x.Password
 	}
 	return ""
 }
 
-func (x *CreateSqlLoginResponse) GetUrl() string {
+func (x *CreateSQLLoginResponse) GetUrl() string {
 	if x != nil {
 		return x.Url
 	}
 	return ""
 }
 
-// The request of ListSqlLogins.
-type ListSqlLoginsRequest struct {
+// The request of ListSQLLogins.
+type ListSQLLoginsRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// How many to return: 100 if 0, and never more than 1,000.
 	PageSize int32 `protobuf:"varint,1,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
@@ -1379,20 +1379,20 @@ type ListSqlLoginsRequest struct {
 	sizeCache     protoimpl.SizeCache
 }
 
-func (x *ListSqlLoginsRequest) Reset() {
-	*x = ListSqlLoginsRequest{}
+func (x *ListSQLLoginsRequest) Reset() {
+	*x = ListSQLLoginsRequest{}
 	mi := &file_charter_v1_access_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
 
-func (x *ListSqlLoginsRequest) String() string {
+func (x *ListSQLLoginsRequest) String() string {
 	return protoimpl.X.MessageStringOf(x)
 }
 
-func (*ListSqlLoginsRequest) ProtoMessage() {}
+func (*ListSQLLoginsRequest) ProtoMessage() {}
 
-func (x *ListSqlLoginsRequest) ProtoReflect() protoreflect.Message {
+func (x *ListSQLLoginsRequest) ProtoReflect() protoreflect.Message {
 	mi := &file_charter_v1_access_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
@@ -1404,50 +1404,50 @@ func (x *ListSqlLoginsRequest) ProtoReflect() protoreflect.Message {
 	return mi.MessageOf(x)
 }
 
-// Deprecated: Use ListSqlLoginsRequest.ProtoReflect.Descriptor instead.
-func (*ListSqlLoginsRequest) Descriptor() ([]byte, []int) {
+// Deprecated: Use ListSQLLoginsRequest.ProtoReflect.Descriptor instead.
+func (*ListSQLLoginsRequest) Descriptor() ([]byte, []int) {
 	return file_charter_v1_access_proto_rawDescGZIP(), []int{21}
 }
 
-func (x *ListSqlLoginsRequest) GetPageSize() int32 {
+func (x *ListSQLLoginsRequest) GetPageSize() int32 {
 	if x != nil {
 		return x.PageSize
 	}
 	return 0
 }
 
-func (x *ListSqlLoginsRequest) GetPageToken() string {
+func (x *ListSQLLoginsRequest) GetPageToken() string {
 	if x != nil {
 		return x.PageToken
 	}
 	return ""
 }
 
-// The answer to ListSqlLogins.
-type ListSqlLoginsResponse struct {
+// The answer to ListSQLLogins.
+type ListSQLLoginsResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The logins whose fleets are all among the caller's.
-	Logins []*SqlLogin `protobuf:"bytes,1,rep,name=logins,proto3" json:"logins,omitempty"`
+	Logins []*SQLLogin `protobuf:"bytes,1,rep,name=logins,proto3" json:"logins,omitempty"`
 	// Fetches the next page; empty on the last.
 	NextPageToken string `protobuf:"bytes,2,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
-func (x *ListSqlLoginsResponse) Reset() {
-	*x = ListSqlLoginsResponse{}
+func (x *ListSQLLoginsResponse) Reset() {
+	*x = ListSQLLoginsResponse{}
 	mi := &file_charter_v1_access_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
 
-func (x *ListSqlLoginsResponse) String() string {
+func (x *ListSQLLoginsResponse) String() string {
 	return protoimpl.X.MessageStringOf(x)
 }
 
-func (*ListSqlLoginsResponse) ProtoMessage() {}
+func (*ListSQLLoginsResponse) ProtoMessage() {}
 
-func (x *ListSqlLoginsResponse) ProtoReflect() protoreflect.Message {
+func (x *ListSQLLoginsResponse) ProtoReflect() protoreflect.Message {
 	mi := &file_charter_v1_access_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
@@ -1459,27 +1459,27 @@ func (x *ListSqlLoginsResponse) ProtoReflect() protoreflect.Message {
 	return mi.MessageOf(x)
 }
 
-// Deprecated: Use ListSqlLoginsResponse.ProtoReflect.Descriptor instead.
-func (*ListSqlLoginsResponse) Descriptor() ([]byte, []int) {
+// Deprecated: Use ListSQLLoginsResponse.ProtoReflect.Descriptor instead.
+func (*ListSQLLoginsResponse) Descriptor() ([]byte, []int) {
 	return file_charter_v1_access_proto_rawDescGZIP(), []int{22}
 }
 
-func (x *ListSqlLoginsResponse) GetLogins() []*SqlLogin {
+func (x *ListSQLLoginsResponse) GetLogins() []*SQLLogin {
 	if x != nil {
 		return x.Logins
 	}
 	return nil
 }
 
-func (x *ListSqlLoginsResponse) GetNextPageToken() string {
+func (x *ListSQLLoginsResponse) GetNextPageToken() string {
 	if x != nil {
 		return x.NextPageToken
 	}
 	return ""
 }
 
-// The request of RevokeSqlLogin.
-type RevokeSqlLoginRequest struct {
+// The request of RevokeSQLLogin.
+type RevokeSQLLoginRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The login.
 	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
@@ -1489,20 +1489,20 @@ type RevokeSqlLoginRequest struct {
 	sizeCache     protoimpl.SizeCache
 }
 
-func (x *RevokeSqlLoginRequest) Reset() {
-	*x = RevokeSqlLoginRequest{}
+func (x *RevokeSQLLoginRequest) Reset() {
+	*x = RevokeSQLLoginRequest{}
 	mi := &file_charter_v1_access_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
 
-func (x *RevokeSqlLoginRequest) String() string {
+func (x *RevokeSQLLoginRequest) String() string {
 	return protoimpl.X.MessageStringOf(x)
 }
 
-func (*RevokeSqlLoginRequest) ProtoMessage() {}
+func (*RevokeSQLLoginRequest) ProtoMessage() {}
 
-func (x *RevokeSqlLoginRequest) ProtoReflect() protoreflect.Message {
+func (x *RevokeSQLLoginRequest) ProtoReflect() protoreflect.Message {
 	mi := &file_charter_v1_access_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
@@ -1514,27 +1514,27 @@ func (x *RevokeSqlLoginRequest) ProtoReflect() protoreflect.Message {
 	return mi.MessageOf(x)
 }
 
-// Deprecated: Use RevokeSqlLoginRequest.ProtoReflect.Descriptor instead.
-func (*RevokeSqlLoginRequest) Descriptor() ([]byte, []int) {
+// Deprecated: Use RevokeSQLLoginRequest.ProtoReflect.Descriptor instead.
+func (*RevokeSQLLoginRequest) Descriptor() ([]byte, []int) {
 	return file_charter_v1_access_proto_rawDescGZIP(), []int{23}
 }
 
-func (x *RevokeSqlLoginRequest) GetName() string {
+func (x *RevokeSQLLoginRequest) GetName() string {
 	if x != nil {
 		return x.Name
 	}
 	return ""
 }
 
-func (x *RevokeSqlLoginRequest) GetReason() string {
+func (x *RevokeSQLLoginRequest) GetReason() string {
 	if x != nil {
 		return x.Reason
 	}
 	return ""
 }
 
-// The answer to RevokeSqlLogin.
-type RevokeSqlLoginResponse struct {
+// The answer to RevokeSQLLogin.
+type RevokeSQLLoginResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Set when PostgreSQL would not drop the role. It sees no rows; the server's log has the cause.
 	RoleRemains   bool `protobuf:"varint,1,opt,name=role_remains,json=roleRemains,proto3" json:"role_remains,omitempty"`
@@ -1542,20 +1542,20 @@ type RevokeSqlLoginResponse struct {
 	sizeCache     protoimpl.SizeCache
 }
 
-func (x *RevokeSqlLoginResponse) Reset() {
-	*x = RevokeSqlLoginResponse{}
+func (x *RevokeSQLLoginResponse) Reset() {
+	*x = RevokeSQLLoginResponse{}
 	mi := &file_charter_v1_access_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
 
-func (x *RevokeSqlLoginResponse) String() string {
+func (x *RevokeSQLLoginResponse) String() string {
 	return protoimpl.X.MessageStringOf(x)
 }
 
-func (*RevokeSqlLoginResponse) ProtoMessage() {}
+func (*RevokeSQLLoginResponse) ProtoMessage() {}
 
-func (x *RevokeSqlLoginResponse) ProtoReflect() protoreflect.Message {
+func (x *RevokeSQLLoginResponse) ProtoReflect() protoreflect.Message {
 	mi := &file_charter_v1_access_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
@@ -1567,12 +1567,12 @@ func (x *RevokeSqlLoginResponse) ProtoReflect() protoreflect.Message {
 	return mi.MessageOf(x)
 }
 
-// Deprecated: Use RevokeSqlLoginResponse.ProtoReflect.Descriptor instead.
-func (*RevokeSqlLoginResponse) Descriptor() ([]byte, []int) {
+// Deprecated: Use RevokeSQLLoginResponse.ProtoReflect.Descriptor instead.
+func (*RevokeSQLLoginResponse) Descriptor() ([]byte, []int) {
 	return file_charter_v1_access_proto_rawDescGZIP(), []int{24}
 }
 
-func (x *RevokeSqlLoginResponse) GetRoleRemains() bool {
+func (x *RevokeSQLLoginResponse) GetRoleRemains() bool {
 	if x != nil {
 		return x.RoleRemains
 	}
@@ -1604,7 +1604,7 @@ const file_charter_v1_access_proto_rawDesc = "" +
 	"expires_at\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\texpiresAt\x129\n" +
 	"\n" +
 	"revoked_at\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\trevokedAt\"\x90\x01\n" +
-	"\bSqlLogin\x12\x12\n" +
+	"\bSQLLogin\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x16\n" +
 	"\x06fleets\x18\x02 \x03(\tR\x06fleets\x12\x1d\n" +
 	"\n" +
@@ -1668,26 +1668,26 @@ const file_charter_v1_access_proto_rawDesc = "" +
 	"\x06reason\x18\x02 \x01(\tB\x05\xe8\x8d\x19\x80 R\x06reason\">\n" +
 	"\x13RevokeTokenResponse\x12'\n" +
 	"\x05token\x18\x01 \x01(\v2\x11.charter.v1.TokenR\x05token\"w\n" +
-	"\x15CreateSqlLoginRequest\x12\x1c\n" +
+	"\x15CreateSQLLoginRequest\x12\x1c\n" +
 	"\x04name\x18\x01 \x01(\tB\b\xe0\x8d\x19\x01\xe8\x8d\x19?R\x04name\x12!\n" +
 	"\x06fleets\x18\x02 \x03(\tB\t\xe8\x8d\x19?\xf0\x8d\x19\xe8\aR\x06fleets\x12\x1d\n" +
 	"\n" +
 	"all_fleets\x18\x03 \x01(\bR\tallFleets\"r\n" +
-	"\x16CreateSqlLoginResponse\x12*\n" +
-	"\x05login\x18\x01 \x01(\v2\x14.charter.v1.SqlLoginR\x05login\x12\x1a\n" +
+	"\x16CreateSQLLoginResponse\x12*\n" +
+	"\x05login\x18\x01 \x01(\v2\x14.charter.v1.SQLLoginR\x05login\x12\x1a\n" +
 	"\bpassword\x18\x02 \x01(\tR\bpassword\x12\x10\n" +
 	"\x03url\x18\x03 \x01(\tR\x03url\"`\n" +
-	"\x14ListSqlLoginsRequest\x12\"\n" +
+	"\x14ListSQLLoginsRequest\x12\"\n" +
 	"\tpage_size\x18\x01 \x01(\x05B\x05\xf8\x8d\x19\xe8\aR\bpageSize\x12$\n" +
 	"\n" +
 	"page_token\x18\x02 \x01(\tB\x05\xe8\x8d\x19\x80\x10R\tpageToken\"m\n" +
-	"\x15ListSqlLoginsResponse\x12,\n" +
-	"\x06logins\x18\x01 \x03(\v2\x14.charter.v1.SqlLoginR\x06logins\x12&\n" +
+	"\x15ListSQLLoginsResponse\x12,\n" +
+	"\x06logins\x18\x01 \x03(\v2\x14.charter.v1.SQLLoginR\x06logins\x12&\n" +
 	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"T\n" +
-	"\x15RevokeSqlLoginRequest\x12\x1c\n" +
+	"\x15RevokeSQLLoginRequest\x12\x1c\n" +
 	"\x04name\x18\x01 \x01(\tB\b\xe0\x8d\x19\x01\xe8\x8d\x19?R\x04name\x12\x1d\n" +
 	"\x06reason\x18\x02 \x01(\tB\x05\xe8\x8d\x19\x80 R\x06reason\";\n" +
-	"\x16RevokeSqlLoginResponse\x12!\n" +
+	"\x16RevokeSQLLoginResponse\x12!\n" +
 	"\frole_remains\x18\x01 \x01(\bR\vroleRemains*x\n" +
 	"\x04Role\x12\x14\n" +
 	"\x10ROLE_UNSPECIFIED\x10\x00\x12\x10\n" +
@@ -1708,9 +1708,9 @@ const file_charter_v1_access_proto_rawDesc = "" +
 	"\n" +
 	"ListTokens\x12\x1d.charter.v1.ListTokensRequest\x1a\x1e.charter.v1.ListTokensResponse\x12N\n" +
 	"\vRevokeToken\x12\x1e.charter.v1.RevokeTokenRequest\x1a\x1f.charter.v1.RevokeTokenResponse\x12W\n" +
-	"\x0eCreateSqlLogin\x12!.charter.v1.CreateSqlLoginRequest\x1a\".charter.v1.CreateSqlLoginResponse\x12T\n" +
-	"\rListSqlLogins\x12 .charter.v1.ListSqlLoginsRequest\x1a!.charter.v1.ListSqlLoginsResponse\x12W\n" +
-	"\x0eRevokeSqlLogin\x12!.charter.v1.RevokeSqlLoginRequest\x1a\".charter.v1.RevokeSqlLoginResponseBBZ@github.com/charter-governance/charter/proto/charter/v1;charterv1b\x06proto3"
+	"\x0eCreateSQLLogin\x12!.charter.v1.CreateSQLLoginRequest\x1a\".charter.v1.CreateSQLLoginResponse\x12T\n" +
+	"\rListSQLLogins\x12 .charter.v1.ListSQLLoginsRequest\x1a!.charter.v1.ListSQLLoginsResponse\x12W\n" +
+	"\x0eRevokeSQLLogin\x12!.charter.v1.RevokeSQLLoginRequest\x1a\".charter.v1.RevokeSQLLoginResponseBBZ@github.com/charter-governance/charter/proto/charter/v1;charterv1b\x06proto3"
 
 var (
 	file_charter_v1_access_proto_rawDescOnce sync.Once
@@ -1730,7 +1730,7 @@ var file_charter_v1_access_proto_goTypes = []any{
 	(Role)(0),                        // 0: charter.v1.Role
 	(*Principal)(nil),                // 1: charter.v1.Principal
 	(*Token)(nil),                    // 2: charter.v1.Token
-	(*SqlLogin)(nil),                 // 3: charter.v1.SqlLogin
+	(*SQLLogin)(nil),                 // 3: charter.v1.SQLLogin
 	(*WhoAmIRequest)(nil),            // 4: charter.v1.WhoAmIRequest
 	(*WhoAmIResponse)(nil),           // 5: charter.v1.WhoAmIResponse
 	(*CreatePrincipalRequest)(nil),   // 6: charter.v1.CreatePrincipalRequest
@@ -1747,12 +1747,12 @@ var file_charter_v1_access_proto_goTypes = []any{
 	(*ListTokensResponse)(nil),       // 17: charter.v1.ListTokensResponse
 	(*RevokeTokenRequest)(nil),       // 18: charter.v1.RevokeTokenRequest
 	(*RevokeTokenResponse)(nil),      // 19: charter.v1.RevokeTokenResponse
-	(*CreateSqlLoginRequest)(nil),    // 20: charter.v1.CreateSqlLoginRequest
-	(*CreateSqlLoginResponse)(nil),   // 21: charter.v1.CreateSqlLoginResponse
-	(*ListSqlLoginsRequest)(nil),     // 22: charter.v1.ListSqlLoginsRequest
-	(*ListSqlLoginsResponse)(nil),    // 23: charter.v1.ListSqlLoginsResponse
-	(*RevokeSqlLoginRequest)(nil),    // 24: charter.v1.RevokeSqlLoginRequest
-	(*RevokeSqlLoginResponse)(nil),   // 25: charter.v1.RevokeSqlLoginResponse
+	(*CreateSQLLoginRequest)(nil),    // 20: charter.v1.CreateSQLLoginRequest
+	(*CreateSQLLoginResponse)(nil),   // 21: charter.v1.CreateSQLLoginResponse
+	(*ListSQLLoginsRequest)(nil),     // 22: charter.v1.ListSQLLoginsRequest
+	(*ListSQLLoginsResponse)(nil),    // 23: charter.v1.ListSQLLoginsResponse
+	(*RevokeSQLLoginRequest)(nil),    // 24: charter.v1.RevokeSQLLoginRequest
+	(*RevokeSQLLoginResponse)(nil),   // 25: charter.v1.RevokeSQLLoginResponse
 	(*timestamppb.Timestamp)(nil),    // 26: google.protobuf.Timestamp
 	(*durationpb.Duration)(nil),      // 27: google.protobuf.Duration
 }
@@ -1762,7 +1762,7 @@ var file_charter_v1_access_proto_depIdxs = []int32{
 	26, // 2: charter.v1.Token.created_at:type_name -> google.protobuf.Timestamp
 	26, // 3: charter.v1.Token.expires_at:type_name -> google.protobuf.Timestamp
 	26, // 4: charter.v1.Token.revoked_at:type_name -> google.protobuf.Timestamp
-	26, // 5: charter.v1.SqlLogin.created_at:type_name -> google.protobuf.Timestamp
+	26, // 5: charter.v1.SQLLogin.created_at:type_name -> google.protobuf.Timestamp
 	1,  // 6: charter.v1.WhoAmIResponse.principal:type_name -> charter.v1.Principal
 	2,  // 7: charter.v1.WhoAmIResponse.token:type_name -> charter.v1.Token
 	0,  // 8: charter.v1.CreatePrincipalRequest.role:type_name -> charter.v1.Role
@@ -1775,8 +1775,8 @@ var file_charter_v1_access_proto_depIdxs = []int32{
 	2,  // 15: charter.v1.CreateTokenResponse.token:type_name -> charter.v1.Token
 	2,  // 16: charter.v1.ListTokensResponse.tokens:type_name -> charter.v1.Token
 	2,  // 17: charter.v1.RevokeTokenResponse.token:type_name -> charter.v1.Token
-	3,  // 18: charter.v1.CreateSqlLoginResponse.login:type_name -> charter.v1.SqlLogin
-	3,  // 19: charter.v1.ListSqlLoginsResponse.logins:type_name -> charter.v1.SqlLogin
+	3,  // 18: charter.v1.CreateSQLLoginResponse.login:type_name -> charter.v1.SQLLogin
+	3,  // 19: charter.v1.ListSQLLoginsResponse.logins:type_name -> charter.v1.SQLLogin
 	4,  // 20: charter.v1.AccessService.WhoAmI:input_type -> charter.v1.WhoAmIRequest
 	6,  // 21: charter.v1.AccessService.CreatePrincipal:input_type -> charter.v1.CreatePrincipalRequest
 	8,  // 22: charter.v1.AccessService.UpdatePrincipal:input_type -> charter.v1.UpdatePrincipalRequest
@@ -1785,9 +1785,9 @@ var file_charter_v1_access_proto_depIdxs = []int32{
 	14, // 25: charter.v1.AccessService.CreateToken:input_type -> charter.v1.CreateTokenRequest
 	16, // 26: charter.v1.AccessService.ListTokens:input_type -> charter.v1.ListTokensRequest
 	18, // 27: charter.v1.AccessService.RevokeToken:input_type -> charter.v1.RevokeTokenRequest
-	20, // 28: charter.v1.AccessService.CreateSqlLogin:input_type -> charter.v1.CreateSqlLoginRequest
-	22, // 29: charter.v1.AccessService.ListSqlLogins:input_type -> charter.v1.ListSqlLoginsRequest
-	24, // 30: charter.v1.AccessService.RevokeSqlLogin:input_type -> charter.v1.RevokeSqlLoginRequest
+	20, // 28: charter.v1.AccessService.CreateSQLLogin:input_type -> charter.v1.CreateSQLLoginRequest
+	22, // 29: charter.v1.AccessService.ListSQLLogins:input_type -> charter.v1.ListSQLLoginsRequest
+	24, // 30: charter.v1.AccessService.RevokeSQLLogin:input_type -> charter.v1.RevokeSQLLoginRequest
 	5,  // 31: charter.v1.AccessService.WhoAmI:output_type -> charter.v1.WhoAmIResponse
 	7,  // 32: charter.v1.AccessService.CreatePrincipal:output_type -> charter.v1.CreatePrincipalResponse
 	9,  // 33: charter.v1.AccessService.UpdatePrincipal:output_type -> charter.v1.UpdatePrincipalResponse
@@ -1796,9 +1796,9 @@ var file_charter_v1_access_proto_depIdxs = []int32{
 	15, // 36: charter.v1.AccessService.CreateToken:output_type -> charter.v1.CreateTokenResponse
 	17, // 37: charter.v1.AccessService.ListTokens:output_type -> charter.v1.ListTokensResponse
 	19, // 38: charter.v1.AccessService.RevokeToken:output_type -> charter.v1.RevokeTokenResponse
-	21, // 39: charter.v1.AccessService.CreateSqlLogin:output_type -> charter.v1.CreateSqlLoginResponse
-	23, // 40: charter.v1.AccessService.ListSqlLogins:output_type -> charter.v1.ListSqlLoginsResponse
-	25, // 41: charter.v1.AccessService.RevokeSqlLogin:output_type -> charter.v1.RevokeSqlLoginResponse
+	21, // 39: charter.v1.AccessService.CreateSQLLogin:output_type -> charter.v1.CreateSQLLoginResponse
+	23, // 40: charter.v1.AccessService.ListSQLLogins:output_type -> charter.v1.ListSQLLoginsResponse
+	25, // 41: charter.v1.AccessService.RevokeSQLLogin:output_type -> charter.v1.RevokeSQLLoginResponse
 	31, // [31:42] is the sub-list for method output_type
 	20, // [20:31] is the sub-list for method input_type
 	20, // [20:20] is the sub-list for extension type_name

@@ -27,9 +27,9 @@ const (
 	AccessService_CreateToken_FullMethodName      = "/charter.v1.AccessService/CreateToken"
 	AccessService_ListTokens_FullMethodName       = "/charter.v1.AccessService/ListTokens"
 	AccessService_RevokeToken_FullMethodName      = "/charter.v1.AccessService/RevokeToken"
-	AccessService_CreateSqlLogin_FullMethodName   = "/charter.v1.AccessService/CreateSqlLogin"
-	AccessService_ListSqlLogins_FullMethodName    = "/charter.v1.AccessService/ListSqlLogins"
-	AccessService_RevokeSqlLogin_FullMethodName   = "/charter.v1.AccessService/RevokeSqlLogin"
+	AccessService_CreateSQLLogin_FullMethodName   = "/charter.v1.AccessService/CreateSQLLogin"
+	AccessService_ListSQLLogins_FullMethodName    = "/charter.v1.AccessService/ListSQLLogins"
+	AccessService_RevokeSQLLogin_FullMethodName   = "/charter.v1.AccessService/RevokeSQLLogin"
 )
 
 // AccessServiceClient is the client API for AccessService service.
@@ -56,11 +56,11 @@ type AccessServiceClient interface {
 	// Revokes a token, and the agent tokens that were issued with it, on every replica.
 	RevokeToken(ctx context.Context, in *RevokeTokenRequest, opts ...grpc.CallOption) (*RevokeTokenResponse, error)
 	// Makes a read-only PostgreSQL login that sees schema audit, for the given fleets only.
-	CreateSqlLogin(ctx context.Context, in *CreateSqlLoginRequest, opts ...grpc.CallOption) (*CreateSqlLoginResponse, error)
+	CreateSQLLogin(ctx context.Context, in *CreateSQLLoginRequest, opts ...grpc.CallOption) (*CreateSQLLoginResponse, error)
 	// Lists the SQL logins by name.
-	ListSqlLogins(ctx context.Context, in *ListSqlLoginsRequest, opts ...grpc.CallOption) (*ListSqlLoginsResponse, error)
+	ListSQLLogins(ctx context.Context, in *ListSQLLoginsRequest, opts ...grpc.CallOption) (*ListSQLLoginsResponse, error)
 	// Drops a SQL login.
-	RevokeSqlLogin(ctx context.Context, in *RevokeSqlLoginRequest, opts ...grpc.CallOption) (*RevokeSqlLoginResponse, error)
+	RevokeSQLLogin(ctx context.Context, in *RevokeSQLLoginRequest, opts ...grpc.CallOption) (*RevokeSQLLoginResponse, error)
 }
 
 type accessServiceClient struct {
@@ -151,30 +151,30 @@ func (c *accessServiceClient) RevokeToken(ctx context.Context, in *RevokeTokenRe
 	return out, nil
 }
 
-func (c *accessServiceClient) CreateSqlLogin(ctx context.Context, in *CreateSqlLoginRequest, opts ...grpc.CallOption) (*CreateSqlLoginResponse, error) {
+func (c *accessServiceClient) CreateSQLLogin(ctx context.Context, in *CreateSQLLoginRequest, opts ...grpc.CallOption) (*CreateSQLLoginResponse, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
-	out := new(CreateSqlLoginResponse)
-	err := c.cc.Invoke(ctx, AccessService_CreateSqlLogin_FullMethodName, in, out, cOpts...)
+	out := new(CreateSQLLoginResponse)
+	err := c.cc.Invoke(ctx, AccessService_CreateSQLLogin_FullMethodName, in, out, cOpts...)
 	if err != nil {
 		return nil, err
 	}
 	return out, nil
 }
 
-func (c *accessServiceClient) ListSqlLogins(ctx context.Context, in *ListSqlLoginsRequest, opts ...grpc.CallOption) (*ListSqlLoginsResponse, error) {
+func (c *accessServiceClient) ListSQLLogins(ctx context.Context, in *ListSQLLoginsRequest, opts ...grpc.CallOption) (*ListSQLLoginsResponse, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
-	out := new(ListSqlLoginsResponse)
-	err := c.cc.Invoke(ctx, AccessService_ListSqlLogins_FullMethodName, in, out, cOpts...)
+	out := new(ListSQLLoginsResponse)
+	err := c.cc.Invoke(ctx, AccessService_ListSQLLogins_FullMethodName, in, out, cOpts...)
 	if err != nil {
 		return nil, err
 	}
 	return out, nil
 }
 
-func (c *accessServiceClient) RevokeSqlLogin(ctx context.Context, in *RevokeSqlLoginRequest, opts ...grpc.CallOption) (*RevokeSqlLoginResponse, error) {
+func (c *accessServiceClient) RevokeSQLLogin(ctx context.Context, in *RevokeSQLLoginRequest, opts ...grpc.CallOption) (*RevokeSQLLoginResponse, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
-	out := new(RevokeSqlLoginResponse)
-	err := c.cc.Invoke(ctx, AccessService_RevokeSqlLogin_FullMethodName, in, out, cOpts...)
+	out := new(RevokeSQLLoginResponse)
+	err := c.cc.Invoke(ctx, AccessService_RevokeSQLLogin_FullMethodName, in, out, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -205,11 +205,11 @@ type AccessServiceServer interface {
 	// Revokes a token, and the agent tokens that were issued with it, on every replica.
 	RevokeToken(context.Context, *RevokeTokenRequest) (*RevokeTokenResponse, error)
 	// Makes a read-only PostgreSQL login that sees schema audit, for the given fleets only.
-	CreateSqlLogin(context.Context, *CreateSqlLoginRequest) (*CreateSqlLoginResponse, error)
+	CreateSQLLogin(context.Context, *CreateSQLLoginRequest) (*CreateSQLLoginResponse, error)
 	// Lists the SQL logins by name.
-	ListSqlLogins(context.Context, *ListSqlLoginsRequest) (*ListSqlLoginsResponse, error)
+	ListSQLLogins(context.Context, *ListSQLLoginsRequest) (*ListSQLLoginsResponse, error)
 	// Drops a SQL login.
-	RevokeSqlLogin(context.Context, *RevokeSqlLoginRequest) (*RevokeSqlLoginResponse, error)
+	RevokeSQLLogin(context.Context, *RevokeSQLLoginRequest) (*RevokeSQLLoginResponse, error)
 	mustEmbedUnimplementedAccessServiceServer()
 }
 
@@ -244,14 +244,14 @@ func (UnimplementedAccessServiceServer) ListTokens(context.Context, *ListTokensR
 func (UnimplementedAccessServiceServer) RevokeToken(context.Context, *RevokeTokenRequest) (*RevokeTokenResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method RevokeToken not implemented")
 }
-func (UnimplementedAccessServiceServer) CreateSqlLogin(context.Context, *CreateSqlLoginRequest) (*CreateSqlLoginResponse, error) {
-	return nil, status.Error(codes.Unimplemented, "method CreateSqlLogin not implemented")
+func (UnimplementedAccessServiceServer) CreateSQLLogin(context.Context, *CreateSQLLoginRequest) (*CreateSQLLoginResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method CreateSQLLogin not implemented")
 }
-func (UnimplementedAccessServiceServer) ListSqlLogins(context.Context, *ListSqlLoginsRequest) (*ListSqlLoginsResponse, error) {
-	return nil, status.Error(codes.Unimplemented, "method ListSqlLogins not implemented")
+func (UnimplementedAccessServiceServer) ListSQLLogins(context.Context, *ListSQLLoginsRequest) (*ListSQLLoginsResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ListSQLLogins not implemented")
 }
-func (UnimplementedAccessServiceServer) RevokeSqlLogin(context.Context, *RevokeSqlLoginRequest) (*RevokeSqlLoginResponse, error) {
-	return nil, status.Error(codes.Unimplemented, "method RevokeSqlLogin not implemented")
+func (UnimplementedAccessServiceServer) RevokeSQLLogin(context.Context, *RevokeSQLLoginRequest) (*RevokeSQLLoginResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method RevokeSQLLogin not implemented")
 }
 func (UnimplementedAccessServiceServer) mustEmbedUnimplementedAccessServiceServer() {}
 func (UnimplementedAccessServiceServer) testEmbeddedByValue()                       {}
@@ -418,56 +418,56 @@ func _AccessService_RevokeToken_Handler(srv interface{}, ctx context.Context, de
 	return interceptor(ctx, in, info, handler)
 }
 
-func _AccessService_CreateSqlLogin_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
-	in := new(CreateSqlLoginRequest)
+func _AccessService_CreateSQLLogin_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(CreateSQLLoginRequest)
 	if err := dec(in); err != nil {
 		return nil, err
 	}
 	if interceptor == nil {
-		return srv.(AccessServiceServer).CreateSqlLogin(ctx, in)
+		return srv.(AccessServiceServer).CreateSQLLogin(ctx, in)
 	}
 	info := &grpc.UnaryServerInfo{
 		Server:     srv,
-		FullMethod: AccessService_CreateSqlLogin_FullMethodName,
+		FullMethod: AccessService_CreateSQLLogin_FullMethodName,
 	}
 	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
-		return srv.(AccessServiceServer).CreateSqlLogin(ctx, req.(*CreateSqlLoginRequest))
+		return srv.(AccessServiceServer).CreateSQLLogin(ctx, req.(*CreateSQLLoginRequest))
 	}
 	return interceptor(ctx, in, info, handler)
 }
 
-func _AccessService_ListSqlLogins_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
-	in := new(ListSqlLoginsRequest)
+func _AccessService_ListSQLLogins_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ListSQLLoginsRequest)
 	if err := dec(in); err != nil {
 		return nil, err
 	}
 	if interceptor == nil {
-		return srv.(AccessServiceServer).ListSqlLogins(ctx, in)
+		return srv.(AccessServiceServer).ListSQLLogins(ctx, in)
 	}
 	info := &grpc.UnaryServerInfo{
 		Server:     srv,
-		FullMethod: AccessService_ListSqlLogins_FullMethodName,
+		FullMethod: AccessService_ListSQLLogins_FullMethodName,
 	}
 	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
-		return srv.(AccessServiceServer).ListSqlLogins(ctx, req.(*ListSqlLoginsRequest))
+		return srv.(AccessServiceServer).ListSQLLogins(ctx, req.(*ListSQLLoginsRequest))
 	}
 	return interceptor(ctx, in, info, handler)
 }
 
-func _AccessService_RevokeSqlLogin_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
-	in := new(RevokeSqlLoginRequest)
+func _AccessService_RevokeSQLLogin_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(RevokeSQLLoginRequest)
 	if err := dec(in); err != nil {
 		return nil, err
 	}
 	if interceptor == nil {
-		return srv.(AccessServiceServer).RevokeSqlLogin(ctx, in)
+		return srv.(AccessServiceServer).RevokeSQLLogin(ctx, in)
 	}
 	info := &grpc.UnaryServerInfo{
 		Server:     srv,
-		FullMethod: AccessService_RevokeSqlLogin_FullMethodName,
+		FullMethod: AccessService_RevokeSQLLogin_FullMethodName,
 	}
 	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
-		return srv.(AccessServiceServer).RevokeSqlLogin(ctx, req.(*RevokeSqlLoginRequest))
+		return srv.(AccessServiceServer).RevokeSQLLogin(ctx, req.(*RevokeSQLLoginRequest))
 	}
 	return interceptor(ctx, in, info, handler)
 }
@@ -512,16 +512,16 @@ var AccessService_ServiceDesc = grpc.ServiceDesc{
 			Handler:    _AccessService_RevokeToken_Handler,
 		},
 		{
-			MethodName: "CreateSqlLogin",
-			Handler:    _AccessService_CreateSqlLogin_Handler,
+			MethodName: "CreateSQLLogin",
+			Handler:    _AccessService_CreateSQLLogin_Handler,
 		},
 		{
-			MethodName: "ListSqlLogins",
-			Handler:    _AccessService_ListSqlLogins_Handler,
+			MethodName: "ListSQLLogins",
+			Handler:    _AccessService_ListSQLLogins_Handler,
 		},
 		{
-			MethodName: "RevokeSqlLogin",
-			Handler:    _AccessService_RevokeSqlLogin_Handler,
+			MethodName: "RevokeSQLLogin",
+			Handler:    _AccessService_RevokeSQLLogin_Handler,
 		},
 	},
 	Streams:  []grpc.StreamDesc{},
