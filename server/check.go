@@ -55,7 +55,7 @@ func (s *Server) check(ctx context.Context, secret string, req *charterv1.CheckA
 	if response, err := s.checkFromSeat(ctx, seat, r, req.GetCallId()); !needsMore(err) {
 		return response, err
 	}
-	return s.checkUnderLock(ctx, seat, r, req.GetCallId())
+	return s.checkUnderLock(ctx, secret, seat, r, req.GetCallId())
 }
 
 // needsMore reports whether a seat was not enough to decide from.
@@ -79,7 +79,7 @@ func (s *Server) checkFromSeat(ctx context.Context, seat *seat, r *ruling, callI
 	return r.response(decision), nil
 }
 
-func (s *Server) checkUnderLock(ctx context.Context, seat *seat, r *ruling, callID string) (response *charterv1.CheckActionResponse, err error) {
+func (s *Server) checkUnderLock(ctx context.Context, secret string, seat *seat, r *ruling, callID string) (response *charterv1.CheckActionResponse, err error) {
 	c := lockedCheck{actor: seat.caller.Name, callID: callID, ruling: r}
 	// Read the bulk of the history before others have to wait.
 	if len(c.verdict.Requirements) > 0 {
@@ -90,6 +90,9 @@ func (s *Server) checkUnderLock(ctx context.Context, seat *seat, r *ruling, call
 	sameEpoch := false
 	err = s.actInSession(ctx, seat.SessionState, func(l locked) error {
 		if sameEpoch = l.fleet.Epoch == seat.Fleet.Epoch; !sameEpoch {
+			if err := stillEntitled(secret, seat.caller)(ctx, l.tx.Reader); err != nil {
+				return err
+			}
 			c.ruling = judge(l.governance, l.session, l.fleet.Revision.Number, r.action)
 		}
 		response, err = c.decide(ctx, l)

@@ -22,6 +22,16 @@ type Tx struct {
 	fleet string
 }
 
+// Proviso is something that must still hold once a transaction has its lock.
+type Proviso func(context.Context, Reader) error
+
+type provisoKey struct{}
+
+// Provided returns a context under which Update changes nothing unless the proviso holds.
+func Provided(ctx context.Context, holds Proviso) context.Context {
+	return context.WithValue(ctx, provisoKey{}, holds)
+}
+
 // Update runs change with the fleet's head locked, and commits unless it fails. The lock is taken
 // in a statement of its own, so everything that change reads is current. For model.Org, every
 // head is locked: what the organisation changes, it changes for all fleets at once.
@@ -50,6 +60,11 @@ func (s *Store) Update(ctx context.Context, fleet string, change func(tx *Tx) er
 			queue.turnAway()
 		}
 		return err
+	}
+	if holds, ok := ctx.Value(provisoKey{}).(Proviso); ok {
+		if err := holds(ctx, tx.Reader); err != nil {
+			return err
+		}
 	}
 	if err := change(tx); err != nil {
 		return err
