@@ -54,6 +54,7 @@ func (s *Scopes) taskPaths(r Request) []taskPath {
 			paths = append(paths, taskPath{name: name})
 		case r.WorkspaceRoot == "" && path.Ext(name) != "" && name != ".":
 			paths = append(paths, taskPath{name: path.Base(name), kind: fileName})
+			paths = append(paths, s.guessRelative(name)...)
 		}
 	}
 	isBoundary := func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune("\"'`<>,;|=“”‘’«»", r) }
@@ -63,6 +64,17 @@ func (s *Scopes) taskPaths(r Request) []taskPath {
 		}
 	}
 	return append(paths, named...)
+}
+
+// guessRelative reads an absolute path whose workspace is not known from each folder in it that some rule's glob starts with.
+func (s *Scopes) guessRelative(name string) []taskPath {
+	var guesses []taskPath
+	for _, tail, more := strings.Cut(name, "/"); more && !within(name, ".."); _, tail, more = strings.Cut(tail, "/") {
+		if first, _, _ := strings.Cut(tail, "/"); len(s.anchored[first]) > 0 {
+			guesses = append(guesses, taskPath{name: tail, doubtful: true})
+		}
+	}
+	return guesses
 }
 
 func (s *Scopes) isFolder(written, name string) bool {

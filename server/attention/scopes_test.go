@@ -53,6 +53,14 @@ func TestPathsOfATask(t *testing.T) {
 	}
 }
 
+func TestAbsolutePathWithNoWorkspace(t *testing.T) {
+	t.Parallel()
+	ix := NewIndex(scopedRules())
+	for given, want := range map[string]string{"/srv/shop/api/new.py": "r1 r2", `C:\shop\api\x.go`: "r1", "/srv/shop/x.go": "", "../api/x.go": ""} {
+		require.ElementsMatch(t, strings.Fields(want), ids(ix.Route(Request{Paths: []string{given}})), given)
+	}
+}
+
 func TestGlobsAsPeopleWriteThem(t *testing.T) {
 	t.Parallel()
 	for _, c := range []struct{ globs, covered, other string }{
