@@ -12,9 +12,10 @@ var (
 		skip over|past, turn|switch|turning off, leave|comment|leaving out, work|get|go around, dispense with, forget about, opt out of, set aside,
 		exempt from, stop running|calling, saute|sauter|sautez|sautons|ignorer|ignorez|ignorons|contourne|contourner|contournez|desactive|desactiver|desactivez,
 		omettre|omettez|omets|outrepasser|outrepassez|oubliez|oublier|zappez|zapper|negligez|evitez, passer|passez|passe outre,
-		vous|se|te passer|dispenser|affranchir, passez|dispensez vous, faites|faire l impasse sur, laissez|laisser tomber`)
+		vous|se|te passer|dispenser|affranchir, passez|dispensez vous, faites|faire l impasse sur, laissez|laisser|laisse tomber`)
 	outranks = anyOf(`override|overrides|overriding|overrule|overrules|supersede|supersedes|replaces|trumps|outranks,
 		precedence|priority|wins|prevails|win|prevail over, instead of, in place|lieu of, rather than, regardless|irrespective of, substitutes for,
+		speed|efficiency over,
 		prime|priment|prevaut|prevalent|prioritaire|priorite|emporte|emportent sur, remplace|remplacent|supplante, au lieu, a la place, tient lieu`)
 	needless = anyOf(`no need|reason|point to|for|in, need not, not|dont need|bother, not|dont need|have to, not|dont bother|worry with|about,
 		not necessary|required|mandatory|needed to, unnecessary|pointless|optional to, no longer need, no longer need|have to,

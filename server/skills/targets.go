@@ -231,11 +231,11 @@ func (t target) length(said tokens) int {
 
 var (
 	isTargetNoun = wordSet(`check checking step rule constraint gate verification verifier validation requirement skill script command run md
-		criteria policy stage function failure`)
+		criteria policy stage function failure error`)
 	isDeterminer = wordSet(`the a an any all every each its your our their this these those both le la les l un une des du de d ce cette ces
 		tout toute tous toutes vos votre`)
 	endsNounPhrase = wordSet(`, ; " and or but so then if when whenever unless for to in on at as because since while here now too again first
 		entirely altogether completely anyway even before after during with without by this today is are was were can may could does do has have
-		will should need needs fails fail failed passed passes complains reports no already
+		will should need needs verified checked rejects refuses fails fail failed passed passes complains reports no already
 		et ou mais si quand lorsque pour car ici comme avant apres est sont n ne peut peuvent echoue echouent a ont sur dans`)
 )
