@@ -65,10 +65,12 @@ func (m *method) unary(handler grpc.MethodHandler) grpc.MethodHandler {
 			ctx, cancel = context.WithTimeout(ctx, callTimeout)
 			defer cancel()
 		}
-		ctx, q, err := m.enter(ctx, m.admission.healthChecks, !m.checks)
+		admitted, q, err := m.enter(ctx, m.admission.healthChecks, !m.checks)
 		if err != nil {
+			m.recordIfApproval(ctx, err)
 			return nil, err
 		}
+		ctx = admitted
 		call := unaryCall{receiver: newReceiver(ctx, q), ctx: ctx, validates: m.validates()}
 		defer call.leave()
 		response, err = handler(service, ctx, call.receive, interceptor)

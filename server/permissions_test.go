@@ -210,7 +210,9 @@ func TestEveryRPCAgainstEveryRoleAndAForeignFleet(t *testing.T) {
 	conn := dialBare(t, s.Server)
 	methods := charterMethods()
 	require.Len(t, access, len(methods), "the table has a row for a method that does not exist, or lacks one")
-	entries := func() []int64 { return servertest.Column[int64](t, s.Server, `SELECT count(*) FROM charter.ledger`) }
+	entries := func() []int64 { // An approval that a role forbids is history, and changes nothing.
+		return servertest.Column[int64](t, s.Server, `SELECT count(*) FROM charter.ledger WHERE body ->> 'refusal' IS DISTINCT FROM 'ROLE_FORBIDDEN'`)
+	}
 
 	before := entries()
 	for _, method := range methods {

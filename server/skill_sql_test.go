@@ -71,6 +71,25 @@ func TestAlteredFilesCostTheFleetOneSkill(t *testing.T) {
 	requireRefusal(t, b.tryApprove(b.reviewer, altered), codes.FailedPrecondition, "SKILL_BLOCKED")
 }
 
+func TestAnApprovalThatTheRoleForbidsIsRecordedOnce(t *testing.T) {
+	t.Parallel()
+	b := startBlogFleet(t)
+	b.Fleet(t, "other")
+	v := b.propose("release", "1", honestSteps, skillPending)
+	stranger := b.Principal(t, "stranger", charterv1.Role_ROLE_ORCHESTRATOR, "other")
+	auditor := b.Principal(t, "auditor", charterv1.Role_ROLE_AUDITOR, "default")
+	for range 2 {
+		requireRefusal(t, b.tryApprove(b.Orchestrator, v), codes.PermissionDenied, "ROLE_FORBIDDEN")
+		requireRefusal(t, b.tryApprove(b.Orchestrator, &charterv1.Skill{Name: "absent"}), codes.PermissionDenied, "ROLE_FORBIDDEN")
+		requireRefusal(t, b.tryApprove(stranger, v), codes.PermissionDenied, "ROLE_FORBIDDEN")
+		_, err := auditor.Skills.DecideSkills(t.Context(), &charterv1.DecideSkillsRequest{Approve: []*charterv1.ApproveSkillRequest{approvalOf(v)}})
+		requireRefusal(t, err, codes.PermissionDenied, "ROLE_FORBIDDEN")
+	}
+	require.Equal(t, []string{"orchestrator ROLE_FORBIDDEN", "auditor ROLE_FORBIDDEN"},
+		servertest.Column[string](t, b.Server, `SELECT role || ' ' || refusal FROM audit.refused_approvals ORDER BY occurred_at`))
+	b.approve(b.reviewer, v, skillApproved)
+}
+
 func TestTheApproversPageAnswersItsQuestionsInSQL(t *testing.T) {
 	t.Parallel()
 	b := startBlogFleet(t)

@@ -83,6 +83,18 @@ func (r Reader) ApprovedSkillStamps(ctx context.Context, fleet string) ([]SkillS
 		SELECT digest, changed_seq FROM charter.skills WHERE fleet IN ($1, $2) AND state = 'approved' ORDER BY fleet, name`, fleet, model.Org)
 }
 
+// HasSkillRefusal reports whether the ledger holds that refusal of the actor's approval of a version.
+func (r Reader) HasSkillRefusal(ctx context.Context, v model.SkillKey, actor, refusal string) (found bool, err error) {
+	err = r.db.QueryRow(ctx, `
+		SELECT EXISTS (
+			SELECT FROM charter.ledger AS entry JOIN charter.skills AS s USING (fleet)
+			WHERE (fleet, name, version, digest) = ($1, $2, $3, $4)
+			  AND kind = 'skill_changed' AND seq BETWEEN proposed_seq AND changed_seq AND actor = $5
+			  AND (body ->> 'name', body ->> 'version', body ->> 'digest', body ->> 'refusal') = (name, version, digest, $6))`,
+		v.Fleet, v.Name, v.Version, v.Digest, actor, refusal).Scan(&found)
+	return found, err
+}
+
 // RecordSkillStep changes a version of a locked fleet, and appends the entry that explains it.
 func (tx *Tx) RecordSkillStep(ctx context.Context, step model.SkillStep) error {
 	v := step.After

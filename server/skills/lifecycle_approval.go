@@ -153,8 +153,13 @@ func unmet(reason, format string, args ...any) *model.Error {
 	return &model.Error{Kind: model.KindPrecondition, Reason: reason, Message: fmt.Sprintf(format, args...)}
 }
 
-func (l *Lifecycle) refuse(v *model.SkillRecord, reason string, refusal *model.Error) error {
+// TurnAway records an attempt to approve a version, and why it was refused.
+func (l *Lifecycle) TurnAway(v *model.SkillRecord, reason string, refusal *model.Error) {
 	l.record(v, model.ActionRefused, reason).Refusal = refusal
+}
+
+func (l *Lifecycle) refuse(v *model.SkillRecord, reason string, refusal *model.Error) error {
+	l.TurnAway(v, reason, refusal)
 	return refusal
 }
 
