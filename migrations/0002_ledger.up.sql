@@ -34,8 +34,8 @@ COMMENT ON COLUMN charter.ledger.answers_seq IS 'The decision that a result answ
 COMMENT ON COLUMN charter.ledger.hash IS
     'sha256(previous hash, seq, Unix microseconds, digest of the other columns); the numbers are 8 bytes, big-endian.';
 
--- A session lies in one fleet. Leaving that out makes every key the same width, and quicker to compare.
-CREATE INDEX ledger_by_session ON charter.ledger (session_id, seq) WHERE session_id IS NOT NULL;
+-- With the fleet in the key, the planner is never tempted to intersect this with a scan of the whole fleet.
+CREATE INDEX ledger_by_session ON charter.ledger (session_id, fleet, seq) WHERE session_id IS NOT NULL;
 CREATE UNIQUE INDEX ledger_one_answer ON charter.ledger (fleet, answers_seq) WHERE answers_seq IS NOT NULL;
 CREATE INDEX ledger_governance ON charter.ledger (kind, fleet, seq) WHERE kind NOT IN ('decision', 'result', 'delivery');
 

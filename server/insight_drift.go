@@ -19,9 +19,11 @@ import (
 
 const (
 	driftInterval = 10 * time.Second
-	driftBatch    = 10_000
-	// driftBudget is how long one look at the ledgers may go on starting batches.
-	driftBudget = 3 * time.Second
+	driftBatch    = 2_000
+	// How long one look at the ledgers may go on starting batches. Reading an entry costs Postgres
+	// as much as appending it, so under a flood the background job falls behind rather than slow decisions.
+	backgroundDriftBudget = 200 * time.Millisecond
+	requestedDriftBudget  = 3 * time.Second
 )
 
 type insightService struct {
@@ -35,7 +37,7 @@ func (s insightService) GetDrift(ctx context.Context, req *charterv1.GetDriftReq
 		return nil, err
 	}
 	response := &charterv1.GetDriftResponse{Method: insight.DriftMethod}
-	if response.UnreadEntries, err = s.followLedgers(ctx, reach); err != nil {
+	if response.UnreadEntries, err = s.followLedgers(ctx, reach, requestedDriftBudget); err != nil {
 		return nil, err
 	}
 	var agents []string
@@ -59,14 +61,14 @@ func (s insightService) GetDrift(ctx context.Context, req *charterv1.GetDriftReq
 }
 
 func (s *Server) monitorDrift(ctx context.Context) error {
-	_, err := s.followLedgers(ctx, model.Reach{AllFleets: true})
+	_, err := s.followLedgers(ctx, model.Reach{AllFleets: true}, backgroundDriftBudget)
 	return err
 }
 
 // followLedgers feeds the monitors what was appended before the call, a batch of each fleet in
 // turn, and returns how many entries its time left unread.
-func (s *Server) followLedgers(ctx context.Context, reach model.Reach) (unread int64, _ error) {
-	deadline := time.Now().Add(driftBudget)
+func (s *Server) followLedgers(ctx context.Context, reach model.Reach, budget time.Duration) (unread int64, _ error) {
+	deadline := time.Now().Add(budget)
 	queue, err := s.store.DriftBacklogs(ctx, reach)
 	for len(queue) > 0 && time.Now().Before(deadline) {
 		backlog := queue[0]
