@@ -78,3 +78,18 @@ func (r *ruling) liftAsks() {
 		r.verdict.Effect = model.Warn
 	}
 }
+
+// closeAskThatRan closes an ask whose action ran on the word of the host's own user. Left open,
+// approving it later would grant a second run.
+func (s *Server) closeAskThatRan(ctx context.Context, by model.Caller, decision store.RecordedDecision) error {
+	return s.store.Update(ctx, decision.Fleet, func(tx *store.Tx) error {
+		ask, err := tx.Escalation(ctx, by.Reach, decision.EscalationID)
+		if err != nil || ask.State != model.EscalationOpen {
+			return err
+		}
+		return tx.ResolveEscalation(ctx, by.Name, ask, model.EscalationResolved{
+			ID: ask.ID, Kind: ask.Kind, State: model.EscalationAcknowledged, Role: by.Role,
+			Reason: "The action ran without an approval in Charter, as when the host's own user allows it.",
+		})
+	})
+}

@@ -166,6 +166,18 @@ func TestARetriedCallKeepsItsApprovalUntilItHasRun(t *testing.T) {
 	assert.Equal(t, ask, check().GetEffect())
 }
 
+func TestAnAskThatRanAnywayCannotBeApprovedForASecondRun(t *testing.T) {
+	t.Parallel()
+	s, session := startAsking(t)
+	action := servertest.Bash("touch prod/x")
+	asked := requireEffect(t, session, action, ask, "prod")
+	_, err := session.Record(t.Context(), asked.GetDecisionId(), client.Result{})
+	require.NoError(t, err)
+
+	requireRefusal(t, answerEscalation(t, s, asked.GetEscalationId(), charterv1.Resolution_RESOLUTION_APPROVE), codes.FailedPrecondition, "ESCALATION_RESOLVED")
+	assert.NotEqual(t, asked.GetEscalationId(), requireEffect(t, session, action, ask, "prod").GetEscalationId())
+}
+
 func TestAnApprovalExpires(t *testing.T) {
 	t.Parallel()
 	s, session := startAsking(t)

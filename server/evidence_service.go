@@ -37,6 +37,9 @@ func (s evidenceService) RecordResult(ctx context.Context, req *charterv1.Record
 	if _, err = s.store.Append(ctx, entry); errors.Is(err, store.ErrDuplicate) {
 		result, err = s.firstResult(ctx, decision, result)
 	}
+	if err == nil && decision.Effect == model.Ask {
+		err = s.closeAskThatRan(ctx, caller, decision)
+	}
 	return &charterv1.RecordResultResponse{DecisionId: decision.ID(), Checks: each(result.Facts.Runs, runToProto)}, err
 }
 
