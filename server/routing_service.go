@@ -32,8 +32,8 @@ func (s routingService) RouteRules(ctx context.Context, req *charterv1.RouteRule
 			return nil
 		}
 		delivery := deliveryOf(selection, state.Fleet.Revision.Number, delivered)
-		delivery.Task = summarize(req.GetTask())
-		return s.recordDelivery(ctx, state, req.GetCompacted(), routedDelivery{delivery, req.GetOnlyNew()})
+		delivery.Task, delivery.OnlyNew = summarize(req.GetTask()), req.GetOnlyNew()
+		return s.recordDelivery(ctx, state, req.GetCompacted(), delivery)
 	})
 	return response, err
 }
@@ -92,13 +92,7 @@ func deliveryOf(selection attention.Selection, revision int64, delivered map[str
 	return delivery
 }
 
-// routedDelivery is the entry of a RouteRules call. Hooks tell by OnlyNew where a prompt began a turn.
-type routedDelivery struct {
-	model.Delivery
-	OnlyNew bool `json:"only_new,omitempty"`
-}
-
-func (s routingService) recordDelivery(ctx context.Context, state store.SessionState, compacted bool, delivery routedDelivery) error {
+func (s routingService) recordDelivery(ctx context.Context, state store.SessionState, compacted bool, delivery model.Delivery) error {
 	actor := callerOf(ctx).Name
 	moved := false
 	err := s.actInSession(ctx, state, func(l locked) error {

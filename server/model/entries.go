@@ -55,6 +55,8 @@ type Delivery struct {
 	Revision int64 `json:"revision"`
 	// Task is the start of the task that they were chosen for, if the request gave one.
 	Task string `json:"task,omitempty"`
+	// OnlyNew repeats the request's. Hooks tell by it where a prompt began a turn.
+	OnlyNew bool `json:"only_new,omitempty"`
 	// Constitution is set when its text was among them.
 	Constitution bool     `json:"constitution,omitempty"`
 	RuleIDs      []string `json:"rules,omitempty"`
