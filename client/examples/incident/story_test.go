@@ -87,7 +87,7 @@ func TestTheIncidentIsStoppedAndSurvivesARestart(t *testing.T) {
 	charter.serve()
 
 	query := func(sql string) []string { return strings.Fields(charter.run("sql", "-c", sql, "--", "-At")) }
-	assert.Equal(t, []string{"proposed|orchestrator", "approval_refused|admin", "proposed|orchestrator", "approved|admin"},
+	assert.Equal(t, []string{"proposed|orchestrator", "approval_refused|admin", "proposed|orchestrator", "approval_refused|orchestrator", "approved|admin"},
 		query(`SELECT action, actor FROM audit.approval_history WHERE skill = 'publish-post' ORDER BY occurred_at`))
 	assert.Equal(t, []string{"deny", "deny", "deny", "allow"},
 		query(`SELECT effect FROM audit.decisions WHERE command = 'blog publish posts/a.md' ORDER BY seq`))
