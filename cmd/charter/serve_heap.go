@@ -6,7 +6,7 @@ import (
 )
 
 // heapHeadroom is how much garbage may gather between collections, beyond what Go would allow.
-const heapHeadroom = 40 << 20
+const heapHeadroom = 28 << 20
 
 // reserveHeadroom makes collections rarer until release is called. A server holds a few megabytes
 // and so would collect many times a second; a higher GOGC would instead multiply a large heap.
