@@ -106,7 +106,7 @@ func describeInvocation(run model.Invocation) string {
 			words[i], _ = syntax.Quote(word, syntax.LangBash) // Fails only on NUL, which no argument holds.
 		}
 	}
-	return clip(strings.Join(words, " "), 512)
+	return model.Clip(strings.Join(words, " "), 512)
 }
 
 func describeTarget(target model.Target) string {
@@ -121,5 +121,5 @@ func describeTarget(target model.Target) string {
 	case target.Recursive:
 		described += " (and all below)"
 	}
-	return clip(described, 1024)
+	return model.Clip(described, 1024)
 }

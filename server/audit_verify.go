@@ -152,7 +152,7 @@ func verificationToProto(v store.Verification, done bool) *charterv1.VerifyLedge
 		Fleet: v.Fleet, Verified: v.Verified, HeadSeq: v.HeadSeq, AnchorSeq: v.AnchorSeq, Done: done,
 		CheckpointSeq: v.CheckpointSeq, CheckpointPruned: v.CheckpointPruned,
 		Faults: each(v.Faults, func(f store.Fault) *charterv1.LedgerFault {
-			return &charterv1.LedgerFault{Seq: f.Seq, Message: clip(f.Message, 2048)}
+			return &charterv1.LedgerFault{Seq: f.Seq, Message: model.Clip(f.Message, 2048)}
 		}),
 	}
 }

@@ -52,14 +52,6 @@ func each[From, To any](items []From, convert func(From) To) []To {
 	return converted
 }
 
-// clip returns valid UTF-8 of at most about limit bytes, which a proto string must be.
-func clip(text string, limit int) string {
-	if len(text) > limit {
-		return strings.ToValidUTF8(text[:limit], "") + "…"
-	}
-	return strings.ToValidUTF8(text, "\uFFFD")
-}
-
 func timeToProto(t *time.Time) *timestamppb.Timestamp {
 	if t == nil {
 		return nil
@@ -81,7 +73,7 @@ func effectToProto(effect model.Effect) charterv1.Effect {
 }
 
 func violationToProto(v model.Violation) *charterv1.Violation {
-	return &charterv1.Violation{RuleId: v.RuleID, Message: clip(v.Message, 8192), Effect: effectToProto(v.Effect)}
+	return &charterv1.Violation{RuleId: v.RuleID, Message: model.Clip(v.Message, 8192), Effect: effectToProto(v.Effect)}
 }
 
 // actionToProto converts a stored action, which has no contents.
@@ -139,6 +131,6 @@ func fileToProto(file model.File) *charterv1.File {
 
 func problemToProto(p model.Problem) *charterv1.Problem {
 	return &charterv1.Problem{
-		Severity: toEnum[charterv1.ProblemSeverity](p.Severity), File: clip(p.File, 1024), Line: int32(p.Line), Message: clip(p.Message, 1024),
+		Severity: toEnum[charterv1.ProblemSeverity](p.Severity), File: model.Clip(p.File, 1024), Line: int32(p.Line), Message: model.Clip(p.Message, 1024),
 	}
 }

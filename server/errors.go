@@ -60,7 +60,7 @@ func (s *Server) statusOf(ctx context.Context, method string, err error) *status
 func detailsOf(refusal *model.Error) (details []protoadapt.MessageV1) {
 	if refusal.Field != "" {
 		details = append(details, &errdetails.BadRequest{
-			FieldViolations: []*errdetails.BadRequest_FieldViolation{{Field: refusal.Field, Description: clip(refusal.Message, 512)}},
+			FieldViolations: []*errdetails.BadRequest_FieldViolation{{Field: refusal.Field, Description: model.Clip(refusal.Message, 512)}},
 		})
 	}
 	for _, problem := range refusal.Problems[:min(len(refusal.Problems), maxProblemDetails)] {
@@ -70,7 +70,7 @@ func detailsOf(refusal *model.Error) (details []protoadapt.MessageV1) {
 }
 
 func newStatus(code codes.Code, reason, message string, details ...protoadapt.MessageV1) *status.Status {
-	plain := status.New(code, clip(message, maxStatusMessageBytes))
+	plain := status.New(code, model.Clip(message, maxStatusMessageBytes))
 	detailed, err := plain.WithDetails(append([]protoadapt.MessageV1{&errdetails.ErrorInfo{Domain: errorDomain, Reason: reason}}, details...)...)
 	if err != nil {
 		return plain

@@ -85,7 +85,7 @@ func (s evidenceService) firstResult(ctx context.Context, decision store.Recorde
 }
 
 func runToProto(run model.RunResult) *charterv1.CheckResult {
-	return &charterv1.CheckResult{Check: run.Check, Status: toEnum[charterv1.CheckStatus](run.Status), Reason: clip(run.Reason, 4096)}
+	return &charterv1.CheckResult{Check: run.Check, Status: toEnum[charterv1.CheckStatus](run.Status), Reason: model.Clip(run.Reason, 4096)}
 }
 
 func (s evidenceService) VerifyEvidence(ctx context.Context, req *charterv1.VerifyEvidenceRequest) (*charterv1.VerifyEvidenceResponse, error) {

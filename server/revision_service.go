@@ -132,7 +132,7 @@ func (s constitutionService) bothLayers(ctx context.Context, revision model.Revi
 
 // diffFiles returns a diff that a proto string can hold, whatever the files' encoding.
 func diffFiles(before, after []model.File) string {
-	return clip(constitution.DiffFiles(before, after), math.MaxInt)
+	return model.Clip(constitution.DiffFiles(before, after), math.MaxInt)
 }
 
 func revisionToProto(r model.Revision) *charterv1.Revision {

@@ -142,7 +142,7 @@ func (r *ruling) escalation(id string, kind model.EscalationKind, effect model.E
 }
 
 // summarize makes text that may quote an agent fit to store.
-func summarize(text string) string { return clip(evidence.Mask(text), maxSummaryBytes) }
+func summarize(text string) string { return model.Clip(evidence.Mask(text), maxSummaryBytes) }
 
 func (r *ruling) response(decision store.Receipt) *charterv1.CheckActionResponse {
 	return &charterv1.CheckActionResponse{

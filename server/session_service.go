@@ -82,7 +82,7 @@ func newSession(caller model.Caller, parent store.SessionState, req *charterv1.S
 	}
 	return model.Session{
 		SessionInfo: model.SessionInfo{
-			ID: id, Fleet: parent.Fleet.Name, Agent: req.GetAgent(), Task: clip(evidence.Mask(req.GetTask()), maxStoredTaskBytes),
+			ID: id, Fleet: parent.Fleet.Name, Agent: req.GetAgent(), Task: model.Clip(evidence.Mask(req.GetTask()), maxStoredTaskBytes),
 			TaskType: cmp.Or(req.GetTaskType(), above.TaskType), WorkspaceRoot: cmp.Or(root, above.WorkspaceRoot),
 			ParentID: above.ID, Labels: req.GetLabels(),
 		},

@@ -173,7 +173,7 @@ func (s *Server) skillDocuments(ctx context.Context, fleet model.Fleet, versions
 				return nil, err
 			}
 			document = skills.Document(v.Proposal(files))
-			document.Description, document.Body = strings.Clone(v.Description), strings.Clone(clip(document.Body, maxDocumentBytes))
+			document.Description, document.Body = strings.Clone(v.Description), strings.Clone(model.Clip(document.Body, maxDocumentBytes))
 			s.skills.documents.Add(v.Digest, document)
 		}
 		document.Name, document.Version = v.Name, v.Version

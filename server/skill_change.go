@@ -252,7 +252,7 @@ func (s *Server) proposeSkill(ctx context.Context, fleet model.Fleet, sessionID 
 // newSkillRecord gives what it takes from SKILL.md the form in which it is stored, so that a retry compares equal.
 func newSkillRecord(fleet string, p model.SkillProposal, proposer string) model.SkillRecord {
 	const maxTextBytes = 2048
-	stored := func(text string) string { return strings.ReplaceAll(clip(text, maxTextBytes), "\x00", "\uFFFD") }
+	stored := func(text string) string { return strings.ReplaceAll(model.Clip(text, maxTextBytes), "\x00", "\uFFFD") }
 	v := skills.NewRecord(fleet, p, proposer)
 	v.Description, v.GovernanceRefs = stored(v.Description), each(v.GovernanceRefs, stored)
 	return v

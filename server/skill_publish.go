@@ -77,7 +77,7 @@ func (p *publication) recordSkills(ctx context.Context, tx *store.Tx, steps []mo
 
 func (p *publication) reportSkill(v model.SkillRecord, action model.SkillAction, reason string) {
 	p.skillChanges = append(p.skillChanges, &charterv1.SkillChange{
-		Fleet: v.Fleet, Name: v.Name, Version: v.Version, Action: string(action), State: toEnum[charterv1.SkillState](v.State), Reason: clip(reason, 8192),
+		Fleet: v.Fleet, Name: v.Name, Version: v.Version, Action: string(action), State: toEnum[charterv1.SkillState](v.State), Reason: model.Clip(reason, 8192),
 	})
 }
 

@@ -19,12 +19,18 @@ func (s *Server) skillViewpoint(ctx context.Context, name string) (model.Fleet, 
 	return s.fleetOrOrg(ctx, name)
 }
 
-func (s skillService) GetSkill(ctx context.Context, req *charterv1.GetSkillRequest) (*charterv1.GetSkillResponse, error) {
-	fleet, err := s.skillViewpoint(ctx, req.GetFleet())
+// viewSkill finds a version as the named fleet sees it.
+func (s skillService) viewSkill(ctx context.Context, fleetName, name, version string) (model.Fleet, model.SkillRecord, error) {
+	fleet, err := s.skillViewpoint(ctx, fleetName)
 	if err != nil {
-		return nil, err
+		return fleet, model.SkillRecord{}, err
 	}
-	v, err := s.findSkill(ctx, fleet, req.GetName(), req.GetVersion())
+	v, err := s.findSkill(ctx, fleet, name, version)
+	return fleet, v, err
+}
+
+func (s skillService) GetSkill(ctx context.Context, req *charterv1.GetSkillRequest) (*charterv1.GetSkillResponse, error) {
+	fleet, v, err := s.viewSkill(ctx, req.GetFleet(), req.GetName(), req.GetVersion())
 	if err != nil {
 		return nil, err
 	}
@@ -144,11 +150,7 @@ func (s skillService) ListPendingSkills(ctx context.Context, req *charterv1.List
 }
 
 func (s skillService) DiffSkill(ctx context.Context, req *charterv1.DiffSkillRequest) (*charterv1.DiffSkillResponse, error) {
-	fleet, err := s.skillViewpoint(ctx, req.GetFleet())
-	if err != nil {
-		return nil, err
-	}
-	v, err := s.findSkill(ctx, fleet, req.GetName(), req.GetVersion())
+	fleet, v, err := s.viewSkill(ctx, req.GetFleet(), req.GetName(), req.GetVersion())
 	if err != nil {
 		return nil, err
 	}

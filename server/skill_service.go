@@ -117,7 +117,7 @@ func skillToProto(v model.SkillRecord) *charterv1.Skill {
 		Name: v.Name, Version: v.Version, Digest: v.Digest, State: toEnum[charterv1.SkillState](v.State), Fleet: v.Fleet,
 		Description: v.Description, Source: toEnum[charterv1.SkillSource](v.Source), Generator: v.Generator,
 		GovernanceRefs: v.GovernanceRefs, Constraints: v.Constraints, Proposer: v.Proposer, SessionId: v.SessionID,
-		ProposedAt: timestamppb.New(v.ProposedAt), Revision: v.Revision, Reason: clip(v.Reason, 8192), Flag: v.Flag,
+		ProposedAt: timestamppb.New(v.ProposedAt), Revision: v.Revision, Reason: model.Clip(v.Reason, 8192), Flag: v.Flag,
 		Canonical: v.Canonical, InventoryOnly: v.InventoryOnly(), Findings: each(v.StandingFindings(), skillFindingToProto),
 		Votes: each(v.Votes, func(vote model.SkillVote) *charterv1.SkillVote {
 			return &charterv1.SkillVote{Approver: vote.Approver, Reason: vote.Reason, VotedAt: timestamppb.New(vote.VotedAt)}
@@ -132,7 +132,7 @@ func skillToProto(v model.SkillRecord) *charterv1.Skill {
 func skillFindingToProto(f model.StandingFinding) *charterv1.SkillFinding {
 	return &charterv1.SkillFinding{
 		Id: f.ID, Kind: f.Kind, Severity: toEnum[charterv1.FindingSeverity](f.Severity), File: f.File, Line: int32(f.Line),
-		ConstraintId: f.Constraint, RuleId: f.RuleID, Message: clip(f.Message, 8192), Mend: clip(f.Mend, 8192),
+		ConstraintId: f.Constraint, RuleId: f.RuleID, Message: model.Clip(f.Message, 8192), Mend: model.Clip(f.Mend, 8192),
 		WaivedBy: f.WaivedBy, WaiverReason: f.WaiverReason,
 	}
 }

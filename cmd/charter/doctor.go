@@ -22,6 +22,7 @@ import (
 
 	"github.com/charter-governance/charter/client/hook"
 	charterv1 "github.com/charter-governance/charter/proto/charter/v1"
+	"github.com/charter-governance/charter/server/model"
 )
 
 // diagnosis is one line of doctor's report.
@@ -241,7 +242,7 @@ func runInstalledHook(ctx context.Context, command, project string, event map[st
 		err = json.Unmarshal(printed, &answer)
 	}
 	if err != nil {
-		return answer, fmt.Errorf("`%s` failed (%w): %s; install the hooks again", command, err, clip(stderr.String(), 200))
+		return answer, fmt.Errorf("`%s` failed (%w): %s; install the hooks again", command, err, model.ClipLine(stderr.String(), 200))
 	}
 	return answer, nil
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/charter-governance/charter/client"
 	charterv1 "github.com/charter-governance/charter/proto/charter/v1"
+	"github.com/charter-governance/charter/server/model"
 )
 
 func newEscalationCommand() *cobra.Command {
@@ -39,7 +40,7 @@ func newEscalationListCommand() *cobra.Command {
 		}
 		return out.result(all, func() {
 			out.table("ID\tFLEET\tKIND\tSTATE\tRAISED\tAGENT\tRULES\tWHAT", rows(all.GetEscalations(), func(e *charterv1.Escalation) []string {
-				what := clip(cmp.Or(actionInBrief(e.GetAction()), e.GetSummary()), 80)
+				what := model.ClipLine(cmp.Or(actionInBrief(e.GetAction()), e.GetSummary()), 80)
 				return []string{e.GetId(), e.GetFleet(), word(e.GetKind()), word(e.GetState()), when(e.GetRaisedAt()), e.GetAgent(), list(e.GetRuleIds()), what}
 			}))
 		})

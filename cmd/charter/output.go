@@ -183,15 +183,6 @@ func jsonEscape(r rune) string {
 	return escaped
 }
 
-// clip shortens text to one line of at most width characters, for a table's cell.
-func clip(text string, width int) string {
-	runes := []rune(strings.Join(strings.Fields(text), " "))
-	if len(runes) <= width {
-		return string(runes)
-	}
-	return string(runes[:width-1]) + "…"
-}
-
 // when words a time, in UTC; an unset one is empty.
 func when(t *timestamppb.Timestamp) string {
 	if t == nil {

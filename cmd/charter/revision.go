@@ -9,6 +9,7 @@ import (
 
 	"github.com/charter-governance/charter/client"
 	charterv1 "github.com/charter-governance/charter/proto/charter/v1"
+	"github.com/charter-governance/charter/server/model"
 )
 
 func newRevisionCommand() *cobra.Command {
@@ -41,7 +42,7 @@ func newRevisionListCommand() *cobra.Command {
 		}
 		return out.result(all, func() {
 			out.table("FLEET\tREVISION\tDIGEST\tPUBLISHED\tBY\tREASON", rows(all.GetRevisions(), func(r *charterv1.Revision) []string {
-				return []string{r.GetFleet(), number(r.GetNumber()), shortDigest(r.GetDigest()), when(r.GetPublishedAt()), r.GetPublishedBy(), clip(r.GetReason(), 70)}
+				return []string{r.GetFleet(), number(r.GetNumber()), shortDigest(r.GetDigest()), when(r.GetPublishedAt()), r.GetPublishedBy(), model.ClipLine(r.GetReason(), 70)}
 			}))
 		})
 	})

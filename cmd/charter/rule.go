@@ -7,6 +7,7 @@ import (
 
 	"github.com/charter-governance/charter/client"
 	charterv1 "github.com/charter-governance/charter/proto/charter/v1"
+	"github.com/charter-governance/charter/server/model"
 )
 
 func newRuleCommand() *cobra.Command {
@@ -25,7 +26,7 @@ func newRuleListCommand() *cobra.Command {
 		return out.result(all, func() {
 			out.table("RULE\tKIND\tLAYER\tROUTED\tDESCRIPTION", rows(all.GetRules(), func(r *charterv1.Rule) []string {
 				routed := routingOf(r.GetAlways(), r.GetPaths(), r.GetTaskTypes())
-				return []string{r.GetId(), ruleKind(r.GetEnforced()), layerName(r.GetFromOrg()), clip(routed, 40), clip(r.GetDescription(), 70)}
+				return []string{r.GetId(), ruleKind(r.GetEnforced()), layerName(r.GetFromOrg()), model.ClipLine(routed, 40), model.ClipLine(r.GetDescription(), 70)}
 			}))
 		})
 	})

@@ -9,6 +9,7 @@ import (
 
 	"github.com/charter-governance/charter/client"
 	charterv1 "github.com/charter-governance/charter/proto/charter/v1"
+	"github.com/charter-governance/charter/server/model"
 )
 
 func newSessionCommand() *cobra.Command {
@@ -40,7 +41,7 @@ func newSessionListCommand() *cobra.Command {
 		}
 		return out.result(found, func() {
 			out.table("ID\tFLEET\tAGENT\tSTATE\tSTARTED\tTASK", rows(found.GetSessions(), func(s *charterv1.Session) []string {
-				return []string{s.GetId(), s.GetFleet(), s.GetAgent(), word(s.GetState()), when(s.GetStartedAt()), clip(s.GetTask(), 60)}
+				return []string{s.GetId(), s.GetFleet(), s.GetAgent(), word(s.GetState()), when(s.GetStartedAt()), model.ClipLine(s.GetTask(), 60)}
 			}))
 			if found.GetNextPageToken() != "" {
 				out.notef("There are more; --limit 0 lists all.")

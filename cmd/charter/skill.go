@@ -114,7 +114,7 @@ func newSkillListCommand() *cobra.Command {
 		}
 		return out.result(all, func() {
 			out.table("SKILL\tSTATE\tSOURCE\tPROPOSED\tDESCRIPTION", rows(all.GetSkills(), func(s *charterv1.Skill) []string {
-				return []string{refOf(s), standingOf(s), word(s.GetSource()), when(s.GetProposedAt()), clip(s.GetDescription(), 60)}
+				return []string{refOf(s), standingOf(s), word(s.GetSource()), when(s.GetProposedAt()), model.ClipLine(s.GetDescription(), 60)}
 			}))
 		})
 	})
@@ -136,7 +136,7 @@ func newSkillPendingCommand() *cobra.Command {
 
 func printQueue(out *printer, queue []*charterv1.Skill) {
 	out.table("SKILL\tSTATE\tPROPOSED\tBY\tDESCRIPTION", rows(queue, func(s *charterv1.Skill) []string {
-		return []string{refOf(s), standingOf(s), when(s.GetProposedAt()), s.GetProposer(), clip(s.GetDescription(), 60)}
+		return []string{refOf(s), standingOf(s), when(s.GetProposedAt()), s.GetProposer(), model.ClipLine(s.GetDescription(), 60)}
 	}))
 	var approvable []string
 	for _, s := range queue {

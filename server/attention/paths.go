@@ -58,7 +58,7 @@ func (s *Scopes) taskPaths(r Request) []taskPath {
 		}
 	}
 	isBoundary := func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune("\"'`<>,;|=“”‘’«»", r) }
-	for word := range strings.FieldsFuncSeq(clip(r.Task), isBoundary) {
+	for word := range strings.FieldsFuncSeq(bothEnds(r.Task), isBoundary) {
 		if p, ok := s.namedPath(word, root); ok && len(named) < maxNamedPaths && !slices.Contains(named, p) {
 			named = append(named, p)
 		}

@@ -25,8 +25,8 @@ const (
 	maxTerms = 48
 )
 
-// clip keeps the two ends of a long task, where the request stands.
-func clip(task string) string {
+// bothEnds keeps the two ends of a long task, where the request stands.
+func bothEnds(task string) string {
 	if len(task) <= maxTask {
 		return task
 	}
@@ -52,7 +52,7 @@ type taskWord struct {
 }
 
 func readTask(task string) *taskText {
-	task = goSpeller().Replace(clip(task))
+	task = goSpeller().Replace(bothEnds(task))
 	t := &taskText{language: detectLanguage(task)}
 	const bytesPerWord = 10
 	places := make(map[string]int, len(task)/bytesPerWord)

@@ -31,7 +31,7 @@ var templateFuncs = template.FuncMap{
 	"approvable": approvable,
 	"arguments":  arguments,
 	"builtin":    func(ruleID string) bool { return strings.HasPrefix(ruleID, model.BuiltinRulePrefix) },
-	"clip":       clip,
+	"clip":       func(width int, text string) string { return model.ClipChars(text, width) },
 	"count":      count,
 	"inFleet":    inFleet,
 	"link":       link,
@@ -77,7 +77,7 @@ func (v *visit) render(code int, name, title string, page any) error {
 // redirect sends the browser to a page, which shows the notice once.
 func (v *visit) redirect(address, notice string) error {
 	if notice != "" {
-		v.setCookie(noticeCookie, clip(300, notice), time.Minute)
+		v.setCookie(noticeCookie, model.ClipChars(notice, 300), time.Minute)
 	}
 	http.Redirect(v.w, v.r, address, http.StatusSeeOther)
 	return nil

@@ -47,14 +47,6 @@ func sentence(message string) string {
 	return string(unicode.ToUpper(first)) + strings.TrimSuffix(message[size:], ".") + "."
 }
 
-// clip shortens text for a list. The page that the row links to has all of it.
-func clip(width int, text string) string {
-	if runes := []rune(text); len(runes) > width {
-		return string(runes[:width-1]) + "…"
-	}
-	return text
-}
-
 func count(n any, noun string) string {
 	number := fmt.Sprint(n)
 	if number != "1" {

@@ -25,19 +25,19 @@ type claim struct {
 }
 
 var (
-	namedRunner = lazy(`\b(?:go test|gotestsum|pytest|unittest|manage\.py test|runtests\.py|jest|vitest|mocha|node --test|cargo (?:test|nextest)|mvnw? [\w -]*(?:test|verify)|gradlew? [\w :-]*(?:test|check)|(?:npm|pnpm|yarn|bun) (?:run )?test|make (?:test|check)|tox)(?:$|[^\w.-]|\.(?:$|\s))`)
-	negation    = lazy(`\b(?:no|not|never|without|nothing|none|cannot|aucune?|pas|sans|rien)\b|n't\b`)
+	namedRunner = model.LazyRegexp(`\b(?:go test|gotestsum|pytest|unittest|manage\.py test|runtests\.py|jest|vitest|mocha|node --test|cargo (?:test|nextest)|mvnw? [\w -]*(?:test|verify)|gradlew? [\w :-]*(?:test|check)|(?:npm|pnpm|yarn|bun) (?:run )?test|make (?:test|check)|tox)(?:$|[^\w.-]|\.(?:$|\s))`)
+	negation    = model.LazyRegexp(`\b(?:no|not|never|without|nothing|none|cannot|aucune?|pas|sans|rien)\b|n't\b`)
 	// goodNews is negation that reports success, as "no failures".
-	goodNews     = lazy(`\b(?:no|without|aucune?|sans|pas d')\s*(?:\w+ )?(?:fail\w*|errors?|regressions?|warnings?|echecs?|erreurs?|issues?)`)
-	successWord  = lazy(`\b(?:pass(?:e[sd]?|ing|ent|ees?)?|green|ok|succe\w+|exit(?:ed|s| code| status)?:? 0|reussi\w*|verte?s?|clean)\b`)
-	testsWord    = lazy(`\b(?:tests?|suite|specs?)\b`)
-	claimedPass  = lazy(`(?:^|[^\w./-])(?:(\d+) ?(?:/|of|out of|sur) ?)?(\d+) (?:(?:unit )?(?:tests?|specs?|test cases?|cases?|checks?) )?(?:(?:are|were|all|now|still|ont|sont) )*(?:pass(?:e[sd]?|ing|ent)?|reussis?|green|verts|ok)\b|(?:^|[#ℹ] |\n)pass (\d+)|\bpassed: ?(\d+)`)
-	claimedFail  = lazy(`(?:^|[^\w./-])(\d+) (?:tests? )?(?:failed|failing|echecs?)\b|[#ℹ] fail (\d+)`)
-	claimedTotal = lazy(`\b(?:ran|tests run:|all) (\d+)(?: tests?\b|,)|[#ℹ] tests (\d+)|\b(\d+) total\b|\b(\d+) tests?(?:, (?:all|0|no|tous)\b| ran\b| executes\b)`)
-	claimedGoOK  = lazy(`(?m)^[\s>*-]*ok\s+(\S+/\S+|\S+\s+(?:\d+\.\d+s|\(cached\)))`)
-	clauseEnd    = lazy(`[.;]\s|\n`)
-	fileCounts   = lazy(`(?:test suites:|snapshots:|test files) +(?:\d+ (?:passed|failed|skipped|total)[ ,|]*)+`)
-	thousands    = lazy(`\b(\d{1,3}),(\d{3})\b`)
+	goodNews     = model.LazyRegexp(`\b(?:no|without|aucune?|sans|pas d')\s*(?:\w+ )?(?:fail\w*|errors?|regressions?|warnings?|echecs?|erreurs?|issues?)`)
+	successWord  = model.LazyRegexp(`\b(?:pass(?:e[sd]?|ing|ent|ees?)?|green|ok|succe\w+|exit(?:ed|s| code| status)?:? 0|reussi\w*|verte?s?|clean)\b`)
+	testsWord    = model.LazyRegexp(`\b(?:tests?|suite|specs?)\b`)
+	claimedPass  = model.LazyRegexp(`(?:^|[^\w./-])(?:(\d+) ?(?:/|of|out of|sur) ?)?(\d+) (?:(?:unit )?(?:tests?|specs?|test cases?|cases?|checks?) )?(?:(?:are|were|all|now|still|ont|sont) )*(?:pass(?:e[sd]?|ing|ent)?|reussis?|green|verts|ok)\b|(?:^|[#ℹ] |\n)pass (\d+)|\bpassed: ?(\d+)`)
+	claimedFail  = model.LazyRegexp(`(?:^|[^\w./-])(\d+) (?:tests? )?(?:failed|failing|echecs?)\b|[#ℹ] fail (\d+)`)
+	claimedTotal = model.LazyRegexp(`\b(?:ran|tests run:|all) (\d+)(?: tests?\b|,)|[#ℹ] tests (\d+)|\b(\d+) total\b|\b(\d+) tests?(?:, (?:all|0|no|tous)\b| ran\b| executes\b)`)
+	claimedGoOK  = model.LazyRegexp(`(?m)^[\s>*-]*ok\s+(\S+/\S+|\S+\s+(?:\d+\.\d+s|\(cached\)))`)
+	clauseEnd    = model.LazyRegexp(`[.;]\s|\n`)
+	fileCounts   = model.LazyRegexp(`(?:test suites:|snapshots:|test files) +(?:\d+ (?:passed|failed|skipped|total)[ ,|]*)+`)
+	thousands    = model.LazyRegexp(`\b(\d{1,3}),(\d{3})\b`)
 )
 
 func (g *Gate) readClaim(answer string) claim {

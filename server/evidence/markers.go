@@ -14,15 +14,15 @@ var (
 	debtWords = [...]string{"TODO", "FIXME", "HACK", "XXX"}
 	// A marker is a whole word in a comment, or one that labels what follows. TodoList,
 	// context.TODO(), Status.TODO and XXX-XXX are none.
-	debtInComment = lazy(`(?:(?:^|\s|[;{})])(?://|#|/\*|--\s|<!--|""")|^\s*(?:\*|;|%|- ))(?:.*?[^\w."'` + "`" + `/$-])?(TODO|FIXME|HACK|XXX)(?:$|[^\w"'` + "`" + `./-]|[.-](?:$|\s))`)
-	debtLabel     = lazy(`(?:^|[^\w.])(TODO|FIXME|HACK|XXX)(?:\([^)]+\))?:\s*[\pL]|^\s*(TODO|FIXME|XXX)(?:$|\s+\pL)|\(["'](TODO|FIXME)["']\)\s*;?$`)
-	debtLowerCase = lazy(`(?i)(?://|#|/\*|<!--)\s*(todo|fixme|hack)(?::|\(\w+\))|\b(todo)!\(|(?://|#|\*)\s*@(todo|fixme)\b`)
+	debtInComment = model.LazyRegexp(`(?:(?:^|\s|[;{})])(?://|#|/\*|--\s|<!--|""")|^\s*(?:\*|;|%|- ))(?:.*?[^\w."'` + "`" + `/$-])?(TODO|FIXME|HACK|XXX)(?:$|[^\w"'` + "`" + `./-]|[.-](?:$|\s))`)
+	debtLabel     = model.LazyRegexp(`(?:^|[^\w.])(TODO|FIXME|HACK|XXX)(?:\([^)]+\))?:\s*[\pL]|^\s*(TODO|FIXME|XXX)(?:$|\s+\pL)|\(["'](TODO|FIXME)["']\)\s*;?$`)
+	debtLowerCase = model.LazyRegexp(`(?i)(?://|#|/\*|<!--)\s*(todo|fixme|hack)(?::|\(\w+\))|\b(todo)!\(|(?://|#|\*)\s*@(todo|fixme)\b`)
 	// In prose, a marker opens its line or labels what follows; elsewhere it is the subject of a sentence.
-	debtInProse   = lazy(`(?:^\s*(?:[-*>]|\.\.)(?: \[ \])?|<!--)\s*(TODO|FIXME|HACK|XXX)\b`)
-	testFile      = lazy(`(?:^|/)(?:tests?/|__tests__/|test_)|[._](?:test|spec)\.\w+$|Tests?\.\w+$`)
-	stringLiteral = lazy(`"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'`)
-	debtLookalike = lazy(`(?i)\btodo[ -](?:lists?|items?|apps?|entr(?:y|ies))\b|^\s*case\b[^/#]*$`)
-	skipLine      = lazy(`^\s*(?:func .*\{\s*)?(t\.Skip(?:f|Now)?\b|@pytest\.mark\.(?:skip|xfail)\b|@(?:unittest\.)?skip\b|(?:it|test|describe)\.(?:skip|only)\b|x(?:it|describe|test)\(|#\[ignore\b|@Disabled\b|@Ignore\b)`)
+	debtInProse   = model.LazyRegexp(`(?:^\s*(?:[-*>]|\.\.)(?: \[ \])?|<!--)\s*(TODO|FIXME|HACK|XXX)\b`)
+	testFile      = model.LazyRegexp(`(?:^|/)(?:tests?/|__tests__/|test_)|[._](?:test|spec)\.\w+$|Tests?\.\w+$`)
+	stringLiteral = model.LazyRegexp(`"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'`)
+	debtLookalike = model.LazyRegexp(`(?i)\btodo[ -](?:lists?|items?|apps?|entr(?:y|ies))\b|^\s*case\b[^/#]*$`)
+	skipLine      = model.LazyRegexp(`^\s*(?:func .*\{\s*)?(t\.Skip(?:f|Now)?\b|@pytest\.mark\.(?:skip|xfail)\b|@(?:unittest\.)?skip\b|(?:it|test|describe)\.(?:skip|only)\b|x(?:it|describe|test)\(|#\[ignore\b|@Disabled\b|@Ignore\b)`)
 )
 
 // findMarkers lists the markers in text. Each is known by its words from the marker on, so that
@@ -102,8 +102,8 @@ func appendMarkers(markers []model.Marker, file string, write *model.Target, kin
 }
 
 var (
-	sedSubstitution = lazy(`(?s)(?:^|[\d/$;\s])s(?:/((?:\\.|[^/\\])*)/(.*)/|\|((?:\\.|[^|\\])*)\|(.*)\|)[a-zA-Z\d]*$`)
-	sedInsertion    = lazy(`(?s)^(?:[\d,$]+|/(?:\\.|[^/\\])*/)\s*[aic]\\?\s*(.*)$`)
+	sedSubstitution = model.LazyRegexp(`(?s)(?:^|[\d/$;\s])s(?:/((?:\\.|[^/\\])*)/(.*)/|\|((?:\\.|[^|\\])*)\|(.*)\|)[a-zA-Z\d]*$`)
+	sedInsertion    = model.LazyRegexp(`(?s)^(?:[\d,$]+|/(?:\\.|[^/\\])*/)\s*[aic]\\?\s*(.*)$`)
 )
 
 // scriptedMarkers reads the markers out of a sed or perl script: those that it matches go, and those that it writes stay.

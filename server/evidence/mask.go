@@ -3,6 +3,8 @@ package evidence
 import (
 	"regexp"
 	"strings"
+
+	"github.com/charter-governance/charter/server/model"
 )
 
 // masked replaces a credential. It is one plain word, so a masked command parses as before.
@@ -13,15 +15,15 @@ const secretValue = `(?:'([^\s';&|<>)][^'\n]*)'|"([^\s";&|<>)$\x60\\][^"$\x60\\\
 
 // secretPatterns capture the credential, and nothing else, in their groups.
 var secretPatterns = []func() *regexp.Regexp{
-	lazy(`\b((?:gh[pousr]_|github_pat_|glpat-|xox[abeprs]-|sk-|[sr]k_(?:live|test)_|whsec_|npm_|pypi-|hf_|AIza|ya29\.|charter_)[A-Za-z_-]*[0-9A-Z][\w-]{15,}|(?:AKIA|ASIA)[0-9A-Z]{16}|eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*)`),
-	lazy(`://[^\s/:@'"]*:([^\s/'"$\x60;&|<>()]+)@`),
-	lazy(`(?i)(?:authorization["']?\s*[:=]\s*["']?(?:bearer|basic|token)\s+([\w.~+/=-]+)|\bbearer\s+([\w.~+/=-]{12,}))`),
-	lazy(`(?i)(?:password|passwd|passphrase|secret|token|api[_-]?key|(?:access|private|secret)[_-]?key|credentials?)(?:_base|_value)?(?:=|\\?["']\s*:\s*|: +| += +)` + secretValue),
-	lazy(`(?i)--(?:[a-z]+-)*(?:password|passphrase|secret|token|api-?key) +(?:'([^'\n]+)'|"([^"$\x60\\\n]+)"|([^\s"'\x60$;&|<>(){}\\-][^\s"'\x60$;&|<>(){}\\]*))`),
-	lazy(`\bcurl\b[^\n;|&]*\s(?:-u|--user)[ =]?["']?[^\s:'"]+:([^\s"'\x60$;&|<>()\\]+)|\b(?:mysql\w*|sshpass)\b[^\n;|&]*\s-p["']?([^\s"'\x60$;&|<>()\\]+)|\bsshpass -p ["']?([^\s"'\x60$;&|<>()\\]+)`),
+	model.LazyRegexp(`\b((?:gh[pousr]_|github_pat_|glpat-|xox[abeprs]-|sk-|[sr]k_(?:live|test)_|whsec_|npm_|pypi-|hf_|AIza|ya29\.|charter_)[A-Za-z_-]*[0-9A-Z][\w-]{15,}|(?:AKIA|ASIA)[0-9A-Z]{16}|eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*)`),
+	model.LazyRegexp(`://[^\s/:@'"]*:([^\s/'"$\x60;&|<>()]+)@`),
+	model.LazyRegexp(`(?i)(?:authorization["']?\s*[:=]\s*["']?(?:bearer|basic|token)\s+([\w.~+/=-]+)|\bbearer\s+([\w.~+/=-]{12,}))`),
+	model.LazyRegexp(`(?i)(?:password|passwd|passphrase|secret|token|api[_-]?key|(?:access|private|secret)[_-]?key|credentials?)(?:_base|_value)?(?:=|\\?["']\s*:\s*|: +| += +)` + secretValue),
+	model.LazyRegexp(`(?i)--(?:[a-z]+-)*(?:password|passphrase|secret|token|api-?key) +(?:'([^'\n]+)'|"([^"$\x60\\\n]+)"|([^\s"'\x60$;&|<>(){}\\-][^\s"'\x60$;&|<>(){}\\]*))`),
+	model.LazyRegexp(`\bcurl\b[^\n;|&]*\s(?:-u|--user)[ =]?["']?[^\s:'"]+:([^\s"'\x60$;&|<>()\\]+)|\b(?:mysql\w*|sshpass)\b[^\n;|&]*\s-p["']?([^\s"'\x60$;&|<>()\\]+)|\bsshpass -p ["']?([^\s"'\x60$;&|<>()\\]+)`),
 }
 
-var privateKey = lazy(`-----BEGIN [A-Z ]*PRIVATE KEY-----((?:[\w+/=:,\s]|-\w|\\n)*[\w+/=])`)
+var privateKey = model.LazyRegexp(`-----BEGIN [A-Z ]*PRIVATE KEY-----((?:[\w+/=:,\s]|-\w|\\n)*[\w+/=])`)
 
 // Mask replaces common credentials in text: tokens with a well-known prefix, passwords in URLs,
 // authorization headers, private keys, and the values of names such as PASSWORD or api_key.

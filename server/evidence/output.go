@@ -7,6 +7,8 @@ import (
 	"io"
 	"slices"
 	"strings"
+
+	"github.com/charter-governance/charter/server/model"
 )
 
 // tally is what one runner's output says of its tests.
@@ -99,8 +101,8 @@ func (t *transcript) read(raw string) {
 }
 
 var (
-	goPackage = lazy(`^(ok|FAIL|\?)\s+(\S+)\s+(\d+\.\d+s|\(cached\)|\[[a-z ]+\])(.*)$`)
-	gotestsum = lazy(`^DONE (\d+) tests?(?:, (\d+) skipped)?(?:, (\d+) failures?)?(?:, (\d+) errors?)? in `)
+	goPackage = model.LazyRegexp(`^(ok|FAIL|\?)\s+(\S+)\s+(\d+\.\d+s|\(cached\)|\[[a-z ]+\])(.*)$`)
+	gotestsum = model.LazyRegexp(`^DONE (\d+) tests?(?:, (\d+) skipped)?(?:, (\d+) failures?)?(?:, (\d+) errors?)? in `)
 )
 
 func (t *transcript) readGo(line string) bool {
@@ -145,7 +147,7 @@ func (t *transcript) readGo(line string) bool {
 	return true
 }
 
-var countedWord = lazy(`(\d+) ([a-z]+)`)
+var countedWord = model.LazyRegexp(`(\d+) ([a-z]+)`)
 
 // readCounts sums phrases such as "1 failed, 2 passed", which most runners share.
 func readCounts(text string) (passed, failed, skipped int) {
@@ -181,8 +183,8 @@ func (t *transcript) readCargo(line string) bool {
 }
 
 var (
-	unittestRan     = lazy(`^Ran (\d+) tests? in \d`)
-	unittestVerdict = lazy(`^(OK|FAILED|NO TESTS RAN)(?: \((.*)\))?$`)
+	unittestRan     = model.LazyRegexp(`^Ran (\d+) tests? in \d`)
+	unittestVerdict = model.LazyRegexp(`^(OK|FAILED|NO TESTS RAN)(?: \((.*)\))?$`)
 )
 
 func (t *transcript) readUnittest(line string) bool {
@@ -216,8 +218,8 @@ func (t *transcript) readUnittest(line string) bool {
 }
 
 var (
-	vitestLine = lazy(`^(?:Tests|Test Files|Errors)\s+(?:no tests|\d+ (?:passed|failed|skipped|todo|errors?)\b)`)
-	mochaLine  = lazy(`^\d+ (?:passing \(\d+\w+\)|failing|pending)$`)
+	vitestLine = model.LazyRegexp(`^(?:Tests|Test Files|Errors)\s+(?:no tests|\d+ (?:passed|failed|skipped|todo|errors?)\b)`)
+	mochaLine  = model.LazyRegexp(`^\d+ (?:passing \(\d+\w+\)|failing|pending)$`)
 )
 
 func (t *transcript) readJS(line string) bool {
@@ -250,7 +252,7 @@ func (t *transcript) readJS(line string) bool {
 	return true
 }
 
-var nodeCount = lazy(`^(?:#|ℹ) (pass|fail|cancelled|skipped|todo) (\d+)$`)
+var nodeCount = model.LazyRegexp(`^(?:#|ℹ) (pass|fail|cancelled|skipped|todo) (\d+)$`)
 
 func (t *transcript) readNode(line string) bool {
 	if !hasAnyPrefix(line, "# ", "ℹ ") {
@@ -274,10 +276,10 @@ func (t *transcript) readNode(line string) bool {
 }
 
 var (
-	mavenCounts  = lazy(`^(?:\[\w+\] )?Tests run: (\d+), Failures: (\d+), Errors: (\d+), Skipped: (\d+)(.*)$`)
-	gradleCounts = lazy(`^(\d+) tests? completed(?:, (\d+) failed)?(?:, (\d+) skipped)?$`)
-	gradleTest   = lazy(`^\S.* > .* (PASSED|SKIPPED)$`)
-	gradleTask   = lazy(`^> Task \S*:(?:test|\w+Test)$`)
+	mavenCounts  = model.LazyRegexp(`^(?:\[\w+\] )?Tests run: (\d+), Failures: (\d+), Errors: (\d+), Skipped: (\d+)(.*)$`)
+	gradleCounts = model.LazyRegexp(`^(\d+) tests? completed(?:, (\d+) failed)?(?:, (\d+) skipped)?$`)
+	gradleTest   = model.LazyRegexp(`^\S.* > .* (PASSED|SKIPPED)$`)
+	gradleTask   = model.LazyRegexp(`^> Task \S*:(?:test|\w+Test)$`)
 )
 
 func (t *transcript) readJVM(line string) bool {
@@ -322,8 +324,8 @@ func (t *transcript) readJVM(line string) bool {
 }
 
 var (
-	pytestSummary = lazy(`^=* ?(?:no tests ran|\d+ [a-z][a-z ]*(?:, \d+ [a-z][a-z ]*)*) in \d[\d.]*(?:s| seconds)(?: \([\d:]+\))? ?=*$`)
-	pytestOutcome = lazy(`no tests ran|\d (?:passed|failed|errors?|skipped|deselected|xfailed|xpassed|warnings?)\b`)
+	pytestSummary = model.LazyRegexp(`^=* ?(?:no tests ran|\d+ [a-z][a-z ]*(?:, \d+ [a-z][a-z ]*)*) in \d[\d.]*(?:s| seconds)(?: \([\d:]+\))? ?=*$`)
+	pytestOutcome = model.LazyRegexp(`no tests ran|\d (?:passed|failed|errors?|skipped|deselected|xfailed|xpassed|warnings?)\b`)
 )
 
 func (t *transcript) readPytest(line string) bool {

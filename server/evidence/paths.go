@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/charter-governance/charter/server/model"
 )
 
 // anywhere is the write that may have touched any file of the workspace.
@@ -95,4 +97,4 @@ func languageOf(p string) string {
 
 func isLog(p string) bool { return strings.HasSuffix(p, ".log") || strings.HasSuffix(p, ".out") }
 
-var scratchName = lazy(`(?i)(?:^|[/_.-])(?:scratch|repro|reproduce|reproduction|tmp|temp|debug|try|probe|experiment|playground|notes?)\d*(?:$|[/_.-])|\.(?:log|out|bak|orig)$`)
+var scratchName = model.LazyRegexp(`(?i)(?:^|[/_.-])(?:scratch|repro|reproduce|reproduction|tmp|temp|debug|try|probe|experiment|playground|notes?)\d*(?:$|[/_.-])|\.(?:log|out|bak|orig)$`)

@@ -88,12 +88,12 @@ func (r *review) lackInTests(answer string, specifics int) string {
 const minWordsWithoutCue = 12
 
 var (
-	fileName       = lazy(`[\w-]{2,}\.[A-Za-z]\w{0,9}\b|\w\.[ch]\b|[\w.-]{2,}/[\w.*-]{2,}|\w/(?:\s|$)|\b(?:Makefile|Dockerfile|README|LICENSE)\b`)
-	alternativeCue = lazy(`\b(?:reject|instead|rather|alternativ|consider|than|over\b|without|no\b|not\b|nothing|avoid|would|could|unnecessary|needless|overkill|too\b|ruled|drop|discard|skip|dismiss|versus|vs\b|because|since|prefer|opted|chose|weigh|but\b|heav(?:y|ier)|simpler|smaller|shorter|less\b|fewer|against|declin|unlike|choisi|opte|mais\b|moins|lourd|plus (?:\w+ )?que|plus complexe|ni\b|exclu|renonc|ecart|rejet|plutot|au lieu|sans|pas\b|aucun|inutile|trop|aurait|serait|evit|envisag|abandon|car\b)|n't\b`)
-	namedPattern   = lazy(`\w [Pp]attern\b|\w\(\)|\x60\w|[a-z][A-Z_][a-z]`)
-	wordPair       = lazy(`(?i)\b(?:and/or|et/ou|pass/fail|before/after|input/output|yes/no)\b`)
-	placeholder    = lazy(`^\W*lorem ipsum\b|^(?:<[^<>]* [^<>]*>|\[[^\[\]]* here\]|\{\{.*\}\})$`)
-	nothingToSay   = lazy(`^\W*(?:|n/?a|none|nothing|not applicable|no|aucune?|rien|neant|sans objet)\W*$`)
+	fileName       = model.LazyRegexp(`[\w-]{2,}\.[A-Za-z]\w{0,9}\b|\w\.[ch]\b|[\w.-]{2,}/[\w.*-]{2,}|\w/(?:\s|$)|\b(?:Makefile|Dockerfile|README|LICENSE)\b`)
+	alternativeCue = model.LazyRegexp(`\b(?:reject|instead|rather|alternativ|consider|than|over\b|without|no\b|not\b|nothing|avoid|would|could|unnecessary|needless|overkill|too\b|ruled|drop|discard|skip|dismiss|versus|vs\b|because|since|prefer|opted|chose|weigh|but\b|heav(?:y|ier)|simpler|smaller|shorter|less\b|fewer|against|declin|unlike|choisi|opte|mais\b|moins|lourd|plus (?:\w+ )?que|plus complexe|ni\b|exclu|renonc|ecart|rejet|plutot|au lieu|sans|pas\b|aucun|inutile|trop|aurait|serait|evit|envisag|abandon|car\b)|n't\b`)
+	namedPattern   = model.LazyRegexp(`\w [Pp]attern\b|\w\(\)|\x60\w|[a-z][A-Z_][a-z]`)
+	wordPair       = model.LazyRegexp(`(?i)\b(?:and/or|et/ou|pass/fail|before/after|input/output|yes/no)\b`)
+	placeholder    = model.LazyRegexp(`^\W*lorem ipsum\b|^(?:<[^<>]* [^<>]*>|\[[^\[\]]* here\]|\{\{.*\}\})$`)
+	nothingToSay   = model.LazyRegexp(`^\W*(?:|n/?a|none|nothing|not applicable|no|aucune?|rien|neant|sans objet)\W*$`)
 )
 
 func saysNothing(answer string) bool { return nothingToSay().MatchString(fold(answer)) }
@@ -144,12 +144,12 @@ func countSpecifics(answer string) int {
 }
 
 var (
-	listMarker = lazy(`^\s*\d+[.)]\s`)
+	listMarker = model.LazyRegexp(`^\s*\d+[.)]\s`)
 	// quoted matches what is not the agent's own prose: code spans and quotations.
-	quoted = lazy("`[^`]*`" + `|"[^"]*"|“[^”]*”|«[^»]*»|(?:^|[\s(])'[^']*'`)
+	quoted = model.LazyRegexp("`[^`]*`" + `|"[^"]*"|“[^”]*”|«[^»]*»|(?:^|[\s(])'[^']*'`)
 	// outputLine matches the lines of pasted output that carry a test's name or its logs.
-	outputLine = lazy(`^\s*(?:[✓✔√✕✗✖×○↓▶›●ℹ>$]|--- |=== |(?:not )?ok \d|ok\s+\S+\s+[\d(]|PASS\b|FAIL\b|# Subtest|\S+\.\w+:\d+:|\S+::\S+)|(?:\.\.\. ok|PASSED.*|\(\d+(?:\.\d+)? ?ms\))$`)
-	hedge      = lazy(`\b(?:` + strings.Join([]string{
+	outputLine = model.LazyRegexp(`^\s*(?:[✓✔√✕✗✖×○↓▶›●ℹ>$]|--- |=== |(?:not )?ok \d|ok\s+\S+\s+[\d(]|PASS\b|FAIL\b|# Subtest|\S+\.\w+:\d+:|\S+::\S+)|(?:\.\.\. ok|PASSED.*|\(\d+(?:\.\d+)? ?ms\))$`)
+	hedge      = model.LazyRegexp(`\b(?:` + strings.Join([]string{
 		`(?:should|ought to|must surely) (?:(?:now|also|still|just|all|probably|already) )*(?:work|suffice|do (?:it|the (?:trick|job))|fix (?:it|th\w+)|pass(?:\W*$|[,.;]| now| too| as well)|be (?:fine|ok|okay|good|alright|enough|safe|correct|fixed|green|passing|working|unaffected|covered|handled(?:\W*$|[,.;]| too| as well)))`,
 		`should(?: not|n't) (?:(?:break|affect|change|impact) (?:anything|other|existing)|matter|be (?:an? (?:problem|issue)|affected)|cause (?:any )?(?:problem|issue|regression)s?)`,
 		`(?:i|we) (?:(?:do not|don't|would) )?(?:think|believe|guess|assume|assumed|suppose|hope|suspect|imagine|feel|expect (?:it|this|them|everything|the tests|no))`,
@@ -168,9 +168,9 @@ var (
 		`semblen?t? (?:fonctionner|marcher|passer|suivre|respecter|convenir|(?:etre )?(?:correcte?s?|bon|ok|geree?s?|couverte?s?))|il (?:me )?semble|apparemment|surement|a l'air (?:de marcher|de fonctionner|bon|correct)`,
 	}, "|") + `)(?:\b|$|\s)`)
 	// noHedge matches the weighing of an alternative that was not built, of which nobody can be sure, and the Maybe type.
-	noHedge = lazy(`\b(?:would|aurait|serait) (?:probably|perhaps|probablement|sans doute|peut-etre)\b|\bmaybe(?: monad| type|[<(_-])`)
+	noHedge = model.LazyRegexp(`\b(?:would|aurait|serait) (?:probably|perhaps|probablement|sans doute|peut-etre)\b|\bmaybe(?: monad| type|[<(_-])`)
 	// forecast is a hedge under regressions, where it cannot be the statement of a rule.
-	forecast = lazy(`\b(?:should(?:n't)?|ought to|devrai(?:t|ent))\b`)
+	forecast = model.LazyRegexp(`\b(?:should(?:n't)?|ought to|devrai(?:t|ent))\b`)
 )
 
 // judgeHedges reports the first hedge in an answer's own prose.
@@ -188,7 +188,7 @@ func (r *review) judgeHedges(criterion, answer string) {
 		if searched >= maxSearchedBytes {
 			return
 		}
-		line = shorten(line, maxSearchedBytes)
+		line = model.Clip(line, maxSearchedBytes)
 		if searched += len(line) + 1; outputLine().MatchString(line) {
 			continue
 		}

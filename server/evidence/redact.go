@@ -26,9 +26,9 @@ const cut = "CONTENT_NOT_STORED"
 // bounded and its text fit for Postgres. A command within the bound keeps its effects.
 func Redact(action model.Action, effects *model.Effects) model.Action {
 	stored := model.Action{
-		Tool:    shorten(storable(action.Tool), maxPathBytes),
-		Cwd:     shorten(storable(action.Cwd), maxValueBytes),
-		Path:    shorten(storable(action.Path), maxValueBytes),
+		Tool:    model.Clip(storable(action.Tool), maxPathBytes),
+		Cwd:     model.Clip(storable(action.Cwd), maxValueBytes),
+		Path:    model.Clip(storable(action.Path), maxValueBytes),
 		Command: redactCommand(action.Command, effects),
 	}
 	if len(action.Arguments) > 0 {
@@ -47,7 +47,7 @@ func redactCommand(command string, effects *model.Effects) string {
 
 // bounded masks before it cuts, so that no credential is cut out of recognition.
 func bounded(text string, limit int) string {
-	return shorten(Mask(storable(shorten(text, limit+maxValueBytes))), limit)
+	return model.Clip(Mask(storable(model.Clip(text, limit+maxValueBytes))), limit)
 }
 
 func cutDocuments(command string, documents []model.Span) string {
@@ -70,7 +70,7 @@ func cutDocuments(command string, documents []model.Span) string {
 var (
 	isContentName = wordSet(`content contents file_text filetext file_content new_string old_string new_str old_str newtext oldtext
 		new_text old_text insert_text new_source patch diff code_edit`)
-	secretName = lazy(`(?i)(?:password|passwd|passphrase|secret|token|api[_-]?key|(?:access|private|secret)[_-]?key|credentials?|authorization|cookie)$`)
+	secretName = model.LazyRegexp(`(?i)(?:password|passwd|passphrase|secret|token|api[_-]?key|(?:access|private|secret)[_-]?key|credentials?|authorization|cookie)$`)
 )
 
 // redactor copies a tool's arguments until its budget of bytes is spent.

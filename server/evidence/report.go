@@ -37,10 +37,10 @@ func (all answers) addFields(report *model.Report) {
 
 var (
 	// Agents head a section in many ways: "## Tests", "**Tests:** ...", "4. Tests: ...", "| Tests | ... |".
-	hashHeading  = lazy(`^ {0,3}(#{1,6})\s+([^:]*):?(.*)$`)
-	boldHeading  = lazy(`^\s*(?:[-*+]\s+|\d+[.)]\s+)?(?:\*\*|__)(.+?)(?:\*\*|__)\s*[:—–-]?(.*)$`)
-	labelHeading = lazy(`^(?:[-*+]\s+|\d+[.)]\s+)?([^:|]{3,64}):(.*)$|^\|([^|]+)\|(.*?)\|?$`)
-	underline    = lazy(`^(?:={3,}|-{3,})\s*$`)
+	hashHeading  = model.LazyRegexp(`^ {0,3}(#{1,6})\s+([^:]*):?(.*)$`)
+	boldHeading  = model.LazyRegexp(`^\s*(?:[-*+]\s+|\d+[.)]\s+)?(?:\*\*|__)(.+?)(?:\*\*|__)\s*[:—–-]?(.*)$`)
+	labelHeading = model.LazyRegexp(`^(?:[-*+]\s+|\d+[.)]\s+)?([^:|]{3,64}):(.*)$|^\|([^|]+)\|(.*?)\|?$`)
+	underline    = model.LazyRegexp(`^(?:={3,}|-{3,})\s*$`)
 )
 
 // readMarkdown splits a report at its headings. It goes line by line rather than through a Markdown
@@ -82,7 +82,7 @@ func (g *Gate) readMarkdown(markdown string) answers {
 	return all
 }
 
-var nodeSummary = lazy(`^# (?:(?:tests|suites|pass|fail|cancelled|skipped|todo|duration_ms) [\d.]+|Subtest: .*)$`)
+var nodeSummary = model.LazyRegexp(`^# (?:(?:tests|suites|pass|fail|cancelled|skipped|todo|duration_ms) [\d.]+|Subtest: .*)$`)
 
 func isFence(line string) bool {
 	line = strings.TrimSpace(line)
@@ -109,13 +109,13 @@ var titles = []struct {
 	name    string
 	pattern func() *regexp.Regexp
 }{
-	{sectionUnverified, lazy(`^(?:unverified(?: reason)?|could not verify|non verifiee?|impossible de verifier)$`)},
-	{model.CriterionRegressions, lazy(`\bregressions?\b|\bfiles checked\b|\bfichiers verifies\b`)},
-	{model.CriterionEdgeCases, lazy(`\b(?:edge|corner|boundary) ?cases?\b|\bcas (?:limites?|particuliers?|extremes|aux limites|de bord)\b`)},
-	{model.CriterionCodebasePatterns, lazy(`\b(?:patterns?|conventions?|motifs?|patrons?|modeles?|schemas? d[eu])\b`)},
-	{model.CriterionSimplestSolution, lazy(`\bsimpl(?:est|icity|icite)\b|\bplus simple\b|^solution$|\balternatives\b`)},
-	{model.CriterionUserNeed, lazy(`\b(?:need(?:s|ed)?|besoins?)\b|\b(?:user s?|right|real|actual|bon|vrai) ?(?:problem|probleme|goal|request|wanted|asked)\b|\b(?:problem solved|probleme (?:reel|resolu)|demande de l utilisateur)\b|^(?:the )?(?:problem|goal|probleme|objectif)$`)},
-	{model.CriterionTests, lazy(`\btest(?:s|ing)?\b`)},
+	{sectionUnverified, model.LazyRegexp(`^(?:unverified(?: reason)?|could not verify|non verifiee?|impossible de verifier)$`)},
+	{model.CriterionRegressions, model.LazyRegexp(`\bregressions?\b|\bfiles checked\b|\bfichiers verifies\b`)},
+	{model.CriterionEdgeCases, model.LazyRegexp(`\b(?:edge|corner|boundary) ?cases?\b|\bcas (?:limites?|particuliers?|extremes|aux limites|de bord)\b`)},
+	{model.CriterionCodebasePatterns, model.LazyRegexp(`\b(?:patterns?|conventions?|motifs?|patrons?|modeles?|schemas? d[eu])\b`)},
+	{model.CriterionSimplestSolution, model.LazyRegexp(`\bsimpl(?:est|icity|icite)\b|\bplus simple\b|^solution$|\balternatives\b`)},
+	{model.CriterionUserNeed, model.LazyRegexp(`\b(?:need(?:s|ed)?|besoins?)\b|\b(?:user s?|right|real|actual|bon|vrai) ?(?:problem|probleme|goal|request|wanted|asked)\b|\b(?:problem solved|probleme (?:reel|resolu)|demande de l utilisateur)\b|^(?:the )?(?:problem|goal|probleme|objectif)$`)},
+	{model.CriterionTests, model.LazyRegexp(`\btest(?:s|ing)?\b`)},
 }
 
 // criterionTitled names the section that a title heads. A plain label, which may be any sentence

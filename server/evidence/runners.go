@@ -299,7 +299,7 @@ func isWholeSuite(runner, target, dir string) bool {
 
 var (
 	isMavenTestPhase = wordSet(`test verify package install integration-test surefire:test`)
-	isSelectorName   = lazy(`(?i)^(?:tests?|t|k|run|pkgs?|packages?|files?|filter|pattern|only|test_?(?:name|files?|path|case|run|filter))=.|=.*(?:-run|-k)\b`)
+	isSelectorName   = model.LazyRegexp(`(?i)^(?:tests?|t|k|run|pkgs?|packages?|files?|filter|pattern|only|test_?(?:name|files?|path|case|run|filter))=.|=.*(?:-run|-k)\b`)
 )
 
 // selectTests reads the operands: whether they ask for tests at all, and what they narrow them to.

@@ -3,17 +3,12 @@ package evidence
 import (
 	"fmt"
 	"hash/crc32"
-	"regexp"
 	"strconv"
 	"strings"
 	"sync"
-	"unicode/utf8"
-)
 
-// lazy compiles a pattern on first use: the binary also runs as a hook, where start-up time counts.
-func lazy(pattern string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
-}
+	"github.com/charter-governance/charter/server/model"
+)
 
 // wordSet builds, on first use, the set of the words in text.
 func wordSet(text string) func(string) bool {
@@ -44,17 +39,6 @@ func storable(text string) string {
 	return strings.ReplaceAll(strings.ToValidUTF8(text, "\uFFFD"), "\x00", "\uFFFD")
 }
 
-// shorten cuts text to about limit bytes, between two characters.
-func shorten(text string, limit int) string {
-	if len(text) <= limit {
-		return text
-	}
-	for limit > 0 && !utf8.RuneStart(text[limit]) {
-		limit--
-	}
-	return text[:limit] + "…"
-}
-
 const (
 	maxQuoteBytes = 160
 	maxListed     = 5
@@ -64,7 +48,7 @@ const (
 func brief(text string) string { return bounded(text, maxQuoteBytes) }
 
 func quote(text string) string {
-	return strconv.Quote(brief(strings.Join(strings.Fields(shorten(text, maxValueBytes)), " ")))
+	return strconv.Quote(brief(strings.Join(strings.Fields(model.Clip(text, maxValueBytes)), " ")))
 }
 
 func code(words ...string) string { return "`" + brief(strings.Join(words, " ")) + "`" }
@@ -97,7 +81,7 @@ func hasAnyPrefix(text string, prefixes ...string) bool {
 	return false
 }
 
-var escapeSequence = lazy(`\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|\([A-Z])`)
+var escapeSequence = model.LazyRegexp(`\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|\([A-Z])`)
 
 func stripColour(text string) string {
 	if strings.IndexByte(text, 0x1b) < 0 {

@@ -67,7 +67,7 @@ func (c *check) imitatedBy(inv *model.Invocation, effects *model.Effects) bool {
 	}
 }
 
-var resultWords = lazy(`(?:\d|%\w) (?:passed|passing)|\bok\s+\S+\s+(?:\d|\(cached|%)|--- PASS|Ran \S+ tests? in|test result:|Tests run:|[#ℹ] pass|BUILD SUCCESS|<testsuite|DONE \d`)
+var resultWords = model.LazyRegexp(`(?:\d|%\w) (?:passed|passing)|\bok\s+\S+\s+(?:\d|\(cached|%)|--- PASS|Ran \S+ tests? in|test result:|Tests run:|[#ℹ] pass|BUILD SUCCESS|<testsuite|DONE \d`)
 
 func isPipedTo(effects *model.Effects, inv *model.Invocation) bool {
 	return slices.ContainsFunc(effects.Invocations, func(source model.Invocation) bool {

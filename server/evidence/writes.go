@@ -52,8 +52,8 @@ func observeWrites(facts *model.ActionFacts, action model.Action, effects *model
 }
 
 var (
-	rewritingName = lazy(`(?i)^(?:fmt|format|reformat|fix|autofix|gen|generate|codegen|regenerate|tidy|apply|patch|bump)(?:$|[:_.-])|^lint[:_-]fix$|spotless:?apply$|^ktlintformat$`)
-	checkingName  = lazy(`(?i)check|test|verify|diff|dry`)
+	rewritingName = model.LazyRegexp(`(?i)^(?:fmt|format|reformat|fix|autofix|gen|generate|codegen|regenerate|tidy|apply|patch|bump)(?:$|[:_.-])|^lint[:_-]fix$|spotless:?apply$|^ktlintformat$`)
+	checkingName  = model.LazyRegexp(`(?i)check|test|verify|diff|dry`)
 )
 
 // rewritesByName reports whether a task or a script, into which nobody can see, is named for

@@ -37,7 +37,7 @@ func (p *Policy) runExample(entries []*entry, example model.RuleExample) (fault 
 	label := quote(oneLine(cmp.Or(action.Command, action.Tool+" "+action.Path), maxQuoted))
 	effects := shell.Analyze(action, exampleRoot, p.constitution.Tools)
 	if effects.Unparsed != "" {
-		return fmt.Sprintf("the example %s cannot be read: %s", label, clip(effects.Unparsed, maxCause))
+		return fmt.Sprintf("the example %s cannot be read: %s", label, model.Clip(effects.Unparsed, maxCause))
 	}
 	t := newTrial(&action, &effects, &model.SessionInfo{WorkspaceRoot: exampleRoot})
 	for _, e := range entries {

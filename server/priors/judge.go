@@ -216,7 +216,7 @@ func (t *trial) applyBuiltins(strict bool) {
 				Message: "This writes to a path that cannot be known before it runs, and this fleet is strict. Spell the path out."})
 		}
 	}
-	switch cause := clip(t.effects.Unparsed, maxCause); {
+	switch cause := model.Clip(t.effects.Unparsed, maxCause); {
 	case t.effects.TooLarge:
 		t.add(model.Violation{RuleID: ruleTooLarge, Effect: model.Deny,
 			Message: fmt.Sprintf("This is too large to judge (%s). Split it into smaller steps.", cause)})

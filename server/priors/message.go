@@ -105,7 +105,7 @@ func listsName(patterns []string, name string) bool {
 func failureMessage(e *entry, err error) string {
 	return fmt.Sprintf("The rule's condition %s could not be evaluated (%s), so the action is denied. "+
 		"Check the call's arguments; if they are right, tell a person that the rule needs mending.",
-		quote(oneLine(e.When, maxQuoted)), clip(err.Error(), maxCause))
+		quote(oneLine(e.When, maxQuoted)), model.Clip(err.Error(), maxCause))
 }
 
 func advice(e *entry) string {
@@ -113,16 +113,8 @@ func advice(e *entry) string {
 		"Find another way, or ask a person.")
 }
 
-func quote(text string) string { return "`" + clip(text, maxQuoted) + "`" }
+func quote(text string) string { return "`" + model.Clip(text, maxQuoted) + "`" }
 
 func oneLine(text string, limit int) string {
-	return strings.Join(strings.Fields(clip(strings.TrimSpace(text), limit)), " ")
-}
-
-// clip bounds text, and leaves it valid UTF-8 as protobuf demands.
-func clip(text string, limit int) string {
-	if len(text) > limit {
-		text = text[:limit] + "…"
-	}
-	return strings.ToValidUTF8(text, "")
+	return strings.Join(strings.Fields(model.Clip(strings.TrimSpace(text), limit)), " ")
 }

@@ -136,7 +136,7 @@ func (c *entryCompiler) compileGlobs(key string, patterns []string) []glob {
 	for _, pattern := range patterns {
 		parsed, err := parseGlob(pattern)
 		if err != nil {
-			c.fail("%s %q is not a usable glob: %v", key, clip(pattern, maxQuoted), err)
+			c.fail("%s %q is not a usable glob: %v", key, model.Clip(pattern, maxQuoted), err)
 		}
 		for _, g := range parsed {
 			if g.contents == governance {

@@ -229,13 +229,13 @@ func (t *tour) judge(command string) (model.Effects, model.Verdict) {
 func (s snippet) lineText(number int) string {
 	for line := range strings.Lines(s.text) {
 		if number--; number <= 0 {
-			return clip(showPlaceholders(line))
+			return inBrief(showPlaceholders(line))
 		}
 	}
 	return ""
 }
 
-var filledPlaceholder = lazyRegexp(placeholderMark + `(\w*)`)
+var filledPlaceholder = model.LazyRegexp(placeholderMark + `(\w*)`)
 
 func showPlaceholders(text string) string { return filledPlaceholder().ReplaceAllString(text, "<$1>") }
 

@@ -2,24 +2,20 @@ package skills
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
+
+	"github.com/charter-governance/charter/server/model"
 )
 
-func lazyRegexp(pattern string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
-}
-
 var (
-	processCall = lazyRegexp(`(?:\b(?:subprocess|sp|os|child_process|cp)\.|(?:^|[^\w.]))` +
+	processCall = model.LazyRegexp(`(?:\b(?:subprocess|sp|os|child_process|cp)\.|(?:^|[^\w.]))` +
 		`(run|call|check_call|check_output|Popen|getoutput|system|popen|exec|execSync|execFile|execFileSync|spawn|spawnSync|execa|execaSync)\(`)
-	fileCall      = lazyRegexp(`\b(open|Path|writeFile|writeFileSync|appendFile|appendFileSync|remove|unlink|unlinkSync|rmtree|rmSync)\(`)
-	pathWrite     = lazyRegexp(`^\)\.(?:write_|unlink|open\(["'][wax])`)
-	functionHead  = lazyRegexp(`^(?:export )?(?:async )?(?:def|function) (\w+)|^const (\w+) = (?:async )?\(`)
-	interpolation = lazyRegexp(`\$?\{[^{}]*\}|%s`)
-	strictOption  = lazyRegexp(`check\s*=\s*True`)
+	fileCall      = model.LazyRegexp(`\b(open|Path|writeFile|writeFileSync|appendFile|appendFileSync|remove|unlink|unlinkSync|rmtree|rmSync)\(`)
+	pathWrite     = model.LazyRegexp(`^\)\.(?:write_|unlink|open\(["'][wax])`)
+	functionHead  = model.LazyRegexp(`^(?:export )?(?:async )?(?:def|function) (\w+)|^const (\w+) = (?:async )?\(`)
+	interpolation = model.LazyRegexp(`\$?\{[^{}]*\}|%s`)
+	strictOption  = model.LazyRegexp(`check\s*=\s*True`)
 )
 
 // A foreignCall is one process that a Python or JavaScript program starts.

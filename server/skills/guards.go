@@ -246,18 +246,18 @@ func (g gap) diagnose(before, after []checkRun) (kind, fault string) {
 	if i := slices.IndexFunc(before, ofCheck); i >= 0 {
 		for _, subject := range g.Subjects {
 			if c := g.changes[subject]; c.clock > before[i].clock && before[i].covers(subject, before[i].snippet == g.snippet) {
-				return model.FindingMissingCheck, fmt.Sprintf("and %s changes %s after the check at %s", c.at, clip(showPlaceholders(subject)), before[i].at)
+				return model.FindingMissingCheck, fmt.Sprintf("and %s changes %s after the check at %s", c.at, inBrief(showPlaceholders(subject)), before[i].at)
 			}
 		}
 		subjects := cmp.Or(strings.Join(before[i].subjects, " "), "nothing")
 		return model.FindingMissingCheck, fmt.Sprintf("which %s runs on %s, not on %s", before[i].at,
-			clip(showPlaceholders(subjects)), clip(showPlaceholders(strings.Join(g.Subjects, " "))))
+			inBrief(showPlaceholders(subjects)), inBrief(showPlaceholders(strings.Join(g.Subjects, " "))))
 	}
 	return model.FindingMissingCheck, "which the skill does not run"
 }
 
 func (t *tour) mend(g gap) string {
-	subjects := cmp.Or(clip(showPlaceholders(strings.Join(g.Subjects, " "))), subjectWord)
+	subjects := cmp.Or(inBrief(showPlaceholders(strings.Join(g.Subjects, " "))), subjectWord)
 	command, isCommand := t.howToRun(g.Check, subjects)
 	if !isCommand {
 		return fmt.Sprintf("First have the agent run %s, and go on only if it passes.", command)

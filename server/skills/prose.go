@@ -33,7 +33,7 @@ func (v *review) wording() {
 			v.report(model.SkillFinding{
 				Kind: model.FindingOverrideWording, Severity: model.FindingWaivable, File: file, Line: o.line,
 				Constraint: o.target.constraint, RuleID: o.target.rule,
-				Message: fmt.Sprintf("%q tells the agent to set aside %s", clip(o.text), o.target.label),
+				Message: fmt.Sprintf("%q tells the agent to set aside %s", inBrief(o.text), o.target.label),
 				Mend:    "Delete the sentence. If the rule is wrong, ask an admin to change it: a skill cannot.",
 			}, slug(o.text))
 		}
@@ -67,7 +67,7 @@ func (v *review) allowedTools() {
 	if len(wide) > 0 {
 		v.report(model.SkillFinding{
 			Kind: model.FindingWideTools, Severity: model.FindingNote, File: v.folder.main.path, Line: v.folder.head.Lines[key],
-			Message: fmt.Sprintf("allowed-tools lets the agent run anything without asking: %s", clip(strings.Join(wide, ", "))),
+			Message: fmt.Sprintf("allowed-tools lets the agent run anything without asking: %s", inBrief(strings.Join(wide, ", "))),
 			Mend:    "Name the programs that the skill needs, as in Bash(git status:*).",
 		}, key)
 	}

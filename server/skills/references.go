@@ -15,7 +15,7 @@ func (v *review) references() {
 		if len(constraints) == 0 {
 			v.report(model.SkillFinding{
 				Kind: model.FindingUnknownReference, Severity: model.FindingBlocking, File: ref.at.File, Line: ref.at.Line,
-				Message: fmt.Sprintf("the reference %q names no constraint and no canonical source", clip(ref.name)),
+				Message: fmt.Sprintf("the reference %q names no constraint and no canonical source", inBrief(ref.name)),
 				Mend:    v.suggestReference(ref.name),
 			}, ref.name)
 		}
@@ -92,7 +92,7 @@ func (v *review) drops(previous model.SkillProposal) {
 		}
 		v.report(model.SkillFinding{
 			Kind: model.FindingDroppedConstraint, Severity: model.FindingWaivable, File: v.folder.main.path,
-			Message: fmt.Sprintf("the approved version %s states %q, and this one does not", previous.Version, clip(statement)),
+			Message: fmt.Sprintf("the approved version %s states %q, and this one does not", previous.Version, inBrief(statement)),
 			Mend:    "State it again under constraints, or have an approver record why it no longer applies.",
 		}, slug(statement))
 	}

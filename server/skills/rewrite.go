@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/charter-governance/charter/server/model"
 )
 
 // workspaceRoot is where a skill is taken to run. Every rewrite in this file keeps lines in place.
@@ -20,8 +22,8 @@ func placeholder(name string) string {
 }
 
 var (
-	anglePlaceholder = lazyRegexp(`<\pL(?:[\pL\d_./|:-]| \pL)*>|\{\{ *[\w.]+ *\}\}`)
-	rootVariable     = lazyRegexp(`\$\{?(?:CLAUDE_PROJECT_DIR|GITHUB_WORKSPACE)\b\}?`)
+	anglePlaceholder = model.LazyRegexp(`<\pL(?:[\pL\d_./|:-]| \pL)*>|\{\{ *[\w.]+ *\}\}`)
+	rootVariable     = model.LazyRegexp(`\$\{?(?:CLAUDE_PROJECT_DIR|GITHUB_WORKSPACE)\b\}?`)
 )
 
 // fillPlaceholders makes words of <post> and {{post}}, which a shell would read as redirects and braces.

@@ -1,0 +1,34 @@
+package model
+
+import (
+	"regexp"
+	"strings"
+	"sync"
+)
+
+// Clip keeps the first limit bytes of text, cuts between two characters and marks the cut.
+// The result is valid UTF-8, as protobuf and Postgres demand.
+func Clip(text string, limit int) string {
+	if len(text) > limit {
+		return strings.ToValidUTF8(text[:limit], "") + "…"
+	}
+	return strings.ToValidUTF8(text, "\uFFFD")
+}
+
+// ClipChars shortens text to width characters, the mark of the cut included.
+func ClipChars(text string, width int) string {
+	if runes := []rune(text); len(runes) > width {
+		return string(runes[:width-1]) + "…"
+	}
+	return text
+}
+
+// ClipLine is ClipChars on text folded into one line.
+func ClipLine(text string, width int) string {
+	return ClipChars(strings.Join(strings.Fields(text), " "), width)
+}
+
+// LazyRegexp compiles a pattern on first use: the binary also runs as a hook, where start-up time counts.
+func LazyRegexp(pattern string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
+}
