@@ -66,13 +66,13 @@ type Flow struct {
 	// Conditional is set when the command may end without having run this invocation.
 	Conditional bool
 	Background  bool
+	// OutputHidden is set when standard output goes to a file or a substitution.
+	OutputHidden bool
 	// After indexes the invocations that must have exited 0 for this one to run, through &&,
 	// if, "|| exit" or set -e.
 	After []int
 	// PipedTo indexes the invocations that standard output flows through, in order.
 	PipedTo []int
-	// OutputHidden is set when standard output goes to a file or a substitution.
-	OutputHidden bool
 }
 
 // Certainty says how well a target is known.

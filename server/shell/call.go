@@ -53,6 +53,11 @@ func (a *analyzer) simple(cmd *syntax.CallExpr, here route, f frame) outcome {
 	if len(words) == 0 {
 		return out
 	}
+	return a.invoke(words, a.line(cmd), here, f)
+}
+
+// invoke follows the function, program or alias that the first word names.
+func (a *analyzer) invoke(words []word, line int, here route, f frame) outcome {
 	a.spend(len(a.functions) / 8)
 	for _, fn := range slices.Backward(a.functions) {
 		if fn.name == words[0].text && !fn.running {
@@ -60,9 +65,9 @@ func (a *analyzer) simple(cmd *syntax.CallExpr, here route, f frame) outcome {
 		}
 	}
 	cwd, index := a.cwd, len(a.Invocations)
-	out = a.run(words, cwd, a.line(cmd), here, f)
+	out := a.run(words, cwd, line, here, f)
 	if len(a.aliases) > 0 && !a.TooLarge { // Some shells expand aliases and some do not, so both readings count.
-		c := call{analyzer: a, frame: f.maybe(), dir: cwd, index: index, line: a.line(cmd), here: here}
+		c := call{analyzer: a, frame: f.maybe(), dir: cwd, index: index, line: line, here: here}
 		if expanded, found := c.expandAlias(words[0].text, words[1:]); found {
 			out = out.or(expanded)
 		}
@@ -75,9 +80,13 @@ func (a *analyzer) run(words []word, dir string, line int, here route, f frame) 
 	if len(words) == 0 || !a.spend(wordCost+len(words)*wordCost/4) {
 		return outcome{here, here}
 	}
-	inv, args := a.reading(words, f.env, func(w word) string { return w.text })
+	c := &a.scratch.calls.take(1)[:1][0]
+	c.analyzer, c.frame, c.words, c.dir = a, f, words[1:], dir
+	c.index, c.line, c.here, c.out = len(a.Invocations), line, here, outcome{here, here}
+	a.Invocations = append(a.Invocations, model.Invocation{})
+	inv := &a.Invocations[c.index]
+	c.arguments = a.reading(inv, words, f.env, func(w word) string { return w.text })
 	inv.Guesses = a.guesses(words, f.env)
-	c := call{analyzer: a, arguments: args, frame: f, words: words[1:], dir: dir, index: len(a.Invocations), line: line, here: here, out: outcome{here, here}}
 	c.changeDirectory()
 	inv.Line, inv.Root, inv.Cwd = line, a.space.root, a.space.relative(c.dir)
 	if strings.Contains(c.dir, hole) {
@@ -87,7 +96,6 @@ func (a *analyzer) run(words []word, dir string, line int, here route, f frame) 
 		Conditional: f.conditional || !here.reachable || a.mayHaveLeft(), Background: f.background,
 		OutputHidden: f.hidden || a.diverted, After: slices.Clip(here.passed),
 	}
-	a.Invocations = append(a.Invocations, inv)
 	if a.descend() {
 		c.follow(words[0])
 	}
@@ -97,11 +105,11 @@ func (a *analyzer) run(words []word, dir string, line int, here route, f frame) 
 }
 
 // reading describes a command's words as an invocation.
-func (a *analyzer) reading(words []word, env []variable, value func(word) string) (model.Invocation, arguments) {
-	inv := model.Invocation{Program: programName(words[0]), Unresolved: words[0].open != nil, Env: a.environment(env, value)}
-	args := parseArguments(findProgram(inv.Program), words[1:])
-	args.describe(&inv, words[1:])
-	return inv, args
+func (a *analyzer) reading(inv *model.Invocation, words []word, env []variable, value func(word) string) arguments {
+	inv.Program, inv.Unresolved, inv.Env = programName(words[0]), words[0].open != nil, a.environment(env, value)
+	args := a.parseArguments(findProgram(inv.Program), words[1:])
+	args.describe(inv, words[1:])
+	return args
 }
 
 func programName(w word) string {
@@ -143,7 +151,8 @@ func (a *analyzer) guesses(words []word, env []variable) []model.Invocation {
 		for i, w := range words {
 			picked[i].text = pick(w)
 		}
-		inv, _ := a.reading(picked, env, pick)
+		var inv model.Invocation
+		a.reading(&inv, picked, env, pick)
 		readings = append(readings, inv)
 	}
 	return readings

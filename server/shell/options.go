@@ -24,10 +24,13 @@ type option struct {
 	value word
 }
 
-func parseArguments(p *program, words []word) arguments {
+// usualOptions is how many options a call has room for at first.
+const usualOptions = 8
+
+func (a *analyzer) parseArguments(p *program, words []word) arguments {
 	args := arguments{top: p, spec: p, dashes: -1}
 	if len(words) > 0 {
-		args.operands = make([]word, 0, len(words))
+		args.operands, args.options = a.scratch.words.take(len(words)), a.scratch.options.take(min(len(words), usualOptions))
 	}
 	ended, afterBare, seeking := false, false, len(p.subcommands) > 0
 	for i := 0; i < len(words); i++ {
@@ -45,7 +48,7 @@ func parseArguments(p *program, words []word) arguments {
 		}
 		var sub *program
 		if seeking {
-			sub = args.spec.subcommand(w.text)
+			sub = args.spec.byName[w.text]
 		}
 		if n := len(args.operands); afterBare && sub == nil && n < 63 {
 			args.maybeValues |= 1 << n

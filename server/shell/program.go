@@ -1,7 +1,6 @@
 package shell
 
 import (
-	"slices"
 	"strings"
 	"sync"
 )
@@ -45,6 +44,8 @@ type program struct {
 	code string
 
 	subcommands []program
+	// byName indexes subcommands.
+	byName map[string]*program
 	// follow handles the grammar that the columns above cannot describe.
 	follow func(*call)
 }
@@ -109,6 +110,7 @@ func init() {
 		index := make(map[string]*program, 1024)
 		for _, table := range tables() {
 			for i := range table {
+				table[i].indexSubcommands()
 				for name := range strings.FieldsSeq(table[i].names) {
 					index[name] = &table[i]
 				}
@@ -136,11 +138,20 @@ func findProgram(name string) *program {
 	return unlisted
 }
 
-func (p *program) subcommand(name string) *program {
-	if i := slices.IndexFunc(p.subcommands, func(sub program) bool { return listed(sub.names, name) }); i >= 0 {
-		return &p.subcommands[i]
+// indexSubcommands gives each name to the first row that lists it.
+func (p *program) indexSubcommands() {
+	if len(p.subcommands) > 0 {
+		p.byName = map[string]*program{}
 	}
-	return nil
+	for i := range p.subcommands {
+		sub := &p.subcommands[i]
+		sub.indexSubcommands()
+		for name := range strings.FieldsSeq(sub.names) {
+			if p.byName[name] == nil {
+				p.byName[name] = sub
+			}
+		}
+	}
 }
 
 func (p *program) valuedLists() [7]string {
@@ -149,7 +160,7 @@ func (p *program) valuedLists() [7]string {
 
 func (p *program) takesValue(option string) bool {
 	for _, list := range p.valuedLists() {
-		if listed(list, option) {
+		if list != "" && listed(list, option) {
 			return true
 		}
 	}

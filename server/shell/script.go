@@ -19,6 +19,7 @@ type analyzer struct {
 	recorder
 	scope
 	parser  *syntax.Parser
+	scratch *scratch
 	input   depthReader
 	command string
 	src     source
@@ -59,7 +60,7 @@ type source struct {
 	line, lastLine int
 }
 
-var analyzers = sync.Pool{New: func() any { return &analyzer{parser: syntax.NewParser()} }}
+var analyzers = sync.Pool{New: func() any { return &analyzer{parser: syntax.NewParser(), scratch: newScratch()} }}
 
 func analyzeCommand(command string, space workspace, cwd string) model.Effects {
 	if len(command) > MaxCommandBytes {
@@ -71,7 +72,13 @@ func analyzeCommand(command string, space workspace, cwd string) model.Effects {
 	a := analyzers.Get().(*analyzer)
 	a.space, a.cwd, a.command = space, cwd, command
 	a.src = source{text: command, origin: model.Span{End: len(command)}, verbatim: true, line: 1, lastLine: len(command) + 1}
-	end := a.script(outcome{ok: route{reachable: true}}, frame{}).or(a.exits)
+	end := outcome{ok: route{reachable: true}}
+	if words := a.plainWords(); words != nil {
+		end = a.plain(words, end)
+	} else {
+		end = a.script(end, frame{})
+	}
+	end = end.or(a.exits)
 	// A function that is never called here may be called by whatever shares this shell.
 	for i := 0; i < len(a.declared); i++ {
 		if fn := a.declared[i]; !fn.called {
@@ -86,7 +93,8 @@ func analyzeCommand(command string, space workspace, cwd string) model.Effects {
 	}
 	a.Documents = mergeSpans(append(a.Documents, a.heredocs...))
 	effects := a.Effects
-	*a = analyzer{parser: a.parser}
+	a.scratch.reset()
+	*a = analyzer{parser: a.parser, scratch: a.scratch}
 	analyzers.Put(a)
 	return effects
 }
@@ -182,6 +190,9 @@ func cover(a, b model.Span) model.Span {
 }
 
 func mergeSpans(spans []model.Span) []model.Span {
+	if len(spans) == 0 {
+		return nil
+	}
 	slices.SortFunc(spans, func(a, b model.Span) int { return a.Start - b.Start })
 	var merged []model.Span
 	for _, span := range spans {

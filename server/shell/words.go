@@ -141,7 +141,7 @@ func (a *analyzer) joinWords(words []word, separator string) word {
 
 // fields expands the words of a command.
 func (a *analyzer) fields(words []*syntax.Word, f frame) []word {
-	fields := make([]word, 0, len(words))
+	fields := a.scratch.words.take(len(words))
 	for _, w := range words {
 		if lit, ok := w.Parts[0].(*syntax.Lit); ok && len(w.Parts) == 1 && !strings.ContainsAny(lit.Value, `\{*?[`) {
 			fields = append(fields, word{text: lit.Value, span: a.span(lit)})
