@@ -61,6 +61,7 @@ func parseGlob(source string) ([]glob, error) {
 		if !g.impliedTail {
 			g.contents = knownFolder(g.names[:g.fixed])
 		}
+		g.names = slices.Clone(g.names) // Drops the spare capacity.
 		globs[i] = g
 	}
 	return globs, nil
@@ -76,7 +77,6 @@ func (g *glob) floats() bool { return !g.names[0].selective() }
 
 // splitPath appends the names of a path, or of a glob, to names.
 func splitPath(names []name, path string, isGlob bool) []name {
-	names = slices.Grow(names, strings.Count(path, "/")+2)
 	switch {
 	case strings.HasPrefix(path, "/"):
 		names = append(names, systemRoot)
@@ -151,7 +151,7 @@ func Touches(pattern string, target model.Target) bool {
 	if err != nil {
 		return false
 	}
-	for _, p := range appendPlaces(nil, &target, true) {
+	for _, p := range new(workspace).appendSpelled(nil, &target, true) {
 		p.recursive = p.recursive || target.Certainty == model.WholeTree
 		for i := range globs {
 			if globs[i].align(&p) != 0 {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/charter-governance/charter/server/model"
 	"github.com/charter-governance/charter/server/shell"
@@ -15,8 +16,9 @@ import (
 // Entries with requires become Requirements, for the caller to settle against history.
 func (p *Policy) Judge(action model.Action, effects *model.Effects, session model.SessionInfo) model.Verdict {
 	t := newTrial(&action, effects, &session)
+	defer t.release()
 	var space [32]int32
-	for _, id := range p.candidates(space[:0], &t) {
+	for _, id := range p.candidates(space[:0], t) {
 		t.try(&p.entries[id])
 	}
 	t.applyBuiltins(p.constitution.Settings.Strict)
@@ -52,21 +54,41 @@ func distinct(ids []int32) []int32 {
 
 // A trial is the judging of one action.
 type trial struct {
-	action        *model.Action
+	action        model.Action
 	effects       *model.Effects
-	session       *model.SessionInfo
+	session       model.SessionInfo
+	workspace     workspace
 	writes, reads []place
 	variables     map[string]any
 	verdict       model.Verdict
 }
 
-func newTrial(action *model.Action, effects *model.Effects, session *model.SessionInfo) trial {
-	t := trial{action: action, effects: effects, session: session, verdict: model.Verdict{Effect: model.Allow}}
+var trials = sync.Pool{New: func() any { return &trial{} }}
+
+func newTrial(action *model.Action, effects *model.Effects, session *model.SessionInfo) *trial {
+	t := trials.Get().(*trial)
+	t.action, t.effects, t.session, t.verdict.Effect = *action, effects, *session, model.Allow
 	if len(effects.Writes)+len(effects.Reads) > 0 {
-		w := newWorkspace(session.WorkspaceRoot)
-		t.writes, t.reads = w.places(effects.Writes, true), w.places(effects.Reads, false)
+		t.workspace.locate(session.WorkspaceRoot)
+		t.writes = t.workspace.appendPlaces(t.writes, effects.Writes, true)
+		t.reads = t.workspace.appendPlaces(t.reads, effects.Reads, false)
 	}
 	return t
+}
+
+// release gives the trial's arrays to the next, unless an unusual action has made them large.
+func (t *trial) release() {
+	const mostKept = 1024
+	if cap(t.workspace.names)+cap(t.writes)+cap(t.reads) > mostKept {
+		return
+	}
+	*t = trial{workspace: workspace{roots: emptied(t.workspace.roots), names: emptied(t.workspace.names)}, writes: emptied(t.writes), reads: emptied(t.reads)}
+	trials.Put(t)
+}
+
+func emptied[T any](list []T) []T {
+	clear(list)
+	return list[:0]
 }
 
 // A hit is a part of the action for which the keys of an entry hold, when aside.
@@ -86,7 +108,8 @@ func (t *trial) try(e *entry) {
 	if len(e.Tool) > 0 && !slices.ContainsFunc(e.Tool, func(tool string) bool { return shell.MatchGlob(tool, t.action.Tool) }) {
 		return
 	}
-	hits := t.hits(e)
+	var space [2]hit
+	hits := t.appendHits(space[:0], e)
 	if len(hits) == 0 {
 		return
 	}
@@ -104,8 +127,7 @@ func (t *trial) try(e *entry) {
 	}
 }
 
-func (t *trial) hits(e *entry) []hit {
-	var hits []hit
+func (t *trial) appendHits(hits []hit, e *entry) []hit {
 	consider := func(h hit) {
 		if h = t.withPaths(e, h); h.match != no {
 			hits = append(hits, h)
@@ -173,7 +195,7 @@ func (t *trial) conditionHolds(e *entry) (bool, error) {
 		return true, nil
 	}
 	if t.variables == nil {
-		t.variables = conditionVariables(*t.action, t.effects, t.session)
+		t.variables = conditionVariables(t.action, t.effects, &t.session)
 	}
 	return evaluate(e.condition, t.variables)
 }

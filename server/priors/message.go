@@ -1,7 +1,6 @@
 package priors
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -19,7 +18,7 @@ const (
 
 // message says what matched, and then what to do instead.
 func (t *trial) message(e *entry, h hit) string {
-	var deeds []string
+	deeds := make([]string, 0, 3)
 	if h.invocation >= 0 {
 		deeds = append(deeds, h.verb("run")+" "+quote(describeCommand(e.Command, &t.effects.Invocations[h.invocation], h.match)))
 	}
@@ -65,7 +64,7 @@ func (h pathHit) describe() string {
 // describeCommand names the parts of an invocation that a pattern is about. It leaves out the
 // other words and all values, which may hold secrets.
 func describeCommand(pattern *model.CommandPattern, run *model.Invocation, m match) string {
-	var words []string
+	words := make([]string, 0, 8)
 	for _, assignment := range run.Env {
 		if variable, _, _ := strings.Cut(assignment, "="); listsName(pattern.Env, variable) {
 			words = append(words, variable+"=…")
@@ -109,8 +108,12 @@ func failureMessage(e *entry, err error) string {
 }
 
 func advice(e *entry) string {
-	return cmp.Or(oneLine(e.Message, maxAdvice), oneLine(e.rule.Body, maxAdvice), oneLine(e.rule.Description, maxAdvice),
-		"Find another way, or ask a person.")
+	for _, text := range [...]string{e.Message, e.rule.Body, e.rule.Description} {
+		if line := oneLine(text, maxAdvice); line != "" {
+			return line
+		}
+	}
+	return "Find another way, or ask a person."
 }
 
 func quote(text string) string { return "`" + model.Clip(text, maxQuoted) + "`" }

@@ -84,7 +84,7 @@ const telling = 2
 
 func meet(rule, target name) meeting {
 	switch {
-	case rule.isRoot() || target.isRoot() || rule.kind == literal && target.kind == literal:
+	case rule.kind == literal && target.kind == literal || rule.isRoot() || target.isRoot():
 		if rule == target {
 			return byName
 		}

@@ -22,18 +22,19 @@ type place struct {
 	floor int
 }
 
-// appendPlaces adds the target as it is written, once for each alternative in its braces.
-func appendPlaces(places []place, target *model.Target, isWrite bool) []place {
+// appendSpelled adds the target as it is written, once for each alternative in its braces.
+func (w *workspace) appendSpelled(places []place, target *model.Target, isWrite bool) []place {
 	isGlob := target.Certainty == model.Pattern || target.Certainty == model.Possible
 	paths := []string{target.Path}
-	if head, _, hasBraces := strings.Cut(target.Path, "{"); isGlob && hasBraces {
+	if isGlob && strings.Contains(target.Path, "{") {
 		var ok bool
 		if paths, ok = expandBraces(target.Path); !ok {
+			head, _, _ := strings.Cut(target.Path, "{")
 			paths = []string{head + "*/**"}
 		}
 	}
 	for _, spelled := range paths {
-		places = append(places, place{target: target, names: splitPath(nil, spelled, isGlob), recursive: target.Recursive, isWrite: isWrite})
+		places = append(places, place{target: target, names: w.split(spelled, isGlob), recursive: target.Recursive, isWrite: isWrite})
 	}
 	return places
 }
@@ -78,32 +79,47 @@ var homes = [][]name{
 	{systemRoot, {text: "root"}},
 }
 
-// A workspace holds the spellings of the workspace root: from /, and from ~ if it lies in a home.
-type workspace [][]name
-
-func newWorkspace(root string) workspace {
-	rootPlace := place{names: splitPath(nil, root, false)}
-	if !rootPlace.isOutside() {
-		return nil
-	}
-	w := workspace{rootPlace.names}
-	for _, home := range homes {
-		if rest, ok := rootPlace.below(home); ok {
-			w = append(w, append([]name{homeRoot}, rest...))
-		}
-	}
-	return w
+// A workspace turns targets into places.
+type workspace struct {
+	// roots are the spellings of the workspace root: from /, and from ~ if it lies in a home.
+	roots [][]name
+	// names holds those of every root and place, end to end.
+	names []name
 }
 
-// places spells out the targets in every way that a glob could name them.
-func (w workspace) places(targets []model.Target, isWrite bool) []place {
-	places := make([]place, 0, len(targets)*(1+len(w)))
+func (w *workspace) locate(root string) {
+	rootPlace := place{names: w.split(root, false)}
+	if !rootPlace.isOutside() {
+		return
+	}
+	w.roots = append(w.roots, rootPlace.names)
+	for _, home := range homes {
+		if rest, ok := rootPlace.below(home); ok {
+			w.roots = append(w.roots, w.join([]name{homeRoot}, rest))
+		}
+	}
+}
+
+func (w *workspace) split(path string, isGlob bool) []name {
+	start := len(w.names)
+	w.names = splitPath(w.names, path, isGlob)
+	return slices.Clip(w.names[start:])
+}
+
+func (w *workspace) join(folder, rest []name) []name {
+	start := len(w.names)
+	w.names = append(append(w.names, folder...), rest...)
+	return slices.Clip(w.names[start:])
+}
+
+// appendPlaces spells out the targets in every way that a glob could name them.
+func (w *workspace) appendPlaces(places []place, targets []model.Target, isWrite bool) []place {
 	for i := range targets {
 		if targets[i].Certainty == model.Unknown {
 			continue
 		}
 		first := len(places)
-		places = appendPlaces(places, &targets[i], isWrite)
+		places = w.appendSpelled(places, &targets[i], isWrite)
 		for _, p := range places[first:] {
 			places = w.appendAliases(places, p)
 		}
@@ -111,16 +127,16 @@ func (w workspace) places(targets []model.Target, isWrite bool) []place {
 	return places
 }
 
-func (w workspace) appendAliases(places []place, p place) []place {
+func (w *workspace) appendAliases(places []place, p place) []place {
 	alias := p
 	if !p.isOutside() {
-		for _, root := range w {
-			alias.names, alias.floor = slices.Concat(root, p.names), len(root)
+		for _, root := range w.roots {
+			alias.names, alias.floor = w.join(root, p.names), len(root)
 			places = append(places, alias)
 		}
 		return places
 	}
-	for _, root := range w {
+	for _, root := range w.roots {
 		if rest, ok := p.below(root); ok {
 			alias.names = rest
 			places = append(places, alias)
@@ -128,7 +144,7 @@ func (w workspace) appendAliases(places []place, p place) []place {
 	}
 	for _, home := range homes {
 		if rest, ok := p.below(home); ok {
-			alias.names = append([]name{homeRoot}, rest...)
+			alias.names = w.join([]name{homeRoot}, rest)
 			places = append(places, alias)
 		}
 	}
