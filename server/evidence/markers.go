@@ -45,10 +45,9 @@ func findMarkers(file, text string) []model.Marker {
 	return markers
 }
 
-func mayHoldMarker(text string) bool {
-	return containsAny(text, debtWords[:]...) ||
-		containsAny(text, "@todo", "odo:", "odo(", "odo!", "ixme", "ack:", "Skip", "skip", "xfail", ".only", "xit(", "xdescribe", "xtest", "[ignore", "@Disabled", "@Ignore")
-}
+var mayHoldMarker = exactHints(append(debtWords[:],
+	"@todo", "odo:", "odo(", "odo!", "ixme", "ack:", "Skip", "skip", "xfail", ".only", "xit(", "xdescribe", "xtest", "[ignore", "@Disabled", "@Ignore",
+)...).foundIn
 
 func markerIn(file, line, previous string) (model.Marker, bool) {
 	// A skip under a condition adapts to the machine; it does not turn the test off.

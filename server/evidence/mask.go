@@ -65,41 +65,11 @@ func maskGroups(pattern *regexp.Regexp, text string) string {
 	return out.String() + text[done:]
 }
 
-// secretHints lists, by first letter and in lower case, words of which every secret pattern needs one.
-var secretHints = [128][]string{
-	'a': {"akia", "asia", "aiza", "authorization"},
-	'b': {"bearer"},
-	'c': {"credential", "curl ", "charter_"},
-	'e': {"eyj"},
-	'g': {"ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_", "glpat-"},
-	'h': {"hf_"},
-	'k': {"key", "k-", "k_live_", "k_test_"},
-	'm': {"mysql"},
-	'n': {"npm_"},
-	'p': {"passw", "passp", "pypi-"},
-	's': {"secret", "sshpass"},
-	't': {"token"},
-	'w': {"whsec_"},
-	'x': {"xox"},
-	'y': {"ya29."},
-	'@': {"@"},
-}
+// secretHints are words of which every secret pattern needs one, or else an "@".
+var secretHints = anyCaseHints(
+	"akia", "asia", "aiza", "authorization", "bearer", "credential", "curl ", "charter_", "eyj",
+	"ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_", "glpat-", "hf_", "key", "k-", "k_live_", "k_test_",
+	"mysql", "npm_", "passw", "passp", "pypi-", "secret", "sshpass", "token", "whsec_", "xox", "ya29.",
+)
 
-// mayHoldSecret spares ordinary text the patterns, in one pass and with no allocation.
-func mayHoldSecret(text string) bool {
-	for i := range len(text) {
-		first := text[i]
-		if first >= 'A' && first <= 'Z' {
-			first += 'a' - 'A'
-		}
-		if first >= 128 {
-			continue
-		}
-		for _, hint := range secretHints[first] {
-			if end := i + len(hint); end <= len(text) && (len(hint) == 1 || text[i+1]|0x20 == hint[1]|0x20) && strings.EqualFold(text[i:end], hint) {
-				return true
-			}
-		}
-	}
-	return false
-}
+func mayHoldSecret(text string) bool { return strings.Contains(text, "@") || secretHints.foundIn(text) }

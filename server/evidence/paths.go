@@ -21,7 +21,7 @@ func within(p, dir string) bool {
 }
 
 func outsideWorkspace(p string) bool {
-	return hasAnyPrefix(p, "/", "~/", "../") || p == "~" || p == ".."
+	return strings.HasPrefix(p, "/") || strings.HasPrefix(p, "~/") || strings.HasPrefix(p, "../") || p == "~" || p == ".."
 }
 
 var isToolFolder = wordSet(`.git __pycache__ .pytest_cache .mypy_cache .ruff_cache`)
@@ -29,7 +29,7 @@ var isToolFolder = wordSet(`.git __pycache__ .pytest_cache .mypy_cache .ruff_cac
 // isBookkeeping reports whether p belongs to git or to a cache, neither of which a check reads.
 func isBookkeeping(p string) bool {
 	for part := range strings.SplitSeq(p, "/") {
-		if hasAnyPrefix(part, ".", "_") && isToolFolder(part) {
+		if part != "" && (part[0] == '.' || part[0] == '_') && isToolFolder(part) {
 			return true
 		}
 	}

@@ -47,6 +47,9 @@ func redactCommand(command string, effects *model.Effects) string {
 
 // bounded masks before it cuts, so that no credential is cut out of recognition.
 func bounded(text string, limit int) string {
+	if text == "" {
+		return ""
+	}
 	return model.Clip(Mask(storable(model.Clip(text, limit+maxValueBytes))), limit)
 }
 

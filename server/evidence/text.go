@@ -36,7 +36,10 @@ func number(digits string) int {
 
 // storable returns text that Postgres accepts: valid UTF-8 with no NUL.
 func storable(text string) string {
-	return strings.ReplaceAll(strings.ToValidUTF8(text, "\uFFFD"), "\x00", "\uFFFD")
+	if text == "" {
+		return ""
+	}
+	return strings.ReplaceAll(model.ValidUTF8(text), "\x00", "\uFFFD")
 }
 
 const (

@@ -3,6 +3,7 @@ package evidence
 import (
 	"path"
 	"slices"
+	"strings"
 
 	"github.com/charter-governance/charter/server/model"
 )
@@ -52,8 +53,9 @@ func observeWrites(facts *model.ActionFacts, action model.Action, effects *model
 }
 
 var (
-	rewritingName = model.LazyRegexp(`(?i)^(?:fmt|format|reformat|fix|autofix|gen|generate|codegen|regenerate|tidy|apply|patch|bump)(?:$|[:_.-])|^lint[:_-]fix$|spotless:?apply$|^ktlintformat$`)
-	checkingName  = model.LazyRegexp(`(?i)check|test|verify|diff|dry`)
+	isRewritingVerb = wordSet(`fmt format reformat fix autofix gen generate codegen regenerate tidy apply patch bump`)
+	isRewritingTask = wordSet(`lint:fix lint_fix lint-fix ktlintformat`)
+	checkingName    = model.LazyRegexp(`(?i)check|test|verify|diff|dry`)
 )
 
 // rewritesByName reports whether a task or a script, into which nobody can see, is named for
@@ -72,7 +74,16 @@ func rewritesByName(inv *model.Invocation) bool {
 	case path.Ext(inv.Program) != "":
 		names = []string{inv.Program}
 	}
-	return slices.ContainsFunc(names, func(name string) bool { return rewritingName().MatchString(name) && !checkingName().MatchString(name) })
+	return slices.ContainsFunc(names, func(name string) bool { return isRewritingName(name) && !checkingName().MatchString(name) })
+}
+
+func isRewritingName(name string) bool {
+	name = strings.ToLower(name)
+	verb := name
+	if end := strings.IndexAny(name, ":_.-"); end >= 0 {
+		verb = name[:end]
+	}
+	return isRewritingVerb(verb) || isRewritingTask(name) || strings.HasSuffix(name, "spotlessapply") || strings.HasSuffix(name, "spotless:apply")
 }
 
 func stepOf(write *model.Target, effects *model.Effects) int {

@@ -4,6 +4,7 @@ import (
 	"regexp"
 	"strings"
 	"sync"
+	"unicode/utf8"
 )
 
 // Clip keeps the first limit bytes of text, cuts between two characters and marks the cut.
@@ -11,6 +12,14 @@ import (
 func Clip(text string, limit int) string {
 	if len(text) > limit {
 		return strings.ToValidUTF8(text[:limit], "") + "…"
+	}
+	return ValidUTF8(text)
+}
+
+// ValidUTF8 replaces what is not UTF-8. It tests first, which is several times faster on valid text.
+func ValidUTF8(text string) string {
+	if utf8.ValidString(text) {
+		return text
 	}
 	return strings.ToValidUTF8(text, "\uFFFD")
 }

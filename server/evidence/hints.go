@@ -1,0 +1,46 @@
+package evidence
+
+import "strings"
+
+// hints are words of two bytes or more, of which a pattern needs one. Looking for them spares
+// ordinary text the pattern, in one pass and with no allocation.
+type hints struct {
+	// follows has a bit for each second byte of a word, under its first. Both ignore case.
+	follows [64]uint64
+	byFirst [64][]string
+	equal   func(a, b string) bool
+}
+
+func exactHints(words ...string) *hints {
+	return newHints(words, func(a, b string) bool { return a == b })
+}
+
+func anyCaseHints(words ...string) *hints { return newHints(words, strings.EqualFold) }
+
+func newHints(words []string, equal func(a, b string) bool) *hints {
+	h := &hints{equal: equal}
+	for _, word := range words {
+		first := bucket(word[0])
+		h.follows[first] |= 1 << bucket(word[1])
+		h.byFirst[first] = append(h.byFirst[first], word)
+	}
+	return h
+}
+
+// bucket gives both cases of a letter one number, apart from those of digits and spaces.
+func bucket(c byte) byte { return c&31 | c&64>>1 }
+
+func (h *hints) foundIn(text string) bool {
+	for i := 0; i+1 < len(text); i++ {
+		first := bucket(text[i])
+		if h.follows[first]>>bucket(text[i+1])&1 == 0 {
+			continue
+		}
+		for _, word := range h.byFirst[first] {
+			if end := i + len(word); end <= len(text) && h.equal(text[i:end], word) {
+				return true
+			}
+		}
+	}
+	return false
+}
