@@ -10,9 +10,9 @@ import (
 
 // Scopes finds rules by the paths that they cover. It is immutable and safe for concurrent use.
 type Scopes struct {
-	// rules are those that are not always on, and globs holds the paths of each.
+	// rules are those that are not always on, and globs holds the paths of each that has any.
 	rules []*model.Rule
-	globs [][]*glob
+	globs map[int32][]*glob
 	// exceptions holds the paths that a rule writes with a leading "!".
 	exceptions map[int32][]*glob
 	// keyed files each glob under one segment or extension that its matches must have.
@@ -24,7 +24,10 @@ type Scopes struct {
 
 // NewScopes indexes the paths of the rules that are not always on. It reads none of their text.
 func NewScopes(c *model.Constitution) *Scopes {
-	s := &Scopes{keyed: map[string][]*glob{}, anchored: map[string][]*glob{}, exceptions: map[int32][]*glob{}}
+	s := &Scopes{
+		rules: make([]*model.Rule, 0, len(c.Rules)), globs: map[int32][]*glob{}, exceptions: map[int32][]*glob{},
+		keyed: map[string][]*glob{}, anchored: map[string][]*glob{},
+	}
 	for i := range c.Rules {
 		rule := &c.Rules[i]
 		if rule.Always {
@@ -45,7 +48,9 @@ func NewScopes(c *model.Constitution) *Scopes {
 		for _, g := range globs {
 			s.add(g)
 		}
-		s.rules, s.globs = append(s.rules, rule), append(s.globs, globs)
+		if s.rules = append(s.rules, rule); len(globs) > 0 {
+			s.globs[number] = globs
+		}
 	}
 	return s
 }
@@ -156,7 +161,7 @@ func (s *Scopes) fit(paths []taskPath) scopeFit {
 
 // excludes reports whether a rule is for other files than the task's.
 func (f *scopeFit) excludes(rule int) bool {
-	globs := f.scopes.globs[rule]
+	globs := f.scopes.globs[int32(rule)]
 	if !f.known || len(globs) == 0 || f.matches[int32(rule)] != nil {
 		return false
 	}

@@ -39,7 +39,7 @@ func (p *Policy) runExample(entries []*entry, example model.RuleExample) (fault 
 	if effects.Unparsed != "" {
 		return fmt.Sprintf("the example %s cannot be read: %s", label, model.Clip(effects.Unparsed, maxCause))
 	}
-	t := newTrial(&action, &effects, &model.SessionInfo{WorkspaceRoot: exampleRoot})
+	t := p.newTrial(&action, &effects, &model.SessionInfo{WorkspaceRoot: exampleRoot})
 	defer t.release()
 	for _, e := range entries {
 		if e.broken { // Compile has said why.

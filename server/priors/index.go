@@ -44,7 +44,12 @@ func (x *nameIndex) addPattern(pattern string, id int32) {
 }
 
 func (x *nameIndex) find(ids []int32, text string) []int32 {
-	ids = append(append(ids, x.rest...), x.whole[text]...)
+	return x.findFiled(append(ids, x.rest...), text)
+}
+
+// findFiled leaves out the entries that every name may match.
+func (x *nameIndex) findFiled(ids []int32, text string) []int32 {
+	ids = append(ids, x.whole[text]...)
 	for _, length := range x.headLengths {
 		if length <= len(text) {
 			ids = append(ids, x.heads[text[:length]]...)
@@ -58,11 +63,11 @@ func (x *nameIndex) find(ids []int32, text string) []int32 {
 	return ids
 }
 
-func file[K comparable](index *map[K][]int32, key K, id int32) {
+func file[T any](index *map[string][]T, key string, item T) {
 	if *index == nil {
-		*index = map[K][]int32{}
+		*index = map[string][]T{}
 	}
-	(*index)[key] = append((*index)[key], id)
+	(*index)[key] = append((*index)[key], item)
 }
 
 func include(lengths []int, length int) []int {
@@ -74,13 +79,20 @@ func include(lengths []int, length int) []int {
 
 // A commandIndex files entries by program and by the first word of their subcommand.
 type commandIndex struct {
-	bySubcommand map[[2]string][]int32
-	// withSubcommand lists the entries of bySubcommand again, for a subcommand that is not known.
-	withSubcommand map[string][]int32
-	byProgram      nameIndex
+	// verbs lists, under a program, the entries that spell out its subcommand. The others are in byProgram.
+	verbs     map[string][]verb
+	byProgram nameIndex
 	// all serves a program that is not known.
 	all []int32
 }
+
+// A verb is the first word of an entry's subcommand.
+type verb struct {
+	word string
+	id   int32
+}
+
+func (v verb) compare(word string) int { return strings.Compare(v.word, word) }
 
 func (x *commandIndex) add(pattern *model.CommandPattern, id int32) {
 	x.all = append(x.all, id)
@@ -93,11 +105,18 @@ func (x *commandIndex) add(pattern *model.CommandPattern, id int32) {
 			x.byProgram.addPattern(program, id)
 			continue
 		}
-		file(&x.withSubcommand, program, id)
 		for _, subcommand := range pattern.Subcommands {
 			first, _, _ := strings.Cut(subcommand, " ")
-			file(&x.bySubcommand, [2]string{program, first}, id)
+			file(&x.verbs, program, verb{first, id})
 		}
+	}
+}
+
+// sort comes between the last add and the first find.
+func (x *commandIndex) sort() {
+	for program, verbs := range x.verbs {
+		slices.SortFunc(verbs, func(a, b verb) int { return a.compare(b.word) })
+		x.verbs[program] = slices.Clone(verbs) // Drops the spare capacity.
 	}
 }
 
@@ -106,9 +125,14 @@ func (x *commandIndex) find(ids []int32, run *model.Invocation) []int32 {
 	case run.Unresolved && strings.ContainsAny(run.Program, "$`"):
 		return append(ids, x.all...)
 	case run.Unresolved || run.MaybeValues&1 != 0: // The first operand may not be the subcommand.
-		ids = append(ids, x.withSubcommand[run.Program]...)
+		for _, v := range x.verbs[run.Program] {
+			ids = append(ids, v.id)
+		}
 	case len(run.Operands) > 0:
-		ids = append(ids, x.bySubcommand[[2]string{run.Program, run.Operands[0]}]...)
+		verbs := x.verbs[run.Program]
+		for i, _ := slices.BinarySearchFunc(verbs, run.Operands[0], verb.compare); i < len(verbs) && verbs[i].word == run.Operands[0]; i++ {
+			ids = append(ids, verbs[i].id)
+		}
 	}
 	for i := range run.Guesses {
 		ids = x.find(ids, &run.Guesses[i])
@@ -121,9 +145,9 @@ type pathIndex struct {
 	children map[string]*pathIndex
 	// here lists the entries with a glob whose literal names end at this folder.
 	here []int32
-	// byName files those globs under the next name that they spell out in part; open lists those with none.
+	// byName files those globs under the next name that they spell out in part, or else in its
+	// rest. It is nil until one of them has such a name.
 	byName *nameIndex
-	open   []int32
 }
 
 func (x *pathIndex) add(g *glob, id int32) {
@@ -136,17 +160,16 @@ func (x *pathIndex) add(g *glob, id int32) {
 		}
 		x = x.children[n.text]
 	}
-	x.here = append(x.here, id)
 	rest := g.names[g.fixed:]
-	next := slices.IndexFunc(rest, name.selective)
-	if next < 0 {
-		x.open = append(x.open, id)
-		return
+	if next := slices.IndexFunc(rest, name.selective); next >= 0 {
+		if x.byName == nil {
+			x.byName = &nameIndex{rest: slices.Clone(x.here)}
+		}
+		x.byName.add(rest[next], id)
+	} else if x.byName != nil {
+		x.byName.rest = append(x.byName.rest, id)
 	}
-	if x.byName == nil {
-		x.byName = &nameIndex{}
-	}
-	x.byName.add(rest[next], id)
+	x.here = append(x.here, id)
 }
 
 // find adds the entries that a place may reach, given that its first depth names lead to x.
@@ -181,9 +204,9 @@ func (x *pathIndex) findHere(ids []int32, rest []name, descends bool) []int32 {
 		return append(ids, x.here...)
 	}
 	for _, n := range rest {
-		ids = x.byName.find(ids, n.text)
+		ids = x.byName.findFiled(ids, n.text)
 	}
-	return append(ids, x.open...)
+	return append(ids, x.byName.rest...)
 }
 
 func (x *pathIndex) all(ids []int32) []int32 {

@@ -15,7 +15,7 @@ import (
 // has one violation for each rule broken, in the order of their ids, and then Charter's own.
 // Entries with requires become Requirements, for the caller to settle against history.
 func (p *Policy) Judge(action model.Action, effects *model.Effects, session model.SessionInfo) model.Verdict {
-	t := newTrial(&action, effects, &session)
+	t := p.newTrial(&action, effects, &session)
 	defer t.release()
 	var space [32]int32
 	for _, id := range p.candidates(space[:0], t) {
@@ -54,6 +54,7 @@ func distinct(ids []int32) []int32 {
 
 // A trial is the judging of one action.
 type trial struct {
+	constitution  *model.Constitution
 	action        model.Action
 	effects       *model.Effects
 	session       model.SessionInfo
@@ -65,9 +66,10 @@ type trial struct {
 
 var trials = sync.Pool{New: func() any { return &trial{} }}
 
-func newTrial(action *model.Action, effects *model.Effects, session *model.SessionInfo) *trial {
+func (p *Policy) newTrial(action *model.Action, effects *model.Effects, session *model.SessionInfo) *trial {
 	t := trials.Get().(*trial)
-	t.action, t.effects, t.session, t.verdict.Effect = *action, effects, *session, model.Allow
+	t.constitution, t.action, t.effects, t.session = p.constitution, *action, effects, *session
+	t.verdict.Effect = model.Allow
 	if len(effects.Writes)+len(effects.Reads) > 0 {
 		t.workspace.locate(session.WorkspaceRoot)
 		t.writes = t.workspace.appendPlaces(t.writes, effects.Writes, true)
@@ -151,12 +153,12 @@ func (t *trial) appendHits(hits []hit, e *entry) []hit {
 // withPaths narrows a hit by the entry's write and read keys.
 func (t *trial) withPaths(e *entry, h hit) hit {
 	var m match
-	if len(e.writes) > 0 {
-		h.write, m = t.surestPath(e.writes, t.writes, h.invocation)
+	if len(e.writes()) > 0 {
+		h.write, m = t.surestPath(e.writes(), t.writes, h.invocation)
 		h.match = min(h.match, m)
 	}
-	if len(e.reads) > 0 {
-		h.read, m = t.surestPath(e.reads, t.reads, h.invocation)
+	if len(e.reads()) > 0 {
+		h.read, m = t.surestPath(e.reads(), t.reads, h.invocation)
 		h.match = min(h.match, m)
 	}
 	return h

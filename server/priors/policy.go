@@ -35,19 +35,27 @@ type Policy struct {
 // An entry is one compiled item of a rule's enforce list.
 type entry struct {
 	*model.Enforcement
-	rule          *model.Rule
-	writes, reads []glob
-	condition     cel.Program
-	check         *model.Check
+	rule *model.Rule
+	// globs are those of Write and then, from firstRead on, those of Read.
+	globs     []glob
+	condition cel.Program
+	firstRead int32
 	// broken is set when the entry did not compile.
 	broken bool
 }
+
+func (e *entry) writes() []glob { return e.globs[:e.firstRead] }
+func (e *entry) reads() []glob  { return e.globs[e.firstRead:] }
 
 // Compile builds the policy of a constitution, which must not change afterwards, and reports every
 // problem in its enforce entries. The policy is never nil, so that lint can go on to the examples,
 // but it lacks the entries that have errors and must not then be served.
 func Compile(c *model.Constitution) (*Policy, []model.Problem) {
-	policy := &Policy{constitution: c}
+	count := 0
+	for i := range c.Rules {
+		count += len(c.Rules[i].Enforce)
+	}
+	policy := &Policy{constitution: c, entries: make([]entry, 0, count)}
 	var problems []model.Problem
 	held := governanceContents(c)
 	for i := range c.Rules {
@@ -59,7 +67,7 @@ func Compile(c *model.Constitution) (*Policy, []model.Problem) {
 			policy.add(compiler.entry)
 		}
 	}
-	policy.entries = slices.Clone(policy.entries) // Drops the spare capacity.
+	policy.commands.sort()
 	return policy, problems
 }
 
@@ -70,13 +78,13 @@ func (p *Policy) add(e entry) {
 	case e.broken:
 	case e.Command != nil:
 		p.commands.add(e.Command, id)
-	case len(e.writes) > 0:
-		for i := range e.writes {
-			p.writes.add(&e.writes[i], id)
+	case len(e.writes()) > 0:
+		for i := range e.writes() {
+			p.writes.add(&e.writes()[i], id)
 		}
-	case len(e.reads) > 0:
-		for i := range e.reads {
-			p.reads.add(&e.reads[i], id)
+	case len(e.reads()) > 0:
+		for i := range e.reads() {
+			p.reads.add(&e.reads()[i], id)
 		}
 	case len(e.Tool) > 0:
 		for _, tool := range e.Tool {
@@ -110,7 +118,9 @@ func (c *entryCompiler) compile(constitution *model.Constitution) {
 	if !slices.Contains([]model.Effect{"", model.Warn, model.Ask, model.Deny, model.Halt}, c.Effect) {
 		c.fail("effect %q is not one of warn, ask, deny and halt", c.Effect)
 	}
-	c.writes, c.reads = c.compileGlobs("write", c.Write), c.compileGlobs("read", c.Read)
+	c.compileGlobs("write", c.Write)
+	c.firstRead = int32(len(c.globs))
+	c.compileGlobs("read", c.Read)
 	for _, tool := range c.Tool {
 		if tool == "" || !doublestar.ValidatePattern(tool) {
 			c.fail("tool %q is not a valid glob", tool)
@@ -124,15 +134,13 @@ func (c *entryCompiler) compile(constitution *model.Constitution) {
 		c.compileWhen()
 	}
 	if c.Requires != "" {
-		var known bool
-		if c.check, known = constitution.Check(c.Requires); !known && c.Requires != model.TestsCheck {
+		if _, known := constitution.Check(c.Requires); !known && c.Requires != model.TestsCheck {
 			c.fail("requires names the check %q, which charter.yaml does not define", c.Requires)
 		}
 	}
 }
 
-func (c *entryCompiler) compileGlobs(key string, patterns []string) []glob {
-	var globs []glob
+func (c *entryCompiler) compileGlobs(key string, patterns []string) {
 	for _, pattern := range patterns {
 		parsed, err := parseGlob(pattern)
 		if err != nil {
@@ -142,10 +150,9 @@ func (c *entryCompiler) compileGlobs(key string, patterns []string) []glob {
 			if g.contents == governance {
 				g.contents = c.governance
 			}
-			globs = append(globs, g)
+			c.globs = append(c.globs, g)
 		}
 	}
-	return globs
 }
 
 func (c *entryCompiler) compileWhen() {

@@ -14,25 +14,25 @@ func (t *trial) require(e *entry, h hit) {
 	if target := cmp.Or(h.write.target, h.read.target); h.invocation < 0 && target != nil {
 		requirement.Invocation = target.Invocation
 	}
-	if e.check != nil && e.check.Subject != "" {
-		subjects, known := t.subjects(e, h)
+	if check, ok := t.constitution.Check(e.Requires); ok && check.Subject != "" {
+		subjects, known := t.subjects(e, check, h)
 		requirement.Subjects, requirement.SubjectUnknown = subjects, !known || len(subjects) == 0
 	}
 	t.verdict.Requirements = append(t.verdict.Requirements, requirement)
 }
 
 // subjects returns what the action works on, which a pass of the entry's check must cover.
-func (t *trial) subjects(e *entry, h hit) (subjects []string, known bool) {
-	if value, given := t.action.Arguments[e.check.Subject]; given && e.check.Subject != model.SubjectOperands {
+func (t *trial) subjects(e *entry, check *model.Check, h hit) (subjects []string, known bool) {
+	if value, given := t.action.Arguments[check.Subject]; given && check.Subject != model.SubjectOperands {
 		return ArgumentSubjects(value)
 	}
 	switch {
 	case h.invocation >= 0:
 		return shell.Subjects(e.Command, &t.effects.Invocations[h.invocation], t.session.WorkspaceRoot)
-	case len(e.writes) > 0:
-		return pathSubjects(e.writes, t.writes)
+	case len(e.writes()) > 0:
+		return pathSubjects(e.writes(), t.writes)
 	}
-	return pathSubjects(e.reads, t.reads)
+	return pathSubjects(e.reads(), t.reads)
 }
 
 // ArgumentSubjects returns the subjects that the value of a tool's argument names, for a check and a guarded action alike.
