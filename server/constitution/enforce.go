@@ -9,10 +9,11 @@ import (
 )
 
 func (r *rule) readEnforce(list value) {
-	if len(list.items()) == 0 {
+	items := list.items()
+	if len(items) == 0 {
 		list.errorf("is empty, so the rule would enforce nothing: add an entry or take the key out")
 	}
-	for _, item := range list.items() {
+	for _, item := range items {
 		before := item.report.errors()
 		e := model.Enforcement{At: item.at(), Effect: model.Deny}
 		item.read(fields{

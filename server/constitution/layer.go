@@ -40,7 +40,7 @@ type layer struct {
 }
 
 func readLayer(r *report, files []model.File, isOrg bool, mark string) *layer {
-	l := &layer{report: r, isOrg: isOrg, mark: mark, used: map[string]bool{}, imported: map[string]bool{}, sources: map[string]*source{}}
+	l := &layer{report: r, isOrg: isOrg, mark: mark, used: make(map[string]bool, len(files)), imported: map[string]bool{}, sources: map[string]*source{}}
 	l.files = l.index(files)
 	l.paths = sortedKeys(l.files)
 	l.readTopFiles()
@@ -126,7 +126,8 @@ func (l *layer) readRules() {
 		l.refused = true
 		return
 	}
-	fileByID := map[string]string{}
+	l.rules = make([]rule, 0, len(own))
+	fileByID := make(map[string]string, len(own))
 	for _, file := range own {
 		id, _ := cutSuffixFold(file[len(rulesDir)+1:], ".md")
 		if other, taken := fileByID[id]; taken {
@@ -155,7 +156,11 @@ func (l *layer) reportUnused() {
 	}
 }
 
-func sortedKeys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }
+func sortedKeys[V any](m map[string]V) []string {
+	keys := slices.AppendSeq(slices.Grow([]string(nil), len(m)), maps.Keys(m))
+	slices.Sort(keys)
+	return keys
+}
 
 // unique drops repeats and keeps the order.
 func unique(list []string) []string {

@@ -90,6 +90,7 @@ func (b *builder) mergeRules() {
 	for _, id := range sortedKeys(byID) {
 		b.out.Rules = append(b.out.Rules, byID[id].Rule)
 	}
+	pack(b.out.Rules)
 }
 
 // freeID gives an included rule the first id that no other rule has, so that it never displaces one.

@@ -36,8 +36,8 @@ func (v value) mentions() []mention {
 
 // readRule reads one of Charter's own rule files.
 func (l *layer) readRule(file, id string) {
-	r := rule{Rule: model.Rule{ID: id, Source: file, FromOrg: l.isOrg}, file: file}
-	defer func() { l.rules = append(l.rules, r) }()
+	l.rules = append(l.rules, rule{Rule: model.Rule{ID: id, Source: file, FromOrg: l.isOrg}, file: file})
+	r := &l.rules[len(l.rules)-1]
 	if strings.HasPrefix(id, model.BuiltinRulePrefix) {
 		l.errorf(l.at(file, 0), "rule ids that start with %q are kept for Charter's own: move the file", model.BuiltinRulePrefix)
 	}
@@ -120,6 +120,9 @@ func trimBody(body string) string {
 // title returns the heading that opens a body, if one does.
 func title(body string) string {
 	first, _, _ := strings.Cut(body, "\n")
+	if !strings.Contains(first, "#") {
+		return ""
+	}
 	if words := strings.Fields(first); len(words) > 0 && words[0] == "#" {
 		return strings.Join(words[1:], " ")
 	}

@@ -69,7 +69,7 @@ func (v value) entries() []value {
 		}
 		return nil
 	}
-	var entries []value
+	entries := make([]value, 0, len(v.node.Content)/2)
 	seen := map[string]int{}
 	for pair := range slices.Chunk(v.node.Content, 2) {
 		entry := v.child(pair[0].Value, pair[0].Line, pair[1])
@@ -156,7 +156,9 @@ func (v value) words() []value {
 			parts = frontmatter.SplitList(text)
 		}
 		for _, part := range parts {
-			if part != "" {
+			if part == item.node.Value && part != "" {
+				words = append(words, item)
+			} else if part != "" {
 				words = append(words, item.child(v.key, item.line, &yaml.Node{Kind: yaml.ScalarNode, Value: part}))
 			}
 		}

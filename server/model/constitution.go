@@ -69,6 +69,8 @@ type Rule struct {
 	Name        string
 	Description string
 	Body        string
+	// FromOrg is set on a rule of the organisation's layer.
+	FromOrg bool
 	// Always, Paths and TaskTypes scope routing; they have no bearing on Enforce.
 	Always    bool
 	Paths     []string
@@ -77,8 +79,6 @@ type Rule struct {
 	Refs     []string
 	Enforce  []Enforcement
 	Examples []RuleExample
-	// FromOrg is set on a rule of the organisation's layer.
-	FromOrg bool
 }
 
 // Enforcement is one entry of a rule's enforce list. Every key that is set must hold.
