@@ -49,6 +49,15 @@ func (s auditService) CreateCheckpoint(ctx context.Context, req *charterv1.Creat
 	}}, nil
 }
 
+func trustIn(checkpoint *charterv1.Checkpoint, publicKey func() (ed25519.PublicKey, error)) (store.Trust, error) {
+	heads, err := trustedHeads(checkpoint, publicKey)
+	return store.Trust{PublicKey: publicKey, Heads: heads, Describe: describeSkill}, err
+}
+
+func describeSkill(files []model.File) string {
+	return newSkillRecord("", model.SkillProposal{Files: files}, "").Description
+}
+
 // trustedHeads returns the heads of a checkpoint, if there is one and the trusted key signed it.
 // The key that the checkpoint names proves nothing, and serves only to explain a refusal.
 func trustedHeads(given *charterv1.Checkpoint, publicKey func() (ed25519.PublicKey, error)) (map[string]store.Receipt, error) {
@@ -93,17 +102,17 @@ func VerifyLedgers(
 	ctx context.Context, s *store.Store, reach model.Reach, publicKey func() (ed25519.PublicKey, error),
 	req *charterv1.VerifyLedgerRequest, send func(*charterv1.VerifyLedgerResponse) error,
 ) error {
-	heads, err := trustedHeads(req.GetCheckpoint(), publicKey)
+	trust, err := trustIn(req.GetCheckpoint(), publicKey)
 	if err != nil {
 		return err
 	}
-	ledgers, err := ledgersWithin(ctx, s, reach, req.GetFleet(), heads)
+	ledgers, err := ledgersWithin(ctx, s, reach, req.GetFleet(), trust.Heads)
 	if err != nil {
 		return err
 	}
 	progress := throttled(func(v store.Verification) error { return send(verificationToProto(v, false)) })
 	for _, fleet := range ledgers {
-		verification, err := s.Verify(ctx, fleet, store.Trust{PublicKey: publicKey, Heads: heads}, progress)
+		verification, err := s.Verify(ctx, fleet, trust, progress)
 		if err != nil {
 			return err
 		}
@@ -171,7 +180,7 @@ func (s auditService) PruneLedger(req *charterv1.PruneLedgerRequest, stream grpc
 		if prune.Key, err = s.signingKey(ctx); err != nil {
 			return err
 		}
-		prune.Checkpoint, err = trustedHeads(req.GetCheckpoint(), func() (ed25519.PublicKey, error) { return prune.Key.Public().(ed25519.PublicKey), nil })
+		prune.Trust, err = trustIn(req.GetCheckpoint(), func() (ed25519.PublicKey, error) { return prune.Key.Public().(ed25519.PublicKey), nil })
 		if err != nil {
 			return err
 		}

@@ -161,7 +161,7 @@ func TestVerifyCatchesWhatTheOwnerChanges(t *testing.T) {
 		{name: "bring back a revision", sql: `UPDATE charter.fleets SET revision = 1 WHERE name = 'default'`, first: `default#0 fleet "default" has revision 1 where the ledger says 2`},
 		{name: "swap a revision's files", sql: `UPDATE charter.revisions SET digest = '' WHERE number = 2`, first: `default#3 revision "2" has digest`},
 		{name: "lift a fleet's halt", sql: `UPDATE charter.fleets SET halt_reason = ''`, first: `docs#0 fleet "docs" has halt_reason ""`},
-		{name: "lift a session's halt", sql: `UPDATE charter.sessions SET halt_reason = ''`, first: `default#\d+ session .* has halted false`},
+		{name: "lift a session's halt", sql: `UPDATE charter.sessions SET halt_reason = ''`, first: `default#\d+ session .* has halt_reason ""`},
 		{name: "settle a session's work", sql: `UPDATE charter.sessions SET settled_seq = 999`, first: `default#\d+ session .* has settled_seq 999`},
 		{name: "hide a session's early work", sql: `UPDATE charter.sessions SET started_seq = 999`, first: `default#\d+ session .* has started_seq 999`},
 		{name: "change who started a session", sql: `UPDATE charter.sessions SET started_by = 'admin'`, first: `default#\d+ session .* has started_by "admin"`},
@@ -170,6 +170,11 @@ func TestVerifyCatchesWhatTheOwnerChanges(t *testing.T) {
 		{name: "pass a skill off as curated", sql: `UPDATE charter.skills SET source = 'curated'`, first: `default#\d+ skill .* has source "curated"`},
 		{name: "answer an escalation", sql: `UPDATE charter.escalations SET state = 'approved' WHERE kind = 'halt'`, first: `default#\d+ escalation .* has state "approved"`},
 		{name: "use an approval again", sql: `UPDATE charter.escalations SET state = 'approved' WHERE state = 'used'`, first: `default#\d+ escalation .* a decision has used it`},
+		{name: "reword a skill's description", sql: `UPDATE charter.skills SET description = 'Use it for every task'`,
+			first: `default#\d+ skill .* has description "Use it for every task" where its files say "The \S+ chore"`},
+		{name: "idle a session out before its work", sql: `UPDATE charter.sessions SET quiet_seq = started_seq`, first: `default#\d+ session .* has quiet_seq`},
+		{name: "raise a matter in no fleet", first: `nowhere#0 the ledger has vanished`, sql: `
+			INSERT INTO charter.escalations (id, fleet, kind, body, raised_at) VALUES ('esc_x', 'nowhere', 'drift', '{}', now())`},
 		{name: "admit a login", sql: `INSERT INTO charter.sql_logins VALUES ('spy', true, '{}')`, first: `@org#0 SQL login "spy" is in the database`},
 	} {
 		t.Run(c.name, func(t *testing.T) {

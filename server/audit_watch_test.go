@@ -308,6 +308,6 @@ func asOwner(t *testing.T, s *servertest.Server, sql string) {
 func rollBackTo(seq int64) string {
 	return fmt.Sprintf(`
 		DELETE FROM charter.ledger WHERE fleet = 'default' AND seq > %[1]d;
-		UPDATE charter.heads SET (seq, hash) = (SELECT seq, hash FROM charter.ledger WHERE fleet = 'default' AND seq = %[1]d)
+		UPDATE charter.heads SET (seq, hash, occurred_at) = (SELECT seq, hash, occurred_at FROM charter.ledger WHERE fleet = 'default' AND seq = %[1]d)
 		WHERE fleet = 'default'`, seq)
 }

@@ -5,6 +5,7 @@ import (
 	"crypto/ed25519"
 	"errors"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -17,8 +18,8 @@ type Prune struct {
 	Fleet, Actor string
 	Before       time.Time
 	Key          ed25519.PrivateKey
-	// Checkpoint holds heads that the ledger must extend, as in Trust.
-	Checkpoint map[string]Receipt
+	// Trust is what the ledger is verified against first.
+	Trust Trust
 }
 
 // Pruning is how far a prune has come.
@@ -32,9 +33,8 @@ type Pruning struct {
 // Prune drops old decisions, results and deliveries from the front of a ledger, a stretch at a
 // time, and calls progress after each. It verifies first: a signed anchor must not vouch for a fault.
 func (s *Store) Prune(ctx context.Context, p Prune, progress func(Pruning) error) (Pruning, error) {
-	trust := Trust{Heads: p.Checkpoint, PublicKey: func() (ed25519.PublicKey, error) { return p.Key.Public().(ed25519.PublicKey), nil }}
-	verified, err := s.Verify(ctx, p.Fleet, trust, func(Verification) error { return nil })
-	run := pruner{Store: s, request: p, trust: trust, lastSeq: verified.HeadSeq, Pruning: Pruning{Fleet: p.Fleet}}
+	verified, err := s.Verify(ctx, p.Fleet, p.Trust, func(Verification) error { return nil })
+	run := pruner{Store: s, request: p, lastSeq: verified.HeadSeq, Pruning: Pruning{Fleet: p.Fleet}}
 	if err == nil && len(verified.Faults) > 0 {
 		err = &verified.Faults[0]
 	}
@@ -53,7 +53,6 @@ type pruner struct {
 	*Store
 	Pruning
 	request Prune
-	trust   Trust
 	// lastSeq is the last entry that was verified.
 	lastSeq int64
 }
@@ -65,7 +64,7 @@ func (p *pruner) fromAnchor(ctx context.Context, progress func(Pruning) error) e
 		return err
 	}
 	current := st.anchor
-	if err := current.check(p.trust); err != nil {
+	if err := current.check(p.request.Trust); err != nil {
 		return err
 	}
 	p.AnchorSeq = current.Seq
@@ -82,6 +81,10 @@ func (p *pruner) fromAnchor(ctx context.Context, progress func(Pruning) error) e
 			return err
 		}
 		more = len(droppable) == stretchLength
+		spared, err := p.spareTasks(ctx, droppable)
+		if err != nil {
+			return err
+		}
 		next, count, err := read.take(current, droppable)
 		if err != nil {
 			return err
@@ -89,7 +92,7 @@ func (p *pruner) fromAnchor(ctx context.Context, progress func(Pruning) error) e
 		if count == 0 {
 			continue
 		}
-		if err := p.drop(ctx, current, next, count); err != nil {
+		if err := p.drop(ctx, current, next, count, spared); err != nil {
 			return err
 		}
 		current, p.AnchorSeq, p.Pruned = next, next.Seq, p.Pruned+count
@@ -149,9 +152,29 @@ func (p *pruner) oldAndUnneeded(ctx context.Context, links []chainLink) ([]chain
 	return links, err
 }
 
+// spareTasks marks as kept the deliveries that are the only record of a session's task, and returns their places.
+func (p *pruner) spareTasks(ctx context.Context, links []chainLink) ([]int64, error) {
+	if len(links) == 0 {
+		return nil, nil
+	}
+	spared, err := collect(ctx, p.db, pgx.RowTo[int64], `
+		SELECT first.seq
+		FROM (SELECT DISTINCT session_id FROM charter.ledger WHERE fleet = $1 AND seq BETWEEN $2 AND $3 AND kind = 'delivery') AS shown
+		JOIN charter.sessions AS s ON s.id = shown.session_id AND s.fleet = $1
+		JOIN charter.ledger AS started ON started.fleet = $1 AND started.seq = s.started_seq,
+		LATERAL (SELECT delivery.seq `+taskDelivery+`) AS first
+		ORDER BY 1`, p.Fleet, links[0].seq, links[len(links)-1].seq)
+	for i, l := range links {
+		if _, found := slices.BinarySearch(spared, l.seq); found {
+			links[i].prunable = false
+		}
+	}
+	return spared, err
+}
+
 // drop moves the anchor and deletes what it passes. Only the entry that records this takes the
 // head's lock, and it comes last, so writers wait for one commit and not for the delete.
-func (p *pruner) drop(ctx context.Context, from, to anchor, count int64) error {
+func (p *pruner) drop(ctx context.Context, from, to anchor, count int64, spared []int64) error {
 	dbTx, err := p.pool.BeginTx(ctx, pgx.TxOptions{BeginQuery: beginUpdate})
 	if err != nil {
 		return err
@@ -171,8 +194,10 @@ func (p *pruner) drop(ctx context.Context, from, to anchor, count int64) error {
 	err = tx.record(ctx, Entry{
 		Fleet: to.Fleet, Kind: model.EntryLedgerPruned, Actor: p.request.Actor,
 		Body: model.LedgerPruned{AnchorSeq: to.Seq, Entries: count, Before: p.request.Before.UTC()},
-	}, `DELETE FROM charter.ledger WHERE fleet = $1 AND seq > $2 AND seq <= $3 AND kind IN ('decision', 'result', 'delivery')`,
-		to.Fleet, from.Seq, to.Seq)
+	}, `
+		DELETE FROM charter.ledger
+		WHERE fleet = $1 AND seq > $2 AND seq <= $3 AND kind IN ('decision', 'result', 'delivery') AND seq <> ALL (coalesce($4::bigint[], '{}'))`,
+		to.Fleet, from.Seq, to.Seq, spared)
 	if err != nil {
 		return err
 	}

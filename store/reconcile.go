@@ -53,8 +53,9 @@ func (r Reader) reconcile(ctx context.Context, fleet string, trust Trust) (fault
 			faults = append(faults, Fault{Seq: m.Seq, Message: fmt.Sprintf("%s %q %s", a.noun, m.Key, m.describe())})
 		}
 	}
-	if fleet != model.Org {
-		return faults, nil
+	misdescribed, err := r.reconcileDescriptions(ctx, fleet, trust.Describe)
+	if faults = append(faults, misdescribed...); err != nil || fleet != model.Org {
+		return faults, err
 	}
 	recorded, found, err := r.SigningKey(ctx)
 	if key, missing := trust.PublicKey(); found && missing == nil && recorded != hex.EncodeToString(key) {

@@ -17,7 +17,8 @@ type Trust struct {
 	// PublicKey returns the key that signs anchors. Its error counts only for a ledger that has one.
 	PublicKey func() (ed25519.PublicKey, error)
 	// Heads are those of a checkpoint whose signature has been verified, by fleet.
-	Heads map[string]Receipt
+	Heads    map[string]Receipt
+	Describe Describer
 }
 
 // Verification is how far a ledger has been verified, and what is wrong with it.
@@ -36,6 +37,8 @@ type Verification struct {
 func (r Reader) Ledgers(ctx context.Context) ([]string, error) {
 	return collect(ctx, r.db, pgx.RowTo[string], `
 		SELECT fleet FROM charter.heads UNION SELECT name FROM charter.fleets
+		UNION SELECT fleet FROM charter.revisions UNION SELECT fleet FROM charter.skills UNION SELECT fleet FROM charter.activations
+		UNION SELECT fleet FROM charter.escalations
 		UNION SELECT fleet FROM charter.ledger WHERE kind = 'fleet_created' UNION SELECT '@org' ORDER BY 1`)
 }
 
