@@ -31,12 +31,12 @@ type insightService struct {
 	*Server
 }
 
-func (s insightService) GetDrift(ctx context.Context, req *charterv1.GetDriftRequest) (*charterv1.GetDriftResponse, error) {
+func (s insightService) ListDrift(ctx context.Context, req *charterv1.ListDriftRequest) (*charterv1.ListDriftResponse, error) {
 	reach, err := s.listReach(ctx, req.GetFleet())
 	if err != nil {
 		return nil, err
 	}
-	response := &charterv1.GetDriftResponse{Method: insight.DriftMethod}
+	response := &charterv1.ListDriftResponse{Method: insight.DriftMethod}
 	if response.UnreadEntries, err = s.followLedgers(ctx, reach, requestedDriftBudget); err != nil {
 		return nil, err
 	}

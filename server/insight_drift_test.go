@@ -62,10 +62,10 @@ func (a simulatedAgent) verdict(rejection float64) model.RecordedVerdict {
 	return verdict
 }
 
-func driftOf(t *testing.T, s *servertest.Server, req *charterv1.GetDriftRequest) *charterv1.GetDriftResponse {
+func driftOf(t *testing.T, s *servertest.Server, req *charterv1.ListDriftRequest) *charterv1.ListDriftResponse {
 	t.Helper()
 	for {
-		drift, err := s.Admin.Insight.GetDrift(t.Context(), req)
+		drift, err := s.Admin.Insight.ListDrift(t.Context(), req)
 		require.NoError(t, err)
 		if drift.GetUnreadEntries() == 0 {
 			return drift
@@ -88,7 +88,7 @@ func TestEachChangeRaisesOneEscalationAcrossReplicas(t *testing.T) {
 			}
 		}
 		require.NoError(t, looks.Wait())
-		driftOf(t, s, &charterv1.GetDriftRequest{})
+		driftOf(t, s, &charterv1.ListDriftRequest{})
 		return openEscalations(t, s, charterv1.EscalationKind_ESCALATION_KIND_DRIFT)
 	}
 	require.Empty(t, phase(20, 0.02))
@@ -141,12 +141,12 @@ func TestDriftViewAgreesWithTheRPC(t *testing.T) {
 	simulate("short", 4).work(t, s, 3, 0.5, 0)
 	assert.Regexp(t, `long denial recent \d+/2500 \d+/500 worse`, strings.Join(requireDriftViewAgrees(t, s), "\n"))
 
-	first := driftOf(t, s, &charterv1.GetDriftRequest{PageSize: 1})
-	second := driftOf(t, s, &charterv1.GetDriftRequest{PageToken: first.GetNextPageToken()})
+	first := driftOf(t, s, &charterv1.ListDriftRequest{PageSize: 1})
+	second := driftOf(t, s, &charterv1.ListDriftRequest{PageToken: first.GetNextPageToken()})
 	require.Len(t, second.GetAgents(), 1)
 	assert.Len(t, first.GetAgents()[0].GetSeries()[0].GetWindows(), 30)
 	assert.Len(t, second.GetAgents()[0].GetSeries()[0].GetWindows(), 3)
-	assert.Len(t, driftOf(t, s, &charterv1.GetDriftRequest{Agent: "short"}).GetAgents(), 1)
+	assert.Len(t, driftOf(t, s, &charterv1.ListDriftRequest{Agent: "short"}).GetAgents(), 1)
 }
 
 func enumWord(value fmt.Stringer, prefix string) string {
@@ -156,7 +156,7 @@ func enumWord(value fmt.Stringer, prefix string) string {
 func requireDriftViewAgrees(t *testing.T, s *servertest.Server) (rows []string) {
 	t.Helper()
 	zs := map[string]float64{}
-	for _, agent := range driftOf(t, s, &charterv1.GetDriftRequest{}).GetAgents() {
+	for _, agent := range driftOf(t, s, &charterv1.ListDriftRequest{}).GetAgents() {
 		for _, series := range agent.GetSeries() {
 			metric := strings.TrimSpace(enumWord(series.GetMetric(), "DRIFT_METRIC_") + " " + enumWord(series.GetFailureMode(), "FAILURE_MODE_"))
 			for _, c := range series.GetComparisons() {
@@ -187,7 +187,7 @@ func BenchmarkDriftMonitor(b *testing.B) {
 		_, err := s.SQL(b).Exec(b.Context(), `TRUNCATE charter.drift_monitors, charter.insight_cursors`)
 		require.NoError(b, err)
 		for unread := int64(1); unread > 0; {
-			drift, err := s.Admin.Insight.GetDrift(b.Context(), &charterv1.GetDriftRequest{})
+			drift, err := s.Admin.Insight.ListDrift(b.Context(), &charterv1.ListDriftRequest{})
 			require.NoError(b, err)
 			unread = drift.GetUnreadEntries()
 		}

@@ -92,7 +92,7 @@ var permissions = map[string][]model.Role{
 	charterv1.AuditService_VerifyLedger_FullMethodName:     readers,
 	charterv1.AuditService_PruneLedger_FullMethodName:      admins,
 
-	charterv1.InsightService_GetDrift_FullMethodName:          readers,
+	charterv1.InsightService_ListDrift_FullMethodName:         readers,
 	charterv1.InsightService_ListSkillOutcomes_FullMethodName: readers,
 	charterv1.InsightService_SuggestSkills_FullMethodName:     principals,
 }

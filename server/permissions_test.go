@@ -116,7 +116,7 @@ var access = map[string]struct{ roles, request string }{
 	"VerifyLedger":     {anyReader, inFleet},
 	"PruneLedger":      {"admin", `{"fleet":"default","before":"2000-01-01T00:00:00Z"}`},
 
-	"GetDrift":          {anyReader, inFleet},
+	"ListDrift":         {anyReader, inFleet},
 	"ListSkillOutcomes": {anyReader, inFleet},
 	"SuggestSkills":     {anyPrincipal, inFleet},
 }

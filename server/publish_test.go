@@ -144,7 +144,7 @@ func TestADryRunReplaysRecordedActionsAndChangesNothing(t *testing.T) {
 	require.NoError(t, err)
 	assert.Contains(t, preview.GetDiff(), "rules/no-curl.md")
 	replay := preview.GetReplay()
-	assert.Equal(t, []int32{4, 2, 1}, []int32{replay.GetActions(), replay.GetNewlyStopped(), replay.GetNewlyAllowed()})
+	assert.Equal(t, []int32{4, 2, 1}, []int32{replay.GetActionCount(), replay.GetNewlyStopped(), replay.GetNewlyAllowed()})
 	var described []string
 	for _, c := range replay.GetChanges() {
 		described = append(described, fmt.Sprint(c.GetAction().GetCommand(), " ", c.GetAfter(), c.GetRuleIds(), c.GetCount()))

@@ -48,7 +48,7 @@ type replayTally struct {
 }
 
 func (t *replayTally) add(st stage, d store.SessionDecision) {
-	t.Actions++
+	t.ActionCount++
 	before, after := rejudge(st.before, d), rejudge(st.after, d)
 	from, to := before.verdict.Effect, after.verdict.Effect
 	switch {

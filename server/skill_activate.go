@@ -91,8 +91,8 @@ func (s skillService) GetGenerationContext(ctx context.Context, req *charterv1.G
 	guidance := g.reviewer().GenerationContext(req.GetWorkflow(), each(routed.Rules, func(r attention.Routed) *model.Rule { return r.Rule }))
 	return &charterv1.GetGenerationContextResponse{
 		Context: guidance.Prompt, GovernanceRefs: guidance.Refs, Revision: revision.Number,
-		Guards: each(guidance.Checks, func(guard skills.Guard) *charterv1.GuardedStep {
-			return &charterv1.GuardedStep{Check: guard.Check, Command: guard.Command, GuardedCommands: guard.Guards, ConstraintId: guard.Constraint, RuleId: guard.RuleID}
+		Guards: each(guidance.Checks, func(guard skills.Guard) *charterv1.Guard {
+			return &charterv1.Guard{Check: guard.Check, Command: guard.Command, GuardedCommands: guard.Guards, ConstraintId: guard.Constraint, RuleId: guard.RuleID}
 		}),
 	}, nil
 }

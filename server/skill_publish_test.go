@@ -32,14 +32,14 @@ func TestAPublishReviewsSkillsAgain(t *testing.T) {
 	require.Equal(t, want, b.republish(changes))
 	b.requireTold(holder, "mirror@1, which this session uses, was suspended")
 	require.Equal(t, []string{"blog-publish@2.1.0", "release@1", "mirror@1"}, b.queue())
-	require.Contains(t, b.get(b.reviewer, "release", "1").GetFlag(), "citation-authority")
+	require.Contains(t, b.get(b.reviewer, "release", "1").GetFlagReason(), "citation-authority")
 	b.holder("release")
 	requireRefusal(t, b.tryApprove(b.reviewer, mirror), codes.FailedPrecondition, "SKILL_BLOCKED")
 
 	require.Equal(t, []string{"release@1 flagged", "upload@1 unblocked"}, b.republish(b.appended("charter.yaml", quorumOfTwo)))
 	_, err := b.activate(holder, "mirror")
 	requireRefusal(t, err, codes.FailedPrecondition, "SKILL_NOT_APPROVED")
-	require.Equal(t, "1 of 2", b.approve(b.lead, mirror, skillSuspended).GetApprovals(), "the vote from before the suspension")
+	require.Equal(t, "1 of 2", b.approve(b.lead, mirror, skillSuspended).GetTally(), "the vote from before the suspension")
 	b.approve(b.reviewer, mirror, skillApproved)
 }
 

@@ -117,14 +117,14 @@ func skillToProto(v model.SkillRecord) *charterv1.Skill {
 		Name: v.Name, Version: v.Version, Digest: v.Digest, State: toEnum[charterv1.SkillState](v.State), Fleet: v.Fleet,
 		Description: v.Description, Source: toEnum[charterv1.SkillSource](v.Source), Generator: v.Generator,
 		GovernanceRefs: v.GovernanceRefs, Constraints: v.Constraints, Proposer: v.Proposer, SessionId: v.SessionID,
-		ProposedAt: timestamppb.New(v.ProposedAt), Revision: v.Revision, Reason: model.Clip(v.Reason, 8192), Flag: v.Flag,
+		ProposedAt: timestamppb.New(v.ProposedAt), Revision: v.Revision, Reason: model.Clip(v.Reason, 8192), FlagReason: v.Flag,
 		Canonical: v.Canonical, InventoryOnly: v.InventoryOnly(), Findings: each(v.StandingFindings(), skillFindingToProto),
 		Votes: each(v.Votes, func(vote model.SkillVote) *charterv1.SkillVote {
 			return &charterv1.SkillVote{Approver: vote.Approver, Reason: vote.Reason, VotedAt: timestamppb.New(vote.VotedAt)}
 		}),
 	}
 	if len(v.Votes) > 0 || v.State == model.SkillPending || v.State == model.SkillSuspended {
-		skill.Approvals = fmt.Sprintf("%d of %d", len(v.Votes), v.Quorum)
+		skill.Quorum, skill.Tally = int32(v.Quorum), fmt.Sprintf("%d of %d", len(v.Votes), v.Quorum)
 	}
 	return skill
 }

@@ -51,7 +51,7 @@ func TestASkillIsServedOnlyOnceAnotherPrincipalApprovesItsDigest(t *testing.T) {
 	requireRefusal(t, err, codes.FailedPrecondition, "NOT_WAIVABLE")
 
 	honest := b.submit(b.lead, skillProposal("release", "1.0.1", honestSteps), skillPending)
-	require.Equal(t, "0 of 1", honest.GetApprovals())
+	require.Equal(t, "0 of 1", honest.GetTally())
 	_, err = b.activate(session, "release")
 	requireRefusal(t, err, codes.FailedPrecondition, "SKILL_NOT_APPROVED")
 	require.Empty(t, b.get(b.Orchestrator, "release", "1.0.1").GetFiles())
@@ -67,7 +67,7 @@ func TestASkillIsServedOnlyOnceAnotherPrincipalApprovesItsDigest(t *testing.T) {
 	for range 2 {
 		approved, err := b.reviewer.Skills.ApproveSkill(t.Context(), approval)
 		require.NoError(t, err)
-		require.Equal(t, "1 of 1", approved.GetSkill().GetApprovals())
+		require.Equal(t, "1 of 1", approved.GetSkill().GetTally())
 		activated, err := b.activate(session, "release")
 		require.NoError(t, err)
 		require.Equal(t, skillText("release", "1.0.1", honestSteps), activated.GetSkill().GetFiles()[0].GetText())
@@ -201,12 +201,14 @@ func TestQuorumCountsPrincipalsForApprovalAndRollback(t *testing.T) {
 	first := b.learn("release", "1", honestSteps)
 	second := b.propose("release", "2", honestSteps, skillPending)
 	b.republish(b.appended("charter.yaml", quorumOfTwo))
-	require.Equal(t, "0 of 2", b.get(b.reviewer, "release", "2").GetApprovals())
+	waiting := b.get(b.reviewer, "release", "2")
+	require.Equal(t, "0 of 2", waiting.GetTally())
+	require.EqualValues(t, 2, waiting.GetQuorum())
 
 	token, err := b.Admin.Access.CreateToken(t.Context(), &charterv1.CreateTokenRequest{Principal: "reviewer"})
 	require.NoError(t, err)
 	b.approve(b.reviewer, second, skillPending)
-	require.Equal(t, "1 of 2", b.approve(b.Dial(t, token.GetSecret()), second, skillPending).GetApprovals())
+	require.Equal(t, "1 of 2", b.approve(b.Dial(t, token.GetSecret()), second, skillPending).GetTally())
 	b.approve(b.lead, second, skillApproved)
 
 	requireRefusal(t, b.tryApprove(b.lead, first), codes.FailedPrecondition, "SKILL_STATE")
@@ -225,7 +227,7 @@ func TestQuorumCountsPrincipalsForApprovalAndRollback(t *testing.T) {
 	b.approve(b.lead, third, skillApproved)
 	back, err = b.rollback(b.reviewer, second, "")
 	require.NoError(t, err)
-	require.Equal(t, "1 of 2", back.GetApprovals(), "a vote against version 1 is none against version 3")
+	require.Equal(t, "1 of 2", back.GetTally(), "a vote against version 1 is none against version 3")
 }
 
 func TestAnOlderVersionDisplacesANewerOneOnlyByRollback(t *testing.T) {
@@ -370,7 +372,7 @@ func TestAMonitorFlagsASkillOnce(t *testing.T) {
 	flag()
 	flag()
 	require.Contains(t, b.queue(), "release@1")
-	require.Empty(t, b.approve(b.lead, v, skillApproved).GetFlag())
+	require.Empty(t, b.approve(b.lead, v, skillApproved).GetFlagReason())
 	flag()
 	require.Equal(t, []string{"1 proposed", "1 approved", "1 flagged", "1 confirmed"}, b.history("release"))
 }

@@ -120,7 +120,7 @@ func printDryRun(out *printer, would *charterv1.PublishResponse) {
 	}
 	if replay := would.GetReplay(); replay != nil {
 		out.linef("Of %s, %d would newly be stopped and %d newly permitted.",
-			count(replay.GetActions(), "recorded action"), replay.GetNewlyStopped(), replay.GetNewlyAllowed())
+			count(replay.GetActionCount(), "recorded action"), replay.GetNewlyStopped(), replay.GetNewlyAllowed())
 		if len(replay.GetChanges()) > 0 {
 			out.table("TIMES\tNOW\tTHEN\tRULES\tACTION", rows(replay.GetChanges(), func(c *charterv1.ReplayChange) []string {
 				return []string{number(c.GetCount()), word(c.GetBefore()), word(c.GetAfter()), list(c.GetRuleIds()), model.ClipLine(actionInBrief(c.GetAction()), 100)}

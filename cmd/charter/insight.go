@@ -14,13 +14,13 @@ import (
 )
 
 func newDriftCommand() *cobra.Command {
-	req := &charterv1.GetDriftRequest{}
+	req := &charterv1.ListDriftRequest{}
 	cmd := &cobra.Command{Use: "drift", Short: "Show whether each agent's denials and reports have changed", Args: cobra.NoArgs}
 	fleetFilterFlag(cmd, &req.Fleet)
 	cmd.Flags().StringVar(&req.Agent, "agent", "", "only the agent of this `name`")
 	everything := cmd.Flags().Bool("all", false, "also show failure modes and splits of sessions that have no clear difference")
 	return remote(cmd, func(ctx context.Context, c *client.Client, out *printer, _ []string) error {
-		all, err := allPages(ctx, c.Insight.GetDrift, req)
+		all, err := allPages(ctx, c.Insight.ListDrift, req)
 		if err != nil {
 			return err
 		}

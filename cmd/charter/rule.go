@@ -61,7 +61,7 @@ func newRuleShowCommand() *cobra.Command {
 				"Rule", r.GetId(), "Description", r.GetDescription(), "Kind", ruleKind(r.GetEnforced()),
 				"Source", r.GetSource(), "Layer", layerName(r.GetFromOrg()),
 				"Routed", routingOf(r.GetAlways(), r.GetPaths(), r.GetTaskTypes()),
-				"Relies on", list(r.GetRefs()), "Revision", number(got.GetRevision()),
+				"Relies on", list(r.GetGovernanceRefs()), "Revision", number(got.GetRevision()),
 			)
 			out.section("Text", r.GetText())
 		})

@@ -82,8 +82,8 @@ func refOf(s *charterv1.Skill) string {
 func standingOf(s *charterv1.Skill) string {
 	var remarks []string
 	for _, remark := range []string{
-		ifSet(awaitsVotes(s), s.GetApprovals()+" approvals"),
-		ifSet(s.GetFlag() != "", "flagged"),
+		ifSet(awaitsVotes(s), s.GetTally()+" approvals"),
+		ifSet(s.GetFlagReason() != "", "flagged"),
 		ifSet(s.GetCanonical(), "canonical"),
 		ifSet(s.GetInventoryOnly(), "inventory only"),
 	} {
@@ -98,7 +98,7 @@ func awaitsVotes(s *charterv1.Skill) bool {
 	states := []charterv1.SkillState{
 		charterv1.SkillState_SKILL_STATE_PENDING, charterv1.SkillState_SKILL_STATE_SUSPENDED, charterv1.SkillState_SKILL_STATE_SUPERSEDED,
 	}
-	return s.GetApprovals() != "" && slices.Contains(states, s.GetState())
+	return s.GetTally() != "" && slices.Contains(states, s.GetState())
 }
 
 func newSkillListCommand() *cobra.Command {
@@ -163,8 +163,8 @@ func blocks(f *charterv1.SkillFinding) bool {
 func reviewLines(s *charterv1.Skill, brief bool) []string {
 	var lines []string
 	add := func(format string, args ...any) { lines = append(lines, escapeLine(fmt.Sprintf(format, args...))) }
-	if s.GetFlag() != "" {
-		add("flagged: %s", s.GetFlag())
+	if s.GetFlagReason() != "" {
+		add("flagged: %s", s.GetFlagReason())
 	}
 	for _, f := range s.GetFindings() {
 		at := model.Position{File: f.GetFile(), Line: int(f.GetLine())}.String()

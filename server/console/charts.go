@@ -12,7 +12,7 @@ import (
 const plotLeft, plotRight, plotTop, plotBottom = 40.0, 392.0, 10.0, 110.0
 
 type driftPage struct {
-	*charterv1.GetDriftResponse
+	*charterv1.ListDriftResponse
 	Charted []agentCharts
 }
 
@@ -41,12 +41,12 @@ type point struct {
 func (c *console) drift(v *visit) error {
 	// An agent takes far more room than a row.
 	const agentsPerPage = 20
-	got, err := c.insight.GetDrift(v.ctx,
-		&charterv1.GetDriftRequest{Fleet: v.Fleet, Agent: v.Query("agent"), PageSize: agentsPerPage, PageToken: v.Query("page")})
+	got, err := c.insight.ListDrift(v.ctx,
+		&charterv1.ListDriftRequest{Fleet: v.Fleet, Agent: v.Query("agent"), PageSize: agentsPerPage, PageToken: v.Query("page")})
 	if err != nil {
 		return err
 	}
-	page := driftPage{GetDriftResponse: got}
+	page := driftPage{ListDriftResponse: got}
 	for _, agent := range got.GetAgents() {
 		page.Charted = append(page.Charted, chartAgent(agent))
 	}

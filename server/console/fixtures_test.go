@@ -178,7 +178,7 @@ func (s *site) trends(t *testing.T) {
 	s.simulate(t, "editor", "", 40, 0.02, 0.1)
 	s.simulate(t, "editor", "quick-tidy", 30, 0.2, 0.8)
 	for unread := int64(1); unread > 0; {
-		drift, err := s.Admin.Insight.GetDrift(t.Context(), &charterv1.GetDriftRequest{})
+		drift, err := s.Admin.Insight.ListDrift(t.Context(), &charterv1.ListDriftRequest{})
 		require.NoError(t, err)
 		unread = drift.GetUnreadEntries()
 	}

@@ -96,7 +96,7 @@ func (c *console) decideSkills(v *visit) error {
 			outcome.Refused = append(outcome.Refused, refusedItem{result.GetName() + " " + result.GetVersion(), result.GetErrorMessage()})
 		case skill.GetState() == charterv1.SkillState_SKILL_STATE_REJECTED:
 			rejected++
-		case skill.GetState() == charterv1.SkillState_SKILL_STATE_APPROVED && skill.GetFlag() == "":
+		case skill.GetState() == charterv1.SkillState_SKILL_STATE_APPROVED && skill.GetFlagReason() == "":
 			approved++
 		default:
 			voted++

@@ -122,7 +122,7 @@ func awaitsDecision(skill *charterv1.Skill) bool {
 	case charterv1.SkillState_SKILL_STATE_PENDING, charterv1.SkillState_SKILL_STATE_BLOCKED, charterv1.SkillState_SKILL_STATE_SUSPENDED:
 		return true
 	case charterv1.SkillState_SKILL_STATE_APPROVED:
-		return skill.GetFlag() != ""
+		return skill.GetFlagReason() != ""
 	}
 	return false
 }
@@ -148,7 +148,7 @@ func (c *console) changeSkill(v *visit) error {
 	case v.Field("do") == "waive":
 		notice = "The waiver is recorded. " + notice
 	case awaitsDecision(skill):
-		notice = strings.TrimSpace("Your vote is recorded. Approvals: "+skill.GetApprovals()) + "."
+		notice = strings.TrimSpace("Your vote is recorded. Approvals: "+skill.GetTally()) + "."
 	}
 	return v.redirect(skillLink(skill.GetFleet(), skill.GetName(), skill.GetVersion()), notice)
 }

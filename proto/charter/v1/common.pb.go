@@ -176,7 +176,7 @@ type Problem struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Whether it stops a publish.
 	Severity ProblemSeverity `protobuf:"varint,1,opt,name=severity,proto3,enum=charter.v1.ProblemSeverity" json:"severity,omitempty"`
-	// The file.
+	// The path of the file, as in File.
 	File string `protobuf:"bytes,2,opt,name=file,proto3" json:"file,omitempty"`
 	// The line, from 1; 0 for the file as a whole.
 	Line int32 `protobuf:"varint,3,opt,name=line,proto3" json:"line,omitempty"`

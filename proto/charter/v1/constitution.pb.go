@@ -139,8 +139,8 @@ type Rule struct {
 	Paths []string `protobuf:"bytes,6,rep,name=paths,proto3" json:"paths,omitempty"`
 	// The task types that it is routed for.
 	TaskTypes []string `protobuf:"bytes,7,rep,name=task_types,json=taskTypes,proto3" json:"task_types,omitempty"`
-	// The constraints that it relies on.
-	Refs []string `protobuf:"bytes,8,rep,name=refs,proto3" json:"refs,omitempty"`
+	// The constraints that it relies on: the refs of its frontmatter.
+	GovernanceRefs []string `protobuf:"bytes,8,rep,name=governance_refs,json=governanceRefs,proto3" json:"governance_refs,omitempty"`
 	// Set when Charter enforces it; otherwise it is advice.
 	Enforced bool `protobuf:"varint,9,opt,name=enforced,proto3" json:"enforced,omitempty"`
 	// Set when it comes from the organisation's layer.
@@ -228,9 +228,9 @@ func (x *Rule) GetTaskTypes() []string {
 	return nil
 }
 
-func (x *Rule) GetRefs() []string {
+func (x *Rule) GetGovernanceRefs() []string {
 	if x != nil {
-		return x.Refs
+		return x.GovernanceRefs
 	}
 	return nil
 }
@@ -653,7 +653,7 @@ func (x *SkillChange) GetReason() string {
 type Replay struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// How many actions were replayed.
-	Actions int32 `protobuf:"varint,1,opt,name=actions,proto3" json:"actions,omitempty"`
+	ActionCount int32 `protobuf:"varint,1,opt,name=action_count,json=actionCount,proto3" json:"action_count,omitempty"`
 	// How many would newly be denied or asked for.
 	NewlyStopped int32 `protobuf:"varint,2,opt,name=newly_stopped,json=newlyStopped,proto3" json:"newly_stopped,omitempty"`
 	// How many would newly be permitted.
@@ -694,9 +694,9 @@ func (*Replay) Descriptor() ([]byte, []int) {
 	return file_charter_v1_constitution_proto_rawDescGZIP(), []int{6}
 }
 
-func (x *Replay) GetActions() int32 {
+func (x *Replay) GetActionCount() int32 {
 	if x != nil {
-		return x.Actions
+		return x.ActionCount
 	}
 	return 0
 }
@@ -1989,7 +1989,7 @@ const file_charter_v1_constitution_proto_rawDesc = "" +
 	"\forg_revision\x18\x04 \x01(\x03R\vorgRevision\x12!\n" +
 	"\fpublished_by\x18\x05 \x01(\tR\vpublishedBy\x12=\n" +
 	"\fpublished_at\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\vpublishedAt\x12\x16\n" +
-	"\x06reason\x18\a \x01(\tR\x06reason\"\xfc\x01\n" +
+	"\x06reason\x18\a \x01(\tR\x06reason\"\x91\x02\n" +
 	"\x04Rule\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12 \n" +
 	"\vdescription\x18\x02 \x01(\tR\vdescription\x12\x12\n" +
@@ -1998,8 +1998,8 @@ const file_charter_v1_constitution_proto_rawDesc = "" +
 	"\x06always\x18\x05 \x01(\bR\x06always\x12\x14\n" +
 	"\x05paths\x18\x06 \x03(\tR\x05paths\x12\x1d\n" +
 	"\n" +
-	"task_types\x18\a \x03(\tR\ttaskTypes\x12\x12\n" +
-	"\x04refs\x18\b \x03(\tR\x04refs\x12\x1a\n" +
+	"task_types\x18\a \x03(\tR\ttaskTypes\x12'\n" +
+	"\x0fgovernance_refs\x18\b \x03(\tR\x0egovernanceRefs\x12\x1a\n" +
 	"\benforced\x18\t \x01(\bR\benforced\x12\x19\n" +
 	"\bfrom_org\x18\n" +
 	" \x01(\bR\afromOrg\"\xb5\x02\n" +
@@ -2037,9 +2037,9 @@ const file_charter_v1_constitution_proto_rawDesc = "" +
 	"\aversion\x18\x03 \x01(\tR\aversion\x12\x16\n" +
 	"\x06action\x18\x04 \x01(\tR\x06action\x12,\n" +
 	"\x05state\x18\x05 \x01(\x0e2\x16.charter.v1.SkillStateR\x05state\x12\x16\n" +
-	"\x06reason\x18\x06 \x01(\tR\x06reason\"\xa0\x01\n" +
-	"\x06Replay\x12\x18\n" +
-	"\aactions\x18\x01 \x01(\x05R\aactions\x12#\n" +
+	"\x06reason\x18\x06 \x01(\tR\x06reason\"\xa9\x01\n" +
+	"\x06Replay\x12!\n" +
+	"\faction_count\x18\x01 \x01(\x05R\vactionCount\x12#\n" +
 	"\rnewly_stopped\x18\x02 \x01(\x05R\fnewlyStopped\x12#\n" +
 	"\rnewly_allowed\x18\x03 \x01(\x05R\fnewlyAllowed\x122\n" +
 	"\achanges\x18\x04 \x03(\v2\x18.charter.v1.ReplayChangeR\achanges\"\xe2\x01\n" +

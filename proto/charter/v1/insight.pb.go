@@ -530,8 +530,8 @@ func (x *AgentDrift) GetSeries() []*DriftSeries {
 	return nil
 }
 
-// The request of GetDrift.
-type GetDriftRequest struct {
+// The request of ListDrift.
+type ListDriftRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Only this fleet; empty is every fleet that the token reaches.
 	Fleet string `protobuf:"bytes,1,opt,name=fleet,proto3" json:"fleet,omitempty"`
@@ -545,20 +545,20 @@ type GetDriftRequest struct {
 	sizeCache     protoimpl.SizeCache
 }
 
-func (x *GetDriftRequest) Reset() {
-	*x = GetDriftRequest{}
+func (x *ListDriftRequest) Reset() {
+	*x = ListDriftRequest{}
 	mi := &file_charter_v1_insight_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
 
-func (x *GetDriftRequest) String() string {
+func (x *ListDriftRequest) String() string {
 	return protoimpl.X.MessageStringOf(x)
 }
 
-func (*GetDriftRequest) ProtoMessage() {}
+func (*ListDriftRequest) ProtoMessage() {}
 
-func (x *GetDriftRequest) ProtoReflect() protoreflect.Message {
+func (x *ListDriftRequest) ProtoReflect() protoreflect.Message {
 	mi := &file_charter_v1_insight_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
@@ -570,41 +570,41 @@ func (x *GetDriftRequest) ProtoReflect() protoreflect.Message {
 	return mi.MessageOf(x)
 }
 
-// Deprecated: Use GetDriftRequest.ProtoReflect.Descriptor instead.
-func (*GetDriftRequest) Descriptor() ([]byte, []int) {
+// Deprecated: Use ListDriftRequest.ProtoReflect.Descriptor instead.
+func (*ListDriftRequest) Descriptor() ([]byte, []int) {
 	return file_charter_v1_insight_proto_rawDescGZIP(), []int{5}
 }
 
-func (x *GetDriftRequest) GetFleet() string {
+func (x *ListDriftRequest) GetFleet() string {
 	if x != nil {
 		return x.Fleet
 	}
 	return ""
 }
 
-func (x *GetDriftRequest) GetAgent() string {
+func (x *ListDriftRequest) GetAgent() string {
 	if x != nil {
 		return x.Agent
 	}
 	return ""
 }
 
-func (x *GetDriftRequest) GetPageSize() int32 {
+func (x *ListDriftRequest) GetPageSize() int32 {
 	if x != nil {
 		return x.PageSize
 	}
 	return 0
 }
 
-func (x *GetDriftRequest) GetPageToken() string {
+func (x *ListDriftRequest) GetPageToken() string {
 	if x != nil {
 		return x.PageToken
 	}
 	return ""
 }
 
-// The answer to GetDrift.
-type GetDriftResponse struct {
+// The answer to ListDrift.
+type ListDriftResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The agents, by fleet and name.
 	Agents []*AgentDrift `protobuf:"bytes,1,rep,name=agents,proto3" json:"agents,omitempty"`
@@ -618,20 +618,20 @@ type GetDriftResponse struct {
 	sizeCache     protoimpl.SizeCache
 }
 
-func (x *GetDriftResponse) Reset() {
-	*x = GetDriftResponse{}
+func (x *ListDriftResponse) Reset() {
+	*x = ListDriftResponse{}
 	mi := &file_charter_v1_insight_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
 
-func (x *GetDriftResponse) String() string {
+func (x *ListDriftResponse) String() string {
 	return protoimpl.X.MessageStringOf(x)
 }
 
-func (*GetDriftResponse) ProtoMessage() {}
+func (*ListDriftResponse) ProtoMessage() {}
 
-func (x *GetDriftResponse) ProtoReflect() protoreflect.Message {
+func (x *ListDriftResponse) ProtoReflect() protoreflect.Message {
 	mi := &file_charter_v1_insight_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
@@ -643,33 +643,33 @@ func (x *GetDriftResponse) ProtoReflect() protoreflect.Message {
 	return mi.MessageOf(x)
 }
 
-// Deprecated: Use GetDriftResponse.ProtoReflect.Descriptor instead.
-func (*GetDriftResponse) Descriptor() ([]byte, []int) {
+// Deprecated: Use ListDriftResponse.ProtoReflect.Descriptor instead.
+func (*ListDriftResponse) Descriptor() ([]byte, []int) {
 	return file_charter_v1_insight_proto_rawDescGZIP(), []int{6}
 }
 
-func (x *GetDriftResponse) GetAgents() []*AgentDrift {
+func (x *ListDriftResponse) GetAgents() []*AgentDrift {
 	if x != nil {
 		return x.Agents
 	}
 	return nil
 }
 
-func (x *GetDriftResponse) GetNextPageToken() string {
+func (x *ListDriftResponse) GetNextPageToken() string {
 	if x != nil {
 		return x.NextPageToken
 	}
 	return ""
 }
 
-func (x *GetDriftResponse) GetMethod() string {
+func (x *ListDriftResponse) GetMethod() string {
 	if x != nil {
 		return x.Method
 	}
 	return ""
 }
 
-func (x *GetDriftResponse) GetUnreadEntries() int64 {
+func (x *ListDriftResponse) GetUnreadEntries() int64 {
 	if x != nil {
 		return x.UnreadEntries
 	}
@@ -1434,14 +1434,14 @@ const file_charter_v1_insight_proto_rawDesc = "" +
 	"AgentDrift\x12\x14\n" +
 	"\x05fleet\x18\x01 \x01(\tR\x05fleet\x12\x14\n" +
 	"\x05agent\x18\x02 \x01(\tR\x05agent\x12/\n" +
-	"\x06series\x18\x03 \x03(\v2\x17.charter.v1.DriftSeriesR\x06series\"\x94\x01\n" +
-	"\x0fGetDriftRequest\x12\x1a\n" +
+	"\x06series\x18\x03 \x03(\v2\x17.charter.v1.DriftSeriesR\x06series\"\x95\x01\n" +
+	"\x10ListDriftRequest\x12\x1a\n" +
 	"\x05fleet\x18\x01 \x01(\tB\x04\xe8\x8d\x19?R\x05fleet\x12\x1b\n" +
 	"\x05agent\x18\x02 \x01(\tB\x05\xe8\x8d\x19\x80\x02R\x05agent\x12\"\n" +
 	"\tpage_size\x18\x03 \x01(\x05B\x05\xf8\x8d\x19\xe8\aR\bpageSize\x12$\n" +
 	"\n" +
-	"page_token\x18\x04 \x01(\tB\x05\xe8\x8d\x19\x80\x10R\tpageToken\"\xa9\x01\n" +
-	"\x10GetDriftResponse\x12.\n" +
+	"page_token\x18\x04 \x01(\tB\x05\xe8\x8d\x19\x80\x10R\tpageToken\"\xaa\x01\n" +
+	"\x11ListDriftResponse\x12.\n" +
 	"\x06agents\x18\x01 \x03(\v2\x16.charter.v1.AgentDriftR\x06agents\x12&\n" +
 	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\x12\x16\n" +
 	"\x06method\x18\x03 \x01(\tR\x06method\x12%\n" +
@@ -1528,9 +1528,9 @@ const file_charter_v1_insight_proto_rawDesc = "" +
 	"\x17DRIFT_SPLIT_UNSPECIFIED\x10\x00\x12\x16\n" +
 	"\x12DRIFT_SPLIT_RECENT\x10\x01\x12\x1f\n" +
 	"\x1bDRIFT_SPLIT_LATE_IN_SESSION\x10\x02\x12 \n" +
-	"\x1cDRIFT_SPLIT_AFTER_COMPACTION\x10\x032\x8f\x02\n" +
-	"\x0eInsightService\x12E\n" +
-	"\bGetDrift\x12\x1b.charter.v1.GetDriftRequest\x1a\x1c.charter.v1.GetDriftResponse\x12`\n" +
+	"\x1cDRIFT_SPLIT_AFTER_COMPACTION\x10\x032\x92\x02\n" +
+	"\x0eInsightService\x12H\n" +
+	"\tListDrift\x12\x1c.charter.v1.ListDriftRequest\x1a\x1d.charter.v1.ListDriftResponse\x12`\n" +
 	"\x11ListSkillOutcomes\x12$.charter.v1.ListSkillOutcomesRequest\x1a%.charter.v1.ListSkillOutcomesResponse\x12T\n" +
 	"\rSuggestSkills\x12 .charter.v1.SuggestSkillsRequest\x1a!.charter.v1.SuggestSkillsResponseBBZ@github.com/charter-governance/charter/proto/charter/v1;charterv1b\x06proto3"
 
@@ -1557,8 +1557,8 @@ var file_charter_v1_insight_proto_goTypes = []any{
 	(*DriftComparison)(nil),           // 5: charter.v1.DriftComparison
 	(*DriftWindow)(nil),               // 6: charter.v1.DriftWindow
 	(*AgentDrift)(nil),                // 7: charter.v1.AgentDrift
-	(*GetDriftRequest)(nil),           // 8: charter.v1.GetDriftRequest
-	(*GetDriftResponse)(nil),          // 9: charter.v1.GetDriftResponse
+	(*ListDriftRequest)(nil),          // 8: charter.v1.ListDriftRequest
+	(*ListDriftResponse)(nil),         // 9: charter.v1.ListDriftResponse
 	(*AcceptanceComparison)(nil),      // 10: charter.v1.AcceptanceComparison
 	(*SkillOutcome)(nil),              // 11: charter.v1.SkillOutcome
 	(*SourceOutcome)(nil),             // 12: charter.v1.SourceOutcome
@@ -1586,7 +1586,7 @@ var file_charter_v1_insight_proto_depIdxs = []int32{
 	20, // 8: charter.v1.DriftWindow.ended_at:type_name -> google.protobuf.Timestamp
 	3,  // 9: charter.v1.DriftWindow.observed:type_name -> charter.v1.Proportion
 	4,  // 10: charter.v1.AgentDrift.series:type_name -> charter.v1.DriftSeries
-	7,  // 11: charter.v1.GetDriftResponse.agents:type_name -> charter.v1.AgentDrift
+	7,  // 11: charter.v1.ListDriftResponse.agents:type_name -> charter.v1.AgentDrift
 	3,  // 12: charter.v1.AcceptanceComparison.with_skill:type_name -> charter.v1.Proportion
 	3,  // 13: charter.v1.AcceptanceComparison.without_skill:type_name -> charter.v1.Proportion
 	0,  // 14: charter.v1.AcceptanceComparison.trend:type_name -> charter.v1.Trend
@@ -1600,10 +1600,10 @@ var file_charter_v1_insight_proto_depIdxs = []int32{
 	22, // 22: charter.v1.SkillSuggestion.files:type_name -> charter.v1.File
 	23, // 23: charter.v1.SkillSuggestion.proposal:type_name -> charter.v1.Skill
 	15, // 24: charter.v1.SuggestSkillsResponse.suggestions:type_name -> charter.v1.SkillSuggestion
-	8,  // 25: charter.v1.InsightService.GetDrift:input_type -> charter.v1.GetDriftRequest
+	8,  // 25: charter.v1.InsightService.ListDrift:input_type -> charter.v1.ListDriftRequest
 	13, // 26: charter.v1.InsightService.ListSkillOutcomes:input_type -> charter.v1.ListSkillOutcomesRequest
 	17, // 27: charter.v1.InsightService.SuggestSkills:input_type -> charter.v1.SuggestSkillsRequest
-	9,  // 28: charter.v1.InsightService.GetDrift:output_type -> charter.v1.GetDriftResponse
+	9,  // 28: charter.v1.InsightService.ListDrift:output_type -> charter.v1.ListDriftResponse
 	14, // 29: charter.v1.InsightService.ListSkillOutcomes:output_type -> charter.v1.ListSkillOutcomesResponse
 	18, // 30: charter.v1.InsightService.SuggestSkills:output_type -> charter.v1.SuggestSkillsResponse
 	28, // [28:31] is the sub-list for method output_type

@@ -19,7 +19,7 @@ import (
 const _ = grpc.SupportPackageIsVersion9
 
 const (
-	InsightService_GetDrift_FullMethodName          = "/charter.v1.InsightService/GetDrift"
+	InsightService_ListDrift_FullMethodName         = "/charter.v1.InsightService/ListDrift"
 	InsightService_ListSkillOutcomes_FullMethodName = "/charter.v1.InsightService/ListSkillOutcomes"
 	InsightService_SuggestSkills_FullMethodName     = "/charter.v1.InsightService/SuggestSkills"
 )
@@ -31,7 +31,7 @@ const (
 // What the ledger shows over time. None of it takes part in a verdict.
 type InsightServiceClient interface {
 	// Says whether each agent's denials and reports have changed. For auditors.
-	GetDrift(ctx context.Context, in *GetDriftRequest, opts ...grpc.CallOption) (*GetDriftResponse, error)
+	ListDrift(ctx context.Context, in *ListDriftRequest, opts ...grpc.CallOption) (*ListDriftResponse, error)
 	// Compares reports made with each skill version and without it. For auditors.
 	ListSkillOutcomes(ctx context.Context, in *ListSkillOutcomesRequest, opts ...grpc.CallOption) (*ListSkillOutcomesResponse, error)
 	// Drafts skills from commands that recur in accepted work. For principals; an auditor may not propose them.
@@ -46,10 +46,10 @@ func NewInsightServiceClient(cc grpc.ClientConnInterface) InsightServiceClient {
 	return &insightServiceClient{cc}
 }
 
-func (c *insightServiceClient) GetDrift(ctx context.Context, in *GetDriftRequest, opts ...grpc.CallOption) (*GetDriftResponse, error) {
+func (c *insightServiceClient) ListDrift(ctx context.Context, in *ListDriftRequest, opts ...grpc.CallOption) (*ListDriftResponse, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
-	out := new(GetDriftResponse)
-	err := c.cc.Invoke(ctx, InsightService_GetDrift_FullMethodName, in, out, cOpts...)
+	out := new(ListDriftResponse)
+	err := c.cc.Invoke(ctx, InsightService_ListDrift_FullMethodName, in, out, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -83,7 +83,7 @@ func (c *insightServiceClient) SuggestSkills(ctx context.Context, in *SuggestSki
 // What the ledger shows over time. None of it takes part in a verdict.
 type InsightServiceServer interface {
 	// Says whether each agent's denials and reports have changed. For auditors.
-	GetDrift(context.Context, *GetDriftRequest) (*GetDriftResponse, error)
+	ListDrift(context.Context, *ListDriftRequest) (*ListDriftResponse, error)
 	// Compares reports made with each skill version and without it. For auditors.
 	ListSkillOutcomes(context.Context, *ListSkillOutcomesRequest) (*ListSkillOutcomesResponse, error)
 	// Drafts skills from commands that recur in accepted work. For principals; an auditor may not propose them.
@@ -98,8 +98,8 @@ type InsightServiceServer interface {
 // pointer dereference when methods are called.
 type UnimplementedInsightServiceServer struct{}
 
-func (UnimplementedInsightServiceServer) GetDrift(context.Context, *GetDriftRequest) (*GetDriftResponse, error) {
-	return nil, status.Error(codes.Unimplemented, "method GetDrift not implemented")
+func (UnimplementedInsightServiceServer) ListDrift(context.Context, *ListDriftRequest) (*ListDriftResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ListDrift not implemented")
 }
 func (UnimplementedInsightServiceServer) ListSkillOutcomes(context.Context, *ListSkillOutcomesRequest) (*ListSkillOutcomesResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method ListSkillOutcomes not implemented")
@@ -128,20 +128,20 @@ func RegisterInsightServiceServer(s grpc.ServiceRegistrar, srv InsightServiceSer
 	s.RegisterService(&InsightService_ServiceDesc, srv)
 }
 
-func _InsightService_GetDrift_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
-	in := new(GetDriftRequest)
+func _InsightService_ListDrift_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ListDriftRequest)
 	if err := dec(in); err != nil {
 		return nil, err
 	}
 	if interceptor == nil {
-		return srv.(InsightServiceServer).GetDrift(ctx, in)
+		return srv.(InsightServiceServer).ListDrift(ctx, in)
 	}
 	info := &grpc.UnaryServerInfo{
 		Server:     srv,
-		FullMethod: InsightService_GetDrift_FullMethodName,
+		FullMethod: InsightService_ListDrift_FullMethodName,
 	}
 	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
-		return srv.(InsightServiceServer).GetDrift(ctx, req.(*GetDriftRequest))
+		return srv.(InsightServiceServer).ListDrift(ctx, req.(*ListDriftRequest))
 	}
 	return interceptor(ctx, in, info, handler)
 }
@@ -190,8 +190,8 @@ var InsightService_ServiceDesc = grpc.ServiceDesc{
 	HandlerType: (*InsightServiceServer)(nil),
 	Methods: []grpc.MethodDesc{
 		{
-			MethodName: "GetDrift",
-			Handler:    _InsightService_GetDrift_Handler,
+			MethodName: "ListDrift",
+			Handler:    _InsightService_ListDrift_Handler,
 		},
 		{
 			MethodName: "ListSkillOutcomes",

@@ -243,16 +243,18 @@ type Skill struct {
 	Revision int64 `protobuf:"varint,16,opt,name=revision,proto3" json:"revision,omitempty"`
 	// The votes for it.
 	Votes []*SkillVote `protobuf:"bytes,17,rep,name=votes,proto3" json:"votes,omitempty"`
-	// The votes against the quorum, as "1 of 2".
-	Approvals string `protobuf:"bytes,18,opt,name=approvals,proto3" json:"approvals,omitempty"`
+	// The number of votes and the quorum in words, as "1 of 2"; empty when quorum is 0.
+	Tally string `protobuf:"bytes,18,opt,name=tally,proto3" json:"tally,omitempty"`
 	// Why it is in its state: the approver's or the system's words.
 	Reason string `protobuf:"bytes,19,opt,name=reason,proto3" json:"reason,omitempty"`
 	// Why it needs another look although it stays approved; approving it again clears this.
-	Flag string `protobuf:"bytes,20,opt,name=flag,proto3" json:"flag,omitempty"`
+	FlagReason string `protobuf:"bytes,20,opt,name=flag_reason,json=flagReason,proto3" json:"flag_reason,omitempty"`
 	// Set when it is a constraint's canonical source, which only Publish changes.
 	Canonical bool `protobuf:"varint,21,opt,name=canonical,proto3" json:"canonical,omitempty"`
 	// Set when it is an entry of capabilities.json with no files, which cannot be activated.
 	InventoryOnly bool `protobuf:"varint,22,opt,name=inventory_only,json=inventoryOnly,proto3" json:"inventory_only,omitempty"`
+	// The votes that approval takes; 0 when it has no votes and awaits none.
+	Quorum        int32 `protobuf:"varint,23,opt,name=quorum,proto3" json:"quorum,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -406,9 +408,9 @@ func (x *Skill) GetVotes() []*SkillVote {
 	return nil
 }
 
-func (x *Skill) GetApprovals() string {
+func (x *Skill) GetTally() string {
 	if x != nil {
-		return x.Approvals
+		return x.Tally
 	}
 	return ""
 }
@@ -420,9 +422,9 @@ func (x *Skill) GetReason() string {
 	return ""
 }
 
-func (x *Skill) GetFlag() string {
+func (x *Skill) GetFlagReason() string {
 	if x != nil {
-		return x.Flag
+		return x.FlagReason
 	}
 	return ""
 }
@@ -441,6 +443,13 @@ func (x *Skill) GetInventoryOnly() bool {
 	return false
 }
 
+func (x *Skill) GetQuorum() int32 {
+	if x != nil {
+		return x.Quorum
+	}
+	return 0
+}
+
 // One thing that review found in a skill.
 type SkillFinding struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -450,7 +459,7 @@ type SkillFinding struct {
 	Kind string `protobuf:"bytes,2,opt,name=kind,proto3" json:"kind,omitempty"`
 	// What it does to the proposal.
 	Severity FindingSeverity `protobuf:"varint,3,opt,name=severity,proto3,enum=charter.v1.FindingSeverity" json:"severity,omitempty"`
-	// The file.
+	// The path of the file, as in File.
 	File string `protobuf:"bytes,4,opt,name=file,proto3" json:"file,omitempty"`
 	// The line, from 1; 0 for the file as a whole.
 	Line int32 `protobuf:"varint,5,opt,name=line,proto3" json:"line,omitempty"`
@@ -2551,7 +2560,7 @@ type GetGenerationContextResponse struct {
 	// The references that the proposal must carry.
 	GovernanceRefs []string `protobuf:"bytes,2,rep,name=governance_refs,json=governanceRefs,proto3" json:"governance_refs,omitempty"`
 	// The checks that the skill must run, and before what.
-	Guards []*GuardedStep `protobuf:"bytes,3,rep,name=guards,proto3" json:"guards,omitempty"`
+	Guards []*Guard `protobuf:"bytes,3,rep,name=guards,proto3" json:"guards,omitempty"`
 	// The revision that answered.
 	Revision      int64 `protobuf:"varint,4,opt,name=revision,proto3" json:"revision,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -2602,7 +2611,7 @@ func (x *GetGenerationContextResponse) GetGovernanceRefs() []string {
 	return nil
 }
 
-func (x *GetGenerationContextResponse) GetGuards() []*GuardedStep {
+func (x *GetGenerationContextResponse) GetGuards() []*Guard {
 	if x != nil {
 		return x.Guards
 	}
@@ -2617,7 +2626,7 @@ func (x *GetGenerationContextResponse) GetRevision() int64 {
 }
 
 // A check, and the commands that may run only after it has passed.
-type GuardedStep struct {
+type Guard struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The check.
 	Check string `protobuf:"bytes,1,opt,name=check,proto3" json:"check,omitempty"`
@@ -2633,20 +2642,20 @@ type GuardedStep struct {
 	sizeCache     protoimpl.SizeCache
 }
 
-func (x *GuardedStep) Reset() {
-	*x = GuardedStep{}
+func (x *Guard) Reset() {
+	*x = Guard{}
 	mi := &file_charter_v1_skill_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
 
-func (x *GuardedStep) String() string {
+func (x *Guard) String() string {
 	return protoimpl.X.MessageStringOf(x)
 }
 
-func (*GuardedStep) ProtoMessage() {}
+func (*Guard) ProtoMessage() {}
 
-func (x *GuardedStep) ProtoReflect() protoreflect.Message {
+func (x *Guard) ProtoReflect() protoreflect.Message {
 	mi := &file_charter_v1_skill_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
@@ -2658,40 +2667,40 @@ func (x *GuardedStep) ProtoReflect() protoreflect.Message {
 	return mi.MessageOf(x)
 }
 
-// Deprecated: Use GuardedStep.ProtoReflect.Descriptor instead.
-func (*GuardedStep) Descriptor() ([]byte, []int) {
+// Deprecated: Use Guard.ProtoReflect.Descriptor instead.
+func (*Guard) Descriptor() ([]byte, []int) {
 	return file_charter_v1_skill_proto_rawDescGZIP(), []int{34}
 }
 
-func (x *GuardedStep) GetCheck() string {
+func (x *Guard) GetCheck() string {
 	if x != nil {
 		return x.Check
 	}
 	return ""
 }
 
-func (x *GuardedStep) GetCommand() string {
+func (x *Guard) GetCommand() string {
 	if x != nil {
 		return x.Command
 	}
 	return ""
 }
 
-func (x *GuardedStep) GetGuardedCommands() []string {
+func (x *Guard) GetGuardedCommands() []string {
 	if x != nil {
 		return x.GuardedCommands
 	}
 	return nil
 }
 
-func (x *GuardedStep) GetConstraintId() string {
+func (x *Guard) GetConstraintId() string {
 	if x != nil {
 		return x.ConstraintId
 	}
 	return ""
 }
 
-func (x *GuardedStep) GetRuleId() string {
+func (x *Guard) GetRuleId() string {
 	if x != nil {
 		return x.RuleId
 	}
@@ -2703,7 +2712,7 @@ var File_charter_v1_skill_proto protoreflect.FileDescriptor
 const file_charter_v1_skill_proto_rawDesc = "" +
 	"\n" +
 	"\x16charter/v1/skill.proto\x12\n" +
-	"charter.v1\x1a\x17charter/v1/common.proto\x1a\x17charter/v1/limits.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xfb\x05\n" +
+	"charter.v1\x1a\x17charter/v1/common.proto\x1a\x17charter/v1/limits.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x98\x06\n" +
 	"\x05Skill\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
 	"\aversion\x18\x02 \x01(\tR\aversion\x12\x16\n" +
@@ -2724,12 +2733,14 @@ const file_charter_v1_skill_proto_rawDesc = "" +
 	"\vproposed_at\x18\x0f \x01(\v2\x1a.google.protobuf.TimestampR\n" +
 	"proposedAt\x12\x1a\n" +
 	"\brevision\x18\x10 \x01(\x03R\brevision\x12+\n" +
-	"\x05votes\x18\x11 \x03(\v2\x15.charter.v1.SkillVoteR\x05votes\x12\x1c\n" +
-	"\tapprovals\x18\x12 \x01(\tR\tapprovals\x12\x16\n" +
-	"\x06reason\x18\x13 \x01(\tR\x06reason\x12\x12\n" +
-	"\x04flag\x18\x14 \x01(\tR\x04flag\x12\x1c\n" +
+	"\x05votes\x18\x11 \x03(\v2\x15.charter.v1.SkillVoteR\x05votes\x12\x14\n" +
+	"\x05tally\x18\x12 \x01(\tR\x05tally\x12\x16\n" +
+	"\x06reason\x18\x13 \x01(\tR\x06reason\x12\x1f\n" +
+	"\vflag_reason\x18\x14 \x01(\tR\n" +
+	"flagReason\x12\x1c\n" +
 	"\tcanonical\x18\x15 \x01(\bR\tcanonical\x12%\n" +
-	"\x0einventory_only\x18\x16 \x01(\bR\rinventoryOnly\"\xc1\x02\n" +
+	"\x0einventory_only\x18\x16 \x01(\bR\rinventoryOnly\x12\x16\n" +
+	"\x06quorum\x18\x17 \x01(\x05R\x06quorum\"\xc1\x02\n" +
 	"\fSkillFinding\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04kind\x18\x02 \x01(\tR\x04kind\x127\n" +
@@ -2873,13 +2884,13 @@ const file_charter_v1_skill_proto_rawDesc = "" +
 	"\x1bGetGenerationContextRequest\x12&\n" +
 	"\bworkflow\x18\x01 \x01(\tB\n" +
 	"\xe0\x8d\x19\x01\xe8\x8d\x19\x80\x80\x10R\bworkflow\x12\x1a\n" +
-	"\x05fleet\x18\x02 \x01(\tB\x04\xe8\x8d\x19?R\x05fleet\"\xae\x01\n" +
+	"\x05fleet\x18\x02 \x01(\tB\x04\xe8\x8d\x19?R\x05fleet\"\xa8\x01\n" +
 	"\x1cGetGenerationContextResponse\x12\x18\n" +
 	"\acontext\x18\x01 \x01(\tR\acontext\x12'\n" +
-	"\x0fgovernance_refs\x18\x02 \x03(\tR\x0egovernanceRefs\x12/\n" +
-	"\x06guards\x18\x03 \x03(\v2\x17.charter.v1.GuardedStepR\x06guards\x12\x1a\n" +
-	"\brevision\x18\x04 \x01(\x03R\brevision\"\xa6\x01\n" +
-	"\vGuardedStep\x12\x14\n" +
+	"\x0fgovernance_refs\x18\x02 \x03(\tR\x0egovernanceRefs\x12)\n" +
+	"\x06guards\x18\x03 \x03(\v2\x11.charter.v1.GuardR\x06guards\x12\x1a\n" +
+	"\brevision\x18\x04 \x01(\x03R\brevision\"\xa0\x01\n" +
+	"\x05Guard\x12\x14\n" +
 	"\x05check\x18\x01 \x01(\tR\x05check\x12\x18\n" +
 	"\acommand\x18\x02 \x01(\tR\acommand\x12)\n" +
 	"\x10guarded_commands\x18\x03 \x03(\tR\x0fguardedCommands\x12#\n" +
@@ -2977,7 +2988,7 @@ var file_charter_v1_skill_proto_goTypes = []any{
 	(*ActivateSkillResponse)(nil),        // 34: charter.v1.ActivateSkillResponse
 	(*GetGenerationContextRequest)(nil),  // 35: charter.v1.GetGenerationContextRequest
 	(*GetGenerationContextResponse)(nil), // 36: charter.v1.GetGenerationContextResponse
-	(*GuardedStep)(nil),                  // 37: charter.v1.GuardedStep
+	(*Guard)(nil),                        // 37: charter.v1.Guard
 	(*File)(nil),                         // 38: charter.v1.File
 	(*timestamppb.Timestamp)(nil),        // 39: google.protobuf.Timestamp
 }
@@ -3009,7 +3020,7 @@ var file_charter_v1_skill_proto_depIdxs = []int32{
 	3,  // 24: charter.v1.DeprecateSkillResponse.skill:type_name -> charter.v1.Skill
 	3,  // 25: charter.v1.RollbackSkillResponse.skill:type_name -> charter.v1.Skill
 	3,  // 26: charter.v1.ActivateSkillResponse.skill:type_name -> charter.v1.Skill
-	37, // 27: charter.v1.GetGenerationContextResponse.guards:type_name -> charter.v1.GuardedStep
+	37, // 27: charter.v1.GetGenerationContextResponse.guards:type_name -> charter.v1.Guard
 	6,  // 28: charter.v1.SkillService.ProposeSkill:input_type -> charter.v1.ProposeSkillRequest
 	8,  // 29: charter.v1.SkillService.GetSkill:input_type -> charter.v1.GetSkillRequest
 	10, // 30: charter.v1.SkillService.ListSkills:input_type -> charter.v1.ListSkillsRequest
