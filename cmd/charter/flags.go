@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"os"
 	"strings"
 	"time"
 
@@ -53,12 +54,28 @@ func refuseEmpty(cmd *cobra.Command, names ...string) error {
 // orgFleet is the fleet name of the organisation's layer.
 const orgFleet = "@org"
 
-// fleetFlag adds --fleet to a command about one fleet.
+const fleetDefault = "(default $CHARTER_FLEET, else the only one that the token reaches)"
+
+// envFleet is the fleet of a command about one fleet, when its command line names none.
+func envFleet() string { return strings.TrimSpace(os.Getenv("CHARTER_FLEET")) }
+
+// fleetFlag adds --fleet to a command about one fleet. A --session names its fleet too.
 func fleetFlag(cmd *cobra.Command, fleet *string) {
-	cmd.Flags().StringVar(fleet, "fleet", "", "the fleet's `name`, or "+orgFleet+" (default: the only one that the token reaches)")
+	skillFleetFlag(cmd, fleet)
+	cmd.PreRun = func(cmd *cobra.Command, _ []string) {
+		if !cmd.Flags().Changed("fleet") && !cmd.Flags().Changed("session") {
+			*fleet = envFleet()
+		}
+	}
 }
 
-// fleetFilterFlag adds --fleet to a command that spans fleets.
+// skillFleetFlag is fleetFlag where an argument may name the fleet: parseSkillRef applies the default.
+func skillFleetFlag(cmd *cobra.Command, fleet *string) {
+	cmd.Flags().StringVar(fleet, "fleet", "", "the fleet's `name`, or "+orgFleet+" "+fleetDefault)
+}
+
+// fleetFilterFlag adds --fleet to a command that spans fleets. The environment never narrows it:
+// a forgotten variable would hide an escalation, or a broken ledger.
 func fleetFilterFlag(cmd *cobra.Command, fleet *string) {
 	cmd.Flags().StringVar(fleet, "fleet", "", "only the fleet with this `name` (default: all that the token reaches)")
 }

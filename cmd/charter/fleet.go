@@ -60,13 +60,13 @@ func newFleetListCommand() *cobra.Command {
 func newFleetHaltCommand() *cobra.Command {
 	req := &charterv1.HaltFleetRequest{}
 	cmd := &cobra.Command{
-		Use:   "halt [NAME] --reason TEXT",
+		Use:   "halt NAME --reason TEXT",
 		Short: "Deny every action in a fleet until it is resumed",
-		Args:  takes("[NAME]"),
+		Args:  takes("NAME"),
 	}
 	requiredReasonFlag(cmd, &req.Reason)
 	return remote(cmd, func(ctx context.Context, c *client.Client, out *printer, args []string) error {
-		req.Fleet = optionalArg(args)
+		req.Fleet = args[0]
 		halted, err := c.Fleets.HaltFleet(ctx, req)
 		if err != nil {
 			return err
@@ -78,13 +78,13 @@ func newFleetHaltCommand() *cobra.Command {
 func newFleetResumeCommand() *cobra.Command {
 	req := &charterv1.ResumeFleetRequest{}
 	cmd := &cobra.Command{
-		Use:   "resume [NAME]",
+		Use:   "resume NAME",
 		Short: "Lift a fleet's halt",
-		Args:  takes("[NAME]"),
+		Args:  takes("NAME"),
 	}
 	reasonFlag(cmd, &req.Reason)
 	return remote(cmd, func(ctx context.Context, c *client.Client, out *printer, args []string) error {
-		req.Fleet = optionalArg(args)
+		req.Fleet = args[0]
 		resumed, err := c.Fleets.ResumeFleet(ctx, req)
 		if err != nil {
 			return err

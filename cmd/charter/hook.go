@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -34,11 +33,11 @@ type hookFlags struct {
 func addHookFlags(flags *pflag.FlagSet) *hookFlags {
 	f := &hookFlags{connection: connection{localToken: orchestratorTokenFile, timeout: hook.DefaultTimeout}}
 	f.addFlags(flags)
-	flags.StringVar(&f.fleet, "fleet", "", "the fleet's `name` (default $CHARTER_FLEET, else the only one that the token reaches)")
+	flags.StringVar(&f.fleet, "fleet", "", "the fleet's `name` "+fleetDefault)
 	return f
 }
 
-func (f *hookFlags) fleetName() string { return cmp.Or(f.fleet, os.Getenv("CHARTER_FLEET")) }
+func (f *hookFlags) fleetName() string { return cmp.Or(f.fleet, envFleet()) }
 
 func (f *hookFlags) checkTimeout() error {
 	if f.timeout <= 0 || f.timeout > maxHookTimeout {

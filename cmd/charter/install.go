@@ -59,7 +59,6 @@ func parseHost(name string) (hook.Host, error) {
 func newInstallCommand() *cobra.Command {
 	var target installTarget
 	var program string
-	var undo bool
 	cmd := &cobra.Command{
 		Use:   "install claude|codex",
 		Short: "Put a project's Claude Code or Codex sessions under Charter",
@@ -75,11 +74,7 @@ Connection flags and --fleet are passed on to the hook. No token is written.`,
 	projectFlag(cmd, &target.project)
 	cmd.Flags().BoolVar(&target.local, "local", false, "for claude, use settings.local.json, which is not shared")
 	cmd.Flags().StringVar(&program, "program", "", "the `path` or name that the hooks run (default: this program's full path)")
-	cmd.Flags().BoolVar(&undo, "undo", false, "remove the hooks, as uninstall does")
 	return local(cmd, func(out *printer, args []string) error {
-		if undo {
-			return uninstall(out, args[0], target.project)
-		}
 		host, hostErr := parseHost(args[0])
 		project, err := findProject(target.project)
 		if err := cmp.Or(hostErr, err, flags.checkTimeout()); err != nil {

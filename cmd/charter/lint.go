@@ -45,7 +45,7 @@ func newLintCommand() *cobra.Command {
 		Args:    takes("DIR"),
 	}
 	includeFlag(cmd, &includes)
-	cmd.Flags().StringVar(&orgDir, "org", "", "the organisation's governance `folder`, to lay under this one")
+	cmd.Flags().StringVar(&orgDir, "org-dir", "", "the organisation's governance `folder`, to lay under this one")
 	return local(cmd, func(out *printer, args []string) error {
 		listing, problems := lintFolder(args[0], orgDir, includes)
 		if err := out.result(newLintReport(listing, problems), func() { printLint(out, listing, problems) }); err != nil {

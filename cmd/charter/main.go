@@ -46,7 +46,7 @@ func newRootCommand() *cobra.Command {
 		newFleetCommand(),
 		newPrincipalCommand(),
 		newTokenCommand(),
-		newLoginCommand(),
+		newSQLLoginCommand(),
 		newWhoAmICommand(),
 		newAuditCommand(),
 		newDriftCommand(),

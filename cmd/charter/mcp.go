@@ -19,7 +19,7 @@ func newMCPCommand() *cobra.Command {
 		Short: "Let an agent question Charter, as an MCP server on standard input and output",
 		Args:  cobra.NoArgs,
 	}
-	cmd.Flags().StringVar(&fleet, "fleet", "", "the fleet's `name` (default $CHARTER_FLEET, else the only one that the token reaches)")
+	cmd.Flags().StringVar(&fleet, "fleet", "", "the fleet's `name` "+fleetDefault)
 	cmd.Flags().StringVar(&session, "session", "", "the agent's session `id` (default $CHARTER_SESSION_ID); an agent token needs none")
 	return remoteAs(orchestratorTokenFile, cmd, func(ctx context.Context, c *client.Client, _ *printer, _ []string) error {
 		// Hosts start their MCP servers in the project's folder.
@@ -28,7 +28,7 @@ func newMCPCommand() *cobra.Command {
 			return err
 		}
 		return mcp.NewServer(c, mcp.Config{
-			Fleet: cmp.Or(fleet, os.Getenv("CHARTER_FLEET")), SessionID: cmp.Or(session, os.Getenv("CHARTER_SESSION_ID")),
+			Fleet: cmp.Or(fleet, envFleet()), SessionID: cmp.Or(session, os.Getenv("CHARTER_SESSION_ID")),
 			WorkspaceRoot: root, Version: buildVersion().Version,
 		}).Run(ctx, &sdk.StdioTransport{})
 	})

@@ -44,7 +44,7 @@ type skillRef struct {
 
 // parseSkillRef reads a reference, given the value of --fleet.
 func parseSkillRef(text, fleet string) (skillRef, error) {
-	ref, rest := skillRef{fleet: fleet}, text
+	ref, rest := skillRef{fleet: cmp.Or(fleet, envFleet())}, text
 	if named, after, ok := strings.Cut(text, "/"); ok {
 		if fleet != "" && named != fleet {
 			return ref, fmt.Errorf("%s is not in --fleet %s", text, fleet)
@@ -190,7 +190,7 @@ func reviewLines(s *charterv1.Skill, brief bool) []string {
 func newSkillShowCommand() *cobra.Command {
 	req := &charterv1.GetSkillRequest{}
 	cmd := &cobra.Command{Use: "show NAME[@VERSION]", Short: "Show a version, with its findings and votes", Args: takes("NAME")}
-	fleetFlag(cmd, &req.Fleet)
+	skillFleetFlag(cmd, &req.Fleet)
 	cmd.Flags().BoolVar(&req.IncludeFiles, "files", false, "also print its files")
 	return remote(cmd, func(ctx context.Context, c *client.Client, out *printer, args []string) error {
 		ref, err := parseSkillRef(args[0], req.GetFleet())
@@ -220,7 +220,7 @@ func newSkillShowCommand() *cobra.Command {
 func newSkillDiffCommand() *cobra.Command {
 	req := &charterv1.DiffSkillRequest{}
 	cmd := &cobra.Command{Use: "diff NAME@VERSION", Short: "Compare a version with the approved one", Args: takes("NAME@VERSION")}
-	fleetFlag(cmd, &req.Fleet)
+	skillFleetFlag(cmd, &req.Fleet)
 	cmd.Flags().StringVar(&req.BaseVersion, "base", "", "compare with this `version` instead")
 	return remote(cmd, func(ctx context.Context, c *client.Client, out *printer, args []string) error {
 		ref, err := parseVersionRef(args[0], req.GetFleet())

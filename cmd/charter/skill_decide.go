@@ -48,7 +48,7 @@ func newSkillRejectCommand() *cobra.Command {
 // decideSkills gives cmd a body that decides all its arguments, or none if one of them is malformed.
 func decideSkills(cmd *cobra.Command, add func(*charterv1.DecideSkillsRequest, skillRef) error) *cobra.Command {
 	var fleet string
-	fleetFlag(cmd, &fleet)
+	skillFleetFlag(cmd, &fleet)
 	return remote(cmd, func(ctx context.Context, c *client.Client, out *printer, args []string) error {
 		var requests []*charterv1.DecideSkillsRequest
 		for chunk := range slices.Chunk(args, maxDecisions) {
@@ -103,7 +103,7 @@ type changedSkill interface {
 // changeSkill gives cmd a body that changes the version named by its first argument.
 func changeSkill(localToken string, cmd *cobra.Command, change func(context.Context, *client.Client, skillRef, []string) (changedSkill, error)) *cobra.Command {
 	var fleet string
-	fleetFlag(cmd, &fleet)
+	skillFleetFlag(cmd, &fleet)
 	return remoteAs(localToken, cmd, func(ctx context.Context, c *client.Client, out *printer, args []string) error {
 		ref, err := parseVersionRef(args[0], fleet)
 		if err != nil {

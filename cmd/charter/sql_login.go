@@ -9,20 +9,20 @@ import (
 	charterv1 "github.com/charter-governance/charter/proto/charter/v1"
 )
 
-func newLoginCommand() *cobra.Command {
-	return group("login", "Manage read-only SQL logins to schema audit",
-		newLoginCreateCommand(),
-		newLoginListCommand(),
-		newLoginRevokeCommand(),
+func newSQLLoginCommand() *cobra.Command {
+	return group("sql-login", "Manage read-only SQL logins to schema audit",
+		newSQLLoginCreateCommand(),
+		newSQLLoginListCommand(),
+		newSQLLoginRevokeCommand(),
 	)
 }
 
-func newLoginCreateCommand() *cobra.Command {
+func newSQLLoginCreateCommand() *cobra.Command {
 	req := &charterv1.CreateSQLLoginRequest{}
 	cmd := &cobra.Command{
 		Use:     "create NAME (--fleet NAME... | --all-fleets)",
 		Short:   "Make a SQL login, and print its password, once",
-		Example: "  charter login create team-lead --fleet default",
+		Example: "  charter sql-login create team-lead --fleet default",
 		Args:    takes("NAME"),
 	}
 	reachFlags(cmd, &req.Fleets, &req.AllFleets)
@@ -40,7 +40,7 @@ func newLoginCreateCommand() *cobra.Command {
 	})
 }
 
-func newLoginListCommand() *cobra.Command {
+func newSQLLoginListCommand() *cobra.Command {
 	return remote(&cobra.Command{
 		Use:   "list",
 		Short: "List SQL logins",
@@ -58,7 +58,7 @@ func newLoginListCommand() *cobra.Command {
 	})
 }
 
-func newLoginRevokeCommand() *cobra.Command {
+func newSQLLoginRevokeCommand() *cobra.Command {
 	req := &charterv1.RevokeSQLLoginRequest{}
 	cmd := &cobra.Command{
 		Use:   "revoke NAME",
