@@ -97,7 +97,7 @@ func serve(ctx context.Context, out *printer, opts serveOptions) error {
 	}
 
 	charter := server.New(server.Config{Store: db, Logger: log, DataDir: dir, Meter: telemetry.meter})
-	pages, stopConsole, err := startConsole(charter, log)
+	pages, stopConsole, err := startConsole(charter, dir, log)
 	if err != nil {
 		return err
 	}

@@ -20,9 +20,9 @@ import (
 )
 
 const (
-	// tokenCookie holds the token itself, so that any replica can serve the next request and a revocation ends the visit at once.
-	tokenCookie = "charter_token"
-	// signInCookie stands in for the token as the secret behind the sign-in form's token.
+	// sealedCookie holds the sealed token, so that the server keeps no state and a revocation ends the visit at once.
+	sealedCookie = "charter_console"
+	// signInCookie stands in for it as the secret behind the sign-in form's token.
 	signInCookie = "charter_sign_in"
 	noticeCookie = "charter_notice"
 
@@ -31,18 +31,20 @@ const (
 )
 
 var (
-	// tokenShape is what can travel in both a cookie and gRPC metadata.
+	// tokenShape is what can travel in gRPC metadata and fit in a cookie.
 	tokenShape = regexp.MustCompile(`^[\w.~+/=-]{1,512}$`)
 	// localAddress leaves out all that a browser or a redirect could turn into another host's.
 	localAddress = regexp.MustCompile(`^(/|(/[\w-]+)+)(\?[\w%&=+.~@-]*)?$`)
-
-	errSignedOut = status.Error(codes.Unauthenticated, "not signed in")
 )
 
 // private admits a person who is signed in and, if they post a form, was given that form.
 func (c *console) private(handle handler) http.Handler {
 	return c.public(func(v *visit) error {
-		token := v.cookie(tokenCookie)
+		cookie := v.cookie(sealedCookie)
+		token, err := c.sealer.open(cookie, time.Now())
+		if err != nil {
+			return err
+		}
 		if err := c.identify(v, token); err != nil {
 			return err
 		}
@@ -50,9 +52,9 @@ func (c *console) private(handle handler) http.Handler {
 		if err != nil {
 			return err
 		}
-		v.Fleets, v.Fleet, v.FormToken = fleets.GetFleets(), v.Query("fleet"), formToken(token)
+		v.Fleets, v.Fleet, v.FormToken = fleets.GetFleets(), v.Query("fleet"), formToken(cookie)
 		if v.r.Method == http.MethodPost {
-			if err := v.checkFormToken(token); err != nil {
+			if err := v.checkFormToken(cookie); err != nil {
 				return err
 			}
 		}
@@ -62,9 +64,6 @@ func (c *console) private(handle handler) http.Handler {
 
 // identify asks the server whose token this is, and makes the visit's later calls carry it.
 func (c *console) identify(v *visit, token string) error {
-	if !tokenShape.MatchString(token) {
-		return errSignedOut
-	}
 	v.ctx = metadata.NewOutgoingContext(v.ctx, metadata.Pairs("authorization", "Bearer "+token))
 	who, err := c.access.WhoAmI(v.ctx, &charterv1.WhoAmIRequest{})
 	if err != nil {
@@ -102,17 +101,17 @@ func (c *console) signIn(v *visit) error {
 		return err
 	}
 	v.setCookie(signInCookie, "", 0)
-	v.setCookie(tokenCookie, token, signInLifetime)
+	v.setCookie(sealedCookie, c.sealer.seal(token, time.Now().Add(signInLifetime)), signInLifetime)
 	return v.redirect(localOrHome(next), "")
 }
 
 // signOut makes no call, so it works while the database is away.
 func (c *console) signOut(v *visit) error {
-	if token := v.cookie(tokenCookie); token != "" {
-		if err := v.checkFormToken(token); err != nil {
+	if cookie := v.cookie(sealedCookie); cookie != "" {
+		if err := v.checkFormToken(cookie); err != nil {
 			return err
 		}
-		v.setCookie(tokenCookie, "", 0)
+		v.setCookie(sealedCookie, "", 0)
 	}
 	return v.redirect("/sign-in", "You are signed out.")
 }
@@ -120,8 +119,8 @@ func (c *console) signOut(v *visit) error {
 // askToSignIn sends away a person whose token is missing or no longer accepted.
 func (v *visit) askToSignIn(cause error) error {
 	var notice, next string
-	if v.cookie(tokenCookie) != "" {
-		v.setCookie(tokenCookie, "", 0)
+	if v.cookie(sealedCookie) != "" {
+		v.setCookie(sealedCookie, "", 0)
 		notice = "You were signed out: " + status.Convert(cause).Message() + "."
 	}
 	if v.r.Method == http.MethodPost {

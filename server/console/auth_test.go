@@ -9,8 +9,11 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
 
 	charterv1 "github.com/charter-governance/charter/proto/charter/v1"
+	"github.com/charter-governance/charter/server/console"
 	"github.com/charter-governance/charter/server/servertest"
 )
 
@@ -42,12 +45,6 @@ func TestSignInRefusesWhatIsNotAPersonsToken(t *testing.T) {
 		require.NotContains(t, refused.source, token)
 		require.Equal(t, "/sign-in", p.get("/").Request.URL.Path)
 	}
-
-	planted := s.stranger(t)
-	base, err := url.Parse(s.web.URL)
-	require.NoError(t, err)
-	planted.client.Jar.SetCookies(base, []*http.Cookie{{Name: "charter_token", Value: started.GetAgentToken()}})
-	planted.get("/constitution").says(http.StatusOK, "You were signed out", "agent's token")
 	require.Equal(t, "/sign-in", s.stranger(t).get("/?token="+s.AdminToken).Request.URL.Path)
 }
 
@@ -69,8 +66,8 @@ func TestTheCookieIsGuarded(t *testing.T) {
 		cookie    string
 		encrypted bool
 	}{
-		"plain": {httptest.NewServer, "charter_token", false},
-		"TLS":   {httptest.NewTLSServer, "__Host-charter_token", true},
+		"plain": {httptest.NewServer, "charter_console", false},
+		"TLS":   {httptest.NewTLSServer, "__Host-charter_console", true},
 	} {
 		form := serve(t, s, c.listen).stranger(t).get("/sign-in")
 		form.client.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
@@ -89,13 +86,54 @@ func TestTheCookieIsGuarded(t *testing.T) {
 	require.True(t, proxied.get("/sign-in").Cookies()[0].Secure)
 }
 
+func TestTheCookieIsNoTokenAndATokenIsNoCookie(t *testing.T) {
+	t.Parallel()
+	s := start(t)
+	p := s.signIn(t, s.AdminToken)
+	var sent []*http.Cookie
+	otherPort := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { sent = r.Cookies() }))
+	p.base = otherPort.URL
+	p.get("/")
+	otherPort.Close()
+	require.Len(t, sent, 1)
+	require.NotContains(t, sent[0].Value, s.AdminToken)
+	_, err := s.Dial(t, sent[0].Value).Access.WhoAmI(t.Context(), &charterv1.WhoAmIRequest{})
+	require.Equal(t, codes.Unauthenticated, status.Code(err))
+	s.stranger(t).get("/sign-in").press("Sign in", url.Values{"token": {sent[0].Value}}).says(http.StatusUnauthorized)
+
+	planted := s.stranger(t)
+	planted.header.Set("Cookie", sent[0].Name+"="+s.AdminToken)
+	require.Equal(t, "/sign-in", planted.get("/constitution").Request.URL.Path)
+}
+
+func TestRevokingTheTokenEndsTheVisit(t *testing.T) {
+	t.Parallel()
+	s := start(t)
+	p := s.as(t, "reviewer", approver)
+	tokens, err := s.Admin.Access.ListTokens(t.Context(), &charterv1.ListTokensRequest{Principal: "reviewer"})
+	require.NoError(t, err)
+	_, err = s.Admin.Access.RevokeToken(t.Context(), &charterv1.RevokeTokenRequest{Id: tokens.GetTokens()[0].GetId()})
+	require.NoError(t, err)
+	p.get("/rules").says(http.StatusOK, "You were signed out").omits("no-force-push")
+}
+
+func TestAServerWithAnotherKeyAsksToSignInAgain(t *testing.T) {
+	t.Parallel()
+	s := servertest.Start(t)
+	// Each console that is given no key makes its own.
+	p := serveWithKey(t, s, httptest.NewServer, console.Key{}).signIn(t, s.AdminToken)
+	p.base = serveWithKey(t, s, httptest.NewServer, console.Key{}).web.URL
+	p.get("/rules").says(http.StatusOK, "You were signed out", "does not have the key").omits("no-force-push").
+		press("Sign in", url.Values{"token": {s.AdminToken}}).says(http.StatusOK, "no-force-push")
+}
+
 func TestAFormFromOneReplicaWorksOnAnotherUntilThePrincipalIsDisabled(t *testing.T) {
 	t.Parallel()
 	s := start(t)
 	skill := s.proposePlain(t, "tidy")
 	p := s.as(t, "reviewer", approver)
 	form := p.get(addressOf(skill))
-	p.base = serve(t, s.Replica(t), httptest.NewServer).web.URL
+	p.base = serveWithKey(t, s.Replica(t), httptest.NewServer, s.key).web.URL
 	approved := form.press("Approve", nil).says(http.StatusOK, "tidy 1.0.0 is approved.")
 
 	_, err := s.Admin.Access.DisablePrincipal(t.Context(), &charterv1.DisablePrincipalRequest{Name: "reviewer"})

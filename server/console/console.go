@@ -25,10 +25,13 @@ const pageSize = 100
 type Options struct {
 	// Logger is told of pages that could not be rendered.
 	Logger *slog.Logger
+	// Key is shared by the replicas that honour each other's sign-ins. Zero is a random one.
+	Key Key
 }
 
 type console struct {
-	log *slog.Logger
+	log    *slog.Logger
+	sealer sealer
 
 	access       charterv1.AccessServiceClient
 	actions      charterv1.ActionServiceClient
@@ -46,6 +49,7 @@ type console struct {
 func New(conn grpc.ClientConnInterface, options Options) http.Handler {
 	c := &console{
 		log:          cmp.Or(options.Logger, slog.Default()),
+		sealer:       newSealer(cmp.Or(options.Key, NewKey())),
 		access:       charterv1.NewAccessServiceClient(conn),
 		actions:      charterv1.NewActionServiceClient(conn),
 		audit:        charterv1.NewAuditServiceClient(conn),

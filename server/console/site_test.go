@@ -33,17 +33,22 @@ const (
 type site struct {
 	*servertest.Server
 	web *httptest.Server
+	key console.Key
 }
 
 func start(t *testing.T) *site { return serve(t, servertest.Start(t), httptest.NewServer) }
 
 func serve(t *testing.T, s *servertest.Server, listen func(http.Handler) *httptest.Server) *site {
+	return serveWithKey(t, s, listen, console.NewKey())
+}
+
+func serveWithKey(t *testing.T, s *servertest.Server, listen func(http.Handler) *httptest.Server, key console.Key) *site {
 	conn, err := grpc.NewClient(s.Addr, grpc.WithTransportCredentials(insecure.NewCredentials()))
 	require.NoError(t, err)
 	t.Cleanup(func() { _ = conn.Close() })
-	web := listen(console.New(conn, console.Options{Logger: slog.New(slog.NewTextHandler(t.Output(), nil))}))
+	web := listen(console.New(conn, console.Options{Key: key, Logger: slog.New(slog.NewTextHandler(t.Output(), nil))}))
 	t.Cleanup(web.Close)
-	return &site{s, web}
+	return &site{s, web, key}
 }
 
 // person is a browser without a renderer: it keeps cookies, follows redirects and sends forms as they were served.
