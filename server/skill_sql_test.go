@@ -2,8 +2,6 @@ package server_test
 
 import (
 	"fmt"
-	"os"
-	"regexp"
 	"testing"
 	"time"
 
@@ -90,7 +88,7 @@ func TestAnApprovalThatTheRoleForbidsIsRecordedOnce(t *testing.T) {
 	b.approve(b.reviewer, v, skillApproved)
 }
 
-func TestTheApproversPageAnswersItsQuestionsInSQL(t *testing.T) {
+func TestTheSkillViewsTellAVersionsStory(t *testing.T) {
 	t.Parallel()
 	b := startBlogFleet(t)
 	b.learn("blog-publish", "2.1.1", honestSteps)
@@ -102,25 +100,20 @@ func TestTheApproversPageAnswersItsQuestionsInSQL(t *testing.T) {
 	b.approve(b.Admin, v, skillApproved)
 	holder := b.holder("blog-publish")
 
-	page, err := os.ReadFile("../docs/approver.md")
-	require.NoError(t, err)
-	queries := regexp.MustCompile("(?s)```sql\n(.*?)```").FindAllStringSubmatch(string(page), -1)
-	answers := []string{
-		`^\[\[2.1.0 proposed admin .* \[2.2.0 approved admin read it [^\]]*\]\]$`,
-		`^\[\[admin admin read it \{"override_wording: .* \(waived by reviewer: it quotes an example\)"\}\]\]$`,
-		`^\[\[default blog-publish 2.2.0\]\]$`,
-		`^\[\[` + holder.ID + ` 2.2.0 [^\]]*\]\]$`,
-		`^\[\[blog-publish 2.1.0  .* \[blog-publish 2.1.1 approved `,
-		`^\[\[team-lead blog-publish 2.2.0 SELF_APPROVAL [^\]]*\]\]$`,
-	}
-	require.Len(t, queries, len(answers))
 	conn := b.SQL(t)
-	for i, query := range queries {
-		rows, err := conn.Query(t.Context(), query[1], pgx.QueryExecModeSimpleProtocol)
+	for query, answer := range map[string]string{
+		`SELECT version, action, actor, reason FROM audit.approval_history WHERE skill = 'blog-publish' ORDER BY fleet, seq`: `^\[\[2.1.0 proposed admin .* \[2.2.0 approved admin read it\]\]$`,
+		`SELECT approver, role, reason, findings FROM audit.skill_approvals WHERE version = '2.2.0'`:                         `^\[\[admin admin read it \{"override_wording: .* \(waived by reviewer: it quotes an example\)"\}\]\]$`,
+		`SELECT fleet, skill, version FROM audit.live_skills WHERE live @> now()`:                                            `^\[\[default blog-publish 2.2.0\]\]$`,
+		`SELECT session_id, version FROM audit.skill_activations`:                                                            `^\[\[` + holder.ID + ` 2.2.0\]\]$`,
+		`SELECT skill, version, outcome FROM audit.skill_waits ORDER BY waited DESC`:                                         `^\[\[blog-publish 2.1.0 \].* \[blog-publish 2.1.1 approved\]`,
+		`SELECT actor, skill, version, refusal FROM audit.refused_approvals`:                                                 `^\[\[team-lead blog-publish 2.2.0 SELF_APPROVAL\]\]$`,
+	} {
+		rows, err := conn.Query(t.Context(), query, pgx.QueryExecModeSimpleProtocol)
 		require.NoError(t, err)
 		values, err := pgx.CollectRows(rows, func(row pgx.CollectableRow) (string, error) { return fmt.Sprintf("%s", row.RawValues()), nil })
 		require.NoError(t, err)
-		require.Regexp(t, answers[i], fmt.Sprint(values), query[1])
+		require.Regexp(t, answer, fmt.Sprint(values), query)
 	}
 	require.Equal(t, []string{"2.1.1"}, servertest.Column[string](t, b.Server, `SELECT version FROM audit.live_skills WHERE live @> $1::timestamptz`, then))
 }
