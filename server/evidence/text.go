@@ -36,10 +36,10 @@ func number(digits string) int {
 
 // storable returns text that Postgres accepts: valid UTF-8 with no NUL.
 func storable(text string) string {
-	if text == "" {
-		return ""
+	if text = model.ValidUTF8(text); strings.IndexByte(text, 0) < 0 {
+		return text
 	}
-	return strings.ReplaceAll(model.ValidUTF8(text), "\x00", "\uFFFD")
+	return strings.ReplaceAll(text, "\x00", "\uFFFD")
 }
 
 const (
