@@ -90,6 +90,9 @@ func (b *builder) mergeRules() {
 	for _, id := range sortedKeys(byID) {
 		b.out.Rules = append(b.out.Rules, byID[id].Rule)
 	}
+	for _, l := range []*layer{b.org, b.fleet} {
+		l.rules, l.foreign = nil, nil // They would hold every file's text while the rest is built.
+	}
 	pack(b.out.Rules)
 }
 
