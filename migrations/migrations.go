@@ -5,6 +5,7 @@
 package migrations
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"embed"
@@ -12,6 +13,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"time"
 
 	"github.com/golang-migrate/migrate/v4"
 	"github.com/golang-migrate/migrate/v4/source"
@@ -116,6 +118,8 @@ func connect(ctx context.Context, databaseURL string) (*pgx.Conn, error) {
 	}
 	// A transaction pooler cannot carry prepared statements.
 	config.ConnConfig.DefaultQueryExecMode = pgx.QueryExecModeExec
+	// With no limit, a silent host would keep the URL's next one from being tried.
+	config.ConnConfig.ConnectTimeout = cmp.Or(config.ConnConfig.ConnectTimeout, 3*time.Second)
 	conn, err := pgx.ConnectConfig(ctx, config.ConnConfig)
 	if err != nil {
 		return nil, err

@@ -126,7 +126,8 @@ func (s *Server) changeSkill(ctx context.Context, c skillChange) (changed model.
 			return err
 		}
 		var steps []model.SkillStep
-		if changed, steps, err = c.run(ctx, c.desk, g, fleet.Revision.Number); len(steps) == 0 {
+		// A retry with nothing left to do commits all the same: the first try may not have reached the standby.
+		if changed, steps, err = c.run(ctx, c.desk, g, fleet.Revision.Number); len(steps) == 0 && err != nil {
 			return err
 		}
 		for _, files := range c.desk.arriving {

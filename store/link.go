@@ -31,15 +31,39 @@ type link struct {
 	// alive ends when the link is cut, and every socket is closed with it.
 	alive context.Context
 	end   context.CancelCauseFunc
+	// found is where the probe last met the primary. Pools connect there alone, and so wait on no dead host.
+	found host
 
 	// probe is in no pool, so that a busy replica is not taken for an absent database.
 	probing     sync.Mutex
 	probe       *pgconn.PgConn
 	probeConfig *pgconn.Config
+	// hosts starts with the one to try. One that fails goes last, so a silent host cannot use up every probe's time.
+	hosts []host
+}
+
+// host is the ways to reach one of the URL's hosts, such as with TLS and without.
+type host []*pgconn.FallbackConfig
+
+func hostsOf(config *pgconn.Config) []host {
+	hosts := []host{{{Host: config.Host, Port: config.Port, TLSConfig: config.TLSConfig}}}
+	for _, way := range config.Fallbacks {
+		if last := &hosts[len(hosts)-1]; way.Host == (*last)[0].Host && way.Port == (*last)[0].Port {
+			*last = append(*last, way)
+		} else {
+			hosts = append(hosts, host{way})
+		}
+	}
+	return hosts
+}
+
+func (h host) aim(config *pgconn.Config) {
+	config.Host, config.Port, config.TLSConfig, config.Fallbacks = h[0].Host, h[0].Port, h[0].TLSConfig, h[1:]
 }
 
 func newLink(config *pgconn.Config) *link {
-	l := &link{probeConfig: config.Copy()}
+	l := &link{probeConfig: config.Copy(), hosts: hostsOf(config)}
+	l.found = l.hosts[0]
 	l.alive, l.end = context.WithCancelCause(context.Background())
 	return l
 }
@@ -67,7 +91,12 @@ func (l *link) restore() {
 
 // tie makes the connections of a pool share the link's fate.
 func (l *link) tie(config *pgxpool.Config) {
-	config.BeforeConnect = func(context.Context, *pgx.ConnConfig) error { return context.Cause(l.current()) }
+	config.BeforeConnect = func(_ context.Context, conn *pgx.ConnConfig) error {
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		l.found.aim(&conn.Config)
+		return context.Cause(l.alive)
+	}
 	config.BeforeClose = func(conn *pgx.Conn) {
 		if socket := conn.PgConn().Conn(); conn.IsClosed() {
 			time.AfterFunc(farewellTimeout, func() { _ = socket.Close() })
@@ -107,6 +136,7 @@ func (s *Store) Ping(ctx context.Context) error {
 		// It may be only that the database has restarted. Then the idle connections are dead too.
 		s.resetPools()
 		err = s.link.ask(bounded)
+		s.resetPools() // If another host answered, none opened meanwhile may stay on the old one.
 	}
 	switch {
 	case err == nil:
@@ -118,11 +148,31 @@ func (s *Store) Ping(ctx context.Context) error {
 	return err
 }
 
-func (l *link) ask(ctx context.Context) (err error) {
+// ask probes the primary or, if the last probe failed, looks for it among the hosts.
+func (l *link) ask(ctx context.Context) error {
 	l.probing.Lock()
 	defer l.probing.Unlock()
+	var failures []error
+	for searching := l.probe == nil; ; {
+		err := l.askFirstHost(ctx)
+		if err == nil {
+			l.mu.Lock()
+			defer l.mu.Unlock()
+			l.found = l.hosts[0]
+			return nil
+		}
+		l.hosts = append(l.hosts[1:], l.hosts[0])
+		if failures = append(failures, err); !searching || len(failures) == len(l.hosts) || ctx.Err() != nil {
+			return errors.Join(failures...)
+		}
+	}
+}
+
+func (l *link) askFirstHost(ctx context.Context) (err error) {
 	if l.probe == nil {
-		if l.probe, err = pgconn.ConnectConfig(ctx, l.probeConfig); err != nil {
+		config := l.probeConfig.Copy()
+		l.hosts[0].aim(config)
+		if l.probe, err = pgconn.ConnectConfig(ctx, config); err != nil {
 			return err
 		}
 	}

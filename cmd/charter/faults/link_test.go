@@ -71,12 +71,17 @@ type link struct {
 	*bridge
 }
 
-func serveOverLink(t *testing.T) (*process, link) {
-	direct := storetest.URL(t)
-	l := link{bridge: newBridge(t, direct)}
+func newLink(t *testing.T, databaseURL string) link {
+	l := link{bridge: newBridge(t, databaseURL)}
 	l.Proxy = toxiproxy.NewProxy(toxiproxy.NewServer(toxiproxy.NewMetricsContainer(nil), zerolog.Nop()), "postgres", "127.0.0.1:0", l.addr.String())
 	require.NoError(t, l.Start())
 	t.Cleanup(l.Stop)
+	return l
+}
+
+func serveOverLink(t *testing.T) (*process, link) {
+	direct := storetest.URL(t)
+	l := newLink(t, direct)
 	p := serveOn(t, t.TempDir(), l.urlAt(l.Listen))
 	p.DatabaseURL = direct
 	return p, l
