@@ -30,7 +30,8 @@ var binary string
 func TestMain(m *testing.M) {
 	// The parallel tests mostly wait out timeouts. Those that need the processors run one by one.
 	_ = flag.Set("test.parallel", "8")
-	if err := build(); err != nil {
+	var err error
+	if binary, err = build("charter", underRaceDetector()); err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
 	}
@@ -38,16 +39,16 @@ func TestMain(m *testing.M) {
 }
 
 // build puts the program beside the test binary, where go test clears it away.
-func build() error {
+func build(name string, detectRaces bool) (string, error) {
 	self, err := os.Executable()
 	if err != nil {
-		return err
+		return "", err
 	}
-	binary = filepath.Join(filepath.Dir(self), "charter")
-	if output, err := exec.Command("go", "build", fmt.Sprint("-race=", underRaceDetector()), "-buildvcs=false", "-ldflags=-s -w", "-o", binary, "..").CombinedOutput(); err != nil {
-		return fmt.Errorf("build charter: %w\n%s", err, output)
+	program := filepath.Join(filepath.Dir(self), name)
+	if output, err := exec.Command("go", "build", fmt.Sprint("-race=", detectRaces), "-buildvcs=false", "-ldflags=-s -w", "-o", program, "..").CombinedOutput(); err != nil {
+		return "", fmt.Errorf("build charter: %w\n%s", err, output)
 	}
-	return nil
+	return program, nil
 }
 
 func underRaceDetector() bool {

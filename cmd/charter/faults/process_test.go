@@ -49,24 +49,29 @@ func serveOn(t *testing.T, dataDir, databaseURL string, flags ...string) *proces
 	return launch(t, dataDir, databaseURL, nil, flags...).await(t).connect(t)
 }
 
-func command(t *testing.T, env []string, args ...string) *exec.Cmd {
-	cmd := exec.Command(binary, args...)
+func command(t *testing.T, program string, env []string, args ...string) *exec.Cmd {
+	cmd := exec.Command(program, args...)
 	cmd.Env = append([]string{"HOME=" + t.TempDir(), "PATH=" + os.Getenv("PATH"), "GORACE=atexit_sleep_ms=0"}, env...)
 	return cmd
 }
 
 // run runs a command to its end, and returns all that it printed.
 func run(t *testing.T, args ...string) (string, error) {
-	output, err := command(t, nil, args...).CombinedOutput()
+	output, err := command(t, binary, nil, args...).CombinedOutput()
 	return string(output), err
 }
 
 func launch(t *testing.T, dataDir, databaseURL string, env []string, flags ...string) *process {
 	t.Helper()
+	return launchProgram(t, binary, dataDir, databaseURL, env, flags...)
+}
+
+func launchProgram(t *testing.T, program, dataDir, databaseURL string, env []string, flags ...string) *process {
+	t.Helper()
 	p := &process{
 		Server:  &servertest.Server{DataDir: dataDir, DatabaseURL: databaseURL},
 		logFile: filepath.Join(t.TempDir(), "serve.log"), exited: make(chan struct{}),
-		cmd: command(t, env, append([]string{
+		cmd: command(t, program, env, append([]string{
 			"serve", "--json", "--data-dir", dataDir, "--database-url", databaseURL, "--listen", "127.0.0.1:0", "--http", "127.0.0.1:0",
 		}, flags...)...),
 	}

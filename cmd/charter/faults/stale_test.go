@@ -17,16 +17,10 @@ import (
 	"github.com/charter-governance/charter/client"
 	charterv1 "github.com/charter-governance/charter/proto/charter/v1"
 	"github.com/charter-governance/charter/server/servertest"
+	"github.com/charter-governance/charter/store/storetest"
 )
 
-var rounds = flag.Int("rounds", defaultRounds(), "how often each kind of change is raced, against a unary and a streamed caller")
-
-func defaultRounds() int {
-	if underRaceDetector() {
-		return 40 // It makes each round several times dearer.
-	}
-	return 250
-}
+var rounds = flag.Int("rounds", 400, "how often each kind of change is raced, against a unary and a streamed caller")
 
 // asker reports whether the second replica still permits something.
 type asker func() bool
@@ -36,16 +30,24 @@ type pair struct {
 	first    *servertest.Server
 	second   *client.Client // It has no token of its own.
 	sessions [2]string
+	action   *charterv1.Action
 }
 
 func TestAReplicaNeverAnswersFromOlderState(t *testing.T) {
+	program := binary
+	if underRaceDetector() { // It makes a round several times dearer, and this race is not one that it could see.
+		program = must(build("charter-plain", false))(t)
+	}
 	for name, round := range map[string]func(pair, *testing.T, int){
-		"publish": pair.racePublish, "halt": pair.raceHalt, "revoked skill": pair.raceSkill, "revoked token": pair.raceToken,
+		"publish": pair.racePublish, "halted fleet": pair.raceFleetHalt, "halted session": pair.raceSessionHalt,
+		"revoked skill": pair.raceSkill, "revoked token": pair.raceToken,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			s := servertest.Start(t)
-			p := pair{first: s, second: s.Replica(t).Dial(t, ""), sessions: [2]string{s.Session(t).ID, s.Session(t).ID}}
+			dir, url := t.TempDir(), storetest.URL(t)
+			s := launchProgram(t, program, dir, url, nil).await(t).connect(t).Server
+			second := launchProgram(t, program, dir, url, nil).await(t)
+			p := pair{first: s, second: dial(t, second.Addr, client.Options{}), sessions: [2]string{s.Session(t).ID, s.Session(t).ID}, action: harmless}
 			for i := 0; i < *rounds && !t.Failed(); i++ {
 				round(p, t, i)
 			}
@@ -82,10 +84,10 @@ func (p pair) checkers(ctx context.Context, t *testing.T, token string) []asker 
 		return client.Permitted(decision.GetEffect())
 	}
 	return []asker{func() bool {
-		decision, err := p.second.Session(p.sessions[0]).Check(ctx, harmless)
+		decision, err := p.second.Session(p.sessions[0]).Check(ctx, p.action)
 		return judge(decision, status.Code(err))
 	}, func() bool {
-		check := &charterv1.StreamedCheck{Request: &charterv1.CheckActionRequest{SessionId: p.sessions[1], Action: harmless}}
+		check := &charterv1.StreamedCheck{Request: &charterv1.CheckActionRequest{SessionId: p.sessions[1], Action: p.action}}
 		assert.NoError(t, stream.Send(&charterv1.CheckActionsRequest{Checks: []*charterv1.StreamedCheck{check}}))
 		reply, err := stream.Recv()
 		return assert.NoError(t, err) && judge(reply.GetAnswers()[0].GetResponse(), codes.Code(reply.GetAnswers()[0].GetError().GetCode()))
@@ -98,24 +100,26 @@ func (p pair) raceChecks(t *testing.T, token string, withdraw func()) {
 	race(t, withdraw, p.checkers(ctx, t, token)...)
 }
 
-func (p pair) racePublish(t *testing.T, _ int) {
-	forbid := func(program string) {
+// racePublish bans two programs by turns, so that each round lifts the ban that the next one races.
+func (p pair) racePublish(t *testing.T, round int) {
+	program := []string{"ls", "pwd"}[round%2]
+	p.action = servertest.Bash(program)
+	p.raceChecks(t, p.first.OrchestratorToken, func() {
 		p.first.Publish(t, "default", servertest.Folder(nil, map[string]string{
 			"constitution.md": "# Constitution\n\nKeep to the rules.\n",
 			"rules/ban.md":    "---\ndescription: One program is banned\nenforce:\n  - command: {program: " + program + "}\n---\nDo without it.\n",
 		}))
-	}
-	forbid("rm")
-	p.raceChecks(t, p.first.OrchestratorToken, func() { forbid("ls") })
+	})
 }
 
-func (p pair) raceHalt(t *testing.T, round int) {
+func (p pair) raceFleetHalt(t *testing.T, _ int) {
+	fleets := p.first.Admin.Fleets
+	p.raceChecks(t, p.first.OrchestratorToken, func() { must(fleets.HaltFleet(t.Context(), &charterv1.HaltFleetRequest{Reason: "drill"}))(t) })
+	must(fleets.ResumeFleet(t.Context(), &charterv1.ResumeFleetRequest{}))(t)
+}
+
+func (p pair) raceSessionHalt(t *testing.T, _ int) {
 	ctx, admin := t.Context(), p.first.Admin
-	if round%2 == 0 {
-		p.raceChecks(t, p.first.OrchestratorToken, func() { must(admin.Fleets.HaltFleet(ctx, &charterv1.HaltFleetRequest{Reason: "drill"}))(t) })
-		must(admin.Fleets.ResumeFleet(ctx, &charterv1.ResumeFleetRequest{}))(t)
-		return
-	}
 	p.sessions[1] = p.sessions[0]
 	p.raceChecks(t, p.first.OrchestratorToken, func() {
 		must(admin.Sessions.HaltSession(ctx, &charterv1.HaltSessionRequest{SessionId: p.sessions[0], Reason: "drill"}))(t)
@@ -135,11 +139,11 @@ func (p pair) raceToken(t *testing.T, _ int) {
 func (p pair) raceSkill(t *testing.T, round int) {
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
-	version := fmt.Sprintf("1.0.%d", round)
-	must(learn(ctx, p.first.Orchestrator, p.first.Admin, "notes", version))(t)
+	name := fmt.Sprint("notes-", round) // A change reads every version of its skill.
+	must(learn(ctx, p.first.Orchestrator, p.first.Admin, name, "1.0.0"))(t)
 	withToken := metadata.AppendToOutgoingContext(ctx, "authorization", "Bearer "+p.first.OrchestratorToken)
 	activate := func(session string) bool {
-		return errOf(p.second.Skills.ActivateSkill(withToken, &charterv1.ActivateSkillRequest{SessionId: session, Name: "notes"})) == nil
+		return errOf(p.second.Skills.ActivateSkill(withToken, &charterv1.ActivateSkillRequest{SessionId: session, Name: name})) == nil
 	}
 	askers := []asker{func() bool { return activate(p.sessions[0]) }}
 	for i, permitted := range p.checkers(ctx, t, p.first.OrchestratorToken) {
@@ -148,6 +152,6 @@ func (p pair) raceSkill(t *testing.T, round int) {
 		askers = append(askers, func() bool { untold = permitted() && untold; return untold })
 	}
 	race(t, func() {
-		must(p.first.Admin.Skills.RevokeSkill(ctx, &charterv1.RevokeSkillRequest{Name: "notes", Version: version, Reason: "drill"}))(t)
+		must(p.first.Admin.Skills.RevokeSkill(ctx, &charterv1.RevokeSkillRequest{Name: name, Version: "1.0.0", Reason: "drill"}))(t)
 	}, askers...)
 }
