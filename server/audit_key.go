@@ -12,10 +12,14 @@ import (
 	"path/filepath"
 
 	"github.com/charter-governance/charter/server/model"
+	"github.com/charter-governance/charter/store"
 )
 
 // signingKeyFile, in the data folder, is the one thing that the database's owner cannot forge.
 const signingKeyFile = "signing.key"
+
+// nextKeyFile holds a new key from before the ledger names it until it is put in place.
+const nextKeyFile = signingKeyFile + ".next"
 
 // signingKey returns the key that signs checkpoints and anchors, and makes it on first use. The
 // ledger names the key from then on, so a replica that lacks it cannot quietly start another.
@@ -24,12 +28,12 @@ func (s *Server) signingKey(ctx context.Context) (ed25519.PrivateKey, error) {
 	if err != nil {
 		return nil, err
 	}
-	key, err := readSigningKey(s.dataDir)
+	key, err := readKey(s.dataDir, signingKeyFile)
 	if errors.Is(err, fs.ErrNotExist) && !named && s.dataDir != "" {
-		if err := createSigningKey(s.dataDir); err != nil {
+		if err := createKey(s.dataDir, signingKeyFile); err != nil {
 			return nil, errUnusableKey("cannot be written", err)
 		}
-		key, err = readSigningKey(s.dataDir)
+		key, err = readKey(s.dataDir, signingKeyFile)
 	}
 	if err != nil {
 		return nil, explainKeyError(err)
@@ -49,17 +53,55 @@ func (s *Server) signingKey(ctx context.Context) (ed25519.PrivateKey, error) {
 
 // PublicKeyIn returns the public half of the signing key in a data folder. It never makes one.
 func PublicKeyIn(dataDir string) (ed25519.PublicKey, error) {
-	key, err := readSigningKey(dataDir)
+	key, err := readKey(dataDir, signingKeyFile)
 	if err != nil {
 		return nil, explainKeyError(err)
 	}
 	return key.Public().(ed25519.PublicKey), nil
 }
 
+// RotateSigningKey puts a new key in the data folder, in place of the one that the ledger names, and
+// returns its public half. It needs only the old key's public half, so it also replaces a key that
+// is lost. If it is cut short, running it again finishes the work.
+func RotateSigningKey(ctx context.Context, s *store.Store, dataDir string, trusted func() (ed25519.PublicKey, error), reason string) (ed25519.PublicKey, error) {
+	recorded, named, err := s.SigningKey(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if !named {
+		return nil, model.Refuse(model.KindPrecondition, "SIGNING_KEY_MISSING", "there is no key to replace; the first checkpoint makes one")
+	}
+	next, err := readKey(dataDir, nextKeyFile)
+	if err != nil || recorded != hex.EncodeToString(next.Public().(ed25519.PublicKey)) {
+		old, err := trusted()
+		if err != nil {
+			return nil, err
+		}
+		if next, err = freshNextKey(dataDir); err != nil {
+			return nil, err
+		}
+		if err := s.ReplaceSigningKey(ctx, old, next, reason); err != nil {
+			return nil, err
+		}
+	}
+	if err := os.Rename(filepath.Join(dataDir, nextKeyFile), filepath.Join(dataDir, signingKeyFile)); err != nil {
+		return nil, err
+	}
+	return next.Public().(ed25519.PublicKey), syncFolder(dataDir)
+}
+
+// freshNextKey discards the key of a rotation that never committed: it may have leaked with the rest.
+func freshNextKey(dataDir string) (ed25519.PrivateKey, error) {
+	if err := errors.Join(os.RemoveAll(filepath.Join(dataDir, nextKeyFile)), createKey(dataDir, nextKeyFile)); err != nil {
+		return nil, err
+	}
+	return readKey(dataDir, nextKeyFile)
+}
+
 func explainKeyError(err error) error {
 	if errors.Is(err, fs.ErrNotExist) {
 		return model.Refuse(model.KindPrecondition, "SIGNING_KEY_MISSING",
-			"the data folder has no %s; copy it from another replica or a backup, or verify with --public-key", signingKeyFile)
+			"the data folder has no %s; copy it from another replica or a backup, or give --public-key", signingKeyFile)
 	}
 	return errUnusableKey("cannot be read as an Ed25519 private key in PEM", err)
 }
@@ -68,11 +110,11 @@ func errUnusableKey(why string, cause error) error {
 	return &model.Error{Kind: model.KindPrecondition, Reason: "SIGNING_KEY_UNUSABLE", Message: signingKeyFile + " in the data folder " + why, Cause: cause}
 }
 
-func readSigningKey(dataDir string) (ed25519.PrivateKey, error) {
+func readKey(dataDir, name string) (ed25519.PrivateKey, error) {
 	if dataDir == "" {
 		return nil, fs.ErrNotExist
 	}
-	text, err := os.ReadFile(filepath.Join(dataDir, signingKeyFile))
+	text, err := os.ReadFile(filepath.Join(dataDir, name))
 	if err != nil {
 		return nil, err
 	}
@@ -88,9 +130,9 @@ func readSigningKey(dataDir string) (ed25519.PrivateKey, error) {
 	return key, err
 }
 
-// createSigningKey links a finished file into place. Among replicas that race, one link succeeds,
+// createKey links a finished file into place. Among replicas that race, one link succeeds,
 // and nobody can read half a key.
-func createSigningKey(dataDir string) error {
+func createKey(dataDir, name string) error {
 	_, key, err := ed25519.GenerateKey(nil)
 	if err != nil {
 		return err
@@ -102,7 +144,7 @@ func createSigningKey(dataDir string) error {
 	if err := os.MkdirAll(dataDir, 0o700); err != nil {
 		return err
 	}
-	draft, err := os.CreateTemp(dataDir, signingKeyFile+".*")
+	draft, err := os.CreateTemp(dataDir, name+".*")
 	if err != nil {
 		return err
 	}
@@ -110,10 +152,13 @@ func createSigningKey(dataDir string) error {
 	if err := errors.Join(pem.Encode(draft, &pem.Block{Type: "PRIVATE KEY", Bytes: encoded}), draft.Sync(), draft.Close()); err != nil {
 		return err
 	}
-	if err := os.Link(draft.Name(), filepath.Join(dataDir, signingKeyFile)); err != nil && !errors.Is(err, fs.ErrExist) {
+	if err := os.Link(draft.Name(), filepath.Join(dataDir, name)); err != nil && !errors.Is(err, fs.ErrExist) {
 		return err
 	}
-	// The ledger is about to name this key, so it must outlive a crash.
+	return syncFolder(dataDir) // The ledger is about to name this key, so it must outlive a crash.
+}
+
+func syncFolder(dataDir string) error {
 	dir, err := os.Open(dataDir)
 	if err != nil {
 		return err

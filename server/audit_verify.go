@@ -6,7 +6,6 @@ import (
 	"encoding/hex"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"google.golang.org/grpc"
@@ -49,30 +48,42 @@ func (s auditService) CreateCheckpoint(ctx context.Context, req *charterv1.Creat
 	}}, nil
 }
 
-func trustIn(checkpoint *charterv1.Checkpoint, publicKey func() (ed25519.PublicKey, error)) (store.Trust, error) {
-	heads, err := trustedHeads(checkpoint, publicKey)
-	return store.Trust{PublicKey: publicKey, Heads: heads, Describe: describeSkill}, err
+func trustIn(ctx context.Context, s *store.Store, checkpoint *charterv1.Checkpoint, publicKey func() (ed25519.PublicKey, error)) (store.Trust, error) {
+	trust := store.Trust{PublicKey: publicKey, Describe: describeSkill}
+	if checkpoint == nil {
+		return trust, nil
+	}
+	key, err := checkpointKey(ctx, s, checkpoint, publicKey)
+	if err == nil {
+		trust.Heads, err = signedHeads(checkpoint, key)
+	}
+	return trust, err
 }
 
 func describeSkill(files []model.File) string {
 	return newSkillRecord("", model.SkillProposal{Files: files}, "").Description
 }
 
-// trustedHeads returns the heads of a checkpoint, if there is one and the trusted key signed it.
-// The key that the checkpoint names proves nothing, and serves only to explain a refusal.
-func trustedHeads(given *charterv1.Checkpoint, publicKey func() (ed25519.PublicKey, error)) (map[string]store.Receipt, error) {
-	heads := map[string]store.Receipt{}
-	if given == nil {
-		return heads, nil
-	}
-	key, err := publicKey()
+// checkpointKey returns the key that a checkpoint names, if that is the trusted key or one that it replaced.
+func checkpointKey(ctx context.Context, s *store.Store, given *charterv1.Checkpoint, publicKey func() (ed25519.PublicKey, error)) (ed25519.PublicKey, error) {
+	trusted, err := publicKey()
 	if err != nil {
 		return nil, err
 	}
-	if !strings.EqualFold(given.GetPublicKey(), hex.EncodeToString(key)) {
-		return nil, model.Refuse(model.KindPrecondition, "SIGNING_KEY_DIFFERS",
-			"the checkpoint names key %q, and the trusted key is %x", given.GetPublicKey(), key)
+	former, err := s.FormerKeys(ctx, trusted)
+	if err != nil {
+		return nil, err
 	}
+	key, err := hex.DecodeString(given.GetPublicKey())
+	if err != nil || len(key) != ed25519.PublicKeySize || !slices.Contains(append(former, hex.EncodeToString(trusted)), hex.EncodeToString(key)) {
+		return nil, model.Refuse(model.KindPrecondition, "SIGNING_KEY_DIFFERS",
+			"the checkpoint names key %q, which is neither the trusted key, %x, nor one that it replaced", given.GetPublicKey(), trusted)
+	}
+	return key, nil
+}
+
+func signedHeads(given *charterv1.Checkpoint, key ed25519.PublicKey) (map[string]store.Receipt, error) {
+	heads := map[string]store.Receipt{}
 	forged := model.Invalid("checkpoint", "does not match its signature: it was altered")
 	checkpoint := store.Checkpoint{CreatedAt: given.GetCreatedAt().AsTime()}
 	for _, head := range given.GetHeads() {
@@ -102,7 +113,7 @@ func VerifyLedgers(
 	ctx context.Context, s *store.Store, reach model.Reach, publicKey func() (ed25519.PublicKey, error),
 	req *charterv1.VerifyLedgerRequest, send func(*charterv1.VerifyLedgerResponse) error,
 ) error {
-	trust, err := trustIn(req.GetCheckpoint(), publicKey)
+	trust, err := trustIn(ctx, s, req.GetCheckpoint(), publicKey)
 	if err != nil {
 		return err
 	}
@@ -180,7 +191,7 @@ func (s auditService) PruneLedger(req *charterv1.PruneLedgerRequest, stream grpc
 		if prune.Key, err = s.signingKey(ctx); err != nil {
 			return err
 		}
-		prune.Trust, err = trustIn(req.GetCheckpoint(), func() (ed25519.PublicKey, error) { return prune.Key.Public().(ed25519.PublicKey), nil })
+		prune.Trust, err = trustIn(ctx, s.store, req.GetCheckpoint(), func() (ed25519.PublicKey, error) { return prune.Key.Public().(ed25519.PublicKey), nil })
 		if err != nil {
 			return err
 		}

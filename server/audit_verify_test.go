@@ -298,7 +298,7 @@ func TestACheckpointCountsOnlyUnderTheTrustedKey(t *testing.T) {
 	require.EqualValues(t, 1, ledgers["docs"].GetCheckpointSeq())
 }
 
-func TestTheSigningKeyIsMadeOnceAndNeverReplaced(t *testing.T) {
+func TestTheSigningKeyIsMadeOnceAndNeverReplacedUnasked(t *testing.T) {
 	t.Parallel()
 	s := servertest.Start(t)
 	var racers sync.WaitGroup

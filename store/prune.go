@@ -1,8 +1,10 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"crypto/ed25519"
+	"encoding/hex"
 	"errors"
 	"math"
 	"slices"
@@ -200,6 +202,11 @@ func (p *pruner) drop(ctx context.Context, from, to anchor, count int64, spared 
 		to.Fleet, from.Seq, to.Seq, spared)
 	if err != nil {
 		return err
+	}
+	// A rotation needs this head too, so none can come between this look and the commit.
+	key := p.request.Key.Public().(ed25519.PublicKey)
+	if recorded, _, err := tx.SigningKey(ctx); err != nil || recorded != hex.EncodeToString(key) {
+		return cmp.Or(err, errOtherKey(recorded, key))
 	}
 	return finish(ctx, dbTx.Commit)
 }

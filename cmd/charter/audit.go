@@ -23,6 +23,7 @@ func newAuditCommand() *cobra.Command {
 		newAuditVerifyCommand(),
 		newAuditCheckpointCommand(),
 		newAuditPruneCommand(),
+		newAuditRotateKeyCommand(),
 		newAuditWatchCommand(),
 	)
 }

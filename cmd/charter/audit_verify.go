@@ -68,32 +68,38 @@ func newAuditVerifyCommand() *cobra.Command {
 
 func offlineVerifier(ctx context.Context, db database, pinnedKey string) verifier {
 	return func(req *charterv1.VerifyLedgerRequest, take func(*charterv1.VerifyLedgerResponse) error) error {
-		pinned, err := hex.DecodeString(strings.TrimSpace(pinnedKey))
-		if pinnedKey != "" && (err != nil || len(pinned) != ed25519.PublicKeySize) {
-			return errors.New("--public-key: must be 64 hex digits")
-		}
-		publicKey := func() (ed25519.PublicKey, error) {
-			if pinnedKey != "" {
-				return pinned, nil
-			}
-			dir, err := findDataDir(db.dataDir)
-			if err != nil {
-				return nil, err
-			}
-			return server.PublicKeyIn(dir)
-		}
-		url, stop, err := db.reach(ctx)
-		if err != nil {
-			return err
-		}
-		defer stop()
-		s, err := store.Open(ctx, url)
-		if err != nil {
-			return err
-		}
-		defer s.Close()
-		return server.VerifyLedgers(ctx, s, model.Reach{AllFleets: true}, publicKey, req, take)
+		return withoutServer(ctx, db, pinnedKey, func(s *store.Store, publicKey func() (ed25519.PublicKey, error)) error {
+			return server.VerifyLedgers(ctx, s, model.Reach{AllFleets: true}, publicKey, req, take)
+		})
 	}
+}
+
+// withoutServer runs work on the database itself. The trusted key is the pinned one, else the data folder's.
+func withoutServer(ctx context.Context, db database, pinnedKey string, work func(*store.Store, func() (ed25519.PublicKey, error)) error) error {
+	pinned, err := hex.DecodeString(strings.TrimSpace(pinnedKey))
+	if pinnedKey != "" && (err != nil || len(pinned) != ed25519.PublicKeySize) {
+		return errors.New("--public-key: must be 64 hex digits")
+	}
+	url, stop, err := db.reach(ctx)
+	if err != nil {
+		return err
+	}
+	defer stop()
+	s, err := store.Open(ctx, url)
+	if err != nil {
+		return err
+	}
+	defer s.Close()
+	return work(s, func() (ed25519.PublicKey, error) {
+		if pinnedKey != "" {
+			return pinned, nil
+		}
+		dir, err := findDataDir(db.dataDir)
+		if err != nil {
+			return nil, err
+		}
+		return server.PublicKeyIn(dir)
+	})
 }
 
 func verifyAndReport(cmd *cobra.Command, out *printer, fleet string, verify verifier) error {
