@@ -101,6 +101,15 @@ func (s *Server) stage(ctx context.Context, p *publication) error {
 	return nil
 }
 
+// hasUneditedStarter also knows the starter of an earlier release, if that made the fleet.
+func (s *Server) hasUneditedStarter(ctx context.Context, live model.Revision) (bool, error) {
+	if live.Digest == "" {
+		return false, nil
+	}
+	first, err := s.store.Revision(ctx, live.Fleet, 1)
+	return live.Digest == model.DigestFiles(constitution.Starter()) || first.PublishedBy == model.System && live.Digest == first.Digest, err
+}
+
 // stageFleets lays every fleet's own files over the organisation's new ones. One conflict refuses all.
 func (s *Server) stageFleets(ctx context.Context, p *publication) error {
 	fleets, err := s.store.Fleets(ctx, model.Reach{AllFleets: true}, "", 0)
@@ -116,7 +125,13 @@ func (s *Server) stageFleets(ctx context.Context, p *publication) error {
 		next := fleet.Revision
 		next.Number, next.OrgRevision, next.OrgDigest = next.Number+1, org.Number, org.Digest
 		compiled, problems := constitution.Build(p.files, own)
-		if compiled == nil && next.Digest == model.DigestFiles(constitution.Starter()) {
+		givesWay := false
+		if compiled == nil {
+			if givesWay, err = s.hasUneditedStarter(ctx, fleet.Revision); err != nil {
+				return err
+			}
+		}
+		if givesWay {
 			// Nobody chose the starter's words, so they must not stand in the organisation's way.
 			next.Digest = ""
 			compiled, problems = constitution.Build(p.files, nil)

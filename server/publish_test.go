@@ -1,6 +1,7 @@
 package server_test
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 	"sync"
@@ -13,7 +14,9 @@ import (
 
 	charterv1 "github.com/charter-governance/charter/proto/charter/v1"
 	"github.com/charter-governance/charter/server/constitution"
+	"github.com/charter-governance/charter/server/model"
 	"github.com/charter-governance/charter/server/servertest"
+	"github.com/charter-governance/charter/store"
 )
 
 func noProgram(program string) map[string]string {
@@ -115,6 +118,31 @@ func TestTheUneditedStarterGivesWayToTheOrganisation(t *testing.T) {
 	}))
 	assert.Contains(t, published.String(), "fleet default had the unedited starter")
 	requireEffect(t, s.Replica(t).Session(t), servertest.Bash("git push"), deny, "no-force-push")
+}
+
+func TestTheStarterOfAnEarlierReleaseGivesWayToo(t *testing.T) {
+	t.Parallel()
+	s := servertest.Start(t)
+	rule := ruleFile("command: {program: git, subcommand: push}")
+	earlier := []model.File{{Path: "constitution.md", Data: []byte("# An earlier starter")}, {Path: "rules/no-push.md", Data: []byte(rule + "Or ask.\n")}}
+	publishEarlier := func(fleet, actor string) {
+		require.NoError(t, s.Store.Update(t.Context(), model.Org, func(tx *store.Tx) error {
+			return errors.Join(tx.CreateFleet(t.Context(), actor, fleet), tx.SaveFiles(t.Context(), earlier),
+				tx.Publish(t.Context(), actor, fleet, model.Published{Revision: 1, Digest: model.DigestFiles(earlier)}))
+		}))
+	}
+	conflicting := &charterv1.PublishRequest{
+		Fleet: "@org", DryRun: true, Files: servertest.Folder(nil, map[string]string{"constitution.md": "# The organisation", "rules/no-push.md": rule}),
+	}
+
+	publishEarlier("bootstrapped", model.System)
+	published, err := s.Admin.Constitution.Publish(t.Context(), conflicting)
+	require.NoError(t, err)
+	assert.Contains(t, published.String(), "fleet bootstrapped had the unedited starter")
+
+	publishEarlier("chosen", "admin")
+	published, err = s.Admin.Constitution.Publish(t.Context(), conflicting)
+	assert.Contains(t, fmt.Sprint(published, err), "in fleet chosen")
 }
 
 func TestARefusalOfManyProblemsStillReachesTheCaller(t *testing.T) {
