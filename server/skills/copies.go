@@ -190,8 +190,11 @@ var numerals = strings.Fields("zero one two three four five six seven eight nine
 
 func largestFigure(text string) (largest int) {
 	for _, word := range words(text) {
-		number, _ := strconv.Atoi(word)
-		largest = max(largest, number, slices.Index(numerals, word))
+		number := slices.Index(numerals, word)
+		if strings.ContainsAny(word, "0123456789") { // Each failure of Atoi allocates an error.
+			number, _ = strconv.Atoi(word)
+		}
+		largest = max(largest, number)
 	}
 	return largest
 }
