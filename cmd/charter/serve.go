@@ -59,7 +59,7 @@ func newServeCommand() *cobra.Command {
 }
 
 func serve(ctx context.Context, out *printer, opts serveOptions) error {
-	defer reserveHeadroom()()
+	paceCollector(ctx)
 	log := newLogger(out, opts.logLevel)
 	if err := opts.loadTLS(opts.listen, opts.http); err != nil {
 		return err
