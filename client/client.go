@@ -28,6 +28,9 @@ const (
 	defaultTimeout  = 30 * time.Second
 	defaultAttempts = 4
 	maxMessageBytes = 64 << 20
+	// Left to size its windows, gRPC would send a ping for nearly every answer.
+	streamWindowBytes     = 4 << 20
+	connectionWindowBytes = 16 << 20
 )
 
 // Options configure a [Client]. Only Token is needed.
@@ -92,6 +95,8 @@ func Dial(addr string, opts Options) (*Client, error) {
 		grpc.WithTransportCredentials(transport),
 		grpc.WithChainUnaryInterceptor(policy.intercept),
 		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(maxMessageBytes), grpc.MaxCallSendMsgSize(maxMessageBytes)),
+		grpc.WithStaticStreamWindowSize(streamWindowBytes),
+		grpc.WithStaticConnWindowSize(connectionWindowBytes),
 		grpc.WithKeepaliveParams(keepalive.ClientParameters{Time: 20 * time.Second, Timeout: 10 * time.Second}),
 		// Agents stand still while the server is away, so look for it far sooner than gRPC would.
 		grpc.WithConnectParams(grpc.ConnectParams{

@@ -2,9 +2,12 @@ package client
 
 import (
 	"context"
+	"math"
 	"runtime"
+	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"google.golang.org/genproto/googleapis/rpc/errdetails"
 	"google.golang.org/grpc"
@@ -21,6 +24,7 @@ const (
 	maxBatchChecks = 256
 	// A check larger than maxStreamedBytes goes alone, so that others do not queue behind it.
 	maxStreamedBytes = 64 << 10
+	usualCheckBytes  = 160
 	// checksField is the number of CheckActionsRequest.checks.
 	checksField = 1
 )
@@ -29,7 +33,6 @@ const (
 type multiplexer struct {
 	charterv1.ActionServiceClient
 	policy callPolicy
-	lastID atomic.Uint64
 
 	mu     sync.Mutex
 	stream *checkStream
@@ -41,8 +44,13 @@ func (m *multiplexer) CheckAction(ctx context.Context, req *charterv1.CheckActio
 		return m.ActionServiceClient.CheckAction(ctx, req, opts...)
 	}
 	var response *charterv1.CheckActionResponse
-	err := m.policy.run(ctx, func(ctx context.Context) (err error) {
-		response, err = m.live().check(ctx, &charterv1.StreamedCheck{Id: m.lastID.Add(1), Request: req})
+	// A context with a deadline would be a fifth of the cost of a call.
+	deadline, bounded := ctx.Deadline()
+	if !bounded {
+		deadline = time.Now().Add(m.policy.timeout)
+	}
+	err := m.policy.retry(ctx, deadline, func() (err error) {
+		response, err = m.live().check(ctx, deadline, req)
 		return err
 	})
 	return response, err
@@ -53,11 +61,7 @@ func (m *multiplexer) live() *checkStream {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.stream == nil || m.stream.failed.Load() {
-		m.stream = &checkStream{
-			queue:   make(chan queuedCheck, maxBatchChecks),
-			done:    make(chan struct{}),
-			waiting: map[uint64]chan *charterv1.StreamedAnswer{},
-		}
+		m.stream = &checkStream{waiting: map[uint64]*call{}, queued: make(chan struct{}, 1)}
 		go m.stream.run(m.ActionServiceClient)
 	}
 	return m.stream
@@ -65,51 +69,90 @@ func (m *multiplexer) live() *checkStream {
 
 // checkStream is one CheckActions stream. When it fails, so does every check that waits on it.
 type checkStream struct {
-	queue chan queuedCheck
-
+	lastID atomic.Uint64
 	failed atomic.Bool
-	done   chan struct{}
-	err    error // set before done is closed
+	// queued wakes the sender.
+	queued chan struct{}
 
 	mu      sync.Mutex
-	waiting map[uint64]chan *charterv1.StreamedAnswer
+	waiting map[uint64]*call
+	// unsent holds the ids of the waiting calls that the sender has yet to take.
+	unsent []uint64
+	err    error
 }
 
-// queuedCheck is a StreamedCheck that its caller has encoded. So a request that cannot be encoded
-// fails alone, and none is read after its caller has given up and may be reusing it.
-type queuedCheck struct {
-	ctx     context.Context
+// call is a check that its caller has encoded. So a request that cannot be encoded fails alone,
+// and none is read after its caller has given up and may be reusing it.
+type call struct {
 	encoded []byte
+	// answered gets nil if the stream fails.
+	answered chan *charterv1.StreamedAnswer
+	timeout  *time.Timer
 }
 
-func (s *checkStream) check(ctx context.Context, check *charterv1.StreamedCheck) (*charterv1.CheckActionResponse, error) {
-	encoded, err := proto.Marshal(check)
-	if err != nil {
+var spareCalls = sync.Pool{New: func() any {
+	return &call{answered: make(chan *charterv1.StreamedAnswer, 1), timeout: time.NewTimer(math.MaxInt64)}
+}}
+
+func (s *checkStream) check(ctx context.Context, deadline time.Time, req *charterv1.CheckActionRequest) (_ *charterv1.CheckActionResponse, err error) {
+	if err := ctx.Err(); err != nil {
+		return nil, status.FromContextError(err).Err()
+	}
+	id, c := s.lastID.Add(1), spareCalls.Get().(*call)
+	defer spareCalls.Put(c)
+	if c.encoded, err = (proto.MarshalOptions{}).MarshalAppend(c.encoded[:0], &charterv1.StreamedCheck{Id: id, Request: req}); err != nil {
 		return nil, status.Errorf(codes.Internal, "encode the request: %v", err)
 	}
-	answered := make(chan *charterv1.StreamedAnswer, 1)
-	s.mu.Lock()
-	s.waiting[check.GetId()] = answered
-	s.mu.Unlock()
+	if err := s.enqueue(id, c); err != nil {
+		return nil, err
+	}
 
-	queue := s.queue
-	for {
-		select {
-		case queue <- queuedCheck{ctx, encoded}:
-			queue = nil
-		case answer := <-answered:
-			return unpack(answer)
-		case <-s.done:
-			if len(answered) > 0 {
-				return unpack(<-answered)
-			}
+	c.timeout.Reset(time.Until(deadline))
+	select {
+	case answer := <-c.answered:
+		if answer == nil {
 			return nil, s.err
-		case <-ctx.Done():
-			s.mu.Lock()
-			delete(s.waiting, check.GetId())
-			s.mu.Unlock()
-			return nil, status.FromContextError(ctx.Err()).Err()
 		}
+		return unpack(answer)
+	case <-ctx.Done():
+		err = ctx.Err()
+	case <-c.timeout.C:
+		err = context.DeadlineExceeded
+	}
+	s.abandon(id, c)
+	return nil, status.FromContextError(err).Err()
+}
+
+func (s *checkStream) enqueue(id uint64, c *call) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.err != nil {
+		return s.err
+	}
+	s.waiting[id], s.unsent = c, append(s.unsent, id)
+	if len(s.unsent) == 1 {
+		s.wakeSender()
+	}
+	return nil
+}
+
+func (s *checkStream) wakeSender() {
+	select {
+	case s.queued <- struct{}{}:
+	default:
+	}
+}
+
+// abandon leaves nothing that refers to the call, and the call fit to be used again.
+func (s *checkStream) abandon(id uint64, c *call) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	delete(s.waiting, id)
+	if at := slices.Index(s.unsent, id); at >= 0 {
+		s.unsent = slices.Delete(s.unsent, at, at+1)
+	}
+	if len(c.answered) > 0 {
+		<-c.answered
 	}
 }
 
@@ -119,23 +162,29 @@ func (s *checkStream) run(actions charterv1.ActionServiceClient) {
 	defer cancel()
 	stream, err := actions.CheckActions(ctx)
 	if err == nil {
-		go s.send(stream)
+		go s.send(ctx, stream)
 		err = s.receive(stream)
 	}
+
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	s.err = streamError(err)
 	s.failed.Store(true)
-	close(s.done)
+	for _, c := range s.waiting {
+		c.answered <- nil
+	}
+	s.waiting, s.unsent = nil, nil
 }
 
-func (s *checkStream) send(stream charterv1.ActionService_CheckActionsClient) {
+func (s *checkStream) send(ctx context.Context, stream charterv1.ActionService_CheckActionsClient) {
 	for {
 		select {
-		case <-s.done:
+		case <-ctx.Done():
 			return
-		case first := <-s.queue:
+		case <-s.queued:
 			// Callers that can run now get to join this message; nobody is waited for.
 			runtime.Gosched()
-			encoded := s.batch(first)
+			encoded := s.takeUnsent()
 			if len(encoded) == 0 {
 				continue
 			}
@@ -149,18 +198,19 @@ func (s *checkStream) send(stream charterv1.ActionService_CheckActionsClient) {
 	}
 }
 
-// batch encodes first and the checks queued behind it, less those whose callers have given up.
-func (s *checkStream) batch(first queuedCheck) []byte {
-	count := min(1+len(s.queue), maxBatchChecks)
-	encoded := make([]byte, 0, count*min(len(first.encoded)+32, 512))
-	for i, check := 0, first; i < count; i++ {
-		if i > 0 {
-			check = <-s.queue
+// takeUnsent encodes as many of the queued checks as one message may hold.
+func (s *checkStream) takeUnsent() []byte {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	taken := s.unsent[:min(len(s.unsent), maxBatchChecks)]
+	encoded := make([]byte, 0, len(taken)*usualCheckBytes)
+	for _, id := range taken {
+		if c, ok := s.waiting[id]; ok {
+			encoded = protowire.AppendBytes(protowire.AppendTag(encoded, checksField, protowire.BytesType), c.encoded)
 		}
-		if check.ctx.Err() == nil {
-			encoded = protowire.AppendTag(encoded, checksField, protowire.BytesType)
-			encoded = protowire.AppendBytes(encoded, check.encoded)
-		}
+	}
+	if s.unsent = slices.Delete(s.unsent, 0, len(taken)); len(s.unsent) > 0 {
+		s.wakeSender()
 	}
 	return encoded
 }
@@ -173,9 +223,9 @@ func (s *checkStream) receive(stream charterv1.ActionService_CheckActionsClient)
 		}
 		s.mu.Lock()
 		for _, answer := range message.GetAnswers() {
-			if answered, ok := s.waiting[answer.GetId()]; ok {
+			if c, ok := s.waiting[answer.GetId()]; ok {
 				delete(s.waiting, answer.GetId())
-				answered <- answer
+				c.answered <- answer
 			}
 		}
 		s.mu.Unlock()

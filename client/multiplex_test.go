@@ -8,6 +8,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"google.golang.org/grpc/codes"
 
@@ -101,6 +102,32 @@ func TestOneBadCheckLeavesTheStreamAlone(t *testing.T) {
 	}
 	if streams.Load() != 1 {
 		t.Errorf("%d streams were opened", streams.Load())
+	}
+}
+
+func TestAMultiplexedCheckEndsAtTheClientsTimeout(t *testing.T) {
+	t.Parallel()
+	server := &fake{checks: echo}
+	session := dial(t, server.serve(t), client.Options{Multiplex: true, Timeout: time.Millisecond}).Session("s")
+	var callers sync.WaitGroup
+	for caller := range 50 {
+		callers.Go(func() {
+			_, err := session.Check(t.Context(), bash("ignore"))
+			wantCode(t, err, codes.DeadlineExceeded)
+			// An answer that comes as its caller gives up must not reach a later call.
+			for call := range 20 {
+				command := fmt.Sprint(caller, call)
+				if got, err := session.Check(t.Context(), bash(command)); got.GetDecisionId() != command {
+					wantCode(t, err, codes.DeadlineExceeded)
+				}
+			}
+		})
+	}
+	callers.Wait()
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	defer cancel()
+	if got, err := session.Check(ctx, bash("ls")); got.GetDecisionId() != "ls" {
+		t.Errorf("with a deadline of its own, a call got {%v}, %v", got, err)
 	}
 }
 

@@ -27,19 +27,26 @@ func (p callPolicy) intercept(ctx context.Context, method string, req, reply any
 	if !safe {
 		p.attempts = 1
 	}
-	return p.run(ctx, func(ctx context.Context) error { return invoke(ctx, method, req, reply, conn, opts...) })
-}
-
-// run tries call until the server answers, or the attempts or the time are spent.
-func (p callPolicy) run(ctx context.Context, call func(context.Context) error) error {
 	if _, bounded := ctx.Deadline(); !bounded {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, p.timeout)
 		defer cancel()
 	}
+	deadline, _ := ctx.Deadline()
+	return p.retry(ctx, deadline, func() error { return invoke(ctx, method, req, reply, conn, opts...) })
+}
+
+// retry tries call until the server answers, or the attempts or the time are spent.
+func (p callPolicy) retry(ctx context.Context, deadline time.Time, call func() error) error {
 	for attempt := 1; ; attempt++ {
-		err := call(ctx)
-		if attempt >= p.attempts || status.Code(err) != codes.Unavailable || !pause(ctx, attempt) {
+		err := call()
+		if attempt >= p.attempts || status.Code(err) != codes.Unavailable {
+			return err
+		}
+		waiting, cancel := context.WithDeadline(ctx, deadline)
+		live := pause(waiting, attempt)
+		cancel()
+		if !live {
 			return err
 		}
 	}

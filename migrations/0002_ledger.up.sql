@@ -35,7 +35,8 @@ COMMENT ON COLUMN charter.ledger.hash IS
     'sha256(previous hash, seq, Unix microseconds, digest of the other columns); the numbers are 8 bytes, big-endian.';
 
 -- With the fleet in the key, the planner is never tempted to intersect this with a scan of the whole fleet.
-CREATE INDEX ledger_by_session ON charter.ledger (session_id, fleet, seq) WHERE session_id IS NOT NULL;
+-- No two keys are equal, so looking for duplicates before each page split would be wasted.
+CREATE INDEX ledger_by_session ON charter.ledger (session_id, fleet, seq) WITH (deduplicate_items = off);
 CREATE UNIQUE INDEX ledger_one_answer ON charter.ledger (fleet, answers_seq) WHERE answers_seq IS NOT NULL;
 CREATE INDEX ledger_governance ON charter.ledger (kind, fleet, seq) WHERE kind NOT IN ('decision', 'result', 'delivery');
 
@@ -73,12 +74,13 @@ CREATE INDEX escalations_awaited ON charter.escalations (fleet, session_id) WHER
 -- Appends a batch of entries in one round trip. `fleets` is sorted and distinct; the other arrays
 -- hold one element an entry, and `slots` indexes `fleets`. For each entry it returns the new seq,
 -- or -1 when the entry's epoch is no longer the head's, or 0 when the entry is a second answer to
--- a decision or raises an escalation that exists.
+-- a decision or raises an escalation that exists. It soon gives up on a head that is held, since
+-- the entries of other fleets are waiting with it.
 CREATE FUNCTION charter.append(
     fleets text[], slots int[], epochs bigint[], kinds text[], actors text[], session_ids uuid[],
     answers bigint[], bodies json[], attachments text[], escalation_ids text[], digests bytea[],
     OUT seqs bigint[], OUT hashes bytea[]
-) LANGUAGE plpgsql SET plan_cache_mode = force_generic_plan SET enable_seqscan = off AS $$
+) LANGUAGE plpgsql SET lock_timeout = '500ms' SET plan_cache_mode = force_generic_plan SET enable_seqscan = off AS $$
 DECLARE
     head_seqs   bigint[];
     head_hashes bytea[];
@@ -143,3 +145,47 @@ BEGIN
     WHERE head.fleet = moved.fleet AND head.seq <> moved.seq;
 END $$;
 REVOKE ALL ON FUNCTION charter.append FROM PUBLIC;
+
+-- A head as a replica expects to find it, and as it is to be left. An epoch of 0 stands for any.
+CREATE TYPE charter.head_move AS (fleet text, epoch bigint, old_hash bytea, seq bigint, hash bytea);
+CREATE TYPE charter.chained_entry AS (
+    seq bigint, answers_seq bigint, session_id uuid, fleet text, kind text, actor text, hash bytea, body json, attachment text
+);
+CREATE TYPE charter.raised_escalation AS (id text, fleet text, session_id uuid, kind text, body json);
+
+-- Appends entries that a replica has chained itself, onto heads that it remembers, for about half
+-- the work of charter.append. Unless that would have appended them all, onto those heads and within
+-- a second of `stamp`, it changes nothing and returns false. `moves` is sorted by fleet, and with no
+-- other way to join, the heads are locked in that order.
+CREATE FUNCTION charter.append_chained(
+    stamp timestamptz, moves charter.head_move[], entries charter.chained_entry[], raised charter.raised_escalation[]
+) RETURNS boolean LANGUAGE plpgsql SET lock_timeout = '500ms'
+SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET enable_hashjoin = off SET enable_mergejoin = off AS $$
+DECLARE
+    moved int;
+BEGIN
+    IF current_setting('synchronous_commit') = 'off' THEN
+        PERFORM set_config('synchronous_commit', 'on', true);
+    END IF;
+    IF statement_timestamp() - stamp NOT BETWEEN '-1 s' AND '1 s' THEN
+        RETURN false;
+    END IF;
+
+    UPDATE charter.heads AS head SET seq = move.seq, hash = move.hash, occurred_at = stamp
+    FROM unnest(moves) AS move
+    WHERE head.fleet = move.fleet COLLATE "C" AND head.hash = move.old_hash AND move.epoch IN (0, head.epoch) AND head.occurred_at <= stamp;
+    GET DIAGNOSTICS moved = ROW_COUNT;
+    IF moved < cardinality(moves) THEN
+        RAISE serialization_failure;
+    END IF;
+
+    IF cardinality(raised) > 0 THEN
+        INSERT INTO charter.escalations (id, fleet, session_id, kind, body, raised_at) SELECT *, stamp FROM unnest(raised);
+    END IF;
+    INSERT INTO charter.ledger (seq, answers_seq, session_id, fleet, kind, actor, hash, body, attachment, occurred_at)
+    SELECT *, stamp FROM unnest(entries);
+    RETURN true;
+EXCEPTION WHEN serialization_failure OR unique_violation THEN
+    RETURN false;
+END $$;
+REVOKE ALL ON FUNCTION charter.append_chained FROM PUBLIC;

@@ -3,197 +3,98 @@ package server
 import (
 	"context"
 	"errors"
-	"slices"
 	"time"
 
 	charterv1 "github.com/charter-governance/charter/proto/charter/v1"
-	"github.com/charter-governance/charter/server/attention"
 	"github.com/charter-governance/charter/server/model"
 	"github.com/charter-governance/charter/store"
 )
 
-const (
-	// checkTimeout bounds the part of a check that reads the database.
-	checkTimeout = 15 * time.Second
-	// maxBroughtChars keeps the rules that a check brings within what hook hosts pass on.
-	maxBroughtChars = 8000
-)
+// checkTimeout bounds the part of a check that reads the database.
+const checkTimeout = 15 * time.Second
 
-// errNeedsLock means that a check cannot be decided from a seat alone.
-var errNeedsLock = errors.New("the decision needs the head's lock")
+// pendingCheck is one check, and what has been made of it so far.
+type pendingCheck struct {
+	key    seatKey
+	callID string
+	action model.Action
+	// invalid is why the request is refused, which only an authorised caller is told.
+	invalid error
+	// seat and ruling are nil until the action has been judged.
+	seat   *seat
+	ruling *ruling
+}
 
 // check decides one action. The fast path is one shared commit, conditional on the epoch. When
 // that has moved, the seat is read again; when history matters, the head is locked.
 func (s *Server) check(ctx context.Context, secret string, req *charterv1.CheckActionRequest) (*charterv1.CheckActionResponse, error) {
-	key := seatKey{secret, req.GetSessionId()}
-	action, invalid := checkedAction(req)
-	var r *ruling
-	cached, g, ok := s.cachedSeat(key)
-	if ok && invalid == nil {
-		r = cached.judge(g, action)
-		if response, err := s.checkFromSeat(ctx, cached, r, req.GetCallId()); !needsMore(err) {
-			return response, err
-		}
-	}
-
-	ctx, cancel := context.WithTimeout(ctx, checkTimeout)
-	defer cancel()
-	caller, err := s.authorize(ctx, secret, charterv1.ActionService_CheckAction_FullMethodName)
-	if err != nil {
-		return nil, err
-	}
-	if invalid != nil {
-		return nil, invalid
-	}
-	seat, g, err := s.loadSeat(ctx, key, caller)
-	if err != nil {
-		return nil, err
-	}
-	if r == nil || seat.Fleet.Epoch != cached.Fleet.Epoch {
-		r = seat.judge(g, action)
-	}
-	if response, err := s.checkFromSeat(ctx, seat, r, req.GetCallId()); !needsMore(err) {
+	c := s.beginCheck(secret, req)
+	if response, err := s.checkFromSeat(ctx, &c); !needsMore(err) {
 		return response, err
 	}
-	return s.checkUnderLock(ctx, secret, seat, r, req.GetCallId())
+	return s.checkAfresh(ctx, &c)
 }
 
-// needsMore reports whether a seat was not enough to decide from.
-func needsMore(err error) bool { return errors.Is(err, store.ErrStale) || errors.Is(err, errNeedsLock) }
-
-func checkedAction(req *charterv1.CheckActionRequest) (model.Action, error) {
-	if err := validate(req); err != nil {
-		return model.Action{}, err
+// beginCheck takes a check as far as it can go in memory.
+func (s *Server) beginCheck(secret string, req *charterv1.CheckActionRequest) pendingCheck {
+	c := pendingCheck{key: seatKey{secret, req.GetSessionId()}, callID: req.GetCallId()}
+	if c.invalid = validate(req); c.invalid == nil {
+		c.action, c.invalid = actionFromProto(req.GetAction())
 	}
-	return actionFromProto(req.GetAction())
+	if seat, g, ok := s.cachedSeat(c.key); ok && c.invalid == nil {
+		c.seat, c.ruling = seat, seat.judge(g, c.action)
+	}
+	return c
 }
 
-func (s *Server) checkFromSeat(ctx context.Context, seat *seat, r *ruling, callID string) (*charterv1.CheckActionResponse, error) {
-	if seat.needsLock() || r.needsHistory() || r.verdict.Effect.Permits() && !seat.hasSeen(r.touched) {
-		return nil, errNeedsLock
-	}
-	decision, err := s.store.Append(ctx, r.entries(seat.caller.Name, callID, seat.Fleet.Epoch)...)
-	if err != nil {
-		return nil, err
-	}
-	return r.response(decision), nil
-}
-
-func (s *Server) checkUnderLock(ctx context.Context, secret string, seat *seat, r *ruling, callID string) (response *charterv1.CheckActionResponse, err error) {
-	c := lockedCheck{actor: seat.caller.Name, callID: callID, ruling: r}
-	// Read the bulk of the history before others have to wait.
-	if len(c.verdict.Requirements) > 0 {
-		if c.history, err = s.store.History(ctx, seat.Session, nil); err != nil {
-			return nil, err
-		}
-	}
-	sameEpoch := false
-	err = s.actInSession(ctx, seat.SessionState, func(l locked) error {
-		if sameEpoch = l.fleet.Epoch == seat.Fleet.Epoch; !sameEpoch {
-			if err := stillEntitled(secret, seat.caller)(ctx, l.tx.Reader); err != nil {
-				return err
-			}
-			c.ruling = judge(l.governance, l.session, l.fleet.Revision.Number, r.action)
-		}
-		response, err = c.decide(ctx, l)
-		return err
-	})
-	if err != nil {
-		return nil, err
-	}
-	if sameEpoch && c.verdict.Effect.Permits() {
-		for _, rule := range c.touched {
-			if !slices.Contains(c.heldBack, rule) {
-				seat.shown.Store(rule.ID, true)
-			}
-		}
-	}
-	return response, nil
-}
-
-// lockedCheck is a check that reads or changes history.
-type lockedCheck struct {
-	*ruling
-	actor, callID string
-	history       []model.Event
-	// heldBack are the touched rules that the reply had no room for. A later check brings them.
-	heldBack []*model.Rule
-}
-
-func (c *lockedCheck) decide(ctx context.Context, l locked) (_ *charterv1.CheckActionResponse, err error) {
-	if l.session.HasNotices {
-		notices, err := l.tx.TakeNotices(ctx, l.session)
-		if err != nil {
-			return nil, err
-		}
-		for _, notice := range notices {
-			c.deny(ruleSkillWithdrawn, notice)
-		}
-	}
-	if len(c.verdict.Requirements) > 0 {
-		if c.history, err = l.tx.History(ctx, l.session, c.history); err != nil {
-			return nil, err
-		}
-		c.settle(l.governance, c.history)
-	}
-
-	var decision store.Receipt
-	switch c.verdict.Effect {
-	case model.Ask:
-		decision, err = c.ask(ctx, l)
-	case model.Halt:
-		decision, err = c.halt(ctx, l)
-	default:
-		decision, err = c.record(ctx, l)
-	}
-	if err != nil {
-		return nil, err
-	}
-	response := c.response(decision)
-	if c.verdict.Effect.Permits() && len(c.touched) > 0 {
-		err = c.bringRules(ctx, l, response)
-	}
-	return response, err
-}
-
-// record appends the decision, and after it any escalation that it raises.
-func (c *lockedCheck) record(ctx context.Context, l locked, raised ...model.EscalationRaised) (store.Receipt, error) {
-	entries := c.entries(c.actor, c.callID, 0)
-	for _, escalation := range raised {
-		entries = append(entries, store.SessionEntry(l.session, model.EntryEscalationRaised, c.actor, escalation))
-	}
-	return l.tx.Append(ctx, entries...)
-}
-
-func (c *lockedCheck) halt(ctx context.Context, l locked) (_ store.Receipt, err error) {
-	if c.escalationID, err = nextHaltID(ctx, l); err != nil {
-		return store.Receipt{}, err
-	}
-	raised := c.escalation(c.escalationID, model.EscalationHalt, model.Halt)
-	decision, err := c.record(ctx, l, raised)
-	if err != nil {
-		return store.Receipt{}, err
-	}
-	_, err = l.tx.HaltSession(ctx, model.System, l.session, "rule "+raised.RuleIDs[0]+": "+raised.Summary)
-	return decision, err
-}
-
-// bringRules adds to the response the scoped rules that the session has not read in full.
-func (c *lockedCheck) bringRules(ctx context.Context, l locked, response *charterv1.CheckActionResponse) error {
-	deliveries, err := l.tx.Deliveries(ctx, l.session, c.revision, 0)
-	if err != nil {
-		return err
-	}
-	unread := slices.DeleteFunc(slices.Clone(c.touched), func(rule *model.Rule) bool {
-		return slices.ContainsFunc(deliveries, func(d model.Delivery) bool { return slices.Contains(d.RuleIDs, rule.ID) })
-	})
-	if len(unread) == 0 {
+// entries returns what to commit if the seat is enough to decide from, and otherwise nil.
+func (c *pendingCheck) entries() []store.Entry {
+	seat, r := c.seat, c.ruling
+	if r == nil || seat.needsLock() || r.needsHistory() || r.verdict.Effect.Permits() && !seat.hasSeen(r.touched) {
 		return nil
 	}
-	text, shown := attention.Render(unread, maxBroughtChars)
-	response.Context, c.heldBack = text, unread[shown:]
-	response.ContextRuleIds = each(unread[:shown], func(rule *model.Rule) string { return rule.ID })
-	_, err = l.tx.Append(ctx, store.SessionEntry(l.session, model.EntryDelivery, c.actor,
-		model.Delivery{Revision: c.revision, RuleIDs: response.ContextRuleIds}))
-	return err
+	return r.entries(seat.caller.Name, c.callID, seat.Fleet.Epoch)
+}
+
+// errUndecided means that a check cannot be decided from a seat alone.
+var errUndecided = errors.New("the decision needs more than a seat")
+
+// needsMore reports whether a seat was not enough to decide from.
+func needsMore(err error) bool { return errors.Is(err, store.ErrStale) || errors.Is(err, errUndecided) }
+
+func (s *Server) checkFromSeat(ctx context.Context, c *pendingCheck) (*charterv1.CheckActionResponse, error) {
+	entries := c.entries()
+	if entries == nil {
+		return nil, errUndecided
+	}
+	decision, err := s.store.Append(ctx, entries...)
+	if err != nil {
+		return nil, err
+	}
+	return c.ruling.response(decision), nil
+}
+
+// checkAfresh decides from the database what memory could not.
+func (s *Server) checkAfresh(ctx context.Context, c *pendingCheck) (*charterv1.CheckActionResponse, error) {
+	ctx, cancel := context.WithTimeout(ctx, checkTimeout)
+	defer cancel()
+	caller, err := s.authorize(ctx, c.key.secret, charterv1.ActionService_CheckAction_FullMethodName)
+	if err != nil {
+		return nil, err
+	}
+	if c.invalid != nil {
+		return nil, c.invalid
+	}
+	seat, g, err := s.loadSeat(ctx, c.key, caller)
+	if err != nil {
+		return nil, err
+	}
+	if c.ruling == nil || seat.Fleet.Epoch != c.seat.Fleet.Epoch {
+		c.ruling = seat.judge(g, c.action)
+	}
+	c.seat = seat
+	if response, err := s.checkFromSeat(ctx, c); !needsMore(err) {
+		return response, err
+	}
+	return s.checkUnderLock(ctx, c.key.secret, seat, c.ruling, c.callID)
 }

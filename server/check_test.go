@@ -328,3 +328,41 @@ func TestOneBadCheckDoesNotEndAStream(t *testing.T) {
 	}
 	assert.Equal(t, map[uint64]string{1: "INVALID_FIELD", 2: "SESSION_NOT_FOUND", 3: "EFFECT_ALLOW", 4: "EFFECT_DENY"}, got)
 }
+
+func TestARunOfStreamedChecksIsDecidedAgainAfterAHalt(t *testing.T) {
+	t.Parallel()
+	s := servertest.Start(t)
+	halted, working := s.Session(t), s.Session(t)
+	stream, err := s.Orchestrator.Actions.CheckActions(t.Context())
+	require.NoError(t, err)
+	effects := func() (got [100]charterv1.Effect) {
+		request := &charterv1.CheckActionsRequest{}
+		for id := range len(got) {
+			check := &charterv1.CheckActionRequest{SessionId: []string{halted.ID, working.ID}[id%2], Action: servertest.Bash("ls")}
+			if id%10 == 9 {
+				check.Action = servertest.Bash("git push -f # " + strings.Repeat("long ", 1000))
+			}
+			request.Checks = append(request.Checks, &charterv1.StreamedCheck{Id: uint64(id), Request: check})
+		}
+		require.NoError(t, stream.Send(request))
+		for answered := 0; answered < len(got); {
+			message, err := stream.Recv()
+			require.NoError(t, err)
+			for _, answer := range message.GetAnswers() {
+				got[answer.GetId()], answered = answer.GetResponse().GetEffect(), answered+1
+			}
+		}
+		return got
+	}
+	for round := range 4 {
+		if round == 2 {
+			_, err := s.Admin.Sessions.HaltSession(t.Context(), &charterv1.HaltSessionRequest{SessionId: halted.ID, Reason: "off course"})
+			require.NoError(t, err)
+		}
+		for id, effect := range effects() {
+			assert.Equal(t, id%10 == 9 || id%2 == 0 && round >= 2, effect == deny, "round %d, check %d: %s", round, id, effect)
+			assert.NotZero(t, effect)
+		}
+	}
+	assert.Len(t, servertest.Column[string](t, s, `SELECT decision_id FROM audit.decisions`), 400)
+}

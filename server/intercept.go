@@ -106,9 +106,18 @@ func (c *unaryCall) leave() {
 // finishCall, deferred, turns a panic or an error into the status that the caller gets.
 func (s *Server) finishCall(ctx context.Context, method string, err *error) {
 	if cause := recover(); cause != nil {
-		*err = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
+		*err = panicError(cause)
 	}
 	if *err != nil {
 		*err = s.statusOf(ctx, method, *err).Err()
 	}
 }
+
+// recoverInto, deferred, turns a panic into an error.
+func recoverInto(err *error) {
+	if cause := recover(); cause != nil {
+		*err = panicError(cause)
+	}
+}
+
+func panicError(cause any) error { return fmt.Errorf("panic: %v\n%s", cause, debug.Stack()) }

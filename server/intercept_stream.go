@@ -143,10 +143,7 @@ func (d *dialogue) open(checks []*charterv1.StreamedCheck, room int64) error {
 
 // refuse answers each check with an error, and so spares a stream that many agents share.
 func (d *dialogue) refuse(checks []*charterv1.StreamedCheck, cause error) error {
-	refusal := d.method.statusOf(d.ctx, d.method.name, cause)
-	outcome := &charterv1.StreamedAnswer_Error{
-		Error: &charterv1.StreamedError{Code: uint32(refusal.Code()), Reason: reasonOf(refusal), Message: refusal.Message()},
-	}
+	outcome := streamedError(d.method.statusOf(d.ctx, d.method.name, cause))
 	return d.send(&charterv1.CheckActionsResponse{Answers: each(checks, func(check *charterv1.StreamedCheck) *charterv1.StreamedAnswer {
 		return &charterv1.StreamedAnswer{Id: check.GetId(), Outcome: outcome}
 	})})

@@ -79,7 +79,7 @@ func (t *replayTally) add(st stage, d store.SessionDecision) {
 
 // rejudge counts a required check as passed only if it had been when the action was first permitted.
 func rejudge(g *governance, d store.SessionDecision) *ruling {
-	r := judge(g, model.Session{SessionInfo: d.Session}, d.Revision, d.Action)
+	r := judge(g, &model.Session{SessionInfo: d.Session}, d.Revision, d.Action)
 	for _, need := range r.verdict.Requirements {
 		if !d.Effect.Permits() || !slices.Contains(d.Guarded, need.Check) {
 			r.verdict.Add(need.Violation)

@@ -22,7 +22,7 @@ const maxSummaryBytes = 1024
 
 // ruling is one action on its way to a decision. Nothing in this file reads or writes the database.
 type ruling struct {
-	session  model.Session
+	session  *model.Session
 	revision int64
 	action   model.Action
 	effects  model.Effects
@@ -34,7 +34,7 @@ type ruling struct {
 }
 
 // judge rules on an action as far as that can be done without history.
-func judge(g *governance, session model.Session, revision int64, action model.Action) *ruling {
+func judge(g *governance, session *model.Session, revision int64, action model.Action) *ruling {
 	r := &ruling{session: session, revision: revision, action: action}
 	var tools []model.ToolDeclaration
 	if g != nil {
@@ -115,13 +115,13 @@ func (r *ruling) entries(actor, callID string, epoch int64) []store.Entry {
 		}
 	}
 
-	entries := []store.Entry{store.SessionEntry(r.session, model.EntryDecision, actor, decision)}
+	entries := []store.Entry{store.SessionEntry(*r.session, model.EntryDecision, actor, decision)}
 	for _, v := range r.verdict.Violations {
 		// A person caused these three, and needs no telling.
 		if v.Effect != model.Deny || v.RuleID == ruleHalted || v.RuleID == ruleSkillWithdrawn || v.RuleID == ruleAskRejected {
 			continue
 		}
-		entries = append(entries, store.SessionEntry(r.session, model.EntryEscalationRaised, actor, model.EscalationRaised{
+		entries = append(entries, store.SessionEntry(*r.session, model.EntryEscalationRaised, actor, model.EscalationRaised{
 			ID: store.EscalationID(model.EscalationViolation, r.session.ID, v.RuleID), Kind: model.EscalationViolation,
 			Summary: summarize(v.Message), Agent: r.session.Agent, RuleIDs: []string{v.RuleID}, Action: &decision.Action,
 		}))

@@ -72,7 +72,7 @@ func (s *Server) loadSeat(ctx context.Context, key seatKey, caller model.Caller)
 
 // judge rules on an action. The ruling holds for as long as the seat's epoch does.
 func (s *seat) judge(g *governance, action model.Action) *ruling {
-	return judge(g, s.Session, s.Fleet.Revision.Number, action)
+	return judge(g, &s.Session, s.Fleet.Revision.Number, action)
 }
 
 // needsLock reports whether the session's next action changes its state, whatever the action is.

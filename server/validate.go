@@ -18,6 +18,8 @@ type bounds struct {
 	required, raw      bool
 	maxBytes, maxItems int
 	maxValue           uint64
+	// plainText is set for a single string with no presence, which is most fields of most requests.
+	plainText bool
 }
 
 var boundsByMessage sync.Map // protoreflect.MessageDescriptor to []bounds
@@ -31,12 +33,13 @@ func boundsOf(message protoreflect.MessageDescriptor) []bounds {
 		field := message.Fields().Get(i)
 		options := field.Options()
 		all[i] = bounds{
-			field:    field,
-			required: proto.GetExtension(options, charterv1.E_Required).(bool),
-			raw:      proto.GetExtension(options, charterv1.E_Raw).(bool),
-			maxBytes: int(proto.GetExtension(options, charterv1.E_MaxBytes).(uint32)),
-			maxItems: int(proto.GetExtension(options, charterv1.E_MaxItems).(uint32)),
-			maxValue: proto.GetExtension(options, charterv1.E_MaxValue).(uint64),
+			field:     field,
+			plainText: field.Kind() == protoreflect.StringKind && !field.IsList() && !field.HasPresence(),
+			required:  proto.GetExtension(options, charterv1.E_Required).(bool),
+			raw:       proto.GetExtension(options, charterv1.E_Raw).(bool),
+			maxBytes:  int(proto.GetExtension(options, charterv1.E_MaxBytes).(uint32)),
+			maxItems:  int(proto.GetExtension(options, charterv1.E_MaxItems).(uint32)),
+			maxValue:  proto.GetExtension(options, charterv1.E_MaxValue).(uint64),
 		}
 	}
 	boundsByMessage.Store(message, all)
@@ -70,6 +73,14 @@ func validateMessage(message protoreflect.Message) *violation {
 }
 
 func (b *bounds) checkField(message protoreflect.Message) *violation {
+	if b.plainText {
+		if text := message.Get(b.field).String(); text != "" {
+			return b.checkText(text)
+		}
+		if !b.required {
+			return nil
+		}
+	}
 	switch {
 	case !message.Has(b.field):
 		if b.required {

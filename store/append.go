@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgtype"
 )
 
@@ -16,36 +17,46 @@ var (
 	ErrDuplicate = errors.New("the entry is in the ledger already")
 )
 
-// outcome is what became of one row.
-type outcome struct {
-	receipt Receipt
-	err     error
-}
+const appendSQL = `SELECT seqs, hashes FROM charter.append($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)`
 
-// appendRows chains and inserts rows in one round trip.
-func appendRows(ctx context.Context, conn *pgx.Conn, rows []*row) ([]outcome, error) {
-	const sql = `SELECT seqs, hashes FROM charter.append($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)`
-	binary := []int16{pgx.BinaryFormatCode}
-	result := pgx.RowsFromResultReader(conn.TypeMap(), conn.PgConn().ExecParams(ctx, sql, appendParams(rows), nil, binary, binary))
-	var seqs []int64
-	var hashes [][]byte
-	// This reads on to the end of the result, which comes only once the commit has.
-	if _, err := pgx.ForEachRow(result, []any{&seqs, (*pgtype.FlatArray[[]byte])(&hashes)}, func() error { return nil }); err != nil {
-		return nil, err
-	}
-
-	outcomes := make([]outcome, len(seqs))
-	for i, seq := range seqs {
-		switch {
-		case seq > 0:
-			outcomes[i].receipt = Receipt{Fleet: rows[i].fleet, Seq: seq, Hash: hashes[i]}
-		case seq == 0:
-			outcomes[i].err = ErrDuplicate
-		default:
-			outcomes[i].err = ErrStale
+// appendGroups chains and inserts the groups' rows in one round trip, and sets their outcomes.
+func appendGroups(ctx context.Context, conn *pgx.Conn, groups []group) error {
+	rows := make([]*row, 0, 2*len(groups))
+	for _, g := range groups {
+		for i := range g {
+			rows = append(rows, &g[i])
 		}
 	}
-	return outcomes, nil
+	var seqs []int64
+	var hashes [][]byte
+	if err := callBinary(ctx, conn, appendSQL, appendParams(rows), &seqs, (*pgtype.FlatArray[[]byte])(&hashes)); err != nil {
+		return err
+	}
+	for i, r := range rows {
+		switch seq := seqs[i]; {
+		case seq > 0:
+			r.Outcome = Outcome{Receipt: Receipt{Fleet: r.fleet, Seq: seq, Hash: hashes[i]}}
+		case seq == 0:
+			r.Outcome = Outcome{Err: ErrDuplicate}
+		default:
+			r.Outcome = Outcome{Err: ErrStale}
+		}
+	}
+	return nil
+}
+
+// callBinary runs one of hotStatements with parameters that are encoded already, and scans its row.
+func callBinary(ctx context.Context, conn *pgx.Conn, sql string, params [][]byte, results ...any) error {
+	binary := []int16{pgx.BinaryFormatCode}
+	var reader *pgconn.ResultReader
+	if name, prepared := conn.PgConn().CustomData()[sql].(string); prepared {
+		reader = conn.PgConn().ExecPrepared(ctx, name, params, binary, binary)
+	} else {
+		reader = conn.PgConn().ExecParams(ctx, sql, params, nil, binary, binary)
+	}
+	// This reads on to the end of the result, which comes only once the commit has.
+	_, err := pgx.ForEachRow(pgx.RowsFromResultReader(conn.TypeMap(), reader), results, func() error { return nil })
+	return err
 }
 
 // appendParams returns the arguments of charter.append.

@@ -44,7 +44,9 @@ type Receipt struct {
 // ID is the entry's public name. The piece of the hash tells it from whatever takes its place
 // after a restore from backup.
 func (r Receipt) ID() string {
-	return r.Fleet + ":" + strconv.FormatInt(r.Seq, 10) + ":" + hex.EncodeToString(r.Hash[:4])
+	id := append(append(make([]byte, 0, 128), r.Fleet...), ':')
+	id = append(strconv.AppendInt(id, r.Seq, 10), ':')
+	return string(hex.AppendEncode(id, r.Hash[:4]))
 }
 
 func seqOfID(id string) (int64, bool) {
@@ -56,33 +58,39 @@ func seqOfID(id string) (int64, bool) {
 	return seq, err == nil
 }
 
-// row is an entry in the form that charter.append takes.
+// row is an entry in the form that the database takes, and in the end what became of it.
 type row struct {
-	fleet, kind, actor string
-	sessionID          pgtype.UUID
-	answersSeq, epoch  int64
-	body               []byte
-	attachment         string
-	escalationID       string
-	digest             [sha256.Size]byte
+	fleet, kind, actor           string
+	sessionID                    pgtype.UUID
+	answersSeq, epoch            int64
+	body                         []byte
+	attachment                   string
+	digest                       [sha256.Size]byte
+	escalationID, escalationKind string
+	Outcome
 }
 
-func encodeEntries(entries []Entry) ([]*row, error) {
-	rows := make([]*row, len(entries))
+// group is rows that commit or fail together.
+type group []row
+
+func (g group) fail(err error) { g[0].Outcome = Outcome{Err: err} }
+
+func encodeEntries(entries []Entry) (group, error) {
+	rows := make(group, len(entries))
 	for i, entry := range entries {
 		body, err := encodeBody(entry.Body)
 		if err != nil {
 			return nil, fmt.Errorf("encode a %s entry: %w", entry.Kind, err)
 		}
-		r := &row{
+		r := &rows[i]
+		*r = row{
 			fleet: entry.Fleet, kind: string(entry.Kind), actor: entry.Actor, sessionID: sessionUUID(entry.SessionID),
 			answersSeq: entry.AnswersSeq, epoch: entry.Epoch, body: body, attachment: storable(entry.Attachment),
 		}
 		if raised, ok := entry.Body.(model.EscalationRaised); ok {
-			r.escalationID = raised.ID
+			r.escalationID, r.escalationKind = raised.ID, string(raised.Kind)
 		}
 		r.digest = r.contentDigest()
-		rows[i] = r
 	}
 	return rows, nil
 }

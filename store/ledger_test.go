@@ -89,8 +89,15 @@ func TestConcurrentAppendsFormOneGaplessChainAFleet(t *testing.T) {
 	require.NoError(t, err)
 	assert.EqualValues(t, callers*rounds, tag.RowsAffected())
 
-	// The chain, worked out again in SQL from its documented definition.
-	assert.Equal(t, "0", db.text(t, `
+	db.requireSoundChains(t)
+}
+
+// requireSoundChains works the chains out again in SQL, from their documented definition.
+func (db database) requireSoundChains(t *testing.T) {
+	t.Helper()
+	require.Equal(t, "0", db.text(t, `
+		SELECT count(*)::text FROM charter.heads AS head LEFT JOIN charter.ledger USING (fleet, seq, hash, occurred_at) WHERE seq > 0 AND kind IS NULL`))
+	require.Equal(t, "0", db.text(t, `
 		WITH linked AS (
 			SELECT *, row_number() OVER chain AS place, lag(occurred_at, 1, '-infinity') OVER chain AS previous_time,
 			       lag(hash, 1, decode(repeat('00', 32), 'hex')) OVER chain AS previous
@@ -100,7 +107,7 @@ func TestConcurrentAppendsFormOneGaplessChainAFleet(t *testing.T) {
 		WHERE seq <> place OR occurred_at < previous_time OR hash <> sha256(
 			previous || int8send(seq) || int8send((extract(epoch FROM occurred_at) * 1000000)::bigint) || sha256(
 				int4send(length(fleet)) || fleet::bytea || int4send(length(kind)) || kind::bytea || int4send(length(actor)) || actor::bytea ||
-				int4send(0) || int8send(0) || int4send(length(body::text)) || body::text::bytea || int4send(0)))`))
+				int4send(0) || int8send(coalesce(answers_seq, 0)) || int4send(length(body::text)) || body::text::bytea || int4send(0)))`))
 }
 
 func TestAnEntryDecidedUnderAnOldEpochIsNotAppended(t *testing.T) {

@@ -33,9 +33,9 @@ func (s *Store) Measure(meter metric.Meter) error {
 		metric.WithDescription("The time that one group commit took."),
 		metric.WithExplicitBucketBoundaries(.0005, .001, .0025, .005, .01, .025, .05, .1, .25, 1, 5))
 	_, errs[2] = meter.Int64ObservableGauge("charter.commit.queued",
-		metric.WithDescription("Appends that are waiting for a group commit."),
+		metric.WithDescription("Appends that are waiting for a group commit, or are in one."),
 		metric.WithInt64Callback(func(_ context.Context, o metric.Int64Observer) error {
-			o.Observe(int64(len(s.writer.queue)))
+			o.Observe(s.writer.queuedGroups.Load())
 			return nil
 		}))
 	_, errs[3] = meter.Int64ObservableGauge("charter.pool.connections",

@@ -40,10 +40,12 @@ func scanSession(row pgx.CollectableRow) (state SessionState, err error) {
 	return state, err
 }
 
+const sessionSQL = selectSessions + ` WHERE s.id = $1`
+
 // Session returns a session of a fleet within reach. One out of reach is not found, so that
 // its id tells a stranger nothing.
 func (r Reader) Session(ctx context.Context, reach model.Reach, id string) (SessionState, error) {
-	state, found, err := find(ctx, r.db, scanSession, selectSessions+` WHERE s.id = $1`, sessionUUID(id))
+	state, found, err := find(ctx, r.db, scanSession, sessionSQL, sessionUUID(id))
 	if err == nil && (!found || !reach.Reaches(state.Fleet.Name)) {
 		return SessionState{}, model.Refuse(model.KindNotFound, "SESSION_NOT_FOUND", "there is no session %q", id)
 	}

@@ -52,8 +52,9 @@ func Open(ctx context.Context, databaseURL string) (*Store, error) {
 		// The parser's own error may quote the password.
 		return nil, errors.New("the database URL is not valid")
 	}
-	// No named prepared statements: PgBouncer in transaction mode would lose them.
+	// Only prepareHot names statements, since PgBouncer in transaction mode would lose them.
 	config.ConnConfig.DefaultQueryExecMode = pgx.QueryExecModeCacheDescribe
+	config.AfterConnect = prepareHot
 	if config.ConnConfig.ConnectTimeout == 0 {
 		config.ConnConfig.ConnectTimeout = connectTimeout
 	}

@@ -33,6 +33,12 @@ func hashSecret(secret string) []byte {
 	return sum[:]
 }
 
+const authenticateSQL = `
+	SELECT ` + principalColumns + `, ` + tokenColumns + `, coalesce(tokens.fleet, ''),
+	       (SELECT revoked_at FROM charter.tokens AS issuer WHERE issuer.id = tokens.issued_with) IS NOT NULL
+	FROM charter.tokens JOIN charter.principals ON principals.name = tokens.principal
+	WHERE tokens.hash = $1`
+
 // Authenticate returns the caller that a secret proves, as of now.
 func (r Reader) Authenticate(ctx context.Context, secret string) (model.Caller, error) {
 	var agentFleet string
@@ -41,11 +47,7 @@ func (r Reader) Authenticate(ctx context.Context, secret string) (model.Caller, 
 		fields := append(principalFields(&c.Principal), tokenFields(&c.Token)...)
 		err = row.Scan(append(fields, &agentFleet, &issuerRevoked)...)
 		return c, err
-	}, `
-		SELECT `+principalColumns+`, `+tokenColumns+`, coalesce(tokens.fleet, ''),
-		       (SELECT revoked_at FROM charter.tokens AS issuer WHERE issuer.id = tokens.issued_with) IS NOT NULL
-		FROM charter.tokens JOIN charter.principals ON principals.name = tokens.principal
-		WHERE tokens.hash = $1`, hashSecret(secret))
+	}, authenticateSQL, hashSecret(secret))
 
 	isAgent := agentFleet != ""
 	switch {

@@ -2,10 +2,8 @@ package store
 
 import (
 	"context"
-	"errors"
 
 	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/charter-governance/charter/server/model"
 )
@@ -56,7 +54,7 @@ func (s *Store) Update(ctx context.Context, fleet string, change func(tx *Tx) er
 		}
 	}()
 	if err := tx.lockHeads(ctx); err != nil {
-		if refusal, ok := errors.AsType[*pgconn.PgError](err); ok && refusal.Code == lockNotAvailable {
+		if isLockTimeout(err) {
 			queue.turnAway()
 		}
 		return err
@@ -106,11 +104,10 @@ func (tx *Tx) Append(ctx context.Context, entries ...Entry) (Receipt, error) {
 	if err != nil {
 		return Receipt{}, err
 	}
-	outcomes, err := appendRows(ctx, tx.db.(pgx.Tx).Conn(), rows)
-	if err != nil {
+	if err := appendGroups(ctx, tx.db.(pgx.Tx).Conn(), []group{rows}); err != nil {
 		return Receipt{}, err
 	}
-	return outcomes[0].receipt, outcomes[0].err
+	return rows[0].Receipt, rows[0].Err
 }
 
 // record runs one statement and appends the entry that explains it.

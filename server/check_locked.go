@@ -1,0 +1,133 @@
+package server
+
+import (
+	"context"
+	"slices"
+
+	charterv1 "github.com/charter-governance/charter/proto/charter/v1"
+	"github.com/charter-governance/charter/server/attention"
+	"github.com/charter-governance/charter/server/model"
+	"github.com/charter-governance/charter/store"
+)
+
+// maxBroughtChars keeps the rules that a check brings within what hook hosts pass on.
+const maxBroughtChars = 8000
+
+func (s *Server) checkUnderLock(ctx context.Context, secret string, seat *seat, r *ruling, callID string) (response *charterv1.CheckActionResponse, err error) {
+	c := lockedCheck{actor: seat.caller.Name, callID: callID, ruling: r}
+	// Read the bulk of the history before others have to wait.
+	if len(c.verdict.Requirements) > 0 {
+		if c.history, err = s.store.History(ctx, seat.Session, nil); err != nil {
+			return nil, err
+		}
+	}
+	sameEpoch := false
+	err = s.actInSession(ctx, seat.SessionState, func(l locked) error {
+		if sameEpoch = l.fleet.Epoch == seat.Fleet.Epoch; !sameEpoch {
+			if err := stillEntitled(secret, seat.caller)(ctx, l.tx.Reader); err != nil {
+				return err
+			}
+			c.ruling = judge(l.governance, &l.session, l.fleet.Revision.Number, r.action)
+		}
+		response, err = c.decide(ctx, l)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	if sameEpoch && c.verdict.Effect.Permits() {
+		for _, rule := range c.touched {
+			if !slices.Contains(c.heldBack, rule) {
+				seat.shown.Store(rule.ID, true)
+			}
+		}
+	}
+	return response, nil
+}
+
+// lockedCheck is a check that reads or changes history.
+type lockedCheck struct {
+	*ruling
+	actor, callID string
+	history       []model.Event
+	// heldBack are the touched rules that the reply had no room for. A later check brings them.
+	heldBack []*model.Rule
+}
+
+func (c *lockedCheck) decide(ctx context.Context, l locked) (_ *charterv1.CheckActionResponse, err error) {
+	if l.session.HasNotices {
+		notices, err := l.tx.TakeNotices(ctx, l.session)
+		if err != nil {
+			return nil, err
+		}
+		for _, notice := range notices {
+			c.deny(ruleSkillWithdrawn, notice)
+		}
+	}
+	if len(c.verdict.Requirements) > 0 {
+		if c.history, err = l.tx.History(ctx, l.session, c.history); err != nil {
+			return nil, err
+		}
+		c.settle(l.governance, c.history)
+	}
+
+	var decision store.Receipt
+	switch c.verdict.Effect {
+	case model.Ask:
+		decision, err = c.ask(ctx, l)
+	case model.Halt:
+		decision, err = c.halt(ctx, l)
+	default:
+		decision, err = c.record(ctx, l)
+	}
+	if err != nil {
+		return nil, err
+	}
+	response := c.response(decision)
+	if c.verdict.Effect.Permits() && len(c.touched) > 0 {
+		err = c.bringRules(ctx, l, response)
+	}
+	return response, err
+}
+
+// record appends the decision, and after it any escalation that it raises.
+func (c *lockedCheck) record(ctx context.Context, l locked, raised ...model.EscalationRaised) (store.Receipt, error) {
+	entries := c.entries(c.actor, c.callID, 0)
+	for _, escalation := range raised {
+		entries = append(entries, store.SessionEntry(l.session, model.EntryEscalationRaised, c.actor, escalation))
+	}
+	return l.tx.Append(ctx, entries...)
+}
+
+func (c *lockedCheck) halt(ctx context.Context, l locked) (_ store.Receipt, err error) {
+	if c.escalationID, err = nextHaltID(ctx, l); err != nil {
+		return store.Receipt{}, err
+	}
+	raised := c.escalation(c.escalationID, model.EscalationHalt, model.Halt)
+	decision, err := c.record(ctx, l, raised)
+	if err != nil {
+		return store.Receipt{}, err
+	}
+	_, err = l.tx.HaltSession(ctx, model.System, l.session, "rule "+raised.RuleIDs[0]+": "+raised.Summary)
+	return decision, err
+}
+
+// bringRules adds to the response the scoped rules that the session has not read in full.
+func (c *lockedCheck) bringRules(ctx context.Context, l locked, response *charterv1.CheckActionResponse) error {
+	deliveries, err := l.tx.Deliveries(ctx, l.session, c.revision, 0)
+	if err != nil {
+		return err
+	}
+	unread := slices.DeleteFunc(slices.Clone(c.touched), func(rule *model.Rule) bool {
+		return slices.ContainsFunc(deliveries, func(d model.Delivery) bool { return slices.Contains(d.RuleIDs, rule.ID) })
+	})
+	if len(unread) == 0 {
+		return nil
+	}
+	text, shown := attention.Render(unread, maxBroughtChars)
+	response.Context, c.heldBack = text, unread[shown:]
+	response.ContextRuleIds = each(unread[:shown], func(rule *model.Rule) string { return rule.ID })
+	_, err = l.tx.Append(ctx, store.SessionEntry(l.session, model.EntryDelivery, c.actor,
+		model.Delivery{Revision: c.revision, RuleIDs: response.ContextRuleIds}))
+	return err
+}

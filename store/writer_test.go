@@ -1,0 +1,80 @@
+package store_test
+
+import (
+	"errors"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/charter-governance/charter/server/model"
+	"github.com/charter-governance/charter/store"
+)
+
+func TestAHeldHeadHoldsUpOnlyItsOwnFleet(t *testing.T) {
+	t.Parallel()
+	db := openWithFleets(t, "api", "blog")
+	both := [][]store.Entry{{decision("api", "ls")}, {decision("blog", "ls")}}
+	for range 3 {
+		require.NoError(t, db.AppendEach(t.Context(), both)[1].Err)
+	}
+	waited := make(chan error, 1)
+	require.NoError(t, db.replica(t).Update(t.Context(), "blog", func(*store.Tx) error {
+		for range 2 {
+			outcomes := db.AppendEach(t.Context(), both)
+			assert.NoError(t, outcomes[0].Err)
+			assert.ErrorIs(t, outcomes[1].Err, store.ErrHeld)
+		}
+		go func() {
+			_, err := db.Append(t.Context(), decision("blog", "ls"))
+			waited <- err
+		}()
+		for len(waited) == 0 && db.text(t, `SELECT count(*)::text FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'`) == "0" {
+		}
+		assert.Empty(t, waited, "Append waits for the head")
+		return nil
+	}))
+	require.NoError(t, <-waited)
+	outcomes := db.AppendEach(t.Context(), both)
+	require.NoError(t, errors.Join(outcomes[0].Err, outcomes[1].Err))
+	assert.Equal(t, "api 6,blog 5", db.text(t, `
+		SELECT string_agg(fleet || ' ' || n, ',' ORDER BY fleet) FROM (SELECT fleet, count(*) AS n FROM audit.decisions GROUP BY fleet) AS counted`))
+	db.requireSoundChains(t)
+}
+
+func TestTheQueueIsBoundedInAppendsAndInBytes(t *testing.T) {
+	t.Parallel()
+	db := openWithFleets(t, "blog")
+	small, large := decision("blog", "ls"), decision("blog", "ls")
+	large.Attachment = strings.Repeat("x", 1<<20)
+	for _, flood := range [][][]store.Entry{slices.Repeat([][]store.Entry{{small}}, 4097), slices.Repeat([][]store.Entry{{large}}, 128)} {
+		err := db.AppendEach(t.Context(), flood)[0].Err
+		refusal, ok := errors.AsType[*model.Error](err)
+		require.True(t, ok, "%v", err)
+		assert.Equal(t, "LEDGER_BUSY", refusal.Reason)
+		_, err = db.Append(t.Context(), large)
+		require.NoError(t, err, "a refused append gives its room back")
+	}
+	assert.Equal(t, "2", db.text(t, `SELECT count(*)::text FROM audit.decisions`))
+}
+
+func TestEachGroupHasItsOwnOutcome(t *testing.T) {
+	t.Parallel()
+	db := openWithFleets(t, "blog")
+	unencodable, unstorable := decision("blog", "ls"), decision("blog", "ls")
+	unencodable.Body, unstorable.Actor = func() {}, "nul\x00"
+	for range 3 {
+		outcomes := db.AppendEach(t.Context(), [][]store.Entry{
+			{unencodable}, {decision("blog", "first")}, {decision("blog", "lost"), unstorable}, {decision("nowhere", "ls")}, {decision("blog", "last")},
+		})
+		for i, want := range []string{"", "first", "", "", "last"} {
+			if assert.Equal(t, want == "", outcomes[i].Err != nil, "group %d: %v", i, outcomes[i].Err) && want != "" {
+				assert.Equal(t, want, db.text(t, `SELECT command FROM audit.decisions WHERE decision_id = $1`, outcomes[i].Receipt.ID()))
+			}
+		}
+	}
+	assert.Equal(t, "6", db.text(t, `SELECT count(*)::text FROM audit.decisions`))
+	db.requireSoundChains(t)
+}
