@@ -5,7 +5,6 @@ import (
 	"flag"
 	"fmt"
 	"sync"
-	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -20,7 +19,7 @@ import (
 	"github.com/charter-governance/charter/store/storetest"
 )
 
-var rounds = flag.Int("rounds", 400, "how often each kind of change is raced, against a unary and a streamed caller")
+var rounds = flag.Int("rounds", 2000, "how many changes are raced, each against a unary and a streamed caller")
 
 // asker reports whether the second replica still permits something.
 type asker func() bool
@@ -31,6 +30,7 @@ type pair struct {
 	second   *client.Client // It has no token of its own.
 	sessions [2]string
 	action   *charterv1.Action
+	round    int
 }
 
 func TestAReplicaNeverAnswersFromOlderState(t *testing.T) {
@@ -38,9 +38,12 @@ func TestAReplicaNeverAnswersFromOlderState(t *testing.T) {
 	if underRaceDetector() { // It makes a round several times dearer, and this race is not one that it could see.
 		program = must(build("charter-plain", false))(t)
 	}
-	for name, round := range map[string]func(pair, *testing.T, int){
-		"publish": pair.racePublish, "halted fleet": pair.raceFleetHalt, "halted session": pair.raceSessionHalt,
-		"revoked skill": pair.raceSkill, "revoked token": pair.raceToken,
+	for name, kind := range map[string]struct {
+		round   func(pair, *testing.T)
+		percent int // The dearest kind has the fewest.
+	}{
+		"publish": {pair.racePublish, 25}, "halted fleet": {pair.raceFleetHalt, 20}, "halted session": {pair.raceSessionHalt, 20},
+		"revoked token": {pair.raceToken, 25}, "revoked skill": {pair.raceSkill, 10},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -48,32 +51,37 @@ func TestAReplicaNeverAnswersFromOlderState(t *testing.T) {
 			s := launchProgram(t, program, dir, url, nil).await(t).connect(t).Server
 			second := launchProgram(t, program, dir, url, nil).await(t)
 			p := pair{first: s, second: dial(t, second.Addr, client.Options{}), sessions: [2]string{s.Session(t).ID, s.Session(t).ID}, action: harmless}
-			for i := 0; i < *rounds && !t.Failed(); i++ {
-				round(p, t, i)
+			for ; p.round < *rounds*kind.percent/100 && !t.Failed(); p.round++ {
+				kind.round(p, t)
 			}
 		})
 	}
 }
 
-// race keeps asking while withdraw runs. A question that is put after it has returned must be refused.
-func race(t *testing.T, withdraw func(), askers ...asker) {
+// race asks while withdraw runs, and again as soon as it has returned, when the answer must be no.
+// To ask all the while would cost several times as much, so the number of questions varies by round.
+func (p pair) race(t *testing.T, withdraw func(), askers ...asker) {
 	for _, permitted := range askers {
 		require.True(t, permitted(), "refused before the change")
 	}
-	var returned atomic.Bool
+	changing, returned := context.WithCancel(context.Background())
 	var racers sync.WaitGroup
 	defer racers.Wait()
-	defer returned.Store(true)
+	defer returned()
 	for i, permitted := range askers {
 		racers.Go(func() {
-			for after := false; !after; {
-				after = returned.Load()
-				assert.False(t, permitted() && after, "asker %d was answered from the older state", i)
+			for n := questions[p.round%len(questions)]; n > 0 && changing.Err() == nil; n-- {
+				permitted()
 			}
+			<-changing.Done()
+			assert.False(t, permitted(), "round %d: asker %d was answered from the older state", p.round, i)
 		})
 	}
 	withdraw()
 }
+
+// questions are the most that an asker puts during a change. The last outlasts any change.
+var questions = []int{1, 2, 3, 1, 2, 4, 1000}
 
 // checkers returns a unary and a streamed check, each in its own session. The stream ends with ctx.
 func (p pair) checkers(ctx context.Context, t *testing.T, token string) []asker {
@@ -97,12 +105,12 @@ func (p pair) checkers(ctx context.Context, t *testing.T, token string) []asker 
 func (p pair) raceChecks(t *testing.T, token string, withdraw func()) {
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
-	race(t, withdraw, p.checkers(ctx, t, token)...)
+	p.race(t, withdraw, p.checkers(ctx, t, token)...)
 }
 
 // racePublish bans two programs by turns, so that each round lifts the ban that the next one races.
-func (p pair) racePublish(t *testing.T, round int) {
-	program := []string{"ls", "pwd"}[round%2]
+func (p pair) racePublish(t *testing.T) {
+	program := []string{"ls", "pwd"}[p.round%2]
 	p.action = servertest.Bash(program)
 	p.raceChecks(t, p.first.OrchestratorToken, func() {
 		p.first.Publish(t, "default", servertest.Folder(nil, map[string]string{
@@ -112,13 +120,13 @@ func (p pair) racePublish(t *testing.T, round int) {
 	})
 }
 
-func (p pair) raceFleetHalt(t *testing.T, _ int) {
+func (p pair) raceFleetHalt(t *testing.T) {
 	fleets := p.first.Admin.Fleets
 	p.raceChecks(t, p.first.OrchestratorToken, func() { must(fleets.HaltFleet(t.Context(), &charterv1.HaltFleetRequest{Reason: "drill"}))(t) })
 	must(fleets.ResumeFleet(t.Context(), &charterv1.ResumeFleetRequest{}))(t)
 }
 
-func (p pair) raceSessionHalt(t *testing.T, _ int) {
+func (p pair) raceSessionHalt(t *testing.T) {
 	ctx, admin := t.Context(), p.first.Admin
 	p.sessions[1] = p.sessions[0]
 	p.raceChecks(t, p.first.OrchestratorToken, func() {
@@ -127,7 +135,7 @@ func (p pair) raceSessionHalt(t *testing.T, _ int) {
 	must(admin.Sessions.ResumeSession(ctx, &charterv1.ResumeSessionRequest{SessionId: p.sessions[0]}))(t)
 }
 
-func (p pair) raceToken(t *testing.T, _ int) {
+func (p pair) raceToken(t *testing.T) {
 	access := p.first.Admin.Access
 	token := must(access.CreateToken(t.Context(), &charterv1.CreateTokenRequest{Principal: "orchestrator"}))(t)
 	p.raceChecks(t, token.GetSecret(), func() {
@@ -136,10 +144,10 @@ func (p pair) raceToken(t *testing.T, _ int) {
 }
 
 // raceSkill asks for the skill itself, and for the one denial that tells a session which holds it.
-func (p pair) raceSkill(t *testing.T, round int) {
+func (p pair) raceSkill(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
-	name := fmt.Sprint("notes-", round) // A change reads every version of its skill.
+	name := fmt.Sprint("notes-", p.round) // A change reads every version of its skill.
 	must(learn(ctx, p.first.Orchestrator, p.first.Admin, name, "1.0.0"))(t)
 	withToken := metadata.AppendToOutgoingContext(ctx, "authorization", "Bearer "+p.first.OrchestratorToken)
 	activate := func(session string) bool {
@@ -151,7 +159,7 @@ func (p pair) raceSkill(t *testing.T, round int) {
 		untold := true
 		askers = append(askers, func() bool { untold = permitted() && untold; return untold })
 	}
-	race(t, func() {
+	p.race(t, func() {
 		must(p.first.Admin.Skills.RevokeSkill(ctx, &charterv1.RevokeSkillRequest{Name: name, Version: "1.0.0", Reason: "drill"}))(t)
 	}, askers...)
 }
