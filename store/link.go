@@ -68,12 +68,6 @@ func newLink(config *pgconn.Config) *link {
 	return l
 }
 
-func (l *link) current() context.Context {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return l.alive
-}
-
 // cut fails every query in flight, and every new one until restore.
 func (l *link) cut() {
 	l.mu.Lock()
@@ -95,6 +89,7 @@ func (l *link) tie(config *pgxpool.Config) {
 		l.mu.Lock()
 		defer l.mu.Unlock()
 		l.found.aim(&conn.Config)
+		conn.DialFunc = tiedDialer(l.alive, conn.DialFunc)
 		return context.Cause(l.alive)
 	}
 	config.BeforeClose = func(conn *pgx.Conn) {
@@ -102,9 +97,12 @@ func (l *link) tie(config *pgxpool.Config) {
 			time.AfterFunc(farewellTimeout, func() { _ = socket.Close() })
 		}
 	}
-	dial := config.ConnConfig.DialFunc
-	config.ConnConfig.DialFunc = func(ctx context.Context, network, addr string) (net.Conn, error) {
-		alive := l.current()
+}
+
+// tiedDialer serves one connection. A broken one dials its host again to cancel its query, and keeps
+// its place in the pool meanwhile; that must fail once it is cut, though the link is up on another host.
+func tiedDialer(alive context.Context, dial pgconn.DialFunc) pgconn.DialFunc {
+	return func(ctx context.Context, network, addr string) (net.Conn, error) {
 		ctx, cancel := context.WithCancel(ctx)
 		defer cancel()
 		defer context.AfterFunc(alive, cancel)()

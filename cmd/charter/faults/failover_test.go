@@ -5,6 +5,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -96,7 +97,9 @@ func TestFailoverLosesNothing(t *testing.T) {
 
 			// A replica that starts now must get past the old primary too.
 			late := launch(t, p.DataDir, both, nil)
+			promoted := time.Now()
 			l.awaitProgress(t)
+			assert.Less(t, time.Since(promoted), promptly, "no connection to the old primary holds up the new")
 			p.DatabaseURL = standby.URL()
 			l.assertNothingLost(t, p.Server)
 			for _, replica := range []*process{p, late.await(t).connect(t)} {
