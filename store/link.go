@@ -83,6 +83,17 @@ func (l *link) restore() {
 	}
 }
 
+// moveTo cuts every connection to the old primary, if the primary is now another host.
+func (l *link) moveTo(primary host) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.found[0] != primary[0] {
+		l.end(errAway)
+		l.found = primary
+		l.alive, l.end = context.WithCancelCause(context.Background())
+	}
+}
+
 // tie makes the connections of a pool share the link's fate.
 func (l *link) tie(config *pgxpool.Config) {
 	config.BeforeConnect = func(_ context.Context, conn *pgx.ConnConfig) error {
@@ -134,7 +145,7 @@ func (s *Store) Ping(ctx context.Context) error {
 		// It may be only that the database has restarted. Then the idle connections are dead too.
 		s.resetPools()
 		err = s.link.ask(bounded)
-		s.resetPools() // If another host answered, none opened meanwhile may stay on the old one.
+		s.resetPools() // If another host answered, so are any opened meanwhile.
 	}
 	switch {
 	case err == nil:
@@ -154,9 +165,7 @@ func (l *link) ask(ctx context.Context) error {
 	for searching := l.probe == nil; ; {
 		err := l.askFirstHost(ctx)
 		if err == nil {
-			l.mu.Lock()
-			defer l.mu.Unlock()
-			l.found = l.hosts[0]
+			l.moveTo(l.hosts[0])
 			return nil
 		}
 		l.hosts = append(l.hosts[1:], l.hosts[0])
