@@ -31,7 +31,8 @@ func TestAHeldHeadHoldsUpOnlyItsOwnFleet(t *testing.T) {
 			_, err := db.Append(t.Context(), decision("blog", "ls"))
 			waited <- err
 		}()
-		for len(waited) == 0 && db.text(t, `SELECT count(*)::text FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'`) == "0" {
+		for waiting := "0"; waiting == "0" && len(waited) == 0; {
+			waiting = db.text(t, `SELECT count(*)::text FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'`)
 		}
 		assert.Empty(t, waited, "Append waits for the head")
 		return nil

@@ -27,8 +27,8 @@ syncs every commit. A wrong verdict, or a decision missing from the ledger, fail
 Scenarios:
   compare   Charter beside the peers that are given, and the bytes stored for a decision
   single    the same with one caller, in rounds a third as long
-  scale     fleets, rules, ledger and replicas beside a plain server, in rounds two thirds as long;
-            each can be named alone, and ledger needs about 1 kB of disk an entry
+  scale     fleets, rules, ledger, replicas and pipelines beside a plain server, in rounds two thirds
+            as long; each can be named alone, and ledger needs about 1 kB of disk an entry
   soak      one long run, for the server's peak memory`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {

@@ -32,8 +32,8 @@ type Options struct {
 	Progress io.Writer
 }
 
-// Scenarios are the names that Options.Scenarios may hold. "scale" stands for the four after it.
-var Scenarios = []string{"compare", "single", "soak", "scale", "fleets", "rules", "ledger", "replicas"}
+// Scenarios are the names that Options.Scenarios may hold. "scale" stands for all those after it.
+var Scenarios = []string{"compare", "single", "soak", "scale", "fleets", "rules", "ledger", "replicas", "pipelines"}
 
 func (o *Options) prepare() error {
 	for _, name := range o.Scenarios {

@@ -41,7 +41,7 @@ type deployment struct {
 func (b *bench) startCharter(ctx context.Context, w *workload, fleets, replicas int) (_ *deployment, err error) {
 	d := &deployment{workload: w}
 	for i := range w.actions {
-		d.actions = append(d.actions, w.actions[i].forCharter())
+		d.actions = append(d.actions, w.forCharter(&w.actions[i]))
 	}
 	if d.dir, err = b.folder(); err != nil {
 		return nil, err

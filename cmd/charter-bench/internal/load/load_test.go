@@ -42,7 +42,7 @@ func TestWorkloadKnowsItsVerdicts(t *testing.T) {
 	revision, problems := constitution.Build(nil, w.folder("fleet"))
 	require.False(t, model.HasErrors(problems), "%v", problems)
 	for _, a := range w.actions[:2000] {
-		sent := a.forCharter()
+		sent := w.forCharter(&a)
 		action := model.Action{Tool: sent.GetTool(), Command: sent.GetCommand(), Path: sent.GetPath()}
 		effects := shell.Analyze(action, workspaceRoot, nil)
 		var broken []string

@@ -101,6 +101,7 @@ func tailRatio(ours, theirs Row) Target {
 type variant struct {
 	scenario, suffix                 string
 	rules, fleets, replicas, entries int
+	oneFolder, piped, noTarget       bool
 }
 
 // scale runs each variant beside a plain deployment, whose rate it should mostly keep.
@@ -109,9 +110,12 @@ func (b *bench) scale(ctx context.Context) error {
 	variants := []variant{{}}
 	for _, v := range []variant{
 		{scenario: "ledger", suffix: fmt.Sprintf(", %d entries", b.Entries), entries: b.Entries},
-		{scenario: "fleets", suffix: fmt.Sprintf(", %d fleets", b.Fleets), fleets: b.Fleets},
+		{scenario: "fleets", suffix: fmt.Sprintf(", %d fleets of one folder", b.Fleets), fleets: b.Fleets, oneFolder: true},
+		{scenario: "fleets", suffix: fmt.Sprintf(", %d fleets, a folder each", b.Fleets), fleets: b.Fleets},
 		{scenario: "rules", suffix: fmt.Sprintf(", %d rules", b.ManyRules), rules: b.ManyRules},
-		{scenario: "replicas", suffix: ", 2 replicas", replicas: 2},
+		// Replicas that share a machine also share its cores.
+		{scenario: "replicas", suffix: ", 2 replicas", replicas: 2, noTarget: true},
+		{scenario: "pipelines", suffix: ", piped commands", piped: true, noTarget: true},
 	} {
 		if b.wants("scale", v.scenario) {
 			variants = append(variants, v)
@@ -124,7 +128,9 @@ func (b *bench) scale(ctx context.Context) error {
 	var contenders []contender
 	for _, v := range variants {
 		b.progress("preparing Charter%s", v.suffix)
-		d, err := b.startCharter(ctx, newWorkload(b.Seed, cmp.Or(v.rules, b.Rules)), cmp.Or(v.fleets, 1), cmp.Or(v.replicas, 1))
+		w := newWorkload(b.Seed, cmp.Or(v.rules, b.Rules))
+		w.oneFolder, w.piped = v.oneFolder, v.piped
+		d, err := b.startCharter(ctx, w, cmp.Or(v.fleets, 1), cmp.Or(v.replicas, 1))
 		if err == nil && v.entries > 0 {
 			err = d.fill(ctx, v.entries)
 		}
@@ -139,8 +145,7 @@ func (b *bench) scale(ctx context.Context) error {
 	}
 	b.report.add("scale", rows)
 	for i := 2; i < len(rows); i++ {
-		// Replicas that share a machine also share its cores, so they have no target.
-		if variants[i/2].replicas == 0 {
+		if !variants[i/2].noTarget {
 			b.report.Targets = append(b.report.Targets, rateRatio(rows[i], rows[i%2], shareKept))
 		}
 	}

@@ -56,6 +56,9 @@ type action struct {
 type workload struct {
 	rules   []rule
 	actions []action
+	// oneFolder gives every fleet the same files, and piped makes each command too involved for
+	// Charter's shortcut past the shell parser. Neither changes a verdict.
+	oneFolder, piped bool
 }
 
 // newWorkload makes rules of which half forbid a command and half a write, and actions of which
@@ -139,16 +142,22 @@ func (a *action) String() string {
 }
 
 // forCharter leaves the action unsplit, as an agent gives it.
-func (a *action) forCharter() *charterv1.Action {
+func (w *workload) forCharter(a *action) *charterv1.Action {
+	if a.shell && w.piped {
+		return &charterv1.Action{Tool: model.ToolBash, Command: fmt.Sprintf(`%s %s %s "%s" 2>&1 | tail -n 20`, a.group, a.verb, a.flag, a.operand)}
+	}
 	if a.shell {
 		return &charterv1.Action{Tool: model.ToolBash, Command: a.String()}
 	}
 	return &charterv1.Action{Tool: model.ToolWrite, Path: a.operand, Content: "package unit\n\nfunc Answer() int { return 42 }\n"}
 }
 
-// folder returns the rules as a governance folder. It names the fleet, so that no two fleets
-// share a compiled revision.
+// folder returns the rules as a governance folder. Unless it is to be one folder, it names the
+// fleet, so that no two fleets share a compiled revision.
 func (w *workload) folder(fleet string) []model.File {
+	if w.oneFolder {
+		fleet = "every fleet"
+	}
 	files := []model.File{{
 		Path: "constitution.md",
 		Data: fmt.Appendf(nil, "# Constitution of %s\n\n## Immutable constraints\n\n- Keep to the rules.\n", fleet),
