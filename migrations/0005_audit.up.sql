@@ -54,6 +54,7 @@ ALTER DEFAULT PRIVILEGES IN SCHEMA audit GRANT SELECT ON TABLES TO PUBLIC;
 
 -- Postgres pushes no join condition through a security barrier, but it does push a comparison with
 -- a parameter. So the views below look up single entries with subqueries, which reach the indexes.
+-- `kind || ''` keeps one to the session's index: Postgres 18 would look through the fleet's sessions.
 
 CREATE VIEW audit.events WITH (security_barrier) AS
 SELECT e.fleet,
@@ -134,7 +135,7 @@ SELECT e.fleet || ':' || e.seq || ':' || left(e.hash, 8) AS decision_id,
        (e.body ->> 'revision')::bigint AS revision,
        e.body ->> 'escalation_id' AS escalation_id,
        (SELECT s.body ->> 'agent' FROM audit.events AS s
-        WHERE s.fleet = e.fleet AND s.session_id = e.session_id AND s.kind = 'session_started' LIMIT 1) AS agent
+        WHERE s.fleet = e.fleet AND s.session_id = e.session_id AND s.kind || '' = 'session_started' LIMIT 1) AS agent
 FROM audit.events AS e
 WHERE e.kind = 'decision';
 COMMENT ON VIEW audit.decisions IS 'Every checked action and its effect, with credentials masked and file contents cut.';
@@ -212,7 +213,7 @@ SELECT e.fleet,
        e.occurred_at,
        e.session_id,
        (SELECT s.body ->> 'agent' FROM audit.events AS s
-        WHERE s.fleet = e.fleet AND s.session_id = e.session_id AND s.kind = 'session_started' LIMIT 1) AS agent,
+        WHERE s.fleet = e.fleet AND s.session_id = e.session_id AND s.kind || '' = 'session_started' LIMIT 1) AS agent,
        e.actor,
        e.body ->> 'outcome' AS outcome,
        (e.body ->> 'attempt')::bigint AS attempt,
@@ -246,7 +247,7 @@ SELECT e.fleet,
        e.occurred_at,
        e.session_id,
        (SELECT s.body ->> 'agent' FROM audit.events AS s
-        WHERE s.fleet = e.fleet AND s.session_id = e.session_id AND s.kind = 'session_started' LIMIT 1) AS agent,
+        WHERE s.fleet = e.fleet AND s.session_id = e.session_id AND s.kind || '' = 'session_started' LIMIT 1) AS agent,
        e.body ->> 'outcome' AS outcome,
        finding ->> 'failure_mode' AS failure_mode,
        finding ->> 'criterion' AS criterion,
