@@ -28,3 +28,22 @@ func TestAnAppendThatFailsAtCommitGivesNoReceipt(t *testing.T) {
 	}
 	require.Equal(t, "3", db.text(t, `SELECT count(*)::text FROM charter.ledger WHERE kind = 'decision'`))
 }
+
+func TestAppendsKeepTheirPlansOnADirectConnection(t *testing.T) {
+	t.Parallel()
+	db := openWithFleets(t, "blog")
+	_, err := db.sql.Exec(t.Context(), `
+		CREATE TABLE public.prepared (statement text);
+		CREATE FUNCTION public.note_prepared() RETURNS trigger LANGUAGE plpgsql AS $$
+		BEGIN
+			INSERT INTO public.prepared SELECT statement FROM pg_prepared_statements WHERE statement = current_query() AND generic_plans + custom_plans > 0;
+			RETURN NULL;
+		END $$;
+		CREATE TRIGGER note AFTER INSERT ON charter.ledger EXECUTE FUNCTION public.note_prepared()`)
+	require.NoError(t, err)
+	for range 3 {
+		_, err := db.Append(t.Context(), decision("blog", "ls"))
+		require.NoError(t, err)
+	}
+	require.Equal(t, "2", db.text(t, `SELECT count(DISTINCT statement)::text FROM public.prepared`))
+}

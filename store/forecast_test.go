@@ -148,3 +148,29 @@ func TestAReplicasClockCannotMisdateAnEntry(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, "false", db.text(t, move, "0"), "time never runs backwards in a ledger")
 }
+
+func TestAReplicaForgetsWhatARestoreHasUndone(t *testing.T) {
+	t.Parallel()
+	db := openWithFleets(t, "blog")
+	deny := func(times int, escalationID string) {
+		for range times {
+			_, err := db.Append(t.Context(), decision("blog", "rm"), escalation("blog", escalationID))
+			require.NoError(t, err)
+		}
+	}
+	deny(1, "esc_kept")
+	_, err := db.sql.Exec(t.Context(), `CREATE TEMP TABLE backup AS SELECT * FROM charter.heads WHERE fleet = 'blog'`)
+	require.NoError(t, err)
+	deny(5, "esc_lost")
+	_, err = db.sql.Exec(t.Context(), `
+		SET session_replication_role = replica;
+		DELETE FROM charter.ledger USING backup WHERE ledger.fleet = backup.fleet AND ledger.seq > backup.seq;
+		DELETE FROM charter.escalations WHERE id = 'esc_lost';
+		UPDATE charter.heads SET seq = backup.seq, hash = backup.hash, occurred_at = backup.occurred_at FROM backup WHERE heads.fleet = backup.fleet`)
+	require.NoError(t, err)
+
+	deny(3, "esc_kept")
+	deny(1, "esc_lost")
+	assert.Equal(t, "esc_kept,esc_lost", db.text(t, `SELECT string_agg(escalation_id, ',' ORDER BY escalation_id) FROM audit.escalations`))
+	db.requireSoundChains(t)
+}
