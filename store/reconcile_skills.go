@@ -3,7 +3,6 @@ package store
 import (
 	"context"
 	"fmt"
-	"slices"
 
 	"github.com/jackc/pgx/v5"
 
@@ -96,11 +95,7 @@ func (r Reader) reconcileDescriptions(ctx context.Context, fleet string, describ
 	var seq int64
 	var files []model.File
 	_, err = pgx.ForEachRow(rows, []any{&key, &seq, &stored, &files}, func() error {
-		given := describe(files)
-		if stored != given {
-			slices.Reverse(files) // Of two spellings the proposal's first counted, and its order is not stored.
-		}
-		if stored != given && stored != describe(files) && len(faults) < maxFaultsOfAKind {
+		if given := describe(files); stored != given && len(faults) < maxFaultsOfAKind {
 			faults = append(faults, Fault{Seq: seq, Message: fmt.Sprintf("skill %q has description %.200q where its files say %.200q", key, stored, given)})
 		}
 		return nil

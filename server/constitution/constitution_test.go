@@ -266,6 +266,19 @@ func TestUntrustedPaths(t *testing.T) {
 	}
 }
 
+func TestPathsThatADiskWouldJoin(t *testing.T) {
+	t.Parallel()
+	for _, other := range []string{"rules/Style.md", "rules/ſtyle.md", "rules/STYLE.md/a.md", "rules/.git./a.md"} {
+		if revision, _ := constitution.Build(nil, minimal.with(folder{"rules/style.md": "Text", other: "Other text"}).files()); revision != nil {
+			t.Errorf("%q is accepted beside rules/style.md", other)
+		}
+	}
+	revision, problems := constitution.Build(nil, minimal.with(folder{"skills/straße/SKILL.md": "---\nname: straße\ndescription: Roads\n---\nSteps."}).files())
+	if revision == nil || !strings.Contains(lines(problems), `known as "strasse"`) {
+		t.Errorf("built %v, with %q", revision != nil, lines(problems))
+	}
+}
+
 func TestLimits(t *testing.T) {
 	t.Parallel()
 	many, large := minimal.files(), minimal.files()

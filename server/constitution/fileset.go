@@ -4,13 +4,13 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"path"
 	"slices"
 	"strconv"
 	"strings"
 	"unicode"
 
 	"github.com/charter-governance/charter/server/model"
+	"github.com/charter-governance/charter/server/skills"
 )
 
 // Limits of one layer: the organisation's folder or a fleet's, with all that it includes.
@@ -54,7 +54,7 @@ func checkPath(name string) error {
 		return errors.New(`the path holds a backslash: separate folders with "/"`)
 	case name == "." || !fs.ValidPath(name) || len(name) > 2 && name[1:3] == ":/":
 		return errors.New(`the path must be UTF-8 and stay inside the folder: relative, with no empty, "." or ".." part`)
-	case slices.ContainsFunc(strings.Split(name, "/"), func(part string) bool { return strings.EqualFold(part, ".git") }):
+	case skills.InsideGit(name):
 		return errors.New("the path is inside .git")
 	}
 	return nil
@@ -98,14 +98,30 @@ func (l *layer) index(files []model.File) map[string][]byte {
 			byPath[file.Path] = file.Data
 		}
 	}
-	for name := range byPath {
-		for dir := path.Dir(name); dir != "."; dir = path.Dir(dir) {
-			if _, isFile := byPath[dir]; isFile {
-				l.errorf(l.at(dir, 0), "the path is both a file and a folder")
+	l.reportClashes(sortedKeys(byPath))
+	return byPath
+}
+
+// reportClashes finds the paths that a disk could not hold together. Included files are compared as
+// they are spelled, since their names are not the publisher's to change.
+func (l *layer) reportClashes(names []string) {
+	keys, byKey := slices.Clone(names), make(map[string]string, len(names))
+	for i, name := range names {
+		if !under(name, includedDir) {
+			keys[i] = skills.FoldPath(name)
+		}
+		if first, taken := byKey[keys[i]]; taken {
+			l.errorf(l.at(name, 0), "the path and %q are one file on a disk that ignores case: rename one", first)
+		}
+		byKey[keys[i]] = name
+	}
+	for _, key := range keys {
+		for end := range len(key) {
+			if key[end] == '/' && byKey[key[:end]] != "" {
+				l.errorf(l.at(byKey[key[:end]], 0), "the path is both a file and a folder")
 			}
 		}
 	}
-	return byPath
 }
 
 // splitIncluded splits the path of an included file into its root's folder and the path below that.

@@ -6,8 +6,6 @@ import (
 	"regexp"
 	"strings"
 
-	"golang.org/x/text/unicode/norm"
-
 	"github.com/charter-governance/charter/server/constitution/frontmatter"
 	"github.com/charter-governance/charter/server/model"
 	"github.com/charter-governance/charter/server/skills"
@@ -30,7 +28,9 @@ var (
 	notSkillName = regexp.MustCompile(`[^\p{Ll}\p{Lo}\p{Nd}]+`)
 )
 
-func isSkillName(name string) bool { return len(name) <= maxNameLength && skillName.MatchString(name) }
+func isSkillName(name string) bool {
+	return len(name) <= maxNameLength && skillName.MatchString(name) && skills.FoldPath(name) == name
+}
 
 // isSkillMain reports whether a file makes its folder a skill.
 func isSkillMain(file string) bool { return strings.EqualFold(path.Base(file), model.SkillFile) }
@@ -96,7 +96,7 @@ func (l *layer) readSkill(s *skillFolder) {
 	s.title = cmp.Or(doc.Text("name"), folder)
 	s.Name, s.Source = s.title, model.SkillCurated
 	if !isSkillName(s.Name) {
-		s.Name = cmp.Or(strings.Trim(notSkillName.ReplaceAllString(strings.ToLower(norm.NFC.String(s.title)), "-"), "-"), folder)
+		s.Name = cmp.Or(strings.Trim(notSkillName.ReplaceAllString(skills.FoldPath(strings.ToLower(s.title)), "-"), "-"), folder)
 		l.notef(l.at(s.main, doc.Lines["name"]), "the skill is known as %.80q: a name has only lower-case letters, digits and single hyphens", s.Name)
 	}
 	if line := doc.Lines["enforce"]; line != 0 {

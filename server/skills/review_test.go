@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"unicode"
 	"unicode/utf8"
 
 	"github.com/google/go-cmp/cmp"
@@ -38,7 +39,8 @@ func TestValidate(t *testing.T) {
 	}
 	for field, changes := range map[string][]func(*model.SkillProposal){
 		"": {
-			withPath("assets/logo.png", ".gitignore", "références/a b.md"),
+			withPath("assets/logo.png", ".gitignore", "références/a b.md", "references/a b.md"),
+			func(p *model.SkillProposal) { p.Name, p.Files[0].Data = "résumé", []byte("Body") },
 			withText("No frontmatter."),
 			withText("\ufeff---\r\nname: Flow\r\ndescription: Use for: audits\r\nextra: [a] [b]\r\n---\r\nBody"),
 			func(p *model.SkillProposal) { p.Files[0].Path, p.Version = "skill.md", "2.0.0-rc.1+7" },
@@ -51,6 +53,7 @@ func TestValidate(t *testing.T) {
 			func(p *model.SkillProposal) { p.Name = "" },
 			func(p *model.SkillProposal) { p.Name = "../flow" },
 			func(p *model.SkillProposal) { p.Name = "Flow" },
+			func(p *model.SkillProposal) { p.Name, p.Files[0].Data = "ſkill", []byte("Body") },
 		},
 		"version":            {func(p *model.SkillProposal) { p.Version = "" }, func(p *model.SkillProposal) { p.Version = "1 0" }},
 		"source":             {func(p *model.SkillProposal) { p.Source = "found" }},
@@ -65,8 +68,9 @@ func TestValidate(t *testing.T) {
 		"files[1].path": {
 			withPath(""), withPath("."), withPath("../a"), withPath("a/../../b"), withPath("/etc/a"), withPath("C:/a"), withPath(`a\b`),
 			withPath("a//b"), withPath("a\nb"), withPath("a\u202eb"), withPath("SKILL.md"), withPath("Skill.MD"), withPath(".git/config"),
+			withPath("ſKILL.md"), withPath("SKILL.md. "), withPath("SK\u200cILL.md"), withPath(".git./config"), withPath(".g\u200dit/config"),
 		},
-		"files[2].path": {withPath("é", "e\u0301"), withPath("a", "A/b")},
+		"files[2].path": {withPath("é", "e\u0301"), withPath("a", "A/b"), withPath("straße", "STRASSE"), withPath("ς", "σ"), withPath("ﬁx", "fix")},
 	} {
 		for i, change := range changes {
 			p := skill("Body")
@@ -76,6 +80,15 @@ func TestValidate(t *testing.T) {
 			if (err == nil) != (field == "") || err != nil && (refusal.Kind != model.KindInvalid || refusal.Field != field) {
 				t.Errorf("case %d of %q: got %v", i, field, err)
 			}
+		}
+	}
+}
+
+func TestFoldPathJoinsEveryCaseOfALetter(t *testing.T) {
+	t.Parallel()
+	for r := range unicode.MaxRune {
+		if other := unicode.SimpleFold(r); other != r && skills.FoldPath(string(r)) != skills.FoldPath(string(other)) {
+			t.Errorf("%U and %U stay apart", r, other)
 		}
 	}
 }

@@ -8,8 +8,6 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"golang.org/x/text/unicode/norm"
-
 	"github.com/charter-governance/charter/server/constitution/frontmatter"
 	"github.com/charter-governance/charter/server/model"
 )
@@ -72,6 +70,8 @@ func validateName(name string) error {
 		return model.Invalid("name", "is longer than %d characters", MaxNameLength)
 	case strings.ContainsFunc(name, foreign), strings.Trim(name, "-_") != name, strings.Contains(name, "--"):
 		return model.Invalid("name", "%q must be lower-case letters and digits with single hyphens between words, as in blog-publish", name)
+	case FoldPath(name) != name:
+		return model.Invalid("name", "%q and %q are one folder on a disk that ignores case; use the second", name, FoldPath(name))
 	}
 	return nil
 }
@@ -131,7 +131,7 @@ func validateFiles(files []model.File) error {
 		if fault := pathFault(file.Path); fault != "" {
 			return model.Invalid(pathField(i), "%s", fault)
 		}
-		key := foldPath(file.Path)
+		key := FoldPath(file.Path)
 		if first, taken := seen[key]; taken {
 			if files[first].Path == file.Path {
 				return model.Invalid(pathField(i), "%q is given twice", file.Path)
@@ -148,8 +148,9 @@ func validateFiles(files []model.File) error {
 		return model.Invalid("files", "hold %d bytes; the limit for a skill is %d MiB", total, MaxSkillBytes>>20)
 	}
 	for i, file := range files {
-		for dir := path.Dir(foldPath(file.Path)); dir != "."; dir = path.Dir(dir) {
-			if other, isFile := seen[dir]; isFile {
+		key := FoldPath(file.Path)
+		for end := strings.LastIndexByte(key, '/'); end >= 0; end = strings.LastIndexByte(key[:end], '/') {
+			if other, isFile := seen[key[:end]]; isFile {
 				return model.Invalid(pathField(i), "%q lies below %q, which is a file", file.Path, files[other].Path)
 			}
 		}
@@ -158,9 +159,6 @@ func validateFiles(files []model.File) error {
 }
 
 func pathField(i int) string { return fmt.Sprintf("files[%d].path", i) }
-
-// foldPath gives the paths that macOS or Windows would store as one file the same spelling.
-func foldPath(name string) string { return strings.ToLower(norm.NFC.String(name)) }
 
 func pathFault(name string) string {
 	if fault := lineFault(name, MaxPathBytes); fault != "" {
@@ -180,7 +178,7 @@ func pathFault(name string) string {
 		return `"." is the folder itself, not a file`
 	case path.Clean(name) != name:
 		return fmt.Sprintf("%q is not in its plain form; write %q", name, path.Clean(name))
-	case slices.ContainsFunc(parts, func(part string) bool { return strings.EqualFold(part, ".git") }):
+	case InsideGit(name):
 		return fmt.Sprintf("%q is part of a git repository's own files; leave .git out", name)
 	}
 	return ""
@@ -207,7 +205,7 @@ func validateSkillFile(p model.SkillProposal) error {
 
 // slug spells a title as a name, so that "Blog Publish" agrees with blog-publish.
 func slug(title string) string {
-	return strings.Join(strings.FieldsFunc(foldPath(title), func(r rune) bool { return !isWordRune(r) }), "-")
+	return strings.Join(strings.FieldsFunc(FoldPath(strings.ToLower(title)), func(r rune) bool { return !isWordRune(r) }), "-")
 }
 
 func isWordRune(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) }
