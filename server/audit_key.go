@@ -77,10 +77,11 @@ func RotateSigningKey(ctx context.Context, s *store.Store, dataDir string, trust
 		if err != nil {
 			return nil, err
 		}
-		if next, err = freshNextKey(dataDir); err != nil {
-			return nil, err
+		makeKey := func() (_ ed25519.PrivateKey, err error) {
+			next, err = freshNextKey(dataDir)
+			return next, err
 		}
-		if err := s.ReplaceSigningKey(ctx, old, next, reason); err != nil {
+		if err := s.ReplaceSigningKey(ctx, old, makeKey, reason); err != nil {
 			return nil, err
 		}
 	}

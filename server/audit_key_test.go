@@ -92,6 +92,21 @@ func TestARotationCutShortIsFinishedByTheNext(t *testing.T) {
 	require.Len(t, servertest.Column[int64](t, s, `SELECT seq FROM audit.events WHERE kind = 'signing_key_created'`), 2)
 }
 
+func TestARotationThatIsOvertakenSparesTheWinnersKey(t *testing.T) {
+	t.Parallel()
+	s := startPruned(t)
+	before, path := takeCheckpoint(t, s.Admin), filepath.Join(s.DataDir, "signing.key")
+	_, err := server.RotateSigningKey(t.Context(), s.Store, s.DataDir, func() (ed25519.PublicKey, error) {
+		// Meanwhile another rotation commits, and has yet to put its key in place.
+		require.NoError(t, rotateKey(t, s, before))
+		require.NoError(t, os.Rename(path, path+".next"))
+		return hex.DecodeString(before.GetPublicKey())
+	}, "drill")
+	require.ErrorContains(t, err, "the ledger names signing key")
+	require.NoError(t, os.Rename(path+".next", path))
+	require.Empty(t, ledgerFaults(t, s.Admin, takeCheckpoint(t, s.Admin)))
+}
+
 func TestAPruneThatARotationOvertookLeavesNoAnchor(t *testing.T) {
 	t.Parallel()
 	s := servertest.Start(t)

@@ -69,7 +69,8 @@ func (s *Store) RecordSigningKey(ctx context.Context, actor string, key ed25519.
 
 // ReplaceSigningKey names a new key in place of the trusted one, and signs with it the anchors that
 // the trusted one signed. A forged anchor is left as it is, and so goes on failing verification.
-func (s *Store) ReplaceSigningKey(ctx context.Context, trusted ed25519.PublicKey, next ed25519.PrivateKey, reason string) error {
+// makeKey runs under the lock, so that of two rotations only the one that can commit makes a key.
+func (s *Store) ReplaceSigningKey(ctx context.Context, trusted ed25519.PublicKey, makeKey func() (ed25519.PrivateKey, error), reason string) error {
 	return s.Update(ctx, model.Org, func(tx *Tx) error {
 		current, _, err := tx.keyEntry(ctx)
 		if err != nil {
@@ -77,6 +78,10 @@ func (s *Store) ReplaceSigningKey(ctx context.Context, trusted ed25519.PublicKey
 		}
 		if current.PublicKey != hex.EncodeToString(trusted) {
 			return errOtherKey(current.PublicKey, trusted)
+		}
+		next, err := makeKey()
+		if err != nil {
+			return err
 		}
 		if err := tx.signAnchorsAgain(ctx, trusted, next); err != nil {
 			return err
