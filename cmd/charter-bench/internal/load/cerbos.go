@@ -1,12 +1,16 @@
 package load
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
+	"sync"
+	"time"
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/credentials/insecure"
@@ -15,6 +19,8 @@ import (
 	"google.golang.org/protobuf/types/known/emptypb"
 	"google.golang.org/protobuf/types/known/structpb"
 )
+
+const cerbosPrincipal = "coder"
 
 const cerbosConfig = `
 server: {grpcListenAddr: %q, httpListenAddr: %q, metricsEnabled: false}
@@ -60,7 +66,7 @@ func (a *action) forCerbos() (proto.Message, error) {
 	}
 	attribute, err := proto.Marshal(value)
 	kind, action := a.cerbosNames()
-	principal := slices.Concat(field(1, "coder"), field(3, "agent"))
+	principal := slices.Concat(field(1, cerbosPrincipal), field(3, "agent"))
 	resource := slices.Concat(field(1, kind), field(3, a.operand), field(4, slices.Concat(field(1, name), field(2, attribute))))
 	request := &emptypb.Empty{}
 	request.ProtoReflect().SetUnknown(slices.Concat(field(3, principal), field(4, slices.Concat(field(1, action), field(2, resource)))))
@@ -129,6 +135,8 @@ func (b *bench) startCerbos(ctx context.Context, name string, w *workload) (cont
 		}
 	}
 
+	// Once is enough, and later the store is compressed.
+	audited := sync.OnceValue(func() error { return requireAudit(filepath.Join(dir, "audit"), 3*time.Second) })
 	r := round{
 		decide: func(ctx context.Context, _, n int) error {
 			var response emptypb.Empty
@@ -137,9 +145,32 @@ func (b *bench) startCerbos(ctx context.Context, name string, w *workload) (cont
 			}
 			return w.actions[n%len(requests)].checkEffect(cerbosEffect(response.ProtoReflect().GetUnknown()))
 		},
-		end: func(context.Context) error { return requireLog(filepath.Join(dir, "audit", "MANIFEST")) },
+		end: func(context.Context) error { return audited() },
 	}
 	return contender{name: name, servers: []int{server.pid}, begin: func(context.Context, int) (round, error) { return r, nil }}, nil
+}
+
+// requireAudit fails unless a decision reaches the store, whose files exist whether or not any does.
+func requireAudit(dir string, patience time.Duration) error {
+	const headBytes = 1 << 20 // The files are sparse, and some are gigabytes long.
+	for deadline := time.Now().Add(patience); ; time.Sleep(50 * time.Millisecond) {
+		files, err := os.ReadDir(dir)
+		if err != nil {
+			return err
+		}
+		for _, file := range files {
+			if f, err := os.Open(filepath.Join(dir, file.Name())); err == nil { // The store removes files as it goes.
+				head, _ := io.ReadAll(io.LimitReader(f, headBytes))
+				f.Close()
+				if bytes.Contains(head, []byte(cerbosPrincipal)) {
+					return nil
+				}
+			}
+		}
+		if !time.Now().Before(deadline) {
+			return errors.New("its audit store holds no decision")
+		}
+	}
 }
 
 // dial opens the bare connection over which both Cerbos and Charter get their unary calls.

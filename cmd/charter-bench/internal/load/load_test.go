@@ -2,6 +2,7 @@ package load
 
 import (
 	"bytes"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime"
@@ -66,6 +67,20 @@ func TestWrongVerdictsAreCaught(t *testing.T) {
 	require.Error(t, allowed.checkResponse(&charterv1.CheckActionResponse{}))
 	require.Error(t, allowed.checkEffect(cerbosEffect(nil)))
 	require.Error(t, denied.checkEffect(cerbosEffect([]byte("not a message"))))
+}
+
+func TestAPeerThatLogsNoDecisionsIsCaught(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	log := filepath.Join(dir, "MANIFEST")
+	require.NoError(t, os.WriteFile(log, bytes.Repeat([]byte("started\n"), 100), 0o600))
+	require.NoError(t, requireGrowth(log, 0, 2))
+	require.Error(t, requireGrowth(log, 0, 50))
+	require.Error(t, requireGrowth(log, 800, 1))
+	require.Error(t, requireAudit(dir, 0))
+
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "00001.mem"), field(1, cerbosPrincipal), 0o600))
+	require.NoError(t, requireAudit(dir, 0))
 }
 
 func TestTinyRun(t *testing.T) {

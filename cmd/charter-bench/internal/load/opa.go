@@ -4,13 +4,13 @@ import (
 	"bufio"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"net"
 	"net/http"
 	"os"
 	"path/filepath"
+	"sync/atomic"
 	"time"
 )
 
@@ -79,7 +79,13 @@ func (b *bench) startOPA(ctx context.Context, name string, w *workload, logged b
 				return round{}, err
 			}
 		}
+		before, err := os.Stat(server.logPath)
+		if err != nil {
+			return round{}, err
+		}
+		var asked atomic.Int64
 		decide := func(_ context.Context, caller, n int) error {
+			asked.Add(1)
 			broken, err := conns[caller].ask(requests[n%len(requests)])
 			if err != nil {
 				return err
@@ -91,7 +97,7 @@ func (b *bench) startOPA(ctx context.Context, name string, w *workload, logged b
 				conn.Close()
 			}
 			if logged {
-				return requireLog(server.logPath)
+				return requireGrowth(server.logPath, before.Size(), asked.Load())
 			}
 			return nil
 		}
@@ -127,11 +133,12 @@ func (c *httpConn) ask(request []byte) (broken []string, _ error) {
 	return answer.Result, nil
 }
 
-// requireLog fails for a peer that was told to log its decisions and has begun no log.
-func requireLog(path string) error {
+// requireGrowth fails unless a log has grown by enough to hold so many decisions.
+func requireGrowth(path string, sizeBefore, decisions int64) error {
+	const leastEntryBytes = 200
 	info, err := os.Stat(path)
-	if err == nil && info.Size() == 0 {
-		return errors.New("its log of decisions is empty")
+	if err == nil && info.Size()-sizeBefore < decisions*leastEntryBytes {
+		return fmt.Errorf("its log grew by %d bytes, too few for %d decisions", info.Size()-sizeBefore, decisions)
 	}
 	return err
 }
