@@ -104,6 +104,11 @@ func TestSkillOutcomes(t *testing.T) {
 	require.Len(t, flags(), 1, "the approver has seen this evidence")
 	reportWith(t, s, "easy", "harmful", 4, 15)
 	require.Len(t, flags(), 2, "new evidence")
+
+	// The figures are the same both times, and the reports may be less than a second apart.
+	reasons := servertest.Column[string](t, s, `SELECT reason FROM audit.approval_history WHERE action = 'flagged' ORDER BY occurred_at`)
+	newest := servertest.Column[int64](t, s, `SELECT max(seq) FROM charter.ledger WHERE kind = 'verdict'`)[0]
+	assert.Contains(t, reasons[1], fmt.Sprintf("(20 reports, up to entry %d)", newest))
 }
 
 func TestTheLearnerKeepsTheCitationCheck(t *testing.T) {

@@ -26,7 +26,7 @@ func (r Reader) FirstReports(ctx context.Context, fleet string, limit int) ([]mo
 				WHERE kind = 'skill_activated' AND fleet = $1 AND seq > (SELECT min(started_seq) FROM report) GROUP BY session_id
 			) AS activations
 		)
-		SELECT occurred_at, task_type, accepted, (
+		SELECT seq, occurred_at, task_type, accepted, (
 			SELECT jsonb_agg(skill) FROM jsonb_array_elements((SELECT by_session FROM held) -> session_id::text) AS skill WHERE (skill -> 'seq')::bigint < seq
 		)
 		FROM report ORDER BY seq DESC`, fleet, limit)

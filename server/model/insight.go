@@ -32,6 +32,7 @@ type SkillUse struct {
 
 // FirstReport is the verdict on the first report of a piece of work.
 type FirstReport struct {
+	Seq      int64
 	At       time.Time
 	TaskType string
 	Accepted bool
