@@ -151,18 +151,21 @@ CREATE TYPE charter.head_move AS (fleet text, epoch bigint, old_hash bytea, seq 
 CREATE TYPE charter.chained_entry AS (
     seq bigint, answers_seq bigint, session_id uuid, fleet text, kind text, actor text, hash bytea, body json, attachment text
 );
+CREATE TYPE charter.escalation_key AS (id text, fleet text);
 CREATE TYPE charter.raised_escalation AS (id text, fleet text, session_id uuid, kind text, body json);
 
 -- Appends entries that a replica has chained itself, onto heads that it remembers, for about half
--- the work of charter.append. Unless that would have appended them all, onto those heads and within
--- a second of `stamp`, it changes nothing and returns false. `moves` is sorted by fleet, and with no
--- other way to join, the heads are locked in that order.
+-- the work of charter.append. `repeated` are the escalations that it left out as raised before.
+-- Unless charter.append would have made the same chain, within a second of `stamp`, it changes
+-- nothing and returns false. `moves` is sorted by fleet, and with no other way to join, the heads
+-- are locked in that order.
 CREATE FUNCTION charter.append_chained(
-    stamp timestamptz, moves charter.head_move[], entries charter.chained_entry[], raised charter.raised_escalation[]
+    stamp timestamptz, moves charter.head_move[], entries charter.chained_entry[], raised charter.raised_escalation[],
+    repeated charter.escalation_key[]
 ) RETURNS boolean LANGUAGE plpgsql SET lock_timeout = '500ms'
 SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET enable_hashjoin = off SET enable_mergejoin = off AS $$
 DECLARE
-    moved int;
+    matched int;
 BEGIN
     IF current_setting('synchronous_commit') = 'off' THEN
         PERFORM set_config('synchronous_commit', 'on', true);
@@ -174,11 +177,19 @@ BEGIN
     UPDATE charter.heads AS head SET seq = move.seq, hash = move.hash, occurred_at = stamp
     FROM unnest(moves) AS move
     WHERE head.fleet = move.fleet COLLATE "C" AND head.hash = move.old_hash AND move.epoch IN (0, head.epoch) AND head.occurred_at <= stamp;
-    GET DIAGNOSTICS moved = ROW_COUNT;
-    IF moved < cardinality(moves) THEN
+    GET DIAGNOSTICS matched = ROW_COUNT;
+    IF matched < cardinality(moves) THEN
         RAISE serialization_failure;
     END IF;
 
+    IF cardinality(repeated) > 0 THEN
+        PERFORM FROM unnest(repeated) AS wanted JOIN charter.escalations AS known
+            ON known.id = wanted.id COLLATE "C" AND known.fleet = wanted.fleet COLLATE "C";
+        GET DIAGNOSTICS matched = ROW_COUNT;
+        IF matched < cardinality(repeated) THEN
+            RAISE serialization_failure;
+        END IF;
+    END IF;
     IF cardinality(raised) > 0 THEN
         INSERT INTO charter.escalations (id, fleet, session_id, kind, body, raised_at) SELECT *, stamp FROM unnest(raised);
     END IF;

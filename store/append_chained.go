@@ -9,7 +9,7 @@ import (
 	"github.com/jackc/pgx/v5/pgtype"
 )
 
-const appendChainedSQL = `SELECT charter.append_chained($1, $2, $3, $4)`
+const appendChainedSQL = `SELECT charter.append_chained($1, $2, $3, $4, $5)`
 
 // chained is a batch whose rows have their places and hashes already.
 type chained struct {
@@ -17,6 +17,8 @@ type chained struct {
 	// moves are sorted by fleet.
 	moves []*headMove
 	rows  []*row
+	// repeated are the escalations that were left out, as raised before.
+	repeated []escalationKey
 }
 
 type headMove struct {
@@ -57,6 +59,9 @@ func (c *chained) append(ctx context.Context, conn *pgx.Conn, a *arrays) (append
 	a.add(ownTypeOID, len(raising), func(to []byte, i int) []byte {
 		r := raising[i]
 		return beginRecord(to).text(r.escalationID).text(r.fleet).uuid(&r.sessionID).text(r.escalationKind).json(r.body).end()
+	})
+	a.add(ownTypeOID, len(c.repeated), func(to []byte, i int) []byte {
+		return beginRecord(to).text(c.repeated[i].id).text(c.repeated[i].fleet).end()
 	})
 	err = callBinary(ctx, conn, appendChainedSQL, a.params, &appended)
 	return appended, err

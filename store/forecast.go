@@ -78,9 +78,9 @@ func (f *forecaster) chain(groups []group, now time.Time) (_ chained, ok bool) {
 			if !move.requireEpoch(r.epoch) {
 				return chained{}, false
 			}
-			// A caller hears of its first row, and only the database may say that this is a repeat.
-			if i > 0 && f.hasRaised(r) {
-				r.Outcome = Outcome{Err: ErrDuplicate}
+			// A group's first row is never left out, so that a head moves only with an entry.
+			if key := (escalationKey{r.fleet, r.escalationID}); i > 0 && f.hasRaised(key) {
+				r.Outcome, c.repeated = Outcome{Err: ErrDuplicate}, append(c.repeated, key)
 				continue
 			}
 			link := chainLink{seq: move.to.seq + 1, occurredAt: now, digest: r.digest}
@@ -95,9 +95,8 @@ func (f *forecaster) chain(groups []group, now time.Time) (_ chained, ok bool) {
 	return c, true
 }
 
-func (f *forecaster) hasRaised(r *row) bool {
-	key := escalationKey{r.fleet, r.escalationID}
-	return r.escalationID != "" && (f.raised[key] || f.raisedEarlier[key])
+func (f *forecaster) hasRaised(key escalationKey) bool {
+	return key.id != "" && (f.raised[key] || f.raisedEarlier[key])
 }
 
 // learn takes in the outcomes of a commit.
@@ -117,12 +116,8 @@ func (f *forecaster) learn(groups []group) {
 }
 
 func (f *forecaster) advance(to Receipt) {
-	last := f.tips[to.Fleet].seq
-	if to.Seq != last+1 {
+	if to.Seq != f.tips[to.Fleet].seq+1 {
 		f.alone = false
-	}
-	if to.Seq <= last { // The database has been restored, and may have lost escalations.
-		f.raised, f.raisedEarlier = map[escalationKey]bool{}, nil
 	}
 	f.tips[to.Fleet] = tip{to.Seq, to.Hash}
 }

@@ -3,6 +3,7 @@ package store_test
 import (
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -137,7 +138,7 @@ func TestAReplicasClockCannotMisdateAnEntry(t *testing.T) {
 	t.Parallel()
 	db := openWithFleets(t, "blog")
 	move := `
-		SELECT charter.append_chained(statement_timestamp() + $1::text::interval, ARRAY[(fleet, 0, hash, seq, hash)::charter.head_move], '{}', '{}')::text
+		SELECT charter.append_chained(statement_timestamp() + $1::text::interval, ARRAY[(fleet, 0, hash, seq, hash)::charter.head_move], '{}', '{}', '{}')::text
 		FROM charter.heads WHERE fleet = 'blog'`
 	_, err := db.sql.Exec(t.Context(), `UPDATE charter.heads SET occurred_at = 'epoch'`)
 	require.NoError(t, err)
@@ -149,7 +150,15 @@ func TestAReplicasClockCannotMisdateAnEntry(t *testing.T) {
 	assert.Equal(t, "false", db.text(t, move, "0"), "time never runs backwards in a ledger")
 }
 
-func TestAReplicaForgetsWhatARestoreHasUndone(t *testing.T) {
+func TestWhatARestoreHasUndoneIsNotTakenForDone(t *testing.T) {
+	t.Parallel()
+	// Six entries are lost. When another replica writes as many, the sequence shows no gap.
+	for _, writtenByAnother := range []int{1, 6, 7} {
+		t.Run(fmt.Sprint(writtenByAnother), func(t *testing.T) { restoreAndGoOn(t, writtenByAnother) })
+	}
+}
+
+func restoreAndGoOn(t *testing.T, writtenByAnother int) {
 	t.Parallel()
 	db := openWithFleets(t, "blog")
 	deny := func(times int, escalationID string) {
@@ -169,6 +178,8 @@ func TestAReplicaForgetsWhatARestoreHasUndone(t *testing.T) {
 		UPDATE charter.heads SET seq = backup.seq, hash = backup.hash, occurred_at = backup.occurred_at FROM backup WHERE heads.fleet = backup.fleet`)
 	require.NoError(t, err)
 
+	_, err = db.replica(t).Append(t.Context(), slices.Repeat([]store.Entry{decision("blog", "ls")}, writtenByAnother)...)
+	require.NoError(t, err)
 	deny(3, "esc_kept")
 	deny(1, "esc_lost")
 	assert.Equal(t, "esc_kept,esc_lost", db.text(t, `SELECT string_agg(escalation_id, ',' ORDER BY escalation_id) FROM audit.escalations`))
