@@ -8,6 +8,22 @@ import (
 	"github.com/charter-governance/charter/server/model"
 )
 
+// gitPrograms are git and its other spellings: hub, and git-push as it lies in git's own folder.
+func gitPrograms() []program {
+	runsGit := func(names string, first ...word) program {
+		return program{names: names, does: nothing, stops: true, follow: func(c *call) {
+			c.out = c.start(slices.Concat([]word{{text: "git"}}, first, c.words), c.frame)
+		}}
+	}
+	table := []program{git(), runsGit("hub")}
+	for _, sub := range table[0].subcommands {
+		for name := range strings.FieldsSeq(sub.names) {
+			table = append(table, runsGit("git-"+name, word{text: name}))
+		}
+	}
+	return table
+}
+
 func git() program {
 	const (
 		merging = "-s -X --strategy --strategy-option"

@@ -46,6 +46,11 @@ func TestMatchCommand(t *testing.T) {
 	eachCase(t, `
 /usr/bin/git -C x --no-pager push origin main -uf => yes
 git push origin +x => yes
+hub push -f => yes
+hub -C x push origin main => no
+/usr/lib/git-core/git-push --force => yes
+git-commit -nm wip => yes
+git-push origin main => no
 git push origin "+$BRANCH" => yes
 git push --force-with-lease=main:abc => yes
 git push --force-w => yes

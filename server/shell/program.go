@@ -121,7 +121,7 @@ func init() {
 }
 
 func tables() [][]program {
-	return [][]program{builtins(), filePrograms(), textPrograms(), transferPrograms(), wrappers(), interpreters(), formatters(), buildTools(), {git()}}
+	return [][]program{builtins(), filePrograms(), textPrograms(), transferPrograms(), wrappers(), interpreters(), formatters(), buildTools(), gitPrograms()}
 }
 
 var unlisted = &program{}
