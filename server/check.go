@@ -29,10 +29,14 @@ type pendingCheck struct {
 // that has moved, the seat is read again; when history matters, the head is locked.
 func (s *Server) check(ctx context.Context, secret string, req *charterv1.CheckActionRequest) (*charterv1.CheckActionResponse, error) {
 	c := s.beginCheck(secret, req)
-	if response, err := s.checkFromSeat(ctx, &c); !needsMore(err) {
+	return s.finishCheck(ctx, &c)
+}
+
+func (s *Server) finishCheck(ctx context.Context, c *pendingCheck) (*charterv1.CheckActionResponse, error) {
+	if response, err := s.checkFromSeat(ctx, c); !needsMore(err) {
 		return response, err
 	}
-	return s.checkAfresh(ctx, &c)
+	return s.checkAfresh(ctx, c)
 }
 
 // beginCheck takes a check as far as it can go in memory.

@@ -122,7 +122,7 @@ func (c *checkStream) answerRun(ctx context.Context, run []*charterv1.StreamedCh
 		case err != nil:
 			c.answers <- []*charterv1.StreamedAnswer{c.answer(ctx, request.GetId(), nil, err)}
 		case entries == nil:
-			c.answerAfresh(ctx, check)
+			c.answerAlone(ctx, check, c.server.checkAfresh)
 		default:
 			decided, groups = append(decided, check), append(groups, entries)
 		}
@@ -132,8 +132,10 @@ func (c *checkStream) answerRun(ctx context.Context, run []*charterv1.StreamedCh
 		switch check := &decided[i]; {
 		case outcome.Err == nil:
 			answers = append(answers, c.answer(ctx, check.id, check.ruling.response(outcome.Receipt), nil))
-		case errors.Is(outcome.Err, store.ErrStale), errors.Is(outcome.Err, store.ErrHeld):
-			c.answerAfresh(ctx, *check)
+		case errors.Is(outcome.Err, store.ErrStale):
+			c.answerAlone(ctx, *check, c.server.checkAfresh)
+		case errors.Is(outcome.Err, store.ErrHeld):
+			c.answerAlone(ctx, *check, c.server.finishCheck)
 		default:
 			answers = append(answers, c.answer(ctx, check.id, nil, outcome.Err))
 		}
@@ -149,11 +151,11 @@ func (c *checkStream) begin(request *charterv1.StreamedCheck) (check streamedChe
 	return check, check.entries(), nil
 }
 
-func (c *checkStream) answerAfresh(ctx context.Context, check streamedCheck) {
+func (c *checkStream) answerAlone(ctx context.Context, check streamedCheck, decide func(context.Context, *pendingCheck) (*charterv1.CheckActionResponse, error)) {
 	c.working.Go(func() {
 		response, err := func() (_ *charterv1.CheckActionResponse, err error) {
 			defer recoverInto(&err)
-			return c.server.checkAfresh(ctx, &check.pendingCheck)
+			return decide(ctx, &check.pendingCheck)
 		}()
 		c.answers <- []*charterv1.StreamedAnswer{c.answer(ctx, check.id, response, err)}
 	})

@@ -33,3 +33,9 @@ func Unavailable(err error) bool {
 	return isNetwork || pgconn.Timeout(err) || pgconn.SafeToRetry(err) ||
 		slices.ContainsFunc(passingErrors, func(passing error) bool { return errors.Is(err, passing) })
 }
+
+// hasState reports whether Postgres refused a statement with one of the SQLSTATE codes.
+func hasState(err error, states ...string) bool {
+	refusal, ok := errors.AsType[*pgconn.PgError](err)
+	return ok && slices.Contains(states, refusal.Code)
+}

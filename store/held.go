@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/pgconn"
 )
 
 // ErrHeld means that a group was not appended, because a transaction is holding its fleet's head
@@ -23,7 +22,7 @@ func (h heldHeads) appendAround(ctx context.Context, conn *pgx.Conn, groups []gr
 		if groups, err = h.passOver(ctx, conn, groups); err != nil || len(groups) == 0 {
 			return err
 		}
-		if err := commit(groups); !isLockTimeout(err) {
+		if err := commit(groups); !hasState(err, lockNotAvailable) {
 			return err
 		}
 		for _, g := range groups {
@@ -56,9 +55,4 @@ func (h heldHeads) passOver(ctx context.Context, conn *pgx.Conn, groups []group)
 		}
 	}
 	return free, nil
-}
-
-func isLockTimeout(err error) bool {
-	refusal, ok := errors.AsType[*pgconn.PgError](err)
-	return ok && refusal.Code == lockNotAvailable
 }

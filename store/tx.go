@@ -9,10 +9,12 @@ import (
 )
 
 // A replica that loses its link while it holds a head must not keep the others out for long.
+// lock_timeout starts again when a waiter reaches the front of a row's queue, so statement_timeout
+// bounds the wait for the head. The statement that takes the head puts that setting back.
 const beginUpdate = `BEGIN ISOLATION LEVEL READ COMMITTED;
-	SET LOCAL lock_timeout = '4s'; SET LOCAL idle_in_transaction_session_timeout = '10s'`
+	SET LOCAL lock_timeout = '4s'; SET LOCAL statement_timeout = '4s'; SET LOCAL idle_in_transaction_session_timeout = '10s'`
 
-const lockNotAvailable = "55P03"
+const lockNotAvailable, queryCanceled = "55P03", "57014"
 
 // Tx is a transaction that holds the head of one fleet or, for the organisation, every head.
 type Tx struct {
@@ -54,7 +56,7 @@ func (s *Store) Update(ctx context.Context, fleet string, change func(tx *Tx) er
 		}
 	}()
 	if err := tx.lockHeads(ctx); err != nil {
-		if isLockTimeout(err) {
+		if hasState(err, lockNotAvailable, queryCanceled) {
 			queue.turnAway()
 		}
 		return err
@@ -78,7 +80,8 @@ func finish(ctx context.Context, end func(context.Context) error) error {
 }
 
 func (tx *Tx) lockHeads(ctx context.Context) error {
-	tag, err := tx.db.Exec(ctx, `SELECT FROM charter.heads WHERE fleet = $1 FOR NO KEY UPDATE`, tx.fleet)
+	tag, err := tx.db.Exec(ctx, `
+		SELECT set_config('statement_timeout', NULL, true) FROM charter.heads WHERE fleet = $1 FOR NO KEY UPDATE`, tx.fleet)
 	switch {
 	case err != nil:
 		return err

@@ -45,6 +45,22 @@ func TestAHeldHeadHoldsUpOnlyItsOwnFleet(t *testing.T) {
 	db.requireSoundChains(t)
 }
 
+func TestOnlyTheWaitForAHeadIsTimed(t *testing.T) {
+	t.Parallel()
+	db := openWithFleets(t, "blog")
+	_, err := db.sql.Exec(t.Context(), `
+		CREATE TABLE public.timeouts (setting text);
+		CREATE FUNCTION public.note_timeout() RETURNS trigger LANGUAGE plpgsql AS $$
+		BEGIN
+			INSERT INTO public.timeouts VALUES (current_setting('statement_timeout'));
+			RETURN NULL;
+		END $$;
+		CREATE TRIGGER note AFTER UPDATE ON charter.heads EXECUTE FUNCTION public.note_timeout()`)
+	require.NoError(t, err)
+	require.NoError(t, db.Update(t.Context(), "blog", func(tx *store.Tx) error { return tx.NewEpoch(t.Context()) }))
+	assert.Equal(t, db.text(t, `SHOW statement_timeout`), db.text(t, `SELECT setting FROM public.timeouts`))
+}
+
 func TestTheQueueIsBoundedInAppendsAndInBytes(t *testing.T) {
 	t.Parallel()
 	db := openWithFleets(t, "blog")
