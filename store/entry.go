@@ -121,7 +121,7 @@ const replacementCharacter = "\uFFFD"
 
 // storable replaces what a text column refuses.
 func storable(text string) string {
-	return strings.ReplaceAll(strings.ToValidUTF8(text, replacementCharacter), "\x00", replacementCharacter)
+	return strings.ReplaceAll(model.ValidUTF8(text), "\x00", replacementCharacter)
 }
 
 // nulEscapes takes an escaped backslash as a unit, so that the text `\u0000` is left alone.

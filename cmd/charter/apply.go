@@ -99,9 +99,9 @@ func problemMessages(problems []model.Problem) []*charterv1.Problem {
 	for i, p := range problems {
 		messages[i] = &charterv1.Problem{
 			Severity: charterv1.ProblemSeverity(charterv1.ProblemSeverity_value["PROBLEM_SEVERITY_"+strings.ToUpper(string(p.Severity))]),
-			File:     strings.ToValidUTF8(p.File, "\uFFFD"),
+			File:     model.ValidUTF8(p.File),
 			Line:     int32(p.Line),
-			Message:  strings.ToValidUTF8(p.Message, "\uFFFD"),
+			Message:  model.ValidUTF8(p.Message),
 		}
 	}
 	return messages
@@ -120,7 +120,7 @@ func printDryRun(out *printer, would *charterv1.PublishResponse) {
 	}
 	if replay := would.GetReplay(); replay != nil {
 		out.linef("Of %s, %d would newly be stopped and %d newly permitted.",
-			count(replay.GetActionCount(), "recorded action"), replay.GetNewlyStopped(), replay.GetNewlyAllowed())
+			model.Count(replay.GetActionCount(), "recorded action"), replay.GetNewlyStopped(), replay.GetNewlyAllowed())
 		if len(replay.GetChanges()) > 0 {
 			out.table("TIMES\tNOW\tTHEN\tRULES\tACTION", rows(replay.GetChanges(), func(c *charterv1.ReplayChange) []string {
 				return []string{number(c.GetCount()), word(c.GetBefore()), word(c.GetAfter()), list(c.GetRuleIds()), model.ClipLine(actionInBrief(c.GetAction()), 100)}

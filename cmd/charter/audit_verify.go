@@ -124,7 +124,7 @@ func verifyAndReport(cmd *cobra.Command, out *printer, fleet string, verify veri
 	}
 	err = out.result(map[string]any{"intact": broken == 0, "ledgers": jsonList(ledgers)}, func() { printVerified(out, ledgers) })
 	if broken > 0 {
-		return fmt.Errorf("the history is broken in %d of %s", broken, count(len(ledgers), "ledger"))
+		return fmt.Errorf("the history is broken in %d of %s", broken, model.Count(len(ledgers), "ledger"))
 	}
 	return err
 }

@@ -41,7 +41,7 @@ func newInitCommand() *cobra.Command {
 			return err
 		}
 		return out.result(written, func() {
-			out.linef("Wrote %s to %s.", count(len(written.Files), "file"), written.Dir)
+			out.linef("Wrote %s to %s.", model.Count(len(written.Files), "file"), written.Dir)
 			out.notef("Edit them, check them with `charter lint`, and publish them with `charter apply`.")
 		})
 	})
@@ -70,7 +70,7 @@ func newExportCommand() *cobra.Command {
 		}
 		written.Revision = exported.GetRevision()
 		return out.result(written, func() {
-			out.linef("Wrote %s of revision %d to %s.", count(len(written.Files), "file"), written.Revision, written.Dir)
+			out.linef("Wrote %s of revision %d to %s.", model.Count(len(written.Files), "file"), written.Revision, written.Dir)
 		})
 	})
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/charter-governance/charter/client"
 	charterv1 "github.com/charter-governance/charter/proto/charter/v1"
+	"github.com/charter-governance/charter/server/model"
 )
 
 func newDriftCommand() *cobra.Command {
@@ -132,7 +133,7 @@ func newSkillSuggestCommand() *cobra.Command {
 					printSuggestion(out, draft)
 				}
 			}
-			out.notef("%s from %s.", count(len(got.GetSuggestions()), "draft"), count(got.GetSessionsRead(), "accepted session"))
+			out.notef("%s from %s.", model.Count(len(got.GetSuggestions()), "draft"), model.Count(got.GetSessionsRead(), "accepted session"))
 		})
 		if err == nil && slices.ContainsFunc(got.GetSuggestions(), func(d *charterv1.SkillSuggestion) bool { return d.GetNotProposedReason() != "" }) {
 			return exitCode(1)
@@ -142,7 +143,7 @@ func newSkillSuggestCommand() *cobra.Command {
 }
 
 func printSuggestion(out *printer, draft *charterv1.SkillSuggestion) {
-	out.linef("%s@%s, from %s", draft.GetName(), draft.GetVersion(), count(draft.GetSessionCount(), "session"))
+	out.linef("%s@%s, from %s", draft.GetName(), draft.GetVersion(), model.Count(draft.GetSessionCount(), "session"))
 	for _, step := range draft.GetSteps() {
 		out.linef("  %s%s%s", step.GetCommand(),
 			ifSet(len(step.GetChecks()) > 0, "  # check: "+list(step.GetChecks())), ifSet(len(step.GetRequires()) > 0, "  # requires: "+list(step.GetRequires())))

@@ -102,8 +102,8 @@ func printLint(out *printer, listing constitution.Listing, problems []model.Prob
 	for _, problem := range problems {
 		out.linef("%s", problem)
 	}
-	out.linef("%s (%d enforced, %d only advice), %s, %s.", count(len(listing.Rules), "rule"), enforced, len(listing.Rules)-enforced,
-		count(len(listing.Skills), "skill"), count(len(problems), "problem"))
+	out.linef("%s (%d enforced, %d only advice), %s, %s.", model.Count(len(listing.Rules), "rule"), enforced, len(listing.Rules)-enforced,
+		model.Count(len(listing.Skills), "skill"), model.Count(len(problems), "problem"))
 }
 
 // folderError returns an error if any of the problems stops a publish.
@@ -117,5 +117,5 @@ func folderError(dir string, problems []model.Problem) error {
 	if errorCount == 0 {
 		return nil
 	}
-	return fmt.Errorf("%s has %s", dir, count(errorCount, "error"))
+	return fmt.Errorf("%s has %s", dir, model.Count(errorCount, "error"))
 }

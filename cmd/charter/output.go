@@ -191,14 +191,6 @@ func when(t *timestamppb.Timestamp) string {
 	return t.AsTime().Format(time.RFC3339)
 }
 
-// count words a number of things: "1 rule", "2 rules".
-func count[N int | int32 | int64](n N, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprintf("%d %s", n, noun)
-}
-
 func list(items []string) string { return strings.Join(items, ", ") }
 
 func number[N int | int32 | int64](n N) string { return strconv.FormatInt(int64(n), 10) }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/charter-governance/charter/client"
 	charterv1 "github.com/charter-governance/charter/proto/charter/v1"
+	"github.com/charter-governance/charter/server/model"
 )
 
 func newRouteCommand() *cobra.Command {
@@ -57,7 +58,7 @@ func printRouted(out *printer, routed *charterv1.RouteRulesResponse) {
 	out.fields(
 		"Constraints", list(routed.GetConstraintIds()),
 		"Cut by the budget", list(routed.GetCutRuleIds()),
-		"Context", count(len([]rune(routed.GetContext())), "character"),
+		"Context", model.Count(len([]rune(routed.GetContext())), "character"),
 		"Revision", number(routed.GetRevision()),
 	)
 }

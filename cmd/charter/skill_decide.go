@@ -11,6 +11,7 @@ import (
 
 	"github.com/charter-governance/charter/client"
 	charterv1 "github.com/charter-governance/charter/proto/charter/v1"
+	"github.com/charter-governance/charter/server/model"
 )
 
 // maxDecisions is how many approvals, or rejections, one DecideSkills call takes.
@@ -89,7 +90,7 @@ func printDecisions(out *printer, all *charterv1.DecideSkillsResponse) error {
 	})
 	err := out.result(all, func() { out.table("SKILL\tRESULT", table) })
 	if refused > 0 {
-		return fmt.Errorf("refused: %d of %s", refused, count(len(table), "decision"))
+		return fmt.Errorf("refused: %d of %s", refused, model.Count(len(table), "decision"))
 	}
 	return err
 }

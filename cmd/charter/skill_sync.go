@@ -45,7 +45,7 @@ left as it is, and the command then fails.`,
 		})
 		err = out.result(map[string]any{"skills": outcomes}, func() { out.table("SKILL\tVERSION\tSTATUS\tDETAIL", table) })
 		if held > 0 {
-			return fmt.Errorf("left as found, and not as approved: %s; propose the changes, or discard them with --force", count(held, "folder"))
+			return fmt.Errorf("left as found, and not as approved: %s; propose the changes, or discard them with --force", model.Count(held, "folder"))
 		}
 		return err
 	})

@@ -58,7 +58,7 @@ func Lint(c *model.Constitution) []model.Problem {
 
 func crowdedByRules(always, maxRules, places int) string {
 	return fmt.Sprintf("always-on rules (%d) crowd the budget of %s; they are never cut, and routed rules still get %s",
-		always, count(maxRules, "rule"), count(places, "place"))
+		always, model.Count(maxRules, "rule"), model.Count(places, "place"))
 }
 
 func coversEverything(rule *model.Rule) bool {

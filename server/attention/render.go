@@ -189,7 +189,7 @@ func (ix *Index) render(s *Selection, r Request) {
 		s.Cut = append(s.Cut, routed.Rule.ID)
 	}
 	if len(s.Cut) > 0 {
-		s.Notices = append(s.Notices, fmt.Sprintf("the budget of %d characters cut %s", budget, count(len(s.Cut), "rule")))
+		s.Notices = append(s.Notices, fmt.Sprintf("the budget of %d characters cut %s", budget, model.Count(len(s.Cut), "rule")))
 	}
 	s.Rules = s.Rules[:len(p.rules)]
 	s.Constraints = ix.constraintsOf(s.Rules)
@@ -208,7 +208,7 @@ func (ix *Index) render(s *Selection, r Request) {
 		}
 	}
 	if summarized > 0 {
-		s.Notices = append(s.Notices, fmt.Sprintf("the budget of %d characters shortened %s to one line", budget, count(summarized, "rule")))
+		s.Notices = append(s.Notices, fmt.Sprintf("the budget of %d characters shortened %s to one line", budget, model.Count(summarized, "rule")))
 	}
 	s.Context = p.String()
 }

@@ -125,7 +125,7 @@ func (ix *Index) Route(r Request) Selection {
 		}
 	}
 	if len(cut) > 0 {
-		s.Notices = append(s.Notices, fmt.Sprintf("the budget of %s cut %s", count(maxRules, "rule"), count(len(cut), "weaker match")))
+		s.Notices = append(s.Notices, fmt.Sprintf("the budget of %s cut %s", model.Count(maxRules, "rule"), model.Count(len(cut), "weaker match")))
 	}
 	s.Skills = r.Skills.route(task)
 	ix.render(&s, r)
@@ -205,14 +205,4 @@ func (ix *Index) constraintsOf(rules []Routed) []*model.Constraint {
 		}
 	}
 	return constraints
-}
-
-func count(n int, noun string) string {
-	switch {
-	case n == 1:
-		return "1 " + noun
-	case strings.HasSuffix(noun, "ch"):
-		return fmt.Sprintf("%d %ses", n, noun)
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
 }

@@ -166,7 +166,7 @@ func (f *fileDiff) compare(oldData, newData []byte, oldRoom, newRoom *room) {
 	oldText, _ := frontmatter.Decode(oldData)
 	newText, err := frontmatter.Decode(newData)
 	if err != nil {
-		f.Warning = fmt.Sprintf("This file is not text, so its %s cannot be read here.", count(len(newData), "byte"))
+		f.Warning = fmt.Sprintf("This file is not text, so its %s cannot be read here.", model.Count(len(newData), "byte"))
 		return
 	}
 	if f.Change == changed && oldText == newText {
@@ -175,7 +175,7 @@ func (f *fileDiff) compare(oldData, newData []byte, oldRoom, newRoom *room) {
 	oldText, oldCut := oldRoom.take(oldText)
 	newText, newCut := newRoom.take(newText)
 	if cut := max(oldCut, newCut); cut > 0 {
-		f.Warning = fmt.Sprintf(cutWarning, count(cut, "line"))
+		f.Warning = fmt.Sprintf(cutWarning, model.Count(cut, "line"))
 	}
 	var hunks []diffLine
 	if parsed := parseDiff(string(diff.Diff("old", []byte(oldText), "new", []byte(newText)))); len(parsed) > 0 {
@@ -212,7 +212,7 @@ func withinLimit(files []*fileDiff) []*fileDiff {
 	for _, file := range files {
 		if cut := len(file.Lines) - left; cut > 0 {
 			file.Lines = file.Lines[:left]
-			file.Warning = fmt.Sprintf(cutWarning, count(cut, "line"))
+			file.Warning = fmt.Sprintf(cutWarning, model.Count(cut, "line"))
 		}
 		left -= len(file.Lines)
 	}

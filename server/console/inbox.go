@@ -10,6 +10,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	charterv1 "github.com/charter-governance/charter/proto/charter/v1"
+	"github.com/charter-governance/charter/server/model"
 )
 
 type inbox struct {
@@ -135,12 +136,12 @@ func tally(format string, n int, noun string) string {
 	if n == 0 {
 		return ""
 	}
-	return fmt.Sprintf(format, count(n, noun))
+	return fmt.Sprintf(format, model.Count(n, noun))
 }
 
 func (v *visit) finishBatch(outcome batch) error {
 	if len(outcome.Refused) > 0 {
-		return v.render(http.StatusConflict, "batch", count(len(outcome.Refused), "decision")+" refused", outcome)
+		return v.render(http.StatusConflict, "batch", model.Count(len(outcome.Refused), "decision")+" refused", outcome)
 	}
 	return v.redirect(link("/", "fleet", v.Fleet), outcome.Done)
 }

@@ -32,7 +32,7 @@ var templateFuncs = template.FuncMap{
 	"arguments":  arguments,
 	"builtin":    func(ruleID string) bool { return strings.HasPrefix(ruleID, model.BuiltinRulePrefix) },
 	"clip":       func(width int, text string) string { return model.ClipChars(text, width) },
-	"count":      count,
+	"count":      model.Count,
 	"inFleet":    inFleet,
 	"link":       link,
 	"openCount":  openFindings,

@@ -47,14 +47,6 @@ func sentence(message string) string {
 	return string(unicode.ToUpper(first)) + strings.TrimSuffix(message[size:], ".") + "."
 }
 
-func count(n any, noun string) string {
-	number := fmt.Sprint(n)
-	if number != "1" {
-		noun += "s"
-	}
-	return number + " " + noun
-}
-
 func percent(rate float64) string {
 	return strings.TrimSuffix(fmt.Sprintf("%.1f", 100*rate), ".0") + "%"
 }

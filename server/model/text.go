@@ -1,6 +1,7 @@
 package model
 
 import (
+	"fmt"
 	"regexp"
 	"strings"
 	"sync"
@@ -35,6 +36,18 @@ func ClipChars(text string, width int) string {
 // ClipLine is ClipChars on text folded into one line.
 func ClipLine(text string, width int) string {
 	return ClipChars(strings.Join(strings.Fields(text), " "), width)
+}
+
+// Count puts a number before its noun, as in "1 rule" and "2 matches". Templates call it, so n may be of any integer type.
+func Count(n any, noun string) string {
+	number := fmt.Sprint(n)
+	switch {
+	case number == "1":
+		return "1 " + noun
+	case strings.HasSuffix(noun, "ch"):
+		return number + " " + noun + "es"
+	}
+	return number + " " + noun + "s"
 }
 
 // LazyRegexp compiles a pattern on first use: the binary also runs as a hook, where start-up time counts.
