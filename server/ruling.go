@@ -1,6 +1,7 @@
 package server
 
 import (
+	"context"
 	"slices"
 
 	charterv1 "github.com/charter-governance/charter/proto/charter/v1"
@@ -36,12 +37,12 @@ type ruling struct {
 // judge rules on an action as far as that can be done without history.
 func judge(g *governance, session *model.Session, revision int64, action model.Action) *ruling {
 	r := &ruling{session: session, revision: revision, action: action}
-	var tools []model.ToolDeclaration
+	var tools *model.Toolset
 	if g != nil {
-		tools = g.Tools
+		tools = &g.Toolset
 	}
 	// Even an action that is denied outright is analysed, to find the file contents that must not be stored.
-	r.effects = shell.Analyze(action, session.WorkspaceRoot, tools)
+	r.effects = shell.Analyze(context.Background(), action, session.WorkspaceRoot, tools)
 	switch {
 	case g == nil:
 		r.deny(ruleNoConstitution, "This fleet has no constitution, so nothing is permitted. An admin must publish one with charter apply.")

@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -72,7 +73,7 @@ func printVerdictRates(out io.Writer, title string, policy *priors.Policy, comma
 	fmt.Fprintf(out, "%s: %d commands\n", title, len(commands))
 	for _, command := range commands {
 		action := model.Action{Tool: model.ToolBash, Command: command}
-		effects := shell.Analyze(action, session.WorkspaceRoot, nil)
+		effects := shell.Analyze(context.Background(), action, session.WorkspaceRoot, nil)
 		verdict := policy.Judge(action, &effects, session)
 		counts[string(verdict.Effect)]++
 		var rules []string

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -100,7 +101,7 @@ func (r *trajectoryReplay) replay(session *trajectory) {
 	before := maps.Clone(r.runs)
 	for _, step := range session.Steps {
 		action := model.Action{Tool: model.ToolBash, Cwd: r.root, Command: step.Command}
-		effects := shell.Analyze(action, r.root, nil)
+		effects := shell.Analyze(context.Background(), action, r.root, nil)
 		decision := &model.Decision{Action: evidence.Redact(action, &effects), Effect: model.Allow, Facts: r.gate.Observe(action, &effects, r.root)}
 		facts := r.gate.Assess(decision, model.Result{ExitCode: step.Exit, Output: step.OutputTail})
 		seq := int64(len(history) + 1)

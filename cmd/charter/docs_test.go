@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -41,7 +42,7 @@ func TestTheManualsCommandsAndRequestsExist(t *testing.T) {
 	checked := map[string]int{}
 	for path, text := range readManual(t) {
 		for _, script := range fence.FindAllStringSubmatch(text, -1) {
-			effects := shell.Analyze(model.Action{Tool: model.ToolBash, Command: script[1]}, "/repo", nil)
+			effects := shell.Analyze(context.Background(), model.Action{Tool: model.ToolBash, Command: script[1]}, "/repo", nil)
 			require.Empty(t, effects.Unparsed, "%s:\n%s", path, script[1])
 			for _, run := range effects.Invocations {
 				checked[run.Program]++

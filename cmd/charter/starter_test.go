@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"slices"
 	"strings"
 	"testing"
@@ -38,7 +39,7 @@ func TestStarterDeniesEveryAdminCommand(t *testing.T) {
 			return
 		}
 		action := model.Action{Tool: model.ToolBash, Command: "charter " + name}
-		effects := shell.Analyze(action, "/repo", nil)
+		effects := shell.Analyze(context.Background(), action, "/repo", nil)
 		assert.Equal(t, want, revision.Policy.Judge(action, &effects, model.SessionInfo{}).Effect, action.Command)
 	}
 	visit(newRootCommand())

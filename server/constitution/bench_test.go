@@ -1,6 +1,7 @@
 package constitution_test
 
 import (
+	"context"
 	"fmt"
 	"runtime"
 	"testing"
@@ -90,7 +91,7 @@ func BenchmarkRuling(b *testing.B) {
 			b.ReportAllocs()
 			for i := 0; b.Loop(); i++ {
 				action := actions[i%len(actions)]
-				effects = shell.Analyze(action, session.WorkspaceRoot, nil)
+				effects = shell.Analyze(context.Background(), action, session.WorkspaceRoot, nil)
 				verdict := held.Policy.Judge(action, &effects, session)
 				held.gate.Observe(action, &effects, session.WorkspaceRoot)
 				held.scopes.Touched(&effects)

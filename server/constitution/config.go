@@ -4,8 +4,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/bmatcuk/doublestar/v4"
-
 	"github.com/charter-governance/charter/server/model"
 )
 
@@ -13,6 +11,7 @@ import (
 type config struct {
 	checks   []check
 	tools    []located[model.ToolDeclaration]
+	wrappers []string
 	criteria []located[model.Criterion]
 	profiles []profile
 	// setsProfiles tells "profiles: []" from no such key.
@@ -60,10 +59,11 @@ func (r *report) readConfig(file, text string) (config, bool) {
 	var c config
 	root, ok := r.parseYAML(model.Position{File: file}, text)
 	root.read(fields{
-		"strict":  func(v value) { c.strict = setAt(v, v.boolean()) },
-		"include": c.readInclude,
-		"checks":  c.readChecks,
-		"tools":   c.readTools,
+		"strict":   func(v value) { c.strict = setAt(v, v.boolean()) },
+		"include":  c.readInclude,
+		"checks":   c.readChecks,
+		"tools":    c.readTools,
+		"wrappers": func(v value) { c.wrappers = v.list(value.program) },
 		"gate": func(v value) {
 			v.read(fields{
 				"max_rejections": func(v value) { c.maxRejections = setAt(v, v.count(maxCounted)) },
@@ -129,35 +129,6 @@ func (k *check) readCommands(list value) {
 			item.errorf("any program could pass this check: name one")
 		}
 		k.Commands = append(k.Commands, command)
-	}
-}
-
-var builtinTools = []string{model.ToolBash, model.ToolWrite, model.ToolEdit, model.ToolRead, model.ToolApplyPatch}
-
-func (c *config) readTools(tools value) {
-	for _, entry := range tools.entries() {
-		before := entry.report.errors()
-		t := model.ToolDeclaration{Name: entry.key}
-		entry.read(fields{
-			"shell":   func(v value) { t.Shell = v.text() },
-			"cwd":     func(v value) { t.Cwd = v.text() },
-			"writes":  func(v value) { t.Writes = v.condition(value.text) },
-			"reads":   func(v value) { t.Reads = v.condition(value.text) },
-			"content": func(v value) { t.Content = v.text() },
-		})
-		switch {
-		case entry.report.errors() > before:
-		case !doublestar.ValidatePattern(t.Name):
-			entry.errorf(notAGlob, t.Name)
-		case slices.Contains(builtinTools, t.Name):
-			entry.errorf("the meaning of this tool is built in and cannot be declared")
-		case t.Shell == "" && len(t.Writes)+len(t.Reads) == 0:
-			entry.errorf("the declaration says nothing: name the argument for shell, writes or reads")
-		case t.Shell == "true" || slices.Contains(t.Writes, "true") || slices.Contains(t.Reads, "true"):
-			entry.errorf(`shell, writes and reads take the name of an argument, such as "command" or "path", not true`)
-		default:
-			c.tools = append(c.tools, located[model.ToolDeclaration]{value: t, at: entry.at()})
-		}
 	}
 }
 

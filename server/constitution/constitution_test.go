@@ -119,7 +119,7 @@ routing: {redeliver_after: 50}
 			Name: "lint", Commands: []model.CommandPattern{{Programs: []string{"make"}}}, Tools: []string{"linter"}, Proves: "history",
 			Inputs: []string{"src/**"}, Subject: "operands", PassPattern: "ok", FailPattern: "bad",
 		}},
-		Tools:    []model.ToolDeclaration{{Name: "mcp__*", Shell: "cmd", Cwd: "dir", Writes: []string{"to"}, Reads: []string{"from"}, Content: "text"}},
+		Toolset:  model.Toolset{Tools: []model.ToolDeclaration{{Name: "mcp__*", Shell: "cmd", Cwd: "dir", Writes: []string{"to"}, Reads: []string{"from"}, Content: "text"}}},
 		Criteria: []model.Criterion{{Name: "ticket", Description: "The ticket", Pattern: `T-\d+`}},
 		Profiles: []model.GateProfile{
 			{Name: "docs", Paths: []string{"docs/**"}, Criteria: model.BuiltinCriteria()},

@@ -24,7 +24,7 @@ func (r *rule) readEnforce(list value) {
 			"when":    func(v value) { e.When = v.text() },
 			"message": func(v value) { e.Message = v.optionalText() },
 			"effect": func(v value) {
-				e.Effect = model.Effect(v.oneOf(string(model.Warn), string(model.Ask), string(model.Deny), string(model.Halt)))
+				e.Effect = model.Effect(v.oneOf(string(model.Warn), string(model.Confirm), string(model.Ask), string(model.Deny), string(model.Halt)))
 			},
 			"requires": func(v value) {
 				if e.Requires = v.text(); e.Requires != "" {

@@ -68,10 +68,6 @@ func (b *builder) requireCheck(m mention) bool {
 	return known
 }
 
-func (b *builder) mergeTools() {
-	b.out.Tools = addOnly(b.report, "tool", b.org.config.tools, b.fleet.config.tools, func(t model.ToolDeclaration) string { return t.Name })
-}
-
 // addOnly appends a fleet's definitions to the organisation's, none of which it may change.
 func addOnly[T any](r *report, kind string, org, fleet []located[T], name func(T) string) []T {
 	var merged []T

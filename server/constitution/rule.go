@@ -65,6 +65,7 @@ func (r *rule) readHead(head value) {
 	head.read(fields{
 		"name":        func(v value) { r.Name = v.optionalText() },
 		"description": func(v value) { r.Description = v.optionalText() },
+		"pack":        r.readPack,
 		"always":      func(v value) { r.Always = v.boolean() },
 		"paths":       func(v value) { r.Paths = v.list(value.pathGlob) },
 		"task_types":  func(v value) { r.TaskTypes = v.list(value.text) },

@@ -1,6 +1,7 @@
 package evidence_test
 
 import (
+	"context"
 	"encoding/json"
 	"slices"
 	"strings"
@@ -44,9 +45,9 @@ func TestRedactKeepsEffects(t *testing.T) {
 		`grep "token=" a > "b"`,
 	} {
 		action := model.Action{Tool: model.ToolBash, Command: strings.ReplaceAll(command, "@@", secret)}
-		before := shell.Analyze(action, root, nil)
+		before := shell.Analyze(context.Background(), action, root, nil)
 		kept := evidence.Redact(action, &before)
-		if after := shell.Analyze(kept, root, nil); strings.Contains(kept.Command, secret) || !slices.Equal(outline(before), outline(after)) {
+		if after := shell.Analyze(context.Background(), kept, root, nil); strings.Contains(kept.Command, secret) || !slices.Equal(outline(before), outline(after)) {
 			t.Errorf("%q is stored as %q, with effects %q", command, kept.Command, outline(after))
 		}
 	}
@@ -113,7 +114,7 @@ func FuzzExcerpt(f *testing.F) {
 func BenchmarkObserveAndRedact(b *testing.B) {
 	gate := evidence.NewGate(constitution())
 	for name, s := range map[string]step{"command": do("git status --short && ls src"), "edit": editGo, "tests": goPass} {
-		effects := shell.Analyze(s.action, root, nil)
+		effects := shell.Analyze(context.Background(), s.action, root, nil)
 		b.Run(name, func(b *testing.B) {
 			b.ReportAllocs()
 			for b.Loop() {

@@ -1,6 +1,7 @@
 package evidence_test
 
 import (
+	"context"
 	"strings"
 	"testing"
 
@@ -11,7 +12,7 @@ import (
 // unmet asks for a check on behalf of the last program in a command.
 func (s *session) unmet(command, check string, subjects ...string) string {
 	action := model.Action{Tool: model.ToolBash, Command: command}
-	effects := shell.Analyze(action, root, nil)
+	effects := shell.Analyze(context.Background(), action, root, nil)
 	need := model.Requirement{Check: check, Subjects: subjects, SubjectUnknown: strings.Contains(command, "$"), Invocation: len(effects.Invocations) - 1}
 	return s.gate.Unmet(need, s.gate.Observe(action, &effects, root), s.history)
 }

@@ -1,6 +1,7 @@
 package evidence_test
 
 import (
+	"context"
 	"encoding/json"
 	"testing"
 
@@ -72,7 +73,7 @@ func newSession(tb testing.TB, c *model.Constitution, steps ...step) *session {
 }
 
 func (s *session) check(step step) int64 {
-	effects := shell.Analyze(step.action, root, nil)
+	effects := shell.Analyze(context.Background(), step.action, root, nil)
 	decision := model.Decision{
 		Action: evidence.Redact(step.action, &effects), Effect: model.Allow, Guarded: step.guarded,
 		Facts: s.gate.Observe(step.action, &effects, root),

@@ -1,6 +1,7 @@
 package insight
 
 import (
+	"context"
 	"slices"
 	"strings"
 
@@ -118,7 +119,7 @@ func passesOf(check string, subjects []string) []pass {
 // the rules do not permit, or whose check the session's earlier steps do not show.
 func (l *Learner) examine(c command, root string, passes map[pass]int, index int) (s step, ok bool) {
 	action := model.Action{Tool: model.ToolBash, Cwd: c.dir, Command: c.String()}
-	effects := shell.Analyze(action, root, l.Constitution.Tools)
+	effects := shell.Analyze(context.Background(), action, root, &l.Constitution.Toolset)
 	verdict := l.Policy.Judge(action, &effects, model.SessionInfo{WorkspaceRoot: root})
 	if verdict.Effect != model.Ask && !verdict.Effect.Permits() {
 		return s, false

@@ -1,6 +1,7 @@
 package insight
 
 import (
+	"context"
 	"fmt"
 	"math/rand/v2"
 	"strconv"
@@ -34,7 +35,7 @@ func (l *Learner) record(own string, lines ...string) model.AcceptedWork {
 		line, fails := strings.CutPrefix(strings.ReplaceAll(line, "@", own), "fails: ")
 		line, denied := strings.CutPrefix(line, "denied: ")
 		action := model.Action{Tool: model.ToolBash, Command: line}
-		effects := shell.Analyze(action, "/repo", nil)
+		effects := shell.Analyze(context.Background(), action, "/repo", nil)
 		decision := &model.Decision{Action: evidence.Redact(action, &effects), Effect: model.Allow, Facts: l.Gate.Observe(action, &effects, "/repo")}
 		result := model.Result{ExitCode: new(0), Output: "ok  \texample.com/blog\t0.01s\n"}
 		if denied {

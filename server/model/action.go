@@ -35,6 +35,9 @@ const (
 	Halt  Effect = "halt"
 )
 
+// Confirm is an effect that only a rule has. Its violation is an Ask with Violation.Confirm set.
+const Confirm Effect = "confirm"
+
 // Permits reports whether the action may run.
 func (e Effect) Permits() bool { return e == Allow || e == Warn }
 
@@ -69,6 +72,8 @@ const BuiltinRulePrefix = "charter/"
 type Violation struct {
 	RuleID string
 	Effect Effect
+	// Confirm is set with Ask when the session's own person may say yes, and no approver is needed.
+	Confirm bool
 	// Message says what was matched and what to do instead.
 	Message string
 	// Line is the line of the command that matched, from 1; 0 when the action is not a script.

@@ -15,7 +15,7 @@ type Constitution struct {
 	Rules       []Rule
 	Constraints []Constraint
 	Checks      []Check
-	Tools       []ToolDeclaration
+	Toolset
 	// Profiles are tried in order.
 	Profiles []GateProfile
 	// Criteria are those that the fleet adds to the six built in.
@@ -69,6 +69,8 @@ type Rule struct {
 	Name        string
 	Description string
 	Body        string
+	// Pack names the pack that the rule came from, if any. Such a rule is enforced and never routed.
+	Pack string
 	// FromOrg is set on a rule of the organisation's layer.
 	FromOrg bool
 	// Always, Paths and TaskTypes scope routing; they have no bearing on Enforce.
@@ -155,6 +157,20 @@ type Check struct {
 	PassPattern, FailPattern string
 }
 
+// Toolset is what charter.yaml says of the tools and programs that Charter does not know by itself.
+type Toolset struct {
+	Tools    []ToolDeclaration
+	Wrappers []Wrapper
+}
+
+// Wrapper is a program that runs the rest of its command line.
+type Wrapper struct {
+	Program string
+	// AddsOnly is set when a fleet declares the wrapper under an organisation. What it runs then
+	// meets every rule, and passes no check: the wrapper might not run it at all.
+	AddsOnly bool
+}
+
 // ToolDeclaration says that a tool is a shell or touches files. Each field but Name names arguments of the tool.
 type ToolDeclaration struct {
 	// Name is a glob over tool names.
@@ -162,6 +178,9 @@ type ToolDeclaration struct {
 	Shell, Cwd    string
 	Writes, Reads []string
 	Content       string
+	// AddsOnly is set when a fleet declares the tool under an organisation. The tool's evident shape
+	// then counts too, and what it runs passes no check.
+	AddsOnly bool
 }
 
 // GateProfile sets what a report owes. It applies to a session of one of TaskTypes whose changed

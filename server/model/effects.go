@@ -47,6 +47,9 @@ type Invocation struct {
 	Line int
 	// Unresolved is set when some word depends on a value that cannot be known.
 	Unresolved bool
+	// Remote is empty for a program on this machine. Otherwise it names what carries the command
+	// elsewhere: "ssh", "docker exec", "docker run", "docker compose" or "kubectl exec". Its paths are not local ones.
+	Remote string
 	// Opaque is set when nothing is known of what the program reads or writes.
 	Opaque bool
 	Flow   Flow

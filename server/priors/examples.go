@@ -2,6 +2,7 @@ package priors
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 
 	"github.com/charter-governance/charter/server/model"
@@ -35,7 +36,7 @@ func (p *Policy) RunExamples() []model.Problem {
 func (p *Policy) runExample(entries []*entry, example model.RuleExample) (fault string) {
 	action := example.Action
 	label := quote(oneLine(cmp.Or(action.Command, action.Tool+" "+action.Path), maxQuoted))
-	effects := shell.Analyze(action, exampleRoot, p.constitution.Tools)
+	effects := shell.Analyze(context.Background(), action, exampleRoot, &p.constitution.Toolset)
 	if effects.Unparsed != "" {
 		return fmt.Sprintf("the example %s cannot be read: %s", label, model.Clip(effects.Unparsed, maxCause))
 	}

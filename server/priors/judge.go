@@ -204,10 +204,11 @@ func (t *trial) conditionHolds(e *entry) (bool, error) {
 
 func (t *trial) violation(e *entry, h hit) model.Violation {
 	effect := cmp.Or(e.Effect, model.Deny)
-	if h.match == maybe && effect != model.Warn {
+	confirm := effect == model.Confirm
+	if confirm || h.match == maybe && effect != model.Warn {
 		effect = model.Ask
 	}
-	return model.Violation{RuleID: e.rule.ID, Effect: effect, Message: t.message(e, h), Line: t.line(h)}
+	return model.Violation{RuleID: e.rule.ID, Effect: effect, Confirm: confirm, Message: t.message(e, h), Line: t.line(h)}
 }
 
 func (t *trial) line(h hit) int {

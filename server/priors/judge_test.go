@@ -1,6 +1,7 @@
 package priors_test
 
 import (
+	"context"
 	"fmt"
 	"runtime"
 	"strings"
@@ -17,7 +18,7 @@ import (
 func bash(command string) model.Action { return model.Action{Tool: model.ToolBash, Command: command} }
 
 func judge(policy *priors.Policy, action model.Action) model.Verdict {
-	effects := shell.Analyze(action, "/repo", nil)
+	effects := shell.Analyze(context.Background(), action, "/repo", nil)
 	return policy.Judge(action, &effects, model.SessionInfo{WorkspaceRoot: "/repo", Agent: "support"})
 }
 

@@ -115,7 +115,7 @@ func (c *entryCompiler) compile(constitution *model.Constitution) {
 	if c.Command == nil && len(c.Write)+len(c.Read)+len(c.Tool) == 0 && c.When == "" {
 		c.fail("an enforce entry needs at least one of command, write, read, tool and when")
 	}
-	if !slices.Contains([]model.Effect{"", model.Warn, model.Ask, model.Deny, model.Halt}, c.Effect) {
+	if !slices.Contains([]model.Effect{"", model.Warn, model.Confirm, model.Ask, model.Deny, model.Halt}, c.Effect) {
 		c.fail("effect %q is not one of warn, ask, deny and halt", c.Effect)
 	}
 	c.compileGlobs("write", c.Write)

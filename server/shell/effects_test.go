@@ -1,6 +1,7 @@
 package shell_test
 
 import (
+	"context"
 	"slices"
 	"strings"
 	"testing"
@@ -10,7 +11,7 @@ import (
 )
 
 func bash(command string) model.Effects {
-	return shell.Analyze(model.Action{Tool: model.ToolBash, Command: command}, "/repo", nil)
+	return shell.Analyze(context.Background(), model.Action{Tool: model.ToolBash, Command: command}, "/repo", nil)
 }
 
 // render lists targets once each as [certainty:]path, then /... if recursive, - if removed and ^ before each exception.
@@ -273,7 +274,7 @@ func TestFileTools(t *testing.T) {
 		{model.Action{Tool: "run", Arguments: map[string]any{"cmd": []any{"sh", "-c", "rm 'a'"}, "dir": "g"}}, "/repo", "g/a-"},
 		{model.Action{Tool: "send_email", Path: "a"}, "/repo", "maybe:a"},
 	} {
-		if got := writes(shell.Analyze(c.action, c.root, tools)); got != c.want {
+		if got := writes(shell.Analyze(context.Background(), c.action, c.root, &model.Toolset{Tools: tools})); got != c.want {
 			t.Errorf("%+v writes %q, want %q", c.action, got, c.want)
 		}
 	}

@@ -1,6 +1,7 @@
 package shell_test
 
 import (
+	"context"
 	"strings"
 	"testing"
 
@@ -84,7 +85,7 @@ func BenchmarkAnalyze(b *testing.B) {
 		b.Run(name, func(b *testing.B) {
 			b.ReportAllocs()
 			for b.Loop() {
-				shell.Analyze(action, "/repo", nil)
+				shell.Analyze(context.Background(), action, "/repo", nil)
 			}
 		})
 	}

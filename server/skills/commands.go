@@ -1,6 +1,7 @@
 package skills
 
 import (
+	"context"
 	"fmt"
 	"path"
 	"slices"
@@ -221,7 +222,7 @@ func (s snippet) halves() (head, tail snippet, ok bool) {
 
 func (t *tour) judge(command string) (model.Effects, model.Verdict) {
 	action := model.Action{Tool: model.ToolBash, Command: command}
-	effects := shell.Analyze(action, workspaceRoot, t.constitution.Tools)
+	effects := shell.Analyze(context.Background(), action, workspaceRoot, &t.constitution.Toolset)
 	return effects, t.policy.Judge(action, &effects, model.SessionInfo{WorkspaceRoot: workspaceRoot})
 }
 

@@ -2,6 +2,7 @@ package load
 
 import (
 	"bytes"
+	"context"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -45,7 +46,7 @@ func TestWorkloadKnowsItsVerdicts(t *testing.T) {
 	for _, a := range w.actions[:2000] {
 		sent := w.forCharter(&a)
 		action := model.Action{Tool: sent.GetTool(), Command: sent.GetCommand(), Path: sent.GetPath()}
-		effects := shell.Analyze(action, workspaceRoot, nil)
+		effects := shell.Analyze(context.Background(), action, workspaceRoot, nil)
 		var broken []string
 		for _, violation := range revision.Policy.Judge(action, &effects, model.SessionInfo{WorkspaceRoot: workspaceRoot}).Violations {
 			broken = append(broken, violation.RuleID)

@@ -1,0 +1,3 @@
+package constitution
+
+func (r *rule) readPack(v value) { r.Pack = v.text() }
