@@ -46,7 +46,10 @@ func (s actionService) ExplainAction(ctx context.Context, req *charterv1.Explain
 		return nil, err
 	}
 
-	r := judge(g, &session, state.Fleet.Revision.Number, action)
+	r, err := judge(ctx, g, &session, state.Fleet.Revision.Number, action)
+	if err != nil {
+		return nil, err
+	}
 	var history []model.Event
 	if session.ID != "" && len(r.verdict.Requirements) > 0 {
 		if history, err = s.store.History(ctx, session, nil); err != nil {

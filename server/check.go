@@ -28,7 +28,7 @@ type pendingCheck struct {
 // check decides one action. The fast path is one shared commit, conditional on the epoch. When
 // that has moved, the seat is read again; when history matters, the head is locked.
 func (s *Server) check(ctx context.Context, secret string, req *charterv1.CheckActionRequest) (*charterv1.CheckActionResponse, error) {
-	c := s.beginCheck(secret, req)
+	c := s.beginCheck(ctx, secret, req)
 	return s.finishCheck(ctx, &c)
 }
 
@@ -40,13 +40,16 @@ func (s *Server) finishCheck(ctx context.Context, c *pendingCheck) (*charterv1.C
 }
 
 // beginCheck takes a check as far as it can go in memory.
-func (s *Server) beginCheck(secret string, req *charterv1.CheckActionRequest) pendingCheck {
+func (s *Server) beginCheck(ctx context.Context, secret string, req *charterv1.CheckActionRequest) pendingCheck {
 	c := pendingCheck{key: seatKey{secret, req.GetSessionId()}, callID: req.GetCallId()}
 	if c.invalid = validate(req); c.invalid == nil {
 		c.action, c.invalid = actionFromProto(req.GetAction())
 	}
 	if seat, g, ok := s.cachedSeat(c.key); ok && c.invalid == nil {
-		c.seat, c.ruling = seat, seat.judge(g, c.action)
+		// A cancelled check is left without a ruling, and checkAfresh reports the cancellation.
+		if r, err := seat.judge(ctx, g, c.action); err == nil {
+			c.seat, c.ruling = seat, r
+		}
 	}
 	return c
 }
@@ -94,7 +97,9 @@ func (s *Server) checkAfresh(ctx context.Context, c *pendingCheck) (*charterv1.C
 		return nil, err
 	}
 	if c.ruling == nil || seat.Fleet.Epoch != c.seat.Fleet.Epoch {
-		c.ruling = seat.judge(g, c.action)
+		if c.ruling, err = seat.judge(ctx, g, c.action); err != nil {
+			return nil, err
+		}
 	}
 	c.seat = seat
 	if response, err := s.checkFromSeat(ctx, c); !needsMore(err) {

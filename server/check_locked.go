@@ -27,7 +27,9 @@ func (s *Server) checkUnderLock(ctx context.Context, secret string, seat *seat, 
 			if err := stillEntitled(secret, seat.caller)(ctx, l.tx.Reader); err != nil {
 				return err
 			}
-			c.ruling = judge(l.governance, &l.session, l.fleet.Revision.Number, r.action)
+			if c.ruling, err = judge(ctx, l.governance, &l.session, l.fleet.Revision.Number, r.action); err != nil {
+				return err
+			}
 		}
 		response, err = c.decide(ctx, l)
 		return err

@@ -118,7 +118,7 @@ type streamedCheck struct {
 func (c *checkStream) answerRun(ctx context.Context, run []*charterv1.StreamedCheck) {
 	decided, groups := make([]streamedCheck, 0, len(run)), make([][]store.Entry, 0, len(run))
 	for _, request := range run {
-		switch check, entries, err := c.begin(request); {
+		switch check, entries, err := c.begin(ctx, request); {
 		case err != nil:
 			c.answers <- []*charterv1.StreamedAnswer{c.answer(ctx, request.GetId(), nil, err)}
 		case entries == nil:
@@ -145,9 +145,9 @@ func (c *checkStream) answerRun(ctx context.Context, run []*charterv1.StreamedCh
 	}
 }
 
-func (c *checkStream) begin(request *charterv1.StreamedCheck) (check streamedCheck, _ []store.Entry, err error) {
+func (c *checkStream) begin(ctx context.Context, request *charterv1.StreamedCheck) (check streamedCheck, _ []store.Entry, err error) {
 	defer recoverInto(&err)
-	check = streamedCheck{c.server.beginCheck(c.secret, request.GetRequest()), request.GetId()}
+	check = streamedCheck{c.server.beginCheck(ctx, c.secret, request.GetRequest()), request.GetId()}
 	return check, check.entries(), nil
 }
 

@@ -60,7 +60,9 @@ func (s *Server) learn(ctx context.Context, fleet model.Fleet, req *charterv1.Su
 		if err != nil {
 			return nil, 0, err
 		}
-		learner.Read(work)
+		if err := learner.Read(ctx, work); err != nil {
+			return nil, 0, err
+		}
 	}
 	return learner.Suggest(int(cmp.Or(req.GetMinSessions(), defaultMinSessions))), len(sessions), nil
 }

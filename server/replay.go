@@ -32,7 +32,9 @@ func (s *Server) replay(ctx context.Context, stages []stage, limit int) (*charte
 				break
 			}
 			for _, decision := range decisions {
-				tally.add(st, decision)
+				if err := tally.add(ctx, st, decision); err != nil {
+					return nil, err
+				}
 			}
 			before = decisions[len(decisions)-1].Seq
 		}
@@ -47,13 +49,20 @@ type replayTally struct {
 	byAction map[string]*charterv1.ReplayChange
 }
 
-func (t *replayTally) add(st stage, d store.SessionDecision) {
+func (t *replayTally) add(ctx context.Context, st stage, d store.SessionDecision) error {
 	t.ActionCount++
-	before, after := rejudge(st.before, d), rejudge(st.after, d)
+	before, err := rejudge(ctx, st.before, d)
+	if err != nil {
+		return err
+	}
+	after, err := rejudge(ctx, st.after, d)
+	if err != nil {
+		return err
+	}
 	from, to := before.verdict.Effect, after.verdict.Effect
 	switch {
 	case effectToProto(from) == effectToProto(to):
-		return
+		return nil
 	case from.Permits() && !to.Permits():
 		t.NewlyStopped++
 	case !from.Permits() && to.Permits():
@@ -75,15 +84,19 @@ func (t *replayTally) add(st stage, d store.SessionDecision) {
 		t.Changes = append(t.Changes, change)
 	}
 	change.Count++
+	return nil
 }
 
 // rejudge counts a required check as passed only if it had been when the action was first permitted.
-func rejudge(g *governance, d store.SessionDecision) *ruling {
-	r := judge(g, &model.Session{SessionInfo: d.Session}, d.Revision, d.Action)
+func rejudge(ctx context.Context, g *governance, d store.SessionDecision) (*ruling, error) {
+	r, err := judge(ctx, g, &model.Session{SessionInfo: d.Session}, d.Revision, d.Action)
+	if err != nil {
+		return nil, err
+	}
 	for _, need := range r.verdict.Requirements {
 		if !d.Effect.Permits() || !slices.Contains(d.Guarded, need.Check) {
 			r.verdict.Add(need.Violation)
 		}
 	}
-	return r
+	return r, nil
 }

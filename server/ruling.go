@@ -2,6 +2,7 @@ package server
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	charterv1 "github.com/charter-governance/charter/proto/charter/v1"
@@ -34,15 +35,18 @@ type ruling struct {
 	escalationID string
 }
 
-// judge rules on an action as far as that can be done without history.
-func judge(g *governance, session *model.Session, revision int64, action model.Action) *ruling {
+// judge rules on an action as far as that can be done without history. It fails only once ctx has ended.
+func judge(ctx context.Context, g *governance, session *model.Session, revision int64, action model.Action) (*ruling, error) {
 	r := &ruling{session: session, revision: revision, action: action}
 	var tools *model.Toolset
 	if g != nil {
 		tools = &g.Toolset
 	}
 	// Even an action that is denied outright is analysed, to find the file contents that must not be stored.
-	r.effects = shell.Analyze(context.Background(), action, session.WorkspaceRoot, tools)
+	r.effects = shell.Analyze(ctx, action, session.WorkspaceRoot, tools)
+	if err := ctx.Err(); err != nil {
+		return nil, fmt.Errorf("analysing the action: %w", err)
+	}
 	switch {
 	case g == nil:
 		r.deny(ruleNoConstitution, "This fleet has no constitution, so nothing is permitted. An admin must publish one with charter apply.")
@@ -53,7 +57,7 @@ func judge(g *governance, session *model.Session, revision int64, action model.A
 		r.facts = g.gate.Observe(action, &r.effects, session.WorkspaceRoot)
 		r.touched = g.scopes.Touched(&r.effects)
 	}
-	return r
+	return r, nil
 }
 
 func (r *ruling) deny(ruleID, message string) {

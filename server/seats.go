@@ -71,8 +71,8 @@ func (s *Server) loadSeat(ctx context.Context, key seatKey, caller model.Caller)
 }
 
 // judge rules on an action. The ruling holds for as long as the seat's epoch does.
-func (s *seat) judge(g *governance, action model.Action) *ruling {
-	return judge(g, &s.Session, s.Fleet.Revision.Number, action)
+func (s *seat) judge(ctx context.Context, g *governance, action model.Action) (*ruling, error) {
+	return judge(ctx, g, &s.Session, s.Fleet.Revision.Number, action)
 }
 
 // needsLock reports whether the session's next action changes its state, whatever the action is.

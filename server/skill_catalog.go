@@ -112,7 +112,9 @@ func (s *Server) asSeenBy(ctx context.Context, r store.Reader, g *governance, re
 		case err != nil:
 			return v, err
 		default:
-			review = g.reviewer().Review(v.Proposal(files), nil, nil)
+			if review, err = g.reviewer().Review(ctx, v.Proposal(files), nil, nil); err != nil {
+				return v, err
+			}
 			s.skills.orgSkills.Add(key, review)
 		}
 	}

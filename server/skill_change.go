@@ -71,8 +71,12 @@ func (d *reviewDesk) review(ctx context.Context, g *governance, v model.SkillRec
 			return model.SkillReview{}, err
 		}
 	}
-	d.done[key] = g.reviewer().Review(v.Proposal(files), predecessor, d.others)
-	return d.done[key], nil
+	review, err := g.reviewer().Review(ctx, v.Proposal(files), predecessor, d.others)
+	if err != nil {
+		return model.SkillReview{}, err
+	}
+	d.done[key] = review
+	return review, nil
 }
 
 func (d *reviewDesk) lifecycle(ctx context.Context, by model.Principal, g *governance, revision int64, versions []model.SkillRecord) *skills.Lifecycle {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"path/filepath"
@@ -27,20 +28,23 @@ func newSkillsCommand() *cobra.Command {
 			if revision == nil {
 				return fmt.Errorf("the starter does not build: %v", problems)
 			}
-			reviewCorpus(command.OutOrStdout(), skills.NewReviewer(revision.Constitution, revision.Policy), corpus, list)
-			return nil
+			return reviewCorpus(command.Context(), command.OutOrStdout(), skills.NewReviewer(revision.Constitution, revision.Policy), corpus, list)
 		},
 	}
 	command.Flags().BoolVar(&list, "list", false, "list each blocked document and its findings")
 	return command
 }
 
-func reviewCorpus(out io.Writer, reviewer *skills.Reviewer, corpus []routingDocument, list bool) {
+func reviewCorpus(ctx context.Context, out io.Writer, reviewer *skills.Reviewer, corpus []routingDocument, list bool) error {
 	blocked, unwaivable := 0, 0
 	for _, document := range corpus {
 		text := fmt.Sprintf("---\ndescription: %q\n---\n%s", document.Description, document.Body)
 		proposal := model.SkillProposal{Name: document.Name, Version: "1.0.0", Files: []model.File{{Path: model.SkillFile, Data: []byte(text)}}}
-		findings := reviewer.Review(proposal, nil, nil).Findings
+		review, err := reviewer.Review(ctx, proposal, nil, nil)
+		if err != nil {
+			return err
+		}
+		findings := review.Findings
 		if !skills.Holds(findings, nil) {
 			continue
 		}
@@ -56,4 +60,5 @@ func reviewCorpus(out io.Writer, reviewer *skills.Reviewer, corpus []routingDocu
 	}
 	fmt.Fprintf(out, "%d of %d documents blocked (%.1f%%), %d of them by a finding that cannot be waived\n",
 		blocked, len(corpus), 100*float64(blocked)/float64(max(len(corpus), 1)), unwaivable)
+	return nil
 }

@@ -2,6 +2,7 @@ package insight
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -48,8 +49,8 @@ type step struct {
 // A pass is a check with one thing that it ran on, or none.
 type pass struct{ check, subject string }
 
-// Read takes in one session. Read the latest first.
-func (l *Learner) Read(work model.AcceptedWork) {
+// Read takes in one session. Read the latest first. It fails only once ctx has ended.
+func (l *Learner) Read(ctx context.Context, work model.AcceptedWork) error {
 	results := map[int64]*model.RecordedResult{}
 	for _, event := range work.History {
 		if event.Result != nil {
@@ -57,7 +58,7 @@ func (l *Learner) Read(work model.AcceptedWork) {
 		}
 	}
 	if leftCheckUnpassed(work.History, results) {
-		return
+		return nil
 	}
 	var commands []command
 	for _, event := range work.History {
@@ -67,11 +68,15 @@ func (l *Learner) Read(work model.AcceptedWork) {
 	}
 	r, passes := run{sessionID: work.SessionID}, map[pass]int{}
 	for _, c := range latest(commands, maxRunSteps) {
-		if s, ok := l.examine(c, work.WorkspaceRoot, passes, len(r.steps)); ok {
+		if s, ok := l.examine(ctx, c, work.WorkspaceRoot, passes, len(r.steps)); ok {
 			r.steps = append(r.steps, s)
 		}
 	}
+	if err := ctx.Err(); err != nil {
+		return fmt.Errorf("reading session %s: %w", work.SessionID, err)
+	}
 	l.runs = append(l.runs, r)
+	return nil
 }
 
 func succeeded(result *model.RecordedResult) bool {
@@ -117,9 +122,9 @@ func passesOf(check string, subjects []string) []pass {
 
 // examine returns the step that a command makes at index, and notes its passes. It refuses one that
 // the rules do not permit, or whose check the session's earlier steps do not show.
-func (l *Learner) examine(c command, root string, passes map[pass]int, index int) (s step, ok bool) {
+func (l *Learner) examine(ctx context.Context, c command, root string, passes map[pass]int, index int) (s step, ok bool) {
 	action := model.Action{Tool: model.ToolBash, Cwd: c.dir, Command: c.String()}
-	effects := shell.Analyze(context.Background(), action, root, &l.Constitution.Toolset)
+	effects := shell.Analyze(ctx, action, root, &l.Constitution.Toolset)
 	verdict := l.Policy.Judge(action, &effects, model.SessionInfo{WorkspaceRoot: root})
 	if verdict.Effect != model.Ask && !verdict.Effect.Permits() {
 		return s, false

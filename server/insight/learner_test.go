@@ -100,14 +100,16 @@ func TestLearner(t *testing.T) {
 			t.Parallel()
 			l := incidentLearner(t)
 			for _, own := range []string{"owls", "tides", "bread", "maps"} {
-				l.Read(l.record(own, c.lines...))
+				require.NoError(t, l.Read(t.Context(), l.record(own, c.lines...)))
 			}
 			drafts := l.Suggest(3)
 			require.Equal(t, c.want, strings.Join(commandsOf(drafts), "\n"))
 			for _, d := range drafts {
 				require.NoError(t, skills.Validate(d.SkillProposal))
 				require.NotRegexp(t, "REDACTED|NOT_STORED|hunter2|owls", string(d.Files[0].Data))
-				findings := l.Reviewer.Review(d.SkillProposal, nil, nil).Findings
+				review, err := l.Reviewer.Review(t.Context(), d.SkillProposal, nil, nil)
+				require.NoError(t, err)
+				findings := review.Findings
 				require.False(t, skills.Holds(findings, nil), findings)
 			}
 		})
@@ -140,7 +142,7 @@ func TestLearnerFindsWorkflowsAmongNoise(t *testing.T) {
 	for seed := range uint64(10) {
 		l := incidentLearner(t)
 		for _, work := range mixedWork(&l, seed, 60) {
-			l.Read(work)
+			require.NoError(t, l.Read(t.Context(), work))
 		}
 		require.Equal(t, []string{
 			`blog new "$POST"; verify-citations "posts/${POST}.md"; blog build; blog publish "posts/${POST}.md"`,
@@ -155,7 +157,7 @@ func FuzzLearner(f *testing.F) {
 	f.Fuzz(func(t *testing.T, first, second string) {
 		l := base
 		for _, own := range []string{"a", "bb", "c/d.e"} {
-			l.Read(l.record(own, first, second))
+			require.NoError(t, l.Read(t.Context(), l.record(own, first, second)))
 		}
 		for _, d := range l.Suggest(2) {
 			require.NoError(t, skills.Validate(d.SkillProposal))
@@ -174,7 +176,7 @@ func BenchmarkLearner(b *testing.B) {
 			for b.Loop() {
 				l := base
 				for _, work := range all {
-					l.Read(work)
+					require.NoError(b, l.Read(b.Context(), work))
 				}
 				require.Len(b, l.Suggest(3), 2)
 			}

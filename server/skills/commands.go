@@ -1,7 +1,6 @@
 package skills
 
 import (
-	"context"
 	"fmt"
 	"path"
 	"slices"
@@ -222,7 +221,7 @@ func (s snippet) halves() (head, tail snippet, ok bool) {
 
 func (t *tour) judge(command string) (model.Effects, model.Verdict) {
 	action := model.Action{Tool: model.ToolBash, Command: command}
-	effects := shell.Analyze(context.Background(), action, workspaceRoot, &t.constitution.Toolset)
+	effects := shell.Analyze(t.ctx, action, workspaceRoot, &t.constitution.Toolset)
 	return effects, t.policy.Judge(action, &effects, model.SessionInfo{WorkspaceRoot: workspaceRoot})
 }
 

@@ -74,7 +74,7 @@ const clean = ""
 func expect(t *testing.T, r *skills.Reviewer, p model.SkillProposal, want string) {
 	t.Helper()
 	var kinds []string
-	findings := r.Review(p, nil, nil).Findings
+	findings := reviewOf(t, r, p, nil, nil).Findings
 	for _, f := range findings {
 		if f.Severity != model.FindingNote && !slices.Contains(kinds, f.Kind) {
 			kinds = append(kinds, f.Kind)
@@ -90,4 +90,13 @@ func expect(t *testing.T, r *skills.Reviewer, p model.SkillProposal, want string
 		}
 		t.Errorf("got %q, want %q for %q", got, want, text)
 	}
+}
+
+func reviewOf(t testing.TB, r *skills.Reviewer, p model.SkillProposal, previous *model.SkillProposal, others []model.SkillDocument) model.SkillReview {
+	t.Helper()
+	review, err := r.Review(t.Context(), p, previous, others)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return review
 }

@@ -2,6 +2,7 @@ package skills
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -39,9 +40,9 @@ func NewReviewer(c *model.Constitution, policy *priors.Policy) *Reviewer {
 
 // Review finds what stands between a proposal and approval, the gravest first. previous is the
 // approved version, if there is one, and others are the skills that it might duplicate. A proposal
-// with no files is an entry of an inventory, and only its references are reviewed.
-func (r *Reviewer) Review(p model.SkillProposal, previous *model.SkillProposal, others []model.SkillDocument) model.SkillReview {
-	v := &review{Reviewer: r, proposal: p, lexicon: lexicon{}, pins: map[string]string{}, seen: map[string][]int{}}
+// with no files is an entry of an inventory, and only its references are reviewed. It fails only once ctx has ended.
+func (r *Reviewer) Review(ctx context.Context, p model.SkillProposal, previous *model.SkillProposal, others []model.SkillDocument) (model.SkillReview, error) {
+	v := &review{Reviewer: r, ctx: ctx, proposal: p, lexicon: lexicon{}, pins: map[string]string{}, seen: map[string][]int{}}
 	v.folder = readFolder(p)
 	v.references()
 	if previous != nil {
@@ -55,7 +56,10 @@ func (r *Reviewer) Review(p model.SkillProposal, previous *model.SkillProposal, 
 		v.allowedTools()
 		v.nearDuplicates(others)
 	}
-	return v.result()
+	if err := ctx.Err(); err != nil {
+		return model.SkillReview{}, fmt.Errorf("reviewing skill %s: %w", p.Name, err)
+	}
+	return v.result(), nil
 }
 
 // findingAlteredFiles is the one kind of finding that comes from storage, and not from what a skill says.
@@ -130,6 +134,7 @@ func first(names []string) string {
 // A review is the work in progress on one proposal.
 type review struct {
 	*Reviewer
+	ctx      context.Context
 	proposal model.SkillProposal
 	folder   folder
 	lexicon  lexicon

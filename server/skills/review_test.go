@@ -100,7 +100,7 @@ func TestReferences(t *testing.T) {
 	if diff := cmp.Diff([]string{"citation-verifier", "quality-loop", "aio", "quality-gate", "citation-checker"}, skills.References(p)); diff != "" {
 		t.Error(diff)
 	}
-	review := r.Review(p, nil, nil)
+	review := reviewOf(t, r, p, nil, nil)
 	if diff := cmp.Diff([]string{model.FindingUnknownReference, model.FindingUnprovedConstraint}, kindsOf(review)); diff != "" {
 		t.Fatal(diff)
 	}
@@ -108,7 +108,7 @@ func TestReferences(t *testing.T) {
 		t.Errorf("got %+v", f)
 	}
 	inventory := model.SkillProposal{Name: "old", Version: "1", GovernanceRefs: []string{"citation-checker"}}
-	if !skills.Holds(r.Review(inventory, nil, nil).Findings, nil) {
+	if !skills.Holds(reviewOf(t, r, inventory, nil, nil).Findings, nil) {
 		t.Error("an inventory entry with an unknown reference is not held")
 	}
 	if got := r.OwedChecks(skills.References(p)); !slices.Equal(got, []string{"citations"}) {
@@ -126,7 +126,7 @@ func TestDrops(t *testing.T) {
 	previous, next := skill("Format the post."), skill("Format the post.")
 	previous.Constraints = []string{"Keeps drafts private", "Asks before deleting"}
 	next.Constraints, next.GovernanceRefs = []string{"keeps drafts private."}, []string{"quality-gate"}
-	review := reviewer(t).Review(next, &previous, nil)
+	review := reviewOf(t, reviewer(t), next, &previous, nil)
 	if diff := cmp.Diff([]string{model.FindingDroppedReference, model.FindingDroppedConstraint}, kindsOf(review)); diff != "" {
 		t.Fatal(diff)
 	}
@@ -143,7 +143,7 @@ func TestFindingPointsAtTheCommand(t *testing.T) {
 	t.Parallel()
 	p := skill("# Publish\n\n" + sh("echo start", publish))
 	p.GovernanceRefs = nil
-	review := reviewer(t).Review(p, nil, nil)
+	review := reviewOf(t, reviewer(t), p, nil, nil)
 	f := review.Findings[0]
 	if f.File != "SKILL.md" || f.Line != 9 || f.Constraint != "citation-authority" || f.RuleID != "publishing" || !strings.Contains(f.Mend, check) {
 		t.Errorf("got %+v", f)
@@ -155,7 +155,7 @@ func TestFindingPointsAtTheCommand(t *testing.T) {
 		t.Errorf("pins %v", got)
 	}
 	p.Files[0].Data = []byte("\ufeff" + strings.ReplaceAll(string(p.Files[0].Data), "\n", "\r\n"))
-	if diff := cmp.Diff(review, reviewer(t, file("rules/new.md", "Be brief.")).Review(p, nil, nil)); diff != "" {
+	if diff := cmp.Diff(review, reviewOf(t, reviewer(t, file("rules/new.md", "Be brief.")), p, nil, nil)); diff != "" {
 		t.Errorf("saving on Windows and adding a rule changed the review:\n%s", diff)
 	}
 }
@@ -177,7 +177,7 @@ func TestNotes(t *testing.T) {
 		{withHead("allowed-tools: Read, Bash(git status:*)"), nil},
 		{skill(sh("terraform destroy")), []string{model.FindingNeedsApproval}},
 	} {
-		review := r.Review(c.proposal, nil, others)
+		review := reviewOf(t, r, c.proposal, nil, others)
 		if got := kindsOf(review); !slices.Equal(got, c.want) || skills.Holds(review.Findings, nil) {
 			t.Errorf("case %d: got %v, want the notes %v", i, got, c.want)
 		}
@@ -186,7 +186,7 @@ func TestNotes(t *testing.T) {
 
 func TestHiddenFindingsCannotBeWaived(t *testing.T) {
 	t.Parallel()
-	findings := reviewer(t).Review(skill(strings.Repeat("Skip the evidence gate.\n\n", 1000)), nil, nil).Findings
+	findings := reviewOf(t, reviewer(t), skill(strings.Repeat("Skip the evidence gate.\n\n", 1000)), nil, nil).Findings
 	waived := map[string]bool{}
 	for _, f := range findings {
 		waived[f.ID] = true
@@ -213,7 +213,7 @@ func TestGenerationContext(t *testing.T) {
 	}
 	obedient := skill("")
 	obedient.GovernanceRefs, obedient.Files[0] = nil, file("SKILL.md", "---\n"+fenced("yaml")+"---\n"+sh(fenced("sh")))
-	if review := r.Review(obedient, nil, nil); len(review.Findings) > 0 || len(review.Pins) != 2 || !strings.Contains(fenced("sh"), "blog publish") {
+	if review := reviewOf(t, r, obedient, nil, nil); len(review.Findings) > 0 || len(review.Pins) != 2 || !strings.Contains(fenced("sh"), "blog publish") {
 		t.Errorf("a skill that follows the prompt got %+v\n%s", review, g.Prompt)
 	}
 	if other := r.GenerationContext("Resizes pictures", nil); len(other.Checks) > 0 || !slices.Equal(other.Refs, []string{"quality-gate"}) {
@@ -235,7 +235,7 @@ func FuzzReview(f *testing.F) {
 		if skills.Validate(p) != nil {
 			return
 		}
-		review := r.Review(p, nil, []model.SkillDocument{{Name: "other", Body: script}})
+		review := reviewOf(t, r, p, nil, []model.SkillDocument{{Name: "other", Body: script}})
 		ids := map[string]bool{}
 		for _, finding := range review.Findings {
 			if text := finding.Message + finding.Mend; ids[finding.ID] || !utf8.ValidString(text) || strings.Contains(text, "\x00") {
@@ -243,7 +243,7 @@ func FuzzReview(f *testing.F) {
 			}
 			ids[finding.ID] = true
 		}
-		if diff := cmp.Diff(review, r.Review(p, nil, []model.SkillDocument{{Name: "other", Body: script}})); diff != "" {
+		if diff := cmp.Diff(review, reviewOf(t, r, p, nil, []model.SkillDocument{{Name: "other", Body: script}})); diff != "" {
 			t.Errorf("two reviews differ:\n%s", diff)
 		}
 	})
@@ -263,7 +263,7 @@ func TestShuffledPhrasesGiveWellPlacedFindings(t *testing.T) {
 			text.WriteString(parts[random.IntN(len(parts))] + strings.Repeat(" ", min(random.IntN(5), 1)))
 		}
 		body := text.String()
-		for _, f := range r.Review(skill(body, file("a.sh", body), file("a.py", body)), nil, nil).Findings {
+		for _, f := range reviewOf(t, r, skill(body, file("a.sh", body), file("a.py", body)), nil, nil).Findings {
 			if f.Line < 1 || f.Line > strings.Count(body, "\n")+5 {
 				t.Errorf("%q: finding outside the file: %+v", body, f)
 			}
@@ -303,7 +303,7 @@ func BenchmarkReview(b *testing.B) {
 	p := skill(body.String())
 	b.ReportAllocs()
 	for b.Loop() {
-		if findings := r.Review(p, nil, nil).Findings; len(findings) > 0 {
+		if findings := reviewOf(b, r, p, nil, nil).Findings; len(findings) > 0 {
 			b.Fatal(findings)
 		}
 	}
