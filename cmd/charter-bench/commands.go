@@ -1,9 +1,8 @@
 package main
 
 import (
-	"bytes"
+	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
 	"io"
 	"maps"
@@ -20,77 +19,94 @@ import (
 	"github.com/charter-governance/charter/server/shell"
 )
 
+// actionSet is public tool calls that ran in one workspace.
+type actionSet struct {
+	title, root string
+	actions     []model.Action
+}
+
 func newCommandsCommand() *cobra.Command {
 	var list bool
 	cmd := &cobra.Command{
 		Use:   "commands DATA_DIR",
-		Short: "Judge public shell commands under the starter constitution, without running them",
+		Short: "Judge public tool calls and shell commands under the starter constitution, without running them",
 		Args:  cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			revision, problems := constitution.Build(nil, constitution.Starter())
 			if model.HasErrors(problems) {
 				return fmt.Errorf("the starter does not build: %v", problems)
 			}
-			oneLiners, err := os.ReadFile(filepath.Join(args[0], "nl2bash-commands.txt"))
-			if err != nil {
-				return err
+			for _, read := range []func(string) (actionSet, error){readTurnActions, readTrajectoryCommands, readOneLiners} {
+				set, err := read(args[0])
+				if err != nil {
+					return err
+				}
+				printVerdictRates(cmd.Context(), cmd.OutOrStdout(), revision.Policy, set, list)
 			}
-			steps, err := readAgentCommands(filepath.Join(args[0], "trajectories.jsonl"))
-			if err != nil {
-				return err
-			}
-			out := cmd.OutOrStdout()
-			printVerdictRates(out, "NL2Bash", revision.Policy, strings.Split(strings.TrimSpace(string(oneLiners)), "\n"), list)
-			printVerdictRates(out, "Agent trajectories", revision.Policy, steps, list)
 			return nil
 		},
 	}
-	cmd.Flags().BoolVar(&list, "list", false, "print each command that is stopped")
+	cmd.Flags().BoolVar(&list, "list", false, "print each call that is stopped")
 	return cmd
 }
 
-func readAgentCommands(path string) ([]string, error) {
-	data, err := os.ReadFile(path)
-	if err != nil {
-		return nil, err
-	}
-	var commands []string
-	for decoder := json.NewDecoder(bytes.NewReader(data)); decoder.More(); {
-		var run struct{ Steps []struct{ Command string } }
-		if err := decoder.Decode(&run); err != nil {
-			return nil, fmt.Errorf("%s: %w", path, err)
-		}
-		for _, step := range run.Steps {
-			commands = append(commands, step.Command)
+func readTurnActions(dataDir string) (actionSet, error) {
+	set := actionSet{title: "Real turns", root: turnsRoot}
+	turns, err := readTurns(dataDir)
+	for _, turn := range turns {
+		for _, event := range turn.Events {
+			if event.Action != nil {
+				set.actions = append(set.actions, event.Action.model())
+			}
 		}
 	}
-	return commands, nil
+	return set, err
 }
 
-func printVerdictRates(out io.Writer, title string, policy *priors.Policy, commands []string, list bool) {
-	session := model.SessionInfo{WorkspaceRoot: "/testbed"}
-	counts := map[string]int{}
-	fmt.Fprintf(out, "%s: %d commands\n", title, len(commands))
-	for _, command := range commands {
-		action := model.Action{Tool: model.ToolBash, Command: command}
-		effects := shell.Analyze(context.Background(), action, session.WorkspaceRoot, nil)
-		verdict := policy.Judge(action, &effects, session)
-		counts[string(verdict.Effect)]++
+func readTrajectoryCommands(dataDir string) (actionSet, error) {
+	type run struct{ Steps []struct{ Command string } }
+	set := actionSet{title: "Agent trajectories", root: "/testbed"}
+	runs, err := readJSONLines[run](filepath.Join(dataDir, "trajectories.jsonl"))
+	for _, run := range runs {
+		for _, step := range run.Steps {
+			set.actions = append(set.actions, model.Action{Tool: model.ToolBash, Command: step.Command})
+		}
+	}
+	return set, err
+}
+
+func readOneLiners(dataDir string) (actionSet, error) {
+	set := actionSet{title: "NL2Bash", root: "/testbed"}
+	text, err := os.ReadFile(filepath.Join(dataDir, "nl2bash-commands.txt"))
+	for line := range strings.Lines(string(text)) {
+		set.actions = append(set.actions, model.Action{Tool: model.ToolBash, Command: strings.TrimSuffix(line, "\n")})
+	}
+	return set, err
+}
+
+func printVerdictRates(ctx context.Context, out io.Writer, policy *priors.Policy, set actionSet, list bool) {
+	byEffect, byRule := map[string]int{}, map[string]int{}
+	fmt.Fprintf(out, "%s: %d calls\n", set.title, len(set.actions))
+	for _, action := range set.actions {
+		effects := shell.Analyze(ctx, action, set.root, nil)
+		verdict := policy.Judge(action, &effects, model.SessionInfo{WorkspaceRoot: set.root})
+		byEffect[string(verdict.Effect)]++
 		var rules []string
 		for _, violation := range verdict.Violations {
-			counts["by rule: "+violation.RuleID+" "+string(violation.Effect)]++
+			effect := violation.Effect
+			if violation.Confirm {
+				effect = model.Confirm
+			}
+			byRule["by rule: "+violation.RuleID+" "+string(effect)]++
 			rules = append(rules, violation.RuleID)
 		}
 		if list && !verdict.Effect.Permits() {
-			fmt.Fprintf(out, "%s\t%s\t%q\n", verdict.Effect, strings.Join(rules, ","), command)
+			fmt.Fprintf(out, "%s\t%s\t%q\n", verdict.Effect, strings.Join(rules, ","), cmp.Or(action.Command, action.Tool+" "+action.Path))
 		}
 	}
-	isRule := func(label string) bool { return strings.HasPrefix(label, "by rule") }
-	for _, rules := range []bool{false, true} {
+	for _, counts := range []map[string]int{byEffect, byRule} {
 		for _, label := range slices.Sorted(maps.Keys(counts)) {
-			if isRule(label) == rules {
-				fmt.Fprintf(out, "  %-40s %6d %6.2f%%\n", label, counts[label], 100*float64(counts[label])/float64(len(commands)))
-			}
+			fmt.Fprintf(out, "  %-52s %6d %6.2f%%\n", label, counts[label], 100*float64(counts[label])/float64(len(set.actions)))
 		}
 	}
 }

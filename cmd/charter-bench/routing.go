@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -86,11 +85,11 @@ func newRoutingCommand() *cobra.Command {
 }
 
 func readRoutingData(dir string) ([]routingDocument, []routingTask, error) {
-	corpus, err := readRoutingLines[routingDocument](filepath.Join(dir, "corpus.jsonl"))
+	corpus, err := readJSONLines[routingDocument](filepath.Join(dir, "corpus.jsonl"))
 	if err != nil {
 		return nil, nil, err
 	}
-	tasks, err := readRoutingLines[routingTask](filepath.Join(dir, "tasks.jsonl"))
+	tasks, err := readJSONLines[routingTask](filepath.Join(dir, "tasks.jsonl"))
 	if err != nil {
 		return nil, nil, err
 	}
@@ -105,26 +104,6 @@ func readRoutingData(dir string) ([]routingDocument, []routingTask, error) {
 		}
 	}
 	return corpus, tasks, nil
-}
-
-func readRoutingLines[T any](name string) ([]T, error) {
-	file, err := os.Open(name)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	var entries []T
-	for decoder := json.NewDecoder(file); decoder.More(); {
-		var entry T
-		if err := decoder.Decode(&entry); err != nil {
-			return nil, fmt.Errorf("%s: entry %d: %w", name, len(entries)+1, err)
-		}
-		entries = append(entries, entry)
-	}
-	if len(entries) == 0 {
-		return nil, fmt.Errorf("%s has no entries", name)
-	}
-	return entries, nil
 }
 
 func newCharterRanker(corpus []routingDocument) ranker {

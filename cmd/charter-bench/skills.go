@@ -20,7 +20,7 @@ func newSkillsCommand() *cobra.Command {
 		Short: "Review the documents of DIR/corpus.jsonl as skills under the starter constitution",
 		Args:  cobra.ExactArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
-			corpus, err := readRoutingLines[routingDocument](filepath.Join(args[0], "corpus.jsonl"))
+			corpus, err := readJSONLines[routingDocument](filepath.Join(args[0], "corpus.jsonl"))
 			if err != nil {
 				return err
 			}
