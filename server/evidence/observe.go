@@ -23,6 +23,9 @@ const (
 func (g *Gate) Observe(action model.Action, effects *model.Effects, workspaceRoot string) model.ActionFacts {
 	facts := model.ActionFacts{Runs: g.observeRuns(action, effects, workspaceRoot)}
 	observeWrites(&facts, action, effects)
+	if len(facts.Runs) == 0 {
+		facts.UnknownRunner = unknownRunner(effects)
+	}
 	facts.ShowsFiles = action.Tool != model.ToolRead && printsFiles(effects, facts.Runs) ||
 		len(effects.Invocations) == 0 && !isFileTool(action.Tool) && action.Tool != model.ToolBash && len(effects.Reads)+len(effects.Writes) > 0
 	return facts
@@ -173,3 +176,24 @@ var (
 	gitShowsFiles = wordSet(`diff show blame annotate grep cat-file format-patch range-diff`)
 	isPatchOption = wordSet(`-p --patch`)
 )
+
+var (
+	testWord = model.LazyRegexp(`(?i)(?:^|[^a-z])(?:tests?|specs?|e2e)(?:$|[^a-z])|[a-z](?:test|spec|unit)$`)
+	// takesAnyName holds the programs whose first operand is a name of the user's, and no task.
+	takesAnyName = wordSet(`git gh docker podman kubectl helm psql mysql sqlite3 createdb dropdb pip which man ssh`)
+)
+
+// unknownRunner returns the first command whose program or task is named for testing.
+func unknownRunner(effects *model.Effects) string {
+	for i := range effects.Invocations {
+		inv := &effects.Invocations[i]
+		if !inv.Opaque || inv.Remote != "" || takesAnyName(inv.Program) || isInterpreter(inv.Program) || slices.ContainsFunc(inv.Args, asksForHelp) {
+			continue
+		}
+		isTask := len(inv.Operands) > 0 && !strings.ContainsAny(inv.Operands[0], "/. ") && testWord().MatchString(inv.Operands[0])
+		if isTask || testWord().MatchString(inv.Program) {
+			return brief(strings.TrimSpace(inv.Program + " " + strings.Join(inv.Args, " ")))
+		}
+	}
+	return ""
+}

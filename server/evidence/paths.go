@@ -57,25 +57,51 @@ func matchesAny(globs []string, p string) bool {
 }
 
 var (
-	isProseSuffix = wordSet(`.md .markdown .mdx .rst .adoc .asciidoc`)
-	isDocsAsset   = wordSet(`.txt .png .jpg .jpeg .gif .svg .webp .pdf`)
-	isProseName   = wordSet(`README LICENSE LICENCE NOTICE CHANGELOG CHANGES AUTHORS CONTRIBUTING COPYING NEWS NOTES`)
+	isProseSuffix = wordSet(`.md .markdown .mdx .mdc .rst .adoc .asciidoc .org .tex .rtf .docx .odt`)
+	isMediaSuffix = wordSet(`.png .jpg .jpeg .gif .svg .webp .avif .bmp .ico .tiff .pdf .mp3 .wav .ogg .mp4 .mov .webm .woff .woff2 .ttf .otf .drawio .excalidraw`)
+	isProseName   = wordSet(`README LICENSE LICENCE NOTICE CHANGELOG CHANGES AUTHORS CONTRIBUTING CONTRIBUTORS COPYING NEWS NOTES TODO`)
+
+	isConfigSuffix = wordSet(`.json .jsonc .json5 .yaml .yml .toml .ini .cfg .conf .properties .env .example .sample .plist .txt .csv .tsv .log .out`)
+	isConfigName   = wordSet(`CODEOWNERS Procfile Brewfile VERSION`)
+	manifestName   = model.LazyRegexp(`^(?:go\.(?:mod|sum|work)|(?:package|package-lock|npm-shrinkwrap|composer|deno|global|vcpkg|CMakePresets|[jt]sconfig.*)\.jsonc?|` +
+		`(?:pnpm-lock|pnpm-workspace|pubspec|package|stack|environment)\.ya?ml|(?:Cargo|pyproject|bunfig|rust-toolchain|.*\.versions)\.toml|` +
+		`(?:setup|tox|pytest)\.(?:cfg|ini)|(?:.*requirements.*|constraints.*|CMakeLists|conanfile)\.txt|gradle\.properties|` +
+		`\.(?:babelrc|swcrc|mocharc|bazelrc|rspec).*)$`)
 )
 
-// isDocs reports whether p is written for people alone. A fixture is not, whatever its suffix.
+// isFixture reports whether p lies where tests keep their data, so that they may read it whatever its suffix.
+func isFixture(p string) bool {
+	return containsAny("/"+p, "/testdata/", "/test_data/", "/fixtures/", "/__fixtures__/", "/__snapshots__/", "/snapshots/", "/golden/", "/src/test/")
+}
+
+// isDocs reports whether p is prose or media, made for people alone.
 func isDocs(p string) bool {
 	suffix := strings.ToLower(path.Ext(p))
 	switch {
-	case containsAny("/"+p, "/testdata/", "/fixtures/") || strings.HasPrefix(path.Base(p), "requirements"):
+	case isFixture(p) || manifestName().MatchString(path.Base(p)):
 		return false
-	case isProseSuffix(suffix) || p == "docs" || p == "doc":
+	case isProseSuffix(suffix) || isMediaSuffix(suffix) || p == "docs" || p == "doc":
 		return true
 	case containsAny("/"+p, "/docs/", "/doc/"):
-		return isDocsAsset(suffix)
+		return suffix == ".txt"
 	default:
 		return (suffix == "" || suffix == ".txt") && isProseName(strings.ToUpper(strings.TrimSuffix(path.Base(p), suffix)))
 	}
 }
+
+// isPlainConfig reports whether p holds settings or data that neither build the project nor belong to its tests.
+func isPlainConfig(p string) bool {
+	name := path.Base(p)
+	if isFixture(p) || manifestName().MatchString(name) || languageOf(p) != "" || containsAny("/"+p, "/test/", "/tests/", "/spec/") {
+		return false
+	}
+	isDotfile := len(name) > 1 && name[0] == '.' && !isGlob(name) && (path.Ext(name) == name || strings.HasPrefix(name, ".env."))
+	return isDotfile || isConfigName(name) || isConfigSuffix(strings.ToLower(path.Ext(name)))
+}
+
+// owesTests reports whether a change to p owes a test run. Source code and build manifests do, and
+// so does a path of no known kind, such as a folder.
+func owesTests(p string) bool { return !isDocs(p) && !isPlainConfig(p) }
 
 // languageOf names the language of a source file, as runners do; it is empty for other files.
 func languageOf(p string) string {

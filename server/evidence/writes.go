@@ -109,6 +109,8 @@ func kindOf(write *model.Target, action model.Action, effects *model.Effects) mo
 		}
 	}
 	switch {
+	case program == "mkdir":
+		return model.WriteMakesFolder
 	case write.Removes && (program == "mv" || subcommand == "mv"):
 		return model.WriteMoves
 	case write.Removes:

@@ -12,6 +12,8 @@ type ActionFacts struct {
 	Runs []CheckRun `json:"runs,omitempty"`
 	// Markers are the debt markers and test skips that the action adds or takes away.
 	Markers []Marker `json:"markers,omitempty"`
+	// UnknownRunner is the command that looks like a test run and that no check recognises.
+	UnknownRunner string `json:"unknown_runner,omitempty"`
 	// ShowsFiles is set when the output holds file contents, and so is not stored.
 	ShowsFiles bool `json:"shows_files,omitempty"`
 }
@@ -36,6 +38,8 @@ const (
 	WriteRemoves  WriteKind = "removes"
 	// WriteMoves takes the file away, and keeps its contents elsewhere.
 	WriteMoves WriteKind = "moves"
+	// WriteMakesFolder makes an empty folder, and changes no file.
+	WriteMakesFolder WriteKind = "makes_folder"
 )
 
 // Marker is a line that defers work, such as a TODO or a skipped test.
