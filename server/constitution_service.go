@@ -48,7 +48,8 @@ func (s constitutionService) GetRule(ctx context.Context, req *charterv1.GetRule
 func ruleToProto(r model.Rule) *charterv1.Rule {
 	return &charterv1.Rule{
 		Id: r.ID, Description: r.Description, Source: r.Source, Always: r.Always, Paths: r.Paths, TaskTypes: r.TaskTypes,
-		GovernanceRefs: r.Refs, Enforced: len(r.Enforce) > 0, FromOrg: r.FromOrg,
+		GovernanceRefs: r.Refs, Enforced: len(r.Enforce) > 0, FromOrg: r.FromOrg, Pack: r.Pack, Routed: r.Routed(),
+		Effects: each(r.Effects(), func(e model.Effect) string { return string(e) }),
 	}
 }
 

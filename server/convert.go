@@ -73,7 +73,7 @@ func effectToProto(effect model.Effect) charterv1.Effect {
 }
 
 func violationToProto(v model.Violation) *charterv1.Violation {
-	return &charterv1.Violation{RuleId: v.RuleID, Message: model.Clip(v.Message, 8192), Effect: effectToProto(v.Effect)}
+	return &charterv1.Violation{RuleId: v.RuleID, Message: model.Clip(v.Message, 8192), Effect: effectToProto(v.Effect), Confirm: v.Confirm}
 }
 
 // actionToProto converts a stored action, which has no contents.

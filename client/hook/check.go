@@ -75,11 +75,18 @@ func (c *call) stricterAlias(ctx context.Context, t *toolCall) (strictest *chart
 		if err != nil {
 			return nil, err
 		}
-		if explained.GetEffect() > worst.GetEffect() || explained.GetHalted() && !worst.GetHalted() {
+		if stricter(explained, worst) {
 			strictest, worst = alias, explained
 		}
 	}
 	return strictest, nil
+}
+
+func stricter(a, b *charterv1.ExplainActionResponse) bool {
+	if a.GetEffect() != b.GetEffect() {
+		return a.GetEffect() > b.GetEffect()
+	}
+	return a.GetHalted() && !b.GetHalted() || client.Confirmable(b.GetViolations()) && !client.Confirmable(a.GetViolations())
 }
 
 func (c *call) explain(ctx context.Context, action *charterv1.Action) (*charterv1.ExplainActionResponse, error) {
@@ -114,6 +121,11 @@ func (c *call) replyTo(d *charterv1.CheckActionResponse) reply {
 	case d.GetHalted():
 		r.reason = "Charter has halted this session, and denies every call until a person resumes it. Stop and tell the user." + rules.String()
 		r.notice = "Charter has halted this session. An approver can resume it: charter session resume " + c.session.GetId()
+	case client.Confirmable(d.GetViolations()) && c.canAsk():
+		r.permission, r.reason = ask, "Charter asks you to confirm this call. Do you want it to run?"+rules.String()
+	case client.Confirmable(d.GetViolations()):
+		r.reason = fmt.Sprintf("Charter needs the user to confirm this call; you cannot confirm it yourself. Take the safer way if one is named below. "+
+			"Otherwise ask the user to run `charter escalation approve %s` in their own terminal, then repeat exactly this call.%s", d.GetEscalationId(), &rules)
 	case effect == charterv1.Effect_EFFECT_ASK && c.canAsk():
 		r.permission, r.reason = ask, fmt.Sprintf("Charter asks for a person's approval (escalation %s):%s", d.GetEscalationId(), &rules)
 	case effect == charterv1.Effect_EFFECT_ASK:

@@ -110,7 +110,8 @@ func enclosingRepository(dir string) string {
 }
 
 func printExplanation(out *printer, e *charterv1.ExplainActionResponse) {
-	out.linef("%s%s (revision %d)", word(e.GetEffect()), ifSet(e.GetHalted(), " and halt"), e.GetRevision())
+	confirm := ifSet(client.Confirmable(e.GetViolations()), " to confirm")
+	out.linef("%s%s%s (revision %d)", word(e.GetEffect()), confirm, ifSet(e.GetHalted(), " and halt"), e.GetRevision())
 	for _, facts := range []struct {
 		verb  string
 		items []string
@@ -120,6 +121,11 @@ func printExplanation(out *printer, e *charterv1.ExplainActionResponse) {
 		}
 	}
 	for _, violation := range e.GetViolations() {
-		out.section(fmt.Sprintf("%s (%s)", violation.GetRuleId(), word(violation.GetEffect())), violation.GetMessage())
+		out.section(fmt.Sprintf("%s (%s)", violation.GetRuleId(), effectWord(violation.GetEffect(), violation.GetConfirm())), violation.GetMessage())
 	}
+}
+
+// effectWord words an effect as a rule file does, which tells a confirm from an ask.
+func effectWord(effect charterv1.Effect, confirm bool) string {
+	return either(confirm, "confirm", word(effect))
 }

@@ -91,7 +91,7 @@ func printLint(out *printer, listing constitution.Listing, problems []model.Prob
 			if len(r.Enforce) > 0 {
 				enforced++
 			}
-			return []string{r.ID, ruleKind(len(r.Enforce) > 0), model.ClipLine(routingOf(r.Always, r.Paths, r.TaskTypes), 40), r.Source}
+			return []string{r.ID, ruleKind(len(r.Enforce) > 0), model.ClipLine(routingOf(r.Routed(), r.Always, r.Paths, r.TaskTypes), 40), r.Source}
 		}))
 		out.linef("")
 	}

@@ -32,6 +32,7 @@ func newRootCommand() *cobra.Command {
 		newMigrateCommand(),
 		newSQLCommand(),
 		newInitCommand(),
+		newPackCommand(),
 		newLintCommand(),
 		newApplyCommand(),
 		newExportCommand(),

@@ -24,9 +24,9 @@ func newRuleListCommand() *cobra.Command {
 			return err
 		}
 		return out.result(all, func() {
-			out.table("RULE\tKIND\tLAYER\tROUTED\tDESCRIPTION", rows(all.GetRules(), func(r *charterv1.Rule) []string {
-				routed := routingOf(r.GetAlways(), r.GetPaths(), r.GetTaskTypes())
-				return []string{r.GetId(), ruleKind(r.GetEnforced()), layerName(r.GetFromOrg()), model.ClipLine(routed, 40), model.ClipLine(r.GetDescription(), 70)}
+			out.table("RULE\tKIND\tEFFECTS\tLAYER\tROUTED\tDESCRIPTION", rows(all.GetRules(), func(r *charterv1.Rule) []string {
+				routed := routingOf(r.GetRouted(), r.GetAlways(), r.GetPaths(), r.GetTaskTypes())
+				return []string{r.GetId(), ruleKind(r.GetEnforced()), list(r.GetEffects()), layerName(r.GetFromOrg()), model.ClipLine(routed, 40), model.ClipLine(r.GetDescription(), 70)}
 			}))
 		})
 	})
@@ -37,7 +37,10 @@ func ruleKind(enforced bool) string { return either(enforced, "enforced", "advic
 func layerName(fromOrg bool) string { return either(fromOrg, "org", "fleet") }
 
 // routingOf words when a rule is delivered.
-func routingOf(always bool, paths, taskTypes []string) string {
+func routingOf(routed, always bool, paths, taskTypes []string) string {
+	if !routed {
+		return "never"
+	}
 	scope := paths
 	if len(taskTypes) > 0 {
 		scope = append([]string{"tasks of type " + list(taskTypes)}, paths...)
@@ -59,8 +62,8 @@ func newRuleShowCommand() *cobra.Command {
 		return out.result(got, func() {
 			out.fields(
 				"Rule", r.GetId(), "Description", r.GetDescription(), "Kind", ruleKind(r.GetEnforced()),
-				"Source", r.GetSource(), "Layer", layerName(r.GetFromOrg()),
-				"Routed", routingOf(r.GetAlways(), r.GetPaths(), r.GetTaskTypes()),
+				"Effects", list(r.GetEffects()), "Pack", r.GetPack(), "Source", r.GetSource(), "Layer", layerName(r.GetFromOrg()),
+				"Routed", routingOf(r.GetRouted(), r.GetAlways(), r.GetPaths(), r.GetTaskTypes()),
 				"Relies on", list(r.GetGovernanceRefs()), "Revision", number(got.GetRevision()),
 			)
 			out.section("Text", r.GetText())

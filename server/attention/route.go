@@ -71,12 +71,15 @@ type Index struct {
 	scopes   *Scopes
 }
 
-// NewIndex indexes the text of every rule, which takes time in proportion to that text.
+// NewIndex indexes the text of every routed rule, which takes time in proportion to that text.
 func NewIndex(c *model.Constitution) *Index {
 	ix := &Index{constitution: c, scopes: NewScopes(c), entries: make(map[*model.Rule]entry, len(c.Rules))}
 	ix.routable = ix.scopes.rules
 	for i := range c.Rules {
 		rule := &c.Rules[i]
+		if !rule.Routed() {
+			continue
+		}
 		ix.entries[rule] = ruleEntry(rule)
 		if rule.Always {
 			ix.always = append(ix.always, rule)

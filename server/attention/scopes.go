@@ -10,7 +10,7 @@ import (
 
 // Scopes finds rules by the paths that they cover. It is immutable and safe for concurrent use.
 type Scopes struct {
-	// rules are those that are not always on, and globs holds the paths of each that has any.
+	// rules are those that are routed and not always on, and globs holds the paths of each that has any.
 	rules []*model.Rule
 	globs map[int32][]*glob
 	// exceptions holds the paths that a rule writes with a leading "!".
@@ -30,7 +30,7 @@ func NewScopes(c *model.Constitution) *Scopes {
 	}
 	for i := range c.Rules {
 		rule := &c.Rules[i]
-		if rule.Always {
+		if rule.Always || !rule.Routed() {
 			continue
 		}
 		var globs []*glob

@@ -30,7 +30,7 @@ func tone(value any) string {
 	switch word(value) {
 	case "allow", "approved", "accepted", "passed", "active", "better", "confirmed", "rolled back", "added", "session resumed", "fleet resumed":
 		return "good"
-	case "warn", "ask", "pending", "open", "waivable", "unverified", "suspended", "flagged", "drift", "waived", "changed":
+	case "warn", "confirm", "ask", "pending", "open", "waivable", "unverified", "suspended", "flagged", "drift", "waived", "changed":
 		return "caution"
 	case "deny", "halt", "halted", "blocked", "blocking", "rejected", "revoked", "failed", "violation", "worse", "approval refused", "removed", "session halted", "fleet halted":
 		return "bad"

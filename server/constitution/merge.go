@@ -115,6 +115,10 @@ func (b *builder) mayReplace(inherited, r *rule) bool {
 		return false // Reported with the constraint.
 	case !b.isLockedSource(inherited.Source) && (inherited.overridable || b.sourceIsOverridable[inherited.Source]):
 		return true
+	case readStamp(b.fleet.files[r.file]).unedited():
+		// Were this a conflict, neither layer could be the first to update a pack that both have.
+		b.notef(b.fleet.at(r.file, 0), "the organisation has another version of this pack rule, which applies instead")
+		return false
 	}
 	b.errorf(b.fleet.at(r.file, 0), "rule %.200q is the organisation's and is not overridable: give this file another name to add to it", r.ID)
 	return false

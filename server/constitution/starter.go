@@ -11,7 +11,7 @@ import (
 //go:embed starter
 var starter embed.FS
 
-// Starter returns the governance folder that a new fleet begins with.
+// Starter returns the governance folder that a new fleet begins with. It holds every pack.
 func Starter() []model.File {
 	var files []model.File
 	err := fs.WalkDir(starter, "starter", func(name string, entry fs.DirEntry, err error) error {
@@ -19,7 +19,10 @@ func Starter() []model.File {
 			return err
 		}
 		data, err := starter.ReadFile(name)
-		files = append(files, model.File{Path: strings.TrimPrefix(name, "starter/"), Data: data})
+		if name = strings.TrimPrefix(name, "starter/"); packOf(name) != "" {
+			data = StampPackFile(data)
+		}
+		files = append(files, model.File{Path: name, Data: data})
 		return err
 	})
 	if err != nil {

@@ -191,7 +191,11 @@ type Violation struct {
 	// What matched, and what to do instead.
 	Message string `protobuf:"bytes,2,opt,name=message,proto3" json:"message,omitempty"`
 	// This rule's effect.
-	Effect        Effect `protobuf:"varint,3,opt,name=effect,proto3,enum=charter.v1.Effect" json:"effect,omitempty"`
+	Effect Effect `protobuf:"varint,3,opt,name=effect,proto3,enum=charter.v1.Effect" json:"effect,omitempty"`
+	// Set with EFFECT_ASK when the rule says `effect: confirm`: the session's own person may say yes,
+	// as may an approver. If every violation with EFFECT_ASK has it, put the question to that person,
+	// never to the agent.
+	Confirm       bool `protobuf:"varint,4,opt,name=confirm,proto3" json:"confirm,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -245,6 +249,13 @@ func (x *Violation) GetEffect() Effect {
 		return x.Effect
 	}
 	return Effect_EFFECT_UNSPECIFIED
+}
+
+func (x *Violation) GetConfirm() bool {
+	if x != nil {
+		return x.Confirm
+	}
+	return false
 }
 
 // The request of CheckAction.
@@ -933,11 +944,12 @@ const file_charter_v1_action_proto_rawDesc = "" +
 	"\acontent\x18\x05 \x01(\tB\v\xe8\x8d\x19\x80\x80\x80\x04\x80\x8e\x19\x01R\acontent\x12>\n" +
 	"\targuments\x18\x06 \x01(\v2\x17.google.protobuf.StructB\a\xe8\x8d\x19\x80\x80\x80\x04R\targuments\x12,\n" +
 	"\vold_content\x18\a \x01(\tB\v\xe8\x8d\x19\x80\x80\x80\x04\x80\x8e\x19\x01R\n" +
-	"oldContent\"j\n" +
+	"oldContent\"\x84\x01\n" +
 	"\tViolation\x12\x17\n" +
 	"\arule_id\x18\x01 \x01(\tR\x06ruleId\x12\x18\n" +
 	"\amessage\x18\x02 \x01(\tR\amessage\x12*\n" +
-	"\x06effect\x18\x03 \x01(\x0e2\x12.charter.v1.EffectR\x06effect\"\x8b\x01\n" +
+	"\x06effect\x18\x03 \x01(\x0e2\x12.charter.v1.EffectR\x06effect\x12\x18\n" +
+	"\aconfirm\x18\x04 \x01(\bR\aconfirm\"\x8b\x01\n" +
 	"\x12CheckActionRequest\x12#\n" +
 	"\n" +
 	"session_id\x18\x01 \x01(\tB\x04\xe8\x8d\x19@R\tsessionId\x120\n" +

@@ -144,7 +144,13 @@ type Rule struct {
 	// Set when Charter enforces it; otherwise it is advice.
 	Enforced bool `protobuf:"varint,9,opt,name=enforced,proto3" json:"enforced,omitempty"`
 	// Set when it comes from the organisation's layer.
-	FromOrg       bool `protobuf:"varint,10,opt,name=from_org,json=fromOrg,proto3" json:"from_org,omitempty"`
+	FromOrg bool `protobuf:"varint,10,opt,name=from_org,json=fromOrg,proto3" json:"from_org,omitempty"`
+	// The effects of its entries, mildest first: "warn", "confirm", "ask", "deny" or "halt".
+	Effects []string `protobuf:"bytes,11,rep,name=effects,proto3" json:"effects,omitempty"`
+	// The pack that it came from, if any.
+	Pack string `protobuf:"bytes,12,opt,name=pack,proto3" json:"pack,omitempty"`
+	// Set when RouteRules may deliver it. A pack's rule is not, unless it was given a scope.
+	Routed        bool `protobuf:"varint,13,opt,name=routed,proto3" json:"routed,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -245,6 +251,27 @@ func (x *Rule) GetEnforced() bool {
 func (x *Rule) GetFromOrg() bool {
 	if x != nil {
 		return x.FromOrg
+	}
+	return false
+}
+
+func (x *Rule) GetEffects() []string {
+	if x != nil {
+		return x.Effects
+	}
+	return nil
+}
+
+func (x *Rule) GetPack() string {
+	if x != nil {
+		return x.Pack
+	}
+	return ""
+}
+
+func (x *Rule) GetRouted() bool {
+	if x != nil {
+		return x.Routed
 	}
 	return false
 }
@@ -390,7 +417,12 @@ type PublishRequest struct {
 	// Honours `approved: true` in capabilities.json, recording it as imported and not as a review.
 	TrustApproved bool `protobuf:"varint,5,opt,name=trust_approved,json=trustApproved,proto3" json:"trust_approved,omitempty"`
 	// For a dry run, how many of each fleet's latest actions to replay; 10,000 if 0.
-	ReplayLimit   int32 `protobuf:"varint,6,opt,name=replay_limit,json=replayLimit,proto3" json:"replay_limit,omitempty"`
+	ReplayLimit int32 `protobuf:"varint,6,opt,name=replay_limit,json=replayLimit,proto3" json:"replay_limit,omitempty"`
+	// Publishes nothing if an enforced rule would be removed or weakened. The answer then has held set.
+	HoldIfWeaker bool `protobuf:"varint,7,opt,name=hold_if_weaker,json=holdIfWeaker,proto3" json:"hold_if_weaker,omitempty"`
+	// The confirmation of an earlier answer. The call then does exactly what that answer described, or
+	// fails with FAILED_PRECONDITION and REVISION_MOVED if the files differ or someone has published since.
+	Confirmation  string `protobuf:"bytes,8,opt,name=confirmation,proto3" json:"confirmation,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -467,12 +499,26 @@ func (x *PublishRequest) GetReplayLimit() int32 {
 	return 0
 }
 
+func (x *PublishRequest) GetHoldIfWeaker() bool {
+	if x != nil {
+		return x.HoldIfWeaker
+	}
+	return false
+}
+
+func (x *PublishRequest) GetConfirmation() string {
+	if x != nil {
+		return x.Confirmation
+	}
+	return ""
+}
+
 // The answer to Publish.
 type PublishResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The live revision; for a dry run, the one that would be made.
 	Revision *Revision `protobuf:"bytes,1,opt,name=revision,proto3" json:"revision,omitempty"`
-	// False when the files are those of the live revision already.
+	// False when the files are those of the live revision already, or the call was held.
 	Changed bool `protobuf:"varint,2,opt,name=changed,proto3" json:"changed,omitempty"`
 	// Warnings and notes.
 	Problems []*Problem `protobuf:"bytes,3,rep,name=problems,proto3" json:"problems,omitempty"`
@@ -481,7 +527,13 @@ type PublishResponse struct {
 	// The skills that were, or would be, imported, suspended, flagged, blocked or unblocked.
 	SkillChanges []*SkillChange `protobuf:"bytes,5,rep,name=skill_changes,json=skillChanges,proto3" json:"skill_changes,omitempty"`
 	// For a dry run, how recorded actions would fare.
-	Replay        *Replay `protobuf:"bytes,6,opt,name=replay,proto3" json:"replay,omitempty"`
+	Replay *Replay `protobuf:"bytes,6,opt,name=replay,proto3" json:"replay,omitempty"`
+	// The rules that were, or would be, added, changed or removed.
+	RuleChanges []*RuleChange `protobuf:"bytes,7,rep,name=rule_changes,json=ruleChanges,proto3" json:"rule_changes,omitempty"`
+	// Set when hold_if_weaker stopped the call. Nothing was published.
+	Held bool `protobuf:"varint,8,opt,name=held,proto3" json:"held,omitempty"`
+	// Given with held, and for a dry run: send it with the same request to go ahead.
+	Confirmation  string `protobuf:"bytes,9,opt,name=confirmation,proto3" json:"confirmation,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -558,6 +610,118 @@ func (x *PublishResponse) GetReplay() *Replay {
 	return nil
 }
 
+func (x *PublishResponse) GetRuleChanges() []*RuleChange {
+	if x != nil {
+		return x.RuleChanges
+	}
+	return nil
+}
+
+func (x *PublishResponse) GetHeld() bool {
+	if x != nil {
+		return x.Held
+	}
+	return false
+}
+
+func (x *PublishResponse) GetConfirmation() string {
+	if x != nil {
+		return x.Confirmation
+	}
+	return ""
+}
+
+// What a publish does to one rule.
+type RuleChange struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The fleet, or "@org". A publish to the organisation names a fleet only where its change differs.
+	Fleet string `protobuf:"bytes,1,opt,name=fleet,proto3" json:"fleet,omitempty"`
+	// The rule, or "charter.yaml" for settings on which every rule relies.
+	RuleId string `protobuf:"bytes,2,opt,name=rule_id,json=ruleId,proto3" json:"rule_id,omitempty"`
+	// "added", "changed" or "removed".
+	Change string `protobuf:"bytes,3,opt,name=change,proto3" json:"change,omitempty"`
+	// Set when the rule is enforced, before or after.
+	Enforced bool `protobuf:"varint,4,opt,name=enforced,proto3" json:"enforced,omitempty"`
+	// Set when something that was enforced is removed, or may stop less than it did.
+	Weakened bool `protobuf:"varint,5,opt,name=weakened,proto3" json:"weakened,omitempty"`
+	// How a changed rule is weakened. Lines are those of the live revision.
+	Reasons       []string `protobuf:"bytes,6,rep,name=reasons,proto3" json:"reasons,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RuleChange) Reset() {
+	*x = RuleChange{}
+	mi := &file_charter_v1_constitution_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RuleChange) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RuleChange) ProtoMessage() {}
+
+func (x *RuleChange) ProtoReflect() protoreflect.Message {
+	mi := &file_charter_v1_constitution_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RuleChange.ProtoReflect.Descriptor instead.
+func (*RuleChange) Descriptor() ([]byte, []int) {
+	return file_charter_v1_constitution_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *RuleChange) GetFleet() string {
+	if x != nil {
+		return x.Fleet
+	}
+	return ""
+}
+
+func (x *RuleChange) GetRuleId() string {
+	if x != nil {
+		return x.RuleId
+	}
+	return ""
+}
+
+func (x *RuleChange) GetChange() string {
+	if x != nil {
+		return x.Change
+	}
+	return ""
+}
+
+func (x *RuleChange) GetEnforced() bool {
+	if x != nil {
+		return x.Enforced
+	}
+	return false
+}
+
+func (x *RuleChange) GetWeakened() bool {
+	if x != nil {
+		return x.Weakened
+	}
+	return false
+}
+
+func (x *RuleChange) GetReasons() []string {
+	if x != nil {
+		return x.Reasons
+	}
+	return nil
+}
+
 // What a publish does to one skill version.
 type SkillChange struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -579,7 +743,7 @@ type SkillChange struct {
 
 func (x *SkillChange) Reset() {
 	*x = SkillChange{}
-	mi := &file_charter_v1_constitution_proto_msgTypes[5]
+	mi := &file_charter_v1_constitution_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -591,7 +755,7 @@ func (x *SkillChange) String() string {
 func (*SkillChange) ProtoMessage() {}
 
 func (x *SkillChange) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_constitution_proto_msgTypes[5]
+	mi := &file_charter_v1_constitution_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -604,7 +768,7 @@ func (x *SkillChange) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SkillChange.ProtoReflect.Descriptor instead.
 func (*SkillChange) Descriptor() ([]byte, []int) {
-	return file_charter_v1_constitution_proto_rawDescGZIP(), []int{5}
+	return file_charter_v1_constitution_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *SkillChange) GetFleet() string {
@@ -659,14 +823,17 @@ type Replay struct {
 	// How many would newly be permitted.
 	NewlyAllowed int32 `protobuf:"varint,3,opt,name=newly_allowed,json=newlyAllowed,proto3" json:"newly_allowed,omitempty"`
 	// The distinct actions whose effect changes, most frequent first; at most 200.
-	Changes       []*ReplayChange `protobuf:"bytes,4,rep,name=changes,proto3" json:"changes,omitempty"`
+	Changes []*ReplayChange `protobuf:"bytes,4,rep,name=changes,proto3" json:"changes,omitempty"`
+	// The changed rules that depend on contents, which the ledger does not keep. For them the
+	// figures above may be wrong either way.
+	Gaps          []*ReplayGap `protobuf:"bytes,5,rep,name=gaps,proto3" json:"gaps,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Replay) Reset() {
 	*x = Replay{}
-	mi := &file_charter_v1_constitution_proto_msgTypes[6]
+	mi := &file_charter_v1_constitution_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -678,7 +845,7 @@ func (x *Replay) String() string {
 func (*Replay) ProtoMessage() {}
 
 func (x *Replay) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_constitution_proto_msgTypes[6]
+	mi := &file_charter_v1_constitution_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -691,7 +858,7 @@ func (x *Replay) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Replay.ProtoReflect.Descriptor instead.
 func (*Replay) Descriptor() ([]byte, []int) {
-	return file_charter_v1_constitution_proto_rawDescGZIP(), []int{6}
+	return file_charter_v1_constitution_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Replay) GetActionCount() int32 {
@@ -722,6 +889,68 @@ func (x *Replay) GetChanges() []*ReplayChange {
 	return nil
 }
 
+func (x *Replay) GetGaps() []*ReplayGap {
+	if x != nil {
+		return x.Gaps
+	}
+	return nil
+}
+
+// A rule that cannot be replayed in full.
+type ReplayGap struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The rule.
+	RuleId string `protobuf:"bytes,1,opt,name=rule_id,json=ruleId,proto3" json:"rule_id,omitempty"`
+	// How many of the replayed actions lack contents that it might read.
+	ActionCount   int32 `protobuf:"varint,2,opt,name=action_count,json=actionCount,proto3" json:"action_count,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ReplayGap) Reset() {
+	*x = ReplayGap{}
+	mi := &file_charter_v1_constitution_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ReplayGap) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ReplayGap) ProtoMessage() {}
+
+func (x *ReplayGap) ProtoReflect() protoreflect.Message {
+	mi := &file_charter_v1_constitution_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ReplayGap.ProtoReflect.Descriptor instead.
+func (*ReplayGap) Descriptor() ([]byte, []int) {
+	return file_charter_v1_constitution_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *ReplayGap) GetRuleId() string {
+	if x != nil {
+		return x.RuleId
+	}
+	return ""
+}
+
+func (x *ReplayGap) GetActionCount() int32 {
+	if x != nil {
+		return x.ActionCount
+	}
+	return 0
+}
+
 // A recorded action whose effect would change.
 type ReplayChange struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -736,14 +965,18 @@ type ReplayChange struct {
 	// How often it was recorded.
 	Count int32 `protobuf:"varint,5,opt,name=count,proto3" json:"count,omitempty"`
 	// Its latest decision.
-	DecisionId    string `protobuf:"bytes,6,opt,name=decision_id,json=decisionId,proto3" json:"decision_id,omitempty"`
+	DecisionId string `protobuf:"bytes,6,opt,name=decision_id,json=decisionId,proto3" json:"decision_id,omitempty"`
+	// Set when before is EFFECT_ASK, and the session's own person may say yes.
+	BeforeConfirm bool `protobuf:"varint,7,opt,name=before_confirm,json=beforeConfirm,proto3" json:"before_confirm,omitempty"`
+	// The same for after.
+	AfterConfirm  bool `protobuf:"varint,8,opt,name=after_confirm,json=afterConfirm,proto3" json:"after_confirm,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ReplayChange) Reset() {
 	*x = ReplayChange{}
-	mi := &file_charter_v1_constitution_proto_msgTypes[7]
+	mi := &file_charter_v1_constitution_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -755,7 +988,7 @@ func (x *ReplayChange) String() string {
 func (*ReplayChange) ProtoMessage() {}
 
 func (x *ReplayChange) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_constitution_proto_msgTypes[7]
+	mi := &file_charter_v1_constitution_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -768,7 +1001,7 @@ func (x *ReplayChange) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReplayChange.ProtoReflect.Descriptor instead.
 func (*ReplayChange) Descriptor() ([]byte, []int) {
-	return file_charter_v1_constitution_proto_rawDescGZIP(), []int{7}
+	return file_charter_v1_constitution_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *ReplayChange) GetAction() *Action {
@@ -813,6 +1046,20 @@ func (x *ReplayChange) GetDecisionId() string {
 	return ""
 }
 
+func (x *ReplayChange) GetBeforeConfirm() bool {
+	if x != nil {
+		return x.BeforeConfirm
+	}
+	return false
+}
+
+func (x *ReplayChange) GetAfterConfirm() bool {
+	if x != nil {
+		return x.AfterConfirm
+	}
+	return false
+}
+
 // The request of RollbackRevision.
 type RollbackRevisionRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -821,14 +1068,19 @@ type RollbackRevisionRequest struct {
 	// The revision to go back to.
 	Revision int64 `protobuf:"varint,2,opt,name=revision,proto3" json:"revision,omitempty"`
 	// Why, for the record.
-	Reason        string `protobuf:"bytes,3,opt,name=reason,proto3" json:"reason,omitempty"`
+	Reason string `protobuf:"bytes,3,opt,name=reason,proto3" json:"reason,omitempty"`
+	// Publishes nothing if an enforced rule would be removed or weakened. The answer then has held set.
+	HoldIfWeaker bool `protobuf:"varint,4,opt,name=hold_if_weaker,json=holdIfWeaker,proto3" json:"hold_if_weaker,omitempty"`
+	// The confirmation of an earlier answer. The call then does exactly what that answer described, or
+	// fails with FAILED_PRECONDITION and REVISION_MOVED if the files differ or someone has published since.
+	Confirmation  string `protobuf:"bytes,5,opt,name=confirmation,proto3" json:"confirmation,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *RollbackRevisionRequest) Reset() {
 	*x = RollbackRevisionRequest{}
-	mi := &file_charter_v1_constitution_proto_msgTypes[8]
+	mi := &file_charter_v1_constitution_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -840,7 +1092,7 @@ func (x *RollbackRevisionRequest) String() string {
 func (*RollbackRevisionRequest) ProtoMessage() {}
 
 func (x *RollbackRevisionRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_constitution_proto_msgTypes[8]
+	mi := &file_charter_v1_constitution_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -853,7 +1105,7 @@ func (x *RollbackRevisionRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RollbackRevisionRequest.ProtoReflect.Descriptor instead.
 func (*RollbackRevisionRequest) Descriptor() ([]byte, []int) {
-	return file_charter_v1_constitution_proto_rawDescGZIP(), []int{8}
+	return file_charter_v1_constitution_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *RollbackRevisionRequest) GetFleet() string {
@@ -877,22 +1129,42 @@ func (x *RollbackRevisionRequest) GetReason() string {
 	return ""
 }
 
+func (x *RollbackRevisionRequest) GetHoldIfWeaker() bool {
+	if x != nil {
+		return x.HoldIfWeaker
+	}
+	return false
+}
+
+func (x *RollbackRevisionRequest) GetConfirmation() string {
+	if x != nil {
+		return x.Confirmation
+	}
+	return ""
+}
+
 // The answer to RollbackRevision.
 type RollbackRevisionResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The live revision.
 	Revision *Revision `protobuf:"bytes,1,opt,name=revision,proto3" json:"revision,omitempty"`
-	// False when those files were live already.
+	// False when those files were live already, or the call was held.
 	Changed bool `protobuf:"varint,2,opt,name=changed,proto3" json:"changed,omitempty"`
 	// The skills that it suspended, flagged, blocked or unblocked.
-	SkillChanges  []*SkillChange `protobuf:"bytes,3,rep,name=skill_changes,json=skillChanges,proto3" json:"skill_changes,omitempty"`
+	SkillChanges []*SkillChange `protobuf:"bytes,3,rep,name=skill_changes,json=skillChanges,proto3" json:"skill_changes,omitempty"`
+	// The rules that were, or would be, added, changed or removed.
+	RuleChanges []*RuleChange `protobuf:"bytes,4,rep,name=rule_changes,json=ruleChanges,proto3" json:"rule_changes,omitempty"`
+	// Set when hold_if_weaker stopped the call. Nothing was published.
+	Held bool `protobuf:"varint,5,opt,name=held,proto3" json:"held,omitempty"`
+	// Given with held: send it with the same request to go ahead.
+	Confirmation  string `protobuf:"bytes,6,opt,name=confirmation,proto3" json:"confirmation,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *RollbackRevisionResponse) Reset() {
 	*x = RollbackRevisionResponse{}
-	mi := &file_charter_v1_constitution_proto_msgTypes[9]
+	mi := &file_charter_v1_constitution_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -904,7 +1176,7 @@ func (x *RollbackRevisionResponse) String() string {
 func (*RollbackRevisionResponse) ProtoMessage() {}
 
 func (x *RollbackRevisionResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_constitution_proto_msgTypes[9]
+	mi := &file_charter_v1_constitution_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -917,7 +1189,7 @@ func (x *RollbackRevisionResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RollbackRevisionResponse.ProtoReflect.Descriptor instead.
 func (*RollbackRevisionResponse) Descriptor() ([]byte, []int) {
-	return file_charter_v1_constitution_proto_rawDescGZIP(), []int{9}
+	return file_charter_v1_constitution_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *RollbackRevisionResponse) GetRevision() *Revision {
@@ -941,6 +1213,27 @@ func (x *RollbackRevisionResponse) GetSkillChanges() []*SkillChange {
 	return nil
 }
 
+func (x *RollbackRevisionResponse) GetRuleChanges() []*RuleChange {
+	if x != nil {
+		return x.RuleChanges
+	}
+	return nil
+}
+
+func (x *RollbackRevisionResponse) GetHeld() bool {
+	if x != nil {
+		return x.Held
+	}
+	return false
+}
+
+func (x *RollbackRevisionResponse) GetConfirmation() string {
+	if x != nil {
+		return x.Confirmation
+	}
+	return ""
+}
+
 // The request of ListRevisions.
 type ListRevisionsRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -956,7 +1249,7 @@ type ListRevisionsRequest struct {
 
 func (x *ListRevisionsRequest) Reset() {
 	*x = ListRevisionsRequest{}
-	mi := &file_charter_v1_constitution_proto_msgTypes[10]
+	mi := &file_charter_v1_constitution_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -968,7 +1261,7 @@ func (x *ListRevisionsRequest) String() string {
 func (*ListRevisionsRequest) ProtoMessage() {}
 
 func (x *ListRevisionsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_constitution_proto_msgTypes[10]
+	mi := &file_charter_v1_constitution_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -981,7 +1274,7 @@ func (x *ListRevisionsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListRevisionsRequest.ProtoReflect.Descriptor instead.
 func (*ListRevisionsRequest) Descriptor() ([]byte, []int) {
-	return file_charter_v1_constitution_proto_rawDescGZIP(), []int{10}
+	return file_charter_v1_constitution_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *ListRevisionsRequest) GetFleet() string {
@@ -1018,7 +1311,7 @@ type ListRevisionsResponse struct {
 
 func (x *ListRevisionsResponse) Reset() {
 	*x = ListRevisionsResponse{}
-	mi := &file_charter_v1_constitution_proto_msgTypes[11]
+	mi := &file_charter_v1_constitution_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1030,7 +1323,7 @@ func (x *ListRevisionsResponse) String() string {
 func (*ListRevisionsResponse) ProtoMessage() {}
 
 func (x *ListRevisionsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_constitution_proto_msgTypes[11]
+	mi := &file_charter_v1_constitution_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1043,7 +1336,7 @@ func (x *ListRevisionsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListRevisionsResponse.ProtoReflect.Descriptor instead.
 func (*ListRevisionsResponse) Descriptor() ([]byte, []int) {
-	return file_charter_v1_constitution_proto_rawDescGZIP(), []int{11}
+	return file_charter_v1_constitution_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *ListRevisionsResponse) GetRevisions() []*Revision {
@@ -1073,7 +1366,7 @@ type GetRevisionRequest struct {
 
 func (x *GetRevisionRequest) Reset() {
 	*x = GetRevisionRequest{}
-	mi := &file_charter_v1_constitution_proto_msgTypes[12]
+	mi := &file_charter_v1_constitution_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1085,7 +1378,7 @@ func (x *GetRevisionRequest) String() string {
 func (*GetRevisionRequest) ProtoMessage() {}
 
 func (x *GetRevisionRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_constitution_proto_msgTypes[12]
+	mi := &file_charter_v1_constitution_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1098,7 +1391,7 @@ func (x *GetRevisionRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetRevisionRequest.ProtoReflect.Descriptor instead.
 func (*GetRevisionRequest) Descriptor() ([]byte, []int) {
-	return file_charter_v1_constitution_proto_rawDescGZIP(), []int{12}
+	return file_charter_v1_constitution_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *GetRevisionRequest) GetFleet() string {
@@ -1128,7 +1421,7 @@ type GetRevisionResponse struct {
 
 func (x *GetRevisionResponse) Reset() {
 	*x = GetRevisionResponse{}
-	mi := &file_charter_v1_constitution_proto_msgTypes[13]
+	mi := &file_charter_v1_constitution_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1140,7 +1433,7 @@ func (x *GetRevisionResponse) String() string {
 func (*GetRevisionResponse) ProtoMessage() {}
 
 func (x *GetRevisionResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_constitution_proto_msgTypes[13]
+	mi := &file_charter_v1_constitution_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1153,7 +1446,7 @@ func (x *GetRevisionResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetRevisionResponse.ProtoReflect.Descriptor instead.
 func (*GetRevisionResponse) Descriptor() ([]byte, []int) {
-	return file_charter_v1_constitution_proto_rawDescGZIP(), []int{13}
+	return file_charter_v1_constitution_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *GetRevisionResponse) GetRevision() *Revision {
@@ -1185,7 +1478,7 @@ type DiffRevisionsRequest struct {
 
 func (x *DiffRevisionsRequest) Reset() {
 	*x = DiffRevisionsRequest{}
-	mi := &file_charter_v1_constitution_proto_msgTypes[14]
+	mi := &file_charter_v1_constitution_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1197,7 +1490,7 @@ func (x *DiffRevisionsRequest) String() string {
 func (*DiffRevisionsRequest) ProtoMessage() {}
 
 func (x *DiffRevisionsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_constitution_proto_msgTypes[14]
+	mi := &file_charter_v1_constitution_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1210,7 +1503,7 @@ func (x *DiffRevisionsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DiffRevisionsRequest.ProtoReflect.Descriptor instead.
 func (*DiffRevisionsRequest) Descriptor() ([]byte, []int) {
-	return file_charter_v1_constitution_proto_rawDescGZIP(), []int{14}
+	return file_charter_v1_constitution_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *DiffRevisionsRequest) GetFleet() string {
@@ -1249,7 +1542,7 @@ type DiffRevisionsResponse struct {
 
 func (x *DiffRevisionsResponse) Reset() {
 	*x = DiffRevisionsResponse{}
-	mi := &file_charter_v1_constitution_proto_msgTypes[15]
+	mi := &file_charter_v1_constitution_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1261,7 +1554,7 @@ func (x *DiffRevisionsResponse) String() string {
 func (*DiffRevisionsResponse) ProtoMessage() {}
 
 func (x *DiffRevisionsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_constitution_proto_msgTypes[15]
+	mi := &file_charter_v1_constitution_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1274,7 +1567,7 @@ func (x *DiffRevisionsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DiffRevisionsResponse.ProtoReflect.Descriptor instead.
 func (*DiffRevisionsResponse) Descriptor() ([]byte, []int) {
-	return file_charter_v1_constitution_proto_rawDescGZIP(), []int{15}
+	return file_charter_v1_constitution_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *DiffRevisionsResponse) GetDiff() string {
@@ -1309,7 +1602,7 @@ type ExportFolderRequest struct {
 
 func (x *ExportFolderRequest) Reset() {
 	*x = ExportFolderRequest{}
-	mi := &file_charter_v1_constitution_proto_msgTypes[16]
+	mi := &file_charter_v1_constitution_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1321,7 +1614,7 @@ func (x *ExportFolderRequest) String() string {
 func (*ExportFolderRequest) ProtoMessage() {}
 
 func (x *ExportFolderRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_constitution_proto_msgTypes[16]
+	mi := &file_charter_v1_constitution_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1334,7 +1627,7 @@ func (x *ExportFolderRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExportFolderRequest.ProtoReflect.Descriptor instead.
 func (*ExportFolderRequest) Descriptor() ([]byte, []int) {
-	return file_charter_v1_constitution_proto_rawDescGZIP(), []int{16}
+	return file_charter_v1_constitution_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *ExportFolderRequest) GetFleet() string {
@@ -1357,7 +1650,7 @@ type ExportFolderResponse struct {
 
 func (x *ExportFolderResponse) Reset() {
 	*x = ExportFolderResponse{}
-	mi := &file_charter_v1_constitution_proto_msgTypes[17]
+	mi := &file_charter_v1_constitution_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1369,7 +1662,7 @@ func (x *ExportFolderResponse) String() string {
 func (*ExportFolderResponse) ProtoMessage() {}
 
 func (x *ExportFolderResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_constitution_proto_msgTypes[17]
+	mi := &file_charter_v1_constitution_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1382,7 +1675,7 @@ func (x *ExportFolderResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExportFolderResponse.ProtoReflect.Descriptor instead.
 func (*ExportFolderResponse) Descriptor() ([]byte, []int) {
-	return file_charter_v1_constitution_proto_rawDescGZIP(), []int{17}
+	return file_charter_v1_constitution_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *ExportFolderResponse) GetFiles() []*File {
@@ -1410,7 +1703,7 @@ type GetConstitutionRequest struct {
 
 func (x *GetConstitutionRequest) Reset() {
 	*x = GetConstitutionRequest{}
-	mi := &file_charter_v1_constitution_proto_msgTypes[18]
+	mi := &file_charter_v1_constitution_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1422,7 +1715,7 @@ func (x *GetConstitutionRequest) String() string {
 func (*GetConstitutionRequest) ProtoMessage() {}
 
 func (x *GetConstitutionRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_constitution_proto_msgTypes[18]
+	mi := &file_charter_v1_constitution_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1435,7 +1728,7 @@ func (x *GetConstitutionRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetConstitutionRequest.ProtoReflect.Descriptor instead.
 func (*GetConstitutionRequest) Descriptor() ([]byte, []int) {
-	return file_charter_v1_constitution_proto_rawDescGZIP(), []int{18}
+	return file_charter_v1_constitution_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *GetConstitutionRequest) GetFleet() string {
@@ -1458,7 +1751,7 @@ type GetConstitutionResponse struct {
 
 func (x *GetConstitutionResponse) Reset() {
 	*x = GetConstitutionResponse{}
-	mi := &file_charter_v1_constitution_proto_msgTypes[19]
+	mi := &file_charter_v1_constitution_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1470,7 +1763,7 @@ func (x *GetConstitutionResponse) String() string {
 func (*GetConstitutionResponse) ProtoMessage() {}
 
 func (x *GetConstitutionResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_constitution_proto_msgTypes[19]
+	mi := &file_charter_v1_constitution_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1483,7 +1776,7 @@ func (x *GetConstitutionResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetConstitutionResponse.ProtoReflect.Descriptor instead.
 func (*GetConstitutionResponse) Descriptor() ([]byte, []int) {
-	return file_charter_v1_constitution_proto_rawDescGZIP(), []int{19}
+	return file_charter_v1_constitution_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *GetConstitutionResponse) GetText() string {
@@ -1515,7 +1808,7 @@ type ListRulesRequest struct {
 
 func (x *ListRulesRequest) Reset() {
 	*x = ListRulesRequest{}
-	mi := &file_charter_v1_constitution_proto_msgTypes[20]
+	mi := &file_charter_v1_constitution_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1527,7 +1820,7 @@ func (x *ListRulesRequest) String() string {
 func (*ListRulesRequest) ProtoMessage() {}
 
 func (x *ListRulesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_constitution_proto_msgTypes[20]
+	mi := &file_charter_v1_constitution_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1540,7 +1833,7 @@ func (x *ListRulesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListRulesRequest.ProtoReflect.Descriptor instead.
 func (*ListRulesRequest) Descriptor() ([]byte, []int) {
-	return file_charter_v1_constitution_proto_rawDescGZIP(), []int{20}
+	return file_charter_v1_constitution_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *ListRulesRequest) GetFleet() string {
@@ -1579,7 +1872,7 @@ type ListRulesResponse struct {
 
 func (x *ListRulesResponse) Reset() {
 	*x = ListRulesResponse{}
-	mi := &file_charter_v1_constitution_proto_msgTypes[21]
+	mi := &file_charter_v1_constitution_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1591,7 +1884,7 @@ func (x *ListRulesResponse) String() string {
 func (*ListRulesResponse) ProtoMessage() {}
 
 func (x *ListRulesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_constitution_proto_msgTypes[21]
+	mi := &file_charter_v1_constitution_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1604,7 +1897,7 @@ func (x *ListRulesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListRulesResponse.ProtoReflect.Descriptor instead.
 func (*ListRulesResponse) Descriptor() ([]byte, []int) {
-	return file_charter_v1_constitution_proto_rawDescGZIP(), []int{21}
+	return file_charter_v1_constitution_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *ListRulesResponse) GetRules() []*Rule {
@@ -1641,7 +1934,7 @@ type GetRuleRequest struct {
 
 func (x *GetRuleRequest) Reset() {
 	*x = GetRuleRequest{}
-	mi := &file_charter_v1_constitution_proto_msgTypes[22]
+	mi := &file_charter_v1_constitution_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1653,7 +1946,7 @@ func (x *GetRuleRequest) String() string {
 func (*GetRuleRequest) ProtoMessage() {}
 
 func (x *GetRuleRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_constitution_proto_msgTypes[22]
+	mi := &file_charter_v1_constitution_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1666,7 +1959,7 @@ func (x *GetRuleRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetRuleRequest.ProtoReflect.Descriptor instead.
 func (*GetRuleRequest) Descriptor() ([]byte, []int) {
-	return file_charter_v1_constitution_proto_rawDescGZIP(), []int{22}
+	return file_charter_v1_constitution_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *GetRuleRequest) GetId() string {
@@ -1696,7 +1989,7 @@ type GetRuleResponse struct {
 
 func (x *GetRuleResponse) Reset() {
 	*x = GetRuleResponse{}
-	mi := &file_charter_v1_constitution_proto_msgTypes[23]
+	mi := &file_charter_v1_constitution_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1708,7 +2001,7 @@ func (x *GetRuleResponse) String() string {
 func (*GetRuleResponse) ProtoMessage() {}
 
 func (x *GetRuleResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_constitution_proto_msgTypes[23]
+	mi := &file_charter_v1_constitution_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1721,7 +2014,7 @@ func (x *GetRuleResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetRuleResponse.ProtoReflect.Descriptor instead.
 func (*GetRuleResponse) Descriptor() ([]byte, []int) {
-	return file_charter_v1_constitution_proto_rawDescGZIP(), []int{23}
+	return file_charter_v1_constitution_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *GetRuleResponse) GetRule() *Rule {
@@ -1753,7 +2046,7 @@ type ListConstraintsRequest struct {
 
 func (x *ListConstraintsRequest) Reset() {
 	*x = ListConstraintsRequest{}
-	mi := &file_charter_v1_constitution_proto_msgTypes[24]
+	mi := &file_charter_v1_constitution_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1765,7 +2058,7 @@ func (x *ListConstraintsRequest) String() string {
 func (*ListConstraintsRequest) ProtoMessage() {}
 
 func (x *ListConstraintsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_constitution_proto_msgTypes[24]
+	mi := &file_charter_v1_constitution_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1778,7 +2071,7 @@ func (x *ListConstraintsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListConstraintsRequest.ProtoReflect.Descriptor instead.
 func (*ListConstraintsRequest) Descriptor() ([]byte, []int) {
-	return file_charter_v1_constitution_proto_rawDescGZIP(), []int{24}
+	return file_charter_v1_constitution_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *ListConstraintsRequest) GetFleet() string {
@@ -1817,7 +2110,7 @@ type ListConstraintsResponse struct {
 
 func (x *ListConstraintsResponse) Reset() {
 	*x = ListConstraintsResponse{}
-	mi := &file_charter_v1_constitution_proto_msgTypes[25]
+	mi := &file_charter_v1_constitution_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1829,7 +2122,7 @@ func (x *ListConstraintsResponse) String() string {
 func (*ListConstraintsResponse) ProtoMessage() {}
 
 func (x *ListConstraintsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_constitution_proto_msgTypes[25]
+	mi := &file_charter_v1_constitution_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1842,7 +2135,7 @@ func (x *ListConstraintsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListConstraintsResponse.ProtoReflect.Descriptor instead.
 func (*ListConstraintsResponse) Descriptor() ([]byte, []int) {
-	return file_charter_v1_constitution_proto_rawDescGZIP(), []int{25}
+	return file_charter_v1_constitution_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *ListConstraintsResponse) GetConstraints() []*Constraint {
@@ -1879,7 +2172,7 @@ type GetConstraintRequest struct {
 
 func (x *GetConstraintRequest) Reset() {
 	*x = GetConstraintRequest{}
-	mi := &file_charter_v1_constitution_proto_msgTypes[26]
+	mi := &file_charter_v1_constitution_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1891,7 +2184,7 @@ func (x *GetConstraintRequest) String() string {
 func (*GetConstraintRequest) ProtoMessage() {}
 
 func (x *GetConstraintRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_constitution_proto_msgTypes[26]
+	mi := &file_charter_v1_constitution_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1904,7 +2197,7 @@ func (x *GetConstraintRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetConstraintRequest.ProtoReflect.Descriptor instead.
 func (*GetConstraintRequest) Descriptor() ([]byte, []int) {
-	return file_charter_v1_constitution_proto_rawDescGZIP(), []int{26}
+	return file_charter_v1_constitution_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *GetConstraintRequest) GetId() string {
@@ -1934,7 +2227,7 @@ type GetConstraintResponse struct {
 
 func (x *GetConstraintResponse) Reset() {
 	*x = GetConstraintResponse{}
-	mi := &file_charter_v1_constitution_proto_msgTypes[27]
+	mi := &file_charter_v1_constitution_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1946,7 +2239,7 @@ func (x *GetConstraintResponse) String() string {
 func (*GetConstraintResponse) ProtoMessage() {}
 
 func (x *GetConstraintResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_constitution_proto_msgTypes[27]
+	mi := &file_charter_v1_constitution_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1959,7 +2252,7 @@ func (x *GetConstraintResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetConstraintResponse.ProtoReflect.Descriptor instead.
 func (*GetConstraintResponse) Descriptor() ([]byte, []int) {
-	return file_charter_v1_constitution_proto_rawDescGZIP(), []int{27}
+	return file_charter_v1_constitution_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *GetConstraintResponse) GetConstraint() *Constraint {
@@ -1989,7 +2282,7 @@ const file_charter_v1_constitution_proto_rawDesc = "" +
 	"\forg_revision\x18\x04 \x01(\x03R\vorgRevision\x12!\n" +
 	"\fpublished_by\x18\x05 \x01(\tR\vpublishedBy\x12=\n" +
 	"\fpublished_at\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\vpublishedAt\x12\x16\n" +
-	"\x06reason\x18\a \x01(\tR\x06reason\"\x91\x02\n" +
+	"\x06reason\x18\a \x01(\tR\x06reason\"\xd7\x02\n" +
 	"\x04Rule\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12 \n" +
 	"\vdescription\x18\x02 \x01(\tR\vdescription\x12\x12\n" +
@@ -2002,7 +2295,10 @@ const file_charter_v1_constitution_proto_rawDesc = "" +
 	"\x0fgovernance_refs\x18\b \x03(\tR\x0egovernanceRefs\x12\x1a\n" +
 	"\benforced\x18\t \x01(\bR\benforced\x12\x19\n" +
 	"\bfrom_org\x18\n" +
-	" \x01(\bR\afromOrg\"\xb5\x02\n" +
+	" \x01(\bR\afromOrg\x12\x18\n" +
+	"\aeffects\x18\v \x03(\tR\aeffects\x12\x12\n" +
+	"\x04pack\x18\f \x01(\tR\x04pack\x12\x16\n" +
+	"\x06routed\x18\r \x01(\bR\x06routed\"\xb5\x02\n" +
 	"\n" +
 	"Constraint\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
@@ -2015,7 +2311,7 @@ const file_charter_v1_constitution_proto_rawDesc = "" +
 	"\x12dependent_rule_ids\x18\b \x03(\tR\x10dependentRuleIds\x12)\n" +
 	"\x10dependent_skills\x18\t \x03(\tR\x0fdependentSkills\x12\x16\n" +
 	"\x06checks\x18\n" +
-	" \x03(\tR\x06checks\"\xea\x01\n" +
+	" \x03(\tR\x06checks\"\xbb\x02\n" +
 	"\x0ePublishRequest\x12\x1a\n" +
 	"\x05fleet\x18\x01 \x01(\tB\x04\xe8\x8d\x19?R\x05fleet\x122\n" +
 	"\x05files\x18\x02 \x03(\v2\x10.charter.v1.FileB\n" +
@@ -2023,26 +2319,43 @@ const file_charter_v1_constitution_proto_rawDesc = "" +
 	"\x06reason\x18\x03 \x01(\tB\x05\xe8\x8d\x19\x80 R\x06reason\x12\x17\n" +
 	"\adry_run\x18\x04 \x01(\bR\x06dryRun\x12%\n" +
 	"\x0etrust_approved\x18\x05 \x01(\bR\rtrustApproved\x12)\n" +
-	"\freplay_limit\x18\x06 \x01(\x05B\x06\xf8\x8d\x19\xc0\x84=R\vreplayLimit\"\x8c\x02\n" +
+	"\freplay_limit\x18\x06 \x01(\x05B\x06\xf8\x8d\x19\xc0\x84=R\vreplayLimit\x12$\n" +
+	"\x0ehold_if_weaker\x18\a \x01(\bR\fholdIfWeaker\x12)\n" +
+	"\fconfirmation\x18\b \x01(\tB\x05\xe8\x8d\x19\x80\x01R\fconfirmation\"\xff\x02\n" +
 	"\x0fPublishResponse\x120\n" +
 	"\brevision\x18\x01 \x01(\v2\x14.charter.v1.RevisionR\brevision\x12\x18\n" +
 	"\achanged\x18\x02 \x01(\bR\achanged\x12/\n" +
 	"\bproblems\x18\x03 \x03(\v2\x13.charter.v1.ProblemR\bproblems\x12\x12\n" +
 	"\x04diff\x18\x04 \x01(\tR\x04diff\x12<\n" +
 	"\rskill_changes\x18\x05 \x03(\v2\x17.charter.v1.SkillChangeR\fskillChanges\x12*\n" +
-	"\x06replay\x18\x06 \x01(\v2\x12.charter.v1.ReplayR\x06replay\"\xaf\x01\n" +
+	"\x06replay\x18\x06 \x01(\v2\x12.charter.v1.ReplayR\x06replay\x129\n" +
+	"\frule_changes\x18\a \x03(\v2\x16.charter.v1.RuleChangeR\vruleChanges\x12\x12\n" +
+	"\x04held\x18\b \x01(\bR\x04held\x12\"\n" +
+	"\fconfirmation\x18\t \x01(\tR\fconfirmation\"\xa5\x01\n" +
+	"\n" +
+	"RuleChange\x12\x14\n" +
+	"\x05fleet\x18\x01 \x01(\tR\x05fleet\x12\x17\n" +
+	"\arule_id\x18\x02 \x01(\tR\x06ruleId\x12\x16\n" +
+	"\x06change\x18\x03 \x01(\tR\x06change\x12\x1a\n" +
+	"\benforced\x18\x04 \x01(\bR\benforced\x12\x1a\n" +
+	"\bweakened\x18\x05 \x01(\bR\bweakened\x12\x18\n" +
+	"\areasons\x18\x06 \x03(\tR\areasons\"\xaf\x01\n" +
 	"\vSkillChange\x12\x14\n" +
 	"\x05fleet\x18\x01 \x01(\tR\x05fleet\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x18\n" +
 	"\aversion\x18\x03 \x01(\tR\aversion\x12\x16\n" +
 	"\x06action\x18\x04 \x01(\tR\x06action\x12,\n" +
 	"\x05state\x18\x05 \x01(\x0e2\x16.charter.v1.SkillStateR\x05state\x12\x16\n" +
-	"\x06reason\x18\x06 \x01(\tR\x06reason\"\xa9\x01\n" +
+	"\x06reason\x18\x06 \x01(\tR\x06reason\"\xd4\x01\n" +
 	"\x06Replay\x12!\n" +
 	"\faction_count\x18\x01 \x01(\x05R\vactionCount\x12#\n" +
 	"\rnewly_stopped\x18\x02 \x01(\x05R\fnewlyStopped\x12#\n" +
 	"\rnewly_allowed\x18\x03 \x01(\x05R\fnewlyAllowed\x122\n" +
-	"\achanges\x18\x04 \x03(\v2\x18.charter.v1.ReplayChangeR\achanges\"\xe2\x01\n" +
+	"\achanges\x18\x04 \x03(\v2\x18.charter.v1.ReplayChangeR\achanges\x12)\n" +
+	"\x04gaps\x18\x05 \x03(\v2\x15.charter.v1.ReplayGapR\x04gaps\"G\n" +
+	"\tReplayGap\x12\x17\n" +
+	"\arule_id\x18\x01 \x01(\tR\x06ruleId\x12!\n" +
+	"\faction_count\x18\x02 \x01(\x05R\vactionCount\"\xae\x02\n" +
 	"\fReplayChange\x12*\n" +
 	"\x06action\x18\x01 \x01(\v2\x12.charter.v1.ActionR\x06action\x12*\n" +
 	"\x06before\x18\x02 \x01(\x0e2\x12.charter.v1.EffectR\x06before\x12(\n" +
@@ -2050,15 +2363,22 @@ const file_charter_v1_constitution_proto_rawDesc = "" +
 	"\brule_ids\x18\x04 \x03(\tR\aruleIds\x12\x14\n" +
 	"\x05count\x18\x05 \x01(\x05R\x05count\x12\x1f\n" +
 	"\vdecision_id\x18\x06 \x01(\tR\n" +
-	"decisionId\"~\n" +
+	"decisionId\x12%\n" +
+	"\x0ebefore_confirm\x18\a \x01(\bR\rbeforeConfirm\x12#\n" +
+	"\rafter_confirm\x18\b \x01(\bR\fafterConfirm\"\xcf\x01\n" +
 	"\x17RollbackRevisionRequest\x12\x1a\n" +
 	"\x05fleet\x18\x01 \x01(\tB\x04\xe8\x8d\x19?R\x05fleet\x12(\n" +
 	"\brevision\x18\x02 \x01(\x03B\f\xe0\x8d\x19\x01\xf8\x8d\x19\xff\xff\xff\xff\aR\brevision\x12\x1d\n" +
-	"\x06reason\x18\x03 \x01(\tB\x05\xe8\x8d\x19\x80 R\x06reason\"\xa4\x01\n" +
+	"\x06reason\x18\x03 \x01(\tB\x05\xe8\x8d\x19\x80 R\x06reason\x12$\n" +
+	"\x0ehold_if_weaker\x18\x04 \x01(\bR\fholdIfWeaker\x12)\n" +
+	"\fconfirmation\x18\x05 \x01(\tB\x05\xe8\x8d\x19\x80\x01R\fconfirmation\"\x97\x02\n" +
 	"\x18RollbackRevisionResponse\x120\n" +
 	"\brevision\x18\x01 \x01(\v2\x14.charter.v1.RevisionR\brevision\x12\x18\n" +
 	"\achanged\x18\x02 \x01(\bR\achanged\x12<\n" +
-	"\rskill_changes\x18\x03 \x03(\v2\x17.charter.v1.SkillChangeR\fskillChanges\"|\n" +
+	"\rskill_changes\x18\x03 \x03(\v2\x17.charter.v1.SkillChangeR\fskillChanges\x129\n" +
+	"\frule_changes\x18\x04 \x03(\v2\x16.charter.v1.RuleChangeR\vruleChanges\x12\x12\n" +
+	"\x04held\x18\x05 \x01(\bR\x04held\x12\"\n" +
+	"\fconfirmation\x18\x06 \x01(\tR\fconfirmation\"|\n" +
 	"\x14ListRevisionsRequest\x12\x1a\n" +
 	"\x05fleet\x18\x01 \x01(\tB\x04\xe8\x8d\x19?R\x05fleet\x12\"\n" +
 	"\tpage_size\x18\x02 \x01(\x05B\x05\xf8\x8d\x19\xe8\aR\bpageSize\x12$\n" +
@@ -2150,92 +2470,97 @@ func file_charter_v1_constitution_proto_rawDescGZIP() []byte {
 	return file_charter_v1_constitution_proto_rawDescData
 }
 
-var file_charter_v1_constitution_proto_msgTypes = make([]protoimpl.MessageInfo, 28)
+var file_charter_v1_constitution_proto_msgTypes = make([]protoimpl.MessageInfo, 30)
 var file_charter_v1_constitution_proto_goTypes = []any{
 	(*Revision)(nil),                 // 0: charter.v1.Revision
 	(*Rule)(nil),                     // 1: charter.v1.Rule
 	(*Constraint)(nil),               // 2: charter.v1.Constraint
 	(*PublishRequest)(nil),           // 3: charter.v1.PublishRequest
 	(*PublishResponse)(nil),          // 4: charter.v1.PublishResponse
-	(*SkillChange)(nil),              // 5: charter.v1.SkillChange
-	(*Replay)(nil),                   // 6: charter.v1.Replay
-	(*ReplayChange)(nil),             // 7: charter.v1.ReplayChange
-	(*RollbackRevisionRequest)(nil),  // 8: charter.v1.RollbackRevisionRequest
-	(*RollbackRevisionResponse)(nil), // 9: charter.v1.RollbackRevisionResponse
-	(*ListRevisionsRequest)(nil),     // 10: charter.v1.ListRevisionsRequest
-	(*ListRevisionsResponse)(nil),    // 11: charter.v1.ListRevisionsResponse
-	(*GetRevisionRequest)(nil),       // 12: charter.v1.GetRevisionRequest
-	(*GetRevisionResponse)(nil),      // 13: charter.v1.GetRevisionResponse
-	(*DiffRevisionsRequest)(nil),     // 14: charter.v1.DiffRevisionsRequest
-	(*DiffRevisionsResponse)(nil),    // 15: charter.v1.DiffRevisionsResponse
-	(*ExportFolderRequest)(nil),      // 16: charter.v1.ExportFolderRequest
-	(*ExportFolderResponse)(nil),     // 17: charter.v1.ExportFolderResponse
-	(*GetConstitutionRequest)(nil),   // 18: charter.v1.GetConstitutionRequest
-	(*GetConstitutionResponse)(nil),  // 19: charter.v1.GetConstitutionResponse
-	(*ListRulesRequest)(nil),         // 20: charter.v1.ListRulesRequest
-	(*ListRulesResponse)(nil),        // 21: charter.v1.ListRulesResponse
-	(*GetRuleRequest)(nil),           // 22: charter.v1.GetRuleRequest
-	(*GetRuleResponse)(nil),          // 23: charter.v1.GetRuleResponse
-	(*ListConstraintsRequest)(nil),   // 24: charter.v1.ListConstraintsRequest
-	(*ListConstraintsResponse)(nil),  // 25: charter.v1.ListConstraintsResponse
-	(*GetConstraintRequest)(nil),     // 26: charter.v1.GetConstraintRequest
-	(*GetConstraintResponse)(nil),    // 27: charter.v1.GetConstraintResponse
-	(*timestamppb.Timestamp)(nil),    // 28: google.protobuf.Timestamp
-	(*File)(nil),                     // 29: charter.v1.File
-	(*Problem)(nil),                  // 30: charter.v1.Problem
-	(SkillState)(0),                  // 31: charter.v1.SkillState
-	(*Action)(nil),                   // 32: charter.v1.Action
-	(Effect)(0),                      // 33: charter.v1.Effect
+	(*RuleChange)(nil),               // 5: charter.v1.RuleChange
+	(*SkillChange)(nil),              // 6: charter.v1.SkillChange
+	(*Replay)(nil),                   // 7: charter.v1.Replay
+	(*ReplayGap)(nil),                // 8: charter.v1.ReplayGap
+	(*ReplayChange)(nil),             // 9: charter.v1.ReplayChange
+	(*RollbackRevisionRequest)(nil),  // 10: charter.v1.RollbackRevisionRequest
+	(*RollbackRevisionResponse)(nil), // 11: charter.v1.RollbackRevisionResponse
+	(*ListRevisionsRequest)(nil),     // 12: charter.v1.ListRevisionsRequest
+	(*ListRevisionsResponse)(nil),    // 13: charter.v1.ListRevisionsResponse
+	(*GetRevisionRequest)(nil),       // 14: charter.v1.GetRevisionRequest
+	(*GetRevisionResponse)(nil),      // 15: charter.v1.GetRevisionResponse
+	(*DiffRevisionsRequest)(nil),     // 16: charter.v1.DiffRevisionsRequest
+	(*DiffRevisionsResponse)(nil),    // 17: charter.v1.DiffRevisionsResponse
+	(*ExportFolderRequest)(nil),      // 18: charter.v1.ExportFolderRequest
+	(*ExportFolderResponse)(nil),     // 19: charter.v1.ExportFolderResponse
+	(*GetConstitutionRequest)(nil),   // 20: charter.v1.GetConstitutionRequest
+	(*GetConstitutionResponse)(nil),  // 21: charter.v1.GetConstitutionResponse
+	(*ListRulesRequest)(nil),         // 22: charter.v1.ListRulesRequest
+	(*ListRulesResponse)(nil),        // 23: charter.v1.ListRulesResponse
+	(*GetRuleRequest)(nil),           // 24: charter.v1.GetRuleRequest
+	(*GetRuleResponse)(nil),          // 25: charter.v1.GetRuleResponse
+	(*ListConstraintsRequest)(nil),   // 26: charter.v1.ListConstraintsRequest
+	(*ListConstraintsResponse)(nil),  // 27: charter.v1.ListConstraintsResponse
+	(*GetConstraintRequest)(nil),     // 28: charter.v1.GetConstraintRequest
+	(*GetConstraintResponse)(nil),    // 29: charter.v1.GetConstraintResponse
+	(*timestamppb.Timestamp)(nil),    // 30: google.protobuf.Timestamp
+	(*File)(nil),                     // 31: charter.v1.File
+	(*Problem)(nil),                  // 32: charter.v1.Problem
+	(SkillState)(0),                  // 33: charter.v1.SkillState
+	(*Action)(nil),                   // 34: charter.v1.Action
+	(Effect)(0),                      // 35: charter.v1.Effect
 }
 var file_charter_v1_constitution_proto_depIdxs = []int32{
-	28, // 0: charter.v1.Revision.published_at:type_name -> google.protobuf.Timestamp
-	29, // 1: charter.v1.PublishRequest.files:type_name -> charter.v1.File
+	30, // 0: charter.v1.Revision.published_at:type_name -> google.protobuf.Timestamp
+	31, // 1: charter.v1.PublishRequest.files:type_name -> charter.v1.File
 	0,  // 2: charter.v1.PublishResponse.revision:type_name -> charter.v1.Revision
-	30, // 3: charter.v1.PublishResponse.problems:type_name -> charter.v1.Problem
-	5,  // 4: charter.v1.PublishResponse.skill_changes:type_name -> charter.v1.SkillChange
-	6,  // 5: charter.v1.PublishResponse.replay:type_name -> charter.v1.Replay
-	31, // 6: charter.v1.SkillChange.state:type_name -> charter.v1.SkillState
-	7,  // 7: charter.v1.Replay.changes:type_name -> charter.v1.ReplayChange
-	32, // 8: charter.v1.ReplayChange.action:type_name -> charter.v1.Action
-	33, // 9: charter.v1.ReplayChange.before:type_name -> charter.v1.Effect
-	33, // 10: charter.v1.ReplayChange.after:type_name -> charter.v1.Effect
-	0,  // 11: charter.v1.RollbackRevisionResponse.revision:type_name -> charter.v1.Revision
-	5,  // 12: charter.v1.RollbackRevisionResponse.skill_changes:type_name -> charter.v1.SkillChange
-	0,  // 13: charter.v1.ListRevisionsResponse.revisions:type_name -> charter.v1.Revision
-	0,  // 14: charter.v1.GetRevisionResponse.revision:type_name -> charter.v1.Revision
-	29, // 15: charter.v1.GetRevisionResponse.files:type_name -> charter.v1.File
-	29, // 16: charter.v1.ExportFolderResponse.files:type_name -> charter.v1.File
-	1,  // 17: charter.v1.ListRulesResponse.rules:type_name -> charter.v1.Rule
-	1,  // 18: charter.v1.GetRuleResponse.rule:type_name -> charter.v1.Rule
-	2,  // 19: charter.v1.ListConstraintsResponse.constraints:type_name -> charter.v1.Constraint
-	2,  // 20: charter.v1.GetConstraintResponse.constraint:type_name -> charter.v1.Constraint
-	3,  // 21: charter.v1.ConstitutionService.Publish:input_type -> charter.v1.PublishRequest
-	8,  // 22: charter.v1.ConstitutionService.RollbackRevision:input_type -> charter.v1.RollbackRevisionRequest
-	10, // 23: charter.v1.ConstitutionService.ListRevisions:input_type -> charter.v1.ListRevisionsRequest
-	12, // 24: charter.v1.ConstitutionService.GetRevision:input_type -> charter.v1.GetRevisionRequest
-	14, // 25: charter.v1.ConstitutionService.DiffRevisions:input_type -> charter.v1.DiffRevisionsRequest
-	16, // 26: charter.v1.ConstitutionService.ExportFolder:input_type -> charter.v1.ExportFolderRequest
-	18, // 27: charter.v1.ConstitutionService.GetConstitution:input_type -> charter.v1.GetConstitutionRequest
-	20, // 28: charter.v1.ConstitutionService.ListRules:input_type -> charter.v1.ListRulesRequest
-	22, // 29: charter.v1.ConstitutionService.GetRule:input_type -> charter.v1.GetRuleRequest
-	24, // 30: charter.v1.ConstitutionService.ListConstraints:input_type -> charter.v1.ListConstraintsRequest
-	26, // 31: charter.v1.ConstitutionService.GetConstraint:input_type -> charter.v1.GetConstraintRequest
-	4,  // 32: charter.v1.ConstitutionService.Publish:output_type -> charter.v1.PublishResponse
-	9,  // 33: charter.v1.ConstitutionService.RollbackRevision:output_type -> charter.v1.RollbackRevisionResponse
-	11, // 34: charter.v1.ConstitutionService.ListRevisions:output_type -> charter.v1.ListRevisionsResponse
-	13, // 35: charter.v1.ConstitutionService.GetRevision:output_type -> charter.v1.GetRevisionResponse
-	15, // 36: charter.v1.ConstitutionService.DiffRevisions:output_type -> charter.v1.DiffRevisionsResponse
-	17, // 37: charter.v1.ConstitutionService.ExportFolder:output_type -> charter.v1.ExportFolderResponse
-	19, // 38: charter.v1.ConstitutionService.GetConstitution:output_type -> charter.v1.GetConstitutionResponse
-	21, // 39: charter.v1.ConstitutionService.ListRules:output_type -> charter.v1.ListRulesResponse
-	23, // 40: charter.v1.ConstitutionService.GetRule:output_type -> charter.v1.GetRuleResponse
-	25, // 41: charter.v1.ConstitutionService.ListConstraints:output_type -> charter.v1.ListConstraintsResponse
-	27, // 42: charter.v1.ConstitutionService.GetConstraint:output_type -> charter.v1.GetConstraintResponse
-	32, // [32:43] is the sub-list for method output_type
-	21, // [21:32] is the sub-list for method input_type
-	21, // [21:21] is the sub-list for extension type_name
-	21, // [21:21] is the sub-list for extension extendee
-	0,  // [0:21] is the sub-list for field type_name
+	32, // 3: charter.v1.PublishResponse.problems:type_name -> charter.v1.Problem
+	6,  // 4: charter.v1.PublishResponse.skill_changes:type_name -> charter.v1.SkillChange
+	7,  // 5: charter.v1.PublishResponse.replay:type_name -> charter.v1.Replay
+	5,  // 6: charter.v1.PublishResponse.rule_changes:type_name -> charter.v1.RuleChange
+	33, // 7: charter.v1.SkillChange.state:type_name -> charter.v1.SkillState
+	9,  // 8: charter.v1.Replay.changes:type_name -> charter.v1.ReplayChange
+	8,  // 9: charter.v1.Replay.gaps:type_name -> charter.v1.ReplayGap
+	34, // 10: charter.v1.ReplayChange.action:type_name -> charter.v1.Action
+	35, // 11: charter.v1.ReplayChange.before:type_name -> charter.v1.Effect
+	35, // 12: charter.v1.ReplayChange.after:type_name -> charter.v1.Effect
+	0,  // 13: charter.v1.RollbackRevisionResponse.revision:type_name -> charter.v1.Revision
+	6,  // 14: charter.v1.RollbackRevisionResponse.skill_changes:type_name -> charter.v1.SkillChange
+	5,  // 15: charter.v1.RollbackRevisionResponse.rule_changes:type_name -> charter.v1.RuleChange
+	0,  // 16: charter.v1.ListRevisionsResponse.revisions:type_name -> charter.v1.Revision
+	0,  // 17: charter.v1.GetRevisionResponse.revision:type_name -> charter.v1.Revision
+	31, // 18: charter.v1.GetRevisionResponse.files:type_name -> charter.v1.File
+	31, // 19: charter.v1.ExportFolderResponse.files:type_name -> charter.v1.File
+	1,  // 20: charter.v1.ListRulesResponse.rules:type_name -> charter.v1.Rule
+	1,  // 21: charter.v1.GetRuleResponse.rule:type_name -> charter.v1.Rule
+	2,  // 22: charter.v1.ListConstraintsResponse.constraints:type_name -> charter.v1.Constraint
+	2,  // 23: charter.v1.GetConstraintResponse.constraint:type_name -> charter.v1.Constraint
+	3,  // 24: charter.v1.ConstitutionService.Publish:input_type -> charter.v1.PublishRequest
+	10, // 25: charter.v1.ConstitutionService.RollbackRevision:input_type -> charter.v1.RollbackRevisionRequest
+	12, // 26: charter.v1.ConstitutionService.ListRevisions:input_type -> charter.v1.ListRevisionsRequest
+	14, // 27: charter.v1.ConstitutionService.GetRevision:input_type -> charter.v1.GetRevisionRequest
+	16, // 28: charter.v1.ConstitutionService.DiffRevisions:input_type -> charter.v1.DiffRevisionsRequest
+	18, // 29: charter.v1.ConstitutionService.ExportFolder:input_type -> charter.v1.ExportFolderRequest
+	20, // 30: charter.v1.ConstitutionService.GetConstitution:input_type -> charter.v1.GetConstitutionRequest
+	22, // 31: charter.v1.ConstitutionService.ListRules:input_type -> charter.v1.ListRulesRequest
+	24, // 32: charter.v1.ConstitutionService.GetRule:input_type -> charter.v1.GetRuleRequest
+	26, // 33: charter.v1.ConstitutionService.ListConstraints:input_type -> charter.v1.ListConstraintsRequest
+	28, // 34: charter.v1.ConstitutionService.GetConstraint:input_type -> charter.v1.GetConstraintRequest
+	4,  // 35: charter.v1.ConstitutionService.Publish:output_type -> charter.v1.PublishResponse
+	11, // 36: charter.v1.ConstitutionService.RollbackRevision:output_type -> charter.v1.RollbackRevisionResponse
+	13, // 37: charter.v1.ConstitutionService.ListRevisions:output_type -> charter.v1.ListRevisionsResponse
+	15, // 38: charter.v1.ConstitutionService.GetRevision:output_type -> charter.v1.GetRevisionResponse
+	17, // 39: charter.v1.ConstitutionService.DiffRevisions:output_type -> charter.v1.DiffRevisionsResponse
+	19, // 40: charter.v1.ConstitutionService.ExportFolder:output_type -> charter.v1.ExportFolderResponse
+	21, // 41: charter.v1.ConstitutionService.GetConstitution:output_type -> charter.v1.GetConstitutionResponse
+	23, // 42: charter.v1.ConstitutionService.ListRules:output_type -> charter.v1.ListRulesResponse
+	25, // 43: charter.v1.ConstitutionService.GetRule:output_type -> charter.v1.GetRuleResponse
+	27, // 44: charter.v1.ConstitutionService.ListConstraints:output_type -> charter.v1.ListConstraintsResponse
+	29, // 45: charter.v1.ConstitutionService.GetConstraint:output_type -> charter.v1.GetConstraintResponse
+	35, // [35:46] is the sub-list for method output_type
+	24, // [24:35] is the sub-list for method input_type
+	24, // [24:24] is the sub-list for extension type_name
+	24, // [24:24] is the sub-list for extension extendee
+	0,  // [0:24] is the sub-list for field type_name
 }
 
 func init() { file_charter_v1_constitution_proto_init() }
@@ -2253,7 +2578,7 @@ func file_charter_v1_constitution_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_charter_v1_constitution_proto_rawDesc), len(file_charter_v1_constitution_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   28,
+			NumMessages:   30,
 			NumExtensions: 0,
 			NumServices:   1,
 		},
