@@ -48,7 +48,7 @@ require (
 	pgregory.net/rapid v1.3.0
 )
 
-require github.com/DataDog/go-sqllexer v0.2.7 // indirect
+require github.com/DataDog/go-sqllexer v0.2.7
 
 require (
 	cel.dev/expr v0.25.3 // indirect

@@ -6,6 +6,10 @@ type Effects struct {
 	Invocations []Invocation
 	Reads       []Target
 	Writes      []Target
+	// Statements are what database clients are told to do.
+	Statements []Statement
+	// MissingArgument names an argument that the tool's declaration relies on and the call lacks.
+	MissingArgument string
 	// Unparsed says why a command could not be read; the lists are then incomplete.
 	Unparsed string
 	// TooLarge is set with Unparsed when the command is past the size or nesting limit.
@@ -13,6 +17,13 @@ type Effects struct {
 	// Documents are the byte ranges of the command that hold file contents, such as a heredoc
 	// that no shell reads. They are cut before the command is stored.
 	Documents []Span
+}
+
+// Statement is one kind of thing that a database is told to do, such as "drop table".
+type Statement struct {
+	Kind string
+	// Invocation indexes Effects.Invocations; -1 for a tool that is no shell.
+	Invocation int
 }
 
 // Span is a half-open range of bytes.
@@ -50,6 +61,8 @@ type Invocation struct {
 	// Remote is empty for a program on this machine. Otherwise it names what carries the command
 	// elsewhere: "ssh", "docker exec", "docker run", "docker compose" or "kubectl exec". Its paths are not local ones.
 	Remote string
+	// Unproven is set when only a fleet's own declaration says that the program runs. It then passes no check.
+	Unproven bool
 	// Opaque is set when nothing is known of what the program reads or writes.
 	Opaque bool
 	Flow   Flow
@@ -71,6 +84,8 @@ type Flow struct {
 	Background  bool
 	// OutputHidden is set when standard output goes to a file or a substitution.
 	OutputHidden bool
+	// OutputRun is set when a shell or an interpreter runs standard output as code.
+	OutputRun bool
 	// After indexes the invocations that must have exited 0 for this one to run, through &&,
 	// if, "|| exit" or set -e.
 	After []int
@@ -104,6 +119,10 @@ type Target struct {
 	Recursive bool
 	// Removes is set when the write deletes Path or moves it away.
 	Removes bool
+	// Deletes is set with Removes when no copy is kept, and when a sweep does not just clear out old files.
+	Deletes bool
+	// Loads is set on a read whose contents the program uses itself, as source and ssh -i do, and neither shows nor copies.
+	Loads bool
 	// Appends is set when the write keeps what the file held.
 	Appends bool
 	// Edits is set when the write changes part of the file and keeps the rest, as Edit and sed -i do.

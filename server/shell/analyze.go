@@ -3,6 +3,7 @@
 package shell
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/charter-governance/charter/server/model"
@@ -27,16 +28,15 @@ const MaxExpansion = 256
 // Analyze returns the effects of an action. With an empty workspaceRoot, an absolute Cwd is the root.
 // declared may be nil.
 func Analyze(_ context.Context, action model.Action, workspaceRoot string, declared *model.Toolset) model.Effects {
-	var tools []model.ToolDeclaration
-	if declared != nil {
-		tools = declared.Tools
-	}
 	space, cwd := locate(workspaceRoot, action.Cwd)
-	r := recorder{space: space}
+	r := recorder{space: space, toolset: cmp.Or(declared, nothingDeclared)}
+	if len(action.Arguments) > 0 {
+		action = withFieldsFromArguments(action)
+	}
 	file := model.Target{Invocation: -1}
 	switch action.Tool {
 	case model.ToolBash:
-		return analyzeCommand(action.Command, space, cwd)
+		return r.analyzeCommand(action.Command, cwd)
 	case model.ToolWrite:
 		file.Text, file.OldText = action.Content, action.OldContent
 		r.toolPath(&r.Writes, cwd, action.Path, file)
@@ -46,17 +46,33 @@ func Analyze(_ context.Context, action model.Action, workspaceRoot string, decla
 	case model.ToolRead:
 		r.toolPath(&r.Reads, cwd, action.Path, file)
 	case "Grep", "Glob":
-		// Glob lists names and opens no file below its folder.
-		file.Recursive = action.Tool == "Grep"
-		r.add(&r.Reads, space.join(cwd, slashed(action.Path)), file)
+		r.searchTool(action, cwd)
 	case model.ToolApplyPatch:
 		if !r.envelope(cwd, action.Content+"\n"+action.Command, file) {
 			r.Unparsed = "the patch names no file"
 		}
 	default:
-		return analyzeDeclared(action, space, cwd, tools)
+		r.otherTool(action, cwd)
 	}
 	return r.Effects
+}
+
+var nothingDeclared = &model.Toolset{}
+
+// searchTool records Grep and Glob. Glob lists names and opens no file below its folder.
+func (r *recorder) searchTool(action model.Action, cwd string) {
+	dir := r.space.join(cwd, slashed(action.Path))
+	if action.Tool == "Glob" {
+		r.add(&r.Reads, dir, model.Target{Invocation: -1, Loads: true})
+		return
+	}
+	mode, _ := action.Arguments["output_mode"].(string)
+	read := model.Target{Invocation: -1, Recursive: true, Loads: listed("files_with_matches count", mode)}
+	r.add(&r.Reads, dir, read)
+	if filter, _ := action.Arguments["glob"].(string); namesFiles(filter) {
+		read.Certainty, read.Recursive = model.Pattern, false
+		r.add(&r.Reads, r.space.join(dir, "**/"+filter), read)
+	}
 }
 
 func (r *recorder) toolPath(list *[]model.Target, cwd, name string, t model.Target) {

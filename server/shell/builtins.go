@@ -254,6 +254,7 @@ func (c *call) evaluate(script word, f frame) outcome {
 		if strings.HasPrefix(script.text, "$") || strings.HasPrefix(script.text, "`") {
 			c.writeUnknown()
 		}
+		c.noteSubstitutionRun(script)
 		if hints := script.hints(); len(hints) > 0 && !slices.ContainsFunc(script.open.guesses, func(g string) bool { return strings.Contains(g, hole) }) {
 			var out outcome
 			for _, hint := range hints {
@@ -272,13 +273,14 @@ func followSource(c *call) {
 	if len(c.operands) == 0 {
 		return
 	}
-	c.read(c.operands[0], false)
+	c.load(c.operands[0])
 	script := c.contents(c.dir, c.operands[0])
 	if c.operands[0].text == "/dev/stdin" && c.frame.stdin != nil {
 		script = c.frame.stdin
 	} else if c.operands[0].text == processFile {
 		script = c.process
 	}
+	c.noteOutputRun(script)
 	if text, origin := c.spelled(script); text != "" {
 		c.out = c.innerScript(text, origin, outcome{ok: c.here}, c.frame)
 	} else {

@@ -27,7 +27,12 @@ type call struct {
 }
 
 func (a *analyzer) simple(cmd *syntax.CallExpr, here route, f frame) outcome {
+	reads, writes := len(a.Reads), len(a.Writes)
 	words := a.fields(cmd.Args, f)
+	if len(words) > 1 && listed("env eval", words[0].text) {
+		a.loadsFrom(reads, writes)
+	}
+	reads = len(a.Reads)
 	out := outcome{ok: here}
 	f.env = nil
 	for _, as := range cmd.Assigns {
@@ -50,6 +55,7 @@ func (a *analyzer) simple(cmd *syntax.CallExpr, here route, f frame) outcome {
 			}
 		}
 	}
+	a.loadsFrom(reads, writes)
 	if len(words) == 0 {
 		return out
 	}
@@ -96,6 +102,7 @@ func (a *analyzer) run(words []word, dir string, line int, here route, f frame) 
 		Conditional: f.conditional || !here.reachable || a.mayHaveLeft(), Background: f.background,
 		OutputHidden: f.hidden || a.diverted, After: slices.Clip(here.passed),
 	}
+	f.stdout.feed(c.index, f.stdin)
 	if a.descend() {
 		c.follow(words[0])
 	}
@@ -193,6 +200,7 @@ func (c *call) follow(name word) {
 	does := c.use()
 	c.Invocations[c.index].Opaque = (does == opaque && c.spec.runs == runsNothing) || does == inspects
 	switch {
+	case len(c.toolset.Wrappers) > 0 && c.spec.runs == runsNothing && c.followDeclaredWrapper():
 	case c.spec == unlisted && strings.Contains(name.text, "/") && c.runFile(name, c.words):
 		return
 	case c.spec.runs != runsNothing || c.spec.follow != nil:

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"mvdan.cc/sh/v3/syntax"
+
 	"github.com/charter-governance/charter/server/model"
 )
 
@@ -75,6 +77,13 @@ func (c *call) read(file word, recursive bool) {
 	}
 }
 
+// load records a file that the program uses itself, and neither shows nor copies.
+func (c *call) load(file word) {
+	if file.text != "-" {
+		c.touch(&c.Reads, c.dir, file, c.stamp(model.Target{Loads: true}))
+	}
+}
+
 func (c *call) write(file word, t model.Target) {
 	if file.text != "-" {
 		c.touch(&c.Writes, c.dir, file, c.stamp(t))
@@ -98,6 +107,8 @@ func (c *call) optionFiles() {
 		switch {
 		case listed(c.spec.reads, o.name):
 			c.read(o.value, false)
+		case listed(c.spec.loads, o.name):
+			c.load(o.value)
 		case listed(c.spec.writes, o.name):
 			c.write(o.value, model.Target{})
 		case listed(c.spec.fills, o.name):
@@ -147,10 +158,12 @@ func (c *call) applyTo(does use, file word) {
 	case appends, touches:
 		c.write(file, model.Target{Recursive: recursive, Appends: true})
 	case edits:
-		c.read(file, false)
+		c.load(file)
 		c.write(file, model.Target{Recursive: recursive, Edits: true})
 	case removes:
 		c.write(file, model.Target{Recursive: recursive, Removes: true})
+	case deletes:
+		c.delete(file, recursive)
 	case replaces:
 		c.read(file, recursive)
 		c.write(file, model.Target{Recursive: recursive, Removes: true})
@@ -158,6 +171,29 @@ func (c *call) applyTo(does use, file word) {
 		c.format(file)
 	default:
 	}
+}
+
+// delete records an operand of rm or its kin.
+func (c *call) delete(file word, recursive bool) {
+	t := model.Target{Recursive: recursive, Removes: true, Deletes: true}
+	if spelling := c.command[file.span.Start:file.span.End]; file.text == "~" && listed(`'~' "~" \~`, spelling) {
+		file.text = "./~" // Quoted, it is the folder that a careless script made.
+	}
+	c.write(file, t)
+	if mayBeRoot(file) {
+		t.Certainty = model.Possible
+		c.write(word{text: "/"}, t)
+	}
+}
+
+// mayBeRoot reports whether a word is "$DIR/" or "$DIR/*" for a variable that the command never set.
+// If the variable turns out empty, that is the whole disk.
+func mayBeRoot(file word) bool {
+	if file.open == nil || len(file.open.guesses) != 1 || strings.TrimSuffix(file.open.guesses[0], "*") != hole+"/" {
+		return false
+	}
+	name, _, _ := strings.Cut(file.text, "/")
+	return syntax.ValidName(strings.Trim(name, "${}")) && name == strings.ToUpper(name)
 }
 
 // format records a formatter's operand. It expands globs itself, and picks files by their kind.

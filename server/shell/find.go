@@ -70,7 +70,11 @@ func (s *search) evaluateExpression(words []word) (acted bool) {
 			if end < 0 {
 				end = len(words) - i
 			}
+			first := len(s.Writes)
 			s.runOver(words[i+1:i+end], "{}", []word{s.matches()})
+			for j := first; j < len(s.Writes) && s.clearsOut(); j++ {
+				s.Writes[j].Deletes = false
+			}
 			i, acted, tested = i+end, true, true
 		case name == "-delete" && s.empty:
 			for _, root := range s.roots {
@@ -78,7 +82,7 @@ func (s *search) evaluateExpression(words []word) (acted bool) {
 			}
 			acted, tested = true, true
 		case name == "-delete":
-			s.write(s.matches(), model.Target{Removes: true})
+			s.write(s.matches(), model.Target{Removes: true, Deletes: !s.clearsOut()})
 			acted, tested = true, true
 		case listed("-print -print0", name):
 			s.printMatches()
@@ -101,6 +105,19 @@ func (s *search) evaluateExpression(words []word) (acted bool) {
 		negated = false
 	}
 	return acted
+}
+
+// clearsOut reports whether the search picks files by age, size or the like, as housekeeping does.
+// Across a whole disk, a home folder or a folder such as ~/Documents, that is no housekeeping.
+func (s *search) clearsOut() bool {
+	return s.narrowed && !slices.ContainsFunc(s.roots, func(root word) bool {
+		full := s.space.join(s.dir, root.text)
+		if home := homeOf(full); home != "" {
+			full = "~" + full[len(home):]
+		}
+		parent, name := path.Split(full)
+		return full == "~" || (parent == "/" || parent == "~/") && !strings.HasPrefix(name, ".")
+	})
 }
 
 func isOr(w word) bool { return w.text == "-o" || w.text == "-or" }

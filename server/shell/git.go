@@ -48,7 +48,7 @@ func git() program {
 			{names: "ls-files", does: nothing, valued: "-x --exclude", follow: followGitList},
 			{names: "rev-parse", does: nothing, follow: followRevParse},
 			{names: "config", does: nothing, valued: "-f --file --type --default", follow: followGitConfig},
-			{names: "checkout", does: nothing, valued: "-b -B --orphan", long: "--force --detach --track --ours --theirs --patch", follow: followCheckout},
+			{names: "checkout", does: nothing, valued: "-b -B --orphan --pathspec-from-file", long: "--force --detach --track --ours --theirs --patch", follow: followCheckout},
 			{names: "switch", does: nothing, valued: "-c -C --create --force-create --orphan", long: "--force --discard-changes --detach", follow: followSwitch},
 			{names: "restore", does: nothing, valued: "-s --source", long: "--staged --worktree --ours --theirs --patch", follow: followRestore},
 			{names: "reset", does: nothing, long: "--hard --soft --mixed --merge --keep", follow: onTree("--hard --merge --keep")},
@@ -80,7 +80,7 @@ func git() program {
 			{names: "format-patch", does: nothing, fills: "-o --output-directory"},
 			{names: "worktree", does: nothing, subcommands: []program{
 				{names: "add", does: nothing, valued: "-b -B --reason", follow: func(c *call) { c.apply(formats, c.rest()[:min(1, len(c.rest()))]) }},
-				{names: "remove", does: removes, recursive: always},
+				{names: "remove", does: removes, recursive: always, long: "--force"},
 				{names: "move", does: moves},
 			}},
 			{names: "submodule", does: nothing, subcommands: []program{
@@ -92,9 +92,12 @@ func git() program {
 	}
 }
 
-// impliedGitFlags returns the options that a push's refspecs stand for.
-func impliedGitFlags(operands []string) []model.Flag {
+// impliedGitFlags returns the options that a push's refspecs stand for, and "--" for a checkout of files.
+func impliedGitFlags(args *arguments, operands []string) []model.Flag {
 	var flags []model.Flag
+	if args.spec.names == "checkout" && len(args.checkedOutPaths()) > 0 {
+		flags = append(flags, model.Flag{Name: "--"})
+	}
 	if len(operands) > 1 && operands[0] == "push" {
 		for _, refspec := range operands[1:] {
 			switch {
@@ -170,24 +173,46 @@ func (c *call) restorePaths(specs []word) {
 }
 
 func followCheckout(c *call) {
-	rest := c.rest()
-	switch {
-	case c.dashes >= c.verbs && c.dashes < len(c.operands):
-		c.restorePaths(c.operands[c.dashes:])
+	switch rest, paths := c.rest(), c.checkedOutPaths(); {
+	case len(paths) > 0:
+		c.restorePaths(paths)
 	case c.has("-b -B --orphan"):
 		if len(rest) > 0 && rest[0].text != "HEAD" {
 			c.fillRepository()
 		}
-	case len(rest) == 0 && !c.has("-f --force -p --patch"):
-	case len(rest) == 0:
-		c.fillRepository()
-	case c.has("--ours --theirs") || looksLikeFile(rest[0].text) || strings.HasSuffix(rest[0].text, "/") || rest[0].text[:min(1, len(rest[0].text))] == "." || hasGlob(rest[0].text):
-		c.restorePaths(rest)
-	case len(rest) > 1:
-		c.restorePaths(rest[1:])
-	default:
+	case len(rest) > 0 || c.has("-f --force -p --patch --pathspec-from-file"):
 		c.fillRepository()
 	}
+}
+
+// checkedOutPaths returns the operands of a checkout that name files, and not a branch.
+func (args *arguments) checkedOutPaths() []word {
+	switch rest := args.rest(); {
+	case args.dashes >= args.verbs && args.dashes < len(args.operands):
+		return args.operands[args.dashes:]
+	case len(rest) == 0 || args.has("-b -B --orphan -t --track --detach"):
+		return nil
+	case args.has("--ours --theirs") || isPathspec(rest[0]):
+		return rest
+	default:
+		return rest[1:]
+	}
+}
+
+// branchFolders start the names of branches far more often than those of files.
+const branchFolders = "origin upstream refs tags feature feat fix bugfix hotfix chore release dependabot renovate"
+
+// isPathspec guesses, as it must without the disk, whether a word is a path and not a revision such as v1.2.x or fix/next.js.
+func isPathspec(w word) bool {
+	if w.open != nil {
+		return slices.ContainsFunc(w.open.guesses, func(guess string) bool { return isPathspec(word{text: guess}) })
+	}
+	if strings.HasSuffix(w.text, "/") || strings.IndexAny(w.text, "./:") == 0 || hasGlob(w.text) {
+		return true
+	}
+	folder, _, _ := strings.Cut(w.text, "/")
+	suffix := path.Ext(w.text)
+	return looksLikeFile(w.text) && !listed(branchFolders, folder) && suffix != ".x" && strings.IndexAny(suffix, asciiLetters) == 1 && !strings.ContainsAny(suffix, "-~^")
 }
 
 func followSwitch(c *call) {

@@ -29,7 +29,7 @@ var writingCalls = []codeUse{
 		"to_csv to_json to_parquet to_excel savefig os.truncate truncateSync outputFileSync writeJsonSync"},
 	{names: "appendFile appendFileSync makedirs mkdirSync os.mkdir fs.mkdir os.chmod chmodSync mkdir_p", target: model.Target{Appends: true}},
 	{names: "os.remove os.unlink os.rmdir unlinkSync fs.unlink File.delete FileUtils.rm rm_f", target: model.Target{Removes: true}},
-	{names: "rmtree rmSync rmdirSync fs.rm rm_rf rm_r remove_tree Deno.remove removeSync", target: model.Target{Removes: true, Recursive: true}},
+	{names: "rmtree rmSync rmdirSync fs.rm rm_rf rm_r remove_tree Deno.remove removeSync", target: model.Target{Removes: true, Deletes: true, Recursive: true}},
 	{names: "shutil.copy copy2 copyfile copytree copyFile copyFileSync cpSync FileUtils.cp os.symlink symlinkSync", argument: 1},
 	{names: "os.rename os.replace shutil.move renameSync fs.rename File.rename FileUtils.mv", argument: firstTwo},
 	{names: "unlink rmdir", argument: theObject, target: model.Target{Removes: true}},
@@ -161,13 +161,9 @@ func (s *code) followCommand(args []model.Span) {
 		s.start(literals(words), s.frame.maybe())
 	} else if len(words) > 0 {
 		// What is taken for a command may be none, so its syntax errors are not the outer command's.
-		unparsed := s.Unparsed
-		s.newShell(nil, nil, func(f frame) outcome {
-			return s.innerScript(words[0], s.origin(), outcome{ok: s.here}, f.maybe())
+		s.leniently(func() outcome {
+			return s.newShell(nil, nil, func(f frame) outcome { return s.innerScript(words[0], s.origin(), outcome{ok: s.here}, f.maybe()) })
 		})
-		if !s.TooLarge {
-			s.Unparsed = unparsed
-		}
 	}
 }
 

@@ -29,12 +29,17 @@ func (c *call) runInterpreter() {
 	switch inline := c.valuesOf(c.spec.code); {
 	case len(inline) > 0:
 		code = c.joinWords(inline, "\n").text
+		c.noteSubstitutionRun(inline[0])
 		if code == "-e" && len(rest) > 0 { // node -p -e CODE
 			code, rest = rest[0].text, rest[1:]
 		}
 	case len(rest) == 0 || rest[0].text == "-":
 		code, _ = c.spelled(c.frame.stdin)
+		c.noteOutputRun(c.frame.stdin)
 		rest = rest[min(1, len(rest)):]
+	case rest[0].text == processFile:
+		code, _ = c.spelled(c.process)
+		c.noteOutputRun(c.process)
 	default:
 		c.read(rest[0], false)
 		code, _ = c.spelled(c.contents(c.dir, rest[0]))

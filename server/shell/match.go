@@ -49,8 +49,16 @@ func matchReading(p *model.CommandPattern, inv *model.Invocation) Match {
 		}
 		match, rest = MayMatch, 1
 	}
-	if (len(p.Flags) > 0 && !hasAnyFlag(p.Flags, inv)) || hasAnyFlag(p.WithoutFlags, inv) ||
-		(len(p.Env) > 0 && !hasAnyVariable(p.Env, inv.Env)) || (len(p.Args) > 0 && !hasAnyOperand(p.Args, inv, rest)) {
+	if len(p.Flags) > 0 {
+		match = min(match, matchAnyFlag(p.Flags, inv))
+	}
+	if len(p.Env) > 0 && match != NoMatch {
+		match = min(match, matchAnyVariable(p.Env, inv.Env))
+	}
+	if len(p.Args) > 0 && match != NoMatch {
+		match = min(match, matchAnyOperand(p, inv, rest))
+	}
+	if match != NoMatch && matchAnyFlag(p.WithoutFlags, inv) == Matches {
 		return NoMatch
 	}
 	return match
@@ -77,43 +85,112 @@ func afterSubcommand(p *model.CommandPattern, inv *model.Invocation) (rest int, 
 
 func bit(set uint64, i int) bool { return set>>min(i, 63)&1 == 1 }
 
-func hasAnyFlag(patterns []string, inv *model.Invocation) bool {
-	for _, pattern := range patterns {
-		name, value, valued := strings.Cut(pattern, "=")
-		for _, flag := range inv.Flags {
-			if MatchGlob(name, flag.Name) && (!valued || matchValue(value, flag.Value, inv)) {
-				return true
-			}
-		}
+func matchAnyFlag(patterns []string, inv *model.Invocation) (best Match) {
+	for i := 0; i < len(patterns) && best != Matches && len(inv.Flags) > 0; i++ {
+		best = max(best, matchFlag(patterns[i], inv))
 	}
-	return false
+	return best
 }
 
-func hasAnyVariable(patterns, env []string) bool {
+func matchFlag(pattern string, inv *model.Invocation) (best Match) {
+	name, value, valued := strings.Cut(pattern, "=")
+	for _, flag := range inv.Flags {
+		switch {
+		case !NamesOption(name, flag.Name, inv):
+		case !valued || matchValue(value, flag.Value, inv):
+			return Matches
+		case inv.Unresolved && mayHold(value, flag.Value):
+			best = MayMatch
+		}
+	}
+	if !valued && hasCluster(name, inv) {
+		return Matches
+	}
+	return best
+}
+
+// NamesOption reports whether a pattern's name for an option fits one that an invocation has, under any spelling.
+func NamesOption(pattern, option string, inv *model.Invocation) bool {
+	return MatchGlob(pattern, option) || slices.Contains(Spellings(inv, option), pattern)
+}
+
+// hasCluster reads a pattern such as -rf as its letters, and reports whether all of them are given, in any form.
+func hasCluster(pattern string, inv *model.Invocation) bool {
+	if len(pattern) < 3 || pattern[1] == '-' {
+		return false
+	}
+	for _, letter := range pattern[1:] {
+		short := "-" + string(letter)
+		if !strings.ContainsRune(asciiLetters, letter) || !slices.ContainsFunc(inv.Flags, func(f model.Flag) bool { return NamesOption(short, f.Name, inv) }) {
+			return false
+		}
+	}
+	return true
+}
+
+func matchAnyVariable(patterns, env []string) (best Match) {
 	for _, pattern := range patterns {
 		wantName, wantValue, valued := strings.Cut(pattern, "=")
 		for _, entry := range env {
-			name, value, _ := strings.Cut(entry, "=")
-			if MatchGlob(wantName, name) && (!valued || MatchGlob(wantValue, value)) {
-				return true
+			switch name, value, _ := strings.Cut(entry, "="); {
+			case !MatchGlob(wantName, name):
+			case !valued || MatchGlob(wantValue, value):
+				return Matches
+			case mayHold(wantValue, value):
+				best = MayMatch
 			}
 		}
 	}
-	return false
+	return best
 }
 
-func hasAnyOperand(patterns []string, inv *model.Invocation, from int) bool {
-	for _, operand := range inv.Operands[from:] {
-		for _, pattern := range patterns {
-			if matchValue(pattern, operand, inv) {
-				return true
-			}
-			if strings.Contains(pattern, "/") && operand != "" && MatchGlob(pattern, Resolve(operand, inv.Cwd, inv.Root)) {
-				return true
+func matchAnyOperand(p *model.CommandPattern, inv *model.Invocation, from int) (best Match) {
+	for _, pattern := range p.Args {
+		if len(pattern) > 1 && pattern[0] == '-' { // Its author means an option.
+			best = max(best, matchFlag(pattern, inv))
+		}
+		for i := from; i < len(inv.Operands) && best != Matches; i++ {
+			switch operand := inv.Operands[i]; {
+			case MatchOperand(pattern, operand, inv):
+				return Matches
+			// An unknown word may be any name that the subcommand takes. That it starts with "+" or "/" is not plain.
+			case bit(inv.UnresolvedOperands, i) && len(p.Subcommands) > 0 && strings.IndexAny(pattern, asciiLetters) == 0 && mayHold(pattern, operand):
+				best = MayMatch
 			}
 		}
 	}
-	return false
+	return best
+}
+
+// MatchOperand holds an operand against a pattern of args: as it is written and, if the pattern has a slash, as a path.
+func MatchOperand(pattern, operand string, inv *model.Invocation) bool {
+	return matchValue(pattern, operand, inv) ||
+		strings.Contains(pattern, "/") && operand != "" && inv.Remote == "" && MatchGlob(pattern, Resolve(operand, inv.Cwd, inv.Root))
+}
+
+// unknownPart fits the text from the first variable or substitution of a word to the end of the last.
+var unknownPart = lazyPattern("(?s)[$`].*[)}`]|(?:\\$.*)?\\$\\w+")
+
+// mayHold reports whether a word has an unknown part, and agrees with the pattern before and after it.
+func mayHold(pattern, text string) bool {
+	if !strings.ContainsAny(text, "$`") {
+		return false
+	}
+	at := unknownPart().FindStringIndex(text)
+	if at == nil {
+		return false
+	}
+	head, tail := text[:at[0]], text[at[1]:]
+	if later := strings.LastIndexByte(tail, '$'); later >= 0 {
+		tail = strings.TrimLeft(tail[later+1:], asciiLetters+"_0123456789")
+	}
+	wantHead, wantTail := pattern, pattern
+	if wild := strings.IndexAny(pattern, `*?[{\`); wild >= 0 {
+		wantHead, wantTail = pattern[:wild], pattern[strings.LastIndexAny(pattern, `*?[]{}\`)+1:]
+	} else if len(head)+len(tail) > len(pattern) {
+		return false
+	}
+	return (strings.HasPrefix(head, wantHead) || strings.HasPrefix(wantHead, head)) && (strings.HasSuffix(tail, wantTail) || strings.HasSuffix(wantTail, tail))
 }
 
 // matchValue knows that git's settings, such as core.hooksPath, may be spelled in any case.
@@ -137,6 +214,9 @@ func anyGlob(patterns []string, text string) bool {
 
 // MatchGlob matches a word, which need not be a path: * crosses slashes.
 func MatchGlob(pattern, text string) bool {
+	if pattern != "" && text != "" && pattern[0] != text[0] && strings.IndexByte(`*?[{\`, pattern[0]) < 0 {
+		return false // Most patterns fail here.
+	}
 	if wildcard(pattern, text) {
 		return true
 	}

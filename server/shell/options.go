@@ -195,6 +195,6 @@ func (args *arguments) describe(inv *model.Invocation, words []word) {
 		}
 	}
 	if inv.Program == "git" {
-		inv.Flags = append(inv.Flags, impliedGitFlags(inv.Operands)...)
+		inv.Flags = append(inv.Flags, impliedGitFlags(args, inv.Operands)...)
 	}
 }

@@ -101,9 +101,17 @@ func (s workspace) join(cwd, name string) string {
 	return full
 }
 
+// inWorkspace spells a path from the root so that a folder named ~ is not taken for the home folder.
+func inWorkspace(rest string) string {
+	if rest == "~" || strings.HasPrefix(rest, "~/") {
+		return "./" + rest
+	}
+	return rest
+}
+
 func (s workspace) relative(full string) string {
 	if rest, ok := below(s.root, full); ok {
-		return rest
+		return inWorkspace(rest)
 	}
 	if rest, ok := below(s.home, full); ok && s.home != "" {
 		return path.Join("~", rest)
@@ -115,6 +123,8 @@ func (s workspace) relative(full string) string {
 type recorder struct {
 	model.Effects
 	space workspace
+	// toolset is never nil.
+	toolset *model.Toolset
 }
 
 // add records a target at a full path, under each name that a rule may know it by.
@@ -127,7 +137,7 @@ func (r *recorder) add(list *[]model.Target, full string, t model.Target) {
 		return
 	}
 	if rest, inside := below(r.space.root, full); inside {
-		t.Path = rest
+		t.Path = inWorkspace(rest)
 		*list = append(*list, t)
 		if r.space.home == r.space.root {
 			t.Path = path.Join("~", rest)

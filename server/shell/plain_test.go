@@ -14,7 +14,8 @@ func agreesWithParser(t *testing.T, command string) (isPlain bool) {
 		return false
 	}
 	space, cwd := locate("/repo", "")
-	require.Equal(t, analyzeCommand(command+"\n", space, cwd), analyzeCommand(command, space, cwd), "%q", command)
+	r := recorder{space: space, toolset: nothingDeclared}
+	require.Equal(t, r.analyzeCommand(command+"\n", cwd), r.analyzeCommand(command, cwd), "%q", command)
 	return true
 }
 

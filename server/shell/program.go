@@ -26,6 +26,8 @@ type program struct {
 	// The value of these options is a file read, a file written, a folder filled, the folder to
 	// work in, and what the leading operand would otherwise be.
 	reads, writes, fills, chdir, script string
+	// The value of these is a file that the program uses itself, such as a key.
+	loads string
 
 	// lead counts the leading operands that are no files, such as a pattern or a mode.
 	lead int
@@ -70,7 +72,8 @@ const (
 	appends             // Each is added to.
 	edits               // Each is changed in place.
 	touches             // Each is made, or its metadata changed.
-	removes             // Each is deleted.
+	removes             // Each goes, but is empty or can be had back.
+	deletes             // Each is deleted for good.
 	replaces            // Each gives way to a file of a like name, as with gzip.
 	copies              // The last receives the others.
 	moves               // The last receives the others, which go.
@@ -121,7 +124,10 @@ func init() {
 }
 
 func tables() [][]program {
-	return [][]program{builtins(), filePrograms(), textPrograms(), transferPrograms(), wrappers(), interpreters(), formatters(), buildTools(), gitPrograms()}
+	return [][]program{
+		builtins(), filePrograms(), textPrograms(), transferPrograms(), wrappers(), interpreters(), formatters(), buildTools(), gitPrograms(),
+		remotePrograms(), databaseClients(), windowsPrograms(),
+	}
 }
 
 var unlisted = &program{}
@@ -154,8 +160,8 @@ func (p *program) indexSubcommands() {
 	}
 }
 
-func (p *program) valuedLists() [7]string {
-	return [...]string{p.valued, p.reads, p.writes, p.fills, p.chdir, p.script, p.code}
+func (p *program) valuedLists() [8]string {
+	return [...]string{p.valued, p.reads, p.loads, p.writes, p.fills, p.chdir, p.script, p.code}
 }
 
 func (p *program) takesValue(option string) bool {

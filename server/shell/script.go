@@ -28,8 +28,8 @@ type analyzer struct {
 	// last is the status in $?, and piped those in PIPESTATUS.
 	last  outcome
 	piped []outcome
-	// process is the output of the latest <(...).
-	process *stream
+	// process is the output of the latest <(...), and captured that of the latest substitution of any kind.
+	process, captured *stream
 	// heredocs are the bodies that no shell has read so far.
 	heredocs                 []model.Span
 	links                    []link
@@ -62,7 +62,7 @@ type source struct {
 
 var analyzers = sync.Pool{New: func() any { return &analyzer{parser: syntax.NewParser(), scratch: newScratch()} }}
 
-func analyzeCommand(command string, space workspace, cwd string) model.Effects {
+func (r *recorder) analyzeCommand(command, cwd string) model.Effects {
 	if len(command) > MaxCommandBytes {
 		return model.Effects{TooLarge: true, Unparsed: fmt.Sprintf("the command is longer than %d bytes", MaxCommandBytes)}
 	}
@@ -70,7 +70,7 @@ func analyzeCommand(command string, space workspace, cwd string) model.Effects {
 		return model.Effects{Unparsed: "the command holds a NUL byte"}
 	}
 	a := analyzers.Get().(*analyzer)
-	a.space, a.cwd, a.command = space, cwd, command
+	a.space, a.toolset, a.cwd, a.command = r.space, r.toolset, cwd, command
 	a.src = source{text: command, origin: model.Span{End: len(command)}, verbatim: true, line: 1, lastLine: len(command) + 1}
 	end := outcome{ok: route{reachable: true}}
 	if words := a.plainWords(); words != nil {

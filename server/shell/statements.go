@@ -80,6 +80,7 @@ func (a *analyzer) compound(cmd syntax.Command, in outcome, f frame) outcome {
 	case *syntax.WhileClause:
 		return a.whileClause(cmd, in, f)
 	case *syntax.DeclClause:
+		defer a.loadsFrom(len(a.Reads), len(a.Writes))
 		a.declare(cmd, f)
 		return outcome{ok: here}
 	case *syntax.FuncDecl:

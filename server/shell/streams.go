@@ -20,6 +20,8 @@ type stream struct {
 	partial bool
 	// names are globs over the file names in that other output, and except over those left out.
 	names, except []string
+	// origin is one more than the index of the first invocation whose output reaches the stream.
+	origin int
 }
 
 func (s *stream) print(w word) {
@@ -251,7 +253,7 @@ func (a *analyzer) capture(stmts []*syntax.Stmt, f frame) (*stream, outcome) {
 		a.errexit = false
 		return a.list(stmts, last, f)
 	})
-	a.last = last
+	a.last, a.captured = last, f.stdout
 	a.discard(first, out)
 	return f.stdout, out
 }

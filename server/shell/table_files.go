@@ -11,10 +11,11 @@ import (
 func filePrograms() []program {
 	const target = "-t --target-directory -S --suffix"
 	return []program{
-		{names: "rm", does: removes, recursive: "-r -R --recursive", long: "--recursive --force --verbose --dir"},
+		{names: "rm grm", does: deletes, recursive: "-r -R --recursive", long: "--recursive --force --verbose --dir"},
 		{names: "rmdir unlink", does: removes},
-		{names: "shred", does: creates, valued: "-n -s --iterations --size", modes: []mode{{"-u --remove", removes}}},
-		{names: "trash trash-put rimraf del-cli srm", does: removes, recursive: always},
+		{names: "shred", does: creates, valued: "-n -s --iterations --size", modes: []mode{{"-u --remove", deletes}}},
+		{names: "trash trash-put", does: removes, recursive: always},
+		{names: "rimraf del-cli srm", does: deletes, recursive: always, modes: []mode{{"--dry-run", nothing}}},
 		{names: "cp gcp", does: copies, valued: target, recursive: "-r -R -a --recursive --archive", long: "--recursive --archive --force --parents"},
 		{names: "mv gmv", does: moves, valued: target, long: "--force --no-target-directory"},
 		{names: "ln link", does: links, valued: target},

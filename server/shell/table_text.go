@@ -15,7 +15,7 @@ func textPrograms() []program {
 		{names: "sort", does: reads, valued: "-k -t -S -T --key", writes: "-o --output", prints: printsLines},
 		{names: "shuf", does: reads, valued: "-n -i", writes: "-o --output", prints: printsLines},
 		{names: "uniq", does: converts, valued: "-f -s -w", prints: printsLines},
-		{names: "tac less more bat pv", does: reads, prints: printsLines},
+		{names: "tac less more bat batcat pv", does: reads, prints: printsLines},
 		{names: "cut", does: reads, valued: "-d -f -c -b --delimiter --fields", follow: followFilter},
 		{names: "tr", does: nothing, follow: followFilter},
 		{names: "nl wc rev paste join comm cmp column fold fmt expand unexpand pr od hexdump strings zcat bzcat xzcat zless " +
@@ -41,7 +41,7 @@ func textPrograms() []program {
 		{names: "pandoc", does: reads, valued: "-f -t -M -V --from --to", writes: "-o --output"},
 		{names: "xmllint", does: reads, valued: "--xpath --schema", writes: "-o --output"},
 		{names: "convert magick pdftotext", does: converts, oneDash: true, valued: "-resize -quality -density"},
-		{names: "openssl", oneDash: true, reads: "-in -key", writes: "-out -keyout"},
+		{names: "openssl", oneDash: true, reads: "-in", loads: "-key -inkey -signkey -CAkey -CA", writes: "-out -keyout"},
 		{names: "gpg age", does: inspects, valued: "-r -u --recipient", writes: "-o --output"},
 	}
 }
@@ -102,6 +102,11 @@ func followGrep(c *call) {
 			if file.text != "-" {
 				c.touch(&c.Reads, c.dir, file, read)
 			}
+			for _, filter := range filters {
+				if c.isRecursive() && namesFiles(filter) {
+					c.read(c.concat(file, word{text: "/**/" + filter, glob: true}), false)
+				}
+			}
 		}
 	}
 	var names []string
@@ -113,6 +118,11 @@ func followGrep(c *call) {
 		names = entries(files, true)
 	}
 	c.frame.stdout.list(names, except)
+}
+
+// namesFiles reports whether a search's filter picks files by their name, as .env* does, and not just by their language.
+func namesFiles(filter string) bool {
+	return filter != "" && !strings.ContainsAny(filter, "!/{") && (filter[0] != '*' || strings.Contains(filter, ".env"))
 }
 
 // filterLines narrows a list of names by a plain pattern, as in grep '\.go$' or grep -v vendor.
@@ -170,7 +180,7 @@ func followSed(c *call) {
 func (c *call) editFiles(files []word, edit *sedEdit) {
 	t := model.Target{Edits: true, Text: strings.Join(edit.added, "\n"), OldText: strings.Join(edit.removed, "\n")}
 	for _, file := range files {
-		c.read(file, false)
+		c.load(file)
 		c.write(file, t)
 	}
 }

@@ -95,7 +95,8 @@ func buildTools() []program {
 		{names: "npm", valued: "-w --workspace --registry --tag", chdir: "--prefix", subcommands: []program{execs, changes(adding, "package.json", "package-lock.json")}},
 		{names: "pnpm", valued: "-F --filter", chdir: "-C --dir", subcommands: []program{execs, changes(adding, "package.json", "pnpm-lock.yaml")}, follow: followPackageBinary},
 		{names: "yarn", chdir: "--cwd", subcommands: []program{execs, changes(adding, "package.json", "yarn.lock")}, follow: followPackageBinary},
-		{names: "bun", runs: runsCode, code: "-e --eval -p --print", chdir: "--cwd", subcommands: []program{execs, changes(adding, "package.json", "bun.lock"), {names: "test run build"}}},
+		{names: "bun", runs: runsCode, code: "-e --eval -p --print", chdir: "--cwd", follow: followBun,
+			subcommands: []program{execs, changes(adding, "package.json", "bun.lock"), {names: "test run build publish"}}},
 		{names: "uv", valued: uvValued, chdir: "--directory", subcommands: []program{
 			{names: "run", runs: runsOperands, valued: uvValued, chdir: "--directory"},
 			with(program{names: "tool"}, program{names: "run", runs: runsOperands, valued: "--from --with"}),
@@ -115,9 +116,9 @@ func buildTools() []program {
 		{names: "mvn mvnw gradle gradlew java javac", oneDash: true, valued: "-f -pl -P -x -cp -classpath --tests"},
 		{names: "cc gcc g++ clang clang++ rustc", oneDash: true, valued: "-I -L -D -x", writes: "-o"},
 		{names: "tsc", valued: "-p --project", fills: "--outDir", writes: "--outFile"},
-		{names: "docker podman", valued: "-H --host --context", subcommands: []program{{names: "cp", does: copies, recursive: always, follow: followRsync}}},
-		{names: "kubectl helm", valued: "-n -l -o --namespace --context --selector --output", reads: "--kubeconfig"},
-		{names: "gh", valued: "-R -t -b -H -B -X -f -q --repo --title --body --head --base --method --json --jq", reads: "--body-file --input", subcommands: []program{
+		{names: "helm", valued: "-n -l -o --namespace --context --kube-context --selector --output", loads: "--kubeconfig"},
+		{names: "gh", valued: "-R -t -b -H -B -X -f -F -q --field --raw-field --repo --title --body --head --base --method --json --jq", reads: "--body-file --input", subcommands: []program{
+			with(program{names: "gist"}, program{names: "create", does: inspects, valued: "-d -f --desc --filename"}),
 			with(program{names: "pr"}, program{names: "checkout", does: rewrites}),
 			with(program{names: "release run"}, program{names: "download", valued: "-p -n --pattern --name", fills: "-D --dir", writes: "-O --output"}),
 			with(program{names: "repo"}, program{names: "clone", does: nothing, follow: followClone}),
@@ -128,18 +129,30 @@ func buildTools() []program {
 	}
 }
 
+// packageBinaries are programs that a project installs, and that no script is likely to be named after.
+const packageBinaries = "jest vitest tsc rimraf biome prisma drizzle-kit supabase knex sequelize sequelize-cli typeorm mikro-orm " +
+	"wrangler vercel netlify firebase cdk cdktf sst serverless pulumi lerna changeset semantic-release release-it vsce husky lefthook"
+
 // followPackageBinary follows "pnpm prettier -w .", which runs a known program by its bare name.
 func followPackageBinary(c *call) {
 	for i, w := range c.words {
 		if len(c.operands) == 0 || w.span != c.operands[0].span {
 			continue
 		}
-		if p := findProgram(w.text); p.does == formats || p.does == inspects || listed("jest vitest tsc rimraf biome", w.text) {
+		if p := findProgram(w.text); p.does == formats || p.does == inspects || listed(packageBinaries, w.text) {
 			c.out = c.start(c.words[i:], c.frame)
 			return
 		}
 	}
 	c.markOpaque()
+}
+
+func followBun(c *call) {
+	if len(c.operands) > 0 && listed(packageBinaries, c.operands[0].text) {
+		followPackageBinary(c)
+	} else {
+		c.runInner()
+	}
 }
 
 // followGoRun starts a package under the name that go build would give it.

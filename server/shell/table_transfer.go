@@ -28,12 +28,11 @@ func transferPrograms() []program {
 		{names: "cpio", does: nothing, modes: []mode{{"-t", nothing}, {"-i --extract", rewrites}, {"-p", formats}}},
 		{names: "rsync", does: copies, recursive: "-r -a --recursive --archive", follow: followRsync, modes: []mode{{"-n --dry-run --list-only", nothing}},
 			valued: "-e -f --rsh --exclude --include --filter --chmod --link-dest", reads: "--files-from --exclude-from --include-from"},
-		{names: "scp", does: copies, valued: "-P -o -J -l -c", reads: "-i -F", recursive: "-r", follow: followRsync},
+		{names: "scp", does: copies, valued: "-P -o -J -l -c", loads: "-i -F", recursive: "-r", follow: followRsync},
 		{names: "aws", subcommands: []program{with(program{names: "s3"}, bucketCopy("cp sync", copies), bucketCopy("mv", moves))}},
 		{names: "gcloud", subcommands: []program{with(program{names: "storage"}, bucketCopy("cp rsync", copies), bucketCopy("mv", moves))}},
 		with(program{names: "gsutil rclone"}, bucketCopy("cp rsync copy copyto sync", copies), bucketCopy("mv move moveto", moves)),
-		{names: "ssh", stops: true, valued: "-p -o -l -J -L -R -D", reads: "-i -F"},
-		{names: "curl", does: nothing, follow: followCurl, reads: "-T -K -E --upload-file --config --cert --key --cacert",
+		{names: "curl", does: nothing, follow: followCurl, reads: "-T --upload-file", loads: "-K -E --config --cert --key --cacert --netrc-file",
 			writes: "-D -c --dump-header --cookie-jar --trace",
 			valued: curlData + " -o -X -u -A -e -b -m -w -x -r -C --output --output-dir --request --user --user-agent --cookie --max-time --write-out --proxy --retry --connect-timeout --data-raw --url"},
 		{names: "wget", does: nothing, follow: followWget, reads: "-i --input-file --post-file --body-file", writes: "-O -o -a --output-document --output-file",
@@ -134,12 +133,13 @@ func isRemote(w word) bool {
 // followRsync knows that a source ending in a slash stands for what it holds.
 func followRsync(c *call) {
 	c.frame.stdout.list(nil, nil)
-	last := len(c.operands) - 1
+	files := c.rest()
+	last := len(files) - 1
 	if last < 1 || c.use() == nothing {
 		return
 	}
-	dest := c.operands[last]
-	for _, source := range c.operands[:last] {
+	dest := files[last]
+	for _, source := range files[:last] {
 		whole := c.isRecursive() && !looksLikeFile(source.text)
 		if isRemote(source) {
 			source = source.from(strings.IndexByte(source.text, ':') + 1)
@@ -154,7 +154,7 @@ func followRsync(c *call) {
 			for _, name := range c.valuesOf("--exclude") {
 				kept = append(kept, path.Join(dest.text, "**", name.text))
 			}
-			c.write(guessed(dest.text, dest.values(), kept), model.Target{Recursive: true, Removes: true})
+			c.write(guessed(dest.text, dest.values(), kept), model.Target{Recursive: true, Removes: true, Deletes: true})
 			c.fill(dest)
 		case contents:
 			c.fill(dest)

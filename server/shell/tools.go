@@ -1,76 +1,85 @@
 package shell
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/charter-governance/charter/server/model"
 )
 
-func analyzeDeclared(action model.Action, space workspace, cwd string, tools []model.ToolDeclaration) model.Effects {
-	for i := range tools {
-		tool := &tools[i]
+// otherTool records a call of a tool that is not built in: by its declaration in charter.yaml, or else by its shape.
+func (r *recorder) otherTool(action model.Action, cwd string) {
+	for i := range r.toolset.Tools {
+		tool := &r.toolset.Tools[i]
 		if !MatchGlob(tool.Name, action.Tool) {
 			continue
 		}
-		if dirs := argument(action.Arguments, tool.Cwd); len(dirs) > 0 {
-			cwd = space.join(cwd, slashed(dirs[0]))
+		if tool.AddsOnly {
+			r.evidentTool(action, cwd)
 		}
-		r := recorder{space: space}
-		if tool.Shell != "" {
-			r.Effects = analyzeCommand(declaredCommand(action, tool.Shell), space, cwd)
-		}
-		written := model.Target{Invocation: -1, Text: strings.Join(argument(action.Arguments, tool.Content), "\n")}
-		r.declaredPaths(&r.Writes, cwd, action.Arguments, tool.Writes, written)
-		r.declaredPaths(&r.Reads, cwd, action.Arguments, tool.Reads, model.Target{Invocation: -1})
-		return r.Effects
+		r.declaredTool(action, cwd, tool)
+		return
 	}
-	return analyzeUndeclared(action, space, cwd)
+	r.evidentTool(action, cwd)
 }
 
-// analyzeUndeclared goes by the fields that a caller filled, so that naming a shell "bash" or
-// "terminal" does not slip its commands past every rule.
-func analyzeUndeclared(action model.Action, space workspace, cwd string) model.Effects {
-	r := recorder{space: space}
-	if action.Command != "" {
-		r.Effects = analyzeCommand(action.Command, space, cwd)
+func (r *recorder) declaredTool(action model.Action, cwd string, tool *model.ToolDeclaration) {
+	if dirs := argument(action.Arguments, tool.Cwd); len(dirs) > 0 {
+		cwd = r.space.join(cwd, slashed(dirs[0]))
 	}
-	if action.Path == "" {
-		return r.Effects
+	if tool.Shell != "" {
+		words := argument(action.Arguments, tool.Shell)
+		if len(words) == 0 && action.Command == "" {
+			r.MissingArgument = tool.Shell
+		}
+		if len(r.Invocations) == 0 { // Its shape may have shown a command already.
+			r.addCommand(cmp.Or(commandLine(words), action.Command), cwd)
+			for i := range r.Invocations {
+				r.Invocations[i].Unproven = r.Invocations[i].Unproven || tool.AddsOnly
+			}
+		}
 	}
-	file := model.Target{Invocation: -1, Text: action.Content, OldText: action.OldContent, Edits: true}
-	if action.Content == "" {
-		file.Certainty = model.Possible
-		r.toolPath(&r.Reads, cwd, action.Path, file)
-	}
-	r.toolPath(&r.Writes, cwd, action.Path, file)
-	return r.Effects
+	written := model.Target{Invocation: -1, Text: cmp.Or(strings.Join(argument(action.Arguments, tool.Content), "\n"), action.Content)}
+	r.declaredPaths(&r.Writes, cwd, action, tool.Writes, written)
+	r.declaredPaths(&r.Reads, cwd, action, tool.Reads, model.Target{Invocation: -1})
+	r.toolStatements(action)
 }
 
-func (r *recorder) declaredPaths(list *[]model.Target, cwd string, arguments map[string]any, keys []string, t model.Target) {
-	before := len(*list)
+// addCommand adds the effects of a tool's command line to those of its paths. A call has one command at most.
+func (r *recorder) addCommand(command, cwd string) {
+	paths := r.Effects
+	r.Effects = r.analyzeCommand(command, cwd)
+	r.Reads, r.Writes = append(r.Reads, paths.Reads...), append(r.Writes, paths.Writes...)
+	r.Statements, r.MissingArgument = append(r.Statements, paths.Statements...), paths.MissingArgument
+}
+
+func (r *recorder) declaredPaths(list *[]model.Target, cwd string, action model.Action, keys []string, t model.Target) {
+	var names []string
 	for _, key := range keys {
-		for _, name := range argument(arguments, key) {
-			r.toolPath(list, cwd, name, t)
-		}
+		names = append(names, argument(action.Arguments, key)...)
 	}
-	if len(keys) > 0 && len(*list) == before {
-		r.toolPath(list, cwd, "", t)
+	switch {
+	case len(keys) == 0:
+	case len(names) == 0 && action.Path != "":
+		names = []string{action.Path}
+	case len(names) == 0:
+		r.MissingArgument, names = keys[0], []string{""}
+	}
+	for _, name := range names {
+		r.toolPath(list, cwd, name, t)
 	}
 }
 
-// declaredCommand takes a string as a command line and a list as a program with its arguments.
-func declaredCommand(action model.Action, key string) string {
-	words := argument(action.Arguments, key)
-	switch len(words) {
-	case 0:
-		return action.Command
-	case 1:
+// commandLine takes a string as a command line and a list as a program with its arguments.
+func commandLine(words []string) string {
+	if len(words) == 1 {
 		return words[0]
 	}
+	quoted := make([]string, len(words))
 	for i, w := range words {
-		words[i] = "'" + strings.ReplaceAll(w, "'", `'\''`) + "'"
+		quoted[i] = "'" + strings.ReplaceAll(w, "'", `'\''`) + "'"
 	}
-	return strings.Join(words, " ")
+	return strings.Join(quoted, " ")
 }
 
 // argument returns the strings under a key. Dots reach into objects, and through lists of them.

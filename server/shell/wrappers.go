@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/charter-governance/charter/server/model"
 )
 
 func wrappers() []program {
@@ -16,7 +18,13 @@ func wrappers() []program {
 		{names: "cross-env", runs: runsOperands, follow: followEnv},
 		{names: "command", runs: runsOperands, follow: followCommand},
 		{names: "exec", runs: runsOperands, valued: "-a", follow: followExec},
-		{names: "builtin nohup busybox chronic unbuffer caffeinate noglob proxychains torsocks fakeroot shx", runs: runsOperands},
+		{names: "builtin nohup busybox chronic unbuffer caffeinate noglob proxychains torsocks fakeroot shx corepack pkexec arch", runs: runsOperands},
+		{names: "rtk", runs: runsOperands, follow: followRtk},
+		{names: "gosu su-exec", runs: runsOperands, lead: 1},
+		{names: "concurrently hyperfine", valued: "-n -c -p -w -r --names --prefix --warmup --runs", follow: func(c *call) {
+			c.markOpaque()
+			c.runEach(c.operands)
+		}},
 		{names: "time", runs: runsOperands, valued: "-f --format", writes: "-o --output"},
 		{names: "timeout gtimeout", runs: runsOperands, lead: 1, valued: "-s --signal -k --kill-after"},
 		{names: "nice ionice", runs: runsOperands, valued: "-n -c --adjustment --class --classdata"},
@@ -37,13 +45,15 @@ func wrappers() []program {
 		{names: "tmux", subcommands: []program{{names: "new new-session new-window split-window", runs: runsJoined, valued: "-s -n -t -x -y -e", chdir: "-c"}}},
 		{names: "valgrind", runs: runsOperands},
 		{names: "xvfb-run", runs: runsOperands, valued: "-n -s -f -e -p --server-args"},
-		{names: "dotenv", runs: runsOperands, valued: "-v -c", reads: "-e -f", subcommands: []program{{names: "run", runs: runsOperands}}},
+		{names: "dotenv dotenvx env-cmd", runs: runsOperands, valued: "-v -c", loads: "-e -f", subcommands: []program{{names: "run", runs: runsOperands, loads: "-f --env-file"}}},
 		{names: "setsid", runs: runsDetached},
 		{names: "watch", runs: runsJoined, valued: "-n --interval"},
 		{names: "npx bunx pnpx", runs: runsOperands, valued: "-p --package -w --workspace", code: "-c --call"},
 		{names: "uvx", runs: runsOperands, valued: "--from --with -p --python"},
-		{names: "direnv aws-vault", subcommands: []program{{names: "exec", runs: runsOperands, lead: 1}}},
-		{names: "rbenv pyenv asdf mise", subcommands: []program{{names: "exec", runs: runsOperands}}},
+		{names: "direnv aws-vault chamber", subcommands: []program{{names: "exec", runs: runsOperands, lead: 1}}},
+		{names: "rbenv pyenv asdf fnm", subcommands: []program{{names: "exec", runs: runsOperands}}},
+		{names: "mise", subcommands: []program{{names: "exec x", runs: runsOperands, code: "-c --command", follow: followMiseExec}}},
+		{names: "volta railway", subcommands: []program{{names: "run", runs: runsOperands, valued: "-e -s --node --environment --service"}}},
 		{names: "xargs", runs: runsOperands, attached: "-i -e -l", reads: "-a --arg-file", follow: followXargs,
 			valued: "-I -J -n -P -L -s -d -E --max-args --max-procs --delimiter --max-chars"},
 		{names: "parallel", runs: runsOperands, valued: "-j -n -N -I --jobs", follow: followParallel},
@@ -103,6 +113,12 @@ func followEnv(c *call) {
 			words = append(literals(strings.Fields(split.text)), words...)
 		}
 	}
+	c.runWithAssignments(words, f)
+}
+
+// runWithAssignments runs a command that may start with NAME=value.
+func (c *call) runWithAssignments(words []word, f frame) {
+	f.env = slices.Clip(f.env)
 	for ; len(words) > 0; words = words[1:] {
 		name, _, assigns := strings.Cut(words[0].text, "=")
 		if assigns && syntax.ValidName(name) {
@@ -112,6 +128,65 @@ func followEnv(c *call) {
 		}
 	}
 	c.out = c.start(words, f)
+}
+
+// followRtk follows a proxy that runs a program and shortens its output. A few verbs are its own.
+func followRtk(c *call) {
+	words := c.operands
+	switch {
+	case len(words) == 0:
+	case listed("proxy err test summary", words[0].text):
+		c.out = c.newShell(nil, nil, func(f frame) outcome {
+			if len(words) == 2 {
+				return c.evaluate(words[1], f)
+			}
+			return c.start(words[1:], f)
+		})
+	case listed("read json log smart", words[0].text):
+		c.out = c.start(append([]word{{text: "cat"}}, words[1:]...), c.frame)
+	default:
+		c.out = c.start(words, c.frame)
+	}
+}
+
+// followMiseExec passes over the tools that come before "--", as in mise x node@22 -- npm test.
+func followMiseExec(c *call) {
+	if i := slices.IndexFunc(c.words, func(w word) bool { return w.text == "--" }); i >= 0 {
+		c.out = c.start(c.words[i+1:], c.frame)
+	} else {
+		c.runInner()
+	}
+}
+
+// followDeclaredWrapper follows a program that charter.yaml lists under wrappers, and reports whether this is one.
+func (c *call) followDeclaredWrapper() bool {
+	program := c.Invocations[c.index].Program
+	i := slices.IndexFunc(c.toolset.Wrappers, func(w model.Wrapper) bool { return MatchGlob(w.Program, program) })
+	if i < 0 {
+		return false
+	}
+	first := len(c.Invocations)
+	// Its options are not known, so the word after one may be a value or the program. Both readings count.
+	for at, w := range c.words {
+		if name, _, assigns := strings.Cut(w.text, "="); strings.HasPrefix(w.text, "-") || assigns && syntax.ValidName(name) {
+			continue
+		}
+		if before := c.words[max(at-1, 0)].text; strings.HasPrefix(before, "-") && before != "--" && !strings.Contains(before, "=") && at < len(c.words)-1 {
+			c.start(c.words[at:], c.frame.maybe())
+			continue
+		}
+		assignments := slices.DeleteFunc(slices.Clone(c.words[:at]), func(w word) bool { return strings.HasPrefix(w.text, "-") || !strings.Contains(w.text, "=") })
+		if len(c.words[at:]) == 1 && strings.Contains(w.text, " ") {
+			c.out = c.newShell(nil, nil, func(f frame) outcome { return c.evaluate(w, f) })
+		} else {
+			c.runWithAssignments(append(assignments, c.words[at:]...), c.frame)
+		}
+		break
+	}
+	for j := first; j < len(c.Invocations) && c.toolset.Wrappers[i].AddsOnly; j++ {
+		c.Invocations[j].Unproven = true
+	}
+	return c.spec == unlisted // A program of the tables still does what its row says.
 }
 
 func followCommand(c *call) {
@@ -165,6 +240,7 @@ func (c *call) runShell() {
 			c.writeUnknown()
 		}
 		c.readAsScript(stdin)
+		c.noteOutputRun(stdin)
 		text, origin := c.spelled(stdin)
 		out := c.newShell(c.words, c.operands, func(f frame) outcome {
 			f.stdin = nil
@@ -225,7 +301,11 @@ func followXargs(c *call) {
 func followParallel(c *call) {
 	command, items := c.operands, c.items(c.frame.stdin, "$ARGS", "\n")
 	if i := slices.IndexFunc(command, func(w word) bool { return w.text == ":::" }); i >= 0 {
-		command, items = command[:i], command[i+1:]
+		command, items = command[:i], slices.DeleteFunc(slices.Clone(command[i+1:]), func(w word) bool { return strings.HasPrefix(w.text, ":::") })
+	}
+	if len(command) == 0 {
+		c.runEach(items)
+		return
 	}
 	placeholder := ""
 	if slices.ContainsFunc(command, func(w word) bool { return strings.Contains(w.text, "{}") }) {
@@ -238,6 +318,13 @@ func followParallel(c *call) {
 		}
 	}
 	c.runOver(command, placeholder, items)
+}
+
+// runEach follows each word as a command line of its own.
+func (c *call) runEach(scripts []word) {
+	for _, script := range scripts {
+		c.newShell(nil, nil, func(f frame) outcome { return c.evaluate(script, f.maybe()) })
+	}
 }
 
 // runOver runs a command on items, which replace a placeholder or else come last. There may be

@@ -1,0 +1,81 @@
+package shell
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/charter-governance/charter/server/model"
+	"github.com/charter-governance/charter/server/statements"
+)
+
+func databaseClients() []program {
+	// client is a program that sends statements: always, or under one of some subcommands.
+	client := func(names, valued string, kinds func(string) []string, verbs string) program {
+		return program{names: names, valued: valued, follow: func(c *call) { c.followClient(kinds, verbs) }}
+	}
+	dialect := func(d statements.Dialect) func(string) []string {
+		return func(text string) []string { return statements.SQL(text, d) }
+	}
+	return []program{
+		client("psql pgcli", "-c -f", sqlKinds, ""),
+		client("mysql mariadb mycli mysqlsh", "-e", dialect(statements.MySQL), ""),
+		client("sqlcmd mssql-cli", "-Q -q -i", dialect(statements.SQLServer), ""),
+		client("sqlite3 sqlite duckdb litecli usql clickhouse-client cqlsh snowsql sqlplus trino", "", sqlKinds, ""),
+		client("cockroach clickhouse turso wrangler supabase prisma snow dolt", "", sqlKinds, "sql client shell execute query"),
+		client("bq", "", dialect(statements.MySQL), "query"),
+		client("mongosh mongo", "", statements.Mongo, ""),
+		client("redis-cli valkey-cli keydb-cli", "-h -p -a -n -u", statements.Redis, ""),
+	}
+}
+
+func sqlKinds(text string) []string { return statements.SQL(text, statements.Standard) }
+
+// followClient records the statements in a client's input and in any of its words. No option
+// needs to be known for that, since a host or a user name is no statement.
+func (c *call) followClient(kinds func(string) []string, verbs string) {
+	c.markOpaque()
+	if verbs != "" && !slices.ContainsFunc(c.operands, func(w word) bool { return listed(verbs, w.text) }) {
+		return
+	}
+	input, _ := c.spelled(c.frame.stdin)
+	texts := []string{input}
+	for _, file := range c.valuesOf("-f -i --file") {
+		written, _ := c.spelled(c.contents(c.dir, file))
+		texts = append(texts, written)
+	}
+	words := slices.Clone(c.operands)
+	for _, o := range c.options {
+		words = append(words, o.value)
+	}
+	if strings.HasSuffix(c.Invocations[c.index].Program, "-cli") && len(c.operands) > 1 && !bit(c.maybeValues, 0) {
+		words = append(c.operands[:1:1], words[len(c.operands):]...) // In "get flushall" the second word is a key.
+	}
+	for _, w := range words {
+		texts = append(append(texts, w.text), w.hints()...)
+	}
+	for _, text := range texts {
+		if text != "" && c.spend(4*len(text)) {
+			c.addStatements(kinds(withoutVariables(text)), c.index)
+		}
+	}
+}
+
+// withoutVariables turns an unresolved $name into a plain name, which the lexer would take for the start of a quoted $name$.
+func withoutVariables(text string) string {
+	if strings.Contains(text, "$$") || !strings.Contains(text, "$") {
+		return text
+	}
+	return strings.ReplaceAll(text, "$", "_")
+}
+
+func (r *recorder) addStatements(kinds []string, invocation int) {
+	first := len(r.Statements)
+	for first > 0 && r.Statements[first-1].Invocation == invocation {
+		first--
+	}
+	for _, kind := range kinds {
+		if statement := (model.Statement{Kind: kind, Invocation: invocation}); !slices.Contains(r.Statements[first:], statement) {
+			r.Statements = append(r.Statements, statement)
+		}
+	}
+}

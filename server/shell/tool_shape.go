@@ -1,0 +1,206 @@
+package shell
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/charter-governance/charter/server/model"
+	"github.com/charter-governance/charter/server/statements"
+)
+
+// This file judges a tool that nobody declared by its shape: the names of its arguments, and the words of its own name.
+
+// The usual names of arguments, in lower case and without "_" or "-".
+const (
+	commandKeys     = "command cmd commandline shellcommand commands"
+	cwdKeys         = "cwd workdir workingdirectory workingdir"
+	pathKeys        = "path paths file files filepath filepaths filename targetfile relativepath absolutepath notebookpath pathinproject localpath dirpath"
+	sourceKeys      = "source src sourcepath srcpath oldpath from"
+	destinationKeys = "destination dest dst destinationpath destpath newpath target targetpath to"
+	contentKeys     = "content contents text filetext newtext newstr newstring newsource code codeedit codecontent edits diff patch repl replacement"
+	queryKeys       = "sql query statement"
+)
+
+// The words of a tool's name that say what it does.
+const (
+	shellWords    = "shell bash sh terminal exec cmd process"
+	fileWords     = "file files filesystem fs dir directory directories folder path notebook editor"
+	readingWords  = "read get view cat open show search grep head tail upload attach"
+	listingWords  = "list ls find glob stat info tree exists"
+	writingWords  = "write create save put mkdir touch"
+	editingWords  = "edit replace insert append update patch modify push"
+	deletingWords = "delete remove rm unlink"
+	databaseWords = "sql db database postgres postgresql pg mysql mariadb sqlite supabase neon bigquery snowflake clickhouse migration d1"
+)
+
+// shape is a call's arguments and the words of its tool's name.
+type shape struct {
+	arguments map[string]any
+	// verbs are the words of the tool's own name, and words those of its server's too.
+	verbs, words []string
+}
+
+func shapeOf(action model.Action) shape {
+	own := action.Tool[strings.LastIndex(action.Tool, "__")+1:]
+	return shape{arguments: action.Arguments, verbs: nameWords(own), words: nameWords(action.Tool)}
+}
+
+// nameWords splits snake_case, kebab-case and camelCase.
+func nameWords(name string) []string {
+	var spaced strings.Builder
+	previous := ' '
+	for _, r := range name {
+		if unicode.IsUpper(r) && unicode.IsLower(previous) {
+			spaced.WriteByte(' ')
+		}
+		spaced.WriteRune(unicode.ToLower(r))
+		previous = r
+	}
+	return strings.FieldsFunc(spaced.String(), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
+}
+
+func anyListed(list string, words []string) bool {
+	return slices.ContainsFunc(words, func(w string) bool { return listed(list, w) })
+}
+
+// keys returns, in order, the arguments that have one of some usual names.
+func (s shape) keys(names string) []string {
+	keys := slices.DeleteFunc(slices.Collect(maps.Keys(s.arguments)), func(key string) bool {
+		return len(key) > len(names) || !listed(names, strings.Join(nameWords(key), ""))
+	})
+	slices.Sort(keys)
+	return keys
+}
+
+func (s shape) values(names string) (values []string) {
+	for _, key := range s.keys(names) {
+		values = append(values, argument(s.arguments, key)...)
+	}
+	return values
+}
+
+func (s shape) first(names string) string { return append(s.values(names), "")[0] }
+
+// paths also finds those in a list of objects, as in files: [{path, content}].
+func (s shape) paths() []string {
+	paths := s.values(pathKeys)
+	for _, key := range s.keys("files") {
+		paths = append(paths, argument(s.arguments[key], "path")...)
+	}
+	return paths
+}
+
+func (s shape) command() string {
+	if keys := s.keys("commands"); len(keys) > 0 {
+		return strings.Join(s.values(commandKeys), "\n")
+	}
+	command := commandLine(s.values(commandKeys))
+	if command == "" && anyListed(shellWords, s.verbs) {
+		return s.first("script input code")
+	}
+	if args := s.values("args"); command != "" && len(args) > 0 {
+		command += " " + commandLine(append(args, ""))
+		return strings.TrimSuffix(command, " ''")
+	}
+	return command
+}
+
+// withFieldsFromArguments serves a caller that sends a built-in tool's input as the host spells it, under arguments.
+func withFieldsFromArguments(action model.Action) model.Action {
+	switch s := (shape{arguments: action.Arguments}); action.Tool {
+	case model.ToolBash:
+		action.Command = cmp.Or(action.Command, s.command())
+	case model.ToolWrite, model.ToolEdit, model.ToolRead, "MultiEdit", "NotebookEdit", "Grep", "Glob":
+		action.Path, action.Content = cmp.Or(action.Path, s.first(pathKeys)), cmp.Or(action.Content, s.first(contentKeys))
+	case model.ToolApplyPatch:
+		action.Content = cmp.Or(action.Content, s.first("input patch command"))
+	}
+	return action
+}
+
+func (r *recorder) evidentTool(action model.Action, cwd string) {
+	s := shapeOf(action)
+	cwd = r.space.join(cwd, slashed(s.first(cwdKeys)))
+	paths := s.paths()
+	switch command := s.command(); {
+	case action.Command != "":
+		r.addCommand(action.Command, cwd)
+	case command == "":
+	case len(paths) > 0 && !strings.Contains(command, " "): // An editor's own verb, as in {command: view, path: a.md}.
+		s.verbs = nameWords(command)
+	default:
+		r.addCommand(command, cwd)
+		if !r.TooLarge && !anyListed(shellWords+" command", s.verbs) { // It may be another language's command.
+			r.Unparsed = ""
+		}
+	}
+	if patch := s.first("input patch"); strings.HasPrefix(strings.TrimSpace(patch), "*** Begin Patch") {
+		r.envelope(cwd, patch, model.Target{Invocation: -1})
+	}
+	if action.Path != "" {
+		paths = append(paths, action.Path)
+	}
+	r.evidentPaths(action, s, cwd, paths)
+	r.toolStatements(action)
+}
+
+func (r *recorder) evidentPaths(action model.Action, s shape, cwd string, paths []string) {
+	record := func(list *[]model.Target, names []string, t model.Target) {
+		t.Invocation = -1
+		for _, name := range names {
+			if name != "" && !strings.Contains(name, "://") {
+				t := t
+				t.Recursive = t.Recursive && !looksLikeFile(name)
+				r.toolPath(list, cwd, name, t)
+			}
+		}
+	}
+	text := cmp.Or(action.Content, strings.Join(slices.Concat(s.values(contentKeys), argument(s.arguments["edits"], "newText")), "\n"))
+	hasContent := action.Content != "" || len(s.keys(contentKeys)) > 0
+	// A path alone may be a URL's, or a key in a store. The tool's name or the argument's must speak of files.
+	onFiles := anyListed(fileWords, s.words) || action.Path != "" || len(s.verbs) == 1 || len(s.keys(pathKeys)) > len(s.keys("path paths"))
+	does := func(words string) bool { return anyListed(words, s.verbs) }
+	switch moves := does("move rename mv"); {
+	case onFiles && (moves || does("copy cp")):
+		sources := append(s.values(sourceKeys), paths...)
+		record(&r.Reads, sources, model.Target{Recursive: true})
+		record(&r.Writes, s.values(destinationKeys), model.Target{})
+		if moves {
+			record(&r.Writes, sources, model.Target{Removes: true, Recursive: true})
+		}
+	case onFiles && does(deletingWords):
+		record(&r.Writes, paths, model.Target{Removes: true, Deletes: true, Recursive: true})
+	case (onFiles || hasContent) && (does(writingWords) || does(editingWords)):
+		record(&r.Writes, paths, model.Target{Text: text, OldText: action.OldContent, Edits: !does(writingWords)})
+	case does(listingWords):
+		record(&r.Reads, paths, model.Target{Loads: true})
+	case does(readingWords):
+		record(&r.Reads, paths, model.Target{})
+	case hasContent && onFiles:
+		record(&r.Writes, paths, model.Target{Text: text, OldText: action.OldContent, Edits: true})
+	case action.Path != "": // The caller says that it touches this file, and nothing says how.
+		record(&r.Reads, paths, model.Target{Certainty: model.Possible})
+		record(&r.Writes, paths, model.Target{Certainty: model.Possible, Edits: true})
+	case onFiles:
+		record(&r.Reads, paths, model.Target{Certainty: model.Possible})
+	}
+}
+
+// toolStatements records the SQL that a database's tool is given.
+func (r *recorder) toolStatements(action model.Action) {
+	s := shapeOf(action)
+	keys := "sql"
+	if anyListed(databaseWords, s.words) && !anyListed("search docs explain", s.verbs) {
+		keys = queryKeys
+	}
+	for _, text := range s.values(keys) {
+		if len(text) > MaxCommandBytes {
+			r.TooLarge, r.Unparsed = true, "the SQL is longer than a command may be"
+			return
+		}
+		r.addStatements(statements.SQL(text, statements.Standard), -1)
+	}
+}
