@@ -51,7 +51,7 @@ func followGitAlias(c *call) {
 
 // expandAlias follows the alias of a name, if there is one, with the words that come after it.
 func (c *call) expandAlias(name string, after []word) (out outcome, found bool) {
-	c.spend(len(c.aliases) / 8)
+	c.spend(len(c.aliases) * (wordCost + len(name)) / 256)
 	for _, known := range slices.Backward(c.aliases) {
 		if known.name == name && !known.running {
 			known.running = true

@@ -17,8 +17,10 @@ const (
 	MaxNesting = 64
 	// MaxStatements bounds the statements followed, counting each turn of a loop and each function call.
 	MaxStatements = 20_000
-	// MaxExpandedBytes bounds all the text that expansion produces.
-	MaxExpandedBytes = 32 << 20
+	// MaxTreeDepth bounds the syntax tree, in which each link of a chain is a level, or two for && and ||.
+	MaxTreeDepth = 4096
+	// MaxWork bounds all the work on one action, in the units of budget.go.
+	MaxWork = 48 << 20
 )
 
 // MaxExpansion bounds the words that one pair of braces yields and the turns of a loop that are
@@ -26,17 +28,31 @@ const (
 const MaxExpansion = 256
 
 // Analyze returns the effects of an action. With an empty workspaceRoot, an absolute Cwd is the root.
-// declared may be nil.
-func Analyze(_ context.Context, action model.Action, workspaceRoot string, declared *model.Toolset) model.Effects {
+// declared may be nil. Once ctx ends it stops and reports TooLarge, which is no verdict on the
+// action: a caller that records verdicts checks ctx.Err first.
+func Analyze(ctx context.Context, action model.Action, workspaceRoot string, declared *model.Toolset) model.Effects {
+	effects, _ := Measure(ctx, action, workspaceRoot, declared)
+	return effects
+}
+
+// Measure is Analyze for a caller that holds many actions to one budget. It also returns the work done.
+func Measure(ctx context.Context, action model.Action, workspaceRoot string, declared *model.Toolset) (_ model.Effects, work int) {
 	space, cwd := locate(workspaceRoot, action.Cwd)
-	r := recorder{space: space, toolset: cmp.Or(declared, nothingDeclared)}
+	r := recorder{space: space, toolset: cmp.Or(declared, nothingDeclared), budget: budget{ctx: ctx}}
+	if r.action(action, cwd); r.TooLarge {
+		r.trim()
+	}
+	return r.Effects, min(r.work, MaxWork)
+}
+
+func (r *recorder) action(action model.Action, cwd string) {
 	if len(action.Arguments) > 0 {
 		action = withFieldsFromArguments(action)
 	}
 	file := model.Target{Invocation: -1}
 	switch action.Tool {
 	case model.ToolBash:
-		return r.analyzeCommand(action.Command, cwd)
+		r.addCommand(action.Command, cwd)
 	case model.ToolWrite:
 		file.Text, file.OldText = action.Content, action.OldContent
 		r.toolPath(&r.Writes, cwd, action.Path, file)
@@ -48,13 +64,12 @@ func Analyze(_ context.Context, action model.Action, workspaceRoot string, decla
 	case "Grep", "Glob":
 		r.searchTool(action, cwd)
 	case model.ToolApplyPatch:
-		if !r.envelope(cwd, action.Content+"\n"+action.Command, file) {
+		if !r.envelope(cwd, action.Content+"\n"+action.Command, file) && !r.TooLarge {
 			r.Unparsed = "the patch names no file"
 		}
 	default:
 		r.otherTool(action, cwd)
 	}
-	return r.Effects
 }
 
 var nothingDeclared = &model.Toolset{}
@@ -76,9 +91,12 @@ func (r *recorder) searchTool(action model.Action, cwd string) {
 }
 
 func (r *recorder) toolPath(list *[]model.Target, cwd, name string, t model.Target) {
+	if !r.spend(len(cwd)) {
+		return
+	}
 	if name == "" {
 		t.Certainty = model.Unknown
-		*list = append(*list, t)
+		r.record(list, t)
 		return
 	}
 	r.add(list, r.space.join(cwd, slashed(name)), t)

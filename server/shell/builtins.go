@@ -12,7 +12,11 @@ import (
 func builtins() []program {
 	return []program{
 		{names: "cd", does: nothing, follow: followCd},
-		{names: "pushd", does: nothing, follow: func(c *call) { c.dirs = append(slices.Clip(c.dirs), c.cwd); followCd(c) }},
+		{names: "pushd", does: nothing, follow: func(c *call) {
+			c.spend(len(c.dirs) * wordCost / 4)
+			c.dirs = append(slices.Clip(c.dirs), c.cwd)
+			followCd(c)
+		}},
 		{names: "popd", does: nothing, follow: followPopd},
 		{names: "pwd", does: nothing, follow: func(c *call) { c.printLine(place(c.dir, "$PWD")) }},
 		{names: "true :", does: nothing, follow: func(c *call) { c.out.failed = route{} }},
@@ -54,7 +58,7 @@ func (c *call) printLine(w word) {
 func (c *call) printEach(change func(string) string) {
 	for _, operand := range c.operands {
 		c.printLine(operand.mapped(func(name string) string {
-			if name == hole {
+			if name == hole || !c.spend(len(c.dir)) {
 				return hole
 			}
 			return change(name)
@@ -212,7 +216,7 @@ func followPrintf(c *call) {
 	}
 	format, args := decodeEscapes(c.operands[0].text), c.operands[1:]
 	var pieces []word
-	for more := true; more && c.spend(len(format)+wordCost); {
+	for more := true; more && c.spend(len(format)+4*wordCost*(1+strings.Count(format, "%"))); {
 		before := len(args)
 		pieces, args = appendFormatted(pieces, format, args)
 		more = len(args) > 0 && len(args) < before

@@ -48,6 +48,7 @@ func (a *analyzer) simple(cmd *syntax.CallExpr, here route, f frame) outcome {
 		a.set(v)
 		if status != nil { // x=$(check) ends as check does.
 			out = *status
+			out.ok.spend(2)
 			for _, i := range out.ok.passed {
 				if !here.has(i) {
 					a.Invocations[i].Flow.Discarded = false
@@ -64,7 +65,7 @@ func (a *analyzer) simple(cmd *syntax.CallExpr, here route, f frame) outcome {
 
 // invoke follows the function, program or alias that the first word names.
 func (a *analyzer) invoke(words []word, line int, here route, f frame) outcome {
-	a.spend(len(a.functions) / 8)
+	a.spend(len(a.functions) * (wordCost + len(words[0].text)) / 256)
 	for _, fn := range slices.Backward(a.functions) {
 		if fn.name == words[0].text && !fn.running {
 			return a.callFunction(fn, words[1:], true, here, f)
@@ -83,7 +84,7 @@ func (a *analyzer) invoke(words []word, line int, here route, f frame) outcome {
 
 // run records a program with its arguments, and follows what it does.
 func (a *analyzer) run(words []word, dir string, line int, here route, f frame) outcome {
-	if len(words) == 0 || !a.spend(wordCost+len(words)*wordCost/4) {
+	if len(words) == 0 || !a.spendOnReading(words, dir) {
 		return outcome{here, here}
 	}
 	c := &a.scratch.calls.take(1)[:1][0]
@@ -138,14 +139,14 @@ func (a *analyzer) guesses(words []word, env []variable) []model.Invocation {
 	}
 	for _, vars := range [...][]variable{env, a.vars} {
 		for _, v := range vars {
-			if v.exported && len(v.values) > 0 {
+			if v.exported && len(v.values) > 0 && a.spend(v.values[0].size()) {
 				rounds = max(rounds, len(v.values[0].hints()))
 			}
 		}
 	}
 	var readings []model.Invocation
 	for round := range min(rounds, MaxExpansion) {
-		if !a.spend(wordCost * len(words)) {
+		if !a.spendOnReading(words, a.cwd) {
 			break
 		}
 		pick := func(w word) string {
@@ -296,7 +297,7 @@ func (c *call) filesBelow(dirs []word, filters []string) []string {
 	var names []string
 	for _, dir := range dirs {
 		for _, name := range dir.values() {
-			if !c.spend(wordCost * len(filters)) {
+			if !c.spend((wordCost + len(name)) * len(filters)) {
 				return nil
 			}
 			if looksLikeFile(name) {

@@ -26,6 +26,9 @@ func (a *analyzer) touch(list *[]model.Target, cwd string, file word, t model.Ta
 		}
 		return
 	}
+	if !a.spend(file.size()) {
+		return
+	}
 	t.Except = append(slices.Clip(t.Except), a.exceptions(cwd, file.open.except)...)
 	if t.Certainty <= model.Pattern {
 		if t.Certainty = model.Possible; file.open.sure {
@@ -47,7 +50,7 @@ func (a *analyzer) touch(list *[]model.Target, cwd string, file word, t model.Ta
 func (a *analyzer) exceptions(cwd string, globs []string) []string {
 	var except []string
 	for _, glob := range globs {
-		if a.spend(wordCost + len(cwd)) {
+		if a.spend(wordCost+len(cwd)) && withinBraceLimit(glob) == glob {
 			except = append(except, a.space.relative(a.space.join(cwd, glob)))
 		}
 	}
@@ -96,7 +99,7 @@ func (c *call) fill(dir word) {
 }
 
 func (c *call) writeUnknown() {
-	c.Writes = append(c.Writes, c.stamp(model.Target{Certainty: model.Unknown}))
+	c.record(&c.Writes, c.stamp(model.Target{Certainty: model.Unknown}))
 }
 
 var dot = word{text: "."}

@@ -46,7 +46,7 @@ func followFind(c *call) {
 // evaluateExpression follows the actions, and reports whether there is any.
 func (s *search) evaluateExpression(words []word) (acted bool) {
 	negated, groupNegated, depth, tested := false, false, 0, false
-	for i := 0; i < len(words) && s.spend(len(s.filters)+len(s.except)+len(s.pruned)); i++ {
+	for i := 0; i < len(words) && s.spend(16*(len(s.filters)+len(s.except)+len(s.pruned))); i++ {
 		switch name := words[i].text; {
 		case name == "!" || name == "-not":
 			negated = true
@@ -191,7 +191,7 @@ func (s *search) globs() []string {
 	for _, root := range s.roots {
 		for _, dir := range root.values() {
 			for _, filter := range filters {
-				if !s.spend(wordCost) {
+				if !s.spend(wordCost + len(dir) + len(filter)) {
 					return nil
 				}
 				whole, isPath := strings.CutPrefix(filter, "/")

@@ -1,12 +1,24 @@
 package shell
 
-import "slices"
+import (
+	"cmp"
+	"slices"
+)
 
 // route stands for all the ways of reaching one point of a script.
 type route struct {
 	reachable bool
 	// passed holds, in order, the invocations that exited 0 on every one of those ways.
 	passed []int
+	// work is the analysis's count of work, to which comparing and copying long routes adds.
+	work *int
+}
+
+// spend counts the work of going through a route. The next statement checks the budget.
+func (r route) spend(perInvocation int) {
+	if r.work != nil {
+		*r.work += perInvocation * len(r.passed)
+	}
 }
 
 // outcome is how a statement may end: with status 0, or with another.
@@ -33,22 +45,43 @@ func (r route) or(other route) route {
 	if len(r.passed) == 0 || &r.passed[0] == &other.passed[0] {
 		return r
 	}
-	missing := func(i int) bool { return !other.has(i) }
-	if slices.ContainsFunc(r.passed, missing) {
-		r.passed = slices.Clip(slices.DeleteFunc(slices.Clone(r.passed), missing))
+	shared := sharedPrefix(r.passed, other.passed)
+	if r.spend(1); shared == len(r.passed) {
+		return r
 	}
+	kept := r.passed[:shared:shared]
+	for _, i := range r.passed[shared:] {
+		if other.has(i) {
+			kept = append(kept, i)
+		}
+	}
+	if len(kept) > shared {
+		r.spend(16)
+	}
+	r.passed = kept
 	return r
+}
+
+func sharedPrefix(a, b []int) (n int) {
+	for n < min(len(a), len(b)) && a[n] == b[n] {
+		n++
+	}
+	return n
 }
 
 // and is the route on which both r and other were taken.
 func (r route) and(other route) route {
-	r.reachable = r.reachable && other.reachable
+	r.reachable, r.work = r.reachable && other.reachable, cmp.Or(r.work, other.work)
 	if len(r.passed) < len(other.passed) {
 		r.passed, other.passed = other.passed, r.passed
 	}
 	if len(other.passed) > 0 && &r.passed[0] != &other.passed[0] {
-		for _, i := range other.passed {
-			r = r.with(i)
+		r.spend(1)
+		if rest := other.passed[sharedPrefix(r.passed, other.passed):]; len(rest) > 0 {
+			r.passed = slices.Concat(r.passed, rest)
+			r.spend(16)
+			slices.Sort(r.passed)
+			r.passed = slices.Clip(slices.Compact(r.passed))
 		}
 	}
 	return r
@@ -69,6 +102,7 @@ func (r route) with(invocation int) route {
 	case at == n && n > 0 && n < cap(r.passed) && r.passed[:n+1][n] == 0:
 		r.passed = append(r.passed, invocation)
 	default:
+		r.spend(12)
 		r.passed = slices.Insert(slices.Clip(r.passed), at, invocation)
 	}
 	return r

@@ -43,12 +43,10 @@ const (
 	shellCalls   = "system popen execSync spawnSync execFileSync shell_exec subprocess.run subprocess.call check_call check_output Popen"
 )
 
-type patterns struct{ literal, call, name, mode, awkRedirect *regexp.Regexp }
+type patterns struct{ name, mode, awkRedirect *regexp.Regexp }
 
 var codePatterns = sync.OnceValue(func() patterns {
 	return patterns{
-		literal:     regexp.MustCompile(`(?s)""".*?"""|'''.*?'''|"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'|` + "`[^`]*`" + `|(?m:^[ \t]*(?:#|//)[^\n]*)`),
-		call:        regexp.MustCompile(`([\w.]*\w)(?:\(| +["'$])`),
 		name:        regexp.MustCompile(`[A-Za-z_]\w*`),
 		mode:        regexp.MustCompile(`^(?:[wax][bt+]*|r[bt]?\+b?|\+?>>?.*)$`),
 		awkRedirect: regexp.MustCompile(`print[^;{}]*?(>>?)\s*"([^"]+)"`),
@@ -60,7 +58,7 @@ var codePatterns = sync.OnceValue(func() patterns {
 type code struct {
 	*call
 	text, bare string
-	literals   [][]int
+	literals   []model.Span
 	params     []word
 }
 
@@ -69,18 +67,23 @@ func (c *call) scanCode(text string, params []word) {
 	if text == "" || !c.spend(4*len(text)) {
 		return
 	}
-	s := code{call: c, text: text, params: params, literals: codePatterns().literal.FindAllStringIndex(text, -1)}
+	s := code{call: c, text: text, params: params}
 	bare := []byte(text)
-	for _, at := range s.literals {
-		for i := at[0] + 1; i < at[1]; i++ {
+	for literal := range literalSpans(text) {
+		if !c.spend(wordCost / 2) {
+			return
+		}
+		s.literals = append(s.literals, literal)
+		for i := literal.Start + 1; i < literal.End; i++ {
 			bare[i] = ' '
 		}
 	}
 	s.bare = string(bare)
-	for _, at := range codePatterns().call.FindAllStringSubmatchIndex(s.bare, -1) {
-		if !c.TooLarge {
-			s.followCall(at[2], at[3])
+	for name := range callNames(s.bare) {
+		if !c.spend(wordCost) {
+			return
 		}
+		s.followCall(name.Start, name.End)
 	}
 }
 
@@ -169,6 +172,7 @@ func (s *code) followCommand(args []model.Span) {
 
 // origin returns the part of the command that holds the script.
 func (s *code) origin() (origin model.Span) {
+	s.spend(len(s.words))
 	for _, w := range s.words {
 		origin = cover(origin, w.span)
 	}
@@ -195,7 +199,7 @@ func (s *code) argumentsAt(at int) []model.Span {
 			}
 		}
 	}
-	s.spend(i - at)
+	s.spend(i - at + len(args)*wordCost/2)
 	return append(args, model.Span{Start: start, End: i}, model.Span{})
 }
 
@@ -218,13 +222,13 @@ func (s *code) objectBefore(end int) model.Span {
 // strings returns the contents of the literals within a span.
 func (s *code) strings(span model.Span) []string {
 	var found []string
-	first, _ := slices.BinarySearchFunc(s.literals, span.Start, func(at []int, start int) int { return at[0] - start })
+	first, _ := slices.BinarySearchFunc(s.literals, span.Start, func(at model.Span, start int) int { return at.Start - start })
 	for _, at := range s.literals[first:] {
-		if at[0] >= span.End {
+		if at.Start >= span.End || !s.spend(wordCost/2+at.End-at.Start) {
 			break
 		}
-		if quote := s.text[at[0] : at[0]+1]; quote != "#" && quote != "/" && strings.TrimSpace(quote) != "" {
-			found = append(found, strings.Trim(s.text[at[0]:at[1]], quote))
+		if quote := s.text[at.Start : at.Start+1]; quote != "#" && quote != "/" && strings.TrimSpace(quote) != "" {
+			found = append(found, strings.Trim(s.text[at.Start:at.End], quote))
 		}
 	}
 	return found
@@ -233,7 +237,7 @@ func (s *code) strings(span model.Span) []string {
 // pathOf joins the literals of an expression, after those of the first variable in it that has any.
 func (s *code) pathOf(span model.Span, hops int) []string {
 	parts, bare := s.strings(span), s.bare[span.Start:span.End]
-	if strings.Contains(strings.ToLower(bare), "argv") {
+	if !s.spend(wordCost+8*len(bare)) || strings.Contains(strings.ToLower(bare), "argv") {
 		return append([]string{hole}, parts...)
 	}
 	if quote := strings.IndexAny(bare, "\"'`"); quote >= 0 {
@@ -251,21 +255,22 @@ func (s *code) pathOf(span model.Span, hops int) []string {
 
 // definition finds the last "name = ..." or "name in ..." before an offset.
 func (s *code) definition(name string, before int) (model.Span, bool) {
-	for s.spend(before / 16) {
+	for s.spend(wordCost/16 + before/16) {
 		at := strings.LastIndex(s.bare[:before], name)
 		if at < 0 {
 			break
 		}
 		before = at
-		rest := strings.TrimLeft(s.bare[at+len(name):], " ")
+		reach := min(len(s.bare), at+len(name)+reachOfExpression)
+		rest := strings.TrimLeft(s.bare[at+len(name):reach], " ")
 		assigns := (strings.HasPrefix(rest, "=") && !strings.HasPrefix(rest, "==")) || strings.HasPrefix(rest, "in ") ||
 			(strings.HasSuffix(s.bare[:at], "for ") && strings.HasPrefix(rest, ","))
 		if assigns && (at == 0 || strings.IndexByte(" \t\n;$", s.bare[at-1]) >= 0) {
-			start, end := len(s.bare)-len(rest), strings.IndexAny(rest, ";:\n")
+			start, end := reach-len(rest), strings.IndexAny(rest, ";:\n")
 			if end < 0 {
 				end = len(rest)
 			}
-			return model.Span{Start: start, End: start + min(end, reachOfExpression)}, true
+			return model.Span{Start: start, End: start + end}, true
 		}
 	}
 	return model.Span{}, false
@@ -280,7 +285,7 @@ func (s *code) record(list *[]model.Target, expression model.Span, t model.Targe
 	}
 	guesses := []string{name}
 	switch {
-	case name == hole && len(s.params) > 0:
+	case name == hole && len(s.params) > 0 && s.spend(sizeOf(s.params)):
 		guesses = anyOf("", s.params...).values()
 	case name == "" && list == &s.Writes:
 		guesses = append(s.loosePaths(), hole)
@@ -299,7 +304,7 @@ func (s *code) record(list *[]model.Target, expression model.Span, t model.Targe
 func (s *code) loosePaths() []string {
 	var paths []string
 	for _, text := range s.strings(model.Span{End: len(s.text)}) {
-		if !s.spend(len(text)+len(s.Reads)) || !strings.Contains(text, "/") || len(text) < 3 || strings.ContainsAny(text, " \n\\:<{") {
+		if !s.spend(len(text)+len(s.dir)+2*len(s.Reads)) || !strings.Contains(text, "/") || len(text) < 3 || strings.ContainsAny(text, " \n\\:<{") {
 			continue
 		}
 		name := s.space.relative(s.space.join(s.dir, text))

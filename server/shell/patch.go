@@ -16,10 +16,16 @@ type fileChange struct {
 func (f *fileChange) line(line string) {
 	switch {
 	case strings.HasPrefix(line, "+"):
-		f.added.WriteString(line[1:] + "\n")
+		writeLine(&f.added, line[1:])
 	case strings.HasPrefix(line, "-"):
-		f.removed.WriteString(line[1:] + "\n")
+		writeLine(&f.removed, line[1:])
 	}
+}
+
+func writeLine(text *strings.Builder, line string) {
+	text.Grow(len(line) + 1) // Grow doubles, and so leaves less garbage than appending does.
+	text.WriteString(line)
+	text.WriteByte('\n')
 }
 
 func (r *recorder) changed(cwd string, f *fileChange) {
@@ -40,6 +46,9 @@ func (r *recorder) envelope(cwd, text string, base model.Target) bool {
 		if !isHeader || name == "" {
 			file.line(line)
 			continue
+		}
+		if !r.spend(2*wordCost + len(cwd)) {
+			break
 		}
 		next := &fileChange{name: strings.TrimSpace(name), target: base}
 		switch verb {
@@ -63,11 +72,14 @@ func (r *recorder) envelope(cwd, text string, base model.Target) bool {
 
 // unifiedDiff records the files of a diff, less strip leading folders, and reports whether it names any.
 func (r *recorder) unifiedDiff(cwd, text string, strip int, base model.Target) bool {
+	if !r.spend(2*len(text) + wordCost/2*(strings.Count(text, "\n")+strings.Count(text, "/"))) {
+		return false
+	}
 	before := len(r.Writes)
 	file := &fileChange{}
 	lines := strings.Split(text, "\n")
-	for i := 0; i < len(lines); i++ {
-		next := &fileChange{target: base}
+	for i := 0; i < len(lines) && !r.TooLarge; i++ {
+		next := fileChange{target: base}
 		switch line := lines[i]; {
 		case strings.HasPrefix(line, "--- ") && i+1 < len(lines) && strings.HasPrefix(lines[i+1], "+++ "):
 			i++
@@ -84,7 +96,7 @@ func (r *recorder) unifiedDiff(cwd, text string, strip int, base model.Target) b
 			continue
 		}
 		r.changed(cwd, file)
-		file = next
+		*file = next
 	}
 	r.changed(cwd, file)
 	return len(r.Writes) > before

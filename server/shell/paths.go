@@ -122,6 +122,7 @@ func (s workspace) relative(full string) string {
 // recorder collects effects.
 type recorder struct {
 	model.Effects
+	budget
 	space workspace
 	// toolset is never nil.
 	toolset *model.Toolset
@@ -129,8 +130,11 @@ type recorder struct {
 
 // add records a target at a full path, under each name that a rule may know it by.
 func (r *recorder) add(list *[]model.Target, full string, t model.Target) {
-	if isDevice(full) {
+	if !r.spend(len(full)) || isDevice(full) {
 		return
+	}
+	if t.Certainty != model.Exact {
+		full = withinBraceLimit(full)
 	}
 	if strings.Contains(full, hole) {
 		r.addUnresolved(list, full, t)
@@ -138,22 +142,22 @@ func (r *recorder) add(list *[]model.Target, full string, t model.Target) {
 	}
 	if rest, inside := below(r.space.root, full); inside {
 		t.Path = inWorkspace(rest)
-		*list = append(*list, t)
+		r.record(list, t)
 		if r.space.home == r.space.root {
 			t.Path = path.Join("~", rest)
-			*list = append(*list, t)
+			r.record(list, t)
 		}
 		return
 	}
 	if home := homeOf(full); home != "" {
 		t.Path = "~" + full[len(home):]
-		*list = append(*list, t)
+		r.record(list, t)
 	}
 	t.Path = full
-	*list = append(*list, t)
+	r.record(list, t)
 	if inner, ok := r.space.reach(full, t); ok {
 		t.Path = inner
-		*list = append(*list, t)
+		r.record(list, t)
 	}
 }
 
@@ -198,7 +202,7 @@ func (r *recorder) addUnresolved(list *[]model.Target, full string, t model.Targ
 	}
 	unknown := t
 	unknown.Certainty = model.Unknown
-	*list = append(*list, unknown)
+	r.record(list, unknown)
 	if _, tail, ok := strings.Cut(full[first:], "/"); ok {
 		tail = path.Clean("/" + tail)[1:] // Past "..", the folder is as unknown as before.
 		if head, _, _ := strings.Cut(tail, "/"); head != "" && !strings.ContainsAny(head, "*?["+hole) {

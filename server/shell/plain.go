@@ -53,10 +53,10 @@ func startsClause(text string) bool {
 	return syntax.IsKeyword(text) || strings.Contains(text, "=")
 }
 
-// plain follows the result of plainWords, counting towards the limits as script would.
+// plain follows the result of plainWords, counting towards the limits much as script would.
 func (a *analyzer) plain(words []word, in outcome) outcome {
 	a.depth, a.statements, a.last = 1, 1, in
-	a.spend(len(words) * wordCost / 4)
+	a.spend(len(words) * wordCost / 2)
 	out := a.settle(a.invoke(words, 1, in.ok, frame{}), frame{})
 	a.depth = 0
 	return out

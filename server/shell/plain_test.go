@@ -5,6 +5,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/charter-governance/charter/server/model"
 )
 
 // agreesWithParser relies on a final newline, which changes nothing but sends a command to the parser.
@@ -13,9 +15,10 @@ func agreesWithParser(t *testing.T, command string) (isPlain bool) {
 	if a := (analyzer{command: command, scratch: newScratch()}); a.plainWords() == nil {
 		return false
 	}
-	space, cwd := locate("/repo", "")
-	r := recorder{space: space, toolset: nothingDeclared}
-	require.Equal(t, r.analyzeCommand(command+"\n", cwd), r.analyzeCommand(command, cwd), "%q", command)
+	analyze := func(command string) model.Effects {
+		return Analyze(t.Context(), model.Action{Tool: model.ToolBash, Command: command}, "/repo", nil)
+	}
+	require.Equal(t, analyze(command+"\n"), analyze(command), "%q", command)
 	return true
 }
 

@@ -2,9 +2,6 @@ package shell
 
 import (
 	"cmp"
-	"errors"
-	"fmt"
-	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -18,9 +15,8 @@ import (
 type analyzer struct {
 	recorder
 	scope
-	parser  *syntax.Parser
+	parser  boundedParser
 	scratch *scratch
-	input   depthReader
 	command string
 	src     source
 	// exits, returns and breaks gather the jumps out of the current shell, function and loop.
@@ -31,11 +27,12 @@ type analyzer struct {
 	// process is the output of the latest <(...), and captured that of the latest substitution of any kind.
 	process, captured *stream
 	// heredocs are the bodies that no shell has read so far.
-	heredocs                 []model.Span
-	links                    []link
-	aliases                  []*alias
-	declared                 []*function
-	depth, statements, bytes int
+	heredocs []model.Span
+	links    []link
+	aliases  []*alias
+	declared []*function
+	// chained counts the && and || being followed.
+	depth, chained, statements int
 }
 
 // scope is what a subshell inherits and cannot hand back. Its slices only grow, so a copy is a snapshot.
@@ -60,17 +57,23 @@ type source struct {
 	line, lastLine int
 }
 
-var analyzers = sync.Pool{New: func() any { return &analyzer{parser: syntax.NewParser(), scratch: newScratch()} }}
+var analyzers = sync.Pool{New: func() any {
+	return &analyzer{parser: boundedParser{parser: syntax.NewParser()}, scratch: newScratch()}
+}}
 
-func (r *recorder) analyzeCommand(command, cwd string) model.Effects {
+// addCommand records what a shell command does. An action has one command at most.
+func (r *recorder) addCommand(command, cwd string) {
 	if len(command) > MaxCommandBytes {
-		return model.Effects{TooLarge: true, Unparsed: fmt.Sprintf("the command is longer than %d bytes", MaxCommandBytes)}
+		r.refuse("is longer than %d bytes", MaxCommandBytes)
+		r.Documents = mergeSpans([]model.Span{afterFirstHeredoc(command)})
+		return
 	}
 	if strings.Contains(command, hole) {
-		return model.Effects{Unparsed: "the command holds a NUL byte"}
+		r.Unparsed = cmp.Or(r.Unparsed, "the command holds a NUL byte")
+		return
 	}
 	a := analyzers.Get().(*analyzer)
-	a.space, a.toolset, a.cwd, a.command = r.space, r.toolset, cwd, command
+	a.recorder, a.cwd, a.command = *r, cwd, command
 	a.src = source{text: command, origin: model.Span{End: len(command)}, verbatim: true, line: 1, lastLine: len(command) + 1}
 	end := outcome{ok: route{reachable: true}}
 	if words := a.plainWords(); words != nil {
@@ -80,7 +83,7 @@ func (r *recorder) analyzeCommand(command, cwd string) model.Effects {
 	}
 	end = end.or(a.exits)
 	// A function that is never called here may be called by whatever shares this shell.
-	for i := 0; i < len(a.declared); i++ {
+	for i := 0; i < len(a.declared) && !a.TooLarge; i++ {
 		if fn := a.declared[i]; !fn.called {
 			a.callFunction(fn, nil, false, route{}, frame{conditional: true})
 		}
@@ -91,55 +94,51 @@ func (r *recorder) analyzeCommand(command, cwd string) model.Effects {
 			flow.ZeroMeansSuccess, flow.Discarded = true, false
 		}
 	}
+	if a.TooLarge {
+		a.Documents = append(a.Documents, afterFirstHeredoc(command))
+	}
 	a.Documents = mergeSpans(append(a.Documents, a.heredocs...))
-	effects := a.Effects
+	*r = a.recorder
 	a.scratch.reset()
-	*a = analyzer{parser: a.parser, scratch: a.scratch}
-	analyzers.Put(a)
-	return effects
+	// A parser holds on to its last tree.
+	if *a = (analyzer{parser: boundedParser{parser: a.parser.parser}, scratch: a.scratch}); r.work < MaxWork/64 {
+		analyzers.Put(a)
+	}
 }
 
 // script parses and follows a.src. The statements before a syntax error count, since a shell runs them.
 func (a *analyzer) script(in outcome, f frame) outcome {
 	if strings.HasPrefix(a.src.text, "#!") {
-		shebang, _, _ := strings.Cut(a.src.text, "\n")
+		shebang, _, _ := strings.Cut(a.src.text[:min(len(a.src.text), shortText)], "\n")
 		a.setOptions(literals(strings.Fields(shebang)[1:]))
 	}
-	a.input.Reset(a.src.text)
-	file, err := a.parser.Parse(&a.input, "")
+	file, err := a.parser.parse(&a.recorder, a.src.text)
 	switch {
-	case errors.Is(err, errTooDeep):
-		a.refuse("nests deeper than %d levels", MaxNesting)
+	case a.TooLarge:
 		return in
 	case err != nil:
 		a.Unparsed = cmp.Or(a.Unparsed, err.Error())
-		if at := strings.Index(a.src.text, "<<"); at >= 0 {
-			if end := strings.IndexByte(a.src.text[at:], '\n'); end >= 0 {
-				a.Documents = append(a.Documents, a.locateSpan(at+end+1, len(a.src.text)))
-			}
+		if rest := afterFirstHeredoc(a.src.text); rest.End > 0 {
+			a.Documents = append(a.Documents, a.locateSpan(rest.Start, rest.End))
 		}
-	}
-	if err != nil {
-		return a.list(a.wholeStatements(), in, f)
+		return a.list(a.parser.wholeStatements(&a.recorder, a.src.text), in, f)
 	}
 	return a.list(file.Stmts, in, f)
 }
 
-// wholeStatements returns those before a syntax error. Parse would add the half-built one at the error.
-func (a *analyzer) wholeStatements() []*syntax.Stmt {
-	var stmts []*syntax.Stmt
-	a.input.Reset(a.src.text)
-	for stmt, err := range a.parser.StmtsSeq(&a.input) {
-		if err == nil {
-			stmts = append(stmts, stmt)
+// afterFirstHeredoc returns the part of a script that may hold file contents, for one that was not read to its end.
+func afterFirstHeredoc(text string) model.Span {
+	if at := strings.Index(text, "<<"); at >= 0 {
+		if end := strings.IndexByte(text[at:], '\n'); end >= 0 {
+			return model.Span{Start: at + end + 1, End: len(text)}
 		}
 	}
-	return stmts
+	return model.Span{}
 }
 
 // innerScript follows text that the command hands to a shell, which it spells within origin.
 func (a *analyzer) innerScript(text string, origin model.Span, in outcome, f frame) outcome {
-	if !a.spend(len(text) + origin.End/64) {
+	if !a.spend(len(text) + origin.End/64 + origin.End - origin.Start) {
 		return in
 	}
 	outer := a.src
@@ -205,39 +204,10 @@ func mergeSpans(spans []model.Span) []model.Span {
 	return merged
 }
 
-func (a *analyzer) refuse(format string, limit int) {
-	if !a.TooLarge {
-		a.TooLarge, a.Unparsed = true, "the command "+fmt.Sprintf(format, limit)
-	}
-}
-
-// spend counts expanded text, and reports whether the analysis may go on.
-func (a *analyzer) spend(bytes int) bool {
-	if a.bytes += bytes; a.bytes > MaxExpandedBytes {
-		a.refuse("expands to more than %d bytes", MaxExpandedBytes)
-	}
-	return !a.TooLarge
-}
-
 // descend enters one more level, which the caller leaves by lowering a.depth.
 func (a *analyzer) descend() bool {
 	if a.depth++; a.depth > MaxNesting {
 		a.refuse("nests deeper than %d levels", MaxNesting)
 	}
 	return !a.TooLarge
-}
-
-var errTooDeep = errors.New("nested too deeply")
-
-// depthReader stops the parser, which recurses without a bound of its own, before deep nesting
-// can overflow the stack. The parser asks for input a small block at a time.
-type depthReader struct{ strings.Reader }
-
-func (r *depthReader) Read(block []byte) (int, error) {
-	const maxFrames = 64 * MaxNesting
-	var frame [1]uintptr
-	if r.Len() > 0 && int64(r.Len()) < r.Size() && runtime.Callers(maxFrames, frame[:]) > 0 {
-		return 0, errTooDeep
-	}
-	return r.Reader.Read(block)
 }

@@ -42,9 +42,10 @@ func (a *analyzer) statement(s *syntax.Stmt, in outcome, f frame) outcome {
 	if a.statements++; a.statements > MaxStatements {
 		a.refuse("runs more than %d statements", MaxStatements)
 	}
-	if a.TooLarge {
+	if !a.spend(statementCost + wordCost*len(s.Redirs)) {
 		return in
 	}
+	in.ok.work, in.failed.work = &a.work, &a.work
 	a.last = in
 	switch {
 	case s.Background:
@@ -120,7 +121,12 @@ func (a *analyzer) binary(cmd *syntax.BinaryCmd, in outcome, f frame) outcome {
 		return a.settle(a.pipeline(stages(cmd), in, f), f)
 	}
 	first := len(a.Invocations)
+	// One tree is shallow enough, but a function's chain goes on from its caller's.
+	if a.chained++; a.chained > MaxTreeDepth/2 {
+		a.refuse("chains more than %d commands", MaxTreeDepth/2)
+	}
 	left := a.statement(cmd.X, in, f.testing())
+	a.chained--
 	if cmd.Op == syntax.AndStmt {
 		mark := len(a.vars)
 		right := a.statement(cmd.Y, outcome{ok: left.ok}, f.maybe())
@@ -155,7 +161,7 @@ func stages(cmd *syntax.BinaryCmd) []*syntax.Stmt {
 }
 
 func (a *analyzer) pipeline(stmts []*syntax.Stmt, in outcome, f frame) outcome {
-	if len(stmts) > MaxExpansion {
+	if a.spend(wordCost * len(stmts)); len(stmts) > MaxExpansion {
 		a.refuse("pipes through more than %d commands", MaxExpansion)
 		return in
 	}
@@ -173,6 +179,9 @@ func (a *analyzer) pipeline(stmts []*syntax.Stmt, in outcome, f frame) outcome {
 			a.discard(first, ends[i])
 		}
 		a.connect(start, first)
+		if !last {
+			a.spendOnStream(stage.stdout)
+		}
 		stage.stdin = stage.stdout
 	}
 	a.piped = ends
@@ -187,7 +196,7 @@ func (a *analyzer) pipeline(stmts []*syntax.Stmt, in outcome, f frame) outcome {
 
 // connect pipes the invocations from start up to stage into those from stage on.
 func (a *analyzer) connect(start, stage int) {
-	if !a.spend(8 * (stage - start) * (len(a.Invocations) - stage)) {
+	if !a.spend(32 * (stage - start) * (len(a.Invocations) - stage)) {
 		return
 	}
 	for i := start; i < stage; i++ {
@@ -201,7 +210,7 @@ func (a *analyzer) connect(start, stage int) {
 func (a *analyzer) ifClause(cmd *syntax.IfClause, in outcome, f frame) outcome {
 	var out outcome
 	mark, cwd := -1, ""
-	for ; cmd != nil; cmd = cmd.Else {
+	for ; cmd != nil && !a.TooLarge; cmd = cmd.Else {
 		test := outcome{ok: in.either()}
 		if len(cmd.Cond) > 0 {
 			test = a.list(cmd.Cond, in, f.testing())
@@ -263,6 +272,7 @@ func (a *analyzer) forClause(cmd *syntax.ForClause, here route, f frame) outcome
 	items := a.fields(loop.Items, f)
 	if !loop.InPos.IsValid() {
 		items = a.positional("$@")
+		a.spend(sizeOf(items))
 	}
 	if len(items) == 0 {
 		items = []word{unknown("$" + loop.Name.Value)}
@@ -278,7 +288,7 @@ func (a *analyzer) forClause(cmd *syntax.ForClause, here route, f frame) outcome
 		} else {
 			out = a.turn(cmd.Do, out, f)
 		}
-		if rest {
+		if rest || a.TooLarge {
 			break
 		}
 	}

@@ -68,7 +68,7 @@ func (a *analyzer) spelled(s *stream) (text string, origin model.Span) {
 	}
 	texts := make([]string, 0, 1)
 	for _, piece := range s.pieces {
-		if !a.spend(len(piece.text)) {
+		if !a.spend(wordCost + len(piece.text)) {
 			break
 		}
 		texts, origin = append(texts, piece.text), cover(origin, piece.span)
@@ -84,7 +84,10 @@ func (a *analyzer) items(s *stream, spelling, separators string) []word {
 	var items []word
 	split := func(r rune) bool { return strings.ContainsRune(separators, r) }
 	for _, piece := range s.pieces {
-		if piece.open != nil {
+		if !a.spend(wordCost + piece.size()) {
+			return items
+		}
+		if piece.open != nil && a.spend(8*piece.size()) {
 			var guesses []string
 			for _, guess := range piece.open.guesses {
 				guesses = append(guesses, strings.FieldsFunc(guess, func(r rune) bool { return r != 0 && split(r) })...)
@@ -93,13 +96,13 @@ func (a *analyzer) items(s *stream, spelling, separators string) []word {
 			continue
 		}
 		for text := range strings.FieldsFuncSeq(piece.text, split) {
-			if !a.spend(wordCost) {
+			if !a.spend(2 * wordCost) {
 				return items
 			}
 			items = append(items, word{text: text, glob: piece.glob && hasGlob(text), span: piece.span})
 		}
 	}
-	if s.partial {
+	if s.partial && a.spend(wordCost*len(s.names)) {
 		items = append(items, guessed(spelling, s.names, s.except))
 	}
 	return items
@@ -212,6 +215,7 @@ func (a *analyzer) heredoc(r *syntax.Redirect, f frame) *stream {
 	}
 	// The parser's range runs on over the closing delimiter.
 	start, end := a.offsets(r.Hdoc)
+	a.spend((end - start) / 8)
 	end = start + strings.LastIndexByte(a.src.text[start:end], '\n') + 1
 	body.span = a.locateSpan(start, end)
 	a.heredocs = append(a.heredocs, body.span)
@@ -221,6 +225,9 @@ func (a *analyzer) heredoc(r *syntax.Redirect, f frame) *stream {
 // readAsScript notes that a shell reads a stream, whose heredocs are then no data.
 func (a *analyzer) readAsScript(s *stream) {
 	for _, piece := range s.pieces {
+		if !a.spend(len(a.heredocs)) {
+			return
+		}
 		if i := slices.Index(a.heredocs, piece.span); i >= 0 {
 			a.heredocs = slices.Delete(a.heredocs, i, i+1)
 		}
@@ -239,6 +246,7 @@ func (a *analyzer) contents(cwd string, file word) *stream {
 			if !t.Appends {
 				s.pieces, s.partial = nil, false
 			}
+			a.spend(2 * wordCost)
 			s.print(word{text: t.Text, span: file.span})
 		}
 	}
@@ -254,6 +262,7 @@ func (a *analyzer) capture(stmts []*syntax.Stmt, f frame) (*stream, outcome) {
 		return a.list(stmts, last, f)
 	})
 	a.last, a.captured = last, f.stdout
+	a.spendOnStream(f.stdout)
 	a.discard(first, out)
 	return f.stdout, out
 }
@@ -267,7 +276,7 @@ func (a *analyzer) substitutions(node syntax.Node, f frame) {
 		case *syntax.ProcSubst:
 			a.capture(n.Stmts, f)
 		default:
-			return true
+			return a.spend(wordCost / 16)
 		}
 		return false
 	})

@@ -45,14 +45,6 @@ func (r *recorder) declaredTool(action model.Action, cwd string, tool *model.Too
 	r.toolStatements(action)
 }
 
-// addCommand adds the effects of a tool's command line to those of its paths. A call has one command at most.
-func (r *recorder) addCommand(command, cwd string) {
-	paths := r.Effects
-	r.Effects = r.analyzeCommand(command, cwd)
-	r.Reads, r.Writes = append(r.Reads, paths.Reads...), append(r.Writes, paths.Writes...)
-	r.Statements, r.MissingArgument = append(r.Statements, paths.Statements...), paths.MissingArgument
-}
-
 func (r *recorder) declaredPaths(list *[]model.Target, cwd string, action model.Action, keys []string, t model.Target) {
 	var names []string
 	for _, key := range keys {

@@ -18,7 +18,9 @@ type variable struct {
 func (a *analyzer) lookup(name string) *variable { return a.lookupIn(a.vars, name) }
 
 func (a *analyzer) lookupIn(vars []variable, name string) *variable {
-	a.spend(len(vars) / 8)
+	if !a.spend(len(vars) * (wordCost + len(name)) / 512) {
+		return nil
+	}
 	for i := len(vars) - 1; i >= 0; i-- {
 		if vars[i].name == name {
 			return &vars[i]
@@ -28,6 +30,7 @@ func (a *analyzer) lookupIn(vars []variable, name string) *variable {
 }
 
 func (a *analyzer) set(v variable) {
+	a.spend(2 * wordCost)
 	if old := a.lookup(v.name); old != nil {
 		v.exported, v.local = v.exported || old.exported, v.local || old.local
 	}
@@ -50,9 +53,10 @@ func (a *analyzer) blur(mark int) {
 		if earlier := a.lookup(v.name); earlier != nil {
 			old = earlier.values
 		}
-		merged := anyOf("$"+v.name, slices.Concat(old, v.values, []word{{}})...)
-		a.spend(wordCost * len(merged.values()))
-		v.values = []word{merged}
+		if !a.spend(4*wordCost + 3*(sizeOf(old)+sizeOf(v.values))) {
+			return
+		}
+		v.values = []word{anyOf("$"+v.name, slices.Concat(old, v.values, []word{{}})...)}
 		a.vars = append(a.vars, v)
 	}
 }
@@ -68,7 +72,7 @@ func (a *analyzer) dropLocals(mark int) {
 func (a *analyzer) assignment(as *syntax.Assign, f frame) (variable, *outcome) {
 	v := variable{name: as.Name.Value}
 	var old []word
-	if earlier := a.lookup(v.name); earlier != nil && (as.Append || as.Index != nil) {
+	if earlier := a.lookup(v.name); earlier != nil && (as.Append || as.Index != nil) && a.spend(sizeOf(earlier.values)) {
 		old = earlier.values
 	}
 	if as.Array != nil {
@@ -121,15 +125,17 @@ func (a *analyzer) declare(cmd *syntax.DeclClause, f frame) {
 func (a *analyzer) environment(prefix []variable, value func(word) string) []string {
 	var env []string
 	add := func(v variable) {
-		a.spend(len(env) + wordCost)
+		if !a.spend(len(env)*(1+len(v.name)/wordCost) + wordCost + len(v.name)) {
+			return
+		}
 		env = slices.DeleteFunc(env, func(entry string) bool {
 			return len(entry) > len(v.name) && entry[len(v.name)] == '=' && strings.HasPrefix(entry, v.name)
 		})
-		if len(v.values) > 0 && a.spend(len(v.values[0].text)) {
+		if len(v.values) > 0 && a.spend(2*v.values[0].size()) {
 			env = append(env, v.name+"="+value(v.values[0]))
 		}
 	}
-	a.spend(len(a.vars) / 8)
+	a.spend(len(a.vars))
 	for _, v := range a.vars {
 		if v.exported && !a.TooLarge {
 			add(v)
@@ -170,6 +176,7 @@ func (a *analyzer) named(name, spelling string) []word {
 	case "?":
 		return []word{status(a.last)}
 	case "PIPESTATUS":
+		a.spend(2 * wordCost * len(a.piped))
 		values := make([]word, len(a.piped))
 		for i, o := range a.piped {
 			values[i] = status(o)
@@ -221,7 +228,7 @@ func (a *analyzer) parameter(p *syntax.ParamExp, f frame) []word {
 		return values
 	}
 	defer func() { a.depth-- }()
-	if !a.descend() {
+	if !a.descend() || !a.spend(2*sizeOf(values)) {
 		return nil
 	}
 	if p.Repl != nil {
@@ -253,12 +260,15 @@ func (a *analyzer) indexed(values []word, p *syntax.ParamExp, f frame) []word {
 		return values[n : n+1]
 	case len(values) == 0 && p.Param.Value != "PIPESTATUS":
 		return []word{{}}
+	case !a.spend(2 * sizeOf(values)):
+		return nil
 	}
 	return []word{anyOf(a.spelling(p), append(slices.Clip(values), unknown(""))...)}
 }
 
 func (a *analyzer) operator(p *syntax.ParamExp, values []word, operand word, spelling string) []word {
 	value := a.joinWords(values, " ")
+	a.spend(2 * operand.size())
 	op := p.Exp.Op.String()
 	switch op {
 	case ":-", "-", ":=", "=":
@@ -283,7 +293,13 @@ func (a *analyzer) operator(p *syntax.ParamExp, values []word, operand word, spe
 	case ":?", "?":
 		return values
 	case "#", "##", "%", "%%":
-		return a.each(values, spelling, func(text string) string { return trimPattern(text, op, operand.text) })
+		return a.each(values, spelling, func(text string) string {
+			const longestPath = 512
+			if len(text) > longestPath || len(operand.text) > MaxNesting || !a.spend(len(text)*len(text)*(1+len(operand.text))/16) {
+				return hole
+			}
+			return trimPattern(text, op, operand.text)
+		})
 	}
 	return []word{unknown(spelling)}
 }
@@ -302,10 +318,6 @@ func (a *analyzer) each(values []word, spelling string, change func(string) stri
 
 // trimPattern applies ${text#pattern} and its three siblings.
 func trimPattern(text, op, pattern string) string {
-	const longestPath = 512
-	if len(text) > longestPath || len(pattern) > MaxNesting {
-		return hole
-	}
 	for i := range len(text) + 1 {
 		n := i
 		if len(op) == 2 {

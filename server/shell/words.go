@@ -11,9 +11,6 @@ import (
 	"github.com/charter-governance/charter/server/model"
 )
 
-// wordCost is what a word or a target counts towards MaxExpandedBytes, beside its text.
-const wordCost = 128
-
 // word is one argument after expansion.
 type word struct {
 	// text spells what is unknown as the script does: "$HOST/api".
@@ -102,7 +99,7 @@ func (a *analyzer) concat(x, y word) word {
 		y.span = cover(x.span, y.span)
 		return y
 	}
-	if (y.text == "" && y.open == nil) || !a.spend((len(x.text)+len(y.text))/8) || !a.spend(len(y.text)) {
+	if (y.text == "" && y.open == nil) || !a.spend(wordCost/4+len(x.text)+len(y.text)) {
 		return x
 	}
 	joined := word{text: x.text + y.text, glob: x.glob || y.glob, span: cover(x.span, y.span)}
@@ -119,7 +116,7 @@ func (a *analyzer) concat(x, y word) word {
 	}
 	for _, head := range heads {
 		for _, tail := range tails {
-			if !a.spend(wordCost/8 + (len(head)+len(tail))/8) {
+			if !a.spend(wordCost/2 + len(head) + len(tail)) {
 				return x
 			}
 			joined.open.guesses = append(joined.open.guesses, head+tail)
@@ -141,14 +138,17 @@ func (a *analyzer) joinWords(words []word, separator string) word {
 
 // fields expands the words of a command.
 func (a *analyzer) fields(words []*syntax.Word, f frame) []word {
+	if !a.spend(len(words) * wordCost / 2) {
+		return nil
+	}
 	fields := a.scratch.words.take(len(words))
 	for _, w := range words {
-		if lit, ok := w.Parts[0].(*syntax.Lit); ok && len(w.Parts) == 1 && !strings.ContainsAny(lit.Value, `\{*?[`) {
+		if lit, ok := w.Parts[0].(*syntax.Lit); ok && len(w.Parts) == 1 && a.spend(len(lit.Value)/4) && !strings.ContainsAny(lit.Value, `\{*?[`) {
 			fields = append(fields, word{text: lit.Value, span: a.span(lit)})
 			continue
 		}
 		first := len(fields)
-		for _, alternative := range braces(w) {
+		for _, alternative := range a.braces(w) {
 			e := expansion{analyzer: a, frame: f, done: fields}
 			e.parts(alternative.Parts, unquoted)
 			e.endField()
@@ -158,7 +158,6 @@ func (a *analyzer) fields(words []*syntax.Word, f frame) []word {
 			fields[i].span = cover(fields[i].span, a.span(w))
 		}
 	}
-	a.spend(len(fields) * wordCost / 4)
 	return fields
 }
 
@@ -180,18 +179,24 @@ func (a *analyzer) valueAndStatus(w *syntax.Word, f frame) (word, *outcome) {
 }
 
 // braces expands {a,b} and {1..3}, unless there would be too many words.
-func braces(w *syntax.Word) []*syntax.Word {
-	opened := 0
+func (a *analyzer) braces(w *syntax.Word) []*syntax.Word {
+	if a.TooLarge {
+		return nil
+	}
+	opened, cuts, length := 0, 0, 0
 	for _, part := range w.Parts {
 		if lit, ok := part.(*syntax.Lit); ok {
 			opened += strings.Count(lit.Value, "{")
+			cuts += strings.Count(lit.Value, ",") + strings.Count(lit.Value, "..")
+			length += len(lit.Value)
 		}
 	}
 	split := &syntax.Word{Parts: w.Parts}
-	if opened == 0 || opened > MaxNesting || !syntax.SplitBraces(split) {
+	if opened == 0 || opened > MaxNesting || !a.spend(length+2*wordCost*(opened+cuts)) || !syntax.SplitBraces(split) {
 		return []*syntax.Word{w}
 	}
-	if countBraces(split) > MaxExpansion {
+	count := countBraces(split)
+	if count > MaxExpansion || !a.spend(count*(length+wordCost*(1+opened)*len(split.Parts)/2)) {
 		return []*syntax.Word{split}
 	}
 	return expand.Braces(split) //nolint:staticcheck // The count is bounded above.
@@ -246,7 +251,7 @@ type expansion struct {
 func (e *expansion) word() word { return e.joinWords(e.current, "") }
 
 func (e *expansion) endField() {
-	if len(e.current) > 0 && e.spend(wordCost) {
+	if len(e.current) > 0 && e.spend(2*wordCost) {
 		e.done = append(e.done, e.word())
 	}
 	e.current = e.current[:0]
@@ -254,12 +259,16 @@ func (e *expansion) endField() {
 
 func (e *expansion) parts(parts []syntax.WordPart, q quoting) {
 	for _, part := range parts {
+		if !e.spend(2 * wordCost) {
+			return
+		}
 		switch part := part.(type) {
 		case *syntax.Lit:
+			e.spend(len(part.Value))
 			e.current = append(e.current, word{text: unescape(part.Value, q), glob: q == unquoted && !e.whole && hasGlob(part.Value) && !strings.Contains(part.Value, `\*`)})
 		case *syntax.SglQuoted:
 			text := part.Value
-			if part.Dollar {
+			if part.Dollar && e.spend(4*len(text)) {
 				text = decodeEscapes(text)
 			}
 			e.current = append(e.current, word{text: text})
@@ -276,7 +285,9 @@ func (e *expansion) parts(parts []syntax.WordPart, q quoting) {
 			e.process, _ = e.capture(part.Stmts, e.frame)
 			e.current = append(e.current, word{text: processFile})
 		case *syntax.ExtGlob:
-			e.current = append(e.current, extendedGlob(part, e.spelling(part)))
+			if e.spend(len(part.Pattern.Value) + wordCost*strings.Count(part.Pattern.Value, "|")) {
+				e.current = append(e.current, extendedGlob(part, e.spelling(part)))
+			}
 		case *syntax.BraceExp:
 			e.current = append(e.current, e.manyBraces(part))
 		default:
@@ -325,7 +336,7 @@ func (e *expansion) substitute(part *syntax.CmdSubst, q quoting) {
 // insert adds the values of an expansion: several for "$@" or an array.
 func (e *expansion) insert(values []word, q quoting) {
 	for i, value := range values {
-		if !e.spend(len(value.text)) {
+		if !e.spend(wordCost + value.size()) {
 			return
 		}
 		switch {
@@ -345,6 +356,9 @@ func (e *expansion) insert(values []word, q quoting) {
 func (e *expansion) split(value word) {
 	if value.open != nil {
 		if slices.ContainsFunc(value.open.guesses, func(guess string) bool { return strings.ContainsAny(guess, " \t\n") }) {
+			if !e.spend(8 * value.size()) {
+				return
+			}
 			value = guessed(value.text, strings.Fields(strings.Join(value.open.guesses, " ")), value.open.except)
 		}
 		e.current = append(e.current, value)

@@ -109,7 +109,7 @@ func followEnv(c *call) {
 		for _, name := range c.valuesOf("-u") {
 			f.env = append(f.env, variable{name: name.text})
 		}
-		if split, ok := c.valueOf("-S --split-string"); ok {
+		if split, ok := c.valueOf("-S --split-string"); ok && c.spend(len(split.text)*wordCost/2) {
 			words = append(literals(strings.Fields(split.text)), words...)
 		}
 	}
@@ -209,7 +209,7 @@ func followExec(c *call) {
 func (c *call) newShell(options, params []word, body func(frame) outcome) outcome {
 	return c.subshell(func() outcome {
 		inherited := slices.DeleteFunc(slices.Clone(c.vars), func(v variable) bool { return !v.exported })
-		c.spend(len(c.vars) * wordCost / 8)
+		c.spend(len(c.vars) * wordCost / 2)
 		c.scope = scope{cwd: c.dir, vars: append(inherited, c.frame.env...), functions: c.functions, params: params, paramsKnown: true, diverted: c.diverted}
 		c.setOptions(options)
 		f := c.frame
@@ -344,6 +344,9 @@ func (c *call) runOver(command []word, placeholder string, items []word) {
 		const carrier = "CHARTER_ITEM"
 		filled, inner := make([]word, len(command)), f
 		for i, w := range command {
+			if !c.spend(w.size() + wordCost*(1+strings.Count(w.text, placeholder))) {
+				return
+			}
 			parts := strings.Split(w.text, placeholder)
 			switch {
 			case len(parts) == 1:
