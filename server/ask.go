@@ -70,6 +70,12 @@ func (r *ruling) actionDigest() (string, error) {
 	return model.Digest(encoded), err
 }
 
+// confirmable reports whether the session's own person may say yes to all that stops the action.
+func (r *ruling) confirmable() bool {
+	return r.verdict.Effect == model.Ask &&
+		!slices.ContainsFunc(r.verdict.Violations, func(v model.Violation) bool { return v.Effect == model.Ask && !v.Confirm })
+}
+
 // liftAsks leaves only the warnings, once a person has approved.
 func (r *ruling) liftAsks() {
 	r.verdict.Violations = slices.DeleteFunc(r.verdict.Violations, func(v model.Violation) bool { return v.Effect == model.Ask })

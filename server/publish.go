@@ -25,7 +25,11 @@ type publication struct {
 	rollbackOf    int64
 	dryRun        bool
 	trustApproved bool
+	// holdIfWeaker asks for a confirmation before enforcement is weakened, and confirmed gives one.
+	holdIfWeaker bool
+	confirmed    string
 
+	held bool
 	// stages holds the target first and then, for the organisation, every fleet.
 	stages       []stage
 	problems     []model.Problem
@@ -38,6 +42,7 @@ type stage struct {
 	from, to model.Revision
 	// before is nil when there was no constitution, or none that can still be read.
 	before, after *governance
+	ruleChanges   []constitution.RuleChange
 }
 
 func (st stage) changes() bool { return st.to.Number != st.from.Number }
@@ -46,6 +51,9 @@ func (st stage) changes() bool { return st.to.Number != st.from.Number }
 func (s *Server) publish(ctx context.Context, p *publication) error {
 	err := retryIfMoved(func() error {
 		if err := s.stage(ctx, p); err != nil {
+			return err
+		}
+		if err := p.checkConfirmed(); err != nil {
 			return err
 		}
 		if err := s.stageSkills(ctx, p); err != nil {
@@ -58,7 +66,7 @@ func (s *Server) publish(ctx context.Context, p *publication) error {
 		}
 		return s.store.Update(ctx, p.fleet, func(tx *store.Tx) error { return s.commitPublication(ctx, tx, p) })
 	})
-	if errors.Is(err, errDryRun) {
+	if p.held = errors.Is(err, errHeld); p.held || errors.Is(err, errDryRun) {
 		return nil
 	}
 	if err != nil {
@@ -94,7 +102,10 @@ func (s *Server) stage(ctx context.Context, p *publication) error {
 	if digest := model.DigestFiles(p.files); digest != next.Digest {
 		next.Number, next.Digest = next.Number+1, digest
 	}
-	p.stages = []stage{s.newStage(ctx, target.Revision, next, compiled)}
+	p.stages = nil
+	if err := s.addStage(ctx, p, target.Revision, next, compiled); err != nil {
+		return err
+	}
 	if p.fleet == model.Org && p.stages[0].changes() {
 		return s.stageFleets(ctx, p)
 	}
@@ -144,8 +155,11 @@ func (s *Server) stageFleets(ctx context.Context, p *publication) error {
 				p.problems = append(p.problems, problem)
 			}
 		}
-		if compiled != nil {
-			p.stages = append(p.stages, s.newStage(ctx, fleet.Revision, next, compiled))
+		if compiled == nil {
+			continue
+		}
+		if err := s.addStage(ctx, p, fleet.Revision, next, compiled); err != nil {
+			return err
 		}
 	}
 	if model.HasErrors(p.problems) {
@@ -154,10 +168,27 @@ func (s *Server) stageFleets(ctx context.Context, p *publication) error {
 	return nil
 }
 
-func (s *Server) newStage(ctx context.Context, from, to model.Revision, compiled *constitution.Revision) stage {
-	// A live revision that cannot be read must not stop the publish that replaces it.
-	before, _ := s.governance.of(ctx, from)
-	return stage{from: from, to: to, before: before, after: s.governance.share(layersOf(to), compiled)}
+func (s *Server) addStage(ctx context.Context, p *publication, from, to model.Revision, compiled *constitution.Revision) error {
+	// A live revision that is damaged, or too new, must not stop the publish that replaces it. One
+	// that merely could not be fetched must, or the rules that it loses would go unreported.
+	before, err := s.governance.of(ctx, from)
+	if err != nil && !isUnreadable(err) {
+		return err
+	}
+	var live *model.Constitution
+	if before != nil {
+		live = before.Constitution
+	}
+	p.stages = append(p.stages, stage{
+		from: from, to: to, before: before, after: s.governance.share(layersOf(to), compiled),
+		ruleChanges: constitution.CompareRules(live, compiled.Constitution),
+	})
+	return nil
+}
+
+func isUnreadable(err error) bool {
+	refusal, ok := errors.AsType[*model.Error](err)
+	return ok && (refusal.Kind == model.KindDataLoss || refusal.Kind == model.KindPrecondition)
 }
 
 func (s *Server) commitPublication(ctx context.Context, tx *store.Tx, p *publication) error {

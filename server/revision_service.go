@@ -21,18 +21,22 @@ func (s constitutionService) Publish(ctx context.Context, req *charterv1.Publish
 	p := &publication{
 		by: callerOf(ctx), fleet: fleet.Name, files: each(req.GetFiles(), fileFromProto),
 		reason: req.GetReason(), dryRun: req.GetDryRun(), trustApproved: req.GetTrustApproved(),
+		holdIfWeaker: req.GetHoldIfWeaker(), confirmed: req.GetConfirmation(),
 	}
 	if err := s.publish(ctx, p); err != nil {
 		return nil, err
 	}
-	target := p.stages[0]
 	response := &charterv1.PublishResponse{
-		Revision: revisionToProto(target.to), Changed: target.changes(), Problems: each(p.problems, problemToProto), SkillChanges: p.skillChanges,
+		Problems: each(p.problems, problemToProto), SkillChanges: p.skillChanges, RuleChanges: p.ruleChanges(), Held: p.held,
+	}
+	response.Revision, response.Changed = p.outcome()
+	if p.held || p.dryRun {
+		response.Confirmation = p.confirmation()
 	}
 	if !p.dryRun {
 		return response, nil
 	}
-	live, err := s.store.Files(ctx, target.from.Digest)
+	live, err := s.store.Files(ctx, p.stages[0].from.Digest)
 	if err != nil {
 		return nil, err
 	}
@@ -49,16 +53,22 @@ func (s constitutionService) RollbackRevision(ctx context.Context, req *charterv
 	if old.Digest == "" {
 		return nil, model.Invalid("revision", "%d has no files of the fleet's own to go back to", old.Number)
 	}
-	p := &publication{by: callerOf(ctx), fleet: old.Fleet, reason: req.GetReason(), rollbackOf: old.Number}
+	p := &publication{
+		by: callerOf(ctx), fleet: old.Fleet, reason: req.GetReason(), rollbackOf: old.Number,
+		holdIfWeaker: req.GetHoldIfWeaker(), confirmed: req.GetConfirmation(),
+	}
 	if p.files, err = s.store.Files(ctx, old.Digest); err != nil {
 		return nil, err
 	}
 	if err := s.publish(ctx, p); err != nil {
 		return nil, err
 	}
-	return &charterv1.RollbackRevisionResponse{
-		Revision: revisionToProto(p.stages[0].to), Changed: p.stages[0].changes(), SkillChanges: p.skillChanges,
-	}, nil
+	response := &charterv1.RollbackRevisionResponse{SkillChanges: p.skillChanges, RuleChanges: p.ruleChanges(), Held: p.held}
+	response.Revision, response.Changed = p.outcome()
+	if p.held {
+		response.Confirmation = p.confirmation()
+	}
+	return response, nil
 }
 
 // revision returns the revision that a request names; 0 is the live one.

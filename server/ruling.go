@@ -109,6 +109,7 @@ func (r *ruling) entries(actor, callID string, epoch int64) []store.Entry {
 		CallID: callID, EscalationID: r.escalationID,
 	}
 	if decision.Effect == model.Halt {
+		// The ledger has always stored a halt as a denial that names the halt's escalation, by which audit.decisions knows it.
 		decision.Effect = model.Deny
 	}
 	if decision.Effect != model.Deny {

@@ -21,10 +21,12 @@ const maxProblemsSent = 50
 func newApplyCommand() *cobra.Command {
 	req := &charterv1.PublishRequest{}
 	var includes []string
-	var org bool
+	var org, yes bool
 	cmd := &cobra.Command{
-		Use:     "apply DIR",
-		Short:   "Publish a governance folder as the live revision",
+		Use:   "apply DIR",
+		Short: "Publish a governance folder as the live revision",
+		Long: `Publish a governance folder as the live revision, and say which rules changed.
+At a terminal, it asks before it removes or weakens an enforced rule.`,
 		Example: "  charter apply governance --dry-run\n  charter apply governance --reason 'ask before migrations'",
 		Args:    takes("DIR"),
 	}
@@ -36,6 +38,7 @@ func newApplyCommand() *cobra.Command {
 	cmd.Flags().Int32Var(&req.ReplayLimit, "replay-limit", 0, "how many of each fleet's latest actions a dry run replays (default 10000)")
 	cmd.Flags().BoolVar(&req.TrustApproved, "trust-approved", false, "honour approved: true in capabilities.json, recorded as imported")
 	reasonFlag(cmd, &req.Reason)
+	yesFlag(cmd, &yes)
 	return remote(cmd, func(ctx context.Context, c *client.Client, out *printer, args []string) error {
 		if org {
 			req.Fleet = orgFleet
@@ -44,8 +47,18 @@ func newApplyCommand() *cobra.Command {
 		if model.HasErrors(problems) {
 			return refuseFolder(out, args[0], problems)
 		}
-		req.Files = filesToSend(files)
+		req.Files, req.HoldIfWeaker = filesToSend(files), !yes && atTerminal()
 		published, err := c.Constitution.Publish(ctx, req)
+		asked := published.GetHeld()
+		if asked {
+			// A warning, such as of a rule file that is not read, may be the cause.
+			printProblems(out, append(problemMessages(problems), published.GetProblems()...))
+			if err := confirmWeakening(out, published.GetRuleChanges(), published.GetRevision()); err != nil {
+				return err
+			}
+			req.Confirmation = published.GetConfirmation()
+			published, err = c.Constitution.Publish(ctx, req)
+		}
 		if refused := problemsOf(err); model.HasErrors(refused) {
 			if len(refused) >= maxProblemsSent {
 				out.notef("The server sends only the first %d problems; `charter lint` lists them all.", maxProblemsSent)
@@ -56,12 +69,13 @@ func newApplyCommand() *cobra.Command {
 		}
 		published.Problems = append(problemMessages(problems), published.GetProblems()...)
 		return out.result(published, func() {
-			printProblems(out, published.GetProblems())
+			if !asked {
+				printProblems(out, published.GetProblems())
+			}
 			if req.GetDryRun() {
 				printDryRun(out, published)
 			} else {
-				printSkillChanges(out, published.GetSkillChanges())
-				printPublished(out, published.GetRevision(), published.GetChanged())
+				printPublication(out, published, asked)
 			}
 		})
 	})
@@ -118,20 +132,33 @@ func printDryRun(out *printer, would *charterv1.PublishResponse) {
 		out.text(would.GetDiff())
 		out.linef("")
 	}
-	if replay := would.GetReplay(); replay != nil {
-		out.linef("Of %s, %d would newly be stopped and %d newly permitted.",
-			model.Count(replay.GetActionCount(), "recorded action"), replay.GetNewlyStopped(), replay.GetNewlyAllowed())
-		if len(replay.GetChanges()) > 0 {
-			out.table("TIMES\tNOW\tTHEN\tRULES\tACTION", rows(replay.GetChanges(), func(c *charterv1.ReplayChange) []string {
-				return []string{number(c.GetCount()), word(c.GetBefore()), word(c.GetAfter()), list(c.GetRuleIds()), model.ClipLine(actionInBrief(c.GetAction()), 100)}
-			}))
-		}
-		out.linef("")
-	}
+	printRuleChanges(out, would.GetRuleChanges(), would.GetRevision().GetFleet())
+	printReplay(out, would.GetReplay())
 	printSkillChanges(out, would.GetSkillChanges())
 	if revision := would.GetRevision(); would.GetChanged() {
 		out.linef("Dry run: this would be revision %d of %s. Nothing was published.", revision.GetNumber(), revision.GetFleet())
 	} else {
 		printPublished(out, revision, false)
 	}
+}
+
+func printReplay(out *printer, replay *charterv1.Replay) {
+	out.linef("Of %s, %d would newly be stopped and %d newly permitted.",
+		model.Count(replay.GetActionCount(), "recorded action"), replay.GetNewlyStopped(), replay.GetNewlyAllowed())
+	if len(replay.GetChanges()) > 0 {
+		out.table("TIMES\tNOW\tTHEN\tRULES\tACTION", rows(replay.GetChanges(), func(c *charterv1.ReplayChange) []string {
+			return []string{
+				number(c.GetCount()), effectWord(c.GetBefore(), c.GetBeforeConfirm()), effectWord(c.GetAfter(), c.GetAfterConfirm()),
+				list(c.GetRuleIds()), model.ClipLine(actionInBrief(c.GetAction()), 100),
+			}
+		}))
+	}
+	if len(replay.GetGaps()) > 0 {
+		out.linef("File contents, patches and heredocs are not kept in the ledger, so these figures may be wrong for the rules that depend on them:")
+		for _, gap := range replay.GetGaps() {
+			out.linef("  %s (%s stored without such contents)", gap.GetRuleId(), model.Count(gap.GetActionCount(), "action"))
+		}
+		out.linef("Try those rules with their examples.")
+	}
+	out.linef("")
 }

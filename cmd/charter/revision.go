@@ -99,22 +99,47 @@ func newRevisionDiffCommand() *cobra.Command {
 
 func newRevisionRollbackCommand() *cobra.Command {
 	req := &charterv1.RollbackRevisionRequest{}
+	var yes bool
 	cmd := &cobra.Command{Use: "rollback NUMBER", Short: "Publish an earlier revision's files as a new revision", Args: takes("NUMBER")}
 	fleetFlag(cmd, &req.Fleet)
 	reasonFlag(cmd, &req.Reason)
+	yesFlag(cmd, &yes)
 	return remote(cmd, func(ctx context.Context, c *client.Client, out *printer, args []string) error {
 		if err := parseRevisions(args, &req.Revision); err != nil {
 			return err
 		}
+		req.HoldIfWeaker = !yes && atTerminal()
 		rolled, err := c.Constitution.RollbackRevision(ctx, req)
+		asked := rolled.GetHeld()
+		if asked {
+			if err := confirmWeakening(out, rolled.GetRuleChanges(), rolled.GetRevision()); err != nil {
+				return err
+			}
+			req.Confirmation = rolled.GetConfirmation()
+			rolled, err = c.Constitution.RollbackRevision(ctx, req)
+		}
 		if err != nil {
 			return err
 		}
-		return out.result(rolled, func() {
-			printSkillChanges(out, rolled.GetSkillChanges())
-			printPublished(out, rolled.GetRevision(), rolled.GetChanged())
-		})
+		return out.result(rolled, func() { printPublication(out, rolled, asked) })
 	})
+}
+
+// publication is the answer to a publish or a rollback.
+type publication interface {
+	GetRevision() *charterv1.Revision
+	GetChanged() bool
+	GetRuleChanges() []*charterv1.RuleChange
+	GetSkillChanges() []*charterv1.SkillChange
+}
+
+// printPublication leaves out the rules if a question has just shown them.
+func printPublication(out *printer, p publication, asked bool) {
+	if !asked {
+		printRuleChanges(out, p.GetRuleChanges(), p.GetRevision().GetFleet())
+	}
+	printSkillChanges(out, p.GetSkillChanges())
+	printPublished(out, p.GetRevision(), p.GetChanged())
 }
 
 func printPublished(out *printer, revision *charterv1.Revision, changed bool) {

@@ -1,0 +1,61 @@
+package evidence
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/charter-governance/charter/server/model"
+	"github.com/charter-governance/charter/server/shell"
+)
+
+var (
+	usesContent = model.LazyRegexp(`\baction\s*\.\??\s*content\b`)
+	usesCommand = model.LazyRegexp(`\baction\s*\.\??\s*command\b`)
+)
+
+// ReadsContents reports whether an entry is about text that Redact cuts.
+func ReadsContents(e *model.Enforcement) bool { return usesContent().MatchString(e.When) }
+
+// WasCut reports whether a stored action is without contents that it had.
+func WasCut(stored *model.Action) bool {
+	return slices.Contains([]string{model.ToolWrite, model.ToolEdit, model.ToolApplyPatch}, stored.Tool) || holdsCut(stored.Command) || holdsCut(stored.Arguments)
+}
+
+// LacksContents reports whether Redact took from a stored action something that the entry might read.
+func LacksContents(stored *model.Action, e *model.Enforcement) bool {
+	if len(e.Tool) > 0 && !slices.ContainsFunc(e.Tool, func(tool string) bool { return shell.MatchGlob(tool, stored.Tool) }) {
+		return false
+	}
+	switch stored.Tool {
+	case model.ToolApplyPatch:
+		// A patch names its files in its content.
+		return e.Command == nil && (len(e.Write)+len(e.Read) > 0 || usesContent().MatchString(e.When))
+	case model.ToolWrite, model.ToolEdit:
+		return e.Command == nil && usesContent().MatchString(e.When)
+	}
+	if strings.Contains(stored.Command, cut) && (ReadsContents(e) || usesCommand().MatchString(e.When)) {
+		return true
+	}
+	for name, value := range stored.Arguments {
+		if holdsCut(value) && (ReadsContents(e) || strings.Contains(e.When, name)) {
+			return true
+		}
+	}
+	return false
+}
+
+func holdsCut(value any) bool {
+	switch value := value.(type) {
+	case string:
+		return strings.Contains(value, cut)
+	case []any:
+		return slices.ContainsFunc(value, holdsCut)
+	case map[string]any:
+		for _, member := range value {
+			if holdsCut(member) {
+				return true
+			}
+		}
+	}
+	return false
+}
