@@ -24,7 +24,8 @@ const (
 	approve = charterv1.Resolution_RESOLUTION_APPROVE
 	reject  = charterv1.Resolution_RESOLUTION_REJECT
 
-	testOutput = "ok  \texample.com/calc\t0.012s\n"
+	haltingCommand = "wipe-backups"
+	testOutput     = "ok  \texample.com/calc\t0.012s\n"
 )
 
 var (
@@ -219,7 +220,7 @@ func (h *history) fillEscalations() {
 
 	halted := h.start("default", "halted")
 	h.sessions["child"] = must(h.orchestrator.StartSession(ctx, &charterv1.StartSessionRequest{Fleet: "default", Agent: "child", ParentId: halted.ID}))(t)
-	require.True(t, expect(t, halted, bash("wipe-backups"), deny).GetHalted())
+	require.True(t, expect(t, halted, bash(haltingCommand), deny).GetHalted())
 	require.True(t, expect(t, halted, bash("ls"), deny).GetHalted())
 
 	resumed := h.start("default", "resumed")

@@ -164,7 +164,7 @@ func (r *reader) readViews(s *server, login, address string, got reading) {
 	for view, columns := range r.columns {
 		selected := fmt.Sprintf("SELECT %s FROM audit.%s", columns, view)
 		key := fmt.Sprintf("audit.%s as %s", view, login)
-		rows := must(conn.Query(t.Context(), "SELECT to_jsonb(r) FROM ("+selected+") AS r ORDER BY r::text"))(t)
+		rows := must(conn.Query(t.Context(), "SELECT to_jsonb(r) FROM ("+selected+") AS r ORDER BY r::text"))(t) // A view has no order.
 		got[key] = must(pgx.CollectRows(rows, pgx.RowTo[object]))(t)
 
 		types := object{}
