@@ -235,6 +235,15 @@ func TestTryJudgesWithoutRecording(t *testing.T) {
 	require.Equal(t, before, entries())
 }
 
+func TestAConfirmAndAPackShowOnTheRulePages(t *testing.T) {
+	t.Parallel()
+	s := start(t)
+	s.Apply(t, map[string]string{"rules/a-ship.md": "---\npack: shipping\nenforce: [{command: {program: ship}, effect: confirm}]\n---\nAsk first.\n"})
+	p := s.as(t, "observer", auditor)
+	p.get("/rules").says(http.StatusOK, "confirm never").follow("a-ship").says(http.StatusOK, "Pack shipping", "Effects confirm", "The agent cannot.", "Delivered never")
+	p.get("/try").press("Try it", url.Values{"command": {"ship"}}).says(http.StatusOK, "a-ship confirm")
+}
+
 func TestChartsComeWithTheirFigures(t *testing.T) {
 	t.Parallel()
 	s := start(t)
