@@ -26,9 +26,9 @@ var (
 )
 
 // findMarkers lists the markers in text. Each is known by its words from the marker on, so that
-// it is the same marker wherever it is moved or however it is indented.
-func findMarkers(file, text string) []model.Marker {
-	if !mayHoldMarker(text) {
+// it is the same marker wherever it is moved or however it is indented. It searches until it has used up left.
+func findMarkers(file, text string, left *int) []model.Marker {
+	if *left < 0 || !mayHoldMarker(text) {
 		return nil
 	}
 	var markers []model.Marker
@@ -36,6 +36,9 @@ func findMarkers(file, text string) []model.Marker {
 	for line := range strings.Lines(text) {
 		line = strings.TrimRight(line, "\r\n")
 		if len(line) <= maxSummaryBytes && mayHoldMarker(line) {
+			if *left -= markerLineBytes + len(line); *left < 0 {
+				break
+			}
 			if marker, ok := markerIn(file, line, previous); ok {
 				markers = append(markers, marker)
 			}
@@ -75,10 +78,10 @@ func markerIn(file, line, previous string) (model.Marker, bool) {
 }
 
 // appendMarkers adds the markers that one write takes away, then those that it leaves.
-func appendMarkers(markers []model.Marker, file string, write *model.Target, kind model.WriteKind, effects *model.Effects) []model.Marker {
-	removed, added := findMarkers(file, write.OldText), findMarkers(file, write.Text)
+func appendMarkers(markers []model.Marker, file string, write *model.Target, kind model.WriteKind, effects *model.Effects, left *markerBudget) []model.Marker {
+	removed, added := findMarkers(file, write.OldText, &left.removed), findMarkers(file, write.Text, &left.added)
 	if write.Text == "" && kind == "" && write.Invocation >= 0 {
-		removed, added = scriptedMarkers(file, &effects.Invocations[write.Invocation])
+		removed, added = scriptedMarkers(file, &effects.Invocations[write.Invocation], &left.added)
 	}
 	for _, marker := range removed {
 		// A marker that an edit carries over is no change; a replaced file is counted afresh.
@@ -106,13 +109,19 @@ var (
 )
 
 // scriptedMarkers reads the markers out of a sed or perl script: those that it matches go, and those that it writes stay.
-func scriptedMarkers(file string, inv *model.Invocation) (removed, added []model.Marker) {
+func scriptedMarkers(file string, inv *model.Invocation, left *int) (removed, added []model.Marker) {
 	if inv.Program != "sed" && inv.Program != "perl" {
 		return nil, nil
 	}
 	for _, script := range inv.Args {
+		if *left -= 1 + len(script)/markerLineBytes; *left < 0 {
+			break
+		}
 		if !mayHoldMarker(script) {
 			continue
+		}
+		if *left -= markerLineBytes + len(script); *left < 0 {
+			break
 		}
 		matched, written := "", ""
 		if m := sedInsertion().FindStringSubmatch(script); m != nil {
@@ -129,7 +138,7 @@ func scriptedMarkers(file string, inv *model.Invocation) (removed, added []model
 				removed = append(removed, model.Marker{Word: word})
 			}
 		}
-		added = append(added, findMarkers(file, strings.NewReplacer(`\n`, "\n", `\t`, "\t", `\`, "").Replace(written))...)
+		added = append(added, findMarkers(file, strings.NewReplacer(`\n`, "\n", `\t`, "\t", `\`, "").Replace(written), left)...)
 	}
 	return removed, added
 }
@@ -137,7 +146,7 @@ func scriptedMarkers(file string, inv *model.Invocation) (removed, added []model
 // seenMarkers hashes the markers in shown file contents, so that a rewrite which keeps them adds none.
 func seenMarkers(output string) []uint32 {
 	var hashes []uint32
-	for _, marker := range findMarkers("", output) {
+	for _, marker := range findMarkers("", output, new(maxMarkerBytes)) {
 		if len(hashes) < maxMarkers {
 			hashes = append(hashes, marker.Hash)
 		}

@@ -38,6 +38,7 @@ func (g *Gate) observeRuns(action model.Action, effects *model.Effects, root str
 			runs = append(runs, toolRun(c, action))
 		}
 	}
+	toolRuns := len(runs)
 	for step := range effects.Invocations {
 		inv := &effects.Invocations[step]
 		scope, idle, builtIn := recogniseTests(inv, root)
@@ -55,10 +56,10 @@ func (g *Gate) observeRuns(action model.Action, effects *model.Effects, root str
 				}
 				run.Void = voidOption(idle)
 			}
-			runs = append(runs, g.placed(run, effects, step))
+			runs = append(runs, placed(run, effects, step))
 		}
 		if builtIn {
-			run := g.placed(model.CheckRun{Check: model.TestsCheck, Scope: scope, Void: voidOption(idle)}, effects, step)
+			run := placed(model.CheckRun{Check: model.TestsCheck, Scope: scope, Void: voidOption(idle)}, effects, step)
 			if outsideWorkspace(scope.Dir) && root != "" && len(scope.Targets) == 0 {
 				run.Void = "it ran outside the workspace"
 			}
@@ -69,6 +70,8 @@ func (g *Gate) observeRuns(action model.Action, effects *model.Effects, root str
 			runs = append(runs, run)
 		}
 	}
+	runs = slices.Replace(runs, toolRuns, len(runs), latestRuns(runs[toolRuns:])...)
+	g.traceOutput(runs[toolRuns:], effects)
 	doubtSharedOutput(runs, effects)
 	return runs
 }
@@ -128,14 +131,15 @@ func commandRun(c *model.Check, inv *model.Invocation, root string) (model.Check
 }
 
 // placed fills in what the rest of the command line does to a run's exit status and output.
-func (g *Gate) placed(run model.CheckRun, effects *model.Effects, step int) model.CheckRun {
+func placed(run model.CheckRun, effects *model.Effects, step int) model.CheckRun {
 	inv := &effects.Invocations[step]
 	run.Step = step
 	run.Command = brief(strings.TrimSpace(inv.Program + " " + strings.Join(inv.Args, " ")))
 	run.StatusMasked = !inv.Flow.ZeroMeansSuccess
-	run.StatusShared = slices.ContainsFunc(effects.Invocations[step+1:], func(later model.Invocation) bool {
-		return !cannotFail(later.Program) && !starts(inv, &later)
-	})
+	for i := step + 1; i < len(effects.Invocations) && !run.StatusShared; i++ {
+		later := &effects.Invocations[i]
+		run.StatusShared = !cannotFail(later.Program) && !starts(inv, later)
+	}
 	switch help := slices.IndexFunc(inv.Args, asksForHelp); {
 	case help >= 0:
 		run.Void = voidOption(inv.Args[help])
@@ -144,12 +148,29 @@ func (g *Gate) placed(run model.CheckRun, effects *model.Effects, step int) mode
 	case effects.Unparsed != "":
 		run.Void = "its command line could not be read"
 	}
-	run.OutputDoubt, run.OutputFiltered = g.check(run.Check).outputDoubt(effects, step)
 	return run
+}
+
+// traceOutput says of each run of a command how far its output can be trusted.
+func (g *Gate) traceOutput(runs []model.CheckRun, effects *model.Effects) {
+	if len(runs) == 0 {
+		return
+	}
+	tooLong := len(runs)*outputWork(effects) > maxOutputWork
+	for i := range runs {
+		if run := &runs[i]; tooLong {
+			run.OutputDoubt = "the command line is too long to tell its output from the rest"
+		} else {
+			run.OutputDoubt, run.OutputFiltered = g.check(run.Check).outputDoubt(effects, run.Step)
+		}
+	}
 }
 
 // printsFiles reports whether a command's output holds file contents, other than a check's own log.
 func printsFiles(effects *model.Effects, runs []model.CheckRun) bool {
+	if len(runs)*len(effects.Reads)*len(effects.Writes) > maxOutputWork {
+		return true
+	}
 	for _, read := range effects.Reads {
 		if read.Invocation >= 0 && isPrinter(effects.Invocations[read.Invocation].Program) &&
 			!slices.ContainsFunc(runs, func(run model.CheckRun) bool { return isOwnLog(effects, run.Step, read.Path) }) {
@@ -164,7 +185,7 @@ func printsFiles(effects *model.Effects, runs []model.CheckRun) bool {
 				return true
 			}
 		case inv.Program == "rg" || isPrinter(inv.Program):
-			if !isPipedTo(effects, inv) && len(runs) == 0 {
+			if len(runs) == 0 && !isPipedTo(effects, inv) {
 				return true
 			}
 		}

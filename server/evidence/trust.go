@@ -70,9 +70,12 @@ func (c *check) imitatedBy(inv *model.Invocation, effects *model.Effects) bool {
 var resultWords = model.LazyRegexp(`(?:\d|%\w) (?:passed|passing)|\bok\s+\S+\s+(?:\d|\(cached|%)|--- PASS|Ran \S+ tests? in|test result:|Tests run:|[#ℹ] pass|BUILD SUCCESS|<testsuite|DONE \d`)
 
 func isPipedTo(effects *model.Effects, inv *model.Invocation) bool {
-	return slices.ContainsFunc(effects.Invocations, func(source model.Invocation) bool {
-		return slices.ContainsFunc(source.Flow.PipedTo, func(i int) bool { return &effects.Invocations[i] == inv })
-	})
+	for source := range effects.Invocations {
+		if slices.ContainsFunc(effects.Invocations[source].Flow.PipedTo, func(i int) bool { return &effects.Invocations[i] == inv }) {
+			return true
+		}
+	}
+	return false
 }
 
 // isOwnLog reports whether the run at step, and nothing else, fills the file with its output.

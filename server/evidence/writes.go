@@ -9,7 +9,7 @@ import (
 )
 
 func observeWrites(facts *model.ActionFacts, action model.Action, effects *model.Effects) {
-	detailed := false
+	detailed, left := false, markerBudget{maxMarkerBytes, maxMarkerBytes}
 	add := func(file string, detail model.WriteDetail) {
 		facts.Writes, facts.WriteDetails = append(facts.Writes, file), append(facts.WriteDetails, detail)
 		detailed = detailed || detail != model.WriteDetail{}
@@ -36,7 +36,7 @@ func observeWrites(facts *model.ActionFacts, action model.Action, effects *model
 			}
 		}
 		add(file, detail)
-		facts.Markers = appendMarkers(facts.Markers, file, write, detail.Kind, effects)
+		facts.Markers = appendMarkers(facts.Markers, file, write, detail.Kind, effects, &left)
 	}
 	for step := range effects.Invocations {
 		if inv := &effects.Invocations[step]; rewritesByName(inv) && !outsideWorkspace(inv.Cwd) {
