@@ -31,18 +31,19 @@ const MaxExpansion = 256
 // declared may be nil. Once ctx ends it stops and reports TooLarge, which is no verdict on the
 // action: a caller that records verdicts checks ctx.Err first.
 func Analyze(ctx context.Context, action model.Action, workspaceRoot string, declared *model.Toolset) model.Effects {
-	effects, _ := Measure(ctx, action, workspaceRoot, declared)
+	effects, _ := Measure(ctx, action, workspaceRoot, declared, MaxWork)
 	return effects
 }
 
-// Measure is Analyze for a caller that holds many actions to one budget. It also returns the work done.
-func Measure(ctx context.Context, action model.Action, workspaceRoot string, declared *model.Toolset) (_ model.Effects, work int) {
+// Measure is Analyze for a caller that holds many actions to one budget. It stops past allowance,
+// or MaxWork if that is less, and returns the work done.
+func Measure(ctx context.Context, action model.Action, workspaceRoot string, declared *model.Toolset, allowance int) (_ model.Effects, work int) {
 	space, cwd := locate(workspaceRoot, action.Cwd)
-	r := recorder{space: space, toolset: cmp.Or(declared, nothingDeclared), budget: budget{ctx: ctx}}
+	r := recorder{space: space, toolset: cmp.Or(declared, nothingDeclared), budget: newBudget(ctx, allowance)}
 	if r.action(action, cwd); r.TooLarge {
 		r.trim()
 	}
-	return r.Effects, min(r.work, MaxWork)
+	return r.Effects, r.work
 }
 
 func (r *recorder) action(action model.Action, cwd string) {

@@ -17,18 +17,22 @@ const (
 	wordCost       = 128
 	statementCost  = 256
 	invocationCost = 1024
-	targetCost     = 1024
+	targetCost     = 1536
 	// nameCost is for each folder of a target's path, and wildcardCost for each byte of a name that is a glob.
 	nameCost     = 256
-	wildcardCost = 128
+	wildcardCost = 512
 	// checkEvery is how much work may pass between two looks at the context.
 	checkEvery = 64 << 10
 )
 
 // budget is the work done on one action.
 type budget struct {
-	ctx             context.Context
-	work, nextCheck int
+	ctx                    context.Context
+	work, limit, nextCheck int
+}
+
+func newBudget(ctx context.Context, allowance int) budget {
+	return budget{ctx: ctx, limit: min(allowance, MaxWork)}
 }
 
 // spend counts work, and reports whether the analysis may go on. Call it before doing the work.
@@ -40,10 +44,10 @@ func (r *recorder) spend(work int) bool {
 }
 
 func (r *recorder) checkBudget() {
-	r.nextCheck = min(r.work+checkEvery, MaxWork)
+	r.nextCheck = min(r.work+checkEvery, r.limit)
 	switch {
-	case r.work > MaxWork:
-		r.refuse("takes more than %d units of work to analyse", MaxWork)
+	case r.work > r.limit:
+		r.refuse("takes more than %d units of work to analyse", r.limit)
 	case r.ctx.Err() != nil && !r.TooLarge:
 		r.TooLarge, r.Unparsed = true, "the analysis was cancelled"
 	}
@@ -88,7 +92,7 @@ func (r *recorder) spendOnReading(words []word, dir string) bool {
 		}
 	}
 	// Options are searched again for each operand, and each operand may be resolved against dir.
-	return r.spend(invocationCost + 2*sizeOf(words) + options*4*wordCost + len(words)*(options+wordCost+len(dir)))
+	return r.spend(invocationCost + 2*sizeOf(words) + options*4*wordCost + len(words)*(4*options+wordCost+len(dir)))
 }
 
 // spendOnStream counts what programs have copied into a stream.

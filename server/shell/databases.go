@@ -28,6 +28,11 @@ func databaseClients() []program {
 	}
 }
 
+// statementsCost is the work of cutting text into tokens, of which each byte but a letter or a digit may start one.
+func statementsCost(text string) int {
+	return 8*len(text) + 4*wordCost + min(costOfSyntax(text)/4, 16*len(text))
+}
+
 func sqlKinds(text string) []string { return statements.SQL(text, statements.Standard) }
 
 // followClient records the statements in a client's input and in any of its words. No option
@@ -54,7 +59,7 @@ func (c *call) followClient(kinds func(string) []string, verbs string) {
 		texts = append(append(texts, w.text), w.hints()...)
 	}
 	for _, text := range texts {
-		if text != "" && c.spend(4*len(text)) {
+		if text != "" && c.spend(statementsCost(text)) {
 			c.addStatements(kinds(withoutVariables(text)), c.index)
 		}
 	}

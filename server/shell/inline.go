@@ -237,7 +237,7 @@ func (s *code) strings(span model.Span) []string {
 // pathOf joins the literals of an expression, after those of the first variable in it that has any.
 func (s *code) pathOf(span model.Span, hops int) []string {
 	parts, bare := s.strings(span), s.bare[span.Start:span.End]
-	if !s.spend(wordCost+8*len(bare)) || strings.Contains(strings.ToLower(bare), "argv") {
+	if !s.spend(4*wordCost+16*len(bare)) || strings.Contains(strings.ToLower(bare), "argv") {
 		return append([]string{hole}, parts...)
 	}
 	if quote := strings.IndexAny(bare, "\"'`"); quote >= 0 {

@@ -258,6 +258,7 @@ func Subjects(p *model.CommandPattern, inv *model.Invocation, workspaceRoot stri
 	// Beside an operand that is surely a file, a plain word after an option is that option's value.
 	namesFile := slices.ContainsFunc(inv.Operands[rest:], isPathLike)
 	known = true
+	seen := map[string]bool{}
 	for i := rest; i < len(inv.Operands); i++ {
 		operand := inv.Operands[i]
 		switch unresolved := bit(inv.UnresolvedOperands, i); {
@@ -269,8 +270,8 @@ func Subjects(p *model.CommandPattern, inv *model.Invocation, workspaceRoot stri
 		case !strings.Contains(operand, "://"):
 			operand = Resolve(operand, inv.Cwd, cmp.Or(workspaceRoot, inv.Root))
 		}
-		if !slices.Contains(subjects, operand) {
-			subjects = append(subjects, operand)
+		if !seen[operand] {
+			seen[operand], subjects = true, append(subjects, operand)
 		}
 	}
 	return subjects, known && len(subjects) > 0

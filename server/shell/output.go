@@ -42,6 +42,7 @@ func (c *call) noteSubstitutionRun(code word) {
 // loadsFrom notes that the reads since a point only filled variables, as in export $(grep KEY .env).
 // It is given the lengths of the two lists at that point. If anything was written, a read may have been a copy.
 func (a *analyzer) loadsFrom(reads, writes int) {
+	a.spend(16 * max(len(a.Reads)-reads, 0))
 	for i := reads; i < len(a.Reads) && len(a.Writes) == writes; i++ {
 		if reader := a.Reads[i].Invocation; reader < 0 || listed(filters+" xargs", a.Invocations[reader].Program) {
 			a.Reads[i].Loads = true

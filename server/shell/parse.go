@@ -15,10 +15,10 @@ import (
 // ErrTooLarge means that a script is past one of the limits.
 var ErrTooLarge = errors.New("the script is too large")
 
-// Parse returns a tree that is small and shallow enough to walk, and the work that it took. The
-// error is ErrTooLarge, also once ctx has ended, or the parser's own.
-func Parse(ctx context.Context, text string) (_ *syntax.File, work int, _ error) {
-	r := recorder{budget: budget{ctx: ctx}}
+// Parse returns a tree that is small and shallow enough to walk, and the work that it took, within
+// an allowance as for Measure. The error is ErrTooLarge, also once ctx has ended, or the parser's own.
+func Parse(ctx context.Context, text string, allowance int) (_ *syntax.File, work int, _ error) {
+	r := recorder{budget: newBudget(ctx, allowance)}
 	p := boundedParser{parser: syntax.NewParser()}
 	file, err := p.parse(&r, text)
 	if r.TooLarge {

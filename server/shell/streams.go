@@ -157,6 +157,9 @@ func (a *analyzer) redirected(s *syntax.Stmt, in outcome, f frame) outcome {
 			outputs = a.redirectOutput(r, fd, outputs, f, &inner)
 		}
 	}
+	if a.TooLarge {
+		return in
+	}
 	cwd, first := a.cwd, len(a.Invocations)
 	out := a.compound(s.Cmd, in, inner)
 	target := model.Target{Invocation: -1, Line: a.line(s)}

@@ -201,6 +201,9 @@ func (r *recorder) toolStatements(action model.Action) {
 			r.TooLarge, r.Unparsed = true, "the SQL is longer than a command may be"
 			return
 		}
+		if !r.spend(statementsCost(text)) {
+			return
+		}
 		r.addStatements(statements.SQL(text, statements.Standard), -1)
 	}
 }

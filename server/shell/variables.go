@@ -18,7 +18,7 @@ type variable struct {
 func (a *analyzer) lookup(name string) *variable { return a.lookupIn(a.vars, name) }
 
 func (a *analyzer) lookupIn(vars []variable, name string) *variable {
-	if !a.spend(len(vars) * (wordCost + len(name)) / 512) {
+	if !a.spend(len(vars) * (wordCost + len(name)) / 256) {
 		return nil
 	}
 	for i := len(vars) - 1; i >= 0; i-- {
@@ -125,7 +125,7 @@ func (a *analyzer) declare(cmd *syntax.DeclClause, f frame) {
 func (a *analyzer) environment(prefix []variable, value func(word) string) []string {
 	var env []string
 	add := func(v variable) {
-		if !a.spend(len(env)*(1+len(v.name)/wordCost) + wordCost + len(v.name)) {
+		if !a.spend(len(env)*(2+len(v.name)/wordCost) + wordCost + len(v.name)) {
 			return
 		}
 		env = slices.DeleteFunc(env, func(entry string) bool {
@@ -295,7 +295,7 @@ func (a *analyzer) operator(p *syntax.ParamExp, values []word, operand word, spe
 	case "#", "##", "%", "%%":
 		return a.each(values, spelling, func(text string) string {
 			const longestPath = 512
-			if len(text) > longestPath || len(operand.text) > MaxNesting || !a.spend(len(text)*len(text)*(1+len(operand.text))/16) {
+			if len(text) > longestPath || len(operand.text) > MaxNesting || !a.spend(len(text)*len(text)*(1+len(operand.text))/4) {
 				return hole
 			}
 			return trimPattern(text, op, operand.text)

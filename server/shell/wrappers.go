@@ -171,6 +171,9 @@ func (c *call) followDeclaredWrapper() bool {
 		if name, _, assigns := strings.Cut(w.text, "="); strings.HasPrefix(w.text, "-") || assigns && syntax.ValidName(name) {
 			continue
 		}
+		if c.TooLarge {
+			break
+		}
 		if before := c.words[max(at-1, 0)].text; strings.HasPrefix(before, "-") && before != "--" && !strings.Contains(before, "=") && at < len(c.words)-1 {
 			c.start(c.words[at:], c.frame.maybe())
 			continue

@@ -11,15 +11,8 @@ import (
 	"github.com/charter-governance/charter/server/shell"
 )
 
-const (
-	// maxSteps bounds the fences, spans, scripts and guarded commands of one review, each call of a script counted.
-	maxSteps = 10000
-	// maxLines and maxBytes bound their text in the same way.
-	maxLines = 100000
-	maxBytes = MaxSkillBytes
-	// keptPasses is how many of the latest checks of a document or a script may guard a command.
-	keptPasses = 256
-)
+// keptPasses is how many of the latest checks of a document or a script may guard a command.
+const keptPasses = 256
 
 // A tour follows a skill's commands in the order in which they would run.
 type tour struct {
@@ -28,8 +21,6 @@ type tour struct {
 	visited map[*textFile]bool
 	// calling holds the files being read, the outermost first.
 	calling []*textFile
-	// steps, lines and bytes count the work done.
-	steps, lines, bytes int
 	// runs are all the runs of checks met since the tour's starting point, sound or not.
 	runs     []checkRun
 	gaps     []gap
@@ -53,7 +44,7 @@ func (v *review) commands() {
 	t.settle()
 	if i := skillFileIndex(v.proposal.Files); i >= 0 && v.folder.head.Fields["hooks"] != nil {
 		text, _ := frontmatter.Decode(v.proposal.Files[i].Data)
-		for _, hook := range v.folder.hooks(text) {
+		for _, hook := range v.folder.hooks(text, v.budget) {
 			t.run(v.folder.main.path, hook, nil, nil)
 			t.settle()
 		}
@@ -64,13 +55,7 @@ func (v *review) commands() {
 			t.settle()
 		}
 	}
-	if t.spent() {
-		v.reportLimit(fmt.Sprintf("the skill has more than %d steps, or %d lines or %d MiB of shell, counting each call of a script",
-			maxSteps, maxLines, maxBytes>>20), "Split the skill.")
-	}
 }
-
-func (t *tour) spent() bool { return t.steps > maxSteps || t.lines > maxLines || t.bytes > maxBytes }
 
 // uncalledFirst puts a script after those that name it, which may run its check for it.
 func (t *tour) uncalledFirst() []*textFile {
@@ -97,7 +82,7 @@ func (t *tour) uncalledFirst() []*textFile {
 
 // namedIn returns the skill's files that text names, in order.
 func (t *tour) namedIn(text string) []*textFile {
-	if len(t.byName) == 0 {
+	if len(t.byName) == 0 || !t.spend(2*len(text)) {
 		return nil
 	}
 	var files []*textFile
@@ -110,6 +95,9 @@ func (t *tour) namedIn(text string) []*textFile {
 // filesAt finds a file by the end of a path, since the skill may be installed anywhere.
 func (t *tour) filesAt(name string) []*textFile {
 	candidates := t.byName[path.Base(name)]
+	if !t.spend(len(candidates) * (runCost + len(name))) {
+		return nil
+	}
 	for _, file := range candidates {
 		if strings.HasSuffix("/"+name, "/"+file.path) {
 			return []*textFile{file}
@@ -120,7 +108,7 @@ func (t *tour) filesAt(name string) []*textFile {
 
 // visit reads a file, given the checks that have passed by then, and returns those that it adds.
 func (t *tour) visit(file *textFile, args []string, passed []checkRun) []checkRun {
-	if t.steps++; t.spent() || slices.Contains(t.calling, file) {
+	if !t.spend(stepCost) || slices.Contains(t.calling, file) {
 		return nil
 	}
 	t.visited[file], t.calling = true, append(t.calling, file)
@@ -131,7 +119,7 @@ func (t *tour) visit(file *textFile, args []string, passed []checkRun) []checkRu
 	case markdown:
 		return t.document(file, passed)
 	case python, javascript:
-		return t.run(file.path, translate(file.blocks[0].text, 1), nil, passed)
+		return t.run(file.path, translate(file.blocks[0].text, 1, t.budget), nil, passed)
 	}
 	return t.run(file.path, snippet{text: file.blocks[0].text, line: 1, unattended: true}, args, passed)
 }
@@ -140,17 +128,17 @@ func (t *tour) document(file *textFile, inherited []checkRun) []checkRun {
 	var own []checkRun
 	passed := inherited
 	add := func(runs []checkRun) {
-		if len(runs) > 0 {
+		if len(runs) > 0 && t.spend(runCost*(len(runs)+len(passed))) {
 			own = append(own, runs...)
 			own = own[max(len(own)-keptPasses, 0):]
 			passed = slices.Concat(inherited, own)
 		}
 	}
 	for i, b := range file.blocks {
-		if t.spent() {
+		if !t.spend(snippetsCost(file.blocks, i)) {
 			break
 		}
-		for _, s := range snippetsOf(file.blocks, i) {
+		for _, s := range snippetsOf(file.blocks, i, t.budget) {
 			if s.unattended && (b.kind != codeBlock || b.language == "!") {
 				// It runs as the skill loads: before the agent has done anything, and whatever came of the last one.
 				add(t.run(file.path, s, nil, nil))
@@ -172,19 +160,20 @@ func (t *tour) document(file *textFile, inherited []checkRun) []checkRun {
 
 // run reviews a snippet, given the checks that have passed by then, and returns those that its success proves.
 func (t *tour) run(file string, s snippet, args []string, passed []checkRun) []checkRun {
-	t.steps, t.lines, t.bytes = t.steps+1, t.lines+strings.Count(s.text, "\n"), t.bytes+len(s.text)
-	if t.spent() || strings.TrimSpace(s.text) == "" {
+	if !t.spend(stepCost+16*len(s.text)+64*strings.Count(s.text, "<")) || strings.TrimSpace(s.text) == "" {
 		return nil
 	}
 	s.text = fillPlaceholders(s.text)
 	effects, verdict := t.judge(s.text)
 	if effects.Unparsed != "" && !effects.TooLarge {
-		s.text = repair(s.text)
+		s.text = t.repair(s.text)
 		effects, verdict = t.judge(s.text)
 	}
-	if head, tail, ok := s.halves(); effects.TooLarge && ok {
-		proved := t.run(file, head, args, passed)
-		return append(proved, t.run(file, tail, args, slices.Concat(passed, proved))...)
+	if effects.TooLarge && !t.spent() {
+		t.reportLimit(fmt.Sprintf("the shell at %s is too large to judge (%s)", model.Position{File: file, Line: s.line}, effects.Unparsed), "Split it into smaller steps.")
+	}
+	if effects.TooLarge || !t.spend(lineCost*len(effects.Invocations)) {
+		return nil
 	}
 	t.reportViolations(file, s, verdict)
 	hasChecks := slices.ContainsFunc(effects.Invocations, func(inv model.Invocation) bool { return len(t.checksRunBy(&inv)) > 0 })
@@ -192,7 +181,7 @@ func (t *tour) run(file string, s snippet, args []string, passed []checkRun) []c
 		t.noteWrites(file, s, &effects, effects.Writes)
 		return nil
 	}
-	if spelt := spellOut(s.text, !s.unattended, args); spelt != s.text {
+	if spelt := t.spellOut(s.text, !s.unattended, args); spelt != s.text {
 		if spelledEffects, spelledVerdict := t.judge(spelt); spelledEffects.Unparsed == "" {
 			effects, verdict = spelledEffects, spelledVerdict
 		}
@@ -203,25 +192,10 @@ func (t *tour) run(file string, s snippet, args []string, passed []checkRun) []c
 	return t.follow(file, s, &effects, verdict.Requirements, passed)
 }
 
-// halves cuts a snippet that is too large to analyse at once.
-func (s snippet) halves() (head, tail snippet, ok bool) {
-	cut := strings.LastIndexByte(s.text[:len(s.text)/2], '\n')
-	if cut < 0 {
-		cut = strings.IndexByte(s.text, '\n')
-	}
-	if cut < 0 {
-		return s, s, false
-	}
-	head, tail = s, s
-	head.text, tail.text = s.text[:cut], s.text[cut+1:]
-	skipped := strings.Count(head.text, "\n") + 1
-	tail.line, tail.lines = s.line+skipped, s.lines[min(skipped, len(s.lines)):]
-	return head, tail, true
-}
-
 func (t *tour) judge(command string) (model.Effects, model.Verdict) {
 	action := model.Action{Tool: model.ToolBash, Command: command}
-	effects := shell.Analyze(t.ctx, action, workspaceRoot, &t.constitution.Toolset)
+	effects, work := shell.Measure(t.ctx, action, workspaceRoot, &t.constitution.Toolset, t.left)
+	t.spend(work)
 	return effects, t.policy.Judge(action, &effects, model.SessionInfo{WorkspaceRoot: workspaceRoot})
 }
 

@@ -226,7 +226,7 @@ func TestCommandsInScripts(t *testing.T) {
 			skill("", file("bin/release", "#!/usr/bin/env bash\r\n"+publish+"\r\n")),
 			skill("", shell("# r\xe9sum\xe9", publish)),
 			skill("", shell("# Never run this", publish)),
-			skill("", shell(strings.Repeat("echo a long script\n", 25000), publish)),
+			skill("", shell(strings.Repeat("echo a long script\n", 2000), publish)),
 			skill(sh("scripts/publish.sh posts/a.md"), publisher, verifier),
 			skill(sh(check, "scripts/publish.sh posts/b.md"), publisher),
 			skill("", shell("./go.sh", publish)),

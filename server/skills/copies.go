@@ -40,6 +40,7 @@ func statementsOf(blocks []block, lex lexicon) []statement {
 				whole.list = -1 - i
 			}
 			if parts := strings.FieldsFunc(s.text, func(r rune) bool { return r == ',' || r == ';' || r == ':' }); len(parts) >= 4 {
+				whole.parts = make([]statement, 0, len(parts))
 				for _, part := range parts {
 					whole.parts = append(whole.parts, newStatement(lex.terms(part), s.line))
 				}
@@ -58,7 +59,11 @@ func newStatement(sequence []term, line int) statement {
 
 // withParts adds the items of each enumeration, so that a list run into one sentence is still a list.
 func withParts(statements []statement) []statement {
-	var all []statement
+	count := len(statements)
+	for i := range statements {
+		count += len(statements[i].parts)
+	}
+	all := make([]statement, 0, count)
 	for _, s := range statements {
 		all = append(append(all, s), s.parts...)
 	}

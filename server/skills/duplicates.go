@@ -20,7 +20,7 @@ func DuplicateDefinitions(c *model.Constitution) []model.Problem {
 	)
 	texts, lex := writtenTexts(c), lexicon{}
 	for _, text := range texts {
-		statements := statementsOf(readBlocks(text.body, max(text.line, 1)), lex)
+		statements := statementsOf(readBlocks(text.body, max(text.line, 1), nil), lex)
 		found := index.find(statements, func(o overlap) bool {
 			if texts[o.definition].constraint != "" {
 				return o.isCopy()

@@ -34,13 +34,13 @@ type textFile struct {
 	blocks         []block
 }
 
-func readFolder(p model.SkillProposal) folder {
+func readFolder(p model.SkillProposal, b *budget) folder {
 	name, head := readSkillFile(p)
-	f := folder{main: &textFile{name, markdown, readBlocks(head.Body, head.BodyLine)}, head: head}
+	f := folder{main: &textFile{name, markdown, readBlocks(head.Body, head.BodyLine, b)}, head: head}
 	var documents, rest []*textFile
 	for _, file := range model.SortFiles(p.Files) {
 		language := languageOf(file)
-		if file.Path == name || language == "" {
+		if file.Path == name || language == "" || !b.spend(len(file.Data)) {
 			continue
 		}
 		text, err := frontmatter.Decode(file.Data)
@@ -48,7 +48,7 @@ func readFolder(p model.SkillProposal) folder {
 			text = strings.NewReplacer("\x00", "", "\r", "").Replace(strings.ToValidUTF8(string(file.Data), "?"))
 		}
 		if language == markdown {
-			documents = append(documents, &textFile{file.Path, language, readBlocks(text, 1)})
+			documents = append(documents, &textFile{file.Path, language, readBlocks(text, 1, b)})
 		} else {
 			rest = append(rest, &textFile{file.Path, language, []block{{kind: codeBlock, language: language, text: text, line: 1}}})
 		}
@@ -100,7 +100,7 @@ func isPlain(language string) bool {
 }
 
 // hooks returns the commands of the frontmatter's hooks.
-func (f folder) hooks(skillFile string) []snippet {
+func (f folder) hooks(skillFile string, b *budget) []snippet {
 	var found []snippet
 	var walk func(key string, value any)
 	walk = func(key string, value any) {
@@ -114,7 +114,7 @@ func (f folder) hooks(skillFile string) []snippet {
 				walk(key, item)
 			}
 		case string:
-			if !isHookSetting(key) {
+			if !isHookSetting(key) && b.spend(stepCost+4*f.head.BodyLine+min(len(skillFile), maxHeadBytes)/16) {
 				found = append(found, snippet{text: value, line: f.hookLine(skillFile, value), unattended: true})
 			}
 		}

@@ -32,10 +32,15 @@ type foreignCall struct {
 const (
 	maxForeignCalls = 500
 	callsPerLine    = 64
+	// longestCallBytes is how far the arguments of a call are read.
+	longestCallBytes = 8192
 )
 
 // translate writes the processes that a Python or JavaScript program starts, and the files that it changes, as a shell script.
-func translate(source string, firstLine int) snippet {
+func translate(source string, firstLine int, b *budget) snippet {
+	if !b.spend(2*len(source) + 32*strings.Count(source, "\n")) {
+		return snippet{}
+	}
 	startsProcesses := containsAny(source, "subprocess", "child_process", "execa", "system(", "popen(", "Sync(")
 	program := foreignProgram(strings.Split(source, "\n"))
 	var calls []foreignCall
@@ -43,31 +48,37 @@ func translate(source string, firstLine int) snippet {
 		if hasAnyPrefix(strings.TrimSpace(line), "#", "//", "*") || !strings.Contains(line, "(") {
 			continue
 		}
-		for _, command := range fileWrites(line) {
+		for _, command := range fileWrites(line, b) {
 			calls = append(calls, foreignCall{command: command, line: i, rank: []int{i}})
 		}
-		if !startsProcesses {
+		if !startsProcesses || !containsAny(line, "run(", "call(", "output(", "open(", "system(", "exec", "spawn") || !b.spend(32*len(line)) {
 			continue
 		}
 		for _, at := range processCall().FindAllStringSubmatchIndex(line, callsPerLine) {
-			if call, ok := program.callAt(i, line[at[2]:at[3]], at[1], len(calls) < maxForeignCalls); ok {
+			if call, ok := program.callAt(i, line[at[2]:at[3]], at[1], len(calls) < maxForeignCalls, b); ok {
 				calls = append(calls, call)
 			}
 		}
+	}
+	if b.spent() {
+		return snippet{}
 	}
 	slices.SortStableFunc(calls, func(a, b foreignCall) int { return slices.Compare(a.rank, b.rank) })
 	return script(calls, firstLine)
 }
 
 // fileWrites returns a command for each path that a line spells out and writes or removes.
-func fileWrites(line string) []string {
-	if !containsAny(line, "open(", "Path(", "File", "remove(", "unlink", "rmtree(", "rmSync(") {
+func fileWrites(line string, b *budget) []string {
+	if !containsAny(line, "open(", "Path(", "File", "remove(", "unlink", "rmtree(", "rmSync(") || !b.spend(16*len(line)) {
 		return nil
 	}
 	var commands []string
 	for _, at := range fileCall().FindAllStringSubmatchIndex(line, callsPerLine) {
-		function, rest := line[at[2]:at[3]], line[at[1]:]
+		function, rest := line[at[2]:at[3]], line[at[1]:min(len(line), at[1]+longestCallBytes)]
 		args, length := splitArguments(rest)
+		if !b.spend(stepCost + 32*length) {
+			break
+		}
 		name, isText := literalOf(first(args))
 		program := "tee"
 		switch {
@@ -118,10 +129,23 @@ func script(calls []foreignCall, firstLine int) snippet {
 // A foreignProgram is read by its lines and their indentation, not parsed.
 type foreignProgram []string
 
-func (p foreignProgram) callAt(i int, function string, column int, inContext bool) (foreignCall, bool) {
+// size is the work of going through the lines once.
+func (p foreignProgram) size() (size int) {
+	for _, line := range p {
+		size += 32 + len(line)
+	}
+	return size
+}
+
+func (p foreignProgram) callAt(i int, function string, column int, inContext bool, b *budget) (foreignCall, bool) {
 	const longestCall = 20
-	rest := strings.Join(append([]string{p[i][column:]}, p[i+1:min(i+longestCall, len(p))]...), "\n")
-	args, length := splitArguments(rest[:min(len(rest), 8192)])
+	following := p[i+1 : min(i+longestCall, len(p))]
+	if !b.spend(stepCost + len(p[i]) + following.size()) {
+		return foreignCall{}, false
+	}
+	rest := strings.Join(append([]string{p[i][column:]}, following...), "\n")
+	args, length := splitArguments(rest[:min(len(rest), longestCallBytes)])
+	b.spend(64 * length)
 	call := foreignCall{command: commandOf(args), line: i, rank: []int{len(p) + i}}
 	if call.command == "" || !inContext {
 		return call, call.command != ""
@@ -129,10 +153,15 @@ func (p foreignProgram) callAt(i int, function string, column int, inContext boo
 	raises := strictOption().MatchString(rest[:length]) || isStrictCall(function)
 	var enclosing []int
 	call.rank, enclosing = p.context(i, 0)
+	scan := p.size() / 8
+	b.spend(scan * len(call.rank))
 	for _, head := range enclosing {
+		if !b.spend(lineCost + len(enclosing) + len(p[head])) {
+			break
+		}
 		switch text := strings.TrimLeft(p[head], " \t}"); {
 		case strings.HasPrefix(text, "try"):
-			raises = raises && p.handlerStops(head)
+			raises = raises && b.spend(scan) && p.handlerStops(head)
 		case hasAnyPrefix(text, "if ", "if(", "elif ", "else") && !strings.Contains(text, "__main__") && !strings.Contains(text, "require.main") && !readsStatus(text):
 			call.branches = append(call.branches, head)
 		}
@@ -262,14 +291,15 @@ func commandOf(args []string) string {
 		return command
 	}
 	items, _ := splitArguments(list[1:])
+	words := []string{command}
 	for _, item := range items {
 		word, isText := literalOf(item)
 		if !isText {
 			word = placeholder(item)
 		}
-		command += " " + singleQuoted(word)
+		words = append(words, singleQuoted(word))
 	}
-	return strings.TrimSpace(command)
+	return strings.TrimSpace(strings.Join(words, " "))
 }
 
 // literalOf reads an expression that starts with a string, with placeholders for what is put into it.

@@ -57,6 +57,7 @@ func (t *tour) follow(file string, s snippet, effects *model.Effects, requiremen
 				break
 			}
 		}
+		t.spend(len(effects.Invocations[i].Flow.After) + 3*runCost*(len(own)+len(passed)))
 		return append(own, passed...)
 	}
 	required := map[int][]model.Requirement{}
@@ -70,7 +71,7 @@ func (t *tour) follow(file string, s snippet, effects *model.Effects, requiremen
 	var proved []checkRun
 	for i := range effects.Invocations {
 		inv := &effects.Invocations[i]
-		if t.steps += len(required[i]); t.spent() {
+		if !t.spend(stepCost*len(required[i]) + len(inv.Flow.After)/4) {
 			return nil
 		}
 		for _, r := range required[i] {
@@ -90,10 +91,14 @@ func (t *tour) follow(file string, s snippet, effects *model.Effects, requiremen
 			runs = append(runs, t.visit(script, args, passedBy(i))...)
 		}
 		if proves[i] = runs; inv.Flow.ZeroMeansSuccess {
+			t.spend(3 * runCost * len(runs))
 			proved = append(proved, runs...)
 		}
 	}
 	for _, r := range required[-1] { // A bare redirect has a line and no invocation.
+		if !t.spend(stepCost + 2*runCost*(len(proved)+len(passed))) {
+			return nil
+		}
 		earlier := slices.DeleteFunc(slices.Clone(proved), func(run checkRun) bool { return run.snippet == id && run.at.Line > s.sourceLine(r.Line) })
 		t.require(r, file, s, id, slices.Concat(passed, earlier))
 	}
@@ -103,7 +108,8 @@ func (t *tour) follow(file string, s snippet, effects *model.Effects, requiremen
 // noteWrites keeps only the writes that are sure to happen, since their finding cannot be waived.
 func (t *tour) noteWrites(file string, s snippet, effects *model.Effects, writes []model.Target) {
 	for _, w := range writes {
-		if w.Certainty == model.Exact && w.Invocation >= 0 && !s.inline && !inBranch(effects, effects.Invocations[w.Invocation].Flow) {
+		if w.Certainty == model.Exact && w.Invocation >= 0 && !s.inline && t.spend(len(effects.Invocations[w.Invocation].Flow.After)/4) &&
+			!inBranch(effects, effects.Invocations[w.Invocation].Flow) {
 			t.clock++
 			t.changes[w.Path] = change{model.Position{File: file, Line: s.sourceLine(w.Line)}, t.clock}
 		}
@@ -177,6 +183,9 @@ func (t *tour) scriptRunBy(inv *model.Invocation) (*textFile, []string) {
 }
 
 func (t *tour) require(r model.Requirement, file string, s snippet, snippetID int, passed []checkRun) {
+	if !t.spend(len(s.text)/8 + comparisonCost(r.Subjects, passed)) {
+		return
+	}
 	t.pin(t.constraintsOf(r.RuleID, r.Check)...)
 	g := gap{
 		Requirement: r, at: model.Position{File: file, Line: s.sourceLine(r.Line)},
@@ -219,6 +228,9 @@ func (t *tour) settle() {
 	// An overview may name a command whose steps are spelt out further on.
 	gaps := slices.DeleteFunc(t.gaps, func(g gap) bool { return g.named && t.guarded[g.RuleID] })
 	for _, g := range gaps[:min(len(gaps), maxFindings)] {
+		if !t.spend(stepCost + 4*comparisonCost(g.Subjects, t.runs)) {
+			break
+		}
 		kind, fault := g.diagnose(t.runs[:g.runsBefore], t.runs[g.runsBefore:])
 		f := model.SkillFinding{
 			Kind: kind, Severity: model.FindingBlocking, File: g.at.File, Line: g.at.Line,

@@ -53,16 +53,37 @@ var blockParser = sync.OnceValue(func() parser.Parser {
 type shallow struct{ parser.BlockParser }
 
 func (s shallow) Open(parent ast.Node, reader text.Reader, pc parser.Context) (ast.Node, parser.State) {
-	if len(pc.OpenedBlocks()) > maxNesting {
+	if len(pc.OpenedBlocks()) > maxNesting || !budgetOf(pc).spend(lineCost/8) {
 		return nil, parser.NoChildren
 	}
-	return s.BlockParser.Open(parent, reader, pc)
+	node, state := s.BlockParser.Open(parent, reader, pc)
+	if node != nil {
+		budgetOf(pc).spend(2 * lineCost)
+	}
+	return node, state
 }
 
+// Continue counts each line again for each container that it lies in, as the parser's own work does.
+func (s shallow) Continue(node ast.Node, reader text.Reader, pc parser.Context) parser.State {
+	if !budgetOf(pc).spend(lineCost) {
+		return parser.Close
+	}
+	return s.BlockParser.Continue(node, reader, pc)
+}
+
+var budgetKey = parser.NewContextKey()
+
+func budgetOf(pc parser.Context) *budget { return pc.Get(budgetKey).(*budget) }
+
 // readBlocks cuts Markdown that starts on firstLine into its blocks, in order.
-func readBlocks(markdown string, firstLine int) []block {
+func readBlocks(markdown string, firstLine int, b *budget) []block {
+	if !b.spend(8*len(markdown) + lineCost*strings.Count(markdown, "\n")) {
+		return nil
+	}
+	pc := parser.NewContext()
+	pc.Set(budgetKey, b)
 	r := blockReader{source: []byte(markdown), text: markdown, line: firstLine}
-	r.children(blockParser().Parse(text.NewReader(r.source)), 0, "")
+	r.children(blockParser().Parse(text.NewReader(r.source), parser.WithContext(pc)), 0, "")
 	return r.blocks
 }
 

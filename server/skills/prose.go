@@ -9,8 +9,34 @@ import (
 	"github.com/charter-governance/charter/server/model"
 )
 
-func (v *review) copies() {
+// prose reads the wording of the documents, and then, as far as the budget goes, looks for copies in
+// scripts and data too. All that it finds can be waived, and so can a document that it had to leave unread.
+func (v *review) prose(others []model.SkillDocument) {
+	var read []*textFile
 	for _, file := range v.folder.files {
+		switch {
+		case v.spent():
+			return
+		case v.afford(costOfBlocks(file.blocks)):
+			read = append(read, file)
+		case file.language == markdown || isShell(file.language):
+			v.report(model.SkillFinding{
+				Kind: model.FindingReviewLimit, Severity: model.FindingWaivable, File: file.path,
+				Message: "the skill has too much text, so only the commands of this file were reviewed, and not its wording",
+				Mend:    "Split the skill, or have an approver read the file and waive this.",
+			}, "wording")
+		}
+	}
+	v.copies(read)
+	v.wording(read)
+	v.nearDuplicates(others)
+}
+
+func (v *review) copies(files []*textFile) {
+	for _, file := range files {
+		if v.ctx.Err() != nil {
+			return
+		}
 		for _, o := range v.definitions.find(statementsOf(file.blocks, v.lexicon), overlap.isCopy) {
 			constraint := v.constitution.Constraints[o.definition]
 			v.report(model.SkillFinding{
@@ -22,7 +48,7 @@ func (v *review) copies() {
 	}
 }
 
-func (v *review) wording() {
+func (v *review) wording(files []*textFile) {
 	var inPlay *target
 	for _, name := range v.OwedChecks(slices.Collect(maps.Keys(v.pins))) {
 		check, _ := v.constitution.Check(name)
@@ -44,7 +70,10 @@ func (v *review) wording() {
 	for _, statement := range v.proposal.Constraints {
 		read(v.folder.main.path, block{text: statement})
 	}
-	for _, file := range v.folder.files {
+	for _, file := range files {
+		if v.ctx.Err() != nil {
+			return
+		}
 		read(file.path, file.blocks...)
 	}
 }
@@ -92,7 +121,7 @@ func (v *review) nearDuplicates(others []model.SkillDocument) {
 		threshold   = 70
 		mostNotes   = 5
 	)
-	if len(others) == 0 {
+	if len(others) == 0 || !v.afford(32*len(v.folder.head.Body)) {
 		return
 	}
 	body := v.folder.head.Body
@@ -100,6 +129,9 @@ func (v *review) nearDuplicates(others []model.SkillDocument) {
 	for _, other := range others {
 		if other.Name == v.proposal.Name || len(own) < fewestPairs || notes == mostNotes || !mayResemble(body, other.Body, probes) {
 			continue
+		}
+		if !v.afford(32 * len(other.Body)) {
+			return
 		}
 		theirs := v.pairsOf(other.Body)
 		if share := 200 * countShared(own, theirs) / (len(own) + len(theirs)); share >= threshold {

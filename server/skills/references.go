@@ -11,6 +11,9 @@ import (
 
 func (v *review) references() {
 	for _, ref := range references(v.proposal) {
+		if !v.spend(stepCost + lineCost*len(v.constitution.Constraints)) {
+			return
+		}
 		constraints := v.constitution.Resolve(ref.name)
 		if len(constraints) == 0 {
 			v.report(model.SkillFinding{

@@ -33,7 +33,7 @@ func NewReviewer(c *model.Constitution, policy *priors.Policy) *Reviewer {
 	}
 	lex := lexicon{}
 	for _, constraint := range c.Constraints {
-		r.definitions.add(statementsOf(readBlocks(constraint.Text, 1), lex))
+		r.definitions.add(statementsOf(readBlocks(constraint.Text, 1, nil), lex))
 	}
 	return r
 }
@@ -42,8 +42,8 @@ func NewReviewer(c *model.Constitution, policy *priors.Policy) *Reviewer {
 // approved version, if there is one, and others are the skills that it might duplicate. A proposal
 // with no files is an entry of an inventory, and only its references are reviewed. It fails only once ctx has ended.
 func (r *Reviewer) Review(ctx context.Context, p model.SkillProposal, previous *model.SkillProposal, others []model.SkillDocument) (model.SkillReview, error) {
-	v := &review{Reviewer: r, ctx: ctx, proposal: p, lexicon: lexicon{}, pins: map[string]string{}, seen: map[string][]int{}}
-	v.folder = readFolder(p)
+	v := &review{Reviewer: r, budget: &budget{ctx: ctx, left: MaxReviewWork}, proposal: p, lexicon: lexicon{}, pins: map[string]string{}, seen: map[string][]int{}}
+	v.folder = readFolder(p, v.budget)
 	v.references()
 	if previous != nil {
 		v.drops(*previous)
@@ -51,10 +51,12 @@ func (r *Reviewer) Review(ctx context.Context, p model.SkillProposal, previous *
 	if len(p.Files) > 0 {
 		v.name()
 		v.commands()
-		v.copies()
-		v.wording()
 		v.allowedTools()
-		v.nearDuplicates(others)
+		v.prose(others)
+	}
+	if v.spent() {
+		v.reportLimit("the skill takes more work to review than one skill may",
+			"Split the skill, shorten its longest script, or keep bulk data in files that are neither documents nor scripts.")
 	}
 	if err := ctx.Err(); err != nil {
 		return model.SkillReview{}, fmt.Errorf("reviewing skill %s: %w", p.Name, err)
@@ -134,7 +136,7 @@ func first(names []string) string {
 // A review is the work in progress on one proposal.
 type review struct {
 	*Reviewer
-	ctx      context.Context
+	*budget
 	proposal model.SkillProposal
 	folder   folder
 	lexicon  lexicon

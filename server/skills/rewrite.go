@@ -9,6 +9,7 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 
 	"github.com/charter-governance/charter/server/model"
+	"github.com/charter-governance/charter/server/shell"
 )
 
 // workspaceRoot is where a skill is taken to run. Every rewrite in this file keeps lines in place.
@@ -37,18 +38,17 @@ func fillPlaceholders(text string) string {
 	return strings.ReplaceAll(text, "\u00a0", " ")
 }
 
-func parse(text string) (*syntax.File, error) {
-	return syntax.NewParser().Parse(strings.NewReader(text), "")
-}
-
 // repair mends each line that stops a script from parsing, so that it hides no other. After a few
 // such lines the text is no script, and each line is read alone.
-func repair(text string) string {
+func (b *budget) repair(text string) string {
 	const mostRepairs = 16
+	if !b.spend(16*len(text) + lineCost*strings.Count(text, "\n")) {
+		return text
+	}
 	lines := strings.Split(text, "\n")
 	for range mostRepairs {
-		_, err := parse(text)
-		if err == nil {
+		_, err := b.parse(text)
+		if err == nil || errors.Is(err, shell.ErrTooLarge) {
 			return text
 		}
 		i := faultyLine(err) - 1
@@ -63,10 +63,13 @@ func repair(text string) string {
 		text = strings.Join(lines, "\n")
 	}
 	for i, line := range lines {
-		if _, err := parse(line); err != nil || strings.HasSuffix(line, `\`) {
+		if b.spent() {
+			return text
+		}
+		if _, err := b.parse(line); err != nil || strings.HasSuffix(line, `\`) {
 			lines[i] = plainWords(line)
 		}
-		if _, err := parse(lines[i]); err != nil {
+		if _, err := b.parse(lines[i]); err != nil {
 			lines[i] = ""
 		}
 	}
@@ -100,6 +103,7 @@ type edit struct {
 // A rewriter spells out what a script leaves to its reader, so that the shell analysis can tell
 // which command guards which, and on what subject.
 type rewriter struct {
+	*budget
 	source   string
 	attended bool
 	// args are what a script was called with; nil when that is not known.
@@ -110,13 +114,15 @@ type rewriter struct {
 	edits   []edit
 }
 
-func spellOut(text string, attended bool, args []string) string {
-	file, err := parse(text)
+func (b *budget) spellOut(text string, attended bool, args []string) string {
+	file, err := b.parse(text)
 	if err != nil {
 		return text
 	}
-	w := rewriter{source: text, attended: attended, args: args, known: map[string]bool{"HOME": true, "PWD": true}, aliases: map[string]string{}}
-	w.walk(file, false)
+	w := rewriter{budget: b, source: text, attended: attended, args: args, known: map[string]bool{"HOME": true, "PWD": true}, aliases: map[string]string{}}
+	if w.walk(file, false); b.spent() {
+		return text
+	}
 	slices.SortStableFunc(w.edits, func(a, b edit) int { return cmp.Compare(a.start, b.start) })
 	var out strings.Builder
 	done := 0
@@ -127,19 +133,22 @@ func spellOut(text string, attended bool, args []string) string {
 		}
 	}
 	out.WriteString(text[done:])
-	if _, err := parse(out.String()); err != nil {
+	if _, err := b.parse(out.String()); err != nil {
 		return text
 	}
 	return out.String()
 }
 
 func (w *rewriter) text(node syntax.Node) string {
-	return w.source[w.offset(node.Pos()):w.offset(node.End())]
+	text := w.source[w.offset(node.Pos()):w.offset(node.End())]
+	w.spend(len(text) / 4)
+	return text
 }
 
 func (w *rewriter) offset(pos syntax.Pos) int { return min(int(pos.Offset()), len(w.source)) }
 
 func (w *rewriter) replace(from, to syntax.Pos, text string) {
+	w.spend(lineCost + 16*len(text))
 	w.edits = append(w.edits, edit{w.offset(from), max(w.offset(from), w.offset(to)), text})
 }
 
@@ -179,7 +188,7 @@ func (w *rewriter) walk(root syntax.Node, inFunction bool) {
 		case *syntax.ParamExp:
 			w.fill(node, inFunction)
 		}
-		return true
+		return !w.spent()
 	})
 }
 

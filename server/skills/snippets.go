@@ -27,7 +27,7 @@ func (s snippet) sourceLine(line int) int {
 }
 
 // snippetsOf returns the commands of blocks[i] in a document, less those shown as bad examples.
-func snippetsOf(blocks []block, i int) []snippet {
+func snippetsOf(blocks []block, i int, work *budget) []snippet {
 	b := blocks[i]
 	if b.kind != codeBlock {
 		return spanSnippets(b)
@@ -42,7 +42,7 @@ func snippetsOf(blocks []block, i int) []snippet {
 	lines := strings.Split(b.text, "\n")
 	dropBadExamples(lines, isBadExample(blocks, i))
 	if language == python || language == javascript {
-		return []snippet{translate(strings.Join(lines, "\n"), b.line)}
+		return []snippet{translate(strings.Join(lines, "\n"), b.line, work)}
 	}
 	if !keepPrompted(lines, b.language) && language == "" {
 		keepCommands(lines)

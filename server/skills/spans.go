@@ -58,8 +58,6 @@ func sentenceSnippets(b block, s sentence) []snippet {
 		switch {
 		case strings.HasSuffix(s.text[:start], "!") && code != "":
 			asked = append(asked, snippet{text: code, line: line, unattended: true})
-		case len(asked)+len(prior) > maxSteps:
-			return append(prior, asked...)
 		case !looksLikeCommand(command) || s.text[0] == '|' && !runVerbs.ends(before):
 		case c.precedes():
 			prior = append(prior, span)

@@ -18,6 +18,8 @@ const (
 	MaxFileBytes  = 4 << 20
 	MaxSkillBytes = 16 << 20
 	MaxPathBytes  = 512
+	// maxHeadBytes bounds the frontmatter of SKILL.md.
+	maxHeadBytes = 64 << 10
 	// MaxNameLength and MaxVersionLength count characters.
 	MaxNameLength    = 64
 	MaxVersionLength = 64
@@ -190,6 +192,9 @@ func validateSkillFile(p model.SkillProposal) error {
 		return model.Invalid("files", "has no %s at the top of the folder", model.SkillFile)
 	}
 	field := fmt.Sprintf("files[%d]", i)
+	if headLength(p.Files[i].Data) > maxHeadBytes {
+		return model.Invalid(field, "the frontmatter of %s is longer than %d KiB", model.SkillFile, maxHeadBytes>>10)
+	}
 	doc, err := frontmatter.Read(p.Files[i].Data)
 	if err != nil {
 		return model.Invalid(field, "%s: %v", model.SkillFile, err)
@@ -201,6 +206,22 @@ func validateSkillFile(p model.SkillProposal) error {
 		return model.Invalid("name", "is %q, but line %d of %s says %q; make them agree", p.Name, doc.Lines["name"], model.SkillFile, inBrief(declared))
 	}
 	return nil
+}
+
+// headLength measures frontmatter without parsing it.
+func headLength(data []byte) (length int) {
+	text, _ := frontmatter.Decode(data)
+	text, opens := strings.CutPrefix(strings.TrimSpace(text), "---")
+	if !opens {
+		return 0
+	}
+	for line := range strings.Lines(text) {
+		if length > 0 && strings.TrimRight(line, " \t\r\n") == "---" {
+			return length
+		}
+		length += len(line)
+	}
+	return length
 }
 
 // slug spells a title as a name, so that "Blog Publish" agrees with blog-publish.
