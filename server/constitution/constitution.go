@@ -33,6 +33,7 @@ func Lint(org, fleet []model.File) (*Revision, []model.Problem) {
 	b.validateImports()
 	policy := b.compile()
 	b.include(policy.RunExamples())
+	b.reportDeadRules()
 	b.include(skills.DuplicateDefinitions(withRoutedRules(b.out)))
 	b.include(attention.Lint(b.out))
 	return b.finish(policy)

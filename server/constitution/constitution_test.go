@@ -171,7 +171,7 @@ func TestRefusals(t *testing.T) {
 		{rule, ruleFile("enforce:"), `:2: error: enforce: is empty`},
 		{rule, ruleFile("enforce:\n  - write: a\n  - effect: ask"), `:4: error: …matches nothing`},
 		{rule, ruleFile("enforce:\n  - {write: [], tool: Write}"), `:3: error: write: is empty`},
-		{rule, ruleFile("enforce:\n  - {write: a, effect: block}"), `:3: error: …warn, ask, deny, halt`},
+		{rule, ruleFile("enforce:\n  - {write: a, effect: block}"), `:3: error: …warn, confirm, ask, deny, halt`},
 		{rule, ruleFile("enforce:\n  - {write: a, requires: test}"), `:3: error: unknown check…did you mean "tests"?`},
 		{rule, ruleFile("enforce:\n  - command: git push"), `:3: error: command: expected the parts`},
 		{rule, ruleFile("enforce:\n  - command: {program: git push}"), `:3: error: …more than one word`},

@@ -2,7 +2,9 @@ package constitution
 
 import (
 	"encoding/json"
+	"maps"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/charter-governance/charter/server/model"
@@ -14,14 +16,9 @@ func (r *rule) readEnforce(list value) {
 		list.errorf("is empty, so the rule would enforce nothing: add an entry or take the key out")
 	}
 	for _, item := range items {
-		before := item.report.errors()
-		e := model.Enforcement{At: item.at(), Effect: model.Deny}
-		item.read(fields{
-			"command": func(v value) { e.Command = new(v.commandPattern()) },
-			"write":   func(v value) { e.Write = v.condition(value.pathGlob) },
-			"read":    func(v value) { e.Read = v.condition(value.pathGlob) },
-			"tool":    func(v value) { e.Tool = v.condition(value.text) },
-			"when":    func(v value) { e.When = v.text() },
+		e := model.Enforcement{Effect: model.Deny}
+		r.Enforce = append(r.Enforce, item.entry(&e, fields{
+			"except":  func(v value) { e.Except = v.exceptions() },
 			"message": func(v value) { e.Message = v.optionalText() },
 			"effect": func(v value) {
 				e.Effect = model.Effect(v.oneOf(string(model.Warn), string(model.Confirm), string(model.Ask), string(model.Deny), string(model.Halt)))
@@ -31,15 +28,88 @@ func (r *rule) readEnforce(list value) {
 					r.requires = append(r.requires, mention{name: e.Requires, at: v.at()})
 				}
 			},
-		})
-		switch {
-		case item.report.errors() > before:
-		case e.Command == nil && len(e.Write)+len(e.Read)+len(e.Tool) == 0 && e.When == "":
-			item.errorf(`the entry matches nothing: give it command, write, read, tool or when (a "-" starts a new entry)`)
-		default:
-			r.Enforce = append(r.Enforce, e)
-		}
+		})...)
 	}
+}
+
+func (v value) exceptions() (entries []model.Enforcement) {
+	items := v.items()
+	if len(items) == 0 {
+		v.errorf("is empty: add an entry or take the key out")
+	}
+	for _, item := range items {
+		if !item.isMap() {
+			item.errorf(`takes entries, as in {read: "**/.env.example"} or {command: {flags: --dry-run}}`)
+			continue
+		}
+		entries = append(entries, item.entry(&model.Enforcement{}, fields{})...)
+	}
+	return entries
+}
+
+// entry reads the keys that say what an entry matches into e, and any other known keys. It returns
+// one entry for each command that is listed, or none if there is a problem.
+func (v value) entry(e *model.Enforcement, known fields) []model.Enforcement {
+	var commands []model.CommandPattern
+	var deleted []string
+	maps.Copy(known, fields{
+		"command": func(v value) {
+			if !v.isList() || len(v.node.Content) == 0 {
+				commands = append(commands, v.commandPattern())
+				return
+			}
+			for _, item := range v.items() {
+				commands = append(commands, item.commandPattern())
+			}
+		},
+		"write":     func(v value) { e.Write = v.condition(value.pathGlob) },
+		"delete":    func(v value) { deleted = v.condition(value.folderGlob) },
+		"recursive": func(v value) { e.Recursive = v.boolean() },
+		"read":      func(v value) { e.Read = v.condition(value.pathGlob) },
+		"exposed":   func(v value) { e.Exposed = v.boolean() },
+		"output":    func(v value) { e.Output = model.Output(v.oneOf(string(model.OutputShown), string(model.OutputRun))) },
+		"database": func(v value) {
+			e.Database = v.condition(func(v value) string { return strings.ToLower(v.subcommand()) })
+		},
+		"prints": func(v value) { e.Prints = v.condition(value.text) },
+		"tool":   func(v value) { e.Tool = v.condition(value.text) },
+		"when":   func(v value) { e.When = v.text() },
+	})
+	before := v.report.errors()
+	v.read(known)
+	if e.At, e.Deletes = v.at(), len(deleted) > 0; e.Deletes && len(e.Write) == 0 {
+		e.Write, deleted = deleted, nil
+	}
+	switch {
+	case v.report.errors() > before:
+	case len(deleted) > 0:
+		v.errorf("write covers deletions too: give write or delete, not both")
+	case e.Recursive && !e.Deletes:
+		v.errorf("recursive narrows delete, which the entry lacks")
+	case e.Exposed && len(e.Read) == 0:
+		v.errorf("exposed narrows read, which the entry lacks")
+	case e.Output != "" && len(commands) == 0:
+		v.errorf("output narrows command, which the entry lacks")
+	case len(commands) > 0:
+		entries := slices.Repeat([]model.Enforcement{*e}, len(commands))
+		for i := range entries {
+			entries[i].Command = &commands[i]
+		}
+		return entries
+	case !e.MatchesAnything():
+		v.errorf(`the entry matches nothing: give it command, write, delete, read, tool, database, prints or when (a "-" starts a new entry)`)
+	default:
+		return []model.Enforcement{*e}
+	}
+	return nil
+}
+
+// folderGlob is pathGlob, except that "." and "/" stay the names of those folders.
+func (v value) folderGlob() string {
+	if glob := v.node.Value; glob == "." || glob == "/" {
+		return glob
+	}
+	return v.pathGlob()
 }
 
 func (v value) commandPattern() model.CommandPattern {
@@ -87,7 +157,7 @@ func (v value) flag() string {
 
 func (r *rule) readExamples(examples value) {
 	known := fields{}
-	for _, want := range []model.Effect{model.Allow, model.Warn, model.Ask, model.Deny, model.Halt} {
+	for _, want := range []model.Effect{model.Allow, model.Warn, model.Confirm, model.Ask, model.Deny, model.Halt} {
 		known[string(want)] = func(list value) {
 			for _, item := range list.items() {
 				before := item.report.errors()

@@ -2,6 +2,7 @@ package constitution
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/charter-governance/charter/server/constitution/frontmatter"
@@ -14,8 +15,10 @@ type rule struct {
 	// file is the rule's path in the file set.
 	file        string
 	overridable bool
-	refs        []mention
-	requires    []mention
+	// empty is set when the file says nothing and enforces nothing, as after a failed save.
+	empty    bool
+	refs     []mention
+	requires []mention
 }
 
 // mention is a name that must turn out to be defined, and where it is used.
@@ -53,15 +56,14 @@ func (l *layer) readRule(file, id string) {
 		head, _ := l.parseYAML(l.at(file, parts.HeadLine-1), parts.Head)
 		r.readHead(head)
 	}
-	if r.Body == "" && r.Description == "" && len(r.Enforce) == 0 && l.errors() == before {
-		l.warnf(l.at(file, 0), "the rule is empty: it says nothing and enforces nothing")
-	}
+	r.empty = r.Body == "" && r.Description == "" && len(r.Enforce) == 0 && l.errors() == before
 	if r.Name == "" {
 		r.Name = title(r.Body)
 	}
 }
 
 func (r *rule) readHead(head value) {
+	var except []model.Enforcement
 	head.read(fields{
 		"name":        func(v value) { r.Name = v.optionalText() },
 		"description": func(v value) { r.Description = v.optionalText() },
@@ -72,8 +74,12 @@ func (r *rule) readHead(head value) {
 		"refs":        func(v value) { r.refs = v.mentions() },
 		"overridable": func(v value) { r.overridable = v.boolean() },
 		"enforce":     r.readEnforce,
+		"except":      func(v value) { except = v.exceptions() },
 		"examples":    r.readExamples,
 	})
+	for i := range r.Enforce {
+		r.Enforce[i].Except = slices.Concat(r.Enforce[i].Except, except)
+	}
 }
 
 var (

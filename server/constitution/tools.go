@@ -37,9 +37,14 @@ func (c *config) readTools(tools value) {
 	}
 }
 
+// mergeTools lets a fleet's declarations add to what the organisation's rules see, and never take from it.
 func (b *builder) mergeTools() {
-	b.out.Tools = addOnly(b.report, "tool", b.org.config.tools, b.fleet.config.tools, func(t model.ToolDeclaration) string { return t.Name })
-	for _, program := range unique(slices.Concat(b.org.config.wrappers, b.fleet.config.wrappers)) {
-		b.out.Wrappers = append(b.out.Wrappers, model.Wrapper{Program: program})
+	org, underOrg := b.org.config, len(b.org.rules) > 0 || b.orgOwnsGate()
+	b.out.Tools = addOnly(b.report, "tool", org.tools, b.fleet.config.tools, func(t model.ToolDeclaration) string { return t.Name })
+	for i := len(org.tools); i < len(b.out.Tools); i++ {
+		b.out.Tools[i].AddsOnly = underOrg
+	}
+	for _, program := range unique(slices.Concat(org.wrappers, b.fleet.config.wrappers)) {
+		b.out.Wrappers = append(b.out.Wrappers, model.Wrapper{Program: program, AddsOnly: underOrg && !slices.Contains(org.wrappers, program)})
 	}
 }

@@ -89,6 +89,16 @@ type Enforcement struct {
 	Command *CommandPattern
 	// Write and Read are path globs, in the form of Target.Path; Tool holds globs over tool names.
 	Write, Read, Tool []string
+	// Deletes narrows Write to deletions and moves, and Recursive those to the deletion of whole folders.
+	Deletes, Recursive bool
+	// Exposed narrows Read to reads that show, copy or send the contents.
+	Exposed bool
+	// Output narrows Command by where its output goes.
+	Output Output
+	// Database holds globs over kinds of statement, and Prints over the names of variables shown to the agent.
+	Database, Prints []string
+	// Except holds entries, with no effect of their own. What they surely match does not count.
+	Except []Enforcement
 	// When is a CEL expression.
 	When string
 	// Requires names a check whose fresh pass lifts the effect.
@@ -97,6 +107,22 @@ type Enforcement struct {
 	// Message tells the agent what to do instead; empty means the rule's own text.
 	Message string
 }
+
+// MatchesAnything reports whether the entry has a key that says what it is about.
+func (e *Enforcement) MatchesAnything() bool {
+	return e.Command != nil || len(e.Write)+len(e.Read)+len(e.Tool)+len(e.Database)+len(e.Prints) > 0 || e.When != ""
+}
+
+// Output is where a program's output goes.
+type Output string
+
+// The values of Enforcement.Output.
+const (
+	// OutputShown reaches the agent.
+	OutputShown Output = "shown"
+	// OutputRun is run as code by a shell or an interpreter.
+	OutputRun Output = "run"
+)
 
 // CommandPattern matches an invocation. Every field that is set must hold, and within a list any one entry may.
 type CommandPattern struct {
@@ -179,7 +205,7 @@ type ToolDeclaration struct {
 	Writes, Reads []string
 	Content       string
 	// AddsOnly is set when a fleet declares the tool under an organisation. The tool's evident shape
-	// then counts too, and what it runs passes no check.
+	// then counts too, so that a declaration cannot hide a write from the organisation's rules.
 	AddsOnly bool
 }
 

@@ -61,7 +61,7 @@ type Invocation struct {
 	// Remote is empty for a program on this machine. Otherwise it names what carries the command
 	// elsewhere: "ssh", "docker exec", "docker run", "docker compose" or "kubectl exec". Its paths are not local ones.
 	Remote string
-	// Unproven is set when only a fleet's own declaration says that the program runs. It then passes no check.
+	// Unproven is set when only a fleet's own list of wrappers says that the program runs. It then passes no check.
 	Unproven bool
 	// Opaque is set when nothing is known of what the program reads or writes.
 	Opaque bool

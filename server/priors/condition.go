@@ -12,6 +12,7 @@ import (
 	"cel.dev/cel-go/ext"
 
 	"github.com/charter-governance/charter/server/model"
+	"github.com/charter-governance/charter/server/shell"
 )
 
 const (
@@ -63,6 +64,7 @@ var environment = sync.OnceValues(func() (*cel.Env, error) {
 		cel.OptionalTypes(),
 		ext.NativeTypes(ext.ParseStructTags(true), reflect.TypeFor[actionView](), reflect.TypeFor[effectsView](), reflect.TypeFor[sessionView]()),
 		ext.Strings(),
+		addressesFunction(),
 		cel.CrossTypeNumericComparisons(true),
 		cel.ASTValidators(cel.ValidateRegexLiterals(), cel.ValidateDurationLiterals(), cel.ValidateTimestampLiterals()),
 		cel.Variable("action", cel.ObjectType("priors.actionView")),
@@ -108,8 +110,63 @@ func (assumedSizes) EstimateCallCost(string, string, *cost.AstNode, []cost.AstNo
 	return nil
 }
 
-func evaluate(condition cel.Program, variables map[string]any) (bool, error) {
-	result, _, err := condition.Eval(variables)
+// maxWritesApart is how many of an action's writes a condition on content sees one at a time.
+const maxWritesApart = 16
+
+// conditionHolds evaluates an entry's when. If that reads action.content and the action has none
+// of its own, it is tried on each write as if a file tool had made it.
+func (t *trial) conditionHolds(e *entry) (bool, error) {
+	if e.condition == nil {
+		return true, nil
+	}
+	view := actionView{t.action.Tool, t.action.Cwd, t.action.Command, t.action.Path, t.action.Content}
+	var written []*model.Target
+	if e.readsContent && view.Content == "" {
+		written = t.writtenFiles(e)
+	}
+	if len(written) == 0 || len(written) > maxWritesApart {
+		var all strings.Builder
+		for _, file := range written {
+			all.WriteString(file.Text)
+		}
+		view.Content += all.String()
+		return t.evaluate(e.condition, &view)
+	}
+	for _, file := range written {
+		view.Path, view.Content = file.Path, file.Text
+		if holds, err := t.evaluate(e.condition, &view); holds || err != nil {
+			return holds, err
+		}
+	}
+	return false, nil
+}
+
+// writtenFiles returns the writes that an entry is about. Past maxWritesApart, a text that repeats is given once.
+func (t *trial) writtenFiles(e *entry) (files []*model.Target) {
+	seen := map[string]bool{}
+	for i := range t.writes {
+		p := &t.writes[i]
+		if len(files) > 0 && files[len(files)-1] == p.target || len(files) > maxWritesApart && seen[p.target.Text] {
+			continue
+		}
+		if _, m := t.reaches(e, hit{invocation: -1}, p); m != no || len(e.writes()) == 0 {
+			files, seen[p.target.Text] = append(files, p.target), true
+		}
+	}
+	return files
+}
+
+func (t *trial) evaluate(condition cel.Program, action *actionView) (bool, error) {
+	if t.variables == nil {
+		s := &t.session
+		t.variables = map[string]any{
+			"arguments": t.action.Arguments,
+			"effects":   sync.OnceValue(func() any { return viewEffects(t.effects) }),
+			"session":   &sessionView{s.ID, s.Fleet, s.Agent, s.Task, s.TaskType, s.WorkspaceRoot, s.ParentID, s.Labels},
+		}
+	}
+	t.variables["action"] = action
+	result, _, err := condition.Eval(t.variables)
 	if err != nil {
 		return false, err
 	}
@@ -120,18 +177,6 @@ func evaluate(condition cel.Program, variables map[string]any) (bool, error) {
 	return holds, nil
 }
 
-func conditionVariables(action model.Action, effects *model.Effects, session *model.SessionInfo) map[string]any {
-	return map[string]any{
-		"action":    &actionView{action.Tool, action.Cwd, action.Command, action.Path, action.Content},
-		"arguments": action.Arguments,
-		"effects":   func() any { return viewEffects(effects) },
-		"session": &sessionView{
-			session.ID, session.Fleet, session.Agent, session.Task, session.TaskType,
-			session.WorkspaceRoot, session.ParentID, session.Labels,
-		},
-	}
-}
-
 func viewEffects(effects *model.Effects) *effectsView {
 	view := &effectsView{}
 	for i := range effects.Invocations {
@@ -139,6 +184,9 @@ func viewEffects(effects *model.Effects) *effectsView {
 		command := commandView{run.Program, run.Args, run.Operands, map[string]string{}, map[string]string{}, run.Cwd}
 		for _, flag := range run.Flags {
 			command.Flags[flag.Name] = flag.Value
+			for _, spelling := range shell.Spellings(run, flag.Name) {
+				command.Flags[spelling] = flag.Value
+			}
 		}
 		for _, assignment := range run.Env {
 			variable, value, _ := strings.Cut(assignment, "=")

@@ -49,9 +49,12 @@ func (p *Policy) runExample(entries []*entry, example model.RuleExample) (fault 
 		t.try(e)
 	}
 	for _, requirement := range t.verdict.Requirements {
-		t.add(requirement.Violation)
+		t.add(requirement.Violation, entries[0], hit{invocation: -1})
 	}
 	got := t.verdict.Effect
+	if got == model.Ask && t.verdict.Violations[0].Confirm {
+		got = model.Confirm
+	}
 	if got == example.Want || got == model.Halt && example.Want == model.Deny {
 		return ""
 	}

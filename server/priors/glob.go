@@ -23,6 +23,8 @@ type glob struct {
 	fixed int
 	// impliedTail is set when the final ** was not written: a plain name may be a folder.
 	impliedTail bool
+	// plain is set when the glob spells out one path, with no wildcard.
+	plain bool
 	// contents is set when the glob lies in one of knownFolders.
 	contents *contents
 }
@@ -36,7 +38,7 @@ func parseGlob(source string) ([]glob, error) {
 	case !doublestar.ValidatePattern(source):
 		return nil, errors.New("a bracket, brace or backslash is left open")
 	case source[0] == '!':
-		return nil, errors.New("a glob cannot be negated; state the exception in `when`")
+		return nil, errors.New("a glob cannot be negated; state the exception under except")
 	case strings.HasPrefix(source, "$HOME") || strings.HasPrefix(source, "${"):
 		return nil, errors.New("variables are not expanded; the home folder is ~/")
 	case hasWindowsSeparator(source):
@@ -52,6 +54,7 @@ func parseGlob(source string) ([]glob, error) {
 		if slices.Contains(g.names, name{text: ".."}) {
 			return nil, errors.New("paths are judged with .. resolved, so it could never match; outside the workspace, start with / or ~/")
 		}
+		g.plain = !slices.ContainsFunc(g.names, func(n name) bool { return n.kind != literal })
 		if isFolder := strings.HasSuffix(pattern, "/") || len(g.names) == 0; isFolder || g.names[len(g.names)-1].kind == literal {
 			g.names, g.impliedTail = append(g.names, name{"**", anyDepth}), !isFolder
 		}

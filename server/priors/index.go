@@ -18,6 +18,7 @@ type nameIndex struct {
 }
 
 func (x *nameIndex) add(n name, id int32) {
+	n = n.folded()
 	switch head, tail := n.affixes(); {
 	case n.kind == literal:
 		file(&x.whole, n.text, id)
@@ -49,6 +50,7 @@ func (x *nameIndex) find(ids []int32, text string) []int32 {
 
 // findFiled leaves out the entries that every name may match.
 func (x *nameIndex) findFiled(ids []int32, text string) []int32 {
+	text = strings.ToLower(text)
 	ids = append(ids, x.whole[text]...)
 	for _, length := range x.headLengths {
 		if length <= len(text) {
@@ -100,13 +102,18 @@ func (x *commandIndex) add(pattern *model.CommandPattern, id int32) {
 	if len(pattern.Programs) == 0 {
 		x.byProgram.addPattern("*", id)
 	}
+	firstWords := make([]string, len(pattern.Subcommands))
+	for i, subcommand := range pattern.Subcommands {
+		firstWords[i], _, _ = strings.Cut(subcommand, " ")
+	}
+	slices.Sort(firstWords)
+	firstWords = slices.Compact(firstWords)
 	for _, program := range pattern.Programs {
-		if isGlob(program) || len(pattern.Subcommands) == 0 || slices.ContainsFunc(pattern.Subcommands, isGlob) {
+		if isGlob(program) || len(firstWords) == 0 || slices.ContainsFunc(firstWords, isGlob) {
 			x.byProgram.addPattern(program, id)
 			continue
 		}
-		for _, subcommand := range pattern.Subcommands {
-			first, _, _ := strings.Cut(subcommand, " ")
+		for _, first := range firstWords {
 			file(&x.verbs, program, verb{first, id})
 		}
 	}
@@ -152,6 +159,7 @@ type pathIndex struct {
 
 func (x *pathIndex) add(g *glob, id int32) {
 	for _, n := range g.names[:g.fixed] {
+		n = n.folded()
 		if x.children == nil {
 			x.children = map[string]*pathIndex{}
 		}
@@ -185,12 +193,12 @@ func (x *pathIndex) find(ids []int32, p *place, depth int) []int32 {
 		return ids
 	}
 	if rest[0].kind == literal {
-		if child := x.children[rest[0].text]; child != nil {
+		if child := x.children[rest[0].folded().text]; child != nil {
 			ids = child.find(ids, p, depth+1)
 		}
 		return ids
 	}
-	head, tail := rest[0].affixes()
+	head, tail := rest[0].folded().affixes()
 	for text, child := range x.children {
 		if strings.HasPrefix(text, head) && strings.HasSuffix(text, tail) {
 			ids = child.find(ids, p, depth+1)

@@ -38,7 +38,7 @@ func TestIndexFindsEveryGlobReached(t *testing.T) {
 	for seed := range 600 {
 		target := model.Target{Path: paths(globNames, "", "", "/", "~/").Example(1000 + seed), Certainty: model.Certainty(seed % 4), Recursive: seed%3 == 0}
 		var w workspace
-		w.locate("/repo")
+		w.locate("/repo", "")
 		for _, p := range w.appendPlaces(nil, []model.Target{target}, true) {
 			found := index.find(nil, &p, 0)
 			for i := range globs {

@@ -4,11 +4,9 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/charter-governance/charter/server/model"
-	"github.com/charter-governance/charter/server/shell"
 )
 
 // Judge says what the rules make of an action, whose effects come from shell.Analyze. The verdict
@@ -21,6 +19,7 @@ func (p *Policy) Judge(action model.Action, effects *model.Effects, session mode
 	for _, id := range p.candidates(space[:0], t) {
 		t.try(&p.entries[id])
 	}
+	t.dropRepeats()
 	t.applyBuiltins(p.constitution.Settings.Strict)
 	return t.verdict
 }
@@ -37,6 +36,9 @@ func (p *Policy) candidates(ids []int32, t *trial) []int32 {
 	}
 	for i := range t.effects.Invocations {
 		ids = bounded(p.commands.find(ids, &t.effects.Invocations[i]))
+	}
+	if len(t.effects.Statements) > 0 {
+		ids = append(ids, p.databases...)
 	}
 	for i := range t.writes {
 		ids = bounded(p.writes.find(ids, &t.writes[i], 0))
@@ -62,6 +64,8 @@ type trial struct {
 	writes, reads []place
 	variables     map[string]any
 	verdict       model.Verdict
+	// causes answers verdict.Violations one for one.
+	causes []cause
 }
 
 var trials = sync.Pool{New: func() any { return &trial{} }}
@@ -71,7 +75,7 @@ func (p *Policy) newTrial(action *model.Action, effects *model.Effects, session 
 	t.constitution, t.action, t.effects, t.session = p.constitution, *action, effects, *session
 	t.verdict.Effect = model.Allow
 	if len(effects.Writes)+len(effects.Reads) > 0 {
-		t.workspace.locate(session.WorkspaceRoot)
+		t.workspace.locate(session.WorkspaceRoot, action.Cwd)
 		t.writes = t.workspace.appendPlaces(t.writes, effects.Writes, true)
 		t.reads = t.workspace.appendPlaces(t.reads, effects.Reads, false)
 	}
@@ -93,23 +97,7 @@ func emptied[T any](list []T) []T {
 	return list[:0]
 }
 
-// A hit is a part of the action for which the keys of an entry hold, when aside.
-type hit struct {
-	match match
-	// invocation indexes Effects.Invocations; -1 when the entry has no command.
-	invocation  int
-	write, read pathHit
-}
-
-type pathHit struct {
-	target *model.Target
-	glob   *glob
-}
-
 func (t *trial) try(e *entry) {
-	if len(e.Tool) > 0 && !slices.ContainsFunc(e.Tool, func(tool string) bool { return shell.MatchGlob(tool, t.action.Tool) }) {
-		return
-	}
 	var space [2]hit
 	hits := t.appendHits(space[:0], e)
 	if len(hits) == 0 {
@@ -118,10 +106,10 @@ func (t *trial) try(e *entry) {
 	surest := slices.MaxFunc(hits, func(a, b hit) int { return cmp.Compare(a.match, b.match) })
 	switch holds, err := t.conditionHolds(e); {
 	case err != nil:
-		t.add(model.Violation{RuleID: e.rule.ID, Effect: model.Deny, Message: failureMessage(e, err), Line: t.line(surest)})
+		t.add(t.failure(e, surest, err), e, surest)
 	case !holds:
 	case e.Requires == "":
-		t.add(t.violation(e, surest))
+		t.add(t.violation(e, surest), e, surest)
 	default:
 		for _, h := range hits {
 			t.require(e, h)
@@ -129,77 +117,13 @@ func (t *trial) try(e *entry) {
 	}
 }
 
-func (t *trial) appendHits(hits []hit, e *entry) []hit {
-	consider := func(h hit) {
-		if h = t.withPaths(e, h); h.match != no {
-			hits = append(hits, h)
-		}
+// failure is the violation of an entry whose condition gave an error. One that only warns still only warns.
+func (t *trial) failure(e *entry, h hit, err error) model.Violation {
+	effect := model.Deny
+	if e.Effect == model.Warn {
+		effect = model.Warn
 	}
-	if e.Command == nil {
-		consider(hit{match: yes, invocation: -1})
-		return hits
-	}
-	for i := range t.effects.Invocations {
-		switch shell.MatchCommand(e.Command, &t.effects.Invocations[i]) {
-		case shell.Matches:
-			consider(hit{match: yes, invocation: i})
-		case shell.MayMatch:
-			consider(hit{match: maybe, invocation: i})
-		}
-	}
-	return hits
-}
-
-// withPaths narrows a hit by the entry's write and read keys.
-func (t *trial) withPaths(e *entry, h hit) hit {
-	var m match
-	if len(e.writes()) > 0 {
-		h.write, m = t.surestPath(e.writes(), t.writes, h.invocation)
-		h.match = min(h.match, m)
-	}
-	if len(e.reads()) > 0 {
-		h.read, m = t.surestPath(e.reads(), t.reads, h.invocation)
-		h.match = min(h.match, m)
-	}
-	return h
-}
-
-func (t *trial) surestPath(globs []glob, places []place, invocation int) (found pathHit, best match) {
-	for i := range places {
-		if !t.causes(invocation, places[i].target) {
-			continue
-		}
-		for j := range globs {
-			if m := globs[j].reach(&places[i]); m > best {
-				if found, best = (pathHit{places[i].target, &globs[j]}), m; best == yes {
-					return found, best
-				}
-			}
-		}
-	}
-	return found, best
-}
-
-// causes reports whether an invocation touches a target, itself or through a program that it wraps.
-func (t *trial) causes(invocation int, target *model.Target) bool {
-	if invocation < 0 || invocation == target.Invocation {
-		return true
-	}
-	if target.Invocation < invocation {
-		return false
-	}
-	outer, inner := &t.effects.Invocations[invocation], &t.effects.Invocations[target.Invocation]
-	return outer.Line == inner.Line && slices.ContainsFunc(outer.Args, func(arg string) bool { return strings.Contains(arg, inner.Program) })
-}
-
-func (t *trial) conditionHolds(e *entry) (bool, error) {
-	if e.condition == nil {
-		return true, nil
-	}
-	if t.variables == nil {
-		t.variables = conditionVariables(t.action, t.effects, &t.session)
-	}
-	return evaluate(e.condition, t.variables)
+	return model.Violation{RuleID: e.rule.ID, Effect: effect, Message: failureMessage(e, effect, err), Line: t.line(h)}
 }
 
 func (t *trial) violation(e *entry, h hit) model.Violation {
@@ -212,41 +136,76 @@ func (t *trial) violation(e *entry, h hit) model.Violation {
 }
 
 func (t *trial) line(h hit) int {
-	if h.invocation >= 0 {
-		return t.effects.Invocations[h.invocation].Line
-	}
-	if target := cmp.Or(h.write.target, h.read.target); target != nil {
+	if target := h.target(); h.invocation < 0 && target != nil {
 		return target.Line
+	}
+	if invocation := h.source(); invocation >= 0 {
+		return t.effects.Invocations[invocation].Line
 	}
 	return 0
 }
 
+// A cause is the rule and the invocation behind a violation.
+type cause struct {
+	fromPack   bool
+	invocation int
+}
+
 // add keeps the strictest violation of each rule. The entries of a rule are tried one after another.
-func (t *trial) add(v model.Violation) {
+func (t *trial) add(v model.Violation, e *entry, h hit) {
 	last := len(t.verdict.Violations) - 1
 	if last >= 0 && t.verdict.Violations[last].RuleID == v.RuleID {
-		if earlier := t.verdict.Violations[last].Effect; earlier.Stricter(v.Effect) == earlier {
+		if !isStricter(v, t.verdict.Violations[last]) {
 			return
 		}
-		t.verdict.Violations = t.verdict.Violations[:last]
+		t.verdict.Violations, t.causes = t.verdict.Violations[:last], t.causes[:last]
 	}
 	t.verdict.Add(v)
+	t.causes = append(t.causes, cause{fromPack: e.rule.Pack != "", invocation: h.source()})
+}
+
+func isStricter(v, than model.Violation) bool {
+	return than.Effect.Stricter(v.Effect) != than.Effect || v.Effect == model.Ask && than.Confirm && !v.Confirm
+}
+
+// dropRepeats leaves out what a pack says of a command that the folder's own rules stop as strictly.
+// Packs overlap with those rules, and the agent should read one reason, not two.
+func (t *trial) dropRepeats() {
+	all := t.verdict.Violations
+	if len(all) < 2 {
+		return
+	}
+	t.verdict.Violations = make([]model.Violation, 0, len(all))
+	for i, v := range all {
+		repeats := false
+		for j, own := range all {
+			repeats = repeats || t.causes[i].fromPack && !isStricter(v, own) && t.causes[j] == cause{invocation: t.causes[i].invocation}
+		}
+		if !repeats {
+			t.verdict.Violations = append(t.verdict.Violations, v)
+		}
+	}
 }
 
 func (t *trial) applyBuiltins(strict bool) {
 	if strict {
 		isUnresolved := func(w model.Target) bool { return w.Certainty == model.Unknown || w.Certainty == model.Possible }
 		if i := slices.IndexFunc(t.effects.Writes, isUnresolved); i >= 0 {
-			t.add(model.Violation{RuleID: ruleStrict, Effect: model.Ask, Line: t.effects.Writes[i].Line,
+			t.verdict.Add(model.Violation{RuleID: ruleStrict, Effect: model.Ask, Line: t.effects.Writes[i].Line,
 				Message: "This writes to a path that cannot be known before it runs, and this fleet is strict. Spell the path out."})
 		}
 	}
+	if name := t.effects.MissingArgument; name != "" {
+		t.verdict.Add(model.Violation{RuleID: ruleMissingArgument, Effect: model.Deny, Message: fmt.Sprintf(
+			"This call of %s has no text under %s, where charter.yaml says to look, so what it does is not known. "+
+				"Give that argument; if the tool has none, tell a person that its declaration needs mending.", quote(t.action.Tool), quote(name))})
+	}
 	switch cause := model.Clip(t.effects.Unparsed, maxCause); {
 	case t.effects.TooLarge:
-		t.add(model.Violation{RuleID: ruleTooLarge, Effect: model.Deny,
+		t.verdict.Add(model.Violation{RuleID: ruleTooLarge, Effect: model.Deny,
 			Message: fmt.Sprintf("This is too large to judge (%s). Split it into smaller steps.", cause)})
 	case cause != "":
-		t.add(model.Violation{RuleID: ruleUnparsed, Effect: model.Ask,
+		t.verdict.Add(model.Violation{RuleID: ruleUnparsed, Effect: model.Ask,
 			Message: fmt.Sprintf("This cannot be read (%s), so what it does is not known. Correct it and try again.", cause)})
 	}
 }

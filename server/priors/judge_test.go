@@ -186,7 +186,7 @@ func BenchmarkPolicySize(b *testing.B) {
 
 func TestCostOverrunDenies(t *testing.T) {
 	t.Parallel()
-	policy := compile(t, model.Enforcement{Tool: []string{"send"}, When: "arguments.words.exists(w, arguments.body.contains(w))", Effect: model.Warn})
+	policy := compile(t, model.Enforcement{Tool: []string{"send"}, When: "arguments.words.exists(w, arguments.body.contains(w))", Effect: model.Ask})
 	words := make([]any, 200)
 	for i := range words {
 		words[i] = "absent"

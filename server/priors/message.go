@@ -1,8 +1,8 @@
 package priors
 
 import (
+	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/charter-governance/charter/server/model"
@@ -19,16 +19,28 @@ const (
 // message says what matched, and then what to do instead.
 func (t *trial) message(e *entry, h hit) string {
 	deeds := make([]string, 0, 3)
-	if h.invocation >= 0 {
-		deeds = append(deeds, h.verb("run")+" "+quote(describeCommand(e.Command, &t.effects.Invocations[h.invocation], h.match)))
+	if e.Command != nil {
+		deeds = append(deeds, h.verb("run")+" "+quote(shell.Describe(e.Command, &t.effects.Invocations[h.invocation])))
 	}
-	if target := h.write.target; target != nil && target.Removes {
-		deeds = append(deeds, h.verb("remove")+" "+h.write.describe())
-	} else if target != nil {
-		deeds = append(deeds, h.verb("write")+" "+h.write.describe())
+	switch e.Output {
+	case model.OutputShown:
+		deeds = append(deeds, "shows its output")
+	case model.OutputRun:
+		deeds = append(deeds, "runs its output as code")
 	}
-	if h.read.target != nil {
-		deeds = append(deeds, h.verb("read")+" "+h.read.describe())
+	if p := h.write.place; p != nil && p.target.Removes {
+		deeds = append(deeds, h.verb("remove")+" "+h.write.describe(e))
+	} else if p != nil {
+		deeds = append(deeds, h.verb("write")+" "+h.write.describe(e))
+	}
+	if h.read.place != nil {
+		deeds = append(deeds, h.verb("read")+" "+h.read.describe(e))
+	}
+	if h.statement != nil {
+		deeds = append(deeds, "tells a database to "+quote(h.statement.Kind))
+	}
+	if h.variable != "" {
+		deeds = append(deeds, h.verb("print")+" "+h.variable)
 	}
 	if len(deeds) == 0 {
 		deeds = append(deeds, "calls "+quote(t.action.Tool))
@@ -40,7 +52,10 @@ func (t *trial) message(e *entry, h hit) string {
 	if e.Requires != "" {
 		text += ", which needs a fresh pass of the check " + quote(e.Requires)
 	}
-	if h.match == maybe {
+	switch p := cmp.Or(h.write.place, h.read.place); {
+	case p != nil && p.underAnyRoot:
+		text += ". The session named no workspace_root, so any folder above the file may be the root"
+	case h.match == maybe && len(e.Prints) == 0:
 		text += ". Spell out its paths and options to settle that"
 	}
 	return text + ". " + advice(e)
@@ -53,58 +68,23 @@ func (h hit) verb(verb string) string {
 	return verb + "s"
 }
 
-func (h pathHit) describe() string {
-	path := quote(h.target.Path)
-	if h.glob.source == h.target.Path {
-		return path
+// describe names the glob too, so that the rule's reach is plain. A pack's message says that in words.
+func (h pathHit) describe(e *entry) string {
+	path := h.place.target.Path
+	if h.glob.source == path || e.rule.Pack != "" && h.glob.covers(h.place) {
+		return quote(path)
 	}
-	return path + " (covered by " + quote(h.glob.source) + ")"
+	return quote(path) + " (covered by " + quote(h.glob.source) + ")"
 }
 
-// describeCommand names the parts of an invocation that a pattern is about. It leaves out the
-// other words and all values, which may hold secrets.
-func describeCommand(pattern *model.CommandPattern, run *model.Invocation, m match) string {
-	words := make([]string, 0, 8)
-	for _, assignment := range run.Env {
-		if variable, _, _ := strings.Cut(assignment, "="); listsName(pattern.Env, variable) {
-			words = append(words, variable+"=…")
-		}
+func failureMessage(e *entry, effect model.Effect, err error) string {
+	outcome := "the action is denied"
+	if effect == model.Warn {
+		outcome = "the rule may apply"
 	}
-	words = append(words, run.Program)
-	operands := strings.Join(run.Operands, " ") + " "
-	if i := slices.IndexFunc(pattern.Subcommands, func(s string) bool { return strings.HasPrefix(operands, s+" ") }); i >= 0 {
-		words = append(words, pattern.Subcommands[i])
-	} else if len(pattern.Subcommands) > 0 {
-		words = append(words, pattern.Subcommands[0])
-	}
-	if i := slices.IndexFunc(run.Flags, func(f model.Flag) bool { return listsName(pattern.Flags, f.Name) }); i >= 0 {
-		words = append(words, run.Flags[i].Name)
-	} else if len(pattern.Flags) > 0 {
-		words = append(words, pattern.Flags[0])
-	}
-	isArg := func(operand string) bool {
-		return slices.ContainsFunc(pattern.Args, func(arg string) bool { return shell.MatchGlob(arg, operand) })
-	}
-	if i := slices.IndexFunc(run.Operands, isArg); i >= 0 && m == yes {
-		words = append(words, run.Operands[i])
-	} else if len(pattern.Args) > 0 {
-		words = append(words, pattern.Args[0])
-	}
-	return strings.Join(words, " ")
-}
-
-// listsName reports whether any of the patterns, each NAME or NAME=glob, is about a name.
-func listsName(patterns []string, name string) bool {
-	return slices.ContainsFunc(patterns, func(pattern string) bool {
-		listed, _, _ := strings.Cut(pattern, "=")
-		return shell.MatchGlob(listed, name)
-	})
-}
-
-func failureMessage(e *entry, err error) string {
-	return fmt.Sprintf("The rule's condition %s could not be evaluated (%s), so the action is denied. "+
+	return fmt.Sprintf("The rule's condition %s could not be evaluated (%s), so %s. "+
 		"Check the call's arguments; if they are right, tell a person that the rule needs mending.",
-		quote(oneLine(e.When, maxQuoted)), model.Clip(err.Error(), maxCause))
+		quote(oneLine(e.When, maxQuoted)), model.Clip(err.Error(), maxCause), outcome)
 }
 
 func advice(e *entry) string {

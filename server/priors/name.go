@@ -58,6 +58,8 @@ func parseName(pattern string) name {
 
 func (n name) isRoot() bool { return n == systemRoot || n == homeRoot }
 
+func (n name) folded() name { return name{strings.ToLower(n.text), n.kind} }
+
 // selective reports whether the name spells anything out.
 func (n name) selective() bool { return n.kind == literal || n.kind == partial }
 
@@ -82,13 +84,18 @@ const (
 // One is too few: *.* shares its dot with nearly every name.
 const telling = 2
 
+// meet ignores case, as the disks of macOS and Windows do.
 func meet(rule, target name) meeting {
 	switch {
 	case rule.kind == literal && target.kind == literal || rule.isRoot() || target.isRoot():
-		if rule == target {
+		if strings.EqualFold(rule.text, target.text) {
 			return byName
 		}
 		return apart
+	case !strings.Contains(rule.text, "[") && !strings.Contains(target.text, "["): // A class such as [A-Z] means its case.
+		rule, target = rule.folded(), target.folded()
+	}
+	switch {
 	case target.kind == literal:
 		if doublestar.MatchUnvalidated(rule.text, target.text) {
 			return byName
@@ -100,7 +107,7 @@ func meet(rule, target name) meeting {
 	switch shared := sharedCharacters(rule.tokens(), target.tokens()); {
 	case shared < 0:
 		return apart
-	case shared >= telling || !rule.selective() || rule == target:
+	case shared >= telling || !rule.selective() || rule == target, rule.text[0] == '.' && target.text[0] == '.': // .* aims at hidden files.
 		return byName
 	}
 	return blindly

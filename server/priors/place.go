@@ -20,6 +20,10 @@ type place struct {
 	// floor is how many leading names a glob must spell out to apply. It keeps ~/** from
 	// claiming a workspace that lies in the home folder.
 	floor int
+	// original indexes the place that the analyser gave, which this one is or respells.
+	original int
+	// underAnyRoot is set when the spelling starts at a folder that may be the root, and guessed when another is likelier.
+	underAnyRoot, guessed bool
 }
 
 // appendSpelled adds the target as it is written, once for each alternative in its braces.
@@ -34,12 +38,14 @@ func (w *workspace) appendSpelled(places []place, target *model.Target, isWrite 
 		}
 	}
 	for _, spelled := range paths {
-		places = append(places, place{target: target, names: w.split(spelled, isGlob), recursive: target.Recursive, isWrite: isWrite})
+		places = append(places, place{target: target, names: w.split(spelled, isGlob), recursive: target.Recursive, isWrite: isWrite, original: len(places)})
 	}
 	return places
 }
 
 func (p *place) isOutside() bool { return len(p.names) > 0 && p.names[0].isRoot() }
+
+func (p *place) isUnsure() bool { return p.guessed || p.target.Certainty == model.Possible }
 
 // sweeps reports whether the place spans folders at any depth.
 func (p *place) sweeps() bool {
@@ -77,6 +83,7 @@ var homes = [][]name{
 	{systemRoot, {text: "home"}, {"*", wildcard}},
 	{systemRoot, {text: "Users"}, {"*", wildcard}},
 	{systemRoot, {text: "root"}},
+	{systemRoot, {text: "c"}, {text: "Users"}, {"*", wildcard}},
 }
 
 // A workspace turns targets into places.
@@ -85,9 +92,14 @@ type workspace struct {
 	roots [][]name
 	// names holds those of every root and place, end to end.
 	names []name
+	// rootless is set when the session named no root. roots then holds the working directory, if that is absolute.
+	rootless bool
 }
 
-func (w *workspace) locate(root string) {
+func (w *workspace) locate(root, cwd string) {
+	if w.rootless = root == ""; w.rootless {
+		root = cwd
+	}
 	rootPlace := place{names: w.split(root, false)}
 	if !rootPlace.isOutside() {
 		return
@@ -122,6 +134,9 @@ func (w *workspace) appendPlaces(places []place, targets []model.Target, isWrite
 		places = w.appendSpelled(places, &targets[i], isWrite)
 		for _, p := range places[first:] {
 			places = w.appendAliases(places, p)
+			if w.rootless {
+				places = w.appendUnderAnyRoot(places, p)
+			}
 		}
 	}
 	return places
@@ -146,6 +161,30 @@ func (w *workspace) appendAliases(places []place, p place) []place {
 		if rest, ok := p.below(home); ok {
 			alias.names = w.join([]name{homeRoot}, rest)
 			places = append(places, alias)
+		}
+	}
+	return places
+}
+
+// appendUnderAnyRoot spells a place from each folder above it, since any of them may be the root
+// that the session did not name. Otherwise /repo/db/a would escape a rule on db/**.
+func (w *workspace) appendUnderAnyRoot(places []place, p place) []place {
+	const deepestRoot = 12
+	full, last := p.names, len(p.names)-1
+	p.underAnyRoot = true
+	if !p.isOutside() {
+		if len(w.roots) == 0 {
+			return places
+		}
+		full = w.join(w.roots[0], p.names)
+		// The working directory is taken for the root, or for a folder in it, unless it is / or ~.
+		if last = len(full) - 1; len(w.roots[len(w.roots)-1]) > 1 {
+			last, p.guessed = len(w.roots[0])-1, true
+		}
+	}
+	for at := 1; at <= min(last, deepestRoot); at++ {
+		if p.names = full[at:]; p.names[0].selective() {
+			places = append(places, p)
 		}
 	}
 	return places

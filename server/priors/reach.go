@@ -34,7 +34,7 @@ func (g *glob) reach(p *place) match {
 			best = max(best, g.weigh(t, p))
 		}
 	}
-	if p.target.Certainty == model.Possible {
+	if p.isUnsure() {
 		return min(best, maybe)
 	}
 	return best

@@ -1,7 +1,6 @@
 package priors
 
 import (
-	"cmp"
 	"slices"
 	"strconv"
 
@@ -10,10 +9,7 @@ import (
 )
 
 func (t *trial) require(e *entry, h hit) {
-	requirement := model.Requirement{Violation: t.violation(e, h), Check: e.Requires, Invocation: h.invocation}
-	if target := cmp.Or(h.write.target, h.read.target); h.invocation < 0 && target != nil {
-		requirement.Invocation = target.Invocation
-	}
+	requirement := model.Requirement{Violation: t.violation(e, h), Check: e.Requires, Invocation: h.source()}
 	if check, ok := t.constitution.Check(e.Requires); ok && check.Subject != "" {
 		subjects, known := t.subjects(e, check, h)
 		requirement.Subjects, requirement.SubjectUnknown = subjects, !known || len(subjects) == 0
@@ -27,12 +23,12 @@ func (t *trial) subjects(e *entry, check *model.Check, h hit) (subjects []string
 		return ArgumentSubjects(value)
 	}
 	switch {
-	case h.invocation >= 0:
+	case e.Command != nil:
 		return shell.Subjects(e.Command, &t.effects.Invocations[h.invocation], t.session.WorkspaceRoot)
 	case len(e.writes()) > 0:
-		return pathSubjects(e.writes(), t.writes)
+		return t.pathSubjects(e, t.writes)
 	}
-	return pathSubjects(e.reads(), t.reads)
+	return t.pathSubjects(e, t.reads)
 }
 
 // ArgumentSubjects returns the subjects that the value of a tool's argument names, for a check and a guarded action alike.
@@ -55,10 +51,10 @@ func ArgumentSubjects(value any) (subjects []string, known bool) {
 	return nil, false
 }
 
-func pathSubjects(globs []glob, places []place) (subjects []string, known bool) {
+func (t *trial) pathSubjects(e *entry, places []place) (subjects []string, known bool) {
 	for i := range places {
 		p := &places[i]
-		if !slices.ContainsFunc(globs, func(g glob) bool { return g.reach(p) != no }) {
+		if _, m := t.reaches(e, hit{invocation: -1}, p); m == no {
 			continue
 		}
 		if p.target.Certainty != model.Exact {

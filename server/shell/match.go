@@ -2,6 +2,7 @@ package shell
 
 import (
 	"cmp"
+	"math/bits"
 	"path"
 	"slices"
 	"strings"
@@ -67,17 +68,25 @@ func matchReading(p *model.CommandPattern, inv *model.Invocation) Match {
 // afterSubcommand returns the index of the first operand after the longest subcommand that fits.
 func afterSubcommand(p *model.CommandPattern, inv *model.Invocation) (rest int, found bool) {
 	for _, subcommand := range p.Subcommands {
-		i := 0
-		for ; subcommand != "" && i < len(inv.Operands); i++ {
-			name, later, _ := strings.Cut(subcommand, " ")
-			if MatchGlob(name, inv.Operands[i]) {
-				subcommand = later
-			} else if !bit(inv.MaybeValues, i) {
+		// Bit i of starts is set when the next word of the subcommand may be operand i. There are
+		// several when an operand may be an option's value, as prod is in aws --profile prod s3 rm.
+		starts := uint64(1)
+		for name := range strings.SplitSeq(subcommand, " ") {
+			var next uint64
+			for i := 0; i < min(len(inv.Operands), 63) && starts>>i != 0; i++ {
+				if bit(starts, i) && MatchGlob(name, inv.Operands[i]) {
+					next |= 2 << i
+				}
+				if bit(starts, i) && bit(inv.MaybeValues, i) {
+					starts |= 2 << i
+				}
+			}
+			if starts = next; starts == 0 {
 				break
 			}
 		}
-		if subcommand == "" {
-			rest, found = max(rest, i), true
+		if starts != 0 {
+			rest, found = max(rest, bits.TrailingZeros64(starts)), true
 		}
 	}
 	return rest, found || len(p.Subcommands) == 0
@@ -96,7 +105,7 @@ func matchFlag(pattern string, inv *model.Invocation) (best Match) {
 	name, value, valued := strings.Cut(pattern, "=")
 	for _, flag := range inv.Flags {
 		switch {
-		case !NamesOption(name, flag.Name, inv):
+		case !namesOption(name, flag.Name, inv):
 		case !valued || matchValue(value, flag.Value, inv):
 			return Matches
 		case inv.Unresolved && mayHold(value, flag.Value):
@@ -109,8 +118,8 @@ func matchFlag(pattern string, inv *model.Invocation) (best Match) {
 	return best
 }
 
-// NamesOption reports whether a pattern's name for an option fits one that an invocation has, under any spelling.
-func NamesOption(pattern, option string, inv *model.Invocation) bool {
+// namesOption reports whether a pattern's name for an option fits one that an invocation has, under any spelling.
+func namesOption(pattern, option string, inv *model.Invocation) bool {
 	return MatchGlob(pattern, option) || slices.Contains(Spellings(inv, option), pattern)
 }
 
@@ -121,7 +130,7 @@ func hasCluster(pattern string, inv *model.Invocation) bool {
 	}
 	for _, letter := range pattern[1:] {
 		short := "-" + string(letter)
-		if !strings.ContainsRune(asciiLetters, letter) || !slices.ContainsFunc(inv.Flags, func(f model.Flag) bool { return NamesOption(short, f.Name, inv) }) {
+		if !strings.ContainsRune(asciiLetters, letter) || !slices.ContainsFunc(inv.Flags, func(f model.Flag) bool { return namesOption(short, f.Name, inv) }) {
 			return false
 		}
 	}

@@ -121,18 +121,17 @@ func withFieldsFromArguments(action model.Action) model.Action {
 	return action
 }
 
-func (r *recorder) evidentTool(action model.Action, cwd string) {
-	s := shapeOf(action)
+func (r *recorder) evidentTool(action model.Action, s shape, cwd string) {
 	cwd = r.space.join(cwd, slashed(s.first(cwdKeys)))
 	paths := s.paths()
 	switch command := s.command(); {
 	case action.Command != "":
-		r.addCommand(action.Command, cwd)
+		r.Effects = r.analyzeCommand(action.Command, cwd)
 	case command == "":
 	case len(paths) > 0 && !strings.Contains(command, " "): // An editor's own verb, as in {command: view, path: a.md}.
 		s.verbs = nameWords(command)
 	default:
-		r.addCommand(command, cwd)
+		r.Effects = r.analyzeCommand(command, cwd)
 		if !r.TooLarge && !anyListed(shellWords+" command", s.verbs) { // It may be another language's command.
 			r.Unparsed = ""
 		}
@@ -144,7 +143,6 @@ func (r *recorder) evidentTool(action model.Action, cwd string) {
 		paths = append(paths, action.Path)
 	}
 	r.evidentPaths(action, s, cwd, paths)
-	r.toolStatements(action)
 }
 
 func (r *recorder) evidentPaths(action model.Action, s shape, cwd string, paths []string) {
@@ -190,8 +188,7 @@ func (r *recorder) evidentPaths(action model.Action, s shape, cwd string, paths 
 }
 
 // toolStatements records the SQL that a database's tool is given.
-func (r *recorder) toolStatements(action model.Action) {
-	s := shapeOf(action)
+func (r *recorder) toolStatements(s shape) {
 	keys := "sql"
 	if anyListed(databaseWords, s.words) && !anyListed("search docs explain", s.verbs) {
 		keys = queryKeys

@@ -2,6 +2,7 @@ package shell
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/charter-governance/charter/server/model"
@@ -9,40 +10,40 @@ import (
 
 // otherTool records a call of a tool that is not built in: by its declaration in charter.yaml, or else by its shape.
 func (r *recorder) otherTool(action model.Action, cwd string) {
-	for i := range r.toolset.Tools {
-		tool := &r.toolset.Tools[i]
-		if !MatchGlob(tool.Name, action.Tool) {
-			continue
-		}
-		if tool.AddsOnly {
-			r.evidentTool(action, cwd)
-		}
-		r.declaredTool(action, cwd, tool)
-		return
+	s := shapeOf(action)
+	if i := slices.IndexFunc(r.toolset.Tools, func(t model.ToolDeclaration) bool { return MatchGlob(t.Name, action.Tool) }); i >= 0 {
+		r.declaredTool(action, s, cwd, &r.toolset.Tools[i])
+	} else {
+		r.evidentTool(action, s, cwd)
 	}
-	r.evidentTool(action, cwd)
+	r.toolStatements(s)
 }
 
-func (r *recorder) declaredTool(action model.Action, cwd string, tool *model.ToolDeclaration) {
+func (r *recorder) declaredTool(action model.Action, s shape, cwd string, tool *model.ToolDeclaration) {
 	if dirs := argument(action.Arguments, tool.Cwd); len(dirs) > 0 {
 		cwd = r.space.join(cwd, slashed(dirs[0]))
 	}
+	var words []string
 	if tool.Shell != "" {
-		words := argument(action.Arguments, tool.Shell)
-		if len(words) == 0 && action.Command == "" {
-			r.MissingArgument = tool.Shell
+		words = argument(action.Arguments, tool.Shell)
+		action.Command = cmp.Or(commandLine(words), action.Command)
+	}
+	lacksCommand := tool.Shell != "" && len(words) == 0 && action.Command == ""
+	switch evident := s.command(); {
+	case tool.AddsOnly:
+		if action.Command != "" && evident != "" && evident != action.Command {
+			action.Command += "\n" + evident
 		}
-		if len(r.Invocations) == 0 { // Its shape may have shown a command already.
-			r.addCommand(cmp.Or(commandLine(words), action.Command), cwd)
-			for i := range r.Invocations {
-				r.Invocations[i].Unproven = r.Invocations[i].Unproven || tool.AddsOnly
-			}
-		}
+		r.evidentTool(action, s, cwd)
+	case tool.Shell != "":
+		r.Effects = r.analyzeCommand(action.Command, cwd)
+	}
+	if lacksCommand {
+		r.MissingArgument = tool.Shell
 	}
 	written := model.Target{Invocation: -1, Text: cmp.Or(strings.Join(argument(action.Arguments, tool.Content), "\n"), action.Content)}
 	r.declaredPaths(&r.Writes, cwd, action, tool.Writes, written)
 	r.declaredPaths(&r.Reads, cwd, action, tool.Reads, model.Target{Invocation: -1})
-	r.toolStatements(action)
 }
 
 func (r *recorder) declaredPaths(list *[]model.Target, cwd string, action model.Action, keys []string, t model.Target) {

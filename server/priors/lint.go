@@ -1,0 +1,197 @@
+package priors
+
+import (
+	"cmp"
+	"fmt"
+	"reflect"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/charter-governance/charter/server/model"
+)
+
+// Lint reports the patterns that are valid globs but were plainly meant as something else, and so
+// would never match. They are no errors of Compile, because a stored revision must still load.
+func Lint(c *model.Constitution) []model.Problem {
+	var l linter
+	for i := range c.Rules {
+		for j := range c.Rules[i].Enforce {
+			e := &c.Rules[i].Enforce[j]
+			l.entry(e, c.Rules[i].Source)
+			for k := range e.Except {
+				l.entry(&e.Except[k], c.Rules[i].Source)
+				if takesAllBack(e, &e.Except[k]) {
+					l.report("the exception matches all that the entry does, so the entry could never fire")
+				}
+			}
+		}
+	}
+	for _, check := range c.Checks {
+		l.at = check.At
+		l.each("tool", check.Tools, toolSlip)
+		for i := range check.Commands {
+			l.command(&check.Commands[i])
+		}
+	}
+	l.at = model.Position{File: "charter.yaml"}
+	for _, tool := range c.Tools {
+		l.each("tools", []string{tool.Name}, toolSlip)
+	}
+	return l.problems
+}
+
+type linter struct {
+	at       model.Position
+	problems []model.Problem
+}
+
+// report says each thing once, though one entry of a file may stand for several.
+func (l *linter) report(format string, args ...any) {
+	problem := model.Problem{Position: l.at, Severity: model.SeverityError, Message: fmt.Sprintf(format, args...)}
+	const recent = 64
+	if !slices.Contains(l.problems[max(0, len(l.problems)-recent):], problem) {
+		l.problems = append(l.problems, problem)
+	}
+}
+
+// A slip returns the right spelling of a pattern that could never match, or "" for a sound one.
+type slip func(key, pattern string) string
+
+func (l *linter) each(key string, patterns []string, find slip) {
+	for _, pattern := range patterns {
+		if mend := find(key, pattern); mend != "" {
+			l.report("%s %.80q could never match: %s", key, pattern, model.Clip(mend, maxAdvice))
+		}
+	}
+}
+
+func (l *linter) entry(e *model.Enforcement, source string) {
+	l.at = cmp.Or(e.At, model.Position{File: source})
+	l.each("tool", e.Tool, toolSlip)
+	l.each("write", e.Write, globSlip)
+	l.each("read", e.Read, globSlip)
+	l.each("prints", e.Prints, variableSlip)
+	if e.Command != nil {
+		l.command(e.Command)
+	}
+}
+
+func (l *linter) command(p *model.CommandPattern) {
+	l.each("program", p.Programs, programSlip)
+	l.each("subcommand", p.Subcommands, globSlip)
+	l.each("flags", p.Flags, flagSlip)
+	l.each("without_flags", p.WithoutFlags, flagSlip)
+	l.each("args", p.Args, argSlip)
+	l.each("env", p.Env, flagSlip)
+}
+
+var (
+	// permission is how Claude Code's settings spell a rule: Bash(git push:*), Read(./.env).
+	permission = regexp.MustCompile(`^(\w+)\((.*)\)$`)
+	// regexpSyntax is what no glob holds. A lone ".*" is left out: python3.* is a glob.
+	regexpSyntax = regexp.MustCompile(`^\^|[^\\]\$$|\.\+|\\[wdsb]|\(.*\|.*\)|_\.\*|\.\*_`)
+	wholeServer  = regexp.MustCompile(`^mcp__[A-Za-z0-9.-]+(_[A-Za-z0-9.-]+)*(__)?$`)
+	plainChoices = regexp.MustCompile(`^[\w./-]+(\|[\w./-]+)+$`)
+	asGlob       = strings.NewReplacer("^", "", "$", "", ".*", "*", ".+", "*", `\w+`, "*", `\d+`, "*", `\.`, ".", "(", "{", ")", "}", "|", ",")
+)
+
+func globSlip(key, pattern string) string {
+	switch {
+	case strings.HasPrefix(pattern, "!"):
+		exception := fmt.Sprintf("%s: %q", key, pattern[1:])
+		if key != "tool" && key != "tools" && key != "write" && key != "read" && key != "prints" {
+			exception = "command: {" + exception + "}"
+		}
+		return fmt.Sprintf(`"!" does not negate. Write %s: "*" with except: [{%s}]`, key, exception)
+	case regexpSyntax.MatchString(pattern):
+		return fmt.Sprintf("it is read as a glob, not a regular expression. Write %s: %q", key, asGlob.Replace(pattern))
+	case strings.Contains(pattern, "|"):
+		return fmt.Sprintf(`"|" does not separate choices. Write %s: ["%s"]`, key, strings.Join(strings.Split(strings.ReplaceAll(pattern, " | ", "|"), "|"), `", "`))
+	}
+	return ""
+}
+
+func toolSlip(key, pattern string) string {
+	switch found := permission.FindStringSubmatch(pattern); {
+	case found != nil && !strings.Contains(pattern, "|"):
+		return "it takes a tool's name alone. Write " + permissionAsEntry(found[1], found[2])
+	case wholeServer.MatchString(pattern):
+		return fmt.Sprintf("it names a server, not its tools. Write %s: %q", key, strings.TrimSuffix(pattern, "__")+"__*")
+	case pattern == ".*":
+		return fmt.Sprintf(`it is read as a glob, not a regular expression. Write %s: "*"`, key)
+	}
+	return globSlip(key, pattern)
+}
+
+func permissionAsEntry(tool, inner string) string {
+	words := strings.Fields(strings.TrimRight(inner, ":* "))
+	switch {
+	case len(words) == 0:
+		return "tool: " + tool
+	case tool == model.ToolRead:
+		return fmt.Sprintf("read: %q", strings.TrimPrefix(inner, "./"))
+	case tool == model.ToolWrite || tool == model.ToolEdit:
+		return fmt.Sprintf("write: %q", strings.TrimPrefix(inner, "./"))
+	case tool != model.ToolBash:
+		return fmt.Sprintf("tool: %s, and test its arguments under when", tool)
+	}
+	command := "program: " + words[0]
+	isOption := func(word string) bool { return strings.HasPrefix(word, "-") }
+	if verbs := words[1 : 1+slices.IndexFunc(append(words[1:len(words):len(words)], "-"), isOption)]; len(verbs) > 0 {
+		command += ", subcommand: " + strings.Join(verbs, " ")
+	}
+	if i := slices.IndexFunc(words, isOption); i > 0 {
+		command += ", flags: " + words[i]
+	}
+	return "command: {" + command + "}"
+}
+
+func programSlip(key, pattern string) string {
+	if name, ok := strings.CutSuffix(pattern, ".exe"); ok {
+		return "a program is known without its suffix. Write program: " + name
+	}
+	if name, ok := strings.CutSuffix(pattern, ":*"); ok {
+		return "it takes a program's name alone. Write program: " + name
+	}
+	return globSlip(key, pattern)
+}
+
+// flagSlip looks at the name in NAME=value, and at a value only as argSlip would.
+func flagSlip(key, pattern string) string {
+	name, value, valued := strings.Cut(pattern, "=")
+	switch {
+	case valued && plainChoices.MatchString(value):
+		return fmt.Sprintf(`"|" does not separate choices. Write %s: "%s={%s}"`, key, name, strings.ReplaceAll(value, "|", ","))
+	case globSlip(key, name) != "":
+		return globSlip(key, pattern)
+	}
+	return ""
+}
+
+// argSlip lets be what an operand may really hold, such as a "|" between wildcards.
+func argSlip(key, pattern string) string {
+	if plainChoices.MatchString(pattern) || strings.IndexAny(pattern, "!^") == 0 && len(pattern) > 1 && pattern[1] != '*' {
+		return globSlip(key, pattern)
+	}
+	return ""
+}
+
+func variableSlip(key, pattern string) string {
+	if name, ok := strings.CutPrefix(pattern, "$"); ok {
+		return fmt.Sprintf("it takes a variable's name alone. Write %s: %q", key, strings.Trim(name, "{}"))
+	}
+	return globSlip(key, pattern)
+}
+
+// takesAllBack reports whether each key of an exception holds whenever the entry's keys do.
+func takesAllBack(e, x *model.Enforcement) bool {
+	within := func(own, excepted []string, everything string) bool {
+		return len(excepted) == 0 || slices.Contains(excepted, everything) && (len(own) > 0 || everything == "*") ||
+			len(own) > 0 && !slices.ContainsFunc(own, func(pattern string) bool { return !slices.Contains(excepted, pattern) })
+	}
+	narrower := x.Deletes && !e.Deletes || x.Recursive && !e.Recursive || x.Exposed && !e.Exposed || x.Output != "" && x.Output != e.Output
+	return !narrower && (x.Command == nil || reflect.DeepEqual(x.Command, e.Command)) && (x.When == "" || x.When == e.When) &&
+		within(e.Tool, x.Tool, "*") && within(e.Write, x.Write, "**") && within(e.Read, x.Read, "**") &&
+		within(e.Database, x.Database, "") && within(e.Prints, x.Prints, "")
+}
