@@ -28,12 +28,14 @@ var governance = &contents{
 	likely: parseNames("*.md *.mdc"),
 }
 
-// knownFolders are Charter's and git's, so what they hold is known.
+// knownFolders belong to Charter or to a well-known tool, so what they hold is known.
 var knownFolders = map[string]*contents{
 	"governance":           governance,
 	".git/hooks":           {sure: parseNames("pre-commit pre-push pre-merge-commit pre-rebase commit-msg prepare-commit-msg")},
 	".config/charter":      {likely: parseNames("*.token *.key *.json *.yaml")},
 	".local/share/charter": {sure: parseNames("admin.token orchestrator.token signing.key")},
+	".ssh":                 {sure: parseNames("id_rsa id_ecdsa id_ed25519"), likely: parseNames("*.pem *.key")},
+	".gnupg":               {likely: parseNames("*.key *.gpg *.kbx")},
 }
 
 // governanceContents adds the files of a constitution's skills to what every governance folder holds.

@@ -81,7 +81,8 @@ const (
 )
 
 // telling is how many characters two patterns must both spell out for one to point to the other.
-// One is too few: *.* shares its dot with nearly every name.
+// One is too few: *.* shares its dot with nearly every name. They must also be most of one of the
+// two, since *test* and *staging share "st" only by chance.
 const telling = 2
 
 // meet ignores case, as the disks of macOS and Windows do.
@@ -104,10 +105,11 @@ func meet(rule, target name) meeting {
 	case !affixesAgree(rule, target):
 		return apart
 	}
-	switch shared := sharedCharacters(rule.tokens(), target.tokens()); {
+	ruleTokens, targetTokens := rule.tokens(), target.tokens()
+	switch shared := sharedCharacters(ruleTokens, targetTokens); {
 	case shared < 0:
 		return apart
-	case shared >= telling || !rule.selective() || rule == target, rule.text[0] == '.' && target.text[0] == '.': // .* aims at hidden files.
+	case shared >= telling && 2*shared > min(spelled(ruleTokens), spelled(targetTokens)) || !rule.selective() || rule == target, rule.text[0] == '.' && target.text[0] == '.': // .* aims at hidden files.
 		return byName
 	}
 	return blindly
@@ -127,6 +129,15 @@ type token struct {
 }
 
 var star = token{text: "*"}
+
+func spelled(tokens []token) (count int) {
+	for _, t := range tokens {
+		if t.isChar {
+			count++
+		}
+	}
+	return count
+}
 
 func (n name) tokens() []token {
 	if n.kind != literal {

@@ -126,12 +126,12 @@ func (r *recorder) evidentTool(action model.Action, s shape, cwd string) {
 	paths := s.paths()
 	switch command := s.command(); {
 	case action.Command != "":
-		r.Effects = r.analyzeCommand(action.Command, cwd)
+		r.addCommand(action.Command, cwd)
 	case command == "":
 	case len(paths) > 0 && !strings.Contains(command, " "): // An editor's own verb, as in {command: view, path: a.md}.
 		s.verbs = nameWords(command)
 	default:
-		r.Effects = r.analyzeCommand(command, cwd)
+		r.addCommand(command, cwd)
 		if !r.TooLarge && !anyListed(shellWords+" command", s.verbs) { // It may be another language's command.
 			r.Unparsed = ""
 		}

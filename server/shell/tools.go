@@ -36,7 +36,7 @@ func (r *recorder) declaredTool(action model.Action, s shape, cwd string, tool *
 		}
 		r.evidentTool(action, s, cwd)
 	case tool.Shell != "":
-		r.Effects = r.analyzeCommand(action.Command, cwd)
+		r.addCommand(action.Command, cwd)
 	}
 	if lacksCommand {
 		r.MissingArgument = tool.Shell
