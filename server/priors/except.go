@@ -2,7 +2,6 @@ package priors
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
 
@@ -33,7 +32,7 @@ func (t *trial) exceptsCommand(e, x *entry, h hit) bool {
 	case x.Command == nil:
 		return true
 	case invocation >= 0:
-		return t.runs(x, invocation) == yes && !t.matchesOtherOperand(e, x, h)
+		return t.runs(x, invocation) == yes && (e.Command == nil || !shell.MatchesOtherOperand(e.Command, x.Command, &t.effects.Invocations[invocation]))
 	case h.target() != nil || h.statement != nil:
 		return false
 	}
@@ -44,23 +43,6 @@ func (t *trial) exceptsCommand(e, x *entry, h hit) bool {
 		}
 	}
 	return len(t.effects.Invocations) > 0 && t.effects.Unparsed == ""
-}
-
-// matchesOtherOperand reports whether the entry's args still match without the operands that the exception names.
-func (t *trial) matchesOtherOperand(e, x *entry, h hit) bool {
-	if e.Command == nil || len(e.Command.Args) == 0 || len(x.Command.Args) == 0 {
-		return false
-	}
-	others, changed := t.effects.Invocations[h.invocation], false
-	others.Operands = slices.Clone(others.Operands)
-	for i, operand := range others.Operands {
-		// A setting, such as --env=test or ENV=test, speaks for the whole command.
-		isSetting := strings.HasPrefix(operand, "-") || strings.Contains(operand, "=")
-		if !isSetting && slices.ContainsFunc(x.Command.Args, func(arg string) bool { return shell.MatchOperand(arg, operand, &others) }) {
-			others.Operands[i], changed = "", true
-		}
-	}
-	return changed && shell.MatchCommand(e.Command, &others) != shell.NoMatch
 }
 
 // exceptsPaths holds the exception's write or read key against the hit's path. If the hit has

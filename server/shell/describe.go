@@ -28,7 +28,7 @@ func Describe(p *model.CommandPattern, inv *model.Invocation) string {
 		rest = min(1, len(inv.Operands))
 	}
 	for i, operand := range inv.Operands[:rest] {
-		if !bit(inv.MaybeValues, i) || slices.ContainsFunc(p.Subcommands, func(s string) bool { return anyGlob(strings.Fields(s), operand) }) {
+		if !bit(inv.MaybeValues, i) || slices.ContainsFunc(p.Subcommands, func(s string) bool { return listed(s, operand) }) {
 			words = append(words, operand)
 		}
 	}
@@ -36,7 +36,7 @@ func Describe(p *model.CommandPattern, inv *model.Invocation) string {
 		words = append(words, option)
 	}
 	if i := slices.IndexFunc(inv.Operands[rest:], func(operand string) bool {
-		return slices.ContainsFunc(p.Args, func(arg string) bool { return MatchOperand(arg, operand, inv) || mayHold(arg, operand) })
+		return slices.ContainsFunc(p.Args, func(arg string) bool { return matchOperand(arg, operand, inv) || mayHold(arg, operand) })
 	}); i >= 0 {
 		words = append(words, inv.Operands[rest+i])
 	} else if option, ok := matchedOption(p.Args, inv); ok {

@@ -57,7 +57,7 @@ func matchReading(p *model.CommandPattern, inv *model.Invocation) Match {
 		match = min(match, matchAnyVariable(p.Env, inv.Env))
 	}
 	if len(p.Args) > 0 && match != NoMatch {
-		match = min(match, matchAnyOperand(p, inv, rest))
+		match = min(match, matchAnyOperand(p, inv, rest, nil))
 	}
 	if match != NoMatch && matchAnyFlag(p.WithoutFlags, inv) == Matches {
 		return NoMatch
@@ -153,14 +153,27 @@ func matchAnyVariable(patterns, env []string) (best Match) {
 	return best
 }
 
-func matchAnyOperand(p *model.CommandPattern, inv *model.Invocation, from int) (best Match) {
+// MatchesOtherOperand reports whether a pattern's args match an operand that those of its exception
+// do not, as in dropdb shop_test shop. An exception on a setting, such as --env=test, is for the whole command.
+func MatchesOtherOperand(p, exception *model.CommandPattern, inv *model.Invocation) bool {
+	isSetting := func(pattern string) bool { return strings.HasPrefix(pattern, "-") || strings.Contains(pattern, "=") }
+	settings := model.CommandPattern{Args: slices.DeleteFunc(slices.Clone(exception.Args), func(arg string) bool { return !isSetting(arg) })}
+	if len(exception.Args) == 0 || matchAnyOperand(&settings, inv, 0, nil) == Matches {
+		return false
+	}
+	rest, _ := afterSubcommand(p, inv)
+	return matchAnyOperand(p, inv, rest, exception.Args) != NoMatch
+}
+
+func matchAnyOperand(p *model.CommandPattern, inv *model.Invocation, from int, except []string) (best Match) {
 	for _, pattern := range p.Args {
 		if len(pattern) > 1 && pattern[0] == '-' { // Its author means an option.
 			best = max(best, matchFlag(pattern, inv))
 		}
 		for i := from; i < len(inv.Operands) && best != Matches; i++ {
 			switch operand := inv.Operands[i]; {
-			case MatchOperand(pattern, operand, inv):
+			case slices.ContainsFunc(except, func(excepted string) bool { return matchOperand(excepted, operand, inv) }):
+			case matchOperand(pattern, operand, inv):
 				return Matches
 			// An unknown word may be any name that the subcommand takes. That it starts with "+" or "/" is not plain.
 			case bit(inv.UnresolvedOperands, i) && len(p.Subcommands) > 0 && strings.IndexAny(pattern, asciiLetters) == 0 && mayHold(pattern, operand):
@@ -171,8 +184,8 @@ func matchAnyOperand(p *model.CommandPattern, inv *model.Invocation, from int) (
 	return best
 }
 
-// MatchOperand holds an operand against a pattern of args: as it is written and, if the pattern has a slash, as a path.
-func MatchOperand(pattern, operand string, inv *model.Invocation) bool {
+// matchOperand holds an operand against a pattern of args: as it is written and, if the pattern has a slash, as a path.
+func matchOperand(pattern, operand string, inv *model.Invocation) bool {
 	return matchValue(pattern, operand, inv) ||
 		strings.Contains(pattern, "/") && operand != "" && inv.Remote == "" && MatchGlob(pattern, Resolve(operand, inv.Cwd, inv.Root))
 }
