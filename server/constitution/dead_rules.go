@@ -1,6 +1,7 @@
 package constitution
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/charter-governance/charter/server/model"
@@ -10,13 +11,9 @@ import (
 // reportDeadRules reports the rules that parse but could never fire.
 func (b *builder) reportDeadRules() {
 	problems := priors.Lint(b.out)
-	for _, l := range []*layer{b.org, b.fleet} {
-		for _, r := range l.rules {
-			if r.empty {
-				problems = append(problems, model.Problem{Position: l.at(r.file, 0), Severity: model.SeverityError,
-					Message: "the rule is empty: it says nothing and enforces nothing. Put its text back, or delete the file"})
-			}
-		}
+	for _, at := range slices.Concat(b.org.emptyRules, b.fleet.emptyRules) {
+		problems = append(problems, model.Problem{Position: at, Severity: model.SeverityError,
+			Message: "the rule is empty: it says nothing and enforces nothing. Put its text back, or delete the file"})
 	}
 	// A fleet cannot mend the organisation's files, so it is told and may still publish.
 	for i, problem := range problems {

@@ -37,6 +37,8 @@ type layer struct {
 	// refused is set when the layer is past a limit. The other two are set when a file could not
 	// be parsed, so that each name that it defines is not reported as unknown too.
 	refused, configBroken, registryBroken bool
+	// emptyRules are the rule files that say nothing and enforce nothing, as after a failed save.
+	emptyRules []model.Position
 }
 
 func readLayer(r *report, files []model.File, isOrg bool, mark string) *layer {

@@ -15,10 +15,8 @@ type rule struct {
 	// file is the rule's path in the file set.
 	file        string
 	overridable bool
-	// empty is set when the file says nothing and enforces nothing, as after a failed save.
-	empty    bool
-	refs     []mention
-	requires []mention
+	refs        []mention
+	requires    []mention
 }
 
 // mention is a name that must turn out to be defined, and where it is used.
@@ -56,7 +54,9 @@ func (l *layer) readRule(file, id string) {
 		head, _ := l.parseYAML(l.at(file, parts.HeadLine-1), parts.Head)
 		r.readHead(head)
 	}
-	r.empty = r.Body == "" && r.Description == "" && len(r.Enforce) == 0 && l.errors() == before
+	if r.Body == "" && r.Description == "" && len(r.Enforce) == 0 && l.errors() == before {
+		l.emptyRules = append(l.emptyRules, l.at(file, 0))
+	}
 	if r.Name == "" {
 		r.Name = title(r.Body)
 	}

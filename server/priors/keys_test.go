@@ -1,6 +1,7 @@
 package priors_test
 
 import (
+	"fmt"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -169,8 +170,7 @@ func TestAnEmptiedRuleFileIsAnError(t *testing.T) {
 		files[2].Data = []byte(text)
 		revision, problems := constitution.Lint(nil, files)
 		assert.Nil(t, revision)
-		require.NotEmpty(t, problems)
-		assert.Contains(t, problems[0].Message, "the rule is empty")
+		assert.Contains(t, fmt.Sprint(problems), "rules/a.md: error: the rule is empty")
 		stored, _ := constitution.Build(nil, files)
 		assert.NotNil(t, stored)
 	}
