@@ -119,6 +119,8 @@ func TestADryRunNamesTheRulesThatItCannotReplay(t *testing.T) {
 		"rules/body.md":      ruleFile(`{tool: post, when: arguments.content == "KEY"}`),
 		"rules/title.md":     ruleFile(`{tool: post, when: arguments.title == "KEY"}`),
 		"rules/patched.md":   ruleFile(`write: c.py`),
+		"rules/sql.md":       ruleFile(`database: drop table`),
+		"rules/except.md":    ruleFile(`{write: a.py, except: [{when: action.content == ""}]}`),
 		"rules/program.md":   ruleFile(`command: {program: cat}`),
 	})})
 	require.NoError(t, err)
@@ -126,7 +128,7 @@ func TestADryRunNamesTheRulesThatItCannotReplay(t *testing.T) {
 	for _, gap := range preview.GetReplay().GetGaps() {
 		gaps[gap.GetRuleId()] = gap.GetActionCount()
 	}
-	assert.Equal(t, map[string]int32{"content": 4, "edits": 0, "heredoc": 1, "body": 1, "patched": 1}, gaps)
+	assert.Equal(t, map[string]int32{"content": 4, "edits": 0, "heredoc": 1, "body": 1, "patched": 1, "sql": 2, "except": 4}, gaps)
 }
 
 func TestADryRunTellsAConfirmFromAnAsk(t *testing.T) {

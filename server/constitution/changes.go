@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/charter-governance/charter/server/model"
@@ -76,6 +77,7 @@ func weakenings(was, now *model.Rule) (reasons []string) {
 	if len(was.Enforce) > 0 && !sameMeaning(enforcementSettings(*was), enforcementSettings(*now)) {
 		reasons = append(reasons, "a setting of the whole rule changed")
 	}
+	var lost []string
 	for _, entry := range lacking(was.Enforce, now.Enforce) {
 		// The strictest effect that all of the entry's actions still meet.
 		var effect model.Effect
@@ -86,10 +88,13 @@ func weakenings(was, now *model.Rule) (reasons []string) {
 		}
 		switch {
 		case effect == "":
-			reasons = append(reasons, fmt.Sprintf("the entry at line %d is gone or may match less", entry.At.Line))
+			lost = append(lost, strconv.Itoa(entry.At.Line))
 		case model.CompareRuleEffects(effect, entry.Effect) < 0:
 			reasons = append(reasons, fmt.Sprintf("the entry at line %d goes from %s to %s", entry.At.Line, entry.Effect, effect))
 		}
+	}
+	if len(lost) > 0 {
+		reasons = append(reasons, fmt.Sprintf("entries are gone or may match less (line %s)", strings.Join(unique(lost), ", ")))
 	}
 	return reasons
 }
@@ -114,6 +119,11 @@ func matchesAllOf(now, was model.Enforcement) bool {
 	undoAdditions(&now.Write, was.Write)
 	undoAdditions(&now.Read, was.Read)
 	undoAdditions(&now.Tool, was.Tool)
+	undoAdditions(&now.Database, was.Database)
+	undoAdditions(&now.Prints, was.Prints)
+	if len(lacking(now.Except, was.Except)) == 0 {
+		now.Except = was.Except
+	}
 	if now.Command != nil && was.Command != nil {
 		c := *now.Command
 		undoAdditions(&c.Programs, was.Command.Programs)

@@ -36,7 +36,11 @@ func TestWhichChangesOfAnEntryWeakenItsRule(t *testing.T) {
 		{`{write: a, requires: tests}`, `{write: a}`, harmless},
 		{`{write: a, when: 'session.agent == "x"'}`, `{write: a}`, harmless},
 		{`{command: {program: blog, flags: -f, without_flags: [-n, -h]}}`, `{command: {program: [blog, site], flags: [-f, -x], without_flags: -n}}`, harmless},
+		{`{write: "a/*", except: [{write: a/b}, {write: a/c}]}`, "\n  {write: 'a/*', except: [{write: a/c}]}", harmless},
+		{`{database: drop table}`, `{database: [drop table, drop database]}`, harmless},
 
+		{`{write: "a/*"}`, `{write: "a/*", except: [{write: a/b}]}`, weaker},
+		{`{write: "a/*", except: [{write: a/b}]}`, `{write: "a/*", except: [{write: [a/b, a/c]}]}`, weaker},
 		{`{write: a}, {read: b}`, `{write: a}`, weaker},
 		{`{write: [a, b]}`, `{write: a}`, weaker},
 		{`{write: a}`, `{read: a}`, weaker},

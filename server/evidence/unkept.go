@@ -13,8 +13,12 @@ var (
 	usesCommand = model.LazyRegexp(`\baction\s*\.\??\s*command\b`)
 )
 
-// ReadsContents reports whether an entry is about text that Redact cuts.
-func ReadsContents(e *model.Enforcement) bool { return usesContent().MatchString(e.When) }
+// ReadsContents reports whether an entry is about text that Redact cuts: what is written to a
+// file, or statements, which may come in a heredoc.
+func ReadsContents(e *model.Enforcement) bool {
+	return len(e.Database) > 0 || usesContent().MatchString(e.When) ||
+		slices.ContainsFunc(e.Except, func(except model.Enforcement) bool { return ReadsContents(&except) })
+}
 
 // WasCut reports whether a stored action is without contents that it had.
 func WasCut(stored *model.Action) bool {
@@ -25,6 +29,9 @@ func WasCut(stored *model.Action) bool {
 func LacksContents(stored *model.Action, e *model.Enforcement) bool {
 	if len(e.Tool) > 0 && !slices.ContainsFunc(e.Tool, func(tool string) bool { return shell.MatchGlob(tool, stored.Tool) }) {
 		return false
+	}
+	if slices.ContainsFunc(e.Except, func(except model.Enforcement) bool { return LacksContents(stored, &except) }) {
+		return true
 	}
 	switch stored.Tool {
 	case model.ToolApplyPatch:
