@@ -163,7 +163,7 @@ func TestADryRunReplaysRecordedActionsAndChangesNothing(t *testing.T) {
 	for _, command := range []string{"curl example.com", "ls", "curl example.com"} {
 		requireEffect(t, session, servertest.Bash(command), allow)
 	}
-	requireEffect(t, session, servertest.Bash("git push -f"), deny, "no-force-push")
+	requireEffect(t, session, servertest.Bash("git push -f origin topic"), deny, "no-force-push")
 	entries := servertest.Column[int64](t, s, `SELECT count(*) FROM charter.ledger`)
 
 	changes := noProgram("curl")
@@ -177,7 +177,7 @@ func TestADryRunReplaysRecordedActionsAndChangesNothing(t *testing.T) {
 	for _, c := range replay.GetChanges() {
 		described = append(described, fmt.Sprint(c.GetAction().GetCommand(), " ", c.GetAfter(), c.GetRuleIds(), c.GetCount()))
 	}
-	assert.Equal(t, []string{"curl example.com EFFECT_DENY [no-curl] 2", "git push -f EFFECT_ALLOW [no-force-push] 1"}, described)
+	assert.Equal(t, []string{"curl example.com EFFECT_DENY [no-curl] 2", "git push -f origin topic EFFECT_ALLOW [no-force-push] 1"}, described)
 
 	assert.Equal(t, entries, servertest.Column[int64](t, s, `SELECT count(*) FROM charter.ledger`))
 	requireEffect(t, session, servertest.Bash("curl example.com"), allow)

@@ -74,6 +74,7 @@ func TestChangesOfWholeRulesAndOfSettings(t *testing.T) {
 	} {
 		assert.Equal(t, want, compare(t, before, before.with(changes)))
 	}
+	assert.Equal(t, "a changed weaker", compare(t, before, before.with(folder{"rules/a.md": ruleFile(head + "\nexcept: [{tool: Edit}]")})))
 	assert.Equal(t, "a removed weaker, b removed", compare(t, before, folder{"charter.yaml": config}))
 
 	declared := &model.Constitution{Toolset: model.Toolset{
