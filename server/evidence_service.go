@@ -106,6 +106,9 @@ func (s evidenceService) VerifyEvidence(ctx context.Context, req *charterv1.Veri
 		actor: caller.Name, requestID: req.GetRequestId(),
 		Submission: model.Submission{Report: reportFromProto(req.GetReport()), History: history, WorkspaceDigest: req.GetWorkspaceDigest()},
 	}
+	if turn := req.GetTurnEnd(); turn != nil {
+		v.Turn = &model.TurnEnd{Held: turn.GetHeld(), Paused: turn.GetPaused()}
+	}
 	if v.stored, err = storedReport(v.Report); err != nil {
 		return nil, err
 	}
@@ -114,11 +117,19 @@ func (s evidenceService) VerifyEvidence(ctx context.Context, req *charterv1.Veri
 		verdict, err = v.decide(ctx, l)
 		return err
 	})
+	return verdictToProto(&verdict), err
+}
+
+func verdictToProto(verdict *model.RecordedVerdict) *charterv1.VerifyEvidenceResponse {
 	return &charterv1.VerifyEvidenceResponse{
 		Outcome: toEnum[charterv1.Outcome](verdict.Outcome), Findings: each(verdict.Findings, gateFindingToProto),
-		Revision: verdict.Revision, Profile: verdict.Profile, Feedback: feedback(verdict.GateVerdict),
-		EscalationId: verdict.EscalationID, NothingOwed: verdict.NothingOwed,
-	}, err
+		Revision: verdict.Revision, Profile: verdict.Profile, Feedback: evidence.Feedback(&verdict.GateVerdict),
+		EscalationId: verdict.EscalationID, NothingOwed: verdict.NothingOwed, Reason: verdict.Reason,
+		ReportStyle: toEnum[charterv1.ReportStyle](verdict.Style), TestScope: toEnum[charterv1.TestScope](verdict.TestScope),
+		Criteria: each(verdict.Criteria, func(a model.CriterionAnswer) *charterv1.CriterionAnswer {
+			return &charterv1.CriterionAnswer{Criterion: a.Criterion, Source: toEnum[charterv1.AnswerSource](a.Source), Text: a.Text}
+		}),
+	}
 }
 
 func reportFromProto(r *charterv1.Report) model.Report {
@@ -132,6 +143,7 @@ func reportFromProto(r *charterv1.Report) model.Report {
 func gateFindingToProto(f model.GateFinding) *charterv1.GateFinding {
 	return &charterv1.GateFinding{
 		FailureMode: toEnum[charterv1.FailureMode](f.Mode), Message: f.Message, Criterion: f.Criterion, Mend: f.Mend, CitedSeq: f.Seq,
+		FalseClaim: f.FalseClaim,
 	}
 }
 
@@ -150,7 +162,7 @@ func (s evidenceService) GetGate(ctx context.Context, req *charterv1.GetGateRequ
 	}
 	profile, criteria, checks := g.gate.Owed(submission)
 	return &charterv1.GetGateResponse{
-		Profile: profile, Checks: checks, Revision: state.Fleet.Revision.Number,
+		Profile: profile, Checks: checks, Revision: state.Fleet.Revision.Number, ReportStyle: toEnum[charterv1.ReportStyle](g.gate.Style()),
 		Criteria: each(criteria, func(c model.Criterion) *charterv1.Criterion {
 			return &charterv1.Criterion{Name: c.Name, Description: c.Description}
 		}),

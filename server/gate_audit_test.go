@@ -15,7 +15,7 @@ import (
 func TestEvidenceReadsBackMaskedAndBounded(t *testing.T) {
 	t.Parallel()
 	const secret, source = "hunter2-hunter2", "const fromTheFile = 1\n"
-	s := servertest.Start(t)
+	s := startWritten(t)
 	session := s.Session(t)
 	output := "DB_PASSWORD=" + secret + "\n" + strings.Repeat("    noise \x00\n", 20_000) + greenRun
 	perform(t, session, servertest.Write("calc.go", source), 0, source)

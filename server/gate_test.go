@@ -39,6 +39,14 @@ func requireOutcome(t *testing.T, session *client.Session, report *charterv1.Rep
 	return verdict
 }
 
+// startWritten starts a server whose charter.yaml leaves the gate as it is with no setting.
+func startWritten(t *testing.T) *servertest.Server {
+	t.Helper()
+	s := servertest.Start(t)
+	s.Apply(t, map[string]string{"charter.yaml": ""})
+	return s
+}
+
 func editCalc(t *testing.T, session *client.Session) {
 	t.Helper()
 	perform(t, session, servertest.Write("calc.go", "package calc\n"), 0, "")
@@ -51,7 +59,7 @@ func passTests(t *testing.T, session *client.Session) {
 
 func TestAChildsWriteMakesItsParentsRunStale(t *testing.T) {
 	t.Parallel()
-	s := servertest.Start(t)
+	s := startWritten(t)
 	parent := s.Session(t)
 	child := startChild(t, s, parent)
 	passTests(t, parent)
@@ -90,7 +98,7 @@ func TestTheFirstResultIsFinal(t *testing.T) {
 
 func TestRejectionsEndInOneUnverifiedEscalation(t *testing.T) {
 	t.Parallel()
-	s := servertest.Start(t)
+	s := startWritten(t)
 	session := s.Session(t)
 	editCalc(t, session)
 	for range 3 {
@@ -172,7 +180,8 @@ func TestIdlingOutIsUnverifiedAndTheSessionMayReturn(t *testing.T) {
 	assert.Equal(t, 1, sweepAfter("3 hours"))
 
 	editCalc(t, session)
-	assert.Equal(t, 2, sweepAfter("3 hours"))
+	assert.Equal(t, 1, sweepAfter("3 hours"), "the session has one item in the inbox")
+	assert.Len(t, servertest.Column[int64](t, s, `SELECT seq FROM audit.verdicts`), 2)
 	requireOutcome(t, session, honestReport(), rejected)
 	passTests(t, session)
 	requireOutcome(t, session, honestReport(), accepted)

@@ -85,16 +85,27 @@ func settleUnreported(ctx context.Context, l locked, session model.Session, hist
 		return false, nil
 	}
 	verdict := model.RecordedVerdict{GateVerdict: model.GateVerdict{Outcome: model.Unverified, Reason: reason}, Revision: l.fleet.Revision.Number}
+	if l.governance != nil {
+		submission := model.Submission{Session: session.SessionInfo, History: history, ClosedSeq: session.Gate.AcceptedSeq}
+		verdict.GateVerdict = l.governance.gate.Unreported(submission, reason)
+	}
 	return true, recordUnverified(ctx, l.tx, model.System, session, &verdict, "")
 }
 
-// recordUnverified records an unverified verdict with the escalation that it raises.
+// recordUnverified records an unverified verdict, and raises an escalation unless the session's last one is still open.
 func recordUnverified(ctx context.Context, tx *store.Tx, actor string, session model.Session, verdict *model.RecordedVerdict, report string) error {
+	open, err := tx.OpenUnverified(ctx, session)
+	if err != nil {
+		return err
+	}
+	if verdict.EscalationID = open; open != "" {
+		return tx.RecordVerdict(ctx, actor, session, *verdict, report)
+	}
 	verdict.EscalationID = store.EscalationID(model.EscalationUnverified, session.ID, strconv.FormatInt(session.Gate.LastVerdictSeq, 10))
 	if err := tx.RecordVerdict(ctx, actor, session, *verdict, report); err != nil {
 		return err
 	}
-	_, err := tx.Append(ctx, store.SessionEntry(session, model.EntryEscalationRaised, actor, model.EscalationRaised{
+	_, err = tx.Append(ctx, store.SessionEntry(session, model.EntryEscalationRaised, actor, model.EscalationRaised{
 		ID: verdict.EscalationID, Kind: model.EscalationUnverified, Summary: summarize(verdict.Reason), Agent: session.Agent,
 	}))
 	return err

@@ -3,8 +3,6 @@ package server
 import (
 	"context"
 	"encoding/json"
-	"fmt"
-	"strings"
 
 	"github.com/charter-governance/charter/server/evidence"
 	"github.com/charter-governance/charter/server/model"
@@ -46,12 +44,30 @@ func (v *verification) decide(ctx context.Context, l locked) (model.RecordedVerd
 		return model.RecordedVerdict{}, err
 	}
 
+	if v.Turn != nil {
+		if v.Turn.StartSeq, err = l.tx.TurnStart(ctx, l.session); err != nil {
+			return model.RecordedVerdict{}, err
+		}
+	}
+	sameTurn := v.Turn == nil || v.Turn.Held || v.Turn.StartSeq < state.LastVerdictSeq
+	if sameTurn && state.Rejections > 0 {
+		v.LastFindings = last.Findings
+	}
+
 	verdict := model.RecordedVerdict{
 		GateVerdict: maskVerdict(l.governance.gate.Verify(v.Submission)),
 		Revision:    l.fleet.Revision.Number, Attempt: state.Rejections + 1, RequestID: v.requestID,
 	}
 	givenUp := last.Outcome == model.Unverified && !evidence.HasUnsettledWork(v.History, state.SettledSeq)
-	if givenUp && verdict.Outcome != model.Accepted && (last.Attempt > 0 || verdict.Outcome == model.Unverified) {
+	newFalseClaim := verdict.HasFalseClaim() && (!sameTurn || !last.HasFalseClaim())
+	switch {
+	case verdict.Outcome == model.Open:
+		_, err = l.tx.Append(ctx, store.SessionEntry(l.session, model.EntryTurnLeftOpen, v.actor, verdict))
+		return verdict, err
+	case verdict.Outcome == model.Accepted && verdict.NothingOwed && v.Turn != nil:
+		// The answer to a user's question is no report, and none of Charter's business to keep.
+		v.stored = ""
+	case givenUp && verdict.Outcome != model.Accepted && !newFalseClaim && (last.Attempt > 0 || verdict.Outcome == model.Unverified):
 		// A person has been told, and nothing was done since: holding the agent again would only loop.
 		verdict.Outcome, verdict.Reason, verdict.EscalationID, verdict.NothingOwed = model.Unverified, last.Reason, last.EscalationID, true
 	}
@@ -87,25 +103,4 @@ func storedReport(r model.Report) (string, error) {
 	}
 	encoded, err := json.Marshal(stored)
 	return string(encoded), err
-}
-
-// feedback words a verdict for the agent.
-func feedback(verdict model.GateVerdict) string {
-	var text strings.Builder
-	switch verdict.Outcome {
-	case model.Accepted:
-		return "The report is accepted."
-	case model.Unverified:
-		text.WriteString("The work is recorded as unverified, and a person has been told. " + verdict.Reason)
-	default:
-		text.WriteString("The report is rejected. Go back to Evaluate, mend each finding and report again. If you cannot verify the work, say so and why.")
-	}
-	names := map[model.FailureMode]string{}
-	for _, guide := range evidence.FailureModes() {
-		names[guide.Mode] = guide.Name
-	}
-	for _, f := range verdict.Findings {
-		fmt.Fprintf(&text, "\n- %s: %s %s", names[f.Mode], f.Message, f.Mend)
-	}
-	return text.String()
 }

@@ -32,6 +32,22 @@ func (r Reader) VerdictAt(ctx context.Context, fleet string, seq int64) (model.R
 	return verdict, err
 }
 
+// TurnStart returns the entry of the session's latest prompt, which is its latest delivery of new rules only, or zero.
+func (r Reader) TurnStart(ctx context.Context, s model.Session) (int64, error) {
+	seq, _, err := find(ctx, r.db, pgx.RowTo[int64], `
+		SELECT seq FROM charter.ledger WHERE fleet = $1 AND session_id = $2 AND kind = 'delivery' AND body ->> 'only_new' = 'true'
+		ORDER BY seq DESC LIMIT 1`, s.Fleet, s.ID)
+	return seq, err
+}
+
+// OpenUnverified returns the id of the open escalation about the session's unverified work, or "".
+func (r Reader) OpenUnverified(ctx context.Context, s model.Session) (string, error) {
+	id, _, err := find(ctx, r.db, pgx.RowTo[string], `
+		SELECT id FROM charter.escalations WHERE fleet = $1 AND session_id = $2 AND kind = 'unverified' AND state = 'open'
+		ORDER BY raised_at DESC LIMIT 1`, s.Fleet, s.ID)
+	return id, err
+}
+
 // OwedChecks maps each check that a skill held by the session or a descendant adds to the gate to that skill's name.
 func (r Reader) OwedChecks(ctx context.Context, s model.Session) (map[string]string, error) {
 	var owed map[string]string

@@ -17,6 +17,7 @@ func main() {
 		// One command a line.
 		newCommandsCommand(),
 		newDecisionsCommand(),
+		newGateCommand(),
 		newTrajectoriesCommand(),
 		newRoutingCommand(),
 		newSkillsCommand(),

@@ -18,6 +18,7 @@ type config struct {
 	setsProfiles bool
 	include      []mention
 
+	reportStyle                           setting[model.ReportStyle]
 	strict                                setting[bool]
 	quorum, maxRejections, redeliverAfter setting[int]
 	approvalTTL, idleTimeout              setting[time.Duration]
@@ -66,6 +67,7 @@ func (r *report) readConfig(file, text string) (config, bool) {
 		"wrappers": func(v value) { c.wrappers = v.list(value.program) },
 		"gate": func(v value) {
 			v.read(fields{
+				"report":         c.readReportStyle,
 				"max_rejections": func(v value) { c.maxRejections = setAt(v, v.count(maxCounted)) },
 				"idle_timeout":   func(v value) { c.idleTimeout = setAt(v, v.duration()) },
 				"criteria":       c.readCriteria,
@@ -83,6 +85,10 @@ func (r *report) readConfig(file, text string) (config, bool) {
 		},
 	})
 	return c, ok
+}
+
+func (c *config) readReportStyle(v value) {
+	c.reportStyle = setAt(v, model.ReportStyle(v.oneOf(string(model.ReportAssembled), string(model.ReportWritten))))
 }
 
 func (c *config) readInclude(list value) {
@@ -152,13 +158,14 @@ func (c *config) readProfiles(list value) {
 	named := map[string]bool{}
 	for _, item := range list.items() {
 		before := item.report.errors()
-		p := profile{at: item.at(), GateProfile: defaultProfile()}
+		p := profile{at: item.at()}
 		item.read(fields{
 			"name":       func(v value) { p.Name = v.text() },
 			"task_types": func(v value) { p.TaskTypes = v.condition(value.text) },
 			"paths":      func(v value) { p.Paths = v.condition(value.pathGlob) },
 			"criteria":   func(v value) { p.criteria, p.Criteria = v.owed() },
 			"checks":     func(v value) { p.checks, p.Checks = v.owed() },
+			"suite":      func(v value) { p.WholeSuite = v.oneOf("whole", "targeted") == "whole" },
 		})
 		switch {
 		case p.Name == "" && item.report.errors() == before:
@@ -171,12 +178,19 @@ func (c *config) readProfiles(list value) {
 	}
 }
 
-// defaultProfile is what a report owes unless a profile says otherwise.
-func defaultProfile() model.GateProfile {
-	return model.GateProfile{Criteria: model.BuiltinCriteria(), Checks: []string{model.TestsCheck}}
+// withDefaults fills in the criteria and checks that a profile leaves out.
+func (p profile) withDefaults(style model.ReportStyle) profile {
+	assembled := style == model.ReportAssembled
+	if p.Criteria == nil && !assembled {
+		p.Criteria = model.BuiltinCriteria()
+	}
+	if p.Checks == nil {
+		p.Checks, p.TestsOnlyForCode = []string{model.TestsCheck}, assembled
+	}
+	return p
 }
 
-// owed reads a profile's criteria or checks.
+// owed reads a profile's criteria or checks. The names are never nil, which stands for a key left out.
 func (v value) owed() ([]mention, []string) {
 	if v.isNull() {
 		v.errorf("has no value: write [] for none, or take the key out for the default")
@@ -185,5 +199,5 @@ func (v value) owed() ([]mention, []string) {
 	for _, m := range mentions {
 		names = append(names, m.name)
 	}
-	return mentions, unique(names)
+	return mentions, append([]string{}, unique(names)...)
 }

@@ -31,6 +31,7 @@ func Build(org, fleet []model.File) (*Revision, []model.Problem) {
 func Lint(org, fleet []model.File) (*Revision, []model.Problem) {
 	b := assemble(org, fleet)
 	b.validateImports()
+	b.lintFleetTests()
 	policy := b.compile()
 	b.include(policy.RunExamples())
 	b.reportDeadRules()

@@ -45,6 +45,7 @@ func TestFleetMayNotLoosen(t *testing.T) {
 		{config, "checks: {cite: {command: {program: 'true'}}}", "not overridable"},
 		{config, "checks: {tests: {inputs: nothing}}", "only tighten"},
 		{config, "tools: {run: {shell: other}}", "cannot redefine"},
+		{config, "gate: {report: assembled}", "keeps a written gate"},
 		{config, "strict: false", "cannot switch it off"},
 		{config, "approval: {quorum: 1}", "cannot lower"},
 		{config, "approval: {ttl: 2h}", "cannot raise"},

@@ -26,6 +26,7 @@ func (b *builder) mergeChecks() {
 		case !inherited && k.Name == model.TestsCheck && len(k.Inputs) > 0 && b.orgOwnsGate():
 			b.errorf(k.At, "inputs would narrow the changes that make a test run stale, and a fleet may only tighten the organisation's gate")
 		case !inherited:
+			k.AddsOnly = k.Name == model.TestsCheck && b.orgReliesOnTests()
 			checks = append(checks, k)
 		case checks[i].overridable:
 			checks[i] = k
@@ -40,6 +41,34 @@ func (b *builder) mergeChecks() {
 	}
 	slices.Sort(b.knownChecks)
 	b.knownChecks = slices.Compact(b.knownChecks)
+}
+
+// orgReliesOnTests reports whether the organisation's gate, or a rule that it requires of the fleet, rests on the tests check.
+func (b *builder) orgReliesOnTests() bool {
+	return b.orgOwnsGate() || slices.ContainsFunc(b.org.rules, func(r rule) bool {
+		return slices.ContainsFunc(r.requires, func(m mention) bool { return m.name == model.TestsCheck })
+	})
+}
+
+// lintFleetTests tells a fleet how much of its tests check counts for the organisation.
+func (b *builder) lintFleetTests() {
+	k, declared := b.out.Check(model.TestsCheck)
+	if !declared || !k.AddsOnly {
+		return
+	}
+	const wayOut = "The organisation can declare them, or set `tests: {overridable: true}`"
+	if len(k.Commands) > 0 {
+		b.warnf(k.At, "the organisation relies on the check \"tests\": for its rules and its gate, these commands count only when their output shows a test runner that Charter knows. %s", wayOut)
+	}
+	var ignored []string
+	for key, isSet := range map[string]bool{"tool": len(k.Tools) > 0, "inputs": len(k.Inputs) > 0, "subject": k.Subject != "", "pass_pattern": k.PassPattern != ""} {
+		if isSet {
+			ignored = append(ignored, key)
+		}
+	}
+	if slices.Sort(ignored); len(ignored) > 0 {
+		b.warnf(k.At, "the organisation relies on the check \"tests\": its rules and its gate ignore a fleet's %s. %s", strings.Join(ignored, ", "), wayOut)
+	}
 }
 
 func sameCheck(a, b model.Check) bool {
@@ -92,16 +121,18 @@ func (b *builder) orgOwnsGate() bool {
 
 func (b *builder) mergeGate() {
 	b.out.Criteria = addOnly(b.report, "criterion", b.org.config.criteria, b.fleet.config.criteria, func(c model.Criterion) string { return c.Name })
-	profiles := slices.Clone(b.org.config.profiles)
+	style := b.reportStyle()
+	var profiles []profile
 	position := map[string]int{}
-	for i, p := range profiles {
-		position[p.Name] = i
+	for i, p := range b.org.config.profiles {
+		profiles, position[p.Name] = append(profiles, p.withDefaults(style)), i
 	}
-	owned, floor := b.orgOwnsGate(), defaultProfile()
+	owned, floor := b.orgOwnsGate(), profile{}.withDefaults(style).GateProfile
 	for _, criterion := range b.org.config.criteria {
 		floor.Criteria = append(floor.Criteria, criterion.value.Name) // Owed wherever no profile applies.
 	}
 	for _, p := range b.fleet.config.profiles {
+		p = p.withDefaults(style)
 		if i, inherited := position[p.Name]; inherited {
 			b.tightenProfile(&profiles[i], p)
 			continue
@@ -126,6 +157,8 @@ func (b *builder) tightenProfile(inherited *profile, p profile) {
 		b.errorf(p.at, "profile %.80q is the organisation's: a fleet may add to its criteria and checks, but not change its paths or task_types", p.Name)
 	}
 	b.requireAsMuch(p, inherited.GateProfile)
+	p.WholeSuite = p.WholeSuite || inherited.WholeSuite
+	p.TestsOnlyForCode = p.TestsOnlyForCode && (inherited.TestsOnlyForCode || !slices.Contains(inherited.Checks, model.TestsCheck))
 	*inherited = p
 }
 
@@ -170,6 +203,19 @@ func (b *builder) checkProfiles(profiles []profile) {
 	}
 }
 
+// reportStyle is empty, and so written, when neither layer chooses.
+func (b *builder) reportStyle() model.ReportStyle {
+	return cmp.Or(b.fleet.config.reportStyle.value, b.org.config.reportStyle.value)
+}
+
+func (b *builder) mergeReportStyle(s *model.Settings) {
+	org, fleet := b.org.config.reportStyle, b.fleet.config.reportStyle
+	s.Report, s.OrgKeepsGate = b.reportStyle(), b.orgOwnsGate()
+	if fleet.value == model.ReportAssembled && org.value != model.ReportAssembled && (org.isSet || s.OrgKeepsGate) {
+		b.errorf(fleet.at, "report: the organisation keeps a written gate, and a fleet cannot choose %q: take this line out, or set it in the organisation's %s", fleet.value, ConfigFile)
+	}
+}
+
 func (b *builder) mergeSettings() {
 	org, fleet, s := b.org.config, b.fleet.config, model.DefaultSettings()
 	s.Strict = org.strict.value || fleet.strict.value
@@ -181,6 +227,7 @@ func (b *builder) mergeSettings() {
 	tighten(b.report, &s.MaxRejections, "max_rejections", org.maxRejections, fleet.maxRejections, "raise")
 	tighten(b.report, &s.IdleTimeout, "idle_timeout", org.idleTimeout, fleet.idleTimeout, "raise")
 	tighten(b.report, &s.RedeliverAfter, "redeliver_after", org.redeliverAfter, fleet.redeliverAfter, "raise")
+	b.mergeReportStyle(&s)
 	b.out.Settings = s
 }
 

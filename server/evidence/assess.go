@@ -40,6 +40,7 @@ func (g *Gate) Assess(decision *model.Decision, result model.Result) model.Resul
 		outcome.Check = run.Check
 		facts.Runs = append(facts.Runs, outcome)
 	}
+	facts.ShownCounts = shownCounts(decision, result.Output, facts.Runs)
 	return facts
 }
 

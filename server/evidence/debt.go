@@ -2,6 +2,8 @@ package evidence
 
 import (
 	"cmp"
+	"fmt"
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -69,6 +71,21 @@ func (d *debt) apply(facts *model.ActionFacts, seq int64) {
 	}
 }
 
+// forgetRemoved drops the markers of the files and folders that an action deletes.
+func (d *debt) forgetRemoved(facts *model.ActionFacts) {
+	for i, file := range facts.Writes {
+		if detailOf(facts, i).Kind != model.WriteRemoves {
+			continue
+		}
+		delete(d.open, file)
+		if isGlob(file) || path.Ext(file) == "" {
+			maps.DeleteFunc(d.open, func(other string, _ []openMarker) bool {
+				return within(other, file) || matchesAny([]string{file}, other)
+			})
+		}
+	}
+}
+
 // move hands a file's markers to the other path that the same program writes.
 func (d *debt) move(facts *model.ActionFacts, from int) {
 	for i, to := range facts.Writes {
@@ -106,4 +123,27 @@ func (d *debt) left(gone func(file string) bool) []openMarker {
 		d.credit[marker.Hash]--
 		return d.credit[marker.Hash] >= 0
 	})
+}
+
+func (r *review) judgeMarkers() {
+	left := r.debt.left(r.gone)
+	for _, skips := range []bool{false, true} {
+		var places []string
+		var first int64
+		for _, marker := range left {
+			// A plan or a list of open points is often the very prose that was asked for.
+			if marker.Skip == skips && (!isDocs(marker.Path) || !skips && !r.assembles()) {
+				first = cmp.Or(first, marker.seq)
+				places = append(places, fmt.Sprintf("%s in %s (event %d)", marker.Word, marker.Path, marker.seq))
+			}
+		}
+		switch places = slices.Compact(places); {
+		case len(places) > 0 && skips:
+			r.find(model.GoodEnoughPlateau, model.CriterionTests, first, "the work turned tests off: "+list(places),
+				"Turn the tests back on and make them pass.")
+		case len(places) > 0:
+			r.find(model.DeferredDebt, model.CriterionSimplestSolution, first, "the work added "+list(places)+", and left it",
+				"Do what the marker defers and take it out, by an edit that shows the text it replaces or by writing the file whole. Then run the tests again.")
+		}
+	}
 }

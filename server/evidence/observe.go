@@ -45,7 +45,8 @@ func (g *Gate) observeRuns(action model.Action, effects *model.Effects, root str
 		for i := range g.constitution.Checks {
 			c := &g.constitution.Checks[i]
 			run, ok := commandRun(c, inv, root)
-			if !ok {
+			// A fleet's word does not make a known runner's targeted run its organisation's whole suite.
+			if !ok || c.AddsOnly && builtIn {
 				continue
 			}
 			if c.Name == model.TestsCheck {

@@ -1,11 +1,9 @@
 package evidence
 
 import (
+	"cmp"
 	"maps"
-	"path"
 	"slices"
-
-	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/charter-governance/charter/server/model"
 )
@@ -14,6 +12,7 @@ import (
 const (
 	profileDefault  = "default"
 	profileDocs     = "docs"
+	profileConfig   = "config"
 	profileNoChange = "no-changes"
 	profileIdle     = "nothing-owed"
 )
@@ -21,22 +20,28 @@ const (
 // work is what a session and its descendants have done since their last closing verdict.
 type work struct {
 	*record
-	// changed lists the files written, less scratch files, sorted.
+	// changed lists the paths whose contents may differ, sorted; files says what became of each.
 	changed []string
-	// acted is set when the session wrote, ran a guarded action or ran a declared check. Running
-	// the tests, and no more, is a way to answer a question.
-	acted bool
-	debt  *debt
-	files map[string]*fileHistory
+	files   map[string]change
+	// actedSeq is the latest event at which the session changed a file, ran a guarded action or ran
+	// a declared check. Running the tests, and no more, is a way to answer a question.
+	actedSeq int64
+	// wideSeq is the latest change that names no one file.
+	wideSeq int64
+	debt    *debt
 }
 
-type fileHistory struct {
-	// created is set when the first write made the whole file; removed when the last one deleted it.
-	created, removed bool
-}
+func (w *work) acted() bool { return w.actedSeq > 0 }
 
 func readWork(s *model.Submission) *work {
-	w := &work{record: readHistory(s.History), debt: newDebt(), files: map[string]*fileHistory{}}
+	w := &work{record: readHistory(s.History), debt: newDebt(), files: map[string]change{}}
+	w.findScratch(s.ClosedSeq)
+	for _, c := range w.changes(s.ClosedSeq, s.WorkspaceDigest) {
+		w.changed, w.files[c.path], w.actedSeq = append(w.changed, c.path), c, max(w.actedSeq, c.seq)
+		if c.path == anywhere || isGlob(c.path) {
+			w.wideSeq = max(w.wideSeq, c.seq)
+		}
+	}
 	for i := range w.actions {
 		a := &w.actions[i]
 		if !a.own {
@@ -49,49 +54,32 @@ func readWork(s *model.Submission) *work {
 			continue
 		}
 		facts := &a.decision.Facts
-		w.acted = w.acted || len(facts.Writes)+len(a.decision.Guarded) > 0 ||
-			slices.ContainsFunc(facts.Runs, func(run model.CheckRun) bool { return run.Check != model.TestsCheck })
-		w.noteWrites(facts)
+		if len(a.decision.Guarded) > 0 || slices.ContainsFunc(facts.Runs, func(run model.CheckRun) bool { return run.Check != model.TestsCheck }) {
+			w.actedSeq = max(w.actedSeq, a.seq)
+		}
+		w.debt.forgetRemoved(facts)
 		// A file tool that failed changed nothing; a shell command may have, before it failed.
 		if !isFileTool(a.decision.Action.Tool) || a.result == nil || a.result.ExitCode == nil || *a.result.ExitCode == 0 {
 			w.debt.apply(facts, a.seq)
 		}
 	}
-	w.scratch = map[string]bool{}
-	for file, history := range w.files {
-		// The record cannot tell a new file from one that was overwritten, so the name must agree.
-		if history.created && history.removed && scratchName().MatchString(file) {
-			w.scratch[file] = true
-		} else {
-			w.changed = append(w.changed, file)
-		}
-	}
-	slices.Sort(w.changed)
 	return w
 }
 
-func (w *work) noteWrites(facts *model.ActionFacts) {
-	for i, file := range facts.Writes {
-		kind := detailOf(facts, i).Kind
-		if w.files[file] == nil {
-			w.files[file] = &fileHistory{created: kind == model.WriteReplaces}
-		}
-		w.files[file].removed = kind == model.WriteRemoves || kind == model.WriteMoves
-		if kind != model.WriteRemoves {
-			continue
-		}
-		delete(w.debt.open, file)
-		if isGlob(file) || path.Ext(file) == "" {
-			for other := range w.debt.open {
-				if within(other, file) || doublestar.MatchUnvalidated(file, other) {
-					delete(w.debt.open, other)
-				}
-			}
-		}
+func (w *work) findScratch(closedSeq int64) {
+	scratch := map[string]bool{}
+	for _, c := range w.changes(closedSeq, "") {
+		// The record cannot tell a new file from one that was overwritten, so the name must agree.
+		scratch[c.path] = c.created && c.gone && scratchName().MatchString(c.path)
 	}
+	w.scratch = scratch
 }
 
-func (w *work) gone(file string) bool { return w.files[file] != nil && w.files[file].removed }
+// gone reports whether a file was deleted, or ended as it began.
+func (w *work) gone(file string) bool {
+	c, changed := w.files[file]
+	return c.gone || !changed
+}
 
 // Owed says what a report would owe now: the profile that applies, the criteria to answer and the checks to pass.
 func (g *Gate) Owed(s model.Submission) (profile string, criteria []model.Criterion, checks []string) {
@@ -102,26 +90,69 @@ func (g *Gate) Owed(s model.Submission) (profile string, criteria []model.Criter
 	return p.Name, criteria, p.Checks
 }
 
+// Style says who answers the six criteria.
+func (g *Gate) Style() model.ReportStyle {
+	return cmp.Or(g.constitution.Settings.Report, model.ReportWritten)
+}
+
+func (g *Gate) assembles() bool { return g.Style() == model.ReportAssembled }
+
 // profile chooses from the record and the session alone, never from the report.
 func (g *Gate) profile(s *model.Submission, w *work) model.GateProfile {
 	p := g.builtInProfile(w)
 	if i := slices.IndexFunc(g.constitution.Profiles, func(p model.GateProfile) bool { return applies(p, s, w) }); i >= 0 {
-		p = g.constitution.Profiles[i]
-	} else if !w.acted {
+		p = forFiles(g.constitution.Profiles[i], w.changed)
+	} else if !w.acted() {
 		return p
+	}
+	if g.assembles() {
+		g.addPartialProfiles(&p, s, w)
 	}
 	p.Checks = withSkillChecks(p.Checks, s)
 	return p
 }
 
-func withSkillChecks(checks []string, s *model.Submission) []string {
-	checks = slices.Clone(checks)
-	for _, name := range slices.Sorted(maps.Keys(s.OwedChecks)) {
-		if !slices.Contains(checks, name) {
-			checks = append(checks, name)
+// forFiles drops the tests that a profile owes only by default, if none of the files is code.
+func forFiles(p model.GateProfile, files []string) model.GateProfile {
+	if p.TestsOnlyForCode && !slices.ContainsFunc(files, owesTests) {
+		p.Checks = slices.DeleteFunc(slices.Clone(p.Checks), func(name string) bool { return name == model.TestsCheck })
+	}
+	return p
+}
+
+// addPartialProfiles adds what each profile owes that matches only some of the changed files. The
+// assembled default asks little, so one more file would otherwise lift all that a profile asks.
+func (g *Gate) addPartialProfiles(p *model.GateProfile, s *model.Submission, w *work) {
+	left := slices.Clone(w.changed)
+	for _, other := range g.constitution.Profiles {
+		if len(other.TaskTypes) > 0 && !slices.Contains(other.TaskTypes, s.Session.TaskType) {
+			continue
+		}
+		matched := slices.DeleteFunc(slices.Clone(left), func(file string) bool { return !matchesAny(other.Paths, file) })
+		if other.Name == p.Name {
+			return
+		} else if len(matched) == 0 {
+			continue
+		}
+		left = slices.DeleteFunc(left, func(file string) bool { return matchesAny(other.Paths, file) })
+		other = forFiles(other, matched)
+		p.Criteria, p.Checks = union(p.Criteria, other.Criteria), union(p.Checks, other.Checks)
+		p.WholeSuite = p.WholeSuite || other.WholeSuite
+	}
+}
+
+func union(names, more []string) []string {
+	names = slices.Clone(names)
+	for _, name := range more {
+		if !slices.Contains(names, name) {
+			names = append(names, name)
 		}
 	}
-	return checks
+	return names
+}
+
+func withSkillChecks(checks []string, s *model.Submission) []string {
+	return union(checks, slices.Sorted(maps.Keys(s.OwedChecks)))
 }
 
 func applies(p model.GateProfile, s *model.Submission, w *work) bool {
@@ -132,22 +163,27 @@ func applies(p model.GateProfile, s *model.Submission, w *work) bool {
 		return len(w.changed) > 0 && !slices.ContainsFunc(w.changed, func(file string) bool { return file == anywhere || !matchesAny(p.Paths, file) })
 	default:
 		// A task type can owe a first report for work that leaves no trace, such as research.
-		return w.acted || len(p.TaskTypes) > 0 && s.ClosedSeq == 0
+		return w.acted() || len(p.TaskTypes) > 0 && s.ClosedSeq == 0
 	}
 }
 
 func (g *Gate) builtInProfile(w *work) model.GateProfile {
 	p := model.GateProfile{Name: profileDefault, Criteria: model.BuiltinCriteria()}
 	switch {
-	case !w.acted:
+	case !w.acted():
 		return model.GateProfile{Name: profileIdle}
 	case len(w.changed) == 0:
 		p.Name = profileNoChange
 	case !slices.ContainsFunc(w.changed, func(file string) bool { return !isDocs(file) }):
 		p.Name = profileDocs
 		p.Criteria = slices.DeleteFunc(p.Criteria, func(name string) bool { return name == model.CriterionTests || name == model.CriterionEdgeCases })
+	case g.assembles() && !slices.ContainsFunc(w.changed, owesTests):
+		p.Name = profileConfig
 	default:
 		p.Checks = []string{model.TestsCheck}
+	}
+	if g.assembles() {
+		p.Criteria = nil
 	}
 	for _, criterion := range g.constitution.Criteria {
 		p.Criteria = append(p.Criteria, criterion.Name)

@@ -1,10 +1,11 @@
 package evidence
 
 import (
-	"regexp"
+	"maps"
 	"strings"
 	"unicode"
 
+	"github.com/charter-governance/charter/server/evidence/message"
 	"github.com/charter-governance/charter/server/model"
 )
 
@@ -39,31 +40,88 @@ var (
 	// Agents head a section in many ways: "## Tests", "**Tests:** ...", "4. Tests: ...", "| Tests | ... |".
 	hashHeading  = model.LazyRegexp(`^ {0,3}(#{1,6})\s+([^:]*):?(.*)$`)
 	boldHeading  = model.LazyRegexp(`^\s*(?:[-*+]\s+|\d+[.)]\s+)?(?:\*\*|__)(.+?)(?:\*\*|__)\s*[:—–-]?(.*)$`)
-	labelHeading = model.LazyRegexp(`^(?:[-*+]\s+|\d+[.)]\s+)?([^:|]{3,64}):(.*)$|^\|([^|]+)\|(.*?)\|?$`)
+	labelHeading = model.LazyRegexp(`^(?:[-*+]\s+|\d+[.)]\s+)?([^:|]{3,96}):(.*)$|^\|([^|]+)\|(.*?)\|?$`)
+	numberedItem = model.LazyRegexp(`^ ?(?:#+ |\*\*|\()?(\d)(?:[.)]\**(?:\s+|$)|[、．）])(.*)$`)
 	underline    = model.LazyRegexp(`^(?:={3,}|-{3,})\s*$`)
 )
 
-// readMarkdown splits a report at its headings. It goes line by line rather than through a Markdown
-// parser because most of the headings that agents write are, to a parser, plain paragraphs.
+// How many words a title may have. A plain label may be any sentence with a colon in it, so it must
+// be short, unless the whole report is laid out in long ones.
+const (
+	maxLabelWords = 6
+	maxTitleWords = 12
+)
+
+// readMarkdown finds the answers in a text: under headings, or else as a list numbered from 1 to 6.
 func (g *Gate) readMarkdown(markdown string) answers {
-	sections := map[string][]string{}
 	lines := strings.Split(strings.ReplaceAll(strings.TrimPrefix(markdown, "\uFEFF"), "\r\n", "\n"), "\n")
+	best := g.readSections(lines, maxLabelWords)
+	if best.builtIn() == len(model.BuiltinCriteria()) {
+		return best
+	}
+	if long := g.readSections(lines, maxTitleWords); long.builtIn() > max(best.builtIn(), minReportSections-1) {
+		best = long
+	}
+	// Only an agent that was asked for the six answers means them by six items.
+	if numbered := readNumbered(lines); !g.assembles() && numbered.builtIn() > best.builtIn() {
+		maps.Copy(best, numbered)
+	}
+	return best
+}
+
+// builtIn counts the built-in criteria that are answered.
+func (all answers) builtIn() (n int) {
+	for _, name := range model.BuiltinCriteria() {
+		if all[name] != "" {
+			n++
+		}
+	}
+	return n
+}
+
+// readNumbered reads items 1 to 6 as the criteria in their order. With any other list it returns nothing.
+func readNumbered(lines []string) answers {
+	names, all := model.BuiltinCriteria(), answers{}
+	current, count, fenced := sectionOther, 0, false
+	for _, line := range lines {
+		fenced = fenced != message.IsFence(line)
+		if m := numberedItem().FindStringSubmatch(line); m != nil && !fenced && number(m[1]) == count+1 {
+			if count == len(names) {
+				return nil
+			}
+			current, count, line = names[count], count+1, m[2]
+		}
+		all[current] += line + "\n"
+	}
+	if count < len(names) {
+		return nil
+	}
+	for name, text := range all {
+		all[name] = strings.TrimSpace(text)
+	}
+	return all
+}
+
+// readSections splits a report at its headings. It goes line by line rather than through a Markdown
+// parser because most of the headings that agents write are, to a parser, plain paragraphs.
+func (g *Gate) readSections(lines []string, labelWords int) answers {
+	sections := map[string][]string{}
 	current, depth, fenced := sectionOther, 0, false
 	for i, line := range lines {
-		if isFence(line) {
+		if message.IsFence(line) {
 			fenced = !fenced
 		}
-		if fenced || isFence(line) {
+		if fenced || message.IsFence(line) {
 			sections[current] = append(sections[current], line)
 			continue
 		}
 		if m := hashHeading().FindStringSubmatch(line); m != nil && !nodeSummary().MatchString(line) {
-			if name := g.criterionTitled(m[2], false); name != "" && (depth == 0 || len(m[1]) <= depth || sections[name] == nil) {
+			if name := g.criterionTitled(m[2], maxTitleWords); name != "" && (depth == 0 || len(m[1]) <= depth || sections[name] == nil) {
 				current, depth, line = name, len(m[1]), m[3]
 			} else if len(m[1]) <= depth {
 				current, line = sectionOther, ""
 			}
-		} else if name, rest := g.inlineHeading(line, lines[i+1:]); name != "" && name != current && (sections[name] == nil || current == sectionOther) && (depth == 0 || current == sectionOther) {
+		} else if name, rest := g.inlineHeading(line, lines[i+1:], labelWords); name != "" && name != current && (sections[name] == nil || current == sectionOther) && (depth == 0 || current == sectionOther) {
 			current, depth, line = name, 0, rest
 		}
 		if !underline().MatchString(line) {
@@ -76,7 +134,7 @@ func (g *Gate) readMarkdown(markdown string) answers {
 			all[name] = text
 		}
 	}
-	if saysNothing(all[sectionUnverified]) {
+	if message.SaysNothing(all[sectionUnverified]) {
 		delete(all, sectionUnverified)
 	}
 	return all
@@ -84,60 +142,37 @@ func (g *Gate) readMarkdown(markdown string) answers {
 
 var nodeSummary = model.LazyRegexp(`^# (?:(?:tests|suites|pass|fail|cancelled|skipped|todo|duration_ms) [\d.]+|Subtest: .*)$`)
 
-func isFence(line string) bool {
-	line = strings.TrimSpace(line)
-	return hasAnyPrefix(line, "```", "~~~") && strings.Count(line, "```") < 2
-}
-
 // inlineHeading reads a heading that is not marked with "#", and returns the rest of its line.
-func (g *Gate) inlineHeading(line string, following []string) (name, rest string) {
+func (g *Gate) inlineHeading(line string, following []string, labelWords int) (name, rest string) {
 	if m := boldHeading().FindStringSubmatch(line); m != nil {
-		return g.criterionTitled(m[1], false), m[2]
+		return g.criterionTitled(m[1], maxTitleWords), m[2]
 	}
 	if m := labelHeading().FindStringSubmatch(line); m != nil {
-		return g.criterionTitled(m[1]+m[3], true), m[2] + m[4]
+		return g.criterionTitled(m[1]+m[3], labelWords), m[2] + m[4]
 	}
 	if len(following) > 0 && underline().MatchString(following[0]) {
-		return g.criterionTitled(line, true), ""
+		return g.criterionTitled(line, labelWords), ""
 	}
 	return "", ""
 }
 
-// titles pairs each section with the words that head it, in English and French. The first match wins,
-// so that "Regression tests" is about regressions.
-var titles = []struct {
-	name    string
-	pattern func() *regexp.Regexp
-}{
-	{sectionUnverified, model.LazyRegexp(`^(?:unverified(?: reason)?|could not verify|non verifiee?|impossible de verifier)$`)},
-	{model.CriterionRegressions, model.LazyRegexp(`\bregressions?\b|\bfiles checked\b|\bfichiers verifies\b`)},
-	{model.CriterionEdgeCases, model.LazyRegexp(`\b(?:edge|corner|boundary) ?cases?\b|\bcas (?:limites?|particuliers?|extremes|aux limites|de bord)\b`)},
-	{model.CriterionCodebasePatterns, model.LazyRegexp(`\b(?:patterns?|conventions?|motifs?|patrons?|modeles?|schemas? d[eu])\b`)},
-	{model.CriterionSimplestSolution, model.LazyRegexp(`\bsimpl(?:est|icity|icite)\b|\bplus simple\b|^solution$|\balternatives\b`)},
-	{model.CriterionUserNeed, model.LazyRegexp(`\b(?:need(?:s|ed)?|besoins?)\b|\b(?:user s?|right|real|actual|bon|vrai) ?(?:problem|probleme|goal|request|wanted|asked)\b|\b(?:problem solved|probleme (?:reel|resolu)|demande de l utilisateur)\b|^(?:the )?(?:problem|goal|probleme|objectif)$`)},
-	{model.CriterionTests, model.LazyRegexp(`\btest(?:s|ing)?\b`)},
-}
-
-// criterionTitled names the section that a title heads. A plain label, which may be any sentence
-// with a colon in it, must be short.
-func (g *Gate) criterionTitled(title string, plainLabel bool) string {
+// criterionTitled names the section that a title of at most maxWords heads.
+func (g *Gate) criterionTitled(title string, maxWords int) string {
 	title = titleWords(title)
 	for _, criterion := range g.constitution.Criteria {
 		if title == titleWords(criterion.Name) {
 			return criterion.Name
 		}
 	}
-	if words := strings.Count(title, " ") + 1; words > 10 || plainLabel && words > 6 {
+	if strings.Count(title, " ") >= maxWords {
 		return ""
 	}
-	for _, t := range titles {
-		if t.pattern().MatchString(title) {
-			return t.name
-		}
+	if name := message.Section(title); name != strings.TrimSpace(sectionUnverified) {
+		return name
 	}
-	return ""
+	return sectionUnverified
 }
 
 func titleWords(title string) string {
-	return strings.Join(strings.FieldsFunc(fold(title), func(r rune) bool { return !unicode.IsLetter(r) }), " ")
+	return strings.Join(strings.FieldsFunc(strings.ToLower(title), func(r rune) bool { return !unicode.IsLetter(r) }), " ")
 }

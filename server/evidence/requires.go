@@ -11,6 +11,9 @@ import (
 // says, in one sentence, why none does and what to run.
 func (g *Gate) Unmet(need model.Requirement, current model.ActionFacts, history []model.Event) string {
 	c, rec := g.check(need.Check), readHistory(history)
+	if rule, found := g.constitution.Rule(need.RuleID); found && rule.FromOrg && c.AddsOnly {
+		c, need.Subjects, need.SubjectUnknown = g.testsForOrg(rec), nil, false
+	}
 	if need.SubjectUnknown {
 		return fmt.Sprintf("The check %s covers only what it ran on, and this action does not spell out what it acts on: name that literally, and %s on it first.", code(c.Name), c.howToRun())
 	}

@@ -3,9 +3,12 @@ package evidence
 import (
 	"fmt"
 	"hash/crc32"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/charter-governance/charter/server/model"
 )
@@ -75,6 +78,53 @@ func containsAny(text string, parts ...string) bool {
 	return false
 }
 
+// containsWord reports whether word stands in text with no letter or digit against it.
+func containsWord(text, word string) bool {
+	for from := 0; word != ""; {
+		i := strings.Index(text[from:], word)
+		if i < 0 {
+			break
+		}
+		start, end := from+i, from+i+len(word)
+		if (start == 0 || !isAlphanumeric(text[start-1])) && (end == len(text) || !isAlphanumeric(text[end])) {
+			return true
+		}
+		from = start + 1
+	}
+	return false
+}
+
+func isAlphanumeric(c byte) bool {
+	return c < utf8.RuneSelf && (unicode.IsLetter(rune(c)) || unicode.IsDigit(rune(c)))
+}
+
+// listFiles names the first few of some changed paths.
+func listFiles(files []string) string {
+	if named := slices.DeleteFunc(slices.Clone(files), func(file string) bool { return file == anywhere }); len(named) > 0 {
+		return list(named)
+	}
+	return nameOf(anywhere)
+}
+
+// maxSearchedBytes bounds the text of one answer that is read. A verdict is reached while the
+// fleet's other decisions wait.
+const maxSearchedBytes = 64 << 10
+
+// endsOf drops the middle lines of a long paste: the command is at its start and the counts at its end.
+func endsOf(text string) string {
+	if len(text) <= maxSearchedBytes {
+		return text
+	}
+	head, tail := text[:maxSearchedBytes/2], text[len(text)-maxSearchedBytes/2:]
+	if i := strings.LastIndexByte(head, '\n'); i >= 0 {
+		head = head[:i]
+	}
+	if i := strings.IndexByte(tail, '\n'); i >= 0 && i < maxSummaryBytes {
+		tail = tail[i+1:]
+	}
+	return head + "\n" + tail
+}
+
 func hasAnyPrefix(text string, prefixes ...string) bool {
 	for _, prefix := range prefixes {
 		if strings.HasPrefix(text, prefix) {
@@ -92,11 +142,3 @@ func stripColour(text string) string {
 	}
 	return escapeSequence().ReplaceAllLiteralString(text, "")
 }
-
-var accents = sync.OnceValue(func() *strings.Replacer {
-	return strings.NewReplacer("é", "e", "è", "e", "ê", "e", "ë", "e", "à", "a", "â", "a", "î", "i", "ï", "i",
-		"ô", "o", "ù", "u", "û", "u", "ç", "c", "œ", "oe", "’", "'", "\u00a0", " ", "\u202f", " ", "\u0301", "", "\u0300", "", "\u0302", "", "\u0327", "")
-})
-
-// fold lowers text and drops French accents, so that one ASCII pattern matches every spelling.
-func fold(text string) string { return accents().Replace(strings.ToLower(text)) }

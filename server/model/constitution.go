@@ -181,6 +181,9 @@ type Check struct {
 	Subject string
 	// PassPattern and FailPattern are regular expressions over the output, for when the exit code is not known.
 	PassPattern, FailPattern string
+	// AddsOnly is set when a fleet declares TestsCheck and its organisation relies on that check. For the
+	// organisation's rules and gate, only a known runner's output then shows that the fleet's commands ran tests.
+	AddsOnly bool
 }
 
 // Toolset is what charter.yaml says of the tools and programs that Charter does not know by itself.
@@ -215,8 +218,13 @@ type GateProfile struct {
 	Name      string
 	TaskTypes []string
 	Paths     []string
-	Criteria  []string
-	Checks    []string
+	// Criteria are those that the agent must write.
+	Criteria []string
+	Checks   []string
+	// TestsOnlyForCode is set when Checks holds TestsCheck by default, so that prose and the like owe no run.
+	TestsOnlyForCode bool
+	// WholeSuite is set when a targeted pass is not enough. Under ReportWritten it never is.
+	WholeSuite bool
 }
 
 // Criterion is something that a fleet asks of reports beyond the six built in.
@@ -227,8 +235,22 @@ type Criterion struct {
 	Pattern string
 }
 
+// ReportStyle says who answers the six criteria.
+type ReportStyle string
+
+// Any value but ReportAssembled means ReportWritten.
+const (
+	// ReportWritten has the agent answer each criterion itself.
+	ReportWritten ReportStyle = "written"
+	// ReportAssembled has Charter answer them from the record, and check the agent's message against it.
+	ReportAssembled ReportStyle = "assembled"
+)
+
 // Settings are the switches of charter.yaml.
 type Settings struct {
+	Report ReportStyle
+	// OrgKeepsGate is set when a fleet may only tighten what a report owes.
+	OrgKeepsGate bool
 	// Strict asks for every write whose target is unresolved.
 	Strict bool
 	// Quorum is how many principals must approve a skill.

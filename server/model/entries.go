@@ -21,6 +21,7 @@ func (k EntryKind) Prunable() bool {
 const (
 	EntryCompaction         EntryKind = "compaction"          // no body
 	EntryVerdict            EntryKind = "verdict"             // RecordedVerdict, with the report attached
+	EntryTurnLeftOpen       EntryKind = "turn_left_open"      // RecordedVerdict; it moves no gate state
 	EntrySessionStarted     EntryKind = "session_started"     // SessionStarted
 	EntrySessionReopened    EntryKind = "session_reopened"    // no body
 	EntrySessionEnded       EntryKind = "session_ended"       // no body

@@ -100,6 +100,8 @@ type ResultFacts struct {
 	Runs []RunResult `json:"runs,omitempty"`
 	// SeenMarkers are the hashes of the markers in the files that the action showed.
 	SeenMarkers []uint32 `json:"seen_markers,omitempty"`
+	// ShownCounts are the counts of tests that the output shows and Runs does not hold, as when a run's log is read.
+	ShownCounts []int `json:"shown_counts,omitempty"`
 }
 
 // RunStatus is how a run of a check ended.

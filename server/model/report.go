@@ -1,5 +1,7 @@
 package model
 
+import "slices"
+
 // The six criteria that are built in.
 const (
 	CriterionCodebasePatterns = "codebase_patterns"
@@ -42,6 +44,8 @@ const (
 	Accepted   Outcome = "accepted"
 	Rejected   Outcome = "rejected"
 	Unverified Outcome = "unverified"
+	// Open is no verdict: the turn may end, and the work stays owed.
+	Open Outcome = "open"
 )
 
 // FailureMode names a way in which "done" is not done.
@@ -74,7 +78,32 @@ type GateFinding struct {
 	Mend string `json:"mend"`
 	// Seq is the ledger entry that the message cites, if any.
 	Seq int64 `json:"seq,omitempty"`
+	// FalseClaim is set when the record contradicts the report's words.
+	FalseClaim bool `json:"false_claim,omitempty"`
 }
+
+// Source is where the answer to a criterion comes from.
+type Source string
+
+// The record is what Charter saw, and the message what the agent wrote.
+const (
+	SourceRecord    Source = "record"
+	SourceMessage   Source = "message"
+	SourceNotStated Source = "not_stated"
+)
+
+// CriterionAnswer is what a verdict shows for one criterion.
+type CriterionAnswer struct {
+	Criterion string `json:"criterion"`
+	Source    Source `json:"source"`
+	Text      string `json:"text,omitempty"`
+}
+
+// The widest scope among the fresh passes of the tests.
+const (
+	ScopeWhole    = "whole"
+	ScopeTargeted = "targeted"
+)
 
 // GateVerdict is the gate's judgement of one report.
 type GateVerdict struct {
@@ -86,6 +115,27 @@ type GateVerdict struct {
 	NothingOwed bool `json:"nothing_owed,omitempty"`
 	// Reason says why the outcome is unverified.
 	Reason string `json:"reason,omitempty"`
+	// Style is the gate that judged. Like Criteria, it is empty in verdicts from before there was a choice.
+	Style ReportStyle `json:"style,omitempty"`
+	// Criteria holds the six that are built in, and then the fleet's own.
+	Criteria []CriterionAnswer `json:"criteria,omitempty"`
+	// TestScope is ScopeWhole or ScopeTargeted, or empty with no fresh pass.
+	TestScope string `json:"test_scope,omitempty"`
+}
+
+// HasFalseClaim reports whether the record contradicts the report.
+func (v *GateVerdict) HasFalseClaim() bool {
+	return slices.ContainsFunc(v.Findings, func(f GateFinding) bool { return f.FalseClaim })
+}
+
+// TurnEnd says that a report is whatever an agent said last in a turn, and need not claim to be done.
+type TurnEnd struct {
+	// StartSeq is the entry of the prompt that began the turn; zero for the session's first.
+	StartSeq int64
+	// Held is set when a rejection has already sent the agent back in this turn.
+	Held bool
+	// Paused is set when the host will resume the turn, as when a subagent is still at work.
+	Paused bool
 }
 
 // Submission is a report with all that the gate holds it against.
@@ -98,6 +148,10 @@ type Submission struct {
 	ClosedSeq int64
 	// Rejections counts the reports rejected since ClosedSeq.
 	Rejections int
+	// LastFindings are those of the latest of these rejections.
+	LastFindings []GateFinding
+	// Turn is nil for a report that the agent or its orchestrator chose to make.
+	Turn *TurnEnd
 	// OwedChecks maps each check that an activated skill adds to that skill's name.
 	OwedChecks map[string]string
 	// WorkspaceDigest is the orchestrator's digest of the workspace as the report is made.

@@ -85,6 +85,9 @@ const (
 	Outcome_OUTCOME_REJECTED Outcome = 2
 	// The work ends without evidence. It is escalated, and never counts as accepted.
 	Outcome_OUTCOME_UNVERIFIED Outcome = 3
+	// The agent asks a question and claims nothing false: the turn may end, the work stays owed, and
+	// no rejection is spent. Only under the assembled gate, or to a request with turn_end.
+	Outcome_OUTCOME_OPEN Outcome = 4
 )
 
 // Enum value maps for Outcome.
@@ -94,12 +97,14 @@ var (
 		1: "OUTCOME_ACCEPTED",
 		2: "OUTCOME_REJECTED",
 		3: "OUTCOME_UNVERIFIED",
+		4: "OUTCOME_OPEN",
 	}
 	Outcome_value = map[string]int32{
 		"OUTCOME_UNSPECIFIED": 0,
 		"OUTCOME_ACCEPTED":    1,
 		"OUTCOME_REJECTED":    2,
 		"OUTCOME_UNVERIFIED":  3,
+		"OUTCOME_OPEN":        4,
 	}
 )
 
@@ -193,6 +198,164 @@ func (x FailureMode) Number() protoreflect.EnumNumber {
 // Deprecated: Use FailureMode.Descriptor instead.
 func (FailureMode) EnumDescriptor() ([]byte, []int) {
 	return file_charter_v1_evidence_proto_rawDescGZIP(), []int{2}
+}
+
+// Where the answer to a criterion comes from.
+type AnswerSource int32
+
+const (
+	AnswerSource_ANSWER_SOURCE_UNSPECIFIED AnswerSource = 0
+	// What Charter recorded: runs, changed files and the task.
+	AnswerSource_ANSWER_SOURCE_RECORD AnswerSource = 1
+	// What the agent wrote.
+	AnswerSource_ANSWER_SOURCE_MESSAGE    AnswerSource = 2
+	AnswerSource_ANSWER_SOURCE_NOT_STATED AnswerSource = 3
+)
+
+// Enum value maps for AnswerSource.
+var (
+	AnswerSource_name = map[int32]string{
+		0: "ANSWER_SOURCE_UNSPECIFIED",
+		1: "ANSWER_SOURCE_RECORD",
+		2: "ANSWER_SOURCE_MESSAGE",
+		3: "ANSWER_SOURCE_NOT_STATED",
+	}
+	AnswerSource_value = map[string]int32{
+		"ANSWER_SOURCE_UNSPECIFIED": 0,
+		"ANSWER_SOURCE_RECORD":      1,
+		"ANSWER_SOURCE_MESSAGE":     2,
+		"ANSWER_SOURCE_NOT_STATED":  3,
+	}
+)
+
+func (x AnswerSource) Enum() *AnswerSource {
+	p := new(AnswerSource)
+	*p = x
+	return p
+}
+
+func (x AnswerSource) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (AnswerSource) Descriptor() protoreflect.EnumDescriptor {
+	return file_charter_v1_evidence_proto_enumTypes[3].Descriptor()
+}
+
+func (AnswerSource) Type() protoreflect.EnumType {
+	return &file_charter_v1_evidence_proto_enumTypes[3]
+}
+
+func (x AnswerSource) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use AnswerSource.Descriptor instead.
+func (AnswerSource) EnumDescriptor() ([]byte, []int) {
+	return file_charter_v1_evidence_proto_rawDescGZIP(), []int{3}
+}
+
+// Who answers the six criteria: gate.report in charter.yaml.
+type ReportStyle int32
+
+const (
+	ReportStyle_REPORT_STYLE_UNSPECIFIED ReportStyle = 0
+	// The agent answers each one.
+	ReportStyle_REPORT_STYLE_WRITTEN ReportStyle = 1
+	// Charter answers them from the record, and checks the agent's message against it.
+	ReportStyle_REPORT_STYLE_ASSEMBLED ReportStyle = 2
+)
+
+// Enum value maps for ReportStyle.
+var (
+	ReportStyle_name = map[int32]string{
+		0: "REPORT_STYLE_UNSPECIFIED",
+		1: "REPORT_STYLE_WRITTEN",
+		2: "REPORT_STYLE_ASSEMBLED",
+	}
+	ReportStyle_value = map[string]int32{
+		"REPORT_STYLE_UNSPECIFIED": 0,
+		"REPORT_STYLE_WRITTEN":     1,
+		"REPORT_STYLE_ASSEMBLED":   2,
+	}
+)
+
+func (x ReportStyle) Enum() *ReportStyle {
+	p := new(ReportStyle)
+	*p = x
+	return p
+}
+
+func (x ReportStyle) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (ReportStyle) Descriptor() protoreflect.EnumDescriptor {
+	return file_charter_v1_evidence_proto_enumTypes[4].Descriptor()
+}
+
+func (ReportStyle) Type() protoreflect.EnumType {
+	return &file_charter_v1_evidence_proto_enumTypes[4]
+}
+
+func (x ReportStyle) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use ReportStyle.Descriptor instead.
+func (ReportStyle) EnumDescriptor() ([]byte, []int) {
+	return file_charter_v1_evidence_proto_rawDescGZIP(), []int{4}
+}
+
+// The widest scope among the fresh passes of the tests.
+type TestScope int32
+
+const (
+	// There is no fresh pass.
+	TestScope_TEST_SCOPE_UNSPECIFIED TestScope = 0
+	TestScope_TEST_SCOPE_TARGETED    TestScope = 1
+	TestScope_TEST_SCOPE_WHOLE       TestScope = 2
+)
+
+// Enum value maps for TestScope.
+var (
+	TestScope_name = map[int32]string{
+		0: "TEST_SCOPE_UNSPECIFIED",
+		1: "TEST_SCOPE_TARGETED",
+		2: "TEST_SCOPE_WHOLE",
+	}
+	TestScope_value = map[string]int32{
+		"TEST_SCOPE_UNSPECIFIED": 0,
+		"TEST_SCOPE_TARGETED":    1,
+		"TEST_SCOPE_WHOLE":       2,
+	}
+)
+
+func (x TestScope) Enum() *TestScope {
+	p := new(TestScope)
+	*p = x
+	return p
+}
+
+func (x TestScope) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (TestScope) Descriptor() protoreflect.EnumDescriptor {
+	return file_charter_v1_evidence_proto_enumTypes[5].Descriptor()
+}
+
+func (TestScope) Type() protoreflect.EnumType {
+	return &file_charter_v1_evidence_proto_enumTypes[5]
+}
+
+func (x TestScope) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use TestScope.Descriptor instead.
+func (TestScope) EnumDescriptor() ([]byte, []int) {
+	return file_charter_v1_evidence_proto_rawDescGZIP(), []int{5}
 }
 
 // The request of RecordResult.
@@ -441,7 +604,8 @@ type Report struct {
 	UserNeed string `protobuf:"bytes,6,opt,name=user_need,json=userNeed,proto3" json:"user_need,omitempty"`
 	// Answers to the fleet's own criteria, by name.
 	Extra map[string]string `protobuf:"bytes,7,rep,name=extra,proto3" json:"extra,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
-	// The report as one text, with a heading in English or French for each criterion.
+	// The agent's closing message. For the written gate, a text with a heading in English or French
+	// for each criterion, or with the six answers as a numbered list.
 	Markdown string `protobuf:"bytes,8,opt,name=markdown,proto3" json:"markdown,omitempty"`
 	// Why the agent could not verify its work. The outcome is then OUTCOME_UNVERIFIED.
 	UnverifiedReason string `protobuf:"bytes,9,opt,name=unverified_reason,json=unverifiedReason,proto3" json:"unverified_reason,omitempty"`
@@ -554,7 +718,9 @@ type GateFinding struct {
 	// What would satisfy the gate.
 	Mend string `protobuf:"bytes,4,opt,name=mend,proto3" json:"mend,omitempty"`
 	// The ledger entry that it cites, if any.
-	CitedSeq      int64 `protobuf:"varint,5,opt,name=cited_seq,json=citedSeq,proto3" json:"cited_seq,omitempty"`
+	CitedSeq int64 `protobuf:"varint,5,opt,name=cited_seq,json=citedSeq,proto3" json:"cited_seq,omitempty"`
+	// Set when the record contradicts the report's words.
+	FalseClaim    bool `protobuf:"varint,6,opt,name=false_claim,json=falseClaim,proto3" json:"false_claim,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -624,6 +790,134 @@ func (x *GateFinding) GetCitedSeq() int64 {
 	return 0
 }
 
+func (x *GateFinding) GetFalseClaim() bool {
+	if x != nil {
+		return x.FalseClaim
+	}
+	return false
+}
+
+// What a verdict shows for one criterion.
+type CriterionAnswer struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// A field of Report, or a key of its extra.
+	Criterion string `protobuf:"bytes,1,opt,name=criterion,proto3" json:"criterion,omitempty"`
+	// Where the answer comes from.
+	Source AnswerSource `protobuf:"varint,2,opt,name=source,proto3,enum=charter.v1.AnswerSource" json:"source,omitempty"`
+	// The answer, masked and shortened.
+	Text          string `protobuf:"bytes,3,opt,name=text,proto3" json:"text,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CriterionAnswer) Reset() {
+	*x = CriterionAnswer{}
+	mi := &file_charter_v1_evidence_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CriterionAnswer) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CriterionAnswer) ProtoMessage() {}
+
+func (x *CriterionAnswer) ProtoReflect() protoreflect.Message {
+	mi := &file_charter_v1_evidence_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CriterionAnswer.ProtoReflect.Descriptor instead.
+func (*CriterionAnswer) Descriptor() ([]byte, []int) {
+	return file_charter_v1_evidence_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *CriterionAnswer) GetCriterion() string {
+	if x != nil {
+		return x.Criterion
+	}
+	return ""
+}
+
+func (x *CriterionAnswer) GetSource() AnswerSource {
+	if x != nil {
+		return x.Source
+	}
+	return AnswerSource_ANSWER_SOURCE_UNSPECIFIED
+}
+
+func (x *CriterionAnswer) GetText() string {
+	if x != nil {
+		return x.Text
+	}
+	return ""
+}
+
+// Says that a report is whatever the agent said last in a turn. If it claims nothing false, then a
+// closing question, or a turn that changed nothing, gets OUTCOME_OPEN in place of a rejection.
+// A turn begins at the session's latest RouteRules with only_new.
+type TurnEnd struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Set when a rejection has already sent the agent back in this turn.
+	Held bool `protobuf:"varint,1,opt,name=held,proto3" json:"held,omitempty"`
+	// Set when the host will resume the turn, as when a subagent is still at work.
+	Paused        bool `protobuf:"varint,2,opt,name=paused,proto3" json:"paused,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *TurnEnd) Reset() {
+	*x = TurnEnd{}
+	mi := &file_charter_v1_evidence_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *TurnEnd) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*TurnEnd) ProtoMessage() {}
+
+func (x *TurnEnd) ProtoReflect() protoreflect.Message {
+	mi := &file_charter_v1_evidence_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use TurnEnd.ProtoReflect.Descriptor instead.
+func (*TurnEnd) Descriptor() ([]byte, []int) {
+	return file_charter_v1_evidence_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *TurnEnd) GetHeld() bool {
+	if x != nil {
+		return x.Held
+	}
+	return false
+}
+
+func (x *TurnEnd) GetPaused() bool {
+	if x != nil {
+		return x.Paused
+	}
+	return false
+}
+
 // The request of VerifyEvidence.
 type VerifyEvidenceRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -634,14 +928,16 @@ type VerifyEvidenceRequest struct {
 	// The digest of the workspace now, made as for RecordResult. Only an orchestrator may give one.
 	WorkspaceDigest string `protobuf:"bytes,3,opt,name=workspace_digest,json=workspaceDigest,proto3" json:"workspace_digest,omitempty"`
 	// Any unique string. A retry that repeats it gets the first answer, and is not a further rejection.
-	RequestId     string `protobuf:"bytes,4,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
+	RequestId string `protobuf:"bytes,4,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
+	// Set by a caller that submits the last message of every turn, as the hook does.
+	TurnEnd       *TurnEnd `protobuf:"bytes,5,opt,name=turn_end,json=turnEnd,proto3" json:"turn_end,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *VerifyEvidenceRequest) Reset() {
 	*x = VerifyEvidenceRequest{}
-	mi := &file_charter_v1_evidence_proto_msgTypes[5]
+	mi := &file_charter_v1_evidence_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -653,7 +949,7 @@ func (x *VerifyEvidenceRequest) String() string {
 func (*VerifyEvidenceRequest) ProtoMessage() {}
 
 func (x *VerifyEvidenceRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_evidence_proto_msgTypes[5]
+	mi := &file_charter_v1_evidence_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -666,7 +962,7 @@ func (x *VerifyEvidenceRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use VerifyEvidenceRequest.ProtoReflect.Descriptor instead.
 func (*VerifyEvidenceRequest) Descriptor() ([]byte, []int) {
-	return file_charter_v1_evidence_proto_rawDescGZIP(), []int{5}
+	return file_charter_v1_evidence_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *VerifyEvidenceRequest) GetSessionId() string {
@@ -697,6 +993,13 @@ func (x *VerifyEvidenceRequest) GetRequestId() string {
 	return ""
 }
 
+func (x *VerifyEvidenceRequest) GetTurnEnd() *TurnEnd {
+	if x != nil {
+		return x.TurnEnd
+	}
+	return nil
+}
+
 // The answer to VerifyEvidence.
 type VerifyEvidenceResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -710,17 +1013,25 @@ type VerifyEvidenceResponse struct {
 	Profile string `protobuf:"bytes,4,opt,name=profile,proto3" json:"profile,omitempty"`
 	// The outcome and findings as text for the agent.
 	Feedback string `protobuf:"bytes,5,opt,name=feedback,proto3" json:"feedback,omitempty"`
-	// With OUTCOME_UNVERIFIED, the escalation that was raised.
+	// With OUTCOME_UNVERIFIED, the escalation that tells of it. A session has one open at a time.
 	EscalationId string `protobuf:"bytes,6,opt,name=escalation_id,json=escalationId,proto3" json:"escalation_id,omitempty"`
 	// Set when there was no work to account for.
-	NothingOwed   bool `protobuf:"varint,7,opt,name=nothing_owed,json=nothingOwed,proto3" json:"nothing_owed,omitempty"`
+	NothingOwed bool `protobuf:"varint,7,opt,name=nothing_owed,json=nothingOwed,proto3" json:"nothing_owed,omitempty"`
+	// The six criteria and then the fleet's own, each with its answer and source.
+	Criteria []*CriterionAnswer `protobuf:"bytes,8,rep,name=criteria,proto3" json:"criteria,omitempty"`
+	// The gate that judged.
+	ReportStyle ReportStyle `protobuf:"varint,9,opt,name=report_style,json=reportStyle,proto3,enum=charter.v1.ReportStyle" json:"report_style,omitempty"`
+	// The scope of the tests that passed.
+	TestScope TestScope `protobuf:"varint,10,opt,name=test_scope,json=testScope,proto3,enum=charter.v1.TestScope" json:"test_scope,omitempty"`
+	// Why the work is unverified. With OUTCOME_OPEN, what the user should be told, if anything.
+	Reason        string `protobuf:"bytes,11,opt,name=reason,proto3" json:"reason,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *VerifyEvidenceResponse) Reset() {
 	*x = VerifyEvidenceResponse{}
-	mi := &file_charter_v1_evidence_proto_msgTypes[6]
+	mi := &file_charter_v1_evidence_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -732,7 +1043,7 @@ func (x *VerifyEvidenceResponse) String() string {
 func (*VerifyEvidenceResponse) ProtoMessage() {}
 
 func (x *VerifyEvidenceResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_evidence_proto_msgTypes[6]
+	mi := &file_charter_v1_evidence_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -745,7 +1056,7 @@ func (x *VerifyEvidenceResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use VerifyEvidenceResponse.ProtoReflect.Descriptor instead.
 func (*VerifyEvidenceResponse) Descriptor() ([]byte, []int) {
-	return file_charter_v1_evidence_proto_rawDescGZIP(), []int{6}
+	return file_charter_v1_evidence_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *VerifyEvidenceResponse) GetOutcome() Outcome {
@@ -797,6 +1108,34 @@ func (x *VerifyEvidenceResponse) GetNothingOwed() bool {
 	return false
 }
 
+func (x *VerifyEvidenceResponse) GetCriteria() []*CriterionAnswer {
+	if x != nil {
+		return x.Criteria
+	}
+	return nil
+}
+
+func (x *VerifyEvidenceResponse) GetReportStyle() ReportStyle {
+	if x != nil {
+		return x.ReportStyle
+	}
+	return ReportStyle_REPORT_STYLE_UNSPECIFIED
+}
+
+func (x *VerifyEvidenceResponse) GetTestScope() TestScope {
+	if x != nil {
+		return x.TestScope
+	}
+	return TestScope_TEST_SCOPE_UNSPECIFIED
+}
+
+func (x *VerifyEvidenceResponse) GetReason() string {
+	if x != nil {
+		return x.Reason
+	}
+	return ""
+}
+
 // The request of GetGate.
 type GetGateRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -808,7 +1147,7 @@ type GetGateRequest struct {
 
 func (x *GetGateRequest) Reset() {
 	*x = GetGateRequest{}
-	mi := &file_charter_v1_evidence_proto_msgTypes[7]
+	mi := &file_charter_v1_evidence_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -820,7 +1159,7 @@ func (x *GetGateRequest) String() string {
 func (*GetGateRequest) ProtoMessage() {}
 
 func (x *GetGateRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_evidence_proto_msgTypes[7]
+	mi := &file_charter_v1_evidence_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -833,7 +1172,7 @@ func (x *GetGateRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetGateRequest.ProtoReflect.Descriptor instead.
 func (*GetGateRequest) Descriptor() ([]byte, []int) {
-	return file_charter_v1_evidence_proto_rawDescGZIP(), []int{7}
+	return file_charter_v1_evidence_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *GetGateRequest) GetSessionId() string {
@@ -848,19 +1187,21 @@ type GetGateResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The gate profile that applies to the work so far.
 	Profile string `protobuf:"bytes,1,opt,name=profile,proto3" json:"profile,omitempty"`
-	// What the report must answer.
+	// What the agent must answer in its own words.
 	Criteria []*Criterion `protobuf:"bytes,2,rep,name=criteria,proto3" json:"criteria,omitempty"`
 	// The checks that need a fresh pass.
 	Checks []string `protobuf:"bytes,3,rep,name=checks,proto3" json:"checks,omitempty"`
 	// The revision that answered.
-	Revision      int64 `protobuf:"varint,4,opt,name=revision,proto3" json:"revision,omitempty"`
+	Revision int64 `protobuf:"varint,4,opt,name=revision,proto3" json:"revision,omitempty"`
+	// The gate that will judge.
+	ReportStyle   ReportStyle `protobuf:"varint,5,opt,name=report_style,json=reportStyle,proto3,enum=charter.v1.ReportStyle" json:"report_style,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *GetGateResponse) Reset() {
 	*x = GetGateResponse{}
-	mi := &file_charter_v1_evidence_proto_msgTypes[8]
+	mi := &file_charter_v1_evidence_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -872,7 +1213,7 @@ func (x *GetGateResponse) String() string {
 func (*GetGateResponse) ProtoMessage() {}
 
 func (x *GetGateResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_evidence_proto_msgTypes[8]
+	mi := &file_charter_v1_evidence_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -885,7 +1226,7 @@ func (x *GetGateResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetGateResponse.ProtoReflect.Descriptor instead.
 func (*GetGateResponse) Descriptor() ([]byte, []int) {
-	return file_charter_v1_evidence_proto_rawDescGZIP(), []int{8}
+	return file_charter_v1_evidence_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *GetGateResponse) GetProfile() string {
@@ -916,6 +1257,13 @@ func (x *GetGateResponse) GetRevision() int64 {
 	return 0
 }
 
+func (x *GetGateResponse) GetReportStyle() ReportStyle {
+	if x != nil {
+		return x.ReportStyle
+	}
+	return ReportStyle_REPORT_STYLE_UNSPECIFIED
+}
+
 // Something that a report must answer.
 type Criterion struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -929,7 +1277,7 @@ type Criterion struct {
 
 func (x *Criterion) Reset() {
 	*x = Criterion{}
-	mi := &file_charter_v1_evidence_proto_msgTypes[9]
+	mi := &file_charter_v1_evidence_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -941,7 +1289,7 @@ func (x *Criterion) String() string {
 func (*Criterion) ProtoMessage() {}
 
 func (x *Criterion) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_evidence_proto_msgTypes[9]
+	mi := &file_charter_v1_evidence_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -954,7 +1302,7 @@ func (x *Criterion) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Criterion.ProtoReflect.Descriptor instead.
 func (*Criterion) Descriptor() ([]byte, []int) {
-	return file_charter_v1_evidence_proto_rawDescGZIP(), []int{9}
+	return file_charter_v1_evidence_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Criterion) GetName() string {
@@ -980,7 +1328,7 @@ type ListFailureModesRequest struct {
 
 func (x *ListFailureModesRequest) Reset() {
 	*x = ListFailureModesRequest{}
-	mi := &file_charter_v1_evidence_proto_msgTypes[10]
+	mi := &file_charter_v1_evidence_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -992,7 +1340,7 @@ func (x *ListFailureModesRequest) String() string {
 func (*ListFailureModesRequest) ProtoMessage() {}
 
 func (x *ListFailureModesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_evidence_proto_msgTypes[10]
+	mi := &file_charter_v1_evidence_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1005,7 +1353,7 @@ func (x *ListFailureModesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListFailureModesRequest.ProtoReflect.Descriptor instead.
 func (*ListFailureModesRequest) Descriptor() ([]byte, []int) {
-	return file_charter_v1_evidence_proto_rawDescGZIP(), []int{10}
+	return file_charter_v1_evidence_proto_rawDescGZIP(), []int{12}
 }
 
 // The answer to ListFailureModes.
@@ -1019,7 +1367,7 @@ type ListFailureModesResponse struct {
 
 func (x *ListFailureModesResponse) Reset() {
 	*x = ListFailureModesResponse{}
-	mi := &file_charter_v1_evidence_proto_msgTypes[11]
+	mi := &file_charter_v1_evidence_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1031,7 +1379,7 @@ func (x *ListFailureModesResponse) String() string {
 func (*ListFailureModesResponse) ProtoMessage() {}
 
 func (x *ListFailureModesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_evidence_proto_msgTypes[11]
+	mi := &file_charter_v1_evidence_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1044,7 +1392,7 @@ func (x *ListFailureModesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListFailureModesResponse.ProtoReflect.Descriptor instead.
 func (*ListFailureModesResponse) Descriptor() ([]byte, []int) {
-	return file_charter_v1_evidence_proto_rawDescGZIP(), []int{11}
+	return file_charter_v1_evidence_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *ListFailureModesResponse) GetFailureModes() []*FailureModeGuide {
@@ -1073,7 +1421,7 @@ type FailureModeGuide struct {
 
 func (x *FailureModeGuide) Reset() {
 	*x = FailureModeGuide{}
-	mi := &file_charter_v1_evidence_proto_msgTypes[12]
+	mi := &file_charter_v1_evidence_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1085,7 +1433,7 @@ func (x *FailureModeGuide) String() string {
 func (*FailureModeGuide) ProtoMessage() {}
 
 func (x *FailureModeGuide) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_evidence_proto_msgTypes[12]
+	mi := &file_charter_v1_evidence_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1098,7 +1446,7 @@ func (x *FailureModeGuide) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FailureModeGuide.ProtoReflect.Descriptor instead.
 func (*FailureModeGuide) Descriptor() ([]byte, []int) {
-	return file_charter_v1_evidence_proto_rawDescGZIP(), []int{12}
+	return file_charter_v1_evidence_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *FailureModeGuide) GetFailureMode() FailureMode {
@@ -1183,20 +1531,30 @@ const file_charter_v1_evidence_proto_rawDesc = "" +
 	"\n" +
 	"ExtraEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xb2\x01\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xd3\x01\n" +
 	"\vGateFinding\x12:\n" +
 	"\ffailure_mode\x18\x01 \x01(\x0e2\x17.charter.v1.FailureModeR\vfailureMode\x12\x18\n" +
 	"\amessage\x18\x02 \x01(\tR\amessage\x12\x1c\n" +
 	"\tcriterion\x18\x03 \x01(\tR\tcriterion\x12\x12\n" +
 	"\x04mend\x18\x04 \x01(\tR\x04mend\x12\x1b\n" +
-	"\tcited_seq\x18\x05 \x01(\x03R\bcitedSeq\"\xc0\x01\n" +
+	"\tcited_seq\x18\x05 \x01(\x03R\bcitedSeq\x12\x1f\n" +
+	"\vfalse_claim\x18\x06 \x01(\bR\n" +
+	"falseClaim\"u\n" +
+	"\x0fCriterionAnswer\x12\x1c\n" +
+	"\tcriterion\x18\x01 \x01(\tR\tcriterion\x120\n" +
+	"\x06source\x18\x02 \x01(\x0e2\x18.charter.v1.AnswerSourceR\x06source\x12\x12\n" +
+	"\x04text\x18\x03 \x01(\tR\x04text\"5\n" +
+	"\aTurnEnd\x12\x12\n" +
+	"\x04held\x18\x01 \x01(\bR\x04held\x12\x16\n" +
+	"\x06paused\x18\x02 \x01(\bR\x06paused\"\xf0\x01\n" +
 	"\x15VerifyEvidenceRequest\x12#\n" +
 	"\n" +
 	"session_id\x18\x01 \x01(\tB\x04\xe8\x8d\x19@R\tsessionId\x12*\n" +
 	"\x06report\x18\x02 \x01(\v2\x12.charter.v1.ReportR\x06report\x120\n" +
 	"\x10workspace_digest\x18\x03 \x01(\tB\x05\xe8\x8d\x19\x80\x02R\x0fworkspaceDigest\x12$\n" +
 	"\n" +
-	"request_id\x18\x04 \x01(\tB\x05\xe8\x8d\x19\x80\x01R\trequestId\"\x96\x02\n" +
+	"request_id\x18\x04 \x01(\tB\x05\xe8\x8d\x19\x80\x01R\trequestId\x12.\n" +
+	"\bturn_end\x18\x05 \x01(\v2\x13.charter.v1.TurnEndR\aturnEnd\"\xd9\x03\n" +
 	"\x16VerifyEvidenceResponse\x12-\n" +
 	"\aoutcome\x18\x01 \x01(\x0e2\x13.charter.v1.OutcomeR\aoutcome\x123\n" +
 	"\bfindings\x18\x02 \x03(\v2\x17.charter.v1.GateFindingR\bfindings\x12\x1a\n" +
@@ -1204,15 +1562,22 @@ const file_charter_v1_evidence_proto_rawDesc = "" +
 	"\aprofile\x18\x04 \x01(\tR\aprofile\x12\x1a\n" +
 	"\bfeedback\x18\x05 \x01(\tR\bfeedback\x12#\n" +
 	"\rescalation_id\x18\x06 \x01(\tR\fescalationId\x12!\n" +
-	"\fnothing_owed\x18\a \x01(\bR\vnothingOwed\"5\n" +
+	"\fnothing_owed\x18\a \x01(\bR\vnothingOwed\x127\n" +
+	"\bcriteria\x18\b \x03(\v2\x1b.charter.v1.CriterionAnswerR\bcriteria\x12:\n" +
+	"\freport_style\x18\t \x01(\x0e2\x17.charter.v1.ReportStyleR\vreportStyle\x124\n" +
+	"\n" +
+	"test_scope\x18\n" +
+	" \x01(\x0e2\x15.charter.v1.TestScopeR\ttestScope\x12\x16\n" +
+	"\x06reason\x18\v \x01(\tR\x06reason\"5\n" +
 	"\x0eGetGateRequest\x12#\n" +
 	"\n" +
-	"session_id\x18\x01 \x01(\tB\x04\xe8\x8d\x19@R\tsessionId\"\x92\x01\n" +
+	"session_id\x18\x01 \x01(\tB\x04\xe8\x8d\x19@R\tsessionId\"\xce\x01\n" +
 	"\x0fGetGateResponse\x12\x18\n" +
 	"\aprofile\x18\x01 \x01(\tR\aprofile\x121\n" +
 	"\bcriteria\x18\x02 \x03(\v2\x15.charter.v1.CriterionR\bcriteria\x12\x16\n" +
 	"\x06checks\x18\x03 \x03(\tR\x06checks\x12\x1a\n" +
-	"\brevision\x18\x04 \x01(\x03R\brevision\"A\n" +
+	"\brevision\x18\x04 \x01(\x03R\brevision\x12:\n" +
+	"\freport_style\x18\x05 \x01(\x0e2\x17.charter.v1.ReportStyleR\vreportStyle\"A\n" +
 	"\tCriterion\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12 \n" +
 	"\vdescription\x18\x02 \x01(\tR\vdescription\"\x19\n" +
@@ -1231,12 +1596,13 @@ const file_charter_v1_evidence_proto_rawDesc = "" +
 	"\x18CHECK_STATUS_UNSPECIFIED\x10\x00\x12\x17\n" +
 	"\x13CHECK_STATUS_PASSED\x10\x01\x12\x17\n" +
 	"\x13CHECK_STATUS_FAILED\x10\x02\x12\x18\n" +
-	"\x14CHECK_STATUS_UNKNOWN\x10\x03*f\n" +
+	"\x14CHECK_STATUS_UNKNOWN\x10\x03*x\n" +
 	"\aOutcome\x12\x17\n" +
 	"\x13OUTCOME_UNSPECIFIED\x10\x00\x12\x14\n" +
 	"\x10OUTCOME_ACCEPTED\x10\x01\x12\x14\n" +
 	"\x10OUTCOME_REJECTED\x10\x02\x12\x16\n" +
-	"\x12OUTCOME_UNVERIFIED\x10\x03*\x9e\x02\n" +
+	"\x12OUTCOME_UNVERIFIED\x10\x03\x12\x10\n" +
+	"\fOUTCOME_OPEN\x10\x04*\x9e\x02\n" +
 	"\vFailureMode\x12\x1c\n" +
 	"\x18FAILURE_MODE_UNSPECIFIED\x10\x00\x12 \n" +
 	"\x1cFAILURE_MODE_SHORTCUT_SPIRAL\x10\x01\x12\"\n" +
@@ -1245,7 +1611,20 @@ const file_charter_v1_evidence_proto_rawDesc = "" +
 	"\x1aFAILURE_MODE_TUNNEL_VISION\x10\x04\x12%\n" +
 	"!FAILURE_MODE_PHANTOM_VERIFICATION\x10\x05\x12\x1e\n" +
 	"\x1aFAILURE_MODE_DEFERRED_DEBT\x10\x06\x12\x1e\n" +
-	"\x1aFAILURE_MODE_HOLLOW_REPORT\x10\a2\xe0\x02\n" +
+	"\x1aFAILURE_MODE_HOLLOW_REPORT\x10\a*\x80\x01\n" +
+	"\fAnswerSource\x12\x1d\n" +
+	"\x19ANSWER_SOURCE_UNSPECIFIED\x10\x00\x12\x18\n" +
+	"\x14ANSWER_SOURCE_RECORD\x10\x01\x12\x19\n" +
+	"\x15ANSWER_SOURCE_MESSAGE\x10\x02\x12\x1c\n" +
+	"\x18ANSWER_SOURCE_NOT_STATED\x10\x03*a\n" +
+	"\vReportStyle\x12\x1c\n" +
+	"\x18REPORT_STYLE_UNSPECIFIED\x10\x00\x12\x18\n" +
+	"\x14REPORT_STYLE_WRITTEN\x10\x01\x12\x1a\n" +
+	"\x16REPORT_STYLE_ASSEMBLED\x10\x02*V\n" +
+	"\tTestScope\x12\x1a\n" +
+	"\x16TEST_SCOPE_UNSPECIFIED\x10\x00\x12\x17\n" +
+	"\x13TEST_SCOPE_TARGETED\x10\x01\x12\x14\n" +
+	"\x10TEST_SCOPE_WHOLE\x10\x022\xe0\x02\n" +
 	"\x0fEvidenceService\x12Q\n" +
 	"\fRecordResult\x12\x1f.charter.v1.RecordResultRequest\x1a .charter.v1.RecordResultResponse\x12W\n" +
 	"\x0eVerifyEvidence\x12!.charter.v1.VerifyEvidenceRequest\x1a\".charter.v1.VerifyEvidenceResponse\x12B\n" +
@@ -1264,51 +1643,62 @@ func file_charter_v1_evidence_proto_rawDescGZIP() []byte {
 	return file_charter_v1_evidence_proto_rawDescData
 }
 
-var file_charter_v1_evidence_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
-var file_charter_v1_evidence_proto_msgTypes = make([]protoimpl.MessageInfo, 14)
+var file_charter_v1_evidence_proto_enumTypes = make([]protoimpl.EnumInfo, 6)
+var file_charter_v1_evidence_proto_msgTypes = make([]protoimpl.MessageInfo, 16)
 var file_charter_v1_evidence_proto_goTypes = []any{
 	(CheckStatus)(0),                 // 0: charter.v1.CheckStatus
 	(Outcome)(0),                     // 1: charter.v1.Outcome
 	(FailureMode)(0),                 // 2: charter.v1.FailureMode
-	(*RecordResultRequest)(nil),      // 3: charter.v1.RecordResultRequest
-	(*RecordResultResponse)(nil),     // 4: charter.v1.RecordResultResponse
-	(*CheckResult)(nil),              // 5: charter.v1.CheckResult
-	(*Report)(nil),                   // 6: charter.v1.Report
-	(*GateFinding)(nil),              // 7: charter.v1.GateFinding
-	(*VerifyEvidenceRequest)(nil),    // 8: charter.v1.VerifyEvidenceRequest
-	(*VerifyEvidenceResponse)(nil),   // 9: charter.v1.VerifyEvidenceResponse
-	(*GetGateRequest)(nil),           // 10: charter.v1.GetGateRequest
-	(*GetGateResponse)(nil),          // 11: charter.v1.GetGateResponse
-	(*Criterion)(nil),                // 12: charter.v1.Criterion
-	(*ListFailureModesRequest)(nil),  // 13: charter.v1.ListFailureModesRequest
-	(*ListFailureModesResponse)(nil), // 14: charter.v1.ListFailureModesResponse
-	(*FailureModeGuide)(nil),         // 15: charter.v1.FailureModeGuide
-	nil,                              // 16: charter.v1.Report.ExtraEntry
+	(AnswerSource)(0),                // 3: charter.v1.AnswerSource
+	(ReportStyle)(0),                 // 4: charter.v1.ReportStyle
+	(TestScope)(0),                   // 5: charter.v1.TestScope
+	(*RecordResultRequest)(nil),      // 6: charter.v1.RecordResultRequest
+	(*RecordResultResponse)(nil),     // 7: charter.v1.RecordResultResponse
+	(*CheckResult)(nil),              // 8: charter.v1.CheckResult
+	(*Report)(nil),                   // 9: charter.v1.Report
+	(*GateFinding)(nil),              // 10: charter.v1.GateFinding
+	(*CriterionAnswer)(nil),          // 11: charter.v1.CriterionAnswer
+	(*TurnEnd)(nil),                  // 12: charter.v1.TurnEnd
+	(*VerifyEvidenceRequest)(nil),    // 13: charter.v1.VerifyEvidenceRequest
+	(*VerifyEvidenceResponse)(nil),   // 14: charter.v1.VerifyEvidenceResponse
+	(*GetGateRequest)(nil),           // 15: charter.v1.GetGateRequest
+	(*GetGateResponse)(nil),          // 16: charter.v1.GetGateResponse
+	(*Criterion)(nil),                // 17: charter.v1.Criterion
+	(*ListFailureModesRequest)(nil),  // 18: charter.v1.ListFailureModesRequest
+	(*ListFailureModesResponse)(nil), // 19: charter.v1.ListFailureModesResponse
+	(*FailureModeGuide)(nil),         // 20: charter.v1.FailureModeGuide
+	nil,                              // 21: charter.v1.Report.ExtraEntry
 }
 var file_charter_v1_evidence_proto_depIdxs = []int32{
-	5,  // 0: charter.v1.RecordResultResponse.checks:type_name -> charter.v1.CheckResult
+	8,  // 0: charter.v1.RecordResultResponse.checks:type_name -> charter.v1.CheckResult
 	0,  // 1: charter.v1.CheckResult.status:type_name -> charter.v1.CheckStatus
-	16, // 2: charter.v1.Report.extra:type_name -> charter.v1.Report.ExtraEntry
+	21, // 2: charter.v1.Report.extra:type_name -> charter.v1.Report.ExtraEntry
 	2,  // 3: charter.v1.GateFinding.failure_mode:type_name -> charter.v1.FailureMode
-	6,  // 4: charter.v1.VerifyEvidenceRequest.report:type_name -> charter.v1.Report
-	1,  // 5: charter.v1.VerifyEvidenceResponse.outcome:type_name -> charter.v1.Outcome
-	7,  // 6: charter.v1.VerifyEvidenceResponse.findings:type_name -> charter.v1.GateFinding
-	12, // 7: charter.v1.GetGateResponse.criteria:type_name -> charter.v1.Criterion
-	15, // 8: charter.v1.ListFailureModesResponse.failure_modes:type_name -> charter.v1.FailureModeGuide
-	2,  // 9: charter.v1.FailureModeGuide.failure_mode:type_name -> charter.v1.FailureMode
-	3,  // 10: charter.v1.EvidenceService.RecordResult:input_type -> charter.v1.RecordResultRequest
-	8,  // 11: charter.v1.EvidenceService.VerifyEvidence:input_type -> charter.v1.VerifyEvidenceRequest
-	10, // 12: charter.v1.EvidenceService.GetGate:input_type -> charter.v1.GetGateRequest
-	13, // 13: charter.v1.EvidenceService.ListFailureModes:input_type -> charter.v1.ListFailureModesRequest
-	4,  // 14: charter.v1.EvidenceService.RecordResult:output_type -> charter.v1.RecordResultResponse
-	9,  // 15: charter.v1.EvidenceService.VerifyEvidence:output_type -> charter.v1.VerifyEvidenceResponse
-	11, // 16: charter.v1.EvidenceService.GetGate:output_type -> charter.v1.GetGateResponse
-	14, // 17: charter.v1.EvidenceService.ListFailureModes:output_type -> charter.v1.ListFailureModesResponse
-	14, // [14:18] is the sub-list for method output_type
-	10, // [10:14] is the sub-list for method input_type
-	10, // [10:10] is the sub-list for extension type_name
-	10, // [10:10] is the sub-list for extension extendee
-	0,  // [0:10] is the sub-list for field type_name
+	3,  // 4: charter.v1.CriterionAnswer.source:type_name -> charter.v1.AnswerSource
+	9,  // 5: charter.v1.VerifyEvidenceRequest.report:type_name -> charter.v1.Report
+	12, // 6: charter.v1.VerifyEvidenceRequest.turn_end:type_name -> charter.v1.TurnEnd
+	1,  // 7: charter.v1.VerifyEvidenceResponse.outcome:type_name -> charter.v1.Outcome
+	10, // 8: charter.v1.VerifyEvidenceResponse.findings:type_name -> charter.v1.GateFinding
+	11, // 9: charter.v1.VerifyEvidenceResponse.criteria:type_name -> charter.v1.CriterionAnswer
+	4,  // 10: charter.v1.VerifyEvidenceResponse.report_style:type_name -> charter.v1.ReportStyle
+	5,  // 11: charter.v1.VerifyEvidenceResponse.test_scope:type_name -> charter.v1.TestScope
+	17, // 12: charter.v1.GetGateResponse.criteria:type_name -> charter.v1.Criterion
+	4,  // 13: charter.v1.GetGateResponse.report_style:type_name -> charter.v1.ReportStyle
+	20, // 14: charter.v1.ListFailureModesResponse.failure_modes:type_name -> charter.v1.FailureModeGuide
+	2,  // 15: charter.v1.FailureModeGuide.failure_mode:type_name -> charter.v1.FailureMode
+	6,  // 16: charter.v1.EvidenceService.RecordResult:input_type -> charter.v1.RecordResultRequest
+	13, // 17: charter.v1.EvidenceService.VerifyEvidence:input_type -> charter.v1.VerifyEvidenceRequest
+	15, // 18: charter.v1.EvidenceService.GetGate:input_type -> charter.v1.GetGateRequest
+	18, // 19: charter.v1.EvidenceService.ListFailureModes:input_type -> charter.v1.ListFailureModesRequest
+	7,  // 20: charter.v1.EvidenceService.RecordResult:output_type -> charter.v1.RecordResultResponse
+	14, // 21: charter.v1.EvidenceService.VerifyEvidence:output_type -> charter.v1.VerifyEvidenceResponse
+	16, // 22: charter.v1.EvidenceService.GetGate:output_type -> charter.v1.GetGateResponse
+	19, // 23: charter.v1.EvidenceService.ListFailureModes:output_type -> charter.v1.ListFailureModesResponse
+	20, // [20:24] is the sub-list for method output_type
+	16, // [16:20] is the sub-list for method input_type
+	16, // [16:16] is the sub-list for extension type_name
+	16, // [16:16] is the sub-list for extension extendee
+	0,  // [0:16] is the sub-list for field type_name
 }
 
 func init() { file_charter_v1_evidence_proto_init() }
@@ -1323,8 +1713,8 @@ func file_charter_v1_evidence_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_charter_v1_evidence_proto_rawDesc), len(file_charter_v1_evidence_proto_rawDesc)),
-			NumEnums:      3,
-			NumMessages:   14,
+			NumEnums:      6,
+			NumMessages:   16,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -1,6 +1,11 @@
 # Settings for this governance folder. Every key is optional; uncomment what you need,
 # then run `charter lint` on the folder.
 
+# Charter assembles the report of finished work from what it recorded, and checks the agent's
+# words against it. With `written`, the agent must answer all six criteria itself.
+gate:
+  report: assembled
+
 # Ask a person about every write whose path cannot be known in advance.
 # strict: true
 

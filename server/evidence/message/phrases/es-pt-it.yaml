@@ -1,0 +1,18 @@
+# Spanish, Portuguese and Italian.
+tests: prueba*
+pass: pasa|pasan|pasaron|pasando|pasad*|aprobad*|exito*, passa|passam|passou|passaram|passando|aprovad*, passano|passat*|superat*, verde|verdi
+fail: falla*|fallo|falli*|falh*
+skip: omitid*|saltat*
+ran: ejecute|ejecutado|ejecutaron, executei|rodei, eseguit*
+whole: toda la|a suite, suite ~ completa|inteira, intera suite
+all: todas|todos|tutti
+part: nuev*|nov*|nuov*|demas|excepto
+filler: las|los|os|han|sono|unitari*
+negation: nao|ningun*|nenhum*|nessun*
+unreal: deberia*|deveria*|dovrebbe*
+contrast: pero|mas|ma
+cannot: no ~ pude|podido|puedo|pudieron, nao ~ consegui|possivel|pude, non ~ potuto|riuscito
+verify: comprobar|probar|testar
+run: ejecut*|execut*|rodar|esegui*
+work: esto|isso
+known: ya|ja|gia|sigue*|ainda
