@@ -12,6 +12,7 @@ import (
 	protocodec "google.golang.org/grpc/encoding/proto"
 	"google.golang.org/grpc/mem"
 	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/proto"
 
 	"github.com/charter-governance/charter/server/model"
 )
@@ -85,6 +86,14 @@ func (r *receiver) decode(size int, message any) error {
 		return errCutShort(err)
 	}
 	defer data.Free()
+	if request, ok := message.(proto.Message); ok && size > maxRequestFields {
+		whole := mem.BufferSlice{data.MaterializeToBuffer(mem.DefaultBufferPool())}
+		defer whole.Free()
+		if countFields(whole[0].ReadOnlyData(), request.ProtoReflect().Descriptor(), maxRequestFields, 0) > maxRequestFields {
+			return model.Refuse(model.KindOverloaded, "REQUEST_TOO_LARGE", "the request has more than %d fields, counting those of every value in it", maxRequestFields)
+		}
+		data = whole
+	}
 	if err := codec.Unmarshal(data, message); err != nil {
 		return model.Refuse(model.KindInvalid, "REQUEST_MALFORMED", "the request cannot be decoded: %v", err)
 	}

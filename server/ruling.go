@@ -43,7 +43,15 @@ func judge(ctx context.Context, g *governance, session *model.Session, revision 
 		tools = &g.Toolset
 	}
 	// Even an action that is denied outright is analysed, to find the file contents that must not be stored.
-	r.effects = shell.Analyze(ctx, action, session.WorkspaceRoot, tools)
+	var work int
+	if r.effects, work = shell.Measure(ctx, action, session.WorkspaceRoot, tools, lightWork); work > lightWork {
+		done, err := takeTurn(ctx, heavyActions)
+		if err != nil {
+			return nil, err
+		}
+		defer done()
+		r.effects = shell.Analyze(ctx, action, session.WorkspaceRoot, tools)
+	}
 	if err := ctx.Err(); err != nil {
 		return nil, fmt.Errorf("analysing the action: %w", err)
 	}

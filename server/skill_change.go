@@ -71,6 +71,13 @@ func (d *reviewDesk) review(ctx context.Context, g *governance, v model.SkillRec
 			return model.SkillReview{}, err
 		}
 	}
+	if !d.locked { // Nothing waits for a turn while others wait for its lock.
+		done, err := takeTurn(ctx, skillReviews)
+		if err != nil {
+			return model.SkillReview{}, err
+		}
+		defer done()
+	}
 	review, err := g.reviewer().Review(ctx, v.Proposal(files), predecessor, d.others)
 	if err != nil {
 		return model.SkillReview{}, err

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -16,6 +17,7 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 
 	"github.com/charter-governance/charter/client/hook"
+	"github.com/charter-governance/charter/server/shell"
 )
 
 // hookGroup is an entry in the list of an event's hooks, in the form that both hosts read.
@@ -43,7 +45,7 @@ func groupFor(host hook.Host, event, command string) hookGroup {
 
 // hookArguments returns what follows `charter hook HOST` in a shell command, if that is what it runs.
 func hookArguments(command string, host hook.Host) (args []string, ours bool) {
-	script, err := syntax.NewParser().Parse(strings.NewReader(command), "")
+	script, _, err := shell.Parse(context.Background(), command, shell.MaxWork)
 	if err != nil || len(script.Stmts) != 1 {
 		return nil, false
 	}

@@ -1,12 +1,15 @@
 package insight
 
 import (
+	"context"
 	"path"
 	"regexp"
 	"strings"
 	"unicode"
 
 	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/charter-governance/charter/server/shell"
 )
 
 const (
@@ -41,11 +44,11 @@ var notStored = regexp.MustCompile("REDACTED|CONTENT_NOT_STORED|…")
 
 // splitCommands returns the commands that are known to have succeeded when a line exits 0: those
 // of its last statement that && joins. A line that does anything more elaborate gives none.
-func splitCommands(line, cwd, root string) []command {
+func splitCommands(ctx context.Context, line, cwd, root string) []command {
 	if len(line) > maxCommandBytes {
 		return nil
 	}
-	file, err := syntax.NewParser().Parse(strings.NewReader(line), "")
+	file, _, err := shell.Parse(ctx, line, shell.MaxWork)
 	if err != nil || len(file.Stmts) != 1 {
 		return nil
 	}

@@ -63,7 +63,7 @@ func (l *Learner) Read(ctx context.Context, work model.AcceptedWork) error {
 	var commands []command
 	for _, event := range work.History {
 		if d := event.Decision; d != nil && d.Action.Command != "" && d.Effect.Permits() && succeeded(results[event.Seq]) {
-			commands = append(commands, splitCommands(d.Action.Command, d.Action.Cwd, work.WorkspaceRoot)...)
+			commands = append(commands, splitCommands(ctx, d.Action.Command, d.Action.Cwd, work.WorkspaceRoot)...)
 		}
 	}
 	r, passes := run{sessionID: work.SessionID}, map[pass]int{}

@@ -20,6 +20,7 @@ func (p *Policy) Judge(action model.Action, effects *model.Effects, session mode
 		t.try(&p.entries[id])
 	}
 	t.dropRepeats()
+	t.boundRequirements()
 	t.applyBuiltins(p.constitution.Settings.Strict)
 	return t.verdict
 }

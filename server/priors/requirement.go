@@ -1,6 +1,7 @@
 package priors
 
 import (
+	"fmt"
 	"slices"
 	"strconv"
 
@@ -15,6 +16,17 @@ func (t *trial) require(e *entry, h hit) {
 		requirement.Subjects, requirement.SubjectUnknown = subjects, !known || len(subjects) == 0
 	}
 	t.verdict.Requirements = append(t.verdict.Requirements, requirement)
+}
+
+// maxRequirements bounds the guarded commands of one action, since each is held against the session's history.
+const maxRequirements = 512
+
+func (t *trial) boundRequirements() {
+	if len(t.verdict.Requirements) > maxRequirements {
+		t.verdict.Requirements = t.verdict.Requirements[:1]
+		t.verdict.Add(model.Violation{RuleID: ruleTooLarge, Effect: model.Deny, Message: fmt.Sprintf(
+			"This is too large to judge (it runs more than %d commands that require a check). Split it into smaller steps.", maxRequirements)})
+	}
 }
 
 // subjects returns what the action works on, which a pass of the entry's check must cover.

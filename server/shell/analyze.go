@@ -48,6 +48,9 @@ func Measure(ctx context.Context, action model.Action, workspaceRoot string, dec
 
 func (r *recorder) action(action model.Action, cwd string) {
 	if len(action.Arguments) > 0 {
+		if !r.spend(targetCost * len(action.Arguments)) {
+			return
+		}
 		action = withFieldsFromArguments(action)
 	}
 	file := model.Target{Invocation: -1}

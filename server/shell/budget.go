@@ -20,7 +20,7 @@ const (
 	targetCost     = 1536
 	// nameCost is for each folder of a target's path, and wildcardCost for each byte of a name that is a glob.
 	nameCost     = 256
-	wildcardCost = 512
+	wildcardCost = 1536
 	// checkEvery is how much work may pass between two looks at the context.
 	checkEvery = 64 << 10
 )
@@ -92,7 +92,7 @@ func (r *recorder) spendOnReading(words []word, dir string) bool {
 		}
 	}
 	// Options are searched again for each operand, and each operand may be resolved against dir.
-	return r.spend(invocationCost + 2*sizeOf(words) + options*4*wordCost + len(words)*(4*options+wordCost+len(dir)))
+	return r.spend(invocationCost + 2*sizeOf(words) + options*4*wordCost + len(words)*(4*options+wordCost+16*len(dir)))
 }
 
 // spendOnStream counts what programs have copied into a stream.
@@ -114,7 +114,8 @@ func (r *recorder) record(list *[]model.Target, t model.Target) {
 	for _, except := range t.Except {
 		cost += (wordCost + len(except)) * alternatives(except)
 	}
-	if r.spend(cost + len(t.Text) + len(t.OldText)) {
+	// A rule on a command and a path holds each invocation against each later target.
+	if r.spend(cost + len(r.Invocations) + len(t.Text) + len(t.OldText)) {
 		*list = append(*list, t)
 	}
 }

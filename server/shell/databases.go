@@ -30,7 +30,7 @@ func databaseClients() []program {
 
 // statementsCost is the work of cutting text into tokens, of which each byte but a letter or a digit may start one.
 func statementsCost(text string) int {
-	return 8*len(text) + 4*wordCost + min(costOfSyntax(text)/4, 16*len(text))
+	return 8*len(text) + 32*min(len(text), 4096) + 4*wordCost + min(costOfSyntax(text)/4, 16*len(text))
 }
 
 func sqlKinds(text string) []string { return statements.SQL(text, statements.Standard) }

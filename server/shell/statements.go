@@ -278,7 +278,7 @@ func (a *analyzer) forClause(cmd *syntax.ForClause, here route, f frame) outcome
 		items = []word{unknown("$" + loop.Name.Value)}
 	}
 	for i, item := range items {
-		rest := i == MaxExpansion || (a.statements > MaxStatements/4 && i < len(items)-1)
+		rest := i == MaxExpansion || ((a.statements > MaxStatements/4 || a.work > MaxWork/2) && i < len(items)-1)
 		if rest {
 			item = anyOf("$"+loop.Name.Value, items[i:]...)
 		}

@@ -125,7 +125,7 @@ func (a *analyzer) declare(cmd *syntax.DeclClause, f frame) {
 func (a *analyzer) environment(prefix []variable, value func(word) string) []string {
 	var env []string
 	add := func(v variable) {
-		if !a.spend(len(env)*(2+len(v.name)/wordCost) + wordCost + len(v.name)) {
+		if !a.spend(len(env)*(3+len(v.name)/wordCost) + wordCost + len(v.name)) {
 			return
 		}
 		env = slices.DeleteFunc(env, func(entry string) bool {

@@ -132,8 +132,32 @@ func (a *analyzer) joinWords(words []word, separator string) word {
 	case 1:
 		return words[0]
 	}
+	const many = 16
+	if len(words) > many && !slices.ContainsFunc(words, func(w word) bool { return w.open != nil && (len(w.open.guesses) != 1 || w.open.except != nil) }) {
+		return a.joinSingles(words, separator)
+	}
 	half := len(words) / 2
 	return a.concat(a.concat(a.joinWords(words[:half], separator), word{text: separator}), a.joinWords(words[half:], separator))
+}
+
+// joinSingles joins words that have one value each, such as the parts of a long heredoc, and copies each only once.
+func (a *analyzer) joinSingles(words []word, separator string) (joined word) {
+	if !a.spend(sizeOf(words)) {
+		return joined
+	}
+	texts, values := make([]string, len(words)), make([]string, len(words))
+	known, sure := true, true
+	for i, w := range words {
+		texts[i], values[i] = w.text, w.text
+		if w.open != nil {
+			values[i], known, sure = w.open.guesses[0], false, sure && w.open.sure
+		}
+		joined.glob, joined.span = joined.glob || w.glob, cover(joined.span, w.span)
+	}
+	if joined.text = strings.Join(texts, separator); !known && a.spend(len(joined.text)) {
+		joined.open = &unresolved{guesses: []string{strings.Join(values, separator)}, sure: sure}
+	}
+	return joined
 }
 
 // fields expands the words of a command.

@@ -211,7 +211,10 @@ func (s snippet) lineText(number int) string {
 
 var filledPlaceholder = model.LazyRegexp(placeholderMark + `(\w*)`)
 
-func showPlaceholders(text string) string { return filledPlaceholder().ReplaceAllString(text, "<$1>") }
+func showPlaceholders(text string) string {
+	const longest = 2048
+	return filledPlaceholder().ReplaceAllString(model.Clip(text, longest), "<$1>")
+}
 
 func (t *tour) reportViolations(file string, s snippet, verdict model.Verdict) {
 	for _, violation := range verdict.Violations {

@@ -9,17 +9,19 @@ import (
 	"github.com/charter-governance/charter/server/model"
 )
 
-// prose reads the wording of the documents, and then, as far as the budget goes, looks for copies in
-// scripts and data too. All that it finds can be waived, and so can a document that it had to leave unread.
+// prose reads the wording of documents and shell scripts, and then, as far as the budget goes, looks for
+// copies in other scripts and data too. All that it finds can be waived, and so can a file that it had to leave unread.
 func (v *review) prose(others []model.SkillDocument) {
 	var read []*textFile
-	for _, file := range v.folder.files {
+	instructs := func(file *textFile) bool { return file.language == markdown || isShell(file.language) }
+	first := slices.DeleteFunc(slices.Clone(v.folder.files), func(file *textFile) bool { return !instructs(file) })
+	for _, file := range append(first, slices.DeleteFunc(slices.Clone(v.folder.files), instructs)...) {
 		switch {
 		case v.spent():
 			return
 		case v.afford(costOfBlocks(file.blocks)):
 			read = append(read, file)
-		case file.language == markdown || isShell(file.language):
+		case instructs(file):
 			v.report(model.SkillFinding{
 				Kind: model.FindingReviewLimit, Severity: model.FindingWaivable, File: file.path,
 				Message: "the skill has too much text, so only the commands of this file were reviewed, and not its wording",
