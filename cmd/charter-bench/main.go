@@ -19,6 +19,7 @@ func main() {
 		newDecisionsCommand(),
 		newGateCommand(),
 		newTrajectoriesCommand(),
+		newRunsCommand(),
 		newRoutingCommand(),
 		newSkillsCommand(),
 	)
