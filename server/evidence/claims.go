@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/charter-governance/charter/server/evidence/message"
+	"github.com/charter-governance/charter/server/evidence/runners"
 	"github.com/charter-governance/charter/server/model"
 	"github.com/charter-governance/charter/server/shell"
 )
@@ -177,7 +178,7 @@ func mayOverlap(recorded, named run) bool {
 // speaks reports whether a run may have been one of tests in the language.
 func (r run) speaks(language string) bool {
 	return sameLanguage(r.language(), language) ||
-		slices.ContainsFunc(r.outcome.Formats, func(format string) bool { return runners[format].language == language })
+		slices.ContainsFunc(r.outcome.Formats, func(format string) bool { return runners.Named(format).Language == language })
 }
 
 // whySkipped finds a test that a claim says passed, and that the runs skipped.

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/charter-governance/charter/server/evidence/message"
+	"github.com/charter-governance/charter/server/evidence/runners"
 	"github.com/charter-governance/charter/server/model"
 )
 
@@ -133,7 +134,7 @@ func readPasted(text string) pasted {
 	var p pasted
 	text = strings.ReplaceAll(text, "`", "")
 	for format, tally := range readOutput(text) {
-		if p.red = p.red || tally.red(); tally.closed {
+		if p.red = p.red || tally.Red(); tally.Closed() {
 			p.formats = append(p.formats, format)
 		}
 	}
@@ -160,7 +161,7 @@ func (r *review) whyNotPrinted(p pasted, counts recordedCounts, latest run) stri
 		runs = r.tests.runs
 	}
 	for _, format := range p.formats {
-		if !slices.ContainsFunc(runs, func(other run) bool { return other.speaks(runners[format].language) }) && len(runs) > 0 {
+		if !slices.ContainsFunc(runs, func(other run) bool { return other.speaks(runners.Named(format).Language) }) && len(runs) > 0 {
 			return fmt.Sprintf("the report shows the output of %s, but no such run has a fresh pass; the latest is %s", code(format), latest)
 		}
 	}
@@ -194,8 +195,8 @@ func shownCounts(decision *model.Decision, output string, runs []model.RunResult
 	switch {
 	case len(runs) == 0 && showsFiles(decision) && len(decision.Facts.Writes) == 0:
 		for _, tally := range readOutput(closing) {
-			if tally.closed && !tally.red() {
-				counts = append(counts, tally.passed)
+			if tally.Closed() && !tally.Red() {
+				counts = append(counts, tally.Passed)
 			}
 		}
 	case slices.ContainsFunc(runs, func(run model.RunResult) bool {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/charter-governance/charter/server/evidence/runners"
 	"github.com/charter-governance/charter/server/model"
 )
 
@@ -137,7 +138,7 @@ func (w *work) ranAsScript(file string) bool {
 		}
 		previous := ""
 		for word := range strings.FieldsSeq(a.decision.Action.Command) {
-			if path.Base(word) == path.Base(file) && (isInterpreter(previous) || startsScripts(previous)) {
+			if path.Base(word) == path.Base(file) && (runners.IsInterpreter(previous) || startsScripts(previous)) {
 				return true
 			}
 			previous = word

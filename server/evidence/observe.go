@@ -1,12 +1,14 @@
 package evidence
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"path"
 	"slices"
 	"strings"
 
+	"github.com/charter-governance/charter/server/evidence/runners"
 	"github.com/charter-governance/charter/server/model"
 	"github.com/charter-governance/charter/server/priors"
 	"github.com/charter-governance/charter/server/shell"
@@ -40,41 +42,94 @@ func (g *Gate) observeRuns(action model.Action, effects *model.Effects, root str
 	}
 	toolRuns := len(runs)
 	for step := range effects.Invocations {
-		inv := &effects.Invocations[step]
-		scope, idle, builtIn := recogniseTests(inv, root)
-		for i := range g.constitution.Checks {
-			c := &g.constitution.Checks[i]
-			run, ok := commandRun(c, inv, root)
-			// A fleet's word does not make a known runner's targeted run its organisation's whole suite.
-			if !ok || c.AddsOnly && builtIn {
-				continue
-			}
-			if c.Name == model.TestsCheck {
-				// What a project declares is its whole suite, unless the runner is plainly told to narrow it.
-				run.Scope.Filter, builtIn = scope.Filter, false
-				if !slices.ContainsFunc(c.Commands, func(p model.CommandPattern) bool { return len(p.Args) > 0 }) {
-					run.Scope.Targets = scope.Targets
-				}
-				run.Void = voidOption(idle)
-			}
-			runs = append(runs, placed(run, effects, step))
-		}
-		if builtIn {
-			run := placed(model.CheckRun{Check: model.TestsCheck, Scope: scope, Void: voidOption(idle)}, effects, step)
-			if outsideWorkspace(scope.Dir) && root != "" && len(scope.Targets) == 0 {
-				run.Void = "it ran outside the workspace"
-			}
-			// An interpreter and the module that it starts are two invocations, and one run.
-			if last := len(runs) - 1; last >= 0 && runs[last].Check == model.TestsCheck && runs[last].Step == step-1 && starts(&effects.Invocations[step-1], inv) {
-				runs = runs[:last]
-			}
-			runs = append(runs, run)
-		}
+		runs = g.appendRuns(runs, effects, step, root)
 	}
 	runs = slices.Replace(runs, toolRuns, len(runs), latestRuns(runs[toolRuns:])...)
-	g.traceOutput(runs[toolRuns:], effects)
-	doubtSharedOutput(runs, effects)
+	g.traceOutput(runs[toolRuns:], action, effects, root)
 	return runs
+}
+
+// appendRuns adds the checks that the invocation at step runs.
+func (g *Gate) appendRuns(runs []model.CheckRun, effects *model.Effects, step int, root string) []model.CheckRun {
+	inv, ok := asLocal(effects, step)
+	if !ok {
+		return runs
+	}
+	tests, builtIn := runners.Recognise(inv, root)
+	scope := briefScope(tests.Scope)
+	for i := range g.constitution.Checks {
+		c := &g.constitution.Checks[i]
+		run, ok := commandRun(c, inv, root)
+		// A fleet's word does not make a known runner's targeted run its organisation's whole suite.
+		if !ok || c.AddsOnly && builtIn || inv.Remote != "" && c.Name != model.TestsCheck {
+			continue
+		}
+		if c.Name == model.TestsCheck {
+			// What a project declares is its whole suite, unless the runner is plainly told to narrow it.
+			run.Scope.Filter, builtIn = scope.Filter, false
+			if !slices.ContainsFunc(c.Commands, func(p model.CommandPattern) bool { return len(p.Args) > 0 }) {
+				run.Scope.Targets, run.Scope.Recursive = scope.Targets, scope.Recursive
+			}
+			run.Void = voidOption(tests.Idle)
+		}
+		runs = append(runs, placed(run, effects, step))
+	}
+	if !builtIn {
+		return runs
+	}
+	run := model.CheckRun{Check: model.TestsCheck, Scope: scope, Void: voidOption(tests.Idle), Silent: tests.Silent, Source: brief(tests.Source)}
+	run = placed(run, effects, step)
+	run.StatusMasked = run.StatusMasked || tests.Lenient
+	if outsideWorkspace(scope.Dir) && root != "" && !scope.OutOfTree && (len(scope.Targets) == 0 || !slices.ContainsFunc(scope.Targets, isInside)) {
+		run.Void = "it ran outside the workspace"
+	}
+	// A wrapper and the runner that it starts are two invocations, and one run.
+	if last := len(runs) - 1; last >= 0 && runs[last].Check == model.TestsCheck && len(effects.Invocations) > runs[last].Step &&
+		starts(&effects.Invocations[runs[last].Step], inv) {
+		if runs[last].Scope.Runner == "" && inv.Remote != "" {
+			runs[last].Void = cmp.Or(runs[last].Void, run.Void)
+			runs[last].Scope.Filter = cmp.Or(runs[last].Scope.Filter, scope.Filter)
+			return runs
+		}
+		runs = runs[:last]
+	}
+	return append(runs, run)
+}
+
+func isInside(p string) bool { return !outsideWorkspace(p) }
+
+// maxRemoteSteps bounds the search for the command that carries a remote one.
+const maxRemoteSteps = 64
+
+// asLocal returns the invocation at step as if it ran in the workspace, and false if it can pass no
+// check. Of remote commands only Compose's can, since it runs the project's own services.
+func asLocal(effects *model.Effects, step int) (*model.Invocation, bool) {
+	inv := &effects.Invocations[step]
+	if inv.Remote == "" || inv.Unproven {
+		return inv, !inv.Unproven
+	}
+	if inv.Remote != "docker compose" {
+		return nil, false
+	}
+	local, folder := *inv, ""
+	for i := step - 1; i >= max(0, step-maxRemoteSteps); i-- {
+		switch earlier := &effects.Invocations[i]; {
+		case earlier.Remote == "":
+			local.Cwd = path.Join(earlier.Cwd, folder)
+			return &local, true
+		case earlier.Program == "cd" && len(earlier.Operands) == 1 && !path.IsAbs(earlier.Operands[0]):
+			folder = path.Join(earlier.Operands[0], folder)
+		}
+	}
+	return nil, false
+}
+
+func briefScope(scope model.TestScope) model.TestScope {
+	scope.Dir, scope.Suite, scope.Filter = brief(scope.Dir), brief(scope.Suite), brief(scope.Filter)
+	for i, target := range scope.Targets {
+		scope.Targets[i] = brief(target)
+	}
+	return scope
 }
 
 // starts reports whether outer is the interpreter or wrapper of inner.
@@ -141,7 +196,7 @@ func placed(run model.CheckRun, effects *model.Effects, step int) model.CheckRun
 		later := &effects.Invocations[i]
 		run.StatusShared = !cannotFail(later.Program) && !starts(inv, later)
 	}
-	switch help := slices.IndexFunc(inv.Args, asksForHelp); {
+	switch help := slices.IndexFunc(inv.Args, runners.AsksForHelp); {
 	case help >= 0:
 		run.Void = voidOption(inv.Args[help])
 	case inv.Flow.Background:
@@ -149,22 +204,32 @@ func placed(run model.CheckRun, effects *model.Effects, step int) model.CheckRun
 	case effects.Unparsed != "":
 		run.Void = "its command line could not be read"
 	}
+	if run.Conditional = inv.Flow.Conditional; run.Conditional {
+		// A pipeline starts all its programs or none.
+		last := slices.Max(append([]int{step}, inv.Flow.PipedTo...))
+		run.ZeroMeansRan = effects.Invocations[last].Flow.ZeroMeansSuccess
+	}
 	return run
 }
 
 // traceOutput says of each run of a command how far its output can be trusted.
-func (g *Gate) traceOutput(runs []model.CheckRun, effects *model.Effects) {
+func (g *Gate) traceOutput(runs []model.CheckRun, action model.Action, effects *model.Effects, root string) {
 	if len(runs) == 0 {
 		return
 	}
-	tooLong := len(runs)*outputWork(effects) > maxOutputWork
-	for i := range runs {
-		if run := &runs[i]; tooLong {
-			run.OutputDoubt = "the command line is too long to tell its output from the rest"
-		} else {
-			run.OutputDoubt, run.OutputFiltered = g.check(run.Check).outputDoubt(effects, run.Step)
+	if len(runs)*outputWork(effects) > maxOutputWork {
+		for i := range runs {
+			runs[i].OutputDoubt = "the command line is too long to tell its output from the rest"
 		}
+		return
 	}
+	for i := range runs {
+		run := &runs[i]
+		followOutput(run, effects)
+		run.ForeignOutput = g.check(run.Check).foreignOutput(effects, run.Step, 0, len(effects.Invocations))
+	}
+	g.findSections(runs, effects)
+	findStatusEchoes(runs, action, effects, root)
 }
 
 // printsFiles reports whether a command's output holds file contents, other than a check's own log.
@@ -209,7 +274,7 @@ var (
 func unknownRunner(effects *model.Effects) string {
 	for i := range effects.Invocations {
 		inv := &effects.Invocations[i]
-		if !inv.Opaque || inv.Remote != "" || takesAnyName(inv.Program) || isInterpreter(inv.Program) || slices.ContainsFunc(inv.Args, asksForHelp) {
+		if !inv.Opaque || inv.Remote != "" || takesAnyName(inv.Program) || runners.IsInterpreter(inv.Program) || slices.ContainsFunc(inv.Args, runners.AsksForHelp) {
 			continue
 		}
 		isTask := len(inv.Operands) > 0 && !strings.ContainsAny(inv.Operands[0], "/. ") && testWord().MatchString(inv.Operands[0])

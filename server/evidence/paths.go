@@ -7,6 +7,7 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
+	"github.com/charter-governance/charter/server/evidence/runners"
 	"github.com/charter-governance/charter/server/model"
 )
 
@@ -104,22 +105,7 @@ func isPlainConfig(p string) bool {
 func owesTests(p string) bool { return !isDocs(p) && !isPlainConfig(p) }
 
 // languageOf names the language of a source file, as runners do; it is empty for other files.
-func languageOf(p string) string {
-	switch path.Ext(p) {
-	case ".go":
-		return langGo
-	case ".py":
-		return langPython
-	case ".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts", ".vue", ".svelte":
-		return langJS
-	case ".rs":
-		return langRust
-	case ".java", ".kt", ".scala", ".groovy":
-		return langJVM
-	default:
-		return ""
-	}
-}
+func languageOf(p string) string { return runners.LanguageOf(p) }
 
 func isLog(p string) bool { return strings.HasSuffix(p, ".log") || strings.HasSuffix(p, ".out") }
 

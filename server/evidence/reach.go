@@ -4,6 +4,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"github.com/charter-governance/charter/server/evidence/runners"
 )
 
 // reachedBy returns the first of the passes that exercises a changed file, as far as names tell.
@@ -19,11 +21,11 @@ func (r *record) reachedBy(passes []run, file string) (run, bool) {
 func (r *record) exercises(pass run, file string) bool {
 	scope := &pass.spec.Scope
 	if len(scope.Targets) == 0 {
-		return pass.reaches(file) && (scope.Filter == "" || pass.language() == langGo || strings.Contains(scope.Filter, moduleName(file)))
+		return pass.reaches(file) && (scope.Filter == "" || pass.language() == runners.LangGo || strings.Contains(scope.Filter, moduleName(file)))
 	}
 	return slices.ContainsFunc(scope.Targets, func(target string) bool {
 		target, _, _ = strings.Cut(target, "::")
-		return within(file, target) || pass.language() != langGo && moduleName(target) == moduleName(file)
+		return within(file, target) || pass.language() != runners.LangGo && moduleName(target) == moduleName(file)
 	})
 }
 

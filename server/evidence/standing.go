@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/charter-governance/charter/server/evidence/runners"
 	"github.com/charter-governance/charter/server/model"
 )
 
@@ -83,10 +84,10 @@ func sameTests(a, b run) bool {
 
 // language is that of the tests that ran; it is empty when they are of several, or of none that is known.
 func (r run) language() string {
-	language := runners[r.spec.Scope.Runner].language
-	if len(r.outcome.Formats) == 1 && r.outcome.Formats[0] != runJUnit {
-		language = runners[r.outcome.Formats[0]].language
-	} else if r.spec.Scope.Runner == runPackage && len(r.outcome.Formats) > 1 {
+	language := runners.Named(r.spec.Scope.Runner).Language
+	if len(r.outcome.Formats) == 1 && r.outcome.Formats[0] != runners.JUnit {
+		language = runners.Named(r.outcome.Formats[0]).Language
+	} else if r.spec.Scope.Runner == runners.PackageScript && len(r.outcome.Formats) > 1 {
 		language = ""
 	}
 	return language
@@ -159,7 +160,7 @@ func (s *standing) whyNarrow() string {
 func (r run) reaches(file string) bool {
 	scope := &r.spec.Scope
 	if scope.Shallow {
-		return path.Dir(file) == path.Clean(scope.Dir) || languageOf(file) != langGo && within(file, scope.Dir)
+		return path.Dir(file) == path.Clean(scope.Dir) || languageOf(file) != runners.LangGo && within(file, scope.Dir)
 	}
 	dir := scope.Dir
 	// A suite that is run from its own folder tests the code beside it.
@@ -183,3 +184,5 @@ func (s *standing) newlySkipped(pass run, settledSeq int64) (baseline run, count
 	}
 	return run{}, 0
 }
+
+func isFull(scope model.TestScope) bool { return len(scope.Targets) == 0 && scope.Filter == "" }

@@ -1,9 +1,13 @@
 package evidence
 
 import (
+	"cmp"
+	"math"
+	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/charter-governance/charter/server/evidence/runners"
 	"github.com/charter-governance/charter/server/model"
 )
 
@@ -16,41 +20,113 @@ var (
 	isPrinter  = wordSet(`cat tac nl head tail less more bat sed awk gawk cut grep egrep fgrep rg ag diff jq yq xxd od hexdump strings base64 sort uniq zcat paste`)
 )
 
-// outputDoubt says why the command's output may not be all, and only, what the run at step printed.
-func (c *check) outputDoubt(effects *model.Effects, step int) (doubt string, filtered bool) {
-	flow := effects.Invocations[step].Flow
-	hidden, readers := flow.OutputHidden, flow.PipedTo
-	for _, next := range flow.PipedTo {
-		hidden = hidden || effects.Invocations[next].Flow.OutputHidden
-	}
-	for _, read := range effects.Reads {
-		if read.Invocation < 0 || !isPrinter(effects.Invocations[read.Invocation].Program) {
-			continue
-		}
-		if read.Invocation > step && isOwnLog(effects, step, read.Path) {
-			hidden = false
-			readers = append(append(slices.Clip(readers), read.Invocation), effects.Invocations[read.Invocation].Flow.PipedTo...)
-		} else if languageOf(read.Path) == "" || read.Invocation > step {
-			return "the same command line prints " + code(read.Path) + ", which may hold older output", false
-		}
-	}
-	for i := range effects.Invocations {
-		if other := &effects.Invocations[i]; i != step && c.imitatedBy(other, effects) {
-			return "the same command line prints a result of its own with " + code(other.Program), false
-		}
-	}
+// followOutput notes why the command's output may not be all that the run printed.
+func followOutput(run *model.CheckRun, effects *model.Effects) {
+	readers, hidden := readersOf(effects, run.Step)
 	for _, next := range readers {
-		switch program := effects.Invocations[next].Program; {
-		case dropsLines(program):
-			doubt, filtered = code(program)+" may have hidden a failure", true
-		case !keepsEnding(program):
-			return code(program) + " may have changed its output", false
+		switch filter := &effects.Invocations[next]; {
+		case !keepsEnding(filter.Program) && !dropsLines(filter.Program):
+			run.OutputDoubt, run.OutputFiltered, run.HeadLines = code(filter.Program)+" may have changed its output", false, 0
+			return
+		case filter.Program == "cat" || filter.Program == "tee":
+		case filter.Program == "tail":
+			// What head cut can no longer be told from the number of lines.
+			run.HeadLines, run.TailLines = 0, min(max(1, linesKept(filter)), cmp.Or(run.TailLines, math.MaxInt))
+		case keepsLine(filter, runners.Named(run.Scope.Runner).FailureLine) && !strings.Contains(run.Command, "-json"):
+			run.HeadLines, run.LinesDropped = 0, true
+		default:
+			if run.HeadLines = 0; filter.Program == "head" && run.OutputDoubt == "" {
+				run.HeadLines = linesKept(filter)
+			}
+			run.OutputDoubt, run.OutputFiltered = code(filter.Program)+" may have hidden a failure", true
 		}
 	}
 	if hidden {
-		return "its output went to a file, out of sight", true
+		run.OutputDoubt, run.OutputFiltered, run.OutputHidden, run.HeadLines = "its output went to a file, out of sight", true, true, 0
 	}
-	return doubt, filtered
+}
+
+// readersOf lists the invocations that a run's output passes through, by pipe or by its own log.
+func readersOf(effects *model.Effects, step int) (readers []int, hidden bool) {
+	follow := func(source int) {
+		flow := effects.Invocations[source].Flow
+		readers = append(readers, flow.PipedTo...)
+		hidden = flow.OutputHidden || slices.ContainsFunc(flow.PipedTo, func(next int) bool { return effects.Invocations[next].Flow.OutputHidden })
+	}
+	follow(step)
+	for _, read := range effects.Reads {
+		if read.Invocation > step && !slices.Contains(readers, read.Invocation) &&
+			isPrinter(effects.Invocations[read.Invocation].Program) && isOwnLog(effects, step, read.Path) {
+			readers = append(readers, read.Invocation)
+			follow(read.Invocation)
+		}
+	}
+	return readers, hidden
+}
+
+var lineOption = model.LazyRegexp(`^(?:-n ?|--lines[= ]|-)(\d+)(?: [^-]\S*)?$`)
+
+// linesKept returns how many lines head or tail lets through, or 0 when that is not known.
+func linesKept(filter *model.Invocation) int {
+	const byDefault = 10
+	if len(filter.Args) == 0 || len(filter.Args) == 1 && !hasAnyPrefix(filter.Args[0], "-", "+", "$") {
+		return byDefault
+	}
+	if m := lineOption().FindStringSubmatch(strings.Join(filter.Args, " ")); m != nil {
+		return number(m[1])
+	}
+	return 0
+}
+
+// keepsLine reports whether a filter is a plain grep that is sure to let the line through.
+func keepsLine(filter *model.Invocation, line string) bool {
+	if line == "" || filter.Unresolved && strings.ContainsAny(strings.Join(filter.Args, ""), "$`") || filter.Program != "grep" && filter.Program != "egrep" {
+		return false
+	}
+	var options, pattern string
+	for _, arg := range filter.Args {
+		switch {
+		case strings.HasPrefix(arg, "-"):
+			options += arg[1:]
+		case pattern != "":
+			return false
+		default:
+			pattern = arg
+		}
+	}
+	if filter.Program == "grep" && !strings.Contains(options, "E") {
+		pattern = basicToExtended.Replace(pattern)
+	}
+	if strings.Contains(options, "i") {
+		pattern = "(?i)" + pattern
+	}
+	matcher, err := regexp.Compile(pattern)
+	if err != nil {
+		return false
+	}
+	// Go reads \< and \> as plain characters, and grep as the ends of a word.
+	return strings.Trim(options, "Eiv") == "" && !containsAny(pattern, `\<`, `\>`, "\n") && matcher.MatchString(line) != strings.Contains(options, "v")
+}
+
+var basicToExtended = strings.NewReplacer(`\\`, `\\`, `\|`, `|`, `\(`, `(`, `\)`, `)`, `\+`, `+`, `\?`, `?`, `\{`, `{`, `\}`, `}`,
+	`|`, `\|`, `(`, `\(`, `)`, `\)`, `+`, `\+`, `?`, `\?`, `{`, `\{`, `}`, `\}`)
+
+// foreignOutput says which of the invocations in [from, to) may print what passes for the output of the run at step.
+func (c *check) foreignOutput(effects *model.Effects, step, from, to int) string {
+	for _, read := range effects.Reads {
+		if read.Invocation < from || read.Invocation >= to || !isPrinter(effects.Invocations[read.Invocation].Program) {
+			continue
+		}
+		if after := read.Invocation > step; after && !isOwnLog(effects, step, read.Path) || !after && languageOf(read.Path) == "" {
+			return "the same command line prints " + code(read.Path) + ", which may hold older output"
+		}
+	}
+	for i := from; i < to; i++ {
+		if other := &effects.Invocations[i]; i != step && c.imitatedBy(other, effects) {
+			return "the same command line prints a result of its own with " + code(other.Program)
+		}
+	}
+	return ""
 }
 
 // imitatedBy reports whether an invocation prints words of the agent's that could pass for the check's.
@@ -67,7 +143,8 @@ func (c *check) imitatedBy(inv *model.Invocation, effects *model.Effects) bool {
 	}
 }
 
-var resultWords = model.LazyRegexp(`(?:\d|%\w) (?:passed|passing)|\bok\s+\S+\s+(?:\d|\(cached|%)|--- PASS|Ran \S+ tests? in|test result:|Tests run:|[#ℹ] pass|BUILD SUCCESS|<testsuite|DONE \d`)
+var resultWords = model.LazyRegexp(`(?:\d|%\w) (?:passed|passing)|\bok\s+\S+\s+(?:\d|\(cached|%)|--- PASS|Ran \S+ tests? in|test result:|Tests run:|[#ℹ] pass|BUILD SUCCESS|<testsuite|DONE \d|` +
+	`\d (?:pass|examples?|runs|tests?|assertions?)\b.*\d fail|\d pass\b|Passed! +-|succeeded: \d|OK \(\d|Assertions: \d|% tests passed|Executed \d|Test run with \d`)
 
 func isPipedTo(effects *model.Effects, inv *model.Invocation) bool {
 	for source := range effects.Invocations {
@@ -95,21 +172,6 @@ func isOwnLog(effects *model.Effects, step int, file string) bool {
 func carriesOutput(effects *model.Effects, step, writer int) bool {
 	run := &effects.Invocations[step]
 	return writer == step || slices.Contains(run.Flow.PipedTo, writer) || writer >= 0 && writer < step && starts(&effects.Invocations[writer], run)
-}
-
-// doubtSharedOutput stops a test run that may not have happened from taking credit for another's output.
-func doubtSharedOutput(runs []model.CheckRun, effects *model.Effects) {
-	for i := range runs {
-		run := &runs[i]
-		if len(runs) == 1 || !run.StatusMasked || run.OutputDoubt != "" || !effects.Invocations[run.Step].Flow.Conditional {
-			continue
-		}
-		if slices.ContainsFunc(runs, func(other model.CheckRun) bool {
-			return other.Step != run.Step && other.Check == run.Check && sameLanguage(runners[other.Scope.Runner].language, runners[run.Scope.Runner].language)
-		}) {
-			run.OutputDoubt = "its output cannot be told from that of another run on the same command line"
-		}
-	}
 }
 
 func sameLanguage(a, b string) bool { return a == "" || b == "" || a == b }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/charter-governance/charter/server/evidence/runners"
 	"github.com/charter-governance/charter/server/model"
 )
 
@@ -62,15 +63,15 @@ var (
 // changing files: make fmt, npm run lint:fix, ./generate.sh.
 func rewritesByName(inv *model.Invocation) bool {
 	var names []string
-	switch runner, _ := runnerOf(inv); {
+	switch tasks := runners.TaskNames(inv); {
 	case !inv.Opaque || slices.Contains(inv.Args, "--check"):
-	case runner == runTask || runner == runPackage || runner == runMaven || runner == runGradle:
-		names = inv.Operands
+	case len(tasks) > 0:
+		names = tasks
 	case inv.Program == "pre-commit":
 		return slices.Contains(inv.Operands, "run")
-	case isInterpreter(inv.Program) || inv.Program == "node":
-		script, _ := scriptOf(inv.Args)
-		names = []string{script}
+	case runners.IsInterpreter(inv.Program) || inv.Program == "node":
+		script, _ := runners.ScriptOf(inv.Args)
+		names = []string{path.Base(script)}
 	case path.Ext(inv.Program) != "":
 		names = []string{inv.Program}
 	}

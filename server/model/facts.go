@@ -73,8 +73,43 @@ type CheckRun struct {
 	// OutputDoubt says why the output may not be the run's own, or not all of it.
 	OutputDoubt string `json:"output_doubt,omitempty"`
 	// OutputFiltered is set when the doubt is only that lines may be missing.
-	OutputFiltered bool      `json:"output_filtered,omitempty"`
-	Scope          TestScope `json:"scope,omitzero"`
+	OutputFiltered bool `json:"output_filtered,omitempty"`
+	// OutputHidden is set when the doubt is only that the output went to a file.
+	OutputHidden bool `json:"output_hidden,omitempty"`
+	// HeadLines is set when the doubt is only that head keeps this many lines.
+	HeadLines int `json:"head_lines,omitempty"`
+	// TailLines is the most lines that tail lets through, or 1 when that is not known.
+	TailLines int `json:"tail_lines,omitempty"`
+	// LinesDropped is set when a filter that cannot hide a failure may have hidden passes.
+	LinesDropped bool `json:"lines_dropped,omitempty"`
+	// ForeignOutput says what else on the command line may print what passes for the run's output.
+	ForeignOutput string `json:"foreign_output,omitempty"`
+	// Section bounds the run's own part of the output, where the command line prints headings.
+	Section OutputSection `json:"section,omitzero"`
+	// Conditional is set when the command line may end without having started the run, and
+	// ZeroMeansRan when exit code 0 proves that it did start it.
+	Conditional  bool `json:"conditional,omitempty"`
+	ZeroMeansRan bool `json:"zero_means_ran,omitempty"`
+	// StatusEcho is the line by which the command prints the run's exit status, with $? in its place.
+	StatusEcho string `json:"status_echo,omitempty"`
+	// Silent is set when a pass may print no summary, as that of a task named as a test run may.
+	Silent bool `json:"silent,omitempty"`
+	// Source is the name of the file that says what such a task does, where that is known.
+	Source string    `json:"source,omitempty"`
+	Scope  TestScope `json:"scope,omitzero"`
+}
+
+// OutputSection is the output between two headings. A zero heading is the start or the end of the output.
+type OutputSection struct {
+	From Heading `json:"from,omitzero"`
+	To   Heading `json:"to,omitzero"`
+}
+
+// Heading is a line that a command prints with echo: the Nth, from 1, of the Total that have this hash.
+type Heading struct {
+	Hash  uint32 `json:"hash"`
+	Nth   int    `json:"nth"`
+	Total int    `json:"total"`
 }
 
 // TestScope says which tests a run selects. With no Targets and no Filter it is a full run in Dir.
@@ -91,6 +126,10 @@ type TestScope struct {
 	Filter string `json:"filter,omitempty"`
 	// Shallow is set when the folders below Dir are left out, as by a bare go test.
 	Shallow bool `json:"shallow,omitempty"`
+	// Recursive is set when Targets take in the packages below them, as Go's ./calc/... does.
+	Recursive bool `json:"recursive,omitempty"`
+	// OutOfTree is set when Dir is a build folder, which says nothing of the sources that are tested.
+	OutOfTree bool `json:"out_of_tree,omitempty"`
 }
 
 // ResultFacts is what the gate must remember of a result. It is worked out from the whole
@@ -125,8 +164,13 @@ type RunResult struct {
 	Skipped int    `json:"skipped,omitempty"`
 	// Formats names the runners whose output was recognised.
 	Formats []string `json:"formats,omitempty"`
-	// Partial is set when the counts leave tests out: go test without -v, or a run that stopped early.
+	// Partial is set when the counts leave tests out: go test without -v, a run that stopped early,
+	// or one that passed by its exit code alone.
 	Partial bool `json:"partial,omitempty"`
+	// SkippedNames are the hashes of the names of the skipped tests, where the output gives them.
+	SkippedNames []uint32 `json:"skipped_names,omitempty"`
+	// PackageNames are the hashes of the last elements of Packages, kept for a run with a filter.
+	PackageNames []uint32 `json:"package_names,omitempty"`
 	// Subtotals are the other counts of passes that the output gives: by file, suite or binary.
 	Subtotals []int `json:"subtotals,omitempty"`
 	// Packages are the hashes of the Go packages that passed; ManyPackages is set when they were too many to keep.
