@@ -28,7 +28,7 @@ const (
 const (
 	shellWords    = "shell bash sh terminal exec cmd process"
 	fileWords     = "file files filesystem fs dir directory directories folder path notebook editor"
-	readingWords  = "read get view cat open show search grep head tail upload attach"
+	readingWords  = "read get view cat show search grep head tail upload attach"
 	listingWords  = "list ls find glob stat info tree exists"
 	writingWords  = "write create save put mkdir touch"
 	editingWords  = "edit replace insert append update patch modify push"
