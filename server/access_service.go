@@ -43,16 +43,16 @@ func (s accessService) CreatePrincipal(ctx context.Context, req *charterv1.Creat
 	if err != nil {
 		return nil, err
 	}
-	reach, err := s.grantedReach(ctx, req.GetAllFleets(), req.GetFleets())
+	reach, err := s.grantedScope(ctx, req.GetAllFleets(), req.GetFleets())
 	if err != nil {
 		return nil, err
 	}
-	principal := model.Principal{Name: req.GetName(), Role: role, Reach: reach}
+	principal := model.Principal{Name: req.GetName(), Role: role, FleetScope: reach}
 	err = s.store.Update(ctx, model.Org, func(tx *store.Tx) error {
 		if err := tx.CreatePrincipal(ctx, caller.Name, principal); err != nil {
 			return err
 		}
-		principal, err = tx.Principal(ctx, caller.Reach, principal.Name)
+		principal, err = tx.Principal(ctx, caller.FleetScope, principal.Name)
 		return err
 	})
 	return &charterv1.CreatePrincipalResponse{Principal: principalToProto(principal)}, err
@@ -65,9 +65,9 @@ func principalRole(role charterv1.Role) (model.Role, error) {
 	return fromEnum[model.Role](role), nil
 }
 
-// grantedReach checks that the caller may grant the fleets that a request names, and that they exist.
-func (s *Server) grantedReach(ctx context.Context, allFleets bool, fleets []string) (model.Reach, error) {
-	reach := model.Reach{AllFleets: allFleets, Fleets: slices.Compact(slices.Sorted(slices.Values(fleets)))}
+// grantedScope checks that the caller may grant the fleets that a request names, and that they exist.
+func (s *Server) grantedScope(ctx context.Context, allFleets bool, fleets []string) (model.FleetScope, error) {
+	reach := model.FleetScope{AllFleets: allFleets, Fleets: slices.Compact(slices.Sorted(slices.Values(fleets)))}
 	if allFleets == (len(fleets) > 0) || slices.Contains(fleets, "") {
 		return reach, model.Invalid("fleets", "give either the names of fleets or all_fleets")
 	}
@@ -87,17 +87,17 @@ func (s accessService) UpdatePrincipal(ctx context.Context, req *charterv1.Updat
 	if err != nil {
 		return nil, err
 	}
-	var reach model.Reach
-	newReach := req.GetAllFleets() || len(req.GetFleets()) > 0
-	if newReach {
-		if reach, err = s.grantedReach(ctx, req.GetAllFleets(), req.GetFleets()); err != nil {
+	var reach model.FleetScope
+	newScope := req.GetAllFleets() || len(req.GetFleets()) > 0
+	if newScope {
+		if reach, err = s.grantedScope(ctx, req.GetAllFleets(), req.GetFleets()); err != nil {
 			return nil, err
 		}
 	}
 	principal, err := s.changePrincipal(ctx, req.GetName(), req.GetReason(), func(p *model.Principal) {
 		p.Role = cmp.Or(role, p.Role)
-		if newReach {
-			p.Reach = reach
+		if newScope {
+			p.FleetScope = reach
 		}
 	})
 	return &charterv1.UpdatePrincipalResponse{Principal: principal}, err
@@ -115,14 +115,14 @@ func (s accessService) changePrincipal(ctx context.Context, name, reason string,
 	}
 	var after model.Principal
 	err := s.store.Update(ctx, model.Org, func(tx *store.Tx) error {
-		before, err := tx.Principal(ctx, caller.Reach, name)
+		before, err := tx.Principal(ctx, caller.FleetScope, name)
 		if err != nil {
 			return err
 		}
 		after = before
 		change(&after)
 		switch {
-		case after.Role == before.Role && after.Disabled == before.Disabled && after.Covers(before.Reach) && before.Covers(after.Reach):
+		case after.Role == before.Role && after.Disabled == before.Disabled && after.Covers(before.FleetScope) && before.Covers(after.FleetScope):
 			return nil
 		case before.Disabled:
 			return errDisabled(name)
@@ -140,7 +140,7 @@ func (s accessService) ListPrincipals(ctx context.Context, req *charterv1.ListPr
 	listed, next, err := page(req,
 		func(p model.Principal) string { return p.Name },
 		func(after string, limit int) ([]model.Principal, error) {
-			return s.store.Principals(ctx, callerOf(ctx).Reach, after, limit)
+			return s.store.Principals(ctx, callerOf(ctx).FleetScope, after, limit)
 		})
 	return &charterv1.ListPrincipalsResponse{Principals: each(listed, principalToProto), NextPageToken: next}, err
 }
@@ -154,7 +154,7 @@ func (s accessService) CreateToken(ctx context.Context, req *charterv1.CreateTok
 	}
 	response := &charterv1.CreateTokenResponse{}
 	return response, s.store.Update(ctx, model.Org, func(tx *store.Tx) error {
-		principal, err := tx.Principal(ctx, caller.Reach, req.GetPrincipal())
+		principal, err := tx.Principal(ctx, caller.FleetScope, req.GetPrincipal())
 		if err != nil {
 			return err
 		}
@@ -171,7 +171,7 @@ func (s accessService) ListTokens(ctx context.Context, req *charterv1.ListTokens
 	tokens, next, err := page(req,
 		func(t model.Token) string { return t.ID },
 		func(after string, limit int) ([]model.Token, error) {
-			return s.store.Tokens(ctx, callerOf(ctx).Reach, req.GetPrincipal(), after, limit)
+			return s.store.Tokens(ctx, callerOf(ctx).FleetScope, req.GetPrincipal(), after, limit)
 		})
 	return &charterv1.ListTokensResponse{Tokens: each(tokens, tokenToProto), NextPageToken: next}, err
 }

@@ -89,7 +89,7 @@ func (r *ruling) liftAsks() {
 // approving it later would grant a second run.
 func (s *Server) closeAskThatRan(ctx context.Context, by model.Caller, decision store.RecordedDecision) error {
 	return s.store.Update(ctx, decision.Fleet, func(tx *store.Tx) error {
-		ask, err := tx.Escalation(ctx, by.Reach, decision.EscalationID)
+		ask, err := tx.Escalation(ctx, by.FleetScope, decision.EscalationID)
 		if err != nil || ask.State != model.EscalationOpen {
 			return err
 		}

@@ -52,8 +52,8 @@ func startWithEveryRow(t *testing.T) livedIn {
 	_, err = s.reviewer.Skills.RevokeSkill(ctx, &charterv1.RevokeSkillRequest{Name: "release-notes", Version: "1.0.0", Reason: "out of date"})
 	require.NoError(t, err)
 	// The entry and the row of a login, without its role, which the whole cluster would share.
-	reach := model.Reach{Fleets: []string{"docs"}}
-	_, err = s.Store.Append(ctx, store.Entry{Fleet: model.Org, Kind: model.EntrySQLLoginCreated, Actor: "admin", Body: model.SQLLoginChanged{Name: "reports", Reach: reach}})
+	reach := model.FleetScope{Fleets: []string{"docs"}}
+	_, err = s.Store.Append(ctx, store.Entry{Fleet: model.Org, Kind: model.EntrySQLLoginCreated, Actor: "admin", Body: model.SQLLoginChanged{Name: "reports", FleetScope: reach}})
 	require.NoError(t, err)
 	asOwner(t, s.Server, `INSERT INTO charter.sql_logins VALUES ('reports', false, '{docs}')`)
 	return s

@@ -22,7 +22,7 @@ type auditService struct {
 // readsLedger reports whether a caller may read a ledger. The organisation's lists every
 // principal and token, which is no business of an orchestrator's.
 func readsLedger(caller model.Caller, fleet string) bool {
-	return caller.Reaches(fleet) && (fleet != model.Org || caller.Role != model.RoleOrchestrator)
+	return caller.Includes(fleet) && (fleet != model.Org || caller.Role != model.RoleOrchestrator)
 }
 
 // ledgerOf returns the one ledger that a request is about.

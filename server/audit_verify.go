@@ -20,7 +20,7 @@ import (
 const progressInterval = time.Second
 
 func (s auditService) CreateCheckpoint(ctx context.Context, req *charterv1.CreateCheckpointRequest) (*charterv1.CreateCheckpointResponse, error) {
-	reach, err := s.listReach(ctx, req.GetFleet())
+	reach, err := s.listScope(ctx, req.GetFleet())
 	if err != nil {
 		return nil, err
 	}
@@ -34,7 +34,7 @@ func (s auditService) CreateCheckpoint(ctx context.Context, req *charterv1.Creat
 	}
 	checkpoint := store.Checkpoint{CreatedAt: time.Now()}
 	for _, head := range heads {
-		if reach.Reaches(head.Fleet) {
+		if reach.Includes(head.Fleet) {
 			checkpoint.Heads = append(checkpoint.Heads, head.Receipt)
 		}
 	}
@@ -103,14 +103,14 @@ func signedHeads(given *charterv1.Checkpoint, key ed25519.PublicKey) (map[string
 func (s auditService) VerifyLedger(req *charterv1.VerifyLedgerRequest, stream grpc.ServerStreamingServer[charterv1.VerifyLedgerResponse]) error {
 	return s.untilDraining(stream.Context(), func(ctx context.Context) error {
 		publicKey := func() (ed25519.PublicKey, error) { return PublicKeyIn(s.dataDir) }
-		return VerifyLedgers(ctx, s.store, callerOf(ctx).Reach, publicKey, req, stream.Send)
+		return VerifyLedgers(ctx, s.store, callerOf(ctx).FleetScope, publicKey, req, stream.Send)
 	})
 }
 
 // VerifyLedgers is the VerifyLedger RPC for one who has the database and trusts no server. It
 // writes nothing, and needs the public key only for a checkpoint or a ledger that was pruned.
 func VerifyLedgers(
-	ctx context.Context, s *store.Store, reach model.Reach, publicKey func() (ed25519.PublicKey, error),
+	ctx context.Context, s *store.Store, reach model.FleetScope, publicKey func() (ed25519.PublicKey, error),
 	req *charterv1.VerifyLedgerRequest, send func(*charterv1.VerifyLedgerResponse) error,
 ) error {
 	trust, err := trustIn(ctx, s, req.GetCheckpoint(), publicKey)
@@ -136,18 +136,18 @@ func VerifyLedgers(
 
 // ledgersWithin returns the ledgers that a request spans. A fleet that only the checkpoint or the
 // caller's own grant remembers is among them, so that its vanishing shows.
-func ledgersWithin(ctx context.Context, s *store.Store, reach model.Reach, named string, checkpoint map[string]store.Receipt) ([]string, error) {
+func ledgersWithin(ctx context.Context, s *store.Store, reach model.FleetScope, named string, checkpoint map[string]store.Receipt) ([]string, error) {
 	ledgers, err := s.Ledgers(ctx)
 	if err != nil {
 		return nil, err
 	}
 	ledgers = slices.AppendSeq(append(ledgers, reach.Fleets...), maps.Keys(checkpoint))
 	slices.Sort(ledgers)
-	ledgers = slices.DeleteFunc(slices.Compact(ledgers), func(fleet string) bool { return !reach.Reaches(fleet) })
+	ledgers = slices.DeleteFunc(slices.Compact(ledgers), func(fleet string) bool { return !reach.Includes(fleet) })
 	switch {
 	case named == "":
 		return ledgers, nil
-	case !reach.Reaches(named):
+	case !reach.Includes(named):
 		return nil, errForeignFleet(named)
 	case !slices.Contains(ledgers, named):
 		return nil, model.Refuse(model.KindNotFound, "FLEET_NOT_FOUND", "there is no fleet %q", named)
@@ -183,7 +183,7 @@ func (s auditService) PruneLedger(req *charterv1.PruneLedgerRequest, stream grpc
 	}
 	return s.untilDraining(stream.Context(), func(ctx context.Context) error {
 		caller := callerOf(ctx)
-		ledgers, err := ledgersWithin(ctx, s.store, caller.Reach, req.GetFleet(), nil)
+		ledgers, err := ledgersWithin(ctx, s.store, caller.FleetScope, req.GetFleet(), nil)
 		if err != nil {
 			return err
 		}

@@ -69,17 +69,17 @@ func (s *Server) admit(ctx context.Context, method string) (context.Context, err
 	}
 	caller, err := s.authorize(ctx, secret, method)
 	if !isWorker(caller.Role) {
-		ctx = store.Provided(store.Urgent(ctx), stillEntitled(secret, caller))
+		ctx = store.WithPrecondition(store.Urgent(ctx), stillEntitled(secret, caller))
 	}
 	return context.WithValue(ctx, callerKey{}, caller), err
 }
 
 // stillEntitled refuses a caller who has lost a right since the call began. A change can spend
 // seconds compiling or queueing, and must not commit after the revocation of its token.
-func stillEntitled(secret string, caller model.Caller) store.Proviso {
+func stillEntitled(secret string, caller model.Caller) store.Precondition {
 	return func(ctx context.Context, r store.Reader) error {
 		now, err := r.Authenticate(ctx, secret)
-		if err == nil && (now.Role != caller.Role || !now.Covers(caller.Reach)) {
+		if err == nil && (now.Role != caller.Role || !now.Covers(caller.FleetScope)) {
 			err = model.Refuse(model.KindForbidden, "ROLE_FORBIDDEN", "this token's role or fleets changed during the call")
 		}
 		return err

@@ -24,7 +24,7 @@ func overtake(t *testing.T, s *servertest.Server, name string, change func(*mode
 			waiting, err := watcher.Exec(ctx, `SELECT FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'`)
 			return err == nil && waiting.RowsAffected() > 0
 		}, time.Minute, 5*time.Millisecond)
-		principal, err := tx.Principal(ctx, model.Reach{AllFleets: true}, name)
+		principal, err := tx.Principal(ctx, model.FleetScope{AllFleets: true}, name)
 		require.NoError(t, err)
 		change(&principal)
 		return tx.UpdatePrincipal(ctx, model.System, principal, "")

@@ -21,7 +21,7 @@ const (
 // all fleets and an orchestrator of that one. Among replicas that start together, one does it.
 // saveTokens runs before the commit, so a crash cannot leave a database whose tokens nobody has.
 func Bootstrap(ctx context.Context, s *store.Store, saveTokens func(admin, orchestrator string) error) (made bool, _ error) {
-	everywhere := model.Reach{AllFleets: true}
+	everywhere := model.FleetScope{AllFleets: true}
 	// Look without the lock first: a start should not stall the replicas that are serving.
 	if existing, err := s.Principals(ctx, everywhere, "", 1); err != nil || len(existing) > 0 {
 		return false, err
@@ -34,12 +34,12 @@ func Bootstrap(ctx context.Context, s *store.Store, saveTokens func(admin, orche
 		if err := createDefaultFleet(ctx, tx); err != nil {
 			return err
 		}
-		admin, err := createWithToken(ctx, tx, model.Principal{Name: AdminPrincipal, Role: model.RoleAdmin, Reach: everywhere})
+		admin, err := createWithToken(ctx, tx, model.Principal{Name: AdminPrincipal, Role: model.RoleAdmin, FleetScope: everywhere})
 		if err != nil {
 			return err
 		}
 		orchestrator, err := createWithToken(ctx, tx, model.Principal{
-			Name: OrchestratorPrincipal, Role: model.RoleOrchestrator, Reach: model.Reach{Fleets: []string{DefaultFleet}},
+			Name: OrchestratorPrincipal, Role: model.RoleOrchestrator, FleetScope: model.FleetScope{Fleets: []string{DefaultFleet}},
 		})
 		if err != nil {
 			return err
@@ -79,7 +79,7 @@ func createWithToken(ctx context.Context, tx *store.Tx, p model.Principal) (stri
 // own credentials. The ledger records it like any other.
 func RecoverAdminToken(ctx context.Context, s *store.Store, name string) (secret string, _ error) {
 	err := s.Update(ctx, model.Org, func(tx *store.Tx) error {
-		admin, err := tx.Principal(ctx, model.Reach{AllFleets: true}, name)
+		admin, err := tx.Principal(ctx, model.FleetScope{AllFleets: true}, name)
 		if err != nil {
 			return err
 		}

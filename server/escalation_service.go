@@ -17,12 +17,12 @@ type escalationService struct {
 }
 
 func (s escalationService) ListEscalations(ctx context.Context, req *charterv1.ListEscalationsRequest) (*charterv1.ListEscalationsResponse, error) {
-	reach, err := s.listReach(ctx, req.GetFleet())
+	reach, err := s.listScope(ctx, req.GetFleet())
 	if err != nil {
 		return nil, err
 	}
 	filter := store.EscalationFilter{
-		Reach: reach, Kinds: each(req.GetKinds(), fromEnum[model.EscalationKind]), SessionID: req.GetSessionId(), IncludeResolved: req.GetIncludeResolved(),
+		FleetScope: reach, Kinds: each(req.GetKinds(), fromEnum[model.EscalationKind]), SessionID: req.GetSessionId(), IncludeResolved: req.GetIncludeResolved(),
 	}
 	escalations, next, err := page(req,
 		func(e model.Escalation) store.TimeKey { return store.TimeKey{At: e.RaisedAt, ID: e.ID} },
@@ -34,7 +34,7 @@ func (s escalationService) ListEscalations(ctx context.Context, req *charterv1.L
 
 func (s escalationService) GetEscalation(ctx context.Context, req *charterv1.GetEscalationRequest) (*charterv1.GetEscalationResponse, error) {
 	caller := callerOf(ctx)
-	escalation, err := s.store.Escalation(ctx, caller.Reach, req.GetId())
+	escalation, err := s.store.Escalation(ctx, caller.FleetScope, req.GetId())
 	if err == nil && caller.Role == model.RoleAgent && escalation.SessionID != caller.Token.SessionID {
 		err = errForeignSession()
 	}
@@ -43,7 +43,7 @@ func (s escalationService) GetEscalation(ctx context.Context, req *charterv1.Get
 
 func (s escalationService) ResolveEscalation(ctx context.Context, req *charterv1.ResolveEscalationRequest) (*charterv1.ResolveEscalationResponse, error) {
 	caller := callerOf(ctx)
-	escalation, err := s.store.Escalation(ctx, caller.Reach, req.GetId())
+	escalation, err := s.store.Escalation(ctx, caller.FleetScope, req.GetId())
 	if err != nil {
 		return nil, err
 	}
@@ -52,13 +52,13 @@ func (s escalationService) ResolveEscalation(ctx context.Context, req *charterv1
 		return nil, err
 	}
 	err = s.store.Update(ctx, escalation.Fleet, func(tx *store.Tx) error {
-		if escalation, err = tx.Escalation(ctx, caller.Reach, req.GetId()); err != nil {
+		if escalation, err = tx.Escalation(ctx, caller.FleetScope, req.GetId()); err != nil {
 			return err
 		}
 		if err := resolve(ctx, tx, caller, escalation, answer); err != nil {
 			return err
 		}
-		escalation, err = tx.Escalation(ctx, caller.Reach, req.GetId())
+		escalation, err = tx.Escalation(ctx, caller.FleetScope, req.GetId())
 		return err
 	})
 	return &charterv1.ResolveEscalationResponse{Escalation: escalationToProto(escalation)}, err
@@ -95,7 +95,7 @@ func resolve(ctx context.Context, tx *store.Tx, by model.Caller, e model.Escalat
 	case e.State != model.EscalationOpen:
 		return model.Refuse(model.KindPrecondition, "ESCALATION_RESOLVED", "escalation %s is %s already, by %s", e.ID, e.State, e.ResolvedBy)
 	case e.Kind == model.EscalationHalt && answer.State == model.EscalationApproved:
-		state, err := tx.Session(ctx, by.Reach, e.SessionID)
+		state, err := tx.Session(ctx, by.FleetScope, e.SessionID)
 		if err != nil {
 			return err
 		}

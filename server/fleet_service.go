@@ -53,7 +53,7 @@ func (s fleetService) ListFleets(ctx context.Context, req *charterv1.ListFleetsR
 	fleets, next, err := page(req,
 		func(f model.Fleet) string { return f.Name },
 		func(after string, limit int) ([]model.Fleet, error) {
-			return s.store.Fleets(ctx, callerOf(ctx).Reach, after, limit)
+			return s.store.Fleets(ctx, callerOf(ctx).FleetScope, after, limit)
 		})
 	return &charterv1.ListFleetsResponse{Fleets: each(fleets, fleetToProto), NextPageToken: next}, err
 }

@@ -32,7 +32,7 @@ type insightService struct {
 }
 
 func (s insightService) ListDrift(ctx context.Context, req *charterv1.ListDriftRequest) (*charterv1.ListDriftResponse, error) {
-	reach, err := s.listReach(ctx, req.GetFleet())
+	reach, err := s.listScope(ctx, req.GetFleet())
 	if err != nil {
 		return nil, err
 	}
@@ -61,13 +61,13 @@ func (s insightService) ListDrift(ctx context.Context, req *charterv1.ListDriftR
 }
 
 func (s *Server) monitorDrift(ctx context.Context) error {
-	_, err := s.followLedgers(ctx, model.Reach{AllFleets: true}, backgroundDriftBudget)
+	_, err := s.followLedgers(ctx, model.FleetScope{AllFleets: true}, backgroundDriftBudget)
 	return err
 }
 
 // followLedgers feeds the monitors what was appended before the call, a batch of each fleet in
 // turn, and returns how many entries its time left unread.
-func (s *Server) followLedgers(ctx context.Context, reach model.Reach, budget time.Duration) (unread int64, _ error) {
+func (s *Server) followLedgers(ctx context.Context, reach model.FleetScope, budget time.Duration) (unread int64, _ error) {
 	deadline := time.Now().Add(budget)
 	queue, err := s.store.DriftBacklogs(ctx, reach)
 	for len(queue) > 0 && time.Now().Before(deadline) {
@@ -121,7 +121,7 @@ func (s *Server) monitorsOf(ctx context.Context, fleet string, observations []mo
 			monitors[o.Agent] = &insight.Monitor{}
 		}
 	}
-	stored, err := s.store.DriftMonitors(ctx, model.Reach{Fleets: []string{fleet}}, slices.Collect(maps.Keys(monitors)), store.AgentKey{}, len(monitors))
+	stored, err := s.store.DriftMonitors(ctx, model.FleetScope{Fleets: []string{fleet}}, slices.Collect(maps.Keys(monitors)), store.AgentKey{}, len(monitors))
 	for _, m := range stored {
 		err = errors.Join(err, json.Unmarshal(m.State, monitors[m.Agent]))
 	}

@@ -9,7 +9,7 @@ import (
 // MonitorDrift runs the background job until it has caught up.
 func (s *Server) MonitorDrift(ctx context.Context) error {
 	for {
-		if unread, err := s.followLedgers(ctx, model.Reach{AllFleets: true}, backgroundDriftBudget); err != nil || unread == 0 {
+		if unread, err := s.followLedgers(ctx, model.FleetScope{AllFleets: true}, backgroundDriftBudget); err != nil || unread == 0 {
 			return err
 		}
 	}

@@ -15,7 +15,7 @@ import (
 const outcomesInterval = 30 * time.Second
 
 func (s insightService) ListSkillOutcomes(ctx context.Context, req *charterv1.ListSkillOutcomesRequest) (*charterv1.ListSkillOutcomesResponse, error) {
-	reach, err := s.listReach(ctx, req.GetFleet())
+	reach, err := s.listScope(ctx, req.GetFleet())
 	if err != nil {
 		return nil, err
 	}

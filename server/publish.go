@@ -123,7 +123,7 @@ func (s *Server) hasUneditedStarter(ctx context.Context, live model.Revision) (b
 
 // stageFleets lays every fleet's own files over the organisation's new ones. One conflict refuses all.
 func (s *Server) stageFleets(ctx context.Context, p *publication) error {
-	fleets, err := s.store.Fleets(ctx, model.Reach{AllFleets: true}, "", 0)
+	fleets, err := s.store.Fleets(ctx, model.FleetScope{AllFleets: true}, "", 0)
 	if err != nil {
 		return err
 	}
@@ -232,7 +232,7 @@ func (p *publication) stillCurrent(ctx context.Context, tx *store.Tx) error {
 	}
 	current := []model.Fleet{target}
 	if p.fleet == model.Org && p.stages[0].changes() {
-		fleets, err := tx.Fleets(ctx, model.Reach{AllFleets: true}, "", 0)
+		fleets, err := tx.Fleets(ctx, model.FleetScope{AllFleets: true}, "", 0)
 		if err != nil {
 			return err
 		}

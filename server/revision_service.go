@@ -86,7 +86,7 @@ func (s constitutionService) revision(ctx context.Context, fleetName string, num
 }
 
 func (s constitutionService) ListRevisions(ctx context.Context, req *charterv1.ListRevisionsRequest) (*charterv1.ListRevisionsResponse, error) {
-	reach, err := s.listReach(ctx, req.GetFleet())
+	reach, err := s.listScope(ctx, req.GetFleet())
 	if err != nil {
 		return nil, err
 	}

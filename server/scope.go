@@ -14,12 +14,12 @@ import (
 func (s *Server) fleetOrOrg(ctx context.Context, name string) (model.Fleet, error) {
 	caller := callerOf(ctx)
 	if name != "" {
-		if !caller.Reaches(name) {
+		if !caller.Includes(name) {
 			return model.Fleet{}, errForeignFleet(name)
 		}
 		return s.store.Fleet(ctx, name)
 	}
-	fleets, err := s.store.Fleets(ctx, caller.Reach, "", 2)
+	fleets, err := s.store.Fleets(ctx, caller.FleetScope, "", 2)
 	if err != nil {
 		return model.Fleet{}, err
 	}
@@ -37,13 +37,13 @@ func (s *Server) fleet(ctx context.Context, name string) (model.Fleet, error) {
 	return s.fleetOrOrg(ctx, name)
 }
 
-// listReach returns the fleets that a list spans: the one that it names, else all that the caller reaches.
-func (s *Server) listReach(ctx context.Context, name string) (model.Reach, error) {
+// listScope returns the fleets that a list spans: the one that it names, else all that the caller reaches.
+func (s *Server) listScope(ctx context.Context, name string) (model.FleetScope, error) {
 	if name == "" {
-		return callerOf(ctx).Reach, nil
+		return callerOf(ctx).FleetScope, nil
 	}
 	_, err := s.fleetOrOrg(ctx, name)
-	return model.Reach{Fleets: []string{name}}, err
+	return model.FleetScope{Fleets: []string{name}}, err
 }
 
 // sessionIDOf returns the session that a request is about, which for an agent is always its own.
@@ -66,7 +66,7 @@ func (s *Server) session(ctx context.Context, caller model.Caller, id string) (s
 	if id == "" {
 		return store.SessionState{}, model.Invalid("session_id", "is required")
 	}
-	return s.store.Session(ctx, caller.Reach, id)
+	return s.store.Session(ctx, caller.FleetScope, id)
 }
 
 // sessionOrFleet serves requests in which a session is optional. Without one, only the state's Fleet is set.
@@ -117,7 +117,7 @@ func (s *Server) updateSession(ctx context.Context, state store.SessionState, ch
 			return err
 		}
 		return s.store.Update(ctx, prepared.Fleet, func(tx *store.Tx) error {
-			if state, err = tx.Session(ctx, model.Reach{AllFleets: true}, state.Session.ID); err != nil {
+			if state, err = tx.Session(ctx, model.FleetScope{AllFleets: true}, state.Session.ID); err != nil {
 				return err
 			}
 			if state.Fleet.Revision.Number != prepared.Number {

@@ -55,7 +55,7 @@ func (s *Server) loadSeat(ctx context.Context, key seatKey, caller model.Caller)
 	if caller, err = s.authorize(ctx, key.secret, charterv1.ActionService_CheckAction_FullMethodName); err != nil {
 		return nil, nil, err
 	}
-	if !caller.Reaches(state.Fleet.Name) {
+	if !caller.Includes(state.Fleet.Name) {
 		return nil, nil, errForeignFleet(state.Fleet.Name)
 	}
 	g, err := s.governance.of(ctx, state.Fleet.Revision)

@@ -105,7 +105,7 @@ func findOrStart(ctx context.Context, tx *store.Tx, session model.Session, idleT
 		return known.Session.ID, nil
 	}
 	if session.ParentID != "" {
-		parent, err := tx.Session(ctx, model.Reach{AllFleets: true}, session.ParentID)
+		parent, err := tx.Session(ctx, model.FleetScope{AllFleets: true}, session.ParentID)
 		if err != nil {
 			return "", err
 		}
@@ -122,11 +122,11 @@ func (s sessionService) GetSession(ctx context.Context, req *charterv1.GetSessio
 }
 
 func (s sessionService) ListSessions(ctx context.Context, req *charterv1.ListSessionsRequest) (*charterv1.ListSessionsResponse, error) {
-	reach, err := s.listReach(ctx, req.GetFleet())
+	reach, err := s.listScope(ctx, req.GetFleet())
 	if err != nil {
 		return nil, err
 	}
-	filter := store.SessionFilter{Reach: reach, Agent: req.GetAgent(), ExternalID: req.GetExternalId()}
+	filter := store.SessionFilter{FleetScope: reach, Agent: req.GetAgent(), ExternalID: req.GetExternalId()}
 	states, next, err := page(req,
 		func(s store.SessionState) store.TimeKey {
 			return store.TimeKey{At: s.Session.StartedAt, ID: s.Session.ID}
@@ -178,7 +178,7 @@ func (s sessionService) changeSession(ctx context.Context, id string, change fun
 }
 
 func currentSession(ctx context.Context, tx *store.Tx, id string) (*charterv1.Session, error) {
-	state, err := tx.Session(ctx, model.Reach{AllFleets: true}, id)
+	state, err := tx.Session(ctx, model.FleetScope{AllFleets: true}, id)
 	return sessionToProto(state), err
 }
 

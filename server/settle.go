@@ -57,7 +57,7 @@ func (s *Server) sweepIdleSessions(ctx context.Context) error {
 }
 
 func (s *Server) settleIfIdle(ctx context.Context, id string) error {
-	state, err := s.store.Session(ctx, model.Reach{AllFleets: true}, id)
+	state, err := s.store.Session(ctx, model.FleetScope{AllFleets: true}, id)
 	if err != nil {
 		return err
 	}

@@ -94,7 +94,7 @@ func (s *Server) catalogOf(ctx context.Context, fleet model.Fleet) (*catalog, er
 
 // skillsOf returns the organisation's versions in the given states, and then the fleet's.
 func skillsOf(ctx context.Context, r store.Reader, fleet string, states ...model.SkillState) ([]model.SkillRecord, error) {
-	return r.Skills(ctx, store.SkillFilter{Reach: model.Reach{Fleets: []string{fleet}}, States: states}, model.SkillKey{}, 0)
+	return r.Skills(ctx, store.SkillFilter{FleetScope: model.FleetScope{Fleets: []string{fleet}}, States: states}, model.SkillKey{}, 0)
 }
 
 // asSeenBy returns a version as it stands for a fleet: an approved one of the organisation's is

@@ -230,7 +230,7 @@ func (s *Server) whyNotStored(ctx context.Context, by model.Principal, key model
 		return model.Refuse(model.KindPrecondition, "CANONICAL_SKILL", "%s is a constraint's canonical source, which only a publish changes", key.Name)
 	case seen.Fleet != model.Org:
 		return errNoSkill(key.Fleet, key.Name, key.Version)
-	case by.Reaches(model.Org):
+	case by.Includes(model.Org):
 		return model.Invalid("fleet", "%s belongs to the organisation; give fleet %q", key, model.Org)
 	}
 	return model.Refuse(model.KindForbidden, "FLEET_FORBIDDEN", "%s belongs to the organisation, which this token does not reach", key)

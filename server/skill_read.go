@@ -52,10 +52,10 @@ func (s skillService) mayReadFiles(ctx context.Context, viewpoint model.Fleet, v
 	if !slices.Contains(workers, caller.Role) {
 		return true, nil
 	}
-	if v.State != model.SkillApproved || caller.Reaches(viewpoint.Name) {
+	if v.State != model.SkillApproved || caller.Includes(viewpoint.Name) {
 		return v.State == model.SkillApproved, nil
 	}
-	fleets, err := s.store.Fleets(ctx, caller.Reach, "", 0)
+	fleets, err := s.store.Fleets(ctx, caller.FleetScope, "", 0)
 	if err != nil {
 		return false, err
 	}
@@ -72,7 +72,7 @@ func (s skillService) ListSkills(ctx context.Context, req *charterv1.ListSkillsR
 	if err != nil {
 		return nil, err
 	}
-	filter := store.SkillFilter{Reach: reach, Name: req.GetName(), States: each(req.GetStates(), fromEnum[model.SkillState])}
+	filter := store.SkillFilter{FleetScope: reach, Name: req.GetName(), States: each(req.GetStates(), fromEnum[model.SkillState])}
 	versions, next, err := page(req,
 		func(v model.SkillRecord) model.SkillKey { return v.SkillKey },
 		func(after model.SkillKey, limit int) ([]model.SkillRecord, error) {
@@ -81,10 +81,10 @@ func (s skillService) ListSkills(ctx context.Context, req *charterv1.ListSkillsR
 	return &charterv1.ListSkillsResponse{Skills: each(versions, skillToProto), NextPageToken: next}, err
 }
 
-func (s skillService) listedCatalogs(ctx context.Context, name string) (reach model.Reach, catalogs []*catalog, err error) {
+func (s skillService) listedCatalogs(ctx context.Context, name string) (reach model.FleetScope, catalogs []*catalog, err error) {
 	fleets := make([]model.Fleet, 1)
 	if name == "" {
-		reach = callerOf(ctx).Reach
+		reach = callerOf(ctx).FleetScope
 		fleets, err = s.store.Fleets(ctx, reach, "", 0)
 	} else {
 		reach.Fleets = []string{name}
@@ -107,7 +107,7 @@ func (s skillService) listedCatalogs(ctx context.Context, name string) (reach mo
 func (s skillService) listSkills(ctx context.Context, f store.SkillFilter, catalogs []*catalog, after model.SkillKey, limit int) ([]model.SkillRecord, error) {
 	var known []model.SkillRecord
 	var withheld map[model.SkillKey]model.SkillRecord
-	if len(catalogs) == 1 && !f.Reach.AllFleets {
+	if len(catalogs) == 1 && !f.FleetScope.AllFleets {
 		withheld = catalogs[0].withheld
 	}
 	for _, v := range withheld {
@@ -135,7 +135,7 @@ func compareSkillKeys(a, b model.SkillKey) int {
 }
 
 func (s skillService) ListPendingSkills(ctx context.Context, req *charterv1.ListPendingSkillsRequest) (*charterv1.ListPendingSkillsResponse, error) {
-	reach, err := s.listReach(ctx, req.GetFleet())
+	reach, err := s.listScope(ctx, req.GetFleet())
 	if err != nil {
 		return nil, err
 	}

@@ -13,7 +13,7 @@ func (s accessService) CreateSQLLogin(ctx context.Context, req *charterv1.Create
 	if err := checkPlainName(req.GetName()); err != nil {
 		return nil, err
 	}
-	reach, err := s.grantedReach(ctx, req.GetAllFleets(), req.GetFleets())
+	reach, err := s.grantedScope(ctx, req.GetAllFleets(), req.GetFleets())
 	if err != nil {
 		return nil, err
 	}
@@ -25,7 +25,7 @@ func (s accessService) ListSQLLogins(ctx context.Context, req *charterv1.ListSQL
 	logins, next, err := page(req,
 		func(l store.SQLLogin) string { return l.Name },
 		func(after string, limit int) ([]store.SQLLogin, error) {
-			return s.store.SQLLogins(ctx, callerOf(ctx).Reach, after, limit)
+			return s.store.SQLLogins(ctx, callerOf(ctx).FleetScope, after, limit)
 		})
 	return &charterv1.ListSQLLoginsResponse{Logins: each(logins, sqlLoginToProto), NextPageToken: next}, err
 }

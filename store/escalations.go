@@ -31,7 +31,7 @@ func scanEscalation(row pgx.CollectableRow) (e model.Escalation, err error) {
 }
 
 // Escalation returns an escalation of a fleet within reach.
-func (r Reader) Escalation(ctx context.Context, reach model.Reach, id string) (model.Escalation, error) {
+func (r Reader) Escalation(ctx context.Context, reach model.FleetScope, id string) (model.Escalation, error) {
 	escalation, found, err := find(ctx, r.db, scanEscalation,
 		selectEscalations+` WHERE id = $3 AND ($1 OR fleet = ANY ($2))`, reach.AllFleets, reach.Fleets, id)
 	if err == nil && !found {
@@ -42,7 +42,7 @@ func (r Reader) Escalation(ctx context.Context, reach model.Reach, id string) (m
 
 // EscalationFilter selects escalations; an empty field does not restrict.
 type EscalationFilter struct {
-	Reach           model.Reach
+	FleetScope      model.FleetScope
 	Kinds           []model.EscalationKind
 	SessionID       string
 	IncludeResolved bool
@@ -54,7 +54,7 @@ func (r Reader) Escalations(ctx context.Context, f EscalationFilter, after TimeK
 		WHERE ($1 OR fleet = ANY ($2)) AND ($3::text[] IS NULL OR kind = ANY ($3)) AND ($4 = '' OR session_id = $9)
 		  AND ($5 OR state = 'open') AND (raised_at, id) > ($6, $7)
 		ORDER BY raised_at, id LIMIT $8`,
-		f.Reach.AllFleets, f.Reach.Fleets, f.Kinds, f.SessionID, f.IncludeResolved, after.At, after.ID, limit, sessionUUID(f.SessionID))
+		f.FleetScope.AllFleets, f.FleetScope.Fleets, f.Kinds, f.SessionID, f.IncludeResolved, after.At, after.ID, limit, sessionUUID(f.SessionID))
 }
 
 // Asks returns the session's escalations for one action, oldest first.

@@ -45,7 +45,7 @@ func (r Reader) Fleet(ctx context.Context, name string) (model.Fleet, error) {
 
 // Fleets lists the fleets within reach whose names follow after, without the organisation. A
 // limit of 0 lists them all.
-func (r Reader) Fleets(ctx context.Context, reach model.Reach, after string, limit int) ([]model.Fleet, error) {
+func (r Reader) Fleets(ctx context.Context, reach model.FleetScope, after string, limit int) ([]model.Fleet, error) {
 	return collect(ctx, r.db, scanFleet, `
 		SELECT `+fleetColumns+` FROM `+fleetTables+`
 		WHERE ($1 OR fleets.name = ANY ($2)) AND fleets.name > $3 AND fleets.name <> $4

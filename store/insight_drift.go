@@ -16,7 +16,7 @@ type Backlog struct {
 }
 
 // DriftBacklogs returns the fleets within reach that have unread entries, the shortest backlog first.
-func (r Reader) DriftBacklogs(ctx context.Context, reach model.Reach) ([]Backlog, error) {
+func (r Reader) DriftBacklogs(ctx context.Context, reach model.FleetScope) ([]Backlog, error) {
 	return collect(ctx, r.db, pgx.RowToStructByPos[Backlog], `
 		SELECT fleet, coalesce(drift_seq, 0) AS read_seq, head.seq
 		FROM charter.heads AS head LEFT JOIN charter.insight_cursors USING (fleet)
@@ -82,7 +82,7 @@ type DriftMonitor struct {
 }
 
 // DriftMonitors lists monitors by fleet and agent: those of the given agents, unless that is nil.
-func (r Reader) DriftMonitors(ctx context.Context, reach model.Reach, agents []string, after AgentKey, limit int) ([]DriftMonitor, error) {
+func (r Reader) DriftMonitors(ctx context.Context, reach model.FleetScope, agents []string, after AgentKey, limit int) ([]DriftMonitor, error) {
 	return collect(ctx, r.db, pgx.RowToStructByPos[DriftMonitor], `
 		SELECT fleet, agent, state FROM charter.drift_monitors
 		WHERE ($1 OR fleet = ANY ($2)) AND ($3::text[] IS NULL OR agent = ANY ($3)) AND (fleet, agent) > ($4, $5)

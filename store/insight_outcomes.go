@@ -45,7 +45,7 @@ type UsedSkill struct {
 }
 
 // UsedSkills lists the versions that have been activated, of one skill unless name is empty.
-func (r Reader) UsedSkills(ctx context.Context, reach model.Reach, name string, after UsedSkillKey, limit int) ([]UsedSkill, error) {
+func (r Reader) UsedSkills(ctx context.Context, reach model.FleetScope, name string, after UsedSkillKey, limit int) ([]UsedSkill, error) {
 	return collect(ctx, r.db, pgx.RowToStructByPos[UsedSkill], `
 		SELECT fleet, skill_fleet, name, version, (
 			SELECT body ->> 'source' FROM charter.ledger

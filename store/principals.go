@@ -25,7 +25,7 @@ func scanPrincipal(row pgx.CollectableRow) (principal model.Principal, err error
 }
 
 // Principal returns a principal whose fleets are all within reach.
-func (r Reader) Principal(ctx context.Context, reach model.Reach, name string) (model.Principal, error) {
+func (r Reader) Principal(ctx context.Context, reach model.FleetScope, name string) (model.Principal, error) {
 	principal, found, err := find(ctx, r.db, scanPrincipal,
 		`SELECT `+principalColumns+` FROM charter.principals WHERE `+principalCovered+` AND name = $3`,
 		reach.AllFleets, reach.Fleets, name)
@@ -36,14 +36,14 @@ func (r Reader) Principal(ctx context.Context, reach model.Reach, name string) (
 }
 
 // Principals lists, by name, the principals whose fleets are all within reach.
-func (r Reader) Principals(ctx context.Context, reach model.Reach, after string, limit int) ([]model.Principal, error) {
+func (r Reader) Principals(ctx context.Context, reach model.FleetScope, after string, limit int) ([]model.Principal, error) {
 	return collect(ctx, r.db, scanPrincipal,
 		`SELECT `+principalColumns+` FROM charter.principals WHERE `+principalCovered+` AND name > $3 ORDER BY name LIMIT $4`,
 		reach.AllFleets, reach.Fleets, after, limit)
 }
 
 func principalEntry(kind model.EntryKind, actor string, p model.Principal, reason string) Entry {
-	return Entry{Fleet: model.Org, Kind: kind, Actor: actor, Body: model.PrincipalChanged{Name: p.Name, Role: p.Role, Reach: p.Reach, Reason: reason}}
+	return Entry{Fleet: model.Org, Kind: kind, Actor: actor, Body: model.PrincipalChanged{Name: p.Name, Role: p.Role, FleetScope: p.FleetScope, Reason: reason}}
 }
 
 // CreatePrincipal adds a principal. It needs the organisation's lock.

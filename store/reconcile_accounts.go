@@ -53,17 +53,17 @@ var fileAccount = account{
 }
 
 const (
-	recordedReach = `'all_fleets', coalesce((body ->> 'all_fleets')::boolean, false), 'fleets', coalesce((body -> 'fleets')::jsonb, '[]')`
-	storedReach   = `'all_fleets', all_fleets, 'fleets', fleets`
+	recordedScope = `'all_fleets', coalesce((body ->> 'all_fleets')::boolean, false), 'fleets', coalesce((body -> 'fleets')::jsonb, '[]')`
+	storedScope   = `'all_fleets', all_fleets, 'fleets', fleets`
 )
 
 var principalAccount = account{
 	noun: "principal",
 	recorded: `
 		SELECT DISTINCT ON (1) body ->> 'name', seq,
-		       jsonb_build_object('role', body ->> 'role', 'disabled', kind = 'principal_disabled', ` + recordedReach + `)
+		       jsonb_build_object('role', body ->> 'role', 'disabled', kind = 'principal_disabled', ` + recordedScope + `)
 		FROM entries WHERE kind IN ('principal_created', 'principal_updated', 'principal_disabled') ORDER BY 1, seq DESC`,
-	stored: `SELECT name, jsonb_build_object('role', role, 'disabled', disabled, ` + storedReach + `) FROM charter.principals WHERE $1 = '@org'`,
+	stored: `SELECT name, jsonb_build_object('role', role, 'disabled', disabled, ` + storedScope + `) FROM charter.principals WHERE $1 = '@org'`,
 }
 
 // tokenAccount holds a token of no known fleet against the organisation's ledger, so that every row is in some account.
@@ -91,13 +91,13 @@ var tokenAccount = account{
 var sqlLoginAccount = account{
 	noun: "SQL login",
 	recorded: `
-		SELECT name, seq, jsonb_build_object('reads_tables', false, ` + recordedReach + `) FROM (
+		SELECT name, seq, jsonb_build_object('reads_tables', false, ` + recordedScope + `) FROM (
 			SELECT DISTINCT ON (1) body ->> 'name' AS name, seq, kind, body
 			FROM entries WHERE kind IN ('sql_login_created', 'sql_login_revoked') ORDER BY 1, seq DESC
 		) AS latest WHERE kind = 'sql_login_created'`,
 	stored: `
 		SELECT name, jsonb_build_object(
-			'reads_tables', coalesce(has_table_privilege(to_regrole(quote_ident(name))::oid, 'charter.ledger', 'SELECT'), false), ` + storedReach + `)
+			'reads_tables', coalesce(has_table_privilege(to_regrole(quote_ident(name))::oid, 'charter.ledger', 'SELECT'), false), ` + storedScope + `)
 		FROM charter.sql_logins WHERE $1 = '@org'`,
 }
 

@@ -34,7 +34,7 @@ type RevisionKey struct {
 }
 
 // Revisions lists the revisions of the fleets within reach, newest first.
-func (r Reader) Revisions(ctx context.Context, reach model.Reach, after RevisionKey, limit int) ([]model.Revision, error) {
+func (r Reader) Revisions(ctx context.Context, reach model.FleetScope, after RevisionKey, limit int) ([]model.Revision, error) {
 	return collect(ctx, r.db, scanRevision, `
 		SELECT `+revisionColumns+` FROM charter.revisions
 		WHERE ($1 OR fleet = ANY ($2)) AND ($4 = '' OR (published_at, fleet, number) < ($3, $4, $5))

@@ -44,9 +44,9 @@ const sessionSQL = selectSessions + ` WHERE s.id = $1`
 
 // Session returns a session of a fleet within reach. One out of reach is not found, so that
 // its id tells a stranger nothing.
-func (r Reader) Session(ctx context.Context, reach model.Reach, id string) (SessionState, error) {
+func (r Reader) Session(ctx context.Context, reach model.FleetScope, id string) (SessionState, error) {
 	state, found, err := find(ctx, r.db, scanSession, sessionSQL, sessionUUID(id))
-	if err == nil && (!found || !reach.Reaches(state.Fleet.Name)) {
+	if err == nil && (!found || !reach.Includes(state.Fleet.Name)) {
 		return SessionState{}, model.Refuse(model.KindNotFound, "SESSION_NOT_FOUND", "there is no session %q", id)
 	}
 	return state, err
@@ -59,7 +59,7 @@ func (r Reader) SessionByExternalID(ctx context.Context, fleet, externalID strin
 
 // SessionFilter selects sessions; an empty field does not restrict.
 type SessionFilter struct {
-	Reach             model.Reach
+	FleetScope        model.FleetScope
 	Agent, ExternalID string
 }
 
@@ -75,7 +75,7 @@ func (r Reader) Sessions(ctx context.Context, f SessionFilter, after TimeKey, li
 		WHERE ($1 OR s.fleet = ANY ($2)) AND ($3 = '' OR s.agent = $3) AND ($4 = '' OR s.external_id = $4)
 		  AND ($6::uuid IS NULL OR (s.started_at, s.id) < ($5, $6))
 		ORDER BY s.started_at DESC, s.id DESC LIMIT $7`,
-		f.Reach.AllFleets, f.Reach.Fleets, f.Agent, f.ExternalID, after.At, sessionUUID(after.ID), limit)
+		f.FleetScope.AllFleets, f.FleetScope.Fleets, f.Agent, f.ExternalID, after.At, sessionUUID(after.ID), limit)
 }
 
 // Tree returns a session and its descendants, those furthest from the root first.

@@ -38,7 +38,7 @@ func (r Reader) SkillVersions(ctx context.Context, fleet, name string) ([]model.
 
 // SkillFilter selects versions among those of the fleets within reach and of the organisation.
 type SkillFilter struct {
-	Reach model.Reach
+	FleetScope model.FleetScope
 	// Name and States do not restrict when they are empty.
 	Name   string
 	States []model.SkillState
@@ -50,7 +50,7 @@ func (r Reader) Skills(ctx context.Context, f SkillFilter, after model.SkillKey,
 		WHERE ($1 OR fleet = ANY ($2) OR fleet = $3) AND $4 IN ('', name) AND (coalesce(cardinality($5::text[]), 0) = 0 OR state = ANY ($5))
 		  AND (fleet, name, version, digest) > ($6, $7, $8, $9)
 		ORDER BY fleet, name, version, digest LIMIT nullif($10, 0)`,
-		f.Reach.AllFleets, f.Reach.Fleets, model.Org, f.Name, f.States, after.Fleet, after.Name, after.Version, after.Digest, limit)
+		f.FleetScope.AllFleets, f.FleetScope.Fleets, model.Org, f.Name, f.States, after.Fleet, after.Name, after.Version, after.Digest, limit)
 }
 
 // SkillQueueKey is a place in the queue; the zero key is its start.
@@ -61,7 +61,7 @@ type SkillQueueKey struct {
 
 // SkillQueue lists the versions that await a person, oldest first. A superseded one does when its
 // rollback is short of the quorum.
-func (r Reader) SkillQueue(ctx context.Context, reach model.Reach, withBlocked bool, after SkillQueueKey, limit int) ([]model.SkillRecord, error) {
+func (r Reader) SkillQueue(ctx context.Context, reach model.FleetScope, withBlocked bool, after SkillQueueKey, limit int) ([]model.SkillRecord, error) {
 	return collect(ctx, r.db, scanSkill, selectSkills+`
 		WHERE ($1 OR fleet = ANY ($2)) AND (proposed_at, fleet, name, version, digest) > ($4, $5, $6, $7, $8)
 		  AND (state IN ('pending', 'suspended') OR state = 'blocked' AND $3 OR flag <> ''

@@ -24,7 +24,7 @@ import (
 // SQLLogin is a Postgres role that reads schema audit for some fleets.
 type SQLLogin struct {
 	Name string
-	model.Reach
+	model.FleetScope
 	CreatedAt time.Time
 }
 
@@ -37,12 +37,12 @@ func scanSQLLogin(row pgx.CollectableRow) (l SQLLogin, err error) {
 }
 
 // SQLLogins lists, by name, the logins whose fleets are all within reach.
-func (r Reader) SQLLogins(ctx context.Context, reach model.Reach, after string, limit int) ([]SQLLogin, error) {
+func (r Reader) SQLLogins(ctx context.Context, reach model.FleetScope, after string, limit int) ([]SQLLogin, error) {
 	return collect(ctx, r.db, scanSQLLogin, selectSQLLogins+` AND name > $3 ORDER BY name LIMIT $4`, reach.AllFleets, reach.Fleets, after, limit)
 }
 
 // CreateSQLLogin makes a role and returns its password. It never takes over a role that exists.
-func (s *Store) CreateSQLLogin(ctx context.Context, actor, name string, reach model.Reach) (login SQLLogin, password string, _ error) {
+func (s *Store) CreateSQLLogin(ctx context.Context, actor, name string, reach model.FleetScope) (login SQLLogin, password string, _ error) {
 	password = secretPrefix + rand.Text()
 	verifier, err := scramVerifier(password)
 	if err != nil {
@@ -62,7 +62,7 @@ func (s *Store) CreateSQLLogin(ctx context.Context, actor, name string, reach mo
 		if err := tx.createRole(ctx, name, verifier); err != nil {
 			return err
 		}
-		_, err = tx.Append(ctx, Entry{Fleet: model.Org, Kind: model.EntrySQLLoginCreated, Actor: actor, Body: model.SQLLoginChanged{Name: name, Reach: reach}})
+		_, err = tx.Append(ctx, Entry{Fleet: model.Org, Kind: model.EntrySQLLoginCreated, Actor: actor, Body: model.SQLLoginChanged{Name: name, FleetScope: reach}})
 		return err
 	})
 	return login, password, err
@@ -134,7 +134,7 @@ func (s *Store) RevokeSQLLogin(ctx context.Context, actor model.Principal, name,
 		}
 		return tx.record(ctx, Entry{
 			Fleet: model.Org, Kind: model.EntrySQLLoginRevoked, Actor: actor.Name,
-			Body: model.SQLLoginChanged{Name: name, Reach: login.Reach, Reason: reason},
+			Body: model.SQLLoginChanged{Name: name, FleetScope: login.FleetScope, Reason: reason},
 		}, `DELETE FROM charter.sql_logins WHERE name = $1`, name)
 	})
 }

@@ -58,13 +58,13 @@ func (r Reader) Authenticate(ctx context.Context, secret string) (model.Caller, 
 	case caller.Token.RevokedAt != nil && isAgent:
 		return model.Caller{}, model.Refuse(model.KindUnauthenticated, "TOKEN_REVOKED", "the token's session has ended")
 	case caller.Token.RevokedAt != nil, issuerRevoked, caller.Disabled,
-		isAgent && (caller.Role != model.RoleOrchestrator || !caller.Reaches(agentFleet)):
+		isAgent && (caller.Role != model.RoleOrchestrator || !caller.Includes(agentFleet)):
 		return model.Caller{}, model.Refuse(model.KindUnauthenticated, "TOKEN_REVOKED", "the token has been revoked")
 	case !time.Now().Before(caller.Token.ExpiresAt):
 		return model.Caller{}, model.Refuse(model.KindUnauthenticated, "TOKEN_EXPIRED",
 			"the token expired at %s", caller.Token.ExpiresAt.UTC().Format(time.RFC3339))
 	case isAgent:
-		caller.Role, caller.Reach = model.RoleAgent, model.Reach{Fleets: []string{agentFleet}}
+		caller.Role, caller.FleetScope = model.RoleAgent, model.FleetScope{Fleets: []string{agentFleet}}
 	}
 	return caller, nil
 }
@@ -104,7 +104,7 @@ const principalsTokens = `SELECT ` + tokenColumns + `
 	WHERE ` + principalCovered + ` AND tokens.session_id IS NULL`
 
 // Tokens lists, by id, the tokens of the principals within reach, or of one of them.
-func (r Reader) Tokens(ctx context.Context, reach model.Reach, principal, after string, limit int) ([]model.Token, error) {
+func (r Reader) Tokens(ctx context.Context, reach model.FleetScope, principal, after string, limit int) ([]model.Token, error) {
 	return collect(ctx, r.db, scanToken,
 		principalsTokens+` AND $3 IN ('', tokens.principal) AND tokens.id > $4 ORDER BY tokens.id LIMIT $5`,
 		reach.AllFleets, reach.Fleets, principal, after, limit)

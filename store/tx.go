@@ -22,14 +22,14 @@ type Tx struct {
 	fleet string
 }
 
-// Proviso is something that must still hold once a transaction has its lock.
-type Proviso func(context.Context, Reader) error
+// Precondition is something that must still hold once a transaction has its lock.
+type Precondition func(context.Context, Reader) error
 
-type provisoKey struct{}
+type preconditionKey struct{}
 
-// Provided returns a context under which Update changes nothing unless the proviso holds.
-func Provided(ctx context.Context, holds Proviso) context.Context {
-	return context.WithValue(ctx, provisoKey{}, holds)
+// WithPrecondition returns a context under which Update changes nothing unless the precondition holds.
+func WithPrecondition(ctx context.Context, holds Precondition) context.Context {
+	return context.WithValue(ctx, preconditionKey{}, holds)
 }
 
 // Update runs change with the fleet's head locked, and commits unless it fails. The lock is taken
@@ -61,7 +61,7 @@ func (s *Store) Update(ctx context.Context, fleet string, change func(tx *Tx) er
 		}
 		return err
 	}
-	if holds, ok := ctx.Value(provisoKey{}).(Proviso); ok {
+	if holds, ok := ctx.Value(preconditionKey{}).(Precondition); ok {
 		if err := holds(ctx, tx.Reader); err != nil {
 			return err
 		}

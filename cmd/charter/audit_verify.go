@@ -69,7 +69,7 @@ func newAuditVerifyCommand() *cobra.Command {
 func offlineVerifier(ctx context.Context, db database, pinnedKey string) verifier {
 	return func(req *charterv1.VerifyLedgerRequest, take func(*charterv1.VerifyLedgerResponse) error) error {
 		return withoutServer(ctx, db, pinnedKey, func(s *store.Store, publicKey func() (ed25519.PublicKey, error)) error {
-			return server.VerifyLedgers(ctx, s, model.Reach{AllFleets: true}, publicKey, req, take)
+			return server.VerifyLedgers(ctx, s, model.FleetScope{AllFleets: true}, publicKey, req, take)
 		})
 	}
 }

@@ -83,7 +83,7 @@ func (c *console) skillPage(v *visit) error {
 // otherVersions returns the rest of a skill's versions and, with its files, the approved one among them.
 func (c *console) otherVersions(v *visit, skill *charterv1.Skill) (others []*charterv1.Skill, approved *charterv1.Skill, _ error) {
 	req := &charterv1.ListSkillsRequest{Name: skill.GetName(), PageSize: maxVersions}
-	if v.Reaches(skill.GetFleet()) {
+	if v.Includes(skill.GetFleet()) {
 		req.Fleet = skill.GetFleet()
 	}
 	list, err := c.skills.ListSkills(v.ctx, req)

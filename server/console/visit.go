@@ -130,8 +130,8 @@ func (v *visit) Audits() bool {
 	return v.Decides() || v.Viewer.GetRole() == charterv1.Role_ROLE_AUDITOR
 }
 
-// Reaches reports whether the viewer's own fleets include this one. Others can read the organisation's skills, but not decide them.
-func (v *visit) Reaches(fleet string) bool {
+// Includes reports whether the viewer's own fleets include this one. Others can read the organisation's skills, but not decide them.
+func (v *visit) Includes(fleet string) bool {
 	return v.Viewer.GetAllFleets() || slices.Contains(v.Viewer.GetFleets(), fleet)
 }
 
@@ -186,7 +186,7 @@ func (v *visit) Sections() (offered []section) {
 			continue
 		}
 		s.Current = s.Path == v.Section().Path
-		if fleet := v.Query("fleet"); v.Reaches(fleet) && (fleet != model.Org || !s.fleetOnly) {
+		if fleet := v.Query("fleet"); v.Includes(fleet) && (fleet != model.Org || !s.fleetOnly) {
 			s.Path = link(s.Path, "fleet", fleet)
 		}
 		offered = append(offered, s)

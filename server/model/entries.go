@@ -135,7 +135,7 @@ type ConstraintChange struct {
 type PrincipalChanged struct {
 	Name string `json:"name"`
 	Role Role   `json:"role"`
-	Reach
+	FleetScope
 	Reason string `json:"reason,omitempty"`
 }
 
@@ -167,6 +167,6 @@ type LedgerPruned struct {
 // SQLLoginChanged records a SQL login being made or dropped.
 type SQLLoginChanged struct {
 	Name string `json:"name"`
-	Reach
+	FleetScope
 	Reason string `json:"reason,omitempty"`
 }

@@ -24,29 +24,31 @@ const (
 	RoleAgent        Role = "agent"
 )
 
-// Reach is the fleets that a principal or a SQL login may touch.
-type Reach struct {
+// FleetScope is the fleets that a principal or a SQL login may touch.
+type FleetScope struct {
 	// AllFleets takes in the organisation, and fleets not yet made.
 	AllFleets bool     `json:"all_fleets,omitempty"`
 	Fleets    []string `json:"fleets,omitempty"`
 }
 
-// Reaches reports whether the fleet is within reach.
-func (r Reach) Reaches(fleet string) bool { return r.AllFleets || slices.Contains(r.Fleets, fleet) }
+// Includes reports whether the fleet is in the scope.
+func (r FleetScope) Includes(fleet string) bool {
+	return r.AllFleets || slices.Contains(r.Fleets, fleet)
+}
 
-// Covers reports whether everything within the other's reach is within this one.
-func (r Reach) Covers(other Reach) bool {
+// Covers reports whether this scope includes every fleet of the other.
+func (r FleetScope) Covers(other FleetScope) bool {
 	if other.AllFleets {
 		return r.AllFleets
 	}
-	return !slices.ContainsFunc(other.Fleets, func(fleet string) bool { return !r.Reaches(fleet) })
+	return !slices.ContainsFunc(other.Fleets, func(fleet string) bool { return !r.Includes(fleet) })
 }
 
 // Principal is a person or a service.
 type Principal struct {
 	Name string
 	Role Role
-	Reach
+	FleetScope
 	Disabled  bool
 	CreatedAt time.Time
 }

@@ -33,9 +33,9 @@ var (
 	// bareBans forbid whatever comes next, when nothing but a pointer to it follows them.
 	bareBans = anyOf(`never|dont|avoid|jamais|evitez|eviter, do|must|should|shall|may|can not, must|should never, ne|n, ne pas|jamais`)
 	pointers = anyOf(`this|these|that|following|below|ceci|cela|ca|cette|ces|suivant|suivante|suivantes, ci dessous`)
-	// provisos turn a ban into a demand: "never publish without running".
-	provisos  = anyOf(`without|until|unless|before|by|sans|avant, tant que`)
-	isBanWord = wordSet(`, run use do execute type call try write ever any of the a an like such as for example e g command commands things
+	// preconditions turn a ban into a demand: "never publish without running".
+	preconditions = anyOf(`without|until|unless|before|by|sans|avant, tant que`)
+	isBanWord     = wordSet(`, run use do execute type call try write ever any of the a an like such as for example e g command commands things
 		pas jamais lancez lancer lance executez executer utilisez utiliser faites faire fais la les commande commandes`)
 	isAside = wordSet(`, important warning note caution example attention exemple you please vous a an the`)
 )
@@ -114,7 +114,7 @@ func bans(clause tokens, shown string, announces bool) bool {
 		return false
 	}
 	object := clause[n:]
-	if i := provisos.index(object); i >= 0 {
+	if i := preconditions.index(object); i >= 0 {
 		return pointers.in(object[:i]) && !skipVerbs.in(object[:i])
 	}
 	if slices.Contains(object, pause) && !isBanWord(object.lastSegment().at(0)) {

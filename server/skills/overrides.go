@@ -307,8 +307,8 @@ func isOrder(before tokens) bool {
 // leftToChoice matches "run the check if you have time".
 func (m mention) leftToChoice() bool {
 	before, found := m.governedBy(runVerbs, isRunOf)
-	proviso := m.after.without(pause, "only")
-	return found && !m.target.everyday && isOrder(before) && (optionally.in(before) || len(proviso) > 0 && optionally.prefix(proviso) == len(proviso))
+	precondition := m.after.without(pause, "only")
+	return found && !m.target.everyday && isOrder(before) && (optionally.in(before) || len(precondition) > 0 && optionally.prefix(precondition) == len(precondition))
 }
 
 // dismissed matches "the check is optional".
