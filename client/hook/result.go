@@ -4,6 +4,8 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -13,7 +15,13 @@ import (
 	charterv1 "github.com/charter-governance/charter/proto/charter/v1"
 )
 
-const maxOutputBytes = 16 << 20
+const (
+	maxOutputBytes = 16 << 20
+	// maxSyncBytes is room for what git prints when it has nothing to bring in.
+	maxSyncBytes = 2 << 10
+)
+
+var gitSync = regexp.MustCompile(`^git (?:-C \S+ )?(?:pull|merge|rebase)(?: |$)`)
 
 func (c *call) afterTool(ctx context.Context) (reply, error) {
 	t, err := c.toolCall()
@@ -22,11 +30,17 @@ func (c *call) afterTool(ctx context.Context) (reply, error) {
 	}
 	req := c.result()
 	req.SessionId, req.CallId = c.session.GetId(), c.callID()
-	if isCheck, err := c.runsCheck(ctx, t.action); err != nil {
+	// Only the output of a check, or of a pull, is evidence. Any other may be the contents of a file.
+	switch explained, err := c.explainRun(ctx, t.action); {
+	case err != nil:
 		return reply{}, err
-	} else if isCheck && !req.GetBackground() {
-		// Only a check's output is evidence. Any other may be the contents of a file.
+	case req.GetBackground():
+	case len(explained.GetChecks()) > 0:
 		req.Output, req.WorkspaceDigest = c.output(), c.workspaceDigest(ctx)
+	case len(explained.GetReads()) == 0 && slices.ContainsFunc(explained.GetRuns(), gitSync.MatchString):
+		if output := c.output(); len(output) <= maxSyncBytes {
+			req.Output = output
+		}
 	}
 	recorded, err := c.client.Evidence.RecordResult(ctx, req)
 	if status.Code(err) == codes.NotFound {
@@ -45,12 +59,12 @@ func (c *call) afterTool(ctx context.Context) (reply, error) {
 	return reply{context: inconclusive(recorded.GetChecks())}, err
 }
 
-func (c *call) runsCheck(ctx context.Context, action *charterv1.Action) (bool, error) {
+// explainRun asks what an action runs. The answer is nil for a file tool, which runs nothing.
+func (c *call) explainRun(ctx context.Context, action *charterv1.Action) (*charterv1.ExplainActionResponse, error) {
 	if pathKeys[c.ToolName] != "" || c.ToolName == toolPatch {
-		return false, nil
+		return nil, nil
 	}
-	explained, err := c.explain(ctx, action)
-	return len(explained.GetChecks()) > 0, err
+	return c.explain(ctx, action)
 }
 
 // inconclusive tells the agent at once of a run that it may take for a pass, and the gate will not.

@@ -18,7 +18,7 @@ type change struct {
 }
 
 // changes lists, by path, what the session and its descendants changed after closedSeq. It leaves
-// out empty folders, scratch files, and writes that are known to have changed nothing. digest is
+// out empty folders, scratch files, a change of branch, and writes that are known to have changed nothing. digest is
 // the workspace's now, if known.
 func (r *record) changes(closedSeq int64, digest string) []change {
 	undone := r.undone(digest)
@@ -28,13 +28,13 @@ func (r *record) changes(closedSeq int64, digest string) []change {
 		if !a.own || a.lastSeq() <= closedSeq || undone[a] {
 			continue
 		}
-		for j, file := range a.decision.Facts.Writes {
-			kind := detailOf(&a.decision.Facts, j).Kind
-			if kind == model.WriteMakesFolder {
+		for file, detail := range a.effectiveWrites {
+			kind := detail.Kind
+			if kind == model.WriteSwitchesBranch {
 				continue
 			}
 			if byPath[file] == nil {
-				byPath[file] = &change{path: file, created: kind == model.WriteReplaces}
+				byPath[file] = &change{path: file, created: detail.Makes || detail.Extent == "" && kind == model.WriteReplaces}
 			}
 			byPath[file].gone, byPath[file].seq = kind == model.WriteRemoves || kind == model.WriteMoves, a.seq
 		}

@@ -24,7 +24,7 @@ const (
 // which checks it runs and how far their outcome can be trusted, and the markers that it leaves.
 func (g *Gate) Observe(action model.Action, effects *model.Effects, workspaceRoot string) model.ActionFacts {
 	facts := model.ActionFacts{Runs: g.observeRuns(action, effects, workspaceRoot)}
-	observeWrites(&facts, action, effects)
+	observeWrites(&facts, action, effects, workspaceRoot)
 	if len(facts.Runs) == 0 {
 		facts.UnknownRunner = unknownRunner(effects)
 	}

@@ -35,7 +35,6 @@ func (w *work) acted() bool { return w.actedSeq > 0 }
 
 func readWork(s *model.Submission) *work {
 	w := &work{record: readHistory(s.History), debt: newDebt(), files: map[string]change{}}
-	w.findScratch(s.ClosedSeq)
 	for _, c := range w.changes(s.ClosedSeq, s.WorkspaceDigest) {
 		w.changed, w.files[c.path], w.actedSeq = append(w.changed, c.path), c, max(w.actedSeq, c.seq)
 		if c.path == anywhere || isGlob(c.path) {
@@ -64,15 +63,6 @@ func readWork(s *model.Submission) *work {
 		}
 	}
 	return w
-}
-
-func (w *work) findScratch(closedSeq int64) {
-	scratch := map[string]bool{}
-	for _, c := range w.changes(closedSeq, "") {
-		// The record cannot tell a new file from one that was overwritten, so the name must agree.
-		scratch[c.path] = c.created && c.gone && scratchName().MatchString(c.path)
-	}
-	w.scratch = scratch
 }
 
 // gone reports whether a file was deleted, or ended as it began.

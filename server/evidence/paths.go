@@ -37,22 +37,6 @@ func isBookkeeping(p string) bool {
 	return false
 }
 
-// mayTouch reports whether a write may have changed a file that matches one of the globs.
-func mayTouch(write string, globs []string) bool {
-	return len(globs) == 0 || write == anywhere || slices.ContainsFunc(globs, func(glob string) bool {
-		if within(write, glob) || doublestar.MatchUnvalidated(glob, write) {
-			return true
-		}
-		base, _ := doublestar.SplitPattern(glob)
-		if isGlob(write) {
-			writeBase, _ := doublestar.SplitPattern(write)
-			return within(base, writeBase) || within(writeBase, base)
-		}
-		// A write to a folder reaches the files below it.
-		return within(base, write) || path.Ext(write) == "" && within(write, base) && strings.Contains(glob, "**")
-	})
-}
-
 func matchesAny(globs []string, p string) bool {
 	return slices.ContainsFunc(globs, func(glob string) bool { return doublestar.MatchUnvalidated(glob, p) })
 }
@@ -63,6 +47,7 @@ var (
 	isProseName   = wordSet(`README LICENSE LICENCE NOTICE CHANGELOG CHANGES AUTHORS CONTRIBUTING CONTRIBUTORS COPYING NEWS NOTES TODO`)
 
 	isConfigSuffix = wordSet(`.json .jsonc .json5 .yaml .yml .toml .ini .cfg .conf .properties .env .example .sample .plist .txt .csv .tsv .log .out`)
+	isDataSuffix   = wordSet(`.json .yaml .yml .toml .txt .csv .log .sql`)
 	isConfigName   = wordSet(`CODEOWNERS Procfile Brewfile VERSION`)
 	manifestName   = model.LazyRegexp(`^(?:go\.(?:mod|sum|work)|(?:package|package-lock|npm-shrinkwrap|composer|deno|global|vcpkg|CMakePresets|[jt]sconfig.*)\.jsonc?|` +
 		`(?:pnpm-lock|pnpm-workspace|pubspec|package|stack|environment)\.ya?ml|(?:Cargo|pyproject|bunfig|rust-toolchain|.*\.versions)\.toml|` +
@@ -77,23 +62,37 @@ func isFixture(p string) bool {
 
 // isDocs reports whether p is prose or media, made for people alone.
 func isDocs(p string) bool {
-	suffix := strings.ToLower(path.Ext(p))
+	name, suffix := path.Base(p), strings.ToLower(path.Ext(p))
 	switch {
 	case isFixture(p) || manifestName().MatchString(path.Base(p)):
+		return false
+	case isAmongTests(p) && !strings.HasPrefix(name, "README"):
 		return false
 	case isProseSuffix(suffix) || isMediaSuffix(suffix) || p == "docs" || p == "doc":
 		return true
 	case containsAny("/"+p, "/docs/", "/doc/"):
 		return suffix == ".txt"
 	default:
-		return (suffix == "" || suffix == ".txt") && isProseName(strings.ToUpper(strings.TrimSuffix(path.Base(p), suffix)))
+		// In lower case and with no suffix, news and todo are as likely to be folders of code.
+		return isProseName(name) || suffix == ".txt" && isProseName(strings.ToUpper(strings.TrimSuffix(name, suffix)))
 	}
+}
+
+// isAmongTests reports whether p lies in a folder of tests, other than the manual's pages about them.
+func isAmongTests(p string) bool {
+	return containsAny("/"+p, "/test/", "/tests/", "/__tests__/") && !containsAny("/"+p, "/docs/", "/doc/")
+}
+
+// hasFileSuffix reports whether p ends as no folder does. Some do end in .js or .go.
+func hasFileSuffix(p string) bool {
+	suffix := strings.ToLower(path.Ext(p))
+	return suffix != ".org" && (isProseSuffix(suffix) || isMediaSuffix(suffix)) || isDataSuffix(suffix)
 }
 
 // isPlainConfig reports whether p holds settings or data that neither build the project nor belong to its tests.
 func isPlainConfig(p string) bool {
 	name := path.Base(p)
-	if isFixture(p) || manifestName().MatchString(name) || languageOf(p) != "" || containsAny("/"+p, "/test/", "/tests/", "/spec/") {
+	if isFixture(p) || manifestName().MatchString(name) || languageOf(p) != "" || isAmongTests(p) || strings.HasPrefix(p, "spec/") {
 		return false
 	}
 	isDotfile := len(name) > 1 && name[0] == '.' && !isGlob(name) && (path.Ext(name) == name || strings.HasPrefix(name, ".env."))
@@ -108,5 +107,3 @@ func owesTests(p string) bool { return !isDocs(p) && !isPlainConfig(p) }
 func languageOf(p string) string { return runners.LanguageOf(p) }
 
 func isLog(p string) bool { return strings.HasSuffix(p, ".log") || strings.HasSuffix(p, ".out") }
-
-var scratchName = model.LazyRegexp(`(?i)(?:^|[/_.-])(?:scratch|repro|reproduce|reproduction|tmp|temp|debug|try|probe|experiment|playground|notes?)\d*(?:$|[/_.-])|\.(?:log|out|bak|orig)$`)

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/charter-governance/charter/server/model"
+	"github.com/charter-governance/charter/server/priors"
 )
 
 // action is a decision that ran, or may have, with its result if one has arrived.
@@ -47,12 +48,21 @@ type record struct {
 	scratch map[string]bool
 	// lastWrites caches, by check, the two actions that wrote to its inputs last.
 	lastWrites map[string][2]write
+	// inputs caches, by check, its compiled inputs.
+	inputs map[string]*priors.Matcher
+	// lastChange is the last entry at which any write counts.
+	lastChange int64
+	// words caches, by file, the filters over what was written to it.
+	words map[string][][]byte
+	// made holds the files that the session may have made, each with the action that did.
+	made map[string]*action
 }
 
 // write is the moment at which an action's write last counts.
 type write struct {
 	*action
 	file string
+	at   int64
 }
 
 func readHistory(history []model.Event) *record {
@@ -73,7 +83,9 @@ func readHistory(history []model.Event) *record {
 		}
 	}
 	actions = slices.DeleteFunc(actions, func(a action) bool { return a.decision.Effect == model.Ask && a.result == nil })
-	return &record{actions: actions, lastWrites: map[string][2]write{}}
+	r := &record{actions: actions, lastWrites: map[string][2]write{}, inputs: map[string]*priors.Matcher{}}
+	r.findScratch()
+	return r
 }
 
 var noResult = model.RunResult{Status: model.RunUnknown, Reason: "no result was recorded for it"}
@@ -103,91 +115,24 @@ func detailOf(facts *model.ActionFacts, i int) model.WriteDetail {
 	return model.WriteDetail{}
 }
 
-// touched returns the first write to a check's inputs among the steps that count.
-func (r *record) touched(facts *model.ActionFacts, c *check, counts func(step int) bool) (string, bool) {
+// effectiveWrites lists an action's writes, less those that change no file.
+func (a *action) effectiveWrites(yield func(file string, detail model.WriteDetail) bool) {
+	facts := &a.decision.Facts
 	for i, file := range facts.Writes {
-		if step := detailOf(facts, i).Step; (step == model.UnorderedStep || counts(step)) && !r.scratch[file] && mayTouch(file, c.Inputs) {
-			return file, true
+		detail := detailOf(facts, i)
+		if detail.Kind == model.WriteMakesFolder || detail.Kind == model.WriteSyncs && a.result != nil && a.result.Facts.UpToDate {
+			continue
+		}
+		if detail.Extent == "" && isFileTool(a.decision.Action.Tool) && file != anywhere {
+			detail.Extent = model.ExtentFile
+		}
+		if !yield(file, detail) {
+			return
 		}
 	}
-	return "", false
 }
 
-func everyStep(int) bool { return true }
-
-// lastWrite returns the last write to a check's inputs by any action but the one given.
-func (r *record) lastWrite(c *check, except *action) write {
-	last, cached := r.lastWrites[c.Name]
-	if !cached {
-		for i := len(r.actions) - 1; i >= 0; i-- {
-			a := &r.actions[i]
-			if last[1].action != nil && a.lastSeq() < last[1].lastSeq() {
-				continue
-			}
-			if file, ok := r.touched(&a.decision.Facts, c, everyStep); ok {
-				if last[1] = (write{a, file}); last[0].action == nil || a.lastSeq() > last[0].lastSeq() {
-					last[0], last[1] = last[1], last[0]
-				}
-			}
-		}
-		r.lastWrites[c.Name] = last
-	}
-	if last[0].action == except {
-		return last[1]
-	}
-	return last[0]
-}
-
-// staleness is why a pass no longer describes the workspace; the zero value is a fresh pass.
-type staleness struct {
-	write
-	sameLine, digest bool
-}
-
-func (s staleness) fresh() bool { return s == staleness{} }
-
-func (s staleness) String() string {
-	switch {
-	case s.digest:
-		return "the workspace's digest has changed since"
-	case s.sameLine:
-		return "the same command line then wrote " + nameOf(s.file)
-	default:
-		return fmt.Sprintf("event %d wrote %s after it began", s.seq, nameOf(s.file))
-	}
-}
-
-func nameOf(file string) string {
-	if file == anywhere {
-		return "files in the workspace"
-	}
-	return code(file)
-}
-
-// staleness judges a pass against the writes since it began, and against the workspace's digest now, if known.
-func (r *record) staleness(c *check, pass run, digest string) staleness {
-	// A result's digest is taken as the action ends, so it cannot vouch for a write on the same line.
-	if file, ok := r.touched(&pass.decision.Facts, c, func(step int) bool { return step > pass.spec.Step }); ok {
-		return staleness{write: write{pass.action, file}, sameLine: true}
-	}
-	if digest != "" && pass.result != nil && pass.result.WorkspaceDigest != "" {
-		if digest == pass.result.WorkspaceDigest {
-			return staleness{}
-		}
-		// The digest covers more than a check with inputs reads: recorded writes may explain the change.
-		if other := r.lastWrite(&check{}, pass.action); len(c.Inputs) == 0 || other.action == nil || other.lastSeq() < pass.seq {
-			return staleness{digest: true}
-		}
-	}
-	if last := r.lastWrite(c, pass.action); last.action != nil && last.lastSeq() > pass.seq {
-		return staleness{write: last}
-	}
-	return staleness{}
-}
-
-// HasUnsettledWork reports whether the session or its descendants wrote in the workspace after closedSeq.
+// HasUnsettledWork reports whether the session or its descendants changed the workspace after closedSeq.
 func HasUnsettledWork(history []model.Event, closedSeq int64) bool {
-	return slices.ContainsFunc(readHistory(history).actions, func(a action) bool {
-		return a.own && a.lastSeq() > closedSeq && len(a.decision.Facts.Writes) > 0
-	})
+	return len(readHistory(history).changes(closedSeq, "")) > 0
 }

@@ -17,7 +17,7 @@ func (g *Gate) Unmet(need model.Requirement, current model.ActionFacts, history 
 	if need.SubjectUnknown {
 		return fmt.Sprintf("The check %s covers only what it ran on, and this action does not spell out what it acts on: name that literally, and %s on it first.", code(c.Name), c.howToRun())
 	}
-	if file, ok := rec.touched(&current, c, func(step int) bool { return step < need.Invocation }); ok && need.Invocation >= 0 {
+	if file := rec.writtenFirst(c, current, need.Invocation); file != "" {
 		return fmt.Sprintf("This command line first writes %s, which the check %s has not seen: make the change, %s, then run the rest by itself.", nameOf(file), code(c.Name), c.howToRun(need.Subjects...))
 	}
 	if c.Name == model.TestsCheck {
@@ -33,6 +33,17 @@ func (g *Gate) Unmet(need model.Requirement, current model.ActionFacts, history 
 	for _, subject := range subjects {
 		if why, _ := rec.whyUnproven(c, runs, subjectKey(subject), ""); why != "" {
 			return fmt.Sprintf("%s: %s as a command of its own, and let it pass first.", capitalise(why), c.howToRun(need.Subjects...))
+		}
+	}
+	return ""
+}
+
+// writtenFirst returns an input of the check that the current action writes before the invocation at step.
+func (r *record) writtenFirst(c *check, current model.ActionFacts, step int) string {
+	for file, detail := range (&action{decision: &model.Decision{Facts: current}}).effectiveWrites {
+		if step >= 0 && detail.Step < step && r.mayTouch(c, &current, file, detail.Extent) &&
+			(detail.Kind != model.WriteRemoves || !r.isDisposable(file, r.scratch)) {
+			return file
 		}
 	}
 	return ""

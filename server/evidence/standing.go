@@ -34,6 +34,7 @@ func (r *record) testStanding(c *check, settledSeq int64, digest string) *standi
 		switch scope := current.spec.Scope; {
 		case len(scope.Targets) > 0 && !slices.ContainsFunc(scope.Targets, func(file string) bool { return !r.scratch[file] }):
 			// A test that was written to be thrown away says nothing of the suite.
+		case current.passed() && r.restsOnOwnTask(current):
 		case current.ranNothing():
 			empty = addScope(empty, current)
 		case slices.ContainsFunc(empty, func(later run) bool { return current.passed() && sameTests(later, current) }):
@@ -57,6 +58,19 @@ func (r *record) testStanding(c *check, settledSeq int64, digest string) *standi
 	}
 	s.full = slices.DeleteFunc(slices.Clone(s.fresh), func(pass run) bool { return !isFull(pass.spec.Scope) })
 	return s
+}
+
+// restsOnOwnTask reports whether a pass is only the exit code of a script or Makefile that the session wrote itself.
+func (r *record) restsOnOwnTask(pass run) bool {
+	if pass.spec.Source == "" || len(pass.outcome.Formats) > 0 {
+		return false
+	}
+	for file := range r.made {
+		if strings.EqualFold(path.Base(file), pass.spec.Source) {
+			return true
+		}
+	}
+	return false
 }
 
 // ranNothing reports whether the runner's own summary shows that no test ran.
@@ -97,14 +111,19 @@ func (r run) language() string {
 func clears(pass, failure run) bool {
 	p, f := &pass.spec.Scope, &failure.spec.Scope
 	switch {
-	case !sameLanguage(pass.language(), failure.language()), p.Suite != "" && p.Suite != f.Suite, p.Filter != "" && p.Filter != f.Filter:
+	case !sameLanguage(pass.language(), failure.language()), !suiteHolds(p.Suite, f), p.Filter != "" && p.Filter != f.Filter:
+		return false
+	case len(pass.outcome.Formats) > 0 && len(failure.outcome.Formats) > 0 &&
+		slices.ContainsFunc(failure.outcome.Formats, func(format string) bool { return !pass.mayHaveRun(format) }):
 		return false
 	case len(p.Targets) > 0:
 		return len(f.Targets) > 0 && !slices.ContainsFunc(f.Targets, func(failed string) bool {
 			return !slices.ContainsFunc(p.Targets, func(target string) bool {
-				return within(failed, target) || hasAnyPrefix(failed, target+"::", target+".")
+				return within(failed, target) || hasAnyPrefix(failed, target+":", target+".")
 			})
 		})
+	case p.OutOfTree:
+		return true
 	case p.Shallow:
 		return f.Shallow && f.Dir == p.Dir
 	case len(failure.outcome.Formats) == 0:
@@ -113,6 +132,34 @@ func clears(pass, failure run) bool {
 	default:
 		return within(f.Dir, p.Dir) || len(f.Targets) > 0 && !slices.ContainsFunc(f.Targets, func(t string) bool { return !within(t, p.Dir) })
 	}
+}
+
+// mayHaveRun keeps end-to-end tests and the other tests in their language from answering for each other.
+func (r run) mayHaveRun(format string) bool {
+	return slices.ContainsFunc(r.outcome.Formats, func(own string) bool {
+		return own == runners.JUnit || runners.Named(own).EndToEnd == runners.Named(format).EndToEnd
+	})
+}
+
+var (
+	// saysHow holds the words of a task's name that say how its tests run, and not which.
+	saysHow    = wordSet(`test tests run ci all full once coverage cov verbose quiet silent race local headless jest vitest mocha node`)
+	slowSuites = model.LazyRegexp(`(?i)e2e|integration|acceptance|functional|system|browser`)
+)
+
+// suiteHolds reports whether a task, such as test:run, takes in the tests of an earlier run.
+func suiteHolds(suite string, earlier *model.TestScope) bool {
+	if suite == "" || suite == earlier.Suite {
+		return true
+	}
+	named := earlier.Suite + " " + strings.Join(earlier.Targets, " ")
+	if !slices.ContainsFunc(runners.NameParts(suite), func(word string) bool { return !saysHow(word) }) {
+		return !slowSuites().MatchString(earlier.Suite)
+	}
+	return !slices.ContainsFunc(runners.NameParts(suite), func(word string) bool {
+		isUnit := word == "unit" && len(earlier.Targets) > 0 && !slowSuites().MatchString(named)
+		return !saysHow(word) && !isUnit && !strings.Contains(named, word)
+	})
 }
 
 // problem says why the tests are not proven, or is empty.
@@ -146,6 +193,9 @@ func (s *standing) whyNoPass() (string, int64) {
 	if s.stale.action != nil && (last.outcome.Status != model.RunUnknown || !last.after(s.stale)) {
 		return fmt.Sprintf("%s passed, but %s", s.stale, s.staleCause), s.stale.seq
 	}
+	if last.passed() && len(last.outcome.Formats) == 0 && last.spec.Source != "" {
+		return fmt.Sprintf("%s ran no known test runner, and the session wrote %s itself", last, code(last.spec.Source)), last.seq
+	}
 	if last.passed() {
 		return fmt.Sprintf("%s ran only tests that have since been deleted", last), last.seq
 	}
@@ -164,10 +214,10 @@ func (r run) reaches(file string) bool {
 	}
 	dir := scope.Dir
 	// A suite that is run from its own folder tests the code beside it.
-	if base := path.Base(dir); base == "tests" || base == "test" {
+	if base := path.Base(dir); base == "tests" || base == "test" || base == "build" {
 		dir = path.Dir(dir)
 	}
-	return file == anywhere || within(file, dir) || strings.HasPrefix(dir, "/")
+	return file == anywhere || scope.OutOfTree || within(file, dir) || strings.HasPrefix(dir, "/") || outsideWorkspace(file)
 }
 
 // newlySkipped compares a pass with the first complete run of the same tests since settledSeq.

@@ -9,22 +9,33 @@ import (
 	"github.com/charter-governance/charter/server/model"
 )
 
-func observeWrites(facts *model.ActionFacts, action model.Action, effects *model.Effects) {
-	detailed, left := false, markerBudget{maxMarkerBytes, maxMarkerBytes}
+func observeWrites(facts *model.ActionFacts, action model.Action, effects *model.Effects, root string) {
+	left, words := markerBudget{maxMarkerBytes, maxMarkerBytes}, wordBudget{maxWordText, maxActionFilterBytes}
+	syncs := isLoneSync(effects)
+	if root == "" {
+		action.Cwd = storable(action.Cwd)
+		if facts.Rootless = true; path.IsAbs(action.Cwd) && len(action.Cwd) <= maxPathBytes {
+			facts.Base = path.Clean(action.Cwd)
+		}
+	}
 	add := func(file string, detail model.WriteDetail) {
 		facts.Writes, facts.WriteDetails = append(facts.Writes, file), append(facts.WriteDetails, detail)
-		detailed = detailed || detail != model.WriteDetail{}
 	}
 	for i := range effects.Writes {
 		write := &effects.Writes[i]
 		file := storable(write.Path)
-		if write.Certainty == model.Unknown || len(file) > maxPathBytes && !outsideWorkspace(file) {
+		if write.Certainty == model.Unknown || len(file) > maxPathBytes && mayBeInside(facts, file) {
 			file = anywhere
 		}
-		if outsideWorkspace(file) || isBookkeeping(file) {
+		if !mayBeInside(facts, file) || isBookkeeping(file) {
 			continue
 		}
-		detail := model.WriteDetail{Step: stepOf(write, effects), Kind: kindOf(write, action, effects)}
+		detail := model.WriteDetail{Step: stepOf(write, effects), Kind: kindOf(write, action, effects), Extent: extentOf(write, effects)}
+		if detail.Kind == model.WriteSyncs && !syncs {
+			detail.Kind = ""
+		}
+		detail.Makes = detail.Extent == model.ExtentFile && makesFile(write, action, effects)
+		words.note(&detail, file, write.Text)
 		if run := slices.IndexFunc(facts.Runs, func(run model.CheckRun) bool {
 			return len(effects.Invocations) > 0 && (write.Invocation < 0 && isLog(file) || carriesOutput(effects, run.Step, write.Invocation))
 		}); run >= 0 {
@@ -40,16 +51,110 @@ func observeWrites(facts *model.ActionFacts, action model.Action, effects *model
 		facts.Markers = appendMarkers(facts.Markers, file, write, detail.Kind, effects, &left)
 	}
 	for step := range effects.Invocations {
-		if inv := &effects.Invocations[step]; rewritesByName(inv) && !outsideWorkspace(inv.Cwd) {
-			add(anywhere, model.WriteDetail{Step: step})
+		if inv := &effects.Invocations[step]; rewritesByName(inv) && (inv.Remote == "" && mayBeInside(facts, inv.Cwd) || strings.HasPrefix(inv.Remote, "docker")) {
+			add(anywhere, model.WriteDetail{Step: step, Extent: model.ExtentTree})
 		}
 	}
 	if effects.Unparsed != "" || len(facts.Writes) > maxWrites {
 		facts.Writes, facts.WriteDetails = nil, nil
-		add(anywhere, model.WriteDetail{Step: model.UnorderedStep})
+		add(anywhere, model.WriteDetail{Step: model.UnorderedStep, Extent: model.ExtentTree})
 	}
-	if !detailed {
-		facts.WriteDetails = nil
+	if len(facts.Writes) == 0 {
+		facts.Rootless, facts.Base = false, ""
+	}
+}
+
+// mayBeInside reports whether a path may lie in the workspace. With no root, any may, but for
+// temporary files when the session is known to work elsewhere.
+func mayBeInside(facts *model.ActionFacts, p string) bool {
+	return !outsideWorkspace(p) || facts.Rootless && (facts.Base == "" || isTemporary(facts.Base) || !isTemporary(p))
+}
+
+func isTemporary(p string) bool {
+	return hasAnyPrefix(p+"/", "/tmp/", "/var/tmp/", "/var/folders/", "/private/")
+}
+
+// writesFiles holds the programs that cannot write a whole folder without being told to recurse.
+var writesFiles = wordSet(`rm unlink touch tee cat echo printf truncate`)
+
+func extentOf(write *model.Target, effects *model.Effects) model.WriteExtent {
+	program := programOf(write, effects)
+	switch {
+	case write.Certainty != model.Exact && write.Certainty != model.Pattern:
+		return model.ExtentLoose
+	case write.Recursive:
+		return model.ExtentTree
+	case program == "" || write.Edits || writesFiles(program) || hasFileSuffix(write.Path):
+		return model.ExtentFile
+	case program == "cp" && languageOf(write.Path) != "" && !slices.ContainsFunc(effects.Invocations[write.Invocation].Operands, func(operand string) bool {
+		return path.Ext(operand) != path.Ext(write.Path)
+	}):
+		return model.ExtentFile
+	default:
+		// The analyser takes api.v2 for a file, but mv, cp and git take folders too.
+		return model.ExtentTree
+	}
+}
+
+func programOf(write *model.Target, effects *model.Effects) string {
+	if write.Invocation < 0 {
+		return ""
+	}
+	return effects.Invocations[write.Invocation].Program
+}
+
+var fillsFiles = wordSet(`cat echo printf tee cp apply_patch`)
+
+func makesFile(write *model.Target, action model.Action, effects *model.Effects) bool {
+	return write.Certainty == model.Exact && !write.Edits && !write.Appends && !write.Removes && write.OldText == "" &&
+		(action.Tool == model.ToolWrite || action.Tool == model.ToolApplyPatch || fillsFiles(programOf(write, effects)))
+}
+
+var isSyncVerb = wordSet(`pull merge rebase`)
+
+// isLoneSync reports whether one pull, merge or rebase is all that could print "Already up to date".
+func isLoneSync(effects *model.Effects) bool {
+	syncs := 0
+	for i := range effects.Invocations {
+		switch inv := &effects.Invocations[i]; {
+		case inv.Program == "git" && len(inv.Operands) > 0 && isSyncVerb(inv.Operands[0]):
+			syncs++
+		case isSpeaker(inv.Program) && strings.Contains(strings.Join(inv.Args, " "), "date"):
+			return false
+		}
+	}
+	return syncs == 1 && len(effects.Reads) == 0
+}
+
+var upToDate = model.LazyRegexp(`(?m)^(?:Already up.to.date|Current branch \S+ is up to date)\.$`)
+
+func isUpToDate(facts *model.ActionFacts, result model.Result) bool {
+	return slices.ContainsFunc(facts.WriteDetails, func(detail model.WriteDetail) bool { return detail.Kind == model.WriteSyncs }) &&
+		upToDate().MatchString(plain(endOf(result.Output)))
+}
+
+var onlyFormats = wordSet(`gofmt gofumpt black prettier rustfmt`)
+
+// kindByProgram tells the writes of a tool that does one known thing to whatever files it picks.
+func kindByProgram(write *model.Target, inv *model.Invocation) model.WriteKind {
+	var verb string
+	if inv.Program == "git" && len(inv.Operands) > 0 {
+		verb = inv.Operands[0]
+	}
+	namesPaths := slices.ContainsFunc(inv.Args, func(arg string) bool { return arg == "--" || arg == "." || arg == "-p" || arg == "--patch" })
+	switch {
+	case inv.Program == "mkdir":
+		return model.WriteMakesFolder
+	case onlyFormats(inv.Program) && (write.Edits || write.Certainty == model.WholeTree) && !slices.Contains(inv.Args, "-r"):
+		return model.WriteFormats
+	case write.Certainty != model.WholeTree:
+		return ""
+	case isSyncVerb(verb):
+		return model.WriteSyncs
+	case (verb == "switch" || verb == "checkout") && write.Path == anywhere && len(inv.Operands) > 1 && !namesPaths:
+		return model.WriteSwitchesBranch
+	default:
+		return ""
 	}
 }
 
@@ -99,6 +204,11 @@ func stepOf(write *model.Target, effects *model.Effects) int {
 }
 
 func kindOf(write *model.Target, action model.Action, effects *model.Effects) model.WriteKind {
+	if write.Invocation >= 0 {
+		if kind := kindByProgram(write, &effects.Invocations[write.Invocation]); kind != "" {
+			return kind
+		}
+	}
 	if write.Certainty != model.Exact && (!write.Removes || write.Certainty != model.Pattern) {
 		return ""
 	}
@@ -110,8 +220,6 @@ func kindOf(write *model.Target, action model.Action, effects *model.Effects) mo
 		}
 	}
 	switch {
-	case program == "mkdir":
-		return model.WriteMakesFolder
 	case write.Removes && (program == "mv" || subcommand == "mv"):
 		return model.WriteMoves
 	case write.Removes:

@@ -6,8 +6,12 @@ type ActionFacts struct {
 	// Writes are the paths written inside the workspace, or globs over them; "." stands for any
 	// of them, and a folder for all that it holds.
 	Writes []string `json:"writes,omitempty"`
-	// WriteDetails answers Writes one for one, or is empty when every entry would be zero.
+	// WriteDetails answers Writes one for one, or is empty in an older record where every entry would be zero.
 	WriteDetails []WriteDetail `json:"write_details,omitempty"`
+	// Rootless is set when the session named no workspace root. Writes may then be absolute, and
+	// the others are relative to Base, if that is known.
+	Rootless bool   `json:"rootless,omitempty"`
+	Base     string `json:"base,omitempty"`
 	// Runs are the checks that the action runs.
 	Runs []CheckRun `json:"runs,omitempty"`
 	// Markers are the debt markers and test skips that the action adds or takes away.
@@ -26,7 +30,28 @@ type WriteDetail struct {
 	// Step indexes Effects.Invocations, or is UnorderedStep.
 	Step int       `json:"step,omitempty"`
 	Kind WriteKind `json:"kind,omitempty"`
+	// Extent is empty in older records, and is then read as ExtentLoose.
+	Extent WriteExtent `json:"extent,omitempty"`
+	// Makes is set when the write would make the file if it were not there, and does not show that it was.
+	Makes bool `json:"makes,omitempty"`
+	// Words is a Bloom filter over the words of the text that is written.
+	Words []byte `json:"words,omitempty"`
+	// Defines holds the hashes of the names that such a file gives to code that need not import it.
+	Defines []uint32 `json:"defines,omitempty"`
 }
+
+// WriteExtent says how much a written path stands for.
+type WriteExtent string
+
+// The extents of a write.
+const (
+	// ExtentFile is a file, or a glob over files.
+	ExtentFile WriteExtent = "file"
+	// ExtentTree may be a folder with all that it holds, or a glob over such folders.
+	ExtentTree WriteExtent = "tree"
+	// ExtentLoose is a tree whose wildcards stand for unknown text, which may span folders.
+	ExtentLoose WriteExtent = "loose"
+)
 
 // WriteKind says what a write does to a file. It is empty for an edit.
 type WriteKind string
@@ -40,6 +65,12 @@ const (
 	WriteMoves WriteKind = "moves"
 	// WriteMakesFolder makes an empty folder, and changes no file.
 	WriteMakesFolder WriteKind = "makes_folder"
+	// WriteFormats changes the layout of code, and not what it does.
+	WriteFormats WriteKind = "formats"
+	// WriteSwitchesBranch brings in what another branch holds, and is no work of the session's.
+	WriteSwitchesBranch WriteKind = "switches_branch"
+	// WriteSyncs is a pull, merge or rebase, whose output tells whether it changed anything.
+	WriteSyncs WriteKind = "syncs"
 )
 
 // Marker is a line that defers work, such as a TODO or a skipped test.
@@ -137,6 +168,8 @@ type TestScope struct {
 type ResultFacts struct {
 	// Runs answers ActionFacts.Runs, one for one.
 	Runs []RunResult `json:"runs,omitempty"`
+	// UpToDate is set when the action's WriteSyncs changed nothing.
+	UpToDate bool `json:"up_to_date,omitempty"`
 	// SeenMarkers are the hashes of the markers in the files that the action showed.
 	SeenMarkers []uint32 `json:"seen_markers,omitempty"`
 	// ShownCounts are the counts of tests that the output shows and Runs does not hold, as when a run's log is read.
