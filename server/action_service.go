@@ -62,6 +62,7 @@ func (s actionService) ExplainAction(ctx context.Context, req *charterv1.Explain
 		Revision: r.revision, Halted: r.halted(), Checks: r.checks(),
 		Runs:  each(r.effects.Invocations, describeInvocation),
 		Reads: each(r.effects.Reads, describeTarget), Writes: each(r.effects.Writes, describeTarget),
+		ReadTargets: each(r.effects.Reads, targetToProto), WriteTargets: each(r.effects.Writes, targetToProto),
 	}, nil
 }
 
@@ -110,6 +111,18 @@ func describeInvocation(run model.Invocation) string {
 		}
 	}
 	return model.Clip(strings.Join(words, " "), 512)
+}
+
+var certaintyToProto = map[model.Certainty]charterv1.Certainty{
+	model.Exact:     charterv1.Certainty_CERTAINTY_EXACT,
+	model.Pattern:   charterv1.Certainty_CERTAINTY_PATTERN,
+	model.Possible:  charterv1.Certainty_CERTAINTY_POSSIBLE,
+	model.WholeTree: charterv1.Certainty_CERTAINTY_WHOLE_TREE,
+	model.Unknown:   charterv1.Certainty_CERTAINTY_UNKNOWN,
+}
+
+func targetToProto(target model.Target) *charterv1.Target {
+	return &charterv1.Target{Path: model.Clip(target.Path, 4096), Certainty: certaintyToProto[target.Certainty], Recursive: target.Recursive}
 }
 
 func describeTarget(target model.Target) string {

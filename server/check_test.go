@@ -303,6 +303,23 @@ func TestExplainActionRecordsNothing(t *testing.T) {
 	assert.Empty(t, servertest.Column[string](t, s, `SELECT decision_id FROM audit.decisions`))
 }
 
+func TestExplainActionGivesTargetsAsData(t *testing.T) {
+	t.Parallel()
+	s := servertest.Start(t)
+	for command, want := range map[string]*charterv1.Target{
+		"touch 'a (possibly)'": {Path: "a (possibly)", Certainty: charterv1.Certainty_CERTAINTY_EXACT},
+		"rm -r build":          {Path: "build", Certainty: charterv1.Certainty_CERTAINTY_EXACT, Recursive: true},
+		"rm logs/*.txt":        {Path: "logs/*.txt", Certainty: charterv1.Certainty_CERTAINTY_PATTERN},
+	} {
+		explained, err := s.Admin.Actions.ExplainAction(t.Context(), &charterv1.ExplainActionRequest{
+			WorkspaceRoot: servertest.Root, Action: servertest.Bash(command),
+		})
+		require.NoError(t, err)
+		require.Len(t, explained.GetWriteTargets(), 1, command)
+		assert.EqualExportedValues(t, want, explained.GetWriteTargets()[0], command)
+	}
+}
+
 func TestOneBadCheckDoesNotEndAStream(t *testing.T) {
 	t.Parallel()
 	s := servertest.Start(t)

@@ -141,16 +141,18 @@ func (c *call) describePatch(t *toolCall) error {
 
 // addShellFiles adds the other names of the files that the server says a command reads and writes.
 func (c *call) addShellFiles(t *toolCall, explained *charterv1.ExplainActionResponse) {
-	add := func(tool string, files []string) {
+	add := func(tool string, files []*charterv1.Target) {
 		for _, file := range files {
-			file = strings.TrimSuffix(strings.TrimSuffix(file, " (and all below)"), " (possibly)")
-			if target, otherNames := c.names(c.session.GetWorkspaceRoot(), file); len(otherNames) > 0 {
+			if file.GetCertainty() == charterv1.Certainty_CERTAINTY_UNKNOWN {
+				continue
+			}
+			if target, otherNames := c.names(c.session.GetWorkspaceRoot(), file.GetPath()); len(otherNames) > 0 {
 				t.addFiles(tool, append(otherNames, target))
 			}
 		}
 	}
-	add(toolWrite, explained.GetWrites())
-	add(toolRead, explained.GetReads())
+	add(toolWrite, explained.GetWriteTargets())
+	add(toolRead, explained.GetReadTargets())
 }
 
 // names is locate, and also names a file of a linked worktree, or of another repository that the

@@ -82,6 +82,71 @@ func (Effect) EnumDescriptor() ([]byte, []int) {
 	return file_charter_v1_action_proto_rawDescGZIP(), []int{0}
 }
 
+// How well a target's path describes the files that an action touches.
+type Certainty int32
+
+const (
+	// Never sent.
+	Certainty_CERTAINTY_UNSPECIFIED Certainty = 0
+	// The path is the file or folder itself.
+	Certainty_CERTAINTY_EXACT Certainty = 1
+	// The path is a glob over the files.
+	Certainty_CERTAINTY_PATTERN Certainty = 2
+	// The target could not be resolved, but the command may touch the path, which may be a glob.
+	Certainty_CERTAINTY_POSSIBLE Certainty = 3
+	// A tool rewrites files of its own choosing below the path, as `gofmt -w .` does.
+	Certainty_CERTAINTY_WHOLE_TREE Certainty = 4
+	// Nothing is known of the target.
+	Certainty_CERTAINTY_UNKNOWN Certainty = 5
+)
+
+// Enum value maps for Certainty.
+var (
+	Certainty_name = map[int32]string{
+		0: "CERTAINTY_UNSPECIFIED",
+		1: "CERTAINTY_EXACT",
+		2: "CERTAINTY_PATTERN",
+		3: "CERTAINTY_POSSIBLE",
+		4: "CERTAINTY_WHOLE_TREE",
+		5: "CERTAINTY_UNKNOWN",
+	}
+	Certainty_value = map[string]int32{
+		"CERTAINTY_UNSPECIFIED": 0,
+		"CERTAINTY_EXACT":       1,
+		"CERTAINTY_PATTERN":     2,
+		"CERTAINTY_POSSIBLE":    3,
+		"CERTAINTY_WHOLE_TREE":  4,
+		"CERTAINTY_UNKNOWN":     5,
+	}
+)
+
+func (x Certainty) Enum() *Certainty {
+	p := new(Certainty)
+	*p = x
+	return p
+}
+
+func (x Certainty) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (Certainty) Descriptor() protoreflect.EnumDescriptor {
+	return file_charter_v1_action_proto_enumTypes[1].Descriptor()
+}
+
+func (Certainty) Type() protoreflect.EnumType {
+	return &file_charter_v1_action_proto_enumTypes[1]
+}
+
+func (x Certainty) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use Certainty.Descriptor instead.
+func (Certainty) EnumDescriptor() ([]byte, []int) {
+	return file_charter_v1_action_proto_rawDescGZIP(), []int{1}
+}
+
 // One tool call.
 type Action struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -834,12 +899,16 @@ type ExplainActionResponse struct {
 	Halted bool `protobuf:"varint,4,opt,name=halted,proto3" json:"halted,omitempty"`
 	// The commands that it runs, wrappers included.
 	Runs []string `protobuf:"bytes,5,rep,name=runs,proto3" json:"runs,omitempty"`
-	// The paths that it reads.
+	// The paths that it reads, worded for people. Programs use read_targets.
 	Reads []string `protobuf:"bytes,6,rep,name=reads,proto3" json:"reads,omitempty"`
-	// The paths that it writes.
+	// The paths that it writes, worded for people. Programs use write_targets.
 	Writes []string `protobuf:"bytes,7,rep,name=writes,proto3" json:"writes,omitempty"`
 	// The checks that it runs.
-	Checks        []string `protobuf:"bytes,8,rep,name=checks,proto3" json:"checks,omitempty"`
+	Checks []string `protobuf:"bytes,8,rep,name=checks,proto3" json:"checks,omitempty"`
+	// What it reads, in the order of reads.
+	ReadTargets []*Target `protobuf:"bytes,9,rep,name=read_targets,json=readTargets,proto3" json:"read_targets,omitempty"`
+	// What it writes, in the order of writes.
+	WriteTargets  []*Target `protobuf:"bytes,10,rep,name=write_targets,json=writeTargets,proto3" json:"write_targets,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -930,6 +999,85 @@ func (x *ExplainActionResponse) GetChecks() []string {
 	return nil
 }
 
+func (x *ExplainActionResponse) GetReadTargets() []*Target {
+	if x != nil {
+		return x.ReadTargets
+	}
+	return nil
+}
+
+func (x *ExplainActionResponse) GetWriteTargets() []*Target {
+	if x != nil {
+		return x.WriteTargets
+	}
+	return nil
+}
+
+// A file or folder that an action reads or writes.
+type Target struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Relative to the workspace root when inside it, and otherwise absolute or starting with "~/".
+	// It is empty when the certainty is UNKNOWN, and is cut at 4096 bytes.
+	Path string `protobuf:"bytes,1,opt,name=path,proto3" json:"path,omitempty"`
+	// How well the path describes the files that are touched.
+	Certainty Certainty `protobuf:"varint,2,opt,name=certainty,proto3,enum=charter.v1.Certainty" json:"certainty,omitempty"`
+	// Set when everything below the path is touched too.
+	Recursive     bool `protobuf:"varint,3,opt,name=recursive,proto3" json:"recursive,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Target) Reset() {
+	*x = Target{}
+	mi := &file_charter_v1_action_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Target) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Target) ProtoMessage() {}
+
+func (x *Target) ProtoReflect() protoreflect.Message {
+	mi := &file_charter_v1_action_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Target.ProtoReflect.Descriptor instead.
+func (*Target) Descriptor() ([]byte, []int) {
+	return file_charter_v1_action_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *Target) GetPath() string {
+	if x != nil {
+		return x.Path
+	}
+	return ""
+}
+
+func (x *Target) GetCertainty() Certainty {
+	if x != nil {
+		return x.Certainty
+	}
+	return Certainty_CERTAINTY_UNSPECIFIED
+}
+
+func (x *Target) GetRecursive() bool {
+	if x != nil {
+		return x.Recursive
+	}
+	return false
+}
+
 var File_charter_v1_action_proto protoreflect.FileDescriptor
 
 const file_charter_v1_action_proto_rawDesc = "" +
@@ -989,7 +1137,7 @@ const file_charter_v1_action_proto_rawDesc = "" +
 	"\n" +
 	"session_id\x18\x02 \x01(\tB\x04\xe8\x8d\x19@R\tsessionId\x12\x1a\n" +
 	"\x05fleet\x18\x03 \x01(\tB\x04\xe8\x8d\x19?R\x05fleet\x12,\n" +
-	"\x0eworkspace_root\x18\x04 \x01(\tB\x05\xe8\x8d\x19\x80 R\rworkspaceRoot\"\x88\x02\n" +
+	"\x0eworkspace_root\x18\x04 \x01(\tB\x05\xe8\x8d\x19\x80 R\rworkspaceRoot\"\xf8\x02\n" +
 	"\x15ExplainActionResponse\x12*\n" +
 	"\x06effect\x18\x01 \x01(\x0e2\x12.charter.v1.EffectR\x06effect\x125\n" +
 	"\n" +
@@ -1000,14 +1148,28 @@ const file_charter_v1_action_proto_rawDesc = "" +
 	"\x04runs\x18\x05 \x03(\tR\x04runs\x12\x14\n" +
 	"\x05reads\x18\x06 \x03(\tR\x05reads\x12\x16\n" +
 	"\x06writes\x18\a \x03(\tR\x06writes\x12\x16\n" +
-	"\x06checks\x18\b \x03(\tR\x06checks*d\n" +
+	"\x06checks\x18\b \x03(\tR\x06checks\x125\n" +
+	"\fread_targets\x18\t \x03(\v2\x12.charter.v1.TargetR\vreadTargets\x127\n" +
+	"\rwrite_targets\x18\n" +
+	" \x03(\v2\x12.charter.v1.TargetR\fwriteTargets\"o\n" +
+	"\x06Target\x12\x12\n" +
+	"\x04path\x18\x01 \x01(\tR\x04path\x123\n" +
+	"\tcertainty\x18\x02 \x01(\x0e2\x15.charter.v1.CertaintyR\tcertainty\x12\x1c\n" +
+	"\trecursive\x18\x03 \x01(\bR\trecursive*d\n" +
 	"\x06Effect\x12\x16\n" +
 	"\x12EFFECT_UNSPECIFIED\x10\x00\x12\x10\n" +
 	"\fEFFECT_ALLOW\x10\x01\x12\x0f\n" +
 	"\vEFFECT_WARN\x10\x02\x12\x0e\n" +
 	"\n" +
 	"EFFECT_ASK\x10\x03\x12\x0f\n" +
-	"\vEFFECT_DENY\x10\x042\x8c\x02\n" +
+	"\vEFFECT_DENY\x10\x04*\x9b\x01\n" +
+	"\tCertainty\x12\x19\n" +
+	"\x15CERTAINTY_UNSPECIFIED\x10\x00\x12\x13\n" +
+	"\x0fCERTAINTY_EXACT\x10\x01\x12\x15\n" +
+	"\x11CERTAINTY_PATTERN\x10\x02\x12\x16\n" +
+	"\x12CERTAINTY_POSSIBLE\x10\x03\x12\x18\n" +
+	"\x14CERTAINTY_WHOLE_TREE\x10\x04\x12\x15\n" +
+	"\x11CERTAINTY_UNKNOWN\x10\x052\x8c\x02\n" +
 	"\rActionService\x12N\n" +
 	"\vCheckAction\x12\x1e.charter.v1.CheckActionRequest\x1a\x1f.charter.v1.CheckActionResponse\x12U\n" +
 	"\fCheckActions\x12\x1f.charter.v1.CheckActionsRequest\x1a .charter.v1.CheckActionsResponse(\x010\x01\x12T\n" +
@@ -1025,48 +1187,53 @@ func file_charter_v1_action_proto_rawDescGZIP() []byte {
 	return file_charter_v1_action_proto_rawDescData
 }
 
-var file_charter_v1_action_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_charter_v1_action_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
+var file_charter_v1_action_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
+var file_charter_v1_action_proto_msgTypes = make([]protoimpl.MessageInfo, 12)
 var file_charter_v1_action_proto_goTypes = []any{
 	(Effect)(0),                   // 0: charter.v1.Effect
-	(*Action)(nil),                // 1: charter.v1.Action
-	(*Violation)(nil),             // 2: charter.v1.Violation
-	(*CheckActionRequest)(nil),    // 3: charter.v1.CheckActionRequest
-	(*CheckActionResponse)(nil),   // 4: charter.v1.CheckActionResponse
-	(*CheckActionsRequest)(nil),   // 5: charter.v1.CheckActionsRequest
-	(*StreamedCheck)(nil),         // 6: charter.v1.StreamedCheck
-	(*CheckActionsResponse)(nil),  // 7: charter.v1.CheckActionsResponse
-	(*StreamedAnswer)(nil),        // 8: charter.v1.StreamedAnswer
-	(*StreamedError)(nil),         // 9: charter.v1.StreamedError
-	(*ExplainActionRequest)(nil),  // 10: charter.v1.ExplainActionRequest
-	(*ExplainActionResponse)(nil), // 11: charter.v1.ExplainActionResponse
-	(*structpb.Struct)(nil),       // 12: google.protobuf.Struct
+	(Certainty)(0),                // 1: charter.v1.Certainty
+	(*Action)(nil),                // 2: charter.v1.Action
+	(*Violation)(nil),             // 3: charter.v1.Violation
+	(*CheckActionRequest)(nil),    // 4: charter.v1.CheckActionRequest
+	(*CheckActionResponse)(nil),   // 5: charter.v1.CheckActionResponse
+	(*CheckActionsRequest)(nil),   // 6: charter.v1.CheckActionsRequest
+	(*StreamedCheck)(nil),         // 7: charter.v1.StreamedCheck
+	(*CheckActionsResponse)(nil),  // 8: charter.v1.CheckActionsResponse
+	(*StreamedAnswer)(nil),        // 9: charter.v1.StreamedAnswer
+	(*StreamedError)(nil),         // 10: charter.v1.StreamedError
+	(*ExplainActionRequest)(nil),  // 11: charter.v1.ExplainActionRequest
+	(*ExplainActionResponse)(nil), // 12: charter.v1.ExplainActionResponse
+	(*Target)(nil),                // 13: charter.v1.Target
+	(*structpb.Struct)(nil),       // 14: google.protobuf.Struct
 }
 var file_charter_v1_action_proto_depIdxs = []int32{
-	12, // 0: charter.v1.Action.arguments:type_name -> google.protobuf.Struct
+	14, // 0: charter.v1.Action.arguments:type_name -> google.protobuf.Struct
 	0,  // 1: charter.v1.Violation.effect:type_name -> charter.v1.Effect
-	1,  // 2: charter.v1.CheckActionRequest.action:type_name -> charter.v1.Action
+	2,  // 2: charter.v1.CheckActionRequest.action:type_name -> charter.v1.Action
 	0,  // 3: charter.v1.CheckActionResponse.effect:type_name -> charter.v1.Effect
-	2,  // 4: charter.v1.CheckActionResponse.violations:type_name -> charter.v1.Violation
-	6,  // 5: charter.v1.CheckActionsRequest.checks:type_name -> charter.v1.StreamedCheck
-	3,  // 6: charter.v1.StreamedCheck.request:type_name -> charter.v1.CheckActionRequest
-	8,  // 7: charter.v1.CheckActionsResponse.answers:type_name -> charter.v1.StreamedAnswer
-	4,  // 8: charter.v1.StreamedAnswer.response:type_name -> charter.v1.CheckActionResponse
-	9,  // 9: charter.v1.StreamedAnswer.error:type_name -> charter.v1.StreamedError
-	1,  // 10: charter.v1.ExplainActionRequest.action:type_name -> charter.v1.Action
+	3,  // 4: charter.v1.CheckActionResponse.violations:type_name -> charter.v1.Violation
+	7,  // 5: charter.v1.CheckActionsRequest.checks:type_name -> charter.v1.StreamedCheck
+	4,  // 6: charter.v1.StreamedCheck.request:type_name -> charter.v1.CheckActionRequest
+	9,  // 7: charter.v1.CheckActionsResponse.answers:type_name -> charter.v1.StreamedAnswer
+	5,  // 8: charter.v1.StreamedAnswer.response:type_name -> charter.v1.CheckActionResponse
+	10, // 9: charter.v1.StreamedAnswer.error:type_name -> charter.v1.StreamedError
+	2,  // 10: charter.v1.ExplainActionRequest.action:type_name -> charter.v1.Action
 	0,  // 11: charter.v1.ExplainActionResponse.effect:type_name -> charter.v1.Effect
-	2,  // 12: charter.v1.ExplainActionResponse.violations:type_name -> charter.v1.Violation
-	3,  // 13: charter.v1.ActionService.CheckAction:input_type -> charter.v1.CheckActionRequest
-	5,  // 14: charter.v1.ActionService.CheckActions:input_type -> charter.v1.CheckActionsRequest
-	10, // 15: charter.v1.ActionService.ExplainAction:input_type -> charter.v1.ExplainActionRequest
-	4,  // 16: charter.v1.ActionService.CheckAction:output_type -> charter.v1.CheckActionResponse
-	7,  // 17: charter.v1.ActionService.CheckActions:output_type -> charter.v1.CheckActionsResponse
-	11, // 18: charter.v1.ActionService.ExplainAction:output_type -> charter.v1.ExplainActionResponse
-	16, // [16:19] is the sub-list for method output_type
-	13, // [13:16] is the sub-list for method input_type
-	13, // [13:13] is the sub-list for extension type_name
-	13, // [13:13] is the sub-list for extension extendee
-	0,  // [0:13] is the sub-list for field type_name
+	3,  // 12: charter.v1.ExplainActionResponse.violations:type_name -> charter.v1.Violation
+	13, // 13: charter.v1.ExplainActionResponse.read_targets:type_name -> charter.v1.Target
+	13, // 14: charter.v1.ExplainActionResponse.write_targets:type_name -> charter.v1.Target
+	1,  // 15: charter.v1.Target.certainty:type_name -> charter.v1.Certainty
+	4,  // 16: charter.v1.ActionService.CheckAction:input_type -> charter.v1.CheckActionRequest
+	6,  // 17: charter.v1.ActionService.CheckActions:input_type -> charter.v1.CheckActionsRequest
+	11, // 18: charter.v1.ActionService.ExplainAction:input_type -> charter.v1.ExplainActionRequest
+	5,  // 19: charter.v1.ActionService.CheckAction:output_type -> charter.v1.CheckActionResponse
+	8,  // 20: charter.v1.ActionService.CheckActions:output_type -> charter.v1.CheckActionsResponse
+	12, // 21: charter.v1.ActionService.ExplainAction:output_type -> charter.v1.ExplainActionResponse
+	19, // [19:22] is the sub-list for method output_type
+	16, // [16:19] is the sub-list for method input_type
+	16, // [16:16] is the sub-list for extension type_name
+	16, // [16:16] is the sub-list for extension extendee
+	0,  // [0:16] is the sub-list for field type_name
 }
 
 func init() { file_charter_v1_action_proto_init() }
@@ -1084,8 +1251,8 @@ func file_charter_v1_action_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_charter_v1_action_proto_rawDesc), len(file_charter_v1_action_proto_rawDesc)),
-			NumEnums:      1,
-			NumMessages:   11,
+			NumEnums:      2,
+			NumMessages:   12,
 			NumExtensions: 0,
 			NumServices:   1,
 		},
