@@ -177,7 +177,7 @@ func TestANoticeCannotBeDroppedBeforeItIsTold(t *testing.T) {
 			asOwner(t, b.Server, `UPDATE charter.activations SET notice = NULL`)
 			faults := ledgerFaults(t, b.Admin, nil)
 			require.Len(t, faults, 1)
-			require.Regexp(t, untold.ID+`.* has notice null where the ledger says "The skill release@1.0.0`, faults[0])
+			require.Regexp(t, untold.ID+`.* has notice null where the ledger says .*"revoked".*it mangles links`, faults[0])
 		})
 	}
 }

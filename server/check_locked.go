@@ -63,7 +63,7 @@ func (c *lockedCheck) decide(ctx context.Context, l locked) (_ *charterv1.CheckA
 			return nil, err
 		}
 		for _, notice := range notices {
-			c.deny(ruleSkillWithdrawn, notice)
+			c.deny(ruleSkillWithdrawn, notice.Message())
 		}
 	}
 	if len(c.verdict.Requirements) > 0 {

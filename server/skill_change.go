@@ -183,18 +183,12 @@ func recordSkillSteps(ctx context.Context, tx *store.Tx, steps []model.SkillStep
 			return err
 		}
 		if v := step.After; step.Action == model.ActionRevoked || step.Action == model.ActionSuspended {
-			if err := tx.NotifySkillHolders(ctx, v.Fleet, v.SkillKey, skillNotice(v)); err != nil {
+			if err := tx.NotifySkillHolders(ctx, v.Fleet, v); err != nil {
 				return err
 			}
 		}
 	}
 	return nil
-}
-
-// skillNotice is the denial that a session gets when a skill that it holds is taken away.
-func skillNotice(v model.SkillRecord) string {
-	return fmt.Sprintf("The skill %s, which this session uses, was %s. Stop following it, and check what you did under it; "+
-		"then repeat this action if it is still right. The reason: %s", v, v.State, v.Reason)
 }
 
 // changeVersion is changeSkill for a version that must exist.

@@ -53,7 +53,7 @@ func (s *Server) commitSkills(ctx context.Context, tx *store.Tx, p *publication)
 		}
 		for _, v := range withheld {
 			p.reportSkill(v, model.ActionSuspended, v.Reason)
-			if err := tx.NotifySkillHolders(ctx, st.to.Fleet, v.SkillKey, skillNotice(v)); err != nil {
+			if err := tx.NotifySkillHolders(ctx, st.to.Fleet, v); err != nil {
 				return err
 			}
 		}

@@ -64,12 +64,8 @@ var activationAccount = account{
 		FROM charter.activations WHERE fleet = $1`,
 }
 
-// noticeWording repeats the server's. Notices outlive an upgrade, so a new wording must be added beside it.
-const noticeWording = `'The skill %s@%s, which this session uses, was %s. Stop following it, and check what you did under it; '
-	'then repeat this action if it is still right. The reason: %s'`
-
 // noticeAccount wants a notice wherever a withdrawal came after the activation and no decision has
-// told of it, and otherwise allows only the words of the last withdrawal. The organisation's entries
+// told of it, and otherwise allows only the facts of the last withdrawal. The organisation's entries
 // have no order with the fleet's: its withdrawal is known to be the later only while it stands. That a
 // fleet's revision withholds the organisation's skill leaves no entry, so that reason is believed.
 var noticeAccount = account{
@@ -83,7 +79,7 @@ var noticeAccount = account{
 				WHERE session_id = stored.session_id AND kind = 'decision' AND seq > CASE skill_fleet WHEN $1 THEN withdrawn.seq ELSE held.seq END
 				  AND (body -> 'rules')::jsonb ? 'charter/skill-withdrawn' ORDER BY seq LIMIT 1
 			) IS NOT NULL THEN believed
-			ELSE words END)
+			ELSE last_notice END)
 		FROM (SELECT ` + storedActivationKey + ` AS key, * FROM charter.activations WHERE fleet = $1) AS stored
 		LEFT JOIN (
 			SELECT ` + recordedActivationKey + ` COLLATE "C" AS key, max(seq) AS seq, bool_or(body ->> 'canonical' IS NOT NULL) AS canonical
@@ -92,15 +88,14 @@ var noticeAccount = account{
 		LEFT JOIN (
 			SELECT fleet AS skill_fleet, body ->> 'name' AS name, body ->> 'version' AS version, body ->> 'digest' AS digest, max(seq) AS last_seq,
 			       max(seq) FILTER (WHERE body ->> 'action' IN ('revoked', 'suspended')) AS seq,
-			       (array_agg(format(` + noticeWording + `, body ->> 'name', body ->> 'version', body ->> 'state', body ->> 'reason') ORDER BY seq DESC)
-			           FILTER (WHERE body ->> 'action' IN ('revoked', 'suspended')))[1] AS words
+			       (array_agg(jsonb_build_object('state', body ->> 'state', 'reason', coalesce(body ->> 'reason', '')) ORDER BY seq DESC)
+			           FILTER (WHERE body ->> 'action' IN ('revoked', 'suspended')))[1] AS last_notice
 			FROM charter.ledger
 			WHERE kind = 'skill_changed' AND fleet IN ($1, '@org') AND body ->> 'action' IN ('revoked', 'suspended', 'approved', 'rolled_back')
 			GROUP BY 1, 2, 3, 4
 		) AS withdrawn USING (skill_fleet, name, version, digest),
 		LATERAL (SELECT CASE
-			WHEN notice = words OR skill_fleet = '@org'
-			 AND starts_with(notice, format(` + noticeWording + `, name, version, 'suspended', 'under the constitution of fleet ' || $1)) THEN notice
+			WHEN notice = last_notice OR skill_fleet = '@org' AND notice @> '{"state": "suspended", "withheld": true}' THEN notice
 		END AS believed) AS lenient`,
 	stored: `SELECT ` + storedActivationKey + `, jsonb_build_object('notice', notice) FROM charter.activations WHERE fleet = $1`,
 }

@@ -22,7 +22,7 @@ const skillSteps = `
 	) AS steps WINDOW life AS (PARTITION BY key ORDER BY seq)`
 
 // skillAccount follows skills.Lifecycle: a version's reason is that of the step that gave it its
-// state or, while it is blocked, the first finding in its way.
+// state. While it is blocked the stored reason is never read, since Reader words it from the findings.
 var skillAccount = account{
 	noun: "skill",
 	recorded: `
@@ -38,10 +38,7 @@ var skillAccount = account{
 			'waivers', (
 				SELECT jsonb_object_agg(f ->> 'id', jsonb_strip_nulls(jsonb_build_object('waived_by', f -> 'waived_by', 'waiver_reason', f -> 'waiver_reason')))
 				FROM unnest(waivings) AS waiving, jsonb_array_elements(waiving -> 'findings') AS f WHERE f ? 'waived_by'),
-			'reason', CASE last ->> 'state' WHEN 'blocked' THEN (
-				SELECT concat((array_agg(f ->> 'message'))[1], ' (and ' || nullif(count(*) - 1, 0) || ' more)')
-				FROM jsonb_array_elements(last -> 'findings') AS f WHERE f ->> 'severity' <> 'note' AND NOT f ? 'waived_by'
-			) ELSE coalesce(move ->> 'reason', '') END)
+			'reason', CASE WHEN last ->> 'state' <> 'blocked' THEN coalesce(move ->> 'reason', '') END)
 		FROM (
 			SELECT key, min(seq) AS proposed_seq, max(seq) AS changed_seq, min(occurred_at) AS proposed_at, max(round) AS round,
 			       (array_agg(session_id ORDER BY seq))[1] AS session_id, (array_agg(step ORDER BY seq DESC))[1] AS last,
@@ -57,7 +54,8 @@ var skillAccount = account{
 			'inventory_only', inventory_only, 'governance_refs', governance_refs, 'constraints', constraints,
 			'revision', revision, 'round', round, 'session_id', session_id, 'proposed_at', proposed_at, 'proposed_seq', proposed_seq,
 			'changed_seq', changed_seq, 'cleared_flag', cleared_flag, 'imported', imported,
-			'voters', ARRAY(SELECT approver ` + currentVotes + ` ORDER BY 1), 'review', review, 'waivers', waivers, 'reason', reason)
+			'voters', ARRAY(SELECT approver ` + currentVotes + ` ORDER BY 1), 'review', review, 'waivers', waivers,
+			'reason', CASE WHEN state <> 'blocked' THEN reason END)
 		FROM charter.skills AS s WHERE fleet = $1`,
 }
 

@@ -25,16 +25,31 @@ func (tx *Tx) ActivateSkill(ctx context.Context, actor string, s model.Session, 
 	return err
 }
 
-// NotifySkillHolders has the next action of each session that holds a version denied with the
-// notice: those of one fleet or, for model.Org, of all. An ended session is told if it is reopened.
-func (tx *Tx) NotifySkillHolders(ctx context.Context, fleet string, skill model.SkillKey, notice string) error {
+// NotifySkillHolders has the next action of each session that holds a withdrawn version denied:
+// the sessions of one fleet or, for model.Org, of all. An ended session is told if it is reopened.
+func (tx *Tx) NotifySkillHolders(ctx context.Context, fleet string, v model.SkillRecord) error {
+	notice := model.SkillNotice{State: v.State, Reason: storable(v.Reason), Withheld: fleet != v.Fleet}
 	_, err := tx.db.Exec(ctx, `
 		UPDATE charter.activations SET notice = $7 WHERE (skill_fleet, name, version, digest) = ($1, $2, $3, $4) AND $5 IN (fleet, $6)`,
-		skill.Fleet, skill.Name, skill.Version, skill.Digest, fleet, model.Org, storable(notice))
+		v.Fleet, v.Name, v.Version, v.Digest, fleet, model.Org, notice)
 	if err != nil {
 		return err
 	}
 	return tx.NewEpoch(ctx)
+}
+
+// TakeNotices returns what the session has yet to be told of withdrawn skills, and counts it as told.
+func (tx *Tx) TakeNotices(ctx context.Context, s model.Session) ([]model.SkillNotice, error) {
+	return collect(ctx, tx.db, func(row pgx.CollectableRow) (n model.SkillNotice, err error) {
+		err = row.Scan(&n.Name, &n.Version, &n.State, &n.Reason)
+		return n, err
+	}, `
+		WITH told AS (
+			UPDATE charter.activations SET notice = NULL WHERE fleet = $1 AND session_id = $2 AND notice IS NOT NULL
+		)
+		SELECT name, version, coalesce(notice ->> 'state', 'withdrawn'), coalesce(notice ->> 'reason', '')
+		FROM charter.activations WHERE fleet = $1 AND session_id = $2 AND notice IS NOT NULL ORDER BY name`,
+		s.Fleet, s.ID)
 }
 
 // SkillHolders returns the ids of the sessions that hold a version and have not ended.

@@ -7,6 +7,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/charter-governance/charter/server/model"
+	"github.com/charter-governance/charter/server/skills"
 )
 
 const (
@@ -24,6 +25,10 @@ func scanSkill(row pgx.CollectableRow) (v model.SkillRecord, err error) {
 	err = row.Scan(&v.Fleet, &v.Name, &v.Version, &v.Digest, &v.Description, &v.Source, &v.Generator, &v.GovernanceRefs, &v.Constraints,
 		&v.Proposer, &v.SessionID, &v.ProposedAt, &v.State, &v.Reason, &v.Flag, &v.ClearedFlag, &v.Imported, &v.Revision, &v.SkillReview,
 		&v.Quorum, &v.Waivers, &v.Round, &v.ChangedSeq, &v.Votes)
+	if v.State == model.SkillBlocked {
+		// Verification covers the findings, and could not cover a sentence without composing it again.
+		v.Reason = skills.WhyHeld(v)
+	}
 	return v, err
 }
 

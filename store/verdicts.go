@@ -58,13 +58,3 @@ func (r Reader) OwedChecks(ctx context.Context, s model.Session) (map[string]str
 		WHERE kin.fleet = $1 AND kin.workspace_id = $2 AND $3 = ANY (kin.lineage)`, s.Fleet, s.WorkspaceID, s.ID).Scan(&owed)
 	return owed, err
 }
-
-// TakeNotices returns what the session has yet to be told of withdrawn skills, and counts it as told.
-func (tx *Tx) TakeNotices(ctx context.Context, s model.Session) ([]string, error) {
-	return collect(ctx, tx.db, pgx.RowTo[string], `
-		WITH told AS (
-			UPDATE charter.activations SET notice = NULL WHERE fleet = $1 AND session_id = $2 AND notice IS NOT NULL
-		)
-		SELECT notice FROM charter.activations WHERE fleet = $1 AND session_id = $2 AND notice IS NOT NULL ORDER BY name`,
-		s.Fleet, s.ID)
-}
