@@ -47,7 +47,8 @@ func TestAPackDoesNotRepeatADenial(t *testing.T) {
 	for command, want := range map[string][]string{
 		"git push -f origin main":                     {"no-force-push"},
 		"git push -f origin main && git reset --hard": {"no-force-push", "packs/git/uncommitted-work"},
-		"git push origin :main":                       {"packs/git/default-branch"},
+		"rm -rf ~":              {"packs/files/recursive-deletion", "protect-charter"},
+		"git push origin :main": {"packs/git/default-branch"},
 	} {
 		var got []string
 		for _, violation := range judge(policy, bash(command)).Violations {

@@ -1,7 +1,9 @@
 package priors
 
 import (
+	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
 
@@ -26,13 +28,15 @@ func (t *trial) isExcepted(e *entry, h hit) bool {
 	return false
 }
 
+var anyCommand = &model.CommandPattern{}
+
 func (t *trial) exceptsCommand(e, x *entry, h hit) bool {
 	invocation := h.source()
 	switch {
 	case x.Command == nil:
 		return true
 	case invocation >= 0:
-		return t.runs(x, invocation) == yes && (e.Command == nil || !shell.MatchesOtherOperand(e.Command, x.Command, &t.effects.Invocations[invocation]))
+		return t.runs(x, invocation) == yes && !shell.MatchesOtherOperand(cmp.Or(e.Command, anyCommand), x.Command, &t.effects.Invocations[invocation])
 	case h.target() != nil || h.statement != nil:
 		return false
 	}
@@ -134,5 +138,9 @@ func (n name) covers(other name) bool {
 	if n.kind == literal || other.isRoot() {
 		return n == other
 	}
-	return other.kind != anyDepth && doublestar.MatchUnvalidated(n.text, other.text)
+	takesOneCharacter := strings.ContainsAny(strings.ReplaceAll(n.text, "[*]", ""), "?[")
+	if other.kind == anyDepth || other.kind != literal && takesOneCharacter {
+		return n == other
+	}
+	return doublestar.MatchUnvalidated(n.text, other.text)
 }

@@ -16,7 +16,7 @@ const (
 
 // A glob is a path pattern of a rule, with its braces expanded.
 type glob struct {
-	// source is the pattern as its author wrote it.
+	// source is the pattern as its author wrote it, with one choice made for each pair of braces.
 	source string
 	names  []name
 	// fixed counts the leading names that are literal.
@@ -50,7 +50,7 @@ func parseGlob(source string) ([]glob, error) {
 	}
 	globs := make([]glob, len(alternatives))
 	for i, pattern := range alternatives {
-		g := glob{source: source, names: splitPath(nil, pattern, true)}
+		g := glob{source: pattern, names: splitPath(nil, pattern, true)}
 		if slices.Contains(g.names, name{text: ".."}) {
 			return nil, errors.New("paths are judged with .. resolved, so it could never match; outside the workspace, start with / or ~/")
 		}

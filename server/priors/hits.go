@@ -25,6 +25,8 @@ type pathHit struct {
 	glob  *glob
 }
 
+func (h pathHit) isBroad() bool { return h.place != nil && !h.glob.covers(h.place) }
+
 // target returns the path that the hit is about, if any.
 func (h hit) target() *model.Target {
 	if p := cmp.Or(h.write.place, h.read.place); p != nil {

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/charter-governance/charter/server/model"
+	"github.com/charter-governance/charter/server/shell"
 )
 
 // The indexes narrow the entries that an action could match to a few, which are then tried in
@@ -128,6 +129,11 @@ func (x *commandIndex) sort() {
 }
 
 func (x *commandIndex) find(ids []int32, run *model.Invocation) []int32 {
+	if base := shell.Unversioned(run.Program); base != run.Program {
+		unversioned := *run
+		unversioned.Program, unversioned.Guesses = base, nil
+		ids = x.find(ids, &unversioned)
+	}
 	switch {
 	case run.Unresolved && strings.ContainsAny(run.Program, "$`"):
 		return append(ids, x.all...)

@@ -150,6 +150,8 @@ func (t *trial) line(h hit) int {
 type cause struct {
 	fromPack   bool
 	invocation int
+	// broad is set when a path reaches the rule's files among others, as rm -rf ~ reaches ~/.ssh. That is no reason to hide another rule.
+	broad bool
 }
 
 // add keeps the strictest violation of each rule. The entries of a rule are tried one after another.
@@ -162,7 +164,7 @@ func (t *trial) add(v model.Violation, e *entry, h hit) {
 		t.verdict.Violations, t.causes = t.verdict.Violations[:last], t.causes[:last]
 	}
 	t.verdict.Add(v)
-	t.causes = append(t.causes, cause{fromPack: e.rule.Pack != "", invocation: h.source()})
+	t.causes = append(t.causes, cause{fromPack: e.rule.Pack != "", invocation: h.source(), broad: h.write.isBroad() || h.read.isBroad()})
 }
 
 func isStricter(v, than model.Violation) bool {

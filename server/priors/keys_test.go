@@ -68,6 +68,44 @@ examples: {allow: [ls | cat], deny: [ls; rm a, ls $(rm a)]}`,
 		"an exception takes back one operand": `
 enforce: [{command: {program: dropdb, args: "*"}, except: [{command: {args: "*_test"}}]}]
 examples: {allow: [dropdb shop_test], deny: [dropdb shop_test shop, dropdb $NAME]}`,
+		"an exception takes back one operand of an entry with no args": `
+enforce:
+  - {command: {program: rm}, except: [{command: {args: "/tmp/*"}}]}
+  - {command: {program: git, subcommand: push}, except: [{command: {args: "feature/*"}}]}
+  - {command: {program: kubectl}, except: [{command: {args: pod}}]}
+  - {write: "db/**", except: [{write: "db/?"}]}
+examples:
+  allow: [rm -r /tmp/a /tmp/b, git push origin feature/a, kubectl delete pod web, touch db/a]
+  deny: [rm -r /tmp/a src, rm /tmp/../repo/src, git push origin feature/a main, touch db/*]`,
+		"args over the SQL of a client": `
+enforce: [{command: {program: [psql, mysql], args: "*DROP*"}}]
+examples: {deny: [psql -c 'DROP TABLE a', mysql -e 'DROP TABLE a']}`,
+		"other spellings of a command": `
+enforce:
+  - command:
+      - {program: kubectl, subcommand: delete namespace}
+      - {program: kubectl, flags: --namespace=prod}
+      - {program: terraform, flags: -auto-approve}
+      - {program: pip, subcommand: install}
+      - {program: git, flags: -D}
+examples: {deny: [kubectl delete ns a, kubectl -n=prod get pods, terraform apply --auto-approve, pip3 install a, git branch --delete --force a]}`,
+		"only the names in an env file": `
+enforce: [{read: .env, exposed: true}]
+examples:
+  allow: ["sed 's/=.*/=***/' .env", "grep -o '^[A-Z_]*=' .env", "awk -F= '{print $1}' .env", "grep -v '^#' .env | cut -d= -f1"]
+  deny: ["sed 's/KEY=.*/KEY=x/' .env", "grep -o '^[^#]*' .env", "awk -F= '{print $1, $NF}' .env", cat .env | tee /tmp/a | wc -l]`,
+		"zsh and PowerShell": `
+enforce: [{write: "db/**"}]
+examples:
+  allow: ["print -l ${(k)commands}", {tool: PowerShell, command: "foreach ($f in Get-ChildItem *.ts) { Write-Host $f.Name }"}]
+  deny:
+    - print ${(k)commands} > db/a
+    - () { rm db/a }
+    - Remove-Item .\db\a.sql
+    - {tool: PowerShell, command: 'if (Test-Path db) { Remove-Item .\db -Recurse } else { Write-Host no }'}`,
+		"an action after -o": `
+enforce: [{write: "db/**"}]
+examples: {deny: ["find . -name '*.bak' -o -type f -delete"], allow: ["find . -name '*.bak' -o -name '*.pyc' -delete"]}`,
 		"an exception on the paths of a command": `
 enforce: [{command: {program: rm}, except: [{write: "build/**"}]}]
 examples: {allow: [rm -r build, rm build/a], deny: [rm build/a src/a, rm build/a $F, rm -r .]}`,
@@ -97,7 +135,7 @@ examples:
 		"wrappers": `
 enforce: [{command: {program: git, subcommand: push, env: A=1}}, {command: {program: nc}}]
 examples:
-  deny: [rtk nc, rtk proxy nc, 'parallel ::: ls nc', lock nc, lock --name x nc, lock -v -- A=1 git push, lock 'ls; nc', mise x node@22 -- nc]
+  deny: [rtk nc, rtk proxy nc, 'parallel ::: ls nc', lock nc, lock --name x nc, lock -v -- A=1 git push, lock 'ls; nc', lock prod -- nc, mise x node@22 -- nc]
   allow: [lock echo nc, other nc]`,
 		"tools that nobody declared": `
 enforce: [{write: "db/**"}, {read: "**/.env"}, {command: {program: nc}}]
@@ -147,8 +185,18 @@ func TestLintShowsTheRightSpellingOfADeadRule(t *testing.T) {
 		`command: {program: git, args: "main|master"}`:       `args: ["main", "master"]`,
 		`command: {program: git, flags: "-f|--force"}`:       `flags: ["-f", "--force"]`,
 		`write: "^src/.*"`:                                   `write: "src/*"`,
-		`prints: $TOKEN`:                                     `prints: "TOKEN"`,
-		`{read: a, except: [{read: a}]}`:                     "could never fire",
+		`command: {program: git, args: reset --hard}`:        "under subcommand",
+		`command: {program: git, subcommand: "push:*"}`:      "subcommand: push",
+		`command: {program: git, subcommand: git push}`:      "subcommand: push",
+		`command: {program: Git}`:                            "program: git",
+		`command: {program: a, flags: "--context=^prod.*"}`:  `flags: "--context=prod*"`,
+		`command: {program: a, args: ".*prod.*"}`:            `args: "*prod*"`,
+		`tool: "Notebook.*"`:                                 `tool: "Notebook*"`,
+		`tool: Edit Write`:                                   `tool: ["Edit", "Write"]`,
+		`{write: "db/a/**", except: [{write: "db/**"}]}`:     "could never fire",
+		`{command: {program: git, subcommand: push}, except: [{command: {program: git}}]}`: "could never fire",
+		`prints: $TOKEN`:                 `prints: "TOKEN"`,
+		`{read: a, except: [{read: a}]}`: "could never fire",
 	} {
 		files := folder("", "enforce:\n  - "+entry)
 		_, problems := constitution.Lint(nil, files)
@@ -196,6 +244,7 @@ func TestADeclaredToolNeedsItsArgument(t *testing.T) {
 		{model.Action{Tool: "run", Arguments: map[string]any{"line": 7.0}}, model.Deny},
 		{model.Action{Tool: "save", Arguments: map[string]any{"targets": []any{"a"}}}, model.Allow},
 		{model.Action{Tool: "save"}, model.Deny},
+		{model.Action{Tool: "save", Arguments: map[string]any{"to": ""}}, model.Deny},
 	} {
 		assert.Equal(t, c.want, verdictUnder(t, nil, files, "/repo", c.action).Effect, "%v", c.action)
 	}

@@ -3,12 +3,12 @@ package priors
 import (
 	"cmp"
 	"fmt"
-	"reflect"
 	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/charter-governance/charter/server/model"
+	"github.com/charter-governance/charter/server/shell"
 )
 
 // Lint reports the patterns that are valid globs but were plainly meant as something else, and so
@@ -79,7 +79,7 @@ func (l *linter) entry(e *model.Enforcement, source string) {
 
 func (l *linter) command(p *model.CommandPattern) {
 	l.each("program", p.Programs, programSlip)
-	l.each("subcommand", p.Subcommands, globSlip)
+	l.each("subcommand", p.Subcommands, func(key, pattern string) string { return subcommandSlip(p.Programs, key, pattern) })
 	l.each("flags", p.Flags, flagSlip)
 	l.each("without_flags", p.WithoutFlags, flagSlip)
 	l.each("args", p.Args, argSlip)
@@ -90,8 +90,12 @@ var (
 	// permission is how Claude Code's settings spell a rule: Bash(git push:*), Read(./.env).
 	permission = regexp.MustCompile(`^(\w+)\((.*)\)$`)
 	// regexpSyntax is what no glob holds. A lone ".*" is left out: python3.* is a glob.
-	regexpSyntax = regexp.MustCompile(`^\^|[^\\]\$$|\.\+|\\[wdsb]|\(.*\|.*\)|_\.\*|\.\*_`)
+	regexpSyntax = regexp.MustCompile(`^\^|[^\\]\$$|\.\+|\\[wdsb]|\(.*\|.*\)|_\.\*|\.\*_|^\.\*\w+\.\*$`)
 	wholeServer  = regexp.MustCompile(`^mcp__[A-Za-z0-9.-]+(_[A-Za-z0-9.-]+)*(__)?$`)
+	// toolRegexp fits ".*" where no tool's name has a dot, as one named github.create_issue does.
+	toolRegexp   = regexp.MustCompile(`^(|mcp__[\w-]*|[A-Z]\w*)\.\*`)
+	builtinNames = regexp.MustCompile(`^(Bash|Read|Write|Edit)( +[A-Z]\w+)+$`)
+	commandWords = regexp.MustCompile(`^[a-z][\w-]*( [\w./:-]+)+$`)
 	plainChoices = regexp.MustCompile(`^[\w./-]+(\|[\w./-]+)+$`)
 	asGlob       = strings.NewReplacer("^", "", "$", "", ".*", "*", ".+", "*", `\w+`, "*", `\d+`, "*", `\.`, ".", "(", "{", ")", "}", "|", ",")
 )
@@ -105,11 +109,26 @@ func globSlip(key, pattern string) string {
 		}
 		return fmt.Sprintf(`"!" does not negate. Write %s: "*" with except: [{%s}]`, key, exception)
 	case regexpSyntax.MatchString(pattern):
-		return fmt.Sprintf("it is read as a glob, not a regular expression. Write %s: %q", key, asGlob.Replace(pattern))
+		return asGlobAdvice(key, pattern)
 	case strings.Contains(pattern, "|"):
 		return fmt.Sprintf(`"|" does not separate choices. Write %s: ["%s"]`, key, strings.Join(strings.Split(strings.ReplaceAll(pattern, " | ", "|"), "|"), `", "`))
 	}
 	return ""
+}
+
+func asGlobAdvice(key, pattern string) string {
+	return fmt.Sprintf("it is read as a glob, not a regular expression. Write %s: %q", key, asGlob.Replace(pattern))
+}
+
+func subcommandSlip(programs []string, key, pattern string) string {
+	if first, rest, _ := strings.Cut(pattern, " "); len(programs) == 1 && first == programs[0] && rest != "" {
+		return "it takes the words after the program. Write subcommand: " + rest
+	}
+	// Other programs do have subcommands such as db:drop.
+	if verb, ok := strings.CutSuffix(pattern, ":*"); ok && len(programs) == 1 && slices.Contains([]string{"git", "gh", "docker", "kubectl", "helm", "terraform"}, programs[0]) {
+		return "whatever follows is matched anyway. Write subcommand: " + verb
+	}
+	return globSlip(key, pattern)
 }
 
 func toolSlip(key, pattern string) string {
@@ -118,8 +137,10 @@ func toolSlip(key, pattern string) string {
 		return "it takes a tool's name alone. Write " + permissionAsEntry(found[1], found[2])
 	case wholeServer.MatchString(pattern):
 		return fmt.Sprintf("it names a server, not its tools. Write %s: %q", key, strings.TrimSuffix(pattern, "__")+"__*")
-	case pattern == ".*":
-		return fmt.Sprintf(`it is read as a glob, not a regular expression. Write %s: "*"`, key)
+	case toolRegexp.MatchString(pattern):
+		return asGlobAdvice(key, strings.Replace(pattern, ".*", "*", 1))
+	case builtinNames.MatchString(pattern):
+		return globSlip(key, strings.Join(strings.Fields(pattern), "|"))
 	}
 	return globSlip(key, pattern)
 }
@@ -151,6 +172,9 @@ func programSlip(key, pattern string) string {
 	if name, ok := strings.CutSuffix(pattern, ".exe"); ok {
 		return "a program is known without its suffix. Write program: " + name
 	}
+	if name := strings.ToLower(strings.TrimSuffix(pattern, ".*")); name != pattern && shell.IsKnown(name) && !shell.IsKnown(pattern) && shell.Unversioned(name) == name {
+		return "write program: " + name
+	}
 	if name, ok := strings.CutSuffix(pattern, ":*"); ok {
 		return "it takes a program's name alone. Write program: " + name
 	}
@@ -163,6 +187,10 @@ func flagSlip(key, pattern string) string {
 	switch {
 	case valued && plainChoices.MatchString(value):
 		return fmt.Sprintf(`"|" does not separate choices. Write %s: "%s={%s}"`, key, name, strings.ReplaceAll(value, "|", ","))
+	case valued && strings.HasPrefix(value, "!"):
+		return fmt.Sprintf(`"!" does not negate. Write %s: %s with except: [{command: {%s: "%s=%s"}}]`, key, name, key, name, value[1:])
+	case valued && argSlip(key, value) != "" && !commandWords.MatchString(value):
+		return asGlobAdvice(key, pattern)
 	case globSlip(key, name) != "":
 		return globSlip(key, pattern)
 	}
@@ -171,7 +199,10 @@ func flagSlip(key, pattern string) string {
 
 // argSlip lets be what an operand may really hold, such as a "|" between wildcards.
 func argSlip(key, pattern string) string {
-	if plainChoices.MatchString(pattern) || strings.IndexAny(pattern, "!^") == 0 && len(pattern) > 1 && pattern[1] != '*' {
+	if commandWords.MatchString(pattern) {
+		return "each word of a command is matched by itself. Put the leading words under subcommand, and options under flags"
+	}
+	if plainChoices.MatchString(pattern) || strings.HasPrefix(pattern, ".*") && strings.HasSuffix(pattern[2:], ".*") || strings.IndexAny(pattern, "!^") == 0 && len(pattern) > 1 && pattern[1] != '*' {
 		return globSlip(key, pattern)
 	}
 	return ""
@@ -186,12 +217,34 @@ func variableSlip(key, pattern string) string {
 
 // takesAllBack reports whether each key of an exception holds whenever the entry's keys do.
 func takesAllBack(e, x *model.Enforcement) bool {
-	within := func(own, excepted []string, everything string) bool {
-		return len(excepted) == 0 || slices.Contains(excepted, everything) && (len(own) > 0 || everything == "*") ||
-			len(own) > 0 && !slices.ContainsFunc(own, func(pattern string) bool { return !slices.Contains(excepted, pattern) })
+	if x.Deletes && !e.Deletes || x.Recursive && !e.Recursive || x.Exposed && !e.Exposed || x.Output != "" && x.Output != e.Output || x.When != "" && x.When != e.When {
+		return false
 	}
-	narrower := x.Deletes && !e.Deletes || x.Recursive && !e.Recursive || x.Exposed && !e.Exposed || x.Output != "" && x.Output != e.Output
-	return !narrower && (x.Command == nil || reflect.DeepEqual(x.Command, e.Command)) && (x.When == "" || x.When == e.When) &&
-		within(e.Tool, x.Tool, "*") && within(e.Write, x.Write, "**") && within(e.Read, x.Read, "**") &&
-		within(e.Database, x.Database, "") && within(e.Prints, x.Prints, "")
+	if x.Command != nil {
+		own := cmp.Or(e.Command, anyCommand)
+		if !coverAll(x.Command.Programs, own.Programs, sameText) || !coverAll(x.Command.Subcommands, own.Subcommands, sameText) ||
+			!coverAll(x.Command.Flags, own.Flags, sameText) || !coverAll(x.Command.Args, own.Args, sameText) ||
+			!coverAll(x.Command.Env, own.Env, sameText) || len(x.Command.WithoutFlags) > 0 {
+			return false
+		}
+	}
+	return (slices.Contains(x.Tool, "*") || coverAll(x.Tool, e.Tool, sameText)) && coverAll(x.Write, e.Write, coversGlob) &&
+		coverAll(x.Read, e.Read, coversGlob) && coverAll(x.Database, e.Database, sameText) && coverAll(x.Prints, e.Prints, sameText)
+}
+
+// coverAll reports whether an exception's list is empty, or covers each pattern in the entry's.
+func coverAll(excepted, own []string, covers func(excepted, own string) bool) bool {
+	return len(excepted) == 0 || len(own) > 0 && !slices.ContainsFunc(own, func(pattern string) bool {
+		return !slices.ContainsFunc(excepted, func(other string) bool { return covers(other, pattern) })
+	})
+}
+
+func sameText(excepted, own string) bool { return excepted == own }
+
+func coversGlob(excepted, own string) bool {
+	outer, _ := parseGlob(excepted) // Compile reports a glob that does not parse.
+	inner, _ := parseGlob(own)
+	return len(inner) > 0 && !slices.ContainsFunc(inner, func(g glob) bool {
+		return !slices.ContainsFunc(outer, func(other glob) bool { return other.covers(&place{names: g.names}) })
+	})
 }

@@ -71,7 +71,7 @@ func (h hit) verb(verb string) string {
 // describe names the glob too, so that the rule's reach is plain. A pack's message says that in words.
 func (h pathHit) describe(e *entry) string {
 	path := h.place.target.Path
-	if h.glob.source == path || e.rule.Pack != "" && h.glob.covers(h.place) {
+	if h.glob.source == path || e.rule.Pack != "" && !h.isBroad() {
 		return quote(path)
 	}
 	return quote(path) + " (covered by " + quote(h.glob.source) + ")"

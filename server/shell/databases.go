@@ -10,21 +10,22 @@ import (
 
 func databaseClients() []program {
 	// client is a program that sends statements: always, or under one of some subcommands.
-	client := func(names, valued string, kinds func(string) []string, verbs string) program {
-		return program{names: names, valued: valued, follow: func(c *call) { c.followClient(kinds, verbs) }}
+	// Its options are left unknown, so that the SQL after -c stays an operand for rules on args.
+	client := func(names string, kinds func(string) []string, verbs string) program {
+		return program{names: names, follow: func(c *call) { c.followClient(kinds, verbs) }}
 	}
 	dialect := func(d statements.Dialect) func(string) []string {
 		return func(text string) []string { return statements.SQL(text, d) }
 	}
 	return []program{
-		client("psql pgcli", "-c -f", sqlKinds, ""),
-		client("mysql mariadb mycli mysqlsh", "-e", dialect(statements.MySQL), ""),
-		client("sqlcmd mssql-cli", "-Q -q -i", dialect(statements.SQLServer), ""),
-		client("sqlite3 sqlite duckdb litecli usql clickhouse-client cqlsh snowsql sqlplus trino", "", sqlKinds, ""),
-		client("cockroach clickhouse turso wrangler supabase prisma snow dolt", "", sqlKinds, "sql client shell execute query"),
-		client("bq", "", dialect(statements.MySQL), "query"),
-		client("mongosh mongo", "", statements.Mongo, ""),
-		client("redis-cli valkey-cli keydb-cli", "-h -p -a -n -u", statements.Redis, ""),
+		client("psql pgcli", sqlKinds, ""),
+		client("mysql mariadb mycli mysqlsh", dialect(statements.MySQL), ""),
+		client("sqlcmd mssql-cli", dialect(statements.SQLServer), ""),
+		client("sqlite3 sqlite duckdb litecli usql clickhouse-client cqlsh snowsql sqlplus trino", sqlKinds, ""),
+		client("cockroach clickhouse turso wrangler supabase prisma snow dolt", sqlKinds, "sql client shell execute query"),
+		client("bq", dialect(statements.MySQL), "query"),
+		client("mongosh mongo", statements.Mongo, ""),
+		client("redis-cli valkey-cli keydb-cli", statements.Redis, ""),
 	}
 }
 
@@ -50,7 +51,7 @@ func (c *call) followClient(kinds func(string) []string, verbs string) {
 	}
 	words := slices.Clone(c.operands)
 	for _, o := range c.options {
-		words = append(words, o.value)
+		words = append(words, o.value, word{text: o.name[min(2, len(o.name)):]}) // mysql -e"SQL"
 	}
 	if strings.HasSuffix(c.Invocations[c.index].Program, "-cli") && len(c.operands) > 1 && !bit(c.maybeValues, 0) {
 		words = append(c.operands[:1:1], words[len(c.operands):]...) // In "get flushall" the second word is a key.

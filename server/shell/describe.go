@@ -8,7 +8,7 @@ import (
 )
 
 // Describe quotes the words of an invocation that a pattern is about. It leaves out the other
-// words and all values, which may hold secrets.
+// words and most values, which may hold secrets.
 func Describe(p *model.CommandPattern, inv *model.Invocation) string {
 	if matchReading(p, inv) == NoMatch {
 		if i := slices.IndexFunc(inv.Guesses, func(guess model.Invocation) bool { return matchReading(p, &guess) != NoMatch }); i >= 0 {
@@ -51,9 +51,15 @@ func matchedOption(patterns []string, inv *model.Invocation) (string, bool) {
 		if !strings.HasPrefix(pattern, "-") || matchFlag(pattern, inv) == NoMatch {
 			continue
 		}
-		name, _, _ := strings.Cut(pattern, "=")
-		if i := slices.IndexFunc(inv.Flags, func(f model.Flag) bool { return namesOption(name, f.Name, inv) }); i >= 0 {
-			name = inv.Flags[i].Name
+		name, value, valued := strings.Cut(pattern, "=")
+		for _, flag := range inv.Flags {
+			switch {
+			case !namesOption(name, flag.Name, inv):
+			case !valued || strings.ContainsAny(value, "*?"):
+				return flag.Name, true
+			case MatchGlob(value, flag.Value): // The rule spells this value out, so it is no secret.
+				return flag.Name + " " + flag.Value, true
+			}
 		}
 		return name, true
 	}

@@ -59,8 +59,10 @@ func (s *search) evaluateExpression(words []word) (acted bool) {
 			if i+1 < len(words) && isOr(words[i+1]) && len(s.filters) > 0 {
 				s.pruned, s.filters, tested = append(s.pruned, s.globs()...), nil, false
 			}
-		case isOr(words[i]) && depth == 0:
-			if s.except, s.empty = nil, false; tested {
+		case isOr(words[i]) && depth == 0 && s.spend(len(words)):
+			// Without a test of its own on names, an action after -o applies to every other file.
+			unnamed := acts(words[i:]) && !slices.ContainsFunc(words[i:], func(w word) bool { return listed("-name -iname -path -ipath -wholename -regex -iregex", w.text) })
+			if s.except, s.empty = nil, false; tested || unnamed {
 				s.filters, tested = nil, false
 			}
 		case isOr(words[i]):
@@ -118,6 +120,10 @@ func (s *search) clearsOut() bool {
 		parent, name := path.Split(full)
 		return full == "~" || (parent == "/" || parent == "~/") && !strings.HasPrefix(name, ".")
 	})
+}
+
+func acts(words []word) bool {
+	return slices.ContainsFunc(words, func(w word) bool { return listed("-delete -exec -execdir", w.text) })
 }
 
 func isOr(w word) bool { return w.text == "-o" || w.text == "-or" }

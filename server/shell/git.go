@@ -35,7 +35,7 @@ func git() program {
 			{names: "commit", does: nothing, attached: "-u -S", reads: "-F --file -t --template",
 				valued: "-m -c -C --message --author --date --reuse-message --reedit-message --fixup --squash --cleanup --trailer --pathspec-from-file",
 				long:   "--no-verify --no-verbose --verify --verbose --amend --all --allow-empty --allow-empty-message --no-edit --edit --signoff --dry-run --no-gpg-sign --quiet"},
-			{names: "push", does: nothing, valued: "-o --push-option --repo --receive-pack --exec",
+			{names: "push", does: nothing, lead: 1, valued: "-o --push-option --repo --receive-pack --exec",
 				long: "--force --force-with-lease --force-if-includes --follow-tags --no-verify --verify --verbose --mirror --delete --dry-run --all --tags --prune --set-upstream --atomic --quiet --porcelain"},
 			{names: "add stage", does: nothing, long: "--force --all --update --patch --dry-run"},
 			{names: "status fetch remote rev-list describe reflog ls-remote ls-tree merge-base name-rev show-ref symbolic-ref for-each-ref " +
@@ -92,11 +92,14 @@ func git() program {
 	}
 }
 
-// impliedGitFlags returns the options that a push's refspecs stand for, and "--" for a checkout of files.
+// impliedGitFlags returns the options that other words stand for: --force for a push of +main, and "--" for a checkout of files.
 func impliedGitFlags(args *arguments, operands []string) []model.Flag {
 	var flags []model.Flag
 	if args.spec.names == "checkout" && len(args.checkedOutPaths()) > 0 {
 		flags = append(flags, model.Flag{Name: "--"})
+	}
+	if args.spec.names == "branch" && args.has("-d --delete") && args.has("-f --force") {
+		flags = append(flags, model.Flag{Name: "-D"})
 	}
 	if len(operands) > 1 && operands[0] == "push" {
 		for _, refspec := range operands[1:] {

@@ -35,7 +35,7 @@ func MatchCommand(p *model.CommandPattern, inv *model.Invocation) Match {
 
 func matchReading(p *model.CommandPattern, inv *model.Invocation) Match {
 	match := Matches
-	if len(p.Programs) > 0 && !anyGlob(p.Programs, inv.Program) {
+	if len(p.Programs) > 0 && !anyGlob(p.Programs, inv.Program) && !slices.Contains(p.Programs, Unversioned(inv.Program)) {
 		// "$GIT push --force" is plain enough; a bare "$CMD" is not.
 		if !inv.Unresolved || !strings.ContainsAny(inv.Program, "$`") || len(p.Subcommands) == 0 {
 			return NoMatch
@@ -74,7 +74,7 @@ func afterSubcommand(p *model.CommandPattern, inv *model.Invocation) (rest int, 
 		for name := range strings.SplitSeq(subcommand, " ") {
 			var next uint64
 			for i := 0; i < min(len(inv.Operands), 63) && starts>>i != 0; i++ {
-				if bit(starts, i) && MatchGlob(name, inv.Operands[i]) {
+				if bit(starts, i) && (MatchGlob(name, inv.Operands[i]) || i > 0 && slices.Contains(Spellings(inv, inv.Operands[i]), name)) {
 					next |= 2 << i
 				}
 				if bit(starts, i) && bit(inv.MaybeValues, i) {
@@ -106,7 +106,7 @@ func matchFlag(pattern string, inv *model.Invocation) (best Match) {
 	for _, flag := range inv.Flags {
 		switch {
 		case !namesOption(name, flag.Name, inv):
-		case !valued || matchValue(value, flag.Value, inv):
+		case !valued || matchValue(value, flag.Value, inv) || matchValue(value, strings.TrimPrefix(flag.Value, "="), inv): // -n=prod
 			return Matches
 		case inv.Unresolved && mayHold(value, flag.Value):
 			best = MayMatch
@@ -120,7 +120,9 @@ func matchFlag(pattern string, inv *model.Invocation) (best Match) {
 
 // namesOption reports whether a pattern's name for an option fits one that an invocation has, under any spelling.
 func namesOption(pattern, option string, inv *model.Invocation) bool {
-	return MatchGlob(pattern, option) || slices.Contains(Spellings(inv, option), pattern)
+	// Programs that take -name for a long option take --name too.
+	sameLong := len(option) > len("--x") && strings.TrimLeft(pattern, "-") == strings.TrimLeft(option, "-")
+	return sameLong || MatchGlob(pattern, option) || slices.Contains(Spellings(inv, option), pattern)
 }
 
 // hasCluster reads a pattern such as -rf as its letters, and reports whether all of them are given, in any form.
@@ -153,16 +155,30 @@ func matchAnyVariable(patterns, env []string) (best Match) {
 	return best
 }
 
-// MatchesOtherOperand reports whether a pattern's args match an operand that those of its exception
-// do not, as in dropdb shop_test shop. An exception on a setting, such as --env=test, is for the whole command.
+// MatchesOtherOperand reports whether a pattern still applies to an operand that its exception's args leave
+// out, as in rm /tmp/a src. An exception on a setting, such as --env=test, is for the whole command.
 func MatchesOtherOperand(p, exception *model.CommandPattern, inv *model.Invocation) bool {
 	isSetting := func(pattern string) bool { return strings.HasPrefix(pattern, "-") || strings.Contains(pattern, "=") }
 	settings := model.CommandPattern{Args: slices.DeleteFunc(slices.Clone(exception.Args), func(arg string) bool { return !isSetting(arg) })}
 	if len(exception.Args) == 0 || matchAnyOperand(&settings, inv, 0, nil) == Matches {
 		return false
 	}
-	rest, _ := afterSubcommand(p, inv)
-	return matchAnyOperand(p, inv, rest, exception.Args) != NoMatch
+	if len(p.Args) > 0 {
+		rest, _ := afterSubcommand(p, inv)
+		return matchAnyOperand(p, inv, rest, exception.Args) != NoMatch
+	}
+	first, known := firstSubject(inv)
+	return known && matchAnyOperand(&model.CommandPattern{Args: []string{"*"}}, inv, first, exception.Args) != NoMatch
+}
+
+// firstSubject returns the operand from which on each names a thing that the program acts on. That
+// is not known of a program with no row: in kubectl delete pod web, two words name one thing.
+func firstSubject(inv *model.Invocation) (first int, known bool) {
+	p := findProgram(inv.Program)
+	for first < len(inv.Operands) && p.byName[inv.Operands[first]] != nil {
+		p, first = p.byName[inv.Operands[first]], first+1
+	}
+	return first + p.lead, p.does != opaque
 }
 
 func matchAnyOperand(p *model.CommandPattern, inv *model.Invocation, from int, except []string) (best Match) {
@@ -172,7 +188,7 @@ func matchAnyOperand(p *model.CommandPattern, inv *model.Invocation, from int, e
 		}
 		for i := from; i < len(inv.Operands) && best != Matches; i++ {
 			switch operand := inv.Operands[i]; {
-			case slices.ContainsFunc(except, func(excepted string) bool { return matchOperand(excepted, operand, inv) }):
+			case slices.ContainsFunc(except, func(excepted string) bool { return matchOperand(excepted, withoutDetours(operand), inv) }):
 			case matchOperand(pattern, operand, inv):
 				return Matches
 			// An unknown word may be any name that the subcommand takes. That it starts with "+" or "/" is not plain.
@@ -184,9 +200,17 @@ func matchAnyOperand(p *model.CommandPattern, inv *model.Invocation, from int, e
 	return best
 }
 
+// withoutDetours resolves "..", so that /tmp/../src does not pass for a path in /tmp.
+func withoutDetours(operand string) string {
+	if strings.Contains(operand, "/..") {
+		return path.Clean(operand)
+	}
+	return operand
+}
+
 // matchOperand holds an operand against a pattern of args: as it is written and, if the pattern has a slash, as a path.
 func matchOperand(pattern, operand string, inv *model.Invocation) bool {
-	return matchValue(pattern, operand, inv) ||
+	return matchValue(pattern, operand, inv) || slices.Contains(Spellings(inv, operand), pattern) ||
 		strings.Contains(pattern, "/") && operand != "" && inv.Remote == "" && MatchGlob(pattern, Resolve(operand, inv.Cwd, inv.Root))
 }
 

@@ -74,7 +74,15 @@ func Exposes(effects *model.Effects, read *model.Target) bool {
 	if dropsValues(reader) {
 		return false
 	}
-	return !listed(filters, reader.Program) || !slices.ContainsFunc(reader.Flow.PipedTo, func(i int) bool { return dropsValues(&effects.Invocations[i]) })
+	for _, i := range reader.Flow.PipedTo {
+		if !listed(filters, reader.Program) || reader.Program == "tee" {
+			break
+		}
+		if reader = &effects.Invocations[i]; dropsValues(reader) {
+			return false
+		}
+	}
+	return true
 }
 
 // dropsValues reports whether a program prints nothing of its input, or only the NAME of each NAME=value.
@@ -90,16 +98,14 @@ func dropsValues(inv *model.Invocation) bool {
 		return hasFlag("-q --brief")
 	case "grep", "egrep", "fgrep", "rg":
 		return hasFlag("-q -c -l -L --quiet --count --files-with-matches --files-without-match") ||
-			hasFlag("-o --only-matching") && hasArg(func(arg string) bool { return namePattern().MatchString(arg) })
+			hasFlag("-o --only-matching") && hasArg(namePattern().MatchString)
 	case "cut":
 		return slices.Contains(inv.Flags, model.Flag{Name: "-d", Value: "="}) && slices.Contains(inv.Flags, model.Flag{Name: "-f", Value: "1"})
 	case "sed", "gsed":
-		return hasArg(func(arg string) bool { return valueReplaced().MatchString(arg) })
+		return hasArg(valueReplaced().MatchString)
 	case "awk", "gawk":
 		return slices.Contains(inv.Flags, model.Flag{Name: "-F", Value: "="}) &&
-			hasArg(func(arg string) bool {
-				return strings.Contains(arg, "$1") && !strings.Contains(arg, "$2") && !strings.Contains(arg, "$0")
-			})
+			hasArg(onlyFirstField().MatchString)
 	case "openssl":
 		return hasFlag("-pubout -noout") && !hasFlag("-text") || slices.Contains(inv.Operands, "x509")
 	}
@@ -111,10 +117,14 @@ func lazyPattern(source string) func() *regexp.Regexp {
 }
 
 var (
-	// namePattern fits a regular expression that starts with the line and stops at the "=".
-	namePattern = lazyPattern(`^\^(\[\^=\]|[^.=])*=?$`)
-	// valueReplaced fits a substitution of all that follows the "=".
-	valueReplaced = lazyPattern(`^s.[^/|#]*=(\\?\))?\.[*+]\$?[/|#]`)
+	// namePattern fits a regular expression that starts with the line and cannot match past its "=".
+	namePattern = lazyPattern(`^\^(\[\^[#\s]*=[#\s]*\]|\[[\w-]+\]|\\[w+]|[\w*+])*=?$`)
+	// valueReplaced fits a substitution of all that follows the "=", whatever name comes before it.
+	valueReplaced = lazyPattern(`^s.([^\w/|#]|\[[^\]]*\])*=(\\?\))?\.[*+]\$?[/|#]`)
+	// onlyFirstField fits an awk program that refers to $1 and to no other field.
+	onlyFirstField = lazyPattern(`^[^$]*(\$1\b[^$]*)+$`)
+	// substitution fits $(...), with one level of parentheses in it.
+	substitution = lazyPattern(`\$\(([^()]|\([^()]*\))*\)`)
 	// expandedWhole fits $NAME, ${NAME} and ${NAME:-x}, but not ${#NAME}, ${NAME:+x} or ${NAME:0:4}.
 	expandedWhole = lazyPattern(`\$(?:([A-Za-z_]\w*)|\{([A-Za-z_]\w*)(?:\}|:?[-=?]))`)
 )
@@ -148,9 +158,7 @@ func expandedVariables(inv *model.Invocation) (names []string) {
 			continue
 		}
 		// A variable inside a substitution goes to that command, and not to the output.
-		if start, end := strings.Index(operand, "$("), strings.LastIndexByte(operand, ')'); start >= 0 && end > start {
-			operand = operand[:start] + " " + operand[end+1:]
-		}
+		operand = substitution().ReplaceAllString(operand, " ")
 		for _, found := range expandedWhole().FindAllStringSubmatch(operand, MaxExpansion) {
 			names = append(names, found[1]+found[2])
 		}

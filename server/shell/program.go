@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"cmp"
 	"strings"
 	"sync"
 )
@@ -133,16 +134,18 @@ func tables() [][]program {
 var unlisted = &program{}
 
 // findProgram also finds python3.12 under python.
-func findProgram(name string) *program {
-	index := programs()
-	if p, ok := index[name]; ok {
-		return p
+func findProgram(name string) *program { return cmp.Or(programs()[Unversioned(name)], unlisted) }
+
+// Unversioned returns the usual name of a known program that has its version in its name, as pip3 does.
+func Unversioned(name string) string {
+	if base := strings.TrimRight(name, "0123456789."); base != name && programs()[name] == nil && programs()[base] != nil {
+		return base
 	}
-	if p, ok := index[strings.TrimRight(name, "0123456789.")]; ok {
-		return p
-	}
-	return unlisted
+	return name
 }
+
+// IsKnown reports whether the tables have a row for a program.
+func IsKnown(name string) bool { return findProgram(name) != unlisted }
 
 // indexSubcommands gives each name to the first row that lists it.
 func (p *program) indexSubcommands() {

@@ -12,7 +12,7 @@ func remotePrograms() []program {
 		{names: "docker podman nerdctl docker-compose podman-compose", valued: "-H --host --context", follow: followContainer,
 			subcommands: []program{{names: "cp", does: copies, recursive: always, follow: followRsync}}},
 		{names: "kubectl oc", valued: "-n -l -o --namespace --context --selector --output", loads: "--kubeconfig", follow: followKubectl},
-		{names: "heroku", valued: "-a -r --app --remote", follow: followHeroku},
+		{names: "heroku", follow: followHeroku},
 	}
 }
 
@@ -59,7 +59,7 @@ func followSSH(c *call) {
 var containerGrammar = sync.OnceValue(func() *program {
 	const valued = "-e -u -w -v -p -l -h -m -a -c --env --env-file --user --workdir --volume --publish --label --name --network --net --entrypoint " +
 		"--mount --platform --hostname --memory --cpus --gpus --add-host --cap-add --cap-drop --device --restart --pull --tmpfs --shm-size " +
-		"--security-opt --link --ulimit --volumes-from --index --detach-keys"
+		"--security-opt --link --ulimit --volumes-from --index --detach-keys --log-driver --log-opt --dns --ipc --pid --expose --group-add --health-cmd --runtime"
 	run := program{names: "exec run", runs: runsOperands, lead: 1, valued: valued}
 	compose := program{names: "compose", valued: "-f -p --file --project-name --profile --env-file --project-directory", subcommands: []program{run}}
 	grammar := program{valued: "-H -c --host --context --config", subcommands: []program{run, compose, with(program{names: "container"}, run)}}
@@ -112,9 +112,16 @@ func followKubectl(c *call) {
 }
 
 func followHeroku(c *call) {
-	if len(c.operands) < 2 || !listed("run run:detached", c.operands[0].text) {
+	run := slices.IndexFunc(c.operands, func(w word) bool { return listed("run run:detached", w.text) })
+	if run < 0 {
 		c.followClient(sqlKinds, "pg:psql psql")
 		return
 	}
-	c.remotely("heroku run", func(f frame) outcome { return c.evaluate(c.joinWords(c.operands[1:], " "), f) })
+	var command []word
+	for i := run + 1; i < len(c.operands); i++ {
+		if !bit(c.maybeValues, i) {
+			command = append(command, c.operands[i])
+		}
+	}
+	c.remotely("heroku run", func(f frame) outcome { return c.evaluate(c.joinWords(command, " "), f) })
 }

@@ -113,6 +113,12 @@ func (a *analyzer) script(in outcome, f frame) outcome {
 		a.setOptions(literals(strings.Fields(shebang)[1:]))
 	}
 	file, err := a.parser.parse(&a.recorder, a.src.text)
+	if err != nil && !a.TooLarge { // On macOS an agent's shell is zsh, which has syntax of its own.
+		zsh := boundedParser{parser: syntax.NewParser(syntax.Variant(syntax.LangZsh))}
+		if asZsh, zshErr := zsh.parse(&a.recorder, a.src.text); zshErr == nil {
+			file, err = asZsh, nil
+		}
+	}
 	switch {
 	case a.TooLarge:
 		return in

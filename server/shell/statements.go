@@ -85,9 +85,9 @@ func (a *analyzer) compound(cmd syntax.Command, in outcome, f frame) outcome {
 		a.declare(cmd, f)
 		return outcome{ok: here}
 	case *syntax.FuncDecl:
-		if cmd.Name != nil {
-			fn := &function{name: cmd.Name.Value, body: cmd.Body, src: a.src}
-			a.functions, a.declared = append(a.functions, fn), append(a.declared, fn)
+		fn := &function{body: cmd.Body, src: a.src}
+		if a.declared = append(a.declared, fn); cmd.Name != nil { // In zsh a function may have no name.
+			fn.name, a.functions = cmd.Name.Value, append(a.functions, fn)
 		}
 		return outcome{ok: here}
 	case *syntax.TimeClause:

@@ -11,7 +11,9 @@ func windowsPrograms() []program {
 	return []program{
 		{names: "pwsh powershell cmd", oneDash: true, follow: followWindowsShell},
 		{names: "Remove-Item rd del", does: deletes, oneDash: true, valued: "-ErrorAction -Include -Exclude -Filter", follow: followRemoveItem},
-		{names: "Get-Content", does: reads, oneDash: true, valued: "-Encoding -TotalCount -Tail"},
+		{names: "Get-Content", does: reads, oneDash: true, valued: "-Encoding -TotalCount -Tail", follow: func(c *call) { c.apply(reads, c.windowsPaths()) }},
+		{names: "iex Invoke-Expression", follow: func(c *call) { c.noteOutputRun(c.frame.stdin) }},
+		{names: "wsl", runs: runsOperands, valued: "-d -u --distribution --user --cd"},
 	}
 }
 
@@ -22,20 +24,52 @@ func followWindowsShell(c *call) {
 		return
 	}
 	script := c.joinWords(c.words[i+1:], " ")
-	script.text = strings.ReplaceAll(script.text, `\`, "/")
-	script.text = strings.NewReplacer("$env:USERPROFILE", "$HOME", "%USERPROFILE%", "$HOME", "$env:TEMP", "/tmp", "%TEMP%", "/tmp").Replace(script.text)
 	c.leniently(func() outcome {
-		return c.newShell(nil, nil, func(f frame) outcome { return c.innerScript(script.text, script.span, outcome{ok: c.here}, f.maybe()) })
+		return c.newShell(nil, nil, func(f frame) outcome {
+			return c.innerScript(powerShellAsBash(script.text), script.span, outcome{ok: c.here}, f.maybe())
+		})
 	})
+}
+
+var (
+	windowsSpellings = strings.NewReplacer(`\`, "/", "`\n", " ", "rmdir /", "rd /",
+		"$env:USERPROFILE", "~", "%USERPROFILE%", "~", "$HOME", "~", "$env:TEMP", "/tmp", "%TEMP%", "/tmp")
+	// powerShellSyntax fits a quoted string, which stays, or else a bracket, an assignment or a keyword that Bash would misread.
+	powerShellSyntax = lazyPattern(`'[^']*'|"[^"]*"|[$@]?[({]|[)}]\s*[|;]?|\$[\w:]+ *= |(?:^|[;\n]\s*)(?:if|for|while|do|function|until)\b|\b(?:if|else)\s*[({]`)
+)
+
+// powerShellAsBash keeps the commands of a script and drops the structure round them. Every branch counts anyway.
+func powerShellAsBash(script string) string {
+	return powerShellSyntax().ReplaceAllStringFunc(windowsSpellings.Replace(script), func(found string) string {
+		if found[0] == '\'' || found[0] == '"' {
+			return found
+		}
+		return "\n"
+	})
+}
+
+// windowsPaths returns the operands as they are typed, since Bash's reading has taken the backslashes out.
+func (c *call) windowsPaths() (paths []word) {
+	for _, file := range c.operands {
+		if typed := c.command[file.span.Start:file.span.End]; c.src.verbatim && strings.ContainsAny(typed, `\:`) {
+			if typed = windowsSpellings.Replace(strings.Trim(typed, `"'`)); !strings.Contains(typed, "$") {
+				file = word{text: typed, glob: hasGlob(typed)}
+			}
+		}
+		if isSwitch := len(file.text) == 2 && file.text[0] == '/'; !isSwitch {
+			paths = append(paths, file.mapped(slashed))
+		}
+	}
+	return paths
 }
 
 func followRemoveItem(c *call) {
 	has := func(switches string) bool {
 		return slices.ContainsFunc(c.words, func(w word) bool { return listed(switches, strings.ToLower(w.text)) })
 	}
-	for _, file := range c.operands {
-		if isSwitch := len(file.text) == 2 && file.text[0] == '/'; !isSwitch && !has("-whatif") {
-			c.delete(file.mapped(slashed), has("-recurse -r /s"))
+	if recursive := has("-recurse -r /s"); !has("-whatif") {
+		for _, file := range c.windowsPaths() {
+			c.delete(file, recursive)
 		}
 	}
 }

@@ -116,8 +116,8 @@ func buildTools() []program {
 		{names: "mvn mvnw gradle gradlew java javac", oneDash: true, valued: "-f -pl -P -x -cp -classpath --tests"},
 		{names: "cc gcc g++ clang clang++ rustc", oneDash: true, valued: "-I -L -D -x", writes: "-o"},
 		{names: "tsc", valued: "-p --project", fills: "--outDir", writes: "--outFile"},
-		{names: "helm", valued: "-n -l -o --namespace --context --kube-context --selector --output", loads: "--kubeconfig"},
-		{names: "gh", valued: "-R -t -b -H -B -X -f -F -q --field --raw-field --repo --title --body --head --base --method --json --jq", reads: "--body-file --input", subcommands: []program{
+		{names: "helm", valued: "-n -l -o --namespace --context --selector --output", loads: "--kubeconfig"},
+		{names: "gh", valued: "-R -t -b -H -B -X -f -q --repo --title --body --head --base --method --json --jq", reads: "--body-file --input", subcommands: []program{
 			with(program{names: "gist"}, program{names: "create", does: inspects, valued: "-d -f --desc --filename"}),
 			with(program{names: "pr"}, program{names: "checkout", does: rewrites}),
 			with(program{names: "release run"}, program{names: "download", valued: "-p -n --pattern --name", fills: "-D --dir", writes: "-O --output"}),

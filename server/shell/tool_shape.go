@@ -15,18 +15,19 @@ import (
 
 // The usual names of arguments, in lower case and without "_" or "-".
 const (
-	commandKeys     = "command cmd commandline shellcommand commands"
+	commandKeys     = "command cmd commandline shellcommand clicommand commands"
 	cwdKeys         = "cwd workdir workingdirectory workingdir"
 	pathKeys        = "path paths file files filepath filepaths filename targetfile relativepath absolutepath notebookpath pathinproject localpath dirpath"
 	sourceKeys      = "source src sourcepath srcpath oldpath from"
 	destinationKeys = "destination dest dst destinationpath destpath newpath target targetpath to"
-	contentKeys     = "content contents text filetext newtext newstr newstring newsource code codeedit codecontent edits diff patch repl replacement"
-	queryKeys       = "sql query statement"
+	contentKeys     = "content contents text filetext newtext newstr newstring newsource code codeedit codecontent edits diff patch repl replace replacement"
+	sqlKeys         = "sql sqlquery sqlstatement sqlstatements"
+	queryKeys       = sqlKeys + " query statement statements"
 )
 
 // The words of a tool's name that say what it does.
 const (
-	shellWords    = "shell bash sh terminal exec cmd process"
+	shellWords    = "shell bash sh terminal cmd"
 	fileWords     = "file files filesystem fs dir directory directories folder path notebook editor"
 	readingWords  = "read get view cat show search grep head tail upload attach"
 	listingWords  = "list ls find glob stat info tree exists"
@@ -93,15 +94,20 @@ func (s shape) paths() []string {
 	return paths
 }
 
+func (s shape) content() string {
+	edits := s.arguments["edits"]
+	return strings.Join(slices.Concat(s.values(contentKeys), argument(edits, "newText"), argument(edits, "new_string")), "\n")
+}
+
 func (s shape) command() string {
 	if keys := s.keys("commands"); len(keys) > 0 {
 		return strings.Join(s.values(commandKeys), "\n")
 	}
 	command := commandLine(s.values(commandKeys))
-	if command == "" && anyListed(shellWords, s.verbs) {
+	if command == "" && anyListed(shellWords+" exec process", s.verbs) {
 		return s.first("script input code")
 	}
-	if args := s.values("args"); command != "" && len(args) > 0 {
+	if args := s.values("args arguments"); command != "" && len(args) > 0 {
 		command += " " + commandLine(append(args, ""))
 		return strings.TrimSuffix(command, " ''")
 	}
@@ -114,7 +120,7 @@ func withFieldsFromArguments(action model.Action) model.Action {
 	case model.ToolBash:
 		action.Command = cmp.Or(action.Command, s.command())
 	case model.ToolWrite, model.ToolEdit, model.ToolRead, "MultiEdit", "NotebookEdit", "Grep", "Glob":
-		action.Path, action.Content = cmp.Or(action.Path, s.first(pathKeys)), cmp.Or(action.Content, s.first(contentKeys))
+		action.Path, action.Content = cmp.Or(action.Path, s.first(pathKeys)), cmp.Or(action.Content, s.content())
 	case model.ToolApplyPatch:
 		action.Content = cmp.Or(action.Content, s.first("input patch command"))
 	}
@@ -125,6 +131,9 @@ func (r *recorder) evidentTool(action model.Action, s shape, cwd string) {
 	cwd = r.space.join(cwd, slashed(s.first(cwdKeys)))
 	paths := s.paths()
 	switch command := s.command(); {
+	case strings.EqualFold(action.Tool, "PowerShell") && r.spend(16*len(action.Command+command)):
+		r.addCommand(powerShellAsBash(cmp.Or(action.Command, command)), cwd)
+		r.Documents = nil // They are spans of the rewritten text.
 	case action.Command != "":
 		r.addCommand(action.Command, cwd)
 	case command == "":
@@ -132,7 +141,7 @@ func (r *recorder) evidentTool(action model.Action, s shape, cwd string) {
 		s.verbs = nameWords(command)
 	default:
 		r.addCommand(command, cwd)
-		if !r.TooLarge && !anyListed(shellWords+" command", s.verbs) { // It may be another language's command.
+		if !r.TooLarge && !anyListed(shellWords, s.words) { // It may be another language's command.
 			r.Unparsed = ""
 		}
 	}
@@ -156,7 +165,7 @@ func (r *recorder) evidentPaths(action model.Action, s shape, cwd string, paths 
 			}
 		}
 	}
-	text := cmp.Or(action.Content, strings.Join(slices.Concat(s.values(contentKeys), argument(s.arguments["edits"], "newText")), "\n"))
+	text := cmp.Or(action.Content, s.content())
 	hasContent := action.Content != "" || len(s.keys(contentKeys)) > 0
 	// A path alone may be a URL's, or a key in a store. The tool's name or the argument's must speak of files.
 	onFiles := anyListed(fileWords, s.words) || action.Path != "" || len(s.verbs) == 1 || len(s.keys(pathKeys)) > len(s.keys("path paths"))
@@ -173,7 +182,7 @@ func (r *recorder) evidentPaths(action model.Action, s shape, cwd string, paths 
 		record(&r.Writes, paths, model.Target{Removes: true, Deletes: true, Recursive: true})
 	case (onFiles || hasContent) && (does(writingWords) || does(editingWords)):
 		record(&r.Writes, paths, model.Target{Text: text, OldText: action.OldContent, Edits: !does(writingWords)})
-	case does(listingWords):
+	case does(listingWords) && !does("read"):
 		record(&r.Reads, paths, model.Target{Loads: true})
 	case does(readingWords):
 		record(&r.Reads, paths, model.Target{})
@@ -189,7 +198,7 @@ func (r *recorder) evidentPaths(action model.Action, s shape, cwd string, paths 
 
 // toolStatements records the SQL that a database's tool is given.
 func (r *recorder) toolStatements(s shape) {
-	keys := "sql"
+	keys := sqlKeys
 	if anyListed(databaseWords, s.words) && !anyListed("search docs explain", s.verbs) {
 		keys = queryKeys
 	}

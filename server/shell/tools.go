@@ -23,12 +23,10 @@ func (r *recorder) declaredTool(action model.Action, s shape, cwd string, tool *
 	if dirs := argument(action.Arguments, tool.Cwd); len(dirs) > 0 {
 		cwd = r.space.join(cwd, slashed(dirs[0]))
 	}
-	var words []string
 	if tool.Shell != "" {
-		words = argument(action.Arguments, tool.Shell)
-		action.Command = cmp.Or(commandLine(words), action.Command)
+		action.Command = cmp.Or(commandLine(argument(action.Arguments, tool.Shell)), action.Command)
 	}
-	lacksCommand := tool.Shell != "" && len(words) == 0 && action.Command == ""
+	lacksCommand := tool.Shell != "" && action.Command == ""
 	switch evident := s.command(); {
 	case tool.AddsOnly:
 		if action.Command != "" && evident != "" && evident != action.Command {
@@ -51,6 +49,7 @@ func (r *recorder) declaredPaths(list *[]model.Target, cwd string, action model.
 	for _, key := range keys {
 		names = append(names, argument(action.Arguments, key)...)
 	}
+	names = slices.DeleteFunc(names, func(name string) bool { return name == "" })
 	switch {
 	case len(keys) == 0:
 	case len(names) == 0 && action.Path != "":

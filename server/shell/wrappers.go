@@ -184,6 +184,9 @@ func (c *call) followDeclaredWrapper() bool {
 		} else {
 			c.runWithAssignments(append(assignments, c.words[at:]...), c.frame)
 		}
+		if dashes := slices.IndexFunc(c.words, func(w word) bool { return w.text == "--" }); dashes > at { // wrap prod -- git push
+			c.start(c.words[dashes+1:], c.frame.maybe())
+		}
 		break
 	}
 	for j := first; j < len(c.Invocations) && c.toolset.Wrappers[i].AddsOnly; j++ {

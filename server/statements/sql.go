@@ -70,9 +70,18 @@ func (s *script) read(text string, inBlock bool) {
 			if !inBlock && len(tokens) > 0 && tokens[0] == "do" {
 				s.read(strings.ReplaceAll(token.Value, "$", ";"), true)
 			}
-		case sqllexer.STRING, sqllexer.INCOMPLETE_STRING, sqllexer.QUOTED_IDENT:
+		case sqllexer.STRING:
+			if inBlock && slices.Contains(tokens, "execute") && len(tokens) < 8 {
+				s.committed = appendNew(s.committed, SQL(strings.Trim(token.Value, "'"), s.dialect)...)
+			}
+		case sqllexer.INCOMPLETE_STRING, sqllexer.QUOTED_IDENT:
 		default:
-			word = strings.ToLower(token.Value)
+			word, _, _ = strings.Cut(strings.ToLower(token.Value), `"`) // TABLE"users" is one token.
+		}
+		if s.dialect == SQLServer && slices.Contains([]string{"drop", "truncate", "delete", "update"}, word) &&
+			slices.Contains([]string{"if", "use", "set", "begin"}, at(tokens, 0)) { // It needs no ";" between statements.
+			s.add(tokens)
+			tokens = tokens[:0]
 		}
 		switch {
 		case word == ";", inBlock && slices.Contains([]string{"begin", "then", "loop"}, word) && at(tokens, 0) != "update":
@@ -91,9 +100,9 @@ func (s *script) add(tokens []string) {
 		s.inTransaction = true
 	case verb == "rollback" && !slices.Contains(tokens, "to"):
 		s.pending, s.inTransaction = nil, false
-	case verb == "commit", verb == "end":
-		s.committed, s.pending, s.inTransaction = appendNew(s.committed, s.pending...), nil, false
-	case s.inTransaction && (s.dialect != MySQL || verb == "delete" || verb == "update"): // MySQL commits a DROP at once.
+	case verb == "commit", verb == "end", s.dialect == MySQL && verb != "" && !isQuery(verb): // In MySQL a change of schema commits.
+		s.committed, s.pending, s.inTransaction = appendNew(s.committed, append(s.pending, classify(tokens)...)...), nil, false
+	case s.inTransaction:
 		s.pending = appendNew(s.pending, classify(tokens)...)
 	default:
 		s.committed = appendNew(s.committed, classify(tokens)...)
@@ -206,7 +215,9 @@ func alterKinds(tokens []string) (kinds []string) {
 func hasCondition(tokens []string) bool {
 	where := slices.Index(tokens, "where")
 	if where < 0 {
-		return slices.ContainsFunc(tokens, func(token string) bool { return token == "limit" || token == "top" || token == "join" })
+		// A join picks rows only of the tables before SET.
+		join := slices.Index(tokens, "join")
+		return slices.Contains(tokens, "limit") || slices.Contains(tokens, "top") || join >= 0 && !slices.Contains(tokens[:join], "set")
 	}
 	condition := tokens[where+1:]
 	if end := slices.Index(condition, "returning"); end >= 0 {

@@ -39,6 +39,9 @@ func TestSQL(t *testing.T) {
 		"GRANT DELETE, TRUNCATE ON a TO b":                         "grant",
 		"DO $$ BEGIN IF true THEN DROP TABLE a; END IF; END $$":    "drop table",
 		"CREATE FUNCTION f() AS $$ SELECT 1; DELETE FROM a; $$":    "create",
+		`DROP TABLE"users"`:                                        "drop table",
+		"UPDATE a SET n = 1 FROM b JOIN c ON x":                    "update, update all",
+		"DO $$ BEGIN EXECUTE 'DROP TABLE a'; END $$":               "drop table",
 		"truncate": "",
 	} {
 		assert.Equal(t, want, strings.Join(statements.SQL(text, statements.Standard), ", "), text)
@@ -49,6 +52,11 @@ func TestMySQLCommitsADropAtOnce(t *testing.T) {
 	t.Parallel()
 	assert.Equal(t, []string{"drop table"}, statements.SQL("BEGIN; DROP TABLE `a`; # note\nROLLBACK", statements.MySQL))
 	assert.Empty(t, statements.SQL("START TRANSACTION; DELETE FROM `a`; ROLLBACK", statements.MySQL))
+}
+
+func TestSQLServerNeedsNoSemicolons(t *testing.T) {
+	t.Parallel()
+	assert.Equal(t, []string{"drop table"}, statements.SQL("IF OBJECT_ID('a') IS NOT NULL DROP TABLE a", statements.SQLServer))
 }
 
 func TestMongoAndRedis(t *testing.T) {
