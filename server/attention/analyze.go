@@ -10,7 +10,8 @@ import (
 	"github.com/blevesearch/snowballstem"
 	"github.com/blevesearch/snowballstem/english"
 	"github.com/blevesearch/snowballstem/french"
-	"golang.org/x/text/unicode/norm"
+
+	"github.com/charter-governance/charter/server/fold"
 )
 
 // maxWord is past any real word; what is longer is a hash or encoded data.
@@ -73,7 +74,7 @@ func appendForms(all []string, word string) []string {
 	case "C", "R", "Go": // Only their capitals tell these languages from a letter and a verb.
 		return append(all, strings.ToLower(word)+"lang")
 	}
-	all = append(all, fold(word))
+	all = append(all, fold.Text(word))
 	start := 0
 	var previous rune
 	for i, r := range word {
@@ -82,38 +83,23 @@ func appendForms(all []string, word string) []string {
 			next, _ := utf8.DecodeRuneInString(rest)
 			// The s of "APIs" starts no word.
 			if !unicode.IsUpper(previous) || unicode.IsLower(next) && rest != "s" {
-				all = append(all, fold(word[start:i]))
+				all = append(all, fold.Text(word[start:i]))
 				start = i
 			}
 		}
 		previous = r
 	}
 	if start > 0 {
-		all = append(all, fold(word[start:]))
+		all = append(all, fold.Text(word[start:]))
 	}
 	return all
-}
-
-// fold lowers a word and drops its accents.
-func fold(word string) string {
-	word = strings.ToLower(word)
-	if utf8.RuneCountInString(word) == len(word) {
-		return word
-	}
-	word = strings.ReplaceAll(strings.ReplaceAll(word, "œ", "oe"), "æ", "ae")
-	return strings.Map(func(r rune) rune {
-		if unicode.Is(unicode.Mn, r) {
-			return -1
-		}
-		return r
-	}, norm.NFKD.String(word))
 }
 
 // detectLanguage goes by the stop words in the opening of a text.
 func detectLanguage(text string) language {
 	lead := 0
 	eachWord(text[:min(len(text), languageSample)], func(word string) {
-		folded := fold(word)
+		folded := fold.Text(word)
 		if frenchStopWords.has(folded) && !alsoEnglish.has(folded) || len(folded) != len(word) && strings.ContainsAny(word, "éèêàçù") {
 			lead++
 		}
@@ -148,7 +134,7 @@ func (l language) stem(word string) string {
 	}
 	env := snowballstem.NewEnv(word)
 	french.Stem(env)
-	stem := fold(env.Current())
+	stem := fold.Text(env.Current())
 	if len(stem) > 4 {
 		stem = strings.TrimRight(stem, "iy") // "publie" and "publier" differ by no more.
 	}

@@ -5,6 +5,8 @@ import (
 	"math"
 	"slices"
 	"strings"
+
+	"github.com/charter-governance/charter/server/markdown"
 )
 
 // BM25's customary constants.
@@ -108,20 +110,17 @@ func (b *indexer) addDocument(d document) {
 	b.startPassage()
 	b.addText(d.name, nameWeight, true)
 	b.addText(d.description, summaryWeight, true)
-	fenced, inUsage, titled := false, false, false
+	inUsage, titled := false, false
 	// With no description the opening line counts for more, and with no title either it stands for one.
 	opening := d.description == ""
-	for line := range strings.Lines(d.body) {
-		line = strings.TrimSpace(line)
+	for _, l := range markdown.Lines(strings.TrimSuffix(d.body, "\n")) {
+		line := strings.TrimSpace(l.Text)
 		if b.passageLengths[len(b.passageLengths)-1] >= passageTerms {
 			b.startPassage()
 		}
 		switch {
 		case line == "":
-		case strings.HasPrefix(line, "```") || strings.HasPrefix(line, "~~~"):
-			fenced = !fenced
-			b.addText(line, 1, false)
-		case fenced:
+		case l.Kind != markdown.Prose:
 			b.addText(line, 1, false)
 		case strings.HasPrefix(strings.TrimLeft(line, "#"), " "):
 			if b.passageLengths[len(b.passageLengths)-1] >= passageTerms/3 {

@@ -2,17 +2,15 @@ package console
 
 import (
 	"bytes"
-	"cmp"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
-	"github.com/rogpeppe/go-internal/diff"
-
 	charterv1 "github.com/charter-governance/charter/proto/charter/v1"
 	"github.com/charter-governance/charter/server/constitution/frontmatter"
 	"github.com/charter-governance/charter/server/model"
+	"github.com/charter-governance/charter/server/textdiff"
 )
 
 // These bound a page. A file that they cut says so.
@@ -177,32 +175,35 @@ func (f *fileDiff) compare(oldData, newData []byte, oldRoom, newRoom *room) {
 	if cut := max(oldCut, newCut); cut > 0 {
 		f.Warning = fmt.Sprintf(cutWarning, model.Count(cut, "line"))
 	}
-	var hunks []diffLine
-	if parsed := parseDiff(string(diff.Diff("old", []byte(oldText), "new", []byte(newText)))); len(parsed) > 0 {
-		hunks = parsed[len(parsed)-1].Lines
-	}
-	f.Lines = fillGaps(hunks, newText)
+	f.Lines = compareLines(oldText, newText)
 }
 
 func contentOf(file *charterv1.File) []byte { return append([]byte(file.GetText()), file.GetData()...) }
 
-// fillGaps puts back the unchanged lines that lie around the hunks.
-func fillGaps(hunks []diffLine, newText string) (lines []diffLine) {
-	text := slices.Collect(strings.Lines(newText))
-	var oldLine, newLine int
-	fillTo := func(last int) {
-		for ; newLine < last; oldLine, newLine = oldLine+1, newLine+1 {
-			lines = append(lines, diffLine{Change: unchanged, Old: oldLine + 1, New: newLine + 1, Text: strings.TrimSuffix(text[newLine], "\n")})
+// compareLines returns every line of the two texts, the unchanged ones included.
+func compareLines(oldText, newText string) (lines []diffLine) {
+	var oldLine, newLine, done int
+	add := func(text string, c change) {
+		for line := range strings.Lines(text) {
+			row := diffLine{Change: c, Text: strings.TrimSuffix(line, "\n")}
+			if c != added {
+				oldLine++
+				row.Old = oldLine
+			}
+			if c != removed {
+				newLine++
+				row.New = newLine
+			}
+			lines = append(lines, row)
 		}
 	}
-	for _, line := range hunks {
-		if line.Change != skipped {
-			fillTo(line.New - 1)
-			lines = append(lines, line)
-			oldLine, newLine = cmp.Or(line.Old, oldLine), cmp.Or(line.New, newLine)
-		}
+	for _, edit := range textdiff.Edits(oldText, newText) {
+		add(oldText[done:edit.Start], unchanged)
+		add(oldText[edit.Start:edit.End], removed)
+		add(edit.New, added)
+		done = edit.End
 	}
-	fillTo(len(text))
+	add(oldText[done:], unchanged)
 	return lines
 }
 

@@ -5,10 +5,9 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/rogpeppe/go-internal/diff"
-
 	"github.com/charter-governance/charter/server/constitution/frontmatter"
 	"github.com/charter-governance/charter/server/model"
+	"github.com/charter-governance/charter/server/textdiff"
 )
 
 // DiffFiles returns a unified diff of two sets of files, in path order. A file that is not text,
@@ -54,6 +53,5 @@ func diffFile(labels [2]string, data [2][]byte) string {
 	case before == after:
 		return fmt.Sprintf("Files %s and %s differ only in encoding or line endings\n", labels[0], labels[1])
 	}
-	_, hunks, _ := bytes.Cut(diff.Diff(labels[0], []byte(before), labels[1], []byte(after)), []byte("\n"))
-	return string(hunks)
+	return textdiff.Unified(labels[0], labels[1], before, after)
 }

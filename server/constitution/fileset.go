@@ -9,8 +9,8 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/charter-governance/charter/server/fold"
 	"github.com/charter-governance/charter/server/model"
-	"github.com/charter-governance/charter/server/skills"
 )
 
 // Limits of one layer: the organisation's folder or a fleet's, with all that it includes.
@@ -54,7 +54,7 @@ func checkPath(name string) error {
 		return errors.New(`the path holds a backslash: separate folders with "/"`)
 	case name == "." || !fs.ValidPath(name) || len(name) > 2 && name[1:3] == ":/":
 		return errors.New(`the path must be UTF-8 and stay inside the folder: relative, with no empty, "." or ".." part`)
-	case skills.InsideGit(name):
+	case fold.InsideGit(name):
 		return errors.New("the path is inside .git")
 	}
 	return nil
@@ -108,7 +108,7 @@ func (l *layer) reportClashes(names []string) {
 	keys, byKey := slices.Clone(names), make(map[string]string, len(names))
 	for i, name := range names {
 		if !under(name, includedDir) {
-			keys[i] = skills.FoldPath(name)
+			keys[i] = fold.Path(name)
 		}
 		if first, taken := byKey[keys[i]]; taken {
 			l.errorf(l.at(name, 0), "the path and %q are one file on a disk that ignores case: rename one", first)

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/charter-governance/charter/server/constitution/frontmatter"
+	"github.com/charter-governance/charter/server/fold"
 	"github.com/charter-governance/charter/server/model"
 	"github.com/charter-governance/charter/server/skills"
 )
@@ -29,7 +30,7 @@ var (
 )
 
 func isSkillName(name string) bool {
-	return len(name) <= maxNameLength && skillName.MatchString(name) && skills.FoldPath(name) == name
+	return len(name) <= maxNameLength && skillName.MatchString(name) && fold.Path(name) == name
 }
 
 // isSkillMain reports whether a file makes its folder a skill.
@@ -96,7 +97,7 @@ func (l *layer) readSkill(s *skillFolder) {
 	s.title = cmp.Or(doc.Text("name"), folder)
 	s.Name, s.Source = s.title, model.SkillCurated
 	if !isSkillName(s.Name) {
-		s.Name = cmp.Or(strings.Trim(notSkillName.ReplaceAllString(skills.FoldPath(strings.ToLower(s.title)), "-"), "-"), folder)
+		s.Name = cmp.Or(strings.Trim(notSkillName.ReplaceAllString(fold.Path(strings.ToLower(s.title)), "-"), "-"), folder)
 		l.notef(l.at(s.main, doc.Lines["name"]), "the skill is known as %.80q: a name has only lower-case letters, digits and single hyphens", s.Name)
 	}
 	if line := doc.Lines["enforce"]; line != 0 {

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/charter-governance/charter/server/constitution/frontmatter"
+	"github.com/charter-governance/charter/server/markdown"
 	"github.com/charter-governance/charter/server/model"
 )
 
@@ -81,21 +82,8 @@ func findLine(text string, pattern *regexp.Regexp) int {
 // proseLines yields the lines outside code fences, numbered from 1.
 func proseLines(text string) iter.Seq2[int, string] {
 	return func(yield func(int, string) bool) {
-		number, fence := 0, ""
-		for line := range strings.SplitSeq(text, "\n") {
-			number++
-			trimmed := strings.TrimSpace(line)
-			switch {
-			case fence != "":
-				if strings.HasPrefix(trimmed, fence) && strings.Trim(trimmed, fence[:1]) == "" {
-					fence = ""
-				}
-			case strings.HasPrefix(trimmed, "```"), strings.HasPrefix(trimmed, "~~~"):
-				fence = trimmed[:len(trimmed)-len(strings.TrimLeft(trimmed, trimmed[:1]))]
-				if strings.Contains(trimmed[len(fence):], fence) {
-					fence = "" // A code span, not a fence.
-				}
-			case !yield(number, line):
+		for i, line := range markdown.Lines(text) {
+			if line.Kind == markdown.Prose && !yield(i+1, line.Text) {
 				return
 			}
 		}

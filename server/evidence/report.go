@@ -6,6 +6,7 @@ import (
 	"unicode"
 
 	"github.com/charter-governance/charter/server/evidence/message"
+	"github.com/charter-governance/charter/server/markdown"
 	"github.com/charter-governance/charter/server/model"
 )
 
@@ -53,8 +54,8 @@ const (
 )
 
 // readMarkdown finds the answers in a text: under headings, or else as a list numbered from 1 to 6.
-func (g *Gate) readMarkdown(markdown string) answers {
-	lines := strings.Split(strings.ReplaceAll(strings.TrimPrefix(markdown, "\uFEFF"), "\r\n", "\n"), "\n")
+func (g *Gate) readMarkdown(text string) answers {
+	lines := markdown.Lines(strings.ReplaceAll(strings.TrimPrefix(text, "\uFEFF"), "\r\n", "\n"))
 	best := g.readSections(lines, maxLabelWords)
 	if best.builtIn() == len(model.BuiltinCriteria()) {
 		return best
@@ -80,12 +81,12 @@ func (all answers) builtIn() (n int) {
 }
 
 // readNumbered reads items 1 to 6 as the criteria in their order. With any other list it returns nothing.
-func readNumbered(lines []string) answers {
+func readNumbered(lines []markdown.Line) answers {
 	names, all := model.BuiltinCriteria(), answers{}
-	current, count, fenced := sectionOther, 0, false
-	for _, line := range lines {
-		fenced = fenced != message.IsFence(line)
-		if m := numberedItem().FindStringSubmatch(line); m != nil && !fenced && number(m[1]) == count+1 {
+	current, count := sectionOther, 0
+	for _, l := range lines {
+		line := l.Text
+		if m := numberedItem().FindStringSubmatch(line); m != nil && l.Kind == markdown.Prose && number(m[1]) == count+1 {
 			if count == len(names) {
 				return nil
 			}
@@ -104,14 +105,12 @@ func readNumbered(lines []string) answers {
 
 // readSections splits a report at its headings. It goes line by line rather than through a Markdown
 // parser because most of the headings that agents write are, to a parser, plain paragraphs.
-func (g *Gate) readSections(lines []string, labelWords int) answers {
+func (g *Gate) readSections(lines []markdown.Line, labelWords int) answers {
 	sections := map[string][]string{}
-	current, depth, fenced := sectionOther, 0, false
-	for i, line := range lines {
-		if message.IsFence(line) {
-			fenced = !fenced
-		}
-		if fenced || message.IsFence(line) {
+	current, depth := sectionOther, 0
+	for i, l := range lines {
+		line := l.Text
+		if l.Kind != markdown.Prose {
 			sections[current] = append(sections[current], line)
 			continue
 		}
@@ -143,14 +142,14 @@ func (g *Gate) readSections(lines []string, labelWords int) answers {
 var nodeSummary = model.LazyRegexp(`^# (?:(?:tests|suites|pass|fail|cancelled|skipped|todo|duration_ms) [\d.]+|Subtest: .*)$`)
 
 // inlineHeading reads a heading that is not marked with "#", and returns the rest of its line.
-func (g *Gate) inlineHeading(line string, following []string, labelWords int) (name, rest string) {
+func (g *Gate) inlineHeading(line string, following []markdown.Line, labelWords int) (name, rest string) {
 	if m := boldHeading().FindStringSubmatch(line); m != nil {
 		return g.criterionTitled(m[1], maxTitleWords), m[2]
 	}
 	if m := labelHeading().FindStringSubmatch(line); m != nil {
 		return g.criterionTitled(m[1]+m[3], labelWords), m[2] + m[4]
 	}
-	if len(following) > 0 && underline().MatchString(following[0]) {
+	if len(following) > 0 && underline().MatchString(following[0].Text) {
 		return g.criterionTitled(line, labelWords), ""
 	}
 	return "", ""

@@ -5,6 +5,8 @@ import (
 	"strings"
 	"sync"
 	"unicode/utf8"
+
+	"github.com/charter-governance/charter/server/fold"
 )
 
 // Marks that stand among the words of a sentence.
@@ -23,7 +25,7 @@ const (
 type tokens []string
 
 func tokenize(text string) tokens {
-	text = fold(text)
+	text = fold.Text(text)
 	text = strings.ReplaceAll(strings.ReplaceAll(text, "n't", " not"), "cannot", "can not")
 	all := make(tokens, 0, len(text)/4)
 	for i := 0; i < len(text); {

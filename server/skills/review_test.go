@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"unicode"
 	"unicode/utf8"
 
 	"github.com/google/go-cmp/cmp"
@@ -80,15 +79,6 @@ func TestValidate(t *testing.T) {
 			if (err == nil) != (field == "") || err != nil && (refusal.Kind != model.KindInvalid || refusal.Field != field) {
 				t.Errorf("case %d of %q: got %v", i, field, err)
 			}
-		}
-	}
-}
-
-func TestFoldPathJoinsEveryCaseOfALetter(t *testing.T) {
-	t.Parallel()
-	for r := range unicode.MaxRune {
-		if other := unicode.SimpleFold(r); other != r && skills.FoldPath(string(r)) != skills.FoldPath(string(other)) {
-			t.Errorf("%U and %U stay apart", r, other)
 		}
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/charter-governance/charter/server/constitution/frontmatter"
+	"github.com/charter-governance/charter/server/fold"
 	"github.com/charter-governance/charter/server/model"
 )
 
@@ -72,8 +73,8 @@ func validateName(name string) error {
 		return model.Invalid("name", "is longer than %d characters", MaxNameLength)
 	case strings.ContainsFunc(name, foreign), strings.Trim(name, "-_") != name, strings.Contains(name, "--"):
 		return model.Invalid("name", "%q must be lower-case letters and digits with single hyphens between words, as in blog-publish", name)
-	case FoldPath(name) != name:
-		return model.Invalid("name", "%q and %q are one folder on a disk that ignores case; use the second", name, FoldPath(name))
+	case fold.Path(name) != name:
+		return model.Invalid("name", "%q and %q are one folder on a disk that ignores case; use the second", name, fold.Path(name))
 	}
 	return nil
 }
@@ -133,7 +134,7 @@ func validateFiles(files []model.File) error {
 		if fault := pathFault(file.Path); fault != "" {
 			return model.Invalid(pathField(i), "%s", fault)
 		}
-		key := FoldPath(file.Path)
+		key := fold.Path(file.Path)
 		if first, taken := seen[key]; taken {
 			if files[first].Path == file.Path {
 				return model.Invalid(pathField(i), "%q is given twice", file.Path)
@@ -150,7 +151,7 @@ func validateFiles(files []model.File) error {
 		return model.Invalid("files", "hold %d bytes; the limit for a skill is %d MiB", total, MaxSkillBytes>>20)
 	}
 	for i, file := range files {
-		key := FoldPath(file.Path)
+		key := fold.Path(file.Path)
 		for end := strings.LastIndexByte(key, '/'); end >= 0; end = strings.LastIndexByte(key[:end], '/') {
 			if other, isFile := seen[key[:end]]; isFile {
 				return model.Invalid(pathField(i), "%q lies below %q, which is a file", file.Path, files[other].Path)
@@ -180,7 +181,7 @@ func pathFault(name string) string {
 		return `"." is the folder itself, not a file`
 	case path.Clean(name) != name:
 		return fmt.Sprintf("%q is not in its plain form; write %q", name, path.Clean(name))
-	case InsideGit(name):
+	case fold.InsideGit(name):
 		return fmt.Sprintf("%q is part of a git repository's own files; leave .git out", name)
 	}
 	return ""
@@ -226,7 +227,7 @@ func headLength(data []byte) (length int) {
 
 // slug spells a title as a name, so that "Blog Publish" agrees with blog-publish.
 func slug(title string) string {
-	return strings.Join(strings.FieldsFunc(FoldPath(strings.ToLower(title)), func(r rune) bool { return !isWordRune(r) }), "-")
+	return strings.Join(strings.FieldsFunc(fold.Path(strings.ToLower(title)), func(r rune) bool { return !isWordRune(r) }), "-")
 }
 
 func isWordRune(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) }

@@ -4,31 +4,15 @@ import (
 	"hash/fnv"
 	"strings"
 	"sync"
-	"unicode"
 
 	"github.com/blevesearch/snowballstem"
 	"github.com/blevesearch/snowballstem/english"
-	"golang.org/x/text/unicode/norm"
+
+	"github.com/charter-governance/charter/server/fold"
 )
 
-// fold spells text in lower case with no accents, no invisible characters and plain apostrophes.
-func fold(text string) string {
-	return strings.Map(func(r rune) rune {
-		switch {
-		case r <= unicode.MaxASCII:
-		case r == '’' || r == 'ʼ':
-			return '\''
-		case r == '‐':
-			return '-'
-		case r == '\ufe0f' || unicode.In(r, unicode.Mn, unicode.Cf):
-			return -1
-		}
-		return unicode.ToLower(r)
-	}, norm.NFKD.String(text))
-}
-
 func words(text string) []string {
-	return strings.FieldsFunc(fold(text), func(r rune) bool { return !isWordRune(r) })
+	return strings.FieldsFunc(fold.Text(text), func(r rune) bool { return !isWordRune(r) })
 }
 
 // wordSet returns a function that tells the words of a list from all others.

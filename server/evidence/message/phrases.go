@@ -8,6 +8,8 @@ import (
 	"sync"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/charter-governance/charter/server/fold"
 )
 
 // The files under phrases/ map the name of a list to its phrases, with commas between them. All
@@ -137,7 +139,7 @@ func readPhrases(files fs.FS) (*phrasebook, error) {
 			if tagOfList(list) == 0 {
 				return nil, fmt.Errorf("reading %s: unknown list %q", name, list)
 			}
-			for spelling := range strings.SplitSeq(fold(text), ",") {
+			for spelling := range strings.SplitSeq(fold.Text(text), ",") {
 				book.add(tagOfList(list), strings.TrimSpace(spelling))
 			}
 		}

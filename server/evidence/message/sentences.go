@@ -5,6 +5,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/charter-governance/charter/server/markdown"
 	"github.com/charter-governance/charter/server/model"
 )
 
@@ -33,28 +34,23 @@ var (
 	linkURL   = model.LazyRegexp(`\]\([^)\s]*\)|https?://\S+`)
 )
 
-// IsFence reports whether a line opens or closes a block of code.
-func IsFence(text string) bool {
-	text = strings.TrimSpace(text)
-	return (strings.HasPrefix(text, "```") || strings.HasPrefix(text, "~~~")) && strings.Count(text, "```") < 2
-}
-
-// readLines goes by line rather than through a Markdown parser, since agents paste output with no fence.
+// readLines also looks at each line outside the fences, since agents paste output with none.
 func readLines(text string) iter.Seq[line] {
 	return func(yield func(line) bool) {
-		var fence line
-		for raw := range strings.Lines(text) {
-			l := fence
-			l.text = strings.TrimSpace(raw)
-			switch {
-			case IsFence(l.text) && fence.isProse():
-				fence.isOutput = outputInfo().MatchString(strings.ToLower(strings.TrimLeft(l.text, "`~ ")))
-				fence.isSource = !fence.isOutput
+		var block line
+		for _, raw := range markdown.Lines(strings.TrimSuffix(text, "\n")) {
+			l := line{text: strings.TrimSpace(raw.Text)}
+			switch raw.Kind {
+			case markdown.Fence:
+				block = line{}
 				continue
-			case IsFence(l.text):
-				fence = line{}
-				continue
-			case fence.isProse():
+			case markdown.Code:
+				if block.isProse() { // The block's first line.
+					block.isOutput = outputInfo().MatchString(strings.ToLower(raw.Info))
+					block.isSource = !block.isOutput
+				}
+				l.isOutput, l.isSource = block.isOutput, block.isSource
+			case markdown.Prose:
 				start, end := model.Clip(l.text, maxSentenceBytes), l.text[max(0, len(l.text)-len("(100000.00 ms)")):]
 				l.isOutput = outputLine().MatchString(start) || outputEnd().MatchString(end)
 				l.isQuoted, l.isItem = strings.HasPrefix(start, ">"), listItem().MatchString(start)

@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/text/unicode/norm"
 
+	"github.com/charter-governance/charter/server/fold"
 	"github.com/charter-governance/charter/server/model"
 )
 
@@ -39,29 +40,6 @@ func isIdeograph(r rune) bool {
 
 func isWordRune(r rune) bool {
 	return (unicode.IsLetter(r) || unicode.IsDigit(r) || unicode.IsMark(r) || r == '_') && !isIdeograph(r) && r != '\ufe0f'
-}
-
-// fold lowers text and drops its accents, so that one phrase matches every spelling.
-func fold(text string) string {
-	text = strings.ToLower(text)
-	if !strings.ContainsFunc(text, func(r rune) bool { return r >= utf8.RuneSelf }) {
-		return text
-	}
-	return norm.NFC.String(strings.Map(func(r rune) rune {
-		switch {
-		case r >= 0x300 && r <= 0x36f:
-			return -1
-		case r == 'ı':
-			return 'i'
-		case r == 'ł':
-			return 'l'
-		case r >= '٠' && r <= '٩':
-			return r - '٠' + '0'
-		case r >= '०' && r <= '९':
-			return r - '०' + '0'
-		}
-		return r
-	}, norm.NFD.String(text)))
 }
 
 var (
@@ -142,7 +120,7 @@ func (s *splitter) addWord(raw string) {
 
 func (s *splitter) add(raw string, width int) {
 	w := s.next
-	w.raw, w.text = raw, fold(raw)
+	w.raw, w.text = raw, fold.Text(raw)
 	if w.text == "" {
 		return
 	}

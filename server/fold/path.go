@@ -1,4 +1,4 @@
-package skills
+package fold
 
 import (
 	"cmp"
@@ -10,9 +10,9 @@ import (
 	"golang.org/x/text/unicode/norm"
 )
 
-// FoldPath gives one spelling to the paths that macOS or Windows would store as one file. Beside case
+// Path gives one spelling to the paths that macOS or Windows would store as one file. Beside case
 // and the encoding of accents, HFS+ ignores invisible characters, and Windows dots and spaces at the end of a name.
-func FoldPath(path string) string {
+func Path(path string) string {
 	lowered := strings.Map(func(r rune) rune {
 		if unicode.Is(unicode.Cf, r) {
 			return -1
@@ -27,4 +27,4 @@ func FoldPath(path string) string {
 }
 
 // InsideGit reports whether some disk would take a path for one of a git repository's own files.
-func InsideGit(path string) bool { return slices.Contains(strings.Split(FoldPath(path), "/"), ".git") }
+func InsideGit(path string) bool { return slices.Contains(strings.Split(Path(path), "/"), ".git") }
