@@ -270,7 +270,7 @@ func (w *rewriter) testsStatus(next []*syntax.Stmt) bool {
 	switch next[0].Cmd.(type) {
 	case *syntax.IfClause, *syntax.BinaryCmd, *syntax.CaseClause:
 		test := w.text(next[0])
-		return stops(test) || containsAny(test, "-eq 0", " = 0", "== 0")
+		return shell.Stops(test) || strings.Contains(test, "-eq 0") || strings.Contains(test, " = 0") || strings.Contains(test, "== 0")
 	}
 	return false
 }

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+
+	"github.com/charter-governance/charter/server/shell"
 )
 
 // A snippet is shell that a skill runs, or tells the agent to run.
@@ -24,6 +26,15 @@ func (s snippet) sourceLine(line int) int {
 		return s.lines[min(max(line, 1), len(s.lines))-1]
 	}
 	return s.line + max(line, 1) - 1
+}
+
+// translate returns the shell that stands for a Python or JavaScript program.
+func translate(program string, firstLine int, b *budget) snippet {
+	text, lines := shell.Translate(program, placeholder, b.spend)
+	for i := range lines {
+		lines[i] += firstLine
+	}
+	return snippet{text: text, lines: lines, unattended: true}
 }
 
 // snippetsOf returns the commands of blocks[i] in a document, less those shown as bad examples.
