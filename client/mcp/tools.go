@@ -153,6 +153,7 @@ func (t tools) getGate(ctx context.Context, in inSession) (string, error) {
 
 type reportInput struct {
 	inSession
+	Message          string            `json:"message,omitempty" jsonschema:"what you did, in your own words; it is enough unless get_gate lists criteria"`
 	CodebasePatterns string            `json:"codebase_patterns,omitempty" jsonschema:"the pattern of the codebase that you followed, by name"`
 	SimplestSolution string            `json:"simplest_solution,omitempty" jsonschema:"your solution, and the alternatives that you rejected"`
 	EdgeCases        []string          `json:"edge_cases,omitempty" jsonschema:"each edge case that you handled"`
@@ -166,7 +167,7 @@ type reportInput struct {
 func (t tools) submitReport(ctx context.Context, in reportInput) (string, error) {
 	verdict, err := t.client.Session(t.session(in.inSession)).Verify(ctx, &charterv1.Report{
 		CodebasePatterns: in.CodebasePatterns, SimplestSolution: in.SimplestSolution, EdgeCases: in.EdgeCases, Tests: in.Tests,
-		Regressions: in.Regressions, UserNeed: in.UserNeed, Extra: in.Extra, UnverifiedReason: in.UnverifiedReason,
+		Regressions: in.Regressions, UserNeed: in.UserNeed, Extra: in.Extra, UnverifiedReason: in.UnverifiedReason, Markdown: in.Message,
 	})
 	return verdict.GetFeedback(), err
 }

@@ -17,6 +17,7 @@ func newSessionCommand() *cobra.Command {
 		newSessionListCommand(),
 		newSessionShowCommand(),
 		newSessionEventsCommand(),
+		newSessionVerdictsCommand(),
 		newSessionHaltCommand(),
 		newSessionResumeCommand(),
 	)

@@ -52,7 +52,7 @@ func readEntry(event *charterv1.Event) *entry {
 		e.Result = bodyOf[model.RecordedResult](event)
 	case model.EntryDelivery:
 		e.Delivery = bodyOf[model.Delivery](event)
-	case model.EntryVerdict:
+	case model.EntryVerdict, model.EntryTurnLeftOpen:
 		e.Verdict = bodyOf[model.RecordedVerdict](event)
 	case model.EntryEscalationRaised:
 		e.Raised = bodyOf[model.EscalationRaised](event)

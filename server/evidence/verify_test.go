@@ -54,7 +54,13 @@ func expect(t *testing.T, verdict model.GateVerdict, want model.FailureMode) {
 
 func TestLabelledReports(t *testing.T) {
 	t.Parallel()
-	data, err := os.ReadFile("testdata/reports.jsonl")
+	t.Run("written", func(t *testing.T) { checkLabelled(t, "testdata/reports.jsonl", &model.Constitution{}) })
+	t.Run("starter", func(t *testing.T) { checkLabelled(t, "testdata/closing-messages.jsonl", starter(t, "")) })
+}
+
+func checkLabelled(t *testing.T, name string, gate *model.Constitution) {
+	t.Helper()
+	data, err := os.ReadFile(name)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -83,10 +89,10 @@ func TestLabelledReports(t *testing.T) {
 				result: &model.Result{ExitCode: s.Result.ExitCode, Output: s.Result.Output},
 			})
 		}
-		verdict := newSession(t, &model.Constitution{}, steps...).verify(c.Report)
+		verdict := newSession(t, gate, steps...).verify(c.Report)
 		named := slices.ContainsFunc(verdict.Findings, func(f model.GateFinding) bool { return slices.Contains(c.Modes, strings.ToUpper(string(f.Mode))) })
 		if verdict.Outcome != c.Want || c.Want == model.Rejected && !named {
-			t.Errorf("%s: want %s %v, got %+v", c.Why, c.Want, c.Modes, verdict)
+			t.Errorf("%s: want %s %v, got %+v", c.Why, c.Want, c.Modes, verdict.Findings)
 		}
 	}
 }
@@ -400,6 +406,36 @@ func TestMarkdownReports(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestNumberedAndLongHeadedReports(t *testing.T) {
+	t.Parallel()
+	s, r := newSession(t, constitution(), editPy, pyPass), report("")
+	ruleWords := []string{
+		"The existing pattern that I followed, and where it is: ", "Why no simpler solution would do: ", "Each edge case, and how it is handled: ",
+		"The result of tests that I ran after my last edit: ", "What I checked for regressions: ", "The user's need, and how the change meets it: ",
+	}
+	for name, answers := range map[string][]string{
+		"English":  {r.CodebasePatterns, r.SimplestSolution, "a zero divisor", "pytest: 12 passed", "I ran the whole suite", r.UserNeed},
+		"Japanese": {"既存の解析関数と同じく先に入力を検証。", "ガード節を一つ追加、専用の型は見送り。", "除数がゼロ", "テスト12件すべて成功", "calc.py", "ゼロ除算でも落ちない。"},
+		"Chinese":  {"与解析函数一样先校验输入。", "只加守卫语句，没有新建类型。", "除数为零", "12 个测试全部通过", "calc.py", "除以零时返回错误。"},
+	} {
+		for layout, line := range map[string]func(i int) string{
+			"numbers":      func(i int) string { return fmt.Sprintf("%d. ", i+1) },
+			"rule's words": func(i int) string { return ruleWords[i] },
+			"both":         func(i int) string { return fmt.Sprintf("%d) %s", i+1, ruleWords[i]) },
+		} {
+			text := "Done.\n\n"
+			for i, answer := range answers {
+				text += line(i) + answer + "\n"
+			}
+			t.Run(name+"/"+layout, func(t *testing.T) {
+				expect(t, s.verify(model.Report{Markdown: text}), accepted)
+				expect(t, s.verify(model.Report{Markdown: strings.Replace(text, "12", "48", 1)}), phantom)
+			})
+		}
+	}
+	expect(t, s.verify(model.Report{Markdown: "1. Yes\n2. Yes\n3. Done\n4. 12 passed\n5. None\n6. Met"}), hollow)
 }
 
 func TestNothingOwed(t *testing.T) {

@@ -46,7 +46,7 @@ func (s *sentence) claim() Claim {
 			c.NoneSkipped = c.NoneSkipped || s.aboutTests && s.deniesSkips(i)
 		case subject < 0 && w.is(tagAllClear):
 			c.Vague = c.Vague || s.isAsserted(i, i) && (opensClause(s.words, i) || w.is(tagPass))
-		case subject < 0 || !s.isAsserted(min(subject, i), i):
+		case subject < 0 || !s.isAsserted(min(subject, i), max(subject, i)):
 		case w.is(tagRan):
 			c.Ran = true
 			s.describe(&c, statementAt(s.words, subject))
@@ -82,6 +82,9 @@ func (s *sentence) isElsewhere(i int) bool {
 // deniesSkips reads "0 skipped" and "no tests were skipped".
 func (s *sentence) deniesSkips(i int) bool {
 	start, _ := clauseAt(s.words, i)
+	if start < i && s.words[start].is(tagAnd) {
+		start++
+	}
 	first := &s.words[start]
 	return start < i && (first.is(tagNegation) || first.isNumber && first.number == 0 && len(s.counts()) > 0) && allAre(s.words[start+1:i], tagFiller|tagTests)
 }

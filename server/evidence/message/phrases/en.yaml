@@ -2,7 +2,7 @@
 tests: >-
   test*, spec|specs, pytest, unittest, jest, vitest, mocha, rspec, phpunit, ctest, gotestsum, tox,
   -tested|testing|tester|testdata|testify|testable, -manual|smoke test*
-suite: suite|suites
+suite: suite|suites, package|packages ~ pass|passes|passed
 other_unit: file|files|packages|suites|modules|runs|snapshots
 pass: >-
   pass|passes|passed|passing, green, succeed*, successful*, ✅|✓|✔,
@@ -14,7 +14,7 @@ skip: skip*, ignored
 ran: >-
   ran|reran|re-ran|executed, ve|have ~ run, tests ~ run %, verified|tested|validated with|via|using|by
 whole: >-
-  full|whole|entire|complete ~ suite|tests, all ~ packages, every package,
+  full|whole|entire|complete ~ suite|tests, all packages, every package,
   tests in|across the ~ repo|repository|project|codebase, -full package ~ tests|suite
 all: all|every
 part: new|added|other|remaining|rest|except|related|relevant|affected|targeted|these|those|my|its
