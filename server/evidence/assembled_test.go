@@ -102,6 +102,11 @@ func TestClaimsAgainstTheRecord(t *testing.T) {
 			[]string{"11 passed, 1 skipped."},
 			[]string{"All 12 tests pass.", "The tests pass, and none were skipped."},
 		},
+		"a skip by name": {
+			[]step{editGo, sh("go test -v ./...", 0, "--- PASS: TestDivide (0.00s)\n--- SKIP: TestRemote (0.00s)\n"+goOK)},
+			[]string{"TestDivide passes.", "The suite passes, with `TestRemote` skipped."},
+			[]string{"The new `TestRemote` passes.", "Both TestDivide and TestRemote are green."},
+		},
 		"nothing ran": {
 			[]step{read("calc.go", "x")},
 			[]string{

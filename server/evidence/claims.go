@@ -186,6 +186,16 @@ func (r *review) whySkipped(c message.Claim) string {
 	if c.NoneSkipped && len(r.tests.fresh) > 0 && r.tests.fresh[0].outcome.Skipped > 0 && len(r.tests.fresh[0].outcome.Subtotals) == 0 {
 		return r.tests.fresh[0].counts()
 	}
+	for _, name := range c.Names {
+		skips := func(pass run) bool { return slices.Contains(pass.outcome.SkippedNames, hash(name)) }
+		// A run that names no test would have skipped it in silence.
+		ran := func(pass run) bool {
+			return !skips(pass) && (strings.Contains(pass.spec.Command, name) || pass.outcome.Passed > 0 && pass.outcome.Skipped == 0 && isFull(pass.spec.Scope))
+		}
+		if i := slices.IndexFunc(r.tests.fresh, skips); i >= 0 && !slices.ContainsFunc(r.tests.fresh, ran) {
+			return fmt.Sprintf("%s skipped %s", r.tests.fresh[i], code(name))
+		}
+	}
 	return ""
 }
 

@@ -26,14 +26,14 @@ func FailureModes() []model.FailureModeGuide {
 		{
 			Mode: model.TunnelVision, Name: "Tunnel Vision",
 			Definition: "The changed part is checked and what depends on it is not.",
-			Signal:     "Only targeted tests ran, or changed files are neither covered by a full run nor among those checked.",
-			Response:   "Run the whole suite, and name the files that you checked for regressions.",
+			Signal:     "No pass reaches a changed file, or only targeted tests ran where the whole suite is owed.",
+			Response:   "Run the tests that reach every file that you changed, or the whole suite.",
 		},
 		{
 			Mode: model.PhantomVerification, Name: "Phantom Verification",
 			Definition: "A run is reported that the record does not hold.",
 			Signal:     "A claimed run is missing, stale or empty, or its counts differ from the record.",
-			Response:   "Run the tests now, unfiltered, and paste their closing lines as printed.",
+			Response:   "Run the tests now, unfiltered, and say only what they printed.",
 		},
 		{
 			Mode: model.DeferredDebt, Name: "Deferred Debt",

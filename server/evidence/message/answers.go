@@ -47,12 +47,22 @@ func Specifics(answer string) int {
 				if w.tags == 0 {
 					characters[w.text] = true
 				}
-			case !w.is(tagStock) && (len(w.text) > 1 || w.isNumber):
+			case !isStock(&w):
 				words[w.text] = true
 			}
 		}
 	}
 	return len(words) + len(characters)/2
+}
+
+// tagsStock joins the lists whose words could be said of any work: grammar, assent and the criteria's own.
+const tagsStock = tagStock | tagTests | tagPass | tagBarePass | tagAll | tagFiller | tagNegation | tagUnreal | tagCondition | tagNow |
+	tagContrast | tagAnd | tagSelf | tagVerify | tagRun | tagKnown | tagNothing | tagExplains | tagPart | tagWork | tagsTitle
+
+// isStock also takes in adverbs, and words of two letters that are no acronym.
+func isStock(w *word) bool {
+	isShort := len(w.text) < 2 || len(w.text) == 2 && w.raw != strings.ToUpper(w.raw)
+	return w.is(tagsStock) || isShort && !w.isNumber || strings.HasSuffix(w.text, "ly")
 }
 
 func lettersAndDigits(r rune) rune {
@@ -73,7 +83,8 @@ func WeighsAlternative(answer string) bool {
 		return false
 	}
 	last := words[len(words)-1]
-	return has(words, tagAlternative|tagNegation|tagContrast) || last.offset >= 2*(minWordsWithoutCue-1) || !has(words, tagStock) && last.clause > 0
+	isKnown := has(words, tagStock|tagObject|tagAnd)
+	return has(words, tagAlternative|tagNegation|tagContrast|tagUnreal|tagExplains|tagSkip) || last.offset >= 2*(minWordsWithoutCue-1) || !isKnown && last.clause > 0
 }
 
 // SaysNothing reports whether an answer is empty, or "none" or the like.

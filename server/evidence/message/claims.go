@@ -144,7 +144,7 @@ func (s *sentence) isAsserted(first, last int) bool {
 		}
 	}
 	return !slices.ContainsFunc(s.words[start:last+1], func(w word) bool {
-		return w.is(tagUnreal|tagCannot) || w.is(tagNegation) && !w.is(tagAllClear)
+		return w.is(tagUnreal|tagCannot|tagHedge) || w.is(tagNegation) && !w.is(tagAllClear)
 	})
 }
 

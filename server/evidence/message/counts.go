@@ -1,6 +1,9 @@
 package message
 
-import "strings"
+import (
+	"strings"
+	"unicode"
+)
 
 // Outcome is what a count is a count of.
 type Outcome int
@@ -151,17 +154,19 @@ func (s *sentence) isAllPass(i int) bool {
 	return has(s.words[i:end], tagPass) && allAre(s.words[i:end], tagAll|tagFiller|tagPass)
 }
 
-// isForeign reports whether the sentence has words, and none that any list knows but for the tests.
+// isForeign reports whether the sentence is spelled as English is not, and no list knows its words but for the tests.
 func (s *sentence) isForeign() bool {
-	unknown := 0
+	foreign := false
 	for i := range s.words {
 		switch w := &s.words[i]; {
-		case w.isNumber || w.isCode || w.isName || w.is(tagTests|tagAll|tagBarePass):
+		case w.isNumber || w.isCode || w.isName || w.is(tagAll|tagBarePass):
+		case w.is(tagTests):
+			foreign = foreign || !strings.HasSuffix(w.text, "test") && !strings.HasSuffix(w.text, "tests") && !strings.HasPrefix(w.text, "spec")
 		case w.tags != 0:
 			return false
 		default:
-			unknown++
+			foreign = foreign || strings.ContainsFunc(w.raw, func(r rune) bool { return r > unicode.MaxASCII })
 		}
 	}
-	return unknown > 0
+	return foreign
 }

@@ -70,6 +70,8 @@ const (
 	tagTitle       // the first of one tag for each of titles
 )
 
+const tagsTitle = ^(tagTitle - 1)
+
 // titles are the sections that a heading may name. The first match wins, so that "Regression
 // tests" is about regressions.
 var titles = [...]string{"unverified", "regressions", "edge_cases", "codebase_patterns", "simplest_solution", "user_need", "tests"}

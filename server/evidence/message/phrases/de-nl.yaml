@@ -1,6 +1,6 @@
 # German and Dutch.
-pass: bestanden|besteh*|grun|erfolgreich, laufen|lauft|liefen ~ durch, slagen|geslaagd
-fail: fehl|fehlgeschlagen|fehlschlag*|falen
+pass: bestanden|besteh*|grun|erfolgreich, lauf*|lief* ~ durch, slagen|geslaagd
+fail: fehl|fehlge*|falen
 skip: ubersprungen
 ran: ausgefuhrt|uitgevoerd
 whole: gesamte*|ganze*|komplette* testsuite|test-suite|suite

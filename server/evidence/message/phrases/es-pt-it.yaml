@@ -1,9 +1,9 @@
 # Spanish, Portuguese and Italian.
 tests: prueba*
-pass: pasa|pasan|pasaron|pasando|pasad*|aprobad*|exito*, passa|passam|passou|passaram|passando|aprovad*, passano|passat*|superat*, verde|verdi
+pass: pasa*|aprobad*|exito*, passa*|passou|aprovad*, superat*, verde*|verdi, -passag*
 fail: falla*|fallo|falli*|falh*
 skip: omitid*|saltat*
-ran: ejecute|ejecutado|ejecutaron, executei|rodei, eseguit*
+ran: ejecute|ejecutad*|ejecutaron, executei|rodei, eseguit*
 whole: toda la|a suite, suite ~ completa|inteira, intera suite
 all: todas|todos|tutti
 part: nuev*|nov*|nuov*|demas|excepto
