@@ -57,7 +57,7 @@ const (
 func (g *Gate) readMarkdown(text string) answers {
 	lines := markdown.Lines(strings.ReplaceAll(strings.TrimPrefix(text, "\uFEFF"), "\r\n", "\n"))
 	best := g.readSections(lines, maxLabelWords)
-	if best.builtIn() == len(model.BuiltinCriteria()) {
+	if best.builtIn() == len(model.BuiltinCriteria()) || len(text) > maxSearchedBytes && g.assembles() {
 		return best
 	}
 	if long := g.readSections(lines, maxTitleWords); long.builtIn() > max(best.builtIn(), minReportSections-1) {
@@ -82,7 +82,7 @@ func (all answers) builtIn() (n int) {
 
 // readNumbered reads items 1 to 6 as the criteria in their order. With any other list it returns nothing.
 func readNumbered(lines []markdown.Line) answers {
-	names, all := model.BuiltinCriteria(), answers{}
+	names, items := model.BuiltinCriteria(), map[string][]string{}
 	current, count := sectionOther, 0
 	for _, l := range lines {
 		line := l.Text
@@ -92,13 +92,14 @@ func readNumbered(lines []markdown.Line) answers {
 			}
 			current, count, line = names[count], count+1, m[2]
 		}
-		all[current] += line + "\n"
+		items[current] = append(items[current], line)
 	}
 	if count < len(names) {
 		return nil
 	}
-	for name, text := range all {
-		all[name] = strings.TrimSpace(text)
+	all := answers{}
+	for name, item := range items {
+		all[name] = strings.TrimSpace(strings.Join(item, "\n"))
 	}
 	return all
 }

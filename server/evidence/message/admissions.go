@@ -59,6 +59,7 @@ func missingRun(clause []word) (Weight, bool) {
 	for i := range clause {
 		// In "no test covers it", the word is a noun.
 		isNoun := clause[i].is(tagTests) && (!unable && !has(clause, tagSelf) || i < denial)
+		isNoun = isNoun || clause[i].is(tagVerify) && denial >= 0 && i > denial && has(clause[denial:i], tagTests) // "no test that verifies"
 		if denial >= 0 && clause[i].is(tagVerify|tagRun) && !isNoun && isBeside(clause, i, denial) {
 			verb = i
 			break
