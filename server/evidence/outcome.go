@@ -68,6 +68,9 @@ func (o *testOutput) of(index int) *testRun {
 	if run.total.Piecemeal && run.TailLines > 0 && run.OutputDoubt == "" && !isShorter(run.result.Output, run.TailLines) {
 		run.OutputDoubt, run.OutputFiltered = "`tail` may have hidden the failure of an earlier part", true
 	}
+	if run.LinesDropped && run.OutputDoubt == "" && !run.total.RanTests() {
+		run.OutputDoubt, run.OutputFiltered, run.total.Summaries = "`grep` let no pass through", true, 0
+	}
 	if _, known := ownStatus(run.CheckRun, run.result); !known && run.OutputDoubt == "" && !o.showsOwnSummary(index, run) {
 		run.OutputDoubt = "its output cannot be told from that of another run on the same command line"
 	}

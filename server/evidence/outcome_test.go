@@ -67,6 +67,7 @@ func TestWhichRunsCount(t *testing.T) {
 		{sh("go test ./... | grep -vi fail", 0, goOK), "unknown"},
 		{sh("go test ./... | grep -m1 -E 'FAIL|ok'", 0, goOK), "unknown"},
 		{sh(`go test ./... | grep -v "$NOISE"`, 0, goOK), "unknown"},
+		{sh("go test ./... | grep -v ^ok", 0, "?   \tcalc/cmd\t[no test files]\n"), "unknown"},
 		{sh("pytest | grep -v warning", 0, pyOK), "unknown"},
 		{sh("dotnet test | tail -1", 0, dotnetOK), "unknown"},
 		{sh("dotnet test | tail -20", 0, dotnetOK), "passed"},
