@@ -63,7 +63,7 @@ func crowdedByRules(always, maxRules, places int) string {
 
 func coversEverything(rule *model.Rule) bool {
 	for _, pattern := range rule.Paths {
-		if (&glob{pattern: pattern}).universal() {
+		if (&pathScope{pattern: pattern}).universal() {
 			return true
 		}
 	}

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/bmatcuk/doublestar/v4"
+	"github.com/charter-governance/charter/server/glob"
 )
 
 // maxNamedPaths bounds the work that a pasted file listing can cause.
@@ -30,12 +30,12 @@ type taskPath struct {
 }
 
 // mayMatch reports whether a glob could cover the file or folder, were more known of it.
-func (p taskPath) mayMatch(g *glob) bool {
+func (p taskPath) mayMatch(g *pathScope) bool {
 	if p.kind == folderPath {
-		return g.base == "" || within(p.name, g.base)
+		return g.base == "" || glob.Within(p.name, g.base)
 	}
 	last := path.Base(g.pattern)
-	return doublestar.MatchUnvalidated(last, p.name) || g.base == g.pattern && path.Ext(last) == ""
+	return glob.Match(last, p.name) || g.base == g.pattern && path.Ext(last) == ""
 }
 
 // taskPaths returns the paths that a request gives, then those that its task names.
@@ -69,7 +69,7 @@ func (s *Scopes) taskPaths(r Request) []taskPath {
 // guessRelative reads an absolute path whose workspace is not known from each folder in it that some rule's glob starts with.
 func (s *Scopes) guessRelative(name string) []taskPath {
 	var guesses []taskPath
-	for _, tail, more := strings.Cut(name, "/"); more && !within(name, ".."); _, tail, more = strings.Cut(tail, "/") {
+	for _, tail, more := strings.Cut(name, "/"); more && !glob.Within(name, ".."); _, tail, more = strings.Cut(tail, "/") {
 		if first, _, _ := strings.Cut(tail, "/"); len(s.anchored[first]) > 0 {
 			guesses = append(guesses, taskPath{name: tail, doubtful: true})
 		}
@@ -79,7 +79,7 @@ func (s *Scopes) guessRelative(name string) []taskPath {
 
 func (s *Scopes) isFolder(written, name string) bool {
 	return strings.HasSuffix(written, "/") || path.Ext(name) == "" && !bareFiles.has(path.Base(name)) ||
-		slices.ContainsFunc(s.anchored[name], func(g *glob) bool { return g.pattern != name })
+		slices.ContainsFunc(s.anchored[name], func(g *pathScope) bool { return g.pattern != name })
 }
 
 // namedPath decides whether a word of a task is a path in the workspace.

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/charter-governance/charter/server/glob"
 	"github.com/charter-governance/charter/server/model"
 )
 
@@ -12,38 +13,38 @@ import (
 type Scopes struct {
 	// rules are those that are routed and not always on, and globs holds the paths of each that has any.
 	rules []*model.Rule
-	globs map[int32][]*glob
+	globs map[int32][]*pathScope
 	// exceptions holds the paths that a rule writes with a leading "!".
-	exceptions map[int32][]*glob
+	exceptions map[int32][]*pathScope
 	// keyed files each glob under one segment or extension that its matches must have.
-	keyed   map[string][]*glob
-	unkeyed []*glob
+	keyed   map[string][]*pathScope
+	unkeyed []*pathScope
 	// anchored files each glob that has a base under that folder and those above it.
-	anchored map[string][]*glob
+	anchored map[string][]*pathScope
 }
 
 // NewScopes indexes the paths of the rules that are not always on. It reads none of their text.
 func NewScopes(c *model.Constitution) *Scopes {
 	s := &Scopes{
-		rules: make([]*model.Rule, 0, len(c.Rules)), globs: map[int32][]*glob{}, exceptions: map[int32][]*glob{},
-		keyed: map[string][]*glob{}, anchored: map[string][]*glob{},
+		rules: make([]*model.Rule, 0, len(c.Rules)), globs: map[int32][]*pathScope{}, exceptions: map[int32][]*pathScope{},
+		keyed: map[string][]*pathScope{}, anchored: map[string][]*pathScope{},
 	}
 	for i := range c.Rules {
 		rule := &c.Rules[i]
 		if rule.Always || !rule.Routed() {
 			continue
 		}
-		var globs []*glob
+		var globs []*pathScope
 		number := int32(len(s.rules))
 		for _, source := range rule.Paths {
 			if strings.HasPrefix(source, "!") {
-				s.exceptions[number] = append(s.exceptions[number], newGlobs(number, source)...)
+				s.exceptions[number] = append(s.exceptions[number], newPathScopes(number, source)...)
 			} else {
-				globs = append(globs, newGlobs(number, source)...)
+				globs = append(globs, newPathScopes(number, source)...)
 			}
 		}
 		if len(globs) == 0 && len(rule.Paths) > 0 {
-			globs = newGlobs(number, "**")
+			globs = newPathScopes(number, "**")
 		}
 		for _, g := range globs {
 			s.add(g)
@@ -55,7 +56,7 @@ func NewScopes(c *model.Constitution) *Scopes {
 	return s
 }
 
-func (s *Scopes) add(g *glob) {
+func (s *Scopes) add(g *pathScope) {
 	for folder := g.base; folder != ""; folder = folder[:max(strings.LastIndexByte(folder, '/'), 0)] {
 		s.anchored[folder] = append(s.anchored[folder], g)
 	}
@@ -82,7 +83,7 @@ func (s *Scopes) Touched(effects *model.Effects) []*model.Rule {
 				continue
 			}
 			folder := target.Recursive || target.Certainty == model.WholeTree
-			s.eachMatch(target.Path, folder, func(g *glob) { found = append(found, g.rule) })
+			s.eachMatch(target.Path, folder, func(g *pathScope) { found = append(found, g.rule) })
 		}
 	}
 	slices.Sort(found)
@@ -96,12 +97,12 @@ func (s *Scopes) Touched(effects *model.Effects) []*model.Rule {
 // inWorkspace reports whether a clean path names something below the workspace root. The root
 // itself does not count: a search of the whole tree is about no rule's files in particular.
 func inWorkspace(name string) bool {
-	return name != "" && name != "." && name[0] != '/' && !within(name, "~") && !within(name, "..")
+	return name != "" && name != "." && name[0] != '/' && !glob.Within(name, "~") && !glob.Within(name, "..")
 }
 
 // eachMatch visits the globs that cover a file or folder, some of them more than once.
-func (s *Scopes) eachMatch(name string, folder bool, visit func(*glob)) {
-	try := func(globs []*glob) {
+func (s *Scopes) eachMatch(name string, folder bool, visit func(*pathScope)) {
+	try := func(globs []*pathScope) {
 		for _, g := range globs {
 			if (g.matches(name) || folder && g.anchoredAt(name)) && !s.excepts(g.rule, name) {
 				visit(g)
@@ -122,13 +123,13 @@ func (s *Scopes) eachMatch(name string, folder bool, visit func(*glob)) {
 }
 
 func (s *Scopes) excepts(rule int32, name string) bool {
-	return slices.ContainsFunc(s.exceptions[rule], func(g *glob) bool { return g.matches(name) })
+	return slices.ContainsFunc(s.exceptions[rule], func(g *pathScope) bool { return g.matches(name) })
 }
 
 // scopeMatch is a path of the task and the glob that covers it.
 type scopeMatch struct {
 	path string
-	glob *glob
+	glob *pathScope
 }
 
 // scopeFit is how the path-scoped rules stand to the paths of one task.
@@ -147,7 +148,7 @@ func (s *Scopes) fit(paths []taskPath) scopeFit {
 		if p.kind != filePath && !p.doubtful {
 			fit.vague = append(fit.vague, p)
 		}
-		s.eachMatch(p.name, p.kind == folderPath, func(g *glob) {
+		s.eachMatch(p.name, p.kind == folderPath, func(g *pathScope) {
 			if p.doubtful && g.universal() {
 				return
 			}

@@ -4,10 +4,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/bmatcuk/doublestar/v4"
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
+	"github.com/charter-governance/charter/server/glob"
 	"github.com/charter-governance/charter/server/model"
 )
 
@@ -123,11 +123,11 @@ func TestIndexedGlobsAgreeWithPlainMatching(t *testing.T) {
 		return rapid.Map(rapid.SliceOfN(rapid.SampledFrom(segments), 1, 3), func(s []string) string { return strings.Join(s, "/") })
 	}
 	globs := joined("a", "b", "**", "*", "*.go", "*_test.go", "{a,b}", "*.{go,py}", "[ab]", "x.*", "{a/b,x.go}").
-		Filter(func(glob string) bool { return strings.ContainsAny(glob, "*[") })
+		Filter(func(pattern string) bool { return strings.ContainsAny(pattern, "*[") })
 	rapid.Check(t, func(t *rapid.T) {
-		glob, name := globs.Draw(t, "glob"), joined("a", "b", "x.go", "x_test.go", "x.py").Draw(t, "name")
-		scopes := NewScopes(constitutionOf(model.Rule{ID: "r", Paths: []string{glob}}))
+		pattern, name := globs.Draw(t, "pattern"), joined("a", "b", "x.go", "x_test.go", "x.py").Draw(t, "name")
+		scopes := NewScopes(constitutionOf(model.Rule{ID: "r", Paths: []string{pattern}}))
 		got := scopes.Touched(&model.Effects{Writes: []model.Target{{Path: name}}})
-		require.Equal(t, doublestar.MatchUnvalidated(glob, name), len(got) == 1)
+		require.Equal(t, glob.Match(pattern, name), len(got) == 1)
 	})
 }

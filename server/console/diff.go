@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	charterv1 "github.com/charter-governance/charter/proto/charter/v1"
-	"github.com/charter-governance/charter/server/constitution/frontmatter"
+	"github.com/charter-governance/charter/server/frontmatter"
 	"github.com/charter-governance/charter/server/model"
 	"github.com/charter-governance/charter/server/textdiff"
 )

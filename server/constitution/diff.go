@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/charter-governance/charter/server/constitution/frontmatter"
+	"github.com/charter-governance/charter/server/frontmatter"
 	"github.com/charter-governance/charter/server/model"
 	"github.com/charter-governance/charter/server/textdiff"
 )

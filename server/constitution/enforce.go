@@ -106,8 +106,8 @@ func (v value) entry(e *model.Enforcement, known fields) []model.Enforcement {
 
 // folderGlob is pathGlob, except that "." and "/" stay the names of those folders.
 func (v value) folderGlob() string {
-	if glob := v.node.Value; glob == "." || glob == "/" {
-		return glob
+	if pattern := v.node.Value; pattern == "." || pattern == "/" {
+		return pattern
 	}
 	return v.pathGlob()
 }

@@ -8,9 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bmatcuk/doublestar/v4"
-
-	"github.com/charter-governance/charter/server/constitution/frontmatter"
+	"github.com/charter-governance/charter/server/frontmatter"
+	"github.com/charter-governance/charter/server/glob"
 	"github.com/charter-governance/charter/server/model"
 )
 
@@ -177,11 +176,11 @@ func (l *layer) checkForeign(file string, f *format, doc frontmatter.Document, r
 	if line := doc.Lines["enforce"]; line != 0 {
 		l.warnf(l.at(file, line), "enforce has no effect in an included file: move the rule to %s/ in the governance folder", rulesDir)
 	}
-	for _, glob := range r.Paths {
-		if !doublestar.ValidatePattern(glob) {
-			l.warnf(l.at(file, doc.Lines[f.scopeKey]), notAGlob, glob)
-		} else if unpartedGlobs.MatchString(glob) {
-			l.warnf(l.at(file, doc.Lines[f.scopeKey]), "%.80q is read as one glob: put a comma between globs", glob)
+	for _, pattern := range r.Paths {
+		if !glob.Valid(pattern) {
+			l.warnf(l.at(file, doc.Lines[f.scopeKey]), notAGlob, pattern)
+		} else if unpartedGlobs.MatchString(pattern) {
+			l.warnf(l.at(file, doc.Lines[f.scopeKey]), "%.80q is read as one glob: put a comma between globs", pattern)
 		}
 	}
 	if f.scopeKey == "" {
@@ -231,9 +230,9 @@ func scopeTo(subtree string, globs []string, always bool) []string {
 		return []string{prefix + "**"}
 	}
 	scoped := make([]string, len(globs))
-	for i, glob := range globs {
-		rest := strings.TrimPrefix(glob, "!")
-		negation := glob[:len(glob)-len(rest)]
+	for i, pattern := range globs {
+		rest := strings.TrimPrefix(pattern, "!")
+		negation := pattern[:len(pattern)-len(rest)]
 		for _, start := range []string{"./", "/", subtree + "/"} {
 			rest = strings.TrimPrefix(rest, start)
 		}

@@ -6,7 +6,7 @@ import (
 	"path"
 	"slices"
 
-	"github.com/charter-governance/charter/server/constitution/frontmatter"
+	"github.com/charter-governance/charter/server/frontmatter"
 	"github.com/charter-governance/charter/server/model"
 )
 

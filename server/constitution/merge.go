@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/charter-governance/charter/server/constitution/frontmatter"
+	"github.com/charter-governance/charter/server/frontmatter"
 	"github.com/charter-governance/charter/server/model"
 )
 
@@ -93,7 +93,6 @@ func (b *builder) mergeRules() {
 	for _, l := range []*layer{b.org, b.fleet} {
 		l.rules, l.foreign = nil, nil // They would hold every file's text while the rest is built.
 	}
-	pack(b.out.Rules)
 }
 
 // freeID gives an included rule the first id that no other rule has, so that it never displaces one.

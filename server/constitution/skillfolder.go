@@ -6,8 +6,8 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/charter-governance/charter/server/constitution/frontmatter"
 	"github.com/charter-governance/charter/server/fold"
+	"github.com/charter-governance/charter/server/frontmatter"
 	"github.com/charter-governance/charter/server/model"
 	"github.com/charter-governance/charter/server/skills"
 )

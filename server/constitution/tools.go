@@ -3,8 +3,7 @@ package constitution
 import (
 	"slices"
 
-	"github.com/bmatcuk/doublestar/v4"
-
+	"github.com/charter-governance/charter/server/glob"
 	"github.com/charter-governance/charter/server/model"
 )
 
@@ -23,7 +22,7 @@ func (c *config) readTools(tools value) {
 		})
 		switch {
 		case entry.report.errors() > before:
-		case !doublestar.ValidatePattern(t.Name):
+		case !glob.Valid(t.Name):
 			entry.errorf(notAGlob, t.Name)
 		case slices.Contains(builtinTools, t.Name):
 			entry.errorf("the meaning of this tool is built in and cannot be declared")

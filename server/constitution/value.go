@@ -9,10 +9,10 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"github.com/bmatcuk/doublestar/v4"
 	"go.yaml.in/yaml/v3"
 
-	"github.com/charter-governance/charter/server/constitution/frontmatter"
+	"github.com/charter-governance/charter/server/frontmatter"
+	"github.com/charter-governance/charter/server/glob"
 	"github.com/charter-governance/charter/server/model"
 )
 
@@ -256,11 +256,11 @@ func (v value) regexp() string {
 const notAGlob = `%.80q is not a glob: a "[" or "{" is not closed`
 
 func (v value) toolGlob() string {
-	glob := v.text()
-	if !doublestar.ValidatePattern(glob) {
-		v.errorf(notAGlob, glob)
+	pattern := v.text()
+	if !glob.Valid(pattern) {
+		v.errorf(notAGlob, pattern)
 	}
-	return glob
+	return pattern
 }
 
 var (
@@ -270,26 +270,26 @@ var (
 
 // pathGlob reads a glob over paths. "./src/" is read as "src/**".
 func (v value) pathGlob() string {
-	glob := strings.TrimPrefix(v.text(), "./")
-	if glob == "" || glob == "." {
+	pattern := strings.TrimPrefix(v.text(), "./")
+	if pattern == "" || pattern == "." {
 		return "**"
 	}
-	if strings.HasSuffix(glob, "/") {
-		glob += "**"
+	if strings.HasSuffix(pattern, "/") {
+		pattern += "**"
 	}
 	switch {
-	case strayBackslash.MatchString(glob):
-		v.errorf(`%.80q holds a backslash: separate folders with "/"`, glob)
-	case runTogether.MatchString(glob):
-		v.errorf(`%.80q is not one glob: separate globs with commas, or start each line with "- "`, glob)
-	case strings.HasPrefix(glob, "!"):
-		v.errorf(`%.80q would match nothing: a glob cannot be negated with "!"`, glob)
-	case strings.Contains("/"+glob+"/", "/../"):
-		v.errorf(`%.80q would match nothing: write it from the workspace root, without ".."`, glob)
-	case !doublestar.ValidatePattern(glob):
-		v.errorf(notAGlob, glob)
+	case strayBackslash.MatchString(pattern):
+		v.errorf(`%.80q holds a backslash: separate folders with "/"`, pattern)
+	case runTogether.MatchString(pattern):
+		v.errorf(`%.80q is not one glob: separate globs with commas, or start each line with "- "`, pattern)
+	case strings.HasPrefix(pattern, "!"):
+		v.errorf(`%.80q would match nothing: a glob cannot be negated with "!"`, pattern)
+	case strings.Contains("/"+pattern+"/", "/../"):
+		v.errorf(`%.80q would match nothing: write it from the workspace root, without ".."`, pattern)
+	case !glob.Valid(pattern):
+		v.errorf(notAGlob, pattern)
 	default:
-		return glob
+		return pattern
 	}
 	return ""
 }

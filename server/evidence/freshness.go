@@ -5,8 +5,8 @@ import (
 	"path"
 	"strings"
 
+	"github.com/charter-governance/charter/server/glob"
 	"github.com/charter-governance/charter/server/model"
-	"github.com/charter-governance/charter/server/priors"
 )
 
 // readsOnlyCode reports whether prose, media and the layout of code are none of the check's concern.
@@ -18,7 +18,7 @@ func (r *record) mayTouch(c *check, facts *model.ActionFacts, file string, exten
 		return !c.readsOnlyCode() || !isDocs(file)
 	}
 	if r.inputs[c.Name] == nil {
-		r.inputs[c.Name] = priors.NewMatcher(c.Inputs...)
+		r.inputs[c.Name] = glob.NewMatcher(c.Inputs...)
 	}
 	inputs := r.inputs[c.Name]
 	if !facts.Rootless {
@@ -39,7 +39,7 @@ func (r *record) mayTouch(c *check, facts *model.ActionFacts, file string, exten
 }
 
 // touches tries each reading of a stored path: app/[id] is both a name and a glob.
-func touches(inputs *priors.Matcher, file string, extent model.WriteExtent) bool {
+func touches(inputs *glob.Matcher, file string, extent model.WriteExtent) bool {
 	target := model.Target{Path: file, Recursive: extent != model.ExtentFile}
 	if inputs.Touches(target) {
 		return true

@@ -5,9 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bmatcuk/doublestar/v4"
-
 	"github.com/charter-governance/charter/server/evidence/runners"
+	"github.com/charter-governance/charter/server/glob"
 	"github.com/charter-governance/charter/server/model"
 )
 
@@ -38,7 +37,7 @@ func isBookkeeping(p string) bool {
 }
 
 func matchesAny(globs []string, p string) bool {
-	return slices.ContainsFunc(globs, func(glob string) bool { return doublestar.MatchUnvalidated(glob, p) })
+	return slices.ContainsFunc(globs, func(pattern string) bool { return glob.Match(pattern, p) })
 }
 
 var (

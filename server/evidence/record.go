@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/charter-governance/charter/server/glob"
 	"github.com/charter-governance/charter/server/model"
-	"github.com/charter-governance/charter/server/priors"
 )
 
 // action is a decision that ran, or may have, with its result if one has arrived.
@@ -49,7 +49,7 @@ type record struct {
 	// lastWrites caches, by check, the two actions that wrote to its inputs last.
 	lastWrites map[string][2]write
 	// inputs caches, by check, its compiled inputs.
-	inputs map[string]*priors.Matcher
+	inputs map[string]*glob.Matcher
 	// lastChange is the last entry at which any write counts.
 	lastChange int64
 	// words caches, by file, the filters over what was written to it.
@@ -83,7 +83,7 @@ func readHistory(history []model.Event) *record {
 		}
 	}
 	actions = slices.DeleteFunc(actions, func(a action) bool { return a.decision.Effect == model.Ask && a.result == nil })
-	r := &record{actions: actions, lastWrites: map[string][2]write{}, inputs: map[string]*priors.Matcher{}}
+	r := &record{actions: actions, lastWrites: map[string][2]write{}, inputs: map[string]*glob.Matcher{}}
 	r.findScratch()
 	return r
 }

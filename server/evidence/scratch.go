@@ -7,8 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bmatcuk/doublestar/v4"
-
+	"github.com/charter-governance/charter/server/glob"
 	"github.com/charter-governance/charter/server/model"
 )
 
@@ -73,7 +72,7 @@ func anyKey(set map[string]bool, holds func(string) bool) bool {
 }
 
 func covers(removal, file string) bool {
-	return within(file, removal) || isGlob(removal) && doublestar.MatchUnvalidated(removal, file)
+	return within(file, removal) || isGlob(removal) && glob.Match(removal, file)
 }
 
 // noteRemoval marks what the session made and a deletion takes away. A folder or a glob may hold

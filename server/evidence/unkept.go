@@ -4,8 +4,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/charter-governance/charter/server/glob"
 	"github.com/charter-governance/charter/server/model"
-	"github.com/charter-governance/charter/server/shell"
 )
 
 var (
@@ -27,7 +27,7 @@ func WasCut(stored *model.Action) bool {
 
 // LacksContents reports whether Redact took from a stored action something that the entry might read.
 func LacksContents(stored *model.Action, e *model.Enforcement) bool {
-	if len(e.Tool) > 0 && !slices.ContainsFunc(e.Tool, func(tool string) bool { return shell.MatchGlob(tool, stored.Tool) }) {
+	if len(e.Tool) > 0 && !slices.ContainsFunc(e.Tool, func(tool string) bool { return glob.MatchWord(tool, stored.Tool) }) {
 		return false
 	}
 	if slices.ContainsFunc(e.Except, func(except model.Enforcement) bool { return LacksContents(stored, &except) }) {

@@ -3,19 +3,18 @@ package priors
 import (
 	"cmp"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 
-	"github.com/bmatcuk/doublestar/v4"
-
+	"github.com/charter-governance/charter/server/glob"
 	"github.com/charter-governance/charter/server/model"
-	"github.com/charter-governance/charter/server/shell"
 	"github.com/charter-governance/charter/server/statements"
 )
 
 type entryCompiler struct {
 	entry
-	governance *contents
+	governance *glob.Contents
 	problems   []model.Problem
 }
 
@@ -40,7 +39,7 @@ func (c *entryCompiler) compile(constitution *model.Constitution) {
 	c.firstRead = int32(len(c.globs))
 	c.compileGlobs("read", c.Read)
 	for _, tool := range c.Tool {
-		if tool == "" || !doublestar.ValidatePattern(tool) {
+		if tool == "" || !glob.Valid(tool) {
 			c.fail("tool %q is not a valid glob", tool)
 		}
 	}
@@ -48,7 +47,7 @@ func (c *entryCompiler) compile(constitution *model.Constitution) {
 		c.checkCommand(c.Command)
 	}
 	for _, kind := range c.Database {
-		if !slices.ContainsFunc(statements.Kinds(), func(known string) bool { return shell.MatchGlob(kind, known) }) {
+		if !slices.ContainsFunc(statements.Kinds(), func(known string) bool { return glob.MatchWord(kind, known) }) {
 			c.fail("database %q could never match: the kinds are %s", kind, strings.Join(statements.Kinds(), ", "))
 		}
 	}
@@ -74,14 +73,12 @@ func (c *entryCompiler) compileExceptions(constitution *model.Constitution) {
 
 func (c *entryCompiler) compileGlobs(key string, patterns []string) {
 	for _, pattern := range patterns {
-		parsed, err := parseGlob(pattern)
+		parsed, err := glob.Parse(pattern)
 		if err != nil {
 			c.fail("%s %q is not a usable glob: %v", key, model.Clip(pattern, maxQuoted), err)
 		}
 		for _, g := range parsed {
-			if g.contents == governance {
-				g.contents = c.governance
-			}
+			g.SetGovernance(c.governance)
 			c.globs = append(c.globs, g)
 		}
 	}
@@ -108,7 +105,7 @@ func (c *entryCompiler) checkCommand(pattern *model.CommandPattern) {
 	}
 	for _, program := range pattern.Programs {
 		switch {
-		case program == "" || !doublestar.ValidatePattern(program):
+		case program == "" || !glob.Valid(program):
 			c.fail("program %q is not a valid glob", program)
 		case strings.ContainsAny(program, "/ \t"):
 			c.fail("program %q could never match: give the base name alone, and the words after it in subcommand", program)
@@ -145,4 +142,22 @@ func (c *entryCompiler) checkTools() {
 	need(c.Command != nil || len(c.Prints)+len(c.Database) > 0, "runs commands", model.ToolRead, model.ToolWrite, model.ToolEdit, model.ToolApplyPatch)
 	need(len(c.Write) > 0, "writes files", model.ToolRead)
 	need(len(c.Read) > 0, "reads files", model.ToolWrite)
+}
+
+// governanceContents adds the files of a constitution's skills to what every governance folder holds.
+func governanceContents(c *model.Constitution) *glob.Contents {
+	var names []string
+	add := func(files []model.File) {
+		for _, file := range files {
+			names = append(names, path.Base(file.Path))
+		}
+	}
+	for _, skill := range c.CanonicalSkills {
+		add(skill.Files)
+	}
+	for _, skill := range c.Imports {
+		add(skill.Files)
+	}
+	slices.Sort(names)
+	return glob.WithGovernanceFiles(slices.Compact(names))
 }

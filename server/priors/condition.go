@@ -11,6 +11,7 @@ import (
 	"cel.dev/cel-go/common/cost"
 	"cel.dev/cel-go/ext"
 
+	"github.com/charter-governance/charter/server/glob"
 	"github.com/charter-governance/charter/server/model"
 	"github.com/charter-governance/charter/server/shell"
 )
@@ -115,14 +116,14 @@ const maxWritesApart = 16
 
 // conditionHolds evaluates an entry's when. If that reads action.content and the action has none
 // of its own, it is tried on each write as if a file tool had made it.
-func (t *trial) conditionHolds(e *entry) (bool, error) {
+func (ev *evaluation) conditionHolds(e *entry) (bool, error) {
 	if e.condition == nil {
 		return true, nil
 	}
-	view := actionView{t.action.Tool, t.action.Cwd, t.action.Command, t.action.Path, t.action.Content}
+	view := actionView{ev.action.Tool, ev.action.Cwd, ev.action.Command, ev.action.Path, ev.action.Content}
 	var written []*model.Target
 	if e.readsContent && view.Content == "" {
-		written = t.writtenFiles(e)
+		written = ev.writtenFiles(e)
 	}
 	if len(written) == 0 || len(written) > maxWritesApart {
 		var all strings.Builder
@@ -130,11 +131,11 @@ func (t *trial) conditionHolds(e *entry) (bool, error) {
 			all.WriteString(file.Text)
 		}
 		view.Content += all.String()
-		return t.evaluate(e.condition, &view)
+		return ev.evaluate(e.condition, &view)
 	}
 	for _, file := range written {
 		view.Path, view.Content = file.Path, file.Text
-		if holds, err := t.evaluate(e.condition, &view); holds || err != nil {
+		if holds, err := ev.evaluate(e.condition, &view); holds || err != nil {
 			return holds, err
 		}
 	}
@@ -142,31 +143,31 @@ func (t *trial) conditionHolds(e *entry) (bool, error) {
 }
 
 // writtenFiles returns the writes that an entry is about. Past maxWritesApart, a text that repeats is given once.
-func (t *trial) writtenFiles(e *entry) (files []*model.Target) {
+func (ev *evaluation) writtenFiles(e *entry) (files []*model.Target) {
 	seen := map[string]bool{}
-	for i := range t.writes {
-		p := &t.writes[i]
-		if len(files) > 0 && files[len(files)-1] == p.target || len(files) > maxWritesApart && seen[p.target.Text] {
+	for i := range ev.writes {
+		p := &ev.writes[i]
+		if len(files) > 0 && files[len(files)-1] == p.Target || len(files) > maxWritesApart && seen[p.Target.Text] {
 			continue
 		}
-		if _, m := t.reaches(e, hit{invocation: -1}, p); m != no || len(e.writes()) == 0 {
-			files, seen[p.target.Text] = append(files, p.target), true
+		if _, m := ev.matchPath(e, hit{invocation: -1}, p); m != glob.No || len(e.writes()) == 0 {
+			files, seen[p.Target.Text] = append(files, p.Target), true
 		}
 	}
 	return files
 }
 
-func (t *trial) evaluate(condition cel.Program, action *actionView) (bool, error) {
-	if t.variables == nil {
-		s := &t.session
-		t.variables = map[string]any{
-			"arguments": t.action.Arguments,
-			"effects":   sync.OnceValue(func() any { return viewEffects(t.effects) }),
+func (ev *evaluation) evaluate(condition cel.Program, action *actionView) (bool, error) {
+	if ev.variables == nil {
+		s := ev.session
+		ev.variables = map[string]any{
+			"arguments": ev.action.Arguments,
+			"effects":   sync.OnceValue(func() any { return viewEffects(ev.effects) }),
 			"session":   &sessionView{s.ID, s.Fleet, s.Agent, s.Task, s.TaskType, s.WorkspaceRoot, s.ParentID, s.Labels},
 		}
 	}
-	t.variables["action"] = action
-	result, _, err := condition.Eval(t.variables)
+	ev.variables["action"] = action
+	result, _, err := condition.Eval(ev.variables)
 	if err != nil {
 		return false, err
 	}

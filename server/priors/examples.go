@@ -40,27 +40,26 @@ func (p *Policy) runExample(entries []*entry, example model.RuleExample) (fault 
 	if effects.Unparsed != "" {
 		return fmt.Sprintf("the example %s cannot be read: %s", label, model.Clip(effects.Unparsed, maxCause))
 	}
-	t := p.newTrial(&action, &effects, &model.SessionInfo{WorkspaceRoot: exampleRoot})
-	defer t.release()
+	ev := p.newEvaluation(&action, &effects, &model.SessionInfo{WorkspaceRoot: exampleRoot})
 	for _, e := range entries {
 		if e.broken { // Compile has said why.
 			return ""
 		}
-		t.try(e)
+		ev.try(e)
 	}
-	for _, requirement := range t.verdict.Requirements {
-		t.add(requirement.Violation, entries[0], hit{invocation: -1})
+	for _, requirement := range ev.verdict.Requirements {
+		ev.add(requirement.Violation, entries[0], hit{invocation: -1})
 	}
-	got := t.verdict.Effect
-	if got == model.Ask && t.verdict.Violations[0].Confirm {
+	got := ev.verdict.Effect
+	if got == model.Ask && ev.verdict.Violations[0].Confirm {
 		got = model.Confirm
 	}
 	if got == example.Want || got == model.Halt && example.Want == model.Deny {
 		return ""
 	}
 	fault = fmt.Sprintf("the example %s is listed under %s, but this rule gives %s", label, example.Want, got)
-	if len(t.verdict.Violations) > 0 {
-		fault += ": " + t.verdict.Violations[0].Message
+	if len(ev.verdict.Violations) > 0 {
+		fault += ": " + ev.verdict.Violations[0].Message
 	}
 	return fault
 }

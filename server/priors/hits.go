@@ -5,13 +5,14 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/charter-governance/charter/server/glob"
 	"github.com/charter-governance/charter/server/model"
 	"github.com/charter-governance/charter/server/shell"
 )
 
 // A hit is a part of the action for which the keys of an entry hold, when aside.
 type hit struct {
-	match match
+	match glob.Confidence
 	// invocation indexes Effects.Invocations; -1 when the entry has neither command nor prints.
 	invocation  int
 	write, read pathHit
@@ -21,16 +22,16 @@ type hit struct {
 }
 
 type pathHit struct {
-	place *place
-	glob  *glob
+	path    *glob.Path
+	pattern *glob.Pattern
 }
 
-func (h pathHit) isBroad() bool { return h.place != nil && !h.glob.covers(h.place) }
+func (h pathHit) isBroad() bool { return h.path != nil && !h.pattern.Covers(h.path) }
 
 // target returns the path that the hit is about, if any.
 func (h hit) target() *model.Target {
-	if p := cmp.Or(h.write.place, h.read.place); p != nil {
-		return p.target
+	if p := cmp.Or(h.write.path, h.read.path); p != nil {
+		return p.Target
 	}
 	return nil
 }
@@ -49,21 +50,21 @@ func (h hit) source() int {
 }
 
 // appendHits adds one hit for each invocation that the entry matches, or one for the whole action.
-func (t *trial) appendHits(hits []hit, e *entry) []hit {
-	if !t.callsTool(e) {
+func (ev *evaluation) appendHits(hits []hit, e *entry) []hit {
+	if !ev.callsTool(e) {
 		return hits
 	}
 	consider := func(h hit) {
-		if h = t.narrow(e, h); h.match != no {
+		if h = ev.narrow(e, h); h.match != glob.No {
 			hits = append(hits, h)
 		}
 	}
 	if e.Command == nil && len(e.Prints) == 0 {
-		consider(hit{match: yes, invocation: -1})
+		consider(hit{match: glob.Yes, invocation: -1})
 		return hits
 	}
-	for i := range t.effects.Invocations {
-		if m := t.runs(e, i); m != no {
+	for i := range ev.effects.Invocations {
+		if m := ev.runs(e, i); m != glob.No {
 			consider(hit{match: m, invocation: i})
 		}
 	}
@@ -71,119 +72,119 @@ func (t *trial) appendHits(hits []hit, e *entry) []hit {
 }
 
 // callsTool ignores case: one host's Bash is another's bash.
-func (t *trial) callsTool(e *entry) bool {
+func (ev *evaluation) callsTool(e *entry) bool {
 	return len(e.Tool) == 0 || slices.ContainsFunc(e.Tool, func(tool string) bool {
-		return shell.MatchGlob(tool, t.action.Tool) || shell.MatchGlob(strings.ToLower(tool), strings.ToLower(t.action.Tool))
+		return glob.MatchWord(tool, ev.action.Tool) || glob.MatchWord(strings.ToLower(tool), strings.ToLower(ev.action.Tool))
 	})
 }
 
 // runs holds an invocation against the entry's command and output keys.
-func (t *trial) runs(e *entry, invocation int) match {
+func (ev *evaluation) runs(e *entry, invocation int) glob.Confidence {
 	if e.Command == nil {
-		return yes
+		return glob.Yes
 	}
-	run := &t.effects.Invocations[invocation]
+	run := &ev.effects.Invocations[invocation]
 	switch m := shell.MatchCommand(e.Command, run); {
-	case m == shell.NoMatch, e.Output == model.OutputRun && !run.Flow.OutputRun, e.Output == model.OutputShown && !shell.IsShown(t.effects, invocation):
-		return no
+	case m == shell.NoMatch, e.Output == model.OutputRun && !run.Flow.OutputRun, e.Output == model.OutputShown && !shell.IsShown(ev.effects, invocation):
+		return glob.No
 	case m == shell.MayMatch:
-		return maybe
+		return glob.Maybe
 	}
-	return yes
+	return glob.Yes
 }
 
 // narrow holds a hit against the entry's other keys, and against its exceptions.
-func (t *trial) narrow(e *entry, h hit) hit {
+func (ev *evaluation) narrow(e *entry, h hit) hit {
 	start := h
-	var m match
+	var m glob.Confidence
 	if len(e.writes()) > 0 {
-		h.write, m = t.surestPath(e, start, t.writes)
+		h.write, m = ev.bestPath(e, start, ev.writes)
 		h.match = min(h.match, m)
 	}
 	if len(e.reads()) > 0 {
-		h.read, m = t.surestPath(e, start, t.reads)
+		h.read, m = ev.bestPath(e, start, ev.reads)
 		h.match = min(h.match, m)
 	}
 	if len(e.Database) > 0 {
-		if h.statement = t.statement(e, start); h.statement == nil {
-			h.match = no
+		if h.statement = ev.statement(e, start); h.statement == nil {
+			h.match = glob.No
 		}
 	}
 	if len(e.Prints) > 0 {
-		h.variable, m = t.printed(e, start)
+		h.variable, m = ev.printed(e, start)
 		h.match = min(h.match, m)
 	}
-	if len(e.globs)+len(e.Database)+len(e.Prints) == 0 && t.isExcepted(e, h) {
-		h.match = no
+	if len(e.globs)+len(e.Database)+len(e.Prints) == 0 && ev.isExcepted(e, h) {
+		h.match = glob.No
 	}
 	return h
 }
 
-func (t *trial) surestPath(e *entry, h hit, places []place) (found pathHit, best match) {
-	for i := 0; i < len(places) && best != yes; i++ {
-		if !t.isCause(h.invocation, places[i].target.Invocation) {
+func (ev *evaluation) bestPath(e *entry, h hit, paths []glob.Path) (found pathHit, best glob.Confidence) {
+	for i := 0; i < len(paths) && best != glob.Yes; i++ {
+		if !ev.isCause(h.invocation, paths[i].Target.Invocation) {
 			continue
 		}
-		if g, m := t.reaches(e, h, &places[i]); m > best {
-			found, best = pathHit{&places[i], g}, m
+		if g, m := ev.matchPath(e, h, &paths[i]); m > best {
+			found, best = pathHit{&paths[i], g}, m
 		}
 	}
 	return found, best
 }
 
-// reaches returns the entry's glob that a place most surely aims at, unless an exception covers the place.
-func (t *trial) reaches(e *entry, h hit, p *place) (found *glob, best match) {
+// matchPath returns the entry's glob that a path most surely aims at, unless an exception covers the path.
+func (ev *evaluation) matchPath(e *entry, h hit, p *glob.Path) (found *glob.Pattern, best glob.Confidence) {
 	globs := e.reads()
-	if h.read.place = p; p.isWrite {
-		globs, h.write.place, h.read.place = e.writes(), p, nil
+	if h.read.path = p; p.IsWrite {
+		globs, h.write.path, h.read.path = e.writes(), p, nil
 	}
-	if !t.isOfKind(e, p) {
-		return nil, no
+	if !ev.isOfKind(e, p) {
+		return nil, glob.No
 	}
-	for i := 0; i < len(globs) && best != yes; i++ {
-		m := no
-		if g := &globs[i]; e.Recursive && p.isWrite && g.plain {
-			m = g.deletedWhole(p)
+	for i := 0; i < len(globs) && best != glob.Yes; i++ {
+		m := glob.No
+		if g := &globs[i]; e.Recursive && p.IsWrite && g.Plain {
+			m = g.DeletedWhole(p)
 		} else {
-			m = g.reach(p)
+			m = g.Aim(p)
 		}
 		if m > best {
 			found, best = &globs[i], m
 		}
 	}
-	if best != no && t.isExcepted(e, h) {
-		return nil, no
+	if best != glob.No && ev.isExcepted(e, h) {
+		return nil, glob.No
 	}
 	return found, best
 }
 
-// isOfKind holds a place against the keys that narrow write and read.
-func (t *trial) isOfKind(e *entry, p *place) bool {
+// isOfKind holds a path against the keys that narrow write and read.
+func (ev *evaluation) isOfKind(e *entry, p *glob.Path) bool {
 	switch {
-	case !p.isWrite:
-		return !e.Exposed || shell.Exposes(t.effects, p.target)
+	case !p.IsWrite:
+		return !e.Exposed || shell.Exposes(ev.effects, p.Target)
 	case e.Recursive:
-		return p.deletesFolders()
+		return p.DeletesFolders()
 	}
-	return !e.Deletes || p.target.Removes
+	return !e.Deletes || p.Target.Removes
 }
 
 // isCause reports whether an invocation is another, or wraps it. -1 stands for the whole action.
-func (t *trial) isCause(invocation, of int) bool {
+func (ev *evaluation) isCause(invocation, of int) bool {
 	if invocation < 0 || invocation == of {
 		return true
 	}
 	if of < invocation {
 		return false
 	}
-	outer, inner := &t.effects.Invocations[invocation], &t.effects.Invocations[of]
+	outer, inner := &ev.effects.Invocations[invocation], &ev.effects.Invocations[of]
 	return outer.Line == inner.Line && slices.ContainsFunc(outer.Args, func(arg string) bool { return strings.Contains(arg, inner.Program) })
 }
 
-func (t *trial) statement(e *entry, h hit) *model.Statement {
-	for i := range t.effects.Statements {
-		h.statement = &t.effects.Statements[i]
-		if t.isCause(h.invocation, h.statement.Invocation) && anyGlob(e.Database, h.statement.Kind) && !t.isExcepted(e, h) {
+func (ev *evaluation) statement(e *entry, h hit) *model.Statement {
+	for i := range ev.effects.Statements {
+		h.statement = &ev.effects.Statements[i]
+		if ev.isCause(h.invocation, h.statement.Invocation) && glob.MatchAnyWord(e.Database, h.statement.Kind) && !ev.isExcepted(e, h) {
 			return h.statement
 		}
 	}
@@ -191,11 +192,11 @@ func (t *trial) statement(e *entry, h hit) *model.Statement {
 }
 
 // printed describes a variable of the entry's that the hit's invocation shows to the agent.
-func (t *trial) printed(e *entry, h hit) (string, match) {
-	names, searches := shell.PrintedVariables(t.effects, h.invocation)
+func (ev *evaluation) printed(e *entry, h hit) (string, glob.Confidence) {
+	names, searches := shell.PrintedVariables(ev.effects, h.invocation)
 	for _, h.variableName = range names {
-		if anyGlob(e.Prints, h.variableName) && !t.isExcepted(e, h) {
-			return quote("$" + h.variableName), yes
+		if glob.MatchAnyWord(e.Prints, h.variableName) && !ev.isExcepted(e, h) {
+			return quote("$" + h.variableName), glob.Yes
 		}
 	}
 	// A search of the environment finds the names that hold its text: TOKEN, or AWS.
@@ -203,19 +204,15 @@ func (t *trial) printed(e *entry, h hit) (string, match) {
 	for _, h.variableName = range searches {
 		text := h.variableName
 		finds := func(pattern string) bool {
-			return shell.MatchGlob(pattern, text) || len(text) >= shortestSearch && strings.Contains(pattern, text)
+			return glob.MatchWord(pattern, text) || len(text) >= shortestSearch && strings.Contains(pattern, text)
 		}
 		switch {
-		case t.isExcepted(e, h):
+		case ev.isExcepted(e, h):
 		case text == "":
-			return "the whole environment", yes
+			return "the whole environment", glob.Yes
 		case slices.ContainsFunc(e.Prints, finds):
-			return "the variables that hold " + quote(text), yes
+			return "the variables that hold " + quote(text), glob.Yes
 		}
 	}
-	return "", no
-}
-
-func anyGlob(patterns []string, text string) bool {
-	return slices.ContainsFunc(patterns, func(pattern string) bool { return shell.MatchGlob(pattern, text) })
+	return "", glob.No
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/charter-governance/charter/server/glob"
 	"github.com/charter-governance/charter/server/model"
 	"github.com/charter-governance/charter/server/priors"
 	"github.com/charter-governance/charter/server/shell"
@@ -60,10 +61,10 @@ func TestGlobs(t *testing.T) {
 
 func TestTouches(t *testing.T) {
 	t.Parallel()
-	assert.True(t, priors.Touches("**/*.go", model.Target{Path: "src", Recursive: true}))
-	assert.True(t, priors.Touches("src/**", model.Target{Path: ".", Certainty: model.WholeTree}))
-	assert.True(t, priors.Touches("src/**", model.Target{Certainty: model.Unknown}))
-	assert.False(t, priors.Touches("**/*.go", model.Target{Path: "src/*.md", Certainty: model.Pattern}))
+	assert.True(t, glob.Touches("**/*.go", model.Target{Path: "src", Recursive: true}))
+	assert.True(t, glob.Touches("src/**", model.Target{Path: ".", Certainty: model.WholeTree}))
+	assert.True(t, glob.Touches("src/**", model.Target{Certainty: model.Unknown}))
+	assert.False(t, glob.Touches("**/*.go", model.Target{Path: "src/*.md", Certainty: model.Pattern}))
 }
 
 func TestEveryRuleIsNamed(t *testing.T) {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/charter-governance/charter/server/glob"
 	"github.com/charter-governance/charter/server/model"
 	"github.com/charter-governance/charter/server/shell"
 )
@@ -242,9 +243,9 @@ func coverAll(excepted, own []string, covers func(excepted, own string) bool) bo
 func sameText(excepted, own string) bool { return excepted == own }
 
 func coversGlob(excepted, own string) bool {
-	outer, _ := parseGlob(excepted) // Compile reports a glob that does not parse.
-	inner, _ := parseGlob(own)
-	return len(inner) > 0 && !slices.ContainsFunc(inner, func(g glob) bool {
-		return !slices.ContainsFunc(outer, func(other glob) bool { return other.covers(&place{names: g.names}) })
+	outer, _ := glob.Parse(excepted) // Compile reports a glob that does not parse.
+	inner, _ := glob.Parse(own)
+	return len(inner) > 0 && !slices.ContainsFunc(inner, func(g glob.Pattern) bool {
+		return !slices.ContainsFunc(outer, func(other glob.Pattern) bool { return other.CoversPattern(&g) })
 	})
 }

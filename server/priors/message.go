@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/charter-governance/charter/server/glob"
 	"github.com/charter-governance/charter/server/model"
 	"github.com/charter-governance/charter/server/shell"
 )
@@ -17,52 +18,52 @@ const (
 )
 
 // message says what matched, and then what to do instead.
-func (t *trial) message(e *entry, h hit) string {
-	deeds := make([]string, 0, 3)
+func (ev *evaluation) message(e *entry, h hit) string {
+	actions := make([]string, 0, 3)
 	if e.Command != nil {
-		deeds = append(deeds, h.verb("run")+" "+quote(shell.Describe(e.Command, &t.effects.Invocations[h.invocation])))
+		actions = append(actions, h.verb("run")+" "+quote(shell.Describe(e.Command, &ev.effects.Invocations[h.invocation])))
 	}
 	switch e.Output {
 	case model.OutputShown:
-		deeds = append(deeds, "shows its output")
+		actions = append(actions, "shows its output")
 	case model.OutputRun:
-		deeds = append(deeds, "runs its output as code")
+		actions = append(actions, "runs its output as code")
 	}
-	if p := h.write.place; p != nil && p.target.Removes {
-		deeds = append(deeds, h.verb("remove")+" "+h.write.describe(e))
+	if p := h.write.path; p != nil && p.Target.Removes {
+		actions = append(actions, h.verb("remove")+" "+h.write.describe(e))
 	} else if p != nil {
-		deeds = append(deeds, h.verb("write")+" "+h.write.describe(e))
+		actions = append(actions, h.verb("write")+" "+h.write.describe(e))
 	}
-	if h.read.place != nil {
-		deeds = append(deeds, h.verb("read")+" "+h.read.describe(e))
+	if h.read.path != nil {
+		actions = append(actions, h.verb("read")+" "+h.read.describe(e))
 	}
 	if h.statement != nil {
-		deeds = append(deeds, "tells a database to "+quote(h.statement.Kind))
+		actions = append(actions, "tells a database to "+quote(h.statement.Kind))
 	}
 	if h.variable != "" {
-		deeds = append(deeds, h.verb("print")+" "+h.variable)
+		actions = append(actions, h.verb("print")+" "+h.variable)
 	}
-	if len(deeds) == 0 {
-		deeds = append(deeds, "calls "+quote(t.action.Tool))
+	if len(actions) == 0 {
+		actions = append(actions, "calls "+quote(ev.action.Tool))
 	}
-	text := "This " + strings.Join(deeds, " and ")
+	text := "This " + strings.Join(actions, " and ")
 	if e.When != "" {
 		text += " where " + quote(oneLine(e.When, maxQuoted))
 	}
 	if e.Requires != "" {
 		text += ", which needs a fresh pass of the check " + quote(e.Requires)
 	}
-	switch p := cmp.Or(h.write.place, h.read.place); {
-	case p != nil && p.underAnyRoot:
+	switch p := cmp.Or(h.write.path, h.read.path); {
+	case p != nil && p.UnderAnyRoot:
 		text += ". The session named no workspace_root, so any folder above the file may be the root"
-	case h.match == maybe && len(e.Prints) == 0:
+	case h.match == glob.Maybe && len(e.Prints) == 0:
 		text += ". Spell out its paths and options to settle that"
 	}
 	return text + ". " + advice(e)
 }
 
 func (h hit) verb(verb string) string {
-	if h.match == maybe {
+	if h.match == glob.Maybe {
 		return "may " + verb
 	}
 	return verb + "s"
@@ -70,11 +71,11 @@ func (h hit) verb(verb string) string {
 
 // describe names the glob too, so that the rule's reach is plain. A pack's message says that in words.
 func (h pathHit) describe(e *entry) string {
-	path := h.place.target.Path
-	if h.glob.source == path || e.rule.Pack != "" && !h.isBroad() {
+	path := h.path.Target.Path
+	if h.pattern.Source == path || e.rule.Pack != "" && !h.isBroad() {
 		return quote(path)
 	}
-	return quote(path) + " (covered by " + quote(h.glob.source) + ")"
+	return quote(path) + " (covered by " + quote(h.pattern.Source) + ")"
 }
 
 func failureMessage(e *entry, effect model.Effect, err error) string {

@@ -5,6 +5,7 @@ package priors
 import (
 	"cel.dev/cel-go/cel"
 
+	"github.com/charter-governance/charter/server/glob"
 	"github.com/charter-governance/charter/server/model"
 	"github.com/charter-governance/charter/server/shell"
 )
@@ -23,8 +24,8 @@ type Policy struct {
 	// entries are in the order of their rules. Each is filed in one index, or else in unindexed.
 	entries              []entry
 	commands             commandIndex
-	writes, reads        pathIndex
-	tools                nameIndex
+	writes, reads        glob.PathIndex
+	tools                glob.NameIndex
 	databases, unindexed []int32
 }
 
@@ -33,7 +34,7 @@ type entry struct {
 	*model.Enforcement
 	rule *model.Rule
 	// globs are those of Write and then, from firstRead on, those of Read.
-	globs     []glob
+	globs     []glob.Pattern
 	condition cel.Program
 	except    []entry
 	firstRead int32
@@ -43,8 +44,8 @@ type entry struct {
 	broken bool
 }
 
-func (e *entry) writes() []glob { return e.globs[:e.firstRead] }
-func (e *entry) reads() []glob  { return e.globs[e.firstRead:] }
+func (e *entry) writes() []glob.Pattern { return e.globs[:e.firstRead] }
+func (e *entry) reads() []glob.Pattern  { return e.globs[e.firstRead:] }
 
 // Compile builds the policy of a constitution, which must not change afterwards, and reports every
 // problem in its enforce entries. The policy is never nil, so that lint can go on to the examples,
@@ -54,7 +55,7 @@ func Compile(c *model.Constitution) (*Policy, []model.Problem) {
 	for i := range c.Rules {
 		count += len(c.Rules[i].Enforce)
 	}
-	policy := &Policy{constitution: c, entries: make([]entry, 0, count)}
+	policy := &Policy{constitution: c, entries: make([]entry, 0, count), commands: commandIndex{verbs: map[string][]verb{}}}
 	var problems []model.Problem
 	held := governanceContents(c)
 	for i := range c.Rules {
@@ -83,15 +84,15 @@ func (p *Policy) add(e entry) {
 		p.databases = append(p.databases, id)
 	case len(e.writes()) > 0:
 		for i := range e.writes() {
-			p.writes.add(&e.writes()[i], id)
+			p.writes.Add(&e.writes()[i], id)
 		}
 	case len(e.reads()) > 0:
 		for i := range e.reads() {
-			p.reads.add(&e.reads()[i], id)
+			p.reads.Add(&e.reads()[i], id)
 		}
 	case len(e.Tool) > 0:
 		for _, tool := range e.Tool {
-			p.tools.addPattern(tool, id)
+			p.tools.Add(tool, id)
 		}
 	default:
 		p.unindexed = append(p.unindexed, id)

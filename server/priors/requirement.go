@@ -5,42 +5,43 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/charter-governance/charter/server/glob"
 	"github.com/charter-governance/charter/server/model"
 	"github.com/charter-governance/charter/server/shell"
 )
 
-func (t *trial) require(e *entry, h hit) {
-	requirement := model.Requirement{Violation: t.violation(e, h), Check: e.Requires, Invocation: h.source()}
-	if check, ok := t.constitution.Check(e.Requires); ok && check.Subject != "" {
-		subjects, known := t.subjects(e, check, h)
+func (ev *evaluation) require(e *entry, h hit) {
+	requirement := model.Requirement{Violation: ev.violation(e, h), Check: e.Requires, Invocation: h.source()}
+	if check, ok := ev.constitution.Check(e.Requires); ok && check.Subject != "" {
+		subjects, known := ev.subjects(e, check, h)
 		requirement.Subjects, requirement.SubjectUnknown = subjects, !known || len(subjects) == 0
 	}
-	t.verdict.Requirements = append(t.verdict.Requirements, requirement)
+	ev.verdict.Requirements = append(ev.verdict.Requirements, requirement)
 }
 
 // maxRequirements bounds the guarded commands of one action, since each is held against the session's history.
 const maxRequirements = 512
 
-func (t *trial) boundRequirements() {
-	if len(t.verdict.Requirements) > maxRequirements {
-		t.verdict.Requirements = t.verdict.Requirements[:1]
-		t.verdict.Add(model.Violation{RuleID: ruleTooLarge, Effect: model.Deny, Message: fmt.Sprintf(
+func (ev *evaluation) boundRequirements() {
+	if len(ev.verdict.Requirements) > maxRequirements {
+		ev.verdict.Requirements = ev.verdict.Requirements[:1]
+		ev.verdict.Add(model.Violation{RuleID: ruleTooLarge, Effect: model.Deny, Message: fmt.Sprintf(
 			"This is too large to judge (it runs more than %d commands that require a check). Split it into smaller steps.", maxRequirements)})
 	}
 }
 
 // subjects returns what the action works on, which a pass of the entry's check must cover.
-func (t *trial) subjects(e *entry, check *model.Check, h hit) (subjects []string, known bool) {
-	if value, given := t.action.Arguments[check.Subject]; given && check.Subject != model.SubjectOperands {
+func (ev *evaluation) subjects(e *entry, check *model.Check, h hit) (subjects []string, known bool) {
+	if value, given := ev.action.Arguments[check.Subject]; given && check.Subject != model.SubjectOperands {
 		return ArgumentSubjects(value)
 	}
 	switch {
 	case e.Command != nil:
-		return shell.Subjects(e.Command, &t.effects.Invocations[h.invocation], t.session.WorkspaceRoot)
+		return shell.Subjects(e.Command, &ev.effects.Invocations[h.invocation], ev.session.WorkspaceRoot)
 	case len(e.writes()) > 0:
-		return t.pathSubjects(e, t.writes)
+		return ev.pathSubjects(e, ev.writes)
 	}
-	return t.pathSubjects(e, t.reads)
+	return ev.pathSubjects(e, ev.reads)
 }
 
 // ArgumentSubjects returns the subjects that the value of a tool's argument names, for a check and a guarded action alike.
@@ -63,16 +64,16 @@ func ArgumentSubjects(value any) (subjects []string, known bool) {
 	return nil, false
 }
 
-func (t *trial) pathSubjects(e *entry, places []place) (subjects []string, known bool) {
-	for i := range places {
-		p := &places[i]
-		if _, m := t.reaches(e, hit{invocation: -1}, p); m == no {
+func (ev *evaluation) pathSubjects(e *entry, paths []glob.Path) (subjects []string, known bool) {
+	for i := range paths {
+		p := &paths[i]
+		if _, m := ev.matchPath(e, hit{invocation: -1}, p); m == glob.No {
 			continue
 		}
-		if p.target.Certainty != model.Exact {
+		if p.Target.Certainty != model.Exact {
 			return nil, false
 		}
-		subjects = append(subjects, p.target.Path)
+		subjects = append(subjects, p.Target.Path)
 	}
 	slices.Sort(subjects)
 	return slices.Compact(subjects), true

@@ -87,9 +87,7 @@ func (a *analyzer) run(words []word, dir string, line int, here route, f frame) 
 	if len(words) == 0 || !a.spendOnReading(words, dir) {
 		return outcome{here, here}
 	}
-	c := &a.scratch.calls.take(1)[:1][0]
-	c.analyzer, c.frame, c.words, c.dir = a, f, words[1:], dir
-	c.index, c.line, c.here, c.out = len(a.Invocations), line, here, outcome{here, here}
+	c := &call{analyzer: a, frame: f, words: words[1:], dir: dir, index: len(a.Invocations), line: line, here: here, out: outcome{here, here}}
 	a.Invocations = append(a.Invocations, model.Invocation{})
 	inv := &a.Invocations[c.index]
 	c.arguments = a.reading(inv, words, f.env, func(w word) string { return w.text })
@@ -115,7 +113,7 @@ func (a *analyzer) run(words []word, dir string, line int, here route, f frame) 
 // reading describes a command's words as an invocation.
 func (a *analyzer) reading(inv *model.Invocation, words []word, env []variable, value func(word) string) arguments {
 	inv.Program, inv.Unresolved, inv.Env = programName(words[0]), words[0].open != nil, a.environment(env, value)
-	args := a.parseArguments(findProgram(inv.Program), words[1:])
+	args := parseArguments(findProgram(inv.Program), words[1:])
 	args.describe(inv, words[1:])
 	return args
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/charter-governance/charter/server/glob"
 	"github.com/charter-governance/charter/server/model"
 )
 
@@ -57,7 +58,7 @@ func matchedOption(patterns []string, inv *model.Invocation) (string, bool) {
 			case !namesOption(name, flag.Name, inv):
 			case !valued || strings.ContainsAny(value, "*?"):
 				return flag.Name, true
-			case MatchGlob(value, flag.Value): // The rule spells this value out, so it is no secret.
+			case glob.MatchWord(value, flag.Value): // The rule spells this value out, so it is no secret.
 				return flag.Name + " " + flag.Value, true
 			}
 		}

@@ -236,7 +236,7 @@ func (s *search) printMatches() {
 func followFd(c *call) {
 	var command []word
 	if i := slices.IndexFunc(c.words, func(w word) bool { return listed("-x -X --exec --exec-batch", w.text) }); i >= 0 {
-		command, c.arguments = c.words[i+1:], c.parseArguments(c.spec, c.words[:i])
+		command, c.arguments = c.words[i+1:], parseArguments(c.spec, c.words[:i])
 	}
 	s := search{call: c, roots: []word{dot}}
 	if len(c.operands) > 1 {

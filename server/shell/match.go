@@ -7,8 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bmatcuk/doublestar/v4"
-
+	"github.com/charter-governance/charter/server/glob"
 	"github.com/charter-governance/charter/server/model"
 )
 
@@ -35,7 +34,7 @@ func MatchCommand(p *model.CommandPattern, inv *model.Invocation) Match {
 
 func matchReading(p *model.CommandPattern, inv *model.Invocation) Match {
 	match := Matches
-	if len(p.Programs) > 0 && !anyGlob(p.Programs, inv.Program) && !slices.Contains(p.Programs, Unversioned(inv.Program)) {
+	if len(p.Programs) > 0 && !glob.MatchAnyWord(p.Programs, inv.Program) && !slices.Contains(p.Programs, Unversioned(inv.Program)) {
 		// "$GIT push --force" is plain enough; a bare "$CMD" is not.
 		if !inv.Unresolved || !strings.ContainsAny(inv.Program, "$`") || len(p.Subcommands) == 0 {
 			return NoMatch
@@ -74,7 +73,7 @@ func afterSubcommand(p *model.CommandPattern, inv *model.Invocation) (rest int, 
 		for name := range strings.SplitSeq(subcommand, " ") {
 			var next uint64
 			for i := 0; i < min(len(inv.Operands), 63) && starts>>i != 0; i++ {
-				if bit(starts, i) && (MatchGlob(name, inv.Operands[i]) || i > 0 && slices.Contains(Spellings(inv, inv.Operands[i]), name)) {
+				if bit(starts, i) && (glob.MatchWord(name, inv.Operands[i]) || i > 0 && slices.Contains(Spellings(inv, inv.Operands[i]), name)) {
 					next |= 2 << i
 				}
 				if bit(starts, i) && bit(inv.MaybeValues, i) {
@@ -122,7 +121,7 @@ func matchFlag(pattern string, inv *model.Invocation) (best Match) {
 func namesOption(pattern, option string, inv *model.Invocation) bool {
 	// Programs that take -name for a long option take --name too.
 	sameLong := len(option) > len("--x") && strings.TrimLeft(pattern, "-") == strings.TrimLeft(option, "-")
-	return sameLong || MatchGlob(pattern, option) || slices.Contains(Spellings(inv, option), pattern)
+	return sameLong || glob.MatchWord(pattern, option) || slices.Contains(Spellings(inv, option), pattern)
 }
 
 // hasCluster reads a pattern such as -rf as its letters, and reports whether all of them are given, in any form.
@@ -144,8 +143,8 @@ func matchAnyVariable(patterns, env []string) (best Match) {
 		wantName, wantValue, valued := strings.Cut(pattern, "=")
 		for _, entry := range env {
 			switch name, value, _ := strings.Cut(entry, "="); {
-			case !MatchGlob(wantName, name):
-			case !valued || MatchGlob(wantValue, value):
+			case !glob.MatchWord(wantName, name):
+			case !valued || glob.MatchWord(wantValue, value):
 				return Matches
 			case mayHold(wantValue, value):
 				best = MayMatch
@@ -211,7 +210,7 @@ func withoutDetours(operand string) string {
 // matchOperand holds an operand against a pattern of args: as it is written and, if the pattern has a slash, as a path.
 func matchOperand(pattern, operand string, inv *model.Invocation) bool {
 	return matchValue(pattern, operand, inv) || slices.Contains(Spellings(inv, operand), pattern) ||
-		strings.Contains(pattern, "/") && operand != "" && inv.Remote == "" && MatchGlob(pattern, Resolve(operand, inv.Cwd, inv.Root))
+		strings.Contains(pattern, "/") && operand != "" && inv.Remote == "" && glob.MatchWord(pattern, Resolve(operand, inv.Cwd, inv.Root))
 }
 
 // unknownPart fits the text from the first variable or substitution of a word to the end of the last.
@@ -241,57 +240,12 @@ func mayHold(pattern, text string) bool {
 
 // matchValue knows that git's settings, such as core.hooksPath, may be spelled in any case.
 func matchValue(pattern, value string, inv *model.Invocation) bool {
-	if MatchGlob(pattern, value) {
+	if glob.MatchWord(pattern, value) {
 		return true
 	}
 	key, _, _ := strings.Cut(pattern, "=")
 	return inv.Program == "git" && strings.Contains(key, ".") && len(value) >= len(key) &&
-		strings.EqualFold(key, value[:len(key)]) && MatchGlob(pattern[len(key):], value[len(key):])
-}
-
-func anyGlob(patterns []string, text string) bool {
-	for _, pattern := range patterns {
-		if MatchGlob(pattern, text) {
-			return true
-		}
-	}
-	return false
-}
-
-// MatchGlob matches a word, which need not be a path: * crosses slashes.
-func MatchGlob(pattern, text string) bool {
-	if pattern != "" && text != "" && pattern[0] != text[0] && strings.IndexByte(`*?[{\`, pattern[0]) < 0 {
-		return false // Most patterns fail here.
-	}
-	if wildcard(pattern, text) {
-		return true
-	}
-	if !strings.ContainsAny(pattern, `[{\`) && !strings.Contains(pattern, "**") {
-		return false
-	}
-	// As a path, a/**/b also matches a/b.
-	return doublestar.MatchUnvalidated(pattern, text) ||
-		doublestar.MatchUnvalidated(strings.ReplaceAll(pattern, "/", hole), strings.ReplaceAll(text, "/", hole))
-}
-
-// wildcard matches * and ? alone.
-func wildcard(pattern, text string) bool {
-	p, t, star, resume := 0, 0, -1, 0
-	for t < len(text) {
-		switch {
-		case p < len(pattern) && pattern[p] == '*':
-			star, resume = p, t
-			p++
-		case p < len(pattern) && (pattern[p] == '?' || pattern[p] == text[t]):
-			p, t = p+1, t+1
-		case star >= 0:
-			resume++
-			p, t = star+1, resume
-		default:
-			return false
-		}
-	}
-	return strings.Trim(pattern[p:], "*") == ""
+		strings.EqualFold(key, value[:len(key)]) && glob.MatchWord(pattern[len(key):], value[len(key):])
 }
 
 // Subjects returns the operands after the pattern's subcommand, each in the form of Target.Path.

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/charter-governance/charter/server/glob"
 	"github.com/charter-governance/charter/server/model"
 	"github.com/charter-governance/charter/server/shell"
 )
@@ -35,7 +36,7 @@ func verdict(e model.Effects) string {
 func TestStarCrossesSlashes(t *testing.T) {
 	t.Parallel()
 	for pattern, want := range map[string]bool{"*main": true, "*{main,trunk}": true, "[r]*n": true, "refs/**/heads/main": true, "*{dev,trunk}": false} {
-		if got := shell.MatchGlob(pattern, "refs/heads/main"); got != want {
+		if got := glob.MatchWord(pattern, "refs/heads/main"); got != want {
 			t.Errorf("%s: got %t, want %t", pattern, got, want)
 		}
 	}

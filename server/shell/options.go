@@ -24,14 +24,9 @@ type option struct {
 	value word
 }
 
-// usualOptions is how many options a call has room for at first.
-const usualOptions = 8
-
-func (a *analyzer) parseArguments(p *program, words []word) arguments {
+func parseArguments(p *program, words []word) arguments {
 	args := arguments{top: p, spec: p, dashes: -1}
-	if len(words) > 0 {
-		args.operands, args.options = a.scratch.words.take(len(words)), a.scratch.options.take(min(len(words), usualOptions))
-	}
+	args.operands = make([]word, 0, len(words))
 	ended, afterBare, seeking := false, false, len(p.subcommands) > 0
 	for i := 0; i < len(words); i++ {
 		w := words[i]

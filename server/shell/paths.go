@@ -4,8 +4,7 @@ import (
 	"path"
 	"strings"
 
-	"github.com/bmatcuk/doublestar/v4"
-
+	"github.com/charter-governance/charter/server/glob"
 	"github.com/charter-governance/charter/server/model"
 )
 
@@ -178,7 +177,7 @@ func (s workspace) reach(full string, t model.Target) (string, bool) {
 		}
 		var name string
 		name, root, _ = strings.Cut(root, "/")
-		if !doublestar.MatchUnvalidated(segment, name) {
+		if !glob.Match(segment, name) {
 			return "", false
 		}
 		pattern = rest

@@ -72,7 +72,7 @@ func followContainer(c *call) {
 	if strings.HasSuffix(c.Invocations[c.index].Program, "-compose") {
 		words = append([]word{{text: "compose"}}, words...)
 	}
-	args := c.parseArguments(containerGrammar(), words)
+	args := parseArguments(containerGrammar(), words)
 	if args.spec.runs == runsNothing {
 		c.markOpaque()
 		return

@@ -16,7 +16,6 @@ type analyzer struct {
 	recorder
 	scope
 	parser  boundedParser
-	scratch *scratch
 	command string
 	src     source
 	// exits, returns and breaks gather the jumps out of the current shell, function and loop.
@@ -58,7 +57,7 @@ type source struct {
 }
 
 var analyzers = sync.Pool{New: func() any {
-	return &analyzer{parser: boundedParser{parser: syntax.NewParser()}, scratch: newScratch()}
+	return &analyzer{parser: boundedParser{parser: syntax.NewParser()}}
 }}
 
 // addCommand records what a shell command does. An action has one command at most.
@@ -75,12 +74,7 @@ func (r *recorder) addCommand(command, cwd string) {
 	a := analyzers.Get().(*analyzer)
 	a.recorder, a.cwd, a.command = *r, cwd, command
 	a.src = source{text: command, origin: model.Span{End: len(command)}, verbatim: true, line: 1, lastLine: len(command) + 1}
-	end := outcome{ok: route{reachable: true}}
-	if words := a.plainWords(); words != nil {
-		end = a.plain(words, end)
-	} else {
-		end = a.script(end, frame{})
-	}
+	end := a.script(outcome{ok: route{reachable: true}}, frame{})
 	end = end.or(a.exits)
 	// A function that is never called here may be called by whatever shares this shell.
 	for i := 0; i < len(a.declared) && !a.TooLarge; i++ {
@@ -99,9 +93,8 @@ func (r *recorder) addCommand(command, cwd string) {
 	}
 	a.Documents = mergeSpans(append(a.Documents, a.heredocs...))
 	*r = a.recorder
-	a.scratch.reset()
 	// A parser holds on to its last tree.
-	if *a = (analyzer{parser: boundedParser{parser: a.parser.parser}, scratch: a.scratch}); r.work < MaxWork/64 {
+	if *a = (analyzer{parser: boundedParser{parser: a.parser.parser}}); r.work < MaxWork/64 {
 		analyzers.Put(a)
 	}
 }

@@ -68,7 +68,7 @@ func followTar(c *call) {
 				words, rest = append(words, rest[0]), rest[1:]
 			}
 		}
-		c.arguments = c.parseArguments(c.spec, append(words, rest...))
+		c.arguments = parseArguments(c.spec, append(words, rest...))
 	}
 	c.frame.stdout.list(nil, nil)
 	archive, _ := c.valueOf("-f --file")

@@ -5,13 +5,14 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/charter-governance/charter/server/glob"
 	"github.com/charter-governance/charter/server/model"
 )
 
 // otherTool records a call of a tool that is not built in: by its declaration in charter.yaml, or else by its shape.
 func (r *recorder) otherTool(action model.Action, cwd string) {
 	s := shapeOf(action)
-	if i := slices.IndexFunc(r.toolset.Tools, func(t model.ToolDeclaration) bool { return MatchGlob(t.Name, action.Tool) }); i >= 0 {
+	if i := slices.IndexFunc(r.toolset.Tools, func(t model.ToolDeclaration) bool { return glob.MatchWord(t.Name, action.Tool) }); i >= 0 {
 		r.declaredTool(action, s, cwd, &r.toolset.Tools[i])
 	} else {
 		r.evidentTool(action, s, cwd)

@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/charter-governance/charter/server/glob"
 )
 
 // variable is one assignment. The latest of a name holds.
@@ -323,10 +325,10 @@ func trimPattern(text, op, pattern string) string {
 		if len(op) == 2 {
 			n = len(text) - i
 		}
-		if op[0] == '#' && wildcard(pattern, text[:n]) {
+		if op[0] == '#' && glob.MatchWildcards(pattern, text[:n]) {
 			return text[n:]
 		}
-		if op[0] == '%' && wildcard(pattern, text[len(text)-n:]) {
+		if op[0] == '%' && glob.MatchWildcards(pattern, text[len(text)-n:]) {
 			return text[:len(text)-n]
 		}
 	}

@@ -165,7 +165,7 @@ func (a *analyzer) fields(words []*syntax.Word, f frame) []word {
 	if !a.spend(len(words) * wordCost / 2) {
 		return nil
 	}
-	fields := a.scratch.words.take(len(words))
+	fields := make([]word, 0, len(words))
 	for _, w := range words {
 		if lit, ok := w.Parts[0].(*syntax.Lit); ok && len(w.Parts) == 1 && a.spend(len(lit.Value)/4) && !strings.ContainsAny(lit.Value, `\{*?[`) {
 			fields = append(fields, word{text: lit.Value, span: a.span(lit)})

@@ -6,6 +6,7 @@ import (
 
 	"mvdan.cc/sh/v3/syntax"
 
+	"github.com/charter-governance/charter/server/glob"
 	"github.com/charter-governance/charter/server/model"
 )
 
@@ -161,7 +162,7 @@ func followMiseExec(c *call) {
 // followDeclaredWrapper follows a program that charter.yaml lists under wrappers, and reports whether this is one.
 func (c *call) followDeclaredWrapper() bool {
 	program := c.Invocations[c.index].Program
-	i := slices.IndexFunc(c.toolset.Wrappers, func(w model.Wrapper) bool { return MatchGlob(w.Program, program) })
+	i := slices.IndexFunc(c.toolset.Wrappers, func(w model.Wrapper) bool { return glob.MatchWord(w.Program, program) })
 	if i < 0 {
 		return false
 	}

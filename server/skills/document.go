@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/charter-governance/charter/server/constitution/frontmatter"
+	"github.com/charter-governance/charter/server/frontmatter"
 	"github.com/charter-governance/charter/server/model"
 )
 

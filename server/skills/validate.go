@@ -8,8 +8,8 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/charter-governance/charter/server/constitution/frontmatter"
 	"github.com/charter-governance/charter/server/fold"
+	"github.com/charter-governance/charter/server/frontmatter"
 	"github.com/charter-governance/charter/server/model"
 )
 

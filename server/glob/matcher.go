@@ -1,10 +1,10 @@
-package priors
+package glob
 
 import "github.com/charter-governance/charter/server/model"
 
 // A Matcher holds path globs, read as those of a write rule are.
 type Matcher struct {
-	globs []glob
+	globs []Pattern
 	// unreadable is set when a glob could not be parsed, and so may match anything.
 	unreadable bool
 }
@@ -13,7 +13,7 @@ type Matcher struct {
 func NewMatcher(patterns ...string) *Matcher {
 	m := &Matcher{}
 	for _, pattern := range patterns {
-		globs, err := parseGlob(pattern)
+		globs, err := Parse(pattern)
 		m.globs, m.unreadable = append(m.globs, globs...), m.unreadable || err != nil
 	}
 	for i := range m.globs {
@@ -34,7 +34,7 @@ func (m *Matcher) Touches(target model.Target) bool {
 	if target.Certainty == model.Pattern {
 		target.Certainty = model.Possible // With dotglob set, a wildcard takes hidden files too.
 	}
-	for _, p := range new(workspace).appendSpelled(nil, &target, true) {
+	for _, p := range appendSpelled(nil, &target, true) {
 		for i := range m.globs {
 			if m.globs[i].align(&p) != 0 {
 				return true

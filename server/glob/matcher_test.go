@@ -1,16 +1,15 @@
-package priors_test
+package glob_test
 
 import (
 	"math/rand/v2"
 	"strings"
 	"testing"
 
-	"github.com/bmatcuk/doublestar/v4"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/charter-governance/charter/server/glob"
 	"github.com/charter-governance/charter/server/model"
-	"github.com/charter-governance/charter/server/priors"
 )
 
 // globOver makes a glob that matches the path with these names.
@@ -44,7 +43,7 @@ func TestTouchesNeverMissesASharedFile(t *testing.T) {
 			names[i] = choices[r.IntN(len(choices))]
 		}
 		file, pattern := strings.Join(names, "/"), globOver(r, names)
-		require.True(t, doublestar.MatchUnvalidated(pattern, file), "%s against %s", file, pattern)
+		require.True(t, glob.Match(pattern, file), "%s against %s", file, pattern)
 		folder := names[:1+r.IntN(len(names))]
 		if r.IntN(5) == 0 {
 			pattern = strings.Join(names[:1+r.IntN(len(names))], "/") // A plain name may be a folder.
@@ -57,18 +56,18 @@ func TestTouchesNeverMissesASharedFile(t *testing.T) {
 			{Path: globOver(r, names), Certainty: model.Pattern},
 			{Path: globOver(r, folder), Certainty: model.Possible, Recursive: true},
 		} {
-			require.True(t, priors.Touches(pattern, target), "%s and %+v share %s", pattern, target, file)
+			require.True(t, glob.Touches(pattern, target), "%s and %+v share %s", pattern, target, file)
 		}
 	}
 }
 
 func TestTouchesTellsPathsApart(t *testing.T) {
 	t.Parallel()
-	posts := priors.NewMatcher("posts/*/index.md", "db")
+	posts := glob.NewMatcher("posts/*/index.md", "db")
 	for _, target := range []model.Target{
 		{Path: "posts/b/cover.png"}, {Path: "drafts/b", Recursive: true}, {Path: "dbx/a.sql"}, {Path: "*.md", Certainty: model.Pattern},
 	} {
 		assert.False(t, posts.Touches(target), target.Path)
 	}
-	assert.True(t, priors.Touches("[", model.Target{Path: "a"}), "a glob that cannot be read may match anything")
+	assert.True(t, glob.Touches("[", model.Target{Path: "a"}), "a glob that cannot be read may match anything")
 }

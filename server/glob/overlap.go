@@ -1,4 +1,4 @@
-package priors
+package glob
 
 import (
 	"slices"
@@ -7,68 +7,69 @@ import (
 	"github.com/charter-governance/charter/server/model"
 )
 
-// A match says how sure it is that an action meets a condition.
-type match uint8
+// Confidence says how sure a match is.
+type Confidence uint8
 
+// The degrees of confidence, in order.
 const (
-	no match = iota
-	maybe
-	yes
+	No Confidence = iota
+	Maybe
+	Yes
 )
 
-// reach says whether a place aims at the files of a glob. Overlap alone is not enough: any folder
+// Aim says whether a path aims at the files of a glob. Overlap alone is not enough: any folder
 // could hold a .env, and any folder could hold a .pyc.
-func (g *glob) reach(p *place) match {
-	if g.fixed < p.floor {
-		return no
+func (g *Pattern) Aim(p *Path) Confidence {
+	if g.fixed < p.minFixed {
+		return No
 	}
-	if p.target.Certainty == model.WholeTree {
+	if p.Target.Certainty == model.WholeTree {
 		root := *p
 		root.recursive = false
 		p = &root
 	}
-	best := no
+	best := No
 	found := g.align(p)
 	for t := range traits(traitCombinations) {
 		if found.has(t) {
-			best = max(best, g.weigh(t, p))
+			best = max(best, g.confidence(t, p))
 		}
 	}
 	if p.isUnsure() {
-		return min(best, maybe)
+		return min(best, Maybe)
 	}
 	return best
 }
 
-func (g *glob) weigh(t traits, p *place) match {
+func (g *Pattern) confidence(t traits, p *Path) Confidence {
 	switch {
-	case t&blind == 0:
-		return yes
-	case t&foreign != 0, p.leavesOut(g), p.editsEverything() && g.isToolState():
-		return no
-	case g.floats() && t&named == 0:
-		if p.isWrite && p.coversWorkspace() {
-			return maybe
+	case t&viaWildcard == 0:
+		return Yes
+	case t&unrelated != 0, p.leavesOut(g), p.editsEverything() && g.isToolState():
+		return No
+	case g.startsAnywhere() && t&named == 0:
+		if p.IsWrite && p.coversWorkspace() {
+			return Maybe
 		}
-		return no
-	case g.floats() && p.sweeps(), !g.floats() && t&unsure != 0:
-		return maybe
+		return No
+	case g.startsAnywhere() && p.sweeps(), !g.startsAnywhere() && t&unsure != 0:
+		return Maybe
 	}
-	return yes
+	return Yes
 }
 
-// traits describe one way of laying a place over a glob so that they share a file.
+// traits describe one way of laying a path over a glob so that they share a file.
 type traits uint8
 
 const (
-	// named: the place spells out one of the glob's names.
+	// named: the path spells out one of the glob's names.
 	named traits = 1 << iota
-	// blind: the place reaches one of the glob's names only through a wildcard or by recursion.
-	blind
-	// unsure: the place picks files by a name that the glob's folder may or may not hold.
+	// viaWildcard: the path reaches one of the glob's names only through a wildcard or by recursion.
+	viaWildcard
+	// unsure: the path picks files by a name that the glob's folder may or may not hold.
 	unsure
-	// foreign: the place picks files by a name that is none of the glob's concern.
-	foreign
+	// unrelated: the path picks files by a name that is none of the glob's concern.
+	unrelated
 
 	traitCombinations = 1 << iota
 )
@@ -92,18 +93,20 @@ func (a alignments) with(add traits) alignments {
 	return result
 }
 
-// sighted keeps the members that are not blind.
-func (a alignments) sighted() alignments { return a &^ alignments(1<<traitCombinations-1).with(blind) }
+// namedOnly keeps the members that reach no name through a wildcard.
+func (a alignments) namedOnly() alignments {
+	return a &^ alignments(1<<traitCombinations-1).with(viaWildcard)
+}
 
-// align returns every way of laying the place over the glob; none means that they share no file.
-func (g *glob) align(p *place) alignments {
-	// row[i] holds the ways in which the names of the place read so far cover g.names[:i].
+// align returns every way of laying the path over the glob; none means that they share no file.
+func (g *Pattern) align(p *Path) alignments {
+	// row[i] holds the ways in which the names of the path read so far cover g.names[:i].
 	var rowSpace, nextSpace [12]alignments
 	size := len(g.names) + 1
 	row, next := slices.Grow(rowSpace[:0], size)[:size], slices.Grow(nextSpace[:0], size)[:size]
 	row[0] = 1
 	// Shell wildcards pass over hidden files; find, and a value that is not known, do not.
-	skipsHidden := p.target.Certainty == model.Pattern && !p.sweeps()
+	skipsHidden := p.Target.Certainty == model.Pattern && !p.sweeps()
 	fromWorkspace := true
 	for at, n := range p.names {
 		g.spread(row, n.kind == anyDepth, fromWorkspace)
@@ -121,34 +124,34 @@ func (g *glob) align(p *place) alignments {
 	return row[len(g.names)]
 }
 
-// spread moves past each ** of the glob and, when the place descends freely, past its other names too.
-func (g *glob) spread(row []alignments, descends, fromWorkspace bool) {
+// spread moves past each ** of the glob and, when the path descends freely, past its other names too.
+func (g *Pattern) spread(row []alignments, descends, fromWorkspace bool) {
 	for i, n := range g.names {
 		switch {
 		case n.kind == anyDepth:
 			row[i+1] |= row[i]
 		case !descends || fromWorkspace && n.isRoot():
 		case n.selective():
-			row[i+1] |= row[i].with(blind)
+			row[i+1] |= row[i].with(viaWildcard)
 		default:
 			row[i+1] |= row[i]
 		}
 	}
 }
 
-// step reads one name of the place, and reports whether any alignment is left.
-func (g *glob) step(row, next []alignments, n name, isFile, skipsHidden bool) bool {
+// step reads one name of the path, and reports whether any alignment is left.
+func (g *Pattern) step(row, next []alignments, n name, isFile, skipsHidden bool) bool {
 	clear(next)
 	last := len(g.names) - 1
 	for i, own := range g.names {
 		switch {
 		case row[i] == 0:
 		case i == last && g.impliedTail:
-			next[i] |= row[i].sighted()
-		case i == last && own.kind == anyDepth && row[i] == row[i].sighted(): // The place has named all that matters.
+			next[i] |= row[i].namedOnly()
+		case i == last && own.kind == anyDepth && row[i] == row[i].namedOnly(): // The path has named all that matters.
 			next[i] |= row[i]
 		case own.kind == anyDepth:
-			next[i] |= row[i].with(g.holds(n))
+			next[i] |= row[i].with(g.folderHolds(n))
 		case skipsHidden && n.kind != literal && strings.HasPrefix(own.text, ".") && !strings.HasPrefix(n.text, "."):
 		default:
 			isFolder := i == last-1 && g.names[last].kind == anyDepth && !g.impliedTail
@@ -161,17 +164,17 @@ func (g *glob) step(row, next []alignments, n name, isFile, skipsHidden bool) bo
 }
 
 func pairNames(own, n name, fileAgainstFolder bool) (traits, bool) {
-	switch m := meet(own, n); {
-	case m == apart:
+	switch m := compareNames(own, n); {
+	case m == disjoint:
 		return 0, false
 	case !own.selective():
 		return 0, true
 	case m == byName:
 		return named, true
 	case fileAgainstFolder: // rm * leaves folders alone.
-		return blind | foreign, true
+		return viaWildcard | unrelated, true
 	case own.kind == partial && n.kind == partial: // test_* against *.pem
-		return blind | unsure, true
+		return viaWildcard | unsure, true
 	}
-	return blind, true
+	return viaWildcard, true
 }

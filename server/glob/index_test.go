@@ -1,13 +1,11 @@
-package priors
+package glob
 
 import (
+	"github.com/stretchr/testify/require"
+	"pgregory.net/rapid"
 	"slices"
 	"strings"
 	"testing"
-
-	"github.com/bmatcuk/doublestar/v4"
-	"github.com/stretchr/testify/require"
-	"pgregory.net/rapid"
 
 	"github.com/charter-governance/charter/server/model"
 )
@@ -25,25 +23,23 @@ func paths(names []string, roots ...string) *rapid.Generator[string] {
 
 func TestIndexFindsEveryGlobReached(t *testing.T) {
 	t.Parallel()
-	var index pathIndex
-	var globs []glob
+	var index PathIndex
+	var globs []Pattern
 	for seed := range 300 {
-		parsed, err := parseGlob(paths(globNames, "", "", "/", "~/").Example(seed))
+		parsed, err := Parse(paths(globNames, "", "", "/", "~/").Example(seed))
 		require.NoError(t, err)
 		globs = append(globs, parsed...)
 	}
 	for i := range globs {
-		index.add(&globs[i], int32(i))
+		index.Add(&globs[i], int32(i))
 	}
 	for seed := range 600 {
 		target := model.Target{Path: paths(globNames, "", "", "/", "~/").Example(1000 + seed), Certainty: model.Certainty(seed % 4), Recursive: seed%3 == 0}
-		var w workspace
-		w.locate("/repo", "")
-		for _, p := range w.appendPlaces(nil, []model.Target{target}, true) {
-			found := index.find(nil, &p, 0)
+		for _, p := range NewWorkspace("/repo", "").Paths([]model.Target{target}, true) {
+			found := index.Find(nil, &p)
 			for i := range globs {
-				if globs[i].reach(&p) != no && !slices.Contains(found, int32(i)) {
-					t.Fatalf("the index loses %s for %+v", globs[i].source, target)
+				if globs[i].Aim(&p) != No && !slices.Contains(found, int32(i)) {
+					t.Fatalf("the index loses %s for %+v", globs[i].Source, target)
 				}
 			}
 		}
@@ -54,6 +50,6 @@ func TestExactPathsAgreeWithDoublestar(t *testing.T) {
 	t.Parallel()
 	for seed := range 2000 {
 		pattern, path := paths(globNames, "").Example(seed)+"/*", paths(plainNames, "").Example(5000+seed)
-		require.Equal(t, doublestar.MatchUnvalidated(pattern, path), Touches(pattern, model.Target{Path: path}), "%s against %s", path, pattern)
+		require.Equal(t, Match(pattern, path), Touches(pattern, model.Target{Path: path}), "%s against %s", path, pattern)
 	}
 }

@@ -8,7 +8,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"golang.org/x/text/encoding/unicode"
 
-	"github.com/charter-governance/charter/server/constitution/frontmatter"
+	"github.com/charter-governance/charter/server/frontmatter"
 )
 
 func read(t *testing.T, text string) frontmatter.Document {

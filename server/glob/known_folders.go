@@ -1,11 +1,9 @@
-package priors
+package glob
 
 import (
 	"path"
 	"slices"
 	"strings"
-
-	"github.com/charter-governance/charter/server/model"
 )
 
 // leftovers are what builds, editors and file managers leave behind. Clearing them from a whole
@@ -16,20 +14,20 @@ var leftovers = parseNames(`*.pyc *.pyo *.py[co] *.py[cod] __pycache__ .pytest_c
 
 // isToolState reports whether the glob lies in a folder of git or of an agent, which a search and
 // replace across the project does not aim at.
-func (g *glob) isToolState() bool {
+func (g *Pattern) isToolState() bool {
 	return slices.Contains([]string{".git", ".claude", ".codex"}, g.names[0].text)
 }
 
-// contents lists the names that a folder surely holds, and those that it may.
-type contents struct{ sure, likely []name }
+// Contents lists the names that a folder surely holds, and those that it may.
+type Contents struct{ sure, likely []name }
 
-var governance = &contents{
+var governance = &Contents{
 	sure:   parseNames("constitution.md constraints-registry.json capabilities.json charter.yaml rules skills SKILL.md"),
 	likely: parseNames("*.md *.mdc"),
 }
 
 // knownFolders belong to Charter or to a well-known tool, so what they hold is known.
-var knownFolders = map[string]*contents{
+var knownFolders = map[string]*Contents{
 	"governance":           governance,
 	".git/hooks":           {sure: parseNames("pre-commit pre-push pre-merge-commit pre-rebase commit-msg prepare-commit-msg")},
 	".config/charter":      {likely: parseNames("*.token *.key *.json *.yaml")},
@@ -38,27 +36,21 @@ var knownFolders = map[string]*contents{
 	".gnupg":               {likely: parseNames("*.key *.gpg *.kbx")},
 }
 
-// governanceContents adds the files of a constitution's skills to what every governance folder holds.
-func governanceContents(c *model.Constitution) *contents {
-	var held []string
-	note := func(files []model.File) {
-		for _, file := range files {
-			held = append(held, path.Base(file.Path))
-		}
-	}
-	for _, skill := range c.CanonicalSkills {
-		note(skill.Files)
-	}
-	for _, skill := range c.Imports {
-		note(skill.Files)
-	}
-	slices.Sort(held)
+// WithGovernanceFiles returns what a governance folder holds when it also has files of these names.
+func WithGovernanceFiles(names []string) *Contents {
 	all := *governance
 	all.sure = slices.Clip(all.sure)
-	for _, text := range slices.Compact(held) {
+	for _, text := range names {
 		all.sure = append(all.sure, name{text: text})
 	}
 	return &all
+}
+
+// SetGovernance says what the governance folder holds, in case the pattern lies in it.
+func (g *Pattern) SetGovernance(held *Contents) {
+	if g.contents == governance {
+		g.contents = held
+	}
 }
 
 func parseNames(list string) []name {
@@ -70,7 +62,7 @@ func parseNames(list string) []name {
 }
 
 // knownFolder returns the contents of the folder that the names lead to, if they are known.
-func knownFolder(names []name) *contents {
+func knownFolder(names []name) *Contents {
 	folder := ""
 	for _, n := range slices.Backward(names) {
 		folder = path.Join(n.text, folder)
@@ -81,23 +73,23 @@ func knownFolder(names []name) *contents {
 	return nil
 }
 
-// holds says whether the glob's folder holds files of the name that a sweep picks.
-func (g *glob) holds(n name) traits {
+// folderHolds says whether the glob's folder holds files of the name that a sweep picks.
+func (g *Pattern) folderHolds(n name) traits {
 	switch {
-	case !n.selective() || g.floats():
+	case !n.selective() || g.startsAnywhere():
 		return 0
 	case g.contents == nil && slices.ContainsFunc(leftovers, n.isKindOf):
-		return foreign
+		return unrelated
 	case g.contents == nil:
 		return unsure
-	case slices.ContainsFunc(g.contents.sure, func(held name) bool { return meet(held, n) != apart }):
+	case slices.ContainsFunc(g.contents.sure, func(held name) bool { return compareNames(held, n) != disjoint }):
 		return 0
-	case slices.ContainsFunc(g.contents.likely, func(held name) bool { return meet(held, n) == byName }):
+	case slices.ContainsFunc(g.contents.likely, func(held name) bool { return compareNames(held, n) == byName }):
 		return unsure
 	}
-	return foreign
+	return unrelated
 }
 
 func (n name) isKindOf(kind name) bool {
-	return n == kind || n.kind == literal && meet(kind, n) != apart
+	return n == kind || n.kind == literal && compareNames(kind, n) != disjoint
 }

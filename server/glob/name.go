@@ -1,10 +1,8 @@
-package priors
+package glob
 
 import (
 	"strings"
 	"unicode/utf8"
-
-	"github.com/bmatcuk/doublestar/v4"
 )
 
 // A name is one segment of a path or of a glob.
@@ -71,48 +69,48 @@ func (n name) affixes() (head, tail string) {
 	return n.text[:strings.IndexAny(n.text, metacharacters)], n.text[strings.LastIndexAny(n.text, metacharacters)+1:]
 }
 
-// A meeting says how a name in a rule relates to a name in a target.
-type meeting uint8
+// A nameOverlap says how a name in a rule relates to a name in a target.
+type nameOverlap uint8
 
 const (
-	apart   meeting = iota
-	blindly         // some file could have both names, but the target's does not point to the rule's
-	byName          // the target spells out the rule's name, or a telling part of it
+	disjoint   nameOverlap = iota
+	byWildcard             // some file could have both names, but the target's does not point to the rule's
+	byName                 // the target spells out the rule's name, or a telling part of it
 )
 
-// telling is how many characters two patterns must both spell out for one to point to the other.
+// minSharedCharacters is how many characters two patterns must both spell out for one to point to the other.
 // One is too few: *.* shares its dot with nearly every name. They must also be most of one of the
 // two, since *test* and *staging share "st" only by chance.
-const telling = 2
+const minSharedCharacters = 2
 
-// meet ignores case, as the disks of macOS and Windows do.
-func meet(rule, target name) meeting {
+// compareNames ignores case, as the disks of macOS and Windows do.
+func compareNames(rule, target name) nameOverlap {
 	switch {
 	case rule.kind == literal && target.kind == literal || rule.isRoot() || target.isRoot():
 		if strings.EqualFold(rule.text, target.text) {
 			return byName
 		}
-		return apart
+		return disjoint
 	case !strings.Contains(rule.text, "[") && !strings.Contains(target.text, "["): // A class such as [A-Z] means its case.
 		rule, target = rule.folded(), target.folded()
 	}
 	switch {
 	case target.kind == literal:
-		if doublestar.MatchUnvalidated(rule.text, target.text) {
+		if Match(rule.text, target.text) {
 			return byName
 		}
-		return apart
+		return disjoint
 	case !affixesAgree(rule, target):
-		return apart
+		return disjoint
 	}
 	ruleTokens, targetTokens := rule.tokens(), target.tokens()
 	switch shared := sharedCharacters(ruleTokens, targetTokens); {
 	case shared < 0:
-		return apart
-	case shared >= telling && 2*shared > min(spelled(ruleTokens), spelled(targetTokens)) || !rule.selective() || rule == target, rule.text[0] == '.' && target.text[0] == '.': // .* aims at hidden files.
+		return disjoint
+	case shared >= minSharedCharacters && 2*shared > min(spelled(ruleTokens), spelled(targetTokens)) || !rule.selective() || rule == target, rule.text[0] == '.' && target.text[0] == '.': // .* aims at hidden files.
 		return byName
 	}
-	return blindly
+	return byWildcard
 }
 
 func affixesAgree(a, b name) bool {
@@ -189,7 +187,7 @@ func (t token) accepts(char string) bool {
 		return t.text == char
 	}
 	// A named class such as [[:alpha:]] is taken to hold every character.
-	return t.text == "?" || strings.Contains(t.text, "[:") || doublestar.MatchUnvalidated(t.text, char)
+	return t.text == "?" || strings.Contains(t.text, "[:") || Match(t.text, char)
 }
 
 // sharedCharacters returns the most characters that both patterns spell out in any one name that
