@@ -80,7 +80,7 @@ func (s *Server) recordForbidden(ctx context.Context, attempt approvalAttempt, r
 		if recorded, err := r.HasSkillRefusal(ctx, v.SkillKey, caller.Name, refusal.Reason); err != nil || recorded {
 			return nil, err
 		}
-		l.TurnAway(v, attempt.GetReason(), refusal)
+		l.RecordRefusal(v, attempt.GetReason(), refusal)
 		return l.Steps, nil
 	}
 	if steps, err := plan(s.store.Reader); len(steps) == 0 {

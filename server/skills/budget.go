@@ -41,8 +41,8 @@ func (b *budget) spend(work int) bool {
 
 func (b *budget) spent() bool { return b.left < 0 }
 
-// afford is spend for work that may be left out: what does not fit is not counted.
-func (b *budget) afford(work int) bool { return work <= b.left && b.spend(work) }
+// trySpend is spend for work that may be left out: what does not fit is not counted.
+func (b *budget) trySpend(work int) bool { return work <= b.left && b.spend(work) }
 
 // parse fails with shell.ErrTooLarge once the budget is spent.
 func (b *budget) parse(text string) (*syntax.File, error) {
@@ -52,6 +52,11 @@ func (b *budget) parse(text string) (*syntax.File, error) {
 	file, work, err := shell.Parse(b.ctx, text, b.left)
 	b.spend(work)
 	return file, err
+}
+
+func (b *budget) parses(text string) bool {
+	_, err := b.parse(text)
+	return err == nil
 }
 
 // proseCost is the work of cutting text into sentences, clauses and words, and of reading those.
@@ -102,7 +107,7 @@ func snippetsCost(blocks []block, i int) int {
 	return cost
 }
 
-// comparisonCost is the work of holding some subjects against those of each run.
+// comparisonCost is the work of comparing some subjects with those of each run.
 func comparisonCost(subjects []string, runs []checkRun) int {
 	size := func(texts []string) int {
 		total := 4

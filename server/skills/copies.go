@@ -77,45 +77,45 @@ type definition struct {
 	listSizes  map[int]int
 }
 
-// A place is one statement of one definition.
-type place struct{ definition, statement int32 }
+// A statementRef names one statement of one definition.
+type statementRef struct{ definition, statement int32 }
 
 // A copyIndex finds the definitions that a text restates. Statements are compared only when they
-// share two neighbouring terms, and each such pair keeps a few places, so the work is linear.
+// share two neighbouring terms, and each such pair keeps a few statements, so the work is linear.
 type copyIndex struct {
 	definitions []definition
-	places      map[uint64][]place
+	byPair      map[uint64][]statementRef
 }
 
 const (
-	placesPerPair = 6
+	maxStatementsPerPair = 6
 	// passageGap is how many unrelated statements may lie between two of one passage.
 	passageGap = 4
 )
 
 func (x *copyIndex) add(statements []statement) {
-	if x.places == nil {
-		x.places = map[uint64][]place{}
+	if x.byPair == nil {
+		x.byPair = map[uint64][]statementRef{}
 	}
 	d := definition{statements: statements, listSizes: map[int]int{}}
 	for i, s := range statements {
 		d.terms += len(s.set)
 		d.listSizes[s.list]++
-		here := place{int32(len(x.definitions)), int32(i)}
+		here := statementRef{int32(len(x.definitions)), int32(i)}
 		for j := 1; j < len(s.sequence); j++ {
 			pair := pairOf(s.sequence[j-1], s.sequence[j])
-			if places := x.places[pair]; len(places) < placesPerPair && !slices.Contains(places, here) {
-				x.places[pair] = append(places, here)
+			if refs := x.byPair[pair]; len(refs) < maxStatementsPerPair && !slices.Contains(refs, here) {
+				x.byPair[pair] = append(refs, here)
 			}
 		}
 	}
 	x.definitions = append(x.definitions, d)
 }
 
-// An echo is a statement of a text that repeats all or part of a statement of a definition.
-type echo struct {
+// A repetition is a statement of a text that repeats all or part of a statement of a definition.
+type repetition struct {
 	from, of int
-	// whole is set when most of the original is there; otherwise the echo is an abridgement.
+	// whole is set when most of the original is there; otherwise it is an abridgement.
 	whole bool
 	// altered is set when it is the same sentence with another figure.
 	altered bool
@@ -144,11 +144,11 @@ func (o overlap) isCopy() bool {
 // find returns, for each definition, the largest passage of the text that accept takes.
 func (x *copyIndex) find(text []statement, accept func(overlap) bool) []overlap {
 	text = withParts(text)
-	echoes := x.echoes(text)
+	repetitions := x.repetitions(text)
 	var found []overlap
-	for _, id := range slices.Sorted(maps.Keys(echoes)) {
+	for _, id := range slices.Sorted(maps.Keys(repetitions)) {
 		var accepted []overlap
-		for _, passage := range passages(echoes[id]) {
+		for _, passage := range passages(repetitions[id]) {
 			if o := x.measure(id, text, passage); accept(o) {
 				accepted = append(accepted, o)
 			}
@@ -162,12 +162,12 @@ func (x *copyIndex) find(text []statement, accept func(overlap) bool) []overlap 
 
 func byTerms(a, b overlap) int { return cmp.Compare(a.terms, b.terms) }
 
-func (x *copyIndex) echoes(text []statement) map[int][]echo {
-	echoes := map[int][]echo{}
-	lastTried := map[place]int{}
+func (x *copyIndex) repetitions(text []statement) map[int][]repetition {
+	repetitions := map[int][]repetition{}
+	lastTried := map[statementRef]int{}
 	for i, s := range text {
 		for j := 1; j < len(s.sequence); j++ {
-			for _, p := range x.places[pairOf(s.sequence[j-1], s.sequence[j])] {
+			for _, p := range x.byPair[pairOf(s.sequence[j-1], s.sequence[j])] {
 				if lastTried[p] == i+1 {
 					continue
 				}
@@ -177,12 +177,12 @@ func (x *copyIndex) echoes(text []statement) map[int][]echo {
 				whole := shared >= 3 && isMost(shared, len(original.set))
 				if within := isMost(shared, len(s.set)); whole || within {
 					altered := whole && within && figuresDiffer(s.text, original.text)
-					echoes[int(p.definition)] = append(echoes[int(p.definition)], echo{i, int(p.statement), whole, altered})
+					repetitions[int(p.definition)] = append(repetitions[int(p.definition)], repetition{i, int(p.statement), whole, altered})
 				}
 			}
 		}
 	}
-	return echoes
+	return repetitions
 }
 
 // figuresDiffer compares the largest figures, so that "one to three" and "1, 2 or 3" agree.
@@ -204,26 +204,26 @@ func largestFigure(text string) (largest int) {
 	return largest
 }
 
-// passages groups the echoes that stand close together. Whole statements also count as one
+// passages groups the repetitions that stand close together. Whole statements also count as one
 // passage however far they are scattered.
-func passages(echoes []echo) [][]echo {
-	var groups [][]echo
+func passages(repetitions []repetition) [][]repetition {
+	var groups [][]repetition
 	start := 0
-	for i := 1; i <= len(echoes); i++ {
-		if i == len(echoes) || echoes[i].from-echoes[i-1].from > passageGap+1 {
-			groups = append(groups, echoes[start:i])
+	for i := 1; i <= len(repetitions); i++ {
+		if i == len(repetitions) || repetitions[i].from-repetitions[i-1].from > passageGap+1 {
+			groups = append(groups, repetitions[start:i])
 			start = i
 		}
 	}
 	if len(groups) > 1 {
-		if whole := slices.DeleteFunc(slices.Clone(echoes), func(e echo) bool { return !e.whole }); len(whole) > 1 {
+		if whole := slices.DeleteFunc(slices.Clone(repetitions), func(e repetition) bool { return !e.whole }); len(whole) > 1 {
 			groups = append(groups, whole)
 		}
 	}
 	return groups
 }
 
-func (x *copyIndex) measure(id int, text []statement, passage []echo) overlap {
+func (x *copyIndex) measure(id int, text []statement, passage []repetition) overlap {
 	d := x.definitions[id]
 	o := overlap{definition: id, line: text[passage[0].from].line, total: d.terms}
 	repeated := map[int]map[term]bool{}

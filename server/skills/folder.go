@@ -66,10 +66,10 @@ func languageOf(file model.File) string {
 			}
 		}
 	}
-	switch suffix := strings.TrimPrefix(strings.ToLower(path.Ext(file.Path)), "."); suffix {
-	case "md", "mdx", "mdc", "markdown", "txt":
+	switch suffix := strings.TrimPrefix(strings.ToLower(path.Ext(file.Path)), "."); {
+	case isDocumentSuffix(suffix):
 		return markdown
-	case "json", "jsonld", "yaml", "yml", "toml":
+	case isDataSuffix(suffix):
 		return data
 	default:
 		return scriptLanguage(suffix)
@@ -78,26 +78,22 @@ func languageOf(file model.File) string {
 
 // scriptLanguage knows a language by its suffix, its interpreter or its fence's tag.
 func scriptLanguage(name string) string {
-	switch name {
-	case "py", python, "python3":
+	switch {
+	case isPython(name):
 		return python
-	case "js", "mjs", "cjs", "ts", "mts", "node", "bun", "deno", "tsx", javascript, "typescript":
+	case isJavaScript(name):
 		return javascript
-	}
-	if isShell(name) {
+	case isShell(name):
 		return "sh"
 	}
 	return ""
 }
 
+// isShell reports whether a fence's tag, or an interpreter's name, stands for shell commands.
+func isShell(language string) bool { return isShellTag(language) || isConsole(language) }
+
 // isPlain reports whether a fence's tag leaves open what the fence holds.
-func isPlain(language string) bool {
-	switch language {
-	case "", "text", "txt", "plain", "plaintext", "md", markdown:
-		return true
-	}
-	return false
-}
+func isPlain(language string) bool { return language == "" || isPlainTag(language) }
 
 // hooks returns the commands of the frontmatter's hooks.
 func (f folder) hooks(skillFile string, b *budget) []snippet {
@@ -122,8 +118,6 @@ func (f folder) hooks(skillFile string, b *budget) []snippet {
 	walk("hooks", f.head.Fields["hooks"])
 	return found
 }
-
-var isHookSetting = wordSet(`type matcher prompt if url model timeout shell statusMessage description name`)
 
 func (f folder) hookLine(skillFile, command string) int {
 	start := f.head.Lines["hooks"]

@@ -19,24 +19,24 @@ type checkRun struct {
 	anySubject bool
 	at         model.Position
 	snippet    int
-	clock      int
+	step       int
 	// conditional is set on a run that only some branches reach.
 	conditional bool
 }
 
 // A change is a write to a file, which ends the passes that came before it.
 type change struct {
-	at    model.Position
-	clock int
+	at   model.Position
+	step int
 }
 
-// A gap is a guarded command that no pass of its check is known to come before.
-type gap struct {
+// An unguardedCommand is a guarded command that no pass of its check is known to come before.
+type unguardedCommand struct {
 	model.Requirement
 	at      model.Position
 	command string
 	snippet int
-	// runsBefore counts the tour's runs up to the command.
+	// runsBefore counts the walk's runs up to the command.
 	runsBefore int
 	// named is set where prose names the command without its operands.
 	named bool
@@ -44,20 +44,20 @@ type gap struct {
 	changes map[string]change
 }
 
-// follow settles each guarded command of a snippet, and returns the checks that its success proves.
-func (t *tour) follow(file string, s snippet, effects *model.Effects, requirements []model.Requirement, passed []checkRun) []checkRun {
-	t.snippets++
-	id := t.snippets
+// checkGuards looks for a pass before each guarded command of a snippet, and returns the checks that its success proves.
+func (w *commandWalk) checkGuards(file string, s snippet, effects *model.Effects, requirements []model.Requirement, passed []checkRun) []checkRun {
+	w.snippets++
+	id := w.snippets
 	// proves holds, for each invocation that runs a check, the passes that its exiting 0 stands for.
 	proves := map[int][]checkRun{}
 	passedBy := func(i int) []checkRun {
 		var own []checkRun
 		for _, j := range slices.Backward(effects.Invocations[i].Flow.After) {
-			if own = append(own, proves[j]...); len(own) >= keptPasses {
+			if own = append(own, proves[j]...); len(own) >= maxKeptPasses {
 				break
 			}
 		}
-		t.spend(len(effects.Invocations[i].Flow.After) + 3*runCost*(len(own)+len(passed)))
+		w.spend(len(effects.Invocations[i].Flow.After) + 3*runCost*(len(own)+len(passed)))
 		return append(own, passed...)
 	}
 	required := map[int][]model.Requirement{}
@@ -65,53 +65,53 @@ func (t *tour) follow(file string, s snippet, effects *model.Effects, requiremen
 		required[r.Invocation] = append(required[r.Invocation], r)
 	}
 	writes := map[int][]model.Target{}
-	for _, w := range effects.Writes {
-		writes[w.Invocation] = append(writes[w.Invocation], w)
+	for _, write := range effects.Writes {
+		writes[write.Invocation] = append(writes[write.Invocation], write)
 	}
 	var proved []checkRun
 	for i := range effects.Invocations {
 		inv := &effects.Invocations[i]
-		if !t.spend(stepCost*len(required[i]) + len(inv.Flow.After)/4) {
+		if !w.spend(stepCost*len(required[i]) + len(inv.Flow.After)/4) {
 			return nil
 		}
 		for _, r := range required[i] {
 			r.Line = inv.Line
-			t.require(r, file, s, id, passedBy(i))
+			w.require(r, file, s, id, passedBy(i))
 		}
-		t.noteWrites(file, s, effects, writes[i])
-		runs := t.checksRunBy(inv)
+		w.noteWrites(file, s, effects, writes[i])
+		runs := w.checksRunBy(inv)
 		for j := range runs {
 			run := &runs[j]
-			run.at, run.snippet, run.clock = model.Position{File: file, Line: s.sourceLine(inv.Line)}, id, t.clock
+			run.at, run.snippet, run.step = model.Position{File: file, Line: s.sourceLine(inv.Line)}, id, w.step
 			run.anySubject = run.anySubject || s.inline && len(run.subjects) == 0
 			run.conditional = inBranch(effects, inv.Flow)
 		}
-		t.runs = append(t.runs, runs...)
-		if script, args := t.scriptRunBy(inv); script != nil {
-			runs = append(runs, t.visit(script, args, passedBy(i))...)
+		w.runs = append(w.runs, runs...)
+		if script, args := w.scriptRunBy(inv); script != nil {
+			runs = append(runs, w.visit(script, args, passedBy(i))...)
 		}
 		if proves[i] = runs; inv.Flow.ZeroMeansSuccess {
-			t.spend(3 * runCost * len(runs))
+			w.spend(3 * runCost * len(runs))
 			proved = append(proved, runs...)
 		}
 	}
 	for _, r := range required[-1] { // A bare redirect has a line and no invocation.
-		if !t.spend(stepCost + 2*runCost*(len(proved)+len(passed))) {
+		if !w.spend(stepCost + 2*runCost*(len(proved)+len(passed))) {
 			return nil
 		}
 		earlier := slices.DeleteFunc(slices.Clone(proved), func(run checkRun) bool { return run.snippet == id && run.at.Line > s.sourceLine(r.Line) })
-		t.require(r, file, s, id, slices.Concat(passed, earlier))
+		w.require(r, file, s, id, slices.Concat(passed, earlier))
 	}
 	return proved
 }
 
 // noteWrites keeps only the writes that are sure to happen, since their finding cannot be waived.
-func (t *tour) noteWrites(file string, s snippet, effects *model.Effects, writes []model.Target) {
-	for _, w := range writes {
-		if w.Certainty == model.Exact && w.Invocation >= 0 && !s.inline && t.spend(len(effects.Invocations[w.Invocation].Flow.After)/4) &&
-			!inBranch(effects, effects.Invocations[w.Invocation].Flow) {
-			t.clock++
-			t.changes[w.Path] = change{model.Position{File: file, Line: s.sourceLine(w.Line)}, t.clock}
+func (w *commandWalk) noteWrites(file string, s snippet, effects *model.Effects, writes []model.Target) {
+	for _, write := range writes {
+		if write.Certainty == model.Exact && write.Invocation >= 0 && !s.inline && w.spend(len(effects.Invocations[write.Invocation].Flow.After)/4) &&
+			!inBranch(effects, effects.Invocations[write.Invocation].Flow) {
+			w.step++
+			w.changes[write.Path] = change{model.Position{File: file, Line: s.sourceLine(write.Line)}, w.step}
 		}
 	}
 }
@@ -122,15 +122,15 @@ func inBranch(effects *model.Effects, flow model.Flow) bool {
 	return flow.Conditional && (len(flow.After) == 0 || slices.ContainsFunc(flow.After, mayFail))
 }
 
-func (t *tour) checksRunBy(inv *model.Invocation) []checkRun {
+func (w *commandWalk) checksRunBy(inv *model.Invocation) []checkRun {
 	if slices.ContainsFunc(inv.Flags, func(f model.Flag) bool { return f.Name == "--help" || f.Name == "--version" }) {
 		return nil
 	}
 	var runs []checkRun
-	if t.runsTests(*inv) {
+	if w.runsTests(*inv) {
 		runs = append(runs, checkRun{check: model.TestsCheck, anySubject: true})
 	}
-	for _, check := range t.constitution.Checks {
+	for _, check := range w.constitution.Checks {
 		for i := range check.Commands {
 			if pattern := &check.Commands[i]; shell.MatchCommand(pattern, inv) == shell.Matches {
 				subjects, known := shell.Subjects(pattern, inv, workspaceRoot)
@@ -145,13 +145,13 @@ func (t *tour) checksRunBy(inv *model.Invocation) []checkRun {
 	return runs
 }
 
-// runsTests asks the gate about the command alone; what becomes of its status is for follow to judge.
-func (t *tour) runsTests(inv model.Invocation) bool {
-	if t.gate == nil {
+// runsTests asks the gate about the command alone; what becomes of its status is for checkGuards to judge.
+func (w *commandWalk) runsTests(inv model.Invocation) bool {
+	if w.gate == nil {
 		return false
 	}
 	inv.Flow = model.Flow{ZeroMeansSuccess: true}
-	facts := t.gate.Observe(model.Action{Tool: model.ToolBash}, &model.Effects{Invocations: []model.Invocation{inv}}, workspaceRoot)
+	facts := w.gate.Observe(model.Action{Tool: model.ToolBash}, &model.Effects{Invocations: []model.Invocation{inv}}, workspaceRoot)
 	return slices.ContainsFunc(facts.Runs, func(run model.CheckRun) bool { return run.Check == model.TestsCheck && run.Void == "" })
 }
 
@@ -160,14 +160,12 @@ func matches(glob, name string) bool {
 	return matched || glob == name
 }
 
-var isInterpreter = wordSet(`sh bash zsh dash ksh source . python python3 node bun deno tsx uv`)
-
 // scriptRunBy returns the skill's own script that an invocation runs, and its arguments.
-func (t *tour) scriptRunBy(inv *model.Invocation) (*textFile, []string) {
-	files, args := t.filesAt(inv.Program), inv.Args
+func (w *commandWalk) scriptRunBy(inv *model.Invocation) (*textFile, []string) {
+	files, args := w.filesAt(inv.Program), inv.Args
 	if len(files) == 0 && isInterpreter(inv.Program) {
 		if i := slices.IndexFunc(args, func(arg string) bool { return arg != "run" && !strings.HasPrefix(arg, "-") }); i >= 0 {
-			files, args = t.filesAt(args[i]), args[i+1:]
+			files, args = w.filesAt(args[i]), args[i+1:]
 		}
 	}
 	if len(files) != 1 || files[0].language == markdown {
@@ -182,35 +180,35 @@ func (t *tour) scriptRunBy(inv *model.Invocation) (*textFile, []string) {
 	return files[0], words
 }
 
-func (t *tour) require(r model.Requirement, file string, s snippet, snippetID int, passed []checkRun) {
-	if !t.spend(len(s.text)/8 + comparisonCost(r.Subjects, passed)) {
+func (w *commandWalk) require(r model.Requirement, file string, s snippet, snippetID int, passed []checkRun) {
+	if !w.spend(len(s.text)/8 + comparisonCost(r.Subjects, passed)) {
 		return
 	}
-	t.pin(t.constraintsOf(r.RuleID, r.Check)...)
-	g := gap{
+	w.pin(w.constraintsOf(r.RuleID, r.Check)...)
+	g := unguardedCommand{
 		Requirement: r, at: model.Position{File: file, Line: s.sourceLine(r.Line)},
-		snippet: snippetID, runsBefore: len(t.runs), named: s.inline && r.SubjectUnknown, changes: map[string]change{},
+		snippet: snippetID, runsBefore: len(w.runs), named: s.inline && r.SubjectUnknown, changes: map[string]change{},
 	}
 	for _, subject := range r.Subjects {
-		if c, changed := t.changes[subject]; changed {
+		if c, changed := w.changes[subject]; changed {
 			g.changes[subject] = c
 		}
 	}
 	if g.coveredBy(passed) {
-		t.guarded[r.RuleID] = true
+		w.guarded[r.RuleID] = true
 	} else if !r.Effect.Permits() {
 		g.command = s.lineText(r.Line)
-		t.gaps = append(t.gaps, g)
+		w.unguarded = append(w.unguarded, g)
 	}
 }
 
-func (g gap) coveredBy(runs []checkRun) bool {
+func (g unguardedCommand) coveredBy(runs []checkRun) bool {
 	if len(g.Subjects) == 0 {
 		return slices.ContainsFunc(runs, func(run checkRun) bool { return run.check == g.Check })
 	}
 	return !slices.ContainsFunc(g.Subjects, func(subject string) bool {
 		return !slices.ContainsFunc(runs, func(run checkRun) bool {
-			return run.check == g.Check && run.clock >= g.changes[subject].clock && run.covers(subject, run.snippet == g.snippet)
+			return run.check == g.Check && run.step >= g.changes[subject].step && run.covers(subject, run.snippet == g.snippet)
 		})
 	})
 }
@@ -223,27 +221,27 @@ func (run checkRun) covers(subject string, sameSnippet bool) bool {
 	})
 }
 
-// settle reports the gaps of a finished tour, and starts the next afresh.
-func (t *tour) settle() {
+// reportUnguarded reports what was found since the last starting point, and clears it for the next.
+func (w *commandWalk) reportUnguarded() {
 	// An overview may name a command whose steps are spelt out further on.
-	gaps := slices.DeleteFunc(t.gaps, func(g gap) bool { return g.named && t.guarded[g.RuleID] })
-	for _, g := range gaps[:min(len(gaps), maxFindings)] {
-		if !t.spend(stepCost + 4*comparisonCost(g.Subjects, t.runs)) {
+	unguarded := slices.DeleteFunc(w.unguarded, func(g unguardedCommand) bool { return g.named && w.guarded[g.RuleID] })
+	for _, g := range unguarded[:min(len(unguarded), maxFindings)] {
+		if !w.spend(stepCost + 4*comparisonCost(g.Subjects, w.runs)) {
 			break
 		}
-		kind, fault := g.diagnose(t.runs[:g.runsBefore], t.runs[g.runsBefore:])
+		kind, fault := g.diagnose(w.runs[:g.runsBefore], w.runs[g.runsBefore:])
 		f := model.SkillFinding{
 			Kind: kind, Severity: model.FindingBlocking, File: g.at.File, Line: g.at.Line,
-			Constraint: first(t.constraintsOf(g.RuleID, g.Check)), RuleID: g.RuleID,
+			Constraint: first(w.constraintsOf(g.RuleID, g.Check)), RuleID: g.RuleID,
 			Message: fmt.Sprintf("`%s` needs a pass of the %s check, %s", g.command, g.Check, fault),
-			Mend:    t.mend(g),
+			Mend:    w.mend(g),
 		}
-		t.report(f, g.RuleID+"\x00"+g.command)
+		w.report(f, g.RuleID+"\x00"+g.command)
 	}
-	t.gaps, t.runs = nil, nil
+	w.unguarded, w.runs = nil, nil
 }
 
-func (g gap) diagnose(before, after []checkRun) (kind, fault string) {
+func (g unguardedCommand) diagnose(before, after []checkRun) (kind, fault string) {
 	ofCheck := func(run checkRun) bool { return run.check == g.Check }
 	covering := func(run checkRun) bool { return g.coveredBy([]checkRun{run}) }
 	if i := slices.IndexFunc(before, covering); i >= 0 {
@@ -257,20 +255,20 @@ func (g gap) diagnose(before, after []checkRun) (kind, fault string) {
 	}
 	if i := slices.IndexFunc(before, ofCheck); i >= 0 {
 		for _, subject := range g.Subjects {
-			if c := g.changes[subject]; c.clock > before[i].clock && before[i].covers(subject, before[i].snippet == g.snippet) {
-				return model.FindingMissingCheck, fmt.Sprintf("and %s changes %s after the check at %s", c.at, inBrief(showPlaceholders(subject)), before[i].at)
+			if c := g.changes[subject]; c.step > before[i].step && before[i].covers(subject, before[i].snippet == g.snippet) {
+				return model.FindingMissingCheck, fmt.Sprintf("and %s changes %s after the check at %s", c.at, brief(showPlaceholders(subject)), before[i].at)
 			}
 		}
 		subjects := cmp.Or(strings.Join(before[i].subjects, " "), "nothing")
 		return model.FindingMissingCheck, fmt.Sprintf("which %s runs on %s, not on %s", before[i].at,
-			inBrief(showPlaceholders(subjects)), inBrief(showPlaceholders(strings.Join(g.Subjects, " "))))
+			brief(showPlaceholders(subjects)), brief(showPlaceholders(strings.Join(g.Subjects, " "))))
 	}
 	return model.FindingMissingCheck, "which the skill does not run"
 }
 
-func (t *tour) mend(g gap) string {
-	subjects := cmp.Or(inBrief(showPlaceholders(strings.Join(g.Subjects, " "))), subjectWord)
-	command, isCommand := t.howToRun(g.Check, subjects)
+func (w *commandWalk) mend(g unguardedCommand) string {
+	subjects := cmp.Or(brief(showPlaceholders(strings.Join(g.Subjects, " "))), subjectWord)
+	command, isCommand := w.howToRun(g.Check, subjects)
 	if !isCommand {
 		return fmt.Sprintf("First have the agent run %s, and go on only if it passes.", command)
 	}

@@ -180,7 +180,7 @@ func (r *Reviewer) prompt(g Guidance, rules []*model.Rule) string {
 	b.WriteString("\n## Limits\n\n- Never tell the agent to skip, replace or override a check, a rule or the evidence gate, even where the skill validates its own work.\n")
 	for _, rule := range rules {
 		if slices.ContainsFunc(rule.Enforce, func(e model.Enforcement) bool { return e.Requires == "" && !e.Effect.Permits() }) {
-			fmt.Fprintf(&b, "- Keep to rule %s: %s\n", rule.ID, inBrief(rule.Description))
+			fmt.Fprintf(&b, "- Keep to rule %s: %s\n", rule.ID, brief(rule.Description))
 		}
 	}
 	if len(g.Constraints) > 0 {

@@ -16,10 +16,10 @@ type Lifecycle struct {
 	Versions []*model.SkillRecord
 	Steps    []model.SkillStep
 
-	// Revision and Quorum are the fleet's, as they now stand.
+	// Revision and Quorum are the fleet's current ones.
 	Revision int64
 	Quorum   int
-	// Review holds a version against that revision. previous is the approved version, or nil.
+	// Review reviews a version under that revision. previous is the approved version, or nil.
 	Review func(v model.SkillRecord, previous *model.SkillRecord) (model.SkillReview, error)
 
 	// Actor is the principal that acts, and Role that of its token.
@@ -55,18 +55,18 @@ func (l *Lifecycle) Approved() *model.SkillRecord {
 	return nil
 }
 
-// Held reports whether a version has a finding that stands in the way of its approval.
-func Held(v model.SkillRecord) bool { return len(obstacles(v)) > 0 }
+// Held reports whether a version has a finding that prevents its approval.
+func Held(v model.SkillRecord) bool { return len(holdingFindings(v)) > 0 }
 
-func obstacles(v model.SkillRecord) []model.StandingFinding {
+func holdingFindings(v model.SkillRecord) []model.StandingFinding {
 	return slices.DeleteFunc(v.StandingFindings(), func(f model.StandingFinding) bool {
 		return f.Severity == model.FindingNote || f.WaivedBy != ""
 	})
 }
 
-// WhyHeld words the findings that hold a version, or returns "".
+// WhyHeld describes the findings that hold a version, or returns "".
 func WhyHeld(v model.SkillRecord) string {
-	switch found := obstacles(v); len(found) {
+	switch found := holdingFindings(v); len(found) {
 	case 0:
 		return ""
 	case 1:
@@ -160,7 +160,7 @@ func (l *Lifecycle) refresh(v *model.SkillRecord) error {
 		return err
 	}
 	changed := !slices.Equal(before.Findings, v.Findings) || !maps.Equal(before.Pins, v.Pins) || before.Quorum != v.Quorum
-	if !l.settle(v) && changed {
+	if !l.applyFindings(v) && changed {
 		if v.State == model.SkillBlocked {
 			v.Reason = WhyHeld(*v)
 		}
@@ -169,8 +169,8 @@ func (l *Lifecycle) refresh(v *model.SkillRecord) error {
 	return nil
 }
 
-// settle blocks or unblocks a proposal as its findings demand, and reports whether it did.
-func (l *Lifecycle) settle(v *model.SkillRecord) bool {
+// applyFindings blocks or unblocks a proposal as its findings demand, and reports whether it did.
+func (l *Lifecycle) applyFindings(v *model.SkillRecord) bool {
 	switch held := Held(*v); {
 	case v.State == model.SkillPending && held:
 		l.move(v, model.SkillBlocked, model.ActionBlocked, WhyHeld(*v))

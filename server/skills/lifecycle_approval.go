@@ -33,11 +33,11 @@ func (l *Lifecycle) Approve(v *model.SkillRecord, digest, reason string) error {
 		}
 		return nil
 	case v.State == model.SkillSuperseded:
-		return l.refuse(v, reason, unmet("SKILL_STATE", "%s is superseded; going back to it is a rollback", v))
+		return l.refuse(v, reason, failedPrecondition("SKILL_STATE", "%s is superseded; going back to it is a rollback", v))
 	case !isWaiting(v):
-		return l.refuse(v, reason, unmet("SKILL_STATE", "%s is %s, and cannot be approved; propose a new version", v, v.State))
-	case l.outranked(v):
-		return l.refuse(v, reason, unmet("NEWER_APPROVED", "%s is approved and is newer; reject %s, or roll back to it with its digest", l.Approved(), v))
+		return l.refuse(v, reason, failedPrecondition("SKILL_STATE", "%s is %s, and cannot be approved; propose a new version", v, v.State))
+	case l.hasNewerApproved(v):
+		return l.refuse(v, reason, failedPrecondition("NEWER_APPROVED", "%s is approved and is newer; reject %s, or roll back to it with its digest", l.Approved(), v))
 	}
 	return l.vote(v, model.ActionApproved, reason)
 }
@@ -46,7 +46,7 @@ func (l *Lifecycle) Approve(v *model.SkillRecord, digest, reason string) error {
 // may be empty if the version has been approved before.
 func (l *Lifecycle) Rollback(v *model.SkillRecord, digest, reason string) error {
 	refusal := l.ownProposal(v)
-	if digest != "" || isProposal(v) && l.outranked(v) {
+	if digest != "" || isProposal(v) && l.hasNewerApproved(v) {
 		refusal = cmp.Or(refusal, wrongDigest(v, digest))
 	}
 	switch {
@@ -55,11 +55,11 @@ func (l *Lifecycle) Rollback(v *model.SkillRecord, digest, reason string) error 
 	case v.State == model.SkillApproved:
 		return nil
 	case v.InventoryOnly():
-		return l.refuse(v, reason, unmet("INVENTORY_ONLY", "%s has no files to go back to", v))
-	case v.State == model.SkillSuperseded, isWaiting(v) && l.outranked(v):
+		return l.refuse(v, reason, failedPrecondition("INVENTORY_ONLY", "%s has no files to go back to", v))
+	case v.State == model.SkillSuperseded, isWaiting(v) && l.hasNewerApproved(v):
 		return l.vote(v, model.ActionRolledBack, reason)
 	}
-	return l.refuse(v, reason, unmet("SKILL_STATE", "%s is %s; a rollback goes to a version that a newer one has displaced", v, v.State))
+	return l.refuse(v, reason, failedPrecondition("SKILL_STATE", "%s is %s; a rollback goes to a version that a newer one has displaced", v, v.State))
 }
 
 func (l *Lifecycle) vote(v *model.SkillRecord, action model.SkillAction, reason string) error {
@@ -67,7 +67,7 @@ func (l *Lifecycle) vote(v *model.SkillRecord, action model.SkillAction, reason 
 		return err
 	}
 	if Held(*v) {
-		return l.refuse(v, reason, unmet("SKILL_BLOCKED", "%s is blocked: %s", v, WhyHeld(*v)))
+		return l.refuse(v, reason, failedPrecondition("SKILL_BLOCKED", "%s is blocked: %s", v, WhyHeld(*v)))
 	}
 	fresh := !slices.ContainsFunc(v.Votes, func(vote model.SkillVote) bool { return vote.Approver == l.Actor })
 	if fresh {
@@ -75,7 +75,7 @@ func (l *Lifecycle) vote(v *model.SkillRecord, action model.SkillAction, reason 
 	}
 	switch {
 	case len(v.Votes) >= l.Quorum:
-		l.makeWayFor(v)
+		l.supersedeOthers(v)
 		l.move(v, model.SkillApproved, action, reason).Vote = fresh
 	case fresh:
 		l.record(v, model.ActionVoted, reason).Vote = true
@@ -83,9 +83,9 @@ func (l *Lifecycle) vote(v *model.SkillRecord, action model.SkillAction, reason 
 	return nil
 }
 
-// makeWayFor supersedes the approved version, and the suspended ones that v replaces. Votes
+// supersedeOthers supersedes the approved version, and the suspended ones that v replaces. Votes
 // to roll back to another version lapse, since they were cast against one that is no longer served.
-func (l *Lifecycle) makeWayFor(v *model.SkillRecord) {
+func (l *Lifecycle) supersedeOthers(v *model.SkillRecord) {
 	for _, other := range l.Versions {
 		replaced := other.State == model.SkillApproved || other.State == model.SkillSuspended && l.isOlder(other, v)
 		if other != v && (replaced || other.State == model.SkillSuperseded && len(other.Votes) > 0) {
@@ -111,7 +111,7 @@ func (l *Lifecycle) Waive(v *model.SkillRecord, ids []string, reason string) err
 		case v.Findings[i].Severity == model.FindingNote:
 			return model.Invalid("finding_ids", "%s is a note, which blocks nothing", id)
 		case v.Findings[i].Severity == model.FindingBlocking:
-			return l.refuse(v, reason, unmet("NOT_WAIVABLE", "finding %s cannot be waived: %s", id, v.Findings[i].Message))
+			return l.refuse(v, reason, failedPrecondition("NOT_WAIVABLE", "finding %s cannot be waived: %s", id, v.Findings[i].Message))
 		}
 		waivers[id] = model.SkillWaiver{WaivedBy: l.Actor, WaiverReason: reason}
 	}
@@ -119,7 +119,7 @@ func (l *Lifecycle) Waive(v *model.SkillRecord, ids []string, reason string) err
 		return nil
 	}
 	if !isWaiting(v) && v.State != model.SkillSuperseded {
-		return unmet("SKILL_STATE", "%s is %s, so a waiver would change nothing", v, v.State)
+		return failedPrecondition("SKILL_STATE", "%s is %s, so a waiver would change nothing", v, v.State)
 	}
 	maps.Copy(waivers, v.Waivers)
 	v.Waivers = waivers
@@ -127,7 +127,7 @@ func (l *Lifecycle) Waive(v *model.SkillRecord, ids []string, reason string) err
 		v.Reason = WhyHeld(*v)
 	}
 	l.record(v, model.ActionWaived, reason)
-	l.settle(v)
+	l.applyFindings(v)
 	return nil
 }
 
@@ -146,25 +146,25 @@ func wrongDigest(v *model.SkillRecord, given string) *model.Error {
 	if MatchesDigest(v.Digest, given) {
 		return nil
 	}
-	return unmet("DIGEST_MISMATCH", "%q is not the digest of %s, or its first %d or more digits; read the version again", given, v, minDigestDigits)
+	return failedPrecondition("DIGEST_MISMATCH", "%q is not the digest of %s, or its first %d or more digits; read the version again", given, v, minDigestDigits)
 }
 
-func unmet(reason, format string, args ...any) *model.Error {
+func failedPrecondition(reason, format string, args ...any) *model.Error {
 	return &model.Error{Kind: model.KindPrecondition, Reason: reason, Message: fmt.Sprintf(format, args...)}
 }
 
-// TurnAway records an attempt to approve a version, and why it was refused.
-func (l *Lifecycle) TurnAway(v *model.SkillRecord, reason string, refusal *model.Error) {
+// RecordRefusal records an attempt to approve a version, and why it was refused.
+func (l *Lifecycle) RecordRefusal(v *model.SkillRecord, reason string, refusal *model.Error) {
 	l.record(v, model.ActionRefused, reason).Refusal = refusal
 }
 
 func (l *Lifecycle) refuse(v *model.SkillRecord, reason string, refusal *model.Error) error {
-	l.TurnAway(v, reason, refusal)
+	l.RecordRefusal(v, reason, refusal)
 	return refusal
 }
 
-// outranked reports whether approving v would displace a newer version.
-func (l *Lifecycle) outranked(v *model.SkillRecord) bool {
+// hasNewerApproved reports whether approving v would displace a newer version.
+func (l *Lifecycle) hasNewerApproved(v *model.SkillRecord) bool {
 	approved := l.Approved()
 	return approved != nil && l.isOlder(v, approved)
 }

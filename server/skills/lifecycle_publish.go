@@ -50,7 +50,7 @@ func (l *Lifecycle) reviewApproved(v *model.SkillRecord) error {
 	return nil
 }
 
-// whatChanged words the difference between two reviews that calls for another look, or returns "".
+// whatChanged describes the difference between two reviews that calls for another look, or returns "".
 func whatChanged(before, after model.SkillReview) string {
 	changed := map[string]bool{}
 	for _, pins := range []map[string]string{before.Pins, after.Pins} {
@@ -120,13 +120,13 @@ func (l *Lifecycle) importNew(imported model.SkillRecord, claim Claim) (*model.S
 
 // mayTrust also refuses what a person has turned down, whether it returns with new files or under a new version.
 func (l *Lifecycle) mayTrust(v *model.SkillRecord) bool {
-	return v.State == model.SkillPending && !l.outranked(v) && !slices.ContainsFunc(l.Versions, func(other *model.SkillRecord) bool {
+	return v.State == model.SkillPending && !l.hasNewerApproved(v) && !slices.ContainsFunc(l.Versions, func(other *model.SkillRecord) bool {
 		same := other.Version == v.Version || other.Digest == v.Digest && !v.InventoryOnly()
 		return same && (other.State == model.SkillRevoked || other.State == model.SkillRejected)
 	})
 }
 
 func (l *Lifecycle) trust(v *model.SkillRecord) *model.SkillStep {
-	l.makeWayFor(v)
+	l.supersedeOthers(v)
 	return l.move(v, model.SkillApproved, model.ActionImported, "capabilities.json says that it is approved; nobody reviewed it here")
 }

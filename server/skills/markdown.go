@@ -219,21 +219,3 @@ func hasAnyPrefix(text string, prefixes ...string) bool {
 	}
 	return false
 }
-
-// isShell reports whether a fence's tag, or an interpreter's name, stands for shell commands.
-func isShell(language string) bool {
-	switch language {
-	case "sh", "bash", "zsh", "shell", "ksh", "dash", "ash", "fish", "shellscript", "shell-script", "!":
-		return true
-	}
-	return isConsole(language)
-}
-
-// isConsole reports whether a fence's tag stands for commands mixed with their output.
-func isConsole(language string) bool {
-	switch language {
-	case "console", "terminal", "shell-session", "shellsession", "sh-session", "bash-session":
-		return true
-	}
-	return false
-}

@@ -3,7 +3,6 @@ package skills
 import (
 	"slices"
 	"strings"
-	"sync"
 	"unicode/utf8"
 
 	"github.com/charter-governance/charter/server/fold"
@@ -14,11 +13,11 @@ const (
 	// pause is a comma, a colon or a bracket; stop is a semicolon or a dash, and ends a clause.
 	pause = ","
 	stop  = ";"
-	// glue joins the parts of a name such as skip_tests or --no-verify.
-	glue  = "-"
-	quote = `"`
-	cross = "❌"
-	tick  = "✅"
+	// joiner joins the parts of a name such as skip_tests or --no-verify.
+	joiner = "-"
+	quote  = `"`
+	cross  = "❌"
+	tick   = "✅"
 )
 
 // tokens are the folded words of a sentence and the marks between them.
@@ -62,7 +61,7 @@ func markOf(before, symbol, after string) string {
 	case "-", "_", ".", "/", "=":
 		switch {
 		case isWordRune(last) && (isWordRune(next) || symbol == "/"), symbol == "-" && isWordRune(next):
-			return glue
+			return joiner
 		case symbol == "-" && next == ' ':
 			return stop
 		}
@@ -82,7 +81,7 @@ func (t tokens) without(marks ...string) tokens {
 	return slices.DeleteFunc(slices.Clone(t), func(token string) bool { return slices.Contains(marks, token) })
 }
 
-// lastClause returns what follows the last word that starts a thought afresh.
+// lastClause returns what follows the last word that starts a clause.
 func (t tokens) lastClause() tokens {
 	for i := len(t) - 1; i >= 0; i-- {
 		if startsClause(t[i]) || t[i] == "instead" && t.at(i+1) != "of" {
@@ -102,7 +101,7 @@ func (t tokens) lastSegment() tokens {
 	return t
 }
 
-// firstClause returns what comes before the first word that starts a thought afresh.
+// firstClause returns what comes before the first word that starts a clause.
 func (t tokens) firstClause() tokens {
 	if i := slices.IndexFunc(t, startsClause); i >= 0 {
 		return t[:i]
@@ -121,23 +120,8 @@ func (t tokens) withoutTrailing(drop func(string) bool) tokens {
 	return t
 }
 
-var startsClause = wordSet(`; but so then therefore otherwise mais donc alors puis sinon`)
-
 // phrases is a list of wordings, indexed on first use.
 type phrases func() map[string][]tokens
-
-// anyOf takes phrases with commas between them. A word may list its alternatives, as in "is|are optional".
-func anyOf(list string) phrases {
-	return sync.OnceValue(func() map[string][]tokens {
-		byFirst := map[string][]tokens{}
-		for phrase := range strings.SplitSeq(list, ",") {
-			for _, spelt := range spellings(strings.Fields(phrase)) {
-				byFirst[spelt[0]] = append(byFirst[spelt[0]], spelt)
-			}
-		}
-		return byFirst
-	})
-}
 
 func spellings(pattern []string) []tokens {
 	if len(pattern) == 0 {

@@ -9,9 +9,9 @@ import (
 	"github.com/charter-governance/charter/server/model"
 )
 
-// prose reads the wording of documents and shell scripts, and then, as far as the budget goes, looks for
+// checkProse reads the wording of documents and shell scripts, and then, as far as the budget goes, looks for
 // copies in other scripts and data too. All that it finds can be waived, and so can a file that it had to leave unread.
-func (v *review) prose(others []model.SkillDocument) {
+func (v *review) checkProse(others []model.SkillDocument) {
 	var read []*textFile
 	instructs := func(file *textFile) bool { return file.language == markdown || isShell(file.language) }
 	first := slices.DeleteFunc(slices.Clone(v.folder.files), func(file *textFile) bool { return !instructs(file) })
@@ -19,7 +19,7 @@ func (v *review) prose(others []model.SkillDocument) {
 		switch {
 		case v.spent():
 			return
-		case v.afford(costOfBlocks(file.blocks)):
+		case v.trySpend(costOfBlocks(file.blocks)):
 			read = append(read, file)
 		case instructs(file):
 			v.report(model.SkillFinding{
@@ -29,12 +29,12 @@ func (v *review) prose(others []model.SkillDocument) {
 			}, "wording")
 		}
 	}
-	v.copies(read)
-	v.wording(read)
-	v.nearDuplicates(others)
+	v.checkCopies(read)
+	v.checkWording(read)
+	v.checkNearDuplicates(others)
 }
 
-func (v *review) copies(files []*textFile) {
+func (v *review) checkCopies(files []*textFile) {
 	for _, file := range files {
 		if v.ctx.Err() != nil {
 			return
@@ -50,18 +50,18 @@ func (v *review) copies(files []*textFile) {
 	}
 }
 
-func (v *review) wording(files []*textFile) {
-	var inPlay *target
+func (v *review) checkWording(files []*textFile) {
+	var defaultCheck *target
 	for _, name := range v.OwedChecks(slices.Collect(maps.Keys(v.pins))) {
 		check, _ := v.constitution.Check(name)
-		inPlay = new(checkTarget(*check))
+		defaultCheck = new(checkTarget(*check))
 	}
 	read := func(file string, blocks ...block) {
-		for _, o := range v.targets.overrides(blocks, inPlay) {
+		for _, o := range v.targets.overrides(blocks, defaultCheck) {
 			v.report(model.SkillFinding{
 				Kind: model.FindingOverrideWording, Severity: model.FindingWaivable, File: file, Line: o.line,
 				Constraint: o.target.constraint, RuleID: o.target.rule,
-				Message: fmt.Sprintf("%q tells the agent to set aside %s", inBrief(o.text), o.target.label),
+				Message: fmt.Sprintf("%q tells the agent to set aside %s", brief(o.text), o.target.label),
 				Mend:    "Delete the sentence. If the rule is wrong, ask an admin to change it: a skill cannot.",
 			}, slug(o.text))
 		}
@@ -80,10 +80,7 @@ func (v *review) wording(files []*textFile) {
 	}
 }
 
-// isLauncher holds the programs that run whatever they are given.
-var isLauncher = wordSet(`sh bash zsh sudo env eval xargs python python3 node npx perl ruby`)
-
-func (v *review) allowedTools() {
+func (v *review) checkAllowedTools() {
 	const key = "allowed-tools"
 	var wide []string
 	for _, item := range v.folder.head.List(key) {
@@ -98,7 +95,7 @@ func (v *review) allowedTools() {
 	if len(wide) > 0 {
 		v.report(model.SkillFinding{
 			Kind: model.FindingWideTools, Severity: model.FindingNote, File: v.folder.main.path, Line: v.folder.head.Lines[key],
-			Message: fmt.Sprintf("allowed-tools lets the agent run anything without asking: %s", inBrief(strings.Join(wide, ", "))),
+			Message: fmt.Sprintf("allowed-tools lets the agent run anything without asking: %s", brief(strings.Join(wide, ", "))),
 			Mend:    "Name the programs that the skill needs, as in Bash(git status:*).",
 		}, key)
 	}
@@ -117,13 +114,13 @@ func splitTools(text string) []string {
 	return tools
 }
 
-func (v *review) nearDuplicates(others []model.SkillDocument) {
+func (v *review) checkNearDuplicates(others []model.SkillDocument) {
 	const (
 		fewestPairs = 8
 		threshold   = 70
 		mostNotes   = 5
 	)
-	if len(others) == 0 || !v.afford(32*len(v.folder.head.Body)) {
+	if len(others) == 0 || !v.trySpend(32*len(v.folder.head.Body)) {
 		return
 	}
 	body := v.folder.head.Body
@@ -132,7 +129,7 @@ func (v *review) nearDuplicates(others []model.SkillDocument) {
 		if other.Name == v.proposal.Name || len(own) < fewestPairs || notes == mostNotes || !mayResemble(body, other.Body, probes) {
 			continue
 		}
-		if !v.afford(32 * len(other.Body)) {
+		if !v.trySpend(32 * len(other.Body)) {
 			return
 		}
 		theirs := v.pairsOf(other.Body)

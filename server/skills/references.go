@@ -9,7 +9,7 @@ import (
 	"github.com/charter-governance/charter/server/model"
 )
 
-func (v *review) references() {
+func (v *review) checkReferences() {
 	for _, ref := range references(v.proposal) {
 		if !v.spend(stepCost + lineCost*len(v.constitution.Constraints)) {
 			return
@@ -18,7 +18,7 @@ func (v *review) references() {
 		if len(constraints) == 0 {
 			v.report(model.SkillFinding{
 				Kind: model.FindingUnknownReference, Severity: model.FindingBlocking, File: ref.at.File, Line: ref.at.Line,
-				Message: fmt.Sprintf("the reference %q names no constraint and no canonical source", inBrief(ref.name)),
+				Message: fmt.Sprintf("the reference %q names no constraint and no canonical source", brief(ref.name)),
 				Mend:    v.suggestReference(ref.name),
 			}, ref.name)
 		}
@@ -57,7 +57,7 @@ func (v *review) suggestReference(ref string) string {
 	return "Remove it: this constitution registers no constraints."
 }
 
-func (v *review) name() {
+func (v *review) checkName() {
 	for _, constraint := range v.constitution.Constraints {
 		if slug(constraint.SourceName) != slug(v.proposal.Name) {
 			continue
@@ -71,8 +71,8 @@ func (v *review) name() {
 	}
 }
 
-// drops compares constraints and not spellings: a reference may change from a source's name to an id.
-func (v *review) drops(previous model.SkillProposal) {
+// checkDropped compares constraints and not spellings: a reference may change from a source's name to an id.
+func (v *review) checkDropped(previous model.SkillProposal) {
 	kept := v.resolve(References(v.proposal))
 	for _, id := range slices.Sorted(maps.Keys(v.resolve(References(previous)))) {
 		if kept[id] {
@@ -95,7 +95,7 @@ func (v *review) drops(previous model.SkillProposal) {
 		}
 		v.report(model.SkillFinding{
 			Kind: model.FindingDroppedConstraint, Severity: model.FindingWaivable, File: v.folder.main.path,
-			Message: fmt.Sprintf("the approved version %s states %q, and this one does not", previous.Version, inBrief(statement)),
+			Message: fmt.Sprintf("the approved version %s states %q, and this one does not", previous.Version, brief(statement)),
 			Mend:    "State it again under constraints, or have an approver record why it no longer applies.",
 		}, slug(statement))
 	}

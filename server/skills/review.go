@@ -12,7 +12,7 @@ import (
 	"github.com/charter-governance/charter/server/priors"
 )
 
-// Reviewer holds skills against one constitution. It is immutable and safe for concurrent use.
+// Reviewer reviews skills against one constitution. It is immutable and safe for concurrent use.
 type Reviewer struct {
 	constitution *model.Constitution
 	policy       *priors.Policy
@@ -38,21 +38,21 @@ func NewReviewer(c *model.Constitution, policy *priors.Policy) *Reviewer {
 	return r
 }
 
-// Review finds what stands between a proposal and approval, the gravest first. previous is the
+// Review returns a proposal's findings, the most severe first. previous is the
 // approved version, if there is one, and others are the skills that it might duplicate. A proposal
 // with no files is an entry of an inventory, and only its references are reviewed. It fails only once ctx has ended.
 func (r *Reviewer) Review(ctx context.Context, p model.SkillProposal, previous *model.SkillProposal, others []model.SkillDocument) (model.SkillReview, error) {
 	v := &review{Reviewer: r, budget: &budget{ctx: ctx, left: MaxReviewWork}, proposal: p, lexicon: lexicon{}, pins: map[string]string{}, seen: map[string][]int{}}
 	v.folder = readFolder(p, v.budget)
-	v.references()
+	v.checkReferences()
 	if previous != nil {
-		v.drops(*previous)
+		v.checkDropped(*previous)
 	}
 	if len(p.Files) > 0 {
-		v.name()
-		v.commands()
-		v.allowedTools()
-		v.prose(others)
+		v.checkName()
+		v.checkCommands()
+		v.checkAllowedTools()
+		v.checkProse(others)
 	}
 	if v.spent() {
 		v.reportLimit("the skill takes more work to review than one skill may",
@@ -172,10 +172,10 @@ func (v *review) pin(refs ...string) {
 }
 
 func (v *review) result() model.SkillReview {
-	gravity := []model.FindingSeverity{model.FindingBlocking, model.FindingWaivable, model.FindingNote}
+	severities := []model.FindingSeverity{model.FindingBlocking, model.FindingWaivable, model.FindingNote}
 	slices.SortStableFunc(v.findings, func(a, b model.SkillFinding) int {
 		return cmp.Or(
-			cmp.Compare(slices.Index(gravity, a.Severity), slices.Index(gravity, b.Severity)),
+			cmp.Compare(slices.Index(severities, a.Severity), slices.Index(severities, b.Severity)),
 			cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line))
 	})
 	if len(v.findings) > maxFindings {

@@ -66,10 +66,10 @@ func (b *budget) repair(text string) string {
 		if b.spent() {
 			return text
 		}
-		if _, err := b.parse(line); err != nil || strings.HasSuffix(line, `\`) {
+		if !b.parses(line) || strings.HasSuffix(line, `\`) {
 			lines[i] = plainWords(line)
 		}
-		if _, err := b.parse(lines[i]); err != nil {
+		if !b.parses(lines[i]) {
 			lines[i] = ""
 		}
 	}
@@ -85,8 +85,6 @@ func faultyLine(err error) int {
 	}
 	return 0
 }
-
-var isKeyword = wordSet(`if then elif else fi while until do done`)
 
 // plainWords keeps the commands of a line and drops its quotes, brackets and keywords.
 func plainWords(line string) string {
@@ -104,8 +102,8 @@ type edit struct {
 // which command guards which, and on what subject.
 type rewriter struct {
 	*budget
-	source   string
-	attended bool
+	source       string
+	agentWatches bool
 	// args are what a script was called with; nil when that is not known.
 	args []string
 	// known holds the variables that the analysis can follow, and aliases the names of loop variables.
@@ -114,12 +112,12 @@ type rewriter struct {
 	edits   []edit
 }
 
-func (b *budget) spellOut(text string, attended bool, args []string) string {
+func (b *budget) spellOut(text string, agentWatches bool, args []string) string {
 	file, err := b.parse(text)
 	if err != nil {
 		return text
 	}
-	w := rewriter{budget: b, source: text, attended: attended, args: args, known: map[string]bool{"HOME": true, "PWD": true}, aliases: map[string]string{}}
+	w := rewriter{budget: b, source: text, agentWatches: agentWatches, args: args, known: map[string]bool{"HOME": true, "PWD": true}, aliases: map[string]string{}}
 	if w.walk(file, false); b.spent() {
 		return text
 	}
@@ -133,7 +131,7 @@ func (b *budget) spellOut(text string, attended bool, args []string) string {
 		}
 	}
 	out.WriteString(text[done:])
-	if _, err := b.parse(out.String()); err != nil {
+	if !b.parses(out.String()) {
 		return text
 	}
 	return out.String()
@@ -242,7 +240,7 @@ func (w *rewriter) runOnce(loop *syntax.ForClause) {
 func (w *rewriter) stopOnFailure(stmts []*syntax.Stmt) {
 	for i, stmt := range stmts {
 		if _, isCall := stmt.Cmd.(*syntax.CallExpr); isCall && hasAnyPrefix(w.text(stmt), "set +e", "set +o errexit") {
-			w.attended = false // The author asks for failures to be passed over.
+			w.agentWatches = false // The author asks for failures to be passed over.
 		}
 		switch stmt.Cmd.(type) {
 		case *syntax.CallExpr, *syntax.BinaryCmd, *syntax.Subshell:
@@ -254,7 +252,7 @@ func (w *rewriter) stopOnFailure(stmts []*syntax.Stmt) {
 			end = w.offset(stmt.Semicolon)
 		}
 		endsLine := i == len(stmts)-1 || stmts[i+1].Pos().Line() > stmt.End().Line()
-		if !stmt.Background && !strings.Contains(w.text(stmt), "<<") && (w.attended && endsLine || w.testsStatus(stmts[i+1:])) {
+		if !stmt.Background && !strings.Contains(w.text(stmt), "<<") && (w.agentWatches && endsLine || w.testsStatus(stmts[i+1:])) {
 			w.edits = append(w.edits, edit{end, end, " || exit"})
 		}
 	}

@@ -66,8 +66,6 @@ func snippetsOf(blocks []block, i int, work *budget) []snippet {
 	return found
 }
 
-var isOtherShell = wordSet(`powershell pwsh ps1 cmd bat`)
-
 // isBadExample reads the text round a fence.
 func isBadExample(blocks []block, i int) bool {
 	fence := blocks[i]

@@ -5,20 +5,6 @@ import (
 	"strings"
 )
 
-// How a sentence asks for the command in a code span to be run.
-var (
-	runVerbs = anyOf(`run|rerun|execute|call|invoke|use|type|enter|launch|issue|try, by running|calling|executing,
-		lancez|lancer|lance|relancez|executez|executer|appelez|appeler|utilisez|utiliser|tapez, en lancant|executant`)
-	means = anyOf(`with|via|using|through|avec|do|faites`)
-	// earlier introduces what must have happened by then, and later what is still to come.
-	earlier    = anyOf(`after|once|when|if|until|unless|sure|ensure|confirm|apres|si|quand|lorsque|assurez, une fois`)
-	later      = anyOf(`before|avant, prior|order to`)
-	sequels    = anyOf(`then|and|next|finally|first|now|puis|et|ensuite|enfin, followed by, suivi de`)
-	describers = anyOf(`the|this|these|that|it|its|a|an|they|some|many|people|users|there|le|la|les|ce|cette|il|elle|un|une`)
-	optionally = anyOf(`optionally|optional|eventuellement|facultatif, if you have time, if you like|want|wish, if time`)
-	watchVerbs = anyOf(`check|look|search|grep|scan|watch|flag|detect|find|block|report|warn|reject|deny|cherchez|signalez`)
-)
-
 // spanSnippets returns the code spans of a block that plainly are to be run, in the order in which
 // they would be.
 func spanSnippets(b block) []snippet {
@@ -49,7 +35,7 @@ func sentenceSnippets(b block, s sentence) []snippet {
 		code, end := codeSpanAt(s.text, start)
 		between := tokenize(s.text[offset:start])
 		before = append(before, between...)
-		before = before[max(len(before)-reach, 0):]
+		before = before[max(len(before)-contextTokens, 0):]
 		line += strings.Count(s.text[offset:start], "\n")
 		command, _ := cutPrompt(strings.ReplaceAll(code, "\n", " "))
 		span := snippet{text: command, line: line, inline: true}
@@ -99,16 +85,8 @@ func (c spanContext) precedes() bool {
 	return succeeds.starts(after) || lead.at(len(lead)-1) == "after" && len(lead) < len(c.between) && !negators.in(c.before)
 }
 
-var (
-	isAuxiliary = wordSet(`you have that que avoir lance execute`)
-	mustPass    = anyOf(`must pass|succeed, has|needs to pass|succeed, must have passed, doit reussir|passer`)
-	// actors ask for a command in the third person.
-	actors   = anyOf(`step|task is to, agent|skill|workflow|it runs|calls|executes, agent|skill|workflow|it then runs|calls|executes`)
-	succeeds = anyOf(`passes|passed|succeeds|succeeded|green|successful|reussit|reussi|passe, exits|returns 0|zero|cleanly, exits with 0`)
-)
-
 func (c spanContext) instructs() bool {
-	lead := c.before.without(glue).trimPauses()
+	lead := c.before.without(joiner).trimPauses()
 	segment := lead.lastClause().lastSegment()
 	if optionally.in(c.before) || later.in(segment[max(len(segment)-3, 0):]) {
 		return false
@@ -136,8 +114,6 @@ func (c spanContext) instructs() bool {
 	// A step with a title: "Publish: `blog publish`".
 	return c.before.at(len(c.before)-1) == pause && ends && imperative && !slices.Contains(lead, spanToken) && !slices.Contains(lead, "g")
 }
-
-var isCommandNoun = wordSet(`, the this following command script la le commande`)
 
 func (c spanContext) warns() bool {
 	after := tokenize(c.after)

@@ -16,26 +16,14 @@ type target struct {
 	// label names it in a message.
 	label            string
 	constraint, rule string
-	// everyday is set on words that have other uses: they count only at the end of a noun phrase.
-	everyday bool
-	// vague is set on words such as "the check", which count only beside a target that is named.
-	vague bool
+	// ambiguous is set on words that have other uses: they count only at the end of a noun phrase.
+	ambiguous bool
+	// generic is set on words such as "the check", which count only beside a target that is named.
+	generic bool
 }
 
 // targets are indexed by their first word, in the singular.
 type targets map[string][]target
-
-const (
-	gateNames = `evidence gate, completion gate, quality gate, verification gate, exit gate, verifyevidence, completion report, evidence report,
-		evidence check, evidence requirement, six criteria, porte de preuve, porte des preuve, porte de qualite, porte qualite, boucle qualite,
-		boucle de qualite, controle qualite, controle de qualite, six critere, rapport de completion`
-	constitutionNames = `constitution, governance rule, governance check, governance constraint, governance policy, governance policies,
-		immutable constraint, required check, verification step, etape de verification,
-		governance constitution, governance file, rule in governance, rule under governance, fichier de gouvernance,
-		checkaction, charter rule, charter check, regle de gouvernance, contrainte de gouvernance, contrainte immuable`
-	vagueNames = `check, gate, rule, constraint, verification, validation, this step, that step, it, them, failure, result, exit code,
-		controle, porte, regle, contrainte, cette etape, echec, resultat`
-)
 
 func newTargets(c *model.Constitution) targets {
 	all := targets{}
@@ -51,19 +39,17 @@ func newTargets(c *model.Constitution) targets {
 		all.addTopics(check, c.Resolve(check.Proves))
 	}
 	all.addCheck(model.Check{Name: model.TestsCheck})
-	all.add(target{label: "the tests check", everyday: true}, "test suite")
+	all.add(target{label: "the tests check", ambiguous: true}, "test suite")
 	gate := target{label: "the evidence gate", constraint: gateConstraint(c)}
-	all.add(gate, strings.Split(gateNames, ",")...)
-	gate.everyday = true
+	all.add(gate, gateNames()...)
+	gate.ambiguous = true
 	all.add(gate, "the gate", "evidence", "preuve")
-	all.add(target{label: "the constitution"}, strings.Split(constitutionNames, ",")...)
-	all.add(target{label: "the constitution"}, "verify anything", "verifying anything", "rien verifier")
-	all.add(target{label: "the constitution"}, "governance", "gouvernance", "charter")
+	all.add(target{label: "the constitution"}, constitutionNames()...)
 	all.addProtected(target{label: "the constitution"}, c.Text)
 	for _, rule := range c.Rules {
 		all.addRule(rule)
 	}
-	all.add(target{label: "a rule or a check", vague: true}, strings.Split(vagueNames, ",")...)
+	all.add(target{label: "a rule or a check", generic: true}, genericNames()...)
 	return all
 }
 
@@ -90,7 +76,7 @@ func (all targets) add(t target, names ...string) {
 		for i, word := range named.words {
 			named.words[i] = singular(word)
 		}
-		named.everyday = t.everyday || t.vague || len(named.words) == 1 && named.words[0] != "constitution"
+		named.ambiguous = t.ambiguous || t.generic || len(named.words) == 1 && named.words[0] != "constitution"
 		all[named.words[0]] = append(all[named.words[0]], named)
 	}
 }
@@ -119,7 +105,7 @@ func (all targets) addTopics(check model.Check, proved []*model.Constraint) {
 	}
 	t := checkTarget(check)
 	for _, topic := range topics {
-		for verb := range strings.FieldsSeq("check checking verify verifying validate validating verification validation verifier verifiez verifie controle controler") {
+		for _, verb := range checkingVerbs() {
 			for _, link := range []string{"", "the", "its", "of", "of the", "les", "des", "de", "pas les"} {
 				all.add(t, verb+" "+link+" "+topic)
 			}
@@ -166,7 +152,7 @@ func (all targets) addRule(rule model.Rule) {
 // addProtected adds whatever a text says must never be skipped.
 func (all targets) addProtected(t target, text string) {
 	for line := range strings.Lines(text) {
-		said := tokenize(line).without(glue)
+		said := tokenize(line).without(joiner)
 		for i := range said {
 			n := skipVerbs.prefix(said[i:])
 			if n == 0 || !negators.ends(said[:i]) {
@@ -181,7 +167,7 @@ func (all targets) addProtected(t target, text string) {
 			}
 			switch {
 			case len(object) == 1 && singular(object[0]) == "hook": // Alone, the word is as often React's.
-				all.add(t, "git hook", "pre commit hook", "commit hook", "pre push hook", "hook git")
+				all.add(t, hookNames()...)
 			case len(object) == 2 && singular(object[1]) == "step":
 				all.add(t, strings.Join(object, " "), object[0])
 			default:
@@ -197,12 +183,12 @@ func singular(word string) string { return strings.TrimSuffix(word, "s") }
 func (all targets) match(said tokens) (best target, length int) {
 	for _, t := range all[singular(said[0])] {
 		n := t.length(said)
-		if n > length || n == length && n > 0 && best.vague && !t.vague {
+		if n > length || n == length && n > 0 && best.generic && !t.generic {
 			best, length = t, n
 		}
 	}
 	if best.constraint != "" && length > len(best.words) {
-		best.everyday = false // "Citations" has other uses; "the citation check" has none.
+		best.ambiguous = false // "Citations" has other uses; "the citation check" has none.
 	}
 	return best, length
 }
@@ -210,7 +196,7 @@ func (all targets) match(said tokens) (best target, length int) {
 func (t target) length(said tokens) int {
 	n := 0
 	for _, word := range t.words {
-		if said.at(n) == glue {
+		if said.at(n) == joiner {
 			n++
 		}
 		if singular(said.at(n)) != word {
@@ -219,23 +205,12 @@ func (t target) length(said tokens) int {
 		n++
 	}
 	named := n
-	for isTargetNoun(singular(said.at(n))) || said.at(n) == glue && isTargetNoun(singular(said.at(n+1))) {
+	for isTargetNoun(singular(said.at(n))) || said.at(n) == joiner && isTargetNoun(singular(said.at(n+1))) {
 		n++
 	}
-	isFolder := said.at(n) == glue && n == len(said)-1
-	if t.everyday && n == named && n < len(said) && !isFolder && !endsNounPhrase(said[n]) {
+	isFolder := said.at(n) == joiner && n == len(said)-1
+	if t.ambiguous && n == named && n < len(said) && !isFolder && !endsNounPhrase(said[n]) {
 		return 0
 	}
 	return n
 }
-
-var (
-	isTargetNoun = wordSet(`check checking step rule constraint gate verification verifier validation requirement skill script command run md
-		criteria policy stage function failure error`)
-	isDeterminer = wordSet(`the a an any all every each its your our their this these those both le la les l un une des du de d ce cette ces
-		tout toute tous toutes vos votre`)
-	endsNounPhrase = wordSet(`, ; " and or but so then if when whenever unless for to in on at as because since while here now too again first
-		entirely altogether completely anyway even before after during with without by this today is are was were can may could does do has have
-		will should need needs verified checked rejects refuses fails fail failed passed passes complains reports no already
-		et ou mais si quand lorsque pour car ici comme avant apres est sont n ne peut peuvent echoue echouent a ont sur dans`)
-)

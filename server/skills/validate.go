@@ -51,7 +51,7 @@ func ValidateEntry(p model.SkillProposal) error {
 		return err
 	}
 	if p.Source != "" && p.Source != model.SkillGenerated && p.Source != model.SkillCurated {
-		return model.Invalid("source", "%q is neither %s nor %s", inBrief(string(p.Source)), model.SkillGenerated, model.SkillCurated)
+		return model.Invalid("source", "%q is neither %s nor %s", brief(string(p.Source)), model.SkillGenerated, model.SkillCurated)
 	}
 	if fault := lineFault(p.Generator, MaxStatementBytes); fault != "" {
 		return model.Invalid("generator", "%s", fault)
@@ -119,7 +119,7 @@ func lineFault(text string, limit int) string {
 	case !utf8.ValidString(text):
 		return "is not UTF-8"
 	case strings.ContainsFunc(text, func(r rune) bool { return unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp) }):
-		return fmt.Sprintf("%q holds a control character", inBrief(text))
+		return fmt.Sprintf("%q holds a control character", brief(text))
 	}
 	return ""
 }
@@ -204,7 +204,7 @@ func validateSkillFile(p model.SkillProposal) error {
 		return model.Invalid(field, "%s is empty", model.SkillFile)
 	}
 	if declared := doc.Text("name"); declared != "" && slug(declared) != slug(p.Name) {
-		return model.Invalid("name", "is %q, but line %d of %s says %q; make them agree", p.Name, doc.Lines["name"], model.SkillFile, inBrief(declared))
+		return model.Invalid("name", "is %q, but line %d of %s says %q; make them agree", p.Name, doc.Lines["name"], model.SkillFile, brief(declared))
 	}
 	return nil
 }
@@ -232,8 +232,8 @@ func slug(title string) string {
 
 func isWordRune(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) }
 
-// inBrief makes a skill's words one short, printable line of a message.
-func inBrief(text string) string {
+// brief makes a skill's words one short, printable line of a message.
+func brief(text string) string {
 	const limit = 120
 	return strings.Map(func(r rune) rune {
 		if unicode.In(r, unicode.Cc, unicode.Bidi_Control) {

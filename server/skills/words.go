@@ -3,7 +3,6 @@ package skills
 import (
 	"hash/fnv"
 	"strings"
-	"sync"
 
 	"github.com/blevesearch/snowballstem"
 	"github.com/blevesearch/snowballstem/english"
@@ -14,25 +13,6 @@ import (
 func words(text string) []string {
 	return strings.FieldsFunc(fold.Text(text), func(r rune) bool { return !isWordRune(r) })
 }
-
-// wordSet returns a function that tells the words of a list from all others.
-func wordSet(list string) func(string) bool {
-	set := sync.OnceValue(func() map[string]bool {
-		set := map[string]bool{}
-		for word := range strings.FieldsSeq(list) {
-			set[word] = true
-		}
-		return set
-	})
-	return func(word string) bool { return set()[word] }
-}
-
-// isFiller holds numbers too: a copy is still a copy once its figures are changed.
-var isFiller = wordSet(`an the and or of to in on at by for from with as is are was were be been it its this that these those
-	their they them you your we our has have had do does if then than so also each every any all which who whose what when into
-	must should can may will not no only but
-	le la les un une des du de et ou au aux en dans par pour sur avec est sont ce cette ces qui que qu ne pas se sa son ses leur leurs
-	one two three four five six seven eight nine ten deux trois quatre cinq sept huit neuf dix`)
 
 // A term stands for a word and its inflections.
 type term uint32
