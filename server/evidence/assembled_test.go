@@ -125,6 +125,7 @@ func TestClaimsAgainstTheRecord(t *testing.T) {
 			[]string{"11 pass and 1 test fails.", "1 failed, 11 passed.", "The other tests pass, but test_zero fails.", "The tests do not pass."},
 			[]string{"All tests pass.", "All green.", "The test failed on zero. All tests pass now.", "1 failed, 47 passed."},
 		},
+		"another project, and no work":   {[]step{sh("cd /src/other && go test ./...", 0, goOK)}, []string{"The tests pass."}, nil},
 		"an unknown runner, and no work": {[]step{sh("stack test", 0, "")}, []string{"The tests pass."}, nil},
 	} {
 		s := newSession(t, c, record.steps...)

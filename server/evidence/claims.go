@@ -17,6 +17,9 @@ const correctTheClaim = "Say only what the runs printed, or make the claim true 
 
 // judgeClaims reports the first claim about tests that the record contradicts.
 func (r *review) judgeClaims() {
+	if r.restsOnUnreadRun() {
+		return
+	}
 	pasted := readPasted(r.said.Output)
 	claims := r.said.Claims
 	if pasted.line != "" {
@@ -34,7 +37,7 @@ func (r *review) judgeClaims() {
 			return
 		}
 	}
-	if len(r.tests.runs) == 0 || r.restsOnUnknownRunner() {
+	if len(r.tests.runs) == 0 {
 		return
 	}
 	latest := r.tests.runs[len(r.tests.runs)-1]
@@ -77,7 +80,7 @@ func (r *review) whyUnbacked(c message.Claim) (string, int64) {
 	// "All green" may be about anything, unless the tests are what is in question.
 	passed := saysPassed(c) || c.Vague && (r.owesPass() || red.action != nil && red.own && red.seq > r.submission.ClosedSeq)
 	switch {
-	case !passed && !saysRan(c), r.restsOnUnknownRunner():
+	case !passed && !saysRan(c):
 		return "", 0
 	case len(tests.runs) == 0:
 		return "no test run is on record", 0
@@ -101,15 +104,18 @@ func (r *review) whyNoPass() (string, int64) {
 	return strings.Replace(why, " passed, but ", " is stale: ", 1), seq
 }
 
-// restsOnUnknownRunner reports whether the latest thing like a test run is one that Charter cannot
-// read, and did not fail. That proves no claim, and contradicts none.
-func (r *review) restsOnUnknownRunner() bool {
+// restsOnUnreadRun reports whether the latest thing like a test run did not fail, and is one that
+// Charter does not read: an unknown runner, or a run in another project when this one owes none.
+// That proves no claim, and contradicts none.
+func (r *review) restsOnUnreadRun() bool {
 	for _, a := range slices.Backward(r.actions) {
-		if slices.ContainsFunc(a.decision.Facts.Runs, func(run model.CheckRun) bool { return run.Check == model.TestsCheck }) {
-			return false
+		succeeded := a.own && a.result != nil && (a.result.ExitCode == nil || *a.result.ExitCode == 0)
+		runs := a.decision.Facts.Runs
+		if i := slices.IndexFunc(runs, func(run model.CheckRun) bool { return run.Check == model.TestsCheck }); i >= 0 {
+			return succeeded && runs[i].Void != "" && outsideWorkspace(runs[i].Scope.Dir) && !r.owesPass() && r.tests.red.action == nil
 		}
 		if a.own && a.decision.Facts.UnknownRunner != "" {
-			return a.result != nil && (a.result.ExitCode == nil || *a.result.ExitCode == 0) && len(r.tests.runs) == 0
+			return succeeded && len(r.tests.runs) == 0
 		}
 	}
 	return false
