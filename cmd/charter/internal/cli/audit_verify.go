@@ -1,0 +1,166 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"crypto/ed25519"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"google.golang.org/protobuf/encoding/protojson"
+
+	"github.com/charter-governance/charter/client"
+	charterv1 "github.com/charter-governance/charter/proto/charter/v1"
+	"github.com/charter-governance/charter/server"
+	"github.com/charter-governance/charter/server/model"
+	"github.com/charter-governance/charter/store"
+)
+
+// verifier runs a verification, and hands each of its messages to take.
+type verifier func(req *charterv1.VerifyLedgerRequest, take func(*charterv1.VerifyLedgerResponse) error) error
+
+func newAuditVerifyCommand() *cobra.Command {
+	var fleet, publicKey string
+	var offline bool
+	var db database
+	cmd := &cobra.Command{
+		Use:   "verify",
+		Short: "Recompute the ledger's hash chains, and fail if one is broken",
+		Long: "Recompute the ledger's hash chains, hold the live state against them, and fail if anything is amiss.\n" +
+			"With --offline or --database-url this program reads the database itself, and trusts no server.",
+		Args: cobra.NoArgs,
+	}
+	fleetFilterFlag(cmd, &fleet)
+	checkpointFlag(cmd)
+	cmd.Flags().BoolVar(&offline, "offline", false, "read $CHARTER_DATABASE_URL, else the private database in the data folder, with no server")
+	cmd.Flags().StringVar(&db.url, "database-url", "", "read the PostgreSQL at this `URL`, with no server")
+	cmd.Flags().StringVar(&publicKey, "public-key", "", "with no server, trust this key, in `hex`, and not the data folder's signing.key")
+
+	throughServer := remote(cmd, func(ctx context.Context, c *client.Client, out *printer, _ []string) error {
+		if cmd.Flags().Changed("public-key") {
+			return errors.New("--public-key needs --offline or --database-url: a server verifies with its own key")
+		}
+		return verifyAndReport(cmd, out, fleet, func(req *charterv1.VerifyLedgerRequest, take func(*charterv1.VerifyLedgerResponse) error) error {
+			stream, err := c.Audit.VerifyLedger(ctx, req)
+			if err != nil {
+				return err
+			}
+			return follow(stream, take)
+		})
+	}).RunE
+	for _, name := range []string{"offline", "database-url"} {
+		cmd.MarkFlagsMutuallyExclusive(name, "addr")
+	}
+	return local(cmd, func(out *printer, args []string) error {
+		if err := refuseEmpty(cmd, "database-url", "public-key", "data-dir", "fleet", "checkpoint"); err != nil {
+			return err
+		}
+		if !offline && db.url == "" {
+			return throughServer(cmd, args)
+		}
+		db.dataDir = cmd.Flag("data-dir").Value.String()
+		return verifyAndReport(cmd, out, fleet, offlineVerifier(cmd.Context(), db, publicKey))
+	})
+}
+
+func offlineVerifier(ctx context.Context, db database, pinnedKey string) verifier {
+	return func(req *charterv1.VerifyLedgerRequest, take func(*charterv1.VerifyLedgerResponse) error) error {
+		return withoutServer(ctx, db, pinnedKey, func(s *store.Store, publicKey func() (ed25519.PublicKey, error)) error {
+			return server.VerifyLedgers(ctx, s, model.FleetScope{AllFleets: true}, publicKey, req, take)
+		})
+	}
+}
+
+// withoutServer runs work on the database itself. The trusted key is the pinned one, else the data folder's.
+func withoutServer(ctx context.Context, db database, pinnedKey string, work func(*store.Store, func() (ed25519.PublicKey, error)) error) error {
+	pinned, err := hex.DecodeString(strings.TrimSpace(pinnedKey))
+	if pinnedKey != "" && (err != nil || len(pinned) != ed25519.PublicKeySize) {
+		return errors.New("--public-key: must be 64 hex digits")
+	}
+	url, stop, err := db.reach(ctx)
+	if err != nil {
+		return err
+	}
+	defer stop()
+	s, err := store.Open(ctx, url)
+	if err != nil {
+		return err
+	}
+	defer s.Close()
+	return work(s, func() (ed25519.PublicKey, error) {
+		if pinnedKey != "" {
+			return pinned, nil
+		}
+		dir, err := findDataDir(db.dataDir)
+		if err != nil {
+			return nil, err
+		}
+		return server.PublicKeyIn(dir)
+	})
+}
+
+func verifyAndReport(cmd *cobra.Command, out *printer, fleet string, verify verifier) error {
+	checkpoint, err := givenCheckpoint(cmd)
+	if err != nil {
+		return err
+	}
+	var ledgers []*charterv1.VerifyLedgerResponse
+	broken := 0
+	err = verify(&charterv1.VerifyLedgerRequest{Fleet: fleet, Checkpoint: checkpoint}, func(step *charterv1.VerifyLedgerResponse) error {
+		if !step.GetDone() {
+			out.notef("%s: %d entries verified; the head is %d", step.GetFleet(), step.GetVerified(), step.GetHeadSeq())
+			return nil
+		}
+		if ledgers = append(ledgers, step); len(step.GetFaults()) > 0 {
+			broken++
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	err = out.result(map[string]any{"intact": broken == 0, "ledgers": jsonList(ledgers)}, func() { printVerified(out, ledgers) })
+	if broken > 0 {
+		return fmt.Errorf("the history is broken in %d of %s", broken, model.Count(len(ledgers), "ledger"))
+	}
+	return err
+}
+
+func printVerified(out *printer, ledgers []*charterv1.VerifyLedgerResponse) {
+	out.table("LEDGER\tVERIFIED\tHEAD\tCHECKPOINT\tSTATE", rows(ledgers, func(l *charterv1.VerifyLedgerResponse) []string {
+		checkpoint := cmp.Or(ifSet(l.GetCheckpointSeq() > 0, "agrees at "+number(l.GetCheckpointSeq())), ifSet(l.GetCheckpointPruned(), "pruned away"), "-")
+		return []string{l.GetFleet(), number(l.GetVerified()), number(l.GetHeadSeq()), checkpoint, either(len(l.GetFaults()) == 0, "intact", "BROKEN")}
+	}))
+	for _, ledger := range ledgers {
+		for _, fault := range ledger.GetFaults() {
+			out.linef("%s: %s%s", ledger.GetFleet(), ifSet(fault.GetSeq() != 0, "entry "+number(fault.GetSeq())+": "), fault.GetMessage())
+		}
+	}
+}
+
+func checkpointFlag(cmd *cobra.Command) {
+	cmd.Flags().String("checkpoint", "", "a checkpoint `file` that the ledger must still extend")
+}
+
+// givenCheckpoint reads what `audit checkpoint` printed, or what grpcurl did. It is nil without the flag.
+func givenCheckpoint(cmd *cobra.Command) (*charterv1.Checkpoint, error) {
+	path := cmd.Flag("checkpoint").Value.String()
+	if path == "" {
+		return nil, nil
+	}
+	text, err := readValue(path)
+	if err != nil {
+		return nil, fmt.Errorf("--checkpoint: %w", err)
+	}
+	saved := &charterv1.CreateCheckpointResponse{}
+	if err := protojson.Unmarshal([]byte(text), saved); err != nil {
+		return nil, fmt.Errorf("--checkpoint: %s is not a checkpoint: %w", path, err)
+	}
+	if saved.GetCheckpoint().GetSignature() == "" {
+		return nil, fmt.Errorf("--checkpoint: %s is not a checkpoint: it has no signature", path)
+	}
+	return saved.GetCheckpoint(), nil
+}

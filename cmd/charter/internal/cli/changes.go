@@ -1,0 +1,75 @@
+package cli
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	charterv1 "github.com/charter-governance/charter/proto/charter/v1"
+	"github.com/charter-governance/charter/server/constitution"
+	"github.com/charter-governance/charter/server/model"
+)
+
+// maxAdviceNamed is how many changed rules of advice are named. Every enforced one is.
+const maxAdviceNamed = 10
+
+func yesFlag(cmd *cobra.Command, yes *bool) {
+	cmd.Flags().BoolVarP(yes, "yes", "y", false, "at a terminal, do not ask before removing or weakening enforced rules")
+}
+
+// atTerminal reports whether a person would see a question, and could answer it.
+func atTerminal() bool {
+	return term.IsTerminal(int(os.Stdin.Fd())) && term.IsTerminal(int(os.Stderr.Fd()))
+}
+
+// confirmWeakening shows the changes of a held publish on standard error, and returns nil only on a yes.
+func confirmWeakening(out *printer, changes []*charterv1.RuleChange, live *charterv1.Revision) error {
+	printRuleChanges(&printer{stdout: out.stderr, stderr: out.stderr}, changes, live.GetFleet())
+	fmt.Fprintf(out.stderr, "This removes or weakens rules that are enforced in %s. Publish it? [y/N] ", escapeLine(live.GetFleet()))
+	answer, err := bufio.NewReader(os.Stdin).ReadString('\n')
+	switch {
+	case errors.Is(err, io.EOF):
+		fmt.Fprintln(out.stderr)
+	case err != nil:
+		return fmt.Errorf("reading the answer: %w; nothing was published", err)
+	case slices.Contains([]string{"y", "yes"}, strings.ToLower(strings.TrimSpace(answer))):
+		return nil
+	}
+	return errors.New("not confirmed; nothing was published")
+}
+
+// printRuleChanges ends with the weakenings, so that a long list cannot scroll them out of sight.
+func printRuleChanges(out *printer, changes []*charterv1.RuleChange, target string) {
+	if len(changes) == 0 {
+		return
+	}
+	var advice, enforced, weakened [][]string
+	counts := map[string]int{}
+	for _, c := range changes {
+		counts[c.GetChange()]++
+		rule := c.GetRuleId() + ifSet(c.GetFleet() != target, " (fleet "+c.GetFleet()+")")
+		row := []string{either(len(c.GetReasons()) > 0, "weakened", c.GetChange()), ruleKind(c.GetEnforced()), rule, strings.Join(c.GetReasons(), "; ")}
+		switch {
+		case c.GetWeakened():
+			weakened = append(weakened, row)
+		case c.GetEnforced():
+			enforced = append(enforced, row)
+		default:
+			advice = append(advice, row)
+		}
+	}
+	if unnamed := len(advice) - maxAdviceNamed; unnamed > 1 {
+		advice = append(advice[:maxAdviceNamed], []string{"", ruleKind(false), fmt.Sprintf("and %d more", unnamed), ""})
+	}
+	out.table("CHANGE\tKIND\tRULE\tWHY", slices.Concat(advice, enforced, weakened))
+	out.linef("Rules: %d added, %d changed, %d removed.%s", counts[constitution.RuleAdded], counts[constitution.RuleChanged], counts[constitution.RuleRemoved],
+		ifSet(len(weakened) > 0, " Removed or weakened: "+model.Count(len(weakened), "enforced rule")+"."))
+	out.linef("")
+}

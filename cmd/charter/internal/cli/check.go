@@ -1,0 +1,131 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+	"google.golang.org/protobuf/encoding/protojson"
+	"google.golang.org/protobuf/types/known/structpb"
+
+	"github.com/charter-governance/charter/client"
+	charterv1 "github.com/charter-governance/charter/proto/charter/v1"
+)
+
+func newCheckCommand() *cobra.Command {
+	action := &charterv1.Action{}
+	req := &charterv1.ExplainActionRequest{Action: action}
+	var arguments string
+	cmd := &cobra.Command{
+		Use:   "check ['COMMAND']",
+		Short: "Explain whether an action would be permitted",
+		Long: `Explain whether an action would be permitted. Nothing is run or recorded.
+The exit status is 0 if it would be, 2 if it would not, and 1 on an error.`,
+		Example: `  charter check 'git push --force origin main'
+  charter check --tool Write --path governance/constitution.md
+  charter check --tool send_email --arguments '{"to": "press@example.com"}'`,
+		Args: takes("['COMMAND']"),
+	}
+	fleetFlag(cmd, &req.Fleet)
+	cmd.Flags().StringVar(&action.Tool, "tool", "", "the tool's `name` (default Bash)")
+	cmd.Flags().StringVar(&action.Path, "path", "", "the `file` of a Write, Edit or Read")
+	cmd.Flags().StringVar(&action.Content, "content", "", "the `text` written")
+	cmd.Flags().StringVar(&arguments, "arguments", "", "any other tool's arguments, as a `JSON` object")
+	cmd.Flags().StringVar(&req.SessionId, "session", "", "take into account the history of the session with this `id`")
+	cmd.Flags().StringVar(&req.WorkspaceRoot, "workspace", "", "the workspace's root `folder` (default: this repository's)")
+	cmd.Flags().StringVar(&action.Cwd, "cwd", "", "the action's working `folder` (default: this one; with --workspace or --session, the root)")
+	cmd.MarkFlagsMutuallyExclusive("session", "workspace")
+	return remote(cmd, func(ctx context.Context, c *client.Client, out *printer, args []string) error {
+		action.Command = optionalArg(args)
+		if err := cmp.Or(completeAction(action, arguments), placeAction(req)); err != nil {
+			return err
+		}
+		explained, err := c.Actions.ExplainAction(ctx, req)
+		if err != nil {
+			return err
+		}
+		if err := out.result(explained, func() { printExplanation(out, explained) }); err != nil {
+			return err
+		}
+		if !client.Permitted(explained.GetEffect()) {
+			return exitNotPermitted
+		}
+		return nil
+	})
+}
+
+func completeAction(action *charterv1.Action, arguments string) error {
+	switch {
+	case action.GetTool() != "":
+	case action.GetPath() != "":
+		return errors.New("--path needs --tool Write, Edit or Read")
+	case arguments != "":
+		return errors.New("--arguments needs --tool")
+	case action.GetCommand() == "":
+		return errors.New("give a command in quotes, or --tool")
+	default:
+		action.Tool = "Bash"
+	}
+	if arguments != "" {
+		action.Arguments = &structpb.Struct{}
+		if err := protojson.Unmarshal([]byte(arguments), action.Arguments); err != nil {
+			return fmt.Errorf("--arguments is not a JSON object: %w", err)
+		}
+	}
+	return nil
+}
+
+// placeAction sets the workspace and the working folder as they would be for an agent started here.
+func placeAction(req *charterv1.ExplainActionRequest) error {
+	if req.GetSessionId() != "" {
+		return nil
+	}
+	here, err := os.Getwd()
+	if err != nil {
+		return err
+	}
+	if req.GetWorkspaceRoot() == "" {
+		req.WorkspaceRoot = enclosingRepository(here)
+		req.Action.Cwd = cmp.Or(req.GetAction().GetCwd(), filepath.ToSlash(here))
+	}
+	root, err := filepath.Abs(req.GetWorkspaceRoot())
+	req.WorkspaceRoot = filepath.ToSlash(root)
+	return err
+}
+
+// enclosingRepository returns the root of the git repository that holds dir, or else dir.
+func enclosingRepository(dir string) string {
+	for root := dir; ; root = filepath.Dir(root) {
+		if _, err := os.Lstat(filepath.Join(root, ".git")); err == nil {
+			return root
+		}
+		if root == filepath.Dir(root) {
+			return dir
+		}
+	}
+}
+
+func printExplanation(out *printer, e *charterv1.ExplainActionResponse) {
+	confirm := ifSet(client.Confirmable(e.GetViolations()), " to confirm")
+	out.linef("%s%s%s (revision %d)", word(e.GetEffect()), confirm, ifSet(e.GetHalted(), " and halt"), e.GetRevision())
+	for _, facts := range []struct {
+		verb  string
+		items []string
+	}{{"runs", e.GetRuns()}, {"reads", e.GetReads()}, {"writes", e.GetWrites()}, {"checks", e.GetChecks()}} {
+		for _, item := range facts.items {
+			out.linef("  %-7s %s", facts.verb, item)
+		}
+	}
+	for _, violation := range e.GetViolations() {
+		out.section(fmt.Sprintf("%s (%s)", violation.GetRuleId(), effectWord(violation.GetEffect(), violation.GetConfirm())), violation.GetMessage())
+	}
+}
+
+// effectWord words an effect as a rule file does, which tells a confirm from an ask.
+func effectWord(effect charterv1.Effect, confirm bool) string {
+	return either(confirm, "confirm", word(effect))
+}

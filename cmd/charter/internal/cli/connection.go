@@ -1,0 +1,230 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	"github.com/charter-governance/charter/client"
+)
+
+// The files that serve writes in its data folder, for the other commands to find.
+const (
+	addrFile              = "addr"
+	adminTokenFile        = "admin.token"
+	orchestratorTokenFile = "orchestrator.token"
+)
+
+const (
+	defaultAddr  = "127.0.0.1:7420"
+	dataDirUsage = "the local server's data `folder` (default $CHARTER_DATA_DIR, $XDG_DATA_HOME/charter or ~/.local/share/charter)"
+)
+
+// findDataDir returns the local server's data folder, given the value of --data-dir.
+func findDataDir(flag string) (string, error) {
+	if dir := cmp.Or(flag, os.Getenv("CHARTER_DATA_DIR")); dir != "" {
+		return filepath.Abs(dir)
+	}
+	if xdg := os.Getenv("XDG_DATA_HOME"); filepath.IsAbs(xdg) {
+		return filepath.Join(xdg, "charter"), nil
+	}
+	home, err := os.UserHomeDir()
+	if err != nil {
+		return "", fmt.Errorf("no data folder: give --data-dir (%w)", err)
+	}
+	return filepath.Join(home, ".local", "share", "charter"), nil
+}
+
+// connection is how a command reaches the server: flags first, then the environment, then the
+// local server's data folder.
+type connection struct {
+	// localToken is the file of the data folder to use when no token is given.
+	localToken string
+
+	addr, tokenFile, caFile, dataDir string
+	tls, plaintext                   bool
+	timeout                          time.Duration
+}
+
+func (c *connection) addFlags(flags *pflag.FlagSet) {
+	flags.StringVar(&c.addr, "addr", "", "the server, as `host:port` or https://host:port (default $CHARTER_ADDR, else the local server)")
+	flags.StringVar(&c.tokenFile, "token-file", "", "read the token from this `file` (default $CHARTER_TOKEN, else the local "+c.localToken+")")
+	flags.StringVar(&c.caFile, "ca-file", "", "trust the certificates in this PEM `file` (default $CHARTER_CA_FILE)")
+	flags.StringVar(&c.dataDir, "data-dir", "", dataDirUsage)
+	flags.BoolVar(&c.tls, "tls", false, "use TLS on loopback too")
+	flags.BoolVar(&c.plaintext, "plaintext", false, "allow a connection without TLS off loopback")
+	flags.DurationVar(&c.timeout, "timeout", cmp.Or(c.timeout, 2*time.Minute), "give up on a call after this long")
+}
+
+// resolve returns what client.Dial needs. It connects to nothing.
+func (c *connection) resolve() (string, client.Options, error) {
+	opts := client.Options{Plaintext: c.plaintext, Timeout: c.timeout}
+	addr := cmp.Or(c.addr, strings.TrimSpace(os.Getenv("CHARTER_ADDR")))
+	var err error
+	if opts.Token, err = c.givenToken(); err != nil {
+		return "", opts, err
+	}
+	if addr == "" || opts.Token == "" {
+		if addr, err = c.fillFromDataDir(addr, &opts); err != nil {
+			return "", opts, err
+		}
+	}
+	opts.TLS, err = c.tlsConfig(addr, opts.Plaintext)
+	return addr, opts, err
+}
+
+func (c *connection) givenToken() (string, error) {
+	if c.tokenFile == "" {
+		return strings.TrimSpace(os.Getenv("CHARTER_TOKEN")), nil
+	}
+	token, err := readValue(c.tokenFile)
+	if err != nil {
+		return "", fmt.Errorf("--token-file: %w", err)
+	}
+	return token, nil
+}
+
+// fillFromDataDir takes the address or the token, whichever is missing, from the data folder.
+func (c *connection) fillFromDataDir(addr string, opts *client.Options) (string, error) {
+	dir, err := findDataDir(c.dataDir)
+	if err != nil {
+		return "", err
+	}
+	localAddr, err := readValue(filepath.Join(dir, addrFile))
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return "", err
+	}
+	if addr == "" && localAddr != "" {
+		// Without the prefix, the server's operator chose plaintext, on loopback or off it.
+		opts.Plaintext = opts.Plaintext || !c.tls && !strings.HasPrefix(localAddr, "https://")
+	}
+	addr = cmp.Or(addr, localAddr, defaultAddr)
+	if opts.Token != "" {
+		return addr, nil
+	}
+	if addr != localAddr && !isLoopback(addr) {
+		return "", fmt.Errorf("no token for %s: set CHARTER_TOKEN or give --token-file; the local server's tokens are not sent elsewhere", addr)
+	}
+	opts.Token, err = readValue(filepath.Join(dir, c.localToken))
+	if errors.Is(err, fs.ErrNotExist) {
+		return "", fmt.Errorf("no %s in %s: start a server with `charter serve`, or set CHARTER_ADDR and CHARTER_TOKEN", c.localToken, dir)
+	}
+	return addr, err
+}
+
+// tlsConfig returns nil where the client's own choice for the address is right.
+func (c *connection) tlsConfig(addr string, plaintext bool) (*tls.Config, error) {
+	caFile := c.caFile
+	// The variable says whom to trust; unlike the flag, it does not turn TLS on.
+	if caFile == "" && (c.tls || strings.HasPrefix(addr, "https://") || !plaintext && !isLoopback(addr)) {
+		caFile = os.Getenv("CHARTER_CA_FILE")
+	}
+	if caFile == "" {
+		if c.tls {
+			return &tls.Config{}, nil
+		}
+		return nil, nil
+	}
+	pem, err := readValue(caFile)
+	if err != nil {
+		return nil, fmt.Errorf("the CA file: %w", err)
+	}
+	roots := x509.NewCertPool()
+	if !roots.AppendCertsFromPEM([]byte(pem)) {
+		return nil, fmt.Errorf("the CA file %s holds no PEM certificate", caFile)
+	}
+	return &tls.Config{RootCAs: roots}, nil
+}
+
+func isLoopback(addr string) bool {
+	if _, rest, ok := strings.Cut(addr, "://"); ok {
+		addr = rest
+	}
+	host, _, _ := net.SplitHostPort(addr)
+	return strings.EqualFold(host, "localhost") || net.ParseIP(host).IsLoopback()
+}
+
+// readValue returns the text of a small file, however an editor or a shell's redirect saved it.
+func readValue(path string) (string, error) {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return "", err
+	}
+	text, _, err := transform.String(unicode.BOMOverride(transform.Nop), string(data))
+	if err != nil {
+		return "", fmt.Errorf("%s: %w", path, err)
+	}
+	if text = strings.TrimSpace(text); text == "" {
+		return "", fmt.Errorf("%s is empty", path)
+	}
+	return text, nil
+}
+
+// remoteFunc is the body of a command that calls the server.
+type remoteFunc func(ctx context.Context, c *client.Client, out *printer, args []string) error
+
+// remote gives cmd the connection flags and run as its body. With no token given it acts as the local admin.
+func remote(cmd *cobra.Command, run remoteFunc) *cobra.Command {
+	return remoteAs(adminTokenFile, cmd, run)
+}
+
+// remoteAs is remote with another token file of the data folder.
+func remoteAs(localToken string, cmd *cobra.Command, run remoteFunc) *cobra.Command {
+	conn := &connection{localToken: localToken}
+	conn.addFlags(cmd.Flags())
+	return local(cmd, func(out *printer, args []string) error {
+		if err := refuseEmpty(cmd, "addr", "token-file", "data-dir", "fleet", "session", "checkpoint"); err != nil {
+			return err
+		}
+		addr, opts, err := conn.resolve()
+		if err != nil {
+			return err
+		}
+		c, err := client.Dial(addr, opts)
+		if err != nil {
+			return err
+		}
+		defer c.Close()
+		return explainUnreachable(addr, run(cmd.Context(), c, out, args))
+	})
+}
+
+// local gives cmd a body that needs no server.
+func local(cmd *cobra.Command, run func(out *printer, args []string) error) *cobra.Command {
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		out := newPrinter(cmd)
+		return cmp.Or(run(out, args), out.err)
+	}
+	return cmd
+}
+
+// explainUnreachable names the server in an error that came from the way to it, not from it.
+func explainUnreachable(addr string, err error) error {
+	if client.Reason(err) != "" {
+		return err
+	}
+	switch status.Code(err) {
+	case codes.Unavailable:
+		cause := strings.NewReplacer(`connection error: desc = `, "", "transport: ", "", "Error while dialing: ", "", `"`, "").Replace(describe(err))
+		return fmt.Errorf("cannot reach the server at %s: %s", addr, cause)
+	case codes.DeadlineExceeded:
+		return fmt.Errorf("the server at %s did not answer in time; see --timeout", addr)
+	}
+	return err
+}

@@ -1,0 +1,158 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"google.golang.org/protobuf/reflect/protoreflect"
+)
+
+// takes checks a command's arguments against their names. A name in brackets may be left out, and
+// one that ends in "..." may be repeated.
+func takes(names ...string) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		usage := "usage: " + strings.TrimSuffix(cmd.UseLine(), " [flags]")
+		last := names[len(names)-1]
+		if len(args) > len(names) && !strings.HasSuffix(last, "...") {
+			return fmt.Errorf("unexpected argument %q (quote text that has spaces); %s", args[len(names)], usage)
+		}
+		for i, name := range names {
+			if i >= len(args) && !strings.HasPrefix(name, "[") {
+				return fmt.Errorf("%s is missing; %s", strings.TrimSuffix(name, "..."), usage)
+			}
+			// An unset shell variable must not turn into "this folder" or "the default".
+			if i < len(args) && args[i] == "" {
+				return fmt.Errorf("%s is empty; %s", strings.Trim(name, "[]."), usage)
+			}
+		}
+		return nil
+	}
+}
+
+func optionalArg(args []string) string {
+	if len(args) == 0 {
+		return ""
+	}
+	return args[0]
+}
+
+// refuseEmpty refuses these flags with an empty value, as from an unset shell variable, where the
+// default would reach further than was meant: every fleet, or the admin's token.
+func refuseEmpty(cmd *cobra.Command, names ...string) error {
+	for _, name := range names {
+		if flag := cmd.Flags().Lookup(name); flag != nil && flag.Changed && flag.Value.String() == "" {
+			return fmt.Errorf("--%s is empty", name)
+		}
+	}
+	return nil
+}
+
+// orgFleet is the fleet name of the organisation's layer.
+const orgFleet = "@org"
+
+const fleetDefault = "(default $CHARTER_FLEET, else the only one that the token reaches)"
+
+// envFleet is the fleet of a command about one fleet, when its command line names none.
+func envFleet() string { return strings.TrimSpace(os.Getenv("CHARTER_FLEET")) }
+
+// fleetFlag adds --fleet to a command about one fleet. A --session names its fleet too.
+func fleetFlag(cmd *cobra.Command, fleet *string) {
+	skillFleetFlag(cmd, fleet)
+	cmd.PreRun = func(cmd *cobra.Command, _ []string) {
+		if !cmd.Flags().Changed("fleet") && !cmd.Flags().Changed("session") {
+			*fleet = envFleet()
+		}
+	}
+}
+
+// skillFleetFlag is fleetFlag where an argument may name the fleet: parseSkillRef applies the default.
+func skillFleetFlag(cmd *cobra.Command, fleet *string) {
+	cmd.Flags().StringVar(fleet, "fleet", "", "the fleet's `name`, or "+orgFleet+" "+fleetDefault)
+}
+
+// fleetFilterFlag adds --fleet to a command that spans fleets. The environment never narrows it:
+// a forgotten variable would hide an escalation, or a broken ledger.
+func fleetFilterFlag(cmd *cobra.Command, fleet *string) {
+	cmd.Flags().StringVar(fleet, "fleet", "", "only the fleet with this `name` (default: all that the token reaches)")
+}
+
+func reasonFlag(cmd *cobra.Command, reason *string) {
+	cmd.Flags().StringVar(reason, "reason", "", "why, for the record")
+}
+
+func requiredReasonFlag(cmd *cobra.Command, reason *string) {
+	cmd.Flags().StringVar(reason, "reason", "", "why, for the record (required)")
+	cobra.CheckErr(cmd.MarkFlagRequired("reason"))
+}
+
+type enum interface {
+	~int32
+	protoreflect.Enum
+}
+
+// enumFlag is a flag whose value is an enum's, as word writes it.
+type enumFlag[E enum] struct{ target *E }
+
+func (f enumFlag[E]) Type() string { return "word" }
+
+func (f enumFlag[E]) String() string { return ifSet(*f.target != 0, word(*f.target)) }
+
+func (f enumFlag[E]) Set(text string) error {
+	var words []string
+	values := E(0).Descriptor().Values()
+	for i := 1; i < values.Len(); i++ {
+		value := E(values.Get(i).Number())
+		if strings.EqualFold(strings.TrimSpace(text), word(value)) {
+			*f.target = value
+			return nil
+		}
+		words = append(words, word(value))
+	}
+	return fmt.Errorf("not one of %s", list(words))
+}
+
+// enumsFlag is an enumFlag that may be repeated, or given a list with commas.
+type enumsFlag[E enum] struct{ target *[]E }
+
+func (f enumsFlag[E]) Type() string { return "words" }
+
+func (f enumsFlag[E]) String() string { return "" }
+
+func (f enumsFlag[E]) Set(text string) error {
+	for item := range strings.SplitSeq(text, ",") {
+		var value E
+		if err := (enumFlag[E]{&value}).Set(item); err != nil {
+			return err
+		}
+		*f.target = append(*f.target, value)
+	}
+	return nil
+}
+
+// spanFlag is a positive duration that may also be given in days.
+type spanFlag struct {
+	length time.Duration
+	text   string
+}
+
+func (f *spanFlag) Type() string { return "duration" }
+
+func (f *spanFlag) String() string { return f.text }
+
+func (f *spanFlag) Set(text string) error {
+	const longest = 100 * 365 * 24 * time.Hour
+	scale, spelled := time.Duration(1), text
+	if days, ok := strings.CutSuffix(text, "d"); ok && strings.Trim(days, "0123456789.") == "" {
+		scale, spelled = 24, days+"h"
+	}
+	length, err := time.ParseDuration(spelled)
+	if err != nil || length <= 0 || length > longest/scale {
+		return errors.New("not a length of time such as 12h or 30d")
+	}
+	f.length, f.text = length*scale, text
+	return nil
+}

@@ -1,0 +1,94 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/charter-governance/charter/client"
+	"github.com/charter-governance/charter/client/hook"
+	"github.com/charter-governance/charter/server/constitution"
+	"github.com/charter-governance/charter/server/model"
+)
+
+// The hook must answer before the host gives up on it and runs the tool.
+const (
+	hostTimeout    = 30 * time.Second
+	maxHookTimeout = 20 * time.Second
+)
+
+var hostNames = []string{string(hook.Claude), string(hook.Codex)}
+
+// hookFlags are the flags of `charter hook`, which install passes on to it and doctor reads back.
+type hookFlags struct {
+	connection
+	fleet string
+}
+
+func addHookFlags(flags *pflag.FlagSet) *hookFlags {
+	f := &hookFlags{connection: connection{localToken: orchestratorTokenFile, timeout: hook.DefaultTimeout}}
+	f.addFlags(flags)
+	flags.StringVar(&f.fleet, "fleet", "", "the fleet's `name` "+fleetDefault)
+	return f
+}
+
+func (f *hookFlags) fleetName() string { return cmp.Or(f.fleet, envFleet()) }
+
+func (f *hookFlags) checkTimeout() error {
+	if f.timeout <= 0 || f.timeout > maxHookTimeout {
+		return fmt.Errorf("--timeout must be above 0 and at most %s, to answer before the host gives up", maxHookTimeout)
+	}
+	return nil
+}
+
+func (f *hookFlags) dial() (*client.Client, error) {
+	addr, opts, err := f.resolve()
+	if err != nil {
+		return nil, err
+	}
+	return client.Dial(addr, opts)
+}
+
+func newHookCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "hook claude|codex",
+		Short: "Answer one hook event of Claude Code or Codex",
+		Long: `Answer one hook event of Claude Code or Codex, read from standard input.
+"charter install" sets a project up to call it. A fault is answered too, so the exit status is 0.`,
+		ValidArgs: hostNames,
+		// On a bad flag cobra would exit with 1, and the host would run the tool.
+		DisableFlagParsing: true,
+	}
+	flags := addHookFlags(cmd.Flags())
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		cmd.Flags().SetOutput(io.Discard)
+		usage := cmp.Or(cmd.Flags().Parse(args), flags.checkTimeout())
+		if help, _ := cmd.Flags().GetBool("help"); help {
+			return cmd.Help()
+		}
+		if usage == nil && cmd.Flags().NArg() != 1 {
+			usage = errors.New("it takes one host, claude or codex")
+		}
+		config := hook.Config{
+			Host: hook.Host(cmd.Flags().Arg(0)), Fleet: flags.fleetName(), Timeout: flags.timeout,
+			Connect: flags.dial, SkillDigest: digestSkillFolder,
+		}
+		if usage != nil {
+			config = hook.Config{Host: hook.Codex, Connect: func() (*client.Client, error) {
+				return nil, fmt.Errorf("the hook's command line is wrong: %w", usage)
+			}}
+		}
+		return hook.Run(cmd.Context(), cmd.InOrStdin(), cmd.OutOrStdout(), config)
+	}
+	return cmd
+}
+
+func digestSkillFolder(dir string) (string, error) {
+	files, err := constitution.ReadSkill(dir)
+	return model.DigestFiles(files), err
+}

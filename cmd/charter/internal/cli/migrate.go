@@ -1,0 +1,36 @@
+package cli
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/charter-governance/charter/migrations"
+)
+
+func newMigrateCommand() *cobra.Command {
+	var db database
+	cmd := &cobra.Command{
+		Use:   "migrate",
+		Short: "Bring the database's schema up to this version",
+		Long:  "Bring the database's schema up to this version. serve does the same, if its role has the rights.",
+		Args:  cobra.NoArgs,
+	}
+	db.addFlags(cmd.Flags())
+	return local(cmd, func(out *printer, _ []string) error {
+		url, stop, err := db.reach(cmd.Context())
+		if err != nil {
+			return err
+		}
+		defer stop()
+		from, to, err := migrations.Up(cmd.Context(), url)
+		if err != nil {
+			return err
+		}
+		return out.result(map[string]uint{"from": from, "to": to}, func() {
+			if from == to {
+				out.linef("The schema is current, at version %d.", to)
+			} else {
+				out.linef("Migrated the schema from version %d to %d.", from, to)
+			}
+		})
+	})
+}

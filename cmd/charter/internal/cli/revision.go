@@ -1,0 +1,161 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+
+	"github.com/spf13/cobra"
+
+	"github.com/charter-governance/charter/client"
+	charterv1 "github.com/charter-governance/charter/proto/charter/v1"
+	"github.com/charter-governance/charter/server/model"
+)
+
+func newRevisionCommand() *cobra.Command {
+	return group("revision", "List, compare and roll back published revisions",
+		newRevisionListCommand(),
+		newRevisionShowCommand(),
+		newRevisionDiffCommand(),
+		newRevisionRollbackCommand(),
+	)
+}
+
+// parseRevisions reads each argument into its target.
+func parseRevisions(args []string, targets ...*int64) (err error) {
+	for i, arg := range args {
+		if *targets[i], err = strconv.ParseInt(arg, 10, 32); err != nil || *targets[i] < 1 {
+			return fmt.Errorf("%q is not a revision's number", arg)
+		}
+	}
+	return nil
+}
+
+func newRevisionListCommand() *cobra.Command {
+	req := &charterv1.ListRevisionsRequest{}
+	cmd := &cobra.Command{Use: "list", Short: "List revisions, newest first", Args: cobra.NoArgs}
+	fleetFilterFlag(cmd, &req.Fleet)
+	return remote(cmd, func(ctx context.Context, c *client.Client, out *printer, _ []string) error {
+		all, err := allPages(ctx, c.Constitution.ListRevisions, req)
+		if err != nil {
+			return err
+		}
+		return out.result(all, func() {
+			out.table("FLEET\tREVISION\tDIGEST\tPUBLISHED\tBY\tREASON", rows(all.GetRevisions(), func(r *charterv1.Revision) []string {
+				return []string{r.GetFleet(), number(r.GetNumber()), shortDigest(r.GetDigest()), when(r.GetPublishedAt()), r.GetPublishedBy(), model.ClipLine(r.GetReason(), 70)}
+			}))
+		})
+	})
+}
+
+func newRevisionShowCommand() *cobra.Command {
+	req := &charterv1.GetRevisionRequest{}
+	var withFiles bool
+	cmd := &cobra.Command{Use: "show [NUMBER]", Short: "Show a revision; by default the live one", Args: takes("[NUMBER]")}
+	fleetFlag(cmd, &req.Fleet)
+	cmd.Flags().BoolVar(&withFiles, "files", false, "also print the text of its files")
+	return remote(cmd, func(ctx context.Context, c *client.Client, out *printer, args []string) error {
+		if err := parseRevisions(args, &req.Revision); err != nil {
+			return err
+		}
+		got, err := c.Constitution.GetRevision(ctx, req)
+		if err != nil {
+			return err
+		}
+		r := got.GetRevision()
+		return out.result(got, func() {
+			out.fields(
+				"Fleet", r.GetFleet(), "Revision", number(r.GetNumber()), "Digest", r.GetDigest(),
+				"Organisation's revision", ifSet(r.GetOrgRevision() != 0, number(r.GetOrgRevision())),
+				"Published", when(r.GetPublishedAt())+" by "+r.GetPublishedBy(), "Reason", r.GetReason(),
+			)
+			printFiles(out, got.GetFiles(), withFiles)
+		})
+	})
+}
+
+func newRevisionDiffCommand() *cobra.Command {
+	req := &charterv1.DiffRevisionsRequest{}
+	cmd := &cobra.Command{
+		Use:   "diff [FROM [TO]]",
+		Short: "Compare two revisions; by default the live one with the one before",
+		Args:  takes("[FROM]", "[TO]"),
+	}
+	fleetFlag(cmd, &req.Fleet)
+	return remote(cmd, func(ctx context.Context, c *client.Client, out *printer, args []string) error {
+		if err := parseRevisions(args, &req.FromRevision, &req.ToRevision); err != nil {
+			return err
+		}
+		diff, err := c.Constitution.DiffRevisions(ctx, req)
+		if err != nil {
+			return err
+		}
+		return out.result(diff, func() {
+			out.notef("From revision %d to %d%s", diff.GetFromRevision(), diff.GetToRevision(), either(diff.GetDiff() == "", ": no change.", "."))
+			out.text(diff.GetDiff())
+		})
+	})
+}
+
+func newRevisionRollbackCommand() *cobra.Command {
+	req := &charterv1.RollbackRevisionRequest{}
+	var yes bool
+	cmd := &cobra.Command{Use: "rollback NUMBER", Short: "Publish an earlier revision's files as a new revision", Args: takes("NUMBER")}
+	fleetFlag(cmd, &req.Fleet)
+	reasonFlag(cmd, &req.Reason)
+	yesFlag(cmd, &yes)
+	return remote(cmd, func(ctx context.Context, c *client.Client, out *printer, args []string) error {
+		if err := parseRevisions(args, &req.Revision); err != nil {
+			return err
+		}
+		req.HoldIfWeaker = !yes && atTerminal()
+		rolled, err := c.Constitution.RollbackRevision(ctx, req)
+		asked := rolled.GetHeld()
+		if asked {
+			if err := confirmWeakening(out, rolled.GetRuleChanges(), rolled.GetRevision()); err != nil {
+				return err
+			}
+			req.Confirmation = rolled.GetConfirmation()
+			rolled, err = c.Constitution.RollbackRevision(ctx, req)
+		}
+		if err != nil {
+			return err
+		}
+		return out.result(rolled, func() { printPublication(out, rolled, asked) })
+	})
+}
+
+// publication is the answer to a publish or a rollback.
+type publication interface {
+	GetRevision() *charterv1.Revision
+	GetChanged() bool
+	GetRuleChanges() []*charterv1.RuleChange
+	GetSkillChanges() []*charterv1.SkillChange
+}
+
+// printPublication leaves out the rules if a question has just shown them.
+func printPublication(out *printer, p publication, asked bool) {
+	if !asked {
+		printRuleChanges(out, p.GetRuleChanges(), p.GetRevision().GetFleet())
+	}
+	printSkillChanges(out, p.GetSkillChanges())
+	printPublished(out, p.GetRevision(), p.GetChanged())
+}
+
+func printPublished(out *printer, revision *charterv1.Revision, changed bool) {
+	if changed {
+		out.linef("Published revision %d of %s.", revision.GetNumber(), revision.GetFleet())
+	} else {
+		out.linef("Revision %d of %s has these files already.", revision.GetNumber(), revision.GetFleet())
+	}
+}
+
+func printSkillChanges(out *printer, changes []*charterv1.SkillChange) {
+	if len(changes) == 0 {
+		return
+	}
+	out.table("SKILL\tFLEET\tCHANGE\tSTATE\tWHY", rows(changes, func(c *charterv1.SkillChange) []string {
+		return []string{c.GetName() + "@" + c.GetVersion(), c.GetFleet(), c.GetAction(), word(c.GetState()), c.GetReason()}
+	}))
+	out.linef("")
+}

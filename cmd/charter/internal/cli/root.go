@@ -1,0 +1,120 @@
+// Package cli is the charter command line. Each command has a file of its own, named after it.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"google.golang.org/grpc/status"
+)
+
+// Main runs the command that the program's arguments name, and returns the exit status.
+func Main() int {
+	return report(os.Stderr, newRootCommand().ExecuteContext(context.Background()))
+}
+
+func newRootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:           "charter",
+		Short:         "Govern AI agents while they run",
+		Version:       buildVersion().Version,
+		SilenceUsage:  true,
+		SilenceErrors: true,
+	}
+	root.PersistentFlags().Bool("json", false, "print JSON")
+	root.AddCommand(
+		// One command a line.
+		newServeCommand(),
+		newMigrateCommand(),
+		newSQLCommand(),
+		newInitCommand(),
+		newPackCommand(),
+		newLintCommand(),
+		newApplyCommand(),
+		newExportCommand(),
+		newRevisionCommand(),
+		newRuleCommand(),
+		newConstraintCommand(),
+		newCheckCommand(),
+		newRouteCommand(),
+		newSkillCommand(),
+		newEscalationCommand(),
+		newSessionCommand(),
+		newFleetCommand(),
+		newPrincipalCommand(),
+		newTokenCommand(),
+		newSQLLoginCommand(),
+		newWhoAmICommand(),
+		newAuditCommand(),
+		newDriftCommand(),
+		newHookCommand(),
+		newMCPCommand(),
+		newInstallCommand(),
+		newUninstallCommand(),
+		newDoctorCommand(),
+		newVersionCommand(),
+	)
+	return root
+}
+
+// group returns a command that only holds others. Left to cobra, a misspelt subcommand would
+// print the help and succeed.
+func group(use, short string, commands ...*cobra.Command) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:                        use,
+		Short:                      short,
+		SuggestionsMinimumDistance: 2,
+		FParseErrWhitelist:         cobra.FParseErrWhitelist{UnknownFlags: true},
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if len(args) == 0 {
+				return cmd.Help()
+			}
+			hint := "see " + cmd.CommandPath() + " --help"
+			if near := cmd.SuggestionsFor(args[0]); len(near) > 0 {
+				hint = "did you mean " + strings.Join(near, " or ") + "?"
+			}
+			return fmt.Errorf("unknown command %q for %q; %s", args[0], cmd.CommandPath(), hint)
+		},
+	}
+	cmd.AddCommand(commands...)
+	return cmd
+}
+
+// exitCode ends the program with that status and no message: the command has said all there is.
+type exitCode int
+
+func (c exitCode) Error() string { return fmt.Sprintf("exit status %d", int(c)) }
+
+// exitNotPermitted is the status of a command whose answer is a refusal by the rules, not a fault.
+const exitNotPermitted exitCode = 2
+
+// report prints a command's error, and returns the program's exit status.
+func report(stderr io.Writer, err error) int {
+	if err == nil {
+		return 0
+	}
+	if code, ok := errors.AsType[exitCode](err); ok {
+		return int(code)
+	}
+	fmt.Fprintln(stderr, "charter:", escapeLine(strings.Join(strings.Fields(describe(err)), " ")))
+	return 1
+}
+
+// grpcError is an error with a gRPC status.
+type grpcError interface {
+	error
+	GRPCStatus() *status.Status
+}
+
+// describe words an error for a person, without gRPC's framing.
+func describe(err error) string {
+	if call, ok := errors.AsType[grpcError](err); ok {
+		return strings.Replace(err.Error(), call.Error(), call.GRPCStatus().Message(), 1)
+	}
+	return err.Error()
+}

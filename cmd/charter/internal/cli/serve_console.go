@@ -1,0 +1,78 @@
+package cli
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io/fs"
+	"log/slog"
+	"net"
+	"net/http"
+	"os"
+	"path/filepath"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/credentials/insecure"
+	"google.golang.org/grpc/test/bufconn"
+
+	"github.com/charter-governance/charter/server"
+	"github.com/charter-governance/charter/server/console"
+)
+
+const (
+	consoleKeyFile     = "console.key"
+	consoleBufferBytes = 256 << 10
+	// consoleReplyBytes leaves room for a revision with all its files.
+	consoleReplyBytes = 64 << 20
+)
+
+// startConsole connects the console to the server in memory, whatever --listen and TLS are set to.
+func startConsole(charter *server.Server, dataDir string, log *slog.Logger) (_ http.Handler, stop func(), _ error) {
+	key, err := loadConsoleKey(dataDir)
+	if err != nil {
+		// A replica with a read-only data folder can still serve.
+		log.Warn("console sign-ins will hold on this replica only, until it stops", "error", err)
+	}
+	listener := bufconn.Listen(consoleBufferBytes)
+	conn, err := grpc.NewClient("passthrough:///console",
+		grpc.WithContextDialer(func(ctx context.Context, _ string) (net.Conn, error) { return listener.DialContext(ctx) }),
+		grpc.WithTransportCredentials(insecure.NewCredentials()),
+		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(consoleReplyBytes)))
+	if err != nil {
+		return nil, nil, err
+	}
+	api := charter.GRPC()
+	go func() { _ = api.Serve(listener) }() // This listener fails only by being closed.
+	return console.New(conn, console.Options{Logger: log, Key: key}), func() { conn.Close(); api.Stop() }, nil
+}
+
+// loadConsoleKey returns the key in the data folder, and makes it if there is none.
+func loadConsoleKey(dataDir string) (console.Key, error) {
+	path := filepath.Join(dataDir, consoleKeyFile)
+	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
+		if err := createConsoleKey(path); err != nil {
+			return console.Key{}, err
+		}
+	}
+	text, err := readValue(path)
+	if err != nil {
+		return console.Key{}, err
+	}
+	key, err := hex.DecodeString(text)
+	if err != nil || len(key) != len(console.Key{}) {
+		return console.Key{}, fmt.Errorf("%s is not 64 hex digits; delete it, and the next start makes another", path)
+	}
+	return console.Key(key), nil
+}
+
+// createConsoleKey links a finished file into place, so that replicas that race all read the winner's.
+func createConsoleKey(path string) error {
+	key, draft := console.NewKey(), path+"."+rand.Text()
+	if err := saveLine(draft, hex.EncodeToString(key[:])); err != nil {
+		return err
+	}
+	defer os.Remove(draft)
+	return unless(os.Link(draft, path), fs.ErrExist)
+}

@@ -1,0 +1,82 @@
+package cli
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/charter-governance/charter/client"
+	charterv1 "github.com/charter-governance/charter/proto/charter/v1"
+)
+
+func newSQLLoginCommand() *cobra.Command {
+	return group("sql-login", "Manage read-only SQL logins to schema audit",
+		newSQLLoginCreateCommand(),
+		newSQLLoginListCommand(),
+		newSQLLoginRevokeCommand(),
+	)
+}
+
+func newSQLLoginCreateCommand() *cobra.Command {
+	req := &charterv1.CreateSQLLoginRequest{}
+	cmd := &cobra.Command{
+		Use:     "create NAME (--fleet NAME... | --all-fleets)",
+		Short:   "Make a SQL login, and print its password, once",
+		Example: "  charter sql-login create team-lead --fleet default",
+		Args:    takes("NAME"),
+	}
+	reachFlags(cmd, &req.Fleets, &req.AllFleets)
+	cmd.MarkFlagsOneRequired("fleet", "all-fleets")
+	return remote(cmd, func(ctx context.Context, c *client.Client, out *printer, args []string) error {
+		req.Name = args[0]
+		created, err := c.Access.CreateSQLLogin(ctx, req)
+		if err != nil {
+			return err
+		}
+		return out.result(created, func() {
+			out.fields("Login", created.GetLogin().GetName(), "Fleets", reachOf(created.GetLogin()), "Password", created.GetPassword(), "URL", created.GetUrl())
+			out.notef("The password is shown only now.")
+		})
+	})
+}
+
+func newSQLLoginListCommand() *cobra.Command {
+	return remote(&cobra.Command{
+		Use:   "list",
+		Short: "List SQL logins",
+		Args:  cobra.NoArgs,
+	}, func(ctx context.Context, c *client.Client, out *printer, _ []string) error {
+		all, err := allPages(ctx, c.Access.ListSQLLogins, &charterv1.ListSQLLoginsRequest{})
+		if err != nil {
+			return err
+		}
+		return out.result(all, func() {
+			out.table("NAME\tFLEETS\tCREATED", rows(all.GetLogins(), func(l *charterv1.SQLLogin) []string {
+				return []string{l.GetName(), reachOf(l), when(l.GetCreatedAt())}
+			}))
+		})
+	})
+}
+
+func newSQLLoginRevokeCommand() *cobra.Command {
+	req := &charterv1.RevokeSQLLoginRequest{}
+	cmd := &cobra.Command{
+		Use:   "revoke NAME",
+		Short: "Drop a SQL login",
+		Args:  takes("NAME"),
+	}
+	reasonFlag(cmd, &req.Reason)
+	return remote(cmd, func(ctx context.Context, c *client.Client, out *printer, args []string) error {
+		req.Name = args[0]
+		revoked, err := c.Access.RevokeSQLLogin(ctx, req)
+		if err != nil {
+			return err
+		}
+		return out.result(revoked, func() {
+			out.linef("Login %s is revoked.", req.GetName())
+			if revoked.GetRoleRemains() {
+				out.notef("It sees no rows, but PostgreSQL would not drop its role; the server's log has the cause.")
+			}
+		})
+	})
+}
