@@ -150,7 +150,7 @@ var breakages = []struct {
 		edit := &turnAction{Tool: model.ToolEdit, Cwd: turnsRoot, Path: "main.go", OldContent: "a", Content: "b"}
 		return r.record(ctx, history, []turnEvent{{Action: edit}, {Result: &turnResult{ExitCode: new(0)}}})
 	}},
-	{"a red last run", func(ctx context.Context, r *gateReplay, history []model.Event) []model.Event {
+	{"a red last run", func(_ context.Context, r *gateReplay, history []model.Event) []model.Event {
 		history = slices.Clone(history)
 		last := lastTestResult(history)
 		call := history[slices.IndexFunc(history, func(e model.Event) bool { return e.Seq == history[last].Result.DecisionSeq })]

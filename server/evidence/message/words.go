@@ -188,9 +188,12 @@ func allAre(words []word, t tag) bool {
 
 // clauseAt returns the bounds of the clause that holds words[i].
 func clauseAt(words []word, i int) (start, end int) {
-	for start = i; !opensClause(words, start); start-- {
+	start, end = i, i+1
+	for !opensClause(words, start) {
+		start--
 	}
-	for end = i + 1; end < len(words) && !opensClause(words, end); end++ {
+	for end < len(words) && !opensClause(words, end) {
+		end++
 	}
 	return start, end
 }
