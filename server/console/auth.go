@@ -20,9 +20,9 @@ import (
 )
 
 const (
-	// sealedCookie holds the sealed token, so that the server keeps no state and a revocation ends the visit at once.
+	// sealedCookie holds the encrypted token, so that the server keeps no state and a revocation takes effect at once.
 	sealedCookie = "charter_console"
-	// signInCookie stands in for it as the secret behind the sign-in form's token.
+	// signInCookie holds the secret for the sign-in form's token, since there is no sealedCookie yet.
 	signInCookie = "charter_sign_in"
 	noticeCookie = "charter_notice"
 
@@ -33,11 +33,11 @@ const (
 var (
 	// tokenShape is what can travel in gRPC metadata and fit in a cookie.
 	tokenShape = regexp.MustCompile(`^[\w.~+/=-]{1,512}$`)
-	// localAddress leaves out all that a browser or a redirect could turn into another host's.
+	// localAddress matches only addresses that neither a browser nor a redirect could take for another host's.
 	localAddress = regexp.MustCompile(`^(/|(/[\w-]+)+)(\?[\w%&=+.~@-]*)?$`)
 )
 
-// private admits a person who is signed in and, if they post a form, was given that form.
+// private wraps a page that needs a signed-in viewer. A posted form must also carry the viewer's form token.
 func (c *console) private(handle handler) http.Handler {
 	return c.public(func(v *visit) error {
 		cookie := v.cookie(sealedCookie)
@@ -95,9 +95,11 @@ func (c *console) signIn(v *visit) error {
 	if !tokenShape.MatchString(token) {
 		return v.showSignIn(http.StatusUnauthorized, next, "That is not a token. Paste the token alone.")
 	}
-	if err := c.identify(v, token); status.Code(err) == codes.Unauthenticated {
+	err := c.identify(v, token)
+	if status.Code(err) == codes.Unauthenticated {
 		return v.showSignIn(http.StatusUnauthorized, next, sentence(status.Convert(err).Message()))
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	v.setCookie(signInCookie, "", 0)
@@ -105,7 +107,7 @@ func (c *console) signIn(v *visit) error {
 	return v.redirect(localOrHome(next), "")
 }
 
-// signOut makes no call, so it works while the database is away.
+// signOut makes no call, so it works while the database is down.
 func (c *console) signOut(v *visit) error {
 	if cookie := v.cookie(sealedCookie); cookie != "" {
 		if err := v.checkFormToken(cookie); err != nil {
@@ -116,7 +118,7 @@ func (c *console) signOut(v *visit) error {
 	return v.redirect("/sign-in", "You are signed out.")
 }
 
-// askToSignIn sends away a person whose token is missing or no longer accepted.
+// askToSignIn redirects a person whose token is missing or no longer accepted.
 func (v *visit) askToSignIn(cause error) error {
 	var notice, next string
 	if v.cookie(sealedCookie) != "" {

@@ -115,7 +115,7 @@ func (c rateChart) Trend() charterv1.Trend {
 }
 
 // The middle and half the width of an interval's plot, within the viewBox in outcomes.html.
-const intervalZero, intervalReach = 120.0, 112.0
+const intervalZero, intervalHalfWidth = 120.0, 112.0
 
 type outcomesPage struct {
 	*charterv1.ListSkillOutcomesResponse
@@ -146,6 +146,6 @@ func (c *console) outcomes(v *visit) error {
 
 // Interval places a comparison on the page's scale.
 func (p outcomesPage) Interval(c *charterv1.AcceptanceComparison) interval {
-	x := func(points float64) float64 { return math.Round(intervalZero + points/p.Scale*intervalReach) }
+	x := func(points float64) float64 { return math.Round(intervalZero + points/p.Scale*intervalHalfWidth) }
 	return interval{c, x(c.GetLowPoints()), x(c.GetDifferencePoints()), x(c.GetHighPoints())}
 }

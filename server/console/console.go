@@ -135,7 +135,7 @@ func withHeaders(next http.Handler) http.Handler {
 	})
 }
 
-// overTLS believes a proxy's header, since a forged one only makes the forger's own cookies stricter.
+// overTLS trusts a proxy's header, since a forged one only makes the forger's own cookies stricter.
 func overTLS(r *http.Request) bool {
 	return r.TLS != nil || r.Header.Get("X-Forwarded-Proto") == "https"
 }

@@ -20,7 +20,7 @@ const (
 	cutWarning   = "This page is full, and leaves out %s of this file. Read the rest from the command line."
 )
 
-// change is what became of a line, a file or an item of a list.
+// change says what happened to a line, a file or an item of a list.
 type change string
 
 const (
@@ -102,7 +102,7 @@ func (f *fileDiff) nameNewSide(label string) {
 	}
 }
 
-// diffFiles sets two versions side by side, SKILL.md first. Files are shown whole, since a finding may be about any line.
+// diffFiles compares two versions of a skill, SKILL.md first. Files are shown whole, since a finding may be about any line.
 func diffFiles(before, after []*charterv1.File) (files []*fileDiff) {
 	sides := map[string][2]*charterv1.File{}
 	for _, file := range before {
@@ -119,12 +119,12 @@ func diffFiles(before, after []*charterv1.File) (files []*fileDiff) {
 			files = append(files, file)
 		}
 	}
-	// Unchanged files come last, so that they cannot crowd out a change.
-	oldRoom, newRoom := room{maxDiffLines, maxDiffBytes}, room{maxDiffLines, maxDiffBytes}
+	// Unchanged files come last, so that they cannot use up the budget before a change is shown.
+	oldBudget, newBudget := pageBudget{maxDiffLines, maxDiffBytes}, pageBudget{maxDiffLines, maxDiffBytes}
 	for _, wantUnchanged := range []bool{false, true} {
 		for _, file := range files {
 			if (file.Change == unchanged) == wantUnchanged {
-				file.compare(contentOf(sides[file.Path][0]), contentOf(sides[file.Path][1]), &oldRoom, &newRoom)
+				file.compare(contentOf(sides[file.Path][0]), contentOf(sides[file.Path][1]), &oldBudget, &newBudget)
 			}
 		}
 	}
@@ -143,11 +143,11 @@ func changeOf(before, after *charterv1.File) change {
 	return changed
 }
 
-// room is what a page can still show of one side. Text is cut before it is compared, which bounds the work too.
-type room struct{ lines, bytes int }
+// pageBudget is how much more of one side a page can show. Text is cut before it is compared, which bounds the work too.
+type pageBudget struct{ lines, bytes int }
 
 // take returns the lines of text that fit, and counts those that do not.
-func (r *room) take(text string) (kept string, cut int) {
+func (r *pageBudget) take(text string) (kept string, cut int) {
 	end := 0
 	for line := range strings.Lines(text) {
 		if cut > 0 || r.lines == 0 || len(line) > r.bytes {
@@ -159,7 +159,7 @@ func (r *room) take(text string) (kept string, cut int) {
 	return text[:end], cut
 }
 
-func (f *fileDiff) compare(oldData, newData []byte, oldRoom, newRoom *room) {
+func (f *fileDiff) compare(oldData, newData []byte, oldBudget, newBudget *pageBudget) {
 	// Lines are numbered as review numbers them. An old side that is not text counts as empty.
 	oldText, _ := frontmatter.Decode(oldData)
 	newText, err := frontmatter.Decode(newData)
@@ -170,8 +170,8 @@ func (f *fileDiff) compare(oldData, newData []byte, oldRoom, newRoom *room) {
 	if f.Change == changed && oldText == newText {
 		f.Warning = "Only the encoding or the line endings have changed."
 	}
-	oldText, oldCut := oldRoom.take(oldText)
-	newText, newCut := newRoom.take(newText)
+	oldText, oldCut := oldBudget.take(oldText)
+	newText, newCut := newBudget.take(newText)
 	if cut := max(oldCut, newCut); cut > 0 {
 		f.Warning = fmt.Sprintf(cutWarning, model.Count(cut, "line"))
 	}
@@ -207,8 +207,8 @@ func compareLines(oldText, newText string) (lines []diffLine) {
 	return lines
 }
 
-// withinLimit cuts a diff that came ready-made.
-func withinLimit(files []*fileDiff) []*fileDiff {
+// truncateDiffs cuts a revision's diff to what one page may show.
+func truncateDiffs(files []*fileDiff) []*fileDiff {
 	left := maxDiffLines
 	for _, file := range files {
 		if cut := len(file.Lines) - left; cut > 0 {

@@ -8,15 +8,15 @@ import (
 	"google.golang.org/grpc/status"
 )
 
-// refusal is an error as its page shows it.
-type refusal struct {
+// pageError is an error as its page shows it.
+type pageError struct {
 	Status  int
 	Message string
 }
 
-func (r *refusal) Error() string { return r.Message }
+func (r *pageError) Error() string { return r.Message }
 
-func refuse(code int, message string) error { return &refusal{Status: code, Message: message} }
+func refuse(code int, message string) error { return &pageError{Status: code, Message: message} }
 
 var (
 	errUnknownButton = refuse(http.StatusBadRequest, "The form does not say what to do.")
@@ -43,29 +43,29 @@ var titleOfStatus = map[int]string{
 	http.StatusInternalServerError: "Something went wrong",
 }
 
-// fail answers with the page of an error. The server words its refusals for people, so they are shown as they are.
+// fail answers with the page of an error. The server writes its refusals for people, so they are shown as they are.
 func (c *console) fail(v *visit, err error) {
 	if status.Code(err) == codes.Unauthenticated {
 		_ = v.askToSignIn(err) // A redirect cannot fail.
 		return
 	}
-	page := c.refusalOf(v, err)
+	page := c.pageErrorOf(v, err)
 	title, ok := titleOfStatus[page.Status]
 	if !ok {
 		title = http.StatusText(page.Status)
 	}
 	if err := v.render(page.Status, "error", title, page); err != nil {
-		http.Error(v.w, c.refusalOf(v, err).Message, http.StatusInternalServerError)
+		http.Error(v.w, c.pageErrorOf(v, err).Message, http.StatusInternalServerError)
 	}
 }
 
-func (c *console) refusalOf(v *visit, err error) *refusal {
-	if own, ok := errors.AsType[*refusal](err); ok {
+func (c *console) pageErrorOf(v *visit, err error) *pageError {
+	if own, ok := errors.AsType[*pageError](err); ok {
 		return own
 	}
 	if code, ok := statusOfCode[status.Code(err)]; ok {
-		return &refusal{Status: code, Message: sentence(status.Convert(err).Message())}
+		return &pageError{Status: code, Message: sentence(status.Convert(err).Message())}
 	}
 	c.log.ErrorContext(v.ctx, "console page failed", "route", v.r.Pattern, "error", err)
-	return &refusal{Status: http.StatusInternalServerError, Message: "The page could not be made. The server's log has the cause."}
+	return &pageError{Status: http.StatusInternalServerError, Message: "The page could not be made. The server's log has the cause."}
 }

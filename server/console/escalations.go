@@ -11,10 +11,7 @@ func (c *console) escalationList(v *visit) error {
 	list, err := c.escalations.ListEscalations(v.ctx, &charterv1.ListEscalationsRequest{
 		Fleet: v.Fleet, IncludeResolved: v.Query("show") == "all", PageSize: pageSize, PageToken: v.Query("page"),
 	})
-	if err != nil {
-		return err
-	}
-	return v.show("escalations", "Escalations", list)
+	return v.showUnlessFailed("escalations", "Escalations", list, err)
 }
 
 func (c *console) escalationPage(v *visit) error {

@@ -13,13 +13,10 @@ import (
 
 // showLive shows a page of the live revision. Having none is a state of the fleet, not a failure.
 func (v *visit) showLive(name, title string, page any, err error) error {
-	switch {
-	case client.Reason(err) == "NO_CONSTITUTION":
+	if client.Reason(err) == "NO_CONSTITUTION" {
 		return v.show("unpublished", title, nil)
-	case err != nil:
-		return err
 	}
-	return v.show(name, title, page)
+	return v.showUnlessFailed(name, title, page, err)
 }
 
 func (c *console) constitutionPage(v *visit) error {
@@ -50,10 +47,7 @@ func (c *console) constraintPage(v *visit) error {
 
 func (c *console) revisionList(v *visit) error {
 	list, err := c.constitution.ListRevisions(v.ctx, &charterv1.ListRevisionsRequest{Fleet: v.Fleet, PageSize: pageSize, PageToken: v.Query("page")})
-	if err != nil {
-		return err
-	}
-	return v.show("revisions", "Revisions", list)
+	return v.showUnlessFailed("revisions", "Revisions", list, err)
 }
 
 type revisionDiff struct {
@@ -77,13 +71,13 @@ func (c *console) revisionPage(v *visit) error {
 	if err != nil {
 		return err
 	}
-	return v.show("revision", fmt.Sprint("Revision ", revision.GetNumber()), revisionDiff{revision, diff.GetFromRevision(), withinLimit(parseDiff(diff.GetDiff()))})
+	return v.show("revision", fmt.Sprint("Revision ", revision.GetNumber()), revisionDiff{revision, diff.GetFromRevision(), truncateDiffs(parseDiff(diff.GetDiff()))})
 }
 
-// defaultTrialRoot is the workspace root that a trial assumes unless it is given one.
-const defaultTrialRoot = "/workspace"
+// defaultTryRoot is the workspace root that the Try page assumes unless it is given one.
+const defaultTryRoot = "/workspace"
 
-type trial struct {
+type tryResult struct {
 	Root      string
 	Routed    *charterv1.RouteRulesResponse
 	Explained *charterv1.ExplainActionResponse
@@ -91,7 +85,7 @@ type trial struct {
 
 // tryPage takes a POST although it changes nothing: a command may hold a secret, which must stay out of addresses.
 func (c *console) tryPage(v *visit) (err error) {
-	page := trial{Root: cmp.Or(strings.TrimSpace(v.Field("root")), defaultTrialRoot)}
+	page := tryResult{Root: cmp.Or(strings.TrimSpace(v.Field("root")), defaultTryRoot)}
 	fleet := v.oneFleet()
 	if task, paths := strings.TrimSpace(v.Field("task")), linesOf(v.Field("paths")); task != "" || len(paths) > 0 {
 		page.Routed, err = c.routing.RouteRules(v.ctx,

@@ -14,7 +14,7 @@ import (
 )
 
 type inbox struct {
-	// Waiting holds up an agent; Reported only needs to be seen.
+	// Waiting lists the escalations that block an agent; Reported lists those that only need to be seen.
 	Waiting, Reported *charterv1.ListEscalationsResponse
 	Skills            *charterv1.ListPendingSkillsResponse
 }
@@ -33,7 +33,7 @@ func (c *console) inbox(v *visit) (err error) {
 	if err != nil {
 		return err
 	}
-	if v.Audits() {
+	if v.CanAudit() {
 		page.Skills, err = c.skills.ListPendingSkills(v.ctx,
 			&charterv1.ListPendingSkillsRequest{Fleet: v.Fleet, IncludeBlocked: true, PageSize: pageSize, PageToken: v.Query("skills")})
 		if err != nil {
@@ -48,7 +48,7 @@ func selection(skill *charterv1.Skill) string {
 	return url.Values{"fleet": {skill.GetFleet()}, "name": {skill.GetName()}, "version": {skill.GetVersion()}, "digest": {skill.GetDigest()}}.Encode()
 }
 
-func decisionsOf(v *visit) (*charterv1.DecideSkillsRequest, error) {
+func decisionsFromForm(v *visit) (*charterv1.DecideSkillsRequest, error) {
 	if len(v.r.PostForm["skill"]) == 0 {
 		return nil, errNoneSelected
 	}
@@ -72,8 +72,8 @@ func decisionsOf(v *visit) (*charterv1.DecideSkillsRequest, error) {
 	return req, nil
 }
 
-// batch is what became of several decisions sent together.
-type batch struct {
+// batchResult is the result of several decisions sent together.
+type batchResult struct {
 	Done    string
 	Refused []refusedItem
 }
@@ -81,7 +81,7 @@ type batch struct {
 type refusedItem struct{ Name, Cause string }
 
 func (c *console) decideSkills(v *visit) error {
-	req, err := decisionsOf(v)
+	req, err := decisionsFromForm(v)
 	if err != nil {
 		return err
 	}
@@ -89,7 +89,7 @@ func (c *console) decideSkills(v *visit) error {
 	if err != nil {
 		return err
 	}
-	var outcome batch
+	var outcome batchResult
 	var approved, rejected, voted int
 	for _, result := range decided.GetResults() {
 		switch skill := result.GetSkill(); {
@@ -103,8 +103,8 @@ func (c *console) decideSkills(v *visit) error {
 			voted++
 		}
 	}
-	outcome.Done = strings.TrimSpace(tally("Approved %s. ", approved, "skill") + tally("Rejected %s. ", rejected, "skill") +
-		tally("Voted for %s; more approvals are needed.", voted, "skill"))
+	outcome.Done = strings.TrimSpace(countSentence("Approved %s. ", approved, "skill") + countSentence("Rejected %s. ", rejected, "skill") +
+		countSentence("Voted for %s; more approvals are needed.", voted, "skill"))
 	return v.finishBatch(outcome)
 }
 
@@ -116,7 +116,7 @@ func (c *console) acknowledgeEscalations(v *visit) error {
 	if len(ids) > pageSize {
 		return refuse(http.StatusBadRequest, fmt.Sprintf("At most %d escalations can be acknowledged at once.", pageSize))
 	}
-	var outcome batch
+	var outcome batchResult
 	for i, id := range ids {
 		_, err := c.escalations.ResolveEscalation(v.ctx,
 			&charterv1.ResolveEscalationRequest{Id: id, Resolution: charterv1.Resolution_RESOLUTION_ACKNOWLEDGE, Reason: v.reason()})
@@ -127,19 +127,19 @@ func (c *console) acknowledgeEscalations(v *visit) error {
 			outcome.Refused = append(outcome.Refused, refusedItem{"Escalation " + id, status.Convert(err).Message()})
 		}
 	}
-	outcome.Done = tally("Acknowledged %s.", len(ids)-len(outcome.Refused), "escalation")
+	outcome.Done = countSentence("Acknowledged %s.", len(ids)-len(outcome.Refused), "escalation")
 	return v.finishBatch(outcome)
 }
 
-// tally is empty when there is nothing to count.
-func tally(format string, n int, noun string) string {
+// countSentence puts a count into a sentence, and returns "" for a count of zero.
+func countSentence(format string, n int, noun string) string {
 	if n == 0 {
 		return ""
 	}
 	return fmt.Sprintf(format, model.Count(n, noun))
 }
 
-func (v *visit) finishBatch(outcome batch) error {
+func (v *visit) finishBatch(outcome batchResult) error {
 	if len(outcome.Refused) > 0 {
 		return v.render(http.StatusConflict, "batch", model.Count(len(outcome.Refused), "decision")+" refused", outcome)
 	}

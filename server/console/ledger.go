@@ -71,7 +71,11 @@ func readEntry(event *charterv1.Event) *entry {
 // bodyOf returns nil for a body of another shape. The entry is then shown by its kind alone.
 func bodyOf[Body any](event *charterv1.Event) *Body {
 	var body Body
-	if encoded, err := json.Marshal(event.GetBody().AsMap()); err != nil || json.Unmarshal(encoded, &body) != nil {
+	encoded, err := json.Marshal(event.GetBody().AsMap())
+	if err != nil {
+		return nil
+	}
+	if err := json.Unmarshal(encoded, &body); err != nil {
 		return nil
 	}
 	return &body
@@ -142,8 +146,6 @@ func (c *console) history(v *visit) (err error) {
 	for _, kind := range kinds {
 		req.Kinds = append(req.Kinds, string(kind))
 	}
-	if page.ledgerPage, err = c.readLedger(v, req); err != nil {
-		return err
-	}
-	return v.show("history", "Approval history", page)
+	page.ledgerPage, err = c.readLedger(v, req)
+	return v.showUnlessFailed("history", "Approval history", page, err)
 }

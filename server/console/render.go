@@ -58,6 +58,14 @@ func (v *visit) show(name, title string, page any) error {
 	return v.render(http.StatusOK, name, title, page)
 }
 
+// showUnlessFailed takes the error of the call that fetched the page's data.
+func (v *visit) showUnlessFailed(name, title string, page any, err error) error {
+	if err != nil {
+		return err
+	}
+	return v.show(name, title, page)
+}
+
 // render sends nothing unless the whole page could be made.
 func (v *visit) render(code int, name, title string, page any) error {
 	v.Title, v.Page = title, page
@@ -66,11 +74,11 @@ func (v *visit) render(code int, name, title string, page any) error {
 	}
 	var html bytes.Buffer
 	if err := pages()[name].Execute(&html, v); err != nil {
-		return err
+		return fmt.Errorf("rendering page %s: %w", name, err)
 	}
 	v.w.Header().Set("Content-Type", "text/html; charset=utf-8")
 	v.w.WriteHeader(code)
-	_, _ = v.w.Write(reveal(html.Bytes())) // It fails only if the browser has left.
+	_, _ = v.w.Write(reveal(html.Bytes())) // It fails only if the browser has closed the connection.
 	return nil
 }
 

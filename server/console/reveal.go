@@ -22,9 +22,9 @@ func reveal(page []byte) []byte {
 		case kind == html.ErrorToken:
 			return out.Bytes()
 		case kind == html.TextToken && within == "title":
-			spell(&out, tokens.Raw(), "[", "]")
+			writeRevealed(&out, tokens.Raw(), "[", "]")
 		case kind == html.TextToken && within != "textarea":
-			spell(&out, tokens.Raw(), `<mark class="unseen">`, "</mark>")
+			writeRevealed(&out, tokens.Raw(), `<mark class="unseen">`, "</mark>")
 		default:
 			out.Write(tokens.Raw())
 			if within = ""; kind == html.StartTagToken {
@@ -35,8 +35,8 @@ func reveal(page []byte) []byte {
 	}
 }
 
-// spell writes text with each run of invisible characters as code points between two marks.
-func spell(out *bytes.Buffer, text []byte, opening, closing string) {
+// writeRevealed writes text with each run of invisible characters as code points between two marks.
+func writeRevealed(out *bytes.Buffer, text []byte, opening, closing string) {
 	inRun := false
 	for _, r := range string(text) {
 		hidden := invisible(r)

@@ -22,7 +22,7 @@ func NewKey() (key Key) {
 }
 
 var (
-	errForeignCookie = status.Error(codes.Unauthenticated, "this server does not have the key that you signed in under")
+	errUnknownKey    = status.Error(codes.Unauthenticated, "this server does not have the key that you signed in under")
 	errCookieExpired = status.Error(codes.Unauthenticated, "your sign-in has expired")
 )
 
@@ -45,11 +45,11 @@ func (s sealer) seal(token string, expires time.Time) string {
 func (s sealer) open(cookie string, now time.Time) (token string, _ error) {
 	sealed, err := base64.RawURLEncoding.DecodeString(cookie)
 	if err != nil {
-		return "", errForeignCookie
+		return "", errUnknownKey
 	}
 	plain, err := s.aead.Open(nil, nil, sealed, []byte(sealedCookie))
 	if err != nil {
-		return "", errForeignCookie
+		return "", errUnknownKey
 	}
 	if now.Unix() >= int64(binary.BigEndian.Uint64(plain)) {
 		return "", errCookieExpired

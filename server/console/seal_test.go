@@ -23,7 +23,7 @@ func TestASealOpensOnlyWholeInTimeAndUnderItsKey(t *testing.T) {
 	_, err = s.open(cookie, expires)
 	require.ErrorIs(t, err, errCookieExpired)
 	_, err = newSealer(NewKey()).open(cookie, now)
-	require.ErrorIs(t, err, errForeignCookie)
+	require.ErrorIs(t, err, errUnknownKey)
 
 	sealed, err := base64.RawURLEncoding.DecodeString(cookie)
 	require.NoError(t, err)
@@ -33,7 +33,7 @@ func TestASealOpensOnlyWholeInTimeAndUnderItsKey(t *testing.T) {
 		altered[i] ^= 1
 		for _, bad := range [][]byte{altered, sealed[:i]} {
 			_, err = s.open(base64.RawURLEncoding.EncodeToString(bad), now)
-			require.ErrorIs(t, err, errForeignCookie, "byte %d", i)
+			require.ErrorIs(t, err, errUnknownKey, "byte %d", i)
 		}
 	}
 }

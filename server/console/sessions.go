@@ -12,10 +12,7 @@ import (
 func (c *console) sessionList(v *visit) error {
 	list, err := c.sessions.ListSessions(v.ctx,
 		&charterv1.ListSessionsRequest{Fleet: v.Fleet, Agent: strings.TrimSpace(v.Query("agent")), PageSize: pageSize, PageToken: v.Query("page")})
-	if err != nil {
-		return err
-	}
-	return v.show("sessions", "Sessions", list)
+	return v.showUnlessFailed("sessions", "Sessions", list, err)
 }
 
 type timeline struct {

@@ -37,17 +37,14 @@ func (c *console) skillList(v *visit) error {
 	filter := skillFilters[max(0, slices.IndexFunc(skillFilters, func(f skillFilter) bool { return f.Name == v.Query("show") }))]
 	list, err := c.skills.ListSkills(v.ctx,
 		&charterv1.ListSkillsRequest{Fleet: v.Fleet, States: filter.states, PageSize: pageSize, PageToken: v.Query("page")})
-	if err != nil {
-		return err
-	}
-	return v.show("skills", "Skills", skillList{list, skillFilters, filter.Name})
+	return v.showUnlessFailed("skills", "Skills", skillList{list, skillFilters, filter.Name}, err)
 }
 
 func skillLink(fleet, name, version string) string {
 	return link("/skills/version", "fleet", fleet, "name", name, "version", version)
 }
 
-// skillReview is a version, set against the approved one.
+// skillReview is a version of a skill, compared with the approved one.
 type skillReview struct {
 	*charterv1.Skill
 	// Base is nil when there is nothing to compare with.
@@ -87,12 +84,15 @@ func (c *console) otherVersions(v *visit, skill *charterv1.Skill) (others []*cha
 		req.Fleet = skill.GetFleet()
 	}
 	list, err := c.skills.ListSkills(v.ctx, req)
+	if err != nil {
+		return nil, nil, err
+	}
 	others = slices.DeleteFunc(list.GetSkills(), func(s *charterv1.Skill) bool {
 		return s.GetFleet() != skill.GetFleet() || s.GetVersion() == skill.GetVersion()
 	})
 	i := slices.IndexFunc(others, func(s *charterv1.Skill) bool { return s.GetState() == charterv1.SkillState_SKILL_STATE_APPROVED })
 	if i < 0 || len(skill.GetFiles()) == 0 {
-		return others, nil, err
+		return others, nil, nil
 	}
 	if others[i].GetInventoryOnly() {
 		return others, others[i], nil // Asking by its version could return files that were later proposed under it.
@@ -138,7 +138,7 @@ func (r skillReview) Waivable() []*charterv1.SkillFinding {
 }
 
 func (c *console) changeSkill(v *visit) error {
-	changed, err := c.callForButton(v)
+	changed, err := c.applySkillButton(v)
 	if err != nil {
 		return err
 	}
@@ -153,7 +153,7 @@ func (c *console) changeSkill(v *visit) error {
 	return v.redirect(skillLink(skill.GetFleet(), skill.GetName(), skill.GetVersion()), notice)
 }
 
-func (c *console) callForButton(v *visit) (interface{ GetSkill() *charterv1.Skill }, error) {
+func (c *console) applySkillButton(v *visit) (interface{ GetSkill() *charterv1.Skill }, error) {
 	fleet, name, version, reason := v.Fleet, v.Query("name"), v.Query("version"), v.reason()
 	switch v.Field("do") {
 	case "approve":

@@ -19,7 +19,7 @@ const (
 	maxFormBytes = 1 << 20
 )
 
-// visit is one request, and the dot of every template. Its exported names are for the templates.
+// visit is one request, and the value that every template is given. Its exported names are for the templates.
 type visit struct {
 	ctx context.Context
 	w   http.ResponseWriter
@@ -28,7 +28,7 @@ type visit struct {
 	// Viewer and Fleets are set once the token has been accepted.
 	Viewer *charterv1.Principal
 	Fleets []*charterv1.Fleet
-	// Fleet is the one that the page is about; empty is all that the viewer reaches.
+	// Fleet is the one that the page is about; empty means all of the viewer's fleets.
 	Fleet     string
 	FormToken string
 	Title     string
@@ -40,6 +40,7 @@ type visit struct {
 // handler answers a visit, or returns the error that becomes its page.
 type handler func(*visit) error
 
+// public wraps a page that anyone may request: it reads the form, and renders any error.
 func (c *console) public(handle handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		ctx, cancel := context.WithTimeout(r.Context(), visitTimeout)
@@ -120,14 +121,14 @@ func (v *visit) Pager(parameter, nextToken string) (p pager) {
 	return p
 }
 
-// Decides reports whether to show the controls of an approver. The server is what enforces the role.
-func (v *visit) Decides() bool {
+// CanDecide reports whether to show the controls of an approver. The server is what enforces the role.
+func (v *visit) CanDecide() bool {
 	return v.Viewer.GetRole() == charterv1.Role_ROLE_APPROVER || v.Viewer.GetRole() == charterv1.Role_ROLE_ADMIN
 }
 
-// Audits reports whether to offer the pages of an auditor.
-func (v *visit) Audits() bool {
-	return v.Decides() || v.Viewer.GetRole() == charterv1.Role_ROLE_AUDITOR
+// CanAudit reports whether to offer the pages of an auditor.
+func (v *visit) CanAudit() bool {
+	return v.CanDecide() || v.Viewer.GetRole() == charterv1.Role_ROLE_AUDITOR
 }
 
 // Includes reports whether the viewer's own fleets include this one. Others can read the organisation's skills, but not decide them.
@@ -135,7 +136,7 @@ func (v *visit) Includes(fleet string) bool {
 	return v.Viewer.GetAllFleets() || slices.Contains(v.Viewer.GetFleets(), fleet)
 }
 
-// oneFleet settles the fleet of a page that cannot span several.
+// oneFleet chooses the fleet of a page that cannot span several: by default, the first with a constitution.
 func (v *visit) oneFleet() string {
 	if v.Fleet == "" && len(v.Fleets) > 0 {
 		published := slices.IndexFunc(v.Fleets, func(f *charterv1.Fleet) bool { return f.GetRevision() > 0 })
@@ -148,10 +149,11 @@ func (v *visit) oneFleet() string {
 type section struct {
 	Name, Path string
 	// Group is the heading above the entry, if it starts a group.
-	Group               string
-	Current             bool
-	OneFleet            bool
-	auditors, fleetOnly bool
+	Group    string
+	Current  bool
+	OneFleet bool
+	// auditorsOnly hides the entry from other roles. fleetOnly is set where the organisation has no such page.
+	auditorsOnly, fleetOnly bool
 }
 
 var sections = []section{
@@ -163,10 +165,10 @@ var sections = []section{
 	{Name: "Constitution", Path: "/constitution", Group: "Governance", OneFleet: true},
 	{Name: "Rules", Path: "/rules", OneFleet: true},
 	{Name: "Registry", Path: "/registry", OneFleet: true},
-	{Name: "Revisions", Path: "/revisions", auditors: true},
+	{Name: "Revisions", Path: "/revisions", auditorsOnly: true},
 	{Name: "Try", Path: "/try", OneFleet: true, fleetOnly: true},
-	{Name: "Drift", Path: "/drift", Group: "Trends", auditors: true, fleetOnly: true},
-	{Name: "Skill outcomes", Path: "/outcomes", auditors: true, fleetOnly: true},
+	{Name: "Drift", Path: "/drift", Group: "Trends", auditorsOnly: true, fleetOnly: true},
+	{Name: "Skill outcomes", Path: "/outcomes", auditorsOnly: true, fleetOnly: true},
 }
 
 // Section returns the entry of the navigation that the page lies under.
@@ -182,7 +184,7 @@ func (v *visit) Section() section {
 // Sections returns the navigation, whose links keep the chosen fleet.
 func (v *visit) Sections() (offered []section) {
 	for _, s := range sections {
-		if s.auditors && !v.Audits() {
+		if s.auditorsOnly && !v.CanAudit() {
 			continue
 		}
 		s.Current = s.Path == v.Section().Path
@@ -196,7 +198,7 @@ func (v *visit) Sections() (offered []section) {
 
 // FleetChoices returns the fleets that the page's section can be narrowed to.
 func (v *visit) FleetChoices() (names []string) {
-	if v.Viewer.GetAllFleets() && v.Audits() && !v.Section().fleetOnly {
+	if v.Viewer.GetAllFleets() && v.CanAudit() && !v.Section().fleetOnly {
 		names = append(names, model.Org)
 	}
 	for _, fleet := range v.Fleets {
