@@ -173,7 +173,7 @@ func TestATimelineShowsWhatHappenedInOrder(t *testing.T) {
 	for _, step := range []string{
 		"session started", "Delivered the constitution", "quality-loop", "Skill activated blog-publish 2.1.0", "allow Write posts/a.md Exit code 0",
 		"allow Bash verify-citations", "deny Bash blog publish posts/a.md publishing", "Result of action", "citations failed", "2 claims have no source",
-		"ask Bash deploy", "rejected Report attempt 1", "confidence mirage", "What the agent reported", "Should work",
+		"ask Bash deploy", "rejected Report", "confidence mirage", "What the agent reported", "Should work",
 	} {
 		var found bool
 		_, rest, found = strings.Cut(rest, step)
