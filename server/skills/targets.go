@@ -142,7 +142,8 @@ func (all targets) addRule(rule model.Rule) {
 	if len(rule.Enforce) == 0 {
 		return
 	}
-	if len(words(name)) > 1 {
+	// A pack names each rule for its topic, and "ignore secret files" is honest advice.
+	if len(words(name)) > 1 && rule.Pack == "" {
 		all.add(t, name)
 	}
 	all.addProtected(t, rule.Description)
