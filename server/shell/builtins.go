@@ -18,7 +18,7 @@ func builtins() []program {
 			followCd(c)
 		}},
 		{names: "popd", does: nothing, follow: followPopd},
-		{names: "pwd", does: nothing, follow: func(c *call) { c.printLine(place(c.dir, "$PWD")) }},
+		{names: "pwd", does: nothing, follow: func(c *call) { c.printLine(pathWord(c.dir, "$PWD")) }},
 		{names: "true :", does: nothing, follow: func(c *call) { c.out.failed = route{} }},
 		{names: "false", does: nothing, follow: func(c *call) { c.out.ok = route{} }},
 		{names: "exit", does: nothing, follow: func(c *call) { c.leave(&c.exits, c.statusGiven()) }},
@@ -43,9 +43,6 @@ func builtins() []program {
 		{names: "which", does: nothing, follow: func(c *call) { c.printEach(func(name string) string { return "/usr/bin/" + name }) }},
 		{names: "mktemp", does: nothing, valued: "-p --suffix", follow: followMktemp},
 		{names: "alias", does: nothing, follow: followAlias},
-		{names: "unalias bg fg jobs wait disown hash help history type ulimit umask shopt getopts times caller dirs " +
-			"sleep date seq yes id whoami groups hostname uname uptime ps pgrep top free df lsof nproc printenv tty clear " +
-			"expr bc cal whereis man getent locale tput kill pkill killall", does: nothing},
 	}
 }
 

@@ -8,37 +8,24 @@ import (
 	"github.com/charter-governance/charter/server/statements"
 )
 
-func databaseClients() []program {
-	// client is a program that sends statements: always, or under one of some subcommands.
-	// Its options are left unknown, so that the SQL after -c stays an operand for rules on args.
-	client := func(names string, kinds func(string) []string, verbs string) program {
-		return program{names: names, follow: func(c *call) { c.followClient(kinds, verbs) }}
-	}
-	dialect := func(d statements.Dialect) func(string) []string {
-		return func(text string) []string { return statements.SQL(text, d) }
-	}
-	return []program{
-		client("psql pgcli", sqlKinds, ""),
-		client("mysql mariadb mycli mysqlsh", dialect(statements.MySQL), ""),
-		client("sqlcmd mssql-cli", dialect(statements.SQLServer), ""),
-		client("sqlite3 sqlite duckdb litecli usql clickhouse-client cqlsh snowsql sqlplus trino", sqlKinds, ""),
-		client("cockroach clickhouse turso wrangler supabase prisma snow dolt", sqlKinds, "sql client shell execute query"),
-		client("bq", dialect(statements.MySQL), "query"),
-		client("mongosh mongo", statements.Mongo, ""),
-		client("redis-cli valkey-cli keydb-cli", statements.Redis, ""),
-	}
-}
-
 // statementsCost is the work of cutting text into tokens, of which each byte but a letter or a digit may start one.
 func statementsCost(text string) int {
 	return 8*len(text) + 32*min(len(text), 4096) + 4*wordCost + min(costOfSyntax(text)/4, 16*len(text))
 }
 
-func sqlKinds(text string) []string { return statements.SQL(text, statements.Standard) }
+// languages maps the values of the column "language" to what reads each.
+var languages = map[string]func(string) []string{
+	"sql":       func(text string) []string { return statements.SQL(text, statements.Standard) },
+	"mysql":     func(text string) []string { return statements.SQL(text, statements.MySQL) },
+	"sqlserver": func(text string) []string { return statements.SQL(text, statements.SQLServer) },
+	"mongo":     statements.Mongo,
+	"redis":     statements.Redis,
+}
 
-// followClient records the statements in a client's input and in any of its words. No option
+// followDatabaseClient records the statements in a client's input and in any of its words. No option
 // needs to be known for that, since a host or a user name is no statement.
-func (c *call) followClient(kinds func(string) []string, verbs string) {
+func followDatabaseClient(c *call) {
+	kinds, verbs := languages[c.spec.language], c.spec.sendsUnder
 	c.markOpaque()
 	if verbs != "" && !slices.ContainsFunc(c.operands, func(w word) bool { return listed(verbs, w.text) }) {
 		return

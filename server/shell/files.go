@@ -57,8 +57,8 @@ func (a *analyzer) exceptions(cwd string, globs []string) []string {
 	return except
 }
 
-// link is one that the command itself makes, between two full paths.
-type link struct{ name, target string }
+// symlink is a link that the command itself makes, between two full paths.
+type symlink struct{ name, target string }
 
 // followLinks records what a path reaches through those links. Removing a link leaves its target alone.
 func (a *analyzer) followLinks(list *[]model.Target, full string, t model.Target) {
@@ -69,27 +69,27 @@ func (a *analyzer) followLinks(list *[]model.Target, full string, t model.Target
 	}
 }
 
-func (c *call) stamp(t model.Target) model.Target {
+func (c *call) withOrigin(t model.Target) model.Target {
 	t.Invocation, t.Line = c.index, c.line
 	return t
 }
 
 func (c *call) read(file word, recursive bool) {
 	if file.text != "-" {
-		c.touch(&c.Reads, c.dir, file, c.stamp(model.Target{Recursive: recursive}))
+		c.touch(&c.Reads, c.dir, file, c.withOrigin(model.Target{Recursive: recursive}))
 	}
 }
 
 // load records a file that the program uses itself, and neither shows nor copies.
 func (c *call) load(file word) {
 	if file.text != "-" {
-		c.touch(&c.Reads, c.dir, file, c.stamp(model.Target{Loads: true}))
+		c.touch(&c.Reads, c.dir, file, c.withOrigin(model.Target{Loads: true}))
 	}
 }
 
 func (c *call) write(file word, t model.Target) {
 	if file.text != "-" {
-		c.touch(&c.Writes, c.dir, file, c.stamp(t))
+		c.touch(&c.Writes, c.dir, file, c.withOrigin(t))
 	}
 }
 
@@ -99,7 +99,7 @@ func (c *call) fill(dir word) {
 }
 
 func (c *call) writeUnknown() {
-	c.record(&c.Writes, c.stamp(model.Target{Certainty: model.Unknown}))
+	c.record(&c.Writes, c.withOrigin(model.Target{Certainty: model.Unknown}))
 }
 
 var dot = word{text: "."}
@@ -253,20 +253,20 @@ func (c *call) transfer(does use, files []word) {
 		if c.has("--no-target-directory") || (listed(c.spec.valued, "-t") && c.has("-T")) {
 			c.write(dest, model.Target{Recursive: whole})
 		} else {
-			c.land(source, dest, isDir, whole)
+			c.recordDestination(source, dest, isDir, whole)
 		}
 		if does == links && !isDir && source.open == nil && dest.open == nil {
 			name, from := c.space.join(c.dir, dest.text), c.dir
 			if c.has("-s --symbolic") && !c.has("-r --relative") {
 				from = path.Dir(name)
 			}
-			c.links = append(c.links, link{name, c.space.join(from, source.text)})
+			c.links = append(c.links, symlink{name, c.space.join(from, source.text)})
 		}
 	}
 }
 
-// land records where a source ends up: as dest, or inside it if it is a folder.
-func (c *call) land(source, dest word, isDir, recursive bool) {
+// recordDestination records where a source ends up: as dest, or inside it if it is a folder.
+func (c *call) recordDestination(source, dest word, isDir, recursive bool) {
 	if !isDir {
 		t := model.Target{}
 		if source.open == nil && !recursive {

@@ -116,8 +116,8 @@ func (a *analyzer) discard(first int, o outcome) {
 	}
 }
 
-// settle ends the shell on a failure, if set -e is on and nothing tests the status.
-func (a *analyzer) settle(o outcome, f frame) outcome {
+// exitOnError ends the shell on a failure, if set -e is on and nothing tests the status.
+func (a *analyzer) exitOnError(o outcome, f frame) outcome {
 	if a.errexit && !f.tested && o.failed.reachable {
 		a.exits.failed = a.exits.failed.or(o.failed)
 		o.failed = route{}

@@ -8,90 +8,6 @@ import (
 	"github.com/charter-governance/charter/server/model"
 )
 
-// gitPrograms are git and its other spellings: hub, and git-push as it lies in git's own folder.
-func gitPrograms() []program {
-	runsGit := func(names string, first ...word) program {
-		return program{names: names, does: nothing, stops: true, follow: func(c *call) {
-			c.out = c.start(slices.Concat([]word{{text: "git"}}, first, c.words), c.frame)
-		}}
-	}
-	table := []program{git(), runsGit("hub")}
-	for _, sub := range table[0].subcommands {
-		for name := range strings.FieldsSeq(sub.names) {
-			table = append(table, runsGit("git-"+name, word{text: name}))
-		}
-	}
-	return table
-}
-
-func git() program {
-	const (
-		merging = "-s -X --strategy --strategy-option"
-		history = "-n -S -G -L -O --grep --author --committer --since --until --after --before --max-count --skip"
-	)
-	return program{
-		names: "git", valued: "-c --git-dir --namespace --config-env", chdir: "-C --work-tree", follow: followGitAlias,
-		subcommands: []program{
-			{names: "commit", does: nothing, attached: "-u -S", reads: "-F --file -t --template",
-				valued: "-m -c -C --message --author --date --reuse-message --reedit-message --fixup --squash --cleanup --trailer --pathspec-from-file",
-				long:   "--no-verify --no-verbose --verify --verbose --amend --all --allow-empty --allow-empty-message --no-edit --edit --signoff --dry-run --no-gpg-sign --quiet"},
-			{names: "push", does: nothing, lead: 1, valued: "-o --push-option --repo --receive-pack --exec",
-				long: "--force --force-with-lease --force-if-includes --follow-tags --no-verify --verify --verbose --mirror --delete --dry-run --all --tags --prune --set-upstream --atomic --quiet --porcelain"},
-			{names: "add stage", does: nothing, long: "--force --all --update --patch --dry-run"},
-			{names: "status fetch remote rev-list describe reflog ls-remote ls-tree merge-base name-rev show-ref symbolic-ref for-each-ref " +
-				"update-ref update-index gc prune fsck count-objects check-ignore version help shortlog cherry write-tree hash-object", does: nothing},
-			{names: "branch", does: nothing, valued: "-u --set-upstream-to --sort --format", long: "--force --delete --move --copy --list --all --remotes"},
-			{names: "tag notes commit-tree", does: nothing, valued: "-m -u --message --sort --format", reads: "-F --file", long: "--force --delete --annotate --sign --list"},
-			{names: "log diff show whatchanged range-diff diff-tree cat-file", does: nothing, valued: history, attached: "-U -M -C -B", writes: "--output", follow: followGitShow},
-			{names: "blame annotate", does: reads, valued: "-L"},
-			{names: "grep", does: nothing, lead: 1, valued: "-A -B -C -m", script: "-e -f", follow: followGitList},
-			{names: "ls-files", does: nothing, valued: "-x --exclude", follow: followGitList},
-			{names: "rev-parse", does: nothing, follow: followRevParse},
-			{names: "config", does: nothing, valued: "-f --file --type --default", follow: followGitConfig},
-			{names: "checkout", does: nothing, valued: "-b -B --orphan --pathspec-from-file", long: "--force --detach --track --ours --theirs --patch", follow: followCheckout},
-			{names: "switch", does: nothing, valued: "-c -C --create --force-create --orphan", long: "--force --discard-changes --detach", follow: followSwitch},
-			{names: "restore", does: nothing, valued: "-s --source", long: "--staged --worktree --ours --theirs --patch", follow: followRestore},
-			{names: "reset", does: nothing, long: "--hard --soft --mixed --merge --keep", follow: onTree("--hard --merge --keep")},
-			{names: "merge", does: nothing, valued: merging + " -m --message", reads: "-F --file", attached: "-S", follow: onTree(always),
-				long: "--no-verify --no-verify-signatures --no-ff --ff-only --no-edit --no-commit --squash --abort --continue"},
-			{names: "pull rebase", does: nothing, valued: merging + " --onto --depth", code: "-x --exec", attached: "-S", follow: followRebase,
-				long: "--no-verify --force --force-rebase --interactive --autostash --autosquash --abort --continue --skip --rebase"},
-			{names: "cherry-pick revert", does: nothing, valued: "-X -m --mainline --strategy", long: "--no-commit --no-edit --abort --continue", follow: onTree(always)},
-			{names: "bisect filter-branch filter-repo sparse-checkout read-tree mergetool", does: nothing, follow: onTree(always)},
-			{names: "checkout-index", does: nothing, follow: restoreOperands},
-			{names: "merge-file", does: reads, valued: "-L", follow: func(c *call) {
-				if c.standard(); !c.has("-p --stdout") {
-					c.apply(edits, c.rest()[:min(1, len(c.rest()))])
-				}
-			}},
-			{names: "am", does: nothing, long: "--no-verify --abort --continue --skip", follow: onTree(always)},
-			{names: "apply", does: nothing, valued: "-p -C --exclude --include --directory", follow: followGitApply},
-			{names: "stash", does: nothing, valued: "-m --message", follow: restoreOperands, subcommands: []program{
-				{names: "list show drop clear create store", does: nothing},
-				{names: "push", does: nothing, valued: "-m --message", follow: restoreOperands},
-				{names: "pop apply branch save", does: nothing, follow: onTree(always)},
-			}},
-			{names: "clean", does: formats, here: true, valued: "-e --exclude", long: "--force --dry-run", modes: []mode{{"-n --dry-run", nothing}}},
-			{names: "rm", does: removes, recursive: "-r", long: "--cached --force --dry-run", modes: []mode{{"-n --dry-run --cached", nothing}}, follow: followGitRm},
-			{names: "mv", does: moves, modes: []mode{{"-n --dry-run", nothing}}},
-			{names: "clone", does: nothing, valued: "-b -o -c -j -u --branch --origin --config --depth --filter --reference --template --jobs", follow: followClone},
-			{names: "init", does: touches, valued: "-b --initial-branch --template"},
-			{names: "archive", does: nothing, valued: "--format --prefix --remote", writes: "-o --output"},
-			{names: "format-patch", does: nothing, fills: "-o --output-directory"},
-			{names: "worktree", does: nothing, subcommands: []program{
-				{names: "add", does: nothing, valued: "-b -B --reason", follow: func(c *call) { c.apply(formats, c.rest()[:min(1, len(c.rest()))]) }},
-				{names: "remove", does: removes, recursive: always, long: "--force"},
-				{names: "move", does: moves},
-			}},
-			{names: "submodule", does: nothing, subcommands: []program{
-				{names: "update deinit", does: formats, here: true, valued: "--depth -j --jobs"},
-				{names: "add", does: nothing, valued: "-b --branch --name --depth", follow: followClone},
-				{names: "foreach", runs: runsJoined},
-			}},
-		},
-	}
-}
-
 // impliedGitFlags returns the options that other words stand for: --force for a push of +main, and "--" for a checkout of files.
 func impliedGitFlags(args *arguments, operands []string) []model.Flag {
 	var flags []model.Flag
@@ -114,14 +30,21 @@ func impliedGitFlags(args *arguments, operands []string) []model.Flag {
 	return flags
 }
 
-// onTree follows a subcommand that rewrites the working tree, always or under some options.
-func onTree(flags string) func(*call) {
-	return func(c *call) {
-		if flags == always || c.has(flags) {
-			c.fillRepository()
-		}
-		c.frame.stdout.list(nil, nil)
+// followTreeRewrite follows a subcommand that rewrites the working tree, always or under some options.
+func followTreeRewrite(c *call) {
+	if c.spec.rewritesTree == always || c.has(c.spec.rewritesTree) {
+		c.fillRepository()
 	}
+	c.frame.stdout.list(nil, nil)
+}
+
+// followGitSpelling follows hub, and git-push and its kin as they lie in git's own folder.
+func followGitSpelling(c *call) {
+	words := []word{{text: "git"}}
+	if verb, ok := strings.CutPrefix(c.Invocations[c.index].Program, "git-"); ok {
+		words = append(words, word{text: verb})
+	}
+	c.out = c.start(append(words, c.words...), c.frame)
 }
 
 // repository is the workspace for a call inside it, and otherwise the call's own folder.
@@ -129,7 +52,7 @@ func (c *call) repository() word {
 	if _, inside := below(c.space.root, c.dir); inside {
 		return word{text: c.space.root}
 	}
-	return place(c.dir, ".")
+	return pathWord(c.dir, ".")
 }
 
 func (c *call) fillRepository() { c.fill(c.repository()) }
@@ -331,3 +254,11 @@ func (c *call) listPathspecs(specs []word) {
 	}
 	c.frame.stdout.list(c.filesBelow(included, nil), except)
 }
+
+func followMergeFile(c *call) {
+	if c.standard(); !c.has("-p --stdout") {
+		c.apply(edits, c.rest()[:min(1, len(c.rest()))])
+	}
+}
+
+func followWorktreeAdd(c *call) { c.apply(formats, c.rest()[:min(1, len(c.rest()))]) }

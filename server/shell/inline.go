@@ -133,7 +133,7 @@ func (s *code) record(list *[]model.Target, expression model.Span, t model.Targe
 		guesses = parts
 	}
 	if list == &s.Writes || guesses[0] != hole {
-		s.touch(list, s.dir, guessed(name, guesses, nil), s.stamp(t))
+		s.touch(list, s.dir, guessed(name, guesses, nil), s.withOrigin(t))
 	}
 }
 

@@ -2,22 +2,6 @@ package shell
 
 import "strings"
 
-func interpreters() []program {
-	inPlace := []mode{{"-i", edits}}
-	return []program{
-		{names: "python pypy py", runs: runsCode, stops: true, valued: "-m -W -X", code: "-c"},
-		{names: "node nodejs tsx ts-node", runs: runsCode, valued: "-r --require --import --loader --test-name-pattern --test-reporter", code: "-e -p --eval --print"},
-		{names: "perl", runs: runsCode, attached: "-i -I -M -m -F -x -C", code: "-e -E", modes: inPlace},
-		{names: "ruby", runs: runsCode, attached: "-i -F", valued: "-r -I", code: "-e", modes: inPlace},
-		{names: "php", runs: runsCode, valued: "-d", code: "-r"},
-		{names: "Rscript lua julia", runs: runsCode, code: "-e"},
-		{names: "deno", subcommands: []program{formatter("fmt", "", "--check"), {names: "eval", follow: func(c *call) {
-			c.markOpaque()
-			c.scanCode(c.joinWords(c.rest(), " ").text, nil)
-		}}}},
-	}
-}
-
 func (c *call) runInterpreter() {
 	rest := c.rest()
 	if module, ok := c.valueOf("-m"); ok && c.spec.stops {
@@ -55,4 +39,9 @@ func (c *call) runInterpreter() {
 		c.apply(reads, rest)
 	}
 	c.scanCode(code, rest)
+}
+
+func followDenoEval(c *call) {
+	c.markOpaque()
+	c.scanCode(c.joinWords(c.rest(), " ").text, nil)
 }

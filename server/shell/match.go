@@ -187,7 +187,7 @@ func matchAnyOperand(p *model.CommandPattern, inv *model.Invocation, from int, e
 		}
 		for i := from; i < len(inv.Operands) && best != Matches; i++ {
 			switch operand := inv.Operands[i]; {
-			case slices.ContainsFunc(except, func(excepted string) bool { return matchOperand(excepted, withoutDetours(operand), inv) }):
+			case slices.ContainsFunc(except, func(excepted string) bool { return matchOperand(excepted, cleanDotDot(operand), inv) }):
 			case matchOperand(pattern, operand, inv):
 				return Matches
 			// An unknown word may be any name that the subcommand takes. That it starts with "+" or "/" is not plain.
@@ -199,8 +199,8 @@ func matchAnyOperand(p *model.CommandPattern, inv *model.Invocation, from int, e
 	return best
 }
 
-// withoutDetours resolves "..", so that /tmp/../src does not pass for a path in /tmp.
-func withoutDetours(operand string) string {
+// cleanDotDot resolves "..", so that /tmp/../src does not pass for a path in /tmp.
+func cleanDotDot(operand string) string {
 	if strings.Contains(operand, "/..") {
 		return path.Clean(operand)
 	}

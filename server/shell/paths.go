@@ -154,14 +154,14 @@ func (r *recorder) add(list *[]model.Target, full string, t model.Target) {
 	}
 	t.Path = full
 	r.record(list, t)
-	if inner, ok := r.space.reach(full, t); ok {
+	if inner, ok := r.space.coveredPart(full, t); ok {
 		t.Path = inner
 		r.record(list, t)
 	}
 }
 
-// reach returns the part of the workspace that a target outside it covers, as "rm -rf .." does.
-func (s workspace) reach(full string, t model.Target) (string, bool) {
+// coveredPart returns the part of the workspace that a target outside it covers, as "rm -rf .." does.
+func (s workspace) coveredPart(full string, t model.Target) (string, bool) {
 	if t.Certainty == model.Exact {
 		_, above := below(full, s.root)
 		return ".", above && t.Recursive

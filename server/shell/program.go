@@ -3,10 +3,9 @@ package shell
 import (
 	"cmp"
 	"strings"
-	"sync"
 )
 
-// program is one row of the tables: what is known of a program or a subcommand. Lists of names
+// program is one row of the tables in the folder programs: what is known of a program or a subcommand. Lists of names
 // and options are space-separated.
 type program struct {
 	names string
@@ -45,6 +44,13 @@ type program struct {
 	// runs says how the program starts another; code lists the options whose value is inline code.
 	runs running
 	code string
+
+	// rewritesTree lists the options under which a subcommand of git rewrites the working tree, or is always.
+	rewritesTree string
+	// changes lists the project's files that a subcommand of a package manager updates.
+	changes string
+	// language is that of a database client's statements. sendsUnder lists the subcommands that send any, if not all do.
+	language, sendsUnder string
 
 	subcommands []program
 	// byName indexes subcommands.
@@ -105,31 +111,6 @@ const (
 	runsShell            // A shell.
 	runsCode             // An interpreter.
 )
-
-var programs func() map[string]*program
-
-func init() {
-	// Assigned here since the tables name functions that look programs up.
-	programs = sync.OnceValue(func() map[string]*program {
-		index := make(map[string]*program, 1024)
-		for _, table := range tables() {
-			for i := range table {
-				table[i].indexSubcommands()
-				for name := range strings.FieldsSeq(table[i].names) {
-					index[name] = &table[i]
-				}
-			}
-		}
-		return index
-	})
-}
-
-func tables() [][]program {
-	return [][]program{
-		builtins(), filePrograms(), textPrograms(), transferPrograms(), wrappers(), interpreters(), formatters(), buildTools(), gitPrograms(),
-		remotePrograms(), databaseClients(), windowsPrograms(),
-	}
-}
 
 var unlisted = &program{}
 

@@ -6,16 +6,6 @@ import (
 	"sync"
 )
 
-func remotePrograms() []program {
-	return []program{
-		{names: "ssh", stops: true, lead: 1, valued: "-b -c -e -l -m -o -p -w -B -D -E -I -J -L -O -Q -R -S -W", loads: "-i -F", follow: followSSH},
-		{names: "docker podman nerdctl docker-compose podman-compose", valued: "-H --host --context", follow: followContainer,
-			subcommands: []program{{names: "cp", does: copies, recursive: always, follow: followRsync}}},
-		{names: "kubectl oc", valued: "-n -l -o --namespace --context --selector --output", loads: "--kubeconfig", follow: followKubectl},
-		{names: "heroku", follow: followHeroku},
-	}
-}
-
 // remotely follows a command that runs on another machine or in a container. Its programs count
 // as any others do. Its paths are not this machine's, so they are dropped.
 func (c *call) remotely(carrier string, body func(frame) outcome) {
@@ -62,7 +52,7 @@ var containerGrammar = sync.OnceValue(func() *program {
 		"--security-opt --link --ulimit --volumes-from --index --detach-keys --log-driver --log-opt --dns --ipc --pid --expose --group-add --health-cmd --runtime"
 	run := program{names: "exec run", runs: runsOperands, lead: 1, valued: valued}
 	compose := program{names: "compose", valued: "-f -p --file --project-name --profile --env-file --project-directory", subcommands: []program{run}}
-	grammar := program{valued: "-H -c --host --context --config", subcommands: []program{run, compose, with(program{names: "container"}, run)}}
+	grammar := program{valued: "-H -c --host --context --config", subcommands: []program{run, compose, {names: "container", subcommands: []program{run}}}}
 	grammar.indexSubcommands()
 	return &grammar
 })
@@ -114,7 +104,7 @@ func followKubectl(c *call) {
 func followHeroku(c *call) {
 	run := slices.IndexFunc(c.operands, func(w word) bool { return listed("run run:detached", w.text) })
 	if run < 0 {
-		c.followClient(sqlKinds, "pg:psql psql")
+		followDatabaseClient(c)
 		return
 	}
 	var command []word

@@ -27,7 +27,7 @@ type analyzer struct {
 	process, captured *stream
 	// heredocs are the bodies that no shell has read so far.
 	heredocs []model.Span
-	links    []link
+	links    []symlink
 	aliases  []*alias
 	declared []*function
 	// chained counts the && and || being followed.

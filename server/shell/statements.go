@@ -65,13 +65,13 @@ func (a *analyzer) compound(cmd syntax.Command, in outcome, f frame) outcome {
 	case nil:
 		return outcome{ok: here}
 	case *syntax.CallExpr:
-		return a.settle(a.simple(cmd, here, f), f)
+		return a.exitOnError(a.simple(cmd, here, f), f)
 	case *syntax.BinaryCmd:
 		return a.binary(cmd, in, f)
 	case *syntax.Block:
 		return a.list(cmd.Stmts, in, f)
 	case *syntax.Subshell:
-		return a.settle(a.subshell(func() outcome { return a.list(cmd.Stmts, in, f) }), f)
+		return a.exitOnError(a.subshell(func() outcome { return a.list(cmd.Stmts, in, f) }), f)
 	case *syntax.IfClause:
 		return a.ifClause(cmd, in, f)
 	case *syntax.CaseClause:
@@ -97,7 +97,7 @@ func (a *analyzer) compound(cmd syntax.Command, in outcome, f frame) outcome {
 	case *syntax.CoprocClause:
 		return a.statement(&syntax.Stmt{Cmd: &syntax.Block{Stmts: []*syntax.Stmt{cmd.Stmt}}, Background: true}, in, f)
 	default:
-		return a.settle(a.condition(cmd, here, f), f)
+		return a.exitOnError(a.condition(cmd, here, f), f)
 	}
 	return outcome{here, here}
 }
@@ -118,7 +118,7 @@ func (a *analyzer) subshell(body func() outcome) outcome {
 
 func (a *analyzer) binary(cmd *syntax.BinaryCmd, in outcome, f frame) outcome {
 	if cmd.Op == syntax.Pipe || cmd.Op == syntax.PipeAll {
-		return a.settle(a.pipeline(stages(cmd), in, f), f)
+		return a.exitOnError(a.pipeline(stages(cmd), in, f), f)
 	}
 	first := len(a.Invocations)
 	// One tree is shallow enough, but a function's chain goes on from its caller's.
@@ -131,7 +131,7 @@ func (a *analyzer) binary(cmd *syntax.BinaryCmd, in outcome, f frame) outcome {
 		mark := len(a.vars)
 		right := a.statement(cmd.Y, outcome{ok: left.ok}, f.maybe())
 		if !f.tested && left.failed.reachable {
-			a.blur(mark)
+			a.markUncertain(mark)
 		}
 		return right.or(outcome{failed: left.failed})
 	}
@@ -139,7 +139,7 @@ func (a *analyzer) binary(cmd *syntax.BinaryCmd, in outcome, f frame) outcome {
 	right := a.statement(cmd.Y, outcome{failed: left.failed}, f.maybe())
 	if left.ok.reachable {
 		a.cwd = cwd
-		a.blur(mark)
+		a.markUncertain(mark)
 	}
 	if right.ok.reachable {
 		a.discard(first, left)
@@ -223,7 +223,7 @@ func (a *analyzer) ifClause(cmd *syntax.IfClause, in outcome, f frame) outcome {
 		out = out.or(a.branch(cmd.Then, in, f, &cwd))
 		in = outcome{failed: test.failed}
 	}
-	a.rejoin(mark, cwd)
+	a.mergeBranches(mark, cwd)
 	return out.or(outcome{ok: in.failed})
 }
 
@@ -237,7 +237,7 @@ func (a *analyzer) caseClause(cmd *syntax.CaseClause, here route, f frame) outco
 		}
 		out = out.or(a.branch(item.Stmts, outcome{ok: here}, f.maybe(), &cwd))
 	}
-	a.rejoin(mark, cwd)
+	a.mergeBranches(mark, cwd)
 	if exhaustive {
 		return out
 	}
@@ -255,8 +255,8 @@ func (a *analyzer) branch(stmts []*syntax.Stmt, in outcome, f frame, moved *stri
 	return out
 }
 
-func (a *analyzer) rejoin(mark int, moved string) {
-	a.blur(mark)
+func (a *analyzer) mergeBranches(mark int, moved string) {
+	a.markUncertain(mark)
 	if moved != "" {
 		a.cwd = moved
 	}
@@ -267,7 +267,7 @@ func (a *analyzer) forClause(cmd *syntax.ForClause, here route, f frame) outcome
 	loop, ok := cmd.Loop.(*syntax.WordIter)
 	if !ok {
 		a.substitutions(cmd.Loop, f)
-		return out.or(a.turn(cmd.Do, out, f.maybe()))
+		return out.or(a.iteration(cmd.Do, out, f.maybe()))
 	}
 	items := a.fields(loop.Items, f)
 	if !loop.InPos.IsValid() {
@@ -284,9 +284,9 @@ func (a *analyzer) forClause(cmd *syntax.ForClause, here route, f frame) outcome
 		}
 		a.set(variable{name: loop.Name.Value, values: []word{item}})
 		if item.open != nil {
-			out = out.or(a.turn(cmd.Do, out, f.maybe()))
+			out = out.or(a.iteration(cmd.Do, out, f.maybe()))
 		} else {
-			out = a.turn(cmd.Do, out, f)
+			out = a.iteration(cmd.Do, out, f)
 		}
 		if rest || a.TooLarge {
 			break
@@ -305,12 +305,12 @@ func (a *analyzer) whileClause(cmd *syntax.WhileClause, in outcome, f frame) out
 	body := a.list(cmd.Do, outcome{ok: test.ok}, f.maybe())
 	out := outcome{ok: test.failed, failed: body.failed.and(test.failed)}.or(a.breaks)
 	a.breaks = breaks
-	a.blur(mark)
+	a.markUncertain(mark)
 	return out
 }
 
-// turn follows the body of a loop once.
-func (a *analyzer) turn(body []*syntax.Stmt, in outcome, f frame) outcome {
+// iteration follows the body of a loop once.
+func (a *analyzer) iteration(body []*syntax.Stmt, in outcome, f frame) outcome {
 	f.conditional = f.conditional || a.mayHaveLeft()
 	breaks := a.breaks
 	a.breaks = outcome{}

@@ -42,7 +42,7 @@ func Translate(program string, placeholder func(expression string) string, spend
 			return
 		}
 		if use.kind == startsProcess && len(steps) < maxPlacedCalls {
-			t.place(&step, use, outline)
+			t.pathWord(&step, use, outline)
 		} else if use.kind == startsProcess {
 			step.order = []int{len(outline.rows) + row}
 		}
@@ -103,7 +103,7 @@ var (
 )
 
 // place finds when a process starts, under which conditions, and whether its failure ends the program.
-func (t translator) place(step *translatedStep, use foreignUse, o *outline) {
+func (t translator) pathWord(step *translatedStep, use foreignUse, o *outline) {
 	name, end := t.bare[use.name.Start:use.name.End], use.args[len(use.args)-2].End
 	t.spend(16 * (end - use.name.End))
 	raises := listed(raisingCalls, name[strings.LastIndexByte(name, '.')+1:]) || raisingOption().MatchString(t.bare[use.name.End:end])

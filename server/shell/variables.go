@@ -40,8 +40,8 @@ func (a *analyzer) set(v variable) {
 	a.vars = append(a.vars, v)
 }
 
-// blur makes the assignments from mark on uncertain, since they may not have run.
-func (a *analyzer) blur(mark int) {
+// markUncertain makes the assignments from mark on uncertain, since they may not have run.
+func (a *analyzer) markUncertain(mark int) {
 	if mark < 0 || mark >= len(a.vars) {
 		return
 	}
@@ -156,8 +156,8 @@ func (a *analyzer) positional(spelling string) []word {
 	return a.params
 }
 
-// place returns a full path as a word.
-func place(full, spelling string) word {
+// pathWord returns a full path as a word.
+func pathWord(full, spelling string) word {
 	if strings.Contains(full, hole) {
 		return guessed(spelling, []string{full}, nil)
 	}
@@ -187,10 +187,10 @@ func (a *analyzer) named(name, spelling string) []word {
 	case "HOME":
 		return []word{{text: "~"}}
 	case "PWD":
-		return []word{place(a.cwd, spelling)}
+		return []word{pathWord(a.cwd, spelling)}
 	case "OLDPWD":
 		if a.previousCwd != "" {
-			return []word{place(a.previousCwd, spelling)}
+			return []word{pathWord(a.previousCwd, spelling)}
 		}
 	}
 	if usual, ok := usualValues[name]; ok {

@@ -10,57 +10,6 @@ import (
 	"github.com/charter-governance/charter/server/model"
 )
 
-func wrappers() []program {
-	return []program{
-		{names: "sh bash zsh dash ksh ash fish", runs: runsShell, valued: "-o -O --rcfile --init-file"},
-		{names: "env", runs: runsOperands, valued: "-u --unset -S --split-string", chdir: "-C --chdir", follow: followEnv},
-		{names: "sudo doas", runs: runsOperands, chdir: "-D --chdir", follow: followEnv,
-			valued: "-u -g -h -p -C -r -t -T -U --user --group --host --prompt --role --type"},
-		{names: "cross-env", runs: runsOperands, follow: followEnv},
-		{names: "command", runs: runsOperands, follow: followCommand},
-		{names: "exec", runs: runsOperands, valued: "-a", follow: followExec},
-		{names: "builtin nohup busybox chronic unbuffer caffeinate noglob proxychains torsocks fakeroot shx corepack pkexec arch", runs: runsOperands},
-		{names: "rtk", runs: runsOperands, follow: followRtk},
-		{names: "gosu su-exec", runs: runsOperands, lead: 1},
-		{names: "concurrently hyperfine", valued: "-n -c -p -w -r --names --prefix --warmup --runs", follow: func(c *call) {
-			c.markOpaque()
-			c.runEach(c.operands)
-		}},
-		{names: "time", runs: runsOperands, valued: "-f --format", writes: "-o --output"},
-		{names: "timeout gtimeout", runs: runsOperands, lead: 1, valued: "-s --signal -k --kill-after"},
-		{names: "nice ionice", runs: runsOperands, valued: "-n -c --adjustment --class --classdata"},
-		{names: "stdbuf", runs: runsOperands, valued: "-i -o -e"},
-		{names: "taskset chrt", runs: runsOperands, lead: 1},
-		{names: "flock", runs: runsOperands, lead: 1, valued: "-w -E --timeout", code: "-c --command"},
-		{names: "su runuser", runs: runsOperands, lead: 1, valued: "-s -g --shell", code: "-c --command"},
-		{names: "script", runs: runsOperands, lead: 1, code: "-c --command"},
-		{names: "nix-shell", runs: runsOperands, lead: MaxExpansion, code: "--run --command"},
-		{names: "strace ltrace", runs: runsOperands, valued: "-e -p -s -u -E -P", writes: "-o"},
-		{names: "ssh-agent sshpass retry", runs: runsOperands, valued: "-a -d -f -p -t"},
-		{names: "nix", subcommands: []program{{names: "develop shell", follow: func(c *call) {
-			c.markOpaque()
-			if i := slices.IndexFunc(c.words, func(w word) bool { return listed("-c --command", w.text) }); i >= 0 {
-				c.out = c.start(c.words[i+1:], c.frame)
-			}
-		}}}},
-		{names: "tmux", subcommands: []program{{names: "new new-session new-window split-window", runs: runsJoined, valued: "-s -n -t -x -y -e", chdir: "-c"}}},
-		{names: "valgrind", runs: runsOperands},
-		{names: "xvfb-run", runs: runsOperands, valued: "-n -s -f -e -p --server-args"},
-		{names: "dotenv dotenvx env-cmd", runs: runsOperands, valued: "-v -c", loads: "-e -f", subcommands: []program{{names: "run", runs: runsOperands, loads: "-f --env-file"}}},
-		{names: "setsid", runs: runsDetached},
-		{names: "watch", runs: runsJoined, valued: "-n --interval"},
-		{names: "npx bunx pnpx", runs: runsOperands, valued: "-p --package -w --workspace", code: "-c --call"},
-		{names: "uvx", runs: runsOperands, valued: "--from --with -p --python"},
-		{names: "direnv aws-vault chamber", subcommands: []program{{names: "exec", runs: runsOperands, lead: 1}}},
-		{names: "rbenv pyenv asdf fnm", subcommands: []program{{names: "exec", runs: runsOperands}}},
-		{names: "mise", subcommands: []program{{names: "exec x", runs: runsOperands, code: "-c --command", follow: followMiseExec}}},
-		{names: "volta railway", subcommands: []program{{names: "run", runs: runsOperands, valued: "-e -s --node --environment --service"}}},
-		{names: "xargs", runs: runsOperands, attached: "-i -e -l", reads: "-a --arg-file", follow: followXargs,
-			valued: "-I -J -n -P -L -s -d -E --max-args --max-procs --delimiter --max-chars"},
-		{names: "parallel", runs: runsOperands, valued: "-j -n -N -I --jobs", follow: followParallel},
-	}
-}
-
 // runInner follows the command or the code that a wrapper, a shell or an interpreter runs.
 func (c *call) runInner() {
 	code, hasCode := c.valueOf(c.spec.code)
@@ -372,5 +321,18 @@ func (c *call) runOver(command []word, placeholder string, items []word) {
 			}
 		}
 		c.start(filled, inner)
+	}
+}
+
+// followEachOperand follows a program whose operands are command lines.
+func followEachOperand(c *call) {
+	c.markOpaque()
+	c.runEach(c.operands)
+}
+
+func followNixShell(c *call) {
+	c.markOpaque()
+	if i := slices.IndexFunc(c.words, func(w word) bool { return listed("-c --command", w.text) }); i >= 0 {
+		c.out = c.start(c.words[i+1:], c.frame)
 	}
 }

@@ -8,44 +8,6 @@ import (
 	"github.com/charter-governance/charter/server/model"
 )
 
-func transferPrograms() []program {
-	return []program{
-		{names: "tar gtar bsdtar jar", does: nothing, reads: "-T -X --files-from --exclude-from", follow: followTar,
-			valued: tarValued + " --file --directory --exclude --strip-components --transform --owner --group"},
-		{names: "zip", does: packs, valued: "-x -i -P", recursive: "-r", follow: followZip},
-		{names: "zipfile tarfile", does: reads, oneDash: true, pairs: "-e --extract", fills: "-e --extract", writes: "-c --create", recursive: always},
-		{names: "unzip", does: nothing, valued: "-d -x -P", follow: followUnzip},
-		{names: "7z 7za 7zz", does: nothing, attached: "-o -p -t -m -x", subcommands: []program{
-			{names: "a u d", does: packs, attached: "-p -t -m -x", recursive: always},
-			{names: "x e", does: nothing, attached: "-o -p -t -x", follow: followUnzip},
-		}},
-		with(program{names: "unrar"}, program{names: "x e", does: formats, lead: 1, here: true}),
-		{names: "aria2c", does: rewrites, chdir: "-d --dir", writes: "-o --out"},
-		{names: "http https xh", does: nothing, writes: "-o --output"},
-		{names: "gzip gunzip bzip2 bunzip2 xz unxz pigz compress uncompress", does: replaces, valued: "-S -T", recursive: "-r --recursive",
-			modes: []mode{{"-c -l -t --stdout --to-stdout --list --test", reads}, {"-k --keep", touches}}},
-		{names: "zstd unzstd", does: touches, writes: "-o", modes: []mode{{"-c -l -t -o --stdout", reads}}},
-		{names: "cpio", does: nothing, modes: []mode{{"-t", nothing}, {"-i --extract", rewrites}, {"-p", formats}}},
-		{names: "rsync", does: copies, recursive: "-r -a --recursive --archive", follow: followRsync, modes: []mode{{"-n --dry-run --list-only", nothing}},
-			valued: "-e -f --rsh --exclude --include --filter --chmod --link-dest", reads: "--files-from --exclude-from --include-from"},
-		{names: "scp", does: copies, valued: "-P -o -J -l -c", loads: "-i -F", recursive: "-r", follow: followRsync},
-		{names: "aws", subcommands: []program{with(program{names: "s3"}, bucketCopy("cp sync", copies), bucketCopy("mv", moves))}},
-		{names: "gcloud", subcommands: []program{with(program{names: "storage"}, bucketCopy("cp rsync", copies), bucketCopy("mv", moves))}},
-		with(program{names: "gsutil rclone"}, bucketCopy("cp rsync copy copyto sync", copies), bucketCopy("mv move moveto", moves)),
-		{names: "curl", does: nothing, follow: followCurl, reads: "-T --upload-file", loads: "-K -E --config --cert --key --cacert --netrc-file",
-			writes: "-D -c --dump-header --cookie-jar --trace",
-			valued: curlData + " -o -X -u -A -e -b -m -w -x -r -C --output --output-dir --request --user --user-agent --cookie --max-time --write-out --proxy --retry --connect-timeout --data-raw --url"},
-		{names: "wget", does: nothing, follow: followWget, reads: "-i --input-file --post-file --body-file", writes: "-O -o -a --output-document --output-file",
-			valued: "-P -U -T -t -e -l -A --directory-prefix --header --user-agent --post-data"},
-	}
-}
-
-// bucketCopy is a subcommand that copies or moves files to or from remote storage.
-func bucketCopy(names string, does use) program {
-	return program{names: names, does: does, recursive: always, follow: followRsync, modes: []mode{{"--dryrun --dry-run", nothing}},
-		valued: "--exclude --include --profile --region --endpoint-url --acl --content-type --cache-control --storage-class --config"}
-}
-
 func followZip(c *call) {
 	c.standard()
 	if c.has("-m --move") && len(c.operands) > 0 {
@@ -53,10 +15,8 @@ func followZip(c *call) {
 	}
 }
 
-const (
-	tarValued = "-f -C -I -b"
-	curlData  = "-d -F -H --data --data-binary --data-urlencode --json --form --header"
-)
+// curlData are the options of curl whose value may be @FILE.
+const curlData = "-d -F -H --data --data-binary --data-urlencode --json --form --header"
 
 func followTar(c *call) {
 	if len(c.words) > 0 && !strings.HasPrefix(c.words[0].text, "-") { // tar xzf a.tgz
@@ -159,7 +119,7 @@ func followRsync(c *call) {
 		case contents:
 			c.fill(dest)
 		default:
-			c.land(source, dest, last > 1 || namesFolder(dest), whole)
+			c.recordDestination(source, dest, last > 1 || namesFolder(dest), whole)
 		}
 	}
 }

@@ -7,55 +7,6 @@ import (
 	"github.com/charter-governance/charter/server/model"
 )
 
-func textPrograms() []program {
-	const context = "-A -B -C -m --after-context --before-context --context --max-count"
-	return []program{
-		{names: "cat", does: reads, prints: printsInput},
-		{names: "head tail", does: reads, valued: "-n -c --lines --bytes", prints: printsLines},
-		{names: "sort", does: reads, valued: "-k -t -S -T --key", writes: "-o --output", prints: printsLines},
-		{names: "shuf", does: reads, valued: "-n -i", writes: "-o --output", prints: printsLines},
-		{names: "uniq", does: converts, valued: "-f -s -w", prints: printsLines},
-		{names: "tac less more bat batcat pv", does: reads, prints: printsLines},
-		{names: "cut", does: reads, valued: "-d -f -c -b --delimiter --fields", follow: followFilter},
-		{names: "tr", does: nothing, follow: followFilter},
-		{names: "nl wc rev paste join comm cmp column fold fmt expand unexpand pr od hexdump strings zcat bzcat xzcat zless " +
-			"md5sum md5 sha1sum sha256sum sha512sum shasum b2sum cksum base32 envsubst", does: reads},
-		{names: "base64", does: reads, valued: "-w --wrap", writes: "-o --output"},
-		{names: "xxd", does: converts, valued: "-c -g -l -s"},
-		{names: "iconv", does: reads, valued: "-f -t", writes: "-o --output"},
-		{names: "diff colordiff sdiff diff3", does: reads, valued: "-x -I -U --exclude --label", recursive: "-r --recursive"},
-		{names: "split csplit", does: converts, valued: "-l -b -n -a -C"},
-		{names: "grep egrep fgrep ggrep zgrep", does: reads, lead: 1, script: "-e -f --regexp --file", reads: "-f --file",
-			valued: context + " -d --include --exclude --exclude-dir", recursive: "-r -R --recursive --dereference-recursive", follow: followGrep},
-		{names: "rg ag ack", does: reads, lead: 1, script: "-e -f --regexp --file", reads: "-f --file", recursive: always, follow: followGrep,
-			valued: context + " -g -t -T -r -j -M --glob --iglob --type --type-not --replace --max-depth --sort --color"},
-		{names: "sed gsed", does: reads, lead: 1, script: "-e -f --expression --file", reads: "-f --file", attached: "-i -I", long: "--in-place",
-			modes: []mode{{"-i -I --in-place", edits}}, follow: followSed},
-		{names: "sd", does: edits, lead: 2, valued: "-f -n", modes: []mode{{"-p --preview", reads}}},
-		{names: "awk gawk mawk nawk", does: reads, lead: 1, script: "-f -e", reads: "-f", valued: "-F -v -i --include", follow: followAwk},
-		{names: "jq gojq", does: reads, lead: 1, script: "-f --from-file", valued: "--indent", pairs: "--arg --argjson --slurpfile --rawfile"},
-		with(yq("yq"), yq("e eval ea eval-all")),
-		with(program{names: "dasel"}, program{names: "put delete", does: nothing, writes: "-f --file"}),
-		{names: "replace-in-file", does: formats, lead: 2},
-		{names: "json.tool", does: converts, valued: "--indent"},
-		{names: "pandoc", does: reads, valued: "-f -t -M -V --from --to", writes: "-o --output"},
-		{names: "xmllint", does: reads, valued: "--xpath --schema", writes: "-o --output"},
-		{names: "convert magick pdftotext", does: converts, oneDash: true, valued: "-resize -quality -density"},
-		{names: "openssl", oneDash: true, reads: "-in", loads: "-key -inkey -signkey -CAkey -CA", writes: "-out -keyout"},
-		{names: "gpg age", does: inspects, valued: "-r -u --recipient", writes: "-o --output"},
-	}
-}
-
-func yq(names string) program {
-	return program{names: names, does: reads, lead: 1, valued: "-o -p -I", pairs: "--arg", modes: []mode{{"-i --inplace --in-place", edits}},
-		follow: func(c *call) {
-			if len(c.rest()) == 1 && c.use() == edits { // The expression may be left out.
-				c.apply(edits, c.rest())
-			}
-			c.standard()
-		}}
-}
-
 // followFilter passes on the names in its input as guesses.
 func followFilter(c *call) {
 	c.apply(c.use(), c.files())
@@ -97,7 +48,7 @@ func followGrep(c *call) {
 		files = []word{dot}
 	}
 	if !c.has("--files") {
-		read := c.stamp(model.Target{Recursive: c.isRecursive(), Except: c.exceptions(c.dir, except)})
+		read := c.withOrigin(model.Target{Recursive: c.isRecursive(), Except: c.exceptions(c.dir, except)})
 		for _, file := range files {
 			if file.text != "-" {
 				c.touch(&c.Reads, c.dir, file, read)
@@ -251,4 +202,11 @@ func followAwk(c *call) {
 		c.markOpaque()
 		c.scanCode(c.operands[0].text, nil)
 	}
+}
+
+func followYq(c *call) {
+	if len(c.rest()) == 1 && c.use() == edits { // The expression may be left out.
+		c.apply(edits, c.rest())
+	}
+	c.standard()
 }

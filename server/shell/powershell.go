@@ -5,18 +5,6 @@ import (
 	"strings"
 )
 
-// windowsPrograms are what an agent on Windows starts from Bash, and the cmdlets that a hook passes
-// on as if they were Bash. Simple commands read the same in both languages.
-func windowsPrograms() []program {
-	return []program{
-		{names: "pwsh powershell cmd", oneDash: true, follow: followWindowsShell},
-		{names: "Remove-Item rd del", does: deletes, oneDash: true, valued: "-ErrorAction -Include -Exclude -Filter", follow: followRemoveItem},
-		{names: "Get-Content", does: reads, oneDash: true, valued: "-Encoding -TotalCount -Tail", follow: func(c *call) { c.apply(reads, c.windowsPaths()) }},
-		{names: "iex Invoke-Expression", follow: func(c *call) { c.noteOutputRun(c.frame.stdin) }},
-		{names: "wsl", runs: runsOperands, valued: "-d -u --distribution --user --cd"},
-	}
-}
-
 func followWindowsShell(c *call) {
 	c.markOpaque()
 	i := slices.IndexFunc(c.words, func(w word) bool { return listed("-c -command /c //c", strings.ToLower(w.text)) })
@@ -73,3 +61,7 @@ func followRemoveItem(c *call) {
 		}
 	}
 }
+
+func followGetContent(c *call) { c.apply(reads, c.windowsPaths()) }
+
+func followInvokeExpression(c *call) { c.noteOutputRun(c.frame.stdin) }
