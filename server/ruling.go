@@ -7,6 +7,7 @@ import (
 
 	charterv1 "github.com/charter-governance/charter/proto/charter/v1"
 	"github.com/charter-governance/charter/server/evidence"
+	"github.com/charter-governance/charter/server/mask"
 	"github.com/charter-governance/charter/server/model"
 	"github.com/charter-governance/charter/server/shell"
 	"github.com/charter-governance/charter/store"
@@ -156,7 +157,7 @@ func (r *ruling) escalation(id string, kind model.EscalationKind, effect model.E
 }
 
 // summarize makes text that may quote an agent fit to store.
-func summarize(text string) string { return model.Clip(evidence.Mask(text), maxSummaryBytes) }
+func summarize(text string) string { return model.Clip(mask.Secrets(text), maxSummaryBytes) }
 
 func (r *ruling) response(decision store.Receipt) *charterv1.CheckActionResponse {
 	return &charterv1.CheckActionResponse{

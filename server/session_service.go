@@ -9,7 +9,7 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	charterv1 "github.com/charter-governance/charter/proto/charter/v1"
-	"github.com/charter-governance/charter/server/evidence"
+	"github.com/charter-governance/charter/server/mask"
 	"github.com/charter-governance/charter/server/model"
 	"github.com/charter-governance/charter/store"
 )
@@ -82,7 +82,7 @@ func newSession(caller model.Caller, parent store.SessionState, req *charterv1.S
 	}
 	return model.Session{
 		SessionInfo: model.SessionInfo{
-			ID: id, Fleet: parent.Fleet.Name, Agent: req.GetAgent(), Task: model.Clip(evidence.Mask(req.GetTask()), maxStoredTaskBytes),
+			ID: id, Fleet: parent.Fleet.Name, Agent: req.GetAgent(), Task: model.Clip(mask.Secrets(req.GetTask()), maxStoredTaskBytes),
 			TaskType: cmp.Or(req.GetTaskType(), above.TaskType), WorkspaceRoot: cmp.Or(root, above.WorkspaceRoot),
 			ParentID: above.ID, Labels: req.GetLabels(),
 		},

@@ -9,6 +9,7 @@ import (
 	"github.com/charter-governance/charter/server/attention"
 	"github.com/charter-governance/charter/server/constitution"
 	"github.com/charter-governance/charter/server/evidence"
+	"github.com/charter-governance/charter/server/mask"
 	"github.com/charter-governance/charter/server/model"
 	"github.com/charter-governance/charter/server/shell"
 )
@@ -97,7 +98,7 @@ func BenchmarkRuling(b *testing.B) {
 				held.scopes.Touched(&effects)
 				evidence.Redact(action, &effects)
 				for _, violation := range verdict.Violations {
-					evidence.Mask(violation.Message)
+					mask.Secrets(violation.Message)
 				}
 				if verdict.Effect.Permits() == (i%len(actions) == 0) {
 					b.Fatalf("wrong verdict on %v", action)

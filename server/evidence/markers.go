@@ -48,9 +48,9 @@ func findMarkers(file, text string, left *int) []model.Marker {
 	return markers
 }
 
-var mayHoldMarker = exactHints(append(debtWords[:],
+var mayHoldMarker = model.ExactPrefilter(append(debtWords[:],
 	"@todo", "odo:", "odo(", "odo!", "ixme", "ack:", "Skip", "skip", "xfail", ".only", "xit(", "xdescribe", "xtest", "[ignore", "@Disabled", "@Ignore",
-)...).foundIn
+)...).FoundIn
 
 func markerIn(file, line, previous string) (model.Marker, bool) {
 	// A skip under a condition adapts to the machine; it does not turn the test off.

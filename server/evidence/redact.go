@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/charter-governance/charter/server/mask"
 	"github.com/charter-governance/charter/server/model"
 )
 
@@ -50,7 +51,7 @@ func bounded(text string, limit int) string {
 	if text == "" {
 		return ""
 	}
-	return model.Clip(Mask(storable(model.Clip(text, limit+maxValueBytes))), limit)
+	return model.Clip(mask.Secrets(storable(model.Clip(text, limit+maxValueBytes))), limit)
 }
 
 func cutDocuments(command string, documents []model.Span) string {
@@ -127,8 +128,8 @@ func (r *redactor) text(name, text string) string {
 		return ""
 	case isContentName(lower) || slices.ContainsFunc(r.effects.Writes, func(w model.Target) bool { return w.Text == text || w.OldText == text }):
 		return cut
-	case (mayHoldSecret(lower) || strings.HasSuffix(lower, "cookie")) && secretName().MatchString(lower):
-		return masked
+	case (mask.MayHoldSecret(lower) || strings.HasSuffix(lower, "cookie")) && secretName().MatchString(lower):
+		return mask.Placeholder
 	case r.isShell && strings.Contains(text, r.effects.Invocations[0].Program):
 		return redactCommand(text, r.effects)
 	default:
@@ -153,7 +154,7 @@ func Excerpt(decision *model.Decision, output string) string {
 
 // Ends returns the head and tail of a text, masked and fit for Postgres.
 func Ends(output string) string {
-	clean := func(text string) string { return Mask(storable(stripColour(text))) }
+	clean := func(text string) string { return mask.Secrets(storable(stripColour(text))) }
 	// Each end is masked with a margin, so that a credential which straddles the cut is still recognised.
 	const margin = maxValueBytes
 	if len(output) <= excerptHeadBytes+excerptTailBytes+2*margin {

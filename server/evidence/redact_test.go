@@ -9,6 +9,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/charter-governance/charter/server/evidence"
+	"github.com/charter-governance/charter/server/mask"
 	"github.com/charter-governance/charter/server/model"
 	"github.com/charter-governance/charter/server/shell"
 )
@@ -59,7 +60,7 @@ func TestMaskLeavesOrdinaryText(t *testing.T) {
 		"go test ./token/... -run TestPassword", "git clone git@example.com:a/b", "TOKEN=$TOKEN make", "max_tokens=5",
 		"TOKEN_FILE=a.txt", "task-runner-for-the-whole-fleet-2", "npm i @scope/pkg@1.2",
 	} {
-		if got := evidence.Mask(text); got != text {
+		if got := mask.Secrets(text); got != text {
 			t.Errorf("%q became %q", text, got)
 		}
 	}

@@ -1,4 +1,5 @@
-package evidence
+// Package mask takes credentials out of text before it is stored or shown.
+package mask
 
 import (
 	"regexp"
@@ -7,8 +8,8 @@ import (
 	"github.com/charter-governance/charter/server/model"
 )
 
-// masked replaces a credential. It is one plain word, so a masked command parses as before.
-const masked = "REDACTED"
+// Placeholder replaces a credential. It is one plain word, so a masked command parses as before.
+const Placeholder = "REDACTED"
 
 // secretValue stops at whatever means something to a shell, and leaves variables alone. Between quotes it takes spaces too.
 const secretValue = `(?:'([^\s';&|<>)][^'\n]*)'|"([^\s";&|<>)$\x60\\][^"$\x60\\\n]*)"|\\?["']?([^\s"'\x60$;&|<>(){}\\,=][^\s"'\x60$;&|<>(){}\\,]*))`
@@ -25,10 +26,10 @@ var secretPatterns = []func() *regexp.Regexp{
 
 var privateKey = model.LazyRegexp(`-----BEGIN [A-Z ]*PRIVATE KEY-----((?:[\w+/=:,\s]|-\w|\\n)*[\w+/=])`)
 
-// Mask replaces common credentials in text: tokens with a well-known prefix, passwords in URLs,
+// Secrets replaces common credentials in text: tokens with a well-known prefix, passwords in URLs,
 // authorization headers, private keys, and the values of names such as PASSWORD or api_key.
-func Mask(text string) string {
-	if !mayHoldSecret(text) {
+func Secrets(text string) string {
+	if !MayHoldSecret(text) {
 		return text
 	}
 	if strings.Contains(text, "PRIVATE KEY-----") {
@@ -37,7 +38,7 @@ func Mask(text string) string {
 	var out strings.Builder
 	out.Grow(len(text))
 	for line := range strings.Lines(text) {
-		if mayHoldSecret(line) {
+		if MayHoldSecret(line) {
 			for _, pattern := range secretPatterns {
 				line = maskGroups(pattern(), line)
 			}
@@ -54,7 +55,7 @@ func maskGroups(pattern *regexp.Regexp, text string) string {
 		for i := 2; i < len(at); i += 2 {
 			if at[i] >= done {
 				out.WriteString(text[done:at[i]])
-				out.WriteString(masked)
+				out.WriteString(Placeholder)
 				done = at[i+1]
 			}
 		}
@@ -66,10 +67,11 @@ func maskGroups(pattern *regexp.Regexp, text string) string {
 }
 
 // secretHints are words of which every secret pattern needs one, or else an "@".
-var secretHints = anyCaseHints(
+var secretHints = model.AnyCasePrefilter(
 	"akia", "asia", "aiza", "authorization", "bearer", "credential", "curl ", "charter_", "eyj",
 	"ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_", "glpat-", "hf_", "key", "k-", "k_live_", "k_test_",
 	"mysql", "npm_", "passw", "passp", "pypi-", "secret", "sshpass", "token", "whsec_", "xox", "ya29.",
 )
 
-func mayHoldSecret(text string) bool { return strings.Contains(text, "@") || secretHints.foundIn(text) }
+// MayHoldSecret is a quick test that is never wrongly false. It may be true of ordinary text.
+func MayHoldSecret(text string) bool { return strings.Contains(text, "@") || secretHints.FoundIn(text) }

@@ -1,24 +1,26 @@
-package evidence
+package model
 
 import "strings"
 
-// hints are words of two bytes or more, of which a pattern needs one. Looking for them spares
-// ordinary text the pattern, in one pass and with no allocation.
-type hints struct {
+// A Prefilter holds words of two bytes or more, of which a regular expression needs one. Looking for
+// them first spares ordinary text the expression, in one pass and with no allocation.
+type Prefilter struct {
 	// follows has a bit for each second byte of a word, under its first. Both ignore case.
 	follows [64]uint64
 	byFirst [64][]string
 	equal   func(a, b string) bool
 }
 
-func exactHints(words ...string) *hints {
-	return newHints(words, func(a, b string) bool { return a == b })
+// ExactPrefilter looks for the words as they are.
+func ExactPrefilter(words ...string) *Prefilter {
+	return newPrefilter(words, func(a, b string) bool { return a == b })
 }
 
-func anyCaseHints(words ...string) *hints { return newHints(words, strings.EqualFold) }
+// AnyCasePrefilter looks for the words in any case.
+func AnyCasePrefilter(words ...string) *Prefilter { return newPrefilter(words, strings.EqualFold) }
 
-func newHints(words []string, equal func(a, b string) bool) *hints {
-	h := &hints{equal: equal}
+func newPrefilter(words []string, equal func(a, b string) bool) *Prefilter {
+	h := &Prefilter{equal: equal}
 	for _, word := range words {
 		first := bucket(word[0])
 		h.follows[first] |= 1 << bucket(word[1])
@@ -30,7 +32,8 @@ func newHints(words []string, equal func(a, b string) bool) *hints {
 // bucket gives both cases of a letter one number, apart from those of digits and spaces.
 func bucket(c byte) byte { return c&31 | c&64>>1 }
 
-func (h *hints) foundIn(text string) bool {
+// FoundIn reports whether the text holds any of the words.
+func (h *Prefilter) FoundIn(text string) bool {
 	for i := 0; i+1 < len(text); i++ {
 		first := bucket(text[i])
 		if h.follows[first]>>bucket(text[i+1])&1 == 0 {
