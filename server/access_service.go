@@ -4,12 +4,14 @@ import (
 	"cmp"
 	"context"
 	"regexp"
-	"slices"
 	"time"
 
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	charterv1 "github.com/charter-governance/charter/proto/charter/v1"
+	"github.com/charter-governance/charter/server/internal/auth"
+	"github.com/charter-governance/charter/server/internal/paging"
+	"github.com/charter-governance/charter/server/internal/sliceutil"
 	"github.com/charter-governance/charter/server/model"
 	"github.com/charter-governance/charter/store"
 )
@@ -28,14 +30,14 @@ type accessService struct {
 }
 
 func (accessService) WhoAmI(ctx context.Context, _ *charterv1.WhoAmIRequest) (*charterv1.WhoAmIResponse, error) {
-	caller := callerOf(ctx)
+	caller := auth.Caller(ctx)
 	return &charterv1.WhoAmIResponse{
 		Principal: principalToProto(caller.Principal), Token: tokenToProto(caller.Token), SessionId: caller.Token.SessionID,
 	}, nil
 }
 
 func (s accessService) CreatePrincipal(ctx context.Context, req *charterv1.CreatePrincipalRequest) (*charterv1.CreatePrincipalResponse, error) {
-	caller := callerOf(ctx)
+	caller := auth.Caller(ctx)
 	if !principalName.MatchString(req.GetName()) {
 		return nil, model.Invalid("name", `must be letters, digits and ". _ - @ +", starting with a letter or digit`)
 	}
@@ -43,7 +45,7 @@ func (s accessService) CreatePrincipal(ctx context.Context, req *charterv1.Creat
 	if err != nil {
 		return nil, err
 	}
-	reach, err := s.grantedScope(ctx, req.GetAllFleets(), req.GetFleets())
+	reach, err := s.lookup.GrantedScope(ctx, req.GetAllFleets(), req.GetFleets())
 	if err != nil {
 		return nil, err
 	}
@@ -65,23 +67,6 @@ func principalRole(role charterv1.Role) (model.Role, error) {
 	return fromEnum[model.Role](role), nil
 }
 
-// grantedScope checks that the caller may grant the fleets that a request names, and that they exist.
-func (s *Server) grantedScope(ctx context.Context, allFleets bool, fleets []string) (model.FleetScope, error) {
-	reach := model.FleetScope{AllFleets: allFleets, Fleets: slices.Compact(slices.Sorted(slices.Values(fleets)))}
-	if allFleets == (len(fleets) > 0) || slices.Contains(fleets, "") {
-		return reach, model.Invalid("fleets", "give either the names of fleets or all_fleets")
-	}
-	if !callerOf(ctx).Covers(reach) {
-		return reach, model.Refuse(model.KindForbidden, "FLEET_FORBIDDEN", "an admin grants only fleets among their own")
-	}
-	for _, name := range reach.Fleets {
-		if _, err := s.fleet(ctx, name); err != nil {
-			return reach, err
-		}
-	}
-	return reach, nil
-}
-
 func (s accessService) UpdatePrincipal(ctx context.Context, req *charterv1.UpdatePrincipalRequest) (*charterv1.UpdatePrincipalResponse, error) {
 	role, err := principalRole(req.GetRole())
 	if err != nil {
@@ -90,7 +75,7 @@ func (s accessService) UpdatePrincipal(ctx context.Context, req *charterv1.Updat
 	var reach model.FleetScope
 	newScope := req.GetAllFleets() || len(req.GetFleets()) > 0
 	if newScope {
-		if reach, err = s.grantedScope(ctx, req.GetAllFleets(), req.GetFleets()); err != nil {
+		if reach, err = s.lookup.GrantedScope(ctx, req.GetAllFleets(), req.GetFleets()); err != nil {
 			return nil, err
 		}
 	}
@@ -109,7 +94,7 @@ func (s accessService) DisablePrincipal(ctx context.Context, req *charterv1.Disa
 }
 
 func (s accessService) changePrincipal(ctx context.Context, name, reason string, change func(*model.Principal)) (*charterv1.Principal, error) {
-	caller := callerOf(ctx)
+	caller := auth.Caller(ctx)
 	if name == caller.Name {
 		return nil, model.Refuse(model.KindPrecondition, "SELF_CHANGE", "another admin must do this, so that the last one cannot be locked out")
 	}
@@ -137,16 +122,16 @@ func errDisabled(name string) error {
 }
 
 func (s accessService) ListPrincipals(ctx context.Context, req *charterv1.ListPrincipalsRequest) (*charterv1.ListPrincipalsResponse, error) {
-	listed, next, err := page(req,
+	listed, next, err := paging.Fetch(req,
 		func(p model.Principal) string { return p.Name },
 		func(after string, limit int) ([]model.Principal, error) {
-			return s.store.Principals(ctx, callerOf(ctx).FleetScope, after, limit)
+			return s.store.Principals(ctx, auth.Caller(ctx).FleetScope, after, limit)
 		})
-	return &charterv1.ListPrincipalsResponse{Principals: each(listed, principalToProto), NextPageToken: next}, err
+	return &charterv1.ListPrincipalsResponse{Principals: sliceutil.Map(listed, principalToProto), NextPageToken: next}, err
 }
 
 func (s accessService) CreateToken(ctx context.Context, req *charterv1.CreateTokenRequest) (*charterv1.CreateTokenResponse, error) {
-	caller, ttl := callerOf(ctx), defaultTokenTTL
+	caller, ttl := auth.Caller(ctx), defaultTokenTTL
 	if req.GetTtl() != nil {
 		if ttl = req.GetTtl().AsDuration(); ttl <= 0 || ttl > maxTokenTTL {
 			return nil, model.Invalid("ttl", "must be more than 0 and at most 10 years")
@@ -168,18 +153,18 @@ func (s accessService) CreateToken(ctx context.Context, req *charterv1.CreateTok
 }
 
 func (s accessService) ListTokens(ctx context.Context, req *charterv1.ListTokensRequest) (*charterv1.ListTokensResponse, error) {
-	tokens, next, err := page(req,
+	tokens, next, err := paging.Fetch(req,
 		func(t model.Token) string { return t.ID },
 		func(after string, limit int) ([]model.Token, error) {
-			return s.store.Tokens(ctx, callerOf(ctx).FleetScope, req.GetPrincipal(), after, limit)
+			return s.store.Tokens(ctx, auth.Caller(ctx).FleetScope, req.GetPrincipal(), after, limit)
 		})
-	return &charterv1.ListTokensResponse{Tokens: each(tokens, tokenToProto), NextPageToken: next}, err
+	return &charterv1.ListTokensResponse{Tokens: sliceutil.Map(tokens, tokenToProto), NextPageToken: next}, err
 }
 
 func (s accessService) RevokeToken(ctx context.Context, req *charterv1.RevokeTokenRequest) (*charterv1.RevokeTokenResponse, error) {
 	var token model.Token
 	err := s.store.Update(ctx, model.Org, func(tx *store.Tx) (err error) {
-		token, err = tx.RevokeToken(ctx, callerOf(ctx).Principal, req.GetId(), req.GetReason())
+		token, err = tx.RevokeToken(ctx, auth.Caller(ctx).Principal, req.GetId(), req.GetReason())
 		return err
 	})
 	return &charterv1.RevokeTokenResponse{Token: tokenToProto(token)}, err

@@ -9,6 +9,8 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 
 	charterv1 "github.com/charter-governance/charter/proto/charter/v1"
+	"github.com/charter-governance/charter/server/internal/auth"
+	"github.com/charter-governance/charter/server/internal/sliceutil"
 	"github.com/charter-governance/charter/server/model"
 )
 
@@ -18,7 +20,7 @@ type actionService struct {
 }
 
 func (s actionService) CheckAction(ctx context.Context, req *charterv1.CheckActionRequest) (*charterv1.CheckActionResponse, error) {
-	secret, err := bearerToken(ctx)
+	secret, err := auth.BearerToken(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -30,7 +32,7 @@ func (s actionService) ExplainAction(ctx context.Context, req *charterv1.Explain
 	if err != nil {
 		return nil, err
 	}
-	state, err := s.sessionOrFleet(ctx, req.GetSessionId(), req.GetFleet())
+	state, err := s.lookup.SessionOrFleet(ctx, req.GetSessionId(), req.GetFleet())
 	if err != nil {
 		return nil, err
 	}
@@ -41,7 +43,7 @@ func (s actionService) ExplainAction(ctx context.Context, req *charterv1.Explain
 			return nil, err
 		}
 	}
-	g, err := s.governance.of(ctx, state.Fleet.Revision)
+	g, err := s.revisions.Get(ctx, state.Fleet.Revision)
 	if err != nil {
 		return nil, err
 	}
@@ -58,11 +60,11 @@ func (s actionService) ExplainAction(ctx context.Context, req *charterv1.Explain
 	}
 	r.settle(g, history)
 	return &charterv1.ExplainActionResponse{
-		Effect: effectToProto(r.verdict.Effect), Violations: each(r.verdict.Violations, violationToProto),
+		Effect: effectToProto(r.verdict.Effect), Violations: sliceutil.Map(r.verdict.Violations, violationToProto),
 		Revision: r.revision, Halted: r.halted(), Checks: r.checks(),
-		Runs:  each(r.effects.Invocations, describeInvocation),
-		Reads: each(r.effects.Reads, describeTarget), Writes: each(r.effects.Writes, describeTarget),
-		ReadTargets: each(r.effects.Reads, targetToProto), WriteTargets: each(r.effects.Writes, targetToProto),
+		Runs:  sliceutil.Map(r.effects.Invocations, describeInvocation),
+		Reads: sliceutil.Map(r.effects.Reads, describeTarget), Writes: sliceutil.Map(r.effects.Writes, describeTarget),
+		ReadTargets: sliceutil.Map(r.effects.Reads, targetToProto), WriteTargets: sliceutil.Map(r.effects.Writes, targetToProto),
 	}, nil
 }
 

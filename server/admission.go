@@ -9,6 +9,7 @@ import (
 	lru "github.com/hashicorp/golang-lru/v2"
 	"golang.org/x/sync/semaphore"
 
+	"github.com/charter-governance/charter/server/internal/auth"
 	"github.com/charter-governance/charter/server/model"
 )
 
@@ -61,7 +62,7 @@ func newAdmission() *admission {
 // enrol returns the quota of a token that has just been authenticated.
 func (a *admission) enrol(secret string, role model.Role) *quota {
 	q := &quota{class: a.people, maxCalls: maxCallsOfPerson, room: semaphore.NewWeighted(roomOfToken)}
-	if isWorker(role) {
+	if auth.IsWorker(role) {
 		q.class, q.maxCalls = a.agents, maxCallsOfAgentToken
 	}
 	if earlier, ok, _ := a.tokens.PeekOrAdd(strings.Clone(secret), q); ok {
@@ -69,8 +70,6 @@ func (a *admission) enrol(secret string, role model.Role) *quota {
 	}
 	return q
 }
-
-func isWorker(role model.Role) bool { return role == model.RoleOrchestrator || role == model.RoleAgent }
 
 // quota bounds the calls and the bytes in flight. A token's also draws on that of its class.
 type quota struct {

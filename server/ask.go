@@ -7,17 +7,18 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/charter-governance/charter/server/internal/sessions"
 	"github.com/charter-governance/charter/server/model"
 	"github.com/charter-governance/charter/store"
 )
 
 // ask decides an action that a rule puts to a person, by what became of the last time it was asked.
-func (c *lockedCheck) ask(ctx context.Context, l locked) (store.Receipt, error) {
+func (c *lockedCheck) ask(ctx context.Context, l sessions.Locked) (store.Receipt, error) {
 	digest, err := c.actionDigest()
 	if err != nil {
 		return store.Receipt{}, err
 	}
-	asks, err := l.tx.Asks(ctx, l.session, digest)
+	asks, err := l.Tx.Asks(ctx, l.Session, digest)
 	if err != nil {
 		return store.Receipt{}, err
 	}
@@ -39,7 +40,7 @@ func (c *lockedCheck) ask(ctx context.Context, l locked) (store.Receipt, error) 
 		if err != nil {
 			return store.Receipt{}, err
 		}
-		return decision, l.tx.UseApproval(ctx, last.ID, decision)
+		return decision, l.Tx.UseApproval(ctx, last.ID, decision)
 	case model.EscalationUsed:
 		if decision, retried, err := c.lostAnswer(ctx, l, last); retried || err != nil {
 			c.liftAsks()
@@ -47,19 +48,19 @@ func (c *lockedCheck) ask(ctx context.Context, l locked) (store.Receipt, error) 
 		}
 	}
 
-	c.escalationID = store.EscalationID(model.EscalationAsk, l.session.ID, digest, strconv.Itoa(len(asks)))
+	c.escalationID = store.EscalationID(model.EscalationAsk, l.Session.ID, digest, strconv.Itoa(len(asks)))
 	raised := c.escalation(c.escalationID, model.EscalationAsk, model.Ask)
 	raised.ActionDigest = digest
 	return c.record(ctx, l, raised)
 }
 
 // lostAnswer finds the decision that used an approval, if this check is a retry of that very call.
-func (c *lockedCheck) lostAnswer(ctx context.Context, l locked, used model.Escalation) (_ store.Receipt, retried bool, _ error) {
-	decision, found, err := l.tx.DecisionAt(ctx, l.session, used.UsedSeq)
+func (c *lockedCheck) lostAnswer(ctx context.Context, l sessions.Locked, used model.Escalation) (_ store.Receipt, retried bool, _ error) {
+	decision, found, err := l.Tx.DecisionAt(ctx, l.Session, used.UsedSeq)
 	if err != nil || !found || c.callID == "" || decision.CallID != c.callID {
 		return store.Receipt{}, false, err
 	}
-	_, ran, err := l.tx.ResultOf(ctx, decision.Receipt)
+	_, ran, err := l.Tx.ResultOf(ctx, decision.Receipt)
 	return decision.Receipt, !ran, err
 }
 

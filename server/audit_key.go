@@ -11,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/charter-governance/charter/server/internal/auth"
 	"github.com/charter-governance/charter/server/model"
 	"github.com/charter-governance/charter/store"
 )
@@ -40,7 +41,7 @@ func (s *Server) signingKey(ctx context.Context) (ed25519.PrivateKey, error) {
 	}
 	public := key.Public().(ed25519.PublicKey)
 	if !named {
-		if recorded, err = s.store.RecordSigningKey(ctx, callerOf(ctx).Name, public); err != nil {
+		if recorded, err = s.store.RecordSigningKey(ctx, auth.Caller(ctx).Name, public); err != nil {
 			return nil, err
 		}
 	}

@@ -1,7 +1,6 @@
 package server
 
 import (
-	"cmp"
 	"context"
 	"encoding/hex"
 	"encoding/json"
@@ -10,6 +9,9 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	charterv1 "github.com/charter-governance/charter/proto/charter/v1"
+	"github.com/charter-governance/charter/server/internal/auth"
+	"github.com/charter-governance/charter/server/internal/paging"
+	"github.com/charter-governance/charter/server/internal/sliceutil"
 	"github.com/charter-governance/charter/server/model"
 	"github.com/charter-governance/charter/store"
 )
@@ -27,9 +29,9 @@ func readsLedger(caller model.Caller, fleet string) bool {
 
 // ledgerOf returns the one ledger that a request is about.
 func (s *Server) ledgerOf(ctx context.Context, sessionID, fleet string) (string, error) {
-	state, err := s.sessionOrFleet(ctx, sessionID, fleet)
-	if err == nil && !readsLedger(callerOf(ctx), state.Fleet.Name) {
-		err = errForeignFleet(state.Fleet.Name)
+	state, err := s.lookup.SessionOrFleet(ctx, sessionID, fleet)
+	if err == nil && !readsLedger(auth.Caller(ctx), state.Fleet.Name) {
+		err = auth.ErrForeignFleet(state.Fleet.Name)
 	}
 	return state.Fleet.Name, err
 }
@@ -41,17 +43,17 @@ func (s auditService) ListEvents(ctx context.Context, req *charterv1.ListEventsR
 	}
 	filter := store.EventFilter{Fleet: fleet, SessionID: req.GetSessionId(), Kinds: req.GetKinds(), NewestFirst: req.GetNewestFirst()}
 	if filter.NewestFirst {
-		filter.Before, err = pageKey[int64](req)
+		filter.Before, err = paging.After[int64](req)
 	} else {
-		filter.After, err = pageKey[int64](req)
+		filter.After, err = paging.After[int64](req)
 	}
 	if err != nil {
 		return nil, err
 	}
-	events, more, err := s.store.Events(ctx, filter, int(cmp.Or(req.GetPageSize(), defaultPageSize)))
-	response := &charterv1.ListEventsResponse{Events: each(events, eventToProto)}
+	events, more, err := s.store.Events(ctx, filter, paging.Size(req))
+	response := &charterv1.ListEventsResponse{Events: sliceutil.Map(events, eventToProto)}
 	if more {
-		response.NextPageToken, err = pageToken(events[len(events)-1].Seq)
+		response.NextPageToken, err = paging.Token(events[len(events)-1].Seq)
 	}
 	return response, err
 }

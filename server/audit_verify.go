@@ -12,6 +12,8 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	charterv1 "github.com/charter-governance/charter/proto/charter/v1"
+	"github.com/charter-governance/charter/server/internal/auth"
+	"github.com/charter-governance/charter/server/internal/sliceutil"
 	"github.com/charter-governance/charter/server/model"
 	"github.com/charter-governance/charter/store"
 )
@@ -20,7 +22,7 @@ import (
 const progressInterval = time.Second
 
 func (s auditService) CreateCheckpoint(ctx context.Context, req *charterv1.CreateCheckpointRequest) (*charterv1.CreateCheckpointResponse, error) {
-	reach, err := s.listScope(ctx, req.GetFleet())
+	reach, err := s.lookup.ListScope(ctx, req.GetFleet())
 	if err != nil {
 		return nil, err
 	}
@@ -39,7 +41,7 @@ func (s auditService) CreateCheckpoint(ctx context.Context, req *charterv1.Creat
 		}
 	}
 	return &charterv1.CreateCheckpointResponse{Checkpoint: &charterv1.Checkpoint{
-		Heads: each(checkpoint.Heads, func(h store.Receipt) *charterv1.Head {
+		Heads: sliceutil.Map(checkpoint.Heads, func(h store.Receipt) *charterv1.Head {
 			return &charterv1.Head{Fleet: h.Fleet, Seq: h.Seq, Hash: hex.EncodeToString(h.Hash)}
 		}),
 		CreatedAt: timestamppb.New(checkpoint.CreatedAt),
@@ -103,7 +105,7 @@ func signedHeads(given *charterv1.Checkpoint, key ed25519.PublicKey) (map[string
 func (s auditService) VerifyLedger(req *charterv1.VerifyLedgerRequest, stream grpc.ServerStreamingServer[charterv1.VerifyLedgerResponse]) error {
 	return s.untilDraining(stream.Context(), func(ctx context.Context) error {
 		publicKey := func() (ed25519.PublicKey, error) { return PublicKeyIn(s.dataDir) }
-		return VerifyLedgers(ctx, s.store, callerOf(ctx).FleetScope, publicKey, req, stream.Send)
+		return VerifyLedgers(ctx, s.store, auth.Caller(ctx).FleetScope, publicKey, req, stream.Send)
 	})
 }
 
@@ -148,7 +150,7 @@ func ledgersWithin(ctx context.Context, s *store.Store, reach model.FleetScope, 
 	case named == "":
 		return ledgers, nil
 	case !reach.Includes(named):
-		return nil, errForeignFleet(named)
+		return nil, auth.ErrForeignFleet(named)
 	case !slices.Contains(ledgers, named):
 		return nil, model.Refuse(model.KindNotFound, "FLEET_NOT_FOUND", "there is no fleet %q", named)
 	}
@@ -171,7 +173,7 @@ func verificationToProto(v store.Verification, done bool) *charterv1.VerifyLedge
 	return &charterv1.VerifyLedgerResponse{
 		Fleet: v.Fleet, Verified: v.Verified, HeadSeq: v.HeadSeq, AnchorSeq: v.AnchorSeq, Done: done,
 		CheckpointSeq: v.CheckpointSeq, CheckpointPruned: v.CheckpointPruned,
-		Faults: each(v.Faults, func(f store.Fault) *charterv1.LedgerFault {
+		Faults: sliceutil.Map(v.Faults, func(f store.Fault) *charterv1.LedgerFault {
 			return &charterv1.LedgerFault{Seq: f.Seq, Message: model.Clip(f.Message, 2048)}
 		}),
 	}
@@ -182,7 +184,7 @@ func (s auditService) PruneLedger(req *charterv1.PruneLedgerRequest, stream grpc
 		return model.Invalid("before", "is not a valid time")
 	}
 	return s.untilDraining(stream.Context(), func(ctx context.Context) error {
-		caller := callerOf(ctx)
+		caller := auth.Caller(ctx)
 		ledgers, err := ledgersWithin(ctx, s.store, caller.FleetScope, req.GetFleet(), nil)
 		if err != nil {
 			return err

@@ -8,6 +8,8 @@ import (
 	"google.golang.org/grpc"
 
 	charterv1 "github.com/charter-governance/charter/proto/charter/v1"
+	"github.com/charter-governance/charter/server/internal/auth"
+	"github.com/charter-governance/charter/server/internal/sliceutil"
 	"github.com/charter-governance/charter/server/model"
 	"github.com/charter-governance/charter/store"
 )
@@ -38,7 +40,7 @@ type watch struct {
 func (s auditService) WatchEvents(req *charterv1.WatchEventsRequest, stream grpc.ServerStreamingServer[charterv1.WatchEventsResponse]) error {
 	return s.untilDraining(stream.Context(), func(ctx context.Context) (err error) {
 		w := &watch{
-			Server: s.Server, stream: stream, caller: callerOf(ctx), authorizedAt: -1,
+			Server: s.Server, stream: stream, caller: auth.Caller(ctx), authorizedAt: -1,
 			filter: store.EventFilter{SessionID: req.GetSessionId(), Kinds: req.GetKinds()},
 		}
 		if req.GetFleet() != "" || req.GetSessionId() != "" {
@@ -165,13 +167,13 @@ func (w *watch) reauthorize(ctx context.Context, org store.Head) error {
 	if org.Seq == w.authorizedAt && time.Now().Before(w.caller.Token.ExpiresAt) {
 		return nil
 	}
-	ctx, err := w.admit(ctx, charterv1.AuditService_WatchEvents_FullMethodName)
+	ctx, err := w.authorizer.Admit(ctx, charterv1.AuditService_WatchEvents_FullMethodName)
 	if err != nil {
 		return err
 	}
-	w.caller, w.authorizedAt = callerOf(ctx), org.Seq
+	w.caller, w.authorizedAt = auth.Caller(ctx), org.Seq
 	if fleet := w.filter.Fleet; fleet != "" && !w.covers(fleet) {
-		return errForeignFleet(fleet)
+		return auth.ErrForeignFleet(fleet)
 	}
 	return nil
 }
@@ -220,7 +222,7 @@ func (w *watch) checkPlace(ctx context.Context, fleet string, at place) error {
 
 // send gives up on a reader that has stalled. Ending the call is what releases the blocked Send.
 func (w *watch) send(ctx context.Context, events []store.Event) error {
-	response := &charterv1.WatchEventsResponse{Events: each(events, eventToProto), Cursor: w.cursor.String()}
+	response := &charterv1.WatchEventsResponse{Events: sliceutil.Map(events, eventToProto), Cursor: w.cursor.String()}
 	sent := make(chan error, 1)
 	go func() { sent <- w.stream.Send(response) }()
 	select {

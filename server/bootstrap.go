@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/charter-governance/charter/server/constitution"
+	"github.com/charter-governance/charter/server/internal/revisions"
 	"github.com/charter-governance/charter/server/model"
 	"github.com/charter-governance/charter/store"
 )
@@ -53,7 +54,7 @@ func createDefaultFleet(ctx context.Context, tx *store.Tx) error {
 	files := constitution.Starter()
 	starter, problems := constitution.Build(nil, files)
 	if starter == nil {
-		return errFolder(problems)
+		return revisions.ErrFolder(problems)
 	}
 	if err := tx.CreateFleet(ctx, model.System, DefaultFleet); err != nil {
 		return err

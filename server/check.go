@@ -85,7 +85,7 @@ func (s *Server) checkFromSeat(ctx context.Context, c *pendingCheck) (*charterv1
 func (s *Server) checkAfresh(ctx context.Context, c *pendingCheck) (*charterv1.CheckActionResponse, error) {
 	ctx, cancel := context.WithTimeout(ctx, checkTimeout)
 	defer cancel()
-	caller, err := s.authorize(ctx, c.key.secret, charterv1.ActionService_CheckAction_FullMethodName)
+	caller, err := s.authorizer.Authorize(ctx, c.key.secret, charterv1.ActionService_CheckAction_FullMethodName)
 	if err != nil {
 		return nil, err
 	}

@@ -6,6 +6,9 @@ import (
 
 	charterv1 "github.com/charter-governance/charter/proto/charter/v1"
 	"github.com/charter-governance/charter/server/attention"
+	"github.com/charter-governance/charter/server/internal/auth"
+	"github.com/charter-governance/charter/server/internal/sessions"
+	"github.com/charter-governance/charter/server/internal/sliceutil"
 	"github.com/charter-governance/charter/server/model"
 	"github.com/charter-governance/charter/store"
 )
@@ -22,12 +25,12 @@ func (s *Server) checkUnderLock(ctx context.Context, secret string, seat *seat, 
 		}
 	}
 	sameEpoch := false
-	err = s.actInSession(ctx, seat.SessionState, func(l locked) error {
-		if sameEpoch = l.fleet.Epoch == seat.Fleet.Epoch; !sameEpoch {
-			if err := stillEntitled(secret, seat.caller)(ctx, l.tx.Reader); err != nil {
+	err = s.locker.Act(ctx, seat.SessionState, func(l sessions.Locked) error {
+		if sameEpoch = l.Fleet.Epoch == seat.Fleet.Epoch; !sameEpoch {
+			if err := auth.StillEntitled(secret, seat.caller)(ctx, l.Tx.Reader); err != nil {
 				return err
 			}
-			if c.ruling, err = judge(ctx, l.governance, &l.session, l.fleet.Revision.Number, r.action); err != nil {
+			if c.ruling, err = judge(ctx, l.Compiled, &l.Session, l.Fleet.Revision.Number, r.action); err != nil {
 				return err
 			}
 		}
@@ -56,9 +59,9 @@ type lockedCheck struct {
 	heldBack []*model.Rule
 }
 
-func (c *lockedCheck) decide(ctx context.Context, l locked) (_ *charterv1.CheckActionResponse, err error) {
-	if l.session.HasNotices {
-		notices, err := l.tx.TakeNotices(ctx, l.session)
+func (c *lockedCheck) decide(ctx context.Context, l sessions.Locked) (_ *charterv1.CheckActionResponse, err error) {
+	if l.Session.HasNotices {
+		notices, err := l.Tx.TakeNotices(ctx, l.Session)
 		if err != nil {
 			return nil, err
 		}
@@ -67,10 +70,10 @@ func (c *lockedCheck) decide(ctx context.Context, l locked) (_ *charterv1.CheckA
 		}
 	}
 	if len(c.verdict.Requirements) > 0 {
-		if c.history, err = l.tx.History(ctx, l.session, c.history); err != nil {
+		if c.history, err = l.Tx.History(ctx, l.Session, c.history); err != nil {
 			return nil, err
 		}
-		c.settle(l.governance, c.history)
+		c.settle(l.Compiled, c.history)
 	}
 
 	var decision store.Receipt
@@ -93,15 +96,15 @@ func (c *lockedCheck) decide(ctx context.Context, l locked) (_ *charterv1.CheckA
 }
 
 // record appends the decision, and after it any escalation that it raises.
-func (c *lockedCheck) record(ctx context.Context, l locked, raised ...model.EscalationRaised) (store.Receipt, error) {
+func (c *lockedCheck) record(ctx context.Context, l sessions.Locked, raised ...model.EscalationRaised) (store.Receipt, error) {
 	entries := c.entries(c.actor, c.callID, 0)
 	for _, escalation := range raised {
-		entries = append(entries, store.SessionEntry(l.session, model.EntryEscalationRaised, c.actor, escalation))
+		entries = append(entries, store.SessionEntry(l.Session, model.EntryEscalationRaised, c.actor, escalation))
 	}
-	return l.tx.Append(ctx, entries...)
+	return l.Tx.Append(ctx, entries...)
 }
 
-func (c *lockedCheck) halt(ctx context.Context, l locked) (_ store.Receipt, err error) {
+func (c *lockedCheck) halt(ctx context.Context, l sessions.Locked) (_ store.Receipt, err error) {
 	if c.escalationID, err = nextHaltID(ctx, l); err != nil {
 		return store.Receipt{}, err
 	}
@@ -110,13 +113,13 @@ func (c *lockedCheck) halt(ctx context.Context, l locked) (_ store.Receipt, err 
 	if err != nil {
 		return store.Receipt{}, err
 	}
-	_, err = l.tx.HaltSession(ctx, model.System, l.session, "rule "+raised.RuleIDs[0]+": "+raised.Summary)
+	_, err = l.Tx.HaltSession(ctx, model.System, l.Session, "rule "+raised.RuleIDs[0]+": "+raised.Summary)
 	return decision, err
 }
 
 // bringRules adds to the response the scoped rules that the session has not read in full.
-func (c *lockedCheck) bringRules(ctx context.Context, l locked, response *charterv1.CheckActionResponse) error {
-	deliveries, err := l.tx.Deliveries(ctx, l.session, c.revision, 0)
+func (c *lockedCheck) bringRules(ctx context.Context, l sessions.Locked, response *charterv1.CheckActionResponse) error {
+	deliveries, err := l.Tx.Deliveries(ctx, l.Session, c.revision, 0)
 	if err != nil {
 		return err
 	}
@@ -128,8 +131,8 @@ func (c *lockedCheck) bringRules(ctx context.Context, l locked, response *charte
 	}
 	text, shown := attention.Render(unread, maxBroughtChars)
 	response.Context, c.heldBack = text, unread[shown:]
-	response.ContextRuleIds = each(unread[:shown], func(rule *model.Rule) string { return rule.ID })
-	_, err = l.tx.Append(ctx, store.SessionEntry(l.session, model.EntryDelivery, c.actor,
+	response.ContextRuleIds = sliceutil.Map(unread[:shown], func(rule *model.Rule) string { return rule.ID })
+	_, err = l.Tx.Append(ctx, store.SessionEntry(l.Session, model.EntryDelivery, c.actor,
 		model.Delivery{Revision: c.revision, RuleIDs: response.ContextRuleIds}))
 	return err
 }

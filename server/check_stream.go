@@ -12,6 +12,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	charterv1 "github.com/charter-governance/charter/proto/charter/v1"
+	"github.com/charter-governance/charter/server/internal/auth"
 	"github.com/charter-governance/charter/server/model"
 	"github.com/charter-governance/charter/store"
 )
@@ -27,7 +28,7 @@ const (
 )
 
 func (s actionService) CheckActions(stream charterv1.ActionService_CheckActionsServer) error {
-	secret, err := bearerToken(stream.Context())
+	secret, err := auth.BearerToken(stream.Context())
 	if err != nil {
 		return err
 	}

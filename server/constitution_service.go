@@ -5,6 +5,9 @@ import (
 	"slices"
 
 	charterv1 "github.com/charter-governance/charter/proto/charter/v1"
+	"github.com/charter-governance/charter/server/internal/paging"
+	"github.com/charter-governance/charter/server/internal/revisions"
+	"github.com/charter-governance/charter/server/internal/sliceutil"
 	"github.com/charter-governance/charter/server/model"
 )
 
@@ -15,7 +18,7 @@ type constitutionService struct {
 }
 
 func (s constitutionService) GetConstitution(ctx context.Context, req *charterv1.GetConstitutionRequest) (*charterv1.GetConstitutionResponse, error) {
-	g, revision, err := s.liveGovernance(ctx, req.GetFleet())
+	g, revision, err := s.reader.Live(ctx, req.GetFleet())
 	if err != nil {
 		return nil, err
 	}
@@ -23,16 +26,16 @@ func (s constitutionService) GetConstitution(ctx context.Context, req *charterv1
 }
 
 func (s constitutionService) ListRules(ctx context.Context, req *charterv1.ListRulesRequest) (*charterv1.ListRulesResponse, error) {
-	g, revision, err := s.liveGovernance(ctx, req.GetFleet())
+	g, revision, err := s.reader.Live(ctx, req.GetFleet())
 	if err != nil {
 		return nil, err
 	}
-	rules, next, err := pageOfSorted(req, g.Rules, func(r model.Rule) string { return r.ID })
-	return &charterv1.ListRulesResponse{Rules: each(rules, ruleToProto), NextPageToken: next, Revision: revision.Number}, err
+	rules, next, err := paging.Sorted(req, g.Rules, func(r model.Rule) string { return r.ID })
+	return &charterv1.ListRulesResponse{Rules: sliceutil.Map(rules, ruleToProto), NextPageToken: next, Revision: revision.Number}, err
 }
 
 func (s constitutionService) GetRule(ctx context.Context, req *charterv1.GetRuleRequest) (*charterv1.GetRuleResponse, error) {
-	g, revision, err := s.liveGovernance(ctx, req.GetFleet())
+	g, revision, err := s.reader.Live(ctx, req.GetFleet())
 	if err != nil {
 		return nil, err
 	}
@@ -49,26 +52,26 @@ func ruleToProto(r model.Rule) *charterv1.Rule {
 	return &charterv1.Rule{
 		Id: r.ID, Description: r.Description, Source: r.Source, Always: r.Always, Paths: r.Paths, TaskTypes: r.TaskTypes,
 		GovernanceRefs: r.Refs, Enforced: len(r.Enforce) > 0, FromOrg: r.FromOrg, Pack: r.Pack, Routed: r.Routed(),
-		Effects: each(r.Effects(), func(e model.Effect) string { return string(e) }),
+		Effects: sliceutil.Map(r.Effects(), func(e model.Effect) string { return string(e) }),
 	}
 }
 
 func (s constitutionService) ListConstraints(ctx context.Context, req *charterv1.ListConstraintsRequest) (*charterv1.ListConstraintsResponse, error) {
-	g, revision, err := s.liveGovernance(ctx, req.GetFleet())
+	g, revision, err := s.reader.Live(ctx, req.GetFleet())
 	if err != nil {
 		return nil, err
 	}
-	constraints, next, err := pageOfSorted(req, g.Constraints, func(c model.Constraint) string { return c.ID })
+	constraints, next, err := paging.Sorted(req, g.Constraints, func(c model.Constraint) string { return c.ID })
 	if err != nil {
 		return nil, err
 	}
-	listed := each(constraints, g.constraintToProto)
+	listed := sliceutil.Map(constraints, func(c model.Constraint) *charterv1.Constraint { return constraintToProto(g, c) })
 	err = s.addDependentSkills(ctx, revision.Fleet, listed...)
 	return &charterv1.ListConstraintsResponse{Constraints: listed, NextPageToken: next, Revision: revision.Number}, err
 }
 
 func (s constitutionService) GetConstraint(ctx context.Context, req *charterv1.GetConstraintRequest) (*charterv1.GetConstraintResponse, error) {
-	g, revision, err := s.liveGovernance(ctx, req.GetFleet())
+	g, revision, err := s.reader.Live(ctx, req.GetFleet())
 	if err != nil {
 		return nil, err
 	}
@@ -76,14 +79,14 @@ func (s constitutionService) GetConstraint(ctx context.Context, req *charterv1.G
 	case 0:
 		return nil, model.Refuse(model.KindNotFound, "CONSTRAINT_NOT_FOUND", "revision %d has no constraint %q", revision.Number, req.GetId())
 	case 1:
-		constraint := g.constraintToProto(*found[0])
+		constraint := constraintToProto(g, *found[0])
 		return &charterv1.GetConstraintResponse{Constraint: constraint, Revision: revision.Number}, s.addDependentSkills(ctx, revision.Fleet, constraint)
 	default:
-		return nil, model.Invalid("id", "%q is the source of several constraints: %v", req.GetId(), each(found, func(c *model.Constraint) string { return c.ID }))
+		return nil, model.Invalid("id", "%q is the source of several constraints: %v", req.GetId(), sliceutil.Map(found, func(c *model.Constraint) string { return c.ID }))
 	}
 }
 
-func (g *governance) constraintToProto(c model.Constraint) *charterv1.Constraint {
+func constraintToProto(g *revisions.Compiled, c model.Constraint) *charterv1.Constraint {
 	converted := &charterv1.Constraint{
 		Id: c.ID, Type: c.Type, CanonicalSource: c.Source, Text: c.Text, Digest: c.Digest, Overridable: c.Overridable, FromOrg: c.FromOrg,
 	}

@@ -10,6 +10,7 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	charterv1 "github.com/charter-governance/charter/proto/charter/v1"
+	"github.com/charter-governance/charter/server/internal/sliceutil"
 	"github.com/charter-governance/charter/server/model"
 )
 
@@ -38,18 +39,6 @@ func fromEnum[Name ~string, E protoEnum](enum E) Name {
 	}
 	values := enum.Descriptor().Values()
 	return Name(strings.ToLower(strings.TrimPrefix(string(values.ByNumber(enum.Number()).Name()), enumPrefix(values))))
-}
-
-// each converts every item of a list; an empty list gives nil.
-func each[From, To any](items []From, convert func(From) To) []To {
-	if len(items) == 0 {
-		return nil
-	}
-	converted := make([]To, len(items))
-	for i, item := range items {
-		converted[i] = convert(item)
-	}
-	return converted
 }
 
 func timeToProto(t *time.Time) *timestamppb.Timestamp {
@@ -110,7 +99,7 @@ func withinDepth(value any, levels int) any {
 		}
 		return kept
 	case []any:
-		return each(value, func(item any) any { return withinDepth(item, levels-1) })
+		return sliceutil.Map(value, func(item any) any { return withinDepth(item, levels-1) })
 	}
 	return value
 }

@@ -7,6 +7,9 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	charterv1 "github.com/charter-governance/charter/proto/charter/v1"
+	"github.com/charter-governance/charter/server/internal/auth"
+	"github.com/charter-governance/charter/server/internal/paging"
+	"github.com/charter-governance/charter/server/internal/sliceutil"
 	"github.com/charter-governance/charter/server/model"
 	"github.com/charter-governance/charter/store"
 )
@@ -17,32 +20,32 @@ type escalationService struct {
 }
 
 func (s escalationService) ListEscalations(ctx context.Context, req *charterv1.ListEscalationsRequest) (*charterv1.ListEscalationsResponse, error) {
-	reach, err := s.listScope(ctx, req.GetFleet())
+	reach, err := s.lookup.ListScope(ctx, req.GetFleet())
 	if err != nil {
 		return nil, err
 	}
 	filter := store.EscalationFilter{
-		FleetScope: reach, Kinds: each(req.GetKinds(), fromEnum[model.EscalationKind]), SessionID: req.GetSessionId(), IncludeResolved: req.GetIncludeResolved(),
+		FleetScope: reach, Kinds: sliceutil.Map(req.GetKinds(), fromEnum[model.EscalationKind]), SessionID: req.GetSessionId(), IncludeResolved: req.GetIncludeResolved(),
 	}
-	escalations, next, err := page(req,
+	escalations, next, err := paging.Fetch(req,
 		func(e model.Escalation) store.TimeKey { return store.TimeKey{At: e.RaisedAt, ID: e.ID} },
 		func(after store.TimeKey, limit int) ([]model.Escalation, error) {
 			return s.store.Escalations(ctx, filter, after, limit)
 		})
-	return &charterv1.ListEscalationsResponse{Escalations: each(escalations, escalationToProto), NextPageToken: next}, err
+	return &charterv1.ListEscalationsResponse{Escalations: sliceutil.Map(escalations, escalationToProto), NextPageToken: next}, err
 }
 
 func (s escalationService) GetEscalation(ctx context.Context, req *charterv1.GetEscalationRequest) (*charterv1.GetEscalationResponse, error) {
-	caller := callerOf(ctx)
+	caller := auth.Caller(ctx)
 	escalation, err := s.store.Escalation(ctx, caller.FleetScope, req.GetId())
 	if err == nil && caller.Role == model.RoleAgent && escalation.SessionID != caller.Token.SessionID {
-		err = errForeignSession()
+		err = auth.ErrForeignSession
 	}
 	return &charterv1.GetEscalationResponse{Escalation: escalationToProto(escalation)}, err
 }
 
 func (s escalationService) ResolveEscalation(ctx context.Context, req *charterv1.ResolveEscalationRequest) (*charterv1.ResolveEscalationResponse, error) {
-	caller := callerOf(ctx)
+	caller := auth.Caller(ctx)
 	escalation, err := s.store.Escalation(ctx, caller.FleetScope, req.GetId())
 	if err != nil {
 		return nil, err
@@ -66,7 +69,7 @@ func (s escalationService) ResolveEscalation(ctx context.Context, req *charterv1
 
 // answer works out what a resolution means for this kind of escalation.
 func (s escalationService) answer(ctx context.Context, e model.Escalation, req *charterv1.ResolveEscalationRequest) (model.EscalationResolved, error) {
-	answer := model.EscalationResolved{ID: e.ID, Kind: e.Kind, Role: callerOf(ctx).Role, Reason: req.GetReason()}
+	answer := model.EscalationResolved{ID: e.ID, Kind: e.Kind, Role: auth.Caller(ctx).Role, Reason: req.GetReason()}
 	awaited := e.Kind == model.EscalationAsk || e.Kind == model.EscalationHalt
 	switch resolution := req.GetResolution(); {
 	case awaited && resolution == charterv1.Resolution_RESOLUTION_ACKNOWLEDGE:
@@ -80,8 +83,8 @@ func (s escalationService) answer(ctx context.Context, e model.Escalation, req *
 	case e.Kind == model.EscalationHalt:
 		answer.State = model.EscalationApproved
 	default:
-		g, _, err := s.liveGovernance(ctx, e.Fleet)
-		answer.State, answer.ExpiresAt = model.EscalationApproved, new(time.Now().UTC().Add(g.settings().ApprovalTTL).Truncate(time.Microsecond))
+		g, _, err := s.reader.Live(ctx, e.Fleet)
+		answer.State, answer.ExpiresAt = model.EscalationApproved, new(time.Now().UTC().Add(g.SettingsOrDefault().ApprovalTTL).Truncate(time.Microsecond))
 		return answer, err
 	}
 	return answer, nil

@@ -7,6 +7,10 @@ import (
 
 	charterv1 "github.com/charter-governance/charter/proto/charter/v1"
 	"github.com/charter-governance/charter/server/evidence"
+	"github.com/charter-governance/charter/server/internal/auth"
+	"github.com/charter-governance/charter/server/internal/revisions"
+	"github.com/charter-governance/charter/server/internal/sessions"
+	"github.com/charter-governance/charter/server/internal/sliceutil"
 	"github.com/charter-governance/charter/server/model"
 	"github.com/charter-governance/charter/store"
 )
@@ -17,8 +21,8 @@ type evidenceService struct {
 }
 
 func (s evidenceService) RecordResult(ctx context.Context, req *charterv1.RecordResultRequest) (*charterv1.RecordResultResponse, error) {
-	caller := callerOf(ctx)
-	state, err := s.session(ctx, caller, req.GetSessionId())
+	caller := auth.Caller(ctx)
+	state, err := s.lookup.SessionOf(ctx, caller, req.GetSessionId())
 	if err != nil {
 		return nil, err
 	}
@@ -26,7 +30,7 @@ func (s evidenceService) RecordResult(ctx context.Context, req *charterv1.Record
 	if err != nil {
 		return nil, err
 	}
-	g, err := s.governanceOf(ctx, state.Fleet)
+	g, err := s.revisions.Live(ctx, state.Fleet)
 	if err != nil {
 		return nil, err
 	}
@@ -40,7 +44,7 @@ func (s evidenceService) RecordResult(ctx context.Context, req *charterv1.Record
 	if err == nil && decision.Effect == model.Ask {
 		err = s.closeAskThatRan(ctx, caller, decision)
 	}
-	return &charterv1.RecordResultResponse{DecisionId: decision.ID(), Checks: each(result.Facts.Runs, runToProto)}, err
+	return &charterv1.RecordResultResponse{DecisionId: decision.ID(), Checks: sliceutil.Map(result.Facts.Runs, runToProto)}, err
 }
 
 func (s evidenceService) answeredDecision(ctx context.Context, session model.Session, req *charterv1.RecordResultRequest) (decision store.RecordedDecision, err error) {
@@ -59,14 +63,14 @@ func (s evidenceService) answeredDecision(ctx context.Context, session model.Ses
 	return decision, err
 }
 
-func assess(g *governance, decision store.RecordedDecision, req *charterv1.RecordResultRequest) model.RecordedResult {
+func assess(g *revisions.Compiled, decision store.RecordedDecision, req *charterv1.RecordResultRequest) model.RecordedResult {
 	result := model.Result{Output: req.GetOutput(), Background: req.GetBackground(), JUnitXML: req.GetJunitXml(), WorkspaceDigest: req.GetWorkspaceDigest()}
 	if req.ExitCode != nil {
 		result.ExitCode = new(int(req.GetExitCode()))
 	}
 	recorded := model.RecordedResult{
 		DecisionSeq: decision.Seq, ExitCode: result.ExitCode, Background: result.Background, OutputBytes: len(result.Output),
-		WorkspaceDigest: result.WorkspaceDigest, Facts: g.gate.Assess(&decision.Decision, result),
+		WorkspaceDigest: result.WorkspaceDigest, Facts: g.Gate.Assess(&decision.Decision, result),
 	}
 	if result.Output != "" {
 		recorded.OutputDigest = model.Digest([]byte(result.Output))
@@ -89,11 +93,11 @@ func runToProto(run model.RunResult) *charterv1.CheckResult {
 }
 
 func (s evidenceService) VerifyEvidence(ctx context.Context, req *charterv1.VerifyEvidenceRequest) (*charterv1.VerifyEvidenceResponse, error) {
-	caller := callerOf(ctx)
+	caller := auth.Caller(ctx)
 	if caller.Role == model.RoleAgent && req.GetWorkspaceDigest() != "" {
 		return nil, model.Refuse(model.KindForbidden, "ROLE_FORBIDDEN", "workspace_digest is evidence, so only an orchestrator may give it")
 	}
-	state, err := s.session(ctx, caller, req.GetSessionId())
+	state, err := s.lookup.SessionOf(ctx, caller, req.GetSessionId())
 	if err != nil {
 		return nil, err
 	}
@@ -113,7 +117,7 @@ func (s evidenceService) VerifyEvidence(ctx context.Context, req *charterv1.Veri
 		return nil, err
 	}
 	var verdict model.RecordedVerdict
-	err = s.actInSession(ctx, state, func(l locked) error {
+	err = s.locker.Act(ctx, state, func(l sessions.Locked) error {
 		verdict, err = v.decide(ctx, l)
 		return err
 	})
@@ -122,11 +126,11 @@ func (s evidenceService) VerifyEvidence(ctx context.Context, req *charterv1.Veri
 
 func verdictToProto(verdict *model.RecordedVerdict) *charterv1.VerifyEvidenceResponse {
 	return &charterv1.VerifyEvidenceResponse{
-		Outcome: toEnum[charterv1.Outcome](verdict.Outcome), Findings: each(verdict.Findings, gateFindingToProto),
+		Outcome: toEnum[charterv1.Outcome](verdict.Outcome), Findings: sliceutil.Map(verdict.Findings, gateFindingToProto),
 		Revision: verdict.Revision, Profile: verdict.Profile, Feedback: evidence.Feedback(&verdict.GateVerdict),
 		EscalationId: verdict.EscalationID, NothingOwed: verdict.NothingOwed, Reason: verdict.Reason,
 		ReportStyle: toEnum[charterv1.ReportStyle](verdict.Style), TestScope: toEnum[charterv1.TestScope](verdict.TestScope),
-		Criteria: each(verdict.Criteria, func(a model.CriterionAnswer) *charterv1.CriterionAnswer {
+		Criteria: sliceutil.Map(verdict.Criteria, func(a model.CriterionAnswer) *charterv1.CriterionAnswer {
 			return &charterv1.CriterionAnswer{Criterion: a.Criterion, Source: toEnum[charterv1.AnswerSource](a.Source), Text: a.Text}
 		}),
 	}
@@ -148,11 +152,11 @@ func gateFindingToProto(f model.GateFinding) *charterv1.GateFinding {
 }
 
 func (s evidenceService) GetGate(ctx context.Context, req *charterv1.GetGateRequest) (*charterv1.GetGateResponse, error) {
-	state, err := s.session(ctx, callerOf(ctx), req.GetSessionId())
+	state, err := s.lookup.Session(ctx, req.GetSessionId())
 	if err != nil {
 		return nil, err
 	}
-	g, err := s.governanceOf(ctx, state.Fleet)
+	g, err := s.revisions.Live(ctx, state.Fleet)
 	if err != nil {
 		return nil, err
 	}
@@ -160,17 +164,17 @@ func (s evidenceService) GetGate(ctx context.Context, req *charterv1.GetGateRequ
 	if err := addRecord(ctx, s.store.Reader, state.Session, &submission); err != nil {
 		return nil, err
 	}
-	profile, criteria, checks := g.gate.Owed(submission)
+	profile, criteria, checks := g.Gate.Owed(submission)
 	return &charterv1.GetGateResponse{
-		Profile: profile, Checks: checks, Revision: state.Fleet.Revision.Number, ReportStyle: toEnum[charterv1.ReportStyle](g.gate.Style()),
-		Criteria: each(criteria, func(c model.Criterion) *charterv1.Criterion {
+		Profile: profile, Checks: checks, Revision: state.Fleet.Revision.Number, ReportStyle: toEnum[charterv1.ReportStyle](g.Gate.Style()),
+		Criteria: sliceutil.Map(criteria, func(c model.Criterion) *charterv1.Criterion {
 			return &charterv1.Criterion{Name: c.Name, Description: c.Description}
 		}),
 	}, nil
 }
 
 func (evidenceService) ListFailureModes(context.Context, *charterv1.ListFailureModesRequest) (*charterv1.ListFailureModesResponse, error) {
-	return &charterv1.ListFailureModesResponse{FailureModes: each(evidence.FailureModes(), func(g model.FailureModeGuide) *charterv1.FailureModeGuide {
+	return &charterv1.ListFailureModesResponse{FailureModes: sliceutil.Map(evidence.FailureModes(), func(g model.FailureModeGuide) *charterv1.FailureModeGuide {
 		return &charterv1.FailureModeGuide{
 			FailureMode: toEnum[charterv1.FailureMode](g.Mode), Name: g.Name, Definition: g.Definition, Signal: g.Signal, Response: g.Response,
 		}

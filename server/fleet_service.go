@@ -7,6 +7,9 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	charterv1 "github.com/charter-governance/charter/proto/charter/v1"
+	"github.com/charter-governance/charter/server/internal/auth"
+	"github.com/charter-governance/charter/server/internal/paging"
+	"github.com/charter-governance/charter/server/internal/sliceutil"
 	"github.com/charter-governance/charter/server/model"
 	"github.com/charter-governance/charter/store"
 )
@@ -27,7 +30,7 @@ type fleetService struct {
 }
 
 func (s fleetService) CreateFleet(ctx context.Context, req *charterv1.CreateFleetRequest) (*charterv1.CreateFleetResponse, error) {
-	caller, name := callerOf(ctx), req.GetName()
+	caller, name := auth.Caller(ctx), req.GetName()
 	if !caller.AllFleets {
 		return nil, model.Refuse(model.KindForbidden, "FLEET_FORBIDDEN", "only an admin of all fleets may make one")
 	}
@@ -50,29 +53,29 @@ func (s fleetService) CreateFleet(ctx context.Context, req *charterv1.CreateFlee
 }
 
 func (s fleetService) ListFleets(ctx context.Context, req *charterv1.ListFleetsRequest) (*charterv1.ListFleetsResponse, error) {
-	fleets, next, err := page(req,
+	fleets, next, err := paging.Fetch(req,
 		func(f model.Fleet) string { return f.Name },
 		func(after string, limit int) ([]model.Fleet, error) {
-			return s.store.Fleets(ctx, callerOf(ctx).FleetScope, after, limit)
+			return s.store.Fleets(ctx, auth.Caller(ctx).FleetScope, after, limit)
 		})
-	return &charterv1.ListFleetsResponse{Fleets: each(fleets, fleetToProto), NextPageToken: next}, err
+	return &charterv1.ListFleetsResponse{Fleets: sliceutil.Map(fleets, fleetToProto), NextPageToken: next}, err
 }
 
 func (s fleetService) HaltFleet(ctx context.Context, req *charterv1.HaltFleetRequest) (*charterv1.HaltFleetResponse, error) {
-	fleet, err := s.fleet(ctx, req.GetFleet())
+	fleet, err := s.lookup.Fleet(ctx, req.GetFleet())
 	if err != nil {
 		return nil, err
 	}
-	halted, err := s.changeFleet(ctx, fleet.Name, fleet.Name, func(tx *store.Tx) error { return tx.HaltFleet(ctx, callerOf(ctx).Name, req.GetReason()) })
+	halted, err := s.changeFleet(ctx, fleet.Name, fleet.Name, func(tx *store.Tx) error { return tx.HaltFleet(ctx, auth.Caller(ctx).Name, req.GetReason()) })
 	return &charterv1.HaltFleetResponse{Fleet: halted}, err
 }
 
 func (s fleetService) ResumeFleet(ctx context.Context, req *charterv1.ResumeFleetRequest) (*charterv1.ResumeFleetResponse, error) {
-	fleet, err := s.fleet(ctx, req.GetFleet())
+	fleet, err := s.lookup.Fleet(ctx, req.GetFleet())
 	if err != nil {
 		return nil, err
 	}
-	resumed, err := s.changeFleet(ctx, fleet.Name, fleet.Name, func(tx *store.Tx) error { return tx.ResumeFleet(ctx, callerOf(ctx).Name, req.GetReason()) })
+	resumed, err := s.changeFleet(ctx, fleet.Name, fleet.Name, func(tx *store.Tx) error { return tx.ResumeFleet(ctx, auth.Caller(ctx).Name, req.GetReason()) })
 	return &charterv1.ResumeFleetResponse{Fleet: resumed}, err
 }
 

@@ -4,18 +4,19 @@ import (
 	"context"
 	"strconv"
 
+	"github.com/charter-governance/charter/server/internal/sessions"
 	"github.com/charter-governance/charter/server/model"
 	"github.com/charter-governance/charter/store"
 )
 
-func nextHaltID(ctx context.Context, l locked) (string, error) {
-	halts, err := l.tx.Halts(ctx, l.session)
-	return store.EscalationID(model.EscalationHalt, l.session.ID, strconv.Itoa(len(halts))), err
+func nextHaltID(ctx context.Context, l sessions.Locked) (string, error) {
+	halts, err := l.Tx.Halts(ctx, l.Session)
+	return store.EscalationID(model.EscalationHalt, l.Session.ID, strconv.Itoa(len(halts))), err
 }
 
 // haltByHand raises an escalation too, so that the halt stays in the inbox until someone resumes it.
-func haltByHand(ctx context.Context, l locked, actor, reason string) error {
-	changed, err := l.tx.HaltSession(ctx, actor, l.session, reason)
+func haltByHand(ctx context.Context, l sessions.Locked, actor, reason string) error {
+	changed, err := l.Tx.HaltSession(ctx, actor, l.Session, reason)
 	if err != nil || !changed {
 		return err
 	}
@@ -23,8 +24,8 @@ func haltByHand(ctx context.Context, l locked, actor, reason string) error {
 	if err != nil {
 		return err
 	}
-	_, err = l.tx.Append(ctx, store.SessionEntry(l.session, model.EntryEscalationRaised, actor, model.EscalationRaised{
-		ID: id, Kind: model.EscalationHalt, Summary: summarize("Halted by " + actor + ": " + reason), Agent: l.session.Agent,
+	_, err = l.Tx.Append(ctx, store.SessionEntry(l.Session, model.EntryEscalationRaised, actor, model.EscalationRaised{
+		ID: id, Kind: model.EscalationHalt, Summary: summarize("Halted by " + actor + ": " + reason), Agent: l.Session.Agent,
 	}))
 	return err
 }

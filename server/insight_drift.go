@@ -13,6 +13,8 @@ import (
 
 	charterv1 "github.com/charter-governance/charter/proto/charter/v1"
 	"github.com/charter-governance/charter/server/insight"
+	"github.com/charter-governance/charter/server/internal/paging"
+	"github.com/charter-governance/charter/server/internal/sliceutil"
 	"github.com/charter-governance/charter/server/model"
 	"github.com/charter-governance/charter/store"
 )
@@ -32,7 +34,7 @@ type insightService struct {
 }
 
 func (s insightService) ListDrift(ctx context.Context, req *charterv1.ListDriftRequest) (*charterv1.ListDriftResponse, error) {
-	reach, err := s.listScope(ctx, req.GetFleet())
+	reach, err := s.lookup.ListScope(ctx, req.GetFleet())
 	if err != nil {
 		return nil, err
 	}
@@ -44,7 +46,7 @@ func (s insightService) ListDrift(ctx context.Context, req *charterv1.ListDriftR
 	if req.GetAgent() != "" {
 		agents = []string{req.GetAgent()}
 	}
-	stored, next, err := page(req,
+	stored, next, err := paging.Fetch(req,
 		func(m store.DriftMonitor) store.AgentKey { return m.AgentKey },
 		func(after store.AgentKey, limit int) ([]store.DriftMonitor, error) {
 			return s.store.DriftMonitors(ctx, reach, agents, after, limit)
@@ -54,7 +56,7 @@ func (s insightService) ListDrift(ctx context.Context, req *charterv1.ListDriftR
 		if err := json.Unmarshal(m.State, &monitor); err != nil {
 			return nil, err
 		}
-		response.Agents = append(response.Agents, &charterv1.AgentDrift{Fleet: m.Fleet, Agent: m.Agent, Series: each(monitor.Series(), seriesToProto)})
+		response.Agents = append(response.Agents, &charterv1.AgentDrift{Fleet: m.Fleet, Agent: m.Agent, Series: sliceutil.Map(monitor.Series(), seriesToProto)})
 	}
 	response.NextPageToken = next
 	return response, err
@@ -142,13 +144,13 @@ func (s *Server) raiseDrift(ctx context.Context, fleet, agent string, alarm insi
 func seriesToProto(s insight.Series) *charterv1.DriftSeries {
 	return &charterv1.DriftSeries{
 		Metric: toEnum[charterv1.DriftMetric](s.Metric), FailureMode: toEnum[charterv1.FailureMode](s.Mode),
-		Comparisons: each(s.Comparisons, func(c insight.Comparison) *charterv1.DriftComparison {
+		Comparisons: sliceutil.Map(s.Comparisons, func(c insight.Comparison) *charterv1.DriftComparison {
 			return &charterv1.DriftComparison{
 				Split: toEnum[charterv1.DriftSplit](c.Split), Baseline: proportionToProto(c.Baseline), Observed: proportionToProto(c.Observed),
 				Z: c.Z, Trend: toEnum[charterv1.Trend](c.Trend),
 			}
 		}),
-		Windows: each(s.Windows, func(w insight.Window) *charterv1.DriftWindow {
+		Windows: sliceutil.Map(s.Windows, func(w insight.Window) *charterv1.DriftWindow {
 			return &charterv1.DriftWindow{EndedAt: timestamppb.New(w.EndedAt), Observed: proportionToProto(w.Proportion)}
 		}),
 	}

@@ -8,6 +8,8 @@ import (
 
 	charterv1 "github.com/charter-governance/charter/proto/charter/v1"
 	"github.com/charter-governance/charter/server/insight"
+	"github.com/charter-governance/charter/server/internal/auth"
+	"github.com/charter-governance/charter/server/internal/sliceutil"
 	"github.com/charter-governance/charter/server/model"
 )
 
@@ -20,11 +22,11 @@ const (
 )
 
 func (s insightService) SuggestSkills(ctx context.Context, req *charterv1.SuggestSkillsRequest) (*charterv1.SuggestSkillsResponse, error) {
-	fleet, err := s.fleet(ctx, req.GetFleet())
-	switch role := callerOf(ctx).Role; {
+	fleet, err := s.lookup.Fleet(ctx, req.GetFleet())
+	switch role := auth.Caller(ctx).Role; {
 	case err != nil:
 		return nil, err
-	case req.GetPropose() && !slices.Contains(proposers, role):
+	case req.GetPropose() && !auth.MayCall(role, charterv1.SkillService_ProposeSkill_FullMethodName):
 		return nil, model.Refuse(model.KindForbidden, "ROLE_FORBIDDEN", "the role %s may see drafts, but not propose them", role)
 	case req.GetMinSessions() == 1:
 		return nil, model.Invalid("min_sessions", "must be at least 2: one session does not show what varies")
@@ -38,7 +40,7 @@ func (s insightService) SuggestSkills(ctx context.Context, req *charterv1.Sugges
 			return nil, model.Refuse(model.KindNotFound, "SUGGESTION_NOT_FOUND", "the recorded work suggests no skill named %q", name)
 		}
 	}
-	suggestions := each(drafts, draftToProto)
+	suggestions := sliceutil.Map(drafts, draftToProto)
 	for i := 0; req.GetPropose() && err == nil && i < len(suggestions); i++ {
 		err = s.proposeDraft(ctx, fleet.Name, suggestions[i])
 	}
@@ -46,7 +48,7 @@ func (s insightService) SuggestSkills(ctx context.Context, req *charterv1.Sugges
 }
 
 func (s *Server) learn(ctx context.Context, fleet model.Fleet, req *charterv1.SuggestSkillsRequest) (_ []insight.Draft, sessionsRead int, _ error) {
-	g, err := s.governanceOf(ctx, fleet)
+	g, err := s.revisions.Live(ctx, fleet)
 	if err != nil {
 		return nil, 0, err
 	}
@@ -54,7 +56,7 @@ func (s *Server) learn(ctx context.Context, fleet model.Fleet, req *charterv1.Su
 	if err != nil {
 		return nil, 0, err
 	}
-	learner := insight.Learner{Constitution: g.Constitution, Policy: g.policy, Gate: g.gate, Reviewer: g.reviewer()}
+	learner := insight.Learner{Constitution: g.Constitution, Policy: g.Policy, Gate: g.Gate, Reviewer: g.Reviewer()}
 	for _, session := range sessions {
 		work, err := s.store.AcceptedWork(ctx, fleet.Name, session, learnedEntries)
 		if err != nil {
@@ -83,9 +85,9 @@ func (s *Server) proposeDraft(ctx context.Context, fleet string, draft *charterv
 
 func draftToProto(d insight.Draft) *charterv1.SkillSuggestion {
 	return &charterv1.SkillSuggestion{
-		Name: d.Name, Version: d.Version, Parameters: d.Parameters, GovernanceRefs: d.GovernanceRefs, Files: each(d.Files, fileToProto),
+		Name: d.Name, Version: d.Version, Parameters: d.Parameters, GovernanceRefs: d.GovernanceRefs, Files: sliceutil.Map(d.Files, fileToProto),
 		SessionCount: int32(len(d.SessionIDs)), SessionIds: d.SessionIDs[:min(len(d.SessionIDs), shownSessions)],
-		Steps: each(d.Steps, func(s insight.DraftStep) *charterv1.SuggestedStep {
+		Steps: sliceutil.Map(d.Steps, func(s insight.DraftStep) *charterv1.SuggestedStep {
 			return &charterv1.SuggestedStep{Command: s.Command, Checks: s.Checks, Requires: s.Requires}
 		}),
 	}

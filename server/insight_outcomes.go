@@ -8,6 +8,7 @@ import (
 
 	charterv1 "github.com/charter-governance/charter/proto/charter/v1"
 	"github.com/charter-governance/charter/server/insight"
+	"github.com/charter-governance/charter/server/internal/paging"
 	"github.com/charter-governance/charter/server/model"
 	"github.com/charter-governance/charter/store"
 )
@@ -15,11 +16,11 @@ import (
 const outcomesInterval = 30 * time.Second
 
 func (s insightService) ListSkillOutcomes(ctx context.Context, req *charterv1.ListSkillOutcomesRequest) (*charterv1.ListSkillOutcomesResponse, error) {
-	reach, err := s.listScope(ctx, req.GetFleet())
+	reach, err := s.lookup.ListScope(ctx, req.GetFleet())
 	if err != nil {
 		return nil, err
 	}
-	used, next, err := page(req,
+	used, next, err := paging.Fetch(req,
 		func(u store.UsedSkill) store.UsedSkillKey { return u.UsedSkillKey },
 		func(after store.UsedSkillKey, limit int) ([]store.UsedSkill, error) {
 			return s.store.UsedSkills(ctx, reach, req.GetName(), after, limit)

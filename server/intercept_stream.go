@@ -9,6 +9,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	charterv1 "github.com/charter-governance/charter/proto/charter/v1"
+	"github.com/charter-governance/charter/server/internal/sliceutil"
 )
 
 func (m *method) stream(desc grpc.StreamDesc) grpc.StreamHandler {
@@ -144,7 +145,7 @@ func (d *dialogue) open(checks []*charterv1.StreamedCheck, room int64) error {
 // refuse answers each check with an error, and so spares a stream that many agents share.
 func (d *dialogue) refuse(checks []*charterv1.StreamedCheck, cause error) error {
 	outcome := streamedError(d.method.statusOf(d.ctx, d.method.name, cause))
-	return d.send(&charterv1.CheckActionsResponse{Answers: each(checks, func(check *charterv1.StreamedCheck) *charterv1.StreamedAnswer {
+	return d.send(&charterv1.CheckActionsResponse{Answers: sliceutil.Map(checks, func(check *charterv1.StreamedCheck) *charterv1.StreamedAnswer {
 		return &charterv1.StreamedAnswer{Id: check.GetId(), Outcome: outcome}
 	})})
 }

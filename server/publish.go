@@ -5,10 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	charterv1 "github.com/charter-governance/charter/proto/charter/v1"
 	"github.com/charter-governance/charter/server/constitution"
+	"github.com/charter-governance/charter/server/internal/revisions"
 	"github.com/charter-governance/charter/server/model"
 	"github.com/charter-governance/charter/store"
 )
@@ -39,17 +39,13 @@ type publication struct {
 
 // stage is what a publication does to one fleet.
 type stage struct {
-	from, to model.Revision
-	// before is nil when there was no constitution, or none that can still be read.
-	before, after *governance
-	ruleChanges   []constitution.RuleChange
+	revisions.Transition
+	ruleChanges []constitution.RuleChange
 }
-
-func (st stage) changes() bool { return st.to.Number != st.from.Number }
 
 // publish validates and compiles with no lock held, then swaps the revisions in one transaction.
 func (s *Server) publish(ctx context.Context, p *publication) error {
-	err := retryIfMoved(func() error {
+	err := revisions.RetryIfMoved(func() error {
 		if err := s.stage(ctx, p); err != nil {
 			return err
 		}
@@ -59,7 +55,7 @@ func (s *Server) publish(ctx context.Context, p *publication) error {
 		if err := s.stageSkills(ctx, p); err != nil {
 			return err
 		}
-		if !p.dryRun && p.stages[0].changes() {
+		if !p.dryRun && p.stages[0].Changes() {
 			if err := s.store.SaveFiles(ctx, p.files); err != nil {
 				return err
 			}
@@ -74,7 +70,7 @@ func (s *Server) publish(ctx context.Context, p *publication) error {
 	}
 	for _, st := range p.stages {
 		// Take hold of what was compiled, so that the next check need not compile it again.
-		if _, err := s.governance.of(ctx, st.to); err != nil {
+		if _, err := s.revisions.Get(ctx, st.To); err != nil {
 			return err
 		}
 	}
@@ -95,7 +91,7 @@ func (s *Server) stage(ctx context.Context, p *publication) error {
 	}
 	var compiled *constitution.Revision
 	if compiled, p.problems = constitution.Lint(org, own); compiled == nil || model.HasErrors(p.problems) {
-		return errFolder(p.problems)
+		return revisions.ErrFolder(p.problems)
 	}
 
 	next := target.Revision
@@ -106,7 +102,7 @@ func (s *Server) stage(ctx context.Context, p *publication) error {
 	if err := s.addStage(ctx, p, target.Revision, next, compiled); err != nil {
 		return err
 	}
-	if p.fleet == model.Org && p.stages[0].changes() {
+	if p.fleet == model.Org && p.stages[0].Changes() {
 		return s.stageFleets(ctx, p)
 	}
 	return nil
@@ -127,7 +123,7 @@ func (s *Server) stageFleets(ctx context.Context, p *publication) error {
 	if err != nil {
 		return err
 	}
-	org := p.stages[0].to
+	org := p.stages[0].To
 	for _, fleet := range fleets {
 		own, err := s.store.Files(ctx, fleet.Revision.Digest)
 		if err != nil {
@@ -163,7 +159,7 @@ func (s *Server) stageFleets(ctx context.Context, p *publication) error {
 		}
 	}
 	if model.HasErrors(p.problems) {
-		return errFolder(p.problems)
+		return revisions.ErrFolder(p.problems)
 	}
 	return nil
 }
@@ -171,7 +167,7 @@ func (s *Server) stageFleets(ctx context.Context, p *publication) error {
 func (s *Server) addStage(ctx context.Context, p *publication, from, to model.Revision, compiled *constitution.Revision) error {
 	// A live revision that is damaged, or too new, must not stop the publish that replaces it. One
 	// that merely could not be fetched must, or the rules that it loses would go unreported.
-	before, err := s.governance.of(ctx, from)
+	before, err := s.revisions.Get(ctx, from)
 	if err != nil && !isUnreadable(err) {
 		return err
 	}
@@ -180,7 +176,7 @@ func (s *Server) addStage(ctx context.Context, p *publication, from, to model.Re
 		live = before.Constitution
 	}
 	p.stages = append(p.stages, stage{
-		from: from, to: to, before: before, after: s.governance.share(layersOf(to), compiled),
+		Transition:  revisions.Transition{From: from, To: to, Before: before, After: s.revisions.Add(to, compiled)},
 		ruleChanges: constitution.CompareRules(live, compiled.Constitution),
 	})
 	return nil
@@ -197,21 +193,21 @@ func (s *Server) commitPublication(ctx context.Context, tx *store.Tx, p *publica
 	}
 	for i := range p.stages {
 		st := &p.stages[i]
-		if !st.changes() {
+		if !st.Changes() {
 			continue
 		}
 		published := model.Published{
-			Revision: st.to.Number, Digest: st.to.Digest, OrgRevision: st.to.OrgRevision, OrgDigest: st.to.OrgDigest,
-			Reason: p.reason, Constraints: constraintChanges(st.before.constraints(), st.after.Constraints),
+			Revision: st.To.Number, Digest: st.To.Digest, OrgRevision: st.To.OrgRevision, OrgDigest: st.To.OrgDigest,
+			Reason: p.reason, Constraints: constraintChanges(constraintsOf(st.Before), st.After.Constraints),
 		}
 		if i == 0 {
 			published.RollbackOf = p.rollbackOf
 		}
-		err := tx.Publish(ctx, p.by.Name, st.to.Fleet, published)
+		err := tx.Publish(ctx, p.by.Name, st.To.Fleet, published)
 		if err != nil {
 			return err
 		}
-		if st.to, err = tx.Revision(ctx, st.to.Fleet, st.to.Number); err != nil {
+		if st.To, err = tx.Revision(ctx, st.To.Fleet, st.To.Number); err != nil {
 			return err
 		}
 	}
@@ -231,7 +227,7 @@ func (p *publication) stillCurrent(ctx context.Context, tx *store.Tx) error {
 		return err
 	}
 	current := []model.Fleet{target}
-	if p.fleet == model.Org && p.stages[0].changes() {
+	if p.fleet == model.Org && p.stages[0].Changes() {
 		fleets, err := tx.Fleets(ctx, model.FleetScope{AllFleets: true}, "", 0)
 		if err != nil {
 			return err
@@ -239,14 +235,14 @@ func (p *publication) stillCurrent(ctx context.Context, tx *store.Tx) error {
 		current = append(current, fleets...)
 	}
 	if !slices.EqualFunc(current, p.stages, func(f model.Fleet, st stage) bool {
-		return f.Name == st.from.Fleet && f.Revision.Number == st.from.Number
+		return f.Name == st.From.Fleet && f.Revision.Number == st.From.Number
 	}) {
-		return errMoved
+		return revisions.ErrMoved
 	}
 	return nil
 }
 
-func (g *governance) constraints() []model.Constraint {
+func constraintsOf(g *revisions.Compiled) []model.Constraint {
 	if g == nil {
 		return nil
 	}
@@ -273,20 +269,4 @@ func constraintChanges(before, after []model.Constraint) (changes []model.Constr
 		}
 	}
 	return changes
-}
-
-func onlyErrors(problems []model.Problem) []model.Problem {
-	return slices.DeleteFunc(slices.Clone(problems), func(p model.Problem) bool { return p.Severity != model.SeverityError })
-}
-
-func listErrors(problems []model.Problem) string {
-	return strings.Join(each(onlyErrors(problems), model.Problem.String), "\n")
-}
-
-func errFolder(problems []model.Problem) error {
-	faults := onlyErrors(problems)
-	return &model.Error{
-		Kind: model.KindInvalid, Reason: "INVALID_FOLDER", Field: "files", Problems: faults,
-		Message: fmt.Sprintf("files: nothing was published, because of %d error(s):\n%s", len(faults), listErrors(faults)),
-	}
 }

@@ -33,7 +33,7 @@ func (p *publication) checkConfirmed() error {
 func (p *publication) confirmation() string {
 	var described []byte
 	for _, st := range p.stages {
-		described = fmt.Appendln(described, st.from.Fleet, st.from.Number, st.to.Digest)
+		described = fmt.Appendln(described, st.From.Fleet, st.From.Number, st.To.Digest)
 	}
 	return model.Digest(described)
 }
@@ -41,9 +41,9 @@ func (p *publication) confirmation() string {
 // outcome returns the target's revision after the call, and whether that is a new one.
 func (p *publication) outcome() (_ *charterv1.Revision, changed bool) {
 	if p.held {
-		return revisionToProto(p.stages[0].from), false
+		return revisionToProto(p.stages[0].From), false
 	}
-	return revisionToProto(p.stages[0].to), p.stages[0].changes()
+	return revisionToProto(p.stages[0].To), p.stages[0].Changes()
 }
 
 // ruleChanges lists the target's changes. Under an organisation, it adds those of each fleet that
@@ -58,7 +58,7 @@ func (p *publication) ruleChanges() (changes []*charterv1.RuleChange) {
 				continue
 			}
 			changes = append(changes, &charterv1.RuleChange{
-				Fleet: st.from.Fleet, RuleId: c.ID, Change: c.Kind, Enforced: c.Enforced, Weakened: c.Weakens(), Reasons: c.Reasons,
+				Fleet: st.From.Fleet, RuleId: c.ID, Change: c.Kind, Enforced: c.Enforced, Weakened: c.Weakens(), Reasons: c.Reasons,
 			})
 		}
 	}

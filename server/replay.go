@@ -9,6 +9,7 @@ import (
 
 	charterv1 "github.com/charter-governance/charter/proto/charter/v1"
 	"github.com/charter-governance/charter/server/evidence"
+	"github.com/charter-governance/charter/server/internal/revisions"
 	"github.com/charter-governance/charter/server/model"
 	"github.com/charter-governance/charter/store"
 )
@@ -25,7 +26,7 @@ func (s *Server) replay(ctx context.Context, stages []stage, limit int) (*charte
 	tally := replayTally{Replay: &charterv1.Replay{}, byAction: map[string]*charterv1.ReplayChange{}, lacking: map[string]int32{}}
 	for _, st := range stages {
 		for before, left := int64(math.MaxInt64), limit; left > 0; left -= replayPage {
-			decisions, err := s.store.RecentDecisions(ctx, st.from.Fleet, before, min(left, replayPage))
+			decisions, err := s.store.RecentDecisions(ctx, st.From.Fleet, before, min(left, replayPage))
 			if err != nil {
 				return nil, err
 			}
@@ -83,11 +84,11 @@ func (t *replayTally) listGaps(stages []stage) {
 
 func (t *replayTally) add(ctx context.Context, st stage, d store.SessionDecision) error {
 	t.ActionCount++
-	before, err := rejudge(ctx, st.before, d)
+	before, err := rejudge(ctx, st.Before, d)
 	if err != nil {
 		return err
 	}
-	after, err := rejudge(ctx, st.after, d)
+	after, err := rejudge(ctx, st.After, d)
 	if err != nil {
 		return err
 	}
@@ -121,7 +122,7 @@ func (t *replayTally) add(ctx context.Context, st stage, d store.SessionDecision
 }
 
 // rejudge counts a required check as passed only if it had been when the action was first permitted.
-func rejudge(ctx context.Context, g *governance, d store.SessionDecision) (*ruling, error) {
+func rejudge(ctx context.Context, g *revisions.Compiled, d store.SessionDecision) (*ruling, error) {
 	r, err := judge(ctx, g, &model.Session{SessionInfo: d.Session}, d.Revision, d.Action)
 	if err != nil {
 		return nil, err

@@ -7,6 +7,10 @@ import (
 
 	charterv1 "github.com/charter-governance/charter/proto/charter/v1"
 	"github.com/charter-governance/charter/server/attention"
+	"github.com/charter-governance/charter/server/internal/auth"
+	"github.com/charter-governance/charter/server/internal/revisions"
+	"github.com/charter-governance/charter/server/internal/sessions"
+	"github.com/charter-governance/charter/server/internal/sliceutil"
 	"github.com/charter-governance/charter/server/model"
 	"github.com/charter-governance/charter/store"
 )
@@ -17,8 +21,8 @@ type routingService struct {
 }
 
 func (s routingService) RouteRules(ctx context.Context, req *charterv1.RouteRulesRequest) (response *charterv1.RouteRulesResponse, _ error) {
-	err := retryIfMoved(func() error {
-		state, err := s.sessionOrFleet(ctx, req.GetSessionId(), req.GetFleet())
+	err := revisions.RetryIfMoved(func() error {
+		state, err := s.lookup.SessionOrFleet(ctx, req.GetSessionId(), req.GetFleet())
 		if err != nil {
 			return err
 		}
@@ -28,7 +32,7 @@ func (s routingService) RouteRules(ctx context.Context, req *charterv1.RouteRule
 		}
 		response = selectionToProto(selection, state.Fleet.Revision.Number)
 		// A person who only looks at what a session would get has not delivered anything to it.
-		if state.Session.ID == "" || !slices.Contains(workers, callerOf(ctx).Role) {
+		if state.Session.ID == "" || !auth.IsWorker(auth.Caller(ctx).Role) {
 			return nil
 		}
 		delivery := deliveryOf(selection, state.Fleet.Revision.Number, delivered)
@@ -43,7 +47,7 @@ func (s routingService) route(ctx context.Context, state store.SessionState, req
 	if session.ID == "" && (req.GetOnlyNew() || req.GetCompacted()) {
 		return attention.Selection{}, nil, model.Invalid("session_id", "is required with only_new or compacted")
 	}
-	g, err := s.governanceOf(ctx, state.Fleet)
+	g, err := s.revisions.Live(ctx, state.Fleet)
 	if err != nil {
 		return attention.Selection{}, nil, err
 	}
@@ -58,7 +62,7 @@ func (s routingService) route(ctx context.Context, state store.SessionState, req
 	if err != nil {
 		return attention.Selection{}, nil, err
 	}
-	return g.index().Route(attention.Request{
+	return g.Index().Route(attention.Request{
 		Task: cmp.Or(req.GetTask(), session.Task), Paths: req.GetPaths(), TaskType: cmp.Or(req.GetTaskType(), session.TaskType),
 		WorkspaceRoot: session.WorkspaceRoot, MaxRules: int(req.GetMaxRules()), MaxChars: int(req.GetMaxChars()), Delivered: delivered, Skills: served,
 	}), delivered, nil
@@ -80,7 +84,7 @@ func deliveredIDs(deliveries []model.Delivery) map[string]bool {
 func deliveryOf(selection attention.Selection, revision int64, delivered map[string]bool) model.Delivery {
 	delivery := model.Delivery{
 		Revision: revision, Constitution: !delivered[attention.ConstitutionID],
-		Skills: each(selection.Skills, func(s attention.RoutedSkill) string { return s.Skill.Name }),
+		Skills: sliceutil.Map(selection.Skills, func(s attention.RoutedSkill) string { return s.Skill.Name }),
 	}
 	for _, routed := range selection.Rules {
 		if routed.Summarized {
@@ -93,32 +97,32 @@ func deliveryOf(selection attention.Selection, revision int64, delivered map[str
 }
 
 func (s routingService) recordDelivery(ctx context.Context, state store.SessionState, compacted bool, delivery model.Delivery) error {
-	actor := callerOf(ctx).Name
+	actor := auth.Caller(ctx).Name
 	moved := false
-	err := s.actInSession(ctx, state, func(l locked) error {
-		if moved = l.fleet.Revision.Number != delivery.Revision; moved {
+	err := s.locker.Act(ctx, state, func(l sessions.Locked) error {
+		if moved = l.Fleet.Revision.Number != delivery.Revision; moved {
 			return nil
 		}
 		// A hook starts its session before the user has said what it is for.
-		if l.session.Task == "" && delivery.Task != "" {
-			if err := l.tx.SetSessionTask(ctx, l.session, delivery.Task); err != nil {
+		if l.Session.Task == "" && delivery.Task != "" {
+			if err := l.Tx.SetSessionTask(ctx, l.Session, delivery.Task); err != nil {
 				return err
 			}
 		}
 		if compacted {
-			if _, err := l.tx.Append(ctx, store.SessionEntry(l.session, model.EntryCompaction, actor, nil)); err != nil {
+			if _, err := l.Tx.Append(ctx, store.SessionEntry(l.Session, model.EntryCompaction, actor, nil)); err != nil {
 				return err
 			}
 			// Seats remember which scoped rules the session has seen.
-			if err := l.tx.NewEpoch(ctx); err != nil {
+			if err := l.Tx.NewEpoch(ctx); err != nil {
 				return err
 			}
 		}
-		_, err := l.tx.Append(ctx, store.SessionEntry(l.session, model.EntryDelivery, actor, delivery))
+		_, err := l.Tx.Append(ctx, store.SessionEntry(l.Session, model.EntryDelivery, actor, delivery))
 		return err
 	})
 	if err == nil && moved {
-		return errMoved
+		return revisions.ErrMoved
 	}
 	return err
 }
@@ -126,11 +130,11 @@ func (s routingService) recordDelivery(ctx context.Context, state store.SessionS
 func selectionToProto(selection attention.Selection, revision int64) *charterv1.RouteRulesResponse {
 	return &charterv1.RouteRulesResponse{
 		Context: selection.Context, Revision: revision, CutRuleIds: selection.Cut, Notices: selection.Notices,
-		ConstraintIds: each(selection.Constraints, func(c *model.Constraint) string { return c.ID }),
-		Rules: each(selection.Rules, func(r attention.Routed) *charterv1.RoutedRule {
+		ConstraintIds: sliceutil.Map(selection.Constraints, func(c *model.Constraint) string { return c.ID }),
+		Rules: sliceutil.Map(selection.Rules, func(r attention.Routed) *charterv1.RoutedRule {
 			return &charterv1.RoutedRule{Id: r.Rule.ID, Reason: r.Reason, Description: r.Rule.Description, Always: r.Rule.Always, Summarized: r.Summarized}
 		}),
-		Skills: each(selection.Skills, func(s attention.RoutedSkill) *charterv1.RoutedSkill {
+		Skills: sliceutil.Map(selection.Skills, func(s attention.RoutedSkill) *charterv1.RoutedSkill {
 			return &charterv1.RoutedSkill{Name: s.Skill.Name, Version: s.Skill.Version, Description: s.Skill.Description, Reason: s.Reason}
 		}),
 	}

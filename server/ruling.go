@@ -7,6 +7,8 @@ import (
 
 	charterv1 "github.com/charter-governance/charter/proto/charter/v1"
 	"github.com/charter-governance/charter/server/evidence"
+	"github.com/charter-governance/charter/server/internal/revisions"
+	"github.com/charter-governance/charter/server/internal/sliceutil"
 	"github.com/charter-governance/charter/server/mask"
 	"github.com/charter-governance/charter/server/model"
 	"github.com/charter-governance/charter/server/shell"
@@ -37,7 +39,7 @@ type ruling struct {
 }
 
 // judge rules on an action as far as that can be done without history. It fails only once ctx has ended.
-func judge(ctx context.Context, g *governance, session *model.Session, revision int64, action model.Action) (*ruling, error) {
+func judge(ctx context.Context, g *revisions.Compiled, session *model.Session, revision int64, action model.Action) (*ruling, error) {
 	r := &ruling{session: session, revision: revision, action: action}
 	var tools *model.Toolset
 	if g != nil {
@@ -62,9 +64,9 @@ func judge(ctx context.Context, g *governance, session *model.Session, revision 
 	case session.HaltReason != "":
 		r.deny(ruleHalted, "This session is halted until a person resumes it. Stop and wait. The reason: "+session.HaltReason)
 	default:
-		r.verdict = g.policy.Judge(action, &r.effects, session.SessionInfo)
-		r.facts = g.gate.Observe(action, &r.effects, session.WorkspaceRoot)
-		r.touched = g.scopes.Touched(&r.effects)
+		r.verdict = g.Policy.Judge(action, &r.effects, session.SessionInfo)
+		r.facts = g.Gate.Observe(action, &r.effects, session.WorkspaceRoot)
+		r.touched = g.Scopes.Touched(&r.effects)
 	}
 	return r, nil
 }
@@ -79,9 +81,9 @@ func (r *ruling) needsHistory() bool {
 }
 
 // settle turns each requirement that no fresh pass meets into a violation.
-func (r *ruling) settle(g *governance, history []model.Event) {
+func (r *ruling) settle(g *revisions.Compiled, history []model.Event) {
 	for _, need := range r.verdict.Requirements {
-		if why := g.gate.Unmet(need, r.facts, history); why != "" {
+		if why := g.Gate.Unmet(need, r.facts, history); why != "" {
 			violation := need.Violation
 			violation.Message = why + " " + violation.Message
 			r.verdict.Add(violation)
@@ -161,7 +163,7 @@ func summarize(text string) string { return model.Clip(mask.Secrets(text), maxSu
 
 func (r *ruling) response(decision store.Receipt) *charterv1.CheckActionResponse {
 	return &charterv1.CheckActionResponse{
-		DecisionId: decision.ID(), Effect: effectToProto(r.verdict.Effect), Violations: each(r.verdict.Violations, violationToProto),
+		DecisionId: decision.ID(), Effect: effectToProto(r.verdict.Effect), Violations: sliceutil.Map(r.verdict.Violations, violationToProto),
 		Revision: r.revision, Halted: r.halted(), EscalationId: r.escalationID, Checks: r.checks(),
 	}
 }

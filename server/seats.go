@@ -8,6 +8,9 @@ import (
 	lru "github.com/hashicorp/golang-lru/v2"
 
 	charterv1 "github.com/charter-governance/charter/proto/charter/v1"
+	"github.com/charter-governance/charter/server/internal/auth"
+	"github.com/charter-governance/charter/server/internal/revisions"
+	"github.com/charter-governance/charter/server/internal/sessions"
 	"github.com/charter-governance/charter/server/model"
 	"github.com/charter-governance/charter/store"
 )
@@ -33,32 +36,32 @@ func newSeatCache() *seatCache {
 }
 
 // cachedSeat returns a seat and its governance if both are in memory and the token has not lapsed.
-func (s *Server) cachedSeat(key seatKey) (*seat, *governance, bool) {
+func (s *Server) cachedSeat(key seatKey) (*seat, *revisions.Compiled, bool) {
 	seat, ok := s.seats.Get(key)
 	if !ok || !time.Now().Before(seat.caller.Token.ExpiresAt) {
 		return nil, nil, false
 	}
-	g, ok := s.governance.held(seat.Fleet.Revision)
+	g, ok := s.revisions.Cached(seat.Fleet.Revision)
 	return seat, g, ok
 }
 
 // loadSeat reads a seat afresh for an authorised caller.
-func (s *Server) loadSeat(ctx context.Context, key seatKey, caller model.Caller) (*seat, *governance, error) {
-	state, err := s.session(ctx, caller, key.sessionID)
+func (s *Server) loadSeat(ctx context.Context, key seatKey, caller model.Caller) (*seat, *revisions.Compiled, error) {
+	state, err := s.lookup.SessionOf(ctx, caller, key.sessionID)
 	if err != nil {
 		return nil, nil, err
 	}
 	if state.Session.EndedAt != nil {
-		return nil, nil, errEnded(state.Session)
+		return nil, nil, sessions.ErrEnded(state.Session)
 	}
 	// Again, after the epoch was read: a revocation just before that read would otherwise be cached as valid.
-	if caller, err = s.authorize(ctx, key.secret, charterv1.ActionService_CheckAction_FullMethodName); err != nil {
+	if caller, err = s.authorizer.Authorize(ctx, key.secret, charterv1.ActionService_CheckAction_FullMethodName); err != nil {
 		return nil, nil, err
 	}
 	if !caller.Includes(state.Fleet.Name) {
-		return nil, nil, errForeignFleet(state.Fleet.Name)
+		return nil, nil, auth.ErrForeignFleet(state.Fleet.Name)
 	}
-	g, err := s.governance.of(ctx, state.Fleet.Revision)
+	g, err := s.revisions.Get(ctx, state.Fleet.Revision)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -71,7 +74,7 @@ func (s *Server) loadSeat(ctx context.Context, key seatKey, caller model.Caller)
 }
 
 // judge rules on an action. The ruling holds for as long as the seat's epoch does.
-func (s *seat) judge(ctx context.Context, g *governance, action model.Action) (*ruling, error) {
+func (s *seat) judge(ctx context.Context, g *revisions.Compiled, action model.Action) (*ruling, error) {
 	return judge(ctx, g, &s.Session, s.Fleet.Revision.Number, action)
 }
 

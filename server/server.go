@@ -17,6 +17,9 @@ import (
 	"google.golang.org/grpc/reflection"
 
 	charterv1 "github.com/charter-governance/charter/proto/charter/v1"
+	"github.com/charter-governance/charter/server/internal/auth"
+	"github.com/charter-governance/charter/server/internal/revisions"
+	"github.com/charter-governance/charter/server/internal/sessions"
 	"github.com/charter-governance/charter/store"
 )
 
@@ -46,7 +49,11 @@ type Server struct {
 	store      *store.Store
 	log        *slog.Logger
 	dataDir    string
-	governance *governanceCache
+	authorizer *auth.Authorizer
+	lookup     auth.Lookup
+	revisions  *revisions.Cache
+	reader     *revisions.Reader
+	locker     sessions.Locker
 	skills     *skillCache
 	seats      *seatCache
 	heads      *headFeed
@@ -61,17 +68,21 @@ type Server struct {
 func New(config Config) *Server {
 	draining := make(chan struct{})
 	s := &Server{
-		store:      config.Store,
-		log:        cmp.Or(config.Logger, slog.Default()),
-		dataDir:    config.DataDir,
-		governance: newGovernanceCache(config.Store),
-		skills:     newSkillCache(),
-		seats:      newSeatCache(),
-		heads:      newHeadFeed(config.Store),
-		health:     newHealthService(draining),
-		draining:   draining,
-		admission:  newAdmission(),
+		store:     config.Store,
+		log:       cmp.Or(config.Logger, slog.Default()),
+		dataDir:   config.DataDir,
+		lookup:    auth.Lookup{Store: config.Store},
+		revisions: revisions.NewCache(config.Store),
+		skills:    newSkillCache(),
+		seats:     newSeatCache(),
+		heads:     newHeadFeed(config.Store),
+		health:    newHealthService(draining),
+		draining:  draining,
+		admission: newAdmission(),
 	}
+	s.authorizer = &auth.Authorizer{Store: s.store, OnInvalidToken: func(secret string) { s.admission.tokens.Remove(secret) }}
+	s.reader = &revisions.Reader{Store: s.store, Lookup: s.lookup, Cache: s.revisions}
+	s.locker = sessions.Locker{Store: s.store, Revisions: s.revisions}
 	var err error
 	if s.metrics, err = newMetrics(cmp.Or[metric.Meter](config.Meter, noop.Meter{}), s.admission); err != nil {
 		s.log.Warn("some metrics are missing", "error", err)

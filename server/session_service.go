@@ -9,6 +9,10 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	charterv1 "github.com/charter-governance/charter/proto/charter/v1"
+	"github.com/charter-governance/charter/server/internal/auth"
+	"github.com/charter-governance/charter/server/internal/paging"
+	"github.com/charter-governance/charter/server/internal/sessions"
+	"github.com/charter-governance/charter/server/internal/sliceutil"
 	"github.com/charter-governance/charter/server/mask"
 	"github.com/charter-governance/charter/server/model"
 	"github.com/charter-governance/charter/store"
@@ -27,11 +31,11 @@ type sessionService struct {
 }
 
 func (s sessionService) StartSession(ctx context.Context, req *charterv1.StartSessionRequest) (*charterv1.StartSessionResponse, error) {
-	parent, err := s.sessionOrFleet(ctx, req.GetParentId(), req.GetFleet())
+	parent, err := s.lookup.SessionOrFleet(ctx, req.GetParentId(), req.GetFleet())
 	if err != nil {
 		return nil, err
 	}
-	session, err := newSession(callerOf(ctx), parent, req)
+	session, err := newSession(auth.Caller(ctx), parent, req)
 	if err != nil {
 		return nil, err
 	}
@@ -42,18 +46,18 @@ func (s sessionService) StartSession(ctx context.Context, req *charterv1.StartSe
 			return &charterv1.StartSessionResponse{Session: sessionToProto(known)}, err
 		}
 	}
-	g, err := s.governance.of(ctx, parent.Fleet.Revision)
+	g, err := s.revisions.Get(ctx, parent.Fleet.Revision)
 	if err != nil {
 		return nil, err
 	}
 
 	response := &charterv1.StartSessionResponse{}
 	return response, s.store.Update(ctx, session.Fleet, func(tx *store.Tx) error {
-		id, err := findOrStart(ctx, tx, session, g.settings().IdleTimeout)
+		id, err := findOrStart(ctx, tx, session, g.SettingsOrDefault().IdleTimeout)
 		if err != nil {
 			return err
 		}
-		if caller := callerOf(ctx); !req.GetOmitAgentToken() {
+		if caller := auth.Caller(ctx); !req.GetOmitAgentToken() {
 			_, response.AgentToken, err = tx.IssueToken(ctx, caller.Name,
 				store.NewToken{Principal: caller.Name, TTL: agentTokenTTL, SessionID: id, IssuedWith: caller.Token.ID})
 			if err != nil {
@@ -110,68 +114,68 @@ func findOrStart(ctx context.Context, tx *store.Tx, session model.Session, idleT
 			return "", err
 		}
 		if parent.Session.EndedAt != nil {
-			return "", errEnded(parent.Session)
+			return "", sessions.ErrEnded(parent.Session)
 		}
 	}
 	return session.ID, tx.StartSession(ctx, session, idleTimeout)
 }
 
 func (s sessionService) GetSession(ctx context.Context, req *charterv1.GetSessionRequest) (*charterv1.GetSessionResponse, error) {
-	state, err := s.session(ctx, callerOf(ctx), req.GetSessionId())
+	state, err := s.lookup.Session(ctx, req.GetSessionId())
 	return &charterv1.GetSessionResponse{Session: sessionToProto(state)}, err
 }
 
 func (s sessionService) ListSessions(ctx context.Context, req *charterv1.ListSessionsRequest) (*charterv1.ListSessionsResponse, error) {
-	reach, err := s.listScope(ctx, req.GetFleet())
+	reach, err := s.lookup.ListScope(ctx, req.GetFleet())
 	if err != nil {
 		return nil, err
 	}
 	filter := store.SessionFilter{FleetScope: reach, Agent: req.GetAgent(), ExternalID: req.GetExternalId()}
-	states, next, err := page(req,
+	states, next, err := paging.Fetch(req,
 		func(s store.SessionState) store.TimeKey {
 			return store.TimeKey{At: s.Session.StartedAt, ID: s.Session.ID}
 		},
 		func(after store.TimeKey, limit int) ([]store.SessionState, error) {
 			return s.store.Sessions(ctx, filter, after, limit)
 		})
-	return &charterv1.ListSessionsResponse{Sessions: each(states, sessionToProto), NextPageToken: next}, err
+	return &charterv1.ListSessionsResponse{Sessions: sliceutil.Map(states, sessionToProto), NextPageToken: next}, err
 }
 
 func (s sessionService) EndSession(ctx context.Context, req *charterv1.EndSessionRequest) (*charterv1.EndSessionResponse, error) {
 	response := &charterv1.EndSessionResponse{}
 	var err error
-	response.Session, err = s.changeSession(ctx, req.GetSessionId(), func(l locked) error {
-		response.Unverified, err = endTree(ctx, l, callerOf(ctx).Name)
+	response.Session, err = s.changeSession(ctx, req.GetSessionId(), func(l sessions.Locked) error {
+		response.Unverified, err = endTree(ctx, l, auth.Caller(ctx).Name)
 		return err
 	})
 	return response, err
 }
 
 func (s sessionService) HaltSession(ctx context.Context, req *charterv1.HaltSessionRequest) (*charterv1.HaltSessionResponse, error) {
-	session, err := s.changeSession(ctx, req.GetSessionId(), func(l locked) error {
-		return haltByHand(ctx, l, callerOf(ctx).Name, req.GetReason())
+	session, err := s.changeSession(ctx, req.GetSessionId(), func(l sessions.Locked) error {
+		return haltByHand(ctx, l, auth.Caller(ctx).Name, req.GetReason())
 	})
 	return &charterv1.HaltSessionResponse{Session: session}, err
 }
 
 func (s sessionService) ResumeSession(ctx context.Context, req *charterv1.ResumeSessionRequest) (*charterv1.ResumeSessionResponse, error) {
-	session, err := s.changeSession(ctx, req.GetSessionId(), func(l locked) error {
-		return resume(ctx, l.tx, l.session, callerOf(ctx), req.GetReason())
+	session, err := s.changeSession(ctx, req.GetSessionId(), func(l sessions.Locked) error {
+		return resume(ctx, l.Tx, l.Session, auth.Caller(ctx), req.GetReason())
 	})
 	return &charterv1.ResumeSessionResponse{Session: session}, err
 }
 
 // changeSession changes a session under the lock, and returns it as it then stands.
-func (s sessionService) changeSession(ctx context.Context, id string, change func(locked) error) (changed *charterv1.Session, _ error) {
-	state, err := s.session(ctx, callerOf(ctx), id)
+func (s sessionService) changeSession(ctx context.Context, id string, change func(sessions.Locked) error) (changed *charterv1.Session, _ error) {
+	state, err := s.lookup.Session(ctx, id)
 	if err != nil {
 		return nil, err
 	}
-	err = s.updateSession(ctx, state, func(l locked) error {
+	err = s.locker.Update(ctx, state, func(l sessions.Locked) error {
 		if err := change(l); err != nil {
 			return err
 		}
-		changed, err = currentSession(ctx, l.tx, l.session.ID)
+		changed, err = currentSession(ctx, l.Tx, l.Session.ID)
 		return err
 	})
 	return changed, err

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/charter-governance/charter/server/evidence"
+	"github.com/charter-governance/charter/server/internal/sessions"
 	"github.com/charter-governance/charter/server/model"
 	"github.com/charter-governance/charter/store"
 )
@@ -18,15 +19,15 @@ const (
 )
 
 // endTree ends a session and its descendants, and reports whether any left unverified work.
-func endTree(ctx context.Context, l locked, actor string) (unverified bool, _ error) {
-	if l.session.EndedAt != nil {
+func endTree(ctx context.Context, l sessions.Locked, actor string) (unverified bool, _ error) {
+	if l.Session.EndedAt != nil {
 		return false, nil
 	}
-	tree, err := l.tx.Tree(ctx, l.session)
+	tree, err := l.Tx.Tree(ctx, l.Session)
 	if err != nil {
 		return false, err
 	}
-	history, err := l.tx.History(ctx, l.session, nil)
+	history, err := l.Tx.History(ctx, l.Session, nil)
 	if err != nil {
 		return false, err
 	}
@@ -39,11 +40,11 @@ func endTree(ctx context.Context, l locked, actor string) (unverified bool, _ er
 			return false, err
 		}
 		unverified = unverified || recorded
-		if err := l.tx.EndSession(ctx, actor, member.Session); err != nil {
+		if err := l.Tx.EndSession(ctx, actor, member.Session); err != nil {
 			return false, err
 		}
 	}
-	return unverified, l.tx.NewEpoch(ctx)
+	return unverified, l.Tx.NewEpoch(ctx)
 }
 
 // sweepIdleSessions settles the sessions that have been silent for their fleet's idle timeout.
@@ -61,22 +62,22 @@ func (s *Server) settleIfIdle(ctx context.Context, id string) error {
 	if err != nil {
 		return err
 	}
-	return s.updateSession(ctx, state, func(l locked) error {
-		idle, err := l.tx.MarkIdleIfSilent(ctx, l.session, l.governance.settings().IdleTimeout)
+	return s.locker.Update(ctx, state, func(l sessions.Locked) error {
+		idle, err := l.Tx.MarkIdleIfSilent(ctx, l.Session, l.Compiled.SettingsOrDefault().IdleTimeout)
 		if err != nil || !idle {
 			return err
 		}
-		history, err := l.tx.History(ctx, l.session, nil)
+		history, err := l.Tx.History(ctx, l.Session, nil)
 		if err != nil {
 			return err
 		}
-		_, err = settleUnreported(ctx, l, l.session, history, "The session wrote files, and idled out with no accepted report.")
+		_, err = settleUnreported(ctx, l, l.Session, history, "The session wrote files, and idled out with no accepted report.")
 		return err
 	})
 }
 
 // settleUnreported records a session's own writes as unverified if no verdict has settled them.
-func settleUnreported(ctx context.Context, l locked, session model.Session, history []model.Event, reason string) (bool, error) {
+func settleUnreported(ctx context.Context, l sessions.Locked, session model.Session, history []model.Event, reason string) (bool, error) {
 	history = slices.Clone(history)
 	for i := range history {
 		history[i].Own = history[i].SessionID == session.ID
@@ -84,12 +85,12 @@ func settleUnreported(ctx context.Context, l locked, session model.Session, hist
 	if !evidence.HasUnsettledWork(history, session.Gate.SettledSeq) {
 		return false, nil
 	}
-	verdict := model.RecordedVerdict{GateVerdict: model.GateVerdict{Outcome: model.Unverified, Reason: reason}, Revision: l.fleet.Revision.Number}
-	if l.governance != nil {
+	verdict := model.RecordedVerdict{GateVerdict: model.GateVerdict{Outcome: model.Unverified, Reason: reason}, Revision: l.Fleet.Revision.Number}
+	if l.Compiled != nil {
 		submission := model.Submission{Session: session.SessionInfo, History: history, ClosedSeq: session.Gate.AcceptedSeq}
-		verdict.GateVerdict = l.governance.gate.Unreported(submission, reason)
+		verdict.GateVerdict = l.Compiled.Gate.Unreported(submission, reason)
 	}
-	return true, recordUnverified(ctx, l.tx, model.System, session, &verdict, "")
+	return true, recordUnverified(ctx, l.Tx, model.System, session, &verdict, "")
 }
 
 // recordUnverified records an unverified verdict, and raises an escalation unless the session's last one is still open.

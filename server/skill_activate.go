@@ -6,18 +6,22 @@ import (
 
 	charterv1 "github.com/charter-governance/charter/proto/charter/v1"
 	"github.com/charter-governance/charter/server/attention"
+	"github.com/charter-governance/charter/server/internal/auth"
+	"github.com/charter-governance/charter/server/internal/revisions"
+	"github.com/charter-governance/charter/server/internal/sessions"
+	"github.com/charter-governance/charter/server/internal/sliceutil"
 	"github.com/charter-governance/charter/server/model"
 	"github.com/charter-governance/charter/server/skills"
 	"github.com/charter-governance/charter/store"
 )
 
 func (s skillService) ActivateSkill(ctx context.Context, req *charterv1.ActivateSkillRequest) (response *charterv1.ActivateSkillResponse, _ error) {
-	err := retryIfMoved(func() error {
-		state, err := s.session(ctx, callerOf(ctx), req.GetSessionId())
+	err := revisions.RetryIfMoved(func() error {
+		state, err := s.lookup.Session(ctx, req.GetSessionId())
 		if err != nil {
 			return err
 		}
-		g, err := s.governanceOf(ctx, state.Fleet)
+		g, err := s.revisions.Live(ctx, state.Fleet)
 		if err != nil {
 			return err
 		}
@@ -32,8 +36,8 @@ func (s skillService) ActivateSkill(ctx context.Context, req *charterv1.Activate
 		if err != nil {
 			return err
 		}
-		response = &charterv1.ActivateSkillResponse{Skill: skillToProto(v), Checks: g.reviewer().OwedChecks(v.GovernanceRefs)}
-		response.Skill.Files = each(files, fileToProto)
+		response = &charterv1.ActivateSkillResponse{Skill: skillToProto(v), Checks: g.Reviewer().OwedChecks(v.GovernanceRefs)}
+		response.Skill.Files = sliceutil.Map(files, fileToProto)
 		return s.recordActivation(ctx, state, v, response.GetChecks())
 	})
 	return response, err
@@ -57,11 +61,11 @@ func checkServable(v model.SkillRecord, digest string) error {
 // recordActivation confirms under the lock that the version is still served.
 func (s skillService) recordActivation(ctx context.Context, state store.SessionState, v model.SkillRecord, checks []string) error {
 	moved := false
-	err := s.actInSession(ctx, state, func(l locked) error {
-		if moved = l.fleet.Revision.Number != state.Fleet.Revision.Number; moved {
+	err := s.locker.Act(ctx, state, func(l sessions.Locked) error {
+		if moved = l.Fleet.Revision.Number != state.Fleet.Revision.Number; moved {
 			return nil
 		}
-		versions, err := l.tx.SkillVersions(ctx, v.Fleet, v.Name)
+		versions, err := l.Tx.SkillVersions(ctx, v.Fleet, v.Name)
 		if err != nil {
 			return err
 		}
@@ -71,27 +75,27 @@ func (s skillService) recordActivation(ctx context.Context, state store.SessionS
 		if moved = !v.Canonical && !slices.ContainsFunc(versions, approved); moved {
 			return nil
 		}
-		return l.tx.ActivateSkill(ctx, callerOf(ctx).Name, l.session, model.SkillActivated{
+		return l.Tx.ActivateSkill(ctx, auth.Caller(ctx).Name, l.Session, model.SkillActivated{
 			SkillFleet: v.Fleet, Name: v.Name, Version: v.Version, Digest: v.Digest, Source: v.Source, Canonical: v.Canonical,
-			Checks: checks, Revision: l.fleet.Revision.Number,
+			Checks: checks, Revision: l.Fleet.Revision.Number,
 		})
 	})
 	if err == nil && moved {
-		return errMoved
+		return revisions.ErrMoved
 	}
 	return err
 }
 
 func (s skillService) GetGenerationContext(ctx context.Context, req *charterv1.GetGenerationContextRequest) (*charterv1.GetGenerationContextResponse, error) {
-	g, revision, err := s.liveGovernance(ctx, req.GetFleet())
+	g, revision, err := s.reader.Live(ctx, req.GetFleet())
 	if err != nil {
 		return nil, err
 	}
-	routed := g.index().Route(attention.Request{Task: req.GetWorkflow()})
-	guidance := g.reviewer().GenerationContext(req.GetWorkflow(), each(routed.Rules, func(r attention.Routed) *model.Rule { return r.Rule }))
+	routed := g.Index().Route(attention.Request{Task: req.GetWorkflow()})
+	guidance := g.Reviewer().GenerationContext(req.GetWorkflow(), sliceutil.Map(routed.Rules, func(r attention.Routed) *model.Rule { return r.Rule }))
 	return &charterv1.GetGenerationContextResponse{
 		Context: guidance.Prompt, GovernanceRefs: guidance.Refs, Revision: revision.Number,
-		Guards: each(guidance.Checks, func(guard skills.Guard) *charterv1.Guard {
+		Guards: sliceutil.Map(guidance.Checks, func(guard skills.Guard) *charterv1.Guard {
 			return &charterv1.Guard{Check: guard.Check, Command: guard.Command, GuardedCommands: guard.Guards, ConstraintId: guard.Constraint, RuleId: guard.RuleID}
 		}),
 	}, nil

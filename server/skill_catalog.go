@@ -13,6 +13,8 @@ import (
 	lru "github.com/hashicorp/golang-lru/v2"
 
 	"github.com/charter-governance/charter/server/attention"
+	"github.com/charter-governance/charter/server/internal/revisions"
+	"github.com/charter-governance/charter/server/internal/sliceutil"
 	"github.com/charter-governance/charter/server/model"
 	"github.com/charter-governance/charter/server/skills"
 	"github.com/charter-governance/charter/store"
@@ -65,7 +67,7 @@ func (s *Server) catalogOf(ctx context.Context, fleet model.Fleet) (*catalog, er
 	if c, ok := s.skills.catalogs.Get(fleet.Name); ok && c.revision == fleet.Revision && slices.Equal(c.stamps, stamps) {
 		return c, nil
 	}
-	g, err := s.governance.of(ctx, fleet.Revision)
+	g, err := s.revisions.Get(ctx, fleet.Revision)
 	if err != nil {
 		return nil, err
 	}
@@ -99,7 +101,7 @@ func skillsOf(ctx context.Context, r store.Reader, fleet string, states ...model
 
 // asSeenBy returns a version as it stands for a fleet: an approved one of the organisation's is
 // suspended there if it breaks what the fleet has added to the constitution.
-func (s *Server) asSeenBy(ctx context.Context, r store.Reader, g *governance, revision model.Revision, v model.SkillRecord) (model.SkillRecord, error) {
+func (s *Server) asSeenBy(ctx context.Context, r store.Reader, g *revisions.Compiled, revision model.Revision, v model.SkillRecord) (model.SkillRecord, error) {
 	if v.State != model.SkillApproved || v.Fleet == revision.Fleet || revision.Digest == "" {
 		return v, nil
 	}
@@ -112,7 +114,7 @@ func (s *Server) asSeenBy(ctx context.Context, r store.Reader, g *governance, re
 		case err != nil:
 			return v, err
 		default:
-			if review, err = g.reviewer().Review(ctx, v.Proposal(files), nil, nil); err != nil {
+			if review, err = g.Reviewer().Review(ctx, v.Proposal(files), nil, nil); err != nil {
 				return v, err
 			}
 			s.skills.orgSkills.Add(key, review)
@@ -133,11 +135,11 @@ func isAltered(err error) bool {
 }
 
 // canonicalSkills returns the skills that are part of a revision.
-func canonicalSkills(g *governance, revision model.Revision) []model.SkillRecord {
+func canonicalSkills(g *revisions.Compiled, revision model.Revision) []model.SkillRecord {
 	if g == nil {
 		return nil
 	}
-	return each(g.CanonicalSkills, func(p model.SkillProposal) model.SkillRecord {
+	return sliceutil.Map(g.CanonicalSkills, func(p model.SkillProposal) model.SkillRecord {
 		v := newSkillRecord(revision.Fleet, p, revision.PublishedBy)
 		v.State, v.Canonical, v.Source = model.SkillApproved, true, model.SkillCurated
 		v.Revision, v.ProposedAt, v.Reason = revision.Number, revision.PublishedAt, "it is a constraint's canonical source"
@@ -150,7 +152,7 @@ func (s *Server) skillFiles(ctx context.Context, fleet model.Fleet, v model.Skil
 	if !v.Canonical {
 		return s.store.Files(ctx, v.Digest)
 	}
-	g, err := s.governanceOf(ctx, fleet)
+	g, err := s.revisions.Live(ctx, fleet)
 	if err != nil {
 		return nil, err
 	}
@@ -245,7 +247,7 @@ func (s *Server) findSkill(ctx context.Context, fleet model.Fleet, name, version
 		if v == nil {
 			continue
 		}
-		g, err := s.governance.of(ctx, fleet.Revision)
+		g, err := s.revisions.Get(ctx, fleet.Revision)
 		if err != nil {
 			return model.SkillRecord{}, err
 		}

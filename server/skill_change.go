@@ -8,6 +8,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/charter-governance/charter/server/internal/auth"
+	"github.com/charter-governance/charter/server/internal/revisions"
+	"github.com/charter-governance/charter/server/internal/sliceutil"
 	"github.com/charter-governance/charter/server/model"
 	"github.com/charter-governance/charter/server/skills"
 	"github.com/charter-governance/charter/store"
@@ -29,7 +32,7 @@ type reviewDesk struct {
 
 // reviewKey is all that a review depends on.
 type reviewKey struct {
-	governance        *governance
+	governance        *revisions.Compiled
 	version, previous model.SkillKey
 	statements        string
 }
@@ -44,7 +47,7 @@ func (d reviewDesk) under(tx *store.Tx, spare int) *reviewDesk {
 	return &d
 }
 
-func (d *reviewDesk) review(ctx context.Context, g *governance, v model.SkillRecord, previous *model.SkillRecord) (model.SkillReview, error) {
+func (d *reviewDesk) review(ctx context.Context, g *revisions.Compiled, v model.SkillRecord, previous *model.SkillRecord) (model.SkillReview, error) {
 	key := reviewKey{governance: g, version: v.SkillKey, statements: fmt.Sprintf("%q%q", v.GovernanceRefs, v.Constraints)}
 	var predecessor *model.SkillProposal
 	if previous != nil {
@@ -58,7 +61,7 @@ func (d *reviewDesk) review(ctx context.Context, g *governance, v model.SkillRec
 	}
 	if d.locked {
 		if d.spare--; d.spare < 0 {
-			return model.SkillReview{}, errMoved
+			return model.SkillReview{}, revisions.ErrMoved
 		}
 	}
 	files, arriving := d.arriving[v.Digest]
@@ -78,7 +81,7 @@ func (d *reviewDesk) review(ctx context.Context, g *governance, v model.SkillRec
 		}
 		defer done()
 	}
-	review, err := g.reviewer().Review(ctx, v.Proposal(files), predecessor, d.others)
+	review, err := g.Reviewer().Review(ctx, v.Proposal(files), predecessor, d.others)
 	if err != nil {
 		return model.SkillReview{}, err
 	}
@@ -86,9 +89,9 @@ func (d *reviewDesk) review(ctx context.Context, g *governance, v model.SkillRec
 	return review, nil
 }
 
-func (d *reviewDesk) lifecycle(ctx context.Context, by model.Principal, g *governance, revision int64, versions []model.SkillRecord) *skills.Lifecycle {
+func (d *reviewDesk) lifecycle(ctx context.Context, by model.Principal, g *revisions.Compiled, revision int64, versions []model.SkillRecord) *skills.Lifecycle {
 	return &skills.Lifecycle{
-		Versions: pointersTo(versions), Revision: revision, Quorum: g.settings().Quorum, Actor: by.Name, Role: by.Role,
+		Versions: pointersTo(versions), Revision: revision, Quorum: g.SettingsOrDefault().Quorum, Actor: by.Name, Role: by.Role,
 		Review: func(v model.SkillRecord, previous *model.SkillRecord) (model.SkillReview, error) {
 			return d.review(ctx, g, v, previous)
 		},
@@ -96,7 +99,7 @@ func (d *reviewDesk) lifecycle(ctx context.Context, by model.Principal, g *gover
 }
 
 func pointersTo(versions []model.SkillRecord) []*model.SkillRecord {
-	return each(versions, func(v model.SkillRecord) *model.SkillRecord { return &v })
+	return sliceutil.Map(versions, func(v model.SkillRecord) *model.SkillRecord { return &v })
 }
 
 // skillChange is one call's change to the versions of one skill.
@@ -108,7 +111,7 @@ type skillChange struct {
 	apply func(*skills.Lifecycle) (*model.SkillRecord, error)
 }
 
-func (c skillChange) run(ctx context.Context, desk *reviewDesk, g *governance, revision int64) (model.SkillRecord, []model.SkillStep, error) {
+func (c skillChange) run(ctx context.Context, desk *reviewDesk, g *revisions.Compiled, revision int64) (model.SkillRecord, []model.SkillStep, error) {
 	versions, err := desk.reader.SkillVersions(ctx, c.fleet, c.name)
 	if err != nil {
 		return model.SkillRecord{}, nil, err
@@ -127,12 +130,12 @@ func (c skillChange) run(ctx context.Context, desk *reviewDesk, g *governance, r
 // changeSkill commits a change, and returns its version as stored. A refused approval is committed
 // too, and then returned as the error.
 func (s *Server) changeSkill(ctx context.Context, c skillChange) (changed model.SkillRecord, _ error) {
-	err := retryIfMoved(func() error {
+	err := revisions.RetryIfMoved(func() error {
 		fleet, err := s.store.Fleet(ctx, c.fleet)
 		if err != nil {
 			return err
 		}
-		g, err := s.governanceOf(ctx, fleet)
+		g, err := s.revisions.Live(ctx, fleet)
 		if err != nil {
 			return err
 		}
@@ -152,14 +155,14 @@ func (s *Server) changeSkill(ctx context.Context, c skillChange) (changed model.
 	return changed, err
 }
 
-func (s *Server) commitSkillChange(ctx context.Context, c skillChange, g *governance, revision int64) (changed model.SkillRecord, outcome error) {
+func (s *Server) commitSkillChange(ctx context.Context, c skillChange, g *revisions.Compiled, revision int64) (changed model.SkillRecord, outcome error) {
 	err := s.store.Update(ctx, c.fleet, func(tx *store.Tx) error {
 		fleet, err := tx.Fleet(ctx, c.fleet)
 		if err != nil {
 			return err
 		}
 		if fleet.Revision.Number != revision {
-			return errMoved
+			return revisions.ErrMoved
 		}
 		var steps []model.SkillStep
 		if changed, steps, outcome = c.run(ctx, c.desk.under(tx, 0), g, revision); len(steps) == 0 {
@@ -232,7 +235,7 @@ func (s *Server) whyNotStored(ctx context.Context, by model.Principal, key model
 
 // proposeSkill reviews and stores a proposal by the caller. The session is its provenance, and may be empty.
 func (s *Server) proposeSkill(ctx context.Context, fleet model.Fleet, sessionID string, p model.SkillProposal) (_ model.SkillRecord, err error) {
-	caller := callerOf(ctx)
+	caller := auth.Caller(ctx)
 	if p.Source == "" || caller.Role == model.RoleAgent {
 		p.Source = model.SkillGenerated
 	}
@@ -260,7 +263,7 @@ func newSkillRecord(fleet string, p model.SkillProposal, proposer string) model.
 	const maxTextBytes = 2048
 	stored := func(text string) string { return strings.ReplaceAll(model.Clip(text, maxTextBytes), "\x00", "\uFFFD") }
 	v := skills.NewRecord(fleet, p, proposer)
-	v.Description, v.GovernanceRefs = stored(v.Description), each(v.GovernanceRefs, stored)
+	v.Description, v.GovernanceRefs = stored(v.Description), sliceutil.Map(v.GovernanceRefs, stored)
 	return v
 }
 

@@ -9,6 +9,8 @@ import (
 
 	charterv1 "github.com/charter-governance/charter/proto/charter/v1"
 	"github.com/charter-governance/charter/server/constitution"
+	"github.com/charter-governance/charter/server/internal/revisions"
+	"github.com/charter-governance/charter/server/internal/sliceutil"
 	"github.com/charter-governance/charter/server/model"
 	"github.com/charter-governance/charter/server/skills"
 	"github.com/charter-governance/charter/store"
@@ -53,7 +55,7 @@ func (s *Server) commitSkills(ctx context.Context, tx *store.Tx, p *publication)
 		}
 		for _, v := range withheld {
 			p.reportSkill(v, model.ActionSuspended, v.Reason)
-			if err := tx.NotifySkillHolders(ctx, st.to.Fleet, v); err != nil {
+			if err := tx.NotifySkillHolders(ctx, st.To.Fleet, v); err != nil {
 				return err
 			}
 		}
@@ -84,7 +86,7 @@ func (p *publication) reportSkill(v model.SkillRecord, action model.SkillAction,
 // planSkills works out what one stage does to its fleet's own skills.
 func (p *publication) planSkills(ctx context.Context, desk *reviewDesk, stage int) (steps []model.SkillStep, warnings []model.Problem, _ error) {
 	st := p.stages[stage]
-	stored, err := desk.reader.SkillVersions(ctx, st.to.Fleet, "")
+	stored, err := desk.reader.SkillVersions(ctx, st.To.Fleet, "")
 	if err != nil {
 		return nil, nil, err
 	}
@@ -92,14 +94,14 @@ func (p *publication) planSkills(ctx context.Context, desk *reviewDesk, stage in
 	for _, v := range stored {
 		versions[v.Name] = append(versions[v.Name], v)
 	}
-	for _, imp := range st.after.Imports {
+	for _, imp := range st.After.Imports {
 		if stage == 0 && isImportable(imp) {
 			imports[imp.Name], versions[imp.Name] = append(imports[imp.Name], imp), slices.Clip(versions[imp.Name])
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(versions)) {
-		l := desk.lifecycle(ctx, p.by.Principal, st.after, st.to.Number, versions[name])
-		if st.changes() {
+		l := desk.lifecycle(ctx, p.by.Principal, st.After, st.To.Number, versions[name])
+		if st.Changes() {
 			if err := l.Republish(); err != nil {
 				return nil, nil, err
 			}
@@ -114,7 +116,7 @@ func (p *publication) planSkills(ctx context.Context, desk *reviewDesk, stage in
 		steps = append(steps, l.Steps...)
 	}
 	if model.HasErrors(warnings) {
-		return nil, nil, errFolder(warnings)
+		return nil, nil, revisions.ErrFolder(warnings)
 	}
 	return steps, warnings, nil
 }
@@ -155,7 +157,7 @@ func (p *publication) importSkill(l *skills.Lifecycle, imp model.SkillImport) ([
 // newlyWithheld returns the organisation's skills that a fleet's new revision stops it from being
 // served. They stay approved for the other fleets.
 func (s *Server) newlyWithheld(ctx context.Context, r store.Reader, st stage) (withheld []model.SkillRecord, _ error) {
-	if !st.changes() || st.to.Fleet == model.Org {
+	if !st.Changes() || st.To.Fleet == model.Org {
 		return nil, nil
 	}
 	approved, err := skillsOf(ctx, r, model.Org, model.SkillApproved)
@@ -164,12 +166,12 @@ func (s *Server) newlyWithheld(ctx context.Context, r store.Reader, st stage) (w
 	}
 	for _, v := range approved {
 		before := v
-		if st.before != nil {
-			if before, err = s.asSeenBy(ctx, r, st.before, st.from, v); err != nil {
+		if st.Before != nil {
+			if before, err = s.asSeenBy(ctx, r, st.Before, st.From, v); err != nil {
 				return nil, err
 			}
 		}
-		after, err := s.asSeenBy(ctx, r, st.after, st.to, v)
+		after, err := s.asSeenBy(ctx, r, st.After, st.To, v)
 		if err != nil {
 			return nil, err
 		}
@@ -181,7 +183,7 @@ func (s *Server) newlyWithheld(ctx context.Context, r store.Reader, st stage) (w
 }
 
 func (s constitutionService) ExportFolder(ctx context.Context, req *charterv1.ExportFolderRequest) (*charterv1.ExportFolderResponse, error) {
-	revision, err := s.revision(ctx, req.GetFleet(), 0)
+	revision, err := s.reader.Find(ctx, req.GetFleet(), 0)
 	if err != nil {
 		return nil, err
 	}
@@ -207,5 +209,5 @@ func (s constitutionService) ExportFolder(ctx context.Context, req *charterv1.Ex
 		}
 		inventory = append(inventory, constitution.ExportedSkill{SkillProposal: v.Proposal(own), State: v.State, Created: v.ProposedAt})
 	}
-	return &charterv1.ExportFolderResponse{Files: each(constitution.Export(files, inventory), fileToProto), Revision: revision.Number}, nil
+	return &charterv1.ExportFolderResponse{Files: sliceutil.Map(constitution.Export(files, inventory), fileToProto), Revision: revision.Number}, nil
 }

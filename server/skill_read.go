@@ -7,6 +7,10 @@ import (
 	"strings"
 
 	charterv1 "github.com/charter-governance/charter/proto/charter/v1"
+	"github.com/charter-governance/charter/server/internal/auth"
+	"github.com/charter-governance/charter/server/internal/paging"
+	"github.com/charter-governance/charter/server/internal/revisions"
+	"github.com/charter-governance/charter/server/internal/sliceutil"
 	"github.com/charter-governance/charter/server/model"
 	"github.com/charter-governance/charter/store"
 )
@@ -16,7 +20,7 @@ func (s *Server) skillViewpoint(ctx context.Context, name string) (model.Fleet, 
 	if name == model.Org {
 		return s.store.Fleet(ctx, name)
 	}
-	return s.fleetOrOrg(ctx, name)
+	return s.lookup.FleetOrOrg(ctx, name)
 }
 
 // viewSkill finds a version as the named fleet sees it.
@@ -42,14 +46,14 @@ func (s skillService) GetSkill(ctx context.Context, req *charterv1.GetSkillReque
 		return response, err
 	}
 	files, err := s.skillFiles(ctx, fleet, v)
-	response.Skill.Files = each(files, fileToProto)
+	response.Skill.Files = sliceutil.Map(files, fileToProto)
 	return response, err
 }
 
 // mayReadFiles lets people read anything, and workers only what one of their fleets is served.
 func (s skillService) mayReadFiles(ctx context.Context, viewpoint model.Fleet, v model.SkillRecord) (bool, error) {
-	caller := callerOf(ctx)
-	if !slices.Contains(workers, caller.Role) {
+	caller := auth.Caller(ctx)
+	if !auth.IsWorker(caller.Role) {
 		return true, nil
 	}
 	if v.State != model.SkillApproved || caller.Includes(viewpoint.Name) {
@@ -72,19 +76,19 @@ func (s skillService) ListSkills(ctx context.Context, req *charterv1.ListSkillsR
 	if err != nil {
 		return nil, err
 	}
-	filter := store.SkillFilter{FleetScope: reach, Name: req.GetName(), States: each(req.GetStates(), fromEnum[model.SkillState])}
-	versions, next, err := page(req,
+	filter := store.SkillFilter{FleetScope: reach, Name: req.GetName(), States: sliceutil.Map(req.GetStates(), fromEnum[model.SkillState])}
+	versions, next, err := paging.Fetch(req,
 		func(v model.SkillRecord) model.SkillKey { return v.SkillKey },
 		func(after model.SkillKey, limit int) ([]model.SkillRecord, error) {
 			return s.listSkills(ctx, filter, catalogs, after, limit)
 		})
-	return &charterv1.ListSkillsResponse{Skills: each(versions, skillToProto), NextPageToken: next}, err
+	return &charterv1.ListSkillsResponse{Skills: sliceutil.Map(versions, skillToProto), NextPageToken: next}, err
 }
 
 func (s skillService) listedCatalogs(ctx context.Context, name string) (reach model.FleetScope, catalogs []*catalog, err error) {
 	fleets := make([]model.Fleet, 1)
 	if name == "" {
-		reach = callerOf(ctx).FleetScope
+		reach = auth.Caller(ctx).FleetScope
 		fleets, err = s.store.Fleets(ctx, reach, "", 0)
 	} else {
 		reach.Fleets = []string{name}
@@ -135,18 +139,18 @@ func compareSkillKeys(a, b model.SkillKey) int {
 }
 
 func (s skillService) ListPendingSkills(ctx context.Context, req *charterv1.ListPendingSkillsRequest) (*charterv1.ListPendingSkillsResponse, error) {
-	reach, err := s.listScope(ctx, req.GetFleet())
+	reach, err := s.lookup.ListScope(ctx, req.GetFleet())
 	if err != nil {
 		return nil, err
 	}
-	versions, next, err := page(req,
+	versions, next, err := paging.Fetch(req,
 		func(v model.SkillRecord) store.SkillQueueKey {
 			return store.SkillQueueKey{ProposedAt: v.ProposedAt, SkillKey: v.SkillKey}
 		},
 		func(after store.SkillQueueKey, limit int) ([]model.SkillRecord, error) {
 			return s.store.SkillQueue(ctx, reach, req.GetIncludeBlocked(), after, limit)
 		})
-	return &charterv1.ListPendingSkillsResponse{Skills: each(versions, skillToProto), NextPageToken: next}, err
+	return &charterv1.ListPendingSkillsResponse{Skills: sliceutil.Map(versions, skillToProto), NextPageToken: next}, err
 }
 
 func (s skillService) DiffSkill(ctx context.Context, req *charterv1.DiffSkillRequest) (*charterv1.DiffSkillResponse, error) {
@@ -165,7 +169,7 @@ func (s skillService) DiffSkill(ctx context.Context, req *charterv1.DiffSkillReq
 		return nil, err
 	}
 	after, err := s.skillFiles(ctx, fleet, v)
-	return &charterv1.DiffSkillResponse{Diff: diffFiles(statementsOf(base), statementsOf(v)) + diffFiles(before, after), BaseVersion: base.Version}, err
+	return &charterv1.DiffSkillResponse{Diff: revisions.DiffFiles(statementsOf(base), statementsOf(v)) + revisions.DiffFiles(before, after), BaseVersion: base.Version}, err
 }
 
 // statementsOf lays out a version's references and stated constraints as files, for a diff.

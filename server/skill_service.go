@@ -7,6 +7,8 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	charterv1 "github.com/charter-governance/charter/proto/charter/v1"
+	"github.com/charter-governance/charter/server/internal/auth"
+	"github.com/charter-governance/charter/server/internal/sliceutil"
 	"github.com/charter-governance/charter/server/model"
 	"github.com/charter-governance/charter/server/skills"
 )
@@ -18,13 +20,13 @@ type skillService struct {
 }
 
 func (s skillService) ProposeSkill(ctx context.Context, req *charterv1.ProposeSkillRequest) (*charterv1.ProposeSkillResponse, error) {
-	state, err := s.sessionOrFleet(ctx, req.GetSessionId(), req.GetFleet())
+	state, err := s.lookup.SessionOrFleet(ctx, req.GetSessionId(), req.GetFleet())
 	if err != nil {
 		return nil, err
 	}
 	v, err := s.proposeSkill(ctx, state.Fleet, state.Session.ID, model.SkillProposal{
 		Name: req.GetName(), Version: req.GetVersion(), Source: fromEnum[model.SkillSource](req.GetSource()), Generator: req.GetGenerator(),
-		GovernanceRefs: req.GetGovernanceRefs(), Constraints: req.GetConstraints(), Files: each(req.GetFiles(), fileFromProto),
+		GovernanceRefs: req.GetGovernanceRefs(), Constraints: req.GetConstraints(), Files: sliceutil.Map(req.GetFiles(), fileFromProto),
 	})
 	return &charterv1.ProposeSkillResponse{Skill: skillToProto(v)}, err
 }
@@ -37,11 +39,11 @@ type versionRequest interface {
 
 // decide makes the caller's change to the version that a request names.
 func (s skillService) decide(ctx context.Context, req versionRequest, change func(*skills.Lifecycle, *model.SkillRecord) error) (model.SkillRecord, error) {
-	fleet, err := s.fleetOrOrg(ctx, req.GetFleet())
+	fleet, err := s.lookup.FleetOrOrg(ctx, req.GetFleet())
 	if err != nil {
 		return model.SkillRecord{}, err
 	}
-	return s.changeVersion(ctx, callerOf(ctx).Principal, model.SkillKey{Fleet: fleet.Name, Name: req.GetName(), Version: req.GetVersion()}, change)
+	return s.changeVersion(ctx, auth.Caller(ctx).Principal, model.SkillKey{Fleet: fleet.Name, Name: req.GetName(), Version: req.GetVersion()}, change)
 }
 
 func (s skillService) ApproveSkill(ctx context.Context, req *charterv1.ApproveSkillRequest) (*charterv1.ApproveSkillResponse, error) {
@@ -86,7 +88,7 @@ func (s skillService) WaiveFindings(ctx context.Context, req *charterv1.WaiveFin
 
 func (s skillService) WithdrawSkill(ctx context.Context, req *charterv1.WithdrawSkillRequest) (*charterv1.WithdrawSkillResponse, error) {
 	v, err := s.decide(ctx, req, func(l *skills.Lifecycle, v *model.SkillRecord) error {
-		return l.Withdraw(v, callerOf(ctx).Token.SessionID, req.GetReason())
+		return l.Withdraw(v, auth.Caller(ctx).Token.SessionID, req.GetReason())
 	})
 	return &charterv1.WithdrawSkillResponse{Skill: skillToProto(v)}, err
 }
@@ -118,8 +120,8 @@ func skillToProto(v model.SkillRecord) *charterv1.Skill {
 		Description: v.Description, Source: toEnum[charterv1.SkillSource](v.Source), Generator: v.Generator,
 		GovernanceRefs: v.GovernanceRefs, Constraints: v.Constraints, Proposer: v.Proposer, SessionId: v.SessionID,
 		ProposedAt: timestamppb.New(v.ProposedAt), Revision: v.Revision, Reason: model.Clip(v.Reason, 8192), FlagReason: v.Flag,
-		Canonical: v.Canonical, InventoryOnly: v.InventoryOnly(), Findings: each(v.StandingFindings(), skillFindingToProto),
-		Votes: each(v.Votes, func(vote model.SkillVote) *charterv1.SkillVote {
+		Canonical: v.Canonical, InventoryOnly: v.InventoryOnly(), Findings: sliceutil.Map(v.StandingFindings(), skillFindingToProto),
+		Votes: sliceutil.Map(v.Votes, func(vote model.SkillVote) *charterv1.SkillVote {
 			return &charterv1.SkillVote{Approver: vote.Approver, Reason: vote.Reason, VotedAt: timestamppb.New(vote.VotedAt)}
 		}),
 	}

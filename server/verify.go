@@ -5,6 +5,9 @@ import (
 	"encoding/json"
 
 	"github.com/charter-governance/charter/server/evidence"
+	"github.com/charter-governance/charter/server/internal/revisions"
+	"github.com/charter-governance/charter/server/internal/sessions"
+	"github.com/charter-governance/charter/server/internal/sliceutil"
 	"github.com/charter-governance/charter/server/model"
 	"github.com/charter-governance/charter/store"
 )
@@ -31,21 +34,21 @@ func addRecord(ctx context.Context, r store.Reader, session model.Session, s *mo
 	return err
 }
 
-func (v *verification) decide(ctx context.Context, l locked) (model.RecordedVerdict, error) {
-	if l.governance == nil {
-		return model.RecordedVerdict{}, errNoConstitution(l.fleet.Name)
+func (v *verification) decide(ctx context.Context, l sessions.Locked) (model.RecordedVerdict, error) {
+	if l.Compiled == nil {
+		return model.RecordedVerdict{}, revisions.ErrNoConstitution(l.Fleet.Name)
 	}
-	state := l.session.Gate
-	last, err := l.tx.VerdictAt(ctx, l.fleet.Name, state.LastVerdictSeq)
+	state := l.Session.Gate
+	last, err := l.Tx.VerdictAt(ctx, l.Fleet.Name, state.LastVerdictSeq)
 	if err != nil || v.requestID != "" && last.RequestID == v.requestID {
 		return last, err
 	}
-	if err := addRecord(ctx, l.tx.Reader, l.session, &v.Submission); err != nil {
+	if err := addRecord(ctx, l.Tx.Reader, l.Session, &v.Submission); err != nil {
 		return model.RecordedVerdict{}, err
 	}
 
 	if v.Turn != nil {
-		if v.Turn.StartSeq, err = l.tx.TurnStart(ctx, l.session); err != nil {
+		if v.Turn.StartSeq, err = l.Tx.TurnStart(ctx, l.Session); err != nil {
 			return model.RecordedVerdict{}, err
 		}
 	}
@@ -55,14 +58,14 @@ func (v *verification) decide(ctx context.Context, l locked) (model.RecordedVerd
 	}
 
 	verdict := model.RecordedVerdict{
-		GateVerdict: maskVerdict(l.governance.gate.Verify(v.Submission)),
-		Revision:    l.fleet.Revision.Number, Attempt: state.Rejections + 1, RequestID: v.requestID,
+		GateVerdict: maskVerdict(l.Compiled.Gate.Verify(v.Submission)),
+		Revision:    l.Fleet.Revision.Number, Attempt: state.Rejections + 1, RequestID: v.requestID,
 	}
 	givenUp := last.Outcome == model.Unverified && !evidence.HasUnsettledWork(v.History, state.SettledSeq)
 	newFalseClaim := verdict.HasFalseClaim() && (!sameTurn || !last.HasFalseClaim())
 	switch {
 	case verdict.Outcome == model.Open:
-		_, err = l.tx.Append(ctx, store.SessionEntry(l.session, model.EntryTurnLeftOpen, v.actor, verdict))
+		_, err = l.Tx.Append(ctx, store.SessionEntry(l.Session, model.EntryTurnLeftOpen, v.actor, verdict))
 		return verdict, err
 	case verdict.Outcome == model.Accepted && verdict.NothingOwed && v.Turn != nil:
 		// The answer to a user's question is no report, and none of Charter's business to keep.
@@ -73,9 +76,9 @@ func (v *verification) decide(ctx context.Context, l locked) (model.RecordedVerd
 	}
 
 	if verdict.Outcome == model.Unverified && verdict.EscalationID == "" {
-		err = recordUnverified(ctx, l.tx, v.actor, l.session, &verdict, v.stored)
+		err = recordUnverified(ctx, l.Tx, v.actor, l.Session, &verdict, v.stored)
 	} else {
-		err = l.tx.RecordVerdict(ctx, v.actor, l.session, verdict, v.stored)
+		err = l.Tx.RecordVerdict(ctx, v.actor, l.Session, verdict, v.stored)
 	}
 	return verdict, err
 }
@@ -92,7 +95,9 @@ func maskVerdict(verdict model.GateVerdict) model.GateVerdict {
 // storedReport masks and bounds a report, and encodes it for the ledger.
 func storedReport(r model.Report) (string, error) {
 	keep := evidence.Ends
-	keepList := func(items []string) []string { return each(items[:min(len(items), maxStoredItems)], summarize) }
+	keepList := func(items []string) []string {
+		return sliceutil.Map(items[:min(len(items), maxStoredItems)], summarize)
+	}
 	stored := model.Report{
 		CodebasePatterns: keep(r.CodebasePatterns), SimplestSolution: keep(r.SimplestSolution), EdgeCases: keepList(r.EdgeCases),
 		Tests: keep(r.Tests), Regressions: keepList(r.Regressions), UserNeed: keep(r.UserNeed),

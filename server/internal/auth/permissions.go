@@ -1,6 +1,8 @@
-package server
+package auth
 
 import (
+	"slices"
+
 	charterv1 "github.com/charter-governance/charter/proto/charter/v1"
 	"github.com/charter-governance/charter/server/model"
 )
@@ -17,7 +19,7 @@ var (
 )
 
 // permissions lists the roles that may call each method. A method that is missing is refused to
-// all. Which fleets a call may touch is settled in scope.go.
+// all. Which fleets a call may touch is up to Lookup.
 var permissions = map[string][]model.Role{
 	charterv1.SessionService_StartSession_FullMethodName:  orchestrators,
 	charterv1.SessionService_GetSession_FullMethodName:    everyone,
@@ -96,3 +98,6 @@ var permissions = map[string][]model.Role{
 	charterv1.InsightService_ListSkillOutcomes_FullMethodName: readers,
 	charterv1.InsightService_SuggestSkills_FullMethodName:     principals,
 }
+
+// MayCall reports whether a role may call a method.
+func MayCall(role model.Role, method string) bool { return slices.Contains(permissions[method], role) }

@@ -1,0 +1,54 @@
+// Package revisions compiles stored revisions, caches them, and reads them for callers.
+package revisions
+
+import (
+	"sync"
+
+	"github.com/charter-governance/charter/server/attention"
+	"github.com/charter-governance/charter/server/constitution"
+	"github.com/charter-governance/charter/server/evidence"
+	"github.com/charter-governance/charter/server/model"
+	"github.com/charter-governance/charter/server/priors"
+	"github.com/charter-governance/charter/server/skills"
+)
+
+// Compiled is a revision that is ready for use. It never changes, and fleets with the same files share one.
+type Compiled struct {
+	*model.Constitution
+	Policy *priors.Policy
+	Gate   *evidence.Gate
+	Scopes *attention.Scopes
+	// These are built on first use, so that a check never waits for them.
+	Index    func() *attention.Index
+	Reviewer func() *skills.Reviewer
+}
+
+func compile(revision *constitution.Revision) *Compiled {
+	c := revision.Constitution
+	return &Compiled{
+		Constitution: c,
+		Policy:       revision.Policy,
+		Gate:         evidence.NewGate(c),
+		Scopes:       attention.NewScopes(c),
+		Index:        sync.OnceValue(func() *attention.Index { return attention.NewIndex(c) }),
+		Reviewer:     sync.OnceValue(func() *skills.Reviewer { return skills.NewReviewer(c, revision.Policy) }),
+	}
+}
+
+// SettingsOrDefault may be called on nil, which stands for a fleet with no constitution.
+func (c *Compiled) SettingsOrDefault() model.Settings {
+	if c == nil {
+		return model.DefaultSettings()
+	}
+	return c.Settings
+}
+
+// Transition is what a publish does to one fleet's revision.
+type Transition struct {
+	From, To model.Revision
+	// Before is nil when there was no constitution, or none that can still be read.
+	Before, After *Compiled
+}
+
+// Changes reports whether the fleet gets a new revision.
+func (t Transition) Changes() bool { return t.To.Number != t.From.Number }

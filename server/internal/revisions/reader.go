@@ -1,0 +1,112 @@
+package revisions
+
+import (
+	"cmp"
+	"context"
+	"math"
+
+	"github.com/charter-governance/charter/server/constitution"
+	"github.com/charter-governance/charter/server/internal/auth"
+	"github.com/charter-governance/charter/server/internal/paging"
+	"github.com/charter-governance/charter/server/model"
+	"github.com/charter-governance/charter/store"
+)
+
+// Reader reads the revisions of the fleets in a caller's scope.
+type Reader struct {
+	Store  *store.Store
+	Lookup auth.Lookup
+	Cache  *Cache
+}
+
+// Live returns the live revision of the named fleet, or of the organisation.
+func (r *Reader) Live(ctx context.Context, fleetName string) (*Compiled, model.Revision, error) {
+	fleet, err := r.Lookup.FleetOrOrg(ctx, fleetName)
+	if err != nil {
+		return nil, model.Revision{}, err
+	}
+	compiled, err := r.Cache.Live(ctx, fleet)
+	return compiled, fleet.Revision, err
+}
+
+// Find returns a revision by its number, where 0 is the live one.
+func (r *Reader) Find(ctx context.Context, fleetName string, number int64) (model.Revision, error) {
+	fleet, err := r.Lookup.FleetOrOrg(ctx, fleetName)
+	switch {
+	case err != nil:
+		return model.Revision{}, err
+	case number != 0:
+		return r.Store.Revision(ctx, fleet.Name, number)
+	case fleet.Revision.Number == 0:
+		return model.Revision{}, ErrNoConstitution(fleet.Name)
+	}
+	return fleet.Revision, nil
+}
+
+// Files returns a revision as Find does, with the fleet's own files.
+func (r *Reader) Files(ctx context.Context, fleetName string, number int64) (model.Revision, []model.File, error) {
+	revision, err := r.Find(ctx, fleetName, number)
+	if err != nil {
+		return revision, nil, err
+	}
+	files, err := r.Store.Files(ctx, revision.Digest)
+	return revision, files, err
+}
+
+// List returns one page of the revisions of a fleet, or of all the caller's fleets.
+func (r *Reader) List(ctx context.Context, fleetName string, page paging.Request) ([]model.Revision, string, error) {
+	scope, err := r.Lookup.ListScope(ctx, fleetName)
+	if err != nil {
+		return nil, "", err
+	}
+	return paging.Fetch(page,
+		func(r model.Revision) store.RevisionKey {
+			return store.RevisionKey{PublishedAt: r.PublishedAt, Fleet: r.Fleet, Number: r.Number}
+		},
+		func(after store.RevisionKey, limit int) ([]model.Revision, error) {
+			return r.Store.Revisions(ctx, scope, after, limit)
+		})
+}
+
+// Diff is a unified diff between two revisions of a fleet.
+type Diff struct {
+	From, To int64
+	Text     string
+}
+
+// Diff compares both layers of two revisions. By default they are the live one and the one before it.
+func (r *Reader) Diff(ctx context.Context, fleetName string, fromNumber, toNumber int64) (Diff, error) {
+	to, err := r.Find(ctx, fleetName, toNumber)
+	if err != nil {
+		return Diff{}, err
+	}
+	var from model.Revision
+	if number := cmp.Or(fromNumber, to.Number-1); number > 0 {
+		if from, err = r.Store.Revision(ctx, to.Fleet, number); err != nil {
+			return Diff{}, err
+		}
+	}
+	before, err := r.bothLayers(ctx, from)
+	if err != nil {
+		return Diff{}, err
+	}
+	after, err := r.bothLayers(ctx, to)
+	return Diff{From: from.Number, To: to.Number, Text: DiffFiles(before, after)}, err
+}
+
+func (r *Reader) bothLayers(ctx context.Context, revision model.Revision) ([]model.File, error) {
+	files, err := r.Store.Files(ctx, revision.OrgDigest)
+	if err != nil {
+		return nil, err
+	}
+	for i := range files {
+		files[i].Path = model.Org + "/" + files[i].Path
+	}
+	own, err := r.Store.Files(ctx, revision.Digest)
+	return append(files, own...), err
+}
+
+// DiffFiles returns a diff that is valid UTF-8, whatever the files' encoding.
+func DiffFiles(before, after []model.File) string {
+	return model.Clip(constitution.DiffFiles(before, after), math.MaxInt)
+}

@@ -1,0 +1,65 @@
+package sessions
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/charter-governance/charter/server/internal/revisions"
+	"github.com/charter-governance/charter/server/model"
+	"github.com/charter-governance/charter/store"
+)
+
+// Locked is a session that was read under its fleet's lock, with the revision that is live.
+type Locked struct {
+	Tx      *store.Tx
+	Session model.Session
+	Fleet   model.Fleet
+	// Compiled is nil when the fleet has no constitution.
+	Compiled *revisions.Compiled
+}
+
+// Locker runs changes to a session under its fleet's lock.
+type Locker struct {
+	Store     *store.Store
+	Revisions *revisions.Cache
+}
+
+// Update reads the session again under the lock, and runs change in the same transaction.
+func (k Locker) Update(ctx context.Context, state store.SessionState, change func(Locked) error) error {
+	return revisions.RetryIfMoved(func() error {
+		prepared := state.Fleet.Revision
+		compiled, err := k.Revisions.Get(ctx, prepared)
+		if err != nil {
+			return err
+		}
+		return k.Store.Update(ctx, prepared.Fleet, func(tx *store.Tx) error {
+			if state, err = tx.Session(ctx, model.FleetScope{AllFleets: true}, state.Session.ID); err != nil {
+				return fmt.Errorf("reading the session under its lock: %w", err)
+			}
+			if state.Fleet.Revision.Number != prepared.Number {
+				return revisions.ErrMoved
+			}
+			return change(Locked{Tx: tx, Session: state.Session, Fleet: state.Fleet, Compiled: compiled})
+		})
+	})
+}
+
+// Act is Update for an agent's own steps. It refuses a session that has ended, and wakes an idle one.
+func (k Locker) Act(ctx context.Context, state store.SessionState, act func(Locked) error) error {
+	return k.Update(ctx, state, func(l Locked) error {
+		if l.Session.EndedAt != nil {
+			return ErrEnded(l.Session)
+		}
+		if l.Session.Idle {
+			if err := l.Tx.WakeSession(ctx, l.Session); err != nil {
+				return fmt.Errorf("waking the session: %w", err)
+			}
+		}
+		return act(l)
+	})
+}
+
+// ErrEnded refuses a step in a session that has ended.
+func ErrEnded(session model.Session) error {
+	return model.Refuse(model.KindPrecondition, "SESSION_ENDED", "session %s has ended", session.ID)
+}
