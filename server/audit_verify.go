@@ -13,6 +13,7 @@ import (
 
 	charterv1 "github.com/charter-governance/charter/proto/charter/v1"
 	"github.com/charter-governance/charter/server/internal/auth"
+	"github.com/charter-governance/charter/server/internal/catalog"
 	"github.com/charter-governance/charter/server/internal/sliceutil"
 	"github.com/charter-governance/charter/server/model"
 	"github.com/charter-governance/charter/store"
@@ -63,7 +64,7 @@ func trustIn(ctx context.Context, s *store.Store, checkpoint *charterv1.Checkpoi
 }
 
 func describeSkill(files []model.File) string {
-	return newSkillRecord("", model.SkillProposal{Files: files}, "").Description
+	return catalog.NewRecord("", model.SkillProposal{Files: files}, "").Description
 }
 
 // checkpointKey returns the key that a checkpoint names, if that is the trusted key or one that it replaced.

@@ -102,3 +102,17 @@ func constraintToProto(g *revisions.Compiled, c model.Constraint) *charterv1.Con
 	}
 	return converted
 }
+
+// addDependentSkills names, on each constraint, the skills that are pinned to it.
+func (s constitutionService) addDependentSkills(ctx context.Context, fleet string, constraints ...*charterv1.Constraint) error {
+	dependents, err := s.catalog.Dependents(ctx, fleet)
+	for _, constraint := range constraints {
+		constraint.DependentSkills = dependents[constraint.GetId()]
+	}
+	return err
+}
+
+func (s constitutionService) ExportFolder(ctx context.Context, req *charterv1.ExportFolderRequest) (*charterv1.ExportFolderResponse, error) {
+	revision, files, err := s.skillReader.ExportFolder(ctx, req.GetFleet())
+	return &charterv1.ExportFolderResponse{Files: sliceutil.Map(files, fileToProto), Revision: revision.Number}, err
+}

@@ -12,12 +12,9 @@ import (
 // An ordinary command takes less than a fiftieth of it.
 const lightWork = 1 << 20
 
-// One heavy action or one review may take tens of megabytes, and a single message can bring
-// hundreds of them. So they take turns, as many at once as the process has cores.
-var (
-	heavyActions = semaphore.NewWeighted(int64(runtime.GOMAXPROCS(0)))
-	skillReviews = semaphore.NewWeighted(int64(runtime.GOMAXPROCS(0)))
-)
+// One heavy action may take tens of megabytes, and a single message can bring hundreds of them.
+// So they take turns, as many at once as the process has cores.
+var heavyActions = semaphore.NewWeighted(int64(runtime.GOMAXPROCS(0)))
 
 // takeTurn waits for a turn, which the caller ends by calling done.
 func takeTurn(ctx context.Context, turns *semaphore.Weighted) (done func(), _ error) {

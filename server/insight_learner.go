@@ -71,7 +71,7 @@ func (s *Server) learn(ctx context.Context, fleet model.Fleet, req *charterv1.Su
 
 // proposeDraft goes through ProposeSkill itself, so that a draft gets no gentler review than any other skill.
 func (s *Server) proposeDraft(ctx context.Context, fleet string, draft *charterv1.SkillSuggestion) error {
-	proposed, err := skillService{Server: s}.ProposeSkill(ctx, &charterv1.ProposeSkillRequest{
+	proposed, err := skillService{editor: s.skillEditor}.ProposeSkill(ctx, &charterv1.ProposeSkillRequest{
 		Fleet: fleet, Name: draft.GetName(), Version: draft.GetVersion(), GovernanceRefs: draft.GetGovernanceRefs(), Files: draft.GetFiles(),
 		Source: charterv1.SkillSource_SKILL_SOURCE_GENERATED, Generator: insight.Generator,
 	})

@@ -84,8 +84,8 @@ func (s *Server) flagIfWorse(ctx context.Context, reports []model.FirstReport, s
 	if err != nil || !unflagged || a.Trend != insight.Worse {
 		return err
 	}
-	// flagSkill ignores the very words that were cleared, and new evidence could come to the same figures. Hence the entry.
-	return s.flagSkill(ctx, skill.Fleet, skill.Name, skill.Version, fmt.Sprintf(
+	// Flag ignores the very words that were cleared, and new evidence could come to the same figures. Hence the entry.
+	return s.skillEditor.Flag(ctx, skill.Fleet, skill.Name, skill.Version, fmt.Sprintf(
 		"First-try acceptance is %.0f%% with it (%d reports, up to entry %d) and %.0f%% without: %.0f points, 99%% interval %.0f to %.0f. This is observed, not causal.",
 		100*a.With.Rate(), a.With.Total, reports[0].Seq, 100*a.WithoutRate, a.Difference, a.Low, a.High))
 }

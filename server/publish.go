@@ -6,9 +6,10 @@ import (
 	"fmt"
 	"slices"
 
-	charterv1 "github.com/charter-governance/charter/proto/charter/v1"
 	"github.com/charter-governance/charter/server/constitution"
+	"github.com/charter-governance/charter/server/internal/catalog"
 	"github.com/charter-governance/charter/server/internal/revisions"
+	"github.com/charter-governance/charter/server/internal/sliceutil"
 	"github.com/charter-governance/charter/server/model"
 	"github.com/charter-governance/charter/store"
 )
@@ -33,8 +34,8 @@ type publication struct {
 	// stages holds the target first and then, for the organisation, every fleet.
 	stages       []stage
 	problems     []model.Problem
-	desk         *reviewDesk
-	skillChanges []*charterv1.SkillChange
+	skills       *catalog.Publication
+	skillChanges []catalog.Change
 }
 
 // stage is what a publication does to one fleet.
@@ -43,8 +44,13 @@ type stage struct {
 	ruleChanges []constitution.RuleChange
 }
 
+func (p *publication) transitions() []revisions.Transition {
+	return sliceutil.Map(p.stages, func(st stage) revisions.Transition { return st.Transition })
+}
+
 // publish validates and compiles with no lock held, then swaps the revisions in one transaction.
 func (s *Server) publish(ctx context.Context, p *publication) error {
+	p.skills = s.catalog.NewPublication(p.by.Principal, p.trustApproved)
 	err := revisions.RetryIfMoved(func() error {
 		if err := s.stage(ctx, p); err != nil {
 			return err
@@ -52,7 +58,7 @@ func (s *Server) publish(ctx context.Context, p *publication) error {
 		if err := p.checkConfirmed(); err != nil {
 			return err
 		}
-		if err := s.stageSkills(ctx, p); err != nil {
+		if err := p.skills.Prepare(ctx, p.transitions()); err != nil {
 			return err
 		}
 		if !p.dryRun && p.stages[0].Changes() {
@@ -211,9 +217,11 @@ func (s *Server) commitPublication(ctx context.Context, tx *store.Tx, p *publica
 			return err
 		}
 	}
-	if err := s.commitSkills(ctx, tx, p); err != nil {
+	changes, warnings, err := p.skills.Commit(ctx, tx, p.transitions())
+	if err != nil {
 		return err
 	}
+	p.skillChanges, p.problems = changes, append(p.problems, warnings...)
 	if p.dryRun {
 		return errDryRun
 	}

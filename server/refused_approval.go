@@ -54,7 +54,7 @@ func (m *method) recordIfApproval(ctx context.Context, cause error) {
 		return
 	}
 	for _, attempt := range attempts {
-		err := m.recordForbidden(ctx, attempt, refusal)
+		err := m.skillEditor.RecordRefusal(ctx, skillRef(attempt), attempt.GetReason(), refusal)
 		if _, callersFault := errors.AsType[*model.Error](err); err != nil && !callersFault {
 			m.log.WarnContext(ctx, "could not record a refused approval", "error", err)
 			return

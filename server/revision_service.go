@@ -27,7 +27,7 @@ func (s constitutionService) Publish(ctx context.Context, req *charterv1.Publish
 		return nil, err
 	}
 	response := &charterv1.PublishResponse{
-		Problems: sliceutil.Map(p.problems, problemToProto), SkillChanges: p.skillChanges, RuleChanges: p.ruleChanges(), Held: p.held,
+		Problems: sliceutil.Map(p.problems, problemToProto), SkillChanges: sliceutil.Map(p.skillChanges, skillChangeToProto), RuleChanges: p.ruleChanges(), Held: p.held,
 	}
 	response.Revision, response.Changed = p.outcome()
 	if p.held || p.dryRun {
@@ -63,7 +63,7 @@ func (s constitutionService) RollbackRevision(ctx context.Context, req *charterv
 	if err := s.publish(ctx, p); err != nil {
 		return nil, err
 	}
-	response := &charterv1.RollbackRevisionResponse{SkillChanges: p.skillChanges, RuleChanges: p.ruleChanges(), Held: p.held}
+	response := &charterv1.RollbackRevisionResponse{SkillChanges: sliceutil.Map(p.skillChanges, skillChangeToProto), RuleChanges: p.ruleChanges(), Held: p.held}
 	response.Revision, response.Changed = p.outcome()
 	if p.held {
 		response.Confirmation = p.confirmation()

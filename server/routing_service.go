@@ -58,7 +58,7 @@ func (s routingService) route(ctx context.Context, state store.SessionState, req
 		}
 		delivered = deliveredIDs(deliveries)
 	}
-	served, err := s.skillIndex(ctx, state.Fleet)
+	served, err := s.catalog.Index(ctx, state.Fleet)
 	if err != nil {
 		return attention.Selection{}, nil, err
 	}

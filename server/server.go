@@ -18,6 +18,7 @@ import (
 
 	charterv1 "github.com/charter-governance/charter/proto/charter/v1"
 	"github.com/charter-governance/charter/server/internal/auth"
+	"github.com/charter-governance/charter/server/internal/catalog"
 	"github.com/charter-governance/charter/server/internal/revisions"
 	"github.com/charter-governance/charter/server/internal/sessions"
 	"github.com/charter-governance/charter/store"
@@ -46,20 +47,22 @@ type Config struct {
 
 // Server is one replica. All that it keeps in memory is a cache that epochs keep honest.
 type Server struct {
-	store      *store.Store
-	log        *slog.Logger
-	dataDir    string
-	authorizer *auth.Authorizer
-	lookup     auth.Lookup
-	revisions  *revisions.Cache
-	reader     *revisions.Reader
-	locker     sessions.Locker
-	skills     *skillCache
-	seats      *seatCache
-	heads      *headFeed
-	health     *healthService
-	admission  *admission
-	metrics    *metrics
+	store       *store.Store
+	log         *slog.Logger
+	dataDir     string
+	authorizer  *auth.Authorizer
+	lookup      auth.Lookup
+	revisions   *revisions.Cache
+	reader      *revisions.Reader
+	locker      sessions.Locker
+	catalog     *catalog.Catalog
+	skillEditor *catalog.Editor
+	skillReader *catalog.Reader
+	seats       *seatCache
+	heads       *headFeed
+	health      *healthService
+	admission   *admission
+	metrics     *metrics
 	// draining is closed when Run's context ends. A stream that could go on for ever ends then.
 	draining chan struct{}
 }
@@ -73,7 +76,6 @@ func New(config Config) *Server {
 		dataDir:   config.DataDir,
 		lookup:    auth.Lookup{Store: config.Store},
 		revisions: revisions.NewCache(config.Store),
-		skills:    newSkillCache(),
 		seats:     newSeatCache(),
 		heads:     newHeadFeed(config.Store),
 		health:    newHealthService(draining),
@@ -83,6 +85,9 @@ func New(config Config) *Server {
 	s.authorizer = &auth.Authorizer{Store: s.store, OnInvalidToken: func(secret string) { s.admission.tokens.Remove(secret) }}
 	s.reader = &revisions.Reader{Store: s.store, Lookup: s.lookup, Cache: s.revisions}
 	s.locker = sessions.Locker{Store: s.store, Revisions: s.revisions}
+	s.catalog = catalog.New(s.store, s.revisions)
+	s.skillEditor = &catalog.Editor{Store: s.store, Lookup: s.lookup, Revisions: s.revisions, Catalog: s.catalog}
+	s.skillReader = &catalog.Reader{Store: s.store, Lookup: s.lookup, Revisions: s.reader, Catalog: s.catalog}
 	var err error
 	if s.metrics, err = newMetrics(cmp.Or[metric.Meter](config.Meter, noop.Meter{}), s.admission); err != nil {
 		s.log.Warn("some metrics are missing", "error", err)
@@ -113,7 +118,10 @@ func (s *Server) GRPC(options ...grpc.ServerOption) *grpc.Server {
 	charterv1.RegisterInsightServiceServer(server, insightService{Server: s})
 	charterv1.RegisterRoutingServiceServer(server, routingService{Server: s})
 	charterv1.RegisterSessionServiceServer(server, sessionService{Server: s})
-	charterv1.RegisterSkillServiceServer(server, skillService{Server: s})
+	charterv1.RegisterSkillServiceServer(server, skillService{
+		editor: s.skillEditor, reader: s.skillReader, statusOf: s.statusOf,
+		activator: &catalog.Activator{Lookup: s.lookup, Locker: s.locker, Revisions: s.revisions, Catalog: s.catalog},
+	})
 	grpc_health_v1.RegisterHealthServer(server, s.health)
 	reflection.Register(server)
 	return server.Server

@@ -4,5 +4,5 @@ import "context"
 
 // FlagSkill does what a monitor does when it finds a skill harmful.
 func (s *Server) FlagSkill(ctx context.Context, fleet, name, version, why string) error {
-	return s.flagSkill(ctx, fleet, name, version, why)
+	return s.skillEditor.Flag(ctx, fleet, name, version, why)
 }

@@ -4,57 +4,46 @@ import (
 	"context"
 	"fmt"
 
+	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	charterv1 "github.com/charter-governance/charter/proto/charter/v1"
 	"github.com/charter-governance/charter/server/internal/auth"
+	"github.com/charter-governance/charter/server/internal/catalog"
 	"github.com/charter-governance/charter/server/internal/sliceutil"
 	"github.com/charter-governance/charter/server/model"
 	"github.com/charter-governance/charter/server/skills"
 )
 
-// skillService changes skills here, reads them in skill_read.go and serves them in skill_activate.go.
+// maxSkillTextBytes bounds a reason, or the text of a finding, in a response.
+const maxSkillTextBytes = 8192
+
 type skillService struct {
 	charterv1.UnsafeSkillServiceServer
-	*Server
+	editor    *catalog.Editor
+	reader    *catalog.Reader
+	activator *catalog.Activator
+	// statusOf maps the error of one decision in a batch, as the interceptor maps that of a call.
+	statusOf func(ctx context.Context, method string, err error) *status.Status
 }
 
 func (s skillService) ProposeSkill(ctx context.Context, req *charterv1.ProposeSkillRequest) (*charterv1.ProposeSkillResponse, error) {
-	state, err := s.lookup.SessionOrFleet(ctx, req.GetSessionId(), req.GetFleet())
-	if err != nil {
-		return nil, err
-	}
-	v, err := s.proposeSkill(ctx, state.Fleet, state.Session.ID, model.SkillProposal{
+	v, err := s.editor.Propose(ctx, req.GetSessionId(), req.GetFleet(), model.SkillProposal{
 		Name: req.GetName(), Version: req.GetVersion(), Source: fromEnum[model.SkillSource](req.GetSource()), Generator: req.GetGenerator(),
 		GovernanceRefs: req.GetGovernanceRefs(), Constraints: req.GetConstraints(), Files: sliceutil.Map(req.GetFiles(), fileFromProto),
 	})
 	return &charterv1.ProposeSkillResponse{Skill: skillToProto(v)}, err
 }
 
-type versionRequest interface {
-	GetFleet() string
-	GetName() string
-	GetVersion() string
-}
-
-// decide makes the caller's change to the version that a request names.
-func (s skillService) decide(ctx context.Context, req versionRequest, change func(*skills.Lifecycle, *model.SkillRecord) error) (model.SkillRecord, error) {
-	fleet, err := s.lookup.FleetOrOrg(ctx, req.GetFleet())
-	if err != nil {
-		return model.SkillRecord{}, err
-	}
-	return s.changeVersion(ctx, auth.Caller(ctx).Principal, model.SkillKey{Fleet: fleet.Name, Name: req.GetName(), Version: req.GetVersion()}, change)
-}
-
 func (s skillService) ApproveSkill(ctx context.Context, req *charterv1.ApproveSkillRequest) (*charterv1.ApproveSkillResponse, error) {
-	v, err := s.decide(ctx, req, func(l *skills.Lifecycle, v *model.SkillRecord) error {
+	v, err := s.editor.Decide(ctx, skillRef(req), func(l *skills.Lifecycle, v *model.SkillRecord) error {
 		return l.Approve(v, req.GetDigest(), req.GetReason())
 	})
 	return &charterv1.ApproveSkillResponse{Skill: skillToProto(v)}, err
 }
 
 func (s skillService) RejectSkill(ctx context.Context, req *charterv1.RejectSkillRequest) (*charterv1.RejectSkillResponse, error) {
-	v, err := s.decide(ctx, req, func(l *skills.Lifecycle, v *model.SkillRecord) error { return l.Reject(v, req.GetReason()) })
+	v, err := s.editor.Decide(ctx, skillRef(req), func(l *skills.Lifecycle, v *model.SkillRecord) error { return l.Reject(v, req.GetReason()) })
 	return &charterv1.RejectSkillResponse{Skill: skillToProto(v)}, err
 }
 
@@ -80,38 +69,83 @@ func (s skillService) DecideSkills(ctx context.Context, req *charterv1.DecideSki
 }
 
 func (s skillService) WaiveFindings(ctx context.Context, req *charterv1.WaiveFindingsRequest) (*charterv1.WaiveFindingsResponse, error) {
-	v, err := s.decide(ctx, req, func(l *skills.Lifecycle, v *model.SkillRecord) error {
+	v, err := s.editor.Decide(ctx, skillRef(req), func(l *skills.Lifecycle, v *model.SkillRecord) error {
 		return l.Waive(v, req.GetFindingIds(), req.GetReason())
 	})
 	return &charterv1.WaiveFindingsResponse{Skill: skillToProto(v)}, err
 }
 
 func (s skillService) WithdrawSkill(ctx context.Context, req *charterv1.WithdrawSkillRequest) (*charterv1.WithdrawSkillResponse, error) {
-	v, err := s.decide(ctx, req, func(l *skills.Lifecycle, v *model.SkillRecord) error {
+	v, err := s.editor.Decide(ctx, skillRef(req), func(l *skills.Lifecycle, v *model.SkillRecord) error {
 		return l.Withdraw(v, auth.Caller(ctx).Token.SessionID, req.GetReason())
 	})
 	return &charterv1.WithdrawSkillResponse{Skill: skillToProto(v)}, err
 }
 
 func (s skillService) RevokeSkill(ctx context.Context, req *charterv1.RevokeSkillRequest) (*charterv1.RevokeSkillResponse, error) {
-	v, err := s.decide(ctx, req, func(l *skills.Lifecycle, v *model.SkillRecord) error { return l.Revoke(v, req.GetReason()) })
-	if err != nil {
-		return nil, err
-	}
-	holders, err := s.store.SkillHolders(ctx, v.SkillKey)
+	v, holders, err := s.editor.Revoke(ctx, skillRef(req), req.GetReason())
 	return &charterv1.RevokeSkillResponse{Skill: skillToProto(v), SessionIds: holders}, err
 }
 
 func (s skillService) DeprecateSkill(ctx context.Context, req *charterv1.DeprecateSkillRequest) (*charterv1.DeprecateSkillResponse, error) {
-	v, err := s.decide(ctx, req, func(l *skills.Lifecycle, v *model.SkillRecord) error { return l.Deprecate(v, req.GetReason()) })
+	v, err := s.editor.Decide(ctx, skillRef(req), func(l *skills.Lifecycle, v *model.SkillRecord) error { return l.Deprecate(v, req.GetReason()) })
 	return &charterv1.DeprecateSkillResponse{Skill: skillToProto(v)}, err
 }
 
 func (s skillService) RollbackSkill(ctx context.Context, req *charterv1.RollbackSkillRequest) (*charterv1.RollbackSkillResponse, error) {
-	v, err := s.decide(ctx, req, func(l *skills.Lifecycle, v *model.SkillRecord) error {
+	v, err := s.editor.Decide(ctx, skillRef(req), func(l *skills.Lifecycle, v *model.SkillRecord) error {
 		return l.Rollback(v, req.GetDigest(), req.GetReason())
 	})
 	return &charterv1.RollbackSkillResponse{Skill: skillToProto(v)}, err
+}
+
+func (s skillService) GetSkill(ctx context.Context, req *charterv1.GetSkillRequest) (*charterv1.GetSkillResponse, error) {
+	v, files, err := s.reader.Get(ctx, skillRef(req), req.GetIncludeFiles())
+	return &charterv1.GetSkillResponse{Skill: skillWithFiles(v, files)}, err
+}
+
+func (s skillService) ListSkills(ctx context.Context, req *charterv1.ListSkillsRequest) (*charterv1.ListSkillsResponse, error) {
+	versions, next, err := s.reader.List(ctx, req.GetFleet(), req.GetName(), sliceutil.Map(req.GetStates(), fromEnum[model.SkillState]), req)
+	return &charterv1.ListSkillsResponse{Skills: sliceutil.Map(versions, skillToProto), NextPageToken: next}, err
+}
+
+func (s skillService) ListPendingSkills(ctx context.Context, req *charterv1.ListPendingSkillsRequest) (*charterv1.ListPendingSkillsResponse, error) {
+	versions, next, err := s.reader.ListPending(ctx, req.GetFleet(), req.GetIncludeBlocked(), req)
+	return &charterv1.ListPendingSkillsResponse{Skills: sliceutil.Map(versions, skillToProto), NextPageToken: next}, err
+}
+
+func (s skillService) DiffSkill(ctx context.Context, req *charterv1.DiffSkillRequest) (*charterv1.DiffSkillResponse, error) {
+	diff, base, err := s.reader.Diff(ctx, skillRef(req), req.GetBaseVersion())
+	return &charterv1.DiffSkillResponse{Diff: diff, BaseVersion: base}, err
+}
+
+func (s skillService) ActivateSkill(ctx context.Context, req *charterv1.ActivateSkillRequest) (*charterv1.ActivateSkillResponse, error) {
+	activation, err := s.activator.Activate(ctx, req.GetSessionId(), req.GetName(), req.GetDigest())
+	return &charterv1.ActivateSkillResponse{Skill: skillWithFiles(activation.Skill, activation.Files), Checks: activation.Checks}, err
+}
+
+func (s skillService) GetGenerationContext(ctx context.Context, req *charterv1.GetGenerationContextRequest) (*charterv1.GetGenerationContextResponse, error) {
+	guidance, revision, err := s.reader.GenerationContext(ctx, req.GetFleet(), req.GetWorkflow())
+	return &charterv1.GetGenerationContextResponse{
+		Context: guidance.Prompt, GovernanceRefs: guidance.Refs, Revision: revision.Number, Guards: sliceutil.Map(guidance.Checks, guardToProto),
+	}, err
+}
+
+// versionRequest is any request that names one version of a skill.
+type versionRequest interface {
+	GetFleet() string
+	GetName() string
+	GetVersion() string
+}
+
+func skillRef(req versionRequest) catalog.Ref {
+	return catalog.Ref{Fleet: req.GetFleet(), Name: req.GetName(), Version: req.GetVersion()}
+}
+
+func skillWithFiles(v model.SkillRecord, files []model.File) *charterv1.Skill {
+	skill := skillToProto(v)
+	skill.Files = sliceutil.Map(files, fileToProto)
+	return skill
 }
 
 func skillToProto(v model.SkillRecord) *charterv1.Skill {
@@ -119,7 +153,7 @@ func skillToProto(v model.SkillRecord) *charterv1.Skill {
 		Name: v.Name, Version: v.Version, Digest: v.Digest, State: toEnum[charterv1.SkillState](v.State), Fleet: v.Fleet,
 		Description: v.Description, Source: toEnum[charterv1.SkillSource](v.Source), Generator: v.Generator,
 		GovernanceRefs: v.GovernanceRefs, Constraints: v.Constraints, Proposer: v.Proposer, SessionId: v.SessionID,
-		ProposedAt: timestamppb.New(v.ProposedAt), Revision: v.Revision, Reason: model.Clip(v.Reason, 8192), FlagReason: v.Flag,
+		ProposedAt: timestamppb.New(v.ProposedAt), Revision: v.Revision, Reason: model.Clip(v.Reason, maxSkillTextBytes), FlagReason: v.Flag,
 		Canonical: v.Canonical, InventoryOnly: v.InventoryOnly(), Findings: sliceutil.Map(v.StandingFindings(), skillFindingToProto),
 		Votes: sliceutil.Map(v.Votes, func(vote model.SkillVote) *charterv1.SkillVote {
 			return &charterv1.SkillVote{Approver: vote.Approver, Reason: vote.Reason, VotedAt: timestamppb.New(vote.VotedAt)}
@@ -134,7 +168,18 @@ func skillToProto(v model.SkillRecord) *charterv1.Skill {
 func skillFindingToProto(f model.StandingFinding) *charterv1.SkillFinding {
 	return &charterv1.SkillFinding{
 		Id: f.ID, Kind: f.Kind, Severity: toEnum[charterv1.FindingSeverity](f.Severity), File: f.File, Line: int32(f.Line),
-		ConstraintId: f.Constraint, RuleId: f.RuleID, Message: model.Clip(f.Message, 8192), Mend: model.Clip(f.Mend, 8192),
+		ConstraintId: f.Constraint, RuleId: f.RuleID, Message: model.Clip(f.Message, maxSkillTextBytes), Mend: model.Clip(f.Mend, maxSkillTextBytes),
 		WaivedBy: f.WaivedBy, WaiverReason: f.WaiverReason,
 	}
+}
+
+func skillChangeToProto(c catalog.Change) *charterv1.SkillChange {
+	return &charterv1.SkillChange{
+		Fleet: c.Skill.Fleet, Name: c.Skill.Name, Version: c.Skill.Version, Action: string(c.Action),
+		State: toEnum[charterv1.SkillState](c.Skill.State), Reason: model.Clip(c.Reason, maxSkillTextBytes),
+	}
+}
+
+func guardToProto(g skills.Guard) *charterv1.Guard {
+	return &charterv1.Guard{Check: g.Check, Command: g.Command, GuardedCommands: g.Guards, ConstraintId: g.Constraint, RuleId: g.RuleID}
 }

@@ -1,46 +1,61 @@
-package server
+package catalog
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
-	charterv1 "github.com/charter-governance/charter/proto/charter/v1"
-	"github.com/charter-governance/charter/server/attention"
 	"github.com/charter-governance/charter/server/internal/auth"
 	"github.com/charter-governance/charter/server/internal/revisions"
 	"github.com/charter-governance/charter/server/internal/sessions"
-	"github.com/charter-governance/charter/server/internal/sliceutil"
 	"github.com/charter-governance/charter/server/model"
 	"github.com/charter-governance/charter/server/skills"
 	"github.com/charter-governance/charter/store"
 )
 
-func (s skillService) ActivateSkill(ctx context.Context, req *charterv1.ActivateSkillRequest) (response *charterv1.ActivateSkillResponse, _ error) {
+// Activator serves approved skills to sessions.
+type Activator struct {
+	Lookup    auth.Lookup
+	Locker    sessions.Locker
+	Revisions *revisions.Cache
+	Catalog   *Catalog
+}
+
+// Activation is a version that a session now holds.
+type Activation struct {
+	Skill model.SkillRecord
+	Files []model.File
+	// Checks are those that the session must now pass before its work is accepted.
+	Checks []string
+}
+
+// Activate records that a session uses the approved version of a skill. A digest, if given, is that
+// of the session's own copy, which must be the approved one.
+func (a *Activator) Activate(ctx context.Context, sessionID, name, digest string) (activation Activation, _ error) {
 	err := revisions.RetryIfMoved(func() error {
-		state, err := s.lookup.Session(ctx, req.GetSessionId())
+		state, err := a.Lookup.Session(ctx, sessionID)
 		if err != nil {
 			return err
 		}
-		g, err := s.revisions.Live(ctx, state.Fleet)
+		compiled, err := a.Revisions.Live(ctx, state.Fleet)
 		if err != nil {
 			return err
 		}
-		v, err := s.findSkill(ctx, state.Fleet, req.GetName(), "")
+		v, err := a.Catalog.find(ctx, state.Fleet, name, "")
 		if err != nil {
 			return err
 		}
-		if err := checkServable(v, req.GetDigest()); err != nil {
+		if err := checkServable(v, digest); err != nil {
 			return err
 		}
-		files, err := s.skillFiles(ctx, state.Fleet, v)
+		files, err := a.Catalog.files(ctx, state.Fleet, v)
 		if err != nil {
 			return err
 		}
-		response = &charterv1.ActivateSkillResponse{Skill: skillToProto(v), Checks: g.Reviewer().OwedChecks(v.GovernanceRefs)}
-		response.Skill.Files = sliceutil.Map(files, fileToProto)
-		return s.recordActivation(ctx, state, v, response.GetChecks())
+		activation = Activation{Skill: v, Files: files, Checks: compiled.Reviewer().OwedChecks(v.GovernanceRefs)}
+		return a.record(ctx, state, v, activation.Checks)
 	})
-	return response, err
+	return activation, err
 }
 
 func checkServable(v model.SkillRecord, digest string) error {
@@ -58,16 +73,17 @@ func checkServable(v model.SkillRecord, digest string) error {
 	return nil
 }
 
-// recordActivation confirms under the lock that the version is still served.
-func (s skillService) recordActivation(ctx context.Context, state store.SessionState, v model.SkillRecord, checks []string) error {
+// record confirms under the lock that the version is still served. It returns ErrMoved only once
+// the lock is released, since the locker would otherwise retry with the same version.
+func (a *Activator) record(ctx context.Context, state store.SessionState, v model.SkillRecord, checks []string) error {
 	moved := false
-	err := s.locker.Act(ctx, state, func(l sessions.Locked) error {
+	err := a.Locker.Act(ctx, state, func(l sessions.Locked) error {
 		if moved = l.Fleet.Revision.Number != state.Fleet.Revision.Number; moved {
 			return nil
 		}
 		versions, err := l.Tx.SkillVersions(ctx, v.Fleet, v.Name)
 		if err != nil {
-			return err
+			return fmt.Errorf("reading the versions of %s: %w", v.Name, err)
 		}
 		approved := func(now model.SkillRecord) bool {
 			return now.SkillKey == v.SkillKey && now.State == model.SkillApproved
@@ -84,19 +100,4 @@ func (s skillService) recordActivation(ctx context.Context, state store.SessionS
 		return revisions.ErrMoved
 	}
 	return err
-}
-
-func (s skillService) GetGenerationContext(ctx context.Context, req *charterv1.GetGenerationContextRequest) (*charterv1.GetGenerationContextResponse, error) {
-	g, revision, err := s.reader.Live(ctx, req.GetFleet())
-	if err != nil {
-		return nil, err
-	}
-	routed := g.Index().Route(attention.Request{Task: req.GetWorkflow()})
-	guidance := g.Reviewer().GenerationContext(req.GetWorkflow(), sliceutil.Map(routed.Rules, func(r attention.Routed) *model.Rule { return r.Rule }))
-	return &charterv1.GetGenerationContextResponse{
-		Context: guidance.Prompt, GovernanceRefs: guidance.Refs, Revision: revision.Number,
-		Guards: sliceutil.Map(guidance.Checks, func(guard skills.Guard) *charterv1.Guard {
-			return &charterv1.Guard{Check: guard.Check, Command: guard.Command, GuardedCommands: guard.Guards, ConstraintId: guard.Constraint, RuleId: guard.RuleID}
-		}),
-	}, nil
 }
