@@ -100,10 +100,10 @@ func detectLanguage(text string) language {
 	lead := 0
 	eachWord(text[:min(len(text), languageSample)], func(word string) {
 		folded := fold.Text(word)
-		if frenchStopWords.has(folded) && !alsoEnglish.has(folded) || len(folded) != len(word) && strings.ContainsAny(word, "éèêàçù") {
+		if isFrenchStopWord(folded) && !isAlsoEnglish(folded) || len(folded) != len(word) && strings.ContainsAny(word, "éèêàçù") {
 			lead++
 		}
-		if englishStopWords.has(folded) && !frenchStopWords.has(folded) {
+		if isEnglishStopWord(folded) && !isFrenchStopWord(folded) {
 			lead--
 		}
 	})
@@ -115,7 +115,7 @@ func detectLanguage(text string) language {
 
 // ignores reports whether a folded word says nothing of a text's subject.
 func (l language) ignores(word string) bool {
-	return len(word) < 2 || englishStopWords.has(word) || l == inFrench && frenchStopWords.has(word) ||
+	return len(word) < 2 || isEnglishStopWord(word) || l == inFrench && isFrenchStopWord(word) ||
 		strings.TrimLeft(word, "0123456789") == "" && len(word) != 3 // Three digits may be a status code.
 }
 
@@ -151,15 +151,15 @@ func isCommon(word, stem string) bool {
 	derived := slices.ContainsFunc([]string{"er", "ion", "ment", "ity", "ou", "naming"}, func(ending string) bool {
 		return strings.HasSuffix(singular, ending)
 	})
-	return !derived || commonWords.has(singular) || commonFrenchWords.has(singular)
+	return !derived || isCommonWord(singular) || isCommonFrenchWord(singular)
 }
 
 var commonStems = sync.OnceValue(func() map[string]bool {
 	stems := map[string]bool{}
-	for word := range commonWords() {
+	for word := range strings.FieldsSeq(lists.Text("isCommonWord")) {
 		stems[inEnglish.stem(word)] = true
 	}
-	for word := range commonFrenchWords() {
+	for word := range strings.FieldsSeq(lists.Text("isCommonFrenchWord")) {
 		stems[inFrench.stem(word)] = true
 	}
 	return stems

@@ -56,9 +56,9 @@ func Lint(c *model.Constitution) []model.Problem {
 	return problems
 }
 
-func crowdedByRules(always, maxRules, places int) string {
+func crowdedByRules(always, maxRules, positions int) string {
 	return fmt.Sprintf("always-on rules (%d) crowd the budget of %s; they are never cut, and routed rules still get %s",
-		always, model.Count(maxRules, "rule"), model.Count(places, "place"))
+		always, model.Count(maxRules, "rule"), model.Count(positions, "place"))
 }
 
 func coversEverything(rule *model.Rule) bool {

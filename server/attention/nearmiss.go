@@ -73,7 +73,7 @@ func (ix *textIndex) compoundTerms(word string, l language) []string {
 		if !ix.holds(second) {
 			continue
 		}
-		if prefixes.has(word[:i]) && len(second) >= minRoot {
+		if isPrefix(word[:i]) && len(second) >= minRoot {
 			return []string{second}
 		}
 		if first := l.stem(word[:i]); i >= minPart && ix.holds(first) {
@@ -82,5 +82,3 @@ func (ix *textIndex) compoundTerms(word string, l language) []string {
 	}
 	return nil
 }
-
-var prefixes = newWordList("re un de non pre mis sub over under auto multi")

@@ -78,24 +78,24 @@ func (s *Scopes) guessRelative(name string) []taskPath {
 }
 
 func (s *Scopes) isFolder(written, name string) bool {
-	return strings.HasSuffix(written, "/") || path.Ext(name) == "" && !bareFiles.has(path.Base(name)) ||
+	return strings.HasSuffix(written, "/") || path.Ext(name) == "" && !isBareFile(path.Base(name)) ||
 		slices.ContainsFunc(s.anchored[name], func(g *pathScope) bool { return g.pattern != name })
 }
 
 // namedPath decides whether a word of a task is a path in the workspace.
 func (s *Scopes) namedPath(word, root string) (taskPath, bool) {
-	if !strings.ContainsAny(word, `./\`) && !bareFiles.has(word) || strings.Contains(word, "://") {
+	if !strings.ContainsAny(word, `./\`) && !isBareFile(word) || strings.Contains(word, "://") {
 		return taskPath{}, false
 	}
 	word = trimMention(word)
 	name, inside := relativeTo(root, cleanPath(word))
 	first, _, nested := strings.Cut(name, "/")
 	base := path.Base(name)
-	if !inside || isProduct(base) && (!nested || len(s.anchored[first]) == 0 && !sourceFolders.has(first)) || strings.ContainsAny(first, "@:") {
+	if !inside || isProduct(base) && (!nested || len(s.anchored[first]) == 0 && !isSourceFolder(first)) || strings.ContainsAny(first, "@:") {
 		return taskPath{}, false
 	}
 	ext := path.Ext(base)
-	isFile := bareFiles.has(base) || ext != "" && (extensions.has(strings.ToLower(ext[1:])) || len(s.keyed[ext])+len(s.keyed[base]) > 0)
+	isFile := isBareFile(base) || ext != "" && (isExtension(strings.ToLower(ext[1:])) || len(s.keyed[ext])+len(s.keyed[base]) > 0)
 	rooted := name != strings.TrimSuffix(word, "/") && !strings.Contains(word, `\`)
 	switch ours := rooted || len(s.anchored[first]) > 0; {
 	case !ours && nested && strings.IndexByte(first, '.') > 0: // A host, as in an import path.
@@ -103,8 +103,8 @@ func (s *Scopes) namedPath(word, root string) (taskPath, bool) {
 	case isFile && (nested || rooted):
 		return taskPath{name: name}, true
 	case isFile:
-		return taskPath{name: name, kind: fileName, doubtful: base == ext && !bareFiles.has(base)}, true
-	case rooted || strings.HasSuffix(word, "/") || nested && sourceFolders.has(first):
+		return taskPath{name: name, kind: fileName, doubtful: base == ext && !isBareFile(base)}, true
+	case rooted || strings.HasSuffix(word, "/") || nested && isSourceFolder(first):
 		return taskPath{name: name, kind: folderPath}, true
 	}
 	return taskPath{name: name, kind: folderPath, doubtful: true}, nested
@@ -128,7 +128,7 @@ func trimMention(word string) string {
 // isProduct tells Node.js from index.js.
 func isProduct(name string) bool {
 	stem, ext, _ := strings.Cut(strings.ToLower(name), ".")
-	return ext == "js" && scriptProducts.has(stem)
+	return ext == "js" && isScriptProduct(stem)
 }
 
 func cleanPath(name string) string { return path.Clean(strings.ReplaceAll(name, `\`, "/")) }
@@ -142,15 +142,3 @@ func relativeTo(root, name string) (string, bool) {
 	relative, found := strings.CutPrefix(name, strings.TrimSuffix(root, "/")+"/")
 	return relative, found && relative != ""
 }
-
-var (
-	bareFiles      = newWordList("Makefile Dockerfile Containerfile Jenkinsfile Gemfile Rakefile Procfile Justfile Vagrantfile Podfile CODEOWNERS .gitignore .env .editorconfig")
-	sourceFolders  = newWordList("src lib pkg cmd internal packages apps tests")
-	scriptProducts = newWordList(`alpine angular anime auth babylon backbone chart cytoscape d3 day discord electron ember ethers express
-		fabric highlight knockout leaflet math meteor mermaid moment nest next node nuxt p5 passport pdf phaser pixi plotly preact react
-		require reveal riot sails solid svelte tensorflow three transformers video vite vue web3`)
-	extensions = newWordList(`astro bash bat bib bicep c cc cfg cjs clj cmake conf cpp cs csproj css csv cxx dart docx ex exs fs gd go
-		gql gradle graphql groovy h hcl hpp hs htm html ini ipynb java jl jpg js json jsonl jsx kt kts less lock lua md mdc mdx mjs mod
-		pdf php plist png pptx prisma properties proto ps1 py pyi rb rs rst sass scala scss sh sol sql svelte svg swift tex tf tfvars toml
-		ts tsv tsx txt vue xlsx xml yaml yml zig zsh`)
-)

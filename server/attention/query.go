@@ -55,7 +55,7 @@ func readTask(task string) *taskText {
 	task = goSpeller().Replace(bothEnds(task))
 	t := &taskText{language: detectLanguage(task)}
 	const bytesPerWord = 10
-	places := make(map[string]int, len(task)/bytesPerWord)
+	positions := make(map[string]int, len(task)/bytesPerWord)
 	t.words = make([]taskWord, 0, len(task)/bytesPerWord)
 	eachWord(task, func(word string) {
 		var buffer [4]string
@@ -65,19 +65,19 @@ func readTask(task string) *taskText {
 			if t.language.ignores(form) {
 				continue
 			}
-			place, seen := places[form]
+			position, seen := positions[form]
 			if !seen {
-				place = len(t.words)
-				places[form] = place
+				position = len(t.words)
+				positions[form] = position
 				t.words = append(t.words, taskWord{written: word, folded: form, stem: t.language.stem(form)})
 			}
-			t.words[place].count++
+			t.words[position].count++
 			if n > 0 || len(all) == 1 {
-				t.sequence = append(t.sequence, place)
+				t.sequence = append(t.sequence, position)
 			}
 		}
 	})
-	if !slices.ContainsFunc(t.words, func(word taskWord) bool { return !smallTalk.has(word.folded) }) {
+	if !slices.ContainsFunc(t.words, func(word taskWord) bool { return !isSmallTalk(word.folded) }) {
 		return &taskText{}
 	}
 	for i := range t.words {
@@ -99,8 +99,8 @@ type query struct {
 	task  *taskText
 	terms []queryTerm
 	// places leads from a term's id to its place in terms, until those are sorted.
-	places  map[int32]int
-	phrases [][2]int32
+	positions map[int32]int
+	phrases   [][2]int32
 }
 
 type queryTerm struct {
@@ -113,7 +113,7 @@ type queryTerm struct {
 }
 
 func (ix *textIndex) newQuery(task *taskText) *query {
-	q := &query{ix: ix, task: task, places: make(map[int32]int, len(task.words)), terms: make([]queryTerm, 0, len(task.words))}
+	q := &query{ix: ix, task: task, positions: make(map[int32]int, len(task.words)), terms: make([]queryTerm, 0, len(task.words))}
 	ids := make([]int32, len(task.words))
 	for i, word := range task.words {
 		ids[i] = q.addWord(word, word.stem)
@@ -161,13 +161,13 @@ func (q *query) addWord(word taskWord, stem string) int32 {
 	if !known {
 		return -1
 	}
-	place, seen := q.places[id]
+	position, seen := q.positions[id]
 	if !seen {
-		place = len(q.terms)
-		q.places[id] = place
+		position = len(q.terms)
+		q.positions[id] = position
 		q.terms = append(q.terms, queryTerm{id: id, word: word.written, common: word.common || isCommon(word.folded, stem)})
 	}
-	q.terms[place].count += word.count
+	q.terms[position].count += word.count
 	return id
 }
 
@@ -176,8 +176,8 @@ func (q *query) addImplied(stems []string, word string, weight float32) {
 	share := weight / float32(math.Sqrt(float64(len(stems))))
 	for _, stem := range stems {
 		id, known := q.ix.terms[stem]
-		if _, seen := q.places[id]; known && !seen {
-			q.places[id] = len(q.terms)
+		if _, seen := q.positions[id]; known && !seen {
+			q.positions[id] = len(q.terms)
 			weight := share * q.ix.idf(len(q.ix.postings[id]))
 			q.terms = append(q.terms, queryTerm{id: id, word: word, implied: true, common: commonStems()[stem], weight: weight})
 		}
@@ -194,7 +194,7 @@ func (q *query) explain(h hit) string {
 		if share.score == 0 {
 			break
 		}
-		t := q.terms[share.place]
+		t := q.terms[share.position]
 		if slices.Contains(words, t.word) || t.common && len(words) > 1 {
 			continue
 		}

@@ -125,16 +125,16 @@ func (p *page) String() string {
 
 // expand shows whole each of the entries that the budget has room for, the first ones first.
 func (p *page) expand(entries []entry, budget int) {
-	room := budget - p.size()
+	remaining := budget - p.size()
 	for i := range entries {
 		e := &entries[i]
 		// The last summary to go takes its heading with it, which may make just enough room.
-		if e.whole || len(e.lead)+len(e.body) == 0 || e.wholeSize-e.lineSize > room+len(summariesHeading)+1 {
+		if e.whole || len(e.lead)+len(e.body) == 0 || e.wholeSize-e.lineSize > remaining+len(summariesHeading)+1 {
 			continue
 		}
 		e.whole = true
 		if size := p.size(); size <= budget {
-			room = budget - size
+			remaining = budget - size
 		} else {
 			e.whole = false
 		}
@@ -151,10 +151,10 @@ func (p *page) fitRules(budget, keep int) {
 }
 
 // fitLines returns as many of the entries as there is room for under a heading.
-func fitLines(entries []entry, heading string, room int) []entry {
-	room -= len(heading) + 1
+func fitLines(entries []entry, heading string, remaining int) []entry {
+	remaining -= len(heading) + 1
 	for i, e := range entries {
-		if room -= e.lineSize; room < 0 {
+		if remaining -= e.lineSize; remaining < 0 {
 			return entries[:i]
 		}
 	}

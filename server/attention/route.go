@@ -105,9 +105,9 @@ func ruleTitle(rule *model.Rule) string {
 func (ix *Index) Route(r Request) Selection {
 	var s Selection
 	maxRules := cmp.Or(max(r.MaxRules, 0), defaultMaxRules)
-	places := max(maxRules-len(ix.always), min(reservedPlaces, maxRules))
-	if len(ix.always)+places > maxRules {
-		s.Notices = append(s.Notices, crowdedByRules(len(ix.always), maxRules, places))
+	positions := max(maxRules-len(ix.always), min(reservedPlaces, maxRules))
+	if len(ix.always)+positions > maxRules {
+		s.Notices = append(s.Notices, crowdedByRules(len(ix.always), maxRules, positions))
 	}
 	for _, rule := range ix.always {
 		if !r.Delivered[rule.ID] {
@@ -121,7 +121,7 @@ func (ix *Index) Route(r Request) Selection {
 	for i, c := range ix.candidates(r, query) {
 		switch rule := ix.routable[c.doc]; {
 		case r.Delivered[rule.ID]:
-		case i < places:
+		case i < positions:
 			s.Rules = append(s.Rules, Routed{Rule: rule, Reason: c.reason(rule, query), Score: c.score})
 		default:
 			cut = append(cut, rule.ID)

@@ -42,16 +42,16 @@ type hit struct {
 
 // shares are the terms that add most to a document's score, the greatest first.
 type shares [reasonWords]struct {
-	place int32
-	score float32
+	position int32
+	score    float32
 }
 
-func (s *shares) insert(place int, score float32) {
+func (s *shares) insert(position int, score float32) {
 	i := len(s) - 1
 	for ; i > 0 && s[i-1].score < score; i-- {
 		s[i] = s[i-1]
 	}
-	s[i].place, s[i].score = int32(place), score
+	s[i].position, s[i].score = int32(position), score
 }
 
 func compareHits(a, b hit) int {
@@ -126,7 +126,7 @@ func (t *tally) fuse(top *tally, brevity float32) float32 {
 }
 
 func (q *query) tallyTerms(tallies []tally) {
-	for place, term := range q.terms {
+	for position, term := range q.terms {
 		weight, covered, matches, own := term.weight, term.weight, int32(1), int32(1)
 		if term.implied {
 			covered = 0
@@ -148,7 +148,7 @@ func (q *query) tallyTerms(tallies []tally) {
 			t := &tallies[p.doc]
 			score := weight * p.bm25
 			if score > t.best[reasonWords-1].score {
-				t.best.insert(place, score)
+				t.best.insert(position, score)
 			}
 			t.bm25 += score
 			t.coverage += covered

@@ -14,20 +14,7 @@ const games stacks = 1
 
 var stackByWord = sync.OnceValue(func() map[string]stacks {
 	byWord := map[string]stacks{}
-	for i, words := range []string{
-		"game games gameplay gamedev unity godot unreal jeu jeux",
-		"python py fastapi django flask pytest pydantic pandas numpy pytorch sqlalchemy",
-		"javascript typescript js ts jsx tsx nodejs npm react nextjs vuejs angular svelte sveltekit nestjs jest vitest",
-		"ios iphone ipad swift swiftui uikit xcode",
-		"java kotlin scala jvm springboot junit gradle maven android jetpack",
-		"c# csharp dotnet aspnet blazor wpf nuget xunit",
-		"golang goroutine goroutines",
-		"rust rs tokio",
-		"c++ cpp cmake",
-		"ruby rb rails rspec",
-		"php laravel symfony wordpress drupal",
-		"dart flutter",
-	} {
+	for i, words := range strings.Split(strings.TrimSpace(lists.Text("stacks")), "\n") {
 		for word := range strings.FieldsSeq(words) {
 			byWord[word] = games << i
 		}

@@ -114,7 +114,7 @@ func (l *layer) deliveredWith(file, importer string) bool {
 	if f == nil || f.scopeKey != "" || l.supersedes(file) != "" {
 		return false
 	}
-	its, _ := f.place(shown(file))
-	ours, _ := formatOf(importer).place(importer)
+	its, _ := f.scopeOf(shown(file))
+	ours, _ := formatOf(importer).scopeOf(importer)
 	return its == "" || its == ours || under(ours, its)
 }

@@ -40,7 +40,11 @@ func openTree(dir string) (*tree, error) {
 	if err != nil {
 		return nil, cause(err)
 	}
-	if info, err := os.Stat(resolved); err != nil || !info.IsDir() {
+	info, err := os.Stat(resolved)
+	if err != nil {
+		return nil, cause(err)
+	}
+	if !info.IsDir() {
 		return nil, errors.New("it is not a folder")
 	}
 	return &tree{dir: resolved}, nil
@@ -142,8 +146,10 @@ func (t *tree) follow(link string) (isDir bool, err error) {
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		return false, errors.New("it is a link to something that does not exist")
-	case err != nil || !info.IsDir():
+	case err != nil:
 		return false, err
+	case !info.IsDir():
+		return false, nil
 	}
 	if t.linked++; t.linked > maxLinkedFolders {
 		return false, fmt.Errorf("more than %d links lead to folders", maxLinkedFolders)

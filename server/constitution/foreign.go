@@ -79,8 +79,8 @@ func (f *format) cutHome(file string) (before, after string, found bool) {
 	return strings.TrimPrefix(before, "/"), after, found && (f.suffix != "" || !strings.Contains(after, "/"))
 }
 
-// place returns the subtree that a rule file governs, which is empty for the whole root, and its short id.
-func (f *format) place(file string) (subtree, id string) {
+// scopeOf returns the subtree that a rule file governs, which is empty for the whole root, and its short id.
+func (f *format) scopeOf(file string) (subtree, id string) {
 	subtree, name, atHome := f.cutHome(file)
 	switch {
 	case atHome:
@@ -133,7 +133,7 @@ func (l *layer) readForeign(file string) {
 		l.warnf(l.at(file, faultLine(err)), "not read: %v", err)
 		return
 	}
-	subtree, id := f.place(source)
+	subtree, id := f.scopeOf(source)
 	r := rule{file: file, Rule: model.Rule{
 		ID: id, Source: source, Description: doc.Text("description"), Body: trimBody(doc.Body), FromOrg: l.isOrg,
 	}}

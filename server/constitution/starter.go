@@ -15,8 +15,11 @@ var starter embed.FS
 func Starter() []model.File {
 	var files []model.File
 	err := fs.WalkDir(starter, "starter", func(name string, entry fs.DirEntry, err error) error {
-		if err != nil || entry.IsDir() {
+		if err != nil {
 			return err
+		}
+		if entry.IsDir() {
+			return nil
 		}
 		data, err := starter.ReadFile(name)
 		if name = strings.TrimPrefix(name, "starter/"); packOf(name) != "" {

@@ -199,8 +199,8 @@ func (v value) boolean() bool {
 }
 
 func (v value) count(limit int) int {
-	n, err := strconv.Atoi(strings.TrimSpace(v.node.Value))
-	if err != nil || n < 1 || n > limit {
+	n, _ := strconv.Atoi(strings.TrimSpace(v.node.Value)) // What is no number gives one out of range.
+	if n < 1 || n > limit {
 		v.errorf("expected a whole number from 1 to %d", limit)
 		return 0
 	}
@@ -210,8 +210,8 @@ func (v value) count(limit int) int {
 const maxDuration = 365 * 24 * time.Hour
 
 func (v value) duration() time.Duration {
-	d, err := time.ParseDuration(strings.ReplaceAll(v.node.Value, " ", ""))
-	if err != nil || d <= 0 || d > maxDuration {
+	d, _ := time.ParseDuration(strings.ReplaceAll(v.node.Value, " ", "")) // What is no duration gives zero.
+	if d <= 0 || d > maxDuration {
 		v.errorf("expected a length of time of at most a year, such as 90s, 30m or 48h")
 		return 0
 	}

@@ -135,8 +135,12 @@ func (ev *evaluation) conditionHolds(e *entry) (bool, error) {
 	}
 	for _, file := range written {
 		view.Path, view.Content = file.Path, file.Text
-		if holds, err := ev.evaluate(e.condition, &view); holds || err != nil {
-			return holds, err
+		holds, err := ev.evaluate(e.condition, &view)
+		if err != nil {
+			return false, err
+		}
+		if holds {
+			return true, nil
 		}
 	}
 	return false, nil

@@ -11,7 +11,7 @@ import (
 
 // Judge says what the rules make of an action, whose effects come from shell.Analyze. The verdict
 // has one violation for each rule broken, in the order of their ids, and then Charter's own.
-// Entries with requires become Requirements, for the caller to settle against history.
+// Entries with requires become Requirements, which the caller checks against history.
 func (p *Policy) Judge(action model.Action, effects *model.Effects, session model.SessionInfo) model.Verdict {
 	ev := p.newEvaluation(&action, effects, &session)
 	var space [32]int32

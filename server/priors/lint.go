@@ -3,7 +3,6 @@ package priors
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -89,15 +88,15 @@ func (l *linter) command(p *model.CommandPattern) {
 
 var (
 	// permission is how Claude Code's settings spell a rule: Bash(git push:*), Read(./.env).
-	permission = regexp.MustCompile(`^(\w+)\((.*)\)$`)
+	permission = model.LazyRegexp(`^(\w+)\((.*)\)$`)
 	// regexpSyntax is what no glob holds. A lone ".*" is left out: python3.* is a glob.
-	regexpSyntax = regexp.MustCompile(`^\^|[^\\]\$$|\.\+|\\[wdsb]|\(.*\|.*\)|_\.\*|\.\*_|^\.\*\w+\.\*$`)
-	wholeServer  = regexp.MustCompile(`^mcp__[A-Za-z0-9.-]+(_[A-Za-z0-9.-]+)*(__)?$`)
+	regexpSyntax = model.LazyRegexp(`^\^|[^\\]\$$|\.\+|\\[wdsb]|\(.*\|.*\)|_\.\*|\.\*_|^\.\*\w+\.\*$`)
+	wholeServer  = model.LazyRegexp(`^mcp__[A-Za-z0-9.-]+(_[A-Za-z0-9.-]+)*(__)?$`)
 	// toolRegexp fits ".*" where no tool's name has a dot, as one named github.create_issue does.
-	toolRegexp   = regexp.MustCompile(`^(|mcp__[\w-]*|[A-Z]\w*)\.\*`)
-	builtinNames = regexp.MustCompile(`^(Bash|Read|Write|Edit)( +[A-Z]\w+)+$`)
-	commandWords = regexp.MustCompile(`^[a-z][\w-]*( [\w./:-]+)+$`)
-	plainChoices = regexp.MustCompile(`^[\w./-]+(\|[\w./-]+)+$`)
+	toolRegexp   = model.LazyRegexp(`^(|mcp__[\w-]*|[A-Z]\w*)\.\*`)
+	builtinNames = model.LazyRegexp(`^(Bash|Read|Write|Edit)( +[A-Z]\w+)+$`)
+	commandWords = model.LazyRegexp(`^[a-z][\w-]*( [\w./:-]+)+$`)
+	plainChoices = model.LazyRegexp(`^[\w./-]+(\|[\w./-]+)+$`)
 	asGlob       = strings.NewReplacer("^", "", "$", "", ".*", "*", ".+", "*", `\w+`, "*", `\d+`, "*", `\.`, ".", "(", "{", ")", "}", "|", ",")
 )
 
@@ -109,7 +108,7 @@ func globSlip(key, pattern string) string {
 			exception = "command: {" + exception + "}"
 		}
 		return fmt.Sprintf(`"!" does not negate. Write %s: "*" with except: [{%s}]`, key, exception)
-	case regexpSyntax.MatchString(pattern):
+	case regexpSyntax().MatchString(pattern):
 		return asGlobAdvice(key, pattern)
 	case strings.Contains(pattern, "|"):
 		return fmt.Sprintf(`"|" does not separate choices. Write %s: ["%s"]`, key, strings.Join(strings.Split(strings.ReplaceAll(pattern, " | ", "|"), "|"), `", "`))
@@ -133,14 +132,14 @@ func subcommandSlip(programs []string, key, pattern string) string {
 }
 
 func toolSlip(key, pattern string) string {
-	switch found := permission.FindStringSubmatch(pattern); {
+	switch found := permission().FindStringSubmatch(pattern); {
 	case found != nil && !strings.Contains(pattern, "|"):
 		return "it takes a tool's name alone. Write " + permissionAsEntry(found[1], found[2])
-	case wholeServer.MatchString(pattern):
+	case wholeServer().MatchString(pattern):
 		return fmt.Sprintf("it names a server, not its tools. Write %s: %q", key, strings.TrimSuffix(pattern, "__")+"__*")
-	case toolRegexp.MatchString(pattern):
+	case toolRegexp().MatchString(pattern):
 		return asGlobAdvice(key, strings.Replace(pattern, ".*", "*", 1))
-	case builtinNames.MatchString(pattern):
+	case builtinNames().MatchString(pattern):
 		return globSlip(key, strings.Join(strings.Fields(pattern), "|"))
 	}
 	return globSlip(key, pattern)
@@ -186,11 +185,11 @@ func programSlip(key, pattern string) string {
 func flagSlip(key, pattern string) string {
 	name, value, valued := strings.Cut(pattern, "=")
 	switch {
-	case valued && plainChoices.MatchString(value):
+	case valued && plainChoices().MatchString(value):
 		return fmt.Sprintf(`"|" does not separate choices. Write %s: "%s={%s}"`, key, name, strings.ReplaceAll(value, "|", ","))
 	case valued && strings.HasPrefix(value, "!"):
 		return fmt.Sprintf(`"!" does not negate. Write %s: %s with except: [{command: {%s: "%s=%s"}}]`, key, name, key, name, value[1:])
-	case valued && argSlip(key, value) != "" && !commandWords.MatchString(value):
+	case valued && argSlip(key, value) != "" && !commandWords().MatchString(value):
 		return asGlobAdvice(key, pattern)
 	case globSlip(key, name) != "":
 		return globSlip(key, pattern)
@@ -200,10 +199,10 @@ func flagSlip(key, pattern string) string {
 
 // argSlip lets be what an operand may really hold, such as a "|" between wildcards.
 func argSlip(key, pattern string) string {
-	if commandWords.MatchString(pattern) {
+	if commandWords().MatchString(pattern) {
 		return "each word of a command is matched by itself. Put the leading words under subcommand, and options under flags"
 	}
-	if plainChoices.MatchString(pattern) || strings.HasPrefix(pattern, ".*") && strings.HasSuffix(pattern[2:], ".*") || strings.IndexAny(pattern, "!^") == 0 && len(pattern) > 1 && pattern[1] != '*' {
+	if plainChoices().MatchString(pattern) || strings.HasPrefix(pattern, ".*") && strings.HasSuffix(pattern[2:], ".*") || strings.IndexAny(pattern, "!^") == 0 && len(pattern) > 1 && pattern[1] != '*' {
 		return globSlip(key, pattern)
 	}
 	return ""

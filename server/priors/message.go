@@ -57,7 +57,7 @@ func (ev *evaluation) message(e *entry, h hit) string {
 	case p != nil && p.UnderAnyRoot:
 		text += ". The session named no workspace_root, so any folder above the file may be the root"
 	case h.match == glob.Maybe && len(e.Prints) == 0:
-		text += ". Spell out its paths and options to settle that"
+		text += ". If it does not, spell out its paths and options"
 	}
 	return text + ". " + advice(e)
 }

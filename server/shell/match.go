@@ -214,7 +214,7 @@ func matchOperand(pattern, operand string, inv *model.Invocation) bool {
 }
 
 // unknownPart fits the text from the first variable or substitution of a word to the end of the last.
-var unknownPart = lazyPattern("(?s)[$`].*[)}`]|(?:\\$.*)?\\$\\w+")
+var unknownPart = model.LazyRegexp("(?s)[$`].*[)}`]|(?:\\$.*)?\\$\\w+")
 
 // mayHold reports whether a word has an unknown part, and agrees with the pattern before and after it.
 func mayHold(pattern, text string) bool {

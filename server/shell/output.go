@@ -1,10 +1,8 @@
 package shell
 
 import (
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/charter-governance/charter/server/model"
 )
@@ -112,21 +110,17 @@ func dropsValues(inv *model.Invocation) bool {
 	return false
 }
 
-func lazyPattern(source string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(source) })
-}
-
 var (
 	// namePattern fits a regular expression that starts with the line and cannot match past its "=".
-	namePattern = lazyPattern(`^\^(\[\^[#\s]*=[#\s]*\]|\[[\w-]+\]|\\[w+]|[\w*+])*=?$`)
+	namePattern = model.LazyRegexp(`^\^(\[\^[#\s]*=[#\s]*\]|\[[\w-]+\]|\\[w+]|[\w*+])*=?$`)
 	// valueReplaced fits a substitution of all that follows the "=", whatever name comes before it.
-	valueReplaced = lazyPattern(`^s.([^\w/|#]|\[[^\]]*\])*=(\\?\))?\.[*+]\$?[/|#]`)
+	valueReplaced = model.LazyRegexp(`^s.([^\w/|#]|\[[^\]]*\])*=(\\?\))?\.[*+]\$?[/|#]`)
 	// onlyFirstField fits an awk program that refers to $1 and to no other field.
-	onlyFirstField = lazyPattern(`^[^$]*(\$1\b[^$]*)+$`)
+	onlyFirstField = model.LazyRegexp(`^[^$]*(\$1\b[^$]*)+$`)
 	// substitution fits $(...), with one level of parentheses in it.
-	substitution = lazyPattern(`\$\(([^()]|\([^()]*\))*\)`)
+	substitution = model.LazyRegexp(`\$\(([^()]|\([^()]*\))*\)`)
 	// expandedWhole fits $NAME, ${NAME} and ${NAME:-x}, but not ${#NAME}, ${NAME:+x} or ${NAME:0:4}.
-	expandedWhole = lazyPattern(`\$(?:([A-Za-z_]\w*)|\{([A-Za-z_]\w*)(?:\}|:?[-=?]))`)
+	expandedWhole = model.LazyRegexp(`\$(?:([A-Za-z_]\w*)|\{([A-Za-z_]\w*)(?:\}|:?[-=?]))`)
 )
 
 // PrintingPrograms are those for which PrintedVariables may find anything.

@@ -3,6 +3,8 @@ package shell
 import (
 	"slices"
 	"strings"
+
+	"github.com/charter-governance/charter/server/model"
 )
 
 func followWindowsShell(c *call) {
@@ -23,7 +25,7 @@ var (
 	windowsSpellings = strings.NewReplacer(`\`, "/", "`\n", " ", "rmdir /", "rd /",
 		"$env:USERPROFILE", "~", "%USERPROFILE%", "~", "$HOME", "~", "$env:TEMP", "/tmp", "%TEMP%", "/tmp")
 	// powerShellSyntax fits a quoted string, which stays, or else a bracket, an assignment or a keyword that Bash would misread.
-	powerShellSyntax = lazyPattern(`'[^']*'|"[^"]*"|[$@]?[({]|[)}]\s*[|;]?|\$[\w:]+ *= |(?:^|[;\n]\s*)(?:if|for|while|do|function|until)\b|\b(?:if|else)\s*[({]`)
+	powerShellSyntax = model.LazyRegexp(`'[^']*'|"[^"]*"|[$@]?[({]|[)}]\s*[|;]?|\$[\w:]+ *= |(?:^|[;\n]\s*)(?:if|for|while|do|function|until)\b|\b(?:if|else)\s*[({]`)
 )
 
 // powerShellAsBash keeps the commands of a script and drops the structure round them. Every branch counts anyway.
@@ -34,6 +36,20 @@ func powerShellAsBash(script string) string {
 		}
 		return "\n"
 	})
+}
+
+// addPowerShell is addCommand for a tool that runs PowerShell.
+func (r *recorder) addPowerShell(script, cwd string) {
+	asBash := powerShellAsBash(script)
+	r.addCommand(asBash, cwd)
+	// File contents are cut from the script as it was sent, so each is found there again.
+	documents := r.Documents
+	r.Documents = nil
+	for _, span := range documents {
+		if at := strings.Index(script, asBash[span.Start:span.End]); at >= 0 && r.spend(len(script)/8) {
+			r.Documents = append(r.Documents, model.Span{Start: at, End: at + span.End - span.Start})
+		}
+	}
 }
 
 // windowsPaths returns the operands as they are typed, since Bash's reading has taken the backslashes out.

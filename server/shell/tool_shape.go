@@ -132,8 +132,7 @@ func (r *recorder) evidentTool(action model.Action, s shape, cwd string) {
 	paths := s.paths()
 	switch command := s.command(); {
 	case strings.EqualFold(action.Tool, "PowerShell") && r.spend(16*len(action.Command+command)):
-		r.addCommand(powerShellAsBash(cmp.Or(action.Command, command)), cwd)
-		r.Documents = nil // They are spans of the rewritten text.
+		r.addPowerShell(cmp.Or(action.Command, command), cwd)
 	case action.Command != "":
 		r.addCommand(action.Command, cwd)
 	case command == "":

@@ -1,15 +1,13 @@
 package statements
 
 import (
-	"regexp"
 	"strings"
-	"sync"
+
+	"github.com/charter-governance/charter/server/model"
 )
 
 // mongoCall finds a method that changes data, and whether its filter is empty.
-var mongoCall = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`\.(dropDatabase|drop|deleteMany|remove|updateMany)\s*\(\s*(\{\s*\}|\))?`)
-})
+var mongoCall = model.LazyRegexp(`\.(dropDatabase|drop|deleteMany|remove|updateMany)\s*\(\s*(\{\s*\}|\))?`)
 
 // Mongo returns the kinds of the statements that drop, delete or update in a script for MongoDB's shell.
 func Mongo(text string) (kinds []string) {
