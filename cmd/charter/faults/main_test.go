@@ -14,6 +14,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	// The tests run the binary. Importing its code tells go test that a cached pass is stale when that code changes.
+	_ "github.com/charter-governance/charter/cmd/charter/internal/cli"
 	"github.com/charter-governance/charter/store/storetest"
 )
 

@@ -15,6 +15,7 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/charter-governance/charter/client"
+	"github.com/charter-governance/charter/cmd/charter/internal/datadir"
 	charterv1 "github.com/charter-governance/charter/proto/charter/v1"
 )
 
@@ -128,7 +129,7 @@ func newAuditWatchCommand() *cobra.Command {
 	cmd.Flags().StringVar(&cursorFile, "cursor-file", "", "keep the position in this `file`, and resume from it")
 	return remote(cmd, func(ctx context.Context, c *client.Client, out *printer, _ []string) (err error) {
 		if cursorFile != "" {
-			if req.Cursor, err = readValue(cursorFile); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			if req.Cursor, err = datadir.ReadValue(cursorFile); err != nil && !errors.Is(err, fs.ErrNotExist) {
 				return fmt.Errorf("--cursor-file: %w", err)
 			}
 		}

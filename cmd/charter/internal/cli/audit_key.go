@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/charter-governance/charter/cmd/charter/internal/datadir"
 	"github.com/charter-governance/charter/server"
 	"github.com/charter-governance/charter/store"
 )
@@ -27,7 +28,7 @@ func newAuditRotateKeyCommand() *cobra.Command {
 		if err := refuseEmpty(cmd, "database-url", "data-dir", "public-key", "reason"); err != nil {
 			return err
 		}
-		dir, err := findDataDir(db.dataDir)
+		dir, err := datadir.Find(db.dataDir)
 		if err != nil {
 			return err
 		}

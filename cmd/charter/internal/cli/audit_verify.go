@@ -13,6 +13,7 @@ import (
 	"google.golang.org/protobuf/encoding/protojson"
 
 	"github.com/charter-governance/charter/client"
+	"github.com/charter-governance/charter/cmd/charter/internal/datadir"
 	charterv1 "github.com/charter-governance/charter/proto/charter/v1"
 	"github.com/charter-governance/charter/server"
 	"github.com/charter-governance/charter/server/model"
@@ -80,7 +81,7 @@ func withoutServer(ctx context.Context, db database, pinnedKey string, work func
 	if pinnedKey != "" && (err != nil || len(pinned) != ed25519.PublicKeySize) {
 		return errors.New("--public-key: must be 64 hex digits")
 	}
-	url, stop, err := db.reach(ctx)
+	url, stop, err := db.locate(ctx)
 	if err != nil {
 		return err
 	}
@@ -94,7 +95,7 @@ func withoutServer(ctx context.Context, db database, pinnedKey string, work func
 		if pinnedKey != "" {
 			return pinned, nil
 		}
-		dir, err := findDataDir(db.dataDir)
+		dir, err := datadir.Find(db.dataDir)
 		if err != nil {
 			return nil, err
 		}
@@ -151,7 +152,7 @@ func givenCheckpoint(cmd *cobra.Command) (*charterv1.Checkpoint, error) {
 	if path == "" {
 		return nil, nil
 	}
-	text, err := readValue(path)
+	text, err := datadir.ReadValue(path)
 	if err != nil {
 		return nil, fmt.Errorf("--checkpoint: %w", err)
 	}

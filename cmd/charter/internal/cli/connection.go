@@ -16,40 +16,17 @@ import (
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
 	"github.com/charter-governance/charter/client"
-)
-
-// The files that serve writes in its data folder, for the other commands to find.
-const (
-	addrFile              = "addr"
-	adminTokenFile        = "admin.token"
-	orchestratorTokenFile = "orchestrator.token"
+	"github.com/charter-governance/charter/cmd/charter/internal/datadir"
 )
 
 const (
 	defaultAddr  = "127.0.0.1:7420"
 	dataDirUsage = "the local server's data `folder` (default $CHARTER_DATA_DIR, $XDG_DATA_HOME/charter or ~/.local/share/charter)"
 )
-
-// findDataDir returns the local server's data folder, given the value of --data-dir.
-func findDataDir(flag string) (string, error) {
-	if dir := cmp.Or(flag, os.Getenv("CHARTER_DATA_DIR")); dir != "" {
-		return filepath.Abs(dir)
-	}
-	if xdg := os.Getenv("XDG_DATA_HOME"); filepath.IsAbs(xdg) {
-		return filepath.Join(xdg, "charter"), nil
-	}
-	home, err := os.UserHomeDir()
-	if err != nil {
-		return "", fmt.Errorf("no data folder: give --data-dir (%w)", err)
-	}
-	return filepath.Join(home, ".local", "share", "charter"), nil
-}
 
 // connection is how a command reaches the server: flags first, then the environment, then the
 // local server's data folder.
@@ -93,7 +70,7 @@ func (c *connection) givenToken() (string, error) {
 	if c.tokenFile == "" {
 		return strings.TrimSpace(os.Getenv("CHARTER_TOKEN")), nil
 	}
-	token, err := readValue(c.tokenFile)
+	token, err := datadir.ReadValue(c.tokenFile)
 	if err != nil {
 		return "", fmt.Errorf("--token-file: %w", err)
 	}
@@ -102,11 +79,11 @@ func (c *connection) givenToken() (string, error) {
 
 // fillFromDataDir takes the address or the token, whichever is missing, from the data folder.
 func (c *connection) fillFromDataDir(addr string, opts *client.Options) (string, error) {
-	dir, err := findDataDir(c.dataDir)
+	dir, err := datadir.Find(c.dataDir)
 	if err != nil {
 		return "", err
 	}
-	localAddr, err := readValue(filepath.Join(dir, addrFile))
+	localAddr, err := datadir.ReadValue(filepath.Join(dir, datadir.AddrFile))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return "", err
 	}
@@ -121,7 +98,7 @@ func (c *connection) fillFromDataDir(addr string, opts *client.Options) (string,
 	if addr != localAddr && !isLoopback(addr) {
 		return "", fmt.Errorf("no token for %s: set CHARTER_TOKEN or give --token-file; the local server's tokens are not sent elsewhere", addr)
 	}
-	opts.Token, err = readValue(filepath.Join(dir, c.localToken))
+	opts.Token, err = datadir.ReadValue(filepath.Join(dir, c.localToken))
 	if errors.Is(err, fs.ErrNotExist) {
 		return "", fmt.Errorf("no %s in %s: start a server with `charter serve`, or set CHARTER_ADDR and CHARTER_TOKEN", c.localToken, dir)
 	}
@@ -141,7 +118,7 @@ func (c *connection) tlsConfig(addr string, plaintext bool) (*tls.Config, error)
 		}
 		return nil, nil
 	}
-	pem, err := readValue(caFile)
+	pem, err := datadir.ReadValue(caFile)
 	if err != nil {
 		return nil, fmt.Errorf("the CA file: %w", err)
 	}
@@ -160,28 +137,12 @@ func isLoopback(addr string) bool {
 	return strings.EqualFold(host, "localhost") || net.ParseIP(host).IsLoopback()
 }
 
-// readValue returns the text of a small file, however an editor or a shell's redirect saved it.
-func readValue(path string) (string, error) {
-	data, err := os.ReadFile(path)
-	if err != nil {
-		return "", err
-	}
-	text, _, err := transform.String(unicode.BOMOverride(transform.Nop), string(data))
-	if err != nil {
-		return "", fmt.Errorf("%s: %w", path, err)
-	}
-	if text = strings.TrimSpace(text); text == "" {
-		return "", fmt.Errorf("%s is empty", path)
-	}
-	return text, nil
-}
-
 // remoteFunc is the body of a command that calls the server.
 type remoteFunc func(ctx context.Context, c *client.Client, out *printer, args []string) error
 
 // remote gives cmd the connection flags and run as its body. With no token given it acts as the local admin.
 func remote(cmd *cobra.Command, run remoteFunc) *cobra.Command {
-	return remoteAs(adminTokenFile, cmd, run)
+	return remoteAs(datadir.AdminTokenFile, cmd, run)
 }
 
 // remoteAs is remote with another token file of the data folder.

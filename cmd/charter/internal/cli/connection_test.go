@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/charter-governance/charter/cmd/charter/internal/datadir"
 )
 
 // Nothing here connects: the addresses are only resolved.
@@ -17,7 +19,7 @@ func TestConnectionSettings(t *testing.T) {
 		want, wantErr     string
 	}{
 		"local server":                  {localAddr: "127.0.0.1:9", want: "127.0.0.1:9 admin-secret plaintext"},
-		"local orchestrator":            {localAddr: "127.0.0.1:9", flags: connection{localToken: orchestratorTokenFile}, want: "127.0.0.1:9 orchestrator-secret plaintext"},
+		"local orchestrator":            {localAddr: "127.0.0.1:9", flags: connection{localToken: datadir.OrchestratorTokenFile}, want: "127.0.0.1:9 orchestrator-secret plaintext"},
 		"local server under TLS":        {localAddr: "https://192.0.2.1:9", want: "https://192.0.2.1:9 admin-secret"},
 		"local server off loopback":     {localAddr: "192.0.2.1:9", want: "192.0.2.1:9 admin-secret plaintext"},
 		"given token, local address":    {localAddr: "127.0.0.1:9", envToken: "given\n", want: "127.0.0.1:9 given plaintext"},
@@ -34,12 +36,12 @@ func TestConnectionSettings(t *testing.T) {
 			t.Setenv("CHARTER_ADDR", test.envAddr)
 			t.Setenv("CHARTER_TOKEN", test.envToken)
 			t.Setenv("CHARTER_CA_FILE", "")
-			for file, text := range map[string]string{addrFile: test.localAddr, adminTokenFile: "admin-secret", orchestratorTokenFile: "orchestrator-secret"} {
+			for file, text := range map[string]string{datadir.AddrFile: test.localAddr, datadir.AdminTokenFile: "admin-secret", datadir.OrchestratorTokenFile: "orchestrator-secret"} {
 				if text != "" {
 					saveFile(t, filepath.Join(dir, file), text+"\n")
 				}
 			}
-			test.flags.localToken = cmp.Or(test.flags.localToken, adminTokenFile)
+			test.flags.localToken = cmp.Or(test.flags.localToken, datadir.AdminTokenFile)
 			addr, opts, err := test.flags.resolve()
 			if err != nil {
 				if test.wantErr == "" || !strings.Contains(err.Error(), test.wantErr) {
@@ -49,33 +51,6 @@ func TestConnectionSettings(t *testing.T) {
 				t.Errorf("got %q, want %q", got, test.want)
 			}
 		})
-	}
-}
-
-func TestDataDirPrecedence(t *testing.T) {
-	for _, test := range [][4]string{
-		{"/flag", "/env", "/xdg", "/flag"},
-		{"", "/env", "/xdg", "/env"},
-		{"", "", "/xdg", "/xdg/charter"},
-		{"", "", "relative", "/home/user/.local/share/charter"},
-	} {
-		t.Setenv("HOME", "/home/user")
-		t.Setenv("CHARTER_DATA_DIR", test[1])
-		t.Setenv("XDG_DATA_HOME", test[2])
-		if got, err := findDataDir(test[0]); got != test[3] {
-			t.Errorf("%q: got %q, %v", test, got, err)
-		}
-	}
-}
-
-func TestTokenFileAsPeopleSaveIt(t *testing.T) {
-	t.Parallel()
-	for _, saved := range []string{"ab", " ab \r\n\r\n", "\xef\xbb\xbfab\n", "\xff\xfea\x00b\x00\r\x00\n\x00"} {
-		file := filepath.Join(t.TempDir(), "token")
-		saveFile(t, file, saved)
-		if got, err := readValue(file); got != "ab" {
-			t.Errorf("%q: got %q, %v", saved, got, err)
-		}
 	}
 }
 

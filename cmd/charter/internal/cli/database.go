@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/charter-governance/charter/cmd/charter/internal/datadir"
 	"github.com/charter-governance/charter/store/localpg"
 )
 
@@ -23,36 +24,25 @@ func (d *database) addFlags(flags *pflag.FlagSet) {
 
 func (d *database) givenURL() string { return cmp.Or(d.url, os.Getenv("CHARTER_DATABASE_URL")) }
 
-// startDatabase returns the given URL, or starts the private Postgres, making it if need be.
-func (d *database) startDatabase(ctx context.Context, log *slog.Logger) (url string, stop func(), _ error) {
+// locate returns the database's URL, and a function to call when done with it. It joins a private
+// Postgres that is running, starts one that is not, and never makes one.
+func (d *database) locate(ctx context.Context) (url string, stop func(), _ error) {
 	if url := d.givenURL(); url != "" {
 		return url, func() {}, nil
 	}
-	dir, err := findDataDir(d.dataDir)
+	dir, err := datadir.Find(d.dataDir)
 	if err != nil {
 		return "", nil, err
 	}
-	postgres, err := localpg.Start(ctx, localpg.Options{Dir: dir, Logger: log})
+	if url, ok := localpg.Running(dir); ok {
+		return url, func() {}, nil
+	}
+	if _, err := os.Stat(filepath.Join(dir, "postgres")); err != nil {
+		return "", nil, fmt.Errorf("no private database in %s: give --database-url, or run charter serve first", dir)
+	}
+	postgres, err := localpg.Start(ctx, localpg.Options{Dir: dir, Logger: slog.Default()})
 	if err != nil {
 		return "", nil, err
 	}
 	return postgres.URL(), postgres.Stop, nil
-}
-
-// reach is startDatabase for a command that works on what exists: it joins a private Postgres that is
-// running, starts one that is not, and never makes one.
-func (d *database) reach(ctx context.Context) (url string, stop func(), _ error) {
-	if d.givenURL() == "" {
-		dir, err := findDataDir(d.dataDir)
-		if err != nil {
-			return "", nil, err
-		}
-		if url, ok := localpg.Running(dir); ok {
-			return url, func() {}, nil
-		}
-		if _, err := os.Stat(filepath.Join(dir, "postgres")); err != nil {
-			return "", nil, fmt.Errorf("no private database in %s: give --database-url, or run charter serve first", dir)
-		}
-	}
-	return d.startDatabase(ctx, slog.Default())
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/charter-governance/charter/client"
 	"github.com/charter-governance/charter/client/hook"
+	"github.com/charter-governance/charter/cmd/charter/internal/datadir"
 	"github.com/charter-governance/charter/server/constitution"
 	"github.com/charter-governance/charter/server/model"
 )
@@ -31,7 +32,7 @@ type hookFlags struct {
 }
 
 func addHookFlags(flags *pflag.FlagSet) *hookFlags {
-	f := &hookFlags{connection: connection{localToken: orchestratorTokenFile, timeout: hook.DefaultTimeout}}
+	f := &hookFlags{connection: connection{localToken: datadir.OrchestratorTokenFile, timeout: hook.DefaultTimeout}}
 	f.addFlags(flags)
 	flags.StringVar(&f.fleet, "fleet", "", "the fleet's `name` "+fleetDefault)
 	return f

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/charter-governance/charter/client"
+	"github.com/charter-governance/charter/cmd/charter/internal/datadir"
 	charterv1 "github.com/charter-governance/charter/proto/charter/v1"
 	"github.com/charter-governance/charter/server/model"
 )
@@ -119,7 +120,7 @@ func newSkillSuggestCommand() *cobra.Command {
 	cmd.Flags().Int32Var(&req.MinSessions, "min-sessions", 3, "the fewest sessions that a sequence must recur in")
 	cmd.Flags().Int32Var(&req.MaxSessions, "max-sessions", 500, "how many of the latest accepted sessions to read")
 	cmd.Flags().BoolVar(&req.Propose, "propose", false, "submit the drafts for review")
-	return remoteAs(orchestratorTokenFile, cmd, func(ctx context.Context, c *client.Client, out *printer, args []string) error {
+	return remoteAs(datadir.OrchestratorTokenFile, cmd, func(ctx context.Context, c *client.Client, out *printer, args []string) error {
 		req.Name = optionalArg(args)
 		got, err := c.Insight.SuggestSkills(ctx, req)
 		if err != nil {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/charter-governance/charter/client"
 	"github.com/charter-governance/charter/client/mcp"
+	"github.com/charter-governance/charter/cmd/charter/internal/datadir"
 )
 
 func newMCPCommand() *cobra.Command {
@@ -21,7 +22,7 @@ func newMCPCommand() *cobra.Command {
 	}
 	cmd.Flags().StringVar(&fleet, "fleet", "", "the fleet's `name` "+fleetDefault)
 	cmd.Flags().StringVar(&session, "session", "", "the agent's session `id` (default $CHARTER_SESSION_ID); an agent token needs none")
-	return remoteAs(orchestratorTokenFile, cmd, func(ctx context.Context, c *client.Client, _ *printer, _ []string) error {
+	return remoteAs(datadir.OrchestratorTokenFile, cmd, func(ctx context.Context, c *client.Client, _ *printer, _ []string) error {
 		// Hosts start their MCP servers in the project's folder.
 		root, err := os.Getwd()
 		if err != nil {

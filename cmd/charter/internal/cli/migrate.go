@@ -16,7 +16,7 @@ func newMigrateCommand() *cobra.Command {
 	}
 	db.addFlags(cmd.Flags())
 	return local(cmd, func(out *printer, _ []string) error {
-		url, stop, err := db.reach(cmd.Context())
+		url, stop, err := db.locate(cmd.Context())
 		if err != nil {
 			return err
 		}

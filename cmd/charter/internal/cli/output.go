@@ -17,6 +17,7 @@ import (
 	"google.golang.org/protobuf/encoding/protojson"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/timestamppb"
+	"mvdan.cc/sh/v3/syntax"
 )
 
 // printer writes a command's output. Agents write much of that text, so every method escapes what
@@ -204,3 +205,9 @@ func either(condition bool, yes, no string) string {
 
 // ifSet returns text if the condition holds.
 func ifSet(condition bool, text string) string { return either(condition, text, "") }
+
+// shellQuote returns a word for a line that a person will paste, or "" if the shell cannot spell it.
+func shellQuote(word string) string {
+	quoted, _ := syntax.Quote(word, syntax.LangBash)
+	return quoted
+}

@@ -21,7 +21,7 @@ func newRecoverCommand() *cobra.Command {
 	cmd.Flags().StringVar(&principal, "principal", server.AdminPrincipal, "the admin of all fleets to issue it to")
 	return local(cmd, func(out *printer, _ []string) error {
 		ctx := cmd.Context()
-		url, stop, err := db.reach(ctx)
+		url, stop, err := db.locate(ctx)
 		if err != nil {
 			return err
 		}

@@ -1,6 +1,8 @@
 // Package cli is the charter command line. Each command has a file of its own, named after it.
 package cli
 
+//go:generate go test . -run TestReferenceIsUpToDate -update
+
 import (
 	"context"
 	"errors"

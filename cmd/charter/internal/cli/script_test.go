@@ -21,6 +21,7 @@ import (
 	"google.golang.org/protobuf/types/dynamicpb"
 
 	"github.com/charter-governance/charter/client"
+	"github.com/charter-governance/charter/cmd/charter/internal/datadir"
 	"github.com/charter-governance/charter/store/storetest"
 )
 
@@ -102,7 +103,7 @@ func scriptServe(ts *testscript.TestScript, flags []string) {
 		ts.Setenv("DATABASE_URL", s.databaseURL)
 	}
 	dataDir := ts.Getenv("CHARTER_DATA_DIR")
-	ts.Check(os.RemoveAll(filepath.Join(dataDir, addrFile)))
+	ts.Check(os.RemoveAll(filepath.Join(dataDir, datadir.AddrFile)))
 	log, err := os.Create(ts.MkAbs("serve.log"))
 	ts.Check(err)
 	defer log.Close()
@@ -117,7 +118,7 @@ func scriptServe(ts *testscript.TestScript, flags []string) {
 		_ = cmd.Wait() // the log says why
 		close(s.exited)
 	}()
-	awaitFile(ts, filepath.Join(dataDir, addrFile), `:\d+`, s.exited)
+	awaitFile(ts, filepath.Join(dataDir, datadir.AddrFile), `:\d+`, s.exited)
 }
 
 func awaitFile(ts *testscript.TestScript, file, pattern string, serverExited <-chan struct{}) {
@@ -159,7 +160,7 @@ func scriptRPC(ts *testscript.TestScript, args []string) {
 	saved := func(name string) string {
 		return strings.TrimSpace(ts.ReadFile(filepath.Join(ts.Getenv("CHARTER_DATA_DIR"), name)))
 	}
-	c, err := client.Dial(saved(addrFile), client.Options{Token: saved(orchestratorTokenFile)})
+	c, err := client.Dial(saved(datadir.AddrFile), client.Options{Token: saved(datadir.OrchestratorTokenFile)})
 	ts.Check(err)
 	defer c.Close()
 	ts.Check(c.Conn().Invoke(context.Background(), fmt.Sprintf("/%s/%s", method.Parent().FullName(), method.Name()), req, answer))

@@ -10,6 +10,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/charter-governance/charter/client"
+	"github.com/charter-governance/charter/cmd/charter/internal/datadir"
 	charterv1 "github.com/charter-governance/charter/proto/charter/v1"
 	"github.com/charter-governance/charter/server/model"
 )
@@ -134,7 +135,7 @@ func newSkillWaiveCommand() *cobra.Command {
 		Args:  takes("NAME@VERSION", "FINDING..."),
 	}
 	requiredReasonFlag(cmd, &reason)
-	return changeSkill(adminTokenFile, cmd, func(ctx context.Context, c *client.Client, ref skillRef, findings []string) (changedSkill, error) {
+	return changeSkill(datadir.AdminTokenFile, cmd, func(ctx context.Context, c *client.Client, ref skillRef, findings []string) (changedSkill, error) {
 		return c.Skills.WaiveFindings(ctx, &charterv1.WaiveFindingsRequest{Fleet: ref.fleet, Name: ref.name, Version: ref.version, FindingIds: findings, Reason: reason})
 	})
 }
@@ -144,7 +145,7 @@ func newSkillWithdrawCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "withdraw NAME@VERSION", Short: "Take back your own proposal", Args: takes("NAME@VERSION")}
 	reasonFlag(cmd, &reason)
 	// Only its proposer may withdraw a version, so this acts as `skill propose` does.
-	return changeSkill(orchestratorTokenFile, cmd, func(ctx context.Context, c *client.Client, ref skillRef, _ []string) (changedSkill, error) {
+	return changeSkill(datadir.OrchestratorTokenFile, cmd, func(ctx context.Context, c *client.Client, ref skillRef, _ []string) (changedSkill, error) {
 		return c.Skills.WithdrawSkill(ctx, &charterv1.WithdrawSkillRequest{Fleet: ref.fleet, Name: ref.name, Version: ref.version, Reason: reason})
 	})
 }
@@ -157,7 +158,7 @@ func newSkillRevokeCommand() *cobra.Command {
 		Args:  takes("NAME@VERSION"),
 	}
 	requiredReasonFlag(cmd, &reason)
-	return changeSkill(adminTokenFile, cmd, func(ctx context.Context, c *client.Client, ref skillRef, _ []string) (changedSkill, error) {
+	return changeSkill(datadir.AdminTokenFile, cmd, func(ctx context.Context, c *client.Client, ref skillRef, _ []string) (changedSkill, error) {
 		return c.Skills.RevokeSkill(ctx, &charterv1.RevokeSkillRequest{Fleet: ref.fleet, Name: ref.name, Version: ref.version, Reason: reason})
 	})
 }
@@ -170,7 +171,7 @@ func newSkillDeprecateCommand() *cobra.Command {
 		Args:  takes("NAME@VERSION"),
 	}
 	requiredReasonFlag(cmd, &reason)
-	return changeSkill(adminTokenFile, cmd, func(ctx context.Context, c *client.Client, ref skillRef, _ []string) (changedSkill, error) {
+	return changeSkill(datadir.AdminTokenFile, cmd, func(ctx context.Context, c *client.Client, ref skillRef, _ []string) (changedSkill, error) {
 		return c.Skills.DeprecateSkill(ctx, &charterv1.DeprecateSkillRequest{Fleet: ref.fleet, Name: ref.name, Version: ref.version, Reason: reason})
 	})
 }
@@ -183,7 +184,7 @@ func newSkillRollbackCommand() *cobra.Command {
 		Args:  takes("NAME@VERSION"),
 	}
 	requiredReasonFlag(cmd, &reason)
-	return changeSkill(adminTokenFile, cmd, func(ctx context.Context, c *client.Client, ref skillRef, _ []string) (changedSkill, error) {
+	return changeSkill(datadir.AdminTokenFile, cmd, func(ctx context.Context, c *client.Client, ref skillRef, _ []string) (changedSkill, error) {
 		return c.Skills.RollbackSkill(ctx, &charterv1.RollbackSkillRequest{Fleet: ref.fleet, Name: ref.name, Version: ref.version, Digest: ref.digest, Reason: reason})
 	})
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/charter-governance/charter/client"
+	"github.com/charter-governance/charter/cmd/charter/internal/datadir"
 	charterv1 "github.com/charter-governance/charter/proto/charter/v1"
 	"github.com/charter-governance/charter/server/constitution"
 	"github.com/charter-governance/charter/server/frontmatter"
@@ -34,7 +35,7 @@ orchestrator, so that the local admin can approve.`,
 	cmd.Flags().StringSliceVar(&req.GovernanceRefs, "ref", nil, "a `constraint` that it relies on, beyond those in SKILL.md; repeat for more")
 	cmd.Flags().StringArrayVar(&req.Constraints, "keeps-to", nil, "a `statement` of what it keeps to; repeat for more")
 	cmd.Flags().StringVar(&req.SessionId, "session", "", "the `id` of the session that it comes from")
-	return remoteAs(orchestratorTokenFile, cmd, func(ctx context.Context, c *client.Client, out *printer, args []string) error {
+	return remoteAs(datadir.OrchestratorTokenFile, cmd, func(ctx context.Context, c *client.Client, out *printer, args []string) error {
 		if err := readProposal(args[0], req); err != nil {
 			return err
 		}

@@ -31,7 +31,7 @@ func newSQLCommand() *cobra.Command {
 		if query, err = queryFor(query, out.json); err != nil {
 			return err
 		}
-		databaseURL, stop, err := db.reach(cmd.Context())
+		databaseURL, stop, err := db.locate(cmd.Context())
 		if err != nil {
 			return err
 		}

@@ -1,4 +1,4 @@
-// Package disk writes the files that commands leave behind.
+// Package disk reads the text files that users give to commands, and writes the folders that commands make.
 package disk
 
 import (
@@ -8,6 +8,9 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"github.com/charter-governance/charter/server/model"
 )
@@ -63,4 +66,17 @@ func createFile(root *os.Root, name string, data []byte) error {
 		_ = root.Remove(name)
 	}
 	return err
+}
+
+// ReadText returns a file's text without a byte order mark. It decodes UTF-16, which PowerShell's redirects write.
+func ReadText(path string) (string, error) {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return "", err
+	}
+	text, _, err := transform.String(unicode.BOMOverride(transform.Nop), string(data))
+	if err != nil {
+		return "", fmt.Errorf("%s: %w", path, err)
+	}
+	return text, nil
 }

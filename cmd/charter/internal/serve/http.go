@@ -1,4 +1,4 @@
-package cli
+package serve
 
 import (
 	"crypto/tls"
@@ -13,9 +13,6 @@ import (
 
 	"github.com/charter-governance/charter/server"
 )
-
-// httpAddrFile, in the data folder, holds the URL of the HTTP listener.
-const httpAddrFile = "http-addr"
 
 // routes is everything that the HTTP listener serves.
 func routes(charter *server.Server, metrics, console http.Handler) http.Handler {
@@ -45,20 +42,20 @@ func newHTTPServer(handler http.Handler, log *slog.Logger) *http.Server {
 	}
 }
 
-// listenHTTP returns nil if HTTP is off, or if its default port is taken: governance goes on without it.
-func (o serveOptions) listenHTTP(log *slog.Logger) (net.Listener, error) {
-	if o.http == "" {
-		return nil, nil
+// listenHTTP returns no listener if HTTP is off, or if its default port is taken, since decisions do not need it.
+func (c Config) listenHTTP() (_ net.Listener, url string, _ error) {
+	if c.HTTPAddr == "" {
+		return nil, "", nil
 	}
-	listener, err := net.Listen("tcp", o.http)
+	listener, err := net.Listen("tcp", c.HTTPAddr)
 	switch {
-	case errors.Is(err, syscall.EADDRINUSE) && !o.httpGiven:
-		log.Warn("the HTTP port is taken, so there is no console, metrics or HTTP health: give --http", "addr", o.http)
-		return nil, nil
+	case errors.Is(err, syscall.EADDRINUSE) && !c.RequireHTTP:
+		c.Log.Warn("the HTTP port is taken, so there is no console, metrics or HTTP health: give --http", "addr", c.HTTPAddr)
+		return nil, "", nil
 	case err != nil:
-		return nil, fmt.Errorf("--http: %w", err)
-	case o.tls != nil:
-		return tls.NewListener(listener, o.tls), nil
+		return nil, "", fmt.Errorf("--http: %w", err)
+	case c.TLS != nil:
+		return tls.NewListener(listener, c.TLS), "https://" + dialAddr(listener), nil
 	}
-	return listener, nil
+	return listener, "http://" + dialAddr(listener), nil
 }

@@ -1,4 +1,4 @@
-package cli
+package serve
 
 import (
 	"context"
@@ -12,11 +12,13 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"regexp"
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/credentials/insecure"
 	"google.golang.org/grpc/test/bufconn"
 
+	"github.com/charter-governance/charter/cmd/charter/internal/datadir"
 	"github.com/charter-governance/charter/server"
 	"github.com/charter-governance/charter/server/console"
 )
@@ -27,6 +29,8 @@ const (
 	// consoleReplyBytes leaves room for a revision with all its files.
 	consoleReplyBytes = 64 << 20
 )
+
+var consoleKeyPattern = regexp.MustCompile(`^[[:xdigit:]]{64}$`)
 
 // startConsole connects the console to the server in memory, whatever --listen and TLS are set to.
 func startConsole(charter *server.Server, dataDir string, log *slog.Logger) (_ http.Handler, stop func(), _ error) {
@@ -56,23 +60,23 @@ func loadConsoleKey(dataDir string) (console.Key, error) {
 			return console.Key{}, err
 		}
 	}
-	text, err := readValue(path)
+	text, err := datadir.ReadValue(path)
 	if err != nil {
 		return console.Key{}, err
 	}
-	key, err := hex.DecodeString(text)
-	if err != nil || len(key) != len(console.Key{}) {
+	if !consoleKeyPattern.MatchString(text) {
 		return console.Key{}, fmt.Errorf("%s is not 64 hex digits; delete it, and the next start makes another", path)
 	}
+	key, _ := hex.DecodeString(text) // The pattern admits only hex.
 	return console.Key(key), nil
 }
 
 // createConsoleKey links a finished file into place, so that replicas that race all read the winner's.
 func createConsoleKey(path string) error {
 	key, draft := console.NewKey(), path+"."+rand.Text()
-	if err := saveLine(draft, hex.EncodeToString(key[:])); err != nil {
+	if err := datadir.SaveValue(draft, hex.EncodeToString(key[:])); err != nil {
 		return err
 	}
 	defer os.Remove(draft)
-	return unless(os.Link(draft, path), fs.ErrExist)
+	return ignore(os.Link(draft, path), fs.ErrExist)
 }

@@ -1,4 +1,4 @@
-package cli
+package serve
 
 import (
 	"cmp"
@@ -32,14 +32,6 @@ import (
 // flushTimeout is how long a collector that is away can delay the exit.
 const flushTimeout = 2 * time.Second
 
-func newLogger(out *printer, level slog.Level) *slog.Logger {
-	options := &slog.HandlerOptions{Level: level}
-	if out.json {
-		return slog.New(slog.NewJSONHandler(out.stderr, options))
-	}
-	return slog.New(slog.NewTextHandler(out.stderr, options))
-}
-
 // telemetry is a server's metrics and, if the environment asks for them, its traces.
 type telemetry struct {
 	meter   metric.Meter
@@ -47,10 +39,10 @@ type telemetry struct {
 	traces  *sdktrace.TracerProvider
 }
 
-func startTelemetry(ctx context.Context, log *slog.Logger) (*telemetry, error) {
+func startTelemetry(ctx context.Context, version string, log *slog.Logger) (*telemetry, error) {
 	otel.SetErrorHandler(otel.ErrorHandlerFunc(func(err error) { log.Warn("telemetry failed", "error", err) }))
 	service, err := resource.New(ctx,
-		resource.WithAttributes(attribute.String("service.name", "charter"), attribute.String("service.version", buildVersion().Version)),
+		resource.WithAttributes(attribute.String("service.name", "charter"), attribute.String("service.version", version)),
 		resource.WithFromEnv())
 	if err != nil {
 		return nil, fmt.Errorf("OTEL_RESOURCE_ATTRIBUTES: %w", err)
@@ -59,7 +51,7 @@ func startTelemetry(ctx context.Context, log *slog.Logger) (*telemetry, error) {
 	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	reader, err := otelprometheus.New(otelprometheus.WithRegisterer(registry), otelprometheus.WithoutScopeInfo())
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("set up the metrics: %w", err)
 	}
 	meters := sdkmetric.NewMeterProvider(sdkmetric.WithReader(reader), sdkmetric.WithResource(service), sdkmetric.WithExemplarFilter(exemplar.AlwaysOffFilter))
 	t := &telemetry{meter: meters.Meter("charter"), metrics: promhttp.HandlerFor(registry, promhttp.HandlerOpts{MaxRequestsInFlight: 4})}

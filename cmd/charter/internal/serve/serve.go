@@ -1,0 +1,193 @@
+// Package serve wires a Charter server to its database, its listeners and its telemetry, and runs it.
+package serve
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"path/filepath"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/credentials"
+
+	"github.com/charter-governance/charter/cmd/charter/internal/datadir"
+	"github.com/charter-governance/charter/migrations"
+	"github.com/charter-governance/charter/server"
+	"github.com/charter-governance/charter/store"
+	"github.com/charter-governance/charter/store/localpg"
+)
+
+const drainTimeout = 10 * time.Second
+
+// Config is what Run needs.
+type Config struct {
+	DataDir string
+	// DatabaseURL may be empty, for a private Postgres in DataDir.
+	DatabaseURL string
+	// Addr is where gRPC is served, and HTTPAddr where the console, metrics and health are, unless it is empty.
+	Addr, HTTPAddr string
+	// RequireHTTP makes it an error that HTTPAddr is in use. Otherwise the server then runs without HTTP.
+	RequireHTTP bool
+	// TLS protects both listeners. Nil means plaintext.
+	TLS     *tls.Config
+	Version string
+	Log     *slog.Logger
+	// OnReady is called once the listeners are open. An error stops the server.
+	OnReady func(Ready) error
+}
+
+// Ready describes a server that has begun to listen.
+type Ready struct {
+	Addr       string `json:"addr"`
+	HTTP       string `json:"http,omitempty"`
+	TLS        bool   `json:"tls"`
+	DataDir    string `json:"data_dir"`
+	FirstStart bool   `json:"first_start"`
+}
+
+// Target returns the address in the form that clients are given.
+func (r Ready) Target() string {
+	if r.TLS {
+		return "https://" + r.Addr
+	}
+	return r.Addr
+}
+
+// save writes the gRPC address last, so that whoever waits for that file finds the others in place.
+func (r Ready) save() error {
+	if r.HTTP != "" {
+		if err := datadir.SaveValue(filepath.Join(r.DataDir, datadir.HTTPAddrFile), r.HTTP); err != nil {
+			return err
+		}
+	}
+	return datadir.SaveValue(filepath.Join(r.DataDir, datadir.AddrFile), r.Target())
+}
+
+// Run serves until ctx ends or a listener fails, and then lets the calls in flight finish.
+func Run(ctx context.Context, config Config) error {
+	paceCollector(ctx)
+	telemetry, err := startTelemetry(ctx, config.Version, config.Log)
+	if err != nil {
+		return err
+	}
+	defer telemetry.flush()
+	if config.DatabaseURL == "" {
+		postgres, err := localpg.Start(ctx, localpg.Options{Dir: config.DataDir, Logger: config.Log})
+		if err != nil {
+			return err
+		}
+		defer postgres.Stop()
+		config.DatabaseURL = postgres.URL()
+	}
+	if _, _, err := migrations.Up(ctx, config.DatabaseURL); err != nil {
+		return err
+	}
+	db, err := store.Open(ctx, config.DatabaseURL)
+	if err != nil {
+		return err
+	}
+	defer db.Close()
+	if err := db.Measure(telemetry.meter); err != nil {
+		return fmt.Errorf("register the database's metrics: %w", err)
+	}
+	firstStart, err := server.Bootstrap(ctx, db, func(admin, orchestrator string) error {
+		return errors.Join(
+			datadir.SaveToken(filepath.Join(config.DataDir, datadir.AdminTokenFile), admin),
+			datadir.SaveToken(filepath.Join(config.DataDir, datadir.OrchestratorTokenFile), orchestrator))
+	})
+	if err != nil {
+		return fmt.Errorf("set up the database: %w", err)
+	}
+
+	charter := server.New(server.Config{Store: db, Logger: config.Log, DataDir: config.DataDir, Meter: telemetry.meter})
+	pages, stopConsole, err := startConsole(charter, config.DataDir, config.Log)
+	if err != nil {
+		return fmt.Errorf("start the console: %w", err)
+	}
+	defer stopConsole()
+	options := telemetry.serverOptions()
+	if config.TLS != nil {
+		options = append(options, grpc.Creds(credentials.NewTLS(config.TLS)))
+	}
+	r := replica{Config: config, charter: charter, grpc: charter.GRPC(options...), http: newHTTPServer(routes(charter, telemetry.metrics, pages), config.Log)}
+	// Listening comes last, so that a client that can connect can be served.
+	return r.listenAndServe(ctx, firstStart)
+}
+
+// replica is one server process, with its gRPC and HTTP front ends.
+type replica struct {
+	Config
+	charter *server.Server
+	grpc    *grpc.Server
+	http    *http.Server
+}
+
+func (r replica) listenAndServe(ctx context.Context, firstStart bool) error {
+	grpcListener, err := net.Listen("tcp", r.Addr)
+	if err != nil {
+		return fmt.Errorf("--listen: %w", err)
+	}
+	defer grpcListener.Close()
+	ready := Ready{Addr: dialAddr(grpcListener), TLS: r.TLS != nil, DataDir: r.DataDir, FirstStart: firstStart}
+	httpListener, httpURL, err := r.listenHTTP()
+	if err != nil {
+		return err
+	}
+	if ready.HTTP = httpURL; httpListener != nil {
+		defer httpListener.Close()
+	}
+	if err := ready.save(); err != nil {
+		// A replica with a read-only data folder can still serve.
+		r.Log.Warn("local commands will not find this server", "error", err)
+	}
+	if err := r.OnReady(ready); err != nil {
+		return err
+	}
+
+	tasks, ctx := errgroup.WithContext(ctx)
+	tasks.Go(func() error { return ignore(r.grpc.Serve(grpcListener), grpc.ErrServerStopped) })
+	if httpListener != nil {
+		tasks.Go(func() error { return ignore(r.http.Serve(httpListener), http.ErrServerClosed) })
+	}
+	tasks.Go(func() error {
+		r.charter.Run(ctx)
+		r.drain()
+		return nil
+	})
+	return tasks.Wait()
+}
+
+// drain stops HTTP last, so that /readyz says "not ready" while the calls in flight finish.
+func (r replica) drain() {
+	r.Log.Info("stopping")
+	ctx, cancel := context.WithTimeout(context.Background(), drainTimeout)
+	defer cancel()
+	defer context.AfterFunc(ctx, r.grpc.Stop)()
+	r.grpc.GracefulStop()
+	if r.http.Shutdown(ctx) != nil {
+		r.http.Close()
+	}
+}
+
+// ignore returns err unless it is the expected one.
+func ignore(err, expected error) error {
+	if errors.Is(err, expected) {
+		return nil
+	}
+	return err
+}
+
+// dialAddr returns the address at which this machine reaches a listener.
+func dialAddr(listener net.Listener) string {
+	addr := *listener.Addr().(*net.TCPAddr)
+	if addr.IP.IsUnspecified() {
+		addr.IP = net.IPv4(127, 0, 0, 1)
+	}
+	return addr.String()
+}
