@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -87,9 +88,12 @@ func readOneLiners(dataDir string) (actionSet, error) {
 func printVerdictRates(ctx context.Context, out io.Writer, policy *priors.Policy, set actionSet, list bool) {
 	byEffect, byRule := map[string]int{}, map[string]int{}
 	fmt.Fprintf(out, "%s: %d calls\n", set.title, len(set.actions))
+	var judging time.Duration
 	for _, action := range set.actions {
+		start := time.Now()
 		effects := shell.Analyze(ctx, action, set.root, nil)
 		verdict := policy.Judge(action, &effects, model.SessionInfo{WorkspaceRoot: set.root})
+		judging += time.Since(start)
 		byEffect[string(verdict.Effect)]++
 		var rules []string
 		for _, violation := range verdict.Violations {
@@ -104,6 +108,7 @@ func printVerdictRates(ctx context.Context, out io.Writer, policy *priors.Policy
 			fmt.Fprintf(out, "%s\t%s\t%q\n", verdict.Effect, strings.Join(rules, ","), cmp.Or(action.Command, action.Tool+" "+action.Path))
 		}
 	}
+	fmt.Fprintf(out, "  %-52s %v\n", "mean time to analyse and judge", judging/time.Duration(max(len(set.actions), 1)))
 	for _, counts := range []map[string]int{byEffect, byRule} {
 		for _, label := range slices.Sorted(maps.Keys(counts)) {
 			fmt.Fprintf(out, "  %-52s %6d %6.2f%%\n", label, counts[label], 100*float64(counts[label])/float64(len(set.actions)))

@@ -20,7 +20,7 @@ func (a *analyzer) touch(list *[]model.Target, cwd string, file word, t model.Ta
 			t.Certainty = model.Possible
 		}
 		if file.text != "" && a.spend(wordCost+len(cwd)) {
-			full := a.space.join(cwd, file.text)
+			full := a.space.join(cwd, slashed(file.text))
 			a.add(list, full, t)
 			a.followLinks(list, full, t)
 		}

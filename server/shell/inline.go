@@ -46,6 +46,23 @@ func (c *call) scanCode(text string, params []word) {
 			s.record(&s.Writes, use.path, use.target)
 		}
 	})
+	if !strings.Contains(text, ":memory:") { // Such a database ends with the script.
+		s.recordStatements()
+	}
+}
+
+// recordStatements records the SQL that the script hands to a database driver.
+func (s *code) recordStatements() {
+	const driverCalls = "execute executescript executemany exec query executeRaw executeRawUnsafe"
+	for name := range callNames(s.bare) {
+		dotted := s.bare[name.Start:name.End]
+		if !listed(driverCalls, dotted[strings.LastIndexByte(dotted, '.')+1:]) || !s.call.spend(s.maxExpression) {
+			continue
+		}
+		if sql := strings.Join(s.strings(s.argumentsAt(name.End)[0]), " "); s.call.spend(statementsCost(sql)) {
+			s.addStatements(languages["sql"](sql), s.index)
+		}
+	}
 }
 
 func (s *code) followCommand(args []model.Span) {
