@@ -3,88 +3,52 @@ package store
 import (
 	"context"
 	"errors"
-	"slices"
 
 	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/pgconn"
-	"github.com/jackc/pgx/v5/pgtype"
+
+	"github.com/charter-governance/charter/store/internal/ledger"
 )
 
+type (
+	// Entry is something to append to a ledger.
+	Entry = ledger.Entry
+	// Receipt names a committed entry.
+	Receipt = ledger.Receipt
+	// Outcome is an entry's receipt, or why it has none.
+	Outcome = ledger.Outcome
+)
+
+// The reasons for which an entry is left out of a commit that succeeds.
 var (
-	// ErrStale means that an entry was decided under an epoch that has passed, and was not appended.
-	ErrStale = errors.New("the fleet's epoch has changed")
-	// ErrDuplicate means that an entry repeats an answer or an escalation, and was not appended.
-	ErrDuplicate = errors.New("the entry is in the ledger already")
+	ErrStale     = ledger.ErrStale
+	ErrDuplicate = ledger.ErrDuplicate
+	ErrHeld      = ledger.ErrHeld
 )
 
-const appendSQL = `SELECT seqs, hashes FROM charter.append($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)`
-
-// appendGroups chains and inserts the groups' rows in one round trip, and sets their outcomes.
-func appendGroups(ctx context.Context, conn *pgx.Conn, groups []group) error {
-	rows := make([]*row, 0, 2*len(groups))
-	for _, g := range groups {
-		for i := range g {
-			rows = append(rows, &g[i])
-		}
+// Append commits entries of one fleet together with whatever else has queued, and returns the
+// receipt of the first. They may commit even if ctx is cancelled meanwhile.
+func (s *Store) Append(ctx context.Context, entries ...Entry) (receipt Receipt, err error) {
+	if outcome := s.AppendEach(ctx, [][]Entry{entries})[0]; !errors.Is(outcome.Err, ErrHeld) {
+		return outcome.Receipt, outcome.Err
 	}
-	var seqs []int64
-	var hashes [][]byte
-	if err := callBinary(ctx, conn, appendSQL, appendParams(rows), &seqs, (*pgtype.FlatArray[[]byte])(&hashes)); err != nil {
+	// Wait for the head in the fleet's own queue, which holds up no other fleet.
+	err = s.Update(ctx, entries[0].Fleet, func(tx *Tx) error {
+		receipt, err = tx.Append(ctx, entries...)
 		return err
-	}
-	for i, r := range rows {
-		switch seq := seqs[i]; {
-		case seq > 0:
-			r.Outcome = Outcome{Receipt: Receipt{Fleet: r.fleet, Seq: seq, Hash: hashes[i]}}
-		case seq == 0:
-			r.Outcome = Outcome{Err: ErrDuplicate}
-		default:
-			r.Outcome = Outcome{Err: ErrStale}
-		}
-	}
-	return nil
-}
-
-// callBinary runs one of hotStatements with parameters that are encoded already, and scans its row.
-func callBinary(ctx context.Context, conn *pgx.Conn, sql string, params [][]byte, results ...any) error {
-	binary := []int16{pgx.BinaryFormatCode}
-	var reader *pgconn.ResultReader
-	if name, prepared := conn.PgConn().CustomData()[sql].(string); prepared {
-		reader = conn.PgConn().ExecPrepared(ctx, name, params, binary, binary)
-	} else {
-		reader = conn.PgConn().ExecParams(ctx, sql, params, nil, binary, binary)
-	}
-	// This reads on to the end of the result, which comes only once the commit has.
-	_, err := pgx.ForEachRow(pgx.RowsFromResultReader(conn.TypeMap(), reader), results, func() error { return nil })
-	return err
-}
-
-// appendParams returns the arguments of charter.append.
-func appendParams(rows []*row) [][]byte {
-	const besideText = 160 // Enough for a row's other fields, as a rule.
-	n, size := len(rows), besideText
-	var fleets []string
-	for _, r := range rows {
-		if at, found := slices.BinarySearch(fleets, r.fleet); !found {
-			fleets = slices.Insert(fleets, at, r.fleet)
-		}
-		size += len(r.body) + len(r.attachment) + besideText
-	}
-
-	a := arrays{buffer: make([]byte, 0, size)}
-	a.add(pgtype.TextOID, len(fleets), func(to []byte, i int) []byte { return appendField(to, fleets[i]) })
-	a.add(pgtype.Int4OID, n, func(to []byte, i int) []byte {
-		slot, _ := slices.BinarySearch(fleets, rows[i].fleet)
-		return appendInt4(to, slot+1)
 	})
-	a.add(pgtype.Int8OID, n, func(to []byte, i int) []byte { return appendInt8(to, rows[i].epoch) })
-	a.add(pgtype.TextOID, n, func(to []byte, i int) []byte { return appendField(to, rows[i].kind) })
-	a.add(pgtype.TextOID, n, func(to []byte, i int) []byte { return appendField(to, rows[i].actor) })
-	a.add(pgtype.UUIDOID, n, func(to []byte, i int) []byte { return appendUUID(to, &rows[i].sessionID) })
-	a.add(pgtype.Int8OID, n, func(to []byte, i int) []byte { return appendInt8(to, rows[i].answersSeq) })
-	a.add(pgtype.JSONOID, n, func(to []byte, i int) []byte { return appendField(to, rows[i].body) })
-	a.add(pgtype.TextOID, n, func(to []byte, i int) []byte { return appendField(to, rows[i].attachment) })
-	a.add(pgtype.TextOID, n, func(to []byte, i int) []byte { return appendField(to, rows[i].escalationID) })
-	a.add(pgtype.ByteaOID, n, func(to []byte, i int) []byte { return appendField(to, rows[i].digest[:]) })
-	return a.params
+	if err != nil {
+		return Receipt{}, err
+	}
+	return receipt, nil
+}
+
+// AppendEach is Append for several groups of entries, at the cost of one wait. A group that
+// fails does not take the others with it, and one that would hold them up gets ErrHeld.
+func (s *Store) AppendEach(ctx context.Context, groups [][]Entry) []Outcome {
+	return s.writer.Append(ctx, groups)
+}
+
+// Append appends entries to locked ledgers, and returns the receipt of the first.
+func (tx *Tx) Append(ctx context.Context, entries ...Entry) (Receipt, error) {
+	return ledger.Append(ctx, tx.db.(pgx.Tx), entries...)
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/charter-governance/charter/server/model"
+	"github.com/charter-governance/charter/store/internal/pg"
 )
 
 // EscalationID derives an escalation's id from what it is about. Raising the same id twice, on
@@ -30,14 +31,11 @@ func scanEscalation(row pgx.CollectableRow) (e model.Escalation, err error) {
 	return e, err
 }
 
-// Escalation returns an escalation of a fleet within reach.
-func (r Reader) Escalation(ctx context.Context, reach model.FleetScope, id string) (model.Escalation, error) {
-	escalation, found, err := find(ctx, r.db, scanEscalation,
-		selectEscalations+` WHERE id = $3 AND ($1 OR fleet = ANY ($2))`, reach.AllFleets, reach.Fleets, id)
-	if err == nil && !found {
-		err = model.Refuse(model.KindNotFound, "ESCALATION_NOT_FOUND", "there is no escalation %q", id)
-	}
-	return escalation, err
+// Escalation returns an escalation of a fleet within scope.
+func (r Reader) Escalation(ctx context.Context, scope model.FleetScope, id string) (model.Escalation, error) {
+	missing := model.Refuse(model.KindNotFound, "ESCALATION_NOT_FOUND", "there is no escalation %q", id)
+	return pg.Get(ctx, r.db, scanEscalation, missing,
+		selectEscalations+` WHERE id = $3 AND ($1 OR fleet = ANY ($2))`, scope.AllFleets, scope.Fleets, id)
 }
 
 // EscalationFilter selects escalations; an empty field does not restrict.
@@ -50,23 +48,23 @@ type EscalationFilter struct {
 
 // Escalations lists escalations, oldest first.
 func (r Reader) Escalations(ctx context.Context, f EscalationFilter, after TimeKey, limit int) ([]model.Escalation, error) {
-	return collect(ctx, r.db, scanEscalation, selectEscalations+`
+	return pg.Collect(ctx, r.db, scanEscalation, selectEscalations+`
 		WHERE ($1 OR fleet = ANY ($2)) AND ($3::text[] IS NULL OR kind = ANY ($3)) AND ($4 = '' OR session_id = $9)
 		  AND ($5 OR state = 'open') AND (raised_at, id) > ($6, $7)
 		ORDER BY raised_at, id LIMIT $8`,
-		f.FleetScope.AllFleets, f.FleetScope.Fleets, f.Kinds, f.SessionID, f.IncludeResolved, after.At, after.ID, limit, sessionUUID(f.SessionID))
+		f.FleetScope.AllFleets, f.FleetScope.Fleets, f.Kinds, f.SessionID, f.IncludeResolved, after.At, after.ID, limit, pg.UUID(f.SessionID))
 }
 
 // Asks returns the session's escalations for one action, oldest first.
 func (r Reader) Asks(ctx context.Context, s model.Session, actionDigest string) ([]model.Escalation, error) {
-	return collect(ctx, r.db, scanEscalation, selectEscalations+`
+	return pg.Collect(ctx, r.db, scanEscalation, selectEscalations+`
 		WHERE fleet = $1 AND session_id = $2 AND kind = 'ask' AND body ->> 'action_digest' = $3 ORDER BY raised_at`,
 		s.Fleet, s.ID, actionDigest)
 }
 
 // Halts returns the escalations of the session's own halts, oldest first.
 func (r Reader) Halts(ctx context.Context, s model.Session) ([]model.Escalation, error) {
-	return collect(ctx, r.db, scanEscalation,
+	return pg.Collect(ctx, r.db, scanEscalation,
 		selectEscalations+` WHERE fleet = $1 AND session_id = $2 AND kind = 'halt' ORDER BY raised_at`, s.Fleet, s.ID)
 }
 

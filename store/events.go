@@ -7,6 +7,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/charter-governance/charter/server/model"
+	"github.com/charter-governance/charter/store/internal/pg"
 )
 
 // maxEventBytes ends a read of events early, so that its answer fits a gRPC message.
@@ -28,7 +29,7 @@ type Event struct {
 type EventFilter struct {
 	Fleet, SessionID string
 	Kinds            []string
-	// After and Before are places in the ledger, and are themselves left out.
+	// After and Before are sequence numbers, and are themselves left out.
 	After, Before int64
 	NewestFirst   bool
 }
@@ -44,7 +45,7 @@ func (r Reader) Events(ctx context.Context, f EventFilter, limit int) (events []
 		FROM charter.ledger
 		WHERE fleet = $1 AND seq > $2 AND ($3::bigint = 0 OR seq < $3) AND ($4::uuid IS NULL OR session_id = $4)
 		  AND (cardinality($5::text[]) = 0 OR kind = ANY ($5))
-		ORDER BY `+order+` LIMIT $6`, f.Fleet, f.After, f.Before, sessionUUID(f.SessionID), emptyIfNil(f.Kinds), limit+1)
+		ORDER BY `+order+` LIMIT $6`, f.Fleet, f.After, f.Before, pg.UUID(f.SessionID), emptyIfNil(f.Kinds), limit+1)
 	if err != nil {
 		return nil, false, err
 	}
@@ -71,7 +72,7 @@ type Head struct {
 
 // Heads returns every ledger's head as of one moment, the organisation's first.
 func (r Reader) Heads(ctx context.Context) ([]Head, error) {
-	return collect(ctx, r.db, func(row pgx.CollectableRow) (h Head, err error) {
+	return pg.Collect(ctx, r.db, func(row pgx.CollectableRow) (h Head, err error) {
 		err = row.Scan(&h.Fleet, &h.Seq, &h.Hash, &h.AnchorSeq)
 		return h, err
 	}, `

@@ -6,6 +6,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/charter-governance/charter/server/model"
+	"github.com/charter-governance/charter/store/internal/pg"
 )
 
 // SaveFiles stores a set of files under its digest. A set means nothing until a revision or a
@@ -19,7 +20,7 @@ func (tx *Tx) SaveFiles(ctx context.Context, files []model.File) error {
 	return saveFiles(ctx, tx.db, files)
 }
 
-func saveFiles(ctx context.Context, db querier, files []model.File) error {
+func saveFiles(ctx context.Context, db pg.Querier, files []model.File) error {
 	paths, digests, contents := make([]string, len(files)), make([]string, len(files)), make([][]byte, len(files))
 	for i, file := range files {
 		paths[i], digests[i], contents[i] = file.Path, model.Digest(file.Data), file.Data
@@ -41,7 +42,7 @@ func (r Reader) Files(ctx context.Context, digest string) ([]model.File, error) 
 	if digest == "" {
 		return nil, nil
 	}
-	files, err := collect(ctx, r.db, pgx.RowToStructByPos[model.File], `
+	files, err := pg.Collect(ctx, r.db, pgx.RowToStructByPos[model.File], `
 		SELECT path, data FROM charter.files JOIN charter.blobs ON blobs.digest = blob
 		WHERE set_digest = $1 ORDER BY path`, digest)
 	if err != nil {

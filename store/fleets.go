@@ -6,6 +6,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/charter-governance/charter/server/model"
+	"github.com/charter-governance/charter/store/internal/pg"
 )
 
 const (
@@ -36,20 +37,16 @@ func noFleet(name string) error {
 
 // Fleet returns a fleet, or the organisation.
 func (r Reader) Fleet(ctx context.Context, name string) (model.Fleet, error) {
-	fleet, found, err := find(ctx, r.db, scanFleet, `SELECT `+fleetColumns+` FROM `+fleetTables+` WHERE fleets.name = $1`, name)
-	if err == nil && !found {
-		err = noFleet(name)
-	}
-	return fleet, err
+	return pg.Get(ctx, r.db, scanFleet, noFleet(name), `SELECT `+fleetColumns+` FROM `+fleetTables+` WHERE fleets.name = $1`, name)
 }
 
-// Fleets lists the fleets within reach whose names follow after, without the organisation. A
+// Fleets lists the fleets within scope whose names follow after, without the organisation. A
 // limit of 0 lists them all.
-func (r Reader) Fleets(ctx context.Context, reach model.FleetScope, after string, limit int) ([]model.Fleet, error) {
-	return collect(ctx, r.db, scanFleet, `
+func (r Reader) Fleets(ctx context.Context, scope model.FleetScope, after string, limit int) ([]model.Fleet, error) {
+	return pg.Collect(ctx, r.db, scanFleet, `
 		SELECT `+fleetColumns+` FROM `+fleetTables+`
 		WHERE ($1 OR fleets.name = ANY ($2)) AND fleets.name > $3 AND fleets.name <> $4
-		ORDER BY fleets.name LIMIT nullif($5, 0)`, reach.AllFleets, reach.Fleets, after, model.Org, limit)
+		ORDER BY fleets.name LIMIT nullif($5, 0)`, scope.AllFleets, scope.Fleets, after, model.Org, limit)
 }
 
 // CreateFleet makes a fleet with an empty ledger. It needs the organisation's lock.
@@ -76,13 +73,7 @@ func (tx *Tx) ResumeFleet(ctx context.Context, actor, reason string) error {
 }
 
 func (tx *Tx) setFleetHalt(ctx context.Context, entry Entry, haltReason string) error {
-	tag, err := tx.db.Exec(ctx, `UPDATE charter.fleets SET halt_reason = $2 WHERE name = $1 AND halt_reason <> $2`, tx.fleet, haltReason)
-	if err != nil || tag.RowsAffected() == 0 {
-		return err
-	}
 	entry.Fleet = tx.fleet
-	if _, err := tx.Append(ctx, entry); err != nil {
-		return err
-	}
-	return tx.NewEpoch(ctx)
+	_, err := tx.setHalt(ctx, entry, `UPDATE charter.fleets SET halt_reason = $2 WHERE name = $1 AND halt_reason <> $2`, tx.fleet, haltReason)
+	return err
 }

@@ -10,6 +10,8 @@ import (
 	"github.com/segmentio/encoding/json"
 
 	"github.com/charter-governance/charter/server/model"
+	"github.com/charter-governance/charter/store/internal/ledger"
+	"github.com/charter-governance/charter/store/internal/pg"
 )
 
 // History extends known, an earlier answer or nil, with the decisions and results of the
@@ -21,7 +23,7 @@ func (r Reader) History(ctx context.Context, s model.Session, known []model.Even
 	if len(known) > 0 {
 		after = known[len(known)-1].Seq
 	}
-	events, err := collect(ctx, r.db, scanHistoryEvent, `
+	events, err := pg.Collect(ctx, r.db, scanHistoryEvent, `
 		SELECT entry.seq, peer.id::text, $3 = ANY (peer.lineage), entry.kind = 'decision', entry.body::text
 		FROM charter.sessions AS peer JOIN charter.ledger AS entry ON entry.fleet = peer.fleet AND entry.session_id = peer.id
 		WHERE peer.fleet = $1 AND peer.workspace_id = $2 AND entry.seq > $5 AND entry.kind IN ('decision', 'result')
@@ -62,7 +64,7 @@ func scanDecision(row pgx.CollectableRow) (d RecordedDecision, err error) {
 
 // Decision returns one of a session's decisions by its id.
 func (r Reader) Decision(ctx context.Context, s model.Session, id string) (RecordedDecision, error) {
-	seq, ok := seqOfID(id)
+	seq, ok := ledger.SeqOfID(id)
 	if !ok {
 		return RecordedDecision{}, model.Invalid("decision_id", "%q is not an id that CheckAction returns", id)
 	}
@@ -73,31 +75,28 @@ func (r Reader) Decision(ctx context.Context, s model.Session, id string) (Recor
 	return decision, err
 }
 
-// DecisionAt finds a session's decision by its place in the ledger.
+// DecisionAt finds a session's decision by its seq.
 func (r Reader) DecisionAt(ctx context.Context, s model.Session, seq int64) (RecordedDecision, bool, error) {
-	return find(ctx, r.db, scanDecision, selectDecisions+` AND session_id = $2 AND seq = $3`, s.Fleet, s.ID, seq)
+	return pg.Find(ctx, r.db, scanDecision, selectDecisions+` AND session_id = $2 AND seq = $3`, s.Fleet, s.ID, seq)
 }
 
 // DecisionOfCall returns the session's latest decision that has the caller's own id.
 func (r Reader) DecisionOfCall(ctx context.Context, s model.Session, callID string) (RecordedDecision, error) {
-	decision, found, err := find(ctx, r.db, scanDecision,
+	missing := model.Refuse(model.KindNotFound, "DECISION_NOT_FOUND", "the session has no decision with call_id %q", callID)
+	return pg.Get(ctx, r.db, scanDecision, missing,
 		selectDecisions+` AND session_id = $2 AND body ->> 'call_id' = $3 ORDER BY seq DESC LIMIT 1`, s.Fleet, s.ID, callID)
-	if err == nil && !found {
-		err = model.Refuse(model.KindNotFound, "DECISION_NOT_FOUND", "the session has no decision with call_id %q", callID)
-	}
-	return decision, err
 }
 
 // ResultOf finds the result that was recorded for a decision.
 func (r Reader) ResultOf(ctx context.Context, decision Receipt) (model.RecordedResult, bool, error) {
-	return find(ctx, r.db, pgx.RowTo[model.RecordedResult],
+	return pg.Find(ctx, r.db, pgx.RowTo[model.RecordedResult],
 		`SELECT body FROM charter.ledger WHERE fleet = $1 AND answers_seq = $2`, decision.Fleet, decision.Seq)
 }
 
 // RecentDecisions returns up to limit of a fleet's decisions before the given entry, newest
 // first, each with its session.
 func (r Reader) RecentDecisions(ctx context.Context, fleet string, beforeSeq int64, limit int) ([]SessionDecision, error) {
-	return collect(ctx, r.db, func(row pgx.CollectableRow) (d SessionDecision, err error) {
+	return pg.Collect(ctx, r.db, func(row pgx.CollectableRow) (d SessionDecision, err error) {
 		s := &d.Session
 		err = row.Scan(&d.Fleet, &d.Seq, &d.Hash, &d.Decision, &s.ID, &s.Agent, &s.Task, &s.TaskType, &s.WorkspaceRoot, &s.ParentID, &s.Labels)
 		s.Fleet = d.Fleet
@@ -120,7 +119,7 @@ type SessionDecision struct {
 // Deliveries returns what the session was shown under a revision since its last compaction and,
 // unless withinActions is 0, within that many of its latest actions.
 func (r Reader) Deliveries(ctx context.Context, s model.Session, revision int64, withinActions int) ([]model.Delivery, error) {
-	return collect(ctx, r.db, pgx.RowTo[model.Delivery], `
+	return pg.Collect(ctx, r.db, pgx.RowTo[model.Delivery], `
 		WITH own AS NOT MATERIALIZED (SELECT seq, kind, body FROM charter.ledger WHERE fleet = $1 AND session_id = $2)
 		SELECT body FROM own
 		WHERE kind = 'delivery' AND (body ->> 'revision')::bigint = $3 AND seq > greatest(

@@ -7,11 +7,12 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/charter-governance/charter/server/model"
+	"github.com/charter-governance/charter/store/internal/pg"
 )
 
 // SessionsDueForIdleCheck returns the ids of sessions at work that may have idled out.
 func (r Reader) SessionsDueForIdleCheck(ctx context.Context, limit int) ([]string, error) {
-	return collect(ctx, r.db, pgx.RowTo[string], `
+	return pg.Collect(ctx, r.db, pgx.RowTo[string], `
 		SELECT id FROM charter.sessions WHERE quiet_seq IS NULL AND idle_check_at <= now()
 		ORDER BY idle_check_at LIMIT $1`, limit)
 }
@@ -20,7 +21,7 @@ func (r Reader) SessionsDueForIdleCheck(ctx context.Context, limit int) ([]strin
 // timeout, and otherwise puts off its next check. Decisions do not touch the session's row, so
 // the ledger says when it last acted.
 func (tx *Tx) MarkIdleIfSilent(ctx context.Context, s model.Session, timeout time.Duration) (bool, error) {
-	idle, _, err := find(ctx, tx.db, pgx.RowTo[bool], `
+	idle, _, err := pg.Find(ctx, tx.db, pgx.RowTo[bool], `
 		WITH due AS (
 			SELECT max(coalesce(last.occurred_at, kin.started_at)) + $4::interval AS at
 			FROM charter.sessions AS kin LEFT JOIN LATERAL (
@@ -33,7 +34,7 @@ func (tx *Tx) MarkIdleIfSilent(ctx context.Context, s model.Session, timeout tim
 		       quiet_seq = CASE WHEN due.at <= now() THEN (SELECT seq FROM charter.heads WHERE fleet = $2) END
 		FROM due WHERE id = $1 AND fleet = $2 AND quiet_seq IS NULL
 		RETURNING quiet_seq IS NOT NULL`, s.ID, s.Fleet, s.WorkspaceID, timeout, s.Lineage[0], model.System)
-	if err != nil || !idle {
+	if !idle {
 		return false, err
 	}
 	// Its next action must take the slow path, which wakes it.

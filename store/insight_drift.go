@@ -7,6 +7,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/charter-governance/charter/server/model"
+	"github.com/charter-governance/charter/store/internal/pg"
 )
 
 // Backlog is how far the drift monitor has read a ledger that has grown since.
@@ -15,13 +16,13 @@ type Backlog struct {
 	ReadSeq, HeadSeq int64
 }
 
-// DriftBacklogs returns the fleets within reach that have unread entries, the shortest backlog first.
-func (r Reader) DriftBacklogs(ctx context.Context, reach model.FleetScope) ([]Backlog, error) {
-	return collect(ctx, r.db, pgx.RowToStructByPos[Backlog], `
+// DriftBacklogs returns the fleets within scope that have unread entries, the shortest backlog first.
+func (r Reader) DriftBacklogs(ctx context.Context, scope model.FleetScope) ([]Backlog, error) {
+	return pg.Collect(ctx, r.db, pgx.RowToStructByPos[Backlog], `
 		SELECT fleet, coalesce(drift_seq, 0) AS read_seq, head.seq
 		FROM charter.heads AS head LEFT JOIN charter.insight_cursors USING (fleet)
 		WHERE ($1 OR fleet = ANY ($2)) AND fleet <> $3 AND head.seq > coalesce(drift_seq, 0)
-		ORDER BY head.seq - coalesce(drift_seq, 0)`, reach.AllFleets, reach.Fleets, model.Org)
+		ORDER BY head.seq - coalesce(drift_seq, 0)`, scope.AllFleets, scope.Fleets, model.Org)
 }
 
 // Observations reads up to limit entries of a backlog, and returns the seq of the last. The view
@@ -33,7 +34,7 @@ func (r Reader) Observations(ctx context.Context, b Backlog, limit int) (_ []mod
 	if err != nil {
 		return nil, 0, err
 	}
-	observations, err := collect(ctx, r.db, pgx.RowToStructByPos[model.Observation], `
+	observations, err := pg.Collect(ctx, r.db, pgx.RowToStructByPos[model.Observation], `
 		WITH entry AS MATERIALIZED (
 			SELECT seq, occurred_at, session_id, kind = 'verdict' AS report, body,
 			       CASE kind WHEN 'verdict' THEN body ->> 'outcome' <> 'accepted' ELSE body ->> 'effect' NOT IN ('allow', 'warn', 'ask') END AS failed
@@ -82,11 +83,11 @@ type DriftMonitor struct {
 }
 
 // DriftMonitors lists monitors by fleet and agent: those of the given agents, unless that is nil.
-func (r Reader) DriftMonitors(ctx context.Context, reach model.FleetScope, agents []string, after AgentKey, limit int) ([]DriftMonitor, error) {
-	return collect(ctx, r.db, pgx.RowToStructByPos[DriftMonitor], `
+func (r Reader) DriftMonitors(ctx context.Context, scope model.FleetScope, agents []string, after AgentKey, limit int) ([]DriftMonitor, error) {
+	return pg.Collect(ctx, r.db, pgx.RowToStructByPos[DriftMonitor], `
 		SELECT fleet, agent, state FROM charter.drift_monitors
 		WHERE ($1 OR fleet = ANY ($2)) AND ($3::text[] IS NULL OR agent = ANY ($3)) AND (fleet, agent) > ($4, $5)
-		ORDER BY fleet, agent LIMIT $6`, reach.AllFleets, reach.Fleets, agents, after.Fleet, after.Agent, limit)
+		ORDER BY fleet, agent LIMIT $6`, scope.AllFleets, scope.Fleets, agents, after.Fleet, after.Agent, limit)
 }
 
 // SaveDrift stores the monitors that have read a backlog up to readSeq, unless another replica got there first.

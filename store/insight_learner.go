@@ -6,6 +6,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/charter-governance/charter/server/model"
+	"github.com/charter-governance/charter/store/internal/pg"
 )
 
 // AcceptedSession is a session whose latest verdict is an acceptance.
@@ -16,7 +17,7 @@ type AcceptedSession struct {
 
 // AcceptedSessions returns a fleet's latest accepted sessions, the latest first.
 func (r Reader) AcceptedSessions(ctx context.Context, fleet string, limit int) ([]AcceptedSession, error) {
-	return collect(ctx, r.db, pgx.RowToStructByPos[AcceptedSession], `
+	return pg.Collect(ctx, r.db, pgx.RowToStructByPos[AcceptedSession], `
 		SELECT s.id, s.workspace_root, verdict.seq
 		FROM charter.ledger AS verdict JOIN charter.sessions AS s ON s.id = verdict.session_id AND s.fleet = verdict.fleet
 		WHERE verdict.kind = 'verdict' AND verdict.fleet = $1 AND verdict.seq = s.accepted_seq AND verdict.seq = s.last_verdict_seq
@@ -25,7 +26,7 @@ func (r Reader) AcceptedSessions(ctx context.Context, fleet string, limit int) (
 
 // AcceptedWork returns the last decisions and results of a session before its acceptance.
 func (r Reader) AcceptedWork(ctx context.Context, fleet string, s AcceptedSession, limit int) (model.AcceptedWork, error) {
-	history, err := collect(ctx, r.db, scanHistoryEvent, `
+	history, err := pg.Collect(ctx, r.db, scanHistoryEvent, `
 		SELECT * FROM (
 			SELECT seq, session_id::text, true, kind = 'decision', body::text FROM charter.ledger
 			WHERE fleet = $1 AND session_id = $2 AND seq < $3 AND kind IN ('decision', 'result') ORDER BY seq DESC LIMIT $4

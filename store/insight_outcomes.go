@@ -7,13 +7,14 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/charter-governance/charter/server/model"
+	"github.com/charter-governance/charter/store/internal/pg"
 )
 
 // FirstReports returns a fleet's latest first reports, the latest first. The view
 // audit.skill_outcomes selects the same ones.
 func (r Reader) FirstReports(ctx context.Context, fleet string, limit int) ([]model.FirstReport, error) {
 	// The planner cannot estimate a test of JSON, and would join the two sets in quadratic time. Hence the map.
-	return collect(ctx, r.db, pgx.RowToStructByPos[model.FirstReport], `
+	return pg.Collect(ctx, r.db, pgx.RowToStructByPos[model.FirstReport], `
 		WITH report AS MATERIALIZED (
 			SELECT verdict.*, s.*
 			FROM (
@@ -45,8 +46,8 @@ type UsedSkill struct {
 }
 
 // UsedSkills lists the versions that have been activated, of one skill unless name is empty.
-func (r Reader) UsedSkills(ctx context.Context, reach model.FleetScope, name string, after UsedSkillKey, limit int) ([]UsedSkill, error) {
-	return collect(ctx, r.db, pgx.RowToStructByPos[UsedSkill], `
+func (r Reader) UsedSkills(ctx context.Context, scope model.FleetScope, name string, after UsedSkillKey, limit int) ([]UsedSkill, error) {
+	return pg.Collect(ctx, r.db, pgx.RowToStructByPos[UsedSkill], `
 		SELECT fleet, skill_fleet, name, version, (
 			SELECT body ->> 'source' FROM charter.ledger
 			WHERE fleet = used.fleet AND session_id = used.session_id::uuid AND kind = 'skill_activated'
@@ -59,13 +60,13 @@ func (r Reader) UsedSkills(ctx context.Context, reach model.FleetScope, name str
 			GROUP BY fleet, name, version, skill_fleet ORDER BY fleet, name, version, skill_fleet LIMIT $8
 		) AS used
 		ORDER BY fleet, name, version, skill_fleet`,
-		reach.AllFleets, reach.Fleets, name, after.UsedIn, after.Name, after.Version, after.Fleet, limit)
+		scope.AllFleets, scope.Fleets, name, after.UsedIn, after.Name, after.Version, after.Fleet, limit)
 }
 
 // OutcomeBacklogs returns the fleets that use skills and have had a verdict since their outcomes
 // were last checked, each with its latest verdict as HeadSeq.
 func (r Reader) OutcomeBacklogs(ctx context.Context) ([]Backlog, error) {
-	return collect(ctx, r.db, pgx.RowToStructByPos[Backlog], `
+	return pg.Collect(ctx, r.db, pgx.RowToStructByPos[Backlog], `
 		SELECT fleet, coalesce(outcomes_seq, 0), verdict.seq
 		FROM charter.heads AS head LEFT JOIN charter.insight_cursors USING (fleet), LATERAL (
 			SELECT seq FROM charter.ledger WHERE kind = 'verdict' AND fleet = head.fleet ORDER BY seq DESC LIMIT 1
@@ -85,7 +86,7 @@ func (s *Store) SaveOutcomesChecked(ctx context.Context, b Backlog) error {
 // LastVouchedAt returns when an approver last stood behind a version that is approved and not
 // flagged. It reports false for any other.
 func (r Reader) LastVouchedAt(ctx context.Context, skill model.SkillUse) (time.Time, bool, error) {
-	return find(ctx, r.db, pgx.RowTo[time.Time], `
+	return pg.Find(ctx, r.db, pgx.RowTo[time.Time], `
 		SELECT coalesce((
 			SELECT max(occurred_at) FROM charter.ledger
 			WHERE kind = 'skill_changed' AND fleet = $1 AND body ->> 'name' = $2 AND body ->> 'version' = $3

@@ -7,6 +7,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/charter-governance/charter/server/model"
+	"github.com/charter-governance/charter/store/internal/pg"
 )
 
 const revisionColumns = `fleet, number, digest, org_digest, org_revision, published_by, published_at, reason`
@@ -18,28 +19,25 @@ func scanRevision(row pgx.CollectableRow) (r model.Revision, err error) {
 
 // Revision returns one revision of a fleet.
 func (r Reader) Revision(ctx context.Context, fleet string, number int64) (model.Revision, error) {
-	revision, found, err := find(ctx, r.db, scanRevision,
+	missing := model.Refuse(model.KindNotFound, "REVISION_NOT_FOUND", "fleet %q has no revision %d", fleet, number)
+	return pg.Get(ctx, r.db, scanRevision, missing,
 		`SELECT `+revisionColumns+` FROM charter.revisions WHERE fleet = $1 AND number = $2`, fleet, number)
-	if err == nil && !found {
-		err = model.Refuse(model.KindNotFound, "REVISION_NOT_FOUND", "fleet %q has no revision %d", fleet, number)
-	}
-	return revision, err
 }
 
-// RevisionKey is a place in the list of revisions; the zero key is its start.
+// RevisionKey is a position in the list of revisions; the zero key is its start.
 type RevisionKey struct {
 	PublishedAt time.Time
 	Fleet       string
 	Number      int64
 }
 
-// Revisions lists the revisions of the fleets within reach, newest first.
-func (r Reader) Revisions(ctx context.Context, reach model.FleetScope, after RevisionKey, limit int) ([]model.Revision, error) {
-	return collect(ctx, r.db, scanRevision, `
+// Revisions lists the revisions of the fleets within scope, newest first.
+func (r Reader) Revisions(ctx context.Context, scope model.FleetScope, after RevisionKey, limit int) ([]model.Revision, error) {
+	return pg.Collect(ctx, r.db, scanRevision, `
 		SELECT `+revisionColumns+` FROM charter.revisions
 		WHERE ($1 OR fleet = ANY ($2)) AND ($4 = '' OR (published_at, fleet, number) < ($3, $4, $5))
 		ORDER BY published_at DESC, fleet DESC, number DESC LIMIT $6`,
-		reach.AllFleets, reach.Fleets, after.PublishedAt, after.Fleet, after.Number, limit)
+		scope.AllFleets, scope.Fleets, after.PublishedAt, after.Fleet, after.Number, limit)
 }
 
 // Publish makes a revision, whose files are saved already, the live one of a locked fleet.

@@ -7,6 +7,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/charter-governance/charter/server/model"
+	"github.com/charter-governance/charter/store/internal/pg"
 )
 
 // SessionState is a session and its fleet, read in one snapshot with the fleet's epoch.
@@ -42,11 +43,11 @@ func scanSession(row pgx.CollectableRow) (state SessionState, err error) {
 
 const sessionSQL = selectSessions + ` WHERE s.id = $1`
 
-// Session returns a session of a fleet within reach. One out of reach is not found, so that
+// Session returns a session of a fleet within scope. One out of scope is not found, so that
 // its id tells a stranger nothing.
-func (r Reader) Session(ctx context.Context, reach model.FleetScope, id string) (SessionState, error) {
-	state, found, err := find(ctx, r.db, scanSession, sessionSQL, sessionUUID(id))
-	if err == nil && (!found || !reach.Includes(state.Fleet.Name)) {
+func (r Reader) Session(ctx context.Context, scope model.FleetScope, id string) (SessionState, error) {
+	state, found, err := pg.Find(ctx, r.db, scanSession, sessionSQL, pg.UUID(id))
+	if err == nil && (!found || !scope.Includes(state.Fleet.Name)) {
 		return SessionState{}, model.Refuse(model.KindNotFound, "SESSION_NOT_FOUND", "there is no session %q", id)
 	}
 	return state, err
@@ -54,7 +55,7 @@ func (r Reader) Session(ctx context.Context, reach model.FleetScope, id string) 
 
 // SessionByExternalID finds the fleet's session that has the caller's own id.
 func (r Reader) SessionByExternalID(ctx context.Context, fleet, externalID string) (SessionState, bool, error) {
-	return find(ctx, r.db, scanSession, selectSessions+` WHERE s.fleet = $1 AND s.external_id = $2`, fleet, externalID)
+	return pg.Find(ctx, r.db, scanSession, selectSessions+` WHERE s.fleet = $1 AND s.external_id = $2`, fleet, externalID)
 }
 
 // SessionFilter selects sessions; an empty field does not restrict.
@@ -63,7 +64,7 @@ type SessionFilter struct {
 	Agent, ExternalID string
 }
 
-// TimeKey is a place in a list ordered by time and id; the zero key is its start.
+// TimeKey is a position in a list ordered by time and id; the zero key is its start.
 type TimeKey struct {
 	At time.Time
 	ID string
@@ -71,16 +72,16 @@ type TimeKey struct {
 
 // Sessions lists sessions, newest first.
 func (r Reader) Sessions(ctx context.Context, f SessionFilter, after TimeKey, limit int) ([]SessionState, error) {
-	return collect(ctx, r.db, scanSession, selectSessions+`
+	return pg.Collect(ctx, r.db, scanSession, selectSessions+`
 		WHERE ($1 OR s.fleet = ANY ($2)) AND ($3 = '' OR s.agent = $3) AND ($4 = '' OR s.external_id = $4)
 		  AND ($6::uuid IS NULL OR (s.started_at, s.id) < ($5, $6))
 		ORDER BY s.started_at DESC, s.id DESC LIMIT $7`,
-		f.FleetScope.AllFleets, f.FleetScope.Fleets, f.Agent, f.ExternalID, after.At, sessionUUID(after.ID), limit)
+		f.FleetScope.AllFleets, f.FleetScope.Fleets, f.Agent, f.ExternalID, after.At, pg.UUID(after.ID), limit)
 }
 
 // Tree returns a session and its descendants, those furthest from the root first.
 func (r Reader) Tree(ctx context.Context, root model.Session) ([]SessionState, error) {
-	return collect(ctx, r.db, scanSession, selectSessions+`
+	return pg.Collect(ctx, r.db, scanSession, selectSessions+`
 		WHERE s.fleet = $1 AND s.workspace_id = $2 AND $3 = ANY (s.lineage)
 		ORDER BY cardinality(s.lineage) DESC, s.id`, root.Fleet, root.WorkspaceID, root.ID)
 }
@@ -141,14 +142,7 @@ func (tx *Tx) ResumeSession(ctx context.Context, actor string, s model.Session, 
 }
 
 func (tx *Tx) setSessionHalt(ctx context.Context, entry Entry, haltReason string) (bool, error) {
-	tag, err := tx.db.Exec(ctx,
+	return tx.setHalt(ctx, entry,
 		`UPDATE charter.sessions SET halt_reason = $3 WHERE id = $1 AND fleet = $2 AND (halt_reason = '') <> ($3 = '')`,
-		entry.SessionID, entry.Fleet, storable(haltReason))
-	if err != nil || tag.RowsAffected() == 0 {
-		return false, err
-	}
-	if _, err := tx.Append(ctx, entry); err != nil {
-		return false, err
-	}
-	return true, tx.NewEpoch(ctx)
+		entry.SessionID, entry.Fleet, pg.Text(haltReason))
 }

@@ -8,6 +8,8 @@ import (
 
 	"github.com/charter-governance/charter/server/model"
 	"github.com/charter-governance/charter/server/skills"
+	"github.com/charter-governance/charter/store/internal/ledger"
+	"github.com/charter-governance/charter/store/internal/pg"
 )
 
 const (
@@ -36,12 +38,12 @@ func scanSkill(row pgx.CollectableRow) (v model.SkillRecord, err error) {
 // order that they were proposed.
 func (r Reader) SkillVersions(ctx context.Context, fleet, name string) ([]model.SkillRecord, error) {
 	if name == "" {
-		return collect(ctx, r.db, scanSkill, selectSkills+` WHERE fleet = $1 ORDER BY proposed_seq`, fleet)
+		return pg.Collect(ctx, r.db, scanSkill, selectSkills+` WHERE fleet = $1 ORDER BY proposed_seq`, fleet)
 	}
-	return collect(ctx, r.db, scanSkill, selectSkills+` WHERE fleet = $1 AND name = $2 ORDER BY proposed_seq`, fleet, name)
+	return pg.Collect(ctx, r.db, scanSkill, selectSkills+` WHERE fleet = $1 AND name = $2 ORDER BY proposed_seq`, fleet, name)
 }
 
-// SkillFilter selects versions among those of the fleets within reach and of the organisation.
+// SkillFilter selects versions among those of the fleets within scope and of the organisation.
 type SkillFilter struct {
 	FleetScope model.FleetScope
 	// Name and States do not restrict when they are empty.
@@ -51,14 +53,14 @@ type SkillFilter struct {
 
 // Skills lists versions in the order of their keys. A limit of 0 lists them all.
 func (r Reader) Skills(ctx context.Context, f SkillFilter, after model.SkillKey, limit int) ([]model.SkillRecord, error) {
-	return collect(ctx, r.db, scanSkill, selectSkills+`
+	return pg.Collect(ctx, r.db, scanSkill, selectSkills+`
 		WHERE ($1 OR fleet = ANY ($2) OR fleet = $3) AND $4 IN ('', name) AND (coalesce(cardinality($5::text[]), 0) = 0 OR state = ANY ($5))
 		  AND (fleet, name, version, digest) > ($6, $7, $8, $9)
 		ORDER BY fleet, name, version, digest LIMIT nullif($10, 0)`,
 		f.FleetScope.AllFleets, f.FleetScope.Fleets, model.Org, f.Name, f.States, after.Fleet, after.Name, after.Version, after.Digest, limit)
 }
 
-// SkillQueueKey is a place in the queue; the zero key is its start.
+// SkillQueueKey is a position in the queue; the zero key is its start.
 type SkillQueueKey struct {
 	ProposedAt time.Time
 	model.SkillKey
@@ -66,13 +68,13 @@ type SkillQueueKey struct {
 
 // SkillQueue lists the versions that await a person, oldest first. A superseded one does when its
 // rollback is short of the quorum.
-func (r Reader) SkillQueue(ctx context.Context, reach model.FleetScope, withBlocked bool, after SkillQueueKey, limit int) ([]model.SkillRecord, error) {
-	return collect(ctx, r.db, scanSkill, selectSkills+`
+func (r Reader) SkillQueue(ctx context.Context, scope model.FleetScope, withBlocked bool, after SkillQueueKey, limit int) ([]model.SkillRecord, error) {
+	return pg.Collect(ctx, r.db, scanSkill, selectSkills+`
 		WHERE ($1 OR fleet = ANY ($2)) AND (proposed_at, fleet, name, version, digest) > ($4, $5, $6, $7, $8)
 		  AND (state IN ('pending', 'suspended') OR state = 'blocked' AND $3 OR flag <> ''
 		       OR state = 'superseded' AND EXISTS (SELECT `+currentVotes+`))
 		ORDER BY proposed_at, fleet, name, version, digest LIMIT $9`,
-		reach.AllFleets, reach.Fleets, withBlocked, after.ProposedAt, after.Fleet, after.Name, after.Version, after.Digest, limit)
+		scope.AllFleets, scope.Fleets, withBlocked, after.ProposedAt, after.Fleet, after.Name, after.Version, after.Digest, limit)
 }
 
 // SkillStamp stands for a version as one entry left it.
@@ -84,7 +86,7 @@ type SkillStamp struct {
 // ApprovedSkillStamps is the cheap way to learn whether the approved versions of a fleet and of the
 // organisation have changed. Its order is that of Skills.
 func (r Reader) ApprovedSkillStamps(ctx context.Context, fleet string) ([]SkillStamp, error) {
-	return collect(ctx, r.db, pgx.RowToStructByPos[SkillStamp], `
+	return pg.Collect(ctx, r.db, pgx.RowToStructByPos[SkillStamp], `
 		SELECT digest, changed_seq FROM charter.skills WHERE fleet IN ($1, $2) AND state = 'approved' ORDER BY fleet, name`, fleet, model.Org)
 }
 
@@ -124,30 +126,30 @@ func (tx *Tx) RecordSkillStep(ctx context.Context, step model.SkillStep) error {
 
 func (tx *Tx) saveSkill(ctx context.Context, v model.SkillRecord, seq int64, first bool) error {
 	const (
-		standing = `state, reason, flag, cleared_flag, imported, revision, review, quorum, waivers, round, changed_seq`
-		values   = `$5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15`
+		mutable = `state, reason, flag, cleared_flag, imported, revision, review, quorum, waivers, round, changed_seq`
+		values  = `$5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15`
 	)
-	review, err := encodeBody(v.SkillReview)
+	review, err := ledger.EncodeJSON(v.SkillReview)
 	if err != nil {
 		return err
 	}
-	waivers, err := encodeBody(v.Waivers)
+	waivers, err := ledger.EncodeJSON(v.Waivers)
 	if err != nil {
 		return err
 	}
 	args := []any{
 		v.Fleet, v.Name, v.Version, v.Digest,
-		v.State, storable(v.Reason), storable(v.Flag), storable(v.ClearedFlag), v.Imported, v.Revision, review, v.Quorum, waivers, v.Round, seq,
+		v.State, pg.Text(v.Reason), pg.Text(v.Flag), pg.Text(v.ClearedFlag), v.Imported, v.Revision, review, v.Quorum, waivers, v.Round, seq,
 	}
 	if !first {
-		_, err = tx.db.Exec(ctx, `UPDATE charter.skills SET (`+standing+`) = (`+values+`) WHERE (fleet, name, version, digest) = ($1, $2, $3, $4)`, args...)
+		_, err = tx.db.Exec(ctx, `UPDATE charter.skills SET (`+mutable+`) = (`+values+`) WHERE (fleet, name, version, digest) = ($1, $2, $3, $4)`, args...)
 		return err
 	}
 	_, err = tx.db.Exec(ctx, `
-		INSERT INTO charter.skills (fleet, name, version, digest, `+standing+`, inventory_only, description, source, generator,
+		INSERT INTO charter.skills (fleet, name, version, digest, `+mutable+`, inventory_only, description, source, generator,
 		                            governance_refs, constraints, proposer, session_id, proposed_seq, proposed_at)
 		VALUES ($1, $2, $3, $4, `+values+`, $16, $17, $18, $19, $20, $21, $22, $23, $15, (SELECT occurred_at FROM charter.heads WHERE fleet = $1))`,
 		append(args, v.InventoryOnly(), v.Description, v.Source, v.Generator,
-			emptyIfNil(v.GovernanceRefs), emptyIfNil(v.Constraints), v.Proposer, sessionUUID(v.SessionID))...)
+			emptyIfNil(v.GovernanceRefs), emptyIfNil(v.Constraints), v.Proposer, pg.UUID(v.SessionID))...)
 	return err
 }

@@ -19,6 +19,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/charter-governance/charter/server/model"
+	"github.com/charter-governance/charter/store/internal/pg"
 )
 
 // SQLLogin is a Postgres role that reads schema audit for some fleets.
@@ -28,7 +29,7 @@ type SQLLogin struct {
 	CreatedAt time.Time
 }
 
-// selectSQLLogins selects the logins whose fleets are all within the reach in $1 and $2.
+// selectSQLLogins selects the logins whose fleets are all within the scope in $1 and $2.
 const selectSQLLogins = `SELECT name, all_fleets, fleets, created_at FROM charter.sql_logins WHERE ($1 OR NOT all_fleets AND fleets <@ $2)`
 
 func scanSQLLogin(row pgx.CollectableRow) (l SQLLogin, err error) {
@@ -36,13 +37,13 @@ func scanSQLLogin(row pgx.CollectableRow) (l SQLLogin, err error) {
 	return l, err
 }
 
-// SQLLogins lists, by name, the logins whose fleets are all within reach.
-func (r Reader) SQLLogins(ctx context.Context, reach model.FleetScope, after string, limit int) ([]SQLLogin, error) {
-	return collect(ctx, r.db, scanSQLLogin, selectSQLLogins+` AND name > $3 ORDER BY name LIMIT $4`, reach.AllFleets, reach.Fleets, after, limit)
+// SQLLogins lists, by name, the logins whose fleets are all within scope.
+func (r Reader) SQLLogins(ctx context.Context, scope model.FleetScope, after string, limit int) ([]SQLLogin, error) {
+	return pg.Collect(ctx, r.db, scanSQLLogin, selectSQLLogins+` AND name > $3 ORDER BY name LIMIT $4`, scope.AllFleets, scope.Fleets, after, limit)
 }
 
 // CreateSQLLogin makes a role and returns its password. It never takes over a role that exists.
-func (s *Store) CreateSQLLogin(ctx context.Context, actor, name string, reach model.FleetScope) (login SQLLogin, password string, _ error) {
+func (s *Store) CreateSQLLogin(ctx context.Context, actor, name string, scope model.FleetScope) (login SQLLogin, password string, _ error) {
 	password = secretPrefix + rand.Text()
 	verifier, err := scramVerifier(password)
 	if err != nil {
@@ -50,9 +51,9 @@ func (s *Store) CreateSQLLogin(ctx context.Context, actor, name string, reach mo
 	}
 	err = s.Update(ctx, model.Org, func(tx *Tx) error {
 		var made bool
-		login, made, err = find(ctx, tx.db, scanSQLLogin, `
+		login, made, err = pg.Find(ctx, tx.db, scanSQLLogin, `
 			INSERT INTO charter.sql_logins (name, all_fleets, fleets) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING
-			RETURNING name, all_fleets, fleets, created_at`, name, reach.AllFleets, emptyIfNil(reach.Fleets))
+			RETURNING name, all_fleets, fleets, created_at`, name, scope.AllFleets, emptyIfNil(scope.Fleets))
 		if err != nil {
 			return err
 		}
@@ -62,7 +63,7 @@ func (s *Store) CreateSQLLogin(ctx context.Context, actor, name string, reach mo
 		if err := tx.createRole(ctx, name, verifier); err != nil {
 			return err
 		}
-		_, err = tx.Append(ctx, Entry{Fleet: model.Org, Kind: model.EntrySQLLoginCreated, Actor: actor, Body: model.SQLLoginChanged{Name: name, FleetScope: reach}})
+		_, err = tx.Append(ctx, Entry{Fleet: model.Org, Kind: model.EntrySQLLoginCreated, Actor: actor, Body: model.SQLLoginChanged{Name: name, FleetScope: scope}})
 		return err
 	})
 	return login, password, err
@@ -121,16 +122,14 @@ func scramVerifier(password string) (string, error) {
 	return fmt.Sprintf("SCRAM-SHA-256$%d:%s$%s:%s", iterations, encode(salt), encode(stored[:]), encode(key("Server Key"))), err
 }
 
-// RevokeSQLLogin takes every row away from a login within reach, at once and in its open
+// RevokeSQLLogin takes every row away from a login within scope, at once and in its open
 // connections too. It does not touch the role, so nothing that the login does can hold it up.
 func (s *Store) RevokeSQLLogin(ctx context.Context, actor model.Principal, name, reason string) error {
 	return s.Update(ctx, model.Org, func(tx *Tx) error {
-		login, found, err := find(ctx, tx.db, scanSQLLogin, selectSQLLogins+` AND name = $3`, actor.AllFleets, actor.Fleets, name)
+		missing := model.Refuse(model.KindNotFound, "SQL_LOGIN_NOT_FOUND", "there is no SQL login %q within your fleets", name)
+		login, err := pg.Get(ctx, tx.db, scanSQLLogin, missing, selectSQLLogins+` AND name = $3`, actor.AllFleets, actor.Fleets, name)
 		if err != nil {
 			return err
-		}
-		if !found {
-			return model.Refuse(model.KindNotFound, "SQL_LOGIN_NOT_FOUND", "there is no SQL login %q within your fleets", name)
 		}
 		return tx.record(ctx, Entry{
 			Fleet: model.Org, Kind: model.EntrySQLLoginRevoked, Actor: actor.Name,
@@ -143,15 +142,18 @@ func (s *Store) RevokeSQLLogin(ctx context.Context, actor model.Principal, name,
 // that was never admitted to schema audit, as after a restore elsewhere, is somebody else's and stays.
 func (s *Store) DropLoginRole(ctx context.Context, name string) error {
 	var ours bool
-	err := pgx.BeginTxFunc(ctx, s.pool, pgx.TxOptions{BeginQuery: beginUpdate}, func(tx pgx.Tx) error {
+	err := pgx.BeginTxFunc(ctx, s.pool, pg.UpdateTx, func(tx pgx.Tx) error {
 		var database string
 		err := tx.QueryRow(ctx, `
 			SELECT current_database(), EXISTS (
 				SELECT FROM pg_namespace, aclexplode(nspacl) JOIN pg_roles ON pg_roles.oid = grantee
 				WHERE nspname = 'audit' AND rolname = $1 AND grantee <> nspowner AND rolname <> current_user
 			)`, name).Scan(&database, &ours)
-		if err != nil || !ours {
-			return err
+		if err != nil {
+			return fmt.Errorf("look up the role: %w", err)
+		}
+		if !ours {
+			return nil
 		}
 		// Membership is what lets a role that is no superuser end another's connections.
 		if _, err := tx.Exec(ctx, `GRANT `+quoted(name)+` TO CURRENT_USER`); err != nil {

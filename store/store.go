@@ -1,4 +1,4 @@
-// Package store holds all of Charter's SQL and transactions, and the ledger writer.
+// Package store holds all of Charter's SQL and transactions. Auditing is in package audit.
 //
 // Reads are methods of Reader, which both Store and Tx embed. A change runs in Store.Update,
 // under the lock of its fleet's head, and appends its ledger entry in the same transaction.
@@ -14,35 +14,33 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/charter-governance/charter/server/model"
+	"github.com/charter-governance/charter/store/audit"
+	"github.com/charter-governance/charter/store/internal/ledger"
+	"github.com/charter-governance/charter/store/internal/pg"
 )
 
 const (
 	connectTimeout = 3 * time.Second
-	// commitTimeout bounds a commit, which ignores its caller's cancellation.
-	commitTimeout = 5 * time.Second
 	// defaultPoolSize holds unless the URL has pool_max_conns.
 	defaultPoolSize = 12
 )
 
-type querier interface {
-	Exec(ctx context.Context, sql string, args ...any) (pgconn.CommandTag, error)
-	Query(ctx context.Context, sql string, args ...any) (pgx.Rows, error)
-	QueryRow(ctx context.Context, sql string, args ...any) pgx.Row
-}
-
 // Reader reads committed state or, within a Tx, the state under its locks.
-type Reader struct{ db querier }
+type Reader struct{ db pg.Querier }
 
 // Store is a migrated Charter database.
 type Store struct {
 	Reader
-	pool   *pgxpool.Pool
-	writer *writer
-	link   *link
+	pool *pgxpool.Pool
+	// The writer has a connection to itself, so that slow reads never hold up a decision.
+	writerPool *pgxpool.Pool
+	writer     *ledger.Writer
+	primary    *primaryMonitor
 	// Transactions queue apart for people and for agents, and together leave connections for reads.
-	urgent, ordinary *turnstile
+	urgent, ordinary *txLimiter
 }
 
 // Open connects to a database whose schema is current.
@@ -52,9 +50,10 @@ func Open(ctx context.Context, databaseURL string) (*Store, error) {
 		// The parser's own error may quote the password.
 		return nil, errors.New("the database URL is not valid")
 	}
-	// Only prepareHot names statements, since PgBouncer in transaction mode would lose them.
+	// pgx must not name statements by itself, since PgBouncer in transaction mode would lose them.
 	config.ConnConfig.DefaultQueryExecMode = pgx.QueryExecModeCacheDescribe
-	config.AfterConnect = prepareHot
+	// These take longer to plan than to run, and have one good plan whatever their arguments.
+	config.AfterConnect = pg.Prepare(append([]string{authenticateSQL, sessionSQL}, ledger.Statements...)...)
 	if config.ConnConfig.ConnectTimeout == 0 {
 		config.ConnConfig.ConnectTimeout = connectTimeout
 	}
@@ -62,62 +61,50 @@ func Open(ctx context.Context, databaseURL string) (*Store, error) {
 		config.MaxConns = defaultPoolSize
 	}
 	config.PingTimeout = cmp.Or(config.PingTimeout, probeTimeout)
-	link := newLink(&config.ConnConfig.Config)
-	link.tie(config)
-	// The writer has a connection to itself, so that slow reads never hold up a decision.
+	primary := newPrimaryMonitor(&config.ConnConfig.Config)
+	primary.attach(config)
 	writerConfig := config.Copy()
 	writerConfig.MinConns, writerConfig.MaxConns = 0, 1
 
 	pool, err := pgxpool.NewWithConfig(ctx, config)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("make the connection pool: %w", err)
 	}
-	if err := link.ask(ctx); err != nil {
+	if err := primary.probe(ctx); err != nil {
 		pool.Close()
 		return nil, fmt.Errorf("connect to the database: %w", err)
 	}
 	writerPool, err := pgxpool.NewWithConfig(ctx, writerConfig)
 	if err != nil {
 		pool.Close()
-		link.close()
-		return nil, err
+		primary.close()
+		return nil, fmt.Errorf("make the ledger writer's connection pool: %w", err)
 	}
 	return &Store{
-		Reader: Reader{pool}, pool: pool, writer: startWriter(writerPool), link: link,
-		urgent: newTurnstile(config.MaxConns / 4), ordinary: newTurnstile(config.MaxConns / 2),
+		Reader: Reader{pool}, pool: pool, writerPool: writerPool, writer: ledger.StartWriter(writerPool), primary: primary,
+		urgent: newTxLimiter(config.MaxConns / 4), ordinary: newTxLimiter(config.MaxConns / 2),
 	}, nil
-}
-
-func (s *Store) resetPools() {
-	s.pool.Reset()
-	s.writer.pool.Reset()
 }
 
 // Close commits what is queued, if the database lets it do so in good time, and disconnects.
 func (s *Store) Close() {
-	defer s.link.close()
-	defer time.AfterFunc(commitTimeout, s.link.cut).Stop()
-	s.writer.stop()
+	defer s.primary.close()
+	defer time.AfterFunc(pg.CommitTimeout, s.primary.markDown).Stop()
+	s.writer.Close()
+	s.writerPool.Close()
 	s.pool.Close()
 }
 
-// collect runs a query and scans every row.
-func collect[T any](ctx context.Context, db querier, scan pgx.RowToFunc[T], sql string, args ...any) ([]T, error) {
-	rows, err := db.Query(ctx, sql, args...)
-	if err != nil {
-		return nil, err
-	}
-	return pgx.CollectRows(rows, scan)
+// Auditor returns what verifies, checkpoints and prunes this database's ledgers.
+func (s *Store) Auditor() *audit.Auditor {
+	return audit.New(s.pool, func(ctx context.Context, change func(pgx.Tx) error) error {
+		return s.Update(ctx, model.Org, func(tx *Tx) error { return change(tx.db.(pgx.Tx)) })
+	})
 }
 
-// find runs a query and scans its first row, if it has one.
-func find[T any](ctx context.Context, db querier, scan pgx.RowToFunc[T], sql string, args ...any) (value T, found bool, err error) {
-	values, err := collect(ctx, db, scan, sql, args...)
-	if err != nil || len(values) == 0 {
-		return value, false, err
-	}
-	return values[0], true, nil
-}
+// Unavailable reports whether an error of this package means that the database was away, busy or
+// too slow. The outcome of a change that met such an error is unknown.
+func Unavailable(err error) bool { return pg.Unavailable(err) }
 
 // emptyIfNil keeps a nil slice from becoming SQL's NULL.
 func emptyIfNil(values []string) []string {

@@ -10,6 +10,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/charter-governance/charter/server/model"
+	"github.com/charter-governance/charter/store/internal/pg"
 )
 
 // secretPrefix lets scanners, and Charter's own masking, tell a token from other text.
@@ -43,7 +44,7 @@ const authenticateSQL = `
 func (r Reader) Authenticate(ctx context.Context, secret string) (model.Caller, error) {
 	var agentFleet string
 	var issuerRevoked bool
-	caller, found, err := find(ctx, r.db, func(row pgx.CollectableRow) (c model.Caller, err error) {
+	caller, found, err := pg.Find(ctx, r.db, func(row pgx.CollectableRow) (c model.Caller, err error) {
 		fields := append(principalFields(&c.Principal), tokenFields(&c.Token)...)
 		err = row.Scan(append(fields, &agentFleet, &issuerRevoked)...)
 		return c, err
@@ -80,12 +81,12 @@ type NewToken struct {
 func (tx *Tx) IssueToken(ctx context.Context, actor string, t NewToken) (model.Token, string, error) {
 	secret := secretPrefix + rand.Text()
 	hash := hashSecret(secret)
-	token, _, err := find(ctx, tx.db, scanToken, `
+	token, _, err := pg.Find(ctx, tx.db, scanToken, `
 		INSERT INTO charter.tokens (id, hash, principal, description, expires_at, fleet, session_id, issued_with)
 		VALUES ($1, $2, $3, $4, $5, nullif($6, '@org'), $7, nullif($8, ''))
 		RETURNING `+tokenColumns,
 		"tok_"+strings.ToLower(rand.Text()[:16]), hash, t.Principal, t.Description, time.Now().Add(t.TTL),
-		tx.fleet, sessionUUID(t.SessionID), t.IssuedWith)
+		tx.fleet, pg.UUID(t.SessionID), t.IssuedWith)
 	if err != nil {
 		return model.Token{}, "", err
 	}
@@ -103,21 +104,22 @@ const principalsTokens = `SELECT ` + tokenColumns + `
 	FROM charter.tokens JOIN charter.principals ON principals.name = tokens.principal
 	WHERE ` + principalCovered + ` AND tokens.session_id IS NULL`
 
-// Tokens lists, by id, the tokens of the principals within reach, or of one of them.
-func (r Reader) Tokens(ctx context.Context, reach model.FleetScope, principal, after string, limit int) ([]model.Token, error) {
-	return collect(ctx, r.db, scanToken,
+// Tokens lists, by id, the tokens of the principals within scope, or of one of them.
+func (r Reader) Tokens(ctx context.Context, scope model.FleetScope, principal, after string, limit int) ([]model.Token, error) {
+	return pg.Collect(ctx, r.db, scanToken,
 		principalsTokens+` AND $3 IN ('', tokens.principal) AND tokens.id > $4 ORDER BY tokens.id LIMIT $5`,
-		reach.AllFleets, reach.Fleets, principal, after, limit)
+		scope.AllFleets, scope.Fleets, principal, after, limit)
 }
 
-// RevokeToken revokes the token of a principal within reach. It needs the organisation's lock.
+// RevokeToken revokes the token of a principal within scope. It needs the organisation's lock.
 func (tx *Tx) RevokeToken(ctx context.Context, actor model.Principal, id, reason string) (model.Token, error) {
-	token, found, err := find(ctx, tx.db, scanToken, principalsTokens+` AND tokens.id = $3`, actor.AllFleets, actor.Fleets, id)
-	if err == nil && !found {
-		err = model.Refuse(model.KindNotFound, "TOKEN_NOT_FOUND", "no token within your fleets has that id")
-	}
-	if err != nil || token.RevokedAt != nil {
+	missing := model.Refuse(model.KindNotFound, "TOKEN_NOT_FOUND", "no token within your fleets has that id")
+	token, err := pg.Get(ctx, tx.db, scanToken, missing, principalsTokens+` AND tokens.id = $3`, actor.AllFleets, actor.Fleets, id)
+	if err != nil {
 		return token, err
+	}
+	if token.RevokedAt != nil {
+		return token, nil
 	}
 	token.RevokedAt = new(time.Now().Truncate(time.Microsecond))
 	err = tx.record(ctx, Entry{

@@ -2,19 +2,11 @@ package store
 
 import (
 	"context"
-
-	"github.com/jackc/pgx/v5"
+	"fmt"
 
 	"github.com/charter-governance/charter/server/model"
+	"github.com/charter-governance/charter/store/internal/pg"
 )
-
-// A replica that loses its link while it holds a head must not keep the others out for long.
-// lock_timeout starts again when a waiter reaches the front of a row's queue, so statement_timeout
-// bounds the wait for the head. The statement that takes the head puts that setting back.
-const beginUpdate = `BEGIN ISOLATION LEVEL READ COMMITTED;
-	SET LOCAL lock_timeout = '4s'; SET LOCAL statement_timeout = '4s'; SET LOCAL idle_in_transaction_session_timeout = '10s'`
-
-const lockNotAvailable, queryCanceled = "55P03", "57014"
 
 // Tx is a transaction that holds the head of one fleet or, for the organisation, every head.
 type Tx struct {
@@ -38,28 +30,28 @@ func WithPrecondition(ctx context.Context, holds Precondition) context.Context {
 //
 // Within change, read through tx only: waiting for a second connection could deadlock the pool.
 func (s *Store) Update(ctx context.Context, fleet string, change func(tx *Tx) error) error {
-	queue := s.turnstileFor(ctx).queueOf(fleet)
-	if err := queue.enter(ctx); err != nil {
-		return err
+	queue := s.limiterFor(ctx).queueOf(fleet)
+	if err := queue.acquire(ctx); err != nil {
+		return fmt.Errorf("queue for the head of %q: %w", fleet, err)
 	}
-	defer queue.leave()
-	dbTx, err := s.pool.BeginTx(ctx, pgx.TxOptions{BeginQuery: beginUpdate})
+	defer queue.release()
+	dbTx, err := s.pool.BeginTx(ctx, pg.UpdateTx)
 	if err != nil {
-		return err
+		return fmt.Errorf("begin a transaction: %w", err)
 	}
 	tx := &Tx{Reader: Reader{dbTx}, fleet: fleet}
 	committing := false
 	// Deferred, so that a panic in change does not leave the head locked.
 	defer func() {
 		if !committing {
-			_ = finish(ctx, dbTx.Rollback)
+			_ = pg.Finish(ctx, dbTx.Rollback)
 		}
 	}()
 	if err := tx.lockHeads(ctx); err != nil {
-		if hasState(err, lockNotAvailable, queryCanceled) {
-			queue.turnAway()
+		if pg.HasState(err, pg.LockNotAvailable, pg.QueryCanceled) {
+			queue.abortWaiters()
 		}
-		return err
+		return fmt.Errorf("lock the head of %q: %w", fleet, err)
 	}
 	if holds, ok := ctx.Value(preconditionKey{}).(Precondition); ok {
 		if err := holds(ctx, tx.Reader); err != nil {
@@ -70,15 +62,10 @@ func (s *Store) Update(ctx context.Context, fleet string, change func(tx *Tx) er
 		return err
 	}
 	committing = true
-	return finish(ctx, dbTx.Commit)
+	return pg.Finish(ctx, dbTx.Commit)
 }
 
-func finish(ctx context.Context, end func(context.Context) error) error {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), commitTimeout)
-	defer cancel()
-	return end(ctx)
-}
-
+// lockHeads also puts statement_timeout back, which pg.UpdateTx set only to bound this wait.
 func (tx *Tx) lockHeads(ctx context.Context) error {
 	tag, err := tx.db.Exec(ctx, `
 		SELECT set_config('statement_timeout', NULL, true) FROM charter.heads WHERE fleet = $1 FOR NO KEY UPDATE`, tx.fleet)
@@ -101,23 +88,32 @@ func (tx *Tx) NewEpoch(ctx context.Context) error {
 	return err
 }
 
-// Append appends entries to locked ledgers, and returns the receipt of the first.
-func (tx *Tx) Append(ctx context.Context, entries ...Entry) (Receipt, error) {
-	rows, err := encodeEntries(entries)
-	if err != nil {
-		return Receipt{}, err
-	}
-	if err := appendGroups(ctx, tx.db.(pgx.Tx).Conn(), []group{rows}); err != nil {
-		return Receipt{}, err
-	}
-	return rows[0].Receipt, rows[0].Err
-}
-
 // record runs one statement and appends the entry that explains it.
 func (tx *Tx) record(ctx context.Context, entry Entry, sql string, args ...any) error {
 	if _, err := tx.db.Exec(ctx, sql, args...); err != nil {
-		return err
+		return fmt.Errorf("store a change of kind %s: %w", entry.Kind, err)
 	}
 	_, err := tx.Append(ctx, entry)
 	return err
+}
+
+// recordIfChanged is record for a statement that may find nothing to change, and then appends nothing.
+func (tx *Tx) recordIfChanged(ctx context.Context, entry Entry, sql string, args ...any) (changed bool, _ error) {
+	tag, err := tx.db.Exec(ctx, sql, args...)
+	if err != nil {
+		return false, fmt.Errorf("store a change of kind %s: %w", entry.Kind, err)
+	}
+	if tag.RowsAffected() == 0 {
+		return false, nil
+	}
+	_, err = tx.Append(ctx, entry)
+	return err == nil, err
+}
+
+// setHalt runs a statement that halts or resumes. If that changes anything, it is recorded and starts a new epoch.
+func (tx *Tx) setHalt(ctx context.Context, entry Entry, sql string, args ...any) (changed bool, err error) {
+	if changed, err = tx.recordIfChanged(ctx, entry, sql, args...); changed {
+		err = tx.NewEpoch(ctx)
+	}
+	return changed, err
 }

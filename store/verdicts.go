@@ -6,6 +6,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/charter-governance/charter/server/model"
+	"github.com/charter-governance/charter/store/internal/pg"
 )
 
 // RecordVerdict appends a verdict, with the report that it answers, and moves the session's gate state.
@@ -25,16 +26,16 @@ func (tx *Tx) RecordVerdict(ctx context.Context, actor string, s model.Session, 
 	return err
 }
 
-// VerdictAt returns the verdict at a place in a fleet's ledger, or the zero verdict if there is none.
+// VerdictAt returns the verdict at a seq of a fleet's ledger, or the zero verdict if there is none.
 func (r Reader) VerdictAt(ctx context.Context, fleet string, seq int64) (model.RecordedVerdict, error) {
-	verdict, _, err := find(ctx, r.db, pgx.RowTo[model.RecordedVerdict],
+	verdict, _, err := pg.Find(ctx, r.db, pgx.RowTo[model.RecordedVerdict],
 		`SELECT body FROM charter.ledger WHERE fleet = $1 AND seq = $2 AND kind = 'verdict'`, fleet, seq)
 	return verdict, err
 }
 
 // TurnStart returns the entry of the session's latest prompt, which is its latest delivery of new rules only, or zero.
 func (r Reader) TurnStart(ctx context.Context, s model.Session) (int64, error) {
-	seq, _, err := find(ctx, r.db, pgx.RowTo[int64], `
+	seq, _, err := pg.Find(ctx, r.db, pgx.RowTo[int64], `
 		SELECT seq FROM charter.ledger WHERE fleet = $1 AND session_id = $2 AND kind = 'delivery' AND body ->> 'only_new' = 'true'
 		ORDER BY seq DESC LIMIT 1`, s.Fleet, s.ID)
 	return seq, err
@@ -42,7 +43,7 @@ func (r Reader) TurnStart(ctx context.Context, s model.Session) (int64, error) {
 
 // OpenUnverified returns the id of the open escalation about the session's unverified work, or "".
 func (r Reader) OpenUnverified(ctx context.Context, s model.Session) (string, error) {
-	id, _, err := find(ctx, r.db, pgx.RowTo[string], `
+	id, _, err := pg.Find(ctx, r.db, pgx.RowTo[string], `
 		SELECT id FROM charter.escalations WHERE fleet = $1 AND session_id = $2 AND kind = 'unverified' AND state = 'open'
 		ORDER BY raised_at DESC LIMIT 1`, s.Fleet, s.ID)
 	return id, err

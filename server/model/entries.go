@@ -154,6 +154,10 @@ type TokenChanged struct {
 // SigningKeyCreated names the key that signs checkpoints and anchors.
 type SigningKeyCreated struct {
 	PublicKey string `json:"public_key"`
+	// FormerKeys are all those that it replaces, the oldest first. Signature is its own, over both.
+	FormerKeys []string `json:"former_keys,omitempty"`
+	Signature  string   `json:"signature,omitempty"`
+	Reason     string   `json:"reason,omitempty"`
 }
 
 // LedgerPruned records one step of a prune.

@@ -1,4 +1,4 @@
-package store
+package audit
 
 // taskDelivery selects, for the entry "started" of a session that began with no task, the delivery that gave it one.
 const taskDelivery = `
@@ -6,9 +6,9 @@ const taskDelivery = `
 	WHERE started.body ->> 'task' IS NULL AND delivery.fleet = started.fleet AND delivery.session_id = started.session_id
 	  AND delivery.kind = 'delivery' AND delivery.body ->> 'task' <> '' ORDER BY delivery.seq LIMIT 1`
 
-// sessionAccount holds each lineage against the parent's, since a halt reaches descendants through it.
-// Idling out leaves no entry, so it is believed of a session that has had no decision since.
-var sessionAccount = account{
+// sessionComparison also compares each lineage with the parent's, since a halt reaches descendants through it.
+// Idling out leaves no entry, so an idle mark is accepted unless the session has had a decision since.
+var sessionComparison = comparison{
 	noun: "session",
 	recorded: `
 		SELECT session_id::text, seq, jsonb_build_object(
@@ -50,11 +50,11 @@ var sessionAccount = account{
 const (
 	recordedActivationKey = `format('%s %s/%s@%s %s', session_id, body ->> 'skill_fleet', body ->> 'name', body ->> 'version', body ->> 'digest')`
 	storedActivationKey   = `format('%s %s/%s@%s %s', session_id, skill_fleet, name, version, digest)`
-	// anchorSeq is the place up to which decisions may have been pruned.
+	// anchorSeq is the entry up to which decisions may have been pruned.
 	anchorSeq = `coalesce((SELECT seq FROM charter.anchors WHERE fleet = $1), 0)`
 )
 
-var activationAccount = account{
+var activationComparison = comparison{
 	noun: "activation",
 	recorded: `
 		SELECT ` + recordedActivationKey + `, max(seq), jsonb_build_object('checks', array_remove(array_agg(DISTINCT owed), NULL))
@@ -64,21 +64,23 @@ var activationAccount = account{
 		FROM charter.activations WHERE fleet = $1`,
 }
 
-// noticeAccount wants a notice wherever a withdrawal came after the activation and no decision has
-// told of it, and otherwise allows only the facts of the last withdrawal. The organisation's entries
-// have no order with the fleet's: its withdrawal is known to be the later only while it stands. That a
-// fleet's revision withholds the organisation's skill leaves no entry, so that reason is believed.
-var noticeAccount = account{
+// noticeComparison requires a notice where a withdrawal came after the activation and no decision has
+// delivered it yet. Anywhere else a notice is optional, but must match the last withdrawal.
+//
+// Two things cannot be told from the ledgers. The organisation's entries have no order with the
+// fleet's, so its withdrawal is known to be the later only until the skill is approved again. And a
+// fleet's revision that withholds the organisation's skill leaves no entry, so that reason is accepted as stored.
+var noticeComparison = comparison{
 	noun: "the notice of activation",
 	recorded: `
 		SELECT key, held.seq, jsonb_build_object('notice', CASE
-			WHEN withdrawn.seq IS NULL OR canonical OR held.seq < ` + anchorSeq + ` THEN believed
-			WHEN CASE skill_fleet WHEN $1 THEN withdrawn.seq < held.seq ELSE withdrawn.seq < withdrawn.last_seq END THEN believed
+			WHEN withdrawn.seq IS NULL OR canonical OR held.seq < ` + anchorSeq + ` THEN accepted
+			WHEN CASE skill_fleet WHEN $1 THEN withdrawn.seq < held.seq ELSE withdrawn.seq < withdrawn.last_seq END THEN accepted
 			WHEN (
 				SELECT seq FROM entries
 				WHERE session_id = stored.session_id AND kind = 'decision' AND seq > CASE skill_fleet WHEN $1 THEN withdrawn.seq ELSE held.seq END
 				  AND (body -> 'rules')::jsonb ? 'charter/skill-withdrawn' ORDER BY seq LIMIT 1
-			) IS NOT NULL THEN believed
+			) IS NOT NULL THEN accepted
 			ELSE last_notice END)
 		FROM (SELECT ` + storedActivationKey + ` AS key, * FROM charter.activations WHERE fleet = $1) AS stored
 		LEFT JOIN (
@@ -96,13 +98,13 @@ var noticeAccount = account{
 		) AS withdrawn USING (skill_fleet, name, version, digest),
 		LATERAL (SELECT CASE
 			WHEN notice = last_notice OR skill_fleet = '@org' AND notice @> '{"state": "suspended", "withheld": true}' THEN notice
-		END AS believed) AS lenient`,
+		END AS accepted) AS lenient`,
 	stored: `SELECT ` + storedActivationKey + `, jsonb_build_object('notice', notice) FROM charter.activations WHERE fleet = $1`,
 }
 
-// escalationAccount counts a used approval as approved, and asks apart for the decision that used it,
+// escalationComparison counts a used approval as approved, and looks separately for the decision that used it,
 // which may have been pruned.
-var escalationAccount = account{
+var escalationComparison = comparison{
 	noun: "escalation",
 	recorded: `
 		SELECT raised.body ->> 'id', coalesce(answer.seq, raised.seq), jsonb_build_object(

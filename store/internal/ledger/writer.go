@@ -1,4 +1,4 @@
-package store
+package ledger
 
 import (
 	"context"
@@ -11,26 +11,27 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/charter-governance/charter/server/model"
+	"github.com/charter-governance/charter/store/internal/pg"
 )
 
 const (
 	maxQueuedGroups = 4096
 	maxQueuedBytes  = 128 << 20
 	maxBatchRows    = 512
-	// worthwhileBatch is about where the rows of a commit come to cost Postgres more than the commit itself.
-	worthwhileBatch = 32
+	// targetBatchSize is about where the rows of a commit come to cost Postgres more than the commit itself.
+	targetBatchSize = 32
 )
 
-var errClosed = errors.New("the store is closed")
+const errClosed = pg.TransientError("the store is closed")
 
-// writer is the group commit. It never waits for more work: a batch is whatever arrived during
-// the commit before it, so a lone caller pays for one commit and a crowd shares one.
-type writer struct {
-	pool       *pgxpool.Pool
-	queue      chan *appendRequest
-	stopped    chan struct{}
-	forecaster *forecaster
-	held       heldHeads
+// Writer is the group commit. It never waits for more work: a batch is whatever arrived during
+// the commit before it, so a lone caller pays for one commit and concurrent callers share one.
+type Writer struct {
+	pool    *pgxpool.Pool
+	queue   chan *appendRequest
+	stopped chan struct{}
+	heads   *headCache
+	held    heldHeads
 	// What is queued has limits of its own, because entries stay queued when their callers give up.
 	queuedGroups, queuedBytes atomic.Int64
 	metrics                   atomic.Pointer[commitMetrics]
@@ -39,13 +40,14 @@ type writer struct {
 	closed bool
 }
 
-func startWriter(pool *pgxpool.Pool) *writer {
-	w := &writer{pool: pool, queue: make(chan *appendRequest, maxQueuedGroups), stopped: make(chan struct{}), forecaster: newForecaster(), held: heldHeads{}}
+// StartWriter starts a writer that commits through the pool, until Close.
+func StartWriter(pool *pgxpool.Pool) *Writer {
+	w := &Writer{pool: pool, queue: make(chan *appendRequest, maxQueuedGroups), stopped: make(chan struct{}), heads: newHeadCache(), held: heldHeads{}}
 	go w.run()
 	return w
 }
 
-func (w *writer) enqueue(request *appendRequest) error {
+func (w *Writer) enqueue(request *appendRequest) error {
 	w.mu.RLock()
 	defer w.mu.RUnlock()
 	switch {
@@ -63,14 +65,14 @@ func (w *writer) enqueue(request *appendRequest) error {
 	return nil
 }
 
-func (w *writer) release(request *appendRequest) {
+func (w *Writer) release(request *appendRequest) {
 	w.queuedGroups.Add(-int64(len(request.groups)))
 	w.queuedBytes.Add(-int64(request.bytes))
 	close(request.done)
 }
 
 // failQueued fails what queued behind a commit that timed out, rather than let each batch time out in turn.
-func (w *writer) failQueued(err error) {
+func (w *Writer) failQueued(err error) {
 	for range len(w.queue) {
 		request := <-w.queue
 		fail(request.groups, err)
@@ -78,7 +80,8 @@ func (w *writer) failQueued(err error) {
 	}
 }
 
-func (w *writer) stop() {
+// Close commits what is queued, and refuses anything more.
+func (w *Writer) Close() {
 	w.mu.Lock()
 	if !w.closed {
 		w.closed = true
@@ -86,13 +89,12 @@ func (w *writer) stop() {
 	}
 	w.mu.Unlock()
 	<-w.stopped
-	w.pool.Close()
 }
 
-func (w *writer) run() {
+func (w *Writer) run() {
 	defer close(w.stopped)
 	for first := range w.queue {
-		w.letOthersJoin()
+		w.yieldToCallers()
 		requests, rows := append(make([]*appendRequest, 0, 1+len(w.queue)), first), first.rows
 		for rows < maxBatchRows && len(w.queue) > 0 {
 			next := <-w.queue
@@ -111,25 +113,25 @@ func (w *writer) run() {
 	}
 }
 
-// letOthersJoin yields the processor for as long as that brings more entries. Go runs the writer
+// yieldToCallers yields the processor for as long as that brings more entries. Go runs the writer
 // straight after the caller that woke it, which would otherwise get a commit to itself.
-func (w *writer) letOthersJoin() {
-	for queued := int64(-1); queued < w.queuedGroups.Load() && w.queuedGroups.Load() < worthwhileBatch; {
+func (w *Writer) yieldToCallers() {
+	for queued := int64(-1); queued < w.queuedGroups.Load() && w.queuedGroups.Load() < targetBatchSize; {
 		queued = w.queuedGroups.Load()
 		runtime.Gosched()
 	}
 }
 
-func (w *writer) commit(batch []group) {
-	ctx, cancel := context.WithTimeout(context.Background(), commitTimeout)
+func (w *Writer) commit(batch []group) {
+	ctx, cancel := context.WithTimeout(context.Background(), pg.CommitTimeout)
 	err := w.pool.AcquireFunc(ctx, func(conn *pgxpool.Conn) error {
-		return w.held.appendAround(ctx, conn.Conn(), batch, func(free []group) error { return w.forecaster.append(ctx, conn.Conn(), free) })
+		return w.held.appendUnlessHeld(ctx, conn.Conn(), batch, func(free []group) error { return w.heads.append(ctx, conn.Conn(), free) })
 	})
 	cancel()
 
 	switch {
 	case err == nil:
-	case len(batch) > 1 && !Unavailable(err):
+	case len(batch) > 1 && !pg.Unavailable(err):
 		// Postgres refused an entry and rolled the batch back. Halve it until that entry is alone.
 		w.commit(batch[:len(batch)/2])
 		w.commit(batch[len(batch)/2:])

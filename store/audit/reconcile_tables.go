@@ -1,12 +1,12 @@
-package store
+package audit
 
-// accounts are all the live state that bears on a verdict, or on what anyone is shown.
-var accounts = []account{
-	fleetAccount, revisionAccount, skillAccount, voteAccount, fileAccount, principalAccount, tokenAccount, sqlLoginAccount,
-	sessionAccount, activationAccount, noticeAccount, escalationAccount, headAccount, timeAccount,
+// comparisons cover all the live state that bears on a verdict, or on what anyone is shown.
+var comparisons = []comparison{
+	fleetComparison, revisionComparison, skillComparison, voteComparison, fileComparison, principalComparison, tokenComparison, sqlLoginComparison,
+	sessionComparison, activationComparison, noticeComparison, escalationComparison, headComparison, timeComparison,
 }
 
-var fleetAccount = account{
+var fleetComparison = comparison{
 	noun: "fleet",
 	recorded: `
 		SELECT $1, 0::bigint, jsonb_build_object(
@@ -19,7 +19,7 @@ var fleetAccount = account{
 	stored: `SELECT name, jsonb_build_object('revision', revision, 'halt_reason', halt_reason) FROM charter.fleets WHERE name = $1`,
 }
 
-var revisionAccount = account{
+var revisionComparison = comparison{
 	noun: "revision",
 	recorded: `
 		SELECT body ->> 'revision', seq, jsonb_build_object(
@@ -38,8 +38,8 @@ const namedFileSets = `
 	FROM entries, unnest(ARRAY[body ->> 'digest', body ->> 'org_digest']) AS digest
 	WHERE kind IN ('published', 'skill_changed') AND digest <> '' GROUP BY digest`
 
-// fileAccount computes model.DigestFiles again. It hashes each content once, however many sets share it.
-var fileAccount = account{
+// fileComparison computes model.DigestFiles again. It hashes each content once, however many sets share it.
+var fileComparison = comparison{
 	noun:     "the set of files",
 	recorded: `SELECT digest, seq, jsonb_build_object('digest', digest) FROM (` + namedFileSets + `) AS named`,
 	stored: `
@@ -57,7 +57,7 @@ const (
 	storedScope   = `'all_fleets', all_fleets, 'fleets', fleets`
 )
 
-var principalAccount = account{
+var principalComparison = comparison{
 	noun: "principal",
 	recorded: `
 		SELECT DISTINCT ON (1) body ->> 'name', seq,
@@ -66,8 +66,8 @@ var principalAccount = account{
 	stored: `SELECT name, jsonb_build_object('role', role, 'disabled', disabled, ` + storedScope + `) FROM charter.principals WHERE $1 = '@org'`,
 }
 
-// tokenAccount holds a token of no known fleet against the organisation's ledger, so that every row is in some account.
-var tokenAccount = account{
+// tokenComparison compares a token of no known fleet with the organisation's ledger, so that every row is in some comparison.
+var tokenComparison = comparison{
 	noun: "token",
 	recorded: `
 		SELECT body ->> 'id', greatest(made.seq, revoked.seq), jsonb_build_object(
@@ -88,7 +88,7 @@ var tokenAccount = account{
 		WHERE fleet = $1 OR $1 = '@org' AND (fleet IS NULL OR fleet NOT IN (SELECT fleet FROM charter.heads))`,
 }
 
-var sqlLoginAccount = account{
+var sqlLoginComparison = comparison{
 	noun: "SQL login",
 	recorded: `
 		SELECT name, seq, jsonb_build_object('reads_tables', false, ` + recordedScope + `) FROM (
@@ -101,8 +101,8 @@ var sqlLoginAccount = account{
 		FROM charter.sql_logins WHERE $1 = '@org'`,
 }
 
-// headAccount guards the time below which no later entry is dated. The walk checks the head's place and hash.
-var headAccount = account{
+// headComparison checks the time before which no later entry can be dated. The verifier checks the head's seq and hash.
+var headComparison = comparison{
 	noun: "the head of",
 	recorded: `
 		SELECT $1, seq, jsonb_build_object('occurred_at', coalesce(entries.occurred_at, head.occurred_at))
@@ -110,9 +110,9 @@ var headAccount = account{
 	stored: `SELECT fleet, jsonb_build_object('occurred_at', occurred_at) FROM charter.heads WHERE fleet = $1`,
 }
 
-// timeAccount is for the times that rows take from a clock, not from their entries, and so allows an
+// timeComparison is for the times that rows take from a clock, not from their entries, and so allows an
 // hour. After the clock is set back, entries share one time until it catches up, and prove nothing.
-var timeAccount = account{
+var timeComparison = comparison{
 	noun: "the time of",
 	recorded: `
 		SELECT DISTINCT ON (1) * FROM (

@@ -1,4 +1,4 @@
-package store
+package audit
 
 import (
 	"context"
@@ -9,7 +9,7 @@ import (
 	"github.com/charter-governance/charter/server/model"
 )
 
-// skillSteps are a ledger's steps in the lives of skills. Each has the key of its version, and the
+// skillSteps are a ledger's changes to skills. Each has the key of its version, and the
 // round of votes that it leaves the version in. The key holds the digest, so a swapped one shows as
 // a version gone and another unknown.
 const skillSteps = `
@@ -21,9 +21,9 @@ const skillSteps = `
 		FROM entries, CAST(body AS jsonb) AS step WHERE kind = 'skill_changed'
 	) AS steps WINDOW life AS (PARTITION BY key ORDER BY seq)`
 
-// skillAccount follows skills.Lifecycle: a version's reason is that of the step that gave it its
-// state. While it is blocked the stored reason is never read, since Reader words it from the findings.
-var skillAccount = account{
+// skillComparison follows skills.Lifecycle: a version's reason is that of the step that gave it its
+// state. While it is blocked the stored reason is never read, since package audit words it from the findings.
+var skillComparison = comparison{
 	noun: "skill",
 	recorded: `
 		SELECT key, changed_seq, jsonb_build_object(
@@ -54,7 +54,10 @@ var skillAccount = account{
 			'inventory_only', inventory_only, 'governance_refs', governance_refs, 'constraints', constraints,
 			'revision', revision, 'round', round, 'session_id', session_id, 'proposed_at', proposed_at, 'proposed_seq', proposed_seq,
 			'changed_seq', changed_seq, 'cleared_flag', cleared_flag, 'imported', imported,
-			'voters', ARRAY(SELECT approver ` + currentVotes + ` ORDER BY 1), 'review', review, 'waivers', waivers,
+			'voters', ARRAY(
+				SELECT approver FROM charter.skill_votes
+				WHERE (fleet, name, version, digest, round) = (s.fleet, s.name, s.version, s.digest, s.round) ORDER BY 1),
+			'review', review, 'waivers', waivers,
 			'reason', CASE WHEN state <> 'blocked' THEN reason END)
 		FROM charter.skills AS s WHERE fleet = $1`,
 }
@@ -67,7 +70,7 @@ const (
 		FROM (` + skillSteps + `) AS steps WHERE step -> 'voters' ? actor ORDER BY 1, seq`
 )
 
-var voteAccount = account{
+var voteComparison = comparison{
 	noun: "vote",
 	recorded: `
 		SELECT key, seq, jsonb_build_object('proposer', step -> 'proposer', 'reason', coalesce(step ->> 'reason', ''))
@@ -75,13 +78,10 @@ var voteAccount = account{
 	stored: `SELECT ` + voteKey + `, jsonb_build_object('proposer', proposer, 'reason', reason) FROM charter.skill_votes WHERE fleet = $1`,
 }
 
-// Describer returns the description that is stored with a skill, given the files that may be its SKILL.md.
-type Describer func([]model.File) string
-
-// reconcileDescriptions holds each description against the file that it came from, which fileAccount vouches for.
-func (r Reader) reconcileDescriptions(ctx context.Context, fleet string, describe Describer) (faults []Fault, _ error) {
+// reconcileDescriptions compares each description with the file that it came from, which fileComparison has checked.
+func (a *Auditor) reconcileDescriptions(ctx context.Context, fleet string, describe func([]model.File) string) (faults []Fault, _ error) {
 	// The name may be in any case, and Postgres folds case otherwise than Go. Its length is the same in both.
-	rows, err := r.db.Query(ctx, `
+	rows, err := a.pool.Query(ctx, `
 		SELECT format('%s@%s %s', name, version, s.digest), proposed_seq, description, ARRAY(
 			SELECT (path, data) FROM charter.files JOIN charter.blobs ON blobs.digest = blob
 			WHERE set_digest = s.digest AND length(path) = length($2) ORDER BY path)

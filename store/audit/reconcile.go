@@ -1,8 +1,7 @@
-package store
+package audit
 
 import (
 	"context"
-	"encoding/hex"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -14,13 +13,14 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/charter-governance/charter/server/model"
+	"github.com/charter-governance/charter/store/internal/pg"
 )
 
-// maxFaultsOfAKind keeps a wrecked table from drowning the report.
+// maxFaultsOfAKind keeps one badly damaged table from filling the report.
 const maxFaultsOfAKind = 20
 
-// account compares one kind of live state with what a ledger says that it should be.
-type account struct {
+// comparison is the SQL that sets one kind of live state against what a ledger says that it should be.
+type comparison struct {
 	noun string
 	// recorded selects (key, seq, facts) from entries, the ledger's governance history, and stored
 	// selects (key, facts) from the tables. Facts are a jsonb object, and $1 is the fleet.
@@ -33,33 +33,36 @@ type mismatch struct {
 	Recorded, Stored map[string]json.RawMessage
 }
 
-// reconcile finds state that the ledger does not explain. Each account is one statement, and a
+// reconcile finds state that the ledger does not explain. Each comparison is one statement, and a
 // change shares a transaction with its entry, so work that goes on meanwhile raises no alarm.
-func (r Reader) reconcile(ctx context.Context, fleet string, trust Trust) (faults []Fault, _ error) {
-	for _, a := range accounts {
-		mismatches, err := collect(ctx, r.db, pgx.RowToStructByPos[mismatch], `
+func (a *Auditor) reconcile(ctx context.Context, req Request, fleet string) (faults []Fault, _ error) {
+	for _, c := range comparisons {
+		mismatches, err := pg.Collect(ctx, a.pool, pgx.RowToStructByPos[mismatch], `
 			WITH entries AS NOT MATERIALIZED (SELECT * FROM charter.ledger WHERE fleet = $1),
-			recorded (key, seq, facts) AS (`+a.recorded+`), stored (key, facts) AS (`+a.stored+`)
+			recorded (key, seq, facts) AS (`+c.recorded+`), stored (key, facts) AS (`+c.stored+`)
 			SELECT coalesce(recorded.key, stored.key, ''), coalesce(recorded.seq, 0), recorded.facts, stored.facts
 			FROM recorded FULL JOIN stored ON stored.key = recorded.key COLLATE "C"
 			WHERE recorded.facts IS DISTINCT FROM stored.facts ORDER BY 2, 1 LIMIT $2`, fleet, maxFaultsOfAKind)
 		const dataException = "22"
 		if refusal, ok := errors.AsType[*pgconn.PgError](err); ok && strings.HasPrefix(refusal.Code, dataException) {
-			faults = append(faults, Fault{Message: fmt.Sprintf("the record of some %s holds a value that Charter does not write", a.noun)})
+			faults = append(faults, Fault{Message: fmt.Sprintf("the record of some %s holds a value that Charter does not write", c.noun)})
 		} else if err != nil {
-			return nil, err
+			return nil, fmt.Errorf("reconcile %s: %w", c.noun, err)
 		}
 		for _, m := range mismatches {
-			faults = append(faults, Fault{Seq: m.Seq, Message: fmt.Sprintf("%s %q %s", a.noun, m.Key, m.describe())})
+			faults = append(faults, Fault{Seq: m.Seq, Message: fmt.Sprintf("%s %q %s", c.noun, m.Key, m.describe())})
 		}
 	}
-	misdescribed, err := r.reconcileDescriptions(ctx, fleet, trust.Describe)
-	if faults = append(faults, misdescribed...); err != nil || fleet != model.Org {
-		return faults, err
+	misdescribed, err := a.reconcileDescriptions(ctx, fleet, req.Describe)
+	if err != nil {
+		return nil, fmt.Errorf("reconcile the descriptions of skills: %w", err)
 	}
-	recorded, found, err := r.SigningKey(ctx)
-	if key, missing := trust.PublicKey(); found && missing == nil && recorded != hex.EncodeToString(key) {
-		faults = append(faults, Fault{Message: fmt.Sprintf("the ledger names signing key %.64s, and the trusted key is %x", recorded, key)})
+	if faults = append(faults, misdescribed...); fleet != model.Org {
+		return faults, nil
+	}
+	recorded, found, err := recordedKey(ctx, a.pool)
+	if key, missing := req.PublicKey(); found && missing == nil && !recorded.names(key) {
+		faults = append(faults, Fault{Message: fmt.Sprintf("the ledger names signing key %.64s, and the trusted key is %x", recorded.PublicKey, key)})
 	}
 	return faults, err
 }

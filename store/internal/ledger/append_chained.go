@@ -1,4 +1,4 @@
-package store
+package ledger
 
 import (
 	"cmp"
@@ -7,13 +7,15 @@ import (
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgtype"
+
+	"github.com/charter-governance/charter/store/internal/pg"
 )
 
 const appendChainedSQL = `SELECT charter.append_chained($1, $2, $3, $4, $5)`
 
-// chained is a batch whose rows have their places and hashes already.
-type chained struct {
-	stamp time.Time
+// chainedBatch is a batch whose rows have their sequence numbers and hashes already.
+type chainedBatch struct {
+	occurredAt time.Time
 	// moves are sorted by fleet.
 	moves []*headMove
 	rows  []*row
@@ -24,7 +26,7 @@ type chained struct {
 type headMove struct {
 	fleet    string
 	epoch    int64
-	from, to tip
+	from, to head
 }
 
 // requireEpoch makes the move depend on an epoch, unless that is 0, and reports whether it still can succeed.
@@ -34,35 +36,35 @@ func (m *headMove) requireEpoch(epoch int64) bool {
 }
 
 // append commits the batch if the heads are as it expects, and otherwise changes nothing.
-func (c *chained) append(ctx context.Context, conn *pgx.Conn, a *arrays) (appended bool, err error) {
+func (c *chainedBatch) append(ctx context.Context, conn *pgx.Conn, a *arrays) (appended bool, err error) {
 	var raising []*row
 	for _, r := range c.rows {
 		if r.escalationID != "" {
 			raising = append(raising, r)
 		}
 	}
-	stamp, err := conn.TypeMap().Encode(pgtype.TimestamptzOID, pgx.BinaryFormatCode, c.stamp, nil)
+	occurredAt, err := conn.TypeMap().Encode(pgtype.TimestamptzOID, pgx.BinaryFormatCode, c.occurredAt, nil)
 	if err != nil {
 		return false, err
 	}
 	a.reset()
-	a.params = append(a.params, stamp)
+	a.params = append(a.params, occurredAt)
 	a.add(ownTypeOID, len(c.moves), func(to []byte, i int) []byte {
 		m := c.moves[i]
 		return beginRecord(to).text(m.fleet).int8(m.epoch).bytea(m.from.hash).int8(m.to.seq).bytea(m.to.hash).end()
 	})
 	a.add(ownTypeOID, len(c.rows), func(to []byte, i int) []byte {
 		r := c.rows[i]
-		return beginRecord(to).int8(r.Receipt.Seq).int8OrNull(r.answersSeq).uuid(&r.sessionID).text(r.fleet).text(r.kind).text(r.actor).
-			bytea(r.Receipt.Hash).json(r.body).textOrNull(r.attachment).end()
+		return beginRecord(to).int8(r.Receipt.Seq).int8OrNull(r.AnswersSeq).uuid(&r.SessionID).text(r.Fleet).text(string(r.Kind)).text(r.Actor).
+			bytea(r.Receipt.Hash).json(r.Body).textOrNull(r.Attachment).end()
 	})
 	a.add(ownTypeOID, len(raising), func(to []byte, i int) []byte {
 		r := raising[i]
-		return beginRecord(to).text(r.escalationID).text(r.fleet).uuid(&r.sessionID).text(r.escalationKind).json(r.body).end()
+		return beginRecord(to).text(r.escalationID).text(r.Fleet).uuid(&r.SessionID).text(r.escalationKind).json(r.Body).end()
 	})
 	a.add(ownTypeOID, len(c.repeated), func(to []byte, i int) []byte {
 		return beginRecord(to).text(c.repeated[i].id).text(c.repeated[i].fleet).end()
 	})
-	err = callBinary(ctx, conn, appendChainedSQL, a.params, &appended)
+	err = pg.CallBinary(ctx, conn, appendChainedSQL, a.params, &appended)
 	return appended, err
 }

@@ -1,19 +1,16 @@
-package store
+package ledger
 
 import (
 	"bytes"
 	"crypto/sha256"
-	"encoding/binary"
 	"encoding/hex"
 	"encoding/json"
 	"fmt"
 	"strconv"
 	"strings"
 
-	"github.com/google/uuid"
-	"github.com/jackc/pgx/v5/pgtype"
-
 	"github.com/charter-governance/charter/server/model"
+	"github.com/charter-governance/charter/store/internal/pg"
 )
 
 // Entry is something to append to a ledger.
@@ -49,7 +46,8 @@ func (r Receipt) ID() string {
 	return string(hex.AppendEncode(id, r.Hash[:4]))
 }
 
-func seqOfID(id string) (int64, bool) {
+// SeqOfID returns the sequence number within what Receipt.ID returned.
+func SeqOfID(id string) (int64, bool) {
 	parts := strings.Split(id, ":")
 	if len(parts) != 3 {
 		return 0, false
@@ -60,11 +58,8 @@ func seqOfID(id string) (int64, bool) {
 
 // row is an entry in the form that the database takes, and in the end what became of it.
 type row struct {
-	fleet, kind, actor           string
-	sessionID                    pgtype.UUID
-	answersSeq, epoch            int64
-	body                         []byte
-	attachment                   string
+	Content
+	epoch                        int64
 	digest                       [sha256.Size]byte
 	escalationID, escalationKind string
 	Outcome
@@ -78,57 +73,31 @@ func (g group) fail(err error) { g[0].Outcome = Outcome{Err: err} }
 func encodeEntries(entries []Entry) (group, error) {
 	rows := make(group, len(entries))
 	for i, entry := range entries {
-		body, err := encodeBody(entry.Body)
+		body, err := EncodeJSON(entry.Body)
 		if err != nil {
 			return nil, fmt.Errorf("encode a %s entry: %w", entry.Kind, err)
 		}
 		r := &rows[i]
 		*r = row{
-			fleet: entry.Fleet, kind: string(entry.Kind), actor: entry.Actor, sessionID: sessionUUID(entry.SessionID),
-			answersSeq: entry.AnswersSeq, epoch: entry.Epoch, body: body, attachment: storable(entry.Attachment),
+			Content: Content{
+				Fleet: entry.Fleet, Kind: entry.Kind, Actor: entry.Actor, SessionID: pg.UUID(entry.SessionID),
+				AnswersSeq: entry.AnswersSeq, Body: body, Attachment: pg.Text(entry.Attachment),
+			},
+			epoch: entry.Epoch,
 		}
 		if raised, ok := entry.Body.(model.EscalationRaised); ok {
 			r.escalationID, r.escalationKind = raised.ID, string(raised.Kind)
 		}
-		r.digest = r.contentDigest()
+		r.digest = r.Digest()
 	}
 	return rows, nil
 }
 
-// contentDigest covers every column that the chain does not add itself. Each field follows its
-// length, so that no bytes can move from one to the next.
-func (r *row) contentDigest() [sha256.Size]byte {
-	var sessionID []byte
-	if r.sessionID.Valid {
-		sessionID = r.sessionID.Bytes[:]
-	}
-	content := make([]byte, 0, 512)
-	content = appendField(content, r.fleet)
-	content = appendField(content, r.kind)
-	content = appendField(content, r.actor)
-	content = appendField(content, sessionID)
-	content = binary.BigEndian.AppendUint64(content, uint64(r.answersSeq))
-	content = appendField(content, r.body)
-	content = appendField(content, r.attachment)
-	return sha256.Sum256(content)
-}
-
-func appendField[T string | []byte](to []byte, field T) []byte {
-	return append(binary.BigEndian.AppendUint32(to, uint32(len(field))), field...)
-}
-
-const replacementCharacter = "\uFFFD"
-
-// storable replaces what a text column refuses.
-func storable(text string) string {
-	return strings.ReplaceAll(model.ValidUTF8(text), "\x00", replacementCharacter)
-}
-
 // nulEscapes takes an escaped backslash as a unit, so that the text `\u0000` is left alone.
-var nulEscapes = strings.NewReplacer(`\\`, `\\`, `\u0000`, replacementCharacter)
+var nulEscapes = strings.NewReplacer(`\\`, `\\`, `\u0000`, "\uFFFD")
 
-// encodeBody returns JSON that every view can read: Postgres stores \u0000, then fails on it.
-func encodeBody(body any) ([]byte, error) {
+// EncodeJSON returns JSON that every view can read: Postgres stores \u0000, then fails on it.
+func EncodeJSON(body any) ([]byte, error) {
 	if body == nil {
 		return []byte("{}"), nil
 	}
@@ -143,13 +112,4 @@ func encodeBody(body any) ([]byte, error) {
 		data = []byte(nulEscapes.Replace(string(data)))
 	}
 	return data, nil
-}
-
-// sessionUUID returns NULL for what is not a session id, which then matches no row.
-func sessionUUID(id string) pgtype.UUID {
-	if id == "" {
-		return pgtype.UUID{}
-	}
-	parsed, err := uuid.Parse(id)
-	return pgtype.UUID{Bytes: parsed, Valid: err == nil}
 }
