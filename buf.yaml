@@ -8,3 +8,7 @@ lint:
     - COMMENT_ENUM_VALUE
 breaking:
   use: [FILE]
+  except:
+    # The release set no idempotency_level, and this rule refuses even a first one, which changes
+    # nothing on the wire. TestIdempotencyLevels holds the levels until a release has them.
+    - RPC_SAME_IDEMPOTENCY_LEVEL

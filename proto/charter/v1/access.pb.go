@@ -92,7 +92,7 @@ type Principal struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Its name, which the history shows.
 	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
-	// Its role.
+	// What its tokens may do.
 	Role Role `protobuf:"varint,2,opt,name=role,proto3,enum=charter.v1.Role" json:"role,omitempty"`
 	// The fleets that it reaches, unless all_fleets is set.
 	Fleets []string `protobuf:"bytes,3,rep,name=fleets,proto3" json:"fleets,omitempty"`
@@ -189,7 +189,7 @@ type Token struct {
 	Description string `protobuf:"bytes,3,opt,name=description,proto3" json:"description,omitempty"`
 	// When it was issued.
 	CreatedAt *timestamppb.Timestamp `protobuf:"bytes,4,opt,name=created_at,json=createdAt,proto3" json:"created_at,omitempty"`
-	// When it lapses.
+	// When it stops working, unless it is revoked first.
 	ExpiresAt *timestamppb.Timestamp `protobuf:"bytes,5,opt,name=expires_at,json=expiresAt,proto3" json:"expires_at,omitempty"`
 	// When it was revoked.
 	RevokedAt     *timestamppb.Timestamp `protobuf:"bytes,6,opt,name=revoked_at,json=revokedAt,proto3" json:"revoked_at,omitempty"`
@@ -342,7 +342,7 @@ func (x *SQLLogin) GetCreatedAt() *timestamppb.Timestamp {
 	return nil
 }
 
-// The request of WhoAmI.
+// Has no fields: the bearer token is the question.
 type WhoAmIRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	unknownFields protoimpl.UnknownFields
@@ -379,12 +379,12 @@ func (*WhoAmIRequest) Descriptor() ([]byte, []int) {
 	return file_charter_v1_access_proto_rawDescGZIP(), []int{3}
 }
 
-// The answer to WhoAmI.
+// Who the token acts as, and what it is limited to.
 type WhoAmIResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The principal. For an agent token, the one that started the session, with ROLE_AGENT.
 	Principal *Principal `protobuf:"bytes,1,opt,name=principal,proto3" json:"principal,omitempty"`
-	// The token.
+	// The token's id and lifetime, without its secret.
 	Token *Token `protobuf:"bytes,2,opt,name=token,proto3" json:"token,omitempty"`
 	// The session of an agent token.
 	SessionId     string `protobuf:"bytes,3,opt,name=session_id,json=sessionId,proto3" json:"session_id,omitempty"`
@@ -443,12 +443,12 @@ func (x *WhoAmIResponse) GetSessionId() string {
 	return ""
 }
 
-// The request of CreatePrincipal.
+// Names a new principal and says what it may do. Give either fleets or all_fleets.
 type CreatePrincipalRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Letters, digits and ". _ - @ +", starting with a letter or digit.
 	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
-	// Its role.
+	// What its tokens may do.
 	Role Role `protobuf:"varint,2,opt,name=role,proto3,enum=charter.v1.Role" json:"role,omitempty"`
 	// The fleets that it reaches. Give these or all_fleets.
 	Fleets []string `protobuf:"bytes,3,rep,name=fleets,proto3" json:"fleets,omitempty"`
@@ -516,10 +516,10 @@ func (x *CreatePrincipalRequest) GetAllFleets() bool {
 	return false
 }
 
-// The answer to CreatePrincipal.
+// The new principal, which has no token yet.
 type CreatePrincipalResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The principal.
+	// The principal as stored after the call.
 	Principal     *Principal `protobuf:"bytes,1,opt,name=principal,proto3" json:"principal,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -562,10 +562,10 @@ func (x *CreatePrincipalResponse) GetPrincipal() *Principal {
 	return nil
 }
 
-// The request of UpdatePrincipal.
+// Names a principal and gives its new role or fleets.
 type UpdatePrincipalRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The principal.
+	// The name that the principal was created with.
 	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
 	// Its new role; unspecified keeps the old one.
 	Role Role `protobuf:"varint,2,opt,name=role,proto3,enum=charter.v1.Role" json:"role,omitempty"`
@@ -644,10 +644,10 @@ func (x *UpdatePrincipalRequest) GetReason() string {
 	return ""
 }
 
-// The answer to UpdatePrincipal.
+// The principal as its tokens now act.
 type UpdatePrincipalResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The principal.
+	// The principal as stored after the call.
 	Principal     *Principal `protobuf:"bytes,1,opt,name=principal,proto3" json:"principal,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -690,10 +690,10 @@ func (x *UpdatePrincipalResponse) GetPrincipal() *Principal {
 	return nil
 }
 
-// The request of DisablePrincipal.
+// Names the principal to shut out. This cannot be undone.
 type DisablePrincipalRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The principal.
+	// The name that the principal was created with.
 	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
 	// Why, for the record.
 	Reason        string `protobuf:"bytes,2,opt,name=reason,proto3" json:"reason,omitempty"`
@@ -745,10 +745,10 @@ func (x *DisablePrincipalRequest) GetReason() string {
 	return ""
 }
 
-// The answer to DisablePrincipal.
+// The disabled principal, whose tokens no longer work.
 type DisablePrincipalResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The principal.
+	// The principal as stored after the call.
 	Principal     *Principal `protobuf:"bytes,1,opt,name=principal,proto3" json:"principal,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -791,7 +791,7 @@ func (x *DisablePrincipalResponse) GetPrincipal() *Principal {
 	return nil
 }
 
-// The request of ListPrincipals.
+// Asks for a page of the principals whose fleets are all among the caller's.
 type ListPrincipalsRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// How many to return: 100 if 0, and never more than 1,000.
@@ -846,7 +846,7 @@ func (x *ListPrincipalsRequest) GetPageToken() string {
 	return ""
 }
 
-// The answer to ListPrincipals.
+// One page of principals.
 type ListPrincipalsResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The principals whose fleets are all among the caller's.
@@ -901,7 +901,7 @@ func (x *ListPrincipalsResponse) GetNextPageToken() string {
 	return ""
 }
 
-// The request of CreateToken.
+// Says whom a token is for and how long it lasts. Each call makes another token.
 type CreateTokenRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The principal that will hold it.
@@ -965,10 +965,10 @@ func (x *CreateTokenRequest) GetDescription() string {
 	return ""
 }
 
-// The answer to CreateToken.
+// The new token with its secret, which cannot be fetched again.
 type CreateTokenResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The token.
+	// The token's id and lifetime, without its secret.
 	Token *Token `protobuf:"bytes,1,opt,name=token,proto3" json:"token,omitempty"`
 	// What to send as "authorization: Bearer SECRET".
 	Secret        string `protobuf:"bytes,2,opt,name=secret,proto3" json:"secret,omitempty"`
@@ -1020,10 +1020,10 @@ func (x *CreateTokenResponse) GetSecret() string {
 	return ""
 }
 
-// The request of ListTokens.
+// Asks for a page of principals' tokens. Agents' tokens are never listed.
 type ListTokensRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// Only this principal's.
+	// Only this principal's tokens; empty lists those of all.
 	Principal string `protobuf:"bytes,1,opt,name=principal,proto3" json:"principal,omitempty"`
 	// How many to return: 100 if 0, and never more than 1,000.
 	PageSize int32 `protobuf:"varint,2,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
@@ -1084,10 +1084,10 @@ func (x *ListTokensRequest) GetPageToken() string {
 	return ""
 }
 
-// The answer to ListTokens.
+// One page of tokens, revoked and expired ones included.
 type ListTokensResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The tokens.
+	// The tokens, in the order of their ids.
 	Tokens []*Token `protobuf:"bytes,1,rep,name=tokens,proto3" json:"tokens,omitempty"`
 	// Fetches the next page; empty on the last.
 	NextPageToken string `protobuf:"bytes,2,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`
@@ -1139,10 +1139,10 @@ func (x *ListTokensResponse) GetNextPageToken() string {
 	return ""
 }
 
-// The request of RevokeToken.
+// Names a token by its id, not by its secret.
 type RevokeTokenRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The token's id.
+	// The id that CreateToken or ListTokens gave.
 	Id string `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
 	// Why, for the record.
 	Reason        string `protobuf:"bytes,2,opt,name=reason,proto3" json:"reason,omitempty"`
@@ -1194,10 +1194,10 @@ func (x *RevokeTokenRequest) GetReason() string {
 	return ""
 }
 
-// The answer to RevokeToken.
+// Sent once no replica accepts the token.
 type RevokeTokenResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The token.
+	// The token's id and lifetime, without its secret.
 	Token         *Token `protobuf:"bytes,1,opt,name=token,proto3" json:"token,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -1240,7 +1240,7 @@ func (x *RevokeTokenResponse) GetToken() *Token {
 	return nil
 }
 
-// The request of CreateSQLLogin.
+// Names a new PostgreSQL role and the fleets that it sees. Give either fleets or all_fleets.
 type CreateSQLLoginRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The name of the database role: a lower-case letter, then lower-case letters, digits, "-" and "_".
@@ -1304,10 +1304,10 @@ func (x *CreateSQLLoginRequest) GetAllFleets() bool {
 	return false
 }
 
-// The answer to CreateSQLLogin.
+// The new login with its password, which cannot be fetched again.
 type CreateSQLLoginResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The login.
+	// The login's name and the fleets that it sees.
 	Login *SQLLogin `protobuf:"bytes,1,opt,name=login,proto3" json:"login,omitempty"`
 	// Its password, shown once.
 	Password string `protobuf:"bytes,2,opt,name=password,proto3" json:"password,omitempty"`
@@ -1368,7 +1368,7 @@ func (x *CreateSQLLoginResponse) GetUrl() string {
 	return ""
 }
 
-// The request of ListSQLLogins.
+// Asks for a page of the logins whose fleets are all among the caller's.
 type ListSQLLoginsRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// How many to return: 100 if 0, and never more than 1,000.
@@ -1423,7 +1423,7 @@ func (x *ListSQLLoginsRequest) GetPageToken() string {
 	return ""
 }
 
-// The answer to ListSQLLogins.
+// One page of logins, without their passwords.
 type ListSQLLoginsResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The logins whose fleets are all among the caller's.
@@ -1478,10 +1478,10 @@ func (x *ListSQLLoginsResponse) GetNextPageToken() string {
 	return ""
 }
 
-// The request of RevokeSQLLogin.
+// Names the login to drop.
 type RevokeSQLLoginRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The login.
+	// The name that the login was created with.
 	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
 	// Why, for the record.
 	Reason        string `protobuf:"bytes,2,opt,name=reason,proto3" json:"reason,omitempty"`
@@ -1533,7 +1533,7 @@ func (x *RevokeSQLLoginRequest) GetReason() string {
 	return ""
 }
 
-// The answer to RevokeSQLLogin.
+// Sent once the login sees no rows, even on its open connections.
 type RevokeSQLLoginResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Set when PostgreSQL would not drop the role. It sees no rows; the server's log has the cause.
@@ -1697,19 +1697,19 @@ const file_charter_v1_access_proto_rawDesc = "" +
 	"ROLE_ADMIN\x10\x03\x12\x15\n" +
 	"\x11ROLE_ORCHESTRATOR\x10\x04\x12\x0e\n" +
 	"\n" +
-	"ROLE_AGENT\x10\x052\xb5\a\n" +
-	"\rAccessService\x12?\n" +
-	"\x06WhoAmI\x12\x19.charter.v1.WhoAmIRequest\x1a\x1a.charter.v1.WhoAmIResponse\x12Z\n" +
+	"ROLE_AGENT\x10\x052\xce\a\n" +
+	"\rAccessService\x12D\n" +
+	"\x06WhoAmI\x12\x19.charter.v1.WhoAmIRequest\x1a\x1a.charter.v1.WhoAmIResponse\"\x03\x90\x02\x01\x12Z\n" +
 	"\x0fCreatePrincipal\x12\".charter.v1.CreatePrincipalRequest\x1a#.charter.v1.CreatePrincipalResponse\x12Z\n" +
 	"\x0fUpdatePrincipal\x12\".charter.v1.UpdatePrincipalRequest\x1a#.charter.v1.UpdatePrincipalResponse\x12]\n" +
-	"\x10DisablePrincipal\x12#.charter.v1.DisablePrincipalRequest\x1a$.charter.v1.DisablePrincipalResponse\x12W\n" +
-	"\x0eListPrincipals\x12!.charter.v1.ListPrincipalsRequest\x1a\".charter.v1.ListPrincipalsResponse\x12N\n" +
-	"\vCreateToken\x12\x1e.charter.v1.CreateTokenRequest\x1a\x1f.charter.v1.CreateTokenResponse\x12K\n" +
+	"\x10DisablePrincipal\x12#.charter.v1.DisablePrincipalRequest\x1a$.charter.v1.DisablePrincipalResponse\x12\\\n" +
+	"\x0eListPrincipals\x12!.charter.v1.ListPrincipalsRequest\x1a\".charter.v1.ListPrincipalsResponse\"\x03\x90\x02\x01\x12N\n" +
+	"\vCreateToken\x12\x1e.charter.v1.CreateTokenRequest\x1a\x1f.charter.v1.CreateTokenResponse\x12P\n" +
 	"\n" +
-	"ListTokens\x12\x1d.charter.v1.ListTokensRequest\x1a\x1e.charter.v1.ListTokensResponse\x12N\n" +
-	"\vRevokeToken\x12\x1e.charter.v1.RevokeTokenRequest\x1a\x1f.charter.v1.RevokeTokenResponse\x12W\n" +
-	"\x0eCreateSQLLogin\x12!.charter.v1.CreateSQLLoginRequest\x1a\".charter.v1.CreateSQLLoginResponse\x12T\n" +
-	"\rListSQLLogins\x12 .charter.v1.ListSQLLoginsRequest\x1a!.charter.v1.ListSQLLoginsResponse\x12W\n" +
+	"ListTokens\x12\x1d.charter.v1.ListTokensRequest\x1a\x1e.charter.v1.ListTokensResponse\"\x03\x90\x02\x01\x12S\n" +
+	"\vRevokeToken\x12\x1e.charter.v1.RevokeTokenRequest\x1a\x1f.charter.v1.RevokeTokenResponse\"\x03\x90\x02\x02\x12W\n" +
+	"\x0eCreateSQLLogin\x12!.charter.v1.CreateSQLLoginRequest\x1a\".charter.v1.CreateSQLLoginResponse\x12Y\n" +
+	"\rListSQLLogins\x12 .charter.v1.ListSQLLoginsRequest\x1a!.charter.v1.ListSQLLoginsResponse\"\x03\x90\x02\x01\x12W\n" +
 	"\x0eRevokeSQLLogin\x12!.charter.v1.RevokeSQLLoginRequest\x1a\".charter.v1.RevokeSQLLoginResponseBBZ@github.com/charter-governance/charter/proto/charter/v1;charterv1b\x06proto3"
 
 var (

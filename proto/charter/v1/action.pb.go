@@ -147,7 +147,7 @@ func (Certainty) EnumDescriptor() ([]byte, []int) {
 	return file_charter_v1_action_proto_rawDescGZIP(), []int{1}
 }
 
-// One tool call.
+// One tool call, in the form that rules match.
 type Action struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// What the action is. "Bash" has command. "Write", "Edit" and "Read" have path. "apply_patch"
@@ -255,7 +255,7 @@ type Violation struct {
 	RuleId string `protobuf:"bytes,1,opt,name=rule_id,json=ruleId,proto3" json:"rule_id,omitempty"`
 	// What matched, and what to do instead.
 	Message string `protobuf:"bytes,2,opt,name=message,proto3" json:"message,omitempty"`
-	// This rule's effect.
+	// What this rule alone would do. The decision takes the strictest of all.
 	Effect Effect `protobuf:"varint,3,opt,name=effect,proto3,enum=charter.v1.Effect" json:"effect,omitempty"`
 	// Set with EFFECT_ASK when the rule says `effect: confirm`: the session's own person may say yes,
 	// as may an approver. If every violation with EFFECT_ASK has it, put the question to that person,
@@ -323,12 +323,12 @@ func (x *Violation) GetConfirm() bool {
 	return false
 }
 
-// The request of CheckAction.
+// An action that an agent is about to take. It is safe to send again after an error if it has a call_id.
 type CheckActionRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The session. An agent token may leave it out.
 	SessionId string `protobuf:"bytes,1,opt,name=session_id,json=sessionId,proto3" json:"session_id,omitempty"`
-	// The action.
+	// The tool call, exactly as it would run.
 	Action *Action `protobuf:"bytes,2,opt,name=action,proto3" json:"action,omitempty"`
 	// The caller's own id for this tool call. RecordResult accepts it in place of the decision
 	// id, and a retry that repeats it does not lose a one-time approval.
@@ -388,7 +388,7 @@ func (x *CheckActionRequest) GetCallId() string {
 	return ""
 }
 
-// The answer to CheckAction.
+// The decision, which is already in the ledger.
 type CheckActionResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Names the ledger entry. RecordResult takes it.
@@ -506,7 +506,7 @@ func (x *CheckActionResponse) GetChecks() []string {
 	return nil
 }
 
-// The request of CheckActions.
+// One or more checks, which may be of different sessions.
 type CheckActionsRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// One or more checks; sending those that are ready together saves work at both ends.
@@ -557,7 +557,7 @@ type StreamedCheck struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Any number; the answer repeats it.
 	Id uint64 `protobuf:"varint,1,opt,name=id,proto3" json:"id,omitempty"`
-	// The check.
+	// What CheckAction would be sent.
 	Request       *CheckActionRequest `protobuf:"bytes,2,opt,name=request,proto3" json:"request,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -607,7 +607,7 @@ func (x *StreamedCheck) GetRequest() *CheckActionRequest {
 	return nil
 }
 
-// The answer to CheckActions.
+// Answers to some of the checks sent so far.
 type CheckActionsResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The answers that are ready.
@@ -736,7 +736,7 @@ type isStreamedAnswer_Outcome interface {
 }
 
 type StreamedAnswer_Response struct {
-	// The decision.
+	// What CheckAction would have answered.
 	Response *CheckActionResponse `protobuf:"bytes,2,opt,name=response,proto3,oneof"`
 }
 
@@ -754,9 +754,9 @@ type StreamedError struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The gRPC status code.
 	Code uint32 `protobuf:"varint,1,opt,name=code,proto3" json:"code,omitempty"`
-	// The ErrorInfo reason.
+	// The reason that the error's ErrorInfo would have, such as SESSION_NOT_FOUND.
 	Reason string `protobuf:"bytes,2,opt,name=reason,proto3" json:"reason,omitempty"`
-	// The cause.
+	// The cause, for a person to read. Its wording may change.
 	Message       string `protobuf:"bytes,3,opt,name=message,proto3" json:"message,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -813,10 +813,10 @@ func (x *StreamedError) GetMessage() string {
 	return ""
 }
 
-// The request of ExplainAction.
+// An action to judge as a trial, within a session or against a fleet's rules alone.
 type ExplainActionRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The action.
+	// The tool call, exactly as it would run.
 	Action *Action `protobuf:"bytes,1,opt,name=action,proto3" json:"action,omitempty"`
 	// A session whose history and halts to take into account. An agent token's is its own.
 	SessionId string `protobuf:"bytes,2,opt,name=session_id,json=sessionId,proto3" json:"session_id,omitempty"`
@@ -886,7 +886,7 @@ func (x *ExplainActionRequest) GetWorkspaceRoot() string {
 	return ""
 }
 
-// The answer to ExplainAction.
+// The verdict, with what Charter took the action to run, read and write.
 type ExplainActionResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The effect that the action would have.
@@ -1169,11 +1169,11 @@ const file_charter_v1_action_proto_rawDesc = "" +
 	"\x11CERTAINTY_PATTERN\x10\x02\x12\x16\n" +
 	"\x12CERTAINTY_POSSIBLE\x10\x03\x12\x18\n" +
 	"\x14CERTAINTY_WHOLE_TREE\x10\x04\x12\x15\n" +
-	"\x11CERTAINTY_UNKNOWN\x10\x052\x8c\x02\n" +
+	"\x11CERTAINTY_UNKNOWN\x10\x052\x91\x02\n" +
 	"\rActionService\x12N\n" +
 	"\vCheckAction\x12\x1e.charter.v1.CheckActionRequest\x1a\x1f.charter.v1.CheckActionResponse\x12U\n" +
-	"\fCheckActions\x12\x1f.charter.v1.CheckActionsRequest\x1a .charter.v1.CheckActionsResponse(\x010\x01\x12T\n" +
-	"\rExplainAction\x12 .charter.v1.ExplainActionRequest\x1a!.charter.v1.ExplainActionResponseBBZ@github.com/charter-governance/charter/proto/charter/v1;charterv1b\x06proto3"
+	"\fCheckActions\x12\x1f.charter.v1.CheckActionsRequest\x1a .charter.v1.CheckActionsResponse(\x010\x01\x12Y\n" +
+	"\rExplainAction\x12 .charter.v1.ExplainActionRequest\x1a!.charter.v1.ExplainActionResponse\"\x03\x90\x02\x01BBZ@github.com/charter-governance/charter/proto/charter/v1;charterv1b\x06proto3"
 
 var (
 	file_charter_v1_action_proto_rawDescOnce sync.Once

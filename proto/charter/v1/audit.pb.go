@@ -38,14 +38,48 @@ type Event struct {
 	Actor string `protobuf:"bytes,5,opt,name=actor,proto3" json:"actor,omitempty"`
 	// The session, if it is about one.
 	SessionId string `protobuf:"bytes,6,opt,name=session_id,json=sessionId,proto3" json:"session_id,omitempty"`
-	// What happened; the keys depend on the kind.
+	// What happened, as the ledger stores it. The keys depend on the kind; payload has the same with types.
 	Body *structpb.Struct `protobuf:"bytes,7,opt,name=body,proto3" json:"body,omitempty"`
 	// The stored output of a result, or the stored report of a verdict.
 	Attachment string `protobuf:"bytes,8,opt,name=attachment,proto3" json:"attachment,omitempty"`
 	// The chain hash after it, in hex.
 	Hash string `protobuf:"bytes,9,opt,name=hash,proto3" json:"hash,omitempty"`
 	// The id of a decision.
-	DecisionId    string `protobuf:"bytes,10,opt,name=decision_id,json=decisionId,proto3" json:"decision_id,omitempty"`
+	DecisionId string `protobuf:"bytes,10,opt,name=decision_id,json=decisionId,proto3" json:"decision_id,omitempty"`
+	// The body with types, in the field that has the name of the kind. It leaves out only the gate's
+	// working notes under the key "facts". A client that is older than a kind finds no field set.
+	//
+	// Types that are valid to be assigned to Payload:
+	//
+	//	*Event_Decision
+	//	*Event_Result
+	//	*Event_Delivery
+	//	*Event_Compaction
+	//	*Event_Verdict
+	//	*Event_TurnLeftOpen
+	//	*Event_SessionStarted
+	//	*Event_SessionReopened
+	//	*Event_SessionEnded
+	//	*Event_SessionHalted
+	//	*Event_SessionResumed
+	//	*Event_EscalationRaised
+	//	*Event_EscalationResolved
+	//	*Event_Published
+	//	*Event_FleetCreated
+	//	*Event_FleetHalted
+	//	*Event_FleetResumed
+	//	*Event_PrincipalCreated
+	//	*Event_PrincipalUpdated
+	//	*Event_PrincipalDisabled
+	//	*Event_TokenCreated
+	//	*Event_TokenRevoked
+	//	*Event_SqlLoginCreated
+	//	*Event_SqlLoginRevoked
+	//	*Event_SigningKeyCreated
+	//	*Event_LedgerPruned
+	//	*Event_SkillChanged
+	//	*Event_SkillActivated
+	Payload       isEvent_Payload `protobuf_oneof:"payload"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -150,14 +184,473 @@ func (x *Event) GetDecisionId() string {
 	return ""
 }
 
-// The request of ListEvents.
+func (x *Event) GetPayload() isEvent_Payload {
+	if x != nil {
+		return x.Payload
+	}
+	return nil
+}
+
+func (x *Event) GetDecision() *DecisionEvent {
+	if x != nil {
+		if x, ok := x.Payload.(*Event_Decision); ok {
+			return x.Decision
+		}
+	}
+	return nil
+}
+
+func (x *Event) GetResult() *ResultEvent {
+	if x != nil {
+		if x, ok := x.Payload.(*Event_Result); ok {
+			return x.Result
+		}
+	}
+	return nil
+}
+
+func (x *Event) GetDelivery() *DeliveryEvent {
+	if x != nil {
+		if x, ok := x.Payload.(*Event_Delivery); ok {
+			return x.Delivery
+		}
+	}
+	return nil
+}
+
+func (x *Event) GetCompaction() *EmptyEvent {
+	if x != nil {
+		if x, ok := x.Payload.(*Event_Compaction); ok {
+			return x.Compaction
+		}
+	}
+	return nil
+}
+
+func (x *Event) GetVerdict() *VerdictEvent {
+	if x != nil {
+		if x, ok := x.Payload.(*Event_Verdict); ok {
+			return x.Verdict
+		}
+	}
+	return nil
+}
+
+func (x *Event) GetTurnLeftOpen() *VerdictEvent {
+	if x != nil {
+		if x, ok := x.Payload.(*Event_TurnLeftOpen); ok {
+			return x.TurnLeftOpen
+		}
+	}
+	return nil
+}
+
+func (x *Event) GetSessionStarted() *SessionStartedEvent {
+	if x != nil {
+		if x, ok := x.Payload.(*Event_SessionStarted); ok {
+			return x.SessionStarted
+		}
+	}
+	return nil
+}
+
+func (x *Event) GetSessionReopened() *EmptyEvent {
+	if x != nil {
+		if x, ok := x.Payload.(*Event_SessionReopened); ok {
+			return x.SessionReopened
+		}
+	}
+	return nil
+}
+
+func (x *Event) GetSessionEnded() *EmptyEvent {
+	if x != nil {
+		if x, ok := x.Payload.(*Event_SessionEnded); ok {
+			return x.SessionEnded
+		}
+	}
+	return nil
+}
+
+func (x *Event) GetSessionHalted() *HaltEvent {
+	if x != nil {
+		if x, ok := x.Payload.(*Event_SessionHalted); ok {
+			return x.SessionHalted
+		}
+	}
+	return nil
+}
+
+func (x *Event) GetSessionResumed() *HaltEvent {
+	if x != nil {
+		if x, ok := x.Payload.(*Event_SessionResumed); ok {
+			return x.SessionResumed
+		}
+	}
+	return nil
+}
+
+func (x *Event) GetEscalationRaised() *EscalationRaisedEvent {
+	if x != nil {
+		if x, ok := x.Payload.(*Event_EscalationRaised); ok {
+			return x.EscalationRaised
+		}
+	}
+	return nil
+}
+
+func (x *Event) GetEscalationResolved() *EscalationResolvedEvent {
+	if x != nil {
+		if x, ok := x.Payload.(*Event_EscalationResolved); ok {
+			return x.EscalationResolved
+		}
+	}
+	return nil
+}
+
+func (x *Event) GetPublished() *PublishedEvent {
+	if x != nil {
+		if x, ok := x.Payload.(*Event_Published); ok {
+			return x.Published
+		}
+	}
+	return nil
+}
+
+func (x *Event) GetFleetCreated() *EmptyEvent {
+	if x != nil {
+		if x, ok := x.Payload.(*Event_FleetCreated); ok {
+			return x.FleetCreated
+		}
+	}
+	return nil
+}
+
+func (x *Event) GetFleetHalted() *HaltEvent {
+	if x != nil {
+		if x, ok := x.Payload.(*Event_FleetHalted); ok {
+			return x.FleetHalted
+		}
+	}
+	return nil
+}
+
+func (x *Event) GetFleetResumed() *HaltEvent {
+	if x != nil {
+		if x, ok := x.Payload.(*Event_FleetResumed); ok {
+			return x.FleetResumed
+		}
+	}
+	return nil
+}
+
+func (x *Event) GetPrincipalCreated() *PrincipalEvent {
+	if x != nil {
+		if x, ok := x.Payload.(*Event_PrincipalCreated); ok {
+			return x.PrincipalCreated
+		}
+	}
+	return nil
+}
+
+func (x *Event) GetPrincipalUpdated() *PrincipalEvent {
+	if x != nil {
+		if x, ok := x.Payload.(*Event_PrincipalUpdated); ok {
+			return x.PrincipalUpdated
+		}
+	}
+	return nil
+}
+
+func (x *Event) GetPrincipalDisabled() *PrincipalEvent {
+	if x != nil {
+		if x, ok := x.Payload.(*Event_PrincipalDisabled); ok {
+			return x.PrincipalDisabled
+		}
+	}
+	return nil
+}
+
+func (x *Event) GetTokenCreated() *TokenEvent {
+	if x != nil {
+		if x, ok := x.Payload.(*Event_TokenCreated); ok {
+			return x.TokenCreated
+		}
+	}
+	return nil
+}
+
+func (x *Event) GetTokenRevoked() *TokenEvent {
+	if x != nil {
+		if x, ok := x.Payload.(*Event_TokenRevoked); ok {
+			return x.TokenRevoked
+		}
+	}
+	return nil
+}
+
+func (x *Event) GetSqlLoginCreated() *SQLLoginEvent {
+	if x != nil {
+		if x, ok := x.Payload.(*Event_SqlLoginCreated); ok {
+			return x.SqlLoginCreated
+		}
+	}
+	return nil
+}
+
+func (x *Event) GetSqlLoginRevoked() *SQLLoginEvent {
+	if x != nil {
+		if x, ok := x.Payload.(*Event_SqlLoginRevoked); ok {
+			return x.SqlLoginRevoked
+		}
+	}
+	return nil
+}
+
+func (x *Event) GetSigningKeyCreated() *SigningKeyEvent {
+	if x != nil {
+		if x, ok := x.Payload.(*Event_SigningKeyCreated); ok {
+			return x.SigningKeyCreated
+		}
+	}
+	return nil
+}
+
+func (x *Event) GetLedgerPruned() *LedgerPrunedEvent {
+	if x != nil {
+		if x, ok := x.Payload.(*Event_LedgerPruned); ok {
+			return x.LedgerPruned
+		}
+	}
+	return nil
+}
+
+func (x *Event) GetSkillChanged() *SkillChangedEvent {
+	if x != nil {
+		if x, ok := x.Payload.(*Event_SkillChanged); ok {
+			return x.SkillChanged
+		}
+	}
+	return nil
+}
+
+func (x *Event) GetSkillActivated() *SkillActivatedEvent {
+	if x != nil {
+		if x, ok := x.Payload.(*Event_SkillActivated); ok {
+			return x.SkillActivated
+		}
+	}
+	return nil
+}
+
+type isEvent_Payload interface {
+	isEvent_Payload()
+}
+
+type Event_Decision struct {
+	// An action was checked.
+	Decision *DecisionEvent `protobuf:"bytes,11,opt,name=decision,proto3,oneof"`
+}
+
+type Event_Result struct {
+	// A permitted action ran.
+	Result *ResultEvent `protobuf:"bytes,12,opt,name=result,proto3,oneof"`
+}
+
+type Event_Delivery struct {
+	// A session was shown rules.
+	Delivery *DeliveryEvent `protobuf:"bytes,13,opt,name=delivery,proto3,oneof"`
+}
+
+type Event_Compaction struct {
+	// A session's context was compacted, so earlier deliveries no longer count.
+	Compaction *EmptyEvent `protobuf:"bytes,14,opt,name=compaction,proto3,oneof"`
+}
+
+type Event_Verdict struct {
+	// The gate judged a report, or work ended without one.
+	Verdict *VerdictEvent `protobuf:"bytes,15,opt,name=verdict,proto3,oneof"`
+}
+
+type Event_TurnLeftOpen struct {
+	// A turn ended with work that is neither claimed nor verified. The gate still awaits a report.
+	TurnLeftOpen *VerdictEvent `protobuf:"bytes,16,opt,name=turn_left_open,json=turnLeftOpen,proto3,oneof"`
+}
+
+type Event_SessionStarted struct {
+	// An orchestrator started a new session.
+	SessionStarted *SessionStartedEvent `protobuf:"bytes,17,opt,name=session_started,json=sessionStarted,proto3,oneof"`
+}
+
+type Event_SessionReopened struct {
+	// An ended session was started again by its external_id.
+	SessionReopened *EmptyEvent `protobuf:"bytes,18,opt,name=session_reopened,json=sessionReopened,proto3,oneof"`
+}
+
+type Event_SessionEnded struct {
+	// A session ended, and its agent's tokens with it.
+	SessionEnded *EmptyEvent `protobuf:"bytes,19,opt,name=session_ended,json=sessionEnded,proto3,oneof"`
+}
+
+type Event_SessionHalted struct {
+	// A person or a rule stopped a session and its descendants.
+	SessionHalted *HaltEvent `protobuf:"bytes,20,opt,name=session_halted,json=sessionHalted,proto3,oneof"`
+}
+
+type Event_SessionResumed struct {
+	// A session's own halt was lifted.
+	SessionResumed *HaltEvent `protobuf:"bytes,21,opt,name=session_resumed,json=sessionResumed,proto3,oneof"`
+}
+
+type Event_EscalationRaised struct {
+	// Something now awaits a person.
+	EscalationRaised *EscalationRaisedEvent `protobuf:"bytes,22,opt,name=escalation_raised,json=escalationRaised,proto3,oneof"`
+}
+
+type Event_EscalationResolved struct {
+	// A person answered an escalation.
+	EscalationResolved *EscalationResolvedEvent `protobuf:"bytes,23,opt,name=escalation_resolved,json=escalationResolved,proto3,oneof"`
+}
+
+type Event_Published struct {
+	// A publish or a rollback made a revision live.
+	Published *PublishedEvent `protobuf:"bytes,24,opt,name=published,proto3,oneof"`
+}
+
+type Event_FleetCreated struct {
+	// The first entry of a fleet's ledger.
+	FleetCreated *EmptyEvent `protobuf:"bytes,25,opt,name=fleet_created,json=fleetCreated,proto3,oneof"`
+}
+
+type Event_FleetHalted struct {
+	// An admin stopped every session of the fleet.
+	FleetHalted *HaltEvent `protobuf:"bytes,26,opt,name=fleet_halted,json=fleetHalted,proto3,oneof"`
+}
+
+type Event_FleetResumed struct {
+	// The fleet's halt was lifted.
+	FleetResumed *HaltEvent `protobuf:"bytes,27,opt,name=fleet_resumed,json=fleetResumed,proto3,oneof"`
+}
+
+type Event_PrincipalCreated struct {
+	// A person or a service was added.
+	PrincipalCreated *PrincipalEvent `protobuf:"bytes,28,opt,name=principal_created,json=principalCreated,proto3,oneof"`
+}
+
+type Event_PrincipalUpdated struct {
+	// A principal's role or fleets changed.
+	PrincipalUpdated *PrincipalEvent `protobuf:"bytes,29,opt,name=principal_updated,json=principalUpdated,proto3,oneof"`
+}
+
+type Event_PrincipalDisabled struct {
+	// A principal was shut out for good.
+	PrincipalDisabled *PrincipalEvent `protobuf:"bytes,30,opt,name=principal_disabled,json=principalDisabled,proto3,oneof"`
+}
+
+type Event_TokenCreated struct {
+	// A token was issued, to a principal or to a session's agent.
+	TokenCreated *TokenEvent `protobuf:"bytes,31,opt,name=token_created,json=tokenCreated,proto3,oneof"`
+}
+
+type Event_TokenRevoked struct {
+	// A principal's token was revoked before it lapsed.
+	TokenRevoked *TokenEvent `protobuf:"bytes,32,opt,name=token_revoked,json=tokenRevoked,proto3,oneof"`
+}
+
+type Event_SqlLoginCreated struct {
+	// A PostgreSQL role was admitted to the audit views.
+	SqlLoginCreated *SQLLoginEvent `protobuf:"bytes,33,opt,name=sql_login_created,json=sqlLoginCreated,proto3,oneof"`
+}
+
+type Event_SqlLoginRevoked struct {
+	// Such a role lost its access.
+	SqlLoginRevoked *SQLLoginEvent `protobuf:"bytes,34,opt,name=sql_login_revoked,json=sqlLoginRevoked,proto3,oneof"`
+}
+
+type Event_SigningKeyCreated struct {
+	// The signing key was first used, or was rotated.
+	SigningKeyCreated *SigningKeyEvent `protobuf:"bytes,35,opt,name=signing_key_created,json=signingKeyCreated,proto3,oneof"`
+}
+
+type Event_LedgerPruned struct {
+	// Old decisions, results and deliveries were dropped.
+	LedgerPruned *LedgerPrunedEvent `protobuf:"bytes,36,opt,name=ledger_pruned,json=ledgerPruned,proto3,oneof"`
+}
+
+type Event_SkillChanged struct {
+	// A skill version was proposed, reviewed, voted on or taken away.
+	SkillChanged *SkillChangedEvent `protobuf:"bytes,37,opt,name=skill_changed,json=skillChanged,proto3,oneof"`
+}
+
+type Event_SkillActivated struct {
+	// A session was served a skill.
+	SkillActivated *SkillActivatedEvent `protobuf:"bytes,38,opt,name=skill_activated,json=skillActivated,proto3,oneof"`
+}
+
+func (*Event_Decision) isEvent_Payload() {}
+
+func (*Event_Result) isEvent_Payload() {}
+
+func (*Event_Delivery) isEvent_Payload() {}
+
+func (*Event_Compaction) isEvent_Payload() {}
+
+func (*Event_Verdict) isEvent_Payload() {}
+
+func (*Event_TurnLeftOpen) isEvent_Payload() {}
+
+func (*Event_SessionStarted) isEvent_Payload() {}
+
+func (*Event_SessionReopened) isEvent_Payload() {}
+
+func (*Event_SessionEnded) isEvent_Payload() {}
+
+func (*Event_SessionHalted) isEvent_Payload() {}
+
+func (*Event_SessionResumed) isEvent_Payload() {}
+
+func (*Event_EscalationRaised) isEvent_Payload() {}
+
+func (*Event_EscalationResolved) isEvent_Payload() {}
+
+func (*Event_Published) isEvent_Payload() {}
+
+func (*Event_FleetCreated) isEvent_Payload() {}
+
+func (*Event_FleetHalted) isEvent_Payload() {}
+
+func (*Event_FleetResumed) isEvent_Payload() {}
+
+func (*Event_PrincipalCreated) isEvent_Payload() {}
+
+func (*Event_PrincipalUpdated) isEvent_Payload() {}
+
+func (*Event_PrincipalDisabled) isEvent_Payload() {}
+
+func (*Event_TokenCreated) isEvent_Payload() {}
+
+func (*Event_TokenRevoked) isEvent_Payload() {}
+
+func (*Event_SqlLoginCreated) isEvent_Payload() {}
+
+func (*Event_SqlLoginRevoked) isEvent_Payload() {}
+
+func (*Event_SigningKeyCreated) isEvent_Payload() {}
+
+func (*Event_LedgerPruned) isEvent_Payload() {}
+
+func (*Event_SkillChanged) isEvent_Payload() {}
+
+func (*Event_SkillActivated) isEvent_Payload() {}
+
+// Selects entries of one ledger. The filters all apply together.
 type ListEventsRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The fleet, or "@org". It may be left out with a session, or when the token reaches only one fleet.
 	Fleet string `protobuf:"bytes,1,opt,name=fleet,proto3" json:"fleet,omitempty"`
-	// Only this session's.
+	// Only those about this session; empty does not restrict.
 	SessionId string `protobuf:"bytes,2,opt,name=session_id,json=sessionId,proto3" json:"session_id,omitempty"`
-	// Only these kinds.
+	// Only these kinds; empty is all of them.
 	Kinds []string `protobuf:"bytes,3,rep,name=kinds,proto3" json:"kinds,omitempty"`
 	// Lists from the end.
 	NewestFirst bool `protobuf:"varint,4,opt,name=newest_first,json=newestFirst,proto3" json:"newest_first,omitempty"`
@@ -241,10 +734,10 @@ func (x *ListEventsRequest) GetPageToken() string {
 	return ""
 }
 
-// The answer to ListEvents.
+// One page of entries.
 type ListEventsResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The entries.
+	// The entries, in the order of their seq.
 	Events []*Event `protobuf:"bytes,1,rep,name=events,proto3" json:"events,omitempty"`
 	// Fetches the next page; empty on the last.
 	NextPageToken string `protobuf:"bytes,2,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`
@@ -296,14 +789,14 @@ func (x *ListEventsResponse) GetNextPageToken() string {
 	return ""
 }
 
-// The request of WatchEvents.
+// Selects the entries to stream, and where to start.
 type WatchEventsRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Only this fleet; empty is every fleet that the token reaches.
 	Fleet string `protobuf:"bytes,1,opt,name=fleet,proto3" json:"fleet,omitempty"`
-	// Only this session's.
+	// Only those about this session; empty does not restrict.
 	SessionId string `protobuf:"bytes,2,opt,name=session_id,json=sessionId,proto3" json:"session_id,omitempty"`
-	// Only these kinds.
+	// Only these kinds; empty is all of them.
 	Kinds []string `protobuf:"bytes,3,rep,name=kinds,proto3" json:"kinds,omitempty"`
 	// Resumes after this cursor. Without one, the stream starts at the present.
 	Cursor string `protobuf:"bytes,4,opt,name=cursor,proto3" json:"cursor,omitempty"`
@@ -378,7 +871,7 @@ func (x *WatchEventsRequest) GetFromStart() bool {
 	return false
 }
 
-// The answer to WatchEvents.
+// One message of the stream. Keep its cursor once its events are handled.
 type WatchEventsResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The next entries, in order within each fleet. The first message has none, and says that the watch has begun;
@@ -437,7 +930,7 @@ func (x *WatchEventsResponse) GetCursor() string {
 // A signed statement of where the ledgers stood.
 type Checkpoint struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The heads.
+	// The last entry of each ledger at that time. The signature covers their order.
 	Heads []*Head `protobuf:"bytes,1,rep,name=heads,proto3" json:"heads,omitempty"`
 	// When it was made.
 	CreatedAt *timestamppb.Timestamp `protobuf:"bytes,2,opt,name=created_at,json=createdAt,proto3" json:"created_at,omitempty"`
@@ -512,7 +1005,7 @@ type Head struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The fleet, or "@org".
 	Fleet string `protobuf:"bytes,1,opt,name=fleet,proto3" json:"fleet,omitempty"`
-	// The entry's place.
+	// The entry's sequence number in its ledger.
 	Seq int64 `protobuf:"varint,2,opt,name=seq,proto3" json:"seq,omitempty"`
 	// The chain hash after it, in hex.
 	Hash          string `protobuf:"bytes,3,opt,name=hash,proto3" json:"hash,omitempty"`
@@ -571,7 +1064,7 @@ func (x *Head) GetHash() string {
 	return ""
 }
 
-// The request of CreateCheckpoint.
+// Selects the ledgers whose heads are signed.
 type CreateCheckpointRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Only this fleet; empty is every fleet that the token reaches.
@@ -617,10 +1110,10 @@ func (x *CreateCheckpointRequest) GetFleet() string {
 	return ""
 }
 
-// The answer to CreateCheckpoint.
+// A checkpoint to give to VerifyLedger or PruneLedger later.
 type CreateCheckpointResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The checkpoint.
+	// Keep it whole, where the database's owner cannot change it.
 	Checkpoint    *Checkpoint `protobuf:"bytes,1,opt,name=checkpoint,proto3" json:"checkpoint,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -663,7 +1156,7 @@ func (x *CreateCheckpointResponse) GetCheckpoint() *Checkpoint {
 	return nil
 }
 
-// The request of VerifyLedger.
+// Selects the ledgers to verify, and optionally a checkpoint to compare them with.
 type VerifyLedgerRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Only this fleet; empty is every fleet that the token reaches.
@@ -718,7 +1211,7 @@ func (x *VerifyLedgerRequest) GetCheckpoint() *Checkpoint {
 	return nil
 }
 
-// The answer to VerifyLedger.
+// Progress on one ledger or, when done is set, its result.
 type VerifyLedgerResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The ledger being verified.
@@ -832,7 +1325,7 @@ type LedgerFault struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The entry; 0 when no single entry is at fault.
 	Seq int64 `protobuf:"varint,1,opt,name=seq,proto3" json:"seq,omitempty"`
-	// What is wrong.
+	// What is wrong, for a person to read. Its wording may change.
 	Message       string `protobuf:"bytes,2,opt,name=message,proto3" json:"message,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -882,7 +1375,7 @@ func (x *LedgerFault) GetMessage() string {
 	return ""
 }
 
-// The request of PruneLedger.
+// Selects the ledgers to prune, and the age of what may go.
 type PruneLedgerRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Only this fleet; empty is every fleet that the token reaches.
@@ -946,7 +1439,7 @@ func (x *PruneLedgerRequest) GetCheckpoint() *Checkpoint {
 	return nil
 }
 
-// The answer to PruneLedger.
+// Progress on one ledger or, when done is set, its result.
 type PruneLedgerResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The ledger being pruned.
@@ -1033,7 +1526,7 @@ var File_charter_v1_audit_proto protoreflect.FileDescriptor
 const file_charter_v1_audit_proto_rawDesc = "" +
 	"\n" +
 	"\x16charter/v1/audit.proto\x12\n" +
-	"charter.v1\x1a\x17charter/v1/limits.proto\x1a\x1cgoogle/protobuf/struct.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xb7\x02\n" +
+	"charter.v1\x1a\x16charter/v1/event.proto\x1a\x17charter/v1/limits.proto\x1a\x1cgoogle/protobuf/struct.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xa4\x11\n" +
 	"\x05Event\x12\x14\n" +
 	"\x05fleet\x18\x01 \x01(\tR\x05fleet\x12\x10\n" +
 	"\x03seq\x18\x02 \x01(\x03R\x03seq\x12;\n" +
@@ -1050,7 +1543,38 @@ const file_charter_v1_audit_proto_rawDesc = "" +
 	"\x04hash\x18\t \x01(\tR\x04hash\x12\x1f\n" +
 	"\vdecision_id\x18\n" +
 	" \x01(\tR\n" +
-	"decisionId\"\xe1\x01\n" +
+	"decisionId\x127\n" +
+	"\bdecision\x18\v \x01(\v2\x19.charter.v1.DecisionEventH\x00R\bdecision\x121\n" +
+	"\x06result\x18\f \x01(\v2\x17.charter.v1.ResultEventH\x00R\x06result\x127\n" +
+	"\bdelivery\x18\r \x01(\v2\x19.charter.v1.DeliveryEventH\x00R\bdelivery\x128\n" +
+	"\n" +
+	"compaction\x18\x0e \x01(\v2\x16.charter.v1.EmptyEventH\x00R\n" +
+	"compaction\x124\n" +
+	"\averdict\x18\x0f \x01(\v2\x18.charter.v1.VerdictEventH\x00R\averdict\x12@\n" +
+	"\x0eturn_left_open\x18\x10 \x01(\v2\x18.charter.v1.VerdictEventH\x00R\fturnLeftOpen\x12J\n" +
+	"\x0fsession_started\x18\x11 \x01(\v2\x1f.charter.v1.SessionStartedEventH\x00R\x0esessionStarted\x12C\n" +
+	"\x10session_reopened\x18\x12 \x01(\v2\x16.charter.v1.EmptyEventH\x00R\x0fsessionReopened\x12=\n" +
+	"\rsession_ended\x18\x13 \x01(\v2\x16.charter.v1.EmptyEventH\x00R\fsessionEnded\x12>\n" +
+	"\x0esession_halted\x18\x14 \x01(\v2\x15.charter.v1.HaltEventH\x00R\rsessionHalted\x12@\n" +
+	"\x0fsession_resumed\x18\x15 \x01(\v2\x15.charter.v1.HaltEventH\x00R\x0esessionResumed\x12P\n" +
+	"\x11escalation_raised\x18\x16 \x01(\v2!.charter.v1.EscalationRaisedEventH\x00R\x10escalationRaised\x12V\n" +
+	"\x13escalation_resolved\x18\x17 \x01(\v2#.charter.v1.EscalationResolvedEventH\x00R\x12escalationResolved\x12:\n" +
+	"\tpublished\x18\x18 \x01(\v2\x1a.charter.v1.PublishedEventH\x00R\tpublished\x12=\n" +
+	"\rfleet_created\x18\x19 \x01(\v2\x16.charter.v1.EmptyEventH\x00R\ffleetCreated\x12:\n" +
+	"\ffleet_halted\x18\x1a \x01(\v2\x15.charter.v1.HaltEventH\x00R\vfleetHalted\x12<\n" +
+	"\rfleet_resumed\x18\x1b \x01(\v2\x15.charter.v1.HaltEventH\x00R\ffleetResumed\x12I\n" +
+	"\x11principal_created\x18\x1c \x01(\v2\x1a.charter.v1.PrincipalEventH\x00R\x10principalCreated\x12I\n" +
+	"\x11principal_updated\x18\x1d \x01(\v2\x1a.charter.v1.PrincipalEventH\x00R\x10principalUpdated\x12K\n" +
+	"\x12principal_disabled\x18\x1e \x01(\v2\x1a.charter.v1.PrincipalEventH\x00R\x11principalDisabled\x12=\n" +
+	"\rtoken_created\x18\x1f \x01(\v2\x16.charter.v1.TokenEventH\x00R\ftokenCreated\x12=\n" +
+	"\rtoken_revoked\x18  \x01(\v2\x16.charter.v1.TokenEventH\x00R\ftokenRevoked\x12G\n" +
+	"\x11sql_login_created\x18! \x01(\v2\x19.charter.v1.SQLLoginEventH\x00R\x0fsqlLoginCreated\x12G\n" +
+	"\x11sql_login_revoked\x18\" \x01(\v2\x19.charter.v1.SQLLoginEventH\x00R\x0fsqlLoginRevoked\x12M\n" +
+	"\x13signing_key_created\x18# \x01(\v2\x1b.charter.v1.SigningKeyEventH\x00R\x11signingKeyCreated\x12D\n" +
+	"\rledger_pruned\x18$ \x01(\v2\x1d.charter.v1.LedgerPrunedEventH\x00R\fledgerPruned\x12D\n" +
+	"\rskill_changed\x18% \x01(\v2\x1d.charter.v1.SkillChangedEventH\x00R\fskillChanged\x12J\n" +
+	"\x0fskill_activated\x18& \x01(\v2\x1f.charter.v1.SkillActivatedEventH\x00R\x0eskillActivatedB\t\n" +
+	"\apayload\"\xe1\x01\n" +
 	"\x11ListEventsRequest\x12\x1a\n" +
 	"\x05fleet\x18\x01 \x01(\tB\x04\xe8\x8d\x19?R\x05fleet\x12#\n" +
 	"\n" +
@@ -1122,13 +1646,13 @@ const file_charter_v1_audit_proto_rawDesc = "" +
 	"\n" +
 	"anchor_seq\x18\x03 \x01(\x03R\tanchorSeq\x12\x12\n" +
 	"\x04done\x18\x04 \x01(\bR\x04done\x12+\n" +
-	"\x12held_by_session_id\x18\x05 \x01(\tR\x0fheldBySessionId2\xb3\x03\n" +
-	"\fAuditService\x12K\n" +
+	"\x12held_by_session_id\x18\x05 \x01(\tR\x0fheldBySessionId2\xc7\x03\n" +
+	"\fAuditService\x12P\n" +
 	"\n" +
-	"ListEvents\x12\x1d.charter.v1.ListEventsRequest\x1a\x1e.charter.v1.ListEventsResponse\x12P\n" +
-	"\vWatchEvents\x12\x1e.charter.v1.WatchEventsRequest\x1a\x1f.charter.v1.WatchEventsResponse0\x01\x12]\n" +
-	"\x10CreateCheckpoint\x12#.charter.v1.CreateCheckpointRequest\x1a$.charter.v1.CreateCheckpointResponse\x12S\n" +
-	"\fVerifyLedger\x12\x1f.charter.v1.VerifyLedgerRequest\x1a .charter.v1.VerifyLedgerResponse0\x01\x12P\n" +
+	"ListEvents\x12\x1d.charter.v1.ListEventsRequest\x1a\x1e.charter.v1.ListEventsResponse\"\x03\x90\x02\x01\x12U\n" +
+	"\vWatchEvents\x12\x1e.charter.v1.WatchEventsRequest\x1a\x1f.charter.v1.WatchEventsResponse\"\x03\x90\x02\x010\x01\x12b\n" +
+	"\x10CreateCheckpoint\x12#.charter.v1.CreateCheckpointRequest\x1a$.charter.v1.CreateCheckpointResponse\"\x03\x90\x02\x02\x12X\n" +
+	"\fVerifyLedger\x12\x1f.charter.v1.VerifyLedgerRequest\x1a .charter.v1.VerifyLedgerResponse\"\x03\x90\x02\x010\x01\x12P\n" +
 	"\vPruneLedger\x12\x1e.charter.v1.PruneLedgerRequest\x1a\x1f.charter.v1.PruneLedgerResponse0\x01BBZ@github.com/charter-governance/charter/proto/charter/v1;charterv1b\x06proto3"
 
 var (
@@ -1161,34 +1685,79 @@ var file_charter_v1_audit_proto_goTypes = []any{
 	(*PruneLedgerResponse)(nil),      // 13: charter.v1.PruneLedgerResponse
 	(*timestamppb.Timestamp)(nil),    // 14: google.protobuf.Timestamp
 	(*structpb.Struct)(nil),          // 15: google.protobuf.Struct
+	(*DecisionEvent)(nil),            // 16: charter.v1.DecisionEvent
+	(*ResultEvent)(nil),              // 17: charter.v1.ResultEvent
+	(*DeliveryEvent)(nil),            // 18: charter.v1.DeliveryEvent
+	(*EmptyEvent)(nil),               // 19: charter.v1.EmptyEvent
+	(*VerdictEvent)(nil),             // 20: charter.v1.VerdictEvent
+	(*SessionStartedEvent)(nil),      // 21: charter.v1.SessionStartedEvent
+	(*HaltEvent)(nil),                // 22: charter.v1.HaltEvent
+	(*EscalationRaisedEvent)(nil),    // 23: charter.v1.EscalationRaisedEvent
+	(*EscalationResolvedEvent)(nil),  // 24: charter.v1.EscalationResolvedEvent
+	(*PublishedEvent)(nil),           // 25: charter.v1.PublishedEvent
+	(*PrincipalEvent)(nil),           // 26: charter.v1.PrincipalEvent
+	(*TokenEvent)(nil),               // 27: charter.v1.TokenEvent
+	(*SQLLoginEvent)(nil),            // 28: charter.v1.SQLLoginEvent
+	(*SigningKeyEvent)(nil),          // 29: charter.v1.SigningKeyEvent
+	(*LedgerPrunedEvent)(nil),        // 30: charter.v1.LedgerPrunedEvent
+	(*SkillChangedEvent)(nil),        // 31: charter.v1.SkillChangedEvent
+	(*SkillActivatedEvent)(nil),      // 32: charter.v1.SkillActivatedEvent
 }
 var file_charter_v1_audit_proto_depIdxs = []int32{
 	14, // 0: charter.v1.Event.occurred_at:type_name -> google.protobuf.Timestamp
 	15, // 1: charter.v1.Event.body:type_name -> google.protobuf.Struct
-	0,  // 2: charter.v1.ListEventsResponse.events:type_name -> charter.v1.Event
-	0,  // 3: charter.v1.WatchEventsResponse.events:type_name -> charter.v1.Event
-	6,  // 4: charter.v1.Checkpoint.heads:type_name -> charter.v1.Head
-	14, // 5: charter.v1.Checkpoint.created_at:type_name -> google.protobuf.Timestamp
-	5,  // 6: charter.v1.CreateCheckpointResponse.checkpoint:type_name -> charter.v1.Checkpoint
-	5,  // 7: charter.v1.VerifyLedgerRequest.checkpoint:type_name -> charter.v1.Checkpoint
-	11, // 8: charter.v1.VerifyLedgerResponse.faults:type_name -> charter.v1.LedgerFault
-	14, // 9: charter.v1.PruneLedgerRequest.before:type_name -> google.protobuf.Timestamp
-	5,  // 10: charter.v1.PruneLedgerRequest.checkpoint:type_name -> charter.v1.Checkpoint
-	1,  // 11: charter.v1.AuditService.ListEvents:input_type -> charter.v1.ListEventsRequest
-	3,  // 12: charter.v1.AuditService.WatchEvents:input_type -> charter.v1.WatchEventsRequest
-	7,  // 13: charter.v1.AuditService.CreateCheckpoint:input_type -> charter.v1.CreateCheckpointRequest
-	9,  // 14: charter.v1.AuditService.VerifyLedger:input_type -> charter.v1.VerifyLedgerRequest
-	12, // 15: charter.v1.AuditService.PruneLedger:input_type -> charter.v1.PruneLedgerRequest
-	2,  // 16: charter.v1.AuditService.ListEvents:output_type -> charter.v1.ListEventsResponse
-	4,  // 17: charter.v1.AuditService.WatchEvents:output_type -> charter.v1.WatchEventsResponse
-	8,  // 18: charter.v1.AuditService.CreateCheckpoint:output_type -> charter.v1.CreateCheckpointResponse
-	10, // 19: charter.v1.AuditService.VerifyLedger:output_type -> charter.v1.VerifyLedgerResponse
-	13, // 20: charter.v1.AuditService.PruneLedger:output_type -> charter.v1.PruneLedgerResponse
-	16, // [16:21] is the sub-list for method output_type
-	11, // [11:16] is the sub-list for method input_type
-	11, // [11:11] is the sub-list for extension type_name
-	11, // [11:11] is the sub-list for extension extendee
-	0,  // [0:11] is the sub-list for field type_name
+	16, // 2: charter.v1.Event.decision:type_name -> charter.v1.DecisionEvent
+	17, // 3: charter.v1.Event.result:type_name -> charter.v1.ResultEvent
+	18, // 4: charter.v1.Event.delivery:type_name -> charter.v1.DeliveryEvent
+	19, // 5: charter.v1.Event.compaction:type_name -> charter.v1.EmptyEvent
+	20, // 6: charter.v1.Event.verdict:type_name -> charter.v1.VerdictEvent
+	20, // 7: charter.v1.Event.turn_left_open:type_name -> charter.v1.VerdictEvent
+	21, // 8: charter.v1.Event.session_started:type_name -> charter.v1.SessionStartedEvent
+	19, // 9: charter.v1.Event.session_reopened:type_name -> charter.v1.EmptyEvent
+	19, // 10: charter.v1.Event.session_ended:type_name -> charter.v1.EmptyEvent
+	22, // 11: charter.v1.Event.session_halted:type_name -> charter.v1.HaltEvent
+	22, // 12: charter.v1.Event.session_resumed:type_name -> charter.v1.HaltEvent
+	23, // 13: charter.v1.Event.escalation_raised:type_name -> charter.v1.EscalationRaisedEvent
+	24, // 14: charter.v1.Event.escalation_resolved:type_name -> charter.v1.EscalationResolvedEvent
+	25, // 15: charter.v1.Event.published:type_name -> charter.v1.PublishedEvent
+	19, // 16: charter.v1.Event.fleet_created:type_name -> charter.v1.EmptyEvent
+	22, // 17: charter.v1.Event.fleet_halted:type_name -> charter.v1.HaltEvent
+	22, // 18: charter.v1.Event.fleet_resumed:type_name -> charter.v1.HaltEvent
+	26, // 19: charter.v1.Event.principal_created:type_name -> charter.v1.PrincipalEvent
+	26, // 20: charter.v1.Event.principal_updated:type_name -> charter.v1.PrincipalEvent
+	26, // 21: charter.v1.Event.principal_disabled:type_name -> charter.v1.PrincipalEvent
+	27, // 22: charter.v1.Event.token_created:type_name -> charter.v1.TokenEvent
+	27, // 23: charter.v1.Event.token_revoked:type_name -> charter.v1.TokenEvent
+	28, // 24: charter.v1.Event.sql_login_created:type_name -> charter.v1.SQLLoginEvent
+	28, // 25: charter.v1.Event.sql_login_revoked:type_name -> charter.v1.SQLLoginEvent
+	29, // 26: charter.v1.Event.signing_key_created:type_name -> charter.v1.SigningKeyEvent
+	30, // 27: charter.v1.Event.ledger_pruned:type_name -> charter.v1.LedgerPrunedEvent
+	31, // 28: charter.v1.Event.skill_changed:type_name -> charter.v1.SkillChangedEvent
+	32, // 29: charter.v1.Event.skill_activated:type_name -> charter.v1.SkillActivatedEvent
+	0,  // 30: charter.v1.ListEventsResponse.events:type_name -> charter.v1.Event
+	0,  // 31: charter.v1.WatchEventsResponse.events:type_name -> charter.v1.Event
+	6,  // 32: charter.v1.Checkpoint.heads:type_name -> charter.v1.Head
+	14, // 33: charter.v1.Checkpoint.created_at:type_name -> google.protobuf.Timestamp
+	5,  // 34: charter.v1.CreateCheckpointResponse.checkpoint:type_name -> charter.v1.Checkpoint
+	5,  // 35: charter.v1.VerifyLedgerRequest.checkpoint:type_name -> charter.v1.Checkpoint
+	11, // 36: charter.v1.VerifyLedgerResponse.faults:type_name -> charter.v1.LedgerFault
+	14, // 37: charter.v1.PruneLedgerRequest.before:type_name -> google.protobuf.Timestamp
+	5,  // 38: charter.v1.PruneLedgerRequest.checkpoint:type_name -> charter.v1.Checkpoint
+	1,  // 39: charter.v1.AuditService.ListEvents:input_type -> charter.v1.ListEventsRequest
+	3,  // 40: charter.v1.AuditService.WatchEvents:input_type -> charter.v1.WatchEventsRequest
+	7,  // 41: charter.v1.AuditService.CreateCheckpoint:input_type -> charter.v1.CreateCheckpointRequest
+	9,  // 42: charter.v1.AuditService.VerifyLedger:input_type -> charter.v1.VerifyLedgerRequest
+	12, // 43: charter.v1.AuditService.PruneLedger:input_type -> charter.v1.PruneLedgerRequest
+	2,  // 44: charter.v1.AuditService.ListEvents:output_type -> charter.v1.ListEventsResponse
+	4,  // 45: charter.v1.AuditService.WatchEvents:output_type -> charter.v1.WatchEventsResponse
+	8,  // 46: charter.v1.AuditService.CreateCheckpoint:output_type -> charter.v1.CreateCheckpointResponse
+	10, // 47: charter.v1.AuditService.VerifyLedger:output_type -> charter.v1.VerifyLedgerResponse
+	13, // 48: charter.v1.AuditService.PruneLedger:output_type -> charter.v1.PruneLedgerResponse
+	44, // [44:49] is the sub-list for method output_type
+	39, // [39:44] is the sub-list for method input_type
+	39, // [39:39] is the sub-list for extension type_name
+	39, // [39:39] is the sub-list for extension extendee
+	0,  // [0:39] is the sub-list for field type_name
 }
 
 func init() { file_charter_v1_audit_proto_init() }
@@ -1196,7 +1765,38 @@ func file_charter_v1_audit_proto_init() {
 	if File_charter_v1_audit_proto != nil {
 		return
 	}
+	file_charter_v1_event_proto_init()
 	file_charter_v1_limits_proto_init()
+	file_charter_v1_audit_proto_msgTypes[0].OneofWrappers = []any{
+		(*Event_Decision)(nil),
+		(*Event_Result)(nil),
+		(*Event_Delivery)(nil),
+		(*Event_Compaction)(nil),
+		(*Event_Verdict)(nil),
+		(*Event_TurnLeftOpen)(nil),
+		(*Event_SessionStarted)(nil),
+		(*Event_SessionReopened)(nil),
+		(*Event_SessionEnded)(nil),
+		(*Event_SessionHalted)(nil),
+		(*Event_SessionResumed)(nil),
+		(*Event_EscalationRaised)(nil),
+		(*Event_EscalationResolved)(nil),
+		(*Event_Published)(nil),
+		(*Event_FleetCreated)(nil),
+		(*Event_FleetHalted)(nil),
+		(*Event_FleetResumed)(nil),
+		(*Event_PrincipalCreated)(nil),
+		(*Event_PrincipalUpdated)(nil),
+		(*Event_PrincipalDisabled)(nil),
+		(*Event_TokenCreated)(nil),
+		(*Event_TokenRevoked)(nil),
+		(*Event_SqlLoginCreated)(nil),
+		(*Event_SqlLoginRevoked)(nil),
+		(*Event_SigningKeyCreated)(nil),
+		(*Event_LedgerPruned)(nil),
+		(*Event_SkillChanged)(nil),
+		(*Event_SkillActivated)(nil),
+	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{

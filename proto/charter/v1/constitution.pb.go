@@ -35,9 +35,9 @@ type Revision struct {
 	OrgRevision int64 `protobuf:"varint,4,opt,name=org_revision,json=orgRevision,proto3" json:"org_revision,omitempty"`
 	// The principal that published it.
 	PublishedBy string `protobuf:"bytes,5,opt,name=published_by,json=publishedBy,proto3" json:"published_by,omitempty"`
-	// When.
+	// When it became the live revision.
 	PublishedAt *timestamppb.Timestamp `protobuf:"bytes,6,opt,name=published_at,json=publishedAt,proto3" json:"published_at,omitempty"`
-	// Why.
+	// Why, in the publisher's words.
 	Reason        string `protobuf:"bytes,7,opt,name=reason,proto3" json:"reason,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -127,7 +127,7 @@ type Rule struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Its path below rules/, less the suffix.
 	Id string `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
-	// Its one-line summary.
+	// The one-line summary from the rule's frontmatter.
 	Description string `protobuf:"bytes,2,opt,name=description,proto3" json:"description,omitempty"`
 	// The text that the agent reads.
 	Text string `protobuf:"bytes,3,opt,name=text,proto3" json:"text,omitempty"`
@@ -279,15 +279,15 @@ func (x *Rule) GetRouted() bool {
 // A named definition with exactly one canonical source.
 type Constraint struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// Its id.
+	// The id by which rules and skills refer to it.
 	Id string `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
 	// Its type, as the registry gives it.
 	Type string `protobuf:"bytes,2,opt,name=type,proto3" json:"type,omitempty"`
 	// The file that defines it.
 	CanonicalSource string `protobuf:"bytes,3,opt,name=canonical_source,json=canonicalSource,proto3" json:"canonical_source,omitempty"`
-	// That file's text.
+	// The canonical text, which is the whole of that file.
 	Text string `protobuf:"bytes,4,opt,name=text,proto3" json:"text,omitempty"`
-	// That file's digest.
+	// The digest of that file, by which skills pin the text that they were reviewed against.
 	Digest string `protobuf:"bytes,5,opt,name=digest,proto3" json:"digest,omitempty"`
 	// Set when a fleet may replace it.
 	Overridable bool `protobuf:"varint,6,opt,name=overridable,proto3" json:"overridable,omitempty"`
@@ -403,7 +403,7 @@ func (x *Constraint) GetChecks() []string {
 	return nil
 }
 
-// The request of Publish.
+// A whole governance folder, which replaces the live one. Only a dry run is always safe to send again.
 type PublishRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The fleet, or "@org" for the organisation. It may be left out when the token reaches only one fleet.
@@ -513,14 +513,14 @@ func (x *PublishRequest) GetConfirmation() string {
 	return ""
 }
 
-// The answer to Publish.
+// What the publish changed or, on a dry run or a hold, would change.
 type PublishResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The live revision; for a dry run, the one that would be made.
 	Revision *Revision `protobuf:"bytes,1,opt,name=revision,proto3" json:"revision,omitempty"`
 	// False when the files are those of the live revision already, or the call was held.
 	Changed bool `protobuf:"varint,2,opt,name=changed,proto3" json:"changed,omitempty"`
-	// Warnings and notes.
+	// What lint found that does not stop a publish: warnings and notes.
 	Problems []*Problem `protobuf:"bytes,3,rep,name=problems,proto3" json:"problems,omitempty"`
 	// For a dry run, a unified diff against the live revision.
 	Diff string `protobuf:"bytes,4,opt,name=diff,proto3" json:"diff,omitempty"`
@@ -727,15 +727,15 @@ type SkillChange struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Its fleet, or "@org".
 	Fleet string `protobuf:"bytes,1,opt,name=fleet,proto3" json:"fleet,omitempty"`
-	// Its name.
+	// The skill's name, which all of its versions share.
 	Name string `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
-	// Its version.
+	// The version, as its proposer named it.
 	Version string `protobuf:"bytes,3,opt,name=version,proto3" json:"version,omitempty"`
 	// What happens to it, as audit.approval_history words it: "proposed", "suspended", "flagged" and so on.
 	Action string `protobuf:"bytes,4,opt,name=action,proto3" json:"action,omitempty"`
-	// Its state afterwards.
+	// The version's state once the revision is live.
 	State SkillState `protobuf:"varint,5,opt,name=state,proto3,enum=charter.v1.SkillState" json:"state,omitempty"`
-	// Why.
+	// Why the publish changed it, for a person to read.
 	Reason        string `protobuf:"bytes,6,opt,name=reason,proto3" json:"reason,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -899,7 +899,7 @@ func (x *Replay) GetGaps() []*ReplayGap {
 // A rule that cannot be replayed in full.
 type ReplayGap struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The rule.
+	// The id of the rule that the replay could not judge in full.
 	RuleId string `protobuf:"bytes,1,opt,name=rule_id,json=ruleId,proto3" json:"rule_id,omitempty"`
 	// How many of the replayed actions lack contents that it might read.
 	ActionCount   int32 `protobuf:"varint,2,opt,name=action_count,json=actionCount,proto3" json:"action_count,omitempty"`
@@ -964,7 +964,7 @@ type ReplayChange struct {
 	RuleIds []string `protobuf:"bytes,4,rep,name=rule_ids,json=ruleIds,proto3" json:"rule_ids,omitempty"`
 	// How often it was recorded.
 	Count int32 `protobuf:"varint,5,opt,name=count,proto3" json:"count,omitempty"`
-	// Its latest decision.
+	// The latest decision on such an action, as an example to look up.
 	DecisionId string `protobuf:"bytes,6,opt,name=decision_id,json=decisionId,proto3" json:"decision_id,omitempty"`
 	// Set when before is EFFECT_ASK, and the session's own person may say yes.
 	BeforeConfirm bool `protobuf:"varint,7,opt,name=before_confirm,json=beforeConfirm,proto3" json:"before_confirm,omitempty"`
@@ -1060,7 +1060,7 @@ func (x *ReplayChange) GetAfterConfirm() bool {
 	return false
 }
 
-// The request of RollbackRevision.
+// Names the earlier revision whose files are to be live again.
 type RollbackRevisionRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The fleet, or "@org" for the organisation. It may be left out when the token reaches only one fleet.
@@ -1143,10 +1143,10 @@ func (x *RollbackRevisionRequest) GetConfirmation() string {
 	return ""
 }
 
-// The answer to RollbackRevision.
+// What the rollback changed or, on a hold, would change.
 type RollbackRevisionResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The live revision.
+	// The revision that is live after the call.
 	Revision *Revision `protobuf:"bytes,1,opt,name=revision,proto3" json:"revision,omitempty"`
 	// False when those files were live already, or the call was held.
 	Changed bool `protobuf:"varint,2,opt,name=changed,proto3" json:"changed,omitempty"`
@@ -1234,7 +1234,7 @@ func (x *RollbackRevisionResponse) GetConfirmation() string {
 	return ""
 }
 
-// The request of ListRevisions.
+// Asks for a page of one fleet's revisions, or of all that the token reaches.
 type ListRevisionsRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Only this fleet; empty is every fleet that the token reaches.
@@ -1298,10 +1298,10 @@ func (x *ListRevisionsRequest) GetPageToken() string {
 	return ""
 }
 
-// The answer to ListRevisions.
+// One page of revisions, without their files.
 type ListRevisionsResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The revisions.
+	// The revisions, newest first.
 	Revisions []*Revision `protobuf:"bytes,1,rep,name=revisions,proto3" json:"revisions,omitempty"`
 	// Fetches the next page; empty on the last.
 	NextPageToken string `protobuf:"bytes,2,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`
@@ -1353,7 +1353,7 @@ func (x *ListRevisionsResponse) GetNextPageToken() string {
 	return ""
 }
 
-// The request of GetRevision.
+// Names a revision by its fleet and number.
 type GetRevisionRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The fleet, or "@org" for the organisation. It may be left out when the token reaches only one fleet.
@@ -1408,10 +1408,10 @@ func (x *GetRevisionRequest) GetRevision() int64 {
 	return 0
 }
 
-// The answer to GetRevision.
+// A revision with the files that were published.
 type GetRevisionResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The revision.
+	// Who published it, when and why.
 	Revision *Revision `protobuf:"bytes,1,opt,name=revision,proto3" json:"revision,omitempty"`
 	// Its own files, without the organisation's.
 	Files         []*File `protobuf:"bytes,2,rep,name=files,proto3" json:"files,omitempty"`
@@ -1463,7 +1463,7 @@ func (x *GetRevisionResponse) GetFiles() []*File {
 	return nil
 }
 
-// The request of DiffRevisions.
+// Names two revisions of one fleet.
 type DiffRevisionsRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The fleet, or "@org" for the organisation. It may be left out when the token reaches only one fleet.
@@ -1527,14 +1527,14 @@ func (x *DiffRevisionsRequest) GetToRevision() int64 {
 	return 0
 }
 
-// The answer to DiffRevisions.
+// The diff, and the revisions that were compared.
 type DiffRevisionsResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// A unified diff. The organisation's files appear under "@org/".
 	Diff string `protobuf:"bytes,1,opt,name=diff,proto3" json:"diff,omitempty"`
 	// The older revision; 0 when there is none.
 	FromRevision int64 `protobuf:"varint,2,opt,name=from_revision,json=fromRevision,proto3" json:"from_revision,omitempty"`
-	// The newer revision.
+	// The revision that the diff leads to.
 	ToRevision    int64 `protobuf:"varint,3,opt,name=to_revision,json=toRevision,proto3" json:"to_revision,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -1591,7 +1591,7 @@ func (x *DiffRevisionsResponse) GetToRevision() int64 {
 	return 0
 }
 
-// The request of ExportFolder.
+// Names the fleet whose live folder is wanted.
 type ExportFolderRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The fleet, or "@org" for the organisation. It may be left out when the token reaches only one fleet.
@@ -1637,12 +1637,12 @@ func (x *ExportFolderRequest) GetFleet() string {
 	return ""
 }
 
-// The answer to ExportFolder.
+// Files that Publish takes as they are.
 type ExportFolderResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The files of the folder.
 	Files []*File `protobuf:"bytes,1,rep,name=files,proto3" json:"files,omitempty"`
-	// The revision exported.
+	// The revision that was live when the files were read.
 	Revision      int64 `protobuf:"varint,2,opt,name=revision,proto3" json:"revision,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -1692,7 +1692,7 @@ func (x *ExportFolderResponse) GetRevision() int64 {
 	return 0
 }
 
-// The request of GetConstitution.
+// Names the fleet whose constitution is wanted.
 type GetConstitutionRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The fleet, or "@org" for the organisation. It may be left out when the token reaches only one fleet.
@@ -1738,7 +1738,7 @@ func (x *GetConstitutionRequest) GetFleet() string {
 	return ""
 }
 
-// The answer to GetConstitution.
+// The constitution's text, and the revision that it comes from.
 type GetConstitutionResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// constitution.md: the organisation's, then the fleet's.
@@ -1793,7 +1793,7 @@ func (x *GetConstitutionResponse) GetRevision() int64 {
 	return 0
 }
 
-// The request of ListRules.
+// Asks for a page of the rules that apply in one fleet.
 type ListRulesRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The fleet, or "@org" for the organisation. It may be left out when the token reaches only one fleet.
@@ -1857,10 +1857,10 @@ func (x *ListRulesRequest) GetPageToken() string {
 	return ""
 }
 
-// The answer to ListRules.
+// One page of rules. GetRule gives the text of each.
 type ListRulesResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The rules.
+	// The rules, in the order of their ids.
 	Rules []*Rule `protobuf:"bytes,1,rep,name=rules,proto3" json:"rules,omitempty"`
 	// Fetches the next page; empty on the last.
 	NextPageToken string `protobuf:"bytes,2,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`
@@ -1921,10 +1921,10 @@ func (x *ListRulesResponse) GetRevision() int64 {
 	return 0
 }
 
-// The request of GetRule.
+// Names a rule that applies in a fleet.
 type GetRuleRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The rule's id.
+	// The id that ListRules or a violation gave.
 	Id string `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
 	// The fleet, or "@org" for the organisation. It may be left out when the token reaches only one fleet.
 	Fleet         string `protobuf:"bytes,2,opt,name=fleet,proto3" json:"fleet,omitempty"`
@@ -1976,10 +1976,10 @@ func (x *GetRuleRequest) GetFleet() string {
 	return ""
 }
 
-// The answer to GetRule.
+// The rule with its text, and the revision that it comes from.
 type GetRuleResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The rule.
+	// The rule, with its text filled in.
 	Rule *Rule `protobuf:"bytes,1,opt,name=rule,proto3" json:"rule,omitempty"`
 	// The revision that answered.
 	Revision      int64 `protobuf:"varint,2,opt,name=revision,proto3" json:"revision,omitempty"`
@@ -2031,7 +2031,7 @@ func (x *GetRuleResponse) GetRevision() int64 {
 	return 0
 }
 
-// The request of ListConstraints.
+// Asks for a page of the constraints that apply in one fleet.
 type ListConstraintsRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The fleet, or "@org" for the organisation. It may be left out when the token reaches only one fleet.
@@ -2095,10 +2095,10 @@ func (x *ListConstraintsRequest) GetPageToken() string {
 	return ""
 }
 
-// The answer to ListConstraints.
+// One page of constraints. GetConstraint gives the text of each.
 type ListConstraintsResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The constraints.
+	// The constraints, in the order of their ids.
 	Constraints []*Constraint `protobuf:"bytes,1,rep,name=constraints,proto3" json:"constraints,omitempty"`
 	// Fetches the next page; empty on the last.
 	NextPageToken string `protobuf:"bytes,2,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`
@@ -2159,7 +2159,7 @@ func (x *ListConstraintsResponse) GetRevision() int64 {
 	return 0
 }
 
-// The request of GetConstraint.
+// Names a constraint that applies in a fleet.
 type GetConstraintRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The constraint's id, or the name of its canonical source.
@@ -2214,10 +2214,10 @@ func (x *GetConstraintRequest) GetFleet() string {
 	return ""
 }
 
-// The answer to GetConstraint.
+// The constraint in full, and the revision that it comes from.
 type GetConstraintResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The constraint.
+	// The constraint, with its text and dependants filled in.
 	Constraint *Constraint `protobuf:"bytes,1,opt,name=constraint,proto3" json:"constraint,omitempty"`
 	// The revision that answered.
 	Revision      int64 `protobuf:"varint,2,opt,name=revision,proto3" json:"revision,omitempty"`
@@ -2444,19 +2444,19 @@ const file_charter_v1_constitution_proto_rawDesc = "" +
 	"\n" +
 	"constraint\x18\x01 \x01(\v2\x16.charter.v1.ConstraintR\n" +
 	"constraint\x12\x1a\n" +
-	"\brevision\x18\x02 \x01(\x03R\brevision2\xa3\a\n" +
+	"\brevision\x18\x02 \x01(\x03R\brevision2\xd0\a\n" +
 	"\x13ConstitutionService\x12B\n" +
 	"\aPublish\x12\x1a.charter.v1.PublishRequest\x1a\x1b.charter.v1.PublishResponse\x12]\n" +
-	"\x10RollbackRevision\x12#.charter.v1.RollbackRevisionRequest\x1a$.charter.v1.RollbackRevisionResponse\x12T\n" +
-	"\rListRevisions\x12 .charter.v1.ListRevisionsRequest\x1a!.charter.v1.ListRevisionsResponse\x12N\n" +
-	"\vGetRevision\x12\x1e.charter.v1.GetRevisionRequest\x1a\x1f.charter.v1.GetRevisionResponse\x12T\n" +
-	"\rDiffRevisions\x12 .charter.v1.DiffRevisionsRequest\x1a!.charter.v1.DiffRevisionsResponse\x12Q\n" +
-	"\fExportFolder\x12\x1f.charter.v1.ExportFolderRequest\x1a .charter.v1.ExportFolderResponse\x12Z\n" +
-	"\x0fGetConstitution\x12\".charter.v1.GetConstitutionRequest\x1a#.charter.v1.GetConstitutionResponse\x12H\n" +
-	"\tListRules\x12\x1c.charter.v1.ListRulesRequest\x1a\x1d.charter.v1.ListRulesResponse\x12B\n" +
-	"\aGetRule\x12\x1a.charter.v1.GetRuleRequest\x1a\x1b.charter.v1.GetRuleResponse\x12Z\n" +
-	"\x0fListConstraints\x12\".charter.v1.ListConstraintsRequest\x1a#.charter.v1.ListConstraintsResponse\x12T\n" +
-	"\rGetConstraint\x12 .charter.v1.GetConstraintRequest\x1a!.charter.v1.GetConstraintResponseBBZ@github.com/charter-governance/charter/proto/charter/v1;charterv1b\x06proto3"
+	"\x10RollbackRevision\x12#.charter.v1.RollbackRevisionRequest\x1a$.charter.v1.RollbackRevisionResponse\x12Y\n" +
+	"\rListRevisions\x12 .charter.v1.ListRevisionsRequest\x1a!.charter.v1.ListRevisionsResponse\"\x03\x90\x02\x01\x12S\n" +
+	"\vGetRevision\x12\x1e.charter.v1.GetRevisionRequest\x1a\x1f.charter.v1.GetRevisionResponse\"\x03\x90\x02\x01\x12Y\n" +
+	"\rDiffRevisions\x12 .charter.v1.DiffRevisionsRequest\x1a!.charter.v1.DiffRevisionsResponse\"\x03\x90\x02\x01\x12V\n" +
+	"\fExportFolder\x12\x1f.charter.v1.ExportFolderRequest\x1a .charter.v1.ExportFolderResponse\"\x03\x90\x02\x01\x12_\n" +
+	"\x0fGetConstitution\x12\".charter.v1.GetConstitutionRequest\x1a#.charter.v1.GetConstitutionResponse\"\x03\x90\x02\x01\x12M\n" +
+	"\tListRules\x12\x1c.charter.v1.ListRulesRequest\x1a\x1d.charter.v1.ListRulesResponse\"\x03\x90\x02\x01\x12G\n" +
+	"\aGetRule\x12\x1a.charter.v1.GetRuleRequest\x1a\x1b.charter.v1.GetRuleResponse\"\x03\x90\x02\x01\x12_\n" +
+	"\x0fListConstraints\x12\".charter.v1.ListConstraintsRequest\x1a#.charter.v1.ListConstraintsResponse\"\x03\x90\x02\x01\x12Y\n" +
+	"\rGetConstraint\x12 .charter.v1.GetConstraintRequest\x1a!.charter.v1.GetConstraintResponse\"\x03\x90\x02\x01BBZ@github.com/charter-governance/charter/proto/charter/v1;charterv1b\x06proto3"
 
 var (
 	file_charter_v1_constitution_proto_rawDescOnce sync.Once

@@ -209,15 +209,15 @@ func (Resolution) EnumDescriptor() ([]byte, []int) {
 // Something that a person must see.
 type Escalation struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// Its id.
+	// The id that GetEscalation and ResolveEscalation take.
 	Id string `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
-	// Its fleet.
+	// The fleet whose ledger records it.
 	Fleet string `protobuf:"bytes,2,opt,name=fleet,proto3" json:"fleet,omitempty"`
-	// What raised it.
+	// What raised it, which decides the answers that it takes.
 	Kind EscalationKind `protobuf:"varint,3,opt,name=kind,proto3,enum=charter.v1.EscalationKind" json:"kind,omitempty"`
-	// Where it stands.
+	// Whether it still awaits a person, and what they answered.
 	State EscalationState `protobuf:"varint,4,opt,name=state,proto3,enum=charter.v1.EscalationState" json:"state,omitempty"`
-	// What happened.
+	// What happened, for a person to read.
 	Summary string `protobuf:"bytes,5,opt,name=summary,proto3" json:"summary,omitempty"`
 	// The session, if it is about one.
 	SessionId string `protobuf:"bytes,6,opt,name=session_id,json=sessionId,proto3" json:"session_id,omitempty"`
@@ -233,7 +233,7 @@ type Escalation struct {
 	ResolvedBy string `protobuf:"bytes,11,opt,name=resolved_by,json=resolvedBy,proto3" json:"resolved_by,omitempty"`
 	// When it was resolved.
 	ResolvedAt *timestamppb.Timestamp `protobuf:"bytes,12,opt,name=resolved_at,json=resolvedAt,proto3" json:"resolved_at,omitempty"`
-	// The resolver's reason.
+	// Why it was answered so, in the resolver's words.
 	Reason string `protobuf:"bytes,13,opt,name=reason,proto3" json:"reason,omitempty"`
 	// When an unused approval lapses.
 	ExpiresAt     *timestamppb.Timestamp `protobuf:"bytes,14,opt,name=expires_at,json=expiresAt,proto3" json:"expires_at,omitempty"`
@@ -369,14 +369,14 @@ func (x *Escalation) GetExpiresAt() *timestamppb.Timestamp {
 	return nil
 }
 
-// The request of ListEscalations.
+// Selects escalations. Only open ones are listed unless include_resolved is set.
 type ListEscalationsRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Only this fleet; empty is every fleet that the token reaches.
 	Fleet string `protobuf:"bytes,1,opt,name=fleet,proto3" json:"fleet,omitempty"`
-	// Only these kinds.
+	// Only these kinds; empty is all of them.
 	Kinds []EscalationKind `protobuf:"varint,2,rep,packed,name=kinds,proto3,enum=charter.v1.EscalationKind" json:"kinds,omitempty"`
-	// Only this session's.
+	// Only those about this session; empty does not restrict.
 	SessionId string `protobuf:"bytes,3,opt,name=session_id,json=sessionId,proto3" json:"session_id,omitempty"`
 	// Also lists those that are no longer open.
 	IncludeResolved bool `protobuf:"varint,4,opt,name=include_resolved,json=includeResolved,proto3" json:"include_resolved,omitempty"`
@@ -460,10 +460,10 @@ func (x *ListEscalationsRequest) GetPageToken() string {
 	return ""
 }
 
-// The answer to ListEscalations.
+// One page of escalations.
 type ListEscalationsResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The escalations.
+	// The escalations, oldest first.
 	Escalations []*Escalation `protobuf:"bytes,1,rep,name=escalations,proto3" json:"escalations,omitempty"`
 	// Fetches the next page; empty on the last.
 	NextPageToken string `protobuf:"bytes,2,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`
@@ -515,10 +515,10 @@ func (x *ListEscalationsResponse) GetNextPageToken() string {
 	return ""
 }
 
-// The request of GetEscalation.
+// Names an escalation in any fleet that the token reaches.
 type GetEscalationRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The escalation's id.
+	// The id that a decision, a verdict or ListEscalations gave.
 	Id            string `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -561,10 +561,10 @@ func (x *GetEscalationRequest) GetId() string {
 	return ""
 }
 
-// The answer to GetEscalation.
+// The escalation as it stands now. Poll it to learn of an answer.
 type GetEscalationResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The escalation.
+	// The escalation with its present state.
 	Escalation    *Escalation `protobuf:"bytes,1,opt,name=escalation,proto3" json:"escalation,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -607,12 +607,12 @@ func (x *GetEscalationResponse) GetEscalation() *Escalation {
 	return nil
 }
 
-// The request of ResolveEscalation.
+// A person's answer to an open escalation.
 type ResolveEscalationRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The escalation's id.
+	// The id that a decision, a verdict or ListEscalations gave.
 	Id string `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
-	// The answer.
+	// The answer, which must suit the escalation's kind.
 	Resolution Resolution `protobuf:"varint,2,opt,name=resolution,proto3,enum=charter.v1.Resolution" json:"resolution,omitempty"`
 	// Why. The agent is shown the reason for a rejection.
 	Reason        string `protobuf:"bytes,3,opt,name=reason,proto3" json:"reason,omitempty"`
@@ -671,10 +671,10 @@ func (x *ResolveEscalationRequest) GetReason() string {
 	return ""
 }
 
-// The answer to ResolveEscalation.
+// The escalation with its answer recorded.
 type ResolveEscalationResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The escalation.
+	// The escalation with its present state.
 	Escalation    *Escalation `protobuf:"bytes,1,opt,name=escalation,proto3" json:"escalation,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -792,11 +792,11 @@ const file_charter_v1_escalation_proto_rawDesc = "" +
 	"\x16RESOLUTION_UNSPECIFIED\x10\x00\x12\x16\n" +
 	"\x12RESOLUTION_APPROVE\x10\x01\x12\x15\n" +
 	"\x11RESOLUTION_REJECT\x10\x02\x12\x1a\n" +
-	"\x16RESOLUTION_ACKNOWLEDGE\x10\x032\xa7\x02\n" +
-	"\x11EscalationService\x12Z\n" +
-	"\x0fListEscalations\x12\".charter.v1.ListEscalationsRequest\x1a#.charter.v1.ListEscalationsResponse\x12T\n" +
-	"\rGetEscalation\x12 .charter.v1.GetEscalationRequest\x1a!.charter.v1.GetEscalationResponse\x12`\n" +
-	"\x11ResolveEscalation\x12$.charter.v1.ResolveEscalationRequest\x1a%.charter.v1.ResolveEscalationResponseBBZ@github.com/charter-governance/charter/proto/charter/v1;charterv1b\x06proto3"
+	"\x16RESOLUTION_ACKNOWLEDGE\x10\x032\xb6\x02\n" +
+	"\x11EscalationService\x12_\n" +
+	"\x0fListEscalations\x12\".charter.v1.ListEscalationsRequest\x1a#.charter.v1.ListEscalationsResponse\"\x03\x90\x02\x01\x12Y\n" +
+	"\rGetEscalation\x12 .charter.v1.GetEscalationRequest\x1a!.charter.v1.GetEscalationResponse\"\x03\x90\x02\x01\x12e\n" +
+	"\x11ResolveEscalation\x12$.charter.v1.ResolveEscalationRequest\x1a%.charter.v1.ResolveEscalationResponse\"\x03\x90\x02\x02BBZ@github.com/charter-governance/charter/proto/charter/v1;charterv1b\x06proto3"
 
 var (
 	file_charter_v1_escalation_proto_rawDescOnce sync.Once

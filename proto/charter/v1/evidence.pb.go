@@ -358,10 +358,10 @@ func (TestScope) EnumDescriptor() ([]byte, []int) {
 	return file_charter_v1_evidence_proto_rawDescGZIP(), []int{5}
 }
 
-// The request of RecordResult.
+// How a permitted action ended. Name the action by decision_id or by call_id.
 type RecordResultRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The session.
+	// The id that StartSession gave.
 	SessionId string `protobuf:"bytes,1,opt,name=session_id,json=sessionId,proto3" json:"session_id,omitempty"`
 	// The decision that permitted the action. Give this or call_id.
 	DecisionId string `protobuf:"bytes,2,opt,name=decision_id,json=decisionId,proto3" json:"decision_id,omitempty"`
@@ -468,7 +468,7 @@ func (x *RecordResultRequest) GetWorkspaceDigest() string {
 	return ""
 }
 
-// The answer to RecordResult.
+// What Charter read from the result.
 type RecordResultResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The decision that the result was recorded for.
@@ -526,9 +526,9 @@ func (x *RecordResultResponse) GetChecks() []*CheckResult {
 // How one run of a check ended.
 type CheckResult struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The check.
+	// The name of the check, such as "tests" or one that charter.yaml declares.
 	Check string `protobuf:"bytes,1,opt,name=check,proto3" json:"check,omitempty"`
-	// How it ended.
+	// Whether it passed, failed or proved nothing.
 	Status CheckStatus `protobuf:"varint,2,opt,name=status,proto3,enum=charter.v1.CheckStatus" json:"status,omitempty"`
 	// Why it is not a pass.
 	Reason        string `protobuf:"bytes,3,opt,name=reason,proto3" json:"reason,omitempty"`
@@ -709,7 +709,7 @@ func (x *Report) GetUnverifiedReason() string {
 // One reason why a report is not accepted.
 type GateFinding struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// Its failure mode.
+	// The kind of failure. ListFailureModes explains each.
 	FailureMode FailureMode `protobuf:"varint,1,opt,name=failure_mode,json=failureMode,proto3,enum=charter.v1.FailureMode" json:"failure_mode,omitempty"`
 	// What is wrong, quoting the report or citing the record.
 	Message string `protobuf:"bytes,2,opt,name=message,proto3" json:"message,omitempty"`
@@ -918,12 +918,12 @@ func (x *TurnEnd) GetPaused() bool {
 	return false
 }
 
-// The request of VerifyEvidence.
+// A claim that a session's work is done. It is safe to send again after an error if it has a request_id.
 type VerifyEvidenceRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The session. An agent token may leave it out.
 	SessionId string `protobuf:"bytes,1,opt,name=session_id,json=sessionId,proto3" json:"session_id,omitempty"`
-	// The report.
+	// The agent's account of its work, which is compared with the record.
 	Report *Report `protobuf:"bytes,2,opt,name=report,proto3" json:"report,omitempty"`
 	// The digest of the workspace now, made as for RecordResult. Only an orchestrator may give one.
 	WorkspaceDigest string `protobuf:"bytes,3,opt,name=workspace_digest,json=workspaceDigest,proto3" json:"workspace_digest,omitempty"`
@@ -1000,10 +1000,10 @@ func (x *VerifyEvidenceRequest) GetTurnEnd() *TurnEnd {
 	return nil
 }
 
-// The answer to VerifyEvidence.
+// The gate's verdict and, on a rejection, what to mend.
 type VerifyEvidenceResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The answer.
+	// Whether the record backs the report.
 	Outcome Outcome `protobuf:"varint,1,opt,name=outcome,proto3,enum=charter.v1.Outcome" json:"outcome,omitempty"`
 	// Why the report is not accepted.
 	Findings []*GateFinding `protobuf:"bytes,2,rep,name=findings,proto3" json:"findings,omitempty"`
@@ -1136,7 +1136,7 @@ func (x *VerifyEvidenceResponse) GetReason() string {
 	return ""
 }
 
-// The request of GetGate.
+// Names the session whose obligations are wanted.
 type GetGateRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The session. An agent token may leave it out.
@@ -1182,7 +1182,7 @@ func (x *GetGateRequest) GetSessionId() string {
 	return ""
 }
 
-// The answer to GetGate.
+// The criteria to answer and the checks to pass.
 type GetGateResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The gate profile that applies to the work so far.
@@ -1319,7 +1319,7 @@ func (x *Criterion) GetDescription() string {
 	return ""
 }
 
-// The request of ListFailureModes.
+// Has no fields: the failure modes are the same in every fleet.
 type ListFailureModesRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	unknownFields protoimpl.UnknownFields
@@ -1356,10 +1356,10 @@ func (*ListFailureModesRequest) Descriptor() ([]byte, []int) {
 	return file_charter_v1_evidence_proto_rawDescGZIP(), []int{12}
 }
 
-// The answer to ListFailureModes.
+// The guide to each failure mode that a rejection can name.
 type ListFailureModesResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// All seven.
+	// One guide for each of the seven modes.
 	FailureModes  []*FailureModeGuide `protobuf:"bytes,1,rep,name=failure_modes,json=failureModes,proto3" json:"failure_modes,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -1405,11 +1405,11 @@ func (x *ListFailureModesResponse) GetFailureModes() []*FailureModeGuide {
 // A failure mode, explained to an agent.
 type FailureModeGuide struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The mode.
+	// The value that a finding of this kind carries.
 	FailureMode FailureMode `protobuf:"varint,1,opt,name=failure_mode,json=failureMode,proto3,enum=charter.v1.FailureMode" json:"failure_mode,omitempty"`
 	// Its name in words.
 	Name string `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
-	// What it is.
+	// What the agent does when it fails in this way.
 	Definition string `protobuf:"bytes,3,opt,name=definition,proto3" json:"definition,omitempty"`
 	// How the gate detects it.
 	Signal string `protobuf:"bytes,4,opt,name=signal,proto3" json:"signal,omitempty"`
@@ -1624,12 +1624,12 @@ const file_charter_v1_evidence_proto_rawDesc = "" +
 	"\tTestScope\x12\x1a\n" +
 	"\x16TEST_SCOPE_UNSPECIFIED\x10\x00\x12\x17\n" +
 	"\x13TEST_SCOPE_TARGETED\x10\x01\x12\x14\n" +
-	"\x10TEST_SCOPE_WHOLE\x10\x022\xe0\x02\n" +
-	"\x0fEvidenceService\x12Q\n" +
-	"\fRecordResult\x12\x1f.charter.v1.RecordResultRequest\x1a .charter.v1.RecordResultResponse\x12W\n" +
-	"\x0eVerifyEvidence\x12!.charter.v1.VerifyEvidenceRequest\x1a\".charter.v1.VerifyEvidenceResponse\x12B\n" +
-	"\aGetGate\x12\x1a.charter.v1.GetGateRequest\x1a\x1b.charter.v1.GetGateResponse\x12]\n" +
-	"\x10ListFailureModes\x12#.charter.v1.ListFailureModesRequest\x1a$.charter.v1.ListFailureModesResponseBBZ@github.com/charter-governance/charter/proto/charter/v1;charterv1b\x06proto3"
+	"\x10TEST_SCOPE_WHOLE\x10\x022\xef\x02\n" +
+	"\x0fEvidenceService\x12V\n" +
+	"\fRecordResult\x12\x1f.charter.v1.RecordResultRequest\x1a .charter.v1.RecordResultResponse\"\x03\x90\x02\x02\x12W\n" +
+	"\x0eVerifyEvidence\x12!.charter.v1.VerifyEvidenceRequest\x1a\".charter.v1.VerifyEvidenceResponse\x12G\n" +
+	"\aGetGate\x12\x1a.charter.v1.GetGateRequest\x1a\x1b.charter.v1.GetGateResponse\"\x03\x90\x02\x01\x12b\n" +
+	"\x10ListFailureModes\x12#.charter.v1.ListFailureModesRequest\x1a$.charter.v1.ListFailureModesResponse\"\x03\x90\x02\x01BBZ@github.com/charter-governance/charter/proto/charter/v1;charterv1b\x06proto3"
 
 var (
 	file_charter_v1_evidence_proto_rawDescOnce sync.Once

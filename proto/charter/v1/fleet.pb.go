@@ -22,10 +22,10 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
-// A tenant.
+// A tenant: a group of agents with its own rules, skills and ledger.
 type Fleet struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// Its name.
+	// The name by which requests and grants refer to it.
 	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
 	// Its live revision; 0 if it has no constitution.
 	Revision int64 `protobuf:"varint,2,opt,name=revision,proto3" json:"revision,omitempty"`
@@ -104,7 +104,7 @@ func (x *Fleet) GetCreatedAt() *timestamppb.Timestamp {
 	return nil
 }
 
-// The request of CreateFleet.
+// Names a new fleet. The name cannot be changed later.
 type CreateFleetRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// A lower-case letter, then lower-case letters, digits, "-" and "_".
@@ -150,10 +150,10 @@ func (x *CreateFleetRequest) GetName() string {
 	return ""
 }
 
-// The answer to CreateFleet.
+// The new fleet, with an empty history.
 type CreateFleetResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The fleet.
+	// The fleet as it stands after the call.
 	Fleet         *Fleet `protobuf:"bytes,1,opt,name=fleet,proto3" json:"fleet,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -196,7 +196,7 @@ func (x *CreateFleetResponse) GetFleet() *Fleet {
 	return nil
 }
 
-// The request of ListFleets.
+// Asks for a page of fleets. The organisation is not among them.
 type ListFleetsRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// How many to return: 100 if 0, and never more than 1,000.
@@ -251,10 +251,10 @@ func (x *ListFleetsRequest) GetPageToken() string {
 	return ""
 }
 
-// The answer to ListFleets.
+// One page of fleets.
 type ListFleetsResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The fleets.
+	// The fleets, in the order of their names.
 	Fleets []*Fleet `protobuf:"bytes,1,rep,name=fleets,proto3" json:"fleets,omitempty"`
 	// Fetches the next page; empty on the last.
 	NextPageToken string `protobuf:"bytes,2,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`
@@ -306,7 +306,7 @@ func (x *ListFleetsResponse) GetNextPageToken() string {
 	return ""
 }
 
-// The request of HaltFleet.
+// Names the fleet to stop, and says why.
 type HaltFleetRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The fleet. It may be left out when the token reaches only one.
@@ -361,10 +361,10 @@ func (x *HaltFleetRequest) GetReason() string {
 	return ""
 }
 
-// The answer to HaltFleet.
+// Sent once no replica permits an action in the fleet.
 type HaltFleetResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The fleet.
+	// The fleet as it stands after the call.
 	Fleet         *Fleet `protobuf:"bytes,1,opt,name=fleet,proto3" json:"fleet,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -407,7 +407,7 @@ func (x *HaltFleetResponse) GetFleet() *Fleet {
 	return nil
 }
 
-// The request of ResumeFleet.
+// Names the fleet to set going again.
 type ResumeFleetRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The fleet. It may be left out when the token reaches only one.
@@ -462,10 +462,10 @@ func (x *ResumeFleetRequest) GetReason() string {
 	return ""
 }
 
-// The answer to ResumeFleet.
+// The fleet without its halt. Sessions with a halt of their own keep it.
 type ResumeFleetResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The fleet.
+	// The fleet as it stands after the call.
 	Fleet         *Fleet `protobuf:"bytes,1,opt,name=fleet,proto3" json:"fleet,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -542,12 +542,12 @@ const file_charter_v1_fleet_proto_rawDesc = "" +
 	"\x05fleet\x18\x01 \x01(\tB\x04\xe8\x8d\x19?R\x05fleet\x12\x1d\n" +
 	"\x06reason\x18\x02 \x01(\tB\x05\xe8\x8d\x19\x80 R\x06reason\">\n" +
 	"\x13ResumeFleetResponse\x12'\n" +
-	"\x05fleet\x18\x01 \x01(\v2\x11.charter.v1.FleetR\x05fleet2\xc5\x02\n" +
+	"\x05fleet\x18\x01 \x01(\v2\x11.charter.v1.FleetR\x05fleet2\xcf\x02\n" +
 	"\fFleetService\x12N\n" +
-	"\vCreateFleet\x12\x1e.charter.v1.CreateFleetRequest\x1a\x1f.charter.v1.CreateFleetResponse\x12K\n" +
+	"\vCreateFleet\x12\x1e.charter.v1.CreateFleetRequest\x1a\x1f.charter.v1.CreateFleetResponse\x12P\n" +
 	"\n" +
-	"ListFleets\x12\x1d.charter.v1.ListFleetsRequest\x1a\x1e.charter.v1.ListFleetsResponse\x12H\n" +
-	"\tHaltFleet\x12\x1c.charter.v1.HaltFleetRequest\x1a\x1d.charter.v1.HaltFleetResponse\x12N\n" +
+	"ListFleets\x12\x1d.charter.v1.ListFleetsRequest\x1a\x1e.charter.v1.ListFleetsResponse\"\x03\x90\x02\x01\x12M\n" +
+	"\tHaltFleet\x12\x1c.charter.v1.HaltFleetRequest\x1a\x1d.charter.v1.HaltFleetResponse\"\x03\x90\x02\x02\x12N\n" +
 	"\vResumeFleet\x12\x1e.charter.v1.ResumeFleetRequest\x1a\x1f.charter.v1.ResumeFleetResponseBBZ@github.com/charter-governance/charter/proto/charter/v1;charterv1b\x06proto3"
 
 var (

@@ -259,7 +259,7 @@ func (x *Proportion) GetRate() float64 {
 // One rate of one agent.
 type DriftSeries struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// What it counts.
+	// The event whose rate the series follows.
 	Metric DriftMetric `protobuf:"varint,1,opt,name=metric,proto3,enum=charter.v1.DriftMetric" json:"metric,omitempty"`
 	// The mode, for DRIFT_METRIC_FAILURE_MODE.
 	FailureMode FailureMode `protobuf:"varint,2,opt,name=failure_mode,json=failureMode,proto3,enum=charter.v1.FailureMode" json:"failure_mode,omitempty"`
@@ -332,9 +332,9 @@ func (x *DriftSeries) GetWindows() []*DriftWindow {
 // The two sides of a series under one split.
 type DriftComparison struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The split.
+	// How the observations were divided into the two sides.
 	Split DriftSplit `protobuf:"varint,1,opt,name=split,proto3,enum=charter.v1.DriftSplit" json:"split,omitempty"`
-	// The earlier side.
+	// The rate before: in older work, early in sessions, or before a compaction.
 	Baseline *Proportion `protobuf:"bytes,2,opt,name=baseline,proto3" json:"baseline,omitempty"`
 	// The side that the split is named for.
 	Observed *Proportion `protobuf:"bytes,3,opt,name=observed,proto3" json:"observed,omitempty"`
@@ -469,7 +469,7 @@ func (x *DriftWindow) GetObserved() *Proportion {
 // The series of one agent in one fleet.
 type AgentDrift struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The fleet.
+	// The fleet in which the agent works.
 	Fleet string `protobuf:"bytes,1,opt,name=fleet,proto3" json:"fleet,omitempty"`
 	// The name that its sessions were started with.
 	Agent string `protobuf:"bytes,2,opt,name=agent,proto3" json:"agent,omitempty"`
@@ -530,12 +530,12 @@ func (x *AgentDrift) GetSeries() []*DriftSeries {
 	return nil
 }
 
-// The request of ListDrift.
+// Selects the agents whose rates are wanted. The call first brings their monitors up to date.
 type ListDriftRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Only this fleet; empty is every fleet that the token reaches.
 	Fleet string `protobuf:"bytes,1,opt,name=fleet,proto3" json:"fleet,omitempty"`
-	// Only this agent.
+	// Only the agent of this name; empty lists all.
 	Agent string `protobuf:"bytes,2,opt,name=agent,proto3" json:"agent,omitempty"`
 	// How many agents to return: 100 if 0, and never more than 1,000.
 	PageSize int32 `protobuf:"varint,3,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
@@ -603,7 +603,7 @@ func (x *ListDriftRequest) GetPageToken() string {
 	return ""
 }
 
-// The answer to ListDrift.
+// One page of agents, each with its rates and how they have changed.
 type ListDriftResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The agents, by fleet and name.
@@ -687,7 +687,7 @@ type AcceptanceComparison struct {
 	DifferencePoints float64 `protobuf:"fixed64,3,opt,name=difference_points,json=differencePoints,proto3" json:"difference_points,omitempty"`
 	// The lower bound of the difference's 99% confidence interval.
 	LowPoints float64 `protobuf:"fixed64,4,opt,name=low_points,json=lowPoints,proto3" json:"low_points,omitempty"`
-	// The upper bound.
+	// The upper bound of the same interval.
 	HighPoints float64 `protobuf:"fixed64,5,opt,name=high_points,json=highPoints,proto3" json:"high_points,omitempty"`
 	// Where the interval lies.
 	Trend         Trend `protobuf:"varint,6,opt,name=trend,proto3,enum=charter.v1.Trend" json:"trend,omitempty"`
@@ -774,11 +774,11 @@ type SkillOutcome struct {
 	Fleet string `protobuf:"bytes,1,opt,name=fleet,proto3" json:"fleet,omitempty"`
 	// The skill's own fleet, or "@org".
 	SkillFleet string `protobuf:"bytes,2,opt,name=skill_fleet,json=skillFleet,proto3" json:"skill_fleet,omitempty"`
-	// Its name.
+	// The skill's name, which all of its versions share.
 	Name string `protobuf:"bytes,3,opt,name=name,proto3" json:"name,omitempty"`
-	// Its version.
+	// The version, as its proposer named it.
 	Version string `protobuf:"bytes,4,opt,name=version,proto3" json:"version,omitempty"`
-	// Who wrote it.
+	// Whether a generator or a person wrote it.
 	Source SkillSource `protobuf:"varint,5,opt,name=source,proto3,enum=charter.v1.SkillSource" json:"source,omitempty"`
 	// The sessions that activated it.
 	Uses int32 `protobuf:"varint,6,opt,name=uses,proto3" json:"uses,omitempty"`
@@ -872,7 +872,7 @@ type SourceOutcome struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The fleet that used them.
 	Fleet string `protobuf:"bytes,1,opt,name=fleet,proto3" json:"fleet,omitempty"`
-	// Who wrote them.
+	// Whether these are the skills of generators or of people.
 	Source SkillSource `protobuf:"varint,2,opt,name=source,proto3,enum=charter.v1.SkillSource" json:"source,omitempty"`
 	// Against reports made with no skill at all.
 	Acceptance    *AcceptanceComparison `protobuf:"bytes,3,opt,name=acceptance,proto3" json:"acceptance,omitempty"`
@@ -931,7 +931,7 @@ func (x *SourceOutcome) GetAcceptance() *AcceptanceComparison {
 	return nil
 }
 
-// The request of ListSkillOutcomes.
+// Selects skill versions among those that sessions have activated.
 type ListSkillOutcomesRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Only this fleet; empty is every fleet that the token reaches.
@@ -1004,7 +1004,7 @@ func (x *ListSkillOutcomesRequest) GetPageToken() string {
 	return ""
 }
 
-// The answer to ListSkillOutcomes.
+// One page of versions, each compared with work done without the skill.
 type ListSkillOutcomesResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The versions that have been activated, by fleet, name and version.
@@ -1207,7 +1207,7 @@ func (x *SkillSuggestion) GetNotProposedReason() string {
 // One command of a draft.
 type SuggestedStep struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The command line.
+	// The command line, with a parameter wherever the sessions differed.
 	Command string `protobuf:"bytes,1,opt,name=command,proto3" json:"command,omitempty"`
 	// The checks that it runs.
 	Checks []string `protobuf:"bytes,2,rep,name=checks,proto3" json:"checks,omitempty"`
@@ -1268,7 +1268,7 @@ func (x *SuggestedStep) GetRequires() []string {
 	return nil
 }
 
-// The request of SuggestSkills.
+// Says how much accepted work to read, and whether to propose the drafts.
 type SuggestSkillsRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The fleet. It may be left out when the token reaches only one.
@@ -1350,7 +1350,7 @@ func (x *SuggestSkillsRequest) GetPropose() bool {
 	return false
 }
 
-// The answer to SuggestSkills.
+// The drafts, and how much work they were drawn from.
 type SuggestSkillsResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// At most 20 drafts, those that cover the most recorded commands first.
@@ -1528,10 +1528,10 @@ const file_charter_v1_insight_proto_rawDesc = "" +
 	"\x17DRIFT_SPLIT_UNSPECIFIED\x10\x00\x12\x16\n" +
 	"\x12DRIFT_SPLIT_RECENT\x10\x01\x12\x1f\n" +
 	"\x1bDRIFT_SPLIT_LATE_IN_SESSION\x10\x02\x12 \n" +
-	"\x1cDRIFT_SPLIT_AFTER_COMPACTION\x10\x032\x92\x02\n" +
-	"\x0eInsightService\x12H\n" +
-	"\tListDrift\x12\x1c.charter.v1.ListDriftRequest\x1a\x1d.charter.v1.ListDriftResponse\x12`\n" +
-	"\x11ListSkillOutcomes\x12$.charter.v1.ListSkillOutcomesRequest\x1a%.charter.v1.ListSkillOutcomesResponse\x12T\n" +
+	"\x1cDRIFT_SPLIT_AFTER_COMPACTION\x10\x032\x9c\x02\n" +
+	"\x0eInsightService\x12M\n" +
+	"\tListDrift\x12\x1c.charter.v1.ListDriftRequest\x1a\x1d.charter.v1.ListDriftResponse\"\x03\x90\x02\x02\x12e\n" +
+	"\x11ListSkillOutcomes\x12$.charter.v1.ListSkillOutcomesRequest\x1a%.charter.v1.ListSkillOutcomesResponse\"\x03\x90\x02\x01\x12T\n" +
 	"\rSuggestSkills\x12 .charter.v1.SuggestSkillsRequest\x1a!.charter.v1.SuggestSkillsResponseBBZ@github.com/charter-governance/charter/proto/charter/v1;charterv1b\x06proto3"
 
 var (

@@ -28,7 +28,7 @@ type RoutedRule struct {
 	Id string `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
 	// Why it was chosen.
 	Reason string `protobuf:"bytes,2,opt,name=reason,proto3" json:"reason,omitempty"`
-	// Its one-line summary.
+	// The one-line summary from the rule's frontmatter.
 	Description string `protobuf:"bytes,3,opt,name=description,proto3" json:"description,omitempty"`
 	// Set when it is delivered whatever the task.
 	Always bool `protobuf:"varint,4,opt,name=always,proto3" json:"always,omitempty"`
@@ -108,7 +108,7 @@ type RoutedSkill struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Its name, which ActivateSkill takes.
 	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
-	// The approved version.
+	// The approved version, which ActivateSkill would serve.
 	Version string `protobuf:"bytes,2,opt,name=version,proto3" json:"version,omitempty"`
 	// What it is for.
 	Description string `protobuf:"bytes,3,opt,name=description,proto3" json:"description,omitempty"`
@@ -176,7 +176,7 @@ func (x *RoutedSkill) GetReason() string {
 	return ""
 }
 
-// The request of RouteRules.
+// Describes a task, and how much context may be spent on it. With only_new, a repeat leaves out the rules of a lost answer.
 type RouteRulesRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The task, in the user's words. Empty in a session means the session's task.
@@ -294,7 +294,7 @@ func (x *RouteRulesRequest) GetCompacted() bool {
 	return false
 }
 
-// The answer to RouteRules.
+// The chosen rules, both as a list and as text to put in the agent's context.
 type RouteRulesResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The always-on rules, then the others in rank order.

@@ -81,7 +81,7 @@ type Session struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Charter's id for it.
 	Id string `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
-	// Its fleet.
+	// The fleet whose ledger records it.
 	Fleet string `protobuf:"bytes,2,opt,name=fleet,proto3" json:"fleet,omitempty"`
 	// The agent's name; statistics are grouped by it.
 	Agent string `protobuf:"bytes,3,opt,name=agent,proto3" json:"agent,omitempty"`
@@ -99,15 +99,15 @@ type Session struct {
 	ExternalId string `protobuf:"bytes,9,opt,name=external_id,json=externalId,proto3" json:"external_id,omitempty"`
 	// The caller's labels, which conditions can read.
 	Labels map[string]string `protobuf:"bytes,10,rep,name=labels,proto3" json:"labels,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
-	// Where it stands.
+	// Whether its actions can be permitted now.
 	State SessionState `protobuf:"varint,11,opt,name=state,proto3,enum=charter.v1.SessionState" json:"state,omitempty"`
 	// Why it, an ancestor or its fleet is halted.
 	HaltReason string `protobuf:"bytes,12,opt,name=halt_reason,json=haltReason,proto3" json:"halt_reason,omitempty"`
 	// The principal that started it.
 	StartedBy string `protobuf:"bytes,13,opt,name=started_by,json=startedBy,proto3" json:"started_by,omitempty"`
-	// When it started.
+	// When it was first started.
 	StartedAt *timestamppb.Timestamp `protobuf:"bytes,14,opt,name=started_at,json=startedAt,proto3" json:"started_at,omitempty"`
-	// When it ended.
+	// When it ended; absent until then, and again once it is reopened.
 	EndedAt       *timestamppb.Timestamp `protobuf:"bytes,15,opt,name=ended_at,json=endedAt,proto3" json:"ended_at,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -248,7 +248,7 @@ func (x *Session) GetEndedAt() *timestamppb.Timestamp {
 	return nil
 }
 
-// The request of StartSession.
+// Describes an agent's piece of work. It is safe to send again after an error if it has an external_id.
 type StartSessionRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The agent's name, such as "writer".
@@ -377,10 +377,10 @@ func (x *StartSessionRequest) GetOmitAgentToken() bool {
 	return false
 }
 
-// The answer to StartSession.
+// The session, and the token for its agent.
 type StartSessionResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The session.
+	// The session with its present state.
 	Session *Session `protobuf:"bytes,1,opt,name=session,proto3" json:"session,omitempty"`
 	// A token for this session alone, valid until it ends and for at most 7 days. It may route,
 	// check, propose, activate and report, but not record results.
@@ -442,7 +442,7 @@ func (x *StartSessionResponse) GetCreated() bool {
 	return false
 }
 
-// The request of GetSession.
+// Names a session. An agent's token needs no name, and gets its own.
 type GetSessionRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The session. An agent token may leave it out.
@@ -488,10 +488,10 @@ func (x *GetSessionRequest) GetSessionId() string {
 	return ""
 }
 
-// The answer to GetSession.
+// The session as it stands now.
 type GetSessionResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The session.
+	// The session with its present state.
 	Session       *Session `protobuf:"bytes,1,opt,name=session,proto3" json:"session,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -534,12 +534,12 @@ func (x *GetSessionResponse) GetSession() *Session {
 	return nil
 }
 
-// The request of ListSessions.
+// Selects sessions, ended ones included. The filters all apply together.
 type ListSessionsRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Only this fleet; empty is every fleet that the token reaches.
 	Fleet string `protobuf:"bytes,1,opt,name=fleet,proto3" json:"fleet,omitempty"`
-	// Only this agent's.
+	// Only the sessions started with this agent name; empty does not restrict.
 	Agent string `protobuf:"bytes,2,opt,name=agent,proto3" json:"agent,omitempty"`
 	// Only the one with this external id.
 	ExternalId string `protobuf:"bytes,3,opt,name=external_id,json=externalId,proto3" json:"external_id,omitempty"`
@@ -616,10 +616,10 @@ func (x *ListSessionsRequest) GetPageToken() string {
 	return ""
 }
 
-// The answer to ListSessions.
+// One page of sessions.
 type ListSessionsResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The sessions.
+	// The sessions, newest first.
 	Sessions []*Session `protobuf:"bytes,1,rep,name=sessions,proto3" json:"sessions,omitempty"`
 	// Fetches the next page; empty on the last.
 	NextPageToken string `protobuf:"bytes,2,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`
@@ -671,10 +671,10 @@ func (x *ListSessionsResponse) GetNextPageToken() string {
 	return ""
 }
 
-// The request of EndSession.
+// Names the session at the top of the tree to end.
 type EndSessionRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The session.
+	// The id that StartSession gave.
 	SessionId     string `protobuf:"bytes,1,opt,name=session_id,json=sessionId,proto3" json:"session_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -717,7 +717,7 @@ func (x *EndSessionRequest) GetSessionId() string {
 	return ""
 }
 
-// The answer to EndSession.
+// The ended session, and whether work was left unverified.
 type EndSessionResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The session, now ended.
@@ -772,10 +772,10 @@ func (x *EndSessionResponse) GetUnverified() bool {
 	return false
 }
 
-// The request of HaltSession.
+// Names the session at the top of the tree to stop, and says why.
 type HaltSessionRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The session.
+	// The id that StartSession gave.
 	SessionId string `protobuf:"bytes,1,opt,name=session_id,json=sessionId,proto3" json:"session_id,omitempty"`
 	// Why, for the record.
 	Reason        string `protobuf:"bytes,2,opt,name=reason,proto3" json:"reason,omitempty"`
@@ -827,7 +827,7 @@ func (x *HaltSessionRequest) GetReason() string {
 	return ""
 }
 
-// The answer to HaltSession.
+// Sent once no replica permits an action in the tree.
 type HaltSessionResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The session, now halted.
@@ -873,7 +873,7 @@ func (x *HaltSessionResponse) GetSession() *Session {
 	return nil
 }
 
-// The request of ResumeSession.
+// Names the session whose own halt is lifted.
 type ResumeSessionRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The session that was halted.
@@ -928,7 +928,7 @@ func (x *ResumeSessionRequest) GetReason() string {
 	return ""
 }
 
-// The answer to ResumeSession.
+// The session afterwards. It is still halted if its parent or its fleet is.
 type ResumeSessionResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The session. It stays halted while an ancestor or its fleet is.
@@ -1065,15 +1065,15 @@ const file_charter_v1_session_proto_rawDesc = "" +
 	"\x19SESSION_STATE_UNSPECIFIED\x10\x00\x12\x18\n" +
 	"\x14SESSION_STATE_ACTIVE\x10\x01\x12\x18\n" +
 	"\x14SESSION_STATE_HALTED\x10\x02\x12\x17\n" +
-	"\x13SESSION_STATE_ENDED\x10\x032\xf6\x03\n" +
+	"\x13SESSION_STATE_ENDED\x10\x032\x8a\x04\n" +
 	"\x0eSessionService\x12Q\n" +
-	"\fStartSession\x12\x1f.charter.v1.StartSessionRequest\x1a .charter.v1.StartSessionResponse\x12K\n" +
+	"\fStartSession\x12\x1f.charter.v1.StartSessionRequest\x1a .charter.v1.StartSessionResponse\x12P\n" +
 	"\n" +
-	"GetSession\x12\x1d.charter.v1.GetSessionRequest\x1a\x1e.charter.v1.GetSessionResponse\x12Q\n" +
-	"\fListSessions\x12\x1f.charter.v1.ListSessionsRequest\x1a .charter.v1.ListSessionsResponse\x12K\n" +
+	"GetSession\x12\x1d.charter.v1.GetSessionRequest\x1a\x1e.charter.v1.GetSessionResponse\"\x03\x90\x02\x01\x12V\n" +
+	"\fListSessions\x12\x1f.charter.v1.ListSessionsRequest\x1a .charter.v1.ListSessionsResponse\"\x03\x90\x02\x01\x12P\n" +
 	"\n" +
-	"EndSession\x12\x1d.charter.v1.EndSessionRequest\x1a\x1e.charter.v1.EndSessionResponse\x12N\n" +
-	"\vHaltSession\x12\x1e.charter.v1.HaltSessionRequest\x1a\x1f.charter.v1.HaltSessionResponse\x12T\n" +
+	"EndSession\x12\x1d.charter.v1.EndSessionRequest\x1a\x1e.charter.v1.EndSessionResponse\"\x03\x90\x02\x02\x12S\n" +
+	"\vHaltSession\x12\x1e.charter.v1.HaltSessionRequest\x1a\x1f.charter.v1.HaltSessionResponse\"\x03\x90\x02\x02\x12T\n" +
 	"\rResumeSession\x12 .charter.v1.ResumeSessionRequest\x1a!.charter.v1.ResumeSessionResponseBBZ@github.com/charter-governance/charter/proto/charter/v1;charterv1b\x06proto3"
 
 var (

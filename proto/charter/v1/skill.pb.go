@@ -209,13 +209,13 @@ func (FindingSeverity) EnumDescriptor() ([]byte, []int) {
 // One version of a skill.
 type Skill struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// Its name.
+	// The skill's name, which all of its versions share.
 	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
-	// Its version.
+	// The version, as its proposer named it.
 	Version string `protobuf:"bytes,2,opt,name=version,proto3" json:"version,omitempty"`
 	// "sha256:" and the hash of its manifest: what sha256sum prints for its files, sorted by path.
 	Digest string `protobuf:"bytes,3,opt,name=digest,proto3" json:"digest,omitempty"`
-	// Where it stands.
+	// How far its review has come. Only an approved version is served.
 	State SkillState `protobuf:"varint,4,opt,name=state,proto3,enum=charter.v1.SkillState" json:"state,omitempty"`
 	// What the latest review found.
 	Findings []*SkillFinding `protobuf:"bytes,5,rep,name=findings,proto3" json:"findings,omitempty"`
@@ -225,7 +225,7 @@ type Skill struct {
 	Fleet string `protobuf:"bytes,7,opt,name=fleet,proto3" json:"fleet,omitempty"`
 	// What it is for, from SKILL.md.
 	Description string `protobuf:"bytes,8,opt,name=description,proto3" json:"description,omitempty"`
-	// Who wrote it.
+	// Whether a generator or a person wrote it.
 	Source SkillSource `protobuf:"varint,9,opt,name=source,proto3,enum=charter.v1.SkillSource" json:"source,omitempty"`
 	// The program or model that wrote it.
 	Generator string `protobuf:"bytes,10,opt,name=generator,proto3" json:"generator,omitempty"`
@@ -467,7 +467,7 @@ type SkillFinding struct {
 	ConstraintId string `protobuf:"bytes,6,opt,name=constraint_id,json=constraintId,proto3" json:"constraint_id,omitempty"`
 	// The rule at stake, if any.
 	RuleId string `protobuf:"bytes,7,opt,name=rule_id,json=ruleId,proto3" json:"rule_id,omitempty"`
-	// What is wrong.
+	// What is wrong, for a person to read. Its wording may change.
 	Message string `protobuf:"bytes,8,opt,name=message,proto3" json:"message,omitempty"`
 	// How to mend it.
 	Mend string `protobuf:"bytes,9,opt,name=mend,proto3" json:"mend,omitempty"`
@@ -589,11 +589,11 @@ func (x *SkillFinding) GetWaiverReason() string {
 // One principal's vote for a version.
 type SkillVote struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The principal.
+	// The name of the principal who voted.
 	Approver string `protobuf:"bytes,1,opt,name=approver,proto3" json:"approver,omitempty"`
-	// Why.
+	// Why, in the approver's words.
 	Reason string `protobuf:"bytes,2,opt,name=reason,proto3" json:"reason,omitempty"`
-	// When.
+	// When the vote was recorded.
 	VotedAt       *timestamppb.Timestamp `protobuf:"bytes,3,opt,name=voted_at,json=votedAt,proto3" json:"voted_at,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -650,12 +650,12 @@ func (x *SkillVote) GetVotedAt() *timestamppb.Timestamp {
 	return nil
 }
 
-// The request of ProposeSkill.
+// A new version of a skill, with all of its files.
 type ProposeSkillRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The name of the skill.
 	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
-	// Its version.
+	// The version, as its proposer named it.
 	Version string `protobuf:"bytes,2,opt,name=version,proto3" json:"version,omitempty"`
 	// Who wrote it; generated if unspecified, and always so for an agent token.
 	Source SkillSource `protobuf:"varint,3,opt,name=source,proto3,enum=charter.v1.SkillSource" json:"source,omitempty"`
@@ -768,10 +768,10 @@ func (x *ProposeSkillRequest) GetConstraints() []string {
 	return nil
 }
 
-// The answer to ProposeSkill.
+// The review's result. A blocked version is an answer, not an error.
 type ProposeSkillResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The stored version.
+	// The version as stored, with its state and findings.
 	Skill         *Skill `protobuf:"bytes,1,opt,name=skill,proto3" json:"skill,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -814,7 +814,7 @@ func (x *ProposeSkillResponse) GetSkill() *Skill {
 	return nil
 }
 
-// The request of GetSkill.
+// Names a skill, and optionally one of its versions.
 type GetSkillRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The name of the skill.
@@ -887,10 +887,10 @@ func (x *GetSkillRequest) GetIncludeFiles() bool {
 	return false
 }
 
-// The answer to GetSkill.
+// The version with its review.
 type GetSkillResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The version.
+	// The version with its present state, findings and votes.
 	Skill         *Skill `protobuf:"bytes,1,opt,name=skill,proto3" json:"skill,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -933,7 +933,7 @@ func (x *GetSkillResponse) GetSkill() *Skill {
 	return nil
 }
 
-// The request of ListSkills.
+// Selects versions, the organisation's included. The filters all apply together.
 type ListSkillsRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Only this fleet's and the organisation's; empty is every fleet that the token reaches.
@@ -1015,7 +1015,7 @@ func (x *ListSkillsRequest) GetPageToken() string {
 	return ""
 }
 
-// The answer to ListSkills.
+// One page of versions, without their files.
 type ListSkillsResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The versions, without their files.
@@ -1070,7 +1070,7 @@ func (x *ListSkillsResponse) GetNextPageToken() string {
 	return ""
 }
 
-// The request of ListPendingSkills.
+// Asks for a page of the approvers' queue.
 type ListPendingSkillsRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Only this fleet; empty is every fleet that the token reaches.
@@ -1143,7 +1143,7 @@ func (x *ListPendingSkillsRequest) GetPageToken() string {
 	return ""
 }
 
-// The answer to ListPendingSkills.
+// One page of the queue, without files.
 type ListPendingSkillsResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The versions, without their files.
@@ -1198,12 +1198,12 @@ func (x *ListPendingSkillsResponse) GetNextPageToken() string {
 	return ""
 }
 
-// The request of DiffSkill.
+// Names a version, and optionally another to compare it with.
 type DiffSkillRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The name of the skill.
 	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
-	// Its version.
+	// The version, as its proposer named it.
 	Version string `protobuf:"bytes,2,opt,name=version,proto3" json:"version,omitempty"`
 	// The fleet, or "@org" for the organisation. It may be left out when the token reaches only one fleet.
 	Fleet string `protobuf:"bytes,3,opt,name=fleet,proto3" json:"fleet,omitempty"`
@@ -1271,7 +1271,7 @@ func (x *DiffSkillRequest) GetBaseVersion() string {
 	return ""
 }
 
-// The answer to DiffSkill.
+// The diff, and the version that it starts from.
 type DiffSkillResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// A unified diff of the references, statements and files.
@@ -1326,12 +1326,12 @@ func (x *DiffSkillResponse) GetBaseVersion() string {
 	return ""
 }
 
-// The request of ApproveSkill.
+// One approver's vote, which the digest ties to the files that they read.
 type ApproveSkillRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The name of the skill.
 	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
-	// Its version.
+	// The version, as its proposer named it.
 	Version string `protobuf:"bytes,2,opt,name=version,proto3" json:"version,omitempty"`
 	// The digest of what you read, or its first 8 or more hex digits; "sha256:" may be left out.
 	Digest string `protobuf:"bytes,3,opt,name=digest,proto3" json:"digest,omitempty"`
@@ -1408,7 +1408,7 @@ func (x *ApproveSkillRequest) GetFleet() string {
 	return ""
 }
 
-// The answer to ApproveSkill.
+// The version after the vote. It stays pending while it is short of the quorum.
 type ApproveSkillResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The version: APPROVED, or still short of its quorum.
@@ -1454,12 +1454,12 @@ func (x *ApproveSkillResponse) GetSkill() *Skill {
 	return nil
 }
 
-// The request of RejectSkill.
+// Names the version to turn down, and says why.
 type RejectSkillRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The name of the skill.
 	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
-	// Its version.
+	// The version, as its proposer named it.
 	Version string `protobuf:"bytes,2,opt,name=version,proto3" json:"version,omitempty"`
 	// Why. The proposer can read it.
 	Reason string `protobuf:"bytes,3,opt,name=reason,proto3" json:"reason,omitempty"`
@@ -1527,10 +1527,10 @@ func (x *RejectSkillRequest) GetFleet() string {
 	return ""
 }
 
-// The answer to RejectSkill.
+// The version after the rejection.
 type RejectSkillResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The version.
+	// The version with its present state, findings and votes.
 	Skill         *Skill `protobuf:"bytes,1,opt,name=skill,proto3" json:"skill,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -1573,7 +1573,7 @@ func (x *RejectSkillResponse) GetSkill() *Skill {
 	return nil
 }
 
-// The request of DecideSkills.
+// Approvals and rejections. One that fails does not undo the others.
 type DecideSkillsRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The versions to approve.
@@ -1628,7 +1628,7 @@ func (x *DecideSkillsRequest) GetReject() []*RejectSkillRequest {
 	return nil
 }
 
-// The answer to DecideSkills.
+// How each approval and rejection ended.
 type DecideSkillsResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// A result for each request: the approvals in order, then the rejections.
@@ -1756,12 +1756,12 @@ func (x *SkillDecisionResult) GetErrorMessage() string {
 	return ""
 }
 
-// The request of WaiveFindings.
+// Names the findings that an approver accepts on one version, and says why.
 type WaiveFindingsRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The name of the skill.
 	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
-	// Its version.
+	// The version, as its proposer named it.
 	Version string `protobuf:"bytes,2,opt,name=version,proto3" json:"version,omitempty"`
 	// The ids of the findings.
 	FindingIds []string `protobuf:"bytes,3,rep,name=finding_ids,json=findingIds,proto3" json:"finding_ids,omitempty"`
@@ -1838,10 +1838,10 @@ func (x *WaiveFindingsRequest) GetFleet() string {
 	return ""
 }
 
-// The answer to WaiveFindings.
+// The version after the waiver, which is not an approval.
 type WaiveFindingsResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The version.
+	// The version with its present state, findings and votes.
 	Skill         *Skill `protobuf:"bytes,1,opt,name=skill,proto3" json:"skill,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -1884,12 +1884,12 @@ func (x *WaiveFindingsResponse) GetSkill() *Skill {
 	return nil
 }
 
-// The request of WithdrawSkill.
+// Names a version that the caller proposed.
 type WithdrawSkillRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The name of the skill.
 	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
-	// Its version.
+	// The version, as its proposer named it.
 	Version string `protobuf:"bytes,2,opt,name=version,proto3" json:"version,omitempty"`
 	// Why, for the record.
 	Reason string `protobuf:"bytes,3,opt,name=reason,proto3" json:"reason,omitempty"`
@@ -1957,10 +1957,10 @@ func (x *WithdrawSkillRequest) GetFleet() string {
 	return ""
 }
 
-// The answer to WithdrawSkill.
+// The version after the withdrawal.
 type WithdrawSkillResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The version.
+	// The version with its present state, findings and votes.
 	Skill         *Skill `protobuf:"bytes,1,opt,name=skill,proto3" json:"skill,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -2003,12 +2003,12 @@ func (x *WithdrawSkillResponse) GetSkill() *Skill {
 	return nil
 }
 
-// The request of RevokeSkill.
+// Names the version to take away. Sessions that hold it are shown the reason.
 type RevokeSkillRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The name of the skill.
 	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
-	// Its version.
+	// The version, as its proposer named it.
 	Version string `protobuf:"bytes,2,opt,name=version,proto3" json:"version,omitempty"`
 	// Why. The sessions that hold the skill are told.
 	Reason string `protobuf:"bytes,3,opt,name=reason,proto3" json:"reason,omitempty"`
@@ -2076,10 +2076,10 @@ func (x *RevokeSkillRequest) GetFleet() string {
 	return ""
 }
 
-// The answer to RevokeSkill.
+// The revoked version, and the sessions that will be told.
 type RevokeSkillResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The version.
+	// The version with its present state, findings and votes.
 	Skill *Skill `protobuf:"bytes,1,opt,name=skill,proto3" json:"skill,omitempty"`
 	// The live sessions that had activated it.
 	SessionIds    []string `protobuf:"bytes,2,rep,name=session_ids,json=sessionIds,proto3" json:"session_ids,omitempty"`
@@ -2131,12 +2131,12 @@ func (x *RevokeSkillResponse) GetSessionIds() []string {
 	return nil
 }
 
-// The request of DeprecateSkill.
+// Names the version that no further session should get.
 type DeprecateSkillRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The name of the skill.
 	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
-	// Its version.
+	// The version, as its proposer named it.
 	Version string `protobuf:"bytes,2,opt,name=version,proto3" json:"version,omitempty"`
 	// Why, for the record.
 	Reason string `protobuf:"bytes,3,opt,name=reason,proto3" json:"reason,omitempty"`
@@ -2204,10 +2204,10 @@ func (x *DeprecateSkillRequest) GetFleet() string {
 	return ""
 }
 
-// The answer to DeprecateSkill.
+// The version after the deprecation.
 type DeprecateSkillResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The version.
+	// The version with its present state, findings and votes.
 	Skill         *Skill `protobuf:"bytes,1,opt,name=skill,proto3" json:"skill,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -2250,12 +2250,12 @@ func (x *DeprecateSkillResponse) GetSkill() *Skill {
 	return nil
 }
 
-// The request of RollbackSkill.
+// One approver's vote to serve an earlier version again.
 type RollbackSkillRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The name of the skill.
 	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
-	// Its version.
+	// The version, as its proposer named it.
 	Version string `protobuf:"bytes,2,opt,name=version,proto3" json:"version,omitempty"`
 	// Why, for the record.
 	Reason string `protobuf:"bytes,3,opt,name=reason,proto3" json:"reason,omitempty"`
@@ -2332,10 +2332,10 @@ func (x *RollbackSkillRequest) GetDigest() string {
 	return ""
 }
 
-// The answer to RollbackSkill.
+// The version after the vote. It is served only once the quorum is met.
 type RollbackSkillResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The version.
+	// The version with its present state, findings and votes.
 	Skill         *Skill `protobuf:"bytes,1,opt,name=skill,proto3" json:"skill,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -2378,7 +2378,7 @@ func (x *RollbackSkillResponse) GetSkill() *Skill {
 	return nil
 }
 
-// The request of ActivateSkill.
+// Names a skill that a session is about to follow.
 type ActivateSkillRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The session. An agent token may leave it out.
@@ -2442,7 +2442,7 @@ func (x *ActivateSkillRequest) GetDigest() string {
 	return ""
 }
 
-// The answer to ActivateSkill.
+// The skill's files, and what the session now owes the gate.
 type ActivateSkillResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The approved version, with its files.
@@ -2497,7 +2497,7 @@ func (x *ActivateSkillResponse) GetChecks() []string {
 	return nil
 }
 
-// The request of GetGenerationContext.
+// Describes a workflow that a generator is about to turn into a skill.
 type GetGenerationContextRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The workflow that the skill will carry out, in words and commands.
@@ -2552,7 +2552,7 @@ func (x *GetGenerationContextRequest) GetFleet() string {
 	return ""
 }
 
-// The answer to GetGenerationContext.
+// What such a skill must carry, both as lists and as text for the generator's prompt.
 type GetGenerationContextResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// All of the below as text for the generator's prompt.
@@ -2628,7 +2628,7 @@ func (x *GetGenerationContextResponse) GetRevision() int64 {
 // A check, and the commands that may run only after it has passed.
 type Guard struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The check.
+	// The name of the check, such as "tests" or one that charter.yaml declares.
 	Check string `protobuf:"bytes,1,opt,name=check,proto3" json:"check,omitempty"`
 	// How to run it.
 	Command string `protobuf:"bytes,2,opt,name=command,proto3" json:"command,omitempty"`
@@ -2916,25 +2916,25 @@ const file_charter_v1_skill_proto_rawDesc = "" +
 	"\x1cFINDING_SEVERITY_UNSPECIFIED\x10\x00\x12\x1d\n" +
 	"\x19FINDING_SEVERITY_BLOCKING\x10\x01\x12\x1d\n" +
 	"\x19FINDING_SEVERITY_WAIVABLE\x10\x02\x12\x19\n" +
-	"\x15FINDING_SEVERITY_NOTE\x10\x032\x83\n" +
+	"\x15FINDING_SEVERITY_NOTE\x10\x032\xba\n" +
 	"\n" +
-	"\fSkillService\x12Q\n" +
-	"\fProposeSkill\x12\x1f.charter.v1.ProposeSkillRequest\x1a .charter.v1.ProposeSkillResponse\x12E\n" +
-	"\bGetSkill\x12\x1b.charter.v1.GetSkillRequest\x1a\x1c.charter.v1.GetSkillResponse\x12K\n" +
+	"\fSkillService\x12V\n" +
+	"\fProposeSkill\x12\x1f.charter.v1.ProposeSkillRequest\x1a .charter.v1.ProposeSkillResponse\"\x03\x90\x02\x02\x12J\n" +
+	"\bGetSkill\x12\x1b.charter.v1.GetSkillRequest\x1a\x1c.charter.v1.GetSkillResponse\"\x03\x90\x02\x01\x12P\n" +
 	"\n" +
-	"ListSkills\x12\x1d.charter.v1.ListSkillsRequest\x1a\x1e.charter.v1.ListSkillsResponse\x12`\n" +
-	"\x11ListPendingSkills\x12$.charter.v1.ListPendingSkillsRequest\x1a%.charter.v1.ListPendingSkillsResponse\x12H\n" +
-	"\tDiffSkill\x12\x1c.charter.v1.DiffSkillRequest\x1a\x1d.charter.v1.DiffSkillResponse\x12Q\n" +
-	"\fApproveSkill\x12\x1f.charter.v1.ApproveSkillRequest\x1a .charter.v1.ApproveSkillResponse\x12N\n" +
-	"\vRejectSkill\x12\x1e.charter.v1.RejectSkillRequest\x1a\x1f.charter.v1.RejectSkillResponse\x12Q\n" +
-	"\fDecideSkills\x12\x1f.charter.v1.DecideSkillsRequest\x1a .charter.v1.DecideSkillsResponse\x12T\n" +
+	"ListSkills\x12\x1d.charter.v1.ListSkillsRequest\x1a\x1e.charter.v1.ListSkillsResponse\"\x03\x90\x02\x01\x12e\n" +
+	"\x11ListPendingSkills\x12$.charter.v1.ListPendingSkillsRequest\x1a%.charter.v1.ListPendingSkillsResponse\"\x03\x90\x02\x01\x12M\n" +
+	"\tDiffSkill\x12\x1c.charter.v1.DiffSkillRequest\x1a\x1d.charter.v1.DiffSkillResponse\"\x03\x90\x02\x01\x12V\n" +
+	"\fApproveSkill\x12\x1f.charter.v1.ApproveSkillRequest\x1a .charter.v1.ApproveSkillResponse\"\x03\x90\x02\x02\x12S\n" +
+	"\vRejectSkill\x12\x1e.charter.v1.RejectSkillRequest\x1a\x1f.charter.v1.RejectSkillResponse\"\x03\x90\x02\x02\x12V\n" +
+	"\fDecideSkills\x12\x1f.charter.v1.DecideSkillsRequest\x1a .charter.v1.DecideSkillsResponse\"\x03\x90\x02\x02\x12T\n" +
 	"\rWaiveFindings\x12 .charter.v1.WaiveFindingsRequest\x1a!.charter.v1.WaiveFindingsResponse\x12T\n" +
-	"\rWithdrawSkill\x12 .charter.v1.WithdrawSkillRequest\x1a!.charter.v1.WithdrawSkillResponse\x12N\n" +
-	"\vRevokeSkill\x12\x1e.charter.v1.RevokeSkillRequest\x1a\x1f.charter.v1.RevokeSkillResponse\x12W\n" +
+	"\rWithdrawSkill\x12 .charter.v1.WithdrawSkillRequest\x1a!.charter.v1.WithdrawSkillResponse\x12S\n" +
+	"\vRevokeSkill\x12\x1e.charter.v1.RevokeSkillRequest\x1a\x1f.charter.v1.RevokeSkillResponse\"\x03\x90\x02\x02\x12W\n" +
 	"\x0eDeprecateSkill\x12!.charter.v1.DeprecateSkillRequest\x1a\".charter.v1.DeprecateSkillResponse\x12T\n" +
-	"\rRollbackSkill\x12 .charter.v1.RollbackSkillRequest\x1a!.charter.v1.RollbackSkillResponse\x12T\n" +
-	"\rActivateSkill\x12 .charter.v1.ActivateSkillRequest\x1a!.charter.v1.ActivateSkillResponse\x12i\n" +
-	"\x14GetGenerationContext\x12'.charter.v1.GetGenerationContextRequest\x1a(.charter.v1.GetGenerationContextResponseBBZ@github.com/charter-governance/charter/proto/charter/v1;charterv1b\x06proto3"
+	"\rRollbackSkill\x12 .charter.v1.RollbackSkillRequest\x1a!.charter.v1.RollbackSkillResponse\x12Y\n" +
+	"\rActivateSkill\x12 .charter.v1.ActivateSkillRequest\x1a!.charter.v1.ActivateSkillResponse\"\x03\x90\x02\x02\x12n\n" +
+	"\x14GetGenerationContext\x12'.charter.v1.GetGenerationContextRequest\x1a(.charter.v1.GetGenerationContextResponse\"\x03\x90\x02\x01BBZ@github.com/charter-governance/charter/proto/charter/v1;charterv1b\x06proto3"
 
 var (
 	file_charter_v1_skill_proto_rawDescOnce sync.Once
