@@ -3,4 +3,4 @@ package server
 import "time"
 
 // DropStalledWatchersAfter must be called before the server serves.
-func (s *Server) DropStalledWatchersAfter(limit time.Duration) { s.heads.stallLimit = limit }
+func (s *Server) DropStalledWatchersAfter(limit time.Duration) { s.watcher.StallLimit = limit }

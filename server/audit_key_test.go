@@ -13,10 +13,9 @@ import (
 	"google.golang.org/grpc/codes"
 
 	charterv1 "github.com/charter-governance/charter/proto/charter/v1"
-	"github.com/charter-governance/charter/server"
 	"github.com/charter-governance/charter/server/model"
 	"github.com/charter-governance/charter/server/servertest"
-	"github.com/charter-governance/charter/store"
+	"github.com/charter-governance/charter/store/audit"
 )
 
 // startPruned returns a server whose default fleet has an anchor.
@@ -31,7 +30,7 @@ func startPruned(t *testing.T) *servertest.Server {
 
 // rotateKey replaces the key that signed a checkpoint.
 func rotateKey(t *testing.T, s *servertest.Server, signed *charterv1.Checkpoint) error {
-	_, err := server.RotateSigningKey(t.Context(), s.Store, s.DataDir,
+	_, err := s.Store.Auditor().RotateKey(t.Context(), s.DataDir,
 		func() (ed25519.PublicKey, error) { return hex.DecodeString(signed.GetPublicKey()) }, "drill")
 	return err
 }
@@ -96,7 +95,7 @@ func TestARotationThatIsOvertakenSparesTheWinnersKey(t *testing.T) {
 	t.Parallel()
 	s := startPruned(t)
 	before, path := takeCheckpoint(t, s.Admin), filepath.Join(s.DataDir, "signing.key")
-	_, err := server.RotateSigningKey(t.Context(), s.Store, s.DataDir, func() (ed25519.PublicKey, error) {
+	_, err := s.Store.Auditor().RotateKey(t.Context(), s.DataDir, func() (ed25519.PublicKey, error) {
 		// Meanwhile another rotation commits, and has yet to put its key in place.
 		require.NoError(t, rotateKey(t, s, before))
 		require.NoError(t, os.Rename(path, path+".next"))
@@ -114,8 +113,9 @@ func TestAPruneThatARotationOvertookLeavesNoAnchor(t *testing.T) {
 	takeCheckpoint(t, s.Admin)
 	_, former, err := ed25519.GenerateKey(nil)
 	require.NoError(t, err)
-	_, err = s.Store.Prune(t.Context(), store.Prune{Fleet: "default", Actor: model.System, Before: time.Now().Add(time.Hour), Key: former},
-		func(store.Pruning) error { return nil })
+	request := audit.Request{Scope: model.FleetScope{AllFleets: true}, Fleet: "default", Describe: func([]model.File) string { return "" }}
+	err = s.Store.Auditor().Prune(t.Context(), audit.PruneRequest{Request: request, Actor: model.System, Before: time.Now().Add(time.Hour), Key: former},
+		func(audit.Pruning) error { return nil })
 	require.ErrorContains(t, err, "the ledger names signing key")
 	require.Empty(t, servertest.Column[int64](t, s, `SELECT seq FROM charter.anchors`))
 }

@@ -2,79 +2,194 @@ package server
 
 import (
 	"context"
+	"crypto/ed25519"
 	"encoding/hex"
-	"encoding/json"
-	"slices"
+	"errors"
+	"time"
 
+	"google.golang.org/grpc"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	charterv1 "github.com/charter-governance/charter/proto/charter/v1"
 	"github.com/charter-governance/charter/server/internal/auth"
-	"github.com/charter-governance/charter/server/internal/paging"
+	"github.com/charter-governance/charter/server/internal/catalog"
 	"github.com/charter-governance/charter/server/internal/sliceutil"
+	"github.com/charter-governance/charter/server/internal/watch"
 	"github.com/charter-governance/charter/server/model"
 	"github.com/charter-governance/charter/store"
+	"github.com/charter-governance/charter/store/audit"
 )
+
+// progressInterval spaces the messages about a ledger that is not done yet.
+const progressInterval = time.Second
 
 type auditService struct {
 	charterv1.UnsafeAuditServiceServer
-	*Server
-}
-
-// readsLedger reports whether a caller may read a ledger. The organisation's lists every
-// principal and token, which is no business of an orchestrator's.
-func readsLedger(caller model.Caller, fleet string) bool {
-	return caller.Includes(fleet) && (fleet != model.Org || caller.Role != model.RoleOrchestrator)
-}
-
-// ledgerOf returns the one ledger that a request is about.
-func (s *Server) ledgerOf(ctx context.Context, sessionID, fleet string) (string, error) {
-	state, err := s.lookup.SessionOrFleet(ctx, sessionID, fleet)
-	if err == nil && !readsLedger(auth.Caller(ctx), state.Fleet.Name) {
-		err = auth.ErrForeignFleet(state.Fleet.Name)
-	}
-	return state.Fleet.Name, err
+	watcher    *watch.Watcher
+	auditor    *audit.Auditor
+	authorizer *auth.Authorizer
+	lookup     auth.Lookup
+	dataDir    string
+	draining   <-chan struct{}
 }
 
 func (s auditService) ListEvents(ctx context.Context, req *charterv1.ListEventsRequest) (*charterv1.ListEventsResponse, error) {
-	fleet, err := s.ledgerOf(ctx, req.GetSessionId(), req.GetFleet())
+	filter := store.EventFilter{Fleet: req.GetFleet(), SessionID: req.GetSessionId(), Kinds: req.GetKinds(), NewestFirst: req.GetNewestFirst()}
+	events, next, err := s.watcher.List(ctx, filter, req)
+	return &charterv1.ListEventsResponse{Events: sliceutil.Map(events, eventToProto), NextPageToken: next}, err
+}
+
+func (s auditService) WatchEvents(req *charterv1.WatchEventsRequest, stream grpc.ServerStreamingServer[charterv1.WatchEventsResponse]) error {
+	return s.untilDraining(stream.Context(), func(ctx context.Context) error {
+		return s.watcher.Watch(ctx, watch.Request{
+			Filter: store.EventFilter{Fleet: req.GetFleet(), SessionID: req.GetSessionId(), Kinds: req.GetKinds()},
+			Cursor: req.GetCursor(), FromStart: req.GetFromStart(),
+			Readmit: func(ctx context.Context) (context.Context, error) {
+				return s.authorizer.Admit(ctx, charterv1.AuditService_WatchEvents_FullMethodName)
+			},
+			Send: func(events []store.Event, cursor string) error {
+				return stream.Send(&charterv1.WatchEventsResponse{Events: sliceutil.Map(events, eventToProto), Cursor: cursor})
+			},
+		})
+	})
+}
+
+func (s auditService) CreateCheckpoint(ctx context.Context, req *charterv1.CreateCheckpointRequest) (*charterv1.CreateCheckpointResponse, error) {
+	scope, err := s.lookup.ListScope(ctx, req.GetFleet())
 	if err != nil {
 		return nil, err
 	}
-	filter := store.EventFilter{Fleet: fleet, SessionID: req.GetSessionId(), Kinds: req.GetKinds(), NewestFirst: req.GetNewestFirst()}
-	if filter.NewestFirst {
-		filter.Before, err = paging.After[int64](req)
-	} else {
-		filter.After, err = paging.After[int64](req)
-	}
+	key, err := s.auditor.SigningKey(ctx, s.dataDir, auth.Caller(ctx).Name)
 	if err != nil {
 		return nil, err
 	}
-	events, more, err := s.store.Events(ctx, filter, paging.Size(req))
-	response := &charterv1.ListEventsResponse{Events: sliceutil.Map(events, eventToProto)}
-	if more {
-		response.NextPageToken, err = paging.Token(events[len(events)-1].Seq)
-	}
-	return response, err
+	checkpoint, err := s.auditor.Checkpoint(ctx, scope, key)
+	return &charterv1.CreateCheckpointResponse{Checkpoint: checkpointToProto(checkpoint)}, err
 }
 
-func eventToProto(e store.Event) *charterv1.Event {
-	event := &charterv1.Event{
-		Fleet: e.Fleet, Seq: e.Seq, OccurredAt: timestamppb.New(e.OccurredAt), Kind: string(e.Kind), Actor: e.Actor,
-		SessionId: e.SessionID, Attachment: e.Attachment, Hash: hex.EncodeToString(e.Hash),
-	}
-	if e.Kind == model.EntryDecision {
-		event.DecisionId = e.ID()
-	}
-	// Only an altered entry has a body that is no object. It is shown without one, and verification names it.
-	var body map[string]any
-	if json.Unmarshal(e.Body, &body) == nil {
-		event.Body = structOf(body)
-	}
-	return event
+func (s auditService) VerifyLedger(req *charterv1.VerifyLedgerRequest, stream grpc.ServerStreamingServer[charterv1.VerifyLedgerResponse]) error {
+	return s.untilDraining(stream.Context(), func(ctx context.Context) error {
+		publicKey := func() (ed25519.PublicKey, error) { return audit.PublicKeyIn(s.dataDir) }
+		return VerifyLedgers(ctx, s.auditor, auth.Caller(ctx).FleetScope, publicKey, req, stream.Send)
+	})
 }
 
-// wantsPrunable reports whether a filter lets through any kind that pruning drops.
-func wantsPrunable(kinds []string) bool {
-	return len(kinds) == 0 || slices.ContainsFunc(kinds, func(kind string) bool { return model.EntryKind(kind).Prunable() })
+// VerifyLedgers is the VerifyLedger RPC for one who has the database and trusts no server. It
+// writes nothing, and needs the public key only for a checkpoint or a ledger that was pruned.
+func VerifyLedgers(
+	ctx context.Context, auditor *audit.Auditor, scope model.FleetScope, publicKey func() (ed25519.PublicKey, error),
+	req *charterv1.VerifyLedgerRequest, send func(*charterv1.VerifyLedgerResponse) error,
+) error {
+	request, err := auditRequest(scope, req.GetFleet(), req.GetCheckpoint())
+	if err != nil {
+		return err
+	}
+	request.PublicKey, send = publicKey, throttled(send)
+	return auditor.Verify(ctx, request, func(v audit.Verification) error { return send(verificationToProto(v)) })
+}
+
+func (s auditService) PruneLedger(req *charterv1.PruneLedgerRequest, stream grpc.ServerStreamingServer[charterv1.PruneLedgerResponse]) error {
+	if err := req.GetBefore().CheckValid(); err != nil {
+		return model.Invalid("before", "is not a valid time")
+	}
+	caller := auth.Caller(stream.Context())
+	request, err := auditRequest(caller.FleetScope, req.GetFleet(), req.GetCheckpoint())
+	if err != nil {
+		return err
+	}
+	return s.untilDraining(stream.Context(), func(ctx context.Context) error {
+		key, err := s.auditor.SigningKey(ctx, s.dataDir, caller.Name)
+		if err != nil {
+			return err
+		}
+		send := throttled(stream.Send)
+		prune := audit.PruneRequest{Request: request, Actor: caller.Name, Before: req.GetBefore().AsTime(), Key: key}
+		return s.auditor.Prune(ctx, prune, func(p audit.Pruning) error {
+			return send(&charterv1.PruneLedgerResponse{Fleet: p.Fleet, Pruned: p.Pruned, AnchorSeq: p.AnchorSeq, Done: p.Done, HeldBySessionId: p.HeldBy})
+		})
+	})
+}
+
+// untilDraining runs a stream's work under a context that also ends when the replica stops.
+func (s auditService) untilDraining(ctx context.Context, work func(context.Context) error) error {
+	stopping := model.Refuse(model.KindUnavailable, "SERVER_STOPPING", "this server is stopping; call again")
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	go func() {
+		select {
+		case <-s.draining:
+			cancel(stopping)
+		case <-ctx.Done():
+		}
+	}()
+	err := work(ctx)
+	if err != nil && errors.Is(context.Cause(ctx), stopping) {
+		return stopping
+	}
+	return err
+}
+
+// throttled passes on every result, and of the reports of progress the first and then one at intervals.
+func throttled[Report interface{ GetDone() bool }](send func(Report) error) func(Report) error {
+	var progressSentAt time.Time
+	return func(report Report) error {
+		if !report.GetDone() {
+			if time.Since(progressSentAt) < progressInterval {
+				return nil
+			}
+			progressSentAt = time.Now()
+		}
+		return send(report)
+	}
+}
+
+func auditRequest(scope model.FleetScope, fleet string, checkpoint *charterv1.Checkpoint) (audit.Request, error) {
+	if fleet != "" && !scope.Includes(fleet) {
+		return audit.Request{}, auth.ErrForeignFleet(fleet)
+	}
+	return audit.Request{Scope: scope, Fleet: fleet, Checkpoint: checkpointFromProto(checkpoint), Describe: describeSkill}, nil
+}
+
+func describeSkill(files []model.File) string {
+	return catalog.NewRecord("", model.SkillProposal{Files: files}, "").Description
+}
+
+func checkpointToProto(c audit.Checkpoint) *charterv1.Checkpoint {
+	return &charterv1.Checkpoint{
+		CreatedAt: timestamppb.New(c.CreatedAt), PublicKey: c.PublicKey, Signature: hex.EncodeToString(c.Signature),
+		Heads: sliceutil.Map(c.Heads, func(h store.Receipt) *charterv1.Head {
+			return &charterv1.Head{Fleet: h.Fleet, Seq: h.Seq, Hash: hex.EncodeToString(h.Hash)}
+		}),
+	}
+}
+
+func checkpointFromProto(c *charterv1.Checkpoint) *audit.Checkpoint {
+	if c == nil {
+		return nil
+	}
+	return &audit.Checkpoint{
+		CreatedAt: c.GetCreatedAt().AsTime(), PublicKey: c.GetPublicKey(), Signature: hexOrNil(c.GetSignature()),
+		Heads: sliceutil.Map(c.GetHeads(), func(h *charterv1.Head) store.Receipt {
+			return store.Receipt{Fleet: h.GetFleet(), Seq: h.GetSeq(), Hash: hexOrNil(h.GetHash())}
+		}),
+	}
+}
+
+// hexOrNil gives nil for malformed text, so that the checkpoint fails its signature like any other that was altered.
+func hexOrNil(text string) []byte {
+	decoded, err := hex.DecodeString(text)
+	if err != nil {
+		return nil
+	}
+	return decoded
+}
+
+func verificationToProto(v audit.Verification) *charterv1.VerifyLedgerResponse {
+	return &charterv1.VerifyLedgerResponse{
+		Fleet: v.Fleet, Verified: v.Verified, HeadSeq: v.HeadSeq, AnchorSeq: v.AnchorSeq, Done: v.Done,
+		CheckpointSeq: v.CheckpointSeq, CheckpointPruned: v.CheckpointPruned,
+		Faults: sliceutil.Map(v.Faults, func(f audit.Fault) *charterv1.LedgerFault {
+			return &charterv1.LedgerFault{Seq: f.Seq, Message: model.Clip(f.Message, 2048)}
+		}),
+	}
 }

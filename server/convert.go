@@ -25,11 +25,14 @@ func enumPrefix(values protoreflect.EnumValueDescriptors) string {
 
 // toEnum converts by name: the model's "approved" is the API's SKILL_STATE_APPROVED.
 func toEnum[E protoEnum, Name ~string](name Name) (enum E) {
-	values := enum.Descriptor().Values()
-	if value := values.ByName(protoreflect.Name(enumPrefix(values) + strings.ToUpper(string(name)))); value != nil {
-		enum = E(value.Number())
+	return E(enumNumber(enum.Descriptor(), string(name)))
+}
+
+func enumNumber(enum protoreflect.EnumDescriptor, name string) protoreflect.EnumNumber {
+	if value := enum.Values().ByName(protoreflect.Name(enumPrefix(enum.Values()) + strings.ToUpper(name))); value != nil {
+		return value.Number()
 	}
-	return enum
+	return 0
 }
 
 // fromEnum undoes toEnum for a validated value; the unspecified one is empty.

@@ -2,7 +2,6 @@ package server
 
 import (
 	"context"
-	"regexp"
 
 	"google.golang.org/protobuf/types/known/timestamppb"
 
@@ -14,11 +13,8 @@ import (
 	"github.com/charter-governance/charter/store"
 )
 
-// plainName is the form of a fleet's name. Starting with a letter puts it after model.Org.
-var plainName = regexp.MustCompile(`^[a-z][a-z0-9_-]*$`)
-
 func checkPlainName(name string) error {
-	if !plainName.MatchString(name) {
+	if !model.PlainName.MatchString(name) {
 		return model.Invalid("name", `must be a lower-case letter, then lower-case letters, digits, "-" and "_"`)
 	}
 	return nil

@@ -19,8 +19,10 @@ import (
 	charterv1 "github.com/charter-governance/charter/proto/charter/v1"
 	"github.com/charter-governance/charter/server/internal/auth"
 	"github.com/charter-governance/charter/server/internal/catalog"
+	"github.com/charter-governance/charter/server/internal/monitor"
 	"github.com/charter-governance/charter/server/internal/revisions"
 	"github.com/charter-governance/charter/server/internal/sessions"
+	"github.com/charter-governance/charter/server/internal/watch"
 	"github.com/charter-governance/charter/store"
 )
 
@@ -59,7 +61,9 @@ type Server struct {
 	skillEditor *catalog.Editor
 	skillReader *catalog.Reader
 	seats       *seatCache
-	heads       *headFeed
+	watcher     *watch.Watcher
+	drift       monitor.Drift
+	outcomes    monitor.Outcomes
 	health      *healthService
 	admission   *admission
 	metrics     *metrics
@@ -77,7 +81,6 @@ func New(config Config) *Server {
 		lookup:    auth.Lookup{Store: config.Store},
 		revisions: revisions.NewCache(config.Store),
 		seats:     newSeatCache(),
-		heads:     newHeadFeed(config.Store),
 		health:    newHealthService(draining),
 		draining:  draining,
 		admission: newAdmission(),
@@ -88,6 +91,9 @@ func New(config Config) *Server {
 	s.catalog = catalog.New(s.store, s.revisions)
 	s.skillEditor = &catalog.Editor{Store: s.store, Lookup: s.lookup, Revisions: s.revisions, Catalog: s.catalog}
 	s.skillReader = &catalog.Reader{Store: s.store, Lookup: s.lookup, Revisions: s.reader, Catalog: s.catalog}
+	s.watcher = watch.New(s.store, s.lookup)
+	s.drift = monitor.Drift{Store: s.store}
+	s.outcomes = monitor.Outcomes{Store: s.store, Editor: s.skillEditor}
 	var err error
 	if s.metrics, err = newMetrics(cmp.Or[metric.Meter](config.Meter, noop.Meter{}), s.admission); err != nil {
 		s.log.Warn("some metrics are missing", "error", err)
@@ -110,12 +116,17 @@ func (s *Server) GRPC(options ...grpc.ServerOption) *grpc.Server {
 
 	charterv1.RegisterAccessServiceServer(server, accessService{Server: s})
 	charterv1.RegisterActionServiceServer(server, actionService{Server: s})
-	charterv1.RegisterAuditServiceServer(server, auditService{Server: s})
+	charterv1.RegisterAuditServiceServer(server, auditService{
+		watcher: s.watcher, auditor: s.store.Auditor(), authorizer: s.authorizer, lookup: s.lookup, dataDir: s.dataDir, draining: s.draining,
+	})
 	charterv1.RegisterConstitutionServiceServer(server, constitutionService{Server: s})
 	charterv1.RegisterEscalationServiceServer(server, escalationService{Server: s})
 	charterv1.RegisterEvidenceServiceServer(server, evidenceService{Server: s})
 	charterv1.RegisterFleetServiceServer(server, fleetService{Server: s})
-	charterv1.RegisterInsightServiceServer(server, insightService{Server: s})
+	charterv1.RegisterInsightServiceServer(server, insightService{
+		lookup: s.lookup, drift: s.drift, outcomes: s.outcomes,
+		suggester: monitor.Suggester{Store: s.store, Revisions: s.revisions, Editor: s.skillEditor},
+	})
 	charterv1.RegisterRoutingServiceServer(server, routingService{Server: s})
 	charterv1.RegisterSessionServiceServer(server, sessionService{Server: s})
 	charterv1.RegisterSkillServiceServer(server, skillService{
@@ -133,8 +144,8 @@ func (s *Server) Run(ctx context.Context) {
 	var jobs sync.WaitGroup
 	jobs.Go(func() { s.repeat(ctx, healthInterval, "check the database", s.checkHealth) })
 	jobs.Go(func() { s.repeat(ctx, idleSweepInterval, "settle idle sessions", s.sweepIdleSessions) })
-	jobs.Go(func() { s.repeat(ctx, driftInterval, "monitor drift", s.monitorDrift) })
-	jobs.Go(func() { s.repeat(ctx, outcomesInterval, "monitor skill outcomes", s.monitorOutcomes) })
+	jobs.Go(func() { s.repeat(ctx, monitor.DriftInterval, "monitor drift", s.drift.Run) })
+	jobs.Go(func() { s.repeat(ctx, monitor.OutcomesInterval, "monitor skill outcomes", s.outcomes.Run) })
 	<-ctx.Done()
 	s.health.Shutdown()
 	close(s.draining)

@@ -6,6 +6,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/charter-governance/charter/server/insight"
 	"github.com/charter-governance/charter/server/model"
 	"github.com/charter-governance/charter/store/internal/pg"
 )
@@ -31,6 +32,23 @@ func (r Reader) FirstReports(ctx context.Context, fleet string, limit int) ([]mo
 			SELECT jsonb_agg(skill) FROM jsonb_array_elements((SELECT by_session FROM held) -> session_id::text) AS skill WHERE (skill -> 'seq')::bigint < seq
 		)
 		FROM report ORDER BY seq DESC`, fleet, limit)
+}
+
+// CompareAcceptance pools the strata with the same SQL function as the view audit.skill_outcomes.
+func (r Reader) CompareAcceptance(ctx context.Context, strata []insight.Stratum) (insight.Acceptance, error) {
+	var withCounts, withTotals, withoutCounts, withoutTotals []int
+	for _, s := range strata {
+		withCounts, withTotals = append(withCounts, s.With.Count), append(withTotals, s.With.Total)
+		withoutCounts, withoutTotals = append(withoutCounts, s.Without.Count), append(withoutTotals, s.Without.Total)
+	}
+	acceptance, _, err := pg.Find(ctx, r.db, func(row pgx.CollectableRow) (a insight.Acceptance, err error) {
+		err = row.Scan(&a.With.Count, &a.With.Total, &a.Without.Count, &a.Without.Total, &a.WithoutRate, &a.Difference, &a.Low, &a.High, &a.Trend)
+		return a, err
+	}, `
+		SELECT with_count, with_total, without_count, without_total, coalesce(without_rate, 0),
+		       coalesce(difference_points, 0), coalesce(low_points, 0), coalesce(high_points, 0), trend
+		FROM charter.compare_acceptance($1, $2, $3, $4)`, withCounts, withTotals, withoutCounts, withoutTotals)
+	return acceptance, err
 }
 
 // UsedSkillKey names a skill version within the fleet that used it.
@@ -83,9 +101,9 @@ func (s *Store) SaveOutcomesChecked(ctx context.Context, b Backlog) error {
 	return err
 }
 
-// LastVouchedAt returns when an approver last stood behind a version that is approved and not
+// LastApprovedAt returns when an approver last approved or confirmed a version that is approved and not
 // flagged. It reports false for any other.
-func (r Reader) LastVouchedAt(ctx context.Context, skill model.SkillUse) (time.Time, bool, error) {
+func (r Reader) LastApprovedAt(ctx context.Context, skill model.SkillUse) (time.Time, bool, error) {
 	return pg.Find(ctx, r.db, pgx.RowTo[time.Time], `
 		SELECT coalesce((
 			SELECT max(occurred_at) FROM charter.ledger

@@ -8,7 +8,8 @@ import (
 	"github.com/charter-governance/charter/server/model"
 )
 
-// DriftMethod states the test. The view audit.drift repeats its numbers.
+// DriftMethod states the test. The view audit.drift applies it too, in SQL, because a view must be
+// current with the ledger while the monitor tests after every few observations. A test compares the two.
 const DriftMethod = "Likelihood-ratio test of two proportions, with at least 100 actions or 20 reports a side. " +
 	"A change needs |z| of 4.5 or more, since many series are each looked at many times."
 
@@ -97,7 +98,7 @@ type measure struct {
 	bit    mark
 }
 
-// harm is z, signed so that more is worse.
+// harm returns z with the sign that makes a greater value worse.
 func (m measure) harm(z float64) float64 {
 	if m.metric == FirstTryAcceptance {
 		return -z
@@ -113,13 +114,13 @@ type stream struct {
 	kept, recent int
 	// minimum is the least on each side.
 	minimum int
-	// The monitor tests at every lookEvery, and a chart has a point for every window.
-	lookEvery, window int
+	// The monitor tests after every testEvery observations, and a chart has a point for every window of them.
+	testEvery, window int
 }
 
 var (
-	actions = stream{measures: []measure{{metric: Denial, bit: markDenied}}, kept: 3000, recent: 500, minimum: 100, lookEvery: 25, window: 100}
-	reports = stream{measures: reportMeasures(), kept: 400, recent: 50, minimum: 20, lookEvery: 5, window: 20}
+	actions = stream{measures: []measure{{metric: Denial, bit: markDenied}}, kept: 3000, recent: 500, minimum: 100, testEvery: 25, window: 100}
+	reports = stream{measures: reportMeasures(), kept: 400, recent: 50, minimum: 20, testEvery: 5, window: 20}
 )
 
 func reportMeasures() []measure {

@@ -9,7 +9,7 @@ import (
 	"github.com/charter-governance/charter/server/model"
 )
 
-// Monitor follows one agent. The zero value is ready, and it is stored as JSON between looks.
+// Monitor follows one agent. The zero value is ready, and it is stored as JSON between runs.
 // Its alarms depend on the observations alone, not on how they are batched.
 type Monitor struct {
 	Seq     int64 `json:"seq"`
@@ -26,8 +26,8 @@ type track struct {
 	ChangedAt int `json:"changed_at,omitempty"`
 	// AlarmedAt is Seen at the last change for the worse.
 	AlarmedAt int `json:"alarmed_at,omitempty"`
-	// Standing names the differences within sessions that were found and have not gone away.
-	Standing []string `json:"standing,omitempty"`
+	// Ongoing names the differences within sessions that were found and have not gone away.
+	Ongoing []string `json:"standing,omitempty"`
 }
 
 // Alarm is a change for the worse.
@@ -52,10 +52,10 @@ func (m *Monitor) Observe(o model.Observation) (_ Alarm, raised bool) {
 	if o.Report {
 		s, t = &reports, &m.Reports
 	}
-	if t.add(s, o); t.Seen%s.lookEvery != 0 {
+	if t.add(s, o); t.Seen%s.testEvery != 0 {
 		return Alarm{}, false
 	}
-	findings := append(t.lookAtRecent(s), t.lookWithinSessions(s)...)
+	findings := append(t.testRecent(s), t.testWithinSessions(s)...)
 	if len(findings) == 0 {
 		return Alarm{}, false
 	}
@@ -74,8 +74,8 @@ func (t *track) add(s *stream, o model.Observation) {
 
 func latest[T any](items []T, n int) []T { return items[max(len(items)-n, 0):] }
 
-// lookAtRecent tests what came after the last change, so a lasting change becomes the new baseline.
-func (t *track) lookAtRecent(s *stream) (findings []string) {
+// testRecent tests what came after the last change, so a lasting change becomes the new baseline.
+func (t *track) testRecent(s *stream) (findings []string) {
 	improved := false
 	for _, m := range s.measures {
 		c := s.compareRecent(latest(t.Marks, t.Seen-t.ChangedAt), m)
@@ -89,18 +89,19 @@ func (t *track) lookAtRecent(s *stream) (findings []string) {
 	return findings
 }
 
-// lookWithinSessions reports a difference once, for as long as any stands. It is silent too while
-// the marks span an alarm, since this is then most likely that change again.
-func (t *track) lookWithinSessions(s *stream) (findings []string) {
-	known := len(t.Standing) > 0 || t.AlarmedAt > 0 && t.Seen-t.AlarmedAt < s.kept
+// testWithinSessions looks for a difference between the early and late parts of sessions. It reports
+// nothing while an earlier difference is ongoing, or while the kept observations include the time of
+// an alarm, because it would then most likely report the same change again.
+func (t *track) testWithinSessions(s *stream) (findings []string) {
+	known := len(t.Ongoing) > 0 || t.AlarmedAt > 0 && t.Seen-t.AlarmedAt < s.kept
 	for _, m := range s.measures {
 		for _, c := range s.compareWithinSessions(t.Marks, m) {
 			name := string(c.Split) + "/" + string(m.metric) + "/" + string(m.mode)
-			switch i := slices.Index(t.Standing, name); {
+			switch i := slices.Index(t.Ongoing, name); {
 			case i < 0 && c.Trend == Worse:
-				t.Standing, findings = append(t.Standing, name), append(findings, describe(m, c))
+				t.Ongoing, findings = append(t.Ongoing, name), append(findings, describe(m, c))
 			case i >= 0 && c.Trend != TooFew && m.harm(c.Z) <= 0:
-				t.Standing = slices.Delete(t.Standing, i, i+1)
+				t.Ongoing = slices.Delete(t.Ongoing, i, i+1)
 			}
 		}
 	}
@@ -118,9 +119,9 @@ func describe(m measure, c Comparison) string {
 	sides := map[Split][2]string{
 		Recent: {"recently", "before"}, LateInSession: {"late in sessions", "early in them"}, AfterCompaction: {"after a compaction", "before one"},
 	}[c.Split]
-	return fmt.Sprintf("%s is %s %s, against %s %s (z = %.1f).", what, spell(c.Observed), sides[0], spell(c.Baseline), sides[1], c.Z)
+	return fmt.Sprintf("%s is %s %s, against %s %s (z = %.1f).", what, formatRate(c.Observed), sides[0], formatRate(c.Baseline), sides[1], c.Z)
 }
 
-func spell(p Proportion) string {
+func formatRate(p Proportion) string {
 	return fmt.Sprintf("%.1f%% (%d of %d)", 100*p.Rate(), p.Count, p.Total)
 }

@@ -74,7 +74,7 @@ func share(t *testing.T, holds func(*agent) bool) float64 {
 	for seed := range *seeds {
 		p.add(holds(newAgent(seed)))
 	}
-	t.Log(spell(p))
+	t.Log(formatRate(p))
 	return p.Rate()
 }
 

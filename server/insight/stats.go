@@ -56,17 +56,11 @@ type sample struct {
 // burstiness is the factor by which runs inflate the variance of a count, taking each side for a
 // two-state Markov chain. An agent that is denied tends to try again, and that is not new evidence.
 func burstiness(sides ...sample) float64 {
-	var excess, room float64
+	var excess, maxExcess float64
 	for _, side := range sides {
 		byChance := float64(side.Count) * side.Rate()
-		excess, room = excess+float64(side.repeats)-byChance, room+float64(side.Count)-byChance
+		excess, maxExcess = excess+float64(side.repeats)-byChance, maxExcess+float64(side.Count)-byChance
 	}
-	correlation := min(max(excess/max(room, 1), 0), 0.9)
+	correlation := min(max(excess/max(maxExcess, 1), 0), 0.9)
 	return (1 + correlation) / (1 - correlation)
-}
-
-// wilson returns the score interval of a rate seen over n trials.
-func wilson(rate, n, z float64) (low, high float64) {
-	centre, spread := rate+z*z/(2*n), z*math.Sqrt(max(rate*(1-rate), 0)/n+z*z/(4*n*n))
-	return (centre - spread) / (1 + z*z/n), (centre + spread) / (1 + z*z/n)
 }

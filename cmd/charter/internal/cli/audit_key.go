@@ -7,7 +7,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/charter-governance/charter/cmd/charter/internal/datadir"
-	"github.com/charter-governance/charter/server"
 	"github.com/charter-governance/charter/store"
 )
 
@@ -33,7 +32,7 @@ func newAuditRotateKeyCommand() *cobra.Command {
 			return err
 		}
 		return withoutServer(cmd.Context(), db, oldKey, func(s *store.Store, trusted func() (ed25519.PublicKey, error)) error {
-			key, err := server.RotateSigningKey(cmd.Context(), s, dir, trusted, reason)
+			key, err := s.Auditor().RotateKey(cmd.Context(), dir, trusted, reason)
 			if err != nil {
 				return err
 			}

@@ -18,6 +18,7 @@ import (
 	"github.com/charter-governance/charter/server"
 	"github.com/charter-governance/charter/server/model"
 	"github.com/charter-governance/charter/store"
+	"github.com/charter-governance/charter/store/audit"
 )
 
 // verifier runs a verification, and hands each of its messages to take.
@@ -70,7 +71,7 @@ func newAuditVerifyCommand() *cobra.Command {
 func offlineVerifier(ctx context.Context, db database, pinnedKey string) verifier {
 	return func(req *charterv1.VerifyLedgerRequest, take func(*charterv1.VerifyLedgerResponse) error) error {
 		return withoutServer(ctx, db, pinnedKey, func(s *store.Store, publicKey func() (ed25519.PublicKey, error)) error {
-			return server.VerifyLedgers(ctx, s, model.FleetScope{AllFleets: true}, publicKey, req, take)
+			return server.VerifyLedgers(ctx, s.Auditor(), model.FleetScope{AllFleets: true}, publicKey, req, take)
 		})
 	}
 }
@@ -99,7 +100,7 @@ func withoutServer(ctx context.Context, db database, pinnedKey string, work func
 		if err != nil {
 			return nil, err
 		}
-		return server.PublicKeyIn(dir)
+		return audit.PublicKeyIn(dir)
 	})
 }
 
