@@ -53,6 +53,8 @@ require (
 
 require github.com/DataDog/go-sqllexer v0.2.7
 
+require github.com/tailscale/hujson v0.0.0-20260727124030-b80ff77dac4f
+
 require (
 	cel.dev/expr v0.25.3 // indirect
 	dario.cat/mergo v1.0.2 // indirect

@@ -14,27 +14,50 @@ import (
 	charterv1 "github.com/charter-governance/charter/proto/charter/v1"
 )
 
+// The names by which rules know the tools that the hook translates into.
 const (
 	toolBash  = "Bash"
 	toolWrite = "Write"
 	toolRead  = "Read"
-	toolPatch = "apply_patch"
-	toolSkill = "Skill"
-
-	maxContentBytes = 8 << 20
 )
 
-// pathKeys names the input that holds the path, for each tool that takes one.
-var pathKeys = map[string]string{
-	toolWrite: "file_path", "Edit": "file_path", "MultiEdit": "file_path", toolRead: "file_path",
-	"NotebookEdit": "notebook_path", "Grep": "path", "Glob": "path",
+const maxContentBytes = 8 << 20
+
+// toolKind says how a tool's input is read. With the zero value it is sent as arguments.
+type toolKind int
+
+const (
+	shellTool toolKind = iota + 1
+	// monitorTool runs a command in the background, if its input has one.
+	monitorTool
+	patchTool
+	fileTool
+	// searchTool takes a path that may be left out, and its other arguments are sent too.
+	searchTool
+	skillTool
+)
+
+// tool describes the input of one of a host's tools.
+type tool struct {
+	kind toolKind
+	// as is the name by which rules know the tool, if it is not the host's. Every shell is Bash.
+	as string
+	// input is the member that holds the command, the path or the skill's name.
+	input string
+	// newText and oldText are the members that hold the text written and the text replaced. If edits
+	// is set, they are members of each item of that list.
+	newText, oldText, edits string
+	// replacesFile is set when the text replaced is the whole file.
+	replacesFile bool
 }
+
+func (c *call) tool() tool { return c.host().tools[c.ToolName] }
 
 // toolCall is a tool's input in Charter's terms.
 type toolCall struct {
 	// action has its links resolved, and is what goes on record.
 	action *charterv1.Action
-	// aliases are what it also amounts to, under the other names of its files.
+	// aliases are the same action under the other names of its files.
 	aliases []*charterv1.Action
 }
 
@@ -42,27 +65,28 @@ func (c *call) toolCall() (*toolCall, error) {
 	if c.ToolName == "" {
 		return nil, errors.New("the event has no tool_name")
 	}
-	cwd, otherCwds := c.names(c.Cwd, field[string](c.ToolInput, "workdir"))
-	t := &toolCall{action: &charterv1.Action{Tool: c.ToolName, Cwd: cwd}}
+	cwd, otherCwds := c.names(c.Cwd, field[string](c.ToolInput, c.host().workdirKey))
+	tool := c.tool()
+	t := &toolCall{action: &charterv1.Action{Tool: cmp.Or(tool.as, c.ToolName), Cwd: cwd}}
 	var err error
 	switch {
 	case c.isShell():
 		t.action.Tool = toolBash
-		t.action.Command, err = c.required("command")
+		t.action.Command, err = c.required(tool.input)
 		t.addVariants(otherCwds, func(alias *charterv1.Action, cwd string) { alias.Cwd = cwd })
-	case c.ToolName == toolPatch:
+	case tool.kind == patchTool:
 		err = c.describePatch(t)
-	case pathKeys[c.ToolName] != "":
-		err = c.describeFileTool(t)
+	case tool.kind == fileTool, tool.kind == searchTool:
+		err = c.describeFileTool(t, tool)
 	default:
 		t.action.Arguments, err = arguments(c.ToolInput)
 	}
 	return t, err
 }
 
-// isShell takes PowerShell for Bash too: the simple commands that rules name read the same in both.
-func (e *event) isShell() bool {
-	return e.ToolName == toolBash || e.ToolName == "PowerShell" || e.ToolName == "Monitor" && field[string](e.ToolInput, "command") != ""
+func (c *call) isShell() bool {
+	tool := c.tool()
+	return tool.kind == shellTool || tool.kind == monitorTool && field[string](c.ToolInput, tool.input) != ""
 }
 
 func (e *event) required(key string) (string, error) {
@@ -81,35 +105,36 @@ func arguments(input any) (*structpb.Struct, error) {
 	return structpb.NewStruct(members)
 }
 
-func (c *call) describeFileTool(t *toolCall) (err error) {
-	a, input := t.action, c.ToolInput
-	name := field[string](input, pathKeys[a.Tool])
-	if a.Tool == "Grep" || a.Tool == "Glob" {
-		a.Arguments, err = arguments(input)
+func (c *call) describeFileTool(t *toolCall, tool tool) (err error) {
+	a := t.action
+	if tool.kind == searchTool {
+		a.Arguments, err = arguments(c.ToolInput)
 	} else {
-		_, err = c.required(pathKeys[a.Tool])
+		_, err = c.required(tool.input)
 	}
 	var otherNames []string
-	a.Path, otherNames = c.names(c.Cwd, name)
-	switch a.Tool {
-	case toolWrite:
-		a.Content = field[string](input, "content")
-		if c.Name == preToolUse { // afterwards the file holds the new text
-			a.OldContent, _ = readTail(a.Path, maxContentBytes)
-		}
-	case "Edit":
-		a.Content, a.OldContent = field[string](input, "new_string"), field[string](input, "old_string")
-	case "MultiEdit":
-		var added, removed []string
-		for _, edit := range field[[]any](input, "edits") {
-			added, removed = append(added, field[string](edit, "new_string")), append(removed, field[string](edit, "old_string"))
-		}
-		a.Content, a.OldContent = strings.Join(added, "\n"), strings.Join(removed, "\n")
-	case "NotebookEdit":
-		a.Content = field[string](input, "new_source")
+	a.Path, otherNames = c.names(c.Cwd, field[string](c.ToolInput, tool.input))
+	a.Content, a.OldContent = tool.text(c.ToolInput, tool.newText), tool.text(c.ToolInput, tool.oldText)
+	if tool.replacesFile && c.kind() == beforeTool { // Afterwards the file holds the new text.
+		a.OldContent, _ = readTail(a.Path, maxContentBytes)
 	}
 	t.addVariants(otherNames, func(alias *charterv1.Action, name string) { alias.Path = name })
 	return err
+}
+
+// text returns the text under a key of the input, or that of all its edits with a line break between them.
+func (t tool) text(input any, key string) string {
+	if key == "" {
+		return ""
+	}
+	if t.edits == "" {
+		return field[string](input, key)
+	}
+	var texts []string
+	for _, edit := range field[[]any](input, t.edits) {
+		texts = append(texts, field[string](edit, key))
+	}
+	return strings.Join(texts, "\n")
 }
 
 var patchHeaders = []string{"*** Add File", "*** Update File", "*** Delete File", "*** Move to"}
@@ -155,9 +180,9 @@ func (c *call) addShellFiles(t *toolCall, explained *charterv1.ExplainActionResp
 	add(toolRead, explained.GetReadTargets())
 }
 
-// names is locate, and also names a file of a linked worktree, or of another repository that the
-// agent has moved to, as its twin in the workspace: rules' paths are relative to the root that the
-// session started in.
+// names returns the file that a name leads to, and its other names. Rules' paths are relative to the
+// root that the session started in, so a file of a linked worktree, or of another repository that the
+// agent has moved to, is also named by the same path under that root.
 func (c *call) names(cwd, name string) (target string, aliases []string) {
 	target, aliases = locate(cwd, name)
 	tree, linked := repository(target)

@@ -20,8 +20,8 @@ func (c *call) beforeTool(ctx context.Context) (reply, error) {
 		return reply{}, err
 	}
 	r := c.replyTo(decision)
-	if c.ToolName == toolSkill && r.permission != deny {
-		name := strings.TrimPrefix(strings.TrimSpace(field[string](c.ToolInput, "skill")), "/")
+	if tool := c.tool(); tool.kind == skillTool && r.permission != deny {
+		name := strings.TrimPrefix(strings.TrimSpace(field[string](c.ToolInput, tool.input)), "/")
 		if refusal, err := c.activate(ctx, name, c.skillFolders(name)); err != nil {
 			return reply{}, err
 		} else if refusal != nil {
@@ -111,6 +111,7 @@ func (c *call) replyTo(d *charterv1.CheckActionResponse) reply {
 	for _, violation := range d.GetViolations() {
 		fmt.Fprintf(&rules, "\n- %s: %s", violation.GetRuleId(), violation.GetMessage())
 	}
+	canAsk := c.host().canAsk(c.PermissionMode)
 	r := reply{permission: deny, context: d.GetContext()}
 	switch effect := d.GetEffect(); {
 	case client.Permitted(effect):
@@ -121,12 +122,12 @@ func (c *call) replyTo(d *charterv1.CheckActionResponse) reply {
 	case d.GetHalted():
 		r.reason = "Charter has halted this session, and denies every call until a person resumes it. Stop and tell the user." + rules.String()
 		r.notice = "Charter has halted this session. An approver can resume it: charter session resume " + c.session.GetId()
-	case client.Confirmable(d.GetViolations()) && c.canAsk():
+	case client.Confirmable(d.GetViolations()) && canAsk:
 		r.permission, r.reason = ask, "Charter asks you to confirm this call. Do you want it to run?"+rules.String()
 	case client.Confirmable(d.GetViolations()):
 		r.reason = fmt.Sprintf("Charter needs the user to confirm this call; you cannot confirm it yourself. Take the safer way if one is named below. "+
 			"Otherwise ask the user to run `charter escalation approve %s` in their own terminal, then repeat exactly this call.%s", d.GetEscalationId(), &rules)
-	case effect == charterv1.Effect_EFFECT_ASK && c.canAsk():
+	case effect == charterv1.Effect_EFFECT_ASK && canAsk:
 		r.permission, r.reason = ask, fmt.Sprintf("Charter asks for a person's approval (escalation %s):%s", d.GetEscalationId(), &rules)
 	case effect == charterv1.Effect_EFFECT_ASK:
 		r.reason = fmt.Sprintf("Charter needs a person's approval. Ask the user to run `charter escalation approve %s`, then repeat exactly this call.%s",
@@ -135,9 +136,4 @@ func (c *call) replyTo(d *charterv1.CheckActionResponse) reply {
 		r.reason = "Charter denies this call:" + rules.String()
 	}
 	return r
-}
-
-// canAsk reports whether "ask" reaches a person. Codex would run the call, and these modes show no prompts.
-func (c *call) canAsk() bool {
-	return c.Host == Claude && c.PermissionMode != "bypassPermissions" && c.PermissionMode != "dontAsk"
 }

@@ -117,7 +117,7 @@ func (g *git) run(ctx context.Context, stdin string, args ...string) string {
 	settings := []string{"-c", "core.fsmonitor=false", "-c", "core.splitIndex=false", "-c", "core.hooksPath=" + os.DevNull}
 	cmd := exec.CommandContext(ctx, "git", append(settings, args...)...)
 	cmd.Dir, cmd.Stdin, cmd.WaitDelay = g.root, strings.NewReader(stdin), 100*time.Millisecond
-	// GIT_DIR and its kin would point elsewhere, and a repository's filters have no business with the token.
+	// Variables such as GIT_DIR would point git elsewhere, and a repository's filters must not see the token.
 	cmd.Env = slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "GIT_") || strings.HasPrefix(v, "CHARTER_") })
 	if g.index != "" {
 		cmd.Env = append(cmd.Env, "GIT_INDEX_FILE="+g.index)

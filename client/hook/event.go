@@ -2,37 +2,33 @@ package hook
 
 import (
 	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"path/filepath"
 	"regexp"
+	"slices"
+	"strings"
 )
+
+// eventKind is what an event means, whatever its host calls it. The zero value is an event that Charter ignores.
+type eventKind int
 
 const (
-	sessionStart        = "SessionStart"
-	subagentStart       = "SubagentStart"
-	userPromptSubmit    = "UserPromptSubmit"
-	userPromptExpansion = "UserPromptExpansion"
-	preToolUse          = "PreToolUse"
-	postToolUse         = "PostToolUse"
-	postToolUseFailure  = "PostToolUseFailure"
-	stop                = "Stop"
-	sessionEnd          = "SessionEnd"
+	sessionStart eventKind = iota + 1
+	userPrompt
+	// commandExpansion is a typed /name that the host is about to expand.
+	commandExpansion
+	beforeTool
+	afterTool
+	afterFailedTool
+	turnEnd
+	sessionEnd
 )
-
-// Events returns the names of the events that the host must send to [Run].
-func (h Host) Events() []string {
-	if h == Codex {
-		return []string{sessionStart, userPromptSubmit, preToolUse, postToolUse, stop}
-	}
-	return []string{sessionStart, subagentStart, userPromptSubmit, userPromptExpansion, preToolUse, postToolUse, postToolUseFailure, stop, sessionEnd}
-}
 
 const maxEventBytes = 64 << 20
 
-// event is a hook's input. Both hosts use these names.
+// event is a hook's input, in Claude Code's terms. Another protocol's decodeEvent translates into them.
 type event struct {
 	Name           string `json:"hook_event_name"`
 	SessionID      string `json:"session_id"`
@@ -61,7 +57,7 @@ type event struct {
 
 // readEvent returns an event even with an error, named if the name can be made out: the answer to a
 // fault depends on it.
-func readEvent(stdin io.Reader) (*event, error) {
+func readEvent(stdin io.Reader, host Host) (*event, error) {
 	data, err := io.ReadAll(io.LimitReader(stdin, maxEventBytes+1))
 	e := &event{}
 	switch {
@@ -69,7 +65,7 @@ func readEvent(stdin io.Reader) (*event, error) {
 	case len(data) > maxEventBytes:
 		err = fmt.Errorf("it is larger than %d MiB", maxEventBytes>>20)
 	default:
-		if err = json.Unmarshal(bytes.TrimPrefix(data, []byte("\ufeff")), e); err == nil && e.Name == "" {
+		if err = host.describe().decodeEvent(bytes.TrimPrefix(data, []byte("\ufeff")), e); err == nil && e.Name == "" {
 			return e, errors.New("the event has no hook_event_name")
 		}
 	}
@@ -77,14 +73,14 @@ func readEvent(stdin io.Reader) (*event, error) {
 		return e, nil
 	}
 	if e.Name == "" {
-		e.Name = salvageName(data)
+		e.Name = nameInBrokenJSON(data)
 	}
 	return e, fmt.Errorf("the event cannot be read: %w", err)
 }
 
-// salvageName reads the name from the top level of JSON that is broken or cut further on. It does not
+// nameInBrokenJSON reads the name from the top level of JSON that is broken or cut further on. It does not
 // search the text, where a tool's input could supply a name.
-func salvageName(data []byte) string {
+func nameInBrokenJSON(data []byte) string {
 	head := data[:min(len(data), 1<<16)]
 	flat := regexp.MustCompile(`^\s*\{(?:[^{\["]|"(?:[^"\\]|\\.)*")*?"hook_event_name"\s*:\s*"(\w+)"`)
 	if match := flat.FindSubmatch(head); match != nil {
@@ -110,4 +106,18 @@ func field[T any](object any, key string) T {
 	members, _ := object.(map[string]any)
 	value, _ := members[key].(T)
 	return value
+}
+
+// awaitsSubagent reports whether the turn only pauses: the host resumes it when the subagent ends.
+func (e *event) awaitsSubagent() bool {
+	tasks, _ := e.BackgroundTasks.([]any)
+	return slices.ContainsFunc(tasks, func(task any) bool {
+		return field[string](task, "type") == "subagent" && field[string](task, "status") == "running"
+	})
+}
+
+// isFromHost reports whether a prompt is the host's own, such as the news that a subagent has
+// finished. It begins no turn: the work before it is still to be reported.
+func (e *event) isFromHost() bool {
+	return e.Source == "system" || e.Source == "poll_event" || strings.HasPrefix(strings.TrimSpace(e.Prompt), "<task-notification>")
 }

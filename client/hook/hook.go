@@ -1,5 +1,5 @@
-// Package hook answers the hook events of Claude Code and Codex by asking a Charter server. It
-// keeps no policy and no state: each event is one call of [Run].
+// Package hook answers the hook events of agent hosts, such as Claude Code, by asking a Charter
+// server. It keeps no policy and no state: each event is one call of [Run].
 package hook
 
 import (
@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -18,15 +19,6 @@ import (
 
 	"github.com/charter-governance/charter/client"
 	charterv1 "github.com/charter-governance/charter/proto/charter/v1"
-)
-
-// Host is the agent program that fires the events.
-type Host string
-
-// The hosts whose protocols are known.
-const (
-	Claude Host = "claude"
-	Codex  Host = "codex"
 )
 
 // DefaultTimeout is how long an event may take unless [Config] says otherwise.
@@ -65,17 +57,17 @@ func Run(ctx context.Context, stdin io.Reader, stdout io.Writer, config Config) 
 	go func() {
 		defer func() {
 			if cause := recover(); cause != nil {
-				answered <- fault(name.Load().(string), fmt.Errorf("the hook panicked: %v", cause))
+				answered <- fault(config.Host.kindOf(name.Load().(string)), fmt.Errorf("the hook panicked: %v", cause))
 			}
 		}()
-		e, err := readEvent(stdin)
+		e, err := readEvent(stdin, config.Host)
 		name.Store(e.Name)
 		var r reply
 		if err == nil {
 			r, err = handle(ctx, e, config)
 		}
 		if err != nil {
-			r = fault(e.Name, err)
+			r = fault(config.Host.kindOf(e.Name), err)
 		}
 		answered <- r
 	}()
@@ -84,14 +76,14 @@ func Run(ctx context.Context, stdin io.Reader, stdout io.Writer, config Config) 
 	select {
 	case r = <-answered:
 	case <-ctx.Done():
-		r = fault(name.Load().(string), status.Errorf(codes.DeadlineExceeded, "no answer within %s", timeout))
+		r = fault(config.Host.kindOf(name.Load().(string)), status.Errorf(codes.DeadlineExceeded, "no answer within %s", timeout))
 	}
 	if r == (reply{}) {
 		return nil
 	}
 	encoder := json.NewEncoder(stdout)
 	encoder.SetEscapeHTML(false)
-	return encoder.Encode(r.output(config.Host, name.Load().(string)))
+	return encoder.Encode(config.Host.encode(name.Load().(string), r))
 }
 
 // call is the handling of one event.
@@ -104,26 +96,28 @@ type call struct {
 	created bool
 }
 
-// handlers has none for SubagentStop: the parent's report covers its children's work.
-var handlers = map[string]func(*call, context.Context) (reply, error){
-	sessionStart:        (*call).start,
-	subagentStart:       (*call).start,
-	userPromptSubmit:    (*call).prompt,
-	userPromptExpansion: (*call).expansion,
-	preToolUse:          (*call).beforeTool,
-	postToolUse:         (*call).afterTool,
-	postToolUseFailure:  (*call).afterTool,
-	stop:                (*call).stop,
-	sessionEnd:          (*call).end,
+var handlers = map[eventKind]func(*call, context.Context) (reply, error){
+	sessionStart:     (*call).start,
+	userPrompt:       (*call).prompt,
+	commandExpansion: (*call).expansion,
+	beforeTool:       (*call).beforeTool,
+	afterTool:        (*call).afterTool,
+	afterFailedTool:  (*call).afterTool,
+	turnEnd:          (*call).stop,
+	sessionEnd:       (*call).end,
 }
 
+func (c *call) host() *description { return c.Host.describe() }
+
+func (c *call) kind() eventKind { return c.Host.kindOf(c.Name) }
+
 func handle(ctx context.Context, e *event, config Config) (reply, error) {
-	handler := handlers[e.Name]
+	handler := handlers[config.Host.kindOf(e.Name)]
 	if handler == nil {
 		return reply{}, nil
 	}
-	if config.Host != Claude && config.Host != Codex {
-		return reply{}, fmt.Errorf("the host is %q, and must be %s or %s", config.Host, Claude, Codex)
+	if !slices.Contains(Hosts(), config.Host) {
+		return reply{}, fmt.Errorf("the host is %q, and must be %s", config.Host, JoinHosts(" or "))
 	}
 	if err := e.complete(); err != nil {
 		return reply{}, err
@@ -140,36 +134,35 @@ func handle(ctx context.Context, e *event, config Config) (reply, error) {
 	return handler(c, ctx)
 }
 
-// fault words what went wrong, what follows from it at this event, and how to mend it.
-func fault(event string, err error) reply {
-	cause, mend := err.Error(), "run `charter doctor` in this project"
-	if refusal, ok := errors.AsType[interface {
+// fault says what went wrong, what follows from it at this kind of event, and how to fix it.
+func fault(kind eventKind, err error) reply {
+	cause, remedy := err.Error(), "run `charter doctor` in this project"
+	if failed, ok := errors.AsType[interface {
 		error
 		GRPCStatus() *status.Status
 	}](err); ok {
-		cause = refusal.GRPCStatus().Message()
+		cause = failed.GRPCStatus().Message()
 	}
 	switch status.Code(err) {
 	case codes.Unavailable, codes.DeadlineExceeded:
 		cause = "the server did not answer (" + strings.NewReplacer("connection error: desc = ", "", "transport: ", "", `"`, "").Replace(cause) + ")"
-		mend = "start `charter serve` or correct CHARTER_ADDR, then " + mend
+		remedy = "start `charter serve` or correct CHARTER_ADDR, then " + remedy
 	case codes.Unauthenticated, codes.PermissionDenied:
-		mend = "give the hook an orchestrator's token in CHARTER_TOKEN, then " + mend
+		remedy = "give the hook an orchestrator's token in CHARTER_TOKEN, then " + remedy
 	}
 	explain := func(consequence string) string {
-		return fmt.Sprintf("%s%s. %s To mend it, a person should %s.", FaultPrefix, cutBytes(cause, 2000), consequence, mend)
+		return fmt.Sprintf("%s%s. %s To mend it, a person should %s.", FaultPrefix, cutBytes(cause, 2000), consequence, remedy)
 	}
-	switch event {
-	case preToolUse, "":
-		// An event of unknown name may be a tool call. At any other, hosts ignore this denial.
+	switch kind {
+	case beforeTool:
 		text := explain("The call is denied because it could not be checked; do not try another way round.")
 		return reply{permission: deny, reason: text, notice: text}
-	case userPromptExpansion:
+	case commandExpansion:
 		// A skill's inline commands run as it expands, and no tool event follows to stop them.
 		return reply{block: true, reason: explain("The command is blocked because it could not be checked.")}
-	case postToolUse, postToolUseFailure:
+	case afterTool, afterFailedTool:
 		return reply{notice: explain("The tool's result is not on record.")}
-	case stop, sessionEnd:
+	case turnEnd, sessionEnd:
 		return reply{notice: explain("The work of this turn is not verified.")}
 	default:
 		text := explain("No rules were delivered, no skill named here is cleared for use, and tools are denied while this lasts.")

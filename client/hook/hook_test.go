@@ -15,20 +15,20 @@ import (
 	charterv1 "github.com/charter-governance/charter/proto/charter/v1"
 )
 
-func answer(t *testing.T, stdin io.Reader, config Config) output {
+func answer(t *testing.T, stdin io.Reader, config Config) claudeOutput {
 	t.Helper()
 	var stdout strings.Builder
 	if err := Run(t.Context(), stdin, &stdout, config); err != nil {
 		t.Fatal(err)
 	}
-	var out output
+	var out claudeOutput
 	if err := json.Unmarshal([]byte(stdout.String()), &out); err != nil {
 		t.Fatalf("%q: %v", stdout.String(), err)
 	}
 	return out
 }
 
-func wantFault(t *testing.T, out output, denied bool) {
+func wantFault(t *testing.T, out claudeOutput, denied bool) {
 	t.Helper()
 	if !strings.HasPrefix(out.SystemMessage, FaultPrefix) || !strings.Contains(out.SystemMessage, "charter doctor") {
 		t.Errorf("the user is told %q", out.SystemMessage)
@@ -53,12 +53,12 @@ func TestFaultsDenyToolsAndSkillsAndHoldNothingElse(t *testing.T) {
 				synctest.Test(t, func(t *testing.T) {
 					config := Config{Host: Claude, Connect: func() (*client.Client, error) { return nil, connect(t) }}
 					out := answer(t, strings.NewReader(`{"session_id":"s","hook_event_name":"`+event+`"}`), config)
-					if event != userPromptExpansion {
-						wantFault(t, out, event == preToolUse)
+					if event != "UserPromptExpansion" {
+						wantFault(t, out, event == "PreToolUse")
 					} else if out.Decision != "block" || !strings.HasPrefix(out.Reason, FaultPrefix) {
 						t.Errorf("a typed skill expands unchecked: %+v", out)
 					}
-					if event == stop && out.Specific != nil {
+					if event == "Stop" && out.Specific != nil {
 						t.Error("context at stop would prolong the turn")
 					}
 				})

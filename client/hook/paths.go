@@ -68,12 +68,12 @@ func realPath(name string) string {
 }
 
 // workspaceRoot returns the repository that holds cwd, else the project that the host names, else cwd.
-func workspaceRoot(cwd string) string {
+func workspaceRoot(cwd, projectVariable string) string {
 	cwd = realPath(cwd)
 	if root, _ := repository(cwd); root != "" {
 		return root
 	}
-	if project := os.Getenv("CLAUDE_PROJECT_DIR"); filepath.IsAbs(project) {
+	if project := os.Getenv(projectVariable); filepath.IsAbs(project) {
 		return realPath(project)
 	}
 	return cwd

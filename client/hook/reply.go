@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"slices"
 	"strings"
-	"unicode/utf16"
-	"unicode/utf8"
 )
 
 // There is no "allow": it would skip the user's own permission prompt.
@@ -25,49 +23,17 @@ type reply struct {
 	notice  string
 }
 
-// output has only keys that both hosts know, since Codex fails a hook on any other.
-type output struct {
-	Decision      string          `json:"decision,omitempty"`
-	Reason        string          `json:"reason,omitempty"`
-	SystemMessage string          `json:"systemMessage,omitempty"`
-	Specific      *specificOutput `json:"hookSpecificOutput,omitempty"`
-}
-
-type specificOutput struct {
-	Event             string `json:"hookEventName"`
-	Permission        string `json:"permissionDecision,omitempty"`
-	PermissionReason  string `json:"permissionDecisionReason,omitempty"`
-	AdditionalContext string `json:"additionalContext,omitempty"`
-}
-
-func (r reply) output(host Host, event string) output {
-	out := output{SystemMessage: host.fit(r.notice)}
-	specific := specificOutput{Event: cmp.Or(event, preToolUse), Permission: r.permission, AdditionalContext: host.fit(r.context)}
-	if r.block {
-		out.Decision, out.Reason = "block", host.fit(r.reason)
-	} else {
-		specific.PermissionReason = host.fit(r.reason)
-	}
-	if r.permission != "" || r.context != "" {
-		out.Specific = &specific
-	}
-	return out
-}
-
-// maxText is the longest string that the host passes on whole. Claude Code counts 10,000 UTF-16
-// units; Codex counts about 2,500 tokens, taken here as 9,000 bytes.
-func (h Host) maxText() (limit int, size func(rune) int) {
-	if h == Codex {
-		return 9000, utf8.RuneLen
-	}
-	return 10000, utf16.RuneLen
+// encode returns a reply in the host's shape and within its limits, ready to marshal.
+func (h Host) encode(eventName string, r reply) any {
+	r.reason, r.context, r.notice = h.fit(r.reason), h.fit(r.context), h.fit(r.notice)
+	return h.describe().encodeReply(cmp.Or(eventName, h.ToolEvent()), r)
 }
 
 const cutNote = "\n[Cut to the host's size limit. `charter route` and `charter rule show` print the rest.]"
 
 // fit cuts text to the host's limit, and says so.
 func (h Host) fit(text string) string {
-	limit, size := h.maxText()
+	limit, size := h.describe().maxText, h.describe().runeSize
 	used, keep := 0, 0
 	for i, r := range text {
 		if used <= limit-len(cutNote) {

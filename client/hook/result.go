@@ -56,19 +56,19 @@ func (c *call) afterTool(ctx context.Context) (reply, error) {
 		text := fmt.Sprintf("Charter did not permit this %s call, but it ran: %s", c.ToolName, status.Convert(err).Message())
 		return reply{notice: text, context: text}, nil
 	}
-	return reply{context: inconclusive(recorded.GetChecks())}, err
+	return reply{context: inconclusiveNote(recorded.GetChecks())}, err
 }
 
 // explainRun asks what an action runs. The answer is nil for a file tool, which runs nothing.
 func (c *call) explainRun(ctx context.Context, action *charterv1.Action) (*charterv1.ExplainActionResponse, error) {
-	if pathKeys[c.ToolName] != "" || c.ToolName == toolPatch {
+	if kind := c.tool().kind; kind == fileTool || kind == searchTool || kind == patchTool {
 		return nil, nil
 	}
 	return c.explain(ctx, action)
 }
 
-// inconclusive tells the agent at once of a run that it may take for a pass, and the gate will not.
-func inconclusive(checks []*charterv1.CheckResult) string {
+// inconclusiveNote tells the agent at once about a run that looks like a pass but that the gate will not count.
+func inconclusiveNote(checks []*charterv1.CheckResult) string {
 	var notes []string
 	for _, check := range checks {
 		if check.GetStatus() == charterv1.CheckStatus_CHECK_STATUS_UNKNOWN {
@@ -81,12 +81,12 @@ func inconclusive(checks []*charterv1.CheckResult) string {
 // result says how the call ended. The exit code stays unknown unless the host vouches for it.
 func (c *call) result() *charterv1.RecordResultRequest {
 	req, response := &charterv1.RecordResultRequest{}, c.ToolResponse
-	failed := c.Name == postToolUseFailure
+	failed := c.kind() == afterFailedTool
 	if !c.isShell() {
-		// Codex reports failed calls like the others, so only an MCP result tells there.
+		// Where a host reports failed calls like the others, only an MCP result says how it went.
 		if failed || field[bool](response, "isError") {
 			req.ExitCode = new(int32(1))
-		} else if c.Host == Claude || field[[]any](response, "content") != nil {
+		} else if c.host().separatesFailures || field[[]any](response, "content") != nil {
 			req.ExitCode = new(int32(0))
 		}
 		return req
@@ -95,23 +95,23 @@ func (c *call) result() *charterv1.RecordResultRequest {
 	switch {
 	case failed:
 		req.ExitCode, _ = splitFailure(c.Error)
-	case field[string](response, "backgroundTaskId") != "", field[bool](c.ToolInput, "run_in_background"), c.ToolName == "Monitor":
+	case field[string](response, "backgroundTaskId") != "", field[bool](c.ToolInput, "run_in_background"), c.tool().kind == monitorTool:
 		req.Background = true
-	case c.cutShort():
+	case c.interrupted():
 	case isGiven:
 		req.ExitCode = new(int32(given))
-	case c.Host == Claude && field[string](response, "returnCodeInterpretation") == "":
+	case c.host().separatesFailures && field[string](response, "returnCodeInterpretation") == "":
 		// An interpretation marks a status that is not 0 and that the host forgives, such as grep's 1.
 		req.ExitCode = new(int32(0))
 	}
 	return req
 }
 
-func (e *event) cutShort() bool {
+func (e *event) interrupted() bool {
 	return e.IsInterrupt || field[bool](e.ToolResponse, "interrupted") || field[float64](e.ToolResponse, "timedOutAfterMs") > 0
 }
 
-// splitFailure parts Claude Code's "Exit code N" line from the output below it.
+// splitFailure separates Claude Code's "Exit code N" line from the output below it.
 func splitFailure(text string) (exitCode *int32, output string) {
 	first, rest, _ := strings.Cut(text, "\n")
 	digits, found := strings.CutPrefix(strings.TrimSpace(first), "Exit code ")
@@ -121,13 +121,13 @@ func splitFailure(text string) (exitCode *int32, output string) {
 	return nil, text
 }
 
-// output returns what a check printed, or nothing where a green part could pass for the whole run.
+// output returns what a check printed, or nothing if it was cut short, since its passing part could be taken for the whole run.
 func (c *call) output() string {
-	if c.cutShort() {
+	if c.interrupted() {
 		return ""
 	}
 	text := textOf(c.ToolResponse)
-	if c.Name == postToolUseFailure {
+	if c.kind() == afterFailedTool {
 		var exitCode *int32
 		if exitCode, text = splitFailure(c.Error); exitCode == nil && c.isShell() {
 			return ""

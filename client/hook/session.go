@@ -10,7 +10,7 @@ import (
 const (
 	maxTaskBytes  = 256 << 10
 	maxAgentBytes = 128
-	// routingMargin keeps room, under the host's limit, for what joins the routed rules.
+	// routingMargin is the part of the host's limit that is kept for text sent along with the routed rules.
 	routingMargin = 1000
 )
 
@@ -18,7 +18,7 @@ const (
 func (c *call) findSession(ctx context.Context) error {
 	externalID := string(c.Host) + ":" + c.SessionID
 	err := c.startSession(ctx, &charterv1.StartSessionRequest{
-		Agent: string(c.Host), ExternalId: externalID, Task: asTask(c.Prompt), WorkspaceRoot: workspaceRoot(c.Cwd),
+		Agent: string(c.Host), ExternalId: externalID, Task: asTask(c.Prompt), WorkspaceRoot: workspaceRoot(c.Cwd, c.host().settings.ProjectVariable),
 	})
 	if err != nil || c.AgentID == "" {
 		return err
@@ -55,7 +55,7 @@ func (c *call) prompt(ctx context.Context) (reply, error) {
 	if c.isFromHost() {
 		return reply{}, nil
 	}
-	for _, name := range c.Host.skillsNamed(c.Prompt) {
+	for _, name := range c.host().skills.skillsNamed(c.Prompt) {
 		if folders := c.skillFolders(name); len(folders) > 0 {
 			if refusal, err := c.activate(ctx, name, folders); refusal != nil || err != nil {
 				return blockPrompt(refusal), err
@@ -67,8 +67,7 @@ func (c *call) prompt(ctx context.Context) (reply, error) {
 }
 
 func (c *call) route(ctx context.Context, req *charterv1.RouteRulesRequest) (string, error) {
-	limit, _ := c.Host.maxText()
-	req.SessionId, req.Task, req.MaxChars = c.session.GetId(), asTask(req.GetTask()), int32(limit-routingMargin)
+	req.SessionId, req.Task, req.MaxChars = c.session.GetId(), asTask(req.GetTask()), int32(c.host().maxText-routingMargin)
 	routed, err := c.client.Routing.RouteRules(ctx, req)
 	return routed.GetContext(), err
 }

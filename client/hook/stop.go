@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 
 	charterv1 "github.com/charter-governance/charter/proto/charter/v1"
@@ -16,7 +15,7 @@ const maxReportBytes = 4 << 20
 // the rejections, so it cannot loop.
 func (c *call) stop(ctx context.Context) (reply, error) {
 	if c.session.GetState() == charterv1.SessionState_SESSION_STATE_HALTED {
-		// A halted agent can mend nothing.
+		// A halted agent cannot fix anything, so the turn is not held.
 		return reply{notice: "Charter has halted this session, and its work is not verified: " + c.session.GetHaltReason()}, nil
 	}
 	verdict, err := c.client.Evidence.VerifyEvidence(ctx, &charterv1.VerifyEvidenceRequest{
@@ -46,18 +45,4 @@ func findings(verdict *charterv1.VerifyEvidenceResponse) string {
 		lines = append(lines, "- "+finding.GetMessage())
 	}
 	return strings.Join(lines, "\n")
-}
-
-// awaitsSubagent reports whether the turn only pauses: the host resumes it when the subagent ends.
-func (e *event) awaitsSubagent() bool {
-	tasks, _ := e.BackgroundTasks.([]any)
-	return slices.ContainsFunc(tasks, func(task any) bool {
-		return field[string](task, "type") == "subagent" && field[string](task, "status") == "running"
-	})
-}
-
-// isFromHost reports whether a prompt is the host's own, such as the news that a subagent has
-// finished. It begins no turn: the work before it is still to be reported.
-func (e *event) isFromHost() bool {
-	return e.Source == "system" || e.Source == "poll_event" || strings.HasPrefix(strings.TrimSpace(e.Prompt), "<task-notification>")
 }

@@ -8,18 +8,18 @@ import (
 
 const (
 	transcriptTailBytes = 8 << 20
-	// promptsRecalled is more than one because the latest prompt is often just "go on".
-	promptsRecalled = 3
+	// recentPromptCount is more than one because the latest prompt is often just "go on".
+	recentPromptCount = 3
 )
 
-// recentPrompts returns the user's latest prompts. Neither host promises its transcript's format, so
+// recentPrompts returns the user's latest prompts. No host promises its transcript's format, so
 // what cannot be read is left out: this affects which rules are shown, never which are enforced.
 func recentPrompts(transcript string) string {
 	tail, _ := readTail(transcript, transcriptTailBytes)
 	var prompts []string
 	for _, line := range slices.Backward(strings.Split(tail, "\n")) {
 		if prompt := promptIn(line); prompt != "" {
-			if prompts = append(prompts, prompt); len(prompts) == promptsRecalled {
+			if prompts = append(prompts, prompt); len(prompts) == recentPromptCount {
 				break
 			}
 		}

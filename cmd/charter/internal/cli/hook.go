@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -17,13 +19,25 @@ import (
 	"github.com/charter-governance/charter/server/model"
 )
 
-// The hook must answer before the host gives up on it and runs the tool.
-const (
-	hostTimeout    = 30 * time.Second
-	maxHookTimeout = 20 * time.Second
-)
+// maxHookTimeout lets the hook answer before the host gives up on it and runs the tool.
+const maxHookTimeout = hook.HostTimeout - 10*time.Second
 
-var hostNames = []string{string(hook.Claude), string(hook.Codex)}
+func hostNames() []string { return strings.Fields(hook.JoinHosts(" ")) }
+
+func hostTitles() string {
+	var titles []string
+	for _, host := range hook.Hosts() {
+		titles = append(titles, host.Title())
+	}
+	return strings.Join(titles, " or ")
+}
+
+func parseHost(name string) (hook.Host, error) {
+	if !slices.Contains(hook.Hosts(), hook.Host(name)) {
+		return "", fmt.Errorf("unknown host %q: give %s", name, hook.JoinHosts(" or "))
+	}
+	return hook.Host(name), nil
+}
 
 // hookFlags are the flags of `charter hook`, which install passes on to it and doctor reads back.
 type hookFlags struct {
@@ -57,11 +71,11 @@ func (f *hookFlags) dial() (*client.Client, error) {
 
 func newHookCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "hook claude|codex",
-		Short: "Answer one hook event of Claude Code or Codex",
-		Long: `Answer one hook event of Claude Code or Codex, read from standard input.
+		Use:   "hook " + hook.JoinHosts("|"),
+		Short: "Answer one hook event of " + hostTitles(),
+		Long: "Answer one hook event of " + hostTitles() + `, read from standard input.
 "charter install" sets a project up to call it. A fault is answered too, so the exit status is 0.`,
-		ValidArgs: hostNames,
+		ValidArgs: hostNames(),
 		// On a bad flag cobra would exit with 1, and the host would run the tool.
 		DisableFlagParsing: true,
 	}
@@ -73,14 +87,16 @@ func newHookCommand() *cobra.Command {
 			return cmd.Help()
 		}
 		if usage == nil && cmd.Flags().NArg() != 1 {
-			usage = errors.New("it takes one host, claude or codex")
+			usage = errors.New("it takes one host, " + hook.JoinHosts(" or "))
 		}
 		config := hook.Config{
 			Host: hook.Host(cmd.Flags().Arg(0)), Fleet: flags.fleetName(), Timeout: flags.timeout,
 			Connect: flags.dial, SkillDigest: digestSkillFolder,
 		}
 		if usage != nil {
-			config = hook.Config{Host: hook.Codex, Connect: func() (*client.Client, error) {
+			// The fault must be answered in the shape of the host that was meant, where that can be told.
+			meant := max(0, slices.IndexFunc(hostNames(), func(name string) bool { return slices.Contains(args, name) }))
+			config = hook.Config{Host: hook.Hosts()[meant], Connect: func() (*client.Client, error) {
 				return nil, fmt.Errorf("the hook's command line is wrong: %w", usage)
 			}}
 		}

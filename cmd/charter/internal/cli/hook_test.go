@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/charter-governance/charter/client/hook"
+	"github.com/charter-governance/charter/cmd/charter/internal/install"
 )
 
 // TestHooks runs the conversations in testdata/hooks. Beside serve, unserve, exits and capture
@@ -62,12 +63,12 @@ func TestHooks(t *testing.T) {
 }
 
 func installedHookProcess(ts *testscript.TestScript, event string, members ...string) *exec.Cmd {
-	installed, _, err := projectHooks(hook.Host(ts.Getenv("HOST")), filepath.Join(ts.Getenv("WORK"), "repo"))
+	installed, _, err := install.Find(hook.Host(ts.Getenv("HOST")), filepath.Join(ts.Getenv("WORK"), "repo"))
 	ts.Check(err)
-	if len(installed[event].Hooks) == 0 {
+	if installed[event].Command == "" {
 		ts.Fatalf("no hook is installed for %s", event)
 	}
-	cmd := exec.Command("sh", "-c", installed[event].Hooks[0].Command)
+	cmd := exec.Command("sh", "-c", installed[event].Command)
 	cmd.Dir = ts.MkAbs(".")
 	for _, name := range []string{"PATH", "HOME", "TMPDIR", "GORACE", "CHARTER_DATA_DIR", "CHARTER_TOKEN", "CHARTER_FLEET"} {
 		cmd.Env = append(cmd.Env, name+"="+ts.Getenv(name))

@@ -1,12 +1,14 @@
-package cli
+package install
 
 import (
 	"encoding/json"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
-	"github.com/spf13/pflag"
+	"github.com/stretchr/testify/require"
 
 	"github.com/charter-governance/charter/client/hook"
 )
@@ -69,14 +71,37 @@ func TestInstallRefusesSettingsOfAnotherShape(t *testing.T) {
 func TestHookCommandLineKeepsItsWords(t *testing.T) {
 	t.Parallel()
 	const awkward = "/it's a \"$(dir)\" `x` *;#é"
-	passed := pflag.NewFlagSet("hook", pflag.ContinueOnError)
-	addHookFlags(passed)
 	want := []string{"--data-dir", awkward, "--tls"}
-	if err := passed.Parse(want); err != nil {
-		t.Fatal(err)
-	}
-	command, err := hookCommandLine(awkward+"/charter", hook.Codex, passed)
-	if args, ours := hookArguments(command+" || exit 2", hook.Codex); err != nil || !ours || !slices.Equal(args, want) {
+	command, err := CommandLine(awkward+"/charter", hook.Codex, want)
+	if args, ours := HookArguments(command+" || exit 2", hook.Codex); err != nil || !ours || !slices.Equal(args, want) {
 		t.Errorf("%s reads back as %q, %t (%v)", command, args, ours, err)
+	}
+}
+
+func TestUninstallLeavesNoTrailingComma(t *testing.T) {
+	t.Parallel()
+	const ours = `{"command":"charter hook codex"}`
+	for before, want := range map[string]string{
+		`{"a":1 ,"hooks":{"Stop":[{"hooks":[` + ours + `]}]}}`:                `{"a":1 }`,
+		`{"hooks":{"Stop":[1 ,{"hooks":[` + ours + `]}]}}`:                    `{"hooks":{"Stop":[1 ]}}`,
+		`{"hooks":{"Stop":[{"hooks":[{"command":"notify"} ,` + ours + `]}]}}`: `{"hooks":{"Stop":[{"hooks":[{"command":"notify"} ]}]}}`,
+	} {
+		if got, err := mergeHooks(before, hook.Codex, ""); got != want {
+			t.Errorf("%s: got %s, %v", before, got, err)
+		}
+	}
+}
+
+func TestSetKeepsAFilesPermissions(t *testing.T) {
+	t.Parallel()
+	for _, mode := range []os.FileMode{0o600, 0o666} {
+		file := filepath.Join(t.TempDir(), "settings.json")
+		require.NoError(t, os.WriteFile(file, []byte(`{"a":1}`), mode))
+		require.NoError(t, os.Chmod(file, mode))
+		_, err := Set(file, hook.Claude, "charter hook claude")
+		require.NoError(t, err)
+		info, err := os.Stat(file)
+		require.NoError(t, err)
+		require.Equal(t, mode, info.Mode())
 	}
 }

@@ -1,0 +1,30 @@
+package hook
+
+import "unicode/utf8"
+
+// Codex is OpenAI's Codex CLI.
+const Codex Host = "codex"
+
+var codex = description{
+	name:       Codex,
+	title:      "Codex",
+	protocol:   claudeProtocol,
+	subscribed: []string{"SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse", "Stop"},
+	// Codex counts about 2,500 tokens, taken here as 9,000 bytes.
+	maxText:  9000,
+	runeSize: utf8.RuneLen,
+	// Codex runs a call that the hook answers with "ask".
+	canAsk: func(string) bool { return false },
+	settings: Settings{
+		Files:           []string{".codex/hooks.json"},
+		Entry:           claudeEntry(""),
+		ProjectVariable: "CLAUDE_PROJECT_DIR",
+		InstallNote:     "Codex skips new or changed hooks until you trust them: open /hooks there.",
+		DoctorNote:      "Codex runs them only once trusted in /hooks",
+	},
+	skills: skillLayout{
+		userFolders:    func() []string { return []string{userFolder("CODEX_HOME", ".codex"), userFolder("", ".agents")} },
+		projectFolders: []string{".agents", ".codex"},
+		mention:        `\$([\pL\pN_-]+)`,
+	},
+}
