@@ -142,7 +142,7 @@ func (ev *evaluation) matchPath(e *entry, h hit, p *glob.Path) (found *glob.Patt
 		return nil, glob.No
 	}
 	for i := 0; i < len(globs) && best != glob.Yes; i++ {
-		m := glob.No
+		var m glob.Confidence
 		if g := &globs[i]; e.Recursive && p.IsWrite && g.Plain {
 			m = g.DeletedWhole(p)
 		} else {

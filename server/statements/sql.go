@@ -41,7 +41,7 @@ func withoutClientCommands(text string) string {
 	var kept strings.Builder
 	for line := range strings.Lines(text) {
 		word := strings.TrimSpace(line)
-		if strings.EqualFold(word, "go") || len(word) > 1 && strings.Contains(`\.`, word[:1]) && isLetter(word[1]) {
+		if strings.EqualFold(word, "go") || len(word) > 1 && strings.ContainsAny(word[:1], `\.`) && isLetter(word[1]) {
 			_, rest, _ := strings.Cut(line, ";")
 			line = ";" + rest
 		}
