@@ -15,7 +15,7 @@ import (
 
 const apiIntroduction = `# API
 
-This page lists every service, message and enum of [` + "`charter.v1`" + `](../../proto/charter/v1). [Govern an orchestrator](../orchestrator.md)
+This page lists every service, message and enum of [` + "`charter.v1`" + `](../../proto/charter/v1). [Govern an orchestrator](../guides/orchestrator.md)
 shows the calls in order, and has the error codes and the rules for retries. The server supports gRPC reflection.
 
 | Service | Purpose |
@@ -23,7 +23,6 @@ shows the calls in order, and has the error codes and the rules for retries. The
 `
 
 func TestTheAPIPageIsUpToDate(t *testing.T) {
-	t.Parallel()
 	// The generated Go holds no comments, so the page is made from the sources.
 	const root = "../proto"
 	paths, err := fs.Glob(os.DirFS(root), "charter/v1/*.proto")

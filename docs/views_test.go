@@ -13,7 +13,7 @@ import (
 
 const viewsIntroduction = `# Audit views
 
-These are the views of schema ` + "`audit`" + `, as the database's own comments describe them. [Audit what happened](../auditor.md)
+These are the views of schema ` + "`audit`" + `, as the database's own comments describe them. [Audit what happened](../guides/audit.md)
 shows how to connect, and has queries to start from.
 
 | View | Holds |
@@ -21,7 +21,6 @@ shows how to connect, and has queries to start from.
 `
 
 func TestTheViewsPageIsUpToDate(t *testing.T) {
-	t.Parallel()
 	conn, err := pgx.Connect(t.Context(), storetest.URL(t))
 	require.NoError(t, err)
 	defer conn.Close(t.Context())

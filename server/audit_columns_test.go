@@ -18,7 +18,7 @@ import (
 	"github.com/charter-governance/charter/store"
 )
 
-// unreconciled are the tables and columns that verification leaves alone. docs/auditor.md says why.
+// unreconciled are the tables and columns that verification leaves alone. docs/reference/ledger.md says why.
 var unreconciled = []string{"heads.epoch", "sessions.idle_check_at", "insight_cursors", "drift_monitors", "schema_migrations"}
 
 // edits change a value of each type, or fill in a null. $ stands for the column.
@@ -77,7 +77,7 @@ func TestVerifyNoticesAnEditToEveryColumn(t *testing.T) {
 	t.Parallel()
 	s := startWithEveryRow(t)
 	require.Empty(t, ledgerFaults(t, s.Admin, nil))
-	manual, err := os.ReadFile("../docs/auditor.md")
+	manual, err := os.ReadFile("../docs/reference/ledger.md")
 	require.NoError(t, err)
 	for _, name := range unreconciled {
 		assert.True(t, strings.Contains(string(manual), "`"+name+"`"), "the manual does not list %s", name)

@@ -39,7 +39,7 @@ func TestTheViewTellsAHaltFromEveryOtherDenial(t *testing.T) {
 	assert.Equal(t, []string{"ask", "deny", "halt", "deny", "deny", "halt"}, servertest.Column[string](t, s, `SELECT effect FROM audit.decisions ORDER BY seq`))
 	assert.Empty(t, servertest.Column[int64](t, s, `SELECT seq FROM audit.events WHERE body ->> 'effect' = 'halt'`), "the ledger's key keeps its meaning")
 
-	page, err := os.ReadFile("../docs/auditor.md")
+	page, err := os.ReadFile("../docs/guides/audit.md")
 	require.NoError(t, err)
 	got, err := tableOf(t, s.SQL(t), regexp.MustCompile(`(?s)-- Which rules stop which agents\?.*?;`).FindString(string(page)))
 	require.NoError(t, err)

@@ -68,7 +68,7 @@ func takeCheckpoint(t *testing.T, c *client.Client) *charterv1.Checkpoint {
 	return created.GetCheckpoint()
 }
 
-// rehash makes the default fleet's chain whole again, from the hash's definition in docs/auditor.md.
+// rehash makes the default fleet's chain whole again, from the hash's definition in docs/reference/ledger.md.
 const rehash = `
 	CREATE FUNCTION pg_temp.field(b bytea) RETURNS bytea LANGUAGE sql RETURN int4send(coalesce(length(b), 0)) || coalesce(b, '');
 	CREATE FUNCTION pg_temp.field(s text) RETURNS bytea LANGUAGE sql RETURN pg_temp.field(convert_to(s, 'UTF8'));

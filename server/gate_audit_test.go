@@ -65,7 +65,7 @@ func TestAProjectsOwnRunnerProfileAndCriterion(t *testing.T) {
 // yamlExample returns the charter.yaml that the manual shows.
 func yamlExample(t *testing.T) string {
 	t.Helper()
-	page, err := os.ReadFile("../docs/evidence.md")
+	page, err := os.ReadFile("../docs/reference/gate.md")
 	require.NoError(t, err)
 	_, rest, _ := strings.Cut(string(page), "```yaml\n")
 	example, _, found := strings.Cut(rest, "```")

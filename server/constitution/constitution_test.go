@@ -49,7 +49,7 @@ func TestIncident(t *testing.T) {
 // Every block of the manual that is tagged with a file name goes into one folder.
 func TestManualExamples(t *testing.T) {
 	t.Parallel()
-	page, err := os.ReadFile("../../docs/governance-folder.md")
+	page, err := os.ReadFile("../../docs/reference/governance-folder.md")
 	must(t, err)
 	f := folder{}
 	for _, m := range regexp.MustCompile("(?s)```\\w+ title=\"([^\"]+)\"\n(.*?)```").FindAllStringSubmatch(string(page), -1) {

@@ -122,7 +122,7 @@ func FuzzJudge(f *testing.F) {
 // Each fence of the page that starts with a file name is a file of one governance folder.
 func TestDocumentedRules(t *testing.T) {
 	t.Parallel()
-	page, err := os.ReadFile("../../docs/enforcement.md")
+	page, err := os.ReadFile("../../docs/reference/rules.md")
 	require.NoError(t, err)
 	files := []model.File{{Path: "constitution.md", Data: []byte("# Constitution\n")}}
 	for _, fence := range regexp.MustCompile("(?s)`([\\w/.-]+)`:\n\n```yaml\n(.*?)```").FindAllSubmatch(page, -1) {

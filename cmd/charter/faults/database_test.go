@@ -26,7 +26,7 @@ import (
 // documented returns the code block of the manual that holds a text.
 func documented(t *testing.T, text string) string {
 	t.Helper()
-	for i, block := range strings.Split(string(must(os.ReadFile("../../../docs/operation.md"))(t)), "```") {
+	for i, block := range strings.Split(string(must(os.ReadFile("../../../docs/reference/operation.md"))(t)), "```") {
 		if _, code, _ := strings.Cut(block, "\n"); i%2 == 1 && strings.Contains(code, text) {
 			return code
 		}
