@@ -51,10 +51,14 @@ func (d *driver) cleanVersion(known uint) (uint, error) {
 }
 
 func (d *driver) createVersionTable() error {
-	if exists, err := d.hasVersionTable(); err != nil || exists {
+	exists, err := d.hasVersionTable()
+	if err != nil {
 		return err
 	}
-	_, err := d.tx.Exec(d.ctx, `
+	if exists {
+		return nil
+	}
+	_, err = d.tx.Exec(d.ctx, `
 		CREATE SCHEMA IF NOT EXISTS charter;
 		CREATE TABLE charter.schema_migrations (version bigint PRIMARY KEY, dirty boolean NOT NULL)`)
 	if err != nil {
@@ -71,8 +75,12 @@ func (d *driver) hasVersionTable() (exists bool, err error) {
 }
 
 func (d *driver) Version() (version int, dirty bool, err error) {
-	if exists, err := d.hasVersionTable(); err != nil || !exists {
+	exists, err := d.hasVersionTable()
+	if err != nil {
 		return database.NilVersion, false, err
+	}
+	if !exists {
+		return database.NilVersion, false, nil
 	}
 	err = d.tx.QueryRow(d.ctx, `SELECT version, dirty FROM charter.schema_migrations`).Scan(&version, &dirty)
 	if errors.Is(err, pgx.ErrNoRows) {

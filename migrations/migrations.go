@@ -75,14 +75,20 @@ func up(ctx context.Context, databaseURL string, sql fs.FS, target uint) (from, 
 	// Read committed, so that a read after the lock sees the last holder's work.
 	err = pgx.BeginTxFunc(ctx, conn, pgx.TxOptions{IsoLevel: pgx.ReadCommitted}, func(tx pgx.Tx) error {
 		db := &driver{ctx: ctx, tx: tx}
-		if from, err = db.cleanVersion(known); err != nil || from >= target {
+		if from, err = db.cleanVersion(known); err != nil {
 			return err
+		}
+		if from >= target {
+			return nil
 		}
 		if err := db.waitForTurn(); err != nil {
 			return err
 		}
-		if from, err = db.cleanVersion(known); err != nil || from >= target {
+		if from, err = db.cleanVersion(known); err != nil {
 			return err
+		}
+		if from >= target {
+			return nil
 		}
 		return apply(db, sql, target)
 	})

@@ -49,7 +49,10 @@ func splitCommands(ctx context.Context, line, cwd, root string) []command {
 		return nil
 	}
 	file, _, err := shell.Parse(ctx, line, shell.MaxWork)
-	if err != nil || len(file.Stmts) != 1 {
+	if err != nil {
+		return nil
+	}
+	if len(file.Stmts) != 1 {
 		return nil
 	}
 	s := splitter{line: line, root: root, dir: relative(cwd, root)}

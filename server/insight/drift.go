@@ -43,7 +43,7 @@ type Comparison struct {
 	Trend              Trend
 }
 
-// Window is a stretch of a series.
+// Window is a run of consecutive observations, and one point of a chart.
 type Window struct {
 	EndedAt time.Time
 	Proportion

@@ -16,7 +16,7 @@ import (
 // maxRunSteps keeps the latest steps of a long session.
 const maxRunSteps = 200
 
-// Learner drafts skills from accepted work. It holds every recorded command against the live
+// Learner drafts skills from accepted work. It judges every recorded command by the live
 // governance, which may be stricter than the one that the command ran under.
 type Learner struct {
 	Constitution *model.Constitution

@@ -177,9 +177,8 @@ func readNumber(path string) (int, error) {
 		return 0, err
 	}
 	line, _, _ := strings.Cut(string(text), "\n")
-	number, err := strconv.Atoi(strings.TrimSpace(line))
-	if err != nil || number < 1 {
-		return 0, fmt.Errorf("%s does not start with a number", path)
+	if number, err := strconv.Atoi(strings.TrimSpace(line)); err == nil && number > 0 {
+		return number, nil
 	}
-	return number, nil
+	return 0, fmt.Errorf("%s does not start with a number", path)
 }

@@ -80,8 +80,11 @@ func (s sources) adopt(got *embeddedpostgres.Installation, as account) (_ instal
 // shareReadOnly lets a borrowed account run a download that the library unpacked for root alone.
 func shareReadOnly(dir string) error {
 	return filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
-		if err != nil || entry.Type() == fs.ModeSymlink {
+		if err != nil {
 			return err
+		}
+		if entry.Type() == fs.ModeSymlink {
+			return nil
 		}
 		info, err := entry.Info()
 		if err != nil {

@@ -69,12 +69,19 @@ func (a account) own(dir string) error {
 	}
 	defer root.Close()
 	uid, gid := int(a.borrowed.Uid), int(a.borrowed.Gid)
-	if info, err := root.Stat("."); err != nil || ownerOf(info) == uid {
+	info, err := root.Stat(".")
+	if err != nil {
 		return err
 	}
+	if ownerOf(info) == uid {
+		return nil
+	}
 	err = fs.WalkDir(root.FS(), ".", func(path string, _ fs.DirEntry, err error) error {
-		if err != nil || path == "." {
+		if err != nil {
 			return err
+		}
+		if path == "." {
+			return nil
 		}
 		return root.Lchown(path, uid, gid)
 	})

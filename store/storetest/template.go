@@ -2,6 +2,7 @@ package storetest
 
 import (
 	"context"
+	"fmt"
 	"net/url"
 	"strings"
 
@@ -30,8 +31,11 @@ func (s *server) template(ctx context.Context, digest string) (string, error) {
 	}
 	var exists bool
 	err = conn.QueryRow(ctx, `SELECT EXISTS (SELECT FROM pg_database WHERE datname = $1)`, name).Scan(&exists)
-	if err != nil || exists {
-		return name, err
+	if err != nil {
+		return "", fmt.Errorf("look for the template: %w", err)
+	}
+	if exists {
+		return name, nil
 	}
 	if err := execEach(ctx, conn, "DROP DATABASE IF EXISTS "+draft+" WITH (FORCE)", "CREATE DATABASE "+draft+" "+blank); err != nil {
 		return "", err
@@ -75,7 +79,7 @@ func execEach(ctx context.Context, conn *pgx.Conn, statements ...string) error {
 // withDatabase points a URL, or a string of keywords and values, at another database.
 func withDatabase(address, name string) string {
 	parsed, err := url.Parse(address)
-	if err != nil || parsed.Scheme == "" {
+	if isURL := err == nil && parsed.Scheme != ""; !isURL {
 		return address + " dbname=" + name
 	}
 	query := parsed.Query()

@@ -813,7 +813,7 @@ func (x *StreamedError) GetMessage() string {
 	return ""
 }
 
-// An action to judge as a trial, within a session or against a fleet's rules alone.
+// An action to judge without recording it, within a session or against a fleet's rules alone.
 type ExplainActionRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The tool call, exactly as it would run.

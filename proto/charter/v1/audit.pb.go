@@ -28,7 +28,7 @@ type Event struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Its fleet, or "@org".
 	Fleet string `protobuf:"bytes,1,opt,name=fleet,proto3" json:"fleet,omitempty"`
-	// Its place in that fleet's ledger, from 1.
+	// Its sequence number in that fleet's ledger, from 1.
 	Seq int64 `protobuf:"varint,2,opt,name=seq,proto3" json:"seq,omitempty"`
 	// When it was appended; never earlier than the entry before it.
 	OccurredAt *timestamppb.Timestamp `protobuf:"bytes,3,opt,name=occurred_at,json=occurredAt,proto3" json:"occurred_at,omitempty"`
@@ -1218,7 +1218,7 @@ type VerifyLedgerResponse struct {
 	Fleet string `protobuf:"bytes,1,opt,name=fleet,proto3" json:"fleet,omitempty"`
 	// How many of its entries have been verified.
 	Verified int64 `protobuf:"varint,2,opt,name=verified,proto3" json:"verified,omitempty"`
-	// The place of its head.
+	// The seq of its last entry.
 	HeadSeq int64 `protobuf:"varint,3,opt,name=head_seq,json=headSeq,proto3" json:"head_seq,omitempty"`
 	// Set on the last message about this ledger.
 	Done bool `protobuf:"varint,4,opt,name=done,proto3" json:"done,omitempty"`
@@ -1226,7 +1226,7 @@ type VerifyLedgerResponse struct {
 	Faults []*LedgerFault `protobuf:"bytes,5,rep,name=faults,proto3" json:"faults,omitempty"`
 	// How far it has been pruned.
 	AnchorSeq int64 `protobuf:"varint,6,opt,name=anchor_seq,json=anchorSeq,proto3" json:"anchor_seq,omitempty"`
-	// The entry at which it agrees with the checkpoint; 0 if it was not held against one.
+	// The entry at which it agrees with the checkpoint; 0 if it was not compared with one.
 	CheckpointSeq int64 `protobuf:"varint,7,opt,name=checkpoint_seq,json=checkpointSeq,proto3" json:"checkpoint_seq,omitempty"`
 	// Set when the checkpoint's entry has been pruned, so that the checkpoint tells nothing of this ledger.
 	CheckpointPruned bool `protobuf:"varint,8,opt,name=checkpoint_pruned,json=checkpointPruned,proto3" json:"checkpoint_pruned,omitempty"`
@@ -1382,7 +1382,7 @@ type PruneLedgerRequest struct {
 	Fleet string `protobuf:"bytes,1,opt,name=fleet,proto3" json:"fleet,omitempty"`
 	// Drops what is older than this.
 	Before *timestamppb.Timestamp `protobuf:"bytes,2,opt,name=before,proto3" json:"before,omitempty"`
-	// A checkpoint that the ledgers must still extend. Without one, the anchor could vouch for a chain that was rewritten whole.
+	// A checkpoint that the ledgers must still extend. Without one, the anchor could be signed over a chain that was rewritten whole.
 	Checkpoint    *Checkpoint `protobuf:"bytes,3,opt,name=checkpoint,proto3" json:"checkpoint,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -1446,7 +1446,7 @@ type PruneLedgerResponse struct {
 	Fleet string `protobuf:"bytes,1,opt,name=fleet,proto3" json:"fleet,omitempty"`
 	// How many of its entries this call has dropped so far.
 	Pruned int64 `protobuf:"varint,2,opt,name=pruned,proto3" json:"pruned,omitempty"`
-	// The place of its anchor.
+	// The seq up to which it has been pruned.
 	AnchorSeq int64 `protobuf:"varint,3,opt,name=anchor_seq,json=anchorSeq,proto3" json:"anchor_seq,omitempty"`
 	// Set on the last message about this ledger.
 	Done bool `protobuf:"varint,4,opt,name=done,proto3" json:"done,omitempty"`

@@ -40,7 +40,7 @@ type AuditServiceClient interface {
 	WatchEvents(ctx context.Context, in *WatchEventsRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[WatchEventsResponse], error)
 	// Signs the present heads. Keep the result outside the database.
 	CreateCheckpoint(ctx context.Context, in *CreateCheckpointRequest, opts ...grpc.CallOption) (*CreateCheckpointResponse, error)
-	// Recomputes the chains, holds them against a checkpoint, and reconciles the live state with
+	// Recomputes the chains, compares them with a checkpoint, and reconciles the live state with
 	// them. A broken ledger is an answer, not an error.
 	VerifyLedger(ctx context.Context, in *VerifyLedgerRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[VerifyLedgerResponse], error)
 	// Drops old decisions, results and deliveries, leaving a signed anchor. Governance history stays.
@@ -147,7 +147,7 @@ type AuditServiceServer interface {
 	WatchEvents(*WatchEventsRequest, grpc.ServerStreamingServer[WatchEventsResponse]) error
 	// Signs the present heads. Keep the result outside the database.
 	CreateCheckpoint(context.Context, *CreateCheckpointRequest) (*CreateCheckpointResponse, error)
-	// Recomputes the chains, holds them against a checkpoint, and reconciles the live state with
+	// Recomputes the chains, compares them with a checkpoint, and reconciles the live state with
 	// them. A broken ledger is an answer, not an error.
 	VerifyLedger(*VerifyLedgerRequest, grpc.ServerStreamingServer[VerifyLedgerResponse]) error
 	// Drops old decisions, results and deliveries, leaving a signed anchor. Governance history stays.

@@ -34,7 +34,7 @@ type EvidenceServiceClient interface {
 	// Records what happened when a permitted action ran. The first result of a decision is final:
 	// repeating it changes nothing, and a different one is ALREADY_EXISTS. For orchestrators.
 	RecordResult(ctx context.Context, in *RecordResultRequest, opts ...grpc.CallOption) (*RecordResultResponse, error)
-	// Holds a completion report against the record. A rejection is an answer, not an error.
+	// Compares a completion report with the record. A rejection is an answer, not an error.
 	VerifyEvidence(ctx context.Context, in *VerifyEvidenceRequest, opts ...grpc.CallOption) (*VerifyEvidenceResponse, error)
 	// Says what a report would owe if it were made now.
 	GetGate(ctx context.Context, in *GetGateRequest, opts ...grpc.CallOption) (*GetGateResponse, error)
@@ -99,7 +99,7 @@ type EvidenceServiceServer interface {
 	// Records what happened when a permitted action ran. The first result of a decision is final:
 	// repeating it changes nothing, and a different one is ALREADY_EXISTS. For orchestrators.
 	RecordResult(context.Context, *RecordResultRequest) (*RecordResultResponse, error)
-	// Holds a completion report against the record. A rejection is an answer, not an error.
+	// Compares a completion report with the record. A rejection is an answer, not an error.
 	VerifyEvidence(context.Context, *VerifyEvidenceRequest) (*VerifyEvidenceResponse, error)
 	// Says what a report would owe if it were made now.
 	GetGate(context.Context, *GetGateRequest) (*GetGateResponse, error)

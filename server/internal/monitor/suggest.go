@@ -65,7 +65,7 @@ func (s Suggester) Suggest(ctx context.Context, fleet model.Fleet, options Sugge
 			return nil, 0, err
 		}
 		if err := learner.Read(ctx, work); err != nil {
-			return nil, 0, fmt.Errorf("learn from session %s: %w", session.ID, err)
+			return nil, 0, err
 		}
 	}
 	drafts := learner.Suggest(cmp.Or(options.MinSessions, defaultMinSessions))
