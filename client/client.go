@@ -81,7 +81,7 @@ type Client struct {
 }
 
 // Dial returns a Client for the server at addr: "host:port", "https://host:port" or
-// "http://host:port". It connects on the first call, so a server that is away is no error here.
+// "http://host:port". It connects on the first call, so a server that is down is not an error here.
 func Dial(addr string, opts Options) (*Client, error) {
 	target, transport, err := resolve(addr, opts)
 	if err != nil {
@@ -98,7 +98,7 @@ func Dial(addr string, opts Options) (*Client, error) {
 		grpc.WithStaticStreamWindowSize(streamWindowBytes),
 		grpc.WithStaticConnWindowSize(connectionWindowBytes),
 		grpc.WithKeepaliveParams(keepalive.ClientParameters{Time: 20 * time.Second, Timeout: 10 * time.Second}),
-		// Agents stand still while the server is away, so look for it far sooner than gRPC would.
+		// Agents are blocked while the server is down, so reconnect far sooner than gRPC's default would.
 		grpc.WithConnectParams(grpc.ConnectParams{
 			Backoff:           backoff.Config{BaseDelay: 50 * time.Millisecond, Multiplier: 1.6, Jitter: 0.2, MaxDelay: 2 * time.Second},
 			MinConnectTimeout: 10 * time.Second,
@@ -148,7 +148,7 @@ func resolve(addr string, opts Options) (string, credentials.TransportCredential
 	if err != nil && https {
 		host, port, err = net.SplitHostPort(hostPort + ":443")
 	}
-	if err != nil || host == "" || port == "" || strings.Contains(hostPort, "/") {
+	if valid := err == nil && host != "" && port != "" && !strings.Contains(hostPort, "/"); !valid {
 		return "", nil, fmt.Errorf("address %q is not host:port or https://host:port", addr)
 	}
 	target := "dns:///" + net.JoinHostPort(host, port)

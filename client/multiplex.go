@@ -22,9 +22,9 @@ import (
 const (
 	// maxBatchChecks is the server's limit on one message.
 	maxBatchChecks = 256
-	// A check larger than maxStreamedBytes goes alone, so that others do not queue behind it.
+	// A check larger than maxStreamedBytes is sent as a unary call, so that others do not queue behind it.
 	maxStreamedBytes = 64 << 10
-	usualCheckBytes  = 160
+	typicalCheckBytes  = 160
 	// checksField is the number of CheckActionsRequest.checks.
 	checksField = 1
 )
@@ -50,18 +50,18 @@ func (m *multiplexer) CheckAction(ctx context.Context, req *charterv1.CheckActio
 		deadline = time.Now().Add(m.policy.timeout)
 	}
 	err := m.policy.retry(ctx, deadline, func() (err error) {
-		response, err = m.live().check(ctx, deadline, req)
+		response, err = m.currentStream().check(ctx, deadline, req)
 		return err
 	})
 	return response, err
 }
 
-// live returns the stream, opening a new one if the last has failed.
-func (m *multiplexer) live() *checkStream {
+// currentStream returns the stream, opening a new one if the last has failed.
+func (m *multiplexer) currentStream() *checkStream {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.stream == nil || m.stream.failed.Load() {
-		m.stream = &checkStream{waiting: map[uint64]*call{}, queued: make(chan struct{}, 1)}
+		m.stream = &checkStream{waiting: map[uint64]*pendingCheck{}, queued: make(chan struct{}, 1)}
 		go m.stream.run(m.ActionServiceClient)
 	}
 	return m.stream
@@ -75,31 +75,31 @@ type checkStream struct {
 	queued chan struct{}
 
 	mu      sync.Mutex
-	waiting map[uint64]*call
+	waiting map[uint64]*pendingCheck
 	// unsent holds the ids of the waiting calls that the sender has yet to take.
 	unsent []uint64
 	err    error
 }
 
-// call is a check that its caller has encoded. So a request that cannot be encoded fails alone,
-// and none is read after its caller has given up and may be reusing it.
-type call struct {
+// pendingCheck is a check that awaits its answer. The caller encodes it, so that a request that cannot
+// be encoded fails alone, and no request is read after its caller has given up and may be reusing it.
+type pendingCheck struct {
 	encoded []byte
 	// answered gets nil if the stream fails.
 	answered chan *charterv1.StreamedAnswer
 	timeout  *time.Timer
 }
 
-var spareCalls = sync.Pool{New: func() any {
-	return &call{answered: make(chan *charterv1.StreamedAnswer, 1), timeout: time.NewTimer(math.MaxInt64)}
+var checkPool = sync.Pool{New: func() any {
+	return &pendingCheck{answered: make(chan *charterv1.StreamedAnswer, 1), timeout: time.NewTimer(math.MaxInt64)}
 }}
 
 func (s *checkStream) check(ctx context.Context, deadline time.Time, req *charterv1.CheckActionRequest) (_ *charterv1.CheckActionResponse, err error) {
 	if err := ctx.Err(); err != nil {
 		return nil, status.FromContextError(err).Err()
 	}
-	id, c := s.lastID.Add(1), spareCalls.Get().(*call)
-	defer spareCalls.Put(c)
+	id, c := s.lastID.Add(1), checkPool.Get().(*pendingCheck)
+	defer checkPool.Put(c)
 	if c.encoded, err = (proto.MarshalOptions{}).MarshalAppend(c.encoded[:0], &charterv1.StreamedCheck{Id: id, Request: req}); err != nil {
 		return nil, status.Errorf(codes.Internal, "encode the request: %v", err)
 	}
@@ -123,7 +123,7 @@ func (s *checkStream) check(ctx context.Context, deadline time.Time, req *charte
 	return nil, status.FromContextError(err).Err()
 }
 
-func (s *checkStream) enqueue(id uint64, c *call) error {
+func (s *checkStream) enqueue(id uint64, c *pendingCheck) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.err != nil {
@@ -143,8 +143,8 @@ func (s *checkStream) wakeSender() {
 	}
 }
 
-// abandon leaves nothing that refers to the call, and the call fit to be used again.
-func (s *checkStream) abandon(id uint64, c *call) {
+// abandon removes every reference to a check and any late answer, so that it can go back to the pool.
+func (s *checkStream) abandon(id uint64, c *pendingCheck) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	delete(s.waiting, id)
@@ -182,7 +182,7 @@ func (s *checkStream) send(ctx context.Context, stream charterv1.ActionService_C
 		case <-ctx.Done():
 			return
 		case <-s.queued:
-			// Callers that can run now get to join this message; nobody is waited for.
+			// Yield once, so that goroutines that are ready to run can add their checks to this message.
 			runtime.Gosched()
 			encoded := s.takeUnsent()
 			if len(encoded) == 0 {
@@ -203,7 +203,7 @@ func (s *checkStream) takeUnsent() []byte {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	taken := s.unsent[:min(len(s.unsent), maxBatchChecks)]
-	encoded := make([]byte, 0, len(taken)*usualCheckBytes)
+	encoded := make([]byte, 0, len(taken)*typicalCheckBytes)
 	for _, id := range taken {
 		if c, ok := s.waiting[id]; ok {
 			encoded = protowire.AppendBytes(protowire.AppendTag(encoded, checksField, protowire.BytesType), c.encoded)

@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/rand"
 	mathrand "math/rand/v2"
-	"path"
 	"strings"
 	"time"
 
@@ -12,6 +11,9 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/reflect/protoreflect"
+	"google.golang.org/protobuf/reflect/protoregistry"
+	"google.golang.org/protobuf/types/descriptorpb"
 
 	charterv1 "github.com/charter-governance/charter/proto/charter/v1"
 )
@@ -66,8 +68,8 @@ func pause(ctx context.Context, attempt int) bool {
 // repeatable reports whether a call may be sent again when its outcome is unknown, and returns
 // the request to send: a copy with an id, where the server needs one to recognise a repeat.
 //
-// Left out are calls that would make a second thing (CreateToken), and those that could undo what
-// somebody did between the attempts (Publish, ResumeFleet).
+// The protos mark the other safe calls. They leave out those that would make a second thing
+// (CreateToken), and those that could undo what somebody did between the attempts (Publish, ResumeFleet).
 func repeatable(method string, req any) (any, bool) {
 	switch req := req.(type) {
 	case *charterv1.CheckActionRequest:
@@ -81,19 +83,19 @@ func repeatable(method string, req any) (any, bool) {
 		return req, !req.GetOnlyNew()
 	case *charterv1.PublishRequest:
 		return req, req.GetDryRun()
-	case *charterv1.RecordResultRequest, *charterv1.EndSessionRequest, *charterv1.HaltSessionRequest,
-		*charterv1.HaltFleetRequest, *charterv1.ResolveEscalationRequest, *charterv1.ProposeSkillRequest,
-		*charterv1.ApproveSkillRequest, *charterv1.RejectSkillRequest, *charterv1.DecideSkillsRequest,
-		*charterv1.RevokeSkillRequest, *charterv1.ActivateSkillRequest, *charterv1.RevokeTokenRequest,
-		*charterv1.CreateCheckpointRequest:
-		return req, true
 	}
-	for _, read := range []string{"Get", "List", "Diff", "Explain", "Export", "WhoAmI"} {
-		if strings.HasPrefix(path.Base(method), read) {
-			return req, true
-		}
+	return req, isIdempotent(method)
+}
+
+// isIdempotent reads the idempotency_level of a method, named as /package.Service/Method.
+func isIdempotent(method string) bool {
+	name := strings.ReplaceAll(strings.TrimPrefix(method, "/"), "/", ".")
+	found, err := protoregistry.GlobalFiles.FindDescriptorByName(protoreflect.FullName(name))
+	if err != nil {
+		return false
 	}
-	return req, false
+	options, _ := found.Options().(*descriptorpb.MethodOptions)
+	return options.GetIdempotencyLevel() != descriptorpb.MethodOptions_IDEMPOTENCY_UNKNOWN
 }
 
 func withCallID(req *charterv1.CheckActionRequest) *charterv1.CheckActionRequest {

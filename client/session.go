@@ -96,7 +96,7 @@ func (s *Session) Guard(ctx context.Context, action *charterv1.Action, run func(
 	return decision, runErr
 }
 
-// Verify holds a completion report against the record. A rejection is an answer, not an error.
+// Verify checks a completion report against the recorded actions and results. A rejection is an answer, not an error.
 func (s *Session) Verify(ctx context.Context, report *charterv1.Report) (*charterv1.VerifyEvidenceResponse, error) {
 	return s.client.Evidence.VerifyEvidence(ctx, &charterv1.VerifyEvidenceRequest{SessionId: s.ID, Report: report})
 }
@@ -107,7 +107,7 @@ func (s *Session) End(ctx context.Context) (*charterv1.EndSessionResponse, error
 }
 
 // fitOutput makes a program's output a string that protobuf and the server accept. It keeps the
-// end, where test runners sum up.
+// end, where test runners print their totals.
 func fitOutput(output string) string {
 	output = strings.ToValidUTF8(output, "\uFFFD")
 	if len(output) <= maxOutputBytes {

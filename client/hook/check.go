@@ -46,8 +46,11 @@ func (c *call) decide(ctx context.Context, t *toolCall) (*charterv1.CheckActionR
 		return c.check(ctx, t.action, c.callID())
 	}
 	first, err := c.check(ctx, alias, c.callID()+"/alias")
-	if err != nil || !client.Permitted(first.GetEffect()) {
-		return first, err
+	if err != nil {
+		return nil, err
+	}
+	if !client.Permitted(first.GetEffect()) {
+		return first, nil
 	}
 	decision, err := c.check(ctx, t.action, c.callID())
 	if err != nil {

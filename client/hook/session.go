@@ -20,8 +20,11 @@ func (c *call) findSession(ctx context.Context) error {
 	err := c.startSession(ctx, &charterv1.StartSessionRequest{
 		Agent: string(c.Host), ExternalId: externalID, Task: asTask(c.Prompt), WorkspaceRoot: workspaceRoot(c.Cwd, c.host().settings.ProjectVariable),
 	})
-	if err != nil || c.AgentID == "" {
+	if err != nil {
 		return err
+	}
+	if c.AgentID == "" {
+		return nil
 	}
 	agent := strings.TrimSuffix(string(c.Host)+"/"+c.AgentType, "/")
 	return c.startSession(ctx, &charterv1.StartSessionRequest{
@@ -57,8 +60,10 @@ func (c *call) prompt(ctx context.Context) (reply, error) {
 	}
 	for _, name := range c.host().skills.skillsNamed(c.Prompt) {
 		if folders := c.skillFolders(name); len(folders) > 0 {
-			if refusal, err := c.activate(ctx, name, folders); refusal != nil || err != nil {
-				return blockPrompt(refusal), err
+			if refusal, err := c.activate(ctx, name, folders); err != nil {
+				return reply{}, err
+			} else if refusal != nil {
+				return blockPrompt(refusal), nil
 			}
 		}
 	}

@@ -28,7 +28,6 @@ func newApplyCommand() *cobra.Command {
 		Long: `Publish a governance folder as the live revision, and say which rules changed.
 At a terminal, it asks before it removes or weakens an enforced rule.`,
 		Example: "  charter apply governance --dry-run\n  charter apply governance --reason 'ask before migrations'",
-		Args:    takes("DIR"),
 	}
 	fleetFlag(cmd, &req.Fleet)
 	cmd.Flags().BoolVar(&org, "org", false, "publish the organisation's layer, which lies under every fleet's")
@@ -45,14 +44,14 @@ At a terminal, it asks before it removes or weakens an enforced rule.`,
 		}
 		files, problems := constitution.ReadDir(args[0], includes)
 		if model.HasErrors(problems) {
-			return refuseFolder(out, args[0], problems)
+			return reportInvalidFolder(out, args[0], problems)
 		}
-		req.Files, req.HoldIfWeaker = filesToSend(files), !yes && atTerminal()
+		req.Files, req.HoldIfWeaker = filesToProto(files), !yes && atTerminal()
 		published, err := c.Constitution.Publish(ctx, req)
 		asked := published.GetHeld()
 		if asked {
 			// A warning, such as of a rule file that is not read, may be the cause.
-			printProblems(out, append(problemMessages(problems), published.GetProblems()...))
+			printProblems(out, append(problemsToProto(problems), published.GetProblems()...))
 			if err := confirmWeakening(out, published.GetRuleChanges(), published.GetRevision()); err != nil {
 				return err
 			}
@@ -63,11 +62,11 @@ At a terminal, it asks before it removes or weakens an enforced rule.`,
 			if len(refused) >= maxProblemsSent {
 				out.notef("The server sends only the first %d problems; `charter lint` lists them all.", maxProblemsSent)
 			}
-			return refuseFolder(out, args[0], append(problems, refused...))
+			return reportInvalidFolder(out, args[0], append(problems, refused...))
 		} else if err != nil {
 			return err
 		}
-		published.Problems = append(problemMessages(problems), published.GetProblems()...)
+		published.Problems = append(problemsToProto(problems), published.GetProblems()...)
 		return out.result(published, func() {
 			if !asked {
 				printProblems(out, published.GetProblems())
@@ -81,8 +80,8 @@ At a terminal, it asks before it removes or weakens an enforced rule.`,
 	})
 }
 
-func refuseFolder(out *printer, dir string, problems []model.Problem) error {
-	refusal := &charterv1.PublishResponse{Problems: problemMessages(problems)}
+func reportInvalidFolder(out *printer, dir string, problems []model.Problem) error {
+	refusal := &charterv1.PublishResponse{Problems: problemsToProto(problems)}
 	return cmp.Or(
 		out.result(refusal, func() { printProblems(out, refusal.GetProblems()) }),
 		fmt.Errorf("%w; nothing was published", folderError(dir, problems)),
@@ -94,21 +93,21 @@ func problemsOf(err error) []model.Problem {
 	var problems []model.Problem
 	for _, detail := range status.Convert(err).Details() {
 		if problem, ok := detail.(*charterv1.Problem); ok {
-			problems = append(problems, problemReceived(problem))
+			problems = append(problems, problemFromProto(problem))
 		}
 	}
 	return problems
 }
 
-func problemReceived(p *charterv1.Problem) model.Problem {
+func problemFromProto(p *charterv1.Problem) model.Problem {
 	return model.Problem{
 		Position: model.Position{File: p.GetFile(), Line: int(p.GetLine())},
-		Severity: model.Severity(word(p.GetSeverity())),
+		Severity: model.Severity(enumName(p.GetSeverity())),
 		Message:  p.GetMessage(),
 	}
 }
 
-func problemMessages(problems []model.Problem) []*charterv1.Problem {
+func problemsToProto(problems []model.Problem) []*charterv1.Problem {
 	messages := make([]*charterv1.Problem, len(problems))
 	for i, p := range problems {
 		messages[i] = &charterv1.Problem{
@@ -123,7 +122,7 @@ func problemMessages(problems []model.Problem) []*charterv1.Problem {
 
 func printProblems(out *printer, problems []*charterv1.Problem) {
 	for _, problem := range problems {
-		out.notef("%s", problemReceived(problem))
+		out.notef("%s", problemFromProto(problem))
 	}
 }
 
@@ -148,8 +147,8 @@ func printReplay(out *printer, replay *charterv1.Replay) {
 	if len(replay.GetChanges()) > 0 {
 		out.table("TIMES\tNOW\tTHEN\tRULES\tACTION", rows(replay.GetChanges(), func(c *charterv1.ReplayChange) []string {
 			return []string{
-				number(c.GetCount()), effectWord(c.GetBefore(), c.GetBeforeConfirm()), effectWord(c.GetAfter(), c.GetAfterConfirm()),
-				list(c.GetRuleIds()), model.ClipLine(actionInBrief(c.GetAction()), 100),
+				number(c.GetCount()), effectName(c.GetBefore(), c.GetBeforeConfirm()), effectName(c.GetAfter(), c.GetAfterConfirm()),
+				list(c.GetRuleIds()), model.ClipLine(actionSummary(c.GetAction()), 100),
 			}
 		}))
 	}

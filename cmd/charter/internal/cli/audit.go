@@ -5,13 +5,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"time"
 
 	"github.com/google/renameio/v2/maybe"
 	"github.com/spf13/cobra"
-	"google.golang.org/grpc"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/charter-governance/charter/client"
@@ -29,29 +27,12 @@ func newAuditCommand() *cobra.Command {
 	)
 }
 
-// follow hands each message of a stream to take, until the stream ends.
-func follow[T any](stream grpc.ServerStreamingClient[T], take func(*T) error) error {
-	for {
-		message, err := stream.Recv()
-		if errors.Is(err, io.EOF) {
-			return nil
-		}
-		if err == nil {
-			err = take(message)
-		}
-		if err != nil {
-			return err
-		}
-	}
-}
-
 func newAuditCheckpointCommand() *cobra.Command {
 	req := &charterv1.CreateCheckpointRequest{}
 	cmd := &cobra.Command{
 		Use:     "checkpoint",
 		Short:   "Print the ledger's signed heads, to keep outside the database",
 		Example: "  charter audit checkpoint > checkpoint.json\n  charter audit verify --checkpoint checkpoint.json",
-		Args:    cobra.NoArgs,
 	}
 	fleetFilterFlag(cmd, &req.Fleet)
 	return remote(cmd, func(ctx context.Context, c *client.Client, out *printer, _ []string) error {
@@ -66,11 +47,10 @@ func newAuditCheckpointCommand() *cobra.Command {
 func newAuditPruneCommand() *cobra.Command {
 	req := &charterv1.PruneLedgerRequest{}
 	var before time.Time
-	var olderThan spanFlag
+	var olderThan durationFlag
 	cmd := &cobra.Command{
 		Use:   "prune (--before TIME | --older-than AGE)",
 		Short: "Drop old decisions, results and deliveries; governance history stays",
-		Args:  cobra.NoArgs,
 	}
 	fleetFilterFlag(cmd, &req.Fleet)
 	cmd.Flags().TimeVar(&before, "before", time.Time{}, []string{time.DateOnly, time.RFC3339}, "drop what is older than this date (UTC) or RFC 3339 time")
@@ -91,7 +71,7 @@ func newAuditPruneCommand() *cobra.Command {
 			return err
 		}
 		var ledgers []*charterv1.PruneLedgerResponse
-		err = follow(stream, func(step *charterv1.PruneLedgerResponse) error {
+		err = receiveAll(stream, func(step *charterv1.PruneLedgerResponse) error {
 			if step.GetDone() {
 				ledgers = append(ledgers, step)
 			} else {
@@ -120,7 +100,6 @@ func newAuditWatchCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "watch",
 		Short: "Print ledger entries as they are committed, one a line",
-		Args:  cobra.NoArgs,
 	}
 	fleetFilterFlag(cmd, &req.Fleet)
 	kindsFlag(cmd, &req.Kinds)
@@ -153,7 +132,7 @@ func newAuditWatchCommand() *cobra.Command {
 func printEvents(out *printer, events []*charterv1.Event) error {
 	for _, e := range events {
 		if !out.json {
-			out.linef("%s %s#%d %s %s %s %s", when(e.GetOccurredAt()), e.GetFleet(), e.GetSeq(), e.GetKind(),
+			out.linef("%s %s#%d %s %s %s %s", formatTime(e.GetOccurredAt()), e.GetFleet(), e.GetSeq(), e.GetKind(),
 				cmp.Or(e.GetActor(), "-"), cmp.Or(e.GetSessionId(), "-"), compactStruct(e.GetBody()))
 		} else if err := out.printJSON(e, ""); err != nil {
 			return err

@@ -33,7 +33,6 @@ func newAuditVerifyCommand() *cobra.Command {
 		Short: "Recompute the ledger's hash chains, and fail if one is broken",
 		Long: "Recompute the ledger's hash chains, hold the live state against them, and fail if anything is amiss.\n" +
 			"With --offline or --database-url this program reads the database itself, and trusts no server.",
-		Args: cobra.NoArgs,
 	}
 	fleetFilterFlag(cmd, &fleet)
 	checkpointFlag(cmd)
@@ -41,7 +40,7 @@ func newAuditVerifyCommand() *cobra.Command {
 	cmd.Flags().StringVar(&db.url, "database-url", "", "read the PostgreSQL at this `URL`, with no server")
 	cmd.Flags().StringVar(&publicKey, "public-key", "", "with no server, trust this key, in `hex`, and not the data folder's signing.key")
 
-	throughServer := remote(cmd, func(ctx context.Context, c *client.Client, out *printer, _ []string) error {
+	verifyOnServer := remote(cmd, func(ctx context.Context, c *client.Client, out *printer, _ []string) error {
 		if cmd.Flags().Changed("public-key") {
 			return errors.New("--public-key needs --offline or --database-url: a server verifies with its own key")
 		}
@@ -50,7 +49,7 @@ func newAuditVerifyCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return follow(stream, take)
+			return receiveAll(stream, take)
 		})
 	}).RunE
 	for _, name := range []string{"offline", "database-url"} {
@@ -61,7 +60,7 @@ func newAuditVerifyCommand() *cobra.Command {
 			return err
 		}
 		if !offline && db.url == "" {
-			return throughServer(cmd, args)
+			return verifyOnServer(cmd, args)
 		}
 		db.dataDir = cmd.Flag("data-dir").Value.String()
 		return verifyAndReport(cmd, out, fleet, offlineVerifier(cmd.Context(), db, publicKey))
@@ -70,29 +69,19 @@ func newAuditVerifyCommand() *cobra.Command {
 
 func offlineVerifier(ctx context.Context, db database, pinnedKey string) verifier {
 	return func(req *charterv1.VerifyLedgerRequest, take func(*charterv1.VerifyLedgerResponse) error) error {
-		return withoutServer(ctx, db, pinnedKey, func(s *store.Store, publicKey func() (ed25519.PublicKey, error)) error {
+		return withLedger(ctx, db, pinnedKey, func(s *store.Store, publicKey func() (ed25519.PublicKey, error)) error {
 			return server.VerifyLedgers(ctx, s.Auditor(), model.FleetScope{AllFleets: true}, publicKey, req, take)
 		})
 	}
 }
 
-// withoutServer runs work on the database itself. The trusted key is the pinned one, else the data folder's.
-func withoutServer(ctx context.Context, db database, pinnedKey string, work func(*store.Store, func() (ed25519.PublicKey, error)) error) error {
+// withLedger runs work on the database itself. The trusted key is the pinned one, else the data folder's.
+func withLedger(ctx context.Context, db database, pinnedKey string, work func(*store.Store, func() (ed25519.PublicKey, error)) error) error {
 	pinned, err := hex.DecodeString(strings.TrimSpace(pinnedKey))
-	if pinnedKey != "" && (err != nil || len(pinned) != ed25519.PublicKeySize) {
+	if valid := err == nil && len(pinned) == ed25519.PublicKeySize; pinnedKey != "" && !valid {
 		return errors.New("--public-key: must be 64 hex digits")
 	}
-	url, stop, err := db.locate(ctx)
-	if err != nil {
-		return err
-	}
-	defer stop()
-	s, err := store.Open(ctx, url)
-	if err != nil {
-		return err
-	}
-	defer s.Close()
-	return work(s, func() (ed25519.PublicKey, error) {
+	trustedKey := func() (ed25519.PublicKey, error) {
 		if pinnedKey != "" {
 			return pinned, nil
 		}
@@ -101,7 +90,8 @@ func withoutServer(ctx context.Context, db database, pinnedKey string, work func
 			return nil, err
 		}
 		return audit.PublicKeyIn(dir)
-	})
+	}
+	return db.withStore(ctx, false, func(s *store.Store) error { return work(s, trustedKey) })
 }
 
 func verifyAndReport(cmd *cobra.Command, out *printer, fleet string, verify verifier) error {

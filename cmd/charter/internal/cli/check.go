@@ -28,7 +28,6 @@ The exit status is 0 if it would be, 2 if it would not, and 1 on an error.`,
 		Example: `  charter check 'git push --force origin main'
   charter check --tool Write --path governance/constitution.md
   charter check --tool send_email --arguments '{"to": "press@example.com"}'`,
-		Args: takes("['COMMAND']"),
 	}
 	fleetFlag(cmd, &req.Fleet)
 	cmd.Flags().StringVar(&action.Tool, "tool", "", "the tool's `name` (default Bash)")
@@ -41,7 +40,7 @@ The exit status is 0 if it would be, 2 if it would not, and 1 on an error.`,
 	cmd.MarkFlagsMutuallyExclusive("session", "workspace")
 	return remote(cmd, func(ctx context.Context, c *client.Client, out *printer, args []string) error {
 		action.Command = optionalArg(args)
-		if err := cmp.Or(completeAction(action, arguments), placeAction(req)); err != nil {
+		if err := cmp.Or(completeAction(action, arguments), setWorkspace(req)); err != nil {
 			return err
 		}
 		explained, err := c.Actions.ExplainAction(ctx, req)
@@ -79,8 +78,8 @@ func completeAction(action *charterv1.Action, arguments string) error {
 	return nil
 }
 
-// placeAction sets the workspace and the working folder as they would be for an agent started here.
-func placeAction(req *charterv1.ExplainActionRequest) error {
+// setWorkspace sets the workspace and the working folder as they would be for an agent started here.
+func setWorkspace(req *charterv1.ExplainActionRequest) error {
 	if req.GetSessionId() != "" {
 		return nil
 	}
@@ -111,7 +110,7 @@ func enclosingRepository(dir string) string {
 
 func printExplanation(out *printer, e *charterv1.ExplainActionResponse) {
 	confirm := ifSet(client.Confirmable(e.GetViolations()), " to confirm")
-	out.linef("%s%s%s (revision %d)", word(e.GetEffect()), confirm, ifSet(e.GetHalted(), " and halt"), e.GetRevision())
+	out.linef("%s%s%s (revision %d)", enumName(e.GetEffect()), confirm, ifSet(e.GetHalted(), " and halt"), e.GetRevision())
 	for _, facts := range []struct {
 		verb  string
 		items []string
@@ -121,11 +120,11 @@ func printExplanation(out *printer, e *charterv1.ExplainActionResponse) {
 		}
 	}
 	for _, violation := range e.GetViolations() {
-		out.section(fmt.Sprintf("%s (%s)", violation.GetRuleId(), effectWord(violation.GetEffect(), violation.GetConfirm())), violation.GetMessage())
+		out.section(fmt.Sprintf("%s (%s)", violation.GetRuleId(), effectName(violation.GetEffect(), violation.GetConfirm())), violation.GetMessage())
 	}
 }
 
-// effectWord words an effect as a rule file does, which tells a confirm from an ask.
-func effectWord(effect charterv1.Effect, confirm bool) string {
-	return either(confirm, "confirm", word(effect))
+// effectName describes an effect as a rule file does, which tells a confirm from an ask.
+func effectName(effect charterv1.Effect, confirm bool) string {
+	return either(confirm, "confirm", enumName(effect))
 }

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"cmp"
-	"context"
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
@@ -14,7 +13,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
@@ -137,52 +135,14 @@ func isLoopback(addr string) bool {
 	return strings.EqualFold(host, "localhost") || net.ParseIP(host).IsLoopback()
 }
 
-// remoteFunc is the body of a command that calls the server.
-type remoteFunc func(ctx context.Context, c *client.Client, out *printer, args []string) error
-
-// remote gives cmd the connection flags and run as its body. With no token given it acts as the local admin.
-func remote(cmd *cobra.Command, run remoteFunc) *cobra.Command {
-	return remoteAs(datadir.AdminTokenFile, cmd, run)
-}
-
-// remoteAs is remote with another token file of the data folder.
-func remoteAs(localToken string, cmd *cobra.Command, run remoteFunc) *cobra.Command {
-	conn := &connection{localToken: localToken}
-	conn.addFlags(cmd.Flags())
-	return local(cmd, func(out *printer, args []string) error {
-		if err := refuseEmpty(cmd, "addr", "token-file", "data-dir", "fleet", "session", "checkpoint"); err != nil {
-			return err
-		}
-		addr, opts, err := conn.resolve()
-		if err != nil {
-			return err
-		}
-		c, err := client.Dial(addr, opts)
-		if err != nil {
-			return err
-		}
-		defer c.Close()
-		return explainUnreachable(addr, run(cmd.Context(), c, out, args))
-	})
-}
-
-// local gives cmd a body that needs no server.
-func local(cmd *cobra.Command, run func(out *printer, args []string) error) *cobra.Command {
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		out := newPrinter(cmd)
-		return cmp.Or(run(out, args), out.err)
-	}
-	return cmd
-}
-
-// explainUnreachable names the server in an error that came from the way to it, not from it.
+// explainUnreachable names the server in an error from the network. An error from the server itself is left alone.
 func explainUnreachable(addr string, err error) error {
 	if client.Reason(err) != "" {
 		return err
 	}
 	switch status.Code(err) {
 	case codes.Unavailable:
-		cause := strings.NewReplacer(`connection error: desc = `, "", "transport: ", "", "Error while dialing: ", "", `"`, "").Replace(describe(err))
+		cause := strings.NewReplacer(`connection error: desc = `, "", "transport: ", "", "Error while dialing: ", "", `"`, "").Replace(errorText(err))
 		return fmt.Errorf("cannot reach the server at %s: %s", addr, cause)
 	case codes.DeadlineExceeded:
 		return fmt.Errorf("the server at %s did not answer in time; see --timeout", addr)

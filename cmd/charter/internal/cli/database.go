@@ -11,6 +11,8 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/charter-governance/charter/cmd/charter/internal/datadir"
+	"github.com/charter-governance/charter/migrations"
+	"github.com/charter-governance/charter/store"
 	"github.com/charter-governance/charter/store/localpg"
 )
 
@@ -45,4 +47,24 @@ func (d *database) locate(ctx context.Context) (url string, stop func(), _ error
 		return "", nil, err
 	}
 	return postgres.URL(), postgres.Stop, nil
+}
+
+// withStore runs work on the database that locate finds, after migrating it if asked to.
+func (d *database) withStore(ctx context.Context, migrate bool, work func(*store.Store) error) error {
+	url, stop, err := d.locate(ctx)
+	if err != nil {
+		return err
+	}
+	defer stop()
+	if migrate {
+		if _, _, err := migrations.Up(ctx, url); err != nil {
+			return err
+		}
+	}
+	s, err := store.Open(ctx, url)
+	if err != nil {
+		return err
+	}
+	defer s.Close()
+	return work(s)
 }

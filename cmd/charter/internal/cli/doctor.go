@@ -46,7 +46,6 @@ func newDoctorCommand() *cobra.Command {
 		Short: "Fire a project's hooks, and check the server, token and constitution",
 		Long: `Check the server, the token and the constitution as the installed hook would find them,
 then run that hook as the host would. It leaves one session, with no writes, on record.`,
-		Args:      takes("[" + hook.JoinHosts("|") + "]"),
 		ValidArgs: hostNames(),
 	}
 	projectFlag(cmd, &project)
@@ -99,7 +98,7 @@ func hostsToCheck(project string, args []string) ([]hook.Host, error) {
 
 func (c *hostCheck) record(check, detail string, err error) bool {
 	if err != nil {
-		detail = describe(err)
+		detail = errorText(err)
 	}
 	c.found = append(c.found, checkResult{Host: c.host, Check: check, OK: err == nil, Detail: detail})
 	return err == nil
@@ -137,9 +136,9 @@ func (c *hostCheck) checkServer(ctx context.Context, flags *hookFlags) bool {
 	c.record("server", addr, nil)
 	name, role := me.GetPrincipal().GetName(), me.GetPrincipal().GetRole()
 	if err == nil && (role != charterv1.Role_ROLE_ORCHESTRATOR || me.GetSessionId() != "") {
-		err = fmt.Errorf("the token is that of %s (%s), and the hook needs an orchestrator's own", name, either(me.GetSessionId() != "", "a session", word(role)))
+		err = fmt.Errorf("the token is that of %s (%s), and the hook needs an orchestrator's own", name, either(me.GetSessionId() != "", "a session", enumName(role)))
 	}
-	if !c.record("token", fmt.Sprintf("%s, for %s; expires %s", name, reachOf(me.GetPrincipal()), cmp.Or(when(me.GetToken().GetExpiresAt()), "never")), err) {
+	if !c.record("token", fmt.Sprintf("%s, for %s; expires %s", name, fleetScopeOf(me.GetPrincipal()), cmp.Or(formatTime(me.GetToken().GetExpiresAt()), "never")), err) {
 		return false
 	}
 	live, err := server.Constitution.GetConstitution(ctx, &charterv1.GetConstitutionRequest{Fleet: flags.fleetName()})

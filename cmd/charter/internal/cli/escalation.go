@@ -27,7 +27,6 @@ func newEscalationListCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "list",
 		Short: "List open escalations, oldest first",
-		Args:  cobra.NoArgs,
 	}
 	fleetFilterFlag(cmd, &req.Fleet)
 	cmd.Flags().Var(enumsFlag[charterv1.EscalationKind]{&req.Kinds}, "kind", "only these `kinds`: ask, halt, violation, unverified, drift")
@@ -35,20 +34,17 @@ func newEscalationListCommand() *cobra.Command {
 	cmd.Flags().BoolVar(&req.IncludeResolved, "all", false, "also list those that are no longer open")
 	return remote(cmd, func(ctx context.Context, c *client.Client, out *printer, _ []string) error {
 		all, err := allPages(ctx, c.Escalations.ListEscalations, req)
-		if err != nil {
-			return err
-		}
-		return out.result(all, func() {
+		return out.response(all, err, func() {
 			out.table("ID\tFLEET\tKIND\tSTATE\tRAISED\tAGENT\tRULES\tWHAT", rows(all.GetEscalations(), func(e *charterv1.Escalation) []string {
-				what := model.ClipLine(cmp.Or(actionInBrief(e.GetAction()), e.GetSummary()), 80)
-				return []string{e.GetId(), e.GetFleet(), word(e.GetKind()), word(e.GetState()), when(e.GetRaisedAt()), e.GetAgent(), list(e.GetRuleIds()), what}
+				what := model.ClipLine(cmp.Or(actionSummary(e.GetAction()), e.GetSummary()), 80)
+				return []string{e.GetId(), e.GetFleet(), enumName(e.GetKind()), enumName(e.GetState()), formatTime(e.GetRaisedAt()), e.GetAgent(), list(e.GetRuleIds()), what}
 			}))
 		})
 	})
 }
 
-// actionInBrief words an action on one line, where a line break stays visible.
-func actionInBrief(a *charterv1.Action) string {
+// actionSummary describes an action on one line, where a line break stays visible.
+func actionSummary(a *charterv1.Action) string {
 	if a.GetCommand() != "" {
 		return escapeLine(a.GetCommand())
 	}
@@ -59,19 +55,15 @@ func newEscalationShowCommand() *cobra.Command {
 	return remote(&cobra.Command{
 		Use:   "show ID",
 		Short: "Show one escalation, with its whole action",
-		Args:  takes("ID"),
 	}, func(ctx context.Context, c *client.Client, out *printer, args []string) error {
 		got, err := c.Escalations.GetEscalation(ctx, &charterv1.GetEscalationRequest{Id: args[0]})
-		if err != nil {
-			return err
-		}
 		e, action := got.GetEscalation(), got.GetEscalation().GetAction()
-		return out.result(got, func() {
+		return out.response(got, err, func() {
 			out.fields(
-				"Escalation", e.GetId(), "Fleet", e.GetFleet(), "Kind", word(e.GetKind()), "State", word(e.GetState()),
-				"Raised", when(e.GetRaisedAt()), "Session", e.GetSessionId(), "Agent", e.GetAgent(), "Rules", list(e.GetRuleIds()),
-				"Resolved", ifSet(e.GetResolvedAt() != nil, when(e.GetResolvedAt())+" by "+e.GetResolvedBy()),
-				"Reason", e.GetReason(), "Expires", when(e.GetExpiresAt()),
+				"Escalation", e.GetId(), "Fleet", e.GetFleet(), "Kind", enumName(e.GetKind()), "State", enumName(e.GetState()),
+				"Raised", formatTime(e.GetRaisedAt()), "Session", e.GetSessionId(), "Agent", e.GetAgent(), "Rules", list(e.GetRuleIds()),
+				"Resolved", ifSet(e.GetResolvedAt() != nil, formatTime(e.GetResolvedAt())+" by "+e.GetResolvedBy()),
+				"Reason", e.GetReason(), "Expires", formatTime(e.GetExpiresAt()),
 				"Tool", action.GetTool(), "In folder", action.GetCwd(), "Path", action.GetPath(), "Arguments", compactStruct(action.GetArguments()),
 			)
 			out.section("Command", action.GetCommand())
@@ -83,17 +75,14 @@ func newEscalationShowCommand() *cobra.Command {
 
 func newResolveCommand(verb, short string, resolution charterv1.Resolution) *cobra.Command {
 	req := &charterv1.ResolveEscalationRequest{Resolution: resolution}
-	cmd := &cobra.Command{Use: verb + " ID", Short: short, Args: takes("ID")}
+	cmd := &cobra.Command{Use: verb + " ID", Short: short}
 	reasonFlag(cmd, &req.Reason)
 	return remote(cmd, func(ctx context.Context, c *client.Client, out *printer, args []string) error {
 		req.Id = args[0]
 		resolved, err := c.Escalations.ResolveEscalation(ctx, req)
-		if err != nil {
-			return err
-		}
 		e := resolved.GetEscalation()
-		return out.result(resolved, func() {
-			out.linef("Escalation %s is %s%s.", e.GetId(), word(e.GetState()), ifSet(e.GetExpiresAt() != nil, ", until "+when(e.GetExpiresAt())))
+		return out.response(resolved, err, func() {
+			out.linef("Escalation %s is %s%s.", e.GetId(), enumName(e.GetState()), ifSet(e.GetExpiresAt() != nil, ", until "+formatTime(e.GetExpiresAt())))
 		})
 	})
 }

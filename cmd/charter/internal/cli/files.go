@@ -7,8 +7,8 @@ import (
 	"github.com/charter-governance/charter/server/model"
 )
 
-// filesToSend sends every file as bytes: the server decodes, so that lint and publish agree.
-func filesToSend(files []model.File) []*charterv1.File {
+// filesToProto sends every file as bytes: the server decodes, so that lint and publish agree.
+func filesToProto(files []model.File) []*charterv1.File {
 	sent := make([]*charterv1.File, len(files))
 	for i, file := range files {
 		sent[i] = &charterv1.File{Path: file.Path, Content: &charterv1.File_Data{Data: file.Data}}
@@ -16,7 +16,7 @@ func filesToSend(files []model.File) []*charterv1.File {
 	return sent
 }
 
-func filesReceived(files []*charterv1.File) []model.File {
+func filesFromProto(files []*charterv1.File) []model.File {
 	received := make([]model.File, len(files))
 	for i, file := range files {
 		received[i] = model.File{Path: file.GetPath(), Data: append([]byte(file.GetText()), file.GetData()...)}

@@ -11,35 +11,6 @@ import (
 	"google.golang.org/protobuf/reflect/protoreflect"
 )
 
-// takes checks a command's arguments against their names. A name in brackets may be left out, and
-// one that ends in "..." may be repeated.
-func takes(names ...string) cobra.PositionalArgs {
-	return func(cmd *cobra.Command, args []string) error {
-		usage := "usage: " + strings.TrimSuffix(cmd.UseLine(), " [flags]")
-		last := names[len(names)-1]
-		if len(args) > len(names) && !strings.HasSuffix(last, "...") {
-			return fmt.Errorf("unexpected argument %q (quote text that has spaces); %s", args[len(names)], usage)
-		}
-		for i, name := range names {
-			if i >= len(args) && !strings.HasPrefix(name, "[") {
-				return fmt.Errorf("%s is missing; %s", strings.TrimSuffix(name, "..."), usage)
-			}
-			// An unset shell variable must not turn into "this folder" or "the default".
-			if i < len(args) && args[i] == "" {
-				return fmt.Errorf("%s is empty; %s", strings.Trim(name, "[]."), usage)
-			}
-		}
-		return nil
-	}
-}
-
-func optionalArg(args []string) string {
-	if len(args) == 0 {
-		return ""
-	}
-	return args[0]
-}
-
 // refuseEmpty refuses these flags with an empty value, as from an unset shell variable, where the
 // default would reach further than was meant: every fleet, or the admin's token.
 func refuseEmpty(cmd *cobra.Command, names ...string) error {
@@ -94,23 +65,23 @@ type enum interface {
 	protoreflect.Enum
 }
 
-// enumFlag is a flag whose value is an enum's, as word writes it.
+// enumFlag is a flag whose value is an enum's, as enumName writes it.
 type enumFlag[E enum] struct{ target *E }
 
 func (f enumFlag[E]) Type() string { return "word" }
 
-func (f enumFlag[E]) String() string { return ifSet(*f.target != 0, word(*f.target)) }
+func (f enumFlag[E]) String() string { return ifSet(*f.target != 0, enumName(*f.target)) }
 
 func (f enumFlag[E]) Set(text string) error {
 	var words []string
 	values := E(0).Descriptor().Values()
 	for i := 1; i < values.Len(); i++ {
 		value := E(values.Get(i).Number())
-		if strings.EqualFold(strings.TrimSpace(text), word(value)) {
+		if strings.EqualFold(strings.TrimSpace(text), enumName(value)) {
 			*f.target = value
 			return nil
 		}
-		words = append(words, word(value))
+		words = append(words, enumName(value))
 	}
 	return fmt.Errorf("not one of %s", list(words))
 }
@@ -133,24 +104,24 @@ func (f enumsFlag[E]) Set(text string) error {
 	return nil
 }
 
-// spanFlag is a positive duration that may also be given in days.
-type spanFlag struct {
+// durationFlag is a positive duration that may also be given in days.
+type durationFlag struct {
 	length time.Duration
 	text   string
 }
 
-func (f *spanFlag) Type() string { return "duration" }
+func (f *durationFlag) Type() string { return "duration" }
 
-func (f *spanFlag) String() string { return f.text }
+func (f *durationFlag) String() string { return f.text }
 
-func (f *spanFlag) Set(text string) error {
+func (f *durationFlag) Set(text string) error {
 	const longest = 100 * 365 * 24 * time.Hour
 	scale, spelled := time.Duration(1), text
 	if days, ok := strings.CutSuffix(text, "d"); ok && strings.Trim(days, "0123456789.") == "" {
 		scale, spelled = 24, days+"h"
 	}
 	length, err := time.ParseDuration(spelled)
-	if err != nil || length <= 0 || length > longest/scale {
+	if valid := err == nil && length > 0 && length <= longest/scale; !valid {
 		return errors.New("not a length of time such as 12h or 30d")
 	}
 	f.length, f.text = length*scale, text

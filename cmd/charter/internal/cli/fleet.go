@@ -22,13 +22,9 @@ func newFleetCreateCommand() *cobra.Command {
 	return remote(&cobra.Command{
 		Use:   "create NAME",
 		Short: "Make a fleet",
-		Args:  takes("NAME"),
 	}, func(ctx context.Context, c *client.Client, out *printer, args []string) error {
 		created, err := c.Fleets.CreateFleet(ctx, &charterv1.CreateFleetRequest{Name: args[0]})
-		if err != nil {
-			return err
-		}
-		return out.result(created, func() {
+		return out.response(created, err, func() {
 			fleet := created.GetFleet()
 			out.linef("Created fleet %s.", fleet.GetName())
 			if fleet.GetRevision() == 0 {
@@ -42,16 +38,12 @@ func newFleetListCommand() *cobra.Command {
 	return remote(&cobra.Command{
 		Use:   "list",
 		Short: "List the fleets that the token reaches",
-		Args:  cobra.NoArgs,
 	}, func(ctx context.Context, c *client.Client, out *printer, _ []string) error {
 		all, err := allPages(ctx, c.Fleets.ListFleets, &charterv1.ListFleetsRequest{})
-		if err != nil {
-			return err
-		}
-		return out.result(all, func() {
+		return out.response(all, err, func() {
 			out.table("NAME\tREVISION\tCREATED\tSTATE", rows(all.GetFleets(), func(f *charterv1.Fleet) []string {
 				state := either(f.GetHalted(), "halted: "+f.GetHaltReason(), either(f.GetRevision() == 0, "no constitution", "active"))
-				return []string{f.GetName(), number(f.GetRevision()), when(f.GetCreatedAt()), state}
+				return []string{f.GetName(), number(f.GetRevision()), formatTime(f.GetCreatedAt()), state}
 			}))
 		})
 	})
@@ -62,16 +54,12 @@ func newFleetHaltCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "halt NAME --reason TEXT",
 		Short: "Deny every action in a fleet until it is resumed",
-		Args:  takes("NAME"),
 	}
 	requiredReasonFlag(cmd, &req.Reason)
 	return remote(cmd, func(ctx context.Context, c *client.Client, out *printer, args []string) error {
 		req.Fleet = args[0]
 		halted, err := c.Fleets.HaltFleet(ctx, req)
-		if err != nil {
-			return err
-		}
-		return out.result(halted, func() { out.linef("Fleet %s is halted.", halted.GetFleet().GetName()) })
+		return out.response(halted, err, func() { out.linef("Fleet %s is halted.", halted.GetFleet().GetName()) })
 	})
 }
 
@@ -80,15 +68,11 @@ func newFleetResumeCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "resume NAME",
 		Short: "Lift a fleet's halt",
-		Args:  takes("NAME"),
 	}
 	reasonFlag(cmd, &req.Reason)
 	return remote(cmd, func(ctx context.Context, c *client.Client, out *printer, args []string) error {
 		req.Fleet = args[0]
 		resumed, err := c.Fleets.ResumeFleet(ctx, req)
-		if err != nil {
-			return err
-		}
-		return out.result(resumed, func() { out.linef("Fleet %s is active.", resumed.GetFleet().GetName()) })
+		return out.response(resumed, err, func() { out.linef("Fleet %s is active.", resumed.GetFleet().GetName()) })
 	})
 }

@@ -49,7 +49,6 @@ func newInstallCommand() *cobra.Command {
 		Long: `Add Charter's hooks to a project's settings, and keep everything else in that file.
 Connection flags and --fleet are passed on to the hook. No token is written.`,
 		Example:   "  charter install claude\n  charter doctor",
-		Args:      takes(hook.JoinHosts("|")),
 		ValidArgs: hostNames(),
 	}
 	passed := pflag.NewFlagSet("hook", pflag.ContinueOnError)
@@ -126,33 +125,4 @@ func givenFlags(flags *pflag.FlagSet) (args []string, err error) {
 		}
 	})
 	return args, err
-}
-
-func newUninstallCommand() *cobra.Command {
-	var projectDir string
-	cmd := &cobra.Command{
-		Use:       "uninstall " + hook.JoinHosts("|"),
-		Short:     "Remove Charter's hooks from a project's settings",
-		Args:      takes(hook.JoinHosts("|")),
-		ValidArgs: hostNames(),
-	}
-	projectFlag(cmd, &projectDir)
-	return local(cmd, func(out *printer, args []string) error {
-		host, hostErr := parseHost(args[0])
-		project, err := findProject(projectDir)
-		if err := cmp.Or(hostErr, err); err != nil {
-			return err
-		}
-		cleared := []string{}
-		for _, file := range install.Files(host, project) {
-			if changed, err := install.Set(file, host, ""); err != nil {
-				return err
-			} else if changed {
-				cleared = append(cleared, file)
-			}
-		}
-		return out.result(map[string]any{"files": cleared, "changed": len(cleared) > 0}, func() {
-			out.linef("%s.", either(len(cleared) > 0, "Removed Charter's hooks from "+list(cleared), "Charter has no "+args[0]+" hooks in "+project))
-		})
-	})
 }

@@ -42,7 +42,6 @@ func newLintCommand() *cobra.Command {
 		Use:     "lint DIR",
 		Short:   "Check a governance folder, without a server",
 		Example: "  charter lint governance --include .",
-		Args:    takes("DIR"),
 	}
 	includeFlag(cmd, &includes)
 	cmd.Flags().StringVar(&orgDir, "org-dir", "", "the organisation's governance `folder`, to lay under this one")

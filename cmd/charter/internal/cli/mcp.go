@@ -18,7 +18,6 @@ func newMCPCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "mcp",
 		Short: "Let an agent question Charter, as an MCP server on standard input and output",
-		Args:  cobra.NoArgs,
 	}
 	cmd.Flags().StringVar(&fleet, "fleet", "", "the fleet's `name` "+fleetDefault)
 	cmd.Flags().StringVar(&session, "session", "", "the agent's session `id` (default $CHARTER_SESSION_ID); an agent token needs none")

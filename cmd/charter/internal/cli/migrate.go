@@ -12,7 +12,6 @@ func newMigrateCommand() *cobra.Command {
 		Use:   "migrate",
 		Short: "Bring the database's schema up to this version",
 		Long:  "Bring the database's schema up to this version. serve does the same, if its role has the rights.",
-		Args:  cobra.NoArgs,
 	}
 	db.addFlags(cmd.Flags())
 	return local(cmd, func(out *printer, _ []string) error {

@@ -16,6 +16,8 @@ import (
 	"github.com/spf13/cobra"
 	"google.golang.org/protobuf/encoding/protojson"
 	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/reflect/protoreflect"
+	"google.golang.org/protobuf/types/known/structpb"
 	"google.golang.org/protobuf/types/known/timestamppb"
 	"mvdan.cc/sh/v3/syntax"
 )
@@ -42,6 +44,14 @@ func (p *printer) result(value any, forPeople func()) error {
 		return p.err
 	}
 	return p.printJSON(value, "  ")
+}
+
+// response is result for the response of a call, unless the call failed.
+func (p *printer) response(message proto.Message, err error, forPeople func()) error {
+	if err != nil {
+		return err
+	}
+	return p.result(message, forPeople)
 }
 
 // printJSON prints a message with the field names of the API, or any other value. With no indent it takes one line.
@@ -184,8 +194,8 @@ func jsonEscape(r rune) string {
 	return escaped
 }
 
-// when words a time, in UTC; an unset one is empty.
-func when(t *timestamppb.Timestamp) string {
+// formatTime formats a time, in UTC; an unset one is empty.
+func formatTime(t *timestamppb.Timestamp) string {
 	if t == nil {
 		return ""
 	}
@@ -210,4 +220,27 @@ func ifSet(condition bool, text string) string { return either(condition, text, 
 func shellQuote(word string) string {
 	quoted, _ := syntax.Quote(word, syntax.LangBash)
 	return quoted
+}
+
+// enumName returns an enum's value as people write it: "pending" for SKILL_STATE_PENDING.
+func enumName(value protoreflect.Enum) string {
+	values := value.Descriptor().Values()
+	known := values.ByNumber(value.Number())
+	if known == nil {
+		return fmt.Sprintf("unknown(%d)", value.Number())
+	}
+	prefix := strings.TrimSuffix(string(values.ByNumber(0).Name()), "UNSPECIFIED")
+	return strings.ToLower(strings.TrimPrefix(string(known.Name()), prefix))
+}
+
+// compactStruct formats a Struct as JSON on one line, with its keys in order.
+func compactStruct(fields *structpb.Struct) string {
+	if len(fields.GetFields()) == 0 {
+		return ""
+	}
+	var text strings.Builder
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(fields.AsMap()) // AsMap returns only what JSON can hold
+	return strings.TrimSpace(text.String())
 }

@@ -35,7 +35,6 @@ func newPackListCommand() *cobra.Command {
 	return local(&cobra.Command{
 		Use:   "list [DIR]",
 		Short: "List the packs and their rules, and how a governance folder's copies stand",
-		Args:  takes("[DIR]"),
 	}, func(out *printer, args []string) error {
 		listed, err := listPacks(optionalArg(args))
 		if err != nil {
@@ -146,7 +145,6 @@ func newPackUpdateCommand() *cobra.Command {
 		Long: `Bring a governance folder's unedited pack files to this version. An edited file is kept, and a
 missing one stays missing; both are named.`,
 		Example: "  charter pack update governance",
-		Args:    takes("DIR"),
 	}, func(out *printer, args []string) error {
 		files, err := packs.Update(args[0], constitution.Packs())
 		if err != nil {

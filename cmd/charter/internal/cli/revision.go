@@ -22,27 +22,26 @@ func newRevisionCommand() *cobra.Command {
 }
 
 // parseRevisions reads each argument into its target.
-func parseRevisions(args []string, targets ...*int64) (err error) {
+func parseRevisions(args []string, targets ...*int64) error {
 	for i, arg := range args {
-		if *targets[i], err = strconv.ParseInt(arg, 10, 32); err != nil || *targets[i] < 1 {
+		n, err := strconv.ParseInt(arg, 10, 32)
+		if valid := err == nil && n >= 1; !valid {
 			return fmt.Errorf("%q is not a revision's number", arg)
 		}
+		*targets[i] = n
 	}
 	return nil
 }
 
 func newRevisionListCommand() *cobra.Command {
 	req := &charterv1.ListRevisionsRequest{}
-	cmd := &cobra.Command{Use: "list", Short: "List revisions, newest first", Args: cobra.NoArgs}
+	cmd := &cobra.Command{Use: "list", Short: "List revisions, newest first"}
 	fleetFilterFlag(cmd, &req.Fleet)
 	return remote(cmd, func(ctx context.Context, c *client.Client, out *printer, _ []string) error {
 		all, err := allPages(ctx, c.Constitution.ListRevisions, req)
-		if err != nil {
-			return err
-		}
-		return out.result(all, func() {
+		return out.response(all, err, func() {
 			out.table("FLEET\tREVISION\tDIGEST\tPUBLISHED\tBY\tREASON", rows(all.GetRevisions(), func(r *charterv1.Revision) []string {
-				return []string{r.GetFleet(), number(r.GetNumber()), shortDigest(r.GetDigest()), when(r.GetPublishedAt()), r.GetPublishedBy(), model.ClipLine(r.GetReason(), 70)}
+				return []string{r.GetFleet(), number(r.GetNumber()), shortDigest(r.GetDigest()), formatTime(r.GetPublishedAt()), r.GetPublishedBy(), model.ClipLine(r.GetReason(), 70)}
 			}))
 		})
 	})
@@ -51,7 +50,7 @@ func newRevisionListCommand() *cobra.Command {
 func newRevisionShowCommand() *cobra.Command {
 	req := &charterv1.GetRevisionRequest{}
 	var withFiles bool
-	cmd := &cobra.Command{Use: "show [NUMBER]", Short: "Show a revision; by default the live one", Args: takes("[NUMBER]")}
+	cmd := &cobra.Command{Use: "show [NUMBER]", Short: "Show a revision; by default the live one"}
 	fleetFlag(cmd, &req.Fleet)
 	cmd.Flags().BoolVar(&withFiles, "files", false, "also print the text of its files")
 	return remote(cmd, func(ctx context.Context, c *client.Client, out *printer, args []string) error {
@@ -59,15 +58,12 @@ func newRevisionShowCommand() *cobra.Command {
 			return err
 		}
 		got, err := c.Constitution.GetRevision(ctx, req)
-		if err != nil {
-			return err
-		}
 		r := got.GetRevision()
-		return out.result(got, func() {
+		return out.response(got, err, func() {
 			out.fields(
 				"Fleet", r.GetFleet(), "Revision", number(r.GetNumber()), "Digest", r.GetDigest(),
 				"Organisation's revision", ifSet(r.GetOrgRevision() != 0, number(r.GetOrgRevision())),
-				"Published", when(r.GetPublishedAt())+" by "+r.GetPublishedBy(), "Reason", r.GetReason(),
+				"Published", formatTime(r.GetPublishedAt())+" by "+r.GetPublishedBy(), "Reason", r.GetReason(),
 			)
 			printFiles(out, got.GetFiles(), withFiles)
 		})
@@ -87,10 +83,7 @@ func newRevisionDiffCommand() *cobra.Command {
 			return err
 		}
 		diff, err := c.Constitution.DiffRevisions(ctx, req)
-		if err != nil {
-			return err
-		}
-		return out.result(diff, func() {
+		return out.response(diff, err, func() {
 			out.notef("From revision %d to %d%s", diff.GetFromRevision(), diff.GetToRevision(), either(diff.GetDiff() == "", ": no change.", "."))
 			out.text(diff.GetDiff())
 		})
@@ -100,7 +93,7 @@ func newRevisionDiffCommand() *cobra.Command {
 func newRevisionRollbackCommand() *cobra.Command {
 	req := &charterv1.RollbackRevisionRequest{}
 	var yes bool
-	cmd := &cobra.Command{Use: "rollback NUMBER", Short: "Publish an earlier revision's files as a new revision", Args: takes("NUMBER")}
+	cmd := &cobra.Command{Use: "rollback NUMBER", Short: "Publish an earlier revision's files as a new revision"}
 	fleetFlag(cmd, &req.Fleet)
 	reasonFlag(cmd, &req.Reason)
 	yesFlag(cmd, &yes)
@@ -123,39 +116,4 @@ func newRevisionRollbackCommand() *cobra.Command {
 		}
 		return out.result(rolled, func() { printPublication(out, rolled, asked) })
 	})
-}
-
-// publication is the answer to a publish or a rollback.
-type publication interface {
-	GetRevision() *charterv1.Revision
-	GetChanged() bool
-	GetRuleChanges() []*charterv1.RuleChange
-	GetSkillChanges() []*charterv1.SkillChange
-}
-
-// printPublication leaves out the rules if a question has just shown them.
-func printPublication(out *printer, p publication, asked bool) {
-	if !asked {
-		printRuleChanges(out, p.GetRuleChanges(), p.GetRevision().GetFleet())
-	}
-	printSkillChanges(out, p.GetSkillChanges())
-	printPublished(out, p.GetRevision(), p.GetChanged())
-}
-
-func printPublished(out *printer, revision *charterv1.Revision, changed bool) {
-	if changed {
-		out.linef("Published revision %d of %s.", revision.GetNumber(), revision.GetFleet())
-	} else {
-		out.linef("Revision %d of %s has these files already.", revision.GetNumber(), revision.GetFleet())
-	}
-}
-
-func printSkillChanges(out *printer, changes []*charterv1.SkillChange) {
-	if len(changes) == 0 {
-		return
-	}
-	out.table("SKILL\tFLEET\tCHANGE\tSTATE\tWHY", rows(changes, func(c *charterv1.SkillChange) []string {
-		return []string{c.GetName() + "@" + c.GetVersion(), c.GetFleet(), c.GetAction(), word(c.GetState()), c.GetReason()}
-	}))
-	out.linef("")
 }

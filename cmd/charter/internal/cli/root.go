@@ -30,7 +30,6 @@ func newRootCommand() *cobra.Command {
 	}
 	root.PersistentFlags().Bool("json", false, "print JSON")
 	root.AddCommand(
-		// One command a line.
 		newServeCommand(),
 		newMigrateCommand(),
 		newSQLCommand(),
@@ -64,30 +63,7 @@ func newRootCommand() *cobra.Command {
 	return root
 }
 
-// group returns a command that only holds others. Left to cobra, a misspelt subcommand would
-// print the help and succeed.
-func group(use, short string, commands ...*cobra.Command) *cobra.Command {
-	cmd := &cobra.Command{
-		Use:                        use,
-		Short:                      short,
-		SuggestionsMinimumDistance: 2,
-		FParseErrWhitelist:         cobra.FParseErrWhitelist{UnknownFlags: true},
-		RunE: func(cmd *cobra.Command, args []string) error {
-			if len(args) == 0 {
-				return cmd.Help()
-			}
-			hint := "see " + cmd.CommandPath() + " --help"
-			if near := cmd.SuggestionsFor(args[0]); len(near) > 0 {
-				hint = "did you mean " + strings.Join(near, " or ") + "?"
-			}
-			return fmt.Errorf("unknown command %q for %q; %s", args[0], cmd.CommandPath(), hint)
-		},
-	}
-	cmd.AddCommand(commands...)
-	return cmd
-}
-
-// exitCode ends the program with that status and no message: the command has said all there is.
+// exitCode ends the program with that status and no message: the command has printed its own.
 type exitCode int
 
 func (c exitCode) Error() string { return fmt.Sprintf("exit status %d", int(c)) }
@@ -103,7 +79,7 @@ func report(stderr io.Writer, err error) int {
 	if code, ok := errors.AsType[exitCode](err); ok {
 		return int(code)
 	}
-	fmt.Fprintln(stderr, "charter:", escapeLine(strings.Join(strings.Fields(describe(err)), " ")))
+	fmt.Fprintln(stderr, "charter:", escapeLine(strings.Join(strings.Fields(errorText(err)), " ")))
 	return 1
 }
 
@@ -113,8 +89,8 @@ type grpcError interface {
 	GRPCStatus() *status.Status
 }
 
-// describe words an error for a person, without gRPC's framing.
-func describe(err error) string {
+// errorText returns an error's text without gRPC's framing.
+func errorText(err error) string {
 	if call, ok := errors.AsType[grpcError](err); ok {
 		return strings.Replace(err.Error(), call.Error(), call.GRPCStatus().Message(), 1)
 	}

@@ -17,7 +17,6 @@ func newRouteCommand() *cobra.Command {
 		Use:     `route "TASK"`,
 		Short:   "Show which rules a task would be given, and why",
 		Example: `  charter route "add rate limits to the login endpoint" --path api/login.py`,
-		Args:    takes(`"TASK"`),
 	}
 	fleetFlag(cmd, &req.Fleet)
 	cmd.Flags().StringArrayVar(&req.Paths, "path", nil, "a `file` that the task touches, relative to the workspace root; repeat for more")
@@ -28,10 +27,7 @@ func newRouteCommand() *cobra.Command {
 	return remote(cmd, func(ctx context.Context, c *client.Client, out *printer, args []string) error {
 		req.Task = args[0]
 		routed, err := c.Routing.RouteRules(ctx, req)
-		if err != nil {
-			return err
-		}
-		return out.result(routed, func() {
+		return out.response(routed, err, func() {
 			if onlyContext {
 				out.text(routed.GetContext())
 			} else {

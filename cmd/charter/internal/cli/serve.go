@@ -32,7 +32,6 @@ func newServeCommand() *cobra.Command {
 		Short: "Run the server",
 		Long: "Run the server. With no database URL it runs a private PostgreSQL in the data folder.\n" +
 			"The first start makes fleet \"default\" with the starter constitution, and two token files.",
-		Args: cobra.NoArgs,
 	}
 	flags := cmd.Flags()
 	db.addFlags(flags)

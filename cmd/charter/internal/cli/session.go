@@ -29,7 +29,6 @@ func newSessionListCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "list",
 		Short: "List sessions, newest first",
-		Args:  cobra.NoArgs,
 	}
 	fleetFilterFlag(cmd, &req.Fleet)
 	cmd.Flags().StringVar(&req.Agent, "agent", "", "only those of the agent with this `name`")
@@ -37,12 +36,9 @@ func newSessionListCommand() *cobra.Command {
 	cmd.Flags().UintVar(&limit, "limit", 100, "list at most this many; 0 lists all")
 	return remote(cmd, func(ctx context.Context, c *client.Client, out *printer, _ []string) error {
 		found, err := firstItems(ctx, c.Sessions.ListSessions, req, limit)
-		if err != nil {
-			return err
-		}
-		return out.result(found, func() {
+		return out.response(found, err, func() {
 			out.table("ID\tFLEET\tAGENT\tSTATE\tSTARTED\tTASK", rows(found.GetSessions(), func(s *charterv1.Session) []string {
-				return []string{s.GetId(), s.GetFleet(), s.GetAgent(), word(s.GetState()), when(s.GetStartedAt()), model.ClipLine(s.GetTask(), 60)}
+				return []string{s.GetId(), s.GetFleet(), s.GetAgent(), enumName(s.GetState()), formatTime(s.GetStartedAt()), model.ClipLine(s.GetTask(), 60)}
 			}))
 			if found.GetNextPageToken() != "" {
 				out.notef("There are more; --limit 0 lists all.")
@@ -55,7 +51,6 @@ func newSessionShowCommand() *cobra.Command {
 	return remote(&cobra.Command{
 		Use:   "show ID",
 		Short: "Show one session",
-		Args:  takes("ID"),
 	}, func(ctx context.Context, c *client.Client, out *printer, args []string) error {
 		got, err := c.Sessions.GetSession(ctx, &charterv1.GetSessionRequest{SessionId: args[0]})
 		if err != nil {
@@ -69,10 +64,10 @@ func newSessionShowCommand() *cobra.Command {
 		return out.result(got, func() {
 			out.fields(
 				"Session", s.GetId(), "Fleet", s.GetFleet(), "Agent", s.GetAgent(),
-				"State", word(s.GetState()), "Halted because", s.GetHaltReason(),
+				"State", enumName(s.GetState()), "Halted because", s.GetHaltReason(),
 				"Task type", s.GetTaskType(), "Workspace", s.GetWorkspaceRoot(), "Workspace id", s.GetWorkspaceId(),
 				"Parent", s.GetParentId(), "External id", s.GetExternalId(), "Labels", list(labels),
-				"Started", when(s.GetStartedAt())+" by "+s.GetStartedBy(), "Ended", when(s.GetEndedAt()),
+				"Started", formatTime(s.GetStartedAt())+" by "+s.GetStartedBy(), "Ended", formatTime(s.GetEndedAt()),
 			)
 			out.section("Task", s.GetTask())
 		})
@@ -84,18 +79,14 @@ func newSessionEventsCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "events ID",
 		Short: "List what the ledger holds about a session, in order",
-		Args:  takes("ID"),
 	}
 	kindsFlag(cmd, &req.Kinds)
 	return remote(cmd, func(ctx context.Context, c *client.Client, out *printer, args []string) error {
 		req.SessionId = args[0]
 		all, err := allPages(ctx, c.Audit.ListEvents, req)
-		if err != nil {
-			return err
-		}
-		return out.result(all, func() {
+		return out.response(all, err, func() {
 			out.table("SEQ\tTIME\tKIND\tACTOR\tWHAT", rows(all.GetEvents(), func(e *charterv1.Event) []string {
-				return []string{number(e.GetSeq()), when(e.GetOccurredAt()), e.GetKind(), e.GetActor(), compactStruct(e.GetBody())}
+				return []string{number(e.GetSeq()), formatTime(e.GetOccurredAt()), e.GetKind(), e.GetActor(), compactStruct(e.GetBody())}
 			}))
 		})
 	})
@@ -106,16 +97,12 @@ func newSessionHaltCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "halt ID --reason TEXT",
 		Short: "Deny every action of a session and its descendants",
-		Args:  takes("ID"),
 	}
 	requiredReasonFlag(cmd, &req.Reason)
 	return remote(cmd, func(ctx context.Context, c *client.Client, out *printer, args []string) error {
 		req.SessionId = args[0]
 		halted, err := c.Sessions.HaltSession(ctx, req)
-		if err != nil {
-			return err
-		}
-		return out.result(halted, func() { printSessionState(out, halted.GetSession()) })
+		return out.response(halted, err, func() { printSessionState(out, halted.GetSession()) })
 	})
 }
 
@@ -124,19 +111,15 @@ func newSessionResumeCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "resume ID",
 		Short: "Lift a session's halt",
-		Args:  takes("ID"),
 	}
 	reasonFlag(cmd, &req.Reason)
 	return remote(cmd, func(ctx context.Context, c *client.Client, out *printer, args []string) error {
 		req.SessionId = args[0]
 		resumed, err := c.Sessions.ResumeSession(ctx, req)
-		if err != nil {
-			return err
-		}
-		return out.result(resumed, func() { printSessionState(out, resumed.GetSession()) })
+		return out.response(resumed, err, func() { printSessionState(out, resumed.GetSession()) })
 	})
 }
 
 func printSessionState(out *printer, s *charterv1.Session) {
-	out.linef("Session %s is %s%s", s.GetId(), word(s.GetState()), either(s.GetHaltReason() == "", ".", ": "+s.GetHaltReason()))
+	out.linef("Session %s is %s%s", s.GetId(), enumName(s.GetState()), either(s.GetHaltReason() == "", ".", ": "+s.GetHaltReason()))
 }

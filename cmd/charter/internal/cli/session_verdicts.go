@@ -17,7 +17,6 @@ func newSessionVerdictsCommand() *cobra.Command {
 	return remote(&cobra.Command{
 		Use:   "verdicts ID",
 		Short: "Show the gate's verdicts on a session, with the source of each criterion",
-		Args:  takes("ID"),
 	}, func(ctx context.Context, c *client.Client, out *printer, args []string) error {
 		all, err := allPages(ctx, c.Audit.ListEvents, &charterv1.ListEventsRequest{SessionId: args[0], Kinds: []string{string(model.EntryVerdict)}})
 		if err != nil {
@@ -42,10 +41,10 @@ func newSessionVerdictsCommand() *cobra.Command {
 
 func printVerdict(out *printer, event *charterv1.Event, verdict *model.RecordedVerdict) {
 	if verdict.NothingOwed && verdict.Outcome == model.Accepted {
-		out.linef("#%d %s: nothing was owed", event.GetSeq(), when(event.GetOccurredAt()))
+		out.linef("#%d %s: nothing was owed", event.GetSeq(), formatTime(event.GetOccurredAt()))
 		return
 	}
-	out.linef("#%d %s: %s %s", event.GetSeq(), when(event.GetOccurredAt()), verdict.Outcome, verdict.Reason)
+	out.linef("#%d %s: %s %s", event.GetSeq(), formatTime(event.GetOccurredAt()), verdict.Outcome, verdict.Reason)
 	for _, finding := range verdict.Findings {
 		out.linef("- %s: %s", strings.ReplaceAll(string(finding.Mode), "_", " "), finding.Message)
 	}

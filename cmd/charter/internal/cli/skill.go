@@ -78,8 +78,8 @@ func refOf(s *charterv1.Skill) string {
 	return skillRef{s.GetFleet(), s.GetName(), s.GetVersion(), shortDigest(s.GetDigest())}.String()
 }
 
-// standingOf words a version's state, with what qualifies it.
-func standingOf(s *charterv1.Skill) string {
+// stateOf describes a version's state, with what qualifies it.
+func stateOf(s *charterv1.Skill) string {
 	var remarks []string
 	for _, remark := range []string{
 		ifSet(awaitsVotes(s), s.GetTally()+" approvals"),
@@ -91,7 +91,7 @@ func standingOf(s *charterv1.Skill) string {
 			remarks = append(remarks, remark)
 		}
 	}
-	return word(s.GetState()) + ifSet(len(remarks) > 0, " ("+list(remarks)+")")
+	return enumName(s.GetState()) + ifSet(len(remarks) > 0, " ("+list(remarks)+")")
 }
 
 func awaitsVotes(s *charterv1.Skill) bool {
@@ -103,18 +103,15 @@ func awaitsVotes(s *charterv1.Skill) bool {
 
 func newSkillListCommand() *cobra.Command {
 	req := &charterv1.ListSkillsRequest{}
-	cmd := &cobra.Command{Use: "list [NAME]", Short: "List skill versions", Args: takes("[NAME]")}
+	cmd := &cobra.Command{Use: "list [NAME]", Short: "List skill versions"}
 	fleetFilterFlag(cmd, &req.Fleet)
 	cmd.Flags().Var(enumsFlag[charterv1.SkillState]{&req.States}, "state", "only versions in these `states`, such as approved")
 	return remote(cmd, func(ctx context.Context, c *client.Client, out *printer, args []string) error {
 		req.Name = optionalArg(args)
 		all, err := allPages(ctx, c.Skills.ListSkills, req)
-		if err != nil {
-			return err
-		}
-		return out.result(all, func() {
+		return out.response(all, err, func() {
 			out.table("SKILL\tSTATE\tSOURCE\tPROPOSED\tDESCRIPTION", rows(all.GetSkills(), func(s *charterv1.Skill) []string {
-				return []string{refOf(s), standingOf(s), word(s.GetSource()), when(s.GetProposedAt()), model.ClipLine(s.GetDescription(), 60)}
+				return []string{refOf(s), stateOf(s), enumName(s.GetSource()), formatTime(s.GetProposedAt()), model.ClipLine(s.GetDescription(), 60)}
 			}))
 		})
 	})
@@ -122,21 +119,18 @@ func newSkillListCommand() *cobra.Command {
 
 func newSkillPendingCommand() *cobra.Command {
 	req := &charterv1.ListPendingSkillsRequest{}
-	cmd := &cobra.Command{Use: "pending", Short: "List the versions that await a person, oldest first", Args: cobra.NoArgs}
+	cmd := &cobra.Command{Use: "pending", Short: "List the versions that await a person, oldest first"}
 	fleetFilterFlag(cmd, &req.Fleet)
 	cmd.Flags().BoolVar(&req.IncludeBlocked, "blocked", false, "also list blocked versions")
 	return remote(cmd, func(ctx context.Context, c *client.Client, out *printer, _ []string) error {
 		all, err := allPages(ctx, c.Skills.ListPendingSkills, req)
-		if err != nil {
-			return err
-		}
-		return out.result(all, func() { printQueue(out, all.GetSkills()) })
+		return out.response(all, err, func() { printQueue(out, all.GetSkills()) })
 	})
 }
 
 func printQueue(out *printer, queue []*charterv1.Skill) {
 	out.table("SKILL\tSTATE\tPROPOSED\tBY\tDESCRIPTION", rows(queue, func(s *charterv1.Skill) []string {
-		return []string{refOf(s), standingOf(s), when(s.GetProposedAt()), s.GetProposer(), model.ClipLine(s.GetDescription(), 60)}
+		return []string{refOf(s), stateOf(s), formatTime(s.GetProposedAt()), s.GetProposer(), model.ClipLine(s.GetDescription(), 60)}
 	}))
 	var approvable []string
 	for _, s := range queue {
@@ -158,7 +152,7 @@ func blocks(f *charterv1.SkillFinding) bool {
 	return f.GetSeverity() != charterv1.FindingSeverity_FINDING_SEVERITY_NOTE && f.GetWaivedBy() == ""
 }
 
-// reviewLines words what a reviewer must weigh: the flag, the findings and the votes. A brief
+// reviewLines describes what a reviewer must consider: the flag, the findings and the votes. A brief
 // one leaves out how to mend what does not block.
 func reviewLines(s *charterv1.Skill, brief bool) []string {
 	var lines []string
@@ -168,8 +162,8 @@ func reviewLines(s *charterv1.Skill, brief bool) []string {
 	}
 	for _, f := range s.GetFindings() {
 		at := model.Position{File: f.GetFile(), Line: int(f.GetLine())}.String()
-		stake := cmp.Or(f.GetConstraintId(), f.GetRuleId())
-		add("%s%s: %s [%s%s]", ifSet(at != "", at+": "), word(f.GetSeverity()), f.GetMessage(), f.GetKind(), ifSet(stake != "", ", "+stake))
+		subject := cmp.Or(f.GetConstraintId(), f.GetRuleId())
+		add("%s%s: %s [%s%s]", ifSet(at != "", at+": "), enumName(f.GetSeverity()), f.GetMessage(), f.GetKind(), ifSet(subject != "", ", "+subject))
 		if f.GetWaivedBy() != "" {
 			add("  waived by %s: %s", f.GetWaivedBy(), f.GetWaiverReason())
 			continue
@@ -182,7 +176,7 @@ func reviewLines(s *charterv1.Skill, brief bool) []string {
 		}
 	}
 	for _, vote := range s.GetVotes() {
-		add("vote of %s, %s%s", vote.GetApprover(), when(vote.GetVotedAt()), ifSet(vote.GetReason() != "", ": "+vote.GetReason()))
+		add("vote of %s, %s%s", vote.GetApprover(), formatTime(vote.GetVotedAt()), ifSet(vote.GetReason() != "", ": "+vote.GetReason()))
 	}
 	return lines
 }
@@ -199,15 +193,12 @@ func newSkillShowCommand() *cobra.Command {
 		}
 		req.Fleet, req.Name, req.Version = ref.fleet, ref.name, ref.version
 		got, err := c.Skills.GetSkill(ctx, req)
-		if err != nil {
-			return err
-		}
 		s := got.GetSkill()
-		return out.result(got, func() {
+		return out.response(got, err, func() {
 			out.fields(
-				"Skill", refOf(s), "Description", s.GetDescription(), "State", standingOf(s), "Reason", s.GetReason(),
-				"Digest", s.GetDigest(), "Source", word(s.GetSource()), "Generator", s.GetGenerator(),
-				"Proposed", when(s.GetProposedAt())+" by "+s.GetProposer(), "Session", s.GetSessionId(),
+				"Skill", refOf(s), "Description", s.GetDescription(), "State", stateOf(s), "Reason", s.GetReason(),
+				"Digest", s.GetDigest(), "Source", enumName(s.GetSource()), "Generator", s.GetGenerator(),
+				"Proposed", formatTime(s.GetProposedAt())+" by "+s.GetProposer(), "Session", s.GetSessionId(),
 				"Reviewed against", "revision "+number(s.GetRevision()),
 				"References", list(s.GetGovernanceRefs()), "Keeps to", strings.Join(s.GetConstraints(), "; "),
 			)
@@ -219,7 +210,7 @@ func newSkillShowCommand() *cobra.Command {
 
 func newSkillDiffCommand() *cobra.Command {
 	req := &charterv1.DiffSkillRequest{}
-	cmd := &cobra.Command{Use: "diff NAME@VERSION", Short: "Compare a version with the approved one", Args: takes("NAME@VERSION")}
+	cmd := &cobra.Command{Use: "diff NAME@VERSION", Short: "Compare a version with the approved one"}
 	skillFleetFlag(cmd, &req.Fleet)
 	cmd.Flags().StringVar(&req.BaseVersion, "base", "", "compare with this `version` instead")
 	return remote(cmd, func(ctx context.Context, c *client.Client, out *printer, args []string) error {
@@ -229,10 +220,7 @@ func newSkillDiffCommand() *cobra.Command {
 		}
 		req.Fleet, req.Name, req.Version = ref.fleet, ref.name, ref.version
 		diff, err := c.Skills.DiffSkill(ctx, req)
-		if err != nil {
-			return err
-		}
-		return out.result(diff, func() {
+		return out.response(diff, err, func() {
 			if base := diff.GetBaseVersion(); base == "" {
 				out.notef("No version is approved, so all of it is new.")
 			} else {
@@ -249,15 +237,11 @@ func newSkillContextCommand() *cobra.Command {
 		Use:     `context "WORKFLOW"`,
 		Short:   "Print what a skill for a workflow must carry, for a generator's prompt",
 		Example: `  charter skill context "draft a post, then run blog publish"`,
-		Args:    takes(`"WORKFLOW"`),
 	}
 	fleetFlag(cmd, &req.Fleet)
 	return remote(cmd, func(ctx context.Context, c *client.Client, out *printer, args []string) error {
 		req.Workflow = args[0]
 		got, err := c.Skills.GetGenerationContext(ctx, req)
-		if err != nil {
-			return err
-		}
-		return out.result(got, func() { out.text(got.GetContext()) })
+		return out.response(got, err, func() { out.text(got.GetContext()) })
 	})
 }

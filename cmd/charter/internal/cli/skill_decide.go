@@ -25,7 +25,6 @@ func newSkillApproveCommand() *cobra.Command {
 		Short: "Approve versions, each by the digest that you read",
 		Long: `Approve versions, each by the digest that you read. Each is decided on its own.
 "charter skill pending" prints this command, ready to paste.`,
-		Args: takes("NAME@VERSION:DIGEST..."),
 	}
 	reasonFlag(cmd, &reason)
 	return decideSkills(cmd, func(req *charterv1.DecideSkillsRequest, ref skillRef) error {
@@ -39,7 +38,7 @@ func newSkillApproveCommand() *cobra.Command {
 
 func newSkillRejectCommand() *cobra.Command {
 	var reason string
-	cmd := &cobra.Command{Use: "reject NAME@VERSION... --reason TEXT", Short: "Turn versions down", Args: takes("NAME@VERSION...")}
+	cmd := &cobra.Command{Use: "reject NAME@VERSION... --reason TEXT", Short: "Turn versions down"}
 	requiredReasonFlag(cmd, &reason)
 	return decideSkills(cmd, func(req *charterv1.DecideSkillsRequest, ref skillRef) error {
 		req.Reject = append(req.Reject, &charterv1.RejectSkillRequest{Fleet: ref.fleet, Name: ref.name, Version: ref.version, Reason: reason})
@@ -87,7 +86,7 @@ func printDecisions(out *printer, all *charterv1.DecideSkillsResponse) error {
 			refused++
 			return []string{r.GetName() + "@" + r.GetVersion(), "refused: " + r.GetErrorMessage()}
 		}
-		return []string{refOf(r.GetSkill()), standingOf(r.GetSkill())}
+		return []string{refOf(r.GetSkill()), stateOf(r.GetSkill())}
 	})
 	err := out.result(all, func() { out.table("SKILL\tRESULT", table) })
 	if refused > 0 {
@@ -116,7 +115,7 @@ func changeSkill(localToken string, cmd *cobra.Command, change func(context.Cont
 			return err
 		}
 		return out.result(changed, func() {
-			out.linef("%s is %s.", refOf(changed.GetSkill()), standingOf(changed.GetSkill()))
+			out.linef("%s is %s.", refOf(changed.GetSkill()), stateOf(changed.GetSkill()))
 			if slices.ContainsFunc(changed.GetSkill().GetFindings(), blocks) {
 				out.section("Review", strings.Join(reviewLines(changed.GetSkill(), true), "\n"))
 			}
@@ -132,7 +131,6 @@ func newSkillWaiveCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "waive NAME@VERSION FINDING... --reason TEXT",
 		Short: "Waive findings that block a version",
-		Args:  takes("NAME@VERSION", "FINDING..."),
 	}
 	requiredReasonFlag(cmd, &reason)
 	return changeSkill(datadir.AdminTokenFile, cmd, func(ctx context.Context, c *client.Client, ref skillRef, findings []string) (changedSkill, error) {
@@ -142,7 +140,7 @@ func newSkillWaiveCommand() *cobra.Command {
 
 func newSkillWithdrawCommand() *cobra.Command {
 	var reason string
-	cmd := &cobra.Command{Use: "withdraw NAME@VERSION", Short: "Take back your own proposal", Args: takes("NAME@VERSION")}
+	cmd := &cobra.Command{Use: "withdraw NAME@VERSION", Short: "Take back your own proposal"}
 	reasonFlag(cmd, &reason)
 	// Only its proposer may withdraw a version, so this acts as `skill propose` does.
 	return changeSkill(datadir.OrchestratorTokenFile, cmd, func(ctx context.Context, c *client.Client, ref skillRef, _ []string) (changedSkill, error) {
@@ -155,7 +153,6 @@ func newSkillRevokeCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "revoke NAME@VERSION --reason TEXT",
 		Short: "Stop serving a version for good, and tell the sessions that hold it",
-		Args:  takes("NAME@VERSION"),
 	}
 	requiredReasonFlag(cmd, &reason)
 	return changeSkill(datadir.AdminTokenFile, cmd, func(ctx context.Context, c *client.Client, ref skillRef, _ []string) (changedSkill, error) {
@@ -168,7 +165,6 @@ func newSkillDeprecateCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "deprecate NAME@VERSION --reason TEXT",
 		Short: "Stop serving a version, and leave alone the sessions that hold it",
-		Args:  takes("NAME@VERSION"),
 	}
 	requiredReasonFlag(cmd, &reason)
 	return changeSkill(datadir.AdminTokenFile, cmd, func(ctx context.Context, c *client.Client, ref skillRef, _ []string) (changedSkill, error) {

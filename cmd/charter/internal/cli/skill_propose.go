@@ -26,7 +26,6 @@ func newSkillProposeCommand() *cobra.Command {
 		Long: `Submit a skill's folder for review. Nothing in it is run.
 The exit status is 2 if review blocks it. With no token given, this acts as the local
 orchestrator, so that the local admin can approve.`,
-		Args: takes("DIR"),
 	}
 	fleetFlag(cmd, &req.Fleet)
 	cmd.Flags().StringVar(&req.Version, "version", "", "its `version` (default: that in SKILL.md, else one made from its digest)")
@@ -45,7 +44,7 @@ orchestrator, so that the local admin can approve.`,
 		}
 		skill := proposed.GetSkill()
 		err = out.result(proposed, func() {
-			out.linef("%s is %s.", refOf(skill), standingOf(skill))
+			out.linef("%s is %s.", refOf(skill), stateOf(skill))
 			out.section("Review", strings.Join(reviewLines(skill, false), "\n"))
 		})
 		if err == nil && skill.GetState() == charterv1.SkillState_SKILL_STATE_BLOCKED {
@@ -80,6 +79,6 @@ func readProposal(dir string, req *charterv1.ProposeSkillRequest) error {
 	nested := frontmatter.Document{Fields: metadata}
 	req.Name = cmp.Or(doc.Text("name"), filepath.Base(folder))
 	req.Version = cmp.Or(req.GetVersion(), nested.Text("version"), doc.Text("version"), "0.0.0-"+shortDigest(model.DigestFiles(files)))
-	req.Files = filesToSend(files)
+	req.Files = filesToProto(files)
 	return nil
 }

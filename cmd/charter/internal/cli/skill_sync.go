@@ -23,7 +23,6 @@ func newSkillSyncCommand() *cobra.Command {
 sync installed and that are no longer approved. A skill that was edited in DIR is reported and
 left as it is, and the command then fails.`,
 		Example: "  charter skill sync .claude/skills",
-		Args:    takes("DIR"),
 	}
 	fleetFlag(cmd, &fleet)
 	cmd.Flags().BoolVar(&force, "force", false, "discard local edits, and replace a folder that has an approved skill's name")
@@ -36,16 +35,16 @@ left as it is, and the command then fails.`,
 		if err != nil {
 			return err
 		}
-		held := 0
+		skipped := 0
 		table := rows(outcomes, func(o skilldir.Outcome) []string {
 			if o.Status == skilldir.Edited || o.Status == skilldir.Conflict {
-				held++
+				skipped++
 			}
 			return []string{o.Name, o.Version, string(o.Status), o.Detail}
 		})
 		err = out.result(map[string]any{"skills": outcomes}, func() { out.table("SKILL\tVERSION\tSTATUS\tDETAIL", table) })
-		if held > 0 {
-			return fmt.Errorf("left as found, and not as approved: %s; propose the changes, or discard them with --force", model.Count(held, "folder"))
+		if skipped > 0 {
+			return fmt.Errorf("left as found, and not as approved: %s; propose the changes, or discard them with --force", model.Count(skipped, "folder"))
 		}
 		return err
 	})
@@ -80,9 +79,9 @@ func approvedSkills(ctx context.Context, c *client.Client, fleet string) ([]skil
 		approved = append(approved, skilldir.Skill{Name: s.GetName(), Version: s.GetVersion(), Digest: s.GetDigest(), Fetch: func() ([]model.File, error) {
 			got, err := c.Skills.GetSkill(ctx, &charterv1.GetSkillRequest{Fleet: s.GetFleet(), Name: s.GetName(), Version: s.GetVersion(), IncludeFiles: true})
 			if err == nil && got.GetSkill().GetState() != charterv1.SkillState_SKILL_STATE_APPROVED {
-				err = fmt.Errorf("it has just become %s; sync again", word(got.GetSkill().GetState()))
+				err = fmt.Errorf("it has just become %s; sync again", enumName(got.GetSkill().GetState()))
 			}
-			return filesReceived(got.GetSkill().GetFiles()), err
+			return filesFromProto(got.GetSkill().GetFiles()), err
 		}})
 	}
 	return approved, nil

@@ -20,6 +20,7 @@ func newSQLCommand() *cobra.Command {
 		Use:     "sql [-c QUERY] [-- PSQL-ARGUMENTS]",
 		Short:   "Open psql on Charter's database",
 		Example: "  charter sql -c 'SELECT * FROM audit.approval_history'",
+		Args:    cobra.ArbitraryArgs,
 	}
 	db.addFlags(cmd.Flags())
 	cmd.Flags().StringVarP(&query, "command", "c", "", "run this `query` and exit")

@@ -23,18 +23,14 @@ func newSQLLoginCreateCommand() *cobra.Command {
 		Use:     "create NAME (--fleet NAME... | --all-fleets)",
 		Short:   "Make a SQL login, and print its password, once",
 		Example: "  charter sql-login create team-lead --fleet default",
-		Args:    takes("NAME"),
 	}
-	reachFlags(cmd, &req.Fleets, &req.AllFleets)
+	fleetScopeFlags(cmd, &req.Fleets, &req.AllFleets)
 	cmd.MarkFlagsOneRequired("fleet", "all-fleets")
 	return remote(cmd, func(ctx context.Context, c *client.Client, out *printer, args []string) error {
 		req.Name = args[0]
 		created, err := c.Access.CreateSQLLogin(ctx, req)
-		if err != nil {
-			return err
-		}
-		return out.result(created, func() {
-			out.fields("Login", created.GetLogin().GetName(), "Fleets", reachOf(created.GetLogin()), "Password", created.GetPassword(), "URL", created.GetUrl())
+		return out.response(created, err, func() {
+			out.fields("Login", created.GetLogin().GetName(), "Fleets", fleetScopeOf(created.GetLogin()), "Password", created.GetPassword(), "URL", created.GetUrl())
 			out.notef("The password is shown only now.")
 		})
 	})
@@ -44,15 +40,11 @@ func newSQLLoginListCommand() *cobra.Command {
 	return remote(&cobra.Command{
 		Use:   "list",
 		Short: "List SQL logins",
-		Args:  cobra.NoArgs,
 	}, func(ctx context.Context, c *client.Client, out *printer, _ []string) error {
 		all, err := allPages(ctx, c.Access.ListSQLLogins, &charterv1.ListSQLLoginsRequest{})
-		if err != nil {
-			return err
-		}
-		return out.result(all, func() {
+		return out.response(all, err, func() {
 			out.table("NAME\tFLEETS\tCREATED", rows(all.GetLogins(), func(l *charterv1.SQLLogin) []string {
-				return []string{l.GetName(), reachOf(l), when(l.GetCreatedAt())}
+				return []string{l.GetName(), fleetScopeOf(l), formatTime(l.GetCreatedAt())}
 			}))
 		})
 	})
@@ -63,16 +55,12 @@ func newSQLLoginRevokeCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "revoke NAME",
 		Short: "Drop a SQL login",
-		Args:  takes("NAME"),
 	}
 	reasonFlag(cmd, &req.Reason)
 	return remote(cmd, func(ctx context.Context, c *client.Client, out *printer, args []string) error {
 		req.Name = args[0]
 		revoked, err := c.Access.RevokeSQLLogin(ctx, req)
-		if err != nil {
-			return err
-		}
-		return out.result(revoked, func() {
+		return out.response(revoked, err, func() {
 			out.linef("Login %s is revoked.", req.GetName())
 			if revoked.GetRoleRemains() {
 				out.notef("It sees no rows, but PostgreSQL would not drop its role; the server's log has the cause.")

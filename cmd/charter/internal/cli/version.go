@@ -33,7 +33,6 @@ func newVersionCommand() *cobra.Command {
 	return local(&cobra.Command{
 		Use:   "version",
 		Short: "Print this binary's version",
-		Args:  cobra.NoArgs,
 	}, func(out *printer, _ []string) error {
 		version := buildVersion()
 		return out.result(version, func() { out.linef("charter %s (%s, %s)", version.Version, version.Go, version.Platform) })

@@ -93,8 +93,11 @@ func scan(folder string, installed *entry) (contents, error) {
 	}
 	found := contents{}
 	return found, filepath.WalkDir(folder, func(file string, info fs.DirEntry, err error) error {
-		if err != nil || info.IsDir() {
+		if err != nil {
 			return err
+		}
+		if info.IsDir() {
+			return nil
 		}
 		name, err := filepath.Rel(folder, file)
 		if err != nil {

@@ -2,14 +2,12 @@ package cli
 
 import (
 	"context"
-	"encoding/json"
-	"fmt"
-	"strings"
+	"errors"
+	"io"
 
 	"google.golang.org/grpc"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
-	"google.golang.org/protobuf/types/known/structpb"
 )
 
 const maxPageSize = 1000
@@ -58,25 +56,18 @@ func setField(message proto.Message, name protoreflect.Name, value any) {
 	reflected.Set(reflected.Descriptor().Fields().ByName(name), protoreflect.ValueOf(value))
 }
 
-// word returns an enum's value as people write it: "pending" for SKILL_STATE_PENDING.
-func word(value protoreflect.Enum) string {
-	values := value.Descriptor().Values()
-	known := values.ByNumber(value.Number())
-	if known == nil {
-		return fmt.Sprintf("unknown(%d)", value.Number())
+// receiveAll hands each message of a stream to take, until the stream ends.
+func receiveAll[T any](stream grpc.ServerStreamingClient[T], take func(*T) error) error {
+	for {
+		message, err := stream.Recv()
+		if errors.Is(err, io.EOF) {
+			return nil
+		}
+		if err == nil {
+			err = take(message)
+		}
+		if err != nil {
+			return err
+		}
 	}
-	prefix := strings.TrimSuffix(string(values.ByNumber(0).Name()), "UNSPECIFIED")
-	return strings.ToLower(strings.TrimPrefix(string(known.Name()), prefix))
-}
-
-// compactStruct words a Struct as JSON on one line, with its keys in order.
-func compactStruct(fields *structpb.Struct) string {
-	if len(fields.GetFields()) == 0 {
-		return ""
-	}
-	var text strings.Builder
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(fields.AsMap()) // AsMap returns only what JSON can hold
-	return strings.TrimSpace(text.String())
 }

@@ -73,3 +73,38 @@ func printRuleChanges(out *printer, changes []*charterv1.RuleChange, target stri
 		ifSet(len(weakened) > 0, " Removed or weakened: "+model.Count(len(weakened), "enforced rule")+"."))
 	out.linef("")
 }
+
+// publication is the answer to a publish or a rollback.
+type publication interface {
+	GetRevision() *charterv1.Revision
+	GetChanged() bool
+	GetRuleChanges() []*charterv1.RuleChange
+	GetSkillChanges() []*charterv1.SkillChange
+}
+
+// printPublication leaves out the rules if a question has just shown them.
+func printPublication(out *printer, p publication, asked bool) {
+	if !asked {
+		printRuleChanges(out, p.GetRuleChanges(), p.GetRevision().GetFleet())
+	}
+	printSkillChanges(out, p.GetSkillChanges())
+	printPublished(out, p.GetRevision(), p.GetChanged())
+}
+
+func printPublished(out *printer, revision *charterv1.Revision, changed bool) {
+	if changed {
+		out.linef("Published revision %d of %s.", revision.GetNumber(), revision.GetFleet())
+	} else {
+		out.linef("Revision %d of %s has these files already.", revision.GetNumber(), revision.GetFleet())
+	}
+}
+
+func printSkillChanges(out *printer, changes []*charterv1.SkillChange) {
+	if len(changes) == 0 {
+		return
+	}
+	out.table("SKILL\tFLEET\tCHANGE\tSTATE\tWHY", rows(changes, func(c *charterv1.SkillChange) []string {
+		return []string{c.GetName() + "@" + c.GetVersion(), c.GetFleet(), c.GetAction(), enumName(c.GetState()), c.GetReason()}
+	}))
+	out.linef("")
+}

@@ -3,7 +3,6 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/charter-governance/charter/migrations"
 	"github.com/charter-governance/charter/server"
 	"github.com/charter-governance/charter/store"
 )
@@ -15,29 +14,17 @@ func newRecoverCommand() *cobra.Command {
 		Use:   "recover",
 		Short: "Issue a new admin token, on the database's own credentials",
 		Long:  "Issue a new admin token, on the database's own credentials, and print it. The ledger records this.\nThe lost token stays valid until you revoke it.",
-		Args:  cobra.NoArgs,
 	}
 	db.addFlags(cmd.Flags())
 	cmd.Flags().StringVar(&principal, "principal", server.AdminPrincipal, "the admin of all fleets to issue it to")
 	return local(cmd, func(out *printer, _ []string) error {
 		ctx := cmd.Context()
-		url, stop, err := db.locate(ctx)
-		if err != nil {
-			return err
-		}
-		defer stop()
-		if _, _, err := migrations.Up(ctx, url); err != nil {
-			return err
-		}
-		s, err := store.Open(ctx, url)
-		if err != nil {
-			return err
-		}
-		defer s.Close()
-		secret, err := server.RecoverAdminToken(ctx, s, principal)
-		if err != nil {
-			return err
-		}
-		return out.result(map[string]string{"principal": principal, "secret": secret}, func() { out.linef("%s", secret) })
+		return db.withStore(ctx, true, func(s *store.Store) error {
+			secret, err := server.RecoverAdminToken(ctx, s, principal)
+			if err != nil {
+				return err
+			}
+			return out.result(map[string]string{"principal": principal, "secret": secret}, func() { out.linef("%s", secret) })
+		})
 	})
 }

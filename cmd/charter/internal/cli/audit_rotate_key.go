@@ -18,7 +18,6 @@ func newAuditRotateKeyCommand() *cobra.Command {
 		Short: "Replace the key that signs checkpoints, on the database's own credentials",
 		Long: "Replace signing.key in the data folder, on the database's own credentials, and print the new public key.\n" +
 			"The ledger records this. Earlier checkpoints still verify.",
-		Args: cobra.NoArgs,
 	}
 	db.addFlags(cmd.Flags())
 	cmd.Flags().StringVar(&oldKey, "public-key", "", "the key to replace, in `hex`, if the data folder has lost it")
@@ -31,7 +30,7 @@ func newAuditRotateKeyCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return withoutServer(cmd.Context(), db, oldKey, func(s *store.Store, trusted func() (ed25519.PublicKey, error)) error {
+		return withLedger(cmd.Context(), db, oldKey, func(s *store.Store, trusted func() (ed25519.PublicKey, error)) error {
 			key, err := s.Auditor().RotateKey(cmd.Context(), dir, trusted, reason)
 			if err != nil {
 				return err
