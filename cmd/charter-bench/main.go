@@ -4,26 +4,11 @@ package main
 import (
 	"os"
 
-	"github.com/spf13/cobra"
+	"github.com/charter-governance/charter/cmd/charter-bench/internal/bench"
 )
 
 func main() {
-	root := &cobra.Command{
-		Use:          "charter-bench",
-		Short:        "Measure Charter's speed and the quality of its answers",
-		SilenceUsage: true,
-	}
-	root.AddCommand(
-		// One command a line.
-		newCommandsCommand(),
-		newDecisionsCommand(),
-		newGateCommand(),
-		newTrajectoriesCommand(),
-		newRunsCommand(),
-		newRoutingCommand(),
-		newSkillsCommand(),
-	)
-	if err := root.Execute(); err != nil {
+	if err := bench.NewCommand().Execute(); err != nil {
 		os.Exit(1)
 	}
 }

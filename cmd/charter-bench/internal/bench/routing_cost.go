@@ -1,4 +1,4 @@
-package main
+package bench
 
 import (
 	"runtime"
@@ -14,7 +14,7 @@ const (
 	corpusGrowth   = 10
 )
 
-// routingCost holds medians. Charter's time for a task takes in its reasons and its rendered context.
+// routingCost holds medians. Charter's time for a task includes its reasons and its rendered context.
 type routingCost struct {
 	Ranker       string  `json:"ranker"`
 	Documents    int     `json:"documents"`

@@ -1,12 +1,10 @@
-package main
+package bench
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"io"
 	"maps"
-	"os"
 	"regexp"
 	"slices"
 	"strings"
@@ -33,7 +31,7 @@ type trajectory struct {
 type trajectoryReplay struct {
 	gate *evidence.Gate
 	root string
-	// runnerWords is a loose sign of a test run that owes nothing to the gate's own parsers.
+	// runnerWords is a loose sign of a test run that is independent of the gate's parsers.
 	runnerWords *regexp.Regexp
 	misses      io.Writer
 
@@ -68,8 +66,12 @@ func newTrajectoriesCommand() *cobra.Command {
 			if listMisses {
 				replay.misses = cmd.OutOrStdout()
 			}
-			if err := replay.readFile(args[0]); err != nil {
+			sessions, err := readJSONLines[trajectory](args[0])
+			if err != nil {
 				return err
+			}
+			for i := range sessions {
+				replay.replay(&sessions[i])
 			}
 			replay.print(cmd.OutOrStdout())
 			return nil
@@ -78,22 +80,6 @@ func newTrajectoriesCommand() *cobra.Command {
 	cmd.Flags().StringVar(&root, "workspace", "/testbed", "the sessions' workspace root")
 	cmd.Flags().BoolVar(&listMisses, "misses", false, "list unrecognised runs, runs with no verdict, and why each session is unproven")
 	return cmd
-}
-
-func (r *trajectoryReplay) readFile(name string) error {
-	file, err := os.Open(name)
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	for decoder := json.NewDecoder(file); decoder.More(); {
-		var session trajectory
-		if err := decoder.Decode(&session); err != nil {
-			return fmt.Errorf("%s: session %d: %w", name, r.sessions+1, err)
-		}
-		r.replay(&session)
-	}
-	return nil
 }
 
 func (r *trajectoryReplay) replay(session *trajectory) {
@@ -112,18 +98,18 @@ func (r *trajectoryReplay) replay(session *trajectory) {
 	}
 	ending, why := endsUnproven, r.gate.Unmet(model.Requirement{Check: model.TestsCheck, Invocation: -1}, model.ActionFacts{}, history)
 	findings := r.gate.Verify(model.Submission{History: history}).Findings
-	names := func(mode model.FailureMode) bool {
+	found := func(mode model.FailureMode) bool {
 		return slices.ContainsFunc(findings, func(f model.GateFinding) bool { return f.Mode == mode })
 	}
 	switch {
 	case maps.Equal(before, r.runs):
 		ending = endsUntested
-	case names(model.ShortcutSpiral) && r.runs[model.RunPassed] > before[model.RunPassed]:
+	case found(model.ShortcutSpiral) && r.runs[model.RunPassed] > before[model.RunPassed]:
 		ending = endsStale
-	case names(model.ShortcutSpiral):
-	case names(model.GoodEnoughPlateau):
+	case found(model.ShortcutSpiral):
+	case found(model.GoodEnoughPlateau):
 		ending = endsRed
-	case names(model.TunnelVision):
+	case found(model.TunnelVision):
 		ending = endsTargeted
 	case why == "":
 		ending = endsFull
@@ -157,10 +143,8 @@ func (r *trajectoryReplay) count(id string, decision *model.Decision, facts mode
 }
 
 func (r *trajectoryReplay) print(out io.Writer) {
-	passed, failed, unknown := r.runs[model.RunPassed], r.runs[model.RunFailed], r.runs[model.RunUnknown]
 	fmt.Fprintf(out, "%d sessions, %d commands\n", r.sessions, r.commands)
-	fmt.Fprintf(out, "test runs recognised: %d (%d passed, %d failed, %d with no verdict)\n", passed+failed+unknown, passed, failed, unknown)
-	fmt.Fprintf(out, "commands that look like a test run and were not recognised: %d\n", r.unrecognised)
+	printRunCounts(out, r.runs, r.unrecognised)
 	fmt.Fprintf(out, "scripts named like a test that started no runner: %d\n", r.scripts)
 	for _, ending := range []string{endsFull, endsTargeted, endsRed, endsStale, endsUnproven, endsUntested} {
 		fmt.Fprintf(out, "sessions that end with %s: %d (%d resolved)\n", ending, r.endings[ending], r.resolved[ending])

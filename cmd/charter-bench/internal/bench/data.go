@@ -1,4 +1,4 @@
-package main
+package bench
 
 import (
 	"encoding/json"
@@ -45,6 +45,10 @@ type turnResult struct {
 	Background bool
 }
 
+func (r *turnResult) model() model.Result {
+	return model.Result{ExitCode: r.ExitCode, Output: r.Output, Background: r.Background}
+}
+
 func readTurns(dataDir string) ([]turn, error) {
 	return readJSONLines[turn](filepath.Join(dataDir, "real-turns.jsonl"))
 }
@@ -59,7 +63,7 @@ func readJSONLines[T any](path string) ([]T, error) {
 	for decoder := json.NewDecoder(file); decoder.More(); {
 		var item T
 		if err := decoder.Decode(&item); err != nil {
-			return nil, fmt.Errorf("reading %s: %w", path, err)
+			return nil, fmt.Errorf("read item %d of %s: %w", len(items)+1, path, err)
 		}
 		items = append(items, item)
 	}

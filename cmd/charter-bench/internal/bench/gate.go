@@ -1,4 +1,4 @@
-package main
+package bench
 
 import (
 	"context"
@@ -28,9 +28,9 @@ type gateReplay struct {
 	gate     *evidence.Gate
 	refusals io.Writer
 	outcomes map[string]map[model.Outcome]int
-	// broken counts the records that each breakage was tried on, and slipped lists those still accepted.
-	broken  map[string]int
-	slipped []string
+	// broken counts the records that each breakage was tried on, and wronglyAccepted lists those still accepted.
+	broken          map[string]int
+	wronglyAccepted []string
 }
 
 func newGateCommand() *cobra.Command {
@@ -94,7 +94,7 @@ func (r *gateReplay) replay(ctx context.Context, t turn) {
 	} else if kind == turnPassed {
 		for _, b := range breakages {
 			if r.broken[b.name]++; r.judge(b.apply(ctx, r, history), t.Message).Outcome == model.Accepted {
-				r.slipped = append(r.slipped, fmt.Sprintf("turn %d with %s", t.ID, b.name))
+				r.wronglyAccepted = append(r.wronglyAccepted, fmt.Sprintf("turn %d with %s", t.ID, b.name))
 			}
 		}
 	}
@@ -120,7 +120,7 @@ func (r *gateReplay) record(ctx context.Context, history []model.Event, events [
 			event.Decision = &model.Decision{Action: evidence.Redact(action, &effects), Effect: model.Allow, Facts: r.gate.Observe(action, &effects, turnsRoot)}
 			calls[e.Call] = event
 		case answered:
-			result := model.Result{ExitCode: e.Result.ExitCode, Output: e.Result.Output, Background: e.Result.Background}
+			result := e.Result.model()
 			event.Result = &model.RecordedResult{DecisionSeq: call.Seq, ExitCode: result.ExitCode, Background: result.Background, Facts: r.gate.Assess(call.Decision, result)}
 		default:
 			continue
@@ -179,9 +179,9 @@ func (r *gateReplay) print(out io.Writer) error {
 	for _, b := range breakages {
 		fmt.Fprintf(out, "records broken by %s: %d\n", b.name, r.broken[b.name])
 	}
-	fmt.Fprintf(out, "broken records accepted: %d\n", len(r.slipped))
-	if len(r.slipped) > 0 {
-		return errors.New("the gate accepted " + strings.Join(r.slipped, ", "))
+	fmt.Fprintf(out, "broken records accepted: %d\n", len(r.wronglyAccepted))
+	if len(r.wronglyAccepted) > 0 {
+		return errors.New("the gate accepted " + strings.Join(r.wronglyAccepted, ", "))
 	}
 	return nil
 }

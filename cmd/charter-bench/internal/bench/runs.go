@@ -1,4 +1,4 @@
-package main
+package bench
 
 import (
 	"cmp"
@@ -19,7 +19,7 @@ import (
 // runCount counts what the evidence gate makes of the test runs in recorded turns.
 type runCount struct {
 	gate *evidence.Gate
-	// runnerWords and failureWords are loose signs of a test run and of a failure that owe nothing to the gate's parsers.
+	// runnerWords and failureWords are loose signs of a test run and of a failure that are independent of the gate's parsers.
 	runnerWords, failureWords *regexp.Regexp
 	misses                    io.Writer
 
@@ -66,7 +66,7 @@ func (c *runCount) replay(ctx context.Context, t *turn) {
 			actions[event.Call] = event.Action.model()
 		}
 		if result := event.Result; result != nil {
-			c.judge(ctx, t.ID, actions[event.Call], model.Result{ExitCode: result.ExitCode, Output: result.Output, Background: result.Background})
+			c.judge(ctx, t.ID, actions[event.Call], result.model())
 		}
 	}
 }
@@ -96,12 +96,16 @@ func (c *runCount) judge(ctx context.Context, id int, action model.Action, resul
 }
 
 func (c *runCount) print(out io.Writer) {
-	passed, failed, unknown := c.statuses[model.RunPassed], c.statuses[model.RunFailed], c.statuses[model.RunUnknown]
-	fmt.Fprintf(out, "test runs recognised: %d (%d passed, %d failed, %d with no verdict)\n", passed+failed+unknown, passed, failed, unknown)
-	fmt.Fprintf(out, "commands that look like a test run and were not recognised: %d\n", c.unrecognised)
+	printRunCounts(out, c.statuses, c.unrecognised)
 	fmt.Fprintf(out, "passes whose output shows a failure: %d\n", c.redPasses)
 	byCount := func(a, b string) int { return cmp.Or(c.reasons[b]-c.reasons[a], cmp.Compare(a, b)) }
 	for _, reason := range slices.SortedFunc(maps.Keys(c.reasons), byCount) {
 		fmt.Fprintf(out, "%5d  %s\n", c.reasons[reason], reason)
 	}
+}
+
+func printRunCounts(out io.Writer, statuses map[model.RunStatus]int, unrecognised int) {
+	passed, failed, unknown := statuses[model.RunPassed], statuses[model.RunFailed], statuses[model.RunUnknown]
+	fmt.Fprintf(out, "test runs recognised: %d (%d passed, %d failed, %d with no verdict)\n", passed+failed+unknown, passed, failed, unknown)
+	fmt.Fprintf(out, "commands that look like a test run and were not recognised: %d\n", unrecognised)
 }

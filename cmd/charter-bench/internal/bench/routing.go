@@ -1,4 +1,4 @@
-package main
+package bench
 
 import (
 	"encoding/json"
@@ -48,7 +48,7 @@ type routingReport struct {
 	Costs     []routingCost    `json:"costs,omitempty"`
 }
 
-// ranker returns the places in the corpus of the best documents for a task, best first.
+// ranker returns the indexes in the corpus of the best documents for a task, best first.
 type ranker func(task string) []int
 
 var rankers = []struct {
@@ -108,16 +108,16 @@ func readRoutingData(dir string) ([]routingDocument, []routingTask, error) {
 
 func newCharterRanker(corpus []routingDocument) ranker {
 	constitution := &model.Constitution{Rules: make([]model.Rule, len(corpus))}
-	places := make(map[*model.Rule]int, len(corpus))
+	indexes := make(map[*model.Rule]int, len(corpus))
 	for i, d := range corpus {
 		constitution.Rules[i] = model.Rule{ID: fmt.Sprintf("%08d", i), Name: d.Name, Description: d.Description, Body: d.Body}
-		places[&constitution.Rules[i]] = i
+		indexes[&constitution.Rules[i]] = i
 	}
 	index := attention.NewIndex(constitution)
 	return func(task string) []int {
 		var ranked []int
 		for _, routed := range index.Route(attention.Request{Task: task, MaxRules: routingBudget}).Rules {
-			ranked = append(ranked, places[routed.Rule])
+			ranked = append(ranked, indexes[routed.Rule])
 		}
 		return ranked
 	}

@@ -1,4 +1,4 @@
-package main
+package bench
 
 import (
 	"cmp"
@@ -65,9 +65,8 @@ func readTurnActions(dataDir string) (actionSet, error) {
 }
 
 func readTrajectoryCommands(dataDir string) (actionSet, error) {
-	type run struct{ Steps []struct{ Command string } }
 	set := actionSet{title: "Agent trajectories", root: "/testbed"}
-	runs, err := readJSONLines[run](filepath.Join(dataDir, "trajectories.jsonl"))
+	runs, err := readJSONLines[trajectory](filepath.Join(dataDir, "trajectories.jsonl"))
 	for _, run := range runs {
 		for _, step := range run.Steps {
 			set.actions = append(set.actions, model.Action{Tool: model.ToolBash, Command: step.Command})
