@@ -12,7 +12,10 @@ import (
 )
 
 // The SQLSTATE codes of a wait for a lock that timed out.
-const LockNotAvailable, QueryCanceled = "55P03", "57014"
+const (
+	LockNotAvailable = "55P03"
+	QueryCanceled    = "57014"
+)
 
 // TransientError is a failure of Charter's own for which Unavailable is true.
 type TransientError string
