@@ -47,7 +47,7 @@ func TestAPackDoesNotRepeatADenial(t *testing.T) {
 	for command, want := range map[string][]string{
 		"git push -f origin main":                     {"no-force-push"},
 		"git push -f origin main && git reset --hard": {"no-force-push", "packs/git/uncommitted-work"},
-		"rm -rf ~":              {"packs/files/recursive-deletion", "packs/secrets/secret-files", "protect-charter"},
+		"rm -rf ~":              {"packs/files/recursive-deletion", "protect-charter"},
 		"git push origin :main": {"packs/git/default-branch"},
 	} {
 		var got []string

@@ -149,8 +149,8 @@ func isStricter(v, than model.Violation) bool {
 	return than.Effect.Stricter(v.Effect) != than.Effect || v.Effect == model.Ask && than.Confirm && !v.Confirm
 }
 
-// dropRepeats leaves out what a pack says of a command that the folder's own rules stop as strictly.
-// Packs overlap with those rules, and the agent should read one reason, not two.
+// dropRepeats leaves out what a pack says of a command that a more telling rule stops as strictly:
+// one of the folder's own, or one that names the very path. The agent should read one reason, not five.
 func (ev *evaluation) dropRepeats() {
 	all := ev.verdict.Violations
 	if len(all) < 2 {
@@ -159,13 +159,17 @@ func (ev *evaluation) dropRepeats() {
 	ev.verdict.Violations = make([]model.Violation, 0, len(all))
 	for i, v := range all {
 		repeats := false
-		for j, own := range all {
-			repeats = repeats || ev.causes[i].fromPack && !isStricter(v, own) && ev.causes[j] == cause{invocation: ev.causes[i].invocation}
+		for j, other := range all {
+			repeats = repeats || ev.causes[i].givesWayTo(ev.causes[j]) && !isStricter(v, other)
 		}
 		if !repeats {
 			ev.verdict.Violations = append(ev.verdict.Violations, v)
 		}
 	}
+}
+
+func (c cause) givesWayTo(other cause) bool {
+	return c.fromPack && c.invocation == other.invocation && !other.broad && (c.broad || !other.fromPack)
 }
 
 func (ev *evaluation) applyBuiltins(strict bool) {
