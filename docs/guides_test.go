@@ -22,8 +22,12 @@ var fence = regexp.MustCompile("(?ms)^(<!-- not run -->\n)?```(\\w+)(?: title=\"
 // TestTheTutorialAndGuidesWork follows each page as a reader would, with a new server and home folder.
 func TestTheTutorialAndGuidesWork(t *testing.T) {
 	t.Parallel()
+	// This test imports no server code. It lists the source, so that a change there is not served a cached pass.
+	for _, folder := range []string{"client", "cmd", "migrations", "proto", "server", "store"} {
+		require.NoError(t, filepath.WalkDir("../"+folder, func(_ string, _ os.DirEntry, err error) error { return err }))
+	}
 	bin := t.TempDir()
-	out, err := exec.Command("go", "build", "-o", bin, "../cmd/charter").CombinedOutput()
+	out, err := exec.Command("go", "build", "-buildvcs=false", "-ldflags=-s -w", "-o", bin, "../cmd/charter").CombinedOutput()
 	require.NoError(t, err, "%s", out)
 
 	guides, err := filepath.Glob("guides/*.md")
