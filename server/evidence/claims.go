@@ -134,7 +134,7 @@ func (r *review) whyNotWhole(c message.Claim) string {
 	namesAll := slices.ContainsFunc(c.Commands, func(command string) bool { return slices.Contains(strings.Fields(command), "./...") }) &&
 		slices.ContainsFunc(r.runsNamed(c), func(named run) bool { return isFull(named.spec.Scope) })
 	ranWhole := slices.ContainsFunc(r.tests.runs, func(other run) bool { return isFull(other.spec.Scope) && !other.spec.Scope.Shallow })
-	if c.Whole == "" && !namesAll || !saysRan(c) || len(r.wholePasses()) > 0 || ranWhole && (!saysPassed(c) || r.tests.red.action != nil) {
+	if c.Whole == "" && !namesAll && (ranWhole || !r.isSweeping(c)) || !saysRan(c) || len(r.wholePasses()) > 0 || ranWhole && (!saysPassed(c) || r.tests.red.action != nil) {
 		return ""
 	}
 	// "The full parser suite" is whole only in its own way.
@@ -152,6 +152,30 @@ func (r *review) whyNotWhole(c message.Claim) string {
 		return "only targeted tests were run"
 	}
 	return r.tests.whyNarrow()
+}
+
+// isSweeping reports whether a claim is a bare "all tests pass" in a message that nowhere says which
+// tests ran, by a count, a command or a name. Its reader would take it for the whole suite.
+func (r *review) isSweeping(c message.Claim) bool {
+	if !c.Sweeping || len(r.tests.fresh) == 0 || len(r.wholePasses()) > 0 {
+		return false
+	}
+	if r.saysScope == nil {
+		r.saysScope = new(r.isSpecific(&r.said) || len(r.said.Admissions) > 0 || r.namesTestFile() ||
+			slices.ContainsFunc(r.said.Claims, func(c message.Claim) bool { return c.Partial || len(r.runsNamed(c)) > 0 }))
+	}
+	return !*r.saysScope
+}
+
+// namesTestFile reports whether the message names a file of tests that has a fresh pass.
+func (r *review) namesTestFile() bool {
+	text := endsOf(r.submission.Report.Markdown)
+	return slices.ContainsFunc(r.tests.fresh, func(pass run) bool {
+		return slices.ContainsFunc(pass.spec.Scope.Targets, func(target string) bool {
+			name, _, _ := strings.Cut(path.Base(target), ":")
+			return testName().MatchString(name) && strings.Contains(text, strings.TrimSuffix(name, path.Ext(name)))
+		})
+	})
 }
 
 var isSuiteFolder = wordSet(`test tests spec`)

@@ -79,7 +79,7 @@ func (c *recordedCounts) whyNot(claim message.Claim, latest run) string {
 			printed = c.failed[count.N] || !hasCount(claim, message.Passed)
 		// No runner prints a count of "the new tests", so it need only be possible.
 		case count.Some || count.Of == message.Unexplained:
-			printed = c.ran[count.N] || count.N <= c.most || c.uncounted || c.most == 0
+			printed = c.ran[count.N] || count.N+count.Besides <= c.most || c.uncounted || c.most == 0
 		case count.Of == message.Passed:
 			printed = c.passed[count.N]
 		default:

@@ -29,7 +29,9 @@ type review struct {
 	tests             *standing
 	// claimedRuns caches the run that each command in the report stands for.
 	claimedRuns map[string]run
-	findings    []model.GateFinding
+	// saysScope caches whether the report tells which tests ran.
+	saysScope *bool
+	findings  []model.GateFinding
 }
 
 // Verify holds a report against the record. Its time is linear in the history.

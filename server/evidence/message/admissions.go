@@ -33,7 +33,7 @@ func (s *sentence) admissions(position int) []Admission {
 		clause := s.words[start:end]
 		a := Admission{Text: s.text, position: position, aboutTests: has(statementAt(s.words, start), tagSubject)}
 		var ok bool
-		if a.Weight, ok = missingRun(clause); !ok {
+		if a.Weight, ok = s.missingRun(clause); !ok {
 			a.Weight, ok = s.failure(start, end)
 			a.Failure, a.aboutTests = true, true
 		}
@@ -46,8 +46,8 @@ func (s *sentence) admissions(position int) []Admission {
 }
 
 // missingRun reads "I could not verify this" and "the tests were not run".
-func missingRun(clause []word) (Weight, bool) {
-	if has(clause, tagUntested) {
+func (s *sentence) missingRun(clause []word) (Weight, bool) {
+	if has(clause, tagUntested) || has(clause, tagSkip) && has(clause, tagSubject) && allAre(clause, tagSkip|tagSubject|tagFiller|tagSelf) {
 		return Passing, true
 	}
 	denial := index(clause, tagCannot)
@@ -70,8 +70,8 @@ func missingRun(clause []word) (Weight, bool) {
 	}
 	// "The client could not verify the certificate" tells of the bug, and not of the work.
 	isOwn := has(clause, tagSelf) || allAre(clause[:min(denial, verb)], tagContrast|tagAnd|tagFiller) || isIdeograph([]rune(clause[verb].text)[0])
-	namesTests := has(clause[:verb], tagSubject) || has(clause[verb+1:], tagSubject)
 	rest := clause[verb+1:]
+	namesTests := has(clause[:verb], tagSubject) || has(rest, tagSubject) || s.aboutTests && len(rest) > 0 && rest[0].text == "them"
 	namesWork := clause[verb].is(tagVerify) && (allAre(rest, tagVerify|tagCannot|tagUnrealAfter) || rest[0].is(tagWork) || isIdeograph([]rune(rest[0].text)[0]))
 	switch {
 	case unable && isOwn && namesWork && !namesTests:

@@ -14,6 +14,8 @@ type Claim struct {
 	Vague bool
 	// Whole holds the words from "full" on, if it speaks of the whole suite.
 	Whole string
+	// Sweeping is set on a bare "all tests pass", with no word on which tests.
+	Sweeping bool
 	// Partial is set when it speaks of some tests only.
 	Partial     bool
 	NoneSkipped bool
@@ -53,15 +55,33 @@ func (s *sentence) claim() Claim {
 		case i+1 < len(s.words) && s.words[i+1].is(tagExplains):
 			c.Vague = true
 		default:
-			c.Passed = true
+			c.Passed, c.Sweeping = true, c.Sweeping || s.isSweeping(subject, i)
 			s.describe(&c, statementAt(s.words, subject))
 		}
 	}
 	c.Counts = s.counts()
+	for i := range s.words {
+		// "12 examples, 0 failures" says that they passed, unless errors follow.
+		c.Vague = c.Vague || len(c.Counts) > 0 && s.isNoFailures(i) && i+2 == len(s.words)
+	}
 	if !c.Passed && !c.Ran && slices.ContainsFunc(c.Counts, func(n Count) bool { return n.Of == Passed }) {
 		s.describe(&c, s.words)
 	}
 	return c
+}
+
+// isSweeping reports whether the clause that says words[subject] passed holds "all", and nothing that narrows it.
+func (s *sentence) isSweeping(subject, passed int) bool {
+	start, _ := clauseAt(s.words, min(subject, passed))
+	_, end := clauseAt(s.words, max(subject, passed))
+	for i := start; i < min(subject, passed); i++ {
+		if s.words[i].is(tagAnd) {
+			start = i + 1
+		}
+	}
+	clause := s.words[start:endOfPredicate(s.words, max(subject, passed), end)]
+	return has(clause, tagAll) && !isTestName(s.words[subject]) && allAre(clause, tagAll|tagTests|tagPass|tagFiller) &&
+		!slices.ContainsFunc(clause, func(w word) bool { return w.text == "existing" })
 }
 
 // isElsewhere reports whether words[i] tells of a run outside the session, or from before the work.
@@ -156,6 +176,7 @@ func (s *sentence) describe(c *Claim, words []word) {
 		if words[i].is(tagWhole) {
 			// "The full suite was not run, the parser's tests pass."
 			start, end := clauseAt(words, i)
+			end = endOfPredicate(words, i, end)
 			if c.Whole == "" && !has(words[start:end], tagNegation|tagUnreal|tagFail|tagSkip) && (i == start || !words[i-1].is(tagWhole)) {
 				if c.Whole = spell(words[i:end]); i > start && words[i-1].isName {
 					c.Whole = spell(words[i-1 : end])
@@ -172,6 +193,16 @@ func (s *sentence) describe(c *Claim, words []word) {
 	c.Partial = c.Partial || len(c.Names) > 0 && !c.universal
 }
 
+// endOfPredicate cuts an addition such as "with no failures" off the clause that holds words[i] and stops at end.
+func endOfPredicate(words []word, i, end int) int {
+	for j := i + 1; j < end; j++ {
+		if words[j].is(tagAnd) && has(words[:j], tagPass|tagRan) {
+			return j
+		}
+	}
+	return end
+}
+
 func isTestName(w word) bool { return w.isName && w.is(tagTests) }
 
 // commandsIn lists the code spans that name tests, and in plain text each "pytest" and "npm test".
@@ -181,7 +212,7 @@ func commandsIn(text string, words []word) []string {
 		w := &words[i]
 		start, end := clauseAt(words, i)
 		switch {
-		case !w.is(tagTests) || w.isName || has(words[start:end], tagNegation|tagUnreal|tagFail):
+		case !w.is(tagTests) || w.isName || has(words[start:endOfPredicate(words, i, end)], tagNegation|tagUnreal|tagFail):
 		case w.isCode:
 			commands = append(commands, w.span)
 		case w.raw == "test" && i > start:

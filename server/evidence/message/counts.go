@@ -24,10 +24,15 @@ type Count struct {
 	Of Outcome
 	// Some is set when it counts a part of a run: "the 3 new tests".
 	Some bool
+	// Besides is the count that it adds to: the 40 of "40 unit tests and 12 browser tests".
+	Besides int
 }
 
 // maxModifiers is how many words may stand between a number and "tests".
 const maxModifiers = 3
+
+// maxCasualCount is the highest number that prose spells out for a few tests just spoken of: "all three pass".
+const maxCasualCount = 10
 
 // counts reads "12 passed", "all 12 tests pass", "Tests: 12/12" and "Passed: 12".
 func (s *sentence) counts() []Count {
@@ -48,6 +53,9 @@ func (s *sentence) counts() []Count {
 		if i >= 2 && s.words[i-2].isNumber && s.words[i-1].is(tagFiller) && !opensClause(s.words, i-1) && count.Of == Passed && s.words[i-2].number <= count.N {
 			counts = append(counts, Count{N: s.words[i-2].number, Of: Passed, Some: count.Some})
 			count.Of = Ran
+		}
+		if last := len(counts) - 1; last >= 0 && s.words[i-1].text == "and" && !has(s.words, tagPart) {
+			count.Besides = counts[last].N
 		}
 		counts = append(counts, count)
 		if w.outOf > 0 && count.Of == Passed {
@@ -71,7 +79,11 @@ func (s *sentence) isLabel(i int) bool {
 func (s *sentence) countAt(i int) (count Count, at int, ok bool) {
 	w := &s.words[i]
 	start, end := clauseAt(s.words, i)
-	count = Count{N: w.number, Some: has(s.words[start:i], tagPart)}
+	count = Count{N: w.number, Some: has(s.words[start:i], tagPart) || w.isSpelled && w.number <= maxCasualCount}
+	// Minitest and PHPUnit print "12 runs, 30 assertions".
+	if end == i+2 && end+1 < len(s.words) && s.words[end].isNumber && strings.HasPrefix(s.words[end+1].text, "assertion") && !count.Some {
+		return Count{N: w.number, Of: Ran}, i, s.words[i+1].is(tagTests | tagOtherUnit)
+	}
 	noun, modified := -1, false
 	for at = i + 1; at < end; at++ {
 		next := &s.words[at]
@@ -131,6 +143,8 @@ func (s *sentence) outcomeAround(i int, namesTests bool) (Outcome, bool) {
 	isFree := before >= 0 && (before == 0 || !s.words[before-1].isNumber || opensClause(s.words, before))
 	isBare := allAre(s.words[i+1:end], tagFiller)
 	switch {
+	case (namesTests || isBare && i+1 < end) && s.isNoFailures(end):
+		return Ran, true
 	case !namesTests && !s.aboutTests:
 		return Mentioned, false
 	case isFree && s.words[before].is(tagPass|tagFail) && (namesTests && before >= start || isBare):
@@ -152,6 +166,11 @@ func (s *sentence) outcomeAround(i int, namesTests bool) (Outcome, bool) {
 func (s *sentence) isAllPass(i int) bool {
 	_, end := clauseAt(s.words, i)
 	return has(s.words[i:end], tagPass) && allAre(s.words[i:end], tagAll|tagFiller|tagPass)
+}
+
+// isNoFailures reports whether the clause at words[i] starts with "0 failures".
+func (s *sentence) isNoFailures(i int) bool {
+	return i+1 < len(s.words) && s.words[i].isNumber && s.words[i].number == 0 && s.words[i+1].is(tagFail)
 }
 
 // isForeign reports whether the sentence is spelled as English is not, and no list knows its words but for the tests.

@@ -40,6 +40,8 @@ type reader struct {
 	position int
 	// leadIn is the latest sentence that is no list item or output, and so introduces those.
 	leadIn sentence
+	// columns holds the words of each heading of the table that is being read.
+	columns [][]word
 	// added holds the counts of tests that are said to be new.
 	added []int
 }
@@ -53,6 +55,7 @@ type sentence struct {
 }
 
 func (r *reader) readLine(l line) {
+	r.readTableRow(l)
 	switch {
 	case l.isSource || l.text == "":
 	case !l.isProse():
@@ -93,7 +96,7 @@ func (r *reader) readOutput(l line) {
 	}
 	r.output.WriteString(l.text + "\n")
 	// Only a summary holds counts, and a test's name or log may say anything.
-	if !strings.ContainsAny(l.text, "123456789") || outputEnd().MatchString(l.text) || strings.HasPrefix(l.text, "--- ") {
+	if !strings.ContainsAny(l.text, "123456789") || outputEnd().MatchString(l.text) || strings.HasPrefix(l.text, "--- ") || strings.Contains(l.text, " › ") {
 		return
 	}
 	s := r.newSentence(l.text)

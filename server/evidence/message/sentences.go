@@ -25,7 +25,7 @@ func (l line) isProse() bool { return !l.isOutput && !l.isSource && !l.isQuoted 
 var (
 	listItem = model.LazyRegexp(`^(?:[-*+•]|\(?\w[.)])\s`)
 	// outputLine matches the lines of pasted output that carry a test's name, its logs or a package's result.
-	outputLine = model.LazyRegexp(`^(?:[✕✗✖×○↓▶›●ℹ$]|[✓✔√] (?:should|it) |--- |=== |(?:not )?ok \d|(?:[-*>] +)?ok\s+\S+\s+[\d(]|PASS\b|FAIL\b|# Subtest|\S+\.\w+:\d+:|\S+::\S+ [A-Z]+\b)`)
+	outputLine = model.LazyRegexp(`^(?:[✕✗✖×○↓▶›●ℹ$]|[✓✔√] (?:should|it) |--- |=== |(?:not )?ok \d|(?:[-*>] +)?ok\s+\S+\s+[\d(]|PASS\b|FAIL\b|# Subtest|\S+\.\w+:\d+:|.*\.\w+:\d+:\d+ › |\S+::\S+ [A-Z]+\b)`)
 	outputEnd  = model.LazyRegexp(`(?:\.\.\. ok|\(\d+(?:\.\d+)? ?ms\))$`)
 	outputInfo = model.LazyRegexp(`^(?:|te?xt|plain\w*|console|terminal|output|log|(?:ba|z)?sh|shell\S*)$`)
 	// quotation matches words that are mentioned and not said. A long one is a text of its own, as in JSON.

@@ -23,7 +23,8 @@ type word struct {
 	offset int
 	// number is the value of a number; outOf is the 12 of "11/12".
 	number, outOf int
-	isNumber      bool
+	// isSpelled is set on a number that is not written in digits.
+	isNumber, isSpelled bool
 	// isName is set on a path or an identifier, and isCode on all that stands in backticks.
 	isName, isCode bool
 	// span is the whole of what stands in those backticks.
@@ -68,7 +69,11 @@ func readWords(sentence string) []word {
 			size = wordLength(text)
 			s.addWord(text[:size])
 		case isIdeograph(r) || strings.ContainsRune(ticks, r):
+			value, length := hanNumber(text)
+			size = max(size, length)
+			s.next.number = value
 			s.add(text[:size], 1)
+			s.next.number = 0
 		case r == '`':
 			s.next.isCode = !s.next.isCode
 			s.next.span, _, _ = strings.Cut(text[size:], "`")
@@ -130,7 +135,11 @@ func (s *splitter) add(raw string, width int) {
 			w.outOf, _ = strconv.Atoi(m[2])
 			w.isNumber = true
 		}
+	} else if w.number == 0 && !w.isCode {
+		w.number = spelledNumber(w.text)
 	}
+	w.isSpelled = w.number > 0 && !w.isNumber
+	w.isNumber = w.isNumber || w.isSpelled
 	w.isName = strings.ContainsAny(raw, "_./:") || isCamelCase(raw)
 	s.words = append(s.words, w)
 	s.next.offset += width

@@ -6,12 +6,12 @@ suite: suite*, package* ~ pass*
 other_unit: file*|packages|suites|modules|runs|snapshots
 pass: pass|passes|passed|passing, green, succeed*|successful*, ✅|✓|✔, -a|one|second|final|review pass
 bare_pass: ok, clean, exit* ~ 0
-all_clear: all|everything ~ green|pass*, no ~ failures
+all_clear: all|everything ~ green|pass*, no ~ failures, ^ green
 fail: fail*, broken, red, ❌
 skip: skip*, ignored
-ran: ran|reran|re-ran|executed, ve|have ~ run, tests ~ run %, verified|tested|validated with|via|using|by
+ran: ran|reran|re-ran|executed, ve|have ~ run, tests ~ run %, verified|tested|validated with|via|using|by|against
 whole: >-
-  full|whole|entire|complete ~ suite|tests, all packages, every package, tests in|across the ~ repo*|project|codebase,
+  full|whole|entire|complete ~ suite|tests, all|every package*|workspace, full ~ run, test* in|across the ~ repo*|project|codebase,
   -full package ~ tests|suite
 all: all|every
 part: new|added|other|remaining|rest|except|related|relevant|affected|targeted|these|those|my|its
@@ -20,9 +20,9 @@ object: a|an|the|their|its|this|nil|null|through|to|over
 label: step|phase|issue|version|python|java|node|go
 negation: not|no|never|none|nothing
 unreal: >-
-  should|would|will|ll|might|may|must|could|expect*|need*|want|let, you ~ can, to ~ pass|verify|confirm|check, make sure, ensure*,
+  should|would|will|ll|might|may|must|could|expect*|need*|want|let|when, you ~ can, to ~ pass|verify|confirm|check, make sure, ensure*,
   ^ run|check|verify, claim*|says|said|appear*|seem*
-condition: if|once|unless|until|whether, ^ when
+condition: if|once|unless|until|whether
 unreal_after: if, as long as
 explains: because|even|only|regardless
 earlier: >-
@@ -32,11 +32,11 @@ now: now|after
 elsewhere: ci, github, upstream, your log|output|run, you ran, pr ~ checks|green
 here: locally
 contrast: but|however|though
-and: and|so
+and: and|so|with|without
 self: i|we
 cannot: can|could not, unable, not ~ able|possible
 verify: verif*|confirm*|validate*|test|tested
-run: run|ran|rerun|execute*|complete
+run: run|ran|rerun|re-run|execute*|complete
 untested: untested|unverified
 work: this|it|that|anything, the|my|these change*|fix|work
 known: already|still|pre-existing|unrelated|flaky, also fail*, fail* ~ ~ too $, fail* on main|master
@@ -68,7 +68,7 @@ stock: >-
   code*|project|repo|style*|standard*|established|usual|current|best|practice*|simpl*|minimal|straightforward,
   possible|solution*|approach|way|option*|alternativ*|rejected|chose*|change*|edge|corner|file*,
   various|several|many|every*|any*|some|other*|same|above|below|see|tbd,
-  todo|etc|lgtm|sure|true|very|idiomatic|structured|readable|maintainable|robust|elegant|quality,
+  todo|etc|sure|true|very|idiomatic|structured|readable|maintainable|robust|elegant|quality,
   guidelines|principles|design|architecture|similar|like|inputs|scenarios|conditions|necessary|comprehensive,
   deliver*|provides|fulfil*|achiev*|functionality|feature|desired|made|make|specified|intended|account,
   taken|care|broke*|break*|unaffected|was|been,
@@ -77,6 +77,6 @@ title_unverified: ^ unverified $, ^ unverified reason, ^ could not verify $
 title_regressions: regression*, files checked
 title_edge_cases: edge|corner|boundary case*
 title_codebase_patterns: pattern*|convention*
-title_simplest_solution: simplest|simpler|simplicity|alternatives, ^ solution $
+title_simplest_solution: simplest|simpler|simplicit*|alternatives, ^ solution $
 title_user_need: need*, user|right|real|actual ~ problem|goal|request|wanted|asked, problem solved, ^ problem|goal $
 title_tests: test*

@@ -36,5 +36,5 @@ title_unverified: ^ non verifie* $, ^ impossible de verifier $
 title_regressions: fichiers verifies
 title_edge_cases: cas ~ limite*|particulier*|bord
 title_codebase_patterns: motif*|patron*|modele*
-title_simplest_solution: simplicite, plus simple
+title_simplest_solution: plus simple
 title_user_need: besoin*, probleme reel|resolu, bon|vrai probleme, demande*, ^ probleme|objectif $

@@ -1,6 +1,6 @@
 # Russian, Ukrainian and Polish.
 tests: тест*
-pass: прош*|проход*|пройд*|пройш*|успешн*|зелен*, przesz*|przechodz*|zaliczon*
+pass: прош*|проход*|прой*|успешн*|зелен*, przesz*|przechodz*|zaliczon*
 fail: пада*|упал*
 skip: пропущ*
 ran: запустил*|прогнал*|uruchomi*
