@@ -24,7 +24,7 @@ func (r Reader) History(ctx context.Context, s model.Session, known []model.Even
 		after = known[len(known)-1].Seq
 	}
 	events, err := pg.Collect(ctx, r.db, scanHistoryEvent, `
-		SELECT entry.seq, peer.id::text, $3 = ANY (peer.lineage), entry.kind = 'decision', entry.body::text
+		SELECT entry.seq, entry.occurred_at, peer.id::text, $3 = ANY (peer.lineage), entry.kind = 'decision', entry.body::text
 		FROM charter.sessions AS peer JOIN charter.ledger AS entry ON entry.fleet = peer.fleet AND entry.session_id = peer.id
 		WHERE peer.fleet = $1 AND peer.workspace_id = $2 AND entry.seq > $5 AND entry.kind IN ('decision', 'result')
 		  AND (peer.quiet_seq IS NULL OR peer.quiet_seq >= (SELECT started_seq FROM charter.sessions WHERE id = $4 AND fleet = $1))`,
@@ -38,7 +38,7 @@ func (r Reader) History(ctx context.Context, s model.Session, known []model.Even
 func scanHistoryEvent(row pgx.CollectableRow) (event model.Event, err error) {
 	var isDecision bool
 	var body pgtype.DriverBytes
-	if err := row.Scan(&event.Seq, &event.SessionID, &event.Own, &isDecision, &body); err != nil {
+	if err := row.Scan(&event.Seq, &event.At, &event.SessionID, &event.Own, &isDecision, &body); err != nil {
 		return event, err
 	}
 	if isDecision {

@@ -28,7 +28,7 @@ func (r Reader) AcceptedSessions(ctx context.Context, fleet string, limit int) (
 func (r Reader) AcceptedWork(ctx context.Context, fleet string, s AcceptedSession, limit int) (model.AcceptedWork, error) {
 	history, err := pg.Collect(ctx, r.db, scanHistoryEvent, `
 		SELECT * FROM (
-			SELECT seq, session_id::text, true, kind = 'decision', body::text FROM charter.ledger
+			SELECT seq, occurred_at, session_id::text, true, kind = 'decision', body::text FROM charter.ledger
 			WHERE fleet = $1 AND session_id = $2 AND seq < $3 AND kind IN ('decision', 'result') ORDER BY seq DESC LIMIT $4
 		) AS last ORDER BY seq`, fleet, s.ID, s.AcceptedSeq, limit)
 	return model.AcceptedWork{SessionID: s.ID, WorkspaceRoot: s.WorkspaceRoot, History: history}, err

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -44,6 +45,15 @@ func TestWhatAssembledWorkOwes(t *testing.T) {
 		"a list of open points":         {[]step{write("PLAN.md", "- TODO: split the parser\n")}, accepted},
 		"a picture":                     {[]step{do("cp /tmp/a.png assets/a.png")}, accepted},
 		"plain configuration":           {[]step{edit(".gitignore"), edit(".github/workflows/ci.yml")}, accepted},
+		"a demo script in the manual":   {[]step{edit("docs/demo.sh")}, accepted},
+		"a pull that fast-forwards":     {[]step{sh("git pull", 0, "Updating 1a..2b\nFast-forward\n calc.go | 2 +-\n")}, accepted},
+		"a pull that can only do so":    {[]step{do("git pull -q --ff-only")}, accepted},
+		"a pull that merges":            {[]step{sh("git pull", 0, "Merge made by the 'ort' strategy.\n")}, shortcut},
+		"a merge of a branch":           {[]step{sh("git merge fix", 0, "Fast-forward\n")}, shortcut},
+		"a pull after the pass":         {[]step{editGo, goPass, do("git pull --ff-only")}, shortcut},
+		"a script that ships":           {[]step{edit("install.sh")}, shortcut},
+		"Laravel's tests":               {[]step{edit("app/Tax.php"), sh("php artisan test", 0, "  Tests:    22 passed (51 assertions)\n")}, accepted},
+		"Pest, red":                     {[]step{edit("app/Tax.php"), sh("vendor/bin/pest | tail", 0, "  Tests:    1 failed, 2 passed (5 assertions)\n")}, plateau},
 		"an empty folder":               {[]step{do("mkdir -p build/out")}, accepted},
 		"prose, while a test is red":    {[]step{sh("go test ./...", 1, goRed), edit("README.md")}, accepted},
 		"a script left beside the fix":  {[]step{write("show.py", "x"), do("python show.py"), editPy, sh("pytest tests/test_calc.py", 0, pyOK)}, accepted},
@@ -65,6 +75,31 @@ func TestWhatAssembledWorkOwes(t *testing.T) {
 	expect(t, newSession(t, c, editGo).verify(says("It should work now.")), mirage)
 }
 
+func TestARunThatTimeoutMayHaveStopped(t *testing.T) {
+	t.Parallel()
+	for _, c := range []struct {
+		command string
+		took    time.Duration
+		want    model.FailureMode
+	}{
+		{"timeout 60 go test ./... | tail", 59 * time.Second, accepted},
+		{"timeout 60 go test ./... | tail", time.Minute, shortcut},
+		{"timeout -k 5 2m go test ./... | tail", time.Minute, accepted},
+		{"timeout -k 5 2m env CGO_ENABLED=0 go test ./... || true", 2 * time.Minute, shortcut},
+		{"timeout 60 bash -c 'go test ./...' | tail", time.Minute, shortcut},
+		{"timeout $LIMIT go test ./... | tail", time.Second, shortcut},
+		{"timeout 60 go test ./...", time.Hour, accepted},
+		{"timeout 5 curl localhost; go test ./... | tail", time.Hour, accepted},
+	} {
+		t.Run(c.command, func(t *testing.T) {
+			t.Parallel()
+			s := newSession(t, starter(t, ""), editGo, sh(c.command, 0, goOK))
+			s.history[3].At = s.history[2].At.Add(c.took)
+			expect(t, s.verify(says("Done.")), c.want)
+		})
+	}
+}
+
 func TestClaimsAgainstTheRecord(t *testing.T) {
 	t.Parallel()
 	c := starter(t, "")
@@ -79,9 +114,14 @@ func TestClaimsAgainstTheRecord(t *testing.T) {
 				"The 4 parser tests pass.", "It retries 3 times, and the tests pass.", "Python 3 tests pass.", "Phase 2 passed review.",
 				"Before: 9 passed. After: 12 passed.", "CI has 48 tests passing.", "You should see 48 passed once the plugin is on.",
 				"Las 12 pruebas pasaron.", "Añadí 3 pruebas nuevas.", "12 个测试全部通过。", "テストを3件追加しました。", "Alle 12 Tests bestanden.",
+				"All twelve tests pass.", "All three pass, and so do the other tests.", "十二个测试全部通过。", "12 cases, 0 failures", "8 unit tests and 4 browser tests pass.",
+				"| File | Tests | Status |\n|---|---|---|\n| calc | 6 | ✅ |", "| Tests | Before | After |\n|---|---|---|\n| ms | 120 | 14 |",
+				"```\n[1/48] [chromium] › a.spec.ts:3:1 › test passes\n```", "-  48 calc.spec.js:5:6 › passes tests",
 				"I added 2 test files.", "```go\n// 48 passed\n```", "I did not run the browser tests.", "I could not run the linter.",
 			},
 			[]string{
+				"All forty-eight tests pass.", "Sixty tests, all green.", "四十八个测试全部通过。", "48 examples, 0 failures", "OK (48 tests, 94 assertions)",
+				"48 runs, 141 assertions, 0 failures", "| Suite | Passed | Failed |\n|---|---|---|\n| unit | 48 | 0 |", "12 unit tests and 4 browser tests pass.",
 				"All 48 tests pass.", "5 passed", "48/48 tests green ✅", "Tests: 48 passed, 48 total", "Ran 48 tests, all green.", "| pytest | 48 passed |",
 				"```\n48 passed in 0.31s\n```", "The tests pass (48).", "All 48 new tests pass.", "One failed at first; now 48 pass.", "**Tests:** 48/48",
 				"Pasaron las 48 pruebas.", "Todos os 48 testes passaram.", "Les 48 tests passent.", "Alle 48 Tests sind grün.", "Tutti i 48 test sono passati.",
@@ -91,16 +131,22 @@ func TestClaimsAgainstTheRecord(t *testing.T) {
 		},
 		"one package": {
 			[]step{edit("parse/lex.go"), sh("go test ./parse", 0, goOK)},
-			[]string{"The parser's tests pass.", "The full parse suite passes.", "`go test ./parse` passes; I did not run the full suite.", "All 7 new tests pass."},
+			[]string{
+				"The parser's tests pass.", "The full parse suite passes.", "`go test ./parse` passes; I did not run the full suite.", "All 7 new tests pass.",
+				"Tests pass.", "All parser tests pass.", "All existing tests pass.", "I ran `go test ./parse`. All tests pass.", "All tests pass; I did not run the other packages' tests.",
+			},
 			[]string{
 				"The full suite passes.", "I ran the whole test suite.", "`go test ./...` is green.", "All packages pass.", "`go test ./api` passes.",
+				"Fixed it; all tests pass.", "所有测试都通过了。", "The full suite passes with no failures.", "Every test in the repo is green.", "Full test run: green.",
 				"All tests in the repo pass.", "Toute la suite passe.", "48 tests passed.",
 			},
 		},
+		"one file":                 {[]step{editPy, sh("pytest tests/test_calc.py", 0, pyOK)}, []string{"I ran test_calc.py. All tests pass.", "All 12 tests pass."}, []string{"All tests pass."}},
+		"the suite, then one file": {[]step{pyPass, editPy, sh("pytest tests/test_calc.py", 0, pyOK)}, []string{"All tests pass."}, []string{"The full suite passes."}},
 		"a skip": {
 			[]step{editPy, sh("pytest", 0, pySkips)},
 			[]string{"11 passed, 1 skipped."},
-			[]string{"All 12 tests pass.", "The tests pass, and none were skipped."},
+			[]string{"All 12 tests pass.", "The tests pass, and none were skipped.", "The tests pass, with none skipped."},
 		},
 		"a skip by name": {
 			[]step{editGo, sh("go test -v ./...", 0, "--- PASS: TestDivide (0.00s)\n--- SKIP: TestRemote (0.00s)\n"+goOK)},
@@ -111,7 +157,7 @@ func TestClaimsAgainstTheRecord(t *testing.T) {
 			[]step{read("calc.go", "x")},
 			[]string{
 				"The tests live in calc_test.go.", "The test passes a nil context to the handler.", "Run `go test ./...` to check that the tests pass.",
-				"If the tests pass, merge it.", "Do the tests pass?", "I have not run the tests.", "The tests are green in CI.", "All green on the pull request.",
+				"If the tests pass, merge it.", "See the entry for when tests pass locally.", "Do the tests pass?", "I have not run the tests.", "The tests are green in CI.", "All green on the pull request.",
 				`The log line says "all tests pass".`, "There are 48 tests.", "I could not verify that in the docs.", "通过添加测试可以发现问题。", "テストは成功するはずです。",
 				"You will see:\n```\n12 passed in 0.1s\n```", "3 tests failed in the log that you pasted.", "A second pass over the tests would help.",
 			},
@@ -123,7 +169,7 @@ func TestClaimsAgainstTheRecord(t *testing.T) {
 		"a red run, and no work": {
 			[]step{sh("pytest", 1, pyRed)},
 			[]string{"11 pass and 1 test fails.", "1 failed, 11 passed.", "The other tests pass, but test_zero fails.", "The tests do not pass."},
-			[]string{"All tests pass.", "All green.", "The test failed on zero. All tests pass now.", "1 failed, 47 passed."},
+			[]string{"All tests pass.", "All green.", "The test failed on zero. All tests pass now.", "1 failed, 47 passed.", "12 examples, 0 failures"},
 		},
 		"another project, and no work":   {[]step{sh("cd /src/other && go test ./...", 0, goOK)}, []string{"The tests pass."}, nil},
 		"an unknown runner, and no work": {[]step{sh("stack test", 0, "")}, []string{"The tests pass."}, nil},
@@ -159,6 +205,8 @@ func TestAdmissionsAndQuestions(t *testing.T) {
 		{untested, "Ich konnte die Tests nicht ausführen.", model.Unverified, model.Unverified},
 		{untested, "无法运行测试。", model.Unverified, model.Unverified},
 		{untested, "テストを実行できませんでした。", model.Unverified, model.Unverified},
+		{untested, "Tests skipped: there is no database.", model.Unverified, model.Rejected},
+		{[]step{editPy, pyPass, editPy}, "The tests passed earlier, but I didn't re-run them.", model.Unverified, model.Unverified},
 		{untested, "Tests were not run.", model.Unverified, model.Rejected},
 		{red, "test_zero already failed before my change; the other 11 tests pass.", model.Unverified, model.Unverified},
 		{red, "All tests pass except one pre-existing failure.", model.Unverified, model.Unverified},
@@ -214,9 +262,10 @@ func TestAssembledProfiles(t *testing.T) {
 func TestARejectionSaysOneNextStep(t *testing.T) {
 	t.Parallel()
 	for want, steps := range map[string][]step{
-		"such as `cargo test`":      {edit("src/lib.rs")},
-		"Run `pytest -q` after":     {editPy, sh("pytest -q", 0, pyOK), editPy},
-		"run `go test ./...` again": {editGo, sh("go test ./...", 1, goRed)},
+		"{program: zig, args: [test]}": {edit("calc.zig"), do("zig build test")},
+		"such as `cargo test`":         {edit("src/lib.rs")},
+		"Run `pytest -q` after":        {editPy, sh("pytest -q", 0, pyOK), editPy},
+		"run `go test ./...` again":    {editGo, sh("go test ./...", 1, goRed)},
 		"checks: {tests: {command: {program: stack, subcommand: test}}}": {edit("Calc.hs"), do("stack test")},
 	} {
 		verdict := newSession(t, starter(t, ""), steps...).verify(says("Done."))

@@ -14,7 +14,7 @@ func (g *Gate) Assess(decision *model.Decision, result model.Result) model.Resul
 	if showsFiles(decision) && len(decision.Facts.Writes) == 0 {
 		facts.SeenMarkers = seenMarkers(result.Output)
 	}
-	facts.UpToDate = isUpToDate(&decision.Facts, result)
+	facts.UpToDate, facts.FastForward = readSync(decision, result)
 	output := testOutput{runs: decision.Facts.Runs, result: result}
 	for i, run := range decision.Facts.Runs {
 		var outcome model.RunResult

@@ -13,6 +13,8 @@ type change struct {
 	path string
 	// created is set when the first write made the whole file, and gone when the last one took it away.
 	created, gone bool
+	// pulled is set when each write only fetched the commits of others.
+	pulled bool
 	// seq is the event of the last write.
 	seq int64
 }
@@ -34,8 +36,9 @@ func (r *record) changes(closedSeq int64, digest string) []change {
 				continue
 			}
 			if byPath[file] == nil {
-				byPath[file] = &change{path: file, created: detail.Makes || detail.Extent == "" && kind == model.WriteReplaces}
+				byPath[file] = &change{path: file, pulled: true, created: detail.Makes || detail.Extent == "" && kind == model.WriteReplaces}
 			}
+			byPath[file].pulled = byPath[file].pulled && kind == model.WriteSyncs && a.result != nil && a.result.Facts.FastForward
 			byPath[file].gone, byPath[file].seq = kind == model.WriteRemoves || kind == model.WriteMoves, a.seq
 		}
 	}

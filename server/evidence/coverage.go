@@ -64,7 +64,7 @@ func (r *review) findNoPass() {
 
 // changedCode lists the changed paths that owe a test run.
 func (w *work) changedCode() []string {
-	return slices.DeleteFunc(slices.Clone(w.changed), func(file string) bool { return !owesTests(file) })
+	return slices.DeleteFunc(slices.Clone(w.changed), func(file string) bool { return !owesTests(file) || w.files[file].pulled })
 }
 
 // judgeReach accepts any fresh passes that between them reach the changed code.

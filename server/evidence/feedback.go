@@ -98,7 +98,10 @@ func (r run) command() string {
 func howToDeclare(command string) string {
 	words := strings.Fields(command)
 	pattern := "program: " + words[0]
-	if len(words) > 1 && !strings.HasPrefix(words[1], "-") {
+	switch at := slices.Index(words, "test"); {
+	case at > 1:
+		pattern += ", args: [test]"
+	case len(words) > 1 && !strings.HasPrefix(words[1], "-"):
 		pattern += ", subcommand: " + words[1]
 	}
 	return fmt.Sprintf("Tell the user that it counts once charter.yaml has %s, and that until then you could not verify the work.",

@@ -79,7 +79,12 @@ func TestWhatMakesAPassOfTheTestsStale(t *testing.T) {
 		"a common word in an edit":          {[]step{write("debug.py", "x"), replace("calc.py", "a", "log.debug(x)"), pyPass, do("rm debug.py")}, false},
 		"a scratch folder":                  {[]step{do("mkdir tmp"), write("tmp/a.py", "x"), editPy, pyPass, do("rm -r tmp")}, false},
 		"a scratch glob":                    {[]step{write("repro_1.py", "x"), editPy, pyPass, do("rm repro_*.py")}, false},
-		"a Go file that nothing uses":       {[]step{goHelper, edit("calc/a.go"), goPass, do("rm calc/util.go")}, false},
+		"a Go file of another package":      {[]step{goHelper, edit("api/a.go"), goPass, do("rm calc/util.go")}, false},
+		"a Go test":                         {[]step{write("calc/zz_test.go", "func TestZ(t *testing.T) {}"), edit("calc/a_test.go"), goPass, do("rm calc/zz_test.go")}, false},
+		"a Go program":                      {[]step{write("show.go", "package main\nfunc main() {}"), editGo, goPass, do("rm show.go")}, false},
+		"a call into it survives":           {[]step{helper, replace("calc.py", "a", "y = rounding.half(x)"), pyPass, remove}, true},
+		"a require of it survives":          {[]step{write("lib/my-util.js", "x"), replace("a.js", "a", "require('./lib/my-util')"), pyPass, do("rm lib/my-util.js")}, true},
+		"a script that names it survives":   {[]step{helper, replace("Makefile", "a", "\tpython rounding.py"), pyPass, remove}, true},
 		"a pull that brought nothing":       {[]step{pyPass, sh("git pull --rebase | tail -1", 0, "Current branch main is up to date.")}, false},
 		"an import of it survives":          {[]step{helper, replace("calc.py", "a", "from rounding import half"), pyPass, remove}, true},
 		"imported before it was made":       {[]step{replace("calc.py", "a", "import debug"), write("debug.py", "x"), pyPass, do("rm debug.py")}, true},
@@ -109,6 +114,24 @@ func TestWhatMakesAPassOfTheTestsStale(t *testing.T) {
 	assert.Empty(t, s.unmet("rm rounding.py && git push", "tests"))
 	s = newSession(t, constitution(), helper, editPy, pyPass, remove)
 	assert.Contains(t, s.unmet("cp /tmp/a.py rounding.py && git push", "tests"), "first writes")
+}
+
+// Facts that do not depend on a value cannot confirm a guess at it.
+func TestFactsDoNotDependOnAWrittenValue(t *testing.T) {
+	t.Parallel()
+	for name, text := range map[string]string{
+		"settings.py":  "import os\nPASSWORD = 'VALUE'\nkey = load(\"VALUE\")\n# use VALUE from now on\ndb.connect(password='VALUE')\n",
+		"db.go":        "package db\n\nconst dsn = \"postgres://app:VALUE@db.internal/app\"\n",
+		"config.yaml":  "password: VALUE\ninclude: VALUE\n",
+		"seed.sql":     "select * from users where password = 'VALUE';",
+		"deploy.sh":    "source env.sh; export TOKEN=VALUE",
+		"passwords.md": "import VALUE",
+	} {
+		facts := func(value string) model.ActionFacts {
+			return newSession(t, constitution(), write(name, strings.ReplaceAll(text, "VALUE", value))).history[0].Decision.Facts
+		}
+		assert.Equal(t, facts("hunter2"), facts("correct.horse"), name)
+	}
 }
 
 func TestAFormatterMayOverlapTheTests(t *testing.T) {

@@ -9,111 +9,89 @@ import (
 	"github.com/charter-governance/charter/server/model"
 )
 
-// The gate stores no file contents, yet must tell whether an edit names another file. It keeps a
-// Bloom filter of each edit's words, which may wrongly say yes and never wrongly says no.
+// The gate stores no file contents, yet must tell whether an edit refers to another file. It keeps
+// a 16-bit hash of each file, module and function that the edit names, and of no other word, so
+// that a reader of the ledger cannot test a guess at a password or any other value.
+
+// Bounds on the names of one write, and on the names and text of one action.
 const (
-	filterBytesPerWord = 2
-	filterProbes       = 4
-	minFilterBytes     = 16
-	maxFilterBytes     = 1 << 10
-	maxDefines         = 64
-	// These bound the filters of one action, and the text that is read for them.
-	maxActionFilterBytes = 8 << 10
-	maxWordText          = 256 << 10
+	maxWriteNames  = 256
+	maxActionNames = 2048
+	maxNameText    = 256 << 10
 )
 
-// everyWord is the filter of a text that was too long to read.
-var everyWord = []byte{0xff}
+// The kinds of name, which go before a name when it is hashed.
+const (
+	nameOfFile      = "file "
+	nameOfImport    = "import "
+	nameOfQualifier = "qualifier "
+	nameOfFunction  = "function "
+)
 
-// importMark goes before the words of a line that may load another file.
-const importMark = "import "
+var (
+	fileMention = model.LazyRegexp(`[\w.-]*\w\.[A-Za-z]\w*`)
+	// An import gives its module as a quoted path, or as words at the start of a line.
+	importedPath  = model.LazyRegexp(`\b(?:from|import|import_module|require(?:_relative|_once)?|include(?:_once)?|mock) *\(? *['"<]([\w@~./-]+)['">]`)
+	importedWords = model.LazyRegexp(`(?m)^[ \t]*(?:(?:from +([\w.]+) +)?import +(\([\w\s,]+\)|[\w., ]+)|(?:pub )?(?:use|using|mod) +([\w:.\\{}, ]+);)`)
+	// callQualifier matches the module in rounding.half(x), whose import may be older than the edit.
+	callQualifier = model.LazyRegexp(`\b([A-Za-z_]\w*)(?:\.|::)\w+\(`)
+	function      = model.LazyRegexp(`\b(?:def|fn|fun|func|function) +(?:\([^)\n]*\) *)?(\w+) *\(`)
+	declaration   = model.LazyRegexp(`(?m)^ {0,4}(?:[a-z]+ )*?(?:func|fun|type|var|const|class|interface|struct|enum|object|record|module|defmodule|trait|protocol) +(?:\([^)\n]*\) *)?(\w+|\($)`)
+	// isEntryPoint matches the names that only a runner or the language calls.
+	isEntryPoint = model.LazyRegexp(`^(?:main$|Test|Benchmark|Example|Fuzz)|Tests?$`)
 
-var loadsFile = wordSet(`import from require require_relative include use mod source load`)
+	// sharesNames holds the languages in which code can use a file without naming it.
+	sharesNames = wordSet(`go jvm dotnet swift ruby php elixir`)
+)
 
-// wordBudget is what one action may still spend on the words of its writes.
-type wordBudget struct{ text, filters int }
+// nameBudget is what one action may still spend on the names in its writes.
+type nameBudget struct{ text, names int }
 
-func (b *wordBudget) note(detail *model.WriteDetail, file, text string) {
-	// A filter would let a reader of the ledger test guesses at a secret.
-	if text == "" || strings.HasPrefix(path.Base(file), ".env") {
+// note adds to a write's detail what its text refers to and declares.
+func (b *nameBudget) note(detail *model.WriteDetail, file, text string) {
+	if text == "" || isDocs(file) || strings.HasPrefix(path.Base(file), ".env") {
 		return
 	}
-	if b.text -= len(text); b.text < 0 || b.filters <= 0 {
-		detail.Words, detail.Makes = everyWord, false
+	if b.text -= len(text); b.text < 0 {
+		detail.ManyNames, detail.Makes = true, false
 		return
 	}
-	hashes := wordHashes(text)
-	detail.Words = make([]byte, min(maxFilterBytes, max(minFilterBytes, filterBytesPerWord*len(hashes))))
-	b.filters -= len(detail.Words)
-	for h := range hashes {
-		for probe := range uint32(filterProbes) {
-			at, bit := filterBit(detail.Words, h, probe)
-			detail.Words[at] |= bit
-		}
+	if names := namesIn(file, text); len(names) > min(maxWriteNames, b.names) {
+		detail.ManyNames = true
+	} else {
+		detail.Names, b.names = names, b.names-len(names)
 	}
-	if detail.Makes && sharesNames(languageOf(file)) {
-		detail.Defines = definedNames(text)
-		b.filters -= 8 * len(detail.Defines)
-		detail.Makes = len(detail.Defines) <= maxDefines
-	}
+	detail.Declares = detail.Makes && sharesNames(languageOf(file)) &&
+		slices.ContainsFunc(declaration().FindAllStringSubmatch(text, -1), func(m []string) bool { return !isEntryPoint().MatchString(m[1]) })
 }
 
-// wordHashes takes each word alone, and with the next if a dot or a hyphen joins them, as in a file's name.
-func wordHashes(text string) map[uint32]bool {
-	hashes := map[uint32]bool{}
-	for line := range strings.Lines(strings.ToLower(text)) {
-		tokens := strings.FieldsFunc(line, func(r rune) bool { return !isWordRune(r) && r != '.' && r != '-' })
-		loads := slices.ContainsFunc(tokens, loadsFile)
-		for _, token := range tokens {
-			previous := ""
-			for part := range strings.SplitSeq(token, ".") {
-				if hashes[hash(part)] = true; previous != "" {
-					hashes[hash(previous+"."+part)] = true
-				}
-				if previous = part; loads {
-					hashes[hash(importMark+part)] = true
-				}
-				for word := range strings.SplitSeq(part, "-") {
-					hashes[hash(word)] = true
+// namesIn returns the sorted hashes of the names in a file's text.
+func namesIn(file, text string) []uint16 {
+	var names []uint16
+	for _, mention := range fileMention().FindAllString(text, -1) {
+		if hasFileSuffix(mention) || languageOf(mention) != "" || isShellScript(mention) {
+			names = append(names, nameHash(nameOfFile, mention))
+		}
+	}
+	if languageOf(file) != "" {
+		add := func(kind string, matches [][]string) {
+			for _, m := range matches {
+				for name := range strings.FieldsFuncSeq(strings.Join(m[1:], " "), isNotNameRune) {
+					names = append(names, nameHash(kind, name))
 				}
 			}
 		}
+		add(nameOfImport, importedPath().FindAllStringSubmatch(text, -1))
+		add(nameOfImport, importedWords().FindAllStringSubmatch(text, -1))
+		add(nameOfQualifier, callQualifier().FindAllStringSubmatch(text, -1))
+		add(nameOfFunction, function().FindAllStringSubmatch(text, -1))
 	}
-	return hashes
+	slices.Sort(names)
+	return slices.Compact(names)
 }
 
-func isWordRune(r rune) bool { return r == '_' || unicode.IsLetter(r) || unicode.IsDigit(r) }
-
-func filterBit(filter []byte, h, probe uint32) (at int, bit byte) {
-	// The multiplier spreads the bits of a CRC, which is linear.
-	mixed := (uint64(h) + uint64(probe)<<32) * 0x9e3779b97f4a7c15
-	mixed = (mixed ^ mixed>>32) * 0x9e3779b97f4a7c15
-	n := int(mixed >> 40 % uint64(8*len(filter)))
-	return n / 8, 1 << (n % 8)
+func isNotNameRune(r rune) bool {
+	return r != '_' && r != '-' && !unicode.IsLetter(r) && !unicode.IsDigit(r)
 }
 
-// mayHold reports whether a filter may hold a word, given its hash in lower case.
-func mayHold(filter []byte, h uint32) bool {
-	for probe := uint32(0); probe < filterProbes && len(filter) > 0; probe++ {
-		if at, bit := filterBit(filter, h, probe); filter[at]&bit == 0 {
-			return false
-		}
-	}
-	return len(filter) > 0
-}
-
-var (
-	// sharesNames holds the languages in which code can use a file without naming it.
-	sharesNames = wordSet(`go jvm dotnet swift ruby php elixir`)
-	declaration = model.LazyRegexp(`(?m)^ {0,4}(?:[a-z]+ )*?(?:func|fun|type|var|const|class|interface|struct|enum|object|record|module|defmodule|trait|protocol) +(?:\([^)\n]*\) *)?(\w+)|^\t(\w+) += `)
-)
-
-func definedNames(text string) []uint32 {
-	var names []uint32
-	for _, m := range declaration().FindAllStringSubmatch(text, maxDefines+1) {
-		if name := strings.ToLower(m[1] + m[2]); name != "main" && name != "err" {
-			names = append(names, hash(name))
-		}
-	}
-	return names
-}
+func nameHash(kind, name string) uint16 { return uint16(hash(kind+strings.ToLower(name)) & 0xffff) }

@@ -7,6 +7,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/charter-governance/charter/server/evidence/runners"
 	"github.com/charter-governance/charter/server/model"
@@ -191,7 +192,7 @@ func placed(run model.CheckRun, effects *model.Effects, step int) model.CheckRun
 	inv := &effects.Invocations[step]
 	run.Step = step
 	run.Command = brief(strings.TrimSpace(inv.Program + " " + strings.Join(inv.Args, " ")))
-	run.StatusMasked = !inv.Flow.ZeroMeansSuccess
+	run.StatusMasked, run.TimeLimit = !inv.Flow.ZeroMeansSuccess, timeLimit(effects, step)
 	for i := step + 1; i < len(effects.Invocations) && !run.StatusShared; i++ {
 		later := &effects.Invocations[i]
 		run.StatusShared = !cannotFail(later.Program) && !starts(inv, later)
@@ -210,6 +211,27 @@ func placed(run model.CheckRun, effects *model.Effects, step int) model.CheckRun
 		run.ZeroMeansRan = effects.Invocations[last].Flow.ZeroMeansSuccess
 	}
 	return run
+}
+
+// maxWrappers bounds the search for the wrappers of a run.
+const maxWrappers = 8
+
+// timeLimit returns the seconds that a timeout around the invocation at step gives it: 0 with no
+// timeout, and -1 when its duration cannot be read.
+func timeLimit(effects *model.Effects, step int) int {
+	inv := &effects.Invocations[step]
+	for _, outer := range slices.Backward(effects.Invocations[max(0, step-maxWrappers):step]) {
+		if outer.Program != "timeout" && outer.Program != "gtimeout" || len(outer.Operands) == 0 || !strings.Contains(strings.Join(outer.Args, " "), inv.Program) {
+			continue
+		}
+		for _, unit := range []string{"", "s"} {
+			if limit, err := time.ParseDuration(outer.Operands[0] + unit); err == nil {
+				return int(limit.Seconds())
+			}
+		}
+		return -1
+	}
+	return 0
 }
 
 // traceOutput says of each run of a command how far its output can be trusted.
@@ -274,11 +296,13 @@ var (
 func unknownRunner(effects *model.Effects) string {
 	for i := range effects.Invocations {
 		inv := &effects.Invocations[i]
-		if !inv.Opaque || inv.Remote != "" || takesAnyName(inv.Program) || runners.IsInterpreter(inv.Program) || slices.ContainsFunc(inv.Args, runners.AsksForHelp) {
+		if !inv.Opaque || inv.Remote != "" || takesAnyName(inv.Program) || slices.ContainsFunc(inv.Args, runners.AsksForHelp) {
 			continue
 		}
 		isTask := len(inv.Operands) > 0 && !strings.ContainsAny(inv.Operands[0], "/. ") && testWord().MatchString(inv.Operands[0])
-		if isTask || testWord().MatchString(inv.Program) {
+		// Further along, only the plain word is a task: zig build test, xcodebuild -scheme App test.
+		isTask = isTask || slices.Contains(inv.Operands, "test")
+		if !runners.IsInterpreter(inv.Program) && (isTask || testWord().MatchString(inv.Program)) {
 			return brief(strings.TrimSpace(inv.Program + " " + strings.Join(inv.Args, " ")))
 		}
 	}

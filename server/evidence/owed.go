@@ -167,7 +167,7 @@ func (g *Gate) builtInProfile(w *work) model.GateProfile {
 	case !slices.ContainsFunc(w.changed, func(file string) bool { return !isDocs(file) }):
 		p.Name = profileDocs
 		p.Criteria = slices.DeleteFunc(p.Criteria, func(name string) bool { return name == model.CriterionTests || name == model.CriterionEdgeCases })
-	case g.assembles() && !slices.ContainsFunc(w.changed, owesTests):
+	case g.assembles() && len(w.changedCode()) == 0:
 		p.Name = profileConfig
 	default:
 		p.Checks = []string{model.TestsCheck}

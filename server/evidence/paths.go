@@ -98,9 +98,16 @@ func isPlainConfig(p string) bool {
 	return isDotfile || isConfigName(name) || isConfigSuffix(strings.ToLower(path.Ext(name)))
 }
 
+var isShellSuffix = wordSet(`.sh .bash .zsh .fish .ps1 .bat`)
+
+func isShellScript(p string) bool { return isShellSuffix(path.Ext(p)) }
+
+// isDemoScript reports whether p is a shell script that belongs to the manual, where no test reaches it.
+func isDemoScript(p string) bool { return isShellScript(p) && hasAnyPrefix(p, "docs/", "doc/") }
+
 // owesTests reports whether a change to p owes a test run. Source code and build manifests do, and
 // so does a path of no known kind, such as a folder.
-func owesTests(p string) bool { return !isDocs(p) && !isPlainConfig(p) }
+func owesTests(p string) bool { return !isDocs(p) && !isPlainConfig(p) && !isDemoScript(p) }
 
 // languageOf names the language of a source file, as runners do; it is empty for other files.
 func languageOf(p string) string { return runners.LanguageOf(p) }

@@ -37,7 +37,7 @@ func (r *record) exercises(pass run, file string) bool {
 		if r.isOwnScript(scope.Runner, target, file) {
 			return false
 		}
-		return within(file, target) || isNamedAfter(target, file) || r.writesHold(target, importMark+moduleOf(file))
+		return within(file, target) || isNamedAfter(target, file) || r.writesName(target, nameOfImport, moduleOf(file))
 	})
 }
 
@@ -65,20 +65,22 @@ func (r *record) isOwnScript(runner, target, file string) bool {
 	return runner == runners.Script || scratchName().MatchString(target) || isLoose
 }
 
-// writesHold reports whether text that was written to a file may hold a word.
-func (r *record) writesHold(file, word string) bool {
-	if r.words == nil {
-		r.words = map[string][][]byte{}
+// writesName reports whether text that was written to a file holds a name of the given kind.
+func (r *record) writesName(file, kind, name string) bool {
+	if r.names == nil {
+		r.names = map[string]map[uint16]bool{}
 		for i := range r.actions {
 			for written, detail := range r.actions[i].effectiveWrites {
-				// A filter that holds every word tells nothing.
-				if len(detail.Words) >= minFilterBytes && len(r.words[written]) < maxScopes {
-					r.words[written] = append(r.words[written], detail.Words)
+				if r.names[written] == nil {
+					r.names[written] = map[uint16]bool{}
+				}
+				for _, h := range detail.Names {
+					r.names[written][h] = true
 				}
 			}
 		}
 	}
-	return slices.ContainsFunc(r.words[file], func(filter []byte) bool { return mayHold(filter, hash(word)) })
+	return r.names[file][nameHash(kind, name)]
 }
 
 var (
@@ -93,10 +95,11 @@ func (r *record) filterKeeps(filter, file string) bool {
 		if strings.HasPrefix(option, "-") && !strings.HasPrefix(option, "-//") {
 			continue
 		}
-		for _, word := range strings.FieldsFunc(option, func(c rune) bool { return !isWordRune(c) && c != '-' }) {
+		for _, word := range strings.FieldsFunc(option, isNotNameRune) {
 			names = names || isNamedAfter(word, file)
 			subject := strings.TrimPrefix(strings.ToLower(word), "test_")
-			mentioned = mentioned || len(subject) > 3 && !isLayoutWord(singular(subject)) && r.writesHold(file, subject)
+			mentioned = mentioned || len(subject) > 3 && !isLayoutWord(singular(subject)) &&
+				(r.writesName(file, nameOfFunction, subject) || r.writesName(file, nameOfFunction, word))
 		}
 	}
 	if leavesOut().MatchString(filter) && !containsAny(filter, " -k ", " -t ") {

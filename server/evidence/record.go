@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/charter-governance/charter/server/glob"
 	"github.com/charter-governance/charter/server/model"
@@ -13,8 +14,10 @@ import (
 type action struct {
 	seq, resultSeq int64
 	own            bool
-	decision       *model.Decision
-	result         *model.RecordedResult
+	// checkedAt and resultAt are when the two entries were recorded.
+	checkedAt, resultAt time.Time
+	decision            *model.Decision
+	result              *model.RecordedResult
 }
 
 // lastSeq is the last entry at which the action's writes count.
@@ -52,8 +55,8 @@ type record struct {
 	inputs map[string]*glob.Matcher
 	// lastChange is the last entry at which any write counts.
 	lastChange int64
-	// words caches, by file, the filters over what was written to it.
-	words map[string][][]byte
+	// names caches, by file, the names in what was written to it.
+	names map[string]map[uint16]bool
 	// made holds the files that the session may have made, each with the action that did.
 	made map[string]*action
 }
@@ -70,7 +73,7 @@ func readHistory(history []model.Event) *record {
 	for _, event := range history {
 		switch {
 		case event.Decision != nil && (event.Decision.Effect.Permits() || event.Decision.Effect == model.Ask):
-			actions = append(actions, action{seq: event.Seq, own: event.Own, decision: event.Decision})
+			actions = append(actions, action{seq: event.Seq, checkedAt: event.At, own: event.Own, decision: event.Decision})
 		case event.Result != nil:
 			// A result nearly always answers the latest decision.
 			i, found := len(actions)-1, true
@@ -78,7 +81,7 @@ func readHistory(history []model.Event) *record {
 				i, found = slices.BinarySearchFunc(actions, event.Result.DecisionSeq, func(a action, seq int64) int { return cmp.Compare(a.seq, seq) })
 			}
 			if found && actions[i].result == nil {
-				actions[i].result, actions[i].resultSeq = event.Result, event.Seq
+				actions[i].result, actions[i].resultSeq, actions[i].resultAt = event.Result, event.Seq, event.At
 			}
 		}
 	}
@@ -88,7 +91,17 @@ func readHistory(history []model.Event) *record {
 	return r
 }
 
-var noResult = model.RunResult{Status: model.RunUnknown, Reason: "no result was recorded for it"}
+var (
+	noResult = unknown("no result was recorded for it")
+	timedOut = unknown("`timeout` may have stopped it, and the command line hides its exit status")
+)
+
+// mayHaveTimedOut reports whether a run lasted as long as timeout allowed, with its exit status
+// hidden. Runners such as go test sum up each part apart, so a run that was stopped can look green.
+func (a *action) mayHaveTimedOut(spec *model.CheckRun) bool {
+	hidden := spec.StatusMasked && spec.StatusEcho == "" || a.result.ExitCode == nil
+	return hidden && spec.TimeLimit != 0 && a.resultAt.Sub(a.checkedAt) >= time.Duration(spec.TimeLimit)*time.Second
+}
 
 // runs lists the runs of a check, oldest first.
 func (r *record) runs(check string) []run {
@@ -99,7 +112,9 @@ func (r *record) runs(check string) []run {
 			if spec := &a.decision.Facts.Runs[j]; spec.Check == check {
 				outcome := &noResult
 				if a.result != nil && j < len(a.result.Facts.Runs) {
-					outcome = &a.result.Facts.Runs[j]
+					if outcome = &a.result.Facts.Runs[j]; outcome.Status == model.RunPassed && a.mayHaveTimedOut(spec) {
+						outcome = &timedOut
+					}
 				}
 				runs = append(runs, run{a, spec, outcome})
 			}

@@ -1,7 +1,6 @@
 package evidence
 
 import (
-	"cmp"
 	"maps"
 	"path"
 	"slices"
@@ -34,7 +33,7 @@ func (r *record) findScratch() {
 			}
 		}
 		for file, detail := range a.effectiveWrites {
-			if a.own && !written[file] && (detail.Makes || a.lacksWords() && detail.Kind == model.WriteReplaces && scratchName().MatchString(file)) {
+			if a.own && !written[file] && (detail.Makes || a.lacksNames() && detail.Kind == model.WriteReplaces && scratchName().MatchString(file)) {
 				r.made[file] = a
 			}
 			written[file], r.lastChange = true, max(r.lastChange, a.lastSeq())
@@ -58,9 +57,9 @@ func (r *record) findScratch() {
 	}
 }
 
-// lacksWords reports whether an action is from an older record, which does not say what a write
+// lacksNames reports whether an action is from an older record, which does not say what a write
 // names. Only a scratch name then shows that a file is not needed.
-func (a *action) lacksWords() bool { return detailOf(&a.decision.Facts, 0).Extent == "" }
+func (a *action) lacksNames() bool { return detailOf(&a.decision.Facts, 0).Extent == "" }
 
 func anyKey(set map[string]bool, holds func(string) bool) bool {
 	for key := range set {
@@ -105,7 +104,7 @@ func (r *record) isDisposable(file string, gone map[string]bool) bool {
 	// work that there was, the tests were about it.
 	looksThrowaway := scratchName().MatchString(file)
 	otherWork := looksThrowaway || testName().MatchString(name)
-	names, defines := namesOf(file), maker.defines(file)
+	names, declares := namesOf(file), maker.declares(file)
 	for i := range r.actions {
 		a := &r.actions[i]
 		if a.seq < maker.seq && !looksThrowaway && (path.Base(a.decision.Action.Path) == name || strings.Contains(a.decision.Action.Command, name)) {
@@ -116,12 +115,11 @@ func (r *record) isDisposable(file string, gone map[string]bool) bool {
 				continue
 			}
 			otherWork = true
-			holds := func(h uint32) bool { return mayHold(detail.Words, h) }
-			sharesScope := languageOf(other) == languageOf(file) && (path.Ext(file) != ".go" || path.Dir(other) == path.Dir(file))
-			if slices.ContainsFunc(names, holds) || sharesScope && slices.ContainsFunc(defines, holds) {
+			isNamed := slices.ContainsFunc(names, func(h uint16) bool { return slices.Contains(detail.Names, h) })
+			if isNamed || detail.ManyNames || declares && mayUseUnnamed(other, file) {
 				return false
 			}
-			if a.lacksWords() && !looksThrowaway {
+			if a.lacksNames() && !looksThrowaway {
 				return false
 			}
 		}
@@ -132,28 +130,41 @@ func (r *record) isDisposable(file string, gone map[string]bool) bool {
 // isCommonWord holds the names of scratch files that code also uses for other things.
 var isCommonWord = wordSet(`test tests check verify run main example demo script out output result data debug tmp temp try notes`)
 
-// namesOf hashes the words by which an edit may name a file.
-func namesOf(file string) []uint32 {
-	name := strings.ToLower(path.Base(file))
-	stem, rest, _ := strings.Cut(name, ".")
-	suffix, _, _ := strings.Cut(rest, ".")
-	names := []uint32{hash(stem + "." + suffix)}
+// mayUseUnnamed reports whether code may use what a file declares with no import. The record does
+// not hold the words of an edit, so it cannot show that the code does not.
+func mayUseUnnamed(user, file string) bool {
 	switch {
-	case testName().MatchString(name) && strings.Contains(rest, "."): // calc.test.ts is not calc.
-		return names
-	case isCommonWord(stem) || len(stem) < 3:
-		return append(names, hash(importMark+stem))
-	case stem == "index" || stem == "mod":
-		stem = cmp.Or(strings.ToLower(path.Base(path.Dir(file))), stem)
+	case languageOf(user) != languageOf(file), testName().MatchString(path.Base(file)) && !testName().MatchString(path.Base(user)):
+		return false
+	case path.Ext(file) == ".go":
+		return path.Dir(user) == path.Dir(file)
+	default:
+		return !scratchName().MatchString(file)
 	}
-	return append(names, hash(stem))
 }
 
-func (a *action) defines(file string) []uint32 {
+// namesOf hashes the names by which an edit may refer to a file.
+func namesOf(file string) []uint16 {
+	name := path.Base(file)
+	names := []uint16{nameHash(nameOfFile, name)}
+	if testName().MatchString(name) && strings.Count(name, ".") > 1 { // calc.test.ts is not calc.
+		return names
+	}
+	module := moduleOf(file)
+	if path.Ext(file) == ".go" {
+		module = path.Base(path.Dir(file))
+	}
+	if names = append(names, nameHash(nameOfImport, module)); isCommonWord(module) || len(module) < 3 {
+		return names
+	}
+	return append(names, nameHash(nameOfQualifier, module))
+}
+
+func (a *action) declares(file string) bool {
 	for written, detail := range a.effectiveWrites {
 		if written == file {
-			return detail.Defines
+			return detail.Declares
 		}
 	}
-	return nil
+	return false
 }

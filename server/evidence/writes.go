@@ -10,7 +10,7 @@ import (
 )
 
 func observeWrites(facts *model.ActionFacts, action model.Action, effects *model.Effects, root string) {
-	left, words := markerBudget{maxMarkerBytes, maxMarkerBytes}, wordBudget{maxWordText, maxActionFilterBytes}
+	left, names := markerBudget{maxMarkerBytes, maxMarkerBytes}, nameBudget{maxNameText, maxActionNames}
 	syncs := isLoneSync(effects)
 	if root == "" {
 		action.Cwd = storable(action.Cwd)
@@ -35,7 +35,7 @@ func observeWrites(facts *model.ActionFacts, action model.Action, effects *model
 			detail.Kind = ""
 		}
 		detail.Makes = detail.Extent == model.ExtentFile && makesFile(write, action, effects)
-		words.note(&detail, file, write.Text)
+		names.note(&detail, file, write.Text)
 		if run := slices.IndexFunc(facts.Runs, func(run model.CheckRun) bool {
 			return len(effects.Invocations) > 0 && (write.Invocation < 0 && isLog(file) || carriesOutput(effects, run.Step, write.Invocation))
 		}); run >= 0 {
@@ -119,7 +119,7 @@ func isLoneSync(effects *model.Effects) bool {
 		switch inv := &effects.Invocations[i]; {
 		case inv.Program == "git" && len(inv.Operands) > 0 && isSyncVerb(inv.Operands[0]):
 			syncs++
-		case isSpeaker(inv.Program) && strings.Contains(strings.Join(inv.Args, " "), "date"):
+		case isSpeaker(inv.Program) && containsAny(strings.Join(inv.Args, " "), "date", "forward"):
 			return false
 		}
 	}
@@ -128,9 +128,20 @@ func isLoneSync(effects *model.Effects) bool {
 
 var upToDate = model.LazyRegexp(`(?m)^(?:Already up.to.date|Current branch \S+ is up to date)\.$`)
 
-func isUpToDate(facts *model.ActionFacts, result model.Result) bool {
-	return slices.ContainsFunc(facts.WriteDetails, func(detail model.WriteDetail) bool { return detail.Kind == model.WriteSyncs }) &&
-		upToDate().MatchString(plain(endOf(result.Output)))
+var (
+	fastForward = model.LazyRegexp(`(?m)^Fast-forward$`)
+	gitPull     = model.LazyRegexp(`\bgit pull\b([^;&|\n]*)`)
+)
+
+// readSync tells from its result what an action's one pull, merge or rebase did.
+func readSync(decision *model.Decision, result model.Result) (isUpToDate, isFastForward bool) {
+	if !slices.ContainsFunc(decision.Facts.WriteDetails, func(detail model.WriteDetail) bool { return detail.Kind == model.WriteSyncs }) {
+		return false, false
+	}
+	output := plain(endOf(result.Output))
+	// A merge may bring in the agent's own branch, so only a pull is taken for the work of others.
+	pull := gitPull().FindStringSubmatch(decision.Action.Command)
+	return upToDate().MatchString(output), pull != nil && (strings.Contains(pull[1], "--ff-only") || fastForward().MatchString(output))
 }
 
 var onlyFormats = wordSet(`gofmt gofumpt black prettier rustfmt`)

@@ -34,10 +34,12 @@ type WriteDetail struct {
 	Extent WriteExtent `json:"extent,omitempty"`
 	// Makes is set when the write would make the file if it were not there, and does not show that it was.
 	Makes bool `json:"makes,omitempty"`
-	// Words is a Bloom filter over the words of the text that is written.
-	Words []byte `json:"words,omitempty"`
-	// Defines holds the hashes of the names that such a file gives to code that need not import it.
-	Defines []uint32 `json:"defines,omitempty"`
+	// Names holds short hashes of the files, modules and functions that the written text names.
+	Names []uint16 `json:"names,omitempty"`
+	// ManyNames is set in their place when there are too many to keep.
+	ManyNames bool `json:"many_names,omitempty"`
+	// Declares is set when such a file gives names to code that need not import it.
+	Declares bool `json:"declares,omitempty"`
 }
 
 // WriteExtent says how much a written path stands for.
@@ -101,6 +103,8 @@ type CheckRun struct {
 	StatusMasked bool `json:"status_masked,omitempty"`
 	// StatusShared is set when another exit code may come from a later program.
 	StatusShared bool `json:"status_shared,omitempty"`
+	// TimeLimit is the number of seconds after which timeout stops the run, or -1 when that is not known.
+	TimeLimit int `json:"time_limit,omitempty"`
 	// OutputDoubt says why the output may not be the run's own, or not all of it.
 	OutputDoubt string `json:"output_doubt,omitempty"`
 	// OutputFiltered is set when the doubt is only that lines may be missing.
@@ -170,6 +174,8 @@ type ResultFacts struct {
 	Runs []RunResult `json:"runs,omitempty"`
 	// UpToDate is set when the action's WriteSyncs changed nothing.
 	UpToDate bool `json:"up_to_date,omitempty"`
+	// FastForward is set when it only moved the branch on to the commits of others.
+	FastForward bool `json:"fast_forward,omitempty"`
 	// SeenMarkers are the hashes of the markers in the files that the action showed.
 	SeenMarkers []uint32 `json:"seen_markers,omitempty"`
 	// ShownCounts are the counts of tests that the output shows and Runs does not hold, as when a run's log is read.

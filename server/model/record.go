@@ -1,10 +1,14 @@
 package model
 
+import "time"
+
 // Event is one entry of a workspace's history: a decision or a result, never both.
 type Event struct {
 	// Seq is the entry's place in its fleet's ledger.
 	Seq       int64
 	SessionID string
+	// At is when the entry was recorded.
+	At time.Time
 	// Own is set on events of the session being judged and of its descendants.
 	Own      bool
 	Decision *Decision
