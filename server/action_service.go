@@ -2,7 +2,6 @@ package server
 
 import (
 	"context"
-	"path"
 	"strings"
 	"unicode"
 
@@ -10,13 +9,16 @@ import (
 
 	charterv1 "github.com/charter-governance/charter/proto/charter/v1"
 	"github.com/charter-governance/charter/server/internal/auth"
+	"github.com/charter-governance/charter/server/internal/decide"
+	"github.com/charter-governance/charter/server/internal/middleware"
 	"github.com/charter-governance/charter/server/internal/sliceutil"
 	"github.com/charter-governance/charter/server/model"
 )
 
 type actionService struct {
 	charterv1.UnsafeActionServiceServer
-	*Server
+	checker *decide.Checker
+	errors  errorMapper
 }
 
 func (s actionService) CheckAction(ctx context.Context, req *charterv1.CheckActionRequest) (*charterv1.CheckActionResponse, error) {
@@ -24,7 +26,8 @@ func (s actionService) CheckAction(ctx context.Context, req *charterv1.CheckActi
 	if err != nil {
 		return nil, err
 	}
-	return s.check(ctx, secret, req)
+	decision, err := s.checker.Check(ctx, checkFromProto(secret, req))
+	return decisionToProto(decision), err
 }
 
 func (s actionService) ExplainAction(ctx context.Context, req *charterv1.ExplainActionRequest) (*charterv1.ExplainActionResponse, error) {
@@ -32,40 +35,35 @@ func (s actionService) ExplainAction(ctx context.Context, req *charterv1.Explain
 	if err != nil {
 		return nil, err
 	}
-	state, err := s.lookup.SessionOrFleet(ctx, req.GetSessionId(), req.GetFleet())
+	decision, effects, err := s.checker.Explain(ctx, decide.ExplainRequest{
+		SessionID: req.GetSessionId(), Fleet: req.GetFleet(), WorkspaceRoot: req.GetWorkspaceRoot(), Action: action,
+	})
 	if err != nil {
 		return nil, err
 	}
-	session := state.Session
-	if session.ID == "" {
-		session.Fleet, session.HaltReason = state.Fleet.Name, state.Fleet.HaltReason
-		if session.WorkspaceRoot, err = workspaceRoot(req.GetWorkspaceRoot()); err != nil {
-			return nil, err
-		}
-	}
-	g, err := s.revisions.Get(ctx, state.Fleet.Revision)
-	if err != nil {
-		return nil, err
-	}
-
-	r, err := judge(ctx, g, &session, state.Fleet.Revision.Number, action)
-	if err != nil {
-		return nil, err
-	}
-	var history []model.Event
-	if session.ID != "" && len(r.verdict.Requirements) > 0 {
-		if history, err = s.store.History(ctx, session, nil); err != nil {
-			return nil, err
-		}
-	}
-	r.settle(g, history)
 	return &charterv1.ExplainActionResponse{
-		Effect: effectToProto(r.verdict.Effect), Violations: sliceutil.Map(r.verdict.Violations, violationToProto),
-		Revision: r.revision, Halted: r.halted(), Checks: r.checks(),
-		Runs:  sliceutil.Map(r.effects.Invocations, describeInvocation),
-		Reads: sliceutil.Map(r.effects.Reads, describeTarget), Writes: sliceutil.Map(r.effects.Writes, describeTarget),
-		ReadTargets: sliceutil.Map(r.effects.Reads, targetToProto), WriteTargets: sliceutil.Map(r.effects.Writes, targetToProto),
+		Effect: effectToProto(decision.Effect), Violations: sliceutil.Map(decision.Violations, violationToProto),
+		Revision: decision.Revision, Halted: decision.Halted, Checks: decision.Checks,
+		Runs:  sliceutil.Map(effects.Invocations, describeInvocation),
+		Reads: sliceutil.Map(effects.Reads, describeTarget), Writes: sliceutil.Map(effects.Writes, describeTarget),
+		ReadTargets: sliceutil.Map(effects.Reads, targetToProto), WriteTargets: sliceutil.Map(effects.Writes, targetToProto),
 	}, nil
+}
+
+// checkFromProto validates a check, but leaves the refusal to the use case, which authenticates first.
+func checkFromProto(secret string, req *charterv1.CheckActionRequest) decide.Request {
+	request := decide.Request{Secret: secret, SessionID: req.GetSessionId(), CallID: req.GetCallId()}
+	if request.Invalid = middleware.Validate(req); request.Invalid == nil {
+		request.Action, request.Invalid = actionFromProto(req.GetAction())
+	}
+	return request
+}
+
+func decisionToProto(d decide.Decision) *charterv1.CheckActionResponse {
+	return &charterv1.CheckActionResponse{
+		DecisionId: d.ID, Effect: effectToProto(d.Effect), Violations: sliceutil.Map(d.Violations, violationToProto), Revision: d.Revision,
+		Halted: d.Halted, EscalationId: d.EscalationID, Checks: d.Checks, Context: d.Context, ContextRuleIds: d.ContextRuleIDs,
+	}
 }
 
 // actionFromProto refuses an action that lacks what its tool acts on: judging it would permit anything.
@@ -92,16 +90,6 @@ func actionFromProto(action *charterv1.Action) (model.Action, error) {
 		}
 	}
 	return converted, nil
-}
-
-func workspaceRoot(root string) (string, error) {
-	switch {
-	case root == "":
-		return "", nil
-	case !path.IsAbs(root):
-		return "", model.Invalid("workspace_root", "must be an absolute path with forward slashes")
-	}
-	return path.Clean(root), nil
 }
 
 func describeInvocation(run model.Invocation) string {

@@ -2,10 +2,10 @@ package server
 
 import (
 	"context"
+	"fmt"
 	"time"
 
-	"github.com/charter-governance/charter/server/constitution"
-	"github.com/charter-governance/charter/server/internal/revisions"
+	"github.com/charter-governance/charter/server/internal/publish"
 	"github.com/charter-governance/charter/server/model"
 	"github.com/charter-governance/charter/store"
 )
@@ -24,15 +24,25 @@ const (
 func Bootstrap(ctx context.Context, s *store.Store, saveTokens func(admin, orchestrator string) error) (made bool, _ error) {
 	everywhere := model.FleetScope{AllFleets: true}
 	// Look without the lock first: a start should not stall the replicas that are serving.
-	if existing, err := s.Principals(ctx, everywhere, "", 1); err != nil || len(existing) > 0 {
-		return false, err
+	existing, err := s.Principals(ctx, everywhere, "", 1)
+	if err != nil {
+		return false, fmt.Errorf("looking for principals: %w", err)
 	}
-	err := s.Update(ctx, model.Org, func(tx *store.Tx) error {
-		if existing, err := tx.Principals(ctx, everywhere, "", 1); err != nil || len(existing) > 0 {
-			return err
+	if len(existing) > 0 {
+		return false, nil
+	}
+	err = s.Update(ctx, model.Org, func(tx *store.Tx) error {
+		existing, err := tx.Principals(ctx, everywhere, "", 1)
+		if err != nil {
+			return fmt.Errorf("looking for principals: %w", err)
 		}
-		made = true
-		if err := createDefaultFleet(ctx, tx); err != nil {
+		if made = len(existing) == 0; !made {
+			return nil
+		}
+		if err := tx.CreateFleet(ctx, model.System, DefaultFleet); err != nil {
+			return fmt.Errorf("creating the default fleet: %w", err)
+		}
+		if err := publish.Starter(ctx, tx, DefaultFleet); err != nil {
 			return err
 		}
 		admin, err := createWithToken(ctx, tx, model.Principal{Name: AdminPrincipal, Role: model.RoleAdmin, FleetScope: everywhere})
@@ -48,24 +58,6 @@ func Bootstrap(ctx context.Context, s *store.Store, saveTokens func(admin, orche
 		return saveTokens(admin, orchestrator)
 	})
 	return made && err == nil, err
-}
-
-func createDefaultFleet(ctx context.Context, tx *store.Tx) error {
-	files := constitution.Starter()
-	starter, problems := constitution.Build(nil, files)
-	if starter == nil {
-		return revisions.ErrFolder(problems)
-	}
-	if err := tx.CreateFleet(ctx, model.System, DefaultFleet); err != nil {
-		return err
-	}
-	if err := tx.SaveFiles(ctx, files); err != nil {
-		return err
-	}
-	return tx.Publish(ctx, model.System, DefaultFleet, model.Published{
-		Revision: 1, Digest: model.DigestFiles(files), Reason: "the starter constitution",
-		Constraints: constraintChanges(nil, starter.Constitution.Constraints),
-	})
 }
 
 func createWithToken(ctx context.Context, tx *store.Tx, p model.Principal) (string, error) {

@@ -2,105 +2,113 @@ package server
 
 import (
 	"context"
-	"slices"
+
+	"google.golang.org/protobuf/types/known/timestamppb"
 
 	charterv1 "github.com/charter-governance/charter/proto/charter/v1"
+	"github.com/charter-governance/charter/server/internal/catalog"
 	"github.com/charter-governance/charter/server/internal/paging"
+	"github.com/charter-governance/charter/server/internal/publish"
 	"github.com/charter-governance/charter/server/internal/revisions"
 	"github.com/charter-governance/charter/server/internal/sliceutil"
 	"github.com/charter-governance/charter/server/model"
 )
 
-// constitutionService reads the live constitution here, and handles revisions in revision_service.go.
 type constitutionService struct {
 	charterv1.UnsafeConstitutionServiceServer
-	*Server
+	publisher   *publish.Publisher
+	reader      *revisions.Reader
+	catalog     *catalog.Catalog
+	skillReader *catalog.Reader
+}
+
+func (s constitutionService) Publish(ctx context.Context, req *charterv1.PublishRequest) (*charterv1.PublishResponse, error) {
+	result, err := s.publisher.Publish(ctx, publish.Request{
+		Fleet: req.GetFleet(), Reason: req.GetReason(), Files: sliceutil.Map(req.GetFiles(), fileFromProto), TrustApproved: req.GetTrustApproved(),
+		HoldIfWeaker: req.GetHoldIfWeaker(), Confirmation: req.GetConfirmation(), DryRun: req.GetDryRun(), ReplayLimit: int(req.GetReplayLimit()),
+	})
+	return &charterv1.PublishResponse{
+		Revision: revisionToProto(result.Revision), Changed: result.Changed, Held: result.Held, Confirmation: result.Confirmation,
+		RuleChanges: sliceutil.Map(result.RuleChanges, ruleChangeToProto), SkillChanges: sliceutil.Map(result.SkillChanges, skillChangeToProto),
+		Problems: sliceutil.Map(result.Problems, problemToProto), Diff: result.Diff, Replay: replayToProto(result.Replay),
+	}, err
+}
+
+func (s constitutionService) RollbackRevision(ctx context.Context, req *charterv1.RollbackRevisionRequest) (*charterv1.RollbackRevisionResponse, error) {
+	result, err := s.publisher.Rollback(ctx, req.GetRevision(), publish.Request{
+		Fleet: req.GetFleet(), Reason: req.GetReason(), HoldIfWeaker: req.GetHoldIfWeaker(), Confirmation: req.GetConfirmation(),
+	})
+	return &charterv1.RollbackRevisionResponse{
+		Revision: revisionToProto(result.Revision), Changed: result.Changed, Held: result.Held, Confirmation: result.Confirmation,
+		RuleChanges: sliceutil.Map(result.RuleChanges, ruleChangeToProto), SkillChanges: sliceutil.Map(result.SkillChanges, skillChangeToProto),
+	}, err
+}
+
+func (s constitutionService) ListRevisions(ctx context.Context, req *charterv1.ListRevisionsRequest) (*charterv1.ListRevisionsResponse, error) {
+	listed, next, err := s.reader.List(ctx, req.GetFleet(), req)
+	return &charterv1.ListRevisionsResponse{Revisions: sliceutil.Map(listed, revisionToProto), NextPageToken: next}, err
+}
+
+func (s constitutionService) GetRevision(ctx context.Context, req *charterv1.GetRevisionRequest) (*charterv1.GetRevisionResponse, error) {
+	revision, files, err := s.reader.Files(ctx, req.GetFleet(), req.GetRevision())
+	return &charterv1.GetRevisionResponse{Revision: revisionToProto(revision), Files: sliceutil.Map(files, fileToProto)}, err
+}
+
+func (s constitutionService) DiffRevisions(ctx context.Context, req *charterv1.DiffRevisionsRequest) (*charterv1.DiffRevisionsResponse, error) {
+	diff, err := s.reader.Diff(ctx, req.GetFleet(), req.GetFromRevision(), req.GetToRevision())
+	return &charterv1.DiffRevisionsResponse{Diff: diff.Text, FromRevision: diff.From, ToRevision: diff.To}, err
+}
+
+func (s constitutionService) ExportFolder(ctx context.Context, req *charterv1.ExportFolderRequest) (*charterv1.ExportFolderResponse, error) {
+	revision, files, err := s.skillReader.ExportFolder(ctx, req.GetFleet())
+	return &charterv1.ExportFolderResponse{Files: sliceutil.Map(files, fileToProto), Revision: revision.Number}, err
 }
 
 func (s constitutionService) GetConstitution(ctx context.Context, req *charterv1.GetConstitutionRequest) (*charterv1.GetConstitutionResponse, error) {
-	g, revision, err := s.reader.Live(ctx, req.GetFleet())
+	compiled, revision, err := s.reader.Live(ctx, req.GetFleet())
 	if err != nil {
 		return nil, err
 	}
-	return &charterv1.GetConstitutionResponse{Text: g.Text, Revision: revision.Number}, nil
+	return &charterv1.GetConstitutionResponse{Text: compiled.Text, Revision: revision.Number}, nil
 }
 
 func (s constitutionService) ListRules(ctx context.Context, req *charterv1.ListRulesRequest) (*charterv1.ListRulesResponse, error) {
-	g, revision, err := s.reader.Live(ctx, req.GetFleet())
+	compiled, revision, err := s.reader.Live(ctx, req.GetFleet())
 	if err != nil {
 		return nil, err
 	}
-	rules, next, err := paging.Sorted(req, g.Rules, func(r model.Rule) string { return r.ID })
+	rules, next, err := paging.Sorted(req, compiled.Rules, func(r model.Rule) string { return r.ID })
 	return &charterv1.ListRulesResponse{Rules: sliceutil.Map(rules, ruleToProto), NextPageToken: next, Revision: revision.Number}, err
 }
 
 func (s constitutionService) GetRule(ctx context.Context, req *charterv1.GetRuleRequest) (*charterv1.GetRuleResponse, error) {
-	g, revision, err := s.reader.Live(ctx, req.GetFleet())
+	rule, revision, err := s.reader.Rule(ctx, req.GetFleet(), req.GetId())
 	if err != nil {
 		return nil, err
-	}
-	rule, found := g.Rule(req.GetId())
-	if !found {
-		return nil, model.Refuse(model.KindNotFound, "RULE_NOT_FOUND", "revision %d has no rule %q", revision.Number, req.GetId())
 	}
 	converted := ruleToProto(*rule)
 	converted.Text = rule.Body
 	return &charterv1.GetRuleResponse{Rule: converted, Revision: revision.Number}, nil
 }
 
-func ruleToProto(r model.Rule) *charterv1.Rule {
-	return &charterv1.Rule{
-		Id: r.ID, Description: r.Description, Source: r.Source, Always: r.Always, Paths: r.Paths, TaskTypes: r.TaskTypes,
-		GovernanceRefs: r.Refs, Enforced: len(r.Enforce) > 0, FromOrg: r.FromOrg, Pack: r.Pack, Routed: r.Routed(),
-		Effects: sliceutil.Map(r.Effects(), func(e model.Effect) string { return string(e) }),
-	}
-}
-
 func (s constitutionService) ListConstraints(ctx context.Context, req *charterv1.ListConstraintsRequest) (*charterv1.ListConstraintsResponse, error) {
-	g, revision, err := s.reader.Live(ctx, req.GetFleet())
+	constraints, next, revision, err := s.reader.Constraints(ctx, req.GetFleet(), req)
 	if err != nil {
 		return nil, err
 	}
-	constraints, next, err := paging.Sorted(req, g.Constraints, func(c model.Constraint) string { return c.ID })
-	if err != nil {
-		return nil, err
-	}
-	listed := sliceutil.Map(constraints, func(c model.Constraint) *charterv1.Constraint { return constraintToProto(g, c) })
+	listed := sliceutil.Map(constraints, constraintToProto)
 	err = s.addDependentSkills(ctx, revision.Fleet, listed...)
 	return &charterv1.ListConstraintsResponse{Constraints: listed, NextPageToken: next, Revision: revision.Number}, err
 }
 
 func (s constitutionService) GetConstraint(ctx context.Context, req *charterv1.GetConstraintRequest) (*charterv1.GetConstraintResponse, error) {
-	g, revision, err := s.reader.Live(ctx, req.GetFleet())
+	constraint, revision, err := s.reader.Constraint(ctx, req.GetFleet(), req.GetId())
 	if err != nil {
 		return nil, err
 	}
-	switch found := g.Resolve(req.GetId()); len(found) {
-	case 0:
-		return nil, model.Refuse(model.KindNotFound, "CONSTRAINT_NOT_FOUND", "revision %d has no constraint %q", revision.Number, req.GetId())
-	case 1:
-		constraint := constraintToProto(g, *found[0])
-		return &charterv1.GetConstraintResponse{Constraint: constraint, Revision: revision.Number}, s.addDependentSkills(ctx, revision.Fleet, constraint)
-	default:
-		return nil, model.Invalid("id", "%q is the source of several constraints: %v", req.GetId(), sliceutil.Map(found, func(c *model.Constraint) string { return c.ID }))
-	}
-}
-
-func constraintToProto(g *revisions.Compiled, c model.Constraint) *charterv1.Constraint {
-	converted := &charterv1.Constraint{
-		Id: c.ID, Type: c.Type, CanonicalSource: c.Source, Text: c.Text, Digest: c.Digest, Overridable: c.Overridable, FromOrg: c.FromOrg,
-	}
-	for i := range g.Rules {
-		if slices.Contains(g.Rules[i].Refs, c.ID) {
-			converted.DependentRuleIds = append(converted.DependentRuleIds, g.Rules[i].ID)
-		}
-	}
-	for _, check := range g.Checks {
-		if check.Proves == c.ID {
-			converted.Checks = append(converted.Checks, check.Name)
-		}
-	}
-	return converted
+	converted := constraintToProto(constraint)
+	err = s.addDependentSkills(ctx, revision.Fleet, converted)
+	return &charterv1.GetConstraintResponse{Constraint: converted, Revision: revision.Number}, err
 }
 
 // addDependentSkills names, on each constraint, the skills that are pinned to it.
@@ -112,7 +120,47 @@ func (s constitutionService) addDependentSkills(ctx context.Context, fleet strin
 	return err
 }
 
-func (s constitutionService) ExportFolder(ctx context.Context, req *charterv1.ExportFolderRequest) (*charterv1.ExportFolderResponse, error) {
-	revision, files, err := s.skillReader.ExportFolder(ctx, req.GetFleet())
-	return &charterv1.ExportFolderResponse{Files: sliceutil.Map(files, fileToProto), Revision: revision.Number}, err
+func ruleToProto(r model.Rule) *charterv1.Rule {
+	return &charterv1.Rule{
+		Id: r.ID, Description: r.Description, Source: r.Source, Always: r.Always, Paths: r.Paths, TaskTypes: r.TaskTypes,
+		GovernanceRefs: r.Refs, Enforced: len(r.Enforce) > 0, FromOrg: r.FromOrg, Pack: r.Pack, Routed: r.Routed(),
+		Effects: sliceutil.Map(r.Effects(), func(e model.Effect) string { return string(e) }),
+	}
+}
+
+func revisionToProto(r model.Revision) *charterv1.Revision {
+	return &charterv1.Revision{
+		Fleet: r.Fleet, Number: r.Number, Digest: r.Digest, OrgRevision: r.OrgRevision,
+		PublishedBy: r.PublishedBy, PublishedAt: timestamppb.New(r.PublishedAt), Reason: r.Reason,
+	}
+}
+
+func constraintToProto(c revisions.Constraint) *charterv1.Constraint {
+	return &charterv1.Constraint{
+		Id: c.ID, Type: c.Type, CanonicalSource: c.Source, Text: c.Text, Digest: c.Digest, Overridable: c.Overridable, FromOrg: c.FromOrg,
+		DependentRuleIds: c.RuleIDs, Checks: c.Checks,
+	}
+}
+
+func ruleChangeToProto(c publish.RuleChange) *charterv1.RuleChange {
+	return &charterv1.RuleChange{Fleet: c.Fleet, RuleId: c.ID, Change: c.Kind, Enforced: c.Enforced, Weakened: c.Weakens(), Reasons: c.Reasons}
+}
+
+func replayToProto(r *publish.Replay) *charterv1.Replay {
+	if r == nil {
+		return nil
+	}
+	return &charterv1.Replay{
+		ActionCount: r.ActionCount, NewlyStopped: r.NewlyStopped, NewlyAllowed: r.NewlyAllowed,
+		Changes: sliceutil.Map(r.Changes, func(c *publish.ReplayChange) *charterv1.ReplayChange {
+			return &charterv1.ReplayChange{
+				Action: actionToProto(&c.Action), RuleIds: c.RuleIDs, DecisionId: c.DecisionID, Count: c.Count,
+				Before: effectToProto(c.Before.Effect), BeforeConfirm: c.Before.Confirmable,
+				After: effectToProto(c.After.Effect), AfterConfirm: c.After.Confirmable,
+			}
+		}),
+		Gaps: sliceutil.Map(r.Gaps, func(g publish.ReplayGap) *charterv1.ReplayGap {
+			return &charterv1.ReplayGap{RuleId: g.RuleID, ActionCount: g.ActionCount}
+		}),
+	}
 }

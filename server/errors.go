@@ -3,6 +3,7 @@ package server
 import (
 	"context"
 	"errors"
+	"log/slog"
 
 	"google.golang.org/genproto/googleapis/rpc/errdetails"
 	"google.golang.org/grpc/codes"
@@ -34,12 +35,14 @@ var codeOfKind = map[model.ErrorKind]codes.Code{
 	model.KindDataLoss:        codes.DataLoss,
 }
 
-// statusOf is the one place where errors become gRPC codes. Only a model.Error's words reach the
-// caller; anything else may hold SQL, and goes to the log.
-func (s *Server) statusOf(ctx context.Context, method string, err error) *status.Status {
+// errorMapper is the one place where errors become gRPC codes.
+type errorMapper struct{ log *slog.Logger }
+
+// statusOf shows the caller only the words of a model.Error. Any other error may hold SQL, and goes to the log.
+func (m errorMapper) statusOf(ctx context.Context, method string, err error) *status.Status {
 	if refusal, ok := errors.AsType[*model.Error](err); ok {
 		if refusal.Cause != nil {
-			s.log.ErrorContext(ctx, refusal.Message, "method", method, "error", refusal.Cause)
+			m.log.ErrorContext(ctx, refusal.Message, "method", method, "error", refusal.Cause)
 		}
 		return newStatus(codeOfKind[refusal.Kind], refusal.Reason, refusal.Message, detailsOf(refusal)...)
 	}
@@ -50,10 +53,10 @@ func (s *Server) statusOf(ctx context.Context, method string, err error) *status
 		return transport
 	}
 	if store.Unavailable(err) {
-		s.log.DebugContext(ctx, "database unavailable", "method", method, "error", err)
+		m.log.DebugContext(ctx, "database unavailable", "method", method, "error", err)
 		return newStatus(codes.Unavailable, "DATABASE_UNAVAILABLE", "the database did not answer in time; nothing is permitted, and the call is safe to retry")
 	}
-	s.log.ErrorContext(ctx, "internal error", "method", method, "error", err)
+	m.log.ErrorContext(ctx, "internal error", "method", method, "error", err)
 	return newStatus(codes.Internal, "INTERNAL", "internal error; the server's log has the cause")
 }
 
@@ -76,14 +79,4 @@ func newStatus(code codes.Code, reason, message string, details ...protoadapt.Me
 		return plain
 	}
 	return detailed
-}
-
-// reasonOf returns the ErrorInfo reason of a status, for replies that carry an error as a field.
-func reasonOf(s *status.Status) string {
-	for _, detail := range s.Details() {
-		if info, ok := detail.(*errdetails.ErrorInfo); ok {
-			return info.GetReason()
-		}
-	}
-	return ""
 }

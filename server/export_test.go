@@ -3,4 +3,4 @@ package server
 import "context"
 
 // SweepIdleSessions runs one round of the background job.
-func (s *Server) SweepIdleSessions(ctx context.Context) error { return s.sweepIdleSessions(ctx) }
+func (s *Server) SweepIdleSessions(ctx context.Context) error { return s.sessions.SweepIdle(ctx) }

@@ -6,14 +6,9 @@ import (
 
 	"google.golang.org/grpc/health"
 	"google.golang.org/grpc/health/grpc_health_v1"
-
-	"github.com/charter-governance/charter/server/model"
 )
 
 const healthInterval = 500 * time.Millisecond
-
-// errDraining ends the streams of a replica that is stopping. Clients take it as a cue to reconnect.
-var errDraining = model.Refuse(model.KindUnavailable, "SERVER_STOPPING", "this replica is stopping; connect again")
 
 // Ready reports whether the replica can answer: its database is there, and it is not stopping.
 func (s *Server) Ready() bool {

@@ -3,8 +3,11 @@ package server
 import (
 	"context"
 	"errors"
+	"log/slog"
 
 	charterv1 "github.com/charter-governance/charter/proto/charter/v1"
+	"github.com/charter-governance/charter/server/internal/catalog"
+	"github.com/charter-governance/charter/server/internal/middleware"
 	"github.com/charter-governance/charter/server/internal/sliceutil"
 	"github.com/charter-governance/charter/server/model"
 )
@@ -15,49 +18,42 @@ type approvalAttempt interface {
 	GetReason() string
 }
 
-// attemptReaders has a reader for each method whose refusals are part of a skill's history.
-var attemptReaders = map[string]func(*unaryCall) ([]approvalAttempt, error){
-	charterv1.SkillService_ApproveSkill_FullMethodName:  readAttempt[charterv1.ApproveSkillRequest],
-	charterv1.SkillService_RollbackSkill_FullMethodName: readAttempt[charterv1.RollbackSkillRequest],
-	charterv1.SkillService_WaiveFindings_FullMethodName: readAttempt[charterv1.WaiveFindingsRequest],
-	charterv1.SkillService_DecideSkills_FullMethodName: func(call *unaryCall) ([]approvalAttempt, error) {
-		req := &charterv1.DecideSkillsRequest{}
-		err := call.receive(req)
-		return sliceutil.Map(req.GetApprove(), func(a *charterv1.ApproveSkillRequest) approvalAttempt { return a }), err
-	},
+// refusedApprovals returns a hook for each method whose refusals are part of a skill's history.
+// The caller hears only that its role is wrong, whatever the request names.
+func refusedApprovals(editor *catalog.Editor, log *slog.Logger) map[string]middleware.ForbiddenHook {
+	record := func(read func(receive func(any) error) ([]approvalAttempt, error)) middleware.ForbiddenHook {
+		return func(ctx context.Context, receive func(any) error, refusal *model.Error) {
+			attempts, err := read(receive)
+			if err != nil {
+				return
+			}
+			for _, attempt := range attempts {
+				err := editor.RecordRefusal(ctx, skillRef(attempt), attempt.GetReason(), refusal)
+				if _, callersFault := errors.AsType[*model.Error](err); err != nil && !callersFault {
+					log.WarnContext(ctx, "could not record a refused approval", "error", err)
+					return
+				}
+			}
+		}
+	}
+	return map[string]middleware.ForbiddenHook{
+		charterv1.SkillService_ApproveSkill_FullMethodName:  record(readAttempt[charterv1.ApproveSkillRequest]),
+		charterv1.SkillService_RollbackSkill_FullMethodName: record(readAttempt[charterv1.RollbackSkillRequest]),
+		charterv1.SkillService_WaiveFindings_FullMethodName: record(readAttempt[charterv1.WaiveFindingsRequest]),
+		charterv1.SkillService_DecideSkills_FullMethodName:  record(readBatchOfAttempts),
+	}
 }
 
 func readAttempt[T any, P interface {
 	*T
 	approvalAttempt
-}](call *unaryCall) ([]approvalAttempt, error) {
+}](receive func(any) error) ([]approvalAttempt, error) {
 	req := P(new(T))
-	return []approvalAttempt{req}, call.receive(req)
+	return []approvalAttempt{req}, receive(req)
 }
 
-// recordIfApproval keeps the approvals of a call that was turned away for its token's role. The
-// caller hears only of its role, whatever the request names, and no handler runs.
-func (m *method) recordIfApproval(ctx context.Context, cause error) {
-	read := attemptReaders[m.name]
-	refusal, refused := errors.AsType[*model.Error](cause)
-	if read == nil || !refused || refusal.Reason != "ROLE_FORBIDDEN" || m.admission.unproven.enter(1) != nil {
-		return
-	}
-	defer m.admission.unproven.leave(1)
-	ctx, err := m.authorizer.Admit(ctx, m.name)
-	if again, refused := errors.AsType[*model.Error](err); !refused || again.Reason != refusal.Reason {
-		return
-	}
-	// A quota with no room takes small requests only.
-	attempts, err := read(&unaryCall{receiver: newReceiver(ctx, m.admission.unproven), ctx: ctx, validates: true})
-	if err != nil {
-		return
-	}
-	for _, attempt := range attempts {
-		err := m.skillEditor.RecordRefusal(ctx, skillRef(attempt), attempt.GetReason(), refusal)
-		if _, callersFault := errors.AsType[*model.Error](err); err != nil && !callersFault {
-			m.log.WarnContext(ctx, "could not record a refused approval", "error", err)
-			return
-		}
-	}
+func readBatchOfAttempts(receive func(any) error) ([]approvalAttempt, error) {
+	req := &charterv1.DecideSkillsRequest{}
+	err := receive(req)
+	return sliceutil.Map(req.GetApprove(), func(a *charterv1.ApproveSkillRequest) approvalAttempt { return a }), err
 }

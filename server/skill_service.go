@@ -10,6 +10,7 @@ import (
 	charterv1 "github.com/charter-governance/charter/proto/charter/v1"
 	"github.com/charter-governance/charter/server/internal/auth"
 	"github.com/charter-governance/charter/server/internal/catalog"
+	"github.com/charter-governance/charter/server/internal/middleware"
 	"github.com/charter-governance/charter/server/internal/sliceutil"
 	"github.com/charter-governance/charter/server/model"
 	"github.com/charter-governance/charter/server/skills"
@@ -53,7 +54,7 @@ func (s skillService) DecideSkills(ctx context.Context, req *charterv1.DecideSki
 		result := &charterv1.SkillDecisionResult{Name: req.GetName(), Version: req.GetVersion(), Skill: skill}
 		if err != nil {
 			refusal := s.statusOf(ctx, charterv1.SkillService_DecideSkills_FullMethodName, err)
-			result.Skill, result.ErrorReason, result.ErrorMessage = nil, reasonOf(refusal), refusal.Message()
+			result.Skill, result.ErrorReason, result.ErrorMessage = nil, middleware.Reason(refusal), refusal.Message()
 		}
 		response.Results = append(response.Results, result)
 	}

@@ -13,6 +13,7 @@ import (
 
 	"google.golang.org/grpc/metadata"
 
+	charterv1 "github.com/charter-governance/charter/proto/charter/v1"
 	"github.com/charter-governance/charter/server/model"
 	"github.com/charter-governance/charter/store"
 )
@@ -51,17 +52,21 @@ type Authorizer struct {
 func (a *Authorizer) Admit(ctx context.Context, method string) (context.Context, error) {
 	secret, err := BearerToken(ctx)
 	if err != nil {
-		return nil, err
+		return ctx, err
 	}
-	caller, err := a.Authorize(ctx, secret, method)
+	caller, err := a.authorize(ctx, secret, method)
 	if !IsWorker(caller.Role) {
 		ctx = store.WithPrecondition(store.Urgent(ctx), StillEntitled(secret, caller))
 	}
 	return context.WithValue(ctx, callerKey{}, caller), err
 }
 
-// Authorize returns the caller whom a secret proves, and refuses one whose role may not call the method.
-func (a *Authorizer) Authorize(ctx context.Context, secret, method string) (model.Caller, error) {
+// AuthorizeCheck returns the caller whom a secret proves, if they may check actions.
+func (a *Authorizer) AuthorizeCheck(ctx context.Context, secret string) (model.Caller, error) {
+	return a.authorize(ctx, secret, charterv1.ActionService_CheckAction_FullMethodName)
+}
+
+func (a *Authorizer) authorize(ctx context.Context, secret, method string) (model.Caller, error) {
 	ctx, cancel := context.WithTimeout(ctx, authenticateTimeout)
 	defer cancel()
 	caller, err := a.Store.Authenticate(ctx, secret)

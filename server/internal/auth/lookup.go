@@ -53,9 +53,9 @@ func (l Lookup) ListScope(ctx context.Context, name string) (model.FleetScope, e
 }
 
 // GrantedScope checks that the fleets that a request grants exist, and are the caller's to grant.
-func (l Lookup) GrantedScope(ctx context.Context, allFleets bool, fleets []string) (model.FleetScope, error) {
-	scope := model.FleetScope{AllFleets: allFleets, Fleets: slices.Compact(slices.Sorted(slices.Values(fleets)))}
-	if allFleets == (len(fleets) > 0) || slices.Contains(fleets, "") {
+func (l Lookup) GrantedScope(ctx context.Context, scope model.FleetScope) (model.FleetScope, error) {
+	scope.Fleets = slices.Compact(slices.Sorted(slices.Values(scope.Fleets)))
+	if scope.AllFleets == (len(scope.Fleets) > 0) || slices.Contains(scope.Fleets, "") {
 		return scope, model.Invalid("fleets", "give either the names of fleets or all_fleets")
 	}
 	if !Caller(ctx).Covers(scope) {

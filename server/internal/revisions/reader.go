@@ -4,10 +4,12 @@ import (
 	"cmp"
 	"context"
 	"math"
+	"slices"
 
 	"github.com/charter-governance/charter/server/constitution"
 	"github.com/charter-governance/charter/server/internal/auth"
 	"github.com/charter-governance/charter/server/internal/paging"
+	"github.com/charter-governance/charter/server/internal/sliceutil"
 	"github.com/charter-governance/charter/server/model"
 	"github.com/charter-governance/charter/store"
 )
@@ -27,6 +29,67 @@ func (r *Reader) Live(ctx context.Context, fleetName string) (*Compiled, model.R
 	}
 	compiled, err := r.Cache.Live(ctx, fleet)
 	return compiled, fleet.Revision, err
+}
+
+// Rule returns a rule of the live revision.
+func (r *Reader) Rule(ctx context.Context, fleetName, id string) (*model.Rule, model.Revision, error) {
+	compiled, revision, err := r.Live(ctx, fleetName)
+	if err != nil {
+		return nil, revision, err
+	}
+	rule, found := compiled.Rule(id)
+	if !found {
+		return nil, revision, model.Refuse(model.KindNotFound, "RULE_NOT_FOUND", "revision %d has no rule %q", revision.Number, id)
+	}
+	return rule, revision, nil
+}
+
+// Constraint is a constraint of a revision, with the rules that cite it and the checks that prove it.
+type Constraint struct {
+	model.Constraint
+	RuleIDs, Checks []string
+}
+
+// Constraints returns one page of the constraints of the live revision.
+func (r *Reader) Constraints(ctx context.Context, fleetName string, page paging.Request) (_ []Constraint, next string, _ model.Revision, _ error) {
+	compiled, revision, err := r.Live(ctx, fleetName)
+	if err != nil {
+		return nil, "", revision, err
+	}
+	listed, next, err := paging.Sorted(page, compiled.Constraints, func(c model.Constraint) string { return c.ID })
+	return sliceutil.Map(listed, compiled.withDependents), next, revision, err
+}
+
+// Constraint returns the constraint of the live revision that has the given id or source.
+func (r *Reader) Constraint(ctx context.Context, fleetName, id string) (Constraint, model.Revision, error) {
+	compiled, revision, err := r.Live(ctx, fleetName)
+	if err != nil {
+		return Constraint{}, revision, err
+	}
+	switch found := compiled.Resolve(id); len(found) {
+	case 0:
+		return Constraint{}, revision, model.Refuse(model.KindNotFound, "CONSTRAINT_NOT_FOUND", "revision %d has no constraint %q", revision.Number, id)
+	case 1:
+		return compiled.withDependents(*found[0]), revision, nil
+	default:
+		ids := sliceutil.Map(found, func(c *model.Constraint) string { return c.ID })
+		return Constraint{}, revision, model.Invalid("id", "%q is the source of several constraints: %v", id, ids)
+	}
+}
+
+func (c *Compiled) withDependents(constraint model.Constraint) Constraint {
+	described := Constraint{Constraint: constraint}
+	for i := range c.Rules {
+		if slices.Contains(c.Rules[i].Refs, constraint.ID) {
+			described.RuleIDs = append(described.RuleIDs, c.Rules[i].ID)
+		}
+	}
+	for _, check := range c.Checks {
+		if check.Proves == constraint.ID {
+			described.Checks = append(described.Checks, check.Name)
+		}
+	}
+	return described
 }
 
 // Find returns a revision by its number, where 0 is the live one.

@@ -18,6 +18,14 @@ type Locked struct {
 	Compiled *revisions.Compiled
 }
 
+// Append adds one entry about the session to the ledger.
+func (l Locked) Append(ctx context.Context, kind model.EntryKind, actor string, body any) error {
+	if _, err := l.Tx.Append(ctx, store.SessionEntry(l.Session, kind, actor, body)); err != nil {
+		return fmt.Errorf("appending a %s entry: %w", kind, err)
+	}
+	return nil
+}
+
 // Locker runs changes to a session under its fleet's lock.
 type Locker struct {
 	Store     *store.Store
@@ -33,7 +41,7 @@ func (k Locker) Update(ctx context.Context, state store.SessionState, change fun
 			return err
 		}
 		return k.Store.Update(ctx, prepared.Fleet, func(tx *store.Tx) error {
-			if state, err = tx.Session(ctx, model.FleetScope{AllFleets: true}, state.Session.ID); err != nil {
+			if state, err = tx.Session(ctx, allFleets, state.Session.ID); err != nil {
 				return fmt.Errorf("reading the session under its lock: %w", err)
 			}
 			if state.Fleet.Revision.Number != prepared.Number {

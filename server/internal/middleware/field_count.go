@@ -1,4 +1,4 @@
-package server
+package middleware
 
 import (
 	"google.golang.org/protobuf/encoding/protowire"

@@ -1,15 +1,17 @@
-package server
+package middleware
 
 import (
 	"context"
 	"errors"
 	"strings"
+	"sync"
 	"time"
 
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/metric"
 	"go.opentelemetry.io/otel/trace"
 	"google.golang.org/genproto/googleapis/rpc/code"
+	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
@@ -18,16 +20,19 @@ import (
 
 const codeCount = codes.Unauthenticated + 1
 
-// metrics holds every set of labels ready-made, so that recording allocates nothing and no caller can mint a label.
-type metrics struct {
+// Metrics holds every set of labels ready-made, so that recording allocates nothing and no caller can invent a label.
+type Metrics struct {
 	calls                   metric.Float64Histogram
 	decisions, streamErrors metric.Int64Counter
 	byEffect                map[charterv1.Effect][]metric.AddOption
 	byCode                  [codeCount][]metric.AddOption
+	// byMethod maps the name of a method to its *callLabels. gRPC intercepts only registered methods.
+	byMethod sync.Map
 }
 
-func newMetrics(meter metric.Meter, a *admission) (*metrics, error) {
-	m := &metrics{byEffect: map[charterv1.Effect][]metric.AddOption{}}
+// NewMetrics makes the instruments. Even with an error, what it returns can be used.
+func NewMetrics(meter metric.Meter, a *Quotas) (*Metrics, error) {
+	m := &Metrics{byEffect: map[charterv1.Effect][]metric.AddOption{}}
 	for number, name := range charterv1.Effect_name {
 		m.byEffect[charterv1.Effect(number)] = []metric.AddOption{labels(attribute.String("effect", strings.ToLower(strings.TrimPrefix(name, "EFFECT_"))))}
 	}
@@ -59,11 +64,11 @@ func codeLabel(c codes.Code) attribute.KeyValue {
 	return attribute.String("code", code.Code(c).String())
 }
 
-func (m *metrics) decided(decision *charterv1.CheckActionResponse) {
+func (m *Metrics) decided(decision *charterv1.CheckActionResponse) {
 	m.decisions.Add(context.Background(), 1, m.byEffect[decision.GetEffect()]...)
 }
 
-func (m *metrics) answered(answers []*charterv1.StreamedAnswer) {
+func (m *Metrics) answered(answers []*charterv1.StreamedAnswer) {
 	for _, answer := range answers {
 		if decision := answer.GetResponse(); decision != nil {
 			m.decided(decision)
@@ -73,29 +78,31 @@ func (m *metrics) answered(answers []*charterv1.StreamedAnswer) {
 	}
 }
 
-// methodMeter times the calls of one method.
-type methodMeter struct {
-	calls  metric.Float64Histogram
-	byCode [codeCount][]metric.RecordOption
-}
-
-func (m *metrics) of(method string) *methodMeter {
-	meter := &methodMeter{calls: m.calls}
-	for c := range codeCount {
-		meter.byCode[c] = []metric.RecordOption{labels(attribute.String("method", strings.TrimPrefix(method, "/")), codeLabel(c))}
-	}
-	return meter
-}
-
-// record is deferred, to run once err is a status.
-func (m *methodMeter) record(start time.Time, err *error) {
-	m.calls.Record(context.Background(), time.Since(start).Seconds(), m.byCode[status.Code(*err)]...)
-}
-
 // annotateSpan lets a trace lead to the ledger. The action itself stays out of it.
 func annotateSpan(ctx context.Context, decision *charterv1.CheckActionResponse) {
 	if span := trace.SpanFromContext(ctx); span.IsRecording() {
 		span.SetAttributes(attribute.String("charter.decision_id", decision.GetDecisionId()),
 			attribute.String("charter.effect", decision.GetEffect().String()))
 	}
+}
+
+type callLabels [codeCount][]metric.RecordOption
+
+func (m *Metrics) labelsOf(method string) *callLabels {
+	if known, ok := m.byMethod.Load(method); ok {
+		return known.(*callLabels)
+	}
+	var byCode callLabels
+	for c := range codeCount {
+		byCode[c] = []metric.RecordOption{labels(attribute.String("method", strings.TrimPrefix(method, "/")), codeLabel(c))}
+	}
+	m.byMethod.Store(method, &byCode)
+	return &byCode
+}
+
+func (m *Metrics) timeCall(service any, stream grpc.ServerStream, info *grpc.StreamServerInfo, handler grpc.StreamHandler) error {
+	start := time.Now()
+	err := handler(service, stream)
+	m.calls.Record(context.Background(), time.Since(start).Seconds(), m.labelsOf(info.FullMethod)[status.Code(err)]...)
+	return err
 }

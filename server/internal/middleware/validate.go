@@ -1,4 +1,4 @@
-package server
+package middleware
 
 import (
 	"fmt"
@@ -53,8 +53,8 @@ func violates(format string, args ...any) *violation {
 	return &violation{cause: fmt.Sprintf(format, args...)}
 }
 
-// validate holds a request to the bounds that its proto states.
-func validate(request proto.Message) error {
+// Validate holds a request to the bounds that its proto states.
+func Validate(request proto.Message) error {
 	if v := validateMessage(request.ProtoReflect()); v != nil {
 		return model.Invalid(strings.TrimPrefix(v.path, "."), "%s", v.cause)
 	}

@@ -1,4 +1,4 @@
-package server
+package middleware
 
 import (
 	"context"
@@ -17,9 +17,10 @@ import (
 	"github.com/charter-governance/charter/server/model"
 )
 
-// wire is the side of gRPC's transport stream that yields a message's length before the message.
-// RecvMsg would buffer all of it first, up to maxRequestBytes for each call of any stranger, and
-// no option stands between the two steps. TestLargeRequestsOfStrangers fails if gRPC drops these methods.
+// wire is the part of gRPC's transport stream that gives a message's length before the message.
+// It is Charter's one use of methods that gRPC does not document. No public API sees the length
+// in time: RecvMsg buffers the whole message, and tap and stats handlers get no length before it.
+// TestLargeRequestsOfStrangers fails if gRPC drops these methods.
 type wire interface {
 	ReadMessageHeader(header []byte) error
 	Read(n int) (mem.BufferSlice, error)
@@ -29,6 +30,7 @@ var codec = encoding.GetCodecV2(protocodec.Name)
 
 // receiver reads the requests of one call within its quota.
 type receiver struct {
+	ctx   context.Context
 	wire  wire
 	quota *quota
 	// header is a compression flag and a length.
@@ -36,11 +38,11 @@ type receiver struct {
 }
 
 func newReceiver(ctx context.Context, q *quota) receiver {
-	return receiver{wire: grpc.ServerTransportStreamFromContext(ctx).(wire), quota: q}
+	return receiver{ctx: ctx, wire: grpc.ServerTransportStreamFromContext(ctx).(wire), quota: q}
 }
 
-// next reads a message, or returns io.EOF. The caller frees the room that it took.
-func (r *receiver) next(ctx context.Context, message any) (room int64, _ error) {
+// next reads a message, or returns io.EOF. The caller releases the bytes that it reserved.
+func (r *receiver) next(message any) (reserved int64, _ error) {
 	if err := r.wire.ReadMessageHeader(r.header[:]); err != nil {
 		if errors.Is(err, io.EOF) {
 			return 0, io.EOF
@@ -48,8 +50,8 @@ func (r *receiver) next(ctx context.Context, message any) (room int64, _ error) 
 		return 0, errCutShort(err)
 	}
 	size := int64(binary.BigEndian.Uint32(r.header[1:]))
-	limit := int64(maxRequestBytes)
-	if r.quota.room == nil {
+	limit := int64(MaxRequestBytes)
+	if r.quota.bytes == nil {
 		limit = smallRequestBytes
 	}
 	switch {
@@ -58,26 +60,26 @@ func (r *receiver) next(ctx context.Context, message any) (room int64, _ error) 
 	case size > limit:
 		return 0, model.Refuse(model.KindOverloaded, "REQUEST_TOO_LARGE", "the request has %d bytes, and the limit is %d", size, limit)
 	case size > smallRequestBytes:
-		if err := r.quota.takeRoom(ctx, size); err != nil {
+		if err := r.quota.reserveBytes(r.ctx, size); err != nil {
 			return 0, err
 		}
-		room = size
+		reserved = size
 	}
 	if err := r.decode(int(size), message); err != nil {
-		r.quota.freeRoom(room)
+		r.quota.releaseBytes(reserved)
 		return 0, err
 	}
-	return room, nil
+	return reserved, nil
 }
 
 // only is next for a call that has exactly one request.
-func (r *receiver) only(ctx context.Context, message any) (room int64, err error) {
-	room, err = r.next(ctx, message)
+func (r *receiver) only(message any) (reserved int64, err error) {
+	reserved, err = r.next(message)
 	if errors.Is(err, io.EOF) || err == nil && !errors.Is(r.wire.ReadMessageHeader(r.header[:]), io.EOF) {
-		r.quota.freeRoom(room)
+		r.quota.releaseBytes(reserved)
 		return 0, model.Refuse(model.KindInvalid, "REQUEST_MALFORMED", "the call must send exactly one request")
 	}
-	return room, err
+	return reserved, err
 }
 
 func (r *receiver) decode(size int, message any) error {

@@ -1,11 +1,10 @@
-package server
+package publish
 
 import (
 	"errors"
 	"fmt"
 	"slices"
 
-	charterv1 "github.com/charter-governance/charter/proto/charter/v1"
 	"github.com/charter-governance/charter/server/constitution"
 	"github.com/charter-governance/charter/server/model"
 )
@@ -18,11 +17,11 @@ var errHeld = errors.New("held for confirmation")
 func (p *publication) checkConfirmed() error {
 	weakens := func(st stage) bool { return slices.ContainsFunc(st.ruleChanges, constitution.RuleChange.Weakens) }
 	switch {
-	case p.confirmed == "":
-		if p.holdIfWeaker && !p.dryRun && slices.ContainsFunc(p.stages, weakens) {
+	case p.Confirmation == "":
+		if p.HoldIfWeaker && !p.DryRun && slices.ContainsFunc(p.stages, weakens) {
 			return errHeld
 		}
-	case p.confirmed != p.confirmation():
+	case p.Confirmation != p.confirmation():
 		return model.Refuse(model.KindPrecondition, "REVISION_MOVED",
 			"nothing was published: the live revision, the fleets or the files are no longer those that were confirmed; review the changes again")
 	}
@@ -38,17 +37,30 @@ func (p *publication) confirmation() string {
 	return model.Digest(described)
 }
 
-// outcome returns the target's revision after the call, and whether that is a new one.
-func (p *publication) outcome() (_ *charterv1.Revision, changed bool) {
-	if p.held {
-		return revisionToProto(p.stages[0].From), false
+func (p *publication) result(held bool) Result {
+	target := p.stages[0]
+	result := Result{
+		Revision: target.To, Changed: target.Changes(), Held: held,
+		Problems: p.problems, RuleChanges: p.ruleChanges(), SkillChanges: p.skillChanges,
 	}
-	return revisionToProto(p.stages[0].To), p.stages[0].Changes()
+	if held {
+		result.Revision, result.Changed = target.From, false
+	}
+	if held || p.DryRun {
+		result.Confirmation = p.confirmation()
+	}
+	return result
+}
+
+// RuleChange is a change to one rule of one fleet.
+type RuleChange struct {
+	Fleet string
+	constitution.RuleChange
 }
 
 // ruleChanges lists the target's changes. Under an organisation, it adds those of each fleet that
 // are not the same, as when a fleet's own rule gives way.
-func (p *publication) ruleChanges() (changes []*charterv1.RuleChange) {
+func (p *publication) ruleChanges() (changes []RuleChange) {
 	ofTarget := map[string]constitution.RuleChange{}
 	for i, st := range p.stages {
 		for _, c := range st.ruleChanges {
@@ -57,9 +69,29 @@ func (p *publication) ruleChanges() (changes []*charterv1.RuleChange) {
 			} else if told := ofTarget[c.ID]; told.Kind == c.Kind && slices.Equal(told.Reasons, c.Reasons) {
 				continue
 			}
-			changes = append(changes, &charterv1.RuleChange{
-				Fleet: st.From.Fleet, RuleId: c.ID, Change: c.Kind, Enforced: c.Enforced, Weakened: c.Weakens(), Reasons: c.Reasons,
-			})
+			changes = append(changes, RuleChange{st.From.Fleet, c})
+		}
+	}
+	return changes
+}
+
+func constraintChanges(before, after []model.Constraint) (changes []model.ConstraintChange) {
+	remaining := map[string]model.Constraint{}
+	for _, c := range before {
+		remaining[c.ID] = c
+	}
+	for _, c := range after {
+		old, existed := remaining[c.ID]
+		delete(remaining, c.ID)
+		if !existed {
+			changes = append(changes, model.ConstraintChange{ID: c.ID, Change: "added", Source: c.Source, Digest: c.Digest})
+		} else if old != c {
+			changes = append(changes, model.ConstraintChange{ID: c.ID, Change: "changed", Source: c.Source, Digest: c.Digest})
+		}
+	}
+	for _, c := range before {
+		if _, removed := remaining[c.ID]; removed {
+			changes = append(changes, model.ConstraintChange{ID: c.ID, Change: "removed", Source: c.Source})
 		}
 	}
 	return changes

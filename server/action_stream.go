@@ -8,13 +8,12 @@ import (
 	"sync"
 
 	"golang.org/x/sync/semaphore"
-	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
 
 	charterv1 "github.com/charter-governance/charter/proto/charter/v1"
 	"github.com/charter-governance/charter/server/internal/auth"
-	"github.com/charter-governance/charter/server/model"
-	"github.com/charter-governance/charter/store"
+	"github.com/charter-governance/charter/server/internal/decide"
+	"github.com/charter-governance/charter/server/internal/middleware"
 )
 
 const (
@@ -35,7 +34,7 @@ func (s actionService) CheckActions(stream charterv1.ActionService_CheckActionsS
 	ctx, cancel := context.WithCancel(stream.Context())
 	defer cancel()
 	c := &checkStream{
-		server: s.Server, stream: stream, secret: secret,
+		actionService: s, stream: stream, secret: secret,
 		slots: semaphore.NewWeighted(maxChecksInFlight), answers: make(chan []*charterv1.StreamedAnswer, maxChecksInFlight),
 	}
 	received := make(chan error, 1)
@@ -46,11 +45,12 @@ func (s actionService) CheckActions(stream charterv1.ActionService_CheckActionsS
 	return <-received
 }
 
+// checkStream runs the checks of one CheckActions call, and sends their answers as they come.
 type checkStream struct {
-	server *Server
+	actionService
 	stream charterv1.ActionService_CheckActionsServer
 	secret string
-	// A check takes a slot until its answer is sent, so answers always has room.
+	// A check takes a slot until its answer is sent, so a send on answers never blocks.
 	slots   *semaphore.Weighted
 	answers chan []*charterv1.StreamedAnswer
 	working sync.WaitGroup
@@ -69,9 +69,6 @@ func (c *checkStream) receive(ctx context.Context) error {
 		}
 		if err != nil {
 			return err
-		}
-		if v := boundsOf(request.ProtoReflect().Descriptor())[0].checkCount(len(request.GetChecks())); v != nil {
-			return model.Invalid("checks", "%s", v.cause)
 		}
 		for rest := request.GetChecks(); len(rest) > 0; {
 			run := rest[:runLength(rest)]
@@ -101,7 +98,7 @@ func runLength(checks []*charterv1.StreamedCheck) int {
 	return len(checks)
 }
 
-// work answers one run and stays for more, as a new goroutine would have to grow its stack again.
+// work answers one run and waits for more, because a new goroutine would have to grow its stack again.
 func (c *checkStream) work(ctx context.Context, first []*charterv1.StreamedCheck, more <-chan []*charterv1.StreamedCheck) {
 	c.answerRun(ctx, first)
 	for run := range more {
@@ -109,70 +106,53 @@ func (c *checkStream) work(ctx context.Context, first []*charterv1.StreamedCheck
 	}
 }
 
-// streamedCheck is a check and the id that its answer must have.
-type streamedCheck struct {
-	pendingCheck
-	id uint64
-}
-
-// answerRun commits together the checks that cached seats decide. Each of the others goes its own way.
+// answerRun commits together the checks that are decided from memory. Each of the others gets a goroutine.
 func (c *checkStream) answerRun(ctx context.Context, run []*charterv1.StreamedCheck) {
-	decided, groups := make([]streamedCheck, 0, len(run)), make([][]store.Entry, 0, len(run))
-	for _, request := range run {
-		switch check, entries, err := c.begin(ctx, request); {
+	ready, ids := make([]decide.PendingDecision, 0, len(run)), make([]uint64, 0, len(run))
+	answers := make([]*charterv1.StreamedAnswer, 0, len(run))
+	for _, check := range run {
+		switch pending, err := c.begin(ctx, check.GetRequest()); {
 		case err != nil:
-			c.answers <- []*charterv1.StreamedAnswer{c.answer(ctx, request.GetId(), nil, err)}
-		case entries == nil:
-			c.answerAlone(ctx, check, c.server.checkAfresh)
+			answers = append(answers, c.answer(ctx, check.GetId(), decide.Decision{}, err))
+		case pending.Ready():
+			ready, ids = append(ready, pending), append(ids, check.GetId())
 		default:
-			decided, groups = append(decided, check), append(groups, entries)
+			c.answerAlone(ctx, check.GetId(), pending)
 		}
 	}
-	answers := make([]*charterv1.StreamedAnswer, 0, len(decided))
-	for i, outcome := range c.server.store.AppendEach(ctx, groups) {
-		switch check := &decided[i]; {
-		case outcome.Err == nil:
-			answers = append(answers, c.answer(ctx, check.id, check.ruling.response(outcome.Receipt), nil))
-		case errors.Is(outcome.Err, store.ErrStale):
-			c.answerAlone(ctx, *check, c.server.checkAfresh)
-		case errors.Is(outcome.Err, store.ErrHeld):
-			c.answerAlone(ctx, *check, c.server.finishCheck)
-		default:
-			answers = append(answers, c.answer(ctx, check.id, nil, outcome.Err))
+	c.checker.CommitAll(ctx, ready, func(i int, decision decide.Decision, err error) {
+		if errors.Is(err, decide.ErrUnfinished) {
+			c.answerAlone(ctx, ids[i], ready[i])
+			return
 		}
-	}
+		answers = append(answers, c.answer(ctx, ids[i], decision, err))
+	})
 	if len(answers) > 0 {
 		c.answers <- answers
 	}
 }
 
-func (c *checkStream) begin(ctx context.Context, request *charterv1.StreamedCheck) (check streamedCheck, _ []store.Entry, err error) {
-	defer recoverInto(&err)
-	check = streamedCheck{c.server.beginCheck(ctx, c.secret, request.GetRequest()), request.GetId()}
-	return check, check.entries(), nil
+func (c *checkStream) begin(ctx context.Context, req *charterv1.CheckActionRequest) (_ decide.PendingDecision, err error) {
+	defer middleware.Recover(&err)
+	return c.checker.Begin(ctx, checkFromProto(c.secret, req)), nil
 }
 
-func (c *checkStream) answerAlone(ctx context.Context, check streamedCheck, decide func(context.Context, *pendingCheck) (*charterv1.CheckActionResponse, error)) {
+func (c *checkStream) answerAlone(ctx context.Context, id uint64, pending decide.PendingDecision) {
 	c.working.Go(func() {
-		response, err := func() (_ *charterv1.CheckActionResponse, err error) {
-			defer recoverInto(&err)
-			return decide(ctx, &check.pendingCheck)
+		decision, err := func() (_ decide.Decision, err error) {
+			defer middleware.Recover(&err)
+			return c.checker.Finish(ctx, &pending)
 		}()
-		c.answers <- []*charterv1.StreamedAnswer{c.answer(ctx, check.id, response, err)}
+		c.answers <- []*charterv1.StreamedAnswer{c.answer(ctx, id, decision, err)}
 	})
 }
 
-func (c *checkStream) answer(ctx context.Context, id uint64, response *charterv1.CheckActionResponse, err error) *charterv1.StreamedAnswer {
-	if err == nil {
-		return &charterv1.StreamedAnswer{Id: id, Outcome: &charterv1.StreamedAnswer_Response{Response: response}}
+func (c *checkStream) answer(ctx context.Context, id uint64, decision decide.Decision, err error) *charterv1.StreamedAnswer {
+	if err != nil {
+		refusal := c.errors.statusOf(ctx, charterv1.ActionService_CheckActions_FullMethodName, err)
+		return &charterv1.StreamedAnswer{Id: id, Outcome: middleware.StreamedError(refusal)}
 	}
-	return &charterv1.StreamedAnswer{Id: id, Outcome: streamedError(c.server.statusOf(ctx, charterv1.ActionService_CheckActions_FullMethodName, err))}
-}
-
-func streamedError(refusal *status.Status) *charterv1.StreamedAnswer_Error {
-	return &charterv1.StreamedAnswer_Error{
-		Error: &charterv1.StreamedError{Code: uint32(refusal.Code()), Reason: reasonOf(refusal), Message: refusal.Message()},
-	}
+	return &charterv1.StreamedAnswer{Id: id, Outcome: &charterv1.StreamedAnswer_Response{Response: decisionToProto(decision)}}
 }
 
 // send puts all the answers that are ready into each message.

@@ -1,10 +1,10 @@
-package server
+package decide
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
-	charterv1 "github.com/charter-governance/charter/proto/charter/v1"
 	"github.com/charter-governance/charter/server/attention"
 	"github.com/charter-governance/charter/server/internal/auth"
 	"github.com/charter-governance/charter/server/internal/sessions"
@@ -16,54 +16,57 @@ import (
 // maxBroughtChars keeps the rules that a check brings within what hook hosts pass on.
 const maxBroughtChars = 8000
 
-func (s *Server) checkUnderLock(ctx context.Context, secret string, seat *seat, r *ruling, callID string) (response *charterv1.CheckActionResponse, err error) {
-	c := lockedCheck{actor: seat.caller.Name, callID: callID, ruling: r}
+// decideUnderLock decides a check that reads or changes history. If the epoch has moved by the time
+// that the lock is held, it authorises the caller and judges the action again.
+func (c *Checker) decideUnderLock(ctx context.Context, p *PendingDecision) (decision Decision, err error) {
+	session := p.session
+	check := lockedCheck{actor: session.caller.Name, callID: p.request.CallID, evaluation: p.evaluation}
 	// Read the bulk of the history before others have to wait.
-	if len(c.verdict.Requirements) > 0 {
-		if c.history, err = s.store.History(ctx, seat.Session, nil); err != nil {
-			return nil, err
+	if len(check.verdict.Requirements) > 0 {
+		if check.history, err = c.Store.History(ctx, session.Session, nil); err != nil {
+			return Decision{}, fmt.Errorf("reading the history: %w", err)
 		}
 	}
 	sameEpoch := false
-	err = s.locker.Act(ctx, seat.SessionState, func(l sessions.Locked) error {
-		if sameEpoch = l.Fleet.Epoch == seat.Fleet.Epoch; !sameEpoch {
-			if err := auth.StillEntitled(secret, seat.caller)(ctx, l.Tx.Reader); err != nil {
+	err = c.Locker.Act(ctx, session.SessionState, func(l sessions.Locked) error {
+		if sameEpoch = l.Fleet.Epoch == session.Fleet.Epoch; !sameEpoch {
+			if err := auth.StillEntitled(p.request.Secret, session.caller)(ctx, l.Tx.Reader); err != nil {
 				return err
 			}
-			if c.ruling, err = judge(ctx, l.Compiled, &l.Session, l.Fleet.Revision.Number, r.action); err != nil {
+			if check.evaluation, err = evaluate(ctx, l.Compiled, &l.Session, l.Fleet.Revision.Number, p.request.Action); err != nil {
 				return err
 			}
 		}
-		response, err = c.decide(ctx, l)
+		decision, err = check.decide(ctx, l)
 		return err
 	})
 	if err != nil {
-		return nil, err
+		return Decision{}, fmt.Errorf("deciding under the fleet's lock: %w", err)
 	}
-	if sameEpoch && c.verdict.Effect.Permits() {
-		for _, rule := range c.touched {
-			if !slices.Contains(c.heldBack, rule) {
-				seat.shown.Store(rule.ID, true)
+	if sameEpoch && check.verdict.Effect.Permits() {
+		for _, rule := range check.touched {
+			if !slices.Contains(check.heldBack, rule) {
+				session.shown.Store(rule.ID, true)
 			}
 		}
 	}
-	return response, nil
+	return decision, nil
 }
 
 // lockedCheck is a check that reads or changes history.
 type lockedCheck struct {
-	*ruling
+	*evaluation
 	actor, callID string
 	history       []model.Event
-	// heldBack are the touched rules that the reply had no room for. A later check brings them.
+	// heldBack are the touched rules that the reply was too short to hold. A later check brings them.
 	heldBack []*model.Rule
 }
 
-func (c *lockedCheck) decide(ctx context.Context, l sessions.Locked) (_ *charterv1.CheckActionResponse, err error) {
+func (c *lockedCheck) decide(ctx context.Context, l sessions.Locked) (_ Decision, err error) {
 	if l.Session.HasNotices {
 		notices, err := l.Tx.TakeNotices(ctx, l.Session)
 		if err != nil {
-			return nil, err
+			return Decision{}, err
 		}
 		for _, notice := range notices {
 			c.deny(ruleSkillWithdrawn, notice.Message())
@@ -71,28 +74,28 @@ func (c *lockedCheck) decide(ctx context.Context, l sessions.Locked) (_ *charter
 	}
 	if len(c.verdict.Requirements) > 0 {
 		if c.history, err = l.Tx.History(ctx, l.Session, c.history); err != nil {
-			return nil, err
+			return Decision{}, err
 		}
-		c.settle(l.Compiled, c.history)
+		c.checkRequirements(l.Compiled, c.history)
 	}
 
-	var decision store.Receipt
+	var receipt store.Receipt
 	switch c.verdict.Effect {
 	case model.Ask:
-		decision, err = c.ask(ctx, l)
+		receipt, err = c.ask(ctx, l)
 	case model.Halt:
-		decision, err = c.halt(ctx, l)
+		receipt, err = c.halt(ctx, l)
 	default:
-		decision, err = c.record(ctx, l)
+		receipt, err = c.record(ctx, l)
 	}
 	if err != nil {
-		return nil, err
+		return Decision{}, err
 	}
-	response := c.response(decision)
+	decision := c.decision(receipt.ID())
 	if c.verdict.Effect.Permits() && len(c.touched) > 0 {
-		err = c.bringRules(ctx, l, response)
+		err = c.bringRules(ctx, l, &decision)
 	}
-	return response, err
+	return decision, err
 }
 
 // record appends the decision, and after it any escalation that it raises.
@@ -105,7 +108,7 @@ func (c *lockedCheck) record(ctx context.Context, l sessions.Locked, raised ...m
 }
 
 func (c *lockedCheck) halt(ctx context.Context, l sessions.Locked) (_ store.Receipt, err error) {
-	if c.escalationID, err = nextHaltID(ctx, l); err != nil {
+	if c.escalationID, err = l.NextHaltID(ctx); err != nil {
 		return store.Receipt{}, err
 	}
 	raised := c.escalation(c.escalationID, model.EscalationHalt, model.Halt)
@@ -117,8 +120,8 @@ func (c *lockedCheck) halt(ctx context.Context, l sessions.Locked) (_ store.Rece
 	return decision, err
 }
 
-// bringRules adds to the response the scoped rules that the session has not read in full.
-func (c *lockedCheck) bringRules(ctx context.Context, l sessions.Locked, response *charterv1.CheckActionResponse) error {
+// bringRules adds to the decision the scoped rules that the session has not read in full.
+func (c *lockedCheck) bringRules(ctx context.Context, l sessions.Locked, decision *Decision) error {
 	deliveries, err := l.Tx.Deliveries(ctx, l.Session, c.revision, 0)
 	if err != nil {
 		return err
@@ -130,9 +133,7 @@ func (c *lockedCheck) bringRules(ctx context.Context, l sessions.Locked, respons
 		return nil
 	}
 	text, shown := attention.Render(unread, maxBroughtChars)
-	response.Context, c.heldBack = text, unread[shown:]
-	response.ContextRuleIds = sliceutil.Map(unread[:shown], func(rule *model.Rule) string { return rule.ID })
-	_, err = l.Tx.Append(ctx, store.SessionEntry(l.Session, model.EntryDelivery, c.actor,
-		model.Delivery{Revision: c.revision, RuleIDs: response.ContextRuleIds}))
-	return err
+	decision.Context, c.heldBack = text, unread[shown:]
+	decision.ContextRuleIDs = sliceutil.Map(unread[:shown], func(rule *model.Rule) string { return rule.ID })
+	return l.Append(ctx, model.EntryDelivery, c.actor, model.Delivery{Revision: c.revision, RuleIDs: decision.ContextRuleIDs})
 }

@@ -1,0 +1,170 @@
+package decide
+
+import (
+	"context"
+	"fmt"
+	"runtime"
+	"slices"
+
+	"golang.org/x/sync/semaphore"
+
+	"github.com/charter-governance/charter/server/evidence"
+	"github.com/charter-governance/charter/server/internal/revisions"
+	"github.com/charter-governance/charter/server/internal/sessions"
+	"github.com/charter-governance/charter/server/model"
+	"github.com/charter-governance/charter/server/shell"
+	"github.com/charter-governance/charter/store"
+)
+
+// The rules that the server applies by itself.
+const (
+	ruleHalted         = model.BuiltinRulePrefix + "halted"
+	ruleNoConstitution = model.BuiltinRulePrefix + "no-constitution"
+	ruleSkillWithdrawn = model.BuiltinRulePrefix + "skill-withdrawn"
+	ruleAskRejected    = model.BuiltinRulePrefix + "ask-rejected"
+)
+
+// lightWork is the work within which an action is judged at once, in the units of shell.MaxWork.
+// An ordinary command takes less than a fiftieth of it.
+const lightWork = 1 << 20
+
+// heavyActions limits the heavier actions to one for each core. One of them may take tens of
+// megabytes, and a single message can bring hundreds.
+var heavyActions = semaphore.NewWeighted(int64(runtime.GOMAXPROCS(0)))
+
+// evaluation is one action on its way to a decision. Nothing in this file reads or writes the database.
+type evaluation struct {
+	session  *model.Session
+	revision int64
+	action   model.Action
+	effects  model.Effects
+	verdict  model.Verdict
+	facts    model.ActionFacts
+	// touched are the path-scoped rules that the action would bring.
+	touched      []*model.Rule
+	escalationID string
+}
+
+// evaluate judges an action as far as that can be done without history. It fails only once ctx has ended.
+func evaluate(ctx context.Context, compiled *revisions.Compiled, session *model.Session, revision int64, action model.Action) (*evaluation, error) {
+	e := &evaluation{session: session, revision: revision, action: action}
+	var tools *model.Toolset
+	if compiled != nil {
+		tools = &compiled.Toolset
+	}
+	// Even an action that is denied outright is analysed, to find the file contents that must not be stored.
+	var work int
+	if e.effects, work = shell.Measure(ctx, action, session.WorkspaceRoot, tools, lightWork); work > lightWork {
+		if err := heavyActions.Acquire(ctx, 1); err != nil {
+			return nil, fmt.Errorf("waiting to analyse a heavy action: %w", err)
+		}
+		defer heavyActions.Release(1)
+		e.effects = shell.Analyze(ctx, action, session.WorkspaceRoot, tools)
+	}
+	if err := ctx.Err(); err != nil {
+		return nil, fmt.Errorf("analysing the action: %w", err)
+	}
+	switch {
+	case compiled == nil:
+		e.deny(ruleNoConstitution, "This fleet has no constitution, so nothing is permitted. An admin must publish one with charter apply.")
+	case session.HaltReason != "":
+		e.deny(ruleHalted, "This session is halted until a person resumes it. Stop and wait. The reason: "+session.HaltReason)
+	default:
+		e.verdict = compiled.Policy.Judge(action, &e.effects, session.SessionInfo)
+		e.facts = compiled.Gate.Observe(action, &e.effects, session.WorkspaceRoot)
+		e.touched = compiled.Scopes.Touched(&e.effects)
+	}
+	return e, nil
+}
+
+func (e *evaluation) deny(ruleID, message string) {
+	e.verdict.Add(model.Violation{RuleID: ruleID, Effect: model.Deny, Message: message})
+}
+
+// needsHistory reports whether the decision depends on, or changes, more than the epoch covers.
+func (e *evaluation) needsHistory() bool {
+	return len(e.verdict.Requirements) > 0 || e.verdict.Effect == model.Ask || e.verdict.Effect == model.Halt
+}
+
+// checkRequirements turns each requirement that no fresh pass meets into a violation.
+func (e *evaluation) checkRequirements(compiled *revisions.Compiled, history []model.Event) {
+	for _, need := range e.verdict.Requirements {
+		if why := compiled.Gate.Unmet(need, e.facts, history); why != "" {
+			violation := need.Violation
+			violation.Message = why + " " + violation.Message
+			e.verdict.Add(violation)
+		}
+	}
+}
+
+// ruleIDs lists the rules broken with one of the given effects, or with any if none is given.
+func (e *evaluation) ruleIDs(effects ...model.Effect) (ids []string) {
+	for _, v := range e.verdict.Violations {
+		if (len(effects) == 0 || slices.Contains(effects, v.Effect)) && !slices.Contains(ids, v.RuleID) {
+			ids = append(ids, v.RuleID)
+		}
+	}
+	return ids
+}
+
+func (e *evaluation) checks() (names []string) {
+	for _, run := range e.facts.Runs {
+		if !slices.Contains(names, run.Check) {
+			names = append(names, run.Check)
+		}
+	}
+	return names
+}
+
+// entries returns the decision, and then an escalation for each rule that denies. The ledger
+// keeps only the first escalation of a session and rule.
+func (e *evaluation) entries(actor, callID string, epoch int64) []store.Entry {
+	decision := &model.Decision{
+		Action: evidence.Redact(e.action, &e.effects), Effect: e.verdict.Effect, RuleIDs: e.ruleIDs(), Revision: e.revision,
+		CallID: callID, EscalationID: e.escalationID,
+	}
+	if decision.Effect == model.Halt {
+		// The ledger stores a halt as a denial that names the halt's escalation. That is how audit.decisions tells them apart.
+		decision.Effect = model.Deny
+	}
+	if decision.Effect != model.Deny {
+		decision.Facts = e.facts
+	}
+	for _, need := range e.verdict.Requirements {
+		if !slices.Contains(decision.Guarded, need.Check) {
+			decision.Guarded = append(decision.Guarded, need.Check)
+		}
+	}
+
+	entries := []store.Entry{store.SessionEntry(*e.session, model.EntryDecision, actor, decision)}
+	for _, v := range e.verdict.Violations {
+		// A person caused these three rules to apply, so nobody needs to be told.
+		if v.Effect != model.Deny || v.RuleID == ruleHalted || v.RuleID == ruleSkillWithdrawn || v.RuleID == ruleAskRejected {
+			continue
+		}
+		entries = append(entries, store.SessionEntry(*e.session, model.EntryEscalationRaised, actor, model.EscalationRaised{
+			ID: store.EscalationID(model.EscalationViolation, e.session.ID, v.RuleID), Kind: model.EscalationViolation,
+			Summary: sessions.Summarize(v.Message), Agent: e.session.Agent, RuleIDs: []string{v.RuleID}, Action: &decision.Action,
+		}))
+	}
+	for i := range entries {
+		entries[i].Epoch = epoch
+	}
+	return entries
+}
+
+// escalation describes the rules with the given effect to a person.
+func (e *evaluation) escalation(id string, kind model.EscalationKind, effect model.Effect) model.EscalationRaised {
+	first := slices.IndexFunc(e.verdict.Violations, func(v model.Violation) bool { return v.Effect == effect })
+	return model.EscalationRaised{
+		ID: id, Kind: kind, Summary: sessions.Summarize(e.verdict.Violations[first].Message), Agent: e.session.Agent,
+		RuleIDs: e.ruleIDs(effect), Action: new(evidence.Redact(e.action, &e.effects)),
+	}
+}
+
+func (e *evaluation) decision(id string) Decision {
+	return Decision{
+		ID: id, Effect: e.verdict.Effect, Violations: e.verdict.Violations, Revision: e.revision,
+		Halted: e.verdict.Effect == model.Halt || e.session.HaltReason != "", EscalationID: e.escalationID, Checks: e.checks(),
+	}
+}

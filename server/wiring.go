@@ -1,0 +1,97 @@
+package server
+
+import (
+	"log/slog"
+
+	"google.golang.org/grpc"
+
+	charterv1 "github.com/charter-governance/charter/proto/charter/v1"
+	"github.com/charter-governance/charter/server/internal/approvals"
+	"github.com/charter-governance/charter/server/internal/auth"
+	"github.com/charter-governance/charter/server/internal/catalog"
+	"github.com/charter-governance/charter/server/internal/decide"
+	"github.com/charter-governance/charter/server/internal/fleets"
+	"github.com/charter-governance/charter/server/internal/middleware"
+	"github.com/charter-governance/charter/server/internal/monitor"
+	"github.com/charter-governance/charter/server/internal/publish"
+	"github.com/charter-governance/charter/server/internal/revisions"
+	"github.com/charter-governance/charter/server/internal/sessions"
+	"github.com/charter-governance/charter/server/internal/watch"
+	"github.com/charter-governance/charter/store"
+)
+
+// useCases is every use case of one replica. This file is the only place that sees them all.
+type useCases struct {
+	lookup     auth.Lookup
+	authorizer *auth.Authorizer
+	accounts   *auth.Accounts
+	logins     *auth.SQLLogins
+	fleets     *fleets.Manager
+	revisions  *revisions.Reader
+	publisher  *publish.Publisher
+	sessions   *sessions.Manager
+	inbox      *approvals.Inbox
+
+	checker  *decide.Checker
+	router   *decide.Router
+	recorder *decide.Recorder
+	verifier *decide.Verifier
+
+	catalog     *catalog.Catalog
+	skillEditor *catalog.Editor
+	skillReader *catalog.Reader
+	activator   *catalog.Activator
+
+	watcher   *watch.Watcher
+	drift     monitor.Drift
+	outcomes  monitor.Outcomes
+	suggester monitor.Suggester
+}
+
+func newUseCases(db *store.Store, log *slog.Logger, quotas *middleware.Quotas) (u useCases) {
+	lookup, cache := auth.Lookup{Store: db}, revisions.NewCache(db)
+	locker := sessions.Locker{Store: db, Revisions: cache}
+
+	u.lookup = lookup
+	u.authorizer = &auth.Authorizer{Store: db, OnInvalidToken: quotas.Forget}
+	u.accounts = &auth.Accounts{Store: db, Lookup: lookup}
+	u.logins = &auth.SQLLogins{Store: db, Lookup: lookup, Log: log}
+	u.fleets = &fleets.Manager{Store: db, Lookup: lookup}
+	u.revisions = &revisions.Reader{Store: db, Lookup: lookup, Cache: cache}
+	u.sessions = &sessions.Manager{Store: db, Lookup: lookup, Revisions: cache, Locker: locker}
+	u.inbox = &approvals.Inbox{Store: db, Lookup: lookup, Revisions: u.revisions}
+
+	u.catalog = catalog.New(db, cache)
+	u.skillEditor = &catalog.Editor{Store: db, Lookup: lookup, Revisions: cache, Catalog: u.catalog}
+	u.skillReader = &catalog.Reader{Store: db, Lookup: lookup, Revisions: u.revisions, Catalog: u.catalog}
+	u.activator = &catalog.Activator{Lookup: lookup, Locker: locker, Revisions: cache, Catalog: u.catalog}
+	u.publisher = &publish.Publisher{Store: db, Lookup: lookup, Revisions: cache, Reader: u.revisions, Catalog: u.catalog}
+
+	u.checker = &decide.Checker{Store: db, Authorizer: u.authorizer, Lookup: lookup, Revisions: cache, Locker: locker, Sessions: decide.NewSessionCache()}
+	u.router = &decide.Router{Store: db, Lookup: lookup, Revisions: cache, Locker: locker, Skills: u.catalog.Index}
+	u.recorder = &decide.Recorder{Store: db, Lookup: lookup, Revisions: cache, Inbox: u.inbox}
+	u.verifier = &decide.Verifier{Store: db, Lookup: lookup, Revisions: cache, Locker: locker}
+
+	u.watcher = watch.New(db, lookup)
+	u.drift = monitor.Drift{Store: db}
+	u.outcomes = monitor.Outcomes{Store: db, Editor: u.skillEditor}
+	u.suggester = monitor.Suggester{Store: db, Revisions: cache, Editor: u.skillEditor}
+	return u
+}
+
+// register gives each service the use cases that it calls.
+func (s *Server) register(r grpc.ServiceRegistrar) {
+	charterv1.RegisterAccessServiceServer(r, accessService{accounts: s.accounts, logins: s.logins})
+	charterv1.RegisterActionServiceServer(r, actionService{checker: s.checker, errors: s.errors})
+	charterv1.RegisterAuditServiceServer(r, auditService{
+		watcher: s.watcher, auditor: s.store.Auditor(), authorizer: s.authorizer, lookup: s.lookup, dataDir: s.dataDir, draining: s.draining,
+	})
+	charterv1.RegisterConstitutionServiceServer(r, constitutionService{publisher: s.publisher, reader: s.revisions, catalog: s.catalog, skillReader: s.skillReader})
+	charterv1.RegisterEscalationServiceServer(r, escalationService{inbox: s.inbox})
+	charterv1.RegisterEvidenceServiceServer(r, evidenceService{recorder: s.recorder, verifier: s.verifier})
+	charterv1.RegisterFleetServiceServer(r, fleetService{fleets: s.fleets})
+	charterv1.RegisterInsightServiceServer(r, insightService{lookup: s.lookup, drift: s.drift, outcomes: s.outcomes, suggester: s.suggester})
+	charterv1.RegisterRoutingServiceServer(r, routingService{router: s.router})
+	charterv1.RegisterSessionServiceServer(r, sessionService{sessions: s.sessions, lookup: s.lookup})
+	charterv1.RegisterSkillServiceServer(r, skillService{editor: s.skillEditor, reader: s.skillReader, activator: s.activator, statusOf: s.errors.statusOf})
+}
