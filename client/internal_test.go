@@ -45,7 +45,7 @@ func TestPlaintextOnlyOnLoopbackUnlessAllowed(t *testing.T) {
 
 func TestCallIDCopyKeepsEveryField(t *testing.T) {
 	t.Parallel()
-	copied := withCallID(&charterv1.CheckActionRequest{SessionId: "s", Action: &charterv1.Action{}}).ProtoReflect()
+	copied := withCallID(&charterv1.CheckActionRequest{SessionId: "s", Action: &charterv1.Action{}, Aliases: []*charterv1.Alias{{}}}).ProtoReflect()
 	fields := copied.Descriptor().Fields()
 	for i := range fields.Len() {
 		if !copied.Has(fields.Get(i)) {

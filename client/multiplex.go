@@ -23,8 +23,8 @@ const (
 	// maxBatchChecks is the server's limit on one message.
 	maxBatchChecks = 256
 	// A check larger than maxStreamedBytes is sent as a unary call, so that others do not queue behind it.
-	maxStreamedBytes = 64 << 10
-	typicalCheckBytes  = 160
+	maxStreamedBytes  = 64 << 10
+	typicalCheckBytes = 160
 	// checksField is the number of CheckActionsRequest.checks.
 	checksField = 1
 )

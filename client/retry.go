@@ -103,7 +103,7 @@ func withCallID(req *charterv1.CheckActionRequest) *charterv1.CheckActionRequest
 		return req
 	}
 	// A shallow copy, as this is the hot path. TestCallIDCopyKeepsEveryField guards it.
-	return &charterv1.CheckActionRequest{SessionId: req.GetSessionId(), Action: req.GetAction(), CallId: newID()}
+	return &charterv1.CheckActionRequest{SessionId: req.GetSessionId(), Action: req.GetAction(), CallId: newID(), Aliases: req.GetAliases()}
 }
 
 func withRequestID(req *charterv1.VerifyEvidenceRequest) *charterv1.VerifyEvidenceRequest {

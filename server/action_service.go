@@ -2,6 +2,8 @@ package server
 
 import (
 	"context"
+	"fmt"
+	"slices"
 	"strings"
 	"unicode"
 
@@ -56,7 +58,32 @@ func checkFromProto(secret string, req *charterv1.CheckActionRequest) decide.Req
 	if request.Invalid = middleware.Validate(req); request.Invalid == nil {
 		request.Action, request.Invalid = actionFromProto(req.GetAction())
 	}
+	if request.Invalid == nil {
+		request.Aliases, request.Invalid = aliasesFromProto(request.Action, req.GetAliases())
+	}
 	return request
+}
+
+// aliasesFromProto returns the action that each alias stands for.
+func aliasesFromProto(action model.Action, aliases []*charterv1.Alias) ([]model.Action, error) {
+	var actions []model.Action
+	for i, alias := range aliases {
+		renamed := action
+		switch names := []string{alias.GetPath(), alias.GetCwd(), alias.GetWrites(), alias.GetReads()}; {
+		case len(slices.DeleteFunc(names, func(name string) bool { return name == "" })) != 1:
+			return nil, model.Invalid(fmt.Sprintf("aliases[%d]", i), "needs exactly one of path, cwd, writes and reads")
+		case alias.GetPath() != "":
+			renamed.Path = alias.GetPath()
+		case alias.GetCwd() != "":
+			renamed.Cwd = alias.GetCwd()
+		case alias.GetWrites() != "":
+			renamed = model.Action{Tool: model.ToolWrite, Cwd: action.Cwd, Path: alias.GetWrites()}
+		default:
+			renamed = model.Action{Tool: model.ToolRead, Cwd: action.Cwd, Path: alias.GetReads()}
+		}
+		actions = append(actions, renamed)
+	}
+	return actions, nil
 }
 
 func decisionToProto(d decide.Decision) *charterv1.CheckActionResponse {

@@ -4,21 +4,12 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"path/filepath"
 	"slices"
 	"strings"
 
-	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/structpb"
 
 	charterv1 "github.com/charter-governance/charter/proto/charter/v1"
-)
-
-// The names by which rules know the tools that the hook translates into.
-const (
-	toolBash  = "Bash"
-	toolWrite = "Write"
-	toolRead  = "Read"
 )
 
 const maxContentBytes = 8 << 20
@@ -53,35 +44,33 @@ type tool struct {
 
 func (c *call) tool() tool { return c.host().tools[c.ToolName] }
 
-// toolCall is a tool's input in Charter's terms.
-type toolCall struct {
-	// action has its links resolved, and is what goes on record.
-	action *charterv1.Action
-	// aliases are the same action under the other names of its files.
-	aliases []*charterv1.Action
-}
-
-func (c *call) toolCall() (*toolCall, error) {
+// checkRequest puts a tool call in Charter's terms. The action has its links resolved, and the aliases
+// are the other names that it has on the way.
+func (c *call) checkRequest() (*charterv1.CheckActionRequest, error) {
 	if c.ToolName == "" {
 		return nil, errors.New("the event has no tool_name")
 	}
 	cwd, otherCwds := c.names(c.Cwd, field[string](c.ToolInput, c.host().workdirKey))
 	tool := c.tool()
-	t := &toolCall{action: &charterv1.Action{Tool: cmp.Or(tool.as, c.ToolName), Cwd: cwd}}
+	req := &charterv1.CheckActionRequest{
+		SessionId: c.session.GetId(), CallId: c.callID(), Action: &charterv1.Action{Tool: cmp.Or(tool.as, c.ToolName), Cwd: cwd},
+	}
 	var err error
 	switch {
 	case c.isShell():
-		t.action.Tool = toolBash
-		t.action.Command, err = c.required(tool.input)
-		t.addVariants(otherCwds, func(alias *charterv1.Action, cwd string) { alias.Cwd = cwd })
+		req.Action.Tool = "Bash"
+		req.Action.Command, err = c.required(tool.input)
+		for _, name := range otherCwds {
+			req.Aliases = append(req.Aliases, &charterv1.Alias{Cwd: name})
+		}
 	case tool.kind == patchTool:
-		err = c.describePatch(t)
+		err = c.describePatch(req)
 	case tool.kind == fileTool, tool.kind == searchTool:
-		err = c.describeFileTool(t, tool)
+		err = c.describeFileTool(req, tool)
 	default:
-		t.action.Arguments, err = arguments(c.ToolInput)
+		req.Action.Arguments, err = arguments(c.ToolInput)
 	}
-	return t, err
+	return req, err
 }
 
 func (c *call) isShell() bool {
@@ -105,8 +94,8 @@ func arguments(input any) (*structpb.Struct, error) {
 	return structpb.NewStruct(members)
 }
 
-func (c *call) describeFileTool(t *toolCall, tool tool) (err error) {
-	a := t.action
+func (c *call) describeFileTool(req *charterv1.CheckActionRequest, tool tool) (err error) {
+	a := req.Action
 	if tool.kind == searchTool {
 		a.Arguments, err = arguments(c.ToolInput)
 	} else {
@@ -118,7 +107,9 @@ func (c *call) describeFileTool(t *toolCall, tool tool) (err error) {
 	if tool.replacesFile && c.kind() == beforeTool { // Afterwards the file holds the new text.
 		a.OldContent, _ = readTail(a.Path, maxContentBytes)
 	}
-	t.addVariants(otherNames, func(alias *charterv1.Action, name string) { alias.Path = name })
+	for _, name := range otherNames {
+		req.Aliases = append(req.Aliases, &charterv1.Alias{Path: name})
+	}
 	return err
 }
 
@@ -140,7 +131,7 @@ func (t tool) text(input any, key string) string {
 var patchHeaders = []string{"*** Add File", "*** Update File", "*** Delete File", "*** Move to"}
 
 // describePatch rewrites each header that goes through a link to name the real file.
-func (c *call) describePatch(t *toolCall) error {
+func (c *call) describePatch(req *charterv1.CheckActionRequest) error {
 	bare, _ := c.ToolInput.(string)
 	patch := cmp.Or(field[string](c.ToolInput, "command"), field[string](c.ToolInput, "input"), field[string](c.ToolInput, "patch"), bare)
 	if patch == "" {
@@ -155,56 +146,13 @@ func (c *call) describePatch(t *toolCall) error {
 			}
 			if len(otherNames) > 0 {
 				line = header + ": " + target + "\n"
-				t.addFiles(toolWrite, otherNames)
+				for _, name := range otherNames {
+					req.Aliases = append(req.Aliases, &charterv1.Alias{Writes: name})
+				}
 			}
 		}
 		resolved.WriteString(line)
 	}
-	t.action.Content = resolved.String()
+	req.Action.Content = resolved.String()
 	return nil
-}
-
-// addShellFiles adds the other names of the files that the server says a command reads and writes.
-func (c *call) addShellFiles(t *toolCall, explained *charterv1.ExplainActionResponse) {
-	add := func(tool string, files []*charterv1.Target) {
-		for _, file := range files {
-			if file.GetCertainty() == charterv1.Certainty_CERTAINTY_UNKNOWN {
-				continue
-			}
-			if target, otherNames := c.names(c.session.GetWorkspaceRoot(), file.GetPath()); len(otherNames) > 0 {
-				t.addFiles(tool, append(otherNames, target))
-			}
-		}
-	}
-	add(toolWrite, explained.GetWriteTargets())
-	add(toolRead, explained.GetReadTargets())
-}
-
-// names returns the file that a name leads to, and its other names. Rules' paths are relative to the
-// root that the session started in, so a file of a linked worktree, or of another repository that the
-// agent has moved to, is also named by the same path under that root.
-func (c *call) names(cwd, name string) (target string, aliases []string) {
-	target, aliases = locate(cwd, name)
-	tree, linked := repository(target)
-	if tree == "" || tree == c.session.GetWorkspaceRoot() {
-		return target, aliases
-	}
-	if here, _ := repository(realPath(c.Cwd)); linked || tree == here {
-		aliases = append(aliases, filepath.Join(c.session.GetWorkspaceRoot(), strings.TrimPrefix(target, tree)))
-	}
-	return target, aliases
-}
-
-func (t *toolCall) addVariants(names []string, rename func(*charterv1.Action, string)) {
-	for _, name := range names {
-		alias := proto.CloneOf(t.action)
-		rename(alias, name)
-		t.aliases = append(t.aliases, alias)
-	}
-}
-
-func (t *toolCall) addFiles(tool string, names []string) {
-	for _, name := range names {
-		t.aliases = append(t.aliases, &charterv1.Action{Tool: tool, Cwd: t.action.GetCwd(), Path: name})
-	}
 }

@@ -11,11 +11,19 @@ import (
 )
 
 func (c *call) beforeTool(ctx context.Context) (reply, error) {
-	t, err := c.toolCall()
+	req, err := c.checkRequest()
 	if err != nil {
 		return reply{}, err
 	}
-	decision, err := c.decide(ctx, t)
+	if c.isShell() {
+		// Only the server can tell which files a command touches, and only the hook where their links lead.
+		explained, err := c.explain(ctx, req.Action)
+		if err != nil {
+			return reply{}, err
+		}
+		req.Aliases = append(req.Aliases, c.shellAliases(explained)...)
+	}
+	decision, err := c.client.Actions.CheckAction(ctx, req)
 	if err != nil {
 		return reply{}, err
 	}
@@ -36,68 +44,8 @@ func (c *call) beforeTool(ctx context.Context) (reply, error) {
 	return r, nil
 }
 
-// decide checks the action, after the alias that the rules treat more strictly, if there is one.
-func (c *call) decide(ctx context.Context, t *toolCall) (*charterv1.CheckActionResponse, error) {
-	alias, err := c.stricterAlias(ctx, t)
-	if err != nil {
-		return nil, err
-	}
-	if alias == nil {
-		return c.check(ctx, t.action, c.callID())
-	}
-	first, err := c.check(ctx, alias, c.callID()+"/alias")
-	if err != nil {
-		return nil, err
-	}
-	if !client.Permitted(first.GetEffect()) {
-		return first, nil
-	}
-	decision, err := c.check(ctx, t.action, c.callID())
-	if err != nil {
-		return nil, err
-	}
-	decision.Violations = append(decision.Violations, first.GetViolations()...)
-	decision.Context = paragraphs(decision.GetContext(), first.GetContext())
-	return decision, nil
-}
-
-// stricterAlias only explains, so that a link which no rule cares about leaves one decision on record.
-func (c *call) stricterAlias(ctx context.Context, t *toolCall) (strictest *charterv1.Action, err error) {
-	if !c.isShell() && len(t.aliases) == 0 {
-		return nil, nil
-	}
-	worst, err := c.explain(ctx, t.action)
-	if err != nil {
-		return nil, err
-	}
-	if c.isShell() {
-		c.addShellFiles(t, worst)
-	}
-	for _, alias := range t.aliases {
-		explained, err := c.explain(ctx, alias)
-		if err != nil {
-			return nil, err
-		}
-		if stricter(explained, worst) {
-			strictest, worst = alias, explained
-		}
-	}
-	return strictest, nil
-}
-
-func stricter(a, b *charterv1.ExplainActionResponse) bool {
-	if a.GetEffect() != b.GetEffect() {
-		return a.GetEffect() > b.GetEffect()
-	}
-	return a.GetHalted() && !b.GetHalted() || client.Confirmable(b.GetViolations()) && !client.Confirmable(a.GetViolations())
-}
-
 func (c *call) explain(ctx context.Context, action *charterv1.Action) (*charterv1.ExplainActionResponse, error) {
 	return c.client.Actions.ExplainAction(ctx, &charterv1.ExplainActionRequest{SessionId: c.session.GetId(), Action: action})
-}
-
-func (c *call) check(ctx context.Context, action *charterv1.Action, callID string) (*charterv1.CheckActionResponse, error) {
-	return c.client.Actions.CheckAction(ctx, &charterv1.CheckActionRequest{SessionId: c.session.GetId(), Action: action, CallId: callID})
 }
 
 // callID ties a result to its decision. Where the host gives no id it is new each time, since a

@@ -24,14 +24,14 @@ const (
 var gitSync = regexp.MustCompile(`^git (?:-C \S+ )?(?:pull|merge|rebase)(?: |$)`)
 
 func (c *call) afterTool(ctx context.Context) (reply, error) {
-	t, err := c.toolCall()
+	check, err := c.checkRequest()
 	if err != nil {
 		return reply{}, err
 	}
 	req := c.result()
 	req.SessionId, req.CallId = c.session.GetId(), c.callID()
 	// Only the output of a check, or of a pull, is evidence. Any other may be the contents of a file.
-	switch explained, err := c.explainRun(ctx, t.action); {
+	switch explained, err := c.explainRun(ctx, check.GetAction()); {
 	case err != nil:
 		return reply{}, err
 	case req.GetBackground():
@@ -45,7 +45,8 @@ func (c *call) afterTool(ctx context.Context) (reply, error) {
 	recorded, err := c.client.Evidence.RecordResult(ctx, req)
 	if status.Code(err) == codes.NotFound {
 		// The call was never checked, yet what it wrote must be on record.
-		if _, err = c.check(ctx, t.action, req.GetCallId()); err == nil {
+		check.Aliases = nil // A refused alias would leave this call with no decision.
+		if _, err = c.client.Actions.CheckAction(ctx, check); err == nil {
 			recorded, err = c.client.Evidence.RecordResult(ctx, req)
 		}
 	}

@@ -332,7 +332,11 @@ type CheckActionRequest struct {
 	Action *Action `protobuf:"bytes,2,opt,name=action,proto3" json:"action,omitempty"`
 	// The caller's own id for this tool call. RecordResult accepts it in place of the decision
 	// id, and a retry that repeats it does not lose a one-time approval.
-	CallId        string `protobuf:"bytes,3,opt,name=call_id,json=callId,proto3" json:"call_id,omitempty"`
+	CallId string `protobuf:"bytes,3,opt,name=call_id,json=callId,proto3" json:"call_id,omitempty"`
+	// The other names of the action's files, such as those that lead through a symbolic link. Only the
+	// caller can see them. If the rules are stricter with one than with the action, it is checked and
+	// recorded first, under call_id with "/alias" added, and the action is checked only if it is permitted.
+	Aliases       []*Alias `protobuf:"bytes,4,rep,name=aliases,proto3" json:"aliases,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -388,6 +392,86 @@ func (x *CheckActionRequest) GetCallId() string {
 	return ""
 }
 
+func (x *CheckActionRequest) GetAliases() []*Alias {
+	if x != nil {
+		return x.Aliases
+	}
+	return nil
+}
+
+// Another name for something that an action touches. Set exactly one field.
+type Alias struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The action's path: the same action is judged with this one.
+	Path string `protobuf:"bytes,1,opt,name=path,proto3" json:"path,omitempty"`
+	// The action's working directory: the same action is judged in this one.
+	Cwd string `protobuf:"bytes,2,opt,name=cwd,proto3" json:"cwd,omitempty"`
+	// A file that a command or a patch writes. It is judged as a Write of that path.
+	Writes string `protobuf:"bytes,3,opt,name=writes,proto3" json:"writes,omitempty"`
+	// A file that a command reads. It is judged as a Read of that path.
+	Reads         string `protobuf:"bytes,4,opt,name=reads,proto3" json:"reads,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Alias) Reset() {
+	*x = Alias{}
+	mi := &file_charter_v1_action_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Alias) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Alias) ProtoMessage() {}
+
+func (x *Alias) ProtoReflect() protoreflect.Message {
+	mi := &file_charter_v1_action_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Alias.ProtoReflect.Descriptor instead.
+func (*Alias) Descriptor() ([]byte, []int) {
+	return file_charter_v1_action_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *Alias) GetPath() string {
+	if x != nil {
+		return x.Path
+	}
+	return ""
+}
+
+func (x *Alias) GetCwd() string {
+	if x != nil {
+		return x.Cwd
+	}
+	return ""
+}
+
+func (x *Alias) GetWrites() string {
+	if x != nil {
+		return x.Writes
+	}
+	return ""
+}
+
+func (x *Alias) GetReads() string {
+	if x != nil {
+		return x.Reads
+	}
+	return ""
+}
+
 // The decision, which is already in the ledger.
 type CheckActionResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -415,7 +499,7 @@ type CheckActionResponse struct {
 
 func (x *CheckActionResponse) Reset() {
 	*x = CheckActionResponse{}
-	mi := &file_charter_v1_action_proto_msgTypes[3]
+	mi := &file_charter_v1_action_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -427,7 +511,7 @@ func (x *CheckActionResponse) String() string {
 func (*CheckActionResponse) ProtoMessage() {}
 
 func (x *CheckActionResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_action_proto_msgTypes[3]
+	mi := &file_charter_v1_action_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -440,7 +524,7 @@ func (x *CheckActionResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CheckActionResponse.ProtoReflect.Descriptor instead.
 func (*CheckActionResponse) Descriptor() ([]byte, []int) {
-	return file_charter_v1_action_proto_rawDescGZIP(), []int{3}
+	return file_charter_v1_action_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *CheckActionResponse) GetDecisionId() string {
@@ -517,7 +601,7 @@ type CheckActionsRequest struct {
 
 func (x *CheckActionsRequest) Reset() {
 	*x = CheckActionsRequest{}
-	mi := &file_charter_v1_action_proto_msgTypes[4]
+	mi := &file_charter_v1_action_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -529,7 +613,7 @@ func (x *CheckActionsRequest) String() string {
 func (*CheckActionsRequest) ProtoMessage() {}
 
 func (x *CheckActionsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_action_proto_msgTypes[4]
+	mi := &file_charter_v1_action_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -542,7 +626,7 @@ func (x *CheckActionsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CheckActionsRequest.ProtoReflect.Descriptor instead.
 func (*CheckActionsRequest) Descriptor() ([]byte, []int) {
-	return file_charter_v1_action_proto_rawDescGZIP(), []int{4}
+	return file_charter_v1_action_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *CheckActionsRequest) GetChecks() []*StreamedCheck {
@@ -565,7 +649,7 @@ type StreamedCheck struct {
 
 func (x *StreamedCheck) Reset() {
 	*x = StreamedCheck{}
-	mi := &file_charter_v1_action_proto_msgTypes[5]
+	mi := &file_charter_v1_action_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -577,7 +661,7 @@ func (x *StreamedCheck) String() string {
 func (*StreamedCheck) ProtoMessage() {}
 
 func (x *StreamedCheck) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_action_proto_msgTypes[5]
+	mi := &file_charter_v1_action_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -590,7 +674,7 @@ func (x *StreamedCheck) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StreamedCheck.ProtoReflect.Descriptor instead.
 func (*StreamedCheck) Descriptor() ([]byte, []int) {
-	return file_charter_v1_action_proto_rawDescGZIP(), []int{5}
+	return file_charter_v1_action_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *StreamedCheck) GetId() uint64 {
@@ -618,7 +702,7 @@ type CheckActionsResponse struct {
 
 func (x *CheckActionsResponse) Reset() {
 	*x = CheckActionsResponse{}
-	mi := &file_charter_v1_action_proto_msgTypes[6]
+	mi := &file_charter_v1_action_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -630,7 +714,7 @@ func (x *CheckActionsResponse) String() string {
 func (*CheckActionsResponse) ProtoMessage() {}
 
 func (x *CheckActionsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_action_proto_msgTypes[6]
+	mi := &file_charter_v1_action_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -643,7 +727,7 @@ func (x *CheckActionsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CheckActionsResponse.ProtoReflect.Descriptor instead.
 func (*CheckActionsResponse) Descriptor() ([]byte, []int) {
-	return file_charter_v1_action_proto_rawDescGZIP(), []int{6}
+	return file_charter_v1_action_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *CheckActionsResponse) GetAnswers() []*StreamedAnswer {
@@ -671,7 +755,7 @@ type StreamedAnswer struct {
 
 func (x *StreamedAnswer) Reset() {
 	*x = StreamedAnswer{}
-	mi := &file_charter_v1_action_proto_msgTypes[7]
+	mi := &file_charter_v1_action_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -683,7 +767,7 @@ func (x *StreamedAnswer) String() string {
 func (*StreamedAnswer) ProtoMessage() {}
 
 func (x *StreamedAnswer) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_action_proto_msgTypes[7]
+	mi := &file_charter_v1_action_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -696,7 +780,7 @@ func (x *StreamedAnswer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StreamedAnswer.ProtoReflect.Descriptor instead.
 func (*StreamedAnswer) Descriptor() ([]byte, []int) {
-	return file_charter_v1_action_proto_rawDescGZIP(), []int{7}
+	return file_charter_v1_action_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *StreamedAnswer) GetId() uint64 {
@@ -764,7 +848,7 @@ type StreamedError struct {
 
 func (x *StreamedError) Reset() {
 	*x = StreamedError{}
-	mi := &file_charter_v1_action_proto_msgTypes[8]
+	mi := &file_charter_v1_action_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -776,7 +860,7 @@ func (x *StreamedError) String() string {
 func (*StreamedError) ProtoMessage() {}
 
 func (x *StreamedError) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_action_proto_msgTypes[8]
+	mi := &file_charter_v1_action_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -789,7 +873,7 @@ func (x *StreamedError) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StreamedError.ProtoReflect.Descriptor instead.
 func (*StreamedError) Descriptor() ([]byte, []int) {
-	return file_charter_v1_action_proto_rawDescGZIP(), []int{8}
+	return file_charter_v1_action_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *StreamedError) GetCode() uint32 {
@@ -830,7 +914,7 @@ type ExplainActionRequest struct {
 
 func (x *ExplainActionRequest) Reset() {
 	*x = ExplainActionRequest{}
-	mi := &file_charter_v1_action_proto_msgTypes[9]
+	mi := &file_charter_v1_action_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -842,7 +926,7 @@ func (x *ExplainActionRequest) String() string {
 func (*ExplainActionRequest) ProtoMessage() {}
 
 func (x *ExplainActionRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_action_proto_msgTypes[9]
+	mi := &file_charter_v1_action_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -855,7 +939,7 @@ func (x *ExplainActionRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExplainActionRequest.ProtoReflect.Descriptor instead.
 func (*ExplainActionRequest) Descriptor() ([]byte, []int) {
-	return file_charter_v1_action_proto_rawDescGZIP(), []int{9}
+	return file_charter_v1_action_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *ExplainActionRequest) GetAction() *Action {
@@ -915,7 +999,7 @@ type ExplainActionResponse struct {
 
 func (x *ExplainActionResponse) Reset() {
 	*x = ExplainActionResponse{}
-	mi := &file_charter_v1_action_proto_msgTypes[10]
+	mi := &file_charter_v1_action_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -927,7 +1011,7 @@ func (x *ExplainActionResponse) String() string {
 func (*ExplainActionResponse) ProtoMessage() {}
 
 func (x *ExplainActionResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_action_proto_msgTypes[10]
+	mi := &file_charter_v1_action_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -940,7 +1024,7 @@ func (x *ExplainActionResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExplainActionResponse.ProtoReflect.Descriptor instead.
 func (*ExplainActionResponse) Descriptor() ([]byte, []int) {
-	return file_charter_v1_action_proto_rawDescGZIP(), []int{10}
+	return file_charter_v1_action_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *ExplainActionResponse) GetEffect() Effect {
@@ -1029,7 +1113,7 @@ type Target struct {
 
 func (x *Target) Reset() {
 	*x = Target{}
-	mi := &file_charter_v1_action_proto_msgTypes[11]
+	mi := &file_charter_v1_action_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1041,7 +1125,7 @@ func (x *Target) String() string {
 func (*Target) ProtoMessage() {}
 
 func (x *Target) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_action_proto_msgTypes[11]
+	mi := &file_charter_v1_action_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1054,7 +1138,7 @@ func (x *Target) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Target.ProtoReflect.Descriptor instead.
 func (*Target) Descriptor() ([]byte, []int) {
-	return file_charter_v1_action_proto_rawDescGZIP(), []int{11}
+	return file_charter_v1_action_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Target) GetPath() string {
@@ -1097,12 +1181,18 @@ const file_charter_v1_action_proto_rawDesc = "" +
 	"\arule_id\x18\x01 \x01(\tR\x06ruleId\x12\x18\n" +
 	"\amessage\x18\x02 \x01(\tR\amessage\x12*\n" +
 	"\x06effect\x18\x03 \x01(\x0e2\x12.charter.v1.EffectR\x06effect\x12\x18\n" +
-	"\aconfirm\x18\x04 \x01(\bR\aconfirm\"\x8b\x01\n" +
+	"\aconfirm\x18\x04 \x01(\bR\aconfirm\"\xc0\x01\n" +
 	"\x12CheckActionRequest\x12#\n" +
 	"\n" +
 	"session_id\x18\x01 \x01(\tB\x04\xe8\x8d\x19@R\tsessionId\x120\n" +
 	"\x06action\x18\x02 \x01(\v2\x12.charter.v1.ActionB\x04\xe0\x8d\x19\x01R\x06action\x12\x1e\n" +
-	"\acall_id\x18\x03 \x01(\tB\x05\xe8\x8d\x19\x80\x02R\x06callId\"\xce\x02\n" +
+	"\acall_id\x18\x03 \x01(\tB\x05\xe8\x8d\x19\x80\x02R\x06callId\x123\n" +
+	"\aaliases\x18\x04 \x03(\v2\x11.charter.v1.AliasB\x06\xf0\x8d\x19\x80\x80\x02R\aaliases\"w\n" +
+	"\x05Alias\x12\x19\n" +
+	"\x04path\x18\x01 \x01(\tB\x05\xe8\x8d\x19\x80 R\x04path\x12\x17\n" +
+	"\x03cwd\x18\x02 \x01(\tB\x05\xe8\x8d\x19\x80 R\x03cwd\x12\x1d\n" +
+	"\x06writes\x18\x03 \x01(\tB\x05\xe8\x8d\x19\x80 R\x06writes\x12\x1b\n" +
+	"\x05reads\x18\x04 \x01(\tB\x05\xe8\x8d\x19\x80 R\x05reads\"\xce\x02\n" +
 	"\x13CheckActionResponse\x12\x1f\n" +
 	"\vdecision_id\x18\x01 \x01(\tR\n" +
 	"decisionId\x12*\n" +
@@ -1188,52 +1278,54 @@ func file_charter_v1_action_proto_rawDescGZIP() []byte {
 }
 
 var file_charter_v1_action_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_charter_v1_action_proto_msgTypes = make([]protoimpl.MessageInfo, 12)
+var file_charter_v1_action_proto_msgTypes = make([]protoimpl.MessageInfo, 13)
 var file_charter_v1_action_proto_goTypes = []any{
 	(Effect)(0),                   // 0: charter.v1.Effect
 	(Certainty)(0),                // 1: charter.v1.Certainty
 	(*Action)(nil),                // 2: charter.v1.Action
 	(*Violation)(nil),             // 3: charter.v1.Violation
 	(*CheckActionRequest)(nil),    // 4: charter.v1.CheckActionRequest
-	(*CheckActionResponse)(nil),   // 5: charter.v1.CheckActionResponse
-	(*CheckActionsRequest)(nil),   // 6: charter.v1.CheckActionsRequest
-	(*StreamedCheck)(nil),         // 7: charter.v1.StreamedCheck
-	(*CheckActionsResponse)(nil),  // 8: charter.v1.CheckActionsResponse
-	(*StreamedAnswer)(nil),        // 9: charter.v1.StreamedAnswer
-	(*StreamedError)(nil),         // 10: charter.v1.StreamedError
-	(*ExplainActionRequest)(nil),  // 11: charter.v1.ExplainActionRequest
-	(*ExplainActionResponse)(nil), // 12: charter.v1.ExplainActionResponse
-	(*Target)(nil),                // 13: charter.v1.Target
-	(*structpb.Struct)(nil),       // 14: google.protobuf.Struct
+	(*Alias)(nil),                 // 5: charter.v1.Alias
+	(*CheckActionResponse)(nil),   // 6: charter.v1.CheckActionResponse
+	(*CheckActionsRequest)(nil),   // 7: charter.v1.CheckActionsRequest
+	(*StreamedCheck)(nil),         // 8: charter.v1.StreamedCheck
+	(*CheckActionsResponse)(nil),  // 9: charter.v1.CheckActionsResponse
+	(*StreamedAnswer)(nil),        // 10: charter.v1.StreamedAnswer
+	(*StreamedError)(nil),         // 11: charter.v1.StreamedError
+	(*ExplainActionRequest)(nil),  // 12: charter.v1.ExplainActionRequest
+	(*ExplainActionResponse)(nil), // 13: charter.v1.ExplainActionResponse
+	(*Target)(nil),                // 14: charter.v1.Target
+	(*structpb.Struct)(nil),       // 15: google.protobuf.Struct
 }
 var file_charter_v1_action_proto_depIdxs = []int32{
-	14, // 0: charter.v1.Action.arguments:type_name -> google.protobuf.Struct
+	15, // 0: charter.v1.Action.arguments:type_name -> google.protobuf.Struct
 	0,  // 1: charter.v1.Violation.effect:type_name -> charter.v1.Effect
 	2,  // 2: charter.v1.CheckActionRequest.action:type_name -> charter.v1.Action
-	0,  // 3: charter.v1.CheckActionResponse.effect:type_name -> charter.v1.Effect
-	3,  // 4: charter.v1.CheckActionResponse.violations:type_name -> charter.v1.Violation
-	7,  // 5: charter.v1.CheckActionsRequest.checks:type_name -> charter.v1.StreamedCheck
-	4,  // 6: charter.v1.StreamedCheck.request:type_name -> charter.v1.CheckActionRequest
-	9,  // 7: charter.v1.CheckActionsResponse.answers:type_name -> charter.v1.StreamedAnswer
-	5,  // 8: charter.v1.StreamedAnswer.response:type_name -> charter.v1.CheckActionResponse
-	10, // 9: charter.v1.StreamedAnswer.error:type_name -> charter.v1.StreamedError
-	2,  // 10: charter.v1.ExplainActionRequest.action:type_name -> charter.v1.Action
-	0,  // 11: charter.v1.ExplainActionResponse.effect:type_name -> charter.v1.Effect
-	3,  // 12: charter.v1.ExplainActionResponse.violations:type_name -> charter.v1.Violation
-	13, // 13: charter.v1.ExplainActionResponse.read_targets:type_name -> charter.v1.Target
-	13, // 14: charter.v1.ExplainActionResponse.write_targets:type_name -> charter.v1.Target
-	1,  // 15: charter.v1.Target.certainty:type_name -> charter.v1.Certainty
-	4,  // 16: charter.v1.ActionService.CheckAction:input_type -> charter.v1.CheckActionRequest
-	6,  // 17: charter.v1.ActionService.CheckActions:input_type -> charter.v1.CheckActionsRequest
-	11, // 18: charter.v1.ActionService.ExplainAction:input_type -> charter.v1.ExplainActionRequest
-	5,  // 19: charter.v1.ActionService.CheckAction:output_type -> charter.v1.CheckActionResponse
-	8,  // 20: charter.v1.ActionService.CheckActions:output_type -> charter.v1.CheckActionsResponse
-	12, // 21: charter.v1.ActionService.ExplainAction:output_type -> charter.v1.ExplainActionResponse
-	19, // [19:22] is the sub-list for method output_type
-	16, // [16:19] is the sub-list for method input_type
-	16, // [16:16] is the sub-list for extension type_name
-	16, // [16:16] is the sub-list for extension extendee
-	0,  // [0:16] is the sub-list for field type_name
+	5,  // 3: charter.v1.CheckActionRequest.aliases:type_name -> charter.v1.Alias
+	0,  // 4: charter.v1.CheckActionResponse.effect:type_name -> charter.v1.Effect
+	3,  // 5: charter.v1.CheckActionResponse.violations:type_name -> charter.v1.Violation
+	8,  // 6: charter.v1.CheckActionsRequest.checks:type_name -> charter.v1.StreamedCheck
+	4,  // 7: charter.v1.StreamedCheck.request:type_name -> charter.v1.CheckActionRequest
+	10, // 8: charter.v1.CheckActionsResponse.answers:type_name -> charter.v1.StreamedAnswer
+	6,  // 9: charter.v1.StreamedAnswer.response:type_name -> charter.v1.CheckActionResponse
+	11, // 10: charter.v1.StreamedAnswer.error:type_name -> charter.v1.StreamedError
+	2,  // 11: charter.v1.ExplainActionRequest.action:type_name -> charter.v1.Action
+	0,  // 12: charter.v1.ExplainActionResponse.effect:type_name -> charter.v1.Effect
+	3,  // 13: charter.v1.ExplainActionResponse.violations:type_name -> charter.v1.Violation
+	14, // 14: charter.v1.ExplainActionResponse.read_targets:type_name -> charter.v1.Target
+	14, // 15: charter.v1.ExplainActionResponse.write_targets:type_name -> charter.v1.Target
+	1,  // 16: charter.v1.Target.certainty:type_name -> charter.v1.Certainty
+	4,  // 17: charter.v1.ActionService.CheckAction:input_type -> charter.v1.CheckActionRequest
+	7,  // 18: charter.v1.ActionService.CheckActions:input_type -> charter.v1.CheckActionsRequest
+	12, // 19: charter.v1.ActionService.ExplainAction:input_type -> charter.v1.ExplainActionRequest
+	6,  // 20: charter.v1.ActionService.CheckAction:output_type -> charter.v1.CheckActionResponse
+	9,  // 21: charter.v1.ActionService.CheckActions:output_type -> charter.v1.CheckActionsResponse
+	13, // 22: charter.v1.ActionService.ExplainAction:output_type -> charter.v1.ExplainActionResponse
+	20, // [20:23] is the sub-list for method output_type
+	17, // [17:20] is the sub-list for method input_type
+	17, // [17:17] is the sub-list for extension type_name
+	17, // [17:17] is the sub-list for extension extendee
+	0,  // [0:17] is the sub-list for field type_name
 }
 
 func init() { file_charter_v1_action_proto_init() }
@@ -1242,7 +1334,7 @@ func file_charter_v1_action_proto_init() {
 		return
 	}
 	file_charter_v1_limits_proto_init()
-	file_charter_v1_action_proto_msgTypes[7].OneofWrappers = []any{
+	file_charter_v1_action_proto_msgTypes[8].OneofWrappers = []any{
 		(*StreamedAnswer_Response)(nil),
 		(*StreamedAnswer_Error)(nil),
 	}
@@ -1252,7 +1344,7 @@ func file_charter_v1_action_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_charter_v1_action_proto_rawDesc), len(file_charter_v1_action_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   12,
+			NumMessages:   13,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

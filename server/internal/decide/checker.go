@@ -37,6 +37,8 @@ type Checker struct {
 type Request struct {
 	Secret, SessionID, CallID string
 	Action                    model.Action
+	// Aliases are the same action under the other names of its files.
+	Aliases []model.Action
 	// Invalid is what is wrong with the request. Only an authorised caller is told.
 	Invalid error
 }
@@ -78,6 +80,9 @@ func (c *Checker) Check(ctx context.Context, request Request) (Decision, error) 
 // Begin takes a check as far as it can go in memory.
 func (c *Checker) Begin(ctx context.Context, request Request) PendingDecision {
 	p := PendingDecision{request: request}
+	if len(request.Aliases) > 0 {
+		return p
+	}
 	if session, compiled, ok := c.cached(request.key()); ok && request.Invalid == nil {
 		// A cancelled check is left unjudged, and Finish reports the cancellation.
 		if e, err := session.evaluate(ctx, compiled, request.Action); err == nil {
@@ -100,6 +105,9 @@ func (p *PendingDecision) prepare() {
 
 // Finish commits a check, and first reads from the database whatever memory could not supply.
 func (c *Checker) Finish(ctx context.Context, p *PendingDecision) (Decision, error) {
+	if len(p.request.Aliases) > 0 {
+		return c.checkWithAliases(ctx, p.request)
+	}
 	if decision, err := c.commit(ctx, p); !errors.Is(err, ErrUnfinished) {
 		return decision, err
 	}

@@ -34,7 +34,11 @@ func (c *Checker) Explain(ctx context.Context, request ExplainRequest) (Decision
 	if err != nil {
 		return Decision{}, nil, err
 	}
-	e, err := evaluate(ctx, compiled, &session, state.Fleet.Revision.Number, request.Action)
+	return c.explain(ctx, compiled, session, state.Fleet.Revision.Number, request.Action)
+}
+
+func (c *Checker) explain(ctx context.Context, compiled *revisions.Compiled, session model.Session, revision int64, action model.Action) (Decision, *model.Effects, error) {
+	e, err := evaluate(ctx, compiled, &session, revision, action)
 	if err != nil {
 		return Decision{}, nil, err
 	}
@@ -69,7 +73,6 @@ func Replay(ctx context.Context, compiled *revisions.Compiled, d store.SessionDe
 			e.verdict.Add(need.Violation)
 		}
 	}
-	needsApprover := slices.ContainsFunc(e.verdict.Violations, func(v model.Violation) bool { return v.Effect == model.Ask && !v.Confirm })
 	effect := e.verdict.Effect
-	return Replayed{Effect: effect, Confirmable: effect == model.Ask && !needsApprover, RuleIDs: e.ruleIDs(effect)}, nil
+	return Replayed{Effect: effect, Confirmable: effect == model.Ask && !needsApprover(e.verdict.Violations), RuleIDs: e.ruleIDs(effect)}, nil
 }

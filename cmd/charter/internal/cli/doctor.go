@@ -142,7 +142,20 @@ func (c *hostCheck) checkServer(ctx context.Context, flags *hookFlags) bool {
 		return false
 	}
 	live, err := server.Constitution.GetConstitution(ctx, &charterv1.GetConstitutionRequest{Fleet: flags.fleetName()})
-	return c.record("constitution", fmt.Sprintf("revision %d", live.GetRevision()), err)
+	if !c.record("constitution", fmt.Sprintf("revision %d", live.GetRevision()), err) {
+		return false
+	}
+	// A server that predates targets also ignores the hook's aliases, and would let a link lead round a rule.
+	explained, err := server.Actions.ExplainAction(ctx, &charterv1.ExplainActionRequest{
+		Fleet: flags.fleetName(), Action: &charterv1.Action{Tool: model.ToolRead, Path: "README.md"},
+	})
+	if err == nil && len(explained.GetReadTargets()) == 0 {
+		err = errors.New("the server is older than this hook, and does not apply rules through symbolic links or in worktrees: upgrade it")
+	}
+	if err != nil {
+		return c.record("version", "", err)
+	}
+	return true
 }
 
 // runHook runs an installed command as the host would, and returns what it printed.

@@ -1,0 +1,48 @@
+package hook
+
+import (
+	"path/filepath"
+	"strings"
+
+	charterv1 "github.com/charter-governance/charter/proto/charter/v1"
+)
+
+// names returns the file that a name leads to, and its other names. Rules' paths are relative to the
+// root that the session started in, so a file of a linked worktree, or of another repository that the
+// agent has moved to, is also named by the same path under that root.
+func (c *call) names(cwd, name string) (target string, aliases []string) {
+	target, aliases = locate(cwd, name)
+	tree, linked := repository(target)
+	if tree == "" || tree == c.session.GetWorkspaceRoot() {
+		return target, aliases
+	}
+	if here, _ := repository(realPath(c.Cwd)); linked || tree == here {
+		aliases = append(aliases, filepath.Join(c.session.GetWorkspaceRoot(), strings.TrimPrefix(target, tree)))
+	}
+	return target, aliases
+}
+
+// shellAliases returns the other names of the files that the server says a command reads and writes.
+func (c *call) shellAliases(explained *charterv1.ExplainActionResponse) (aliases []*charterv1.Alias) {
+	for _, name := range c.otherNames(explained.GetWriteTargets()) {
+		aliases = append(aliases, &charterv1.Alias{Writes: name})
+	}
+	for _, name := range c.otherNames(explained.GetReadTargets()) {
+		aliases = append(aliases, &charterv1.Alias{Reads: name})
+	}
+	return aliases
+}
+
+// otherNames returns every name of those targets that have more than one.
+func (c *call) otherNames(targets []*charterv1.Target) []string {
+	var all []string
+	for _, target := range targets {
+		if target.GetCertainty() == charterv1.Certainty_CERTAINTY_UNKNOWN {
+			continue
+		}
+		if resolved, others := c.names(c.session.GetWorkspaceRoot(), target.GetPath()); len(others) > 0 {
+			all = append(append(all, others...), resolved)
+		}
+	}
+	return all
+}
