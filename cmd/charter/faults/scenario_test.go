@@ -109,7 +109,7 @@ func work(t *testing.T, s *servertest.Server, session *client.Session, reviewer 
 	must(reviewer.Escalations.ResolveEscalation(ctx,
 		&charterv1.ResolveEscalationRequest{Id: asked.GetEscalationId(), Resolution: charterv1.Resolution_RESOLUTION_APPROVE}))(t)
 	assert.Equal(t, allow, effectOf(t, session, servertest.Bash("deploy")))
-	assert.Equal(t, charterv1.Outcome_OUTCOME_REJECTED, must(session.Verify(ctx, &charterv1.Report{UserNeed: "Done."}))(t).GetOutcome())
+	assert.Equal(t, charterv1.Outcome_OUTCOME_REJECTED, must(session.Verify(ctx, &charterv1.Report{Markdown: "Done, and `npm test` passes."}))(t).GetOutcome())
 }
 
 // unaryMethods returns the API's unary methods whose names have one of the prefixes.
