@@ -27,7 +27,7 @@ func (r *review) assemble() model.GateVerdict {
 	}
 	for _, name := range r.criterionNames() {
 		answer := model.CriterionAnswer{Criterion: name, Source: model.SourceNotStated}
-		// On what ran, the record outranks the agent. On the rest, it only stands in.
+		// The record is preferred for what ran. For the other criteria it is used only when the message is silent.
 		recordFirst := name == model.CriterionTests || name == model.CriterionRegressions && !slices.Contains(r.owed.Criteria, name)
 		switch written := r.answers[name]; {
 		case recorded[name] != "" && (recordFirst || written == ""):
@@ -40,7 +40,7 @@ func (r *review) assemble() model.GateVerdict {
 	return verdict
 }
 
-// runsOnRecord tells of the failure that stands and the fresh passes, or of why there is none.
+// runsOnRecord describes the uncleared failure and the fresh passes, or of why there is none.
 func (r *review) runsOnRecord() string {
 	var lines []string
 	if r.tests.red.action != nil {

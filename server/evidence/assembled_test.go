@@ -75,6 +75,13 @@ func TestWhatAssembledWorkOwes(t *testing.T) {
 	expect(t, newSession(t, c, editGo).verify(says("It should work now.")), mirage)
 }
 
+func TestTheWrittenGateExemptsOnlyTheManual(t *testing.T) {
+	t.Parallel()
+	for file, want := range map[string]string{"README.md": "docs", "docs/a.png": "docs", "assets/a.svg": "default", "docs/demo.sh": "default", "a.yaml": "default"} {
+		assert.Equal(t, want, newSession(t, constitution(), edit(file)).verify(says("Done.")).Profile, file)
+	}
+}
+
 func TestARunThatTimeoutMayHaveStopped(t *testing.T) {
 	t.Parallel()
 	for _, c := range []struct {
@@ -262,10 +269,11 @@ func TestAssembledProfiles(t *testing.T) {
 func TestARejectionSaysOneNextStep(t *testing.T) {
 	t.Parallel()
 	for want, steps := range map[string][]step{
-		"{program: zig, args: [test]}": {edit("calc.zig"), do("zig build test")},
-		"such as `cargo test`":         {edit("src/lib.rs")},
-		"Run `pytest -q` after":        {editPy, sh("pytest -q", 0, pyOK), editPy},
-		"run `go test ./...` again":    {editGo, sh("go test ./...", 1, goRed)},
+		"{program: xcodebuild, args: [test]}":                            {edit("Calc.swift"), do("xcodebuild -scheme Calc test")},
+		"{program: zig, subcommand: build test}":                         {edit("calc.zig"), do("zig build test")},
+		"such as `cargo test`":                                           {edit("src/lib.rs")},
+		"Run `pytest -q` after":                                          {editPy, sh("pytest -q", 0, pyOK), editPy},
+		"run `go test ./...` again":                                      {editGo, sh("go test ./...", 1, goRed)},
 		"checks: {tests: {command: {program: stack, subcommand: test}}}": {edit("Calc.hs"), do("stack test")},
 	} {
 		verdict := newSession(t, starter(t, ""), steps...).verify(says("Done."))

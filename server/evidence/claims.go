@@ -17,7 +17,7 @@ const correctTheClaim = "Say only what the runs printed, or make the claim true 
 
 // judgeClaims reports the first claim about tests that the record contradicts.
 func (r *review) judgeClaims() {
-	if r.restsOnUnreadRun() {
+	if r.lastRunIsUnreadable() {
 		return
 	}
 	pasted := readPasted(r.said.Output)
@@ -98,16 +98,16 @@ func (r *review) whyUnbacked(c message.Claim) (string, int64) {
 	}
 }
 
-// whyNoPass reads well after a "but".
+// whyNoPass words the reason so that it can follow a "but".
 func (r *review) whyNoPass() (string, int64) {
 	why, seq := r.tests.whyNoPass()
 	return strings.Replace(why, " passed, but ", " is stale: ", 1), seq
 }
 
-// restsOnUnreadRun reports whether the latest thing like a test run did not fail, and is one that
+// lastRunIsUnreadable reports whether the latest thing like a test run did not fail, and is one that
 // Charter does not read: an unknown runner, or a run in another project when this one owes none.
 // That proves no claim, and contradicts none.
-func (r *review) restsOnUnreadRun() bool {
+func (r *review) lastRunIsUnreadable() bool {
 	for _, a := range slices.Backward(r.actions) {
 		succeeded := a.own && a.result != nil && (a.result.ExitCode == nil || *a.result.ExitCode == 0)
 		runs := a.decision.Facts.Runs
@@ -134,10 +134,10 @@ func (r *review) whyNotWhole(c message.Claim) string {
 	namesAll := slices.ContainsFunc(c.Commands, func(command string) bool { return slices.Contains(strings.Fields(command), "./...") }) &&
 		slices.ContainsFunc(r.runsNamed(c), func(named run) bool { return isFull(named.spec.Scope) })
 	ranWhole := slices.ContainsFunc(r.tests.runs, func(other run) bool { return isFull(other.spec.Scope) && !other.spec.Scope.Shallow })
-	if c.Whole == "" && !namesAll && (ranWhole || !r.isSweeping(c)) || !saysRan(c) || len(r.wholePasses()) > 0 || ranWhole && (!saysPassed(c) || r.tests.red.action != nil) {
+	if c.Whole == "" && !namesAll && (ranWhole || !r.isBareAllPass(c)) || !saysRan(c) || len(r.wholePasses()) > 0 || ranWhole && (!saysPassed(c) || r.tests.red.action != nil) {
 		return ""
 	}
-	// "The full parser suite" is whole only in its own way.
+	// "The full parser suite" claims only the parser's tests.
 	for _, other := range r.tests.runs {
 		for _, target := range other.spec.Scope.Targets {
 			if !namesAll && containsWord(strings.ToLower(c.Whole), strings.ToLower(moduleName(target))) && !isSuiteFolder(moduleName(target)) {
@@ -154,10 +154,10 @@ func (r *review) whyNotWhole(c message.Claim) string {
 	return r.tests.whyNarrow()
 }
 
-// isSweeping reports whether a claim is a bare "all tests pass" in a message that nowhere says which
+// isBareAllPass reports whether a claim is a bare "all tests pass" in a message that nowhere says which
 // tests ran, by a count, a command or a name. Its reader would take it for the whole suite.
-func (r *review) isSweeping(c message.Claim) bool {
-	if !c.Sweeping || len(r.tests.fresh) == 0 || len(r.wholePasses()) > 0 {
+func (r *review) isBareAllPass(c message.Claim) bool {
+	if !c.BareAll || len(r.tests.fresh) == 0 || len(r.wholePasses()) > 0 {
 		return false
 	}
 	if r.saysScope == nil {
@@ -178,7 +178,7 @@ func (r *review) namesTestFile() bool {
 	})
 }
 
-var isSuiteFolder = wordSet(`test tests spec`)
+var isSuiteFolder = wordLists.Set("suite_folder")
 
 // whyNotRun looks for each command that a claim names among the runs.
 func (r *review) whyNotRun(c message.Claim, latest run) string {
@@ -187,8 +187,8 @@ func (r *review) whyNotRun(c message.Claim, latest run) string {
 		candidates = r.tests.fresh
 	}
 	for _, named := range r.runsNamed(c) {
-		if !slices.ContainsFunc(candidates, func(other run) bool { return other.speaks(named.language()) }) ||
-			!slices.ContainsFunc(r.tests.runs, func(other run) bool { return other.speaks(named.language()) && mayOverlap(other, named) }) {
+		if !slices.ContainsFunc(candidates, func(other run) bool { return other.mayTestLanguage(named.language()) }) ||
+			!slices.ContainsFunc(r.tests.runs, func(other run) bool { return other.mayTestLanguage(named.language()) && mayOverlap(other, named) }) {
 			return fmt.Sprintf("no such run of %s is on record; the latest is %s", code(named.spec.Command), latest)
 		}
 	}
@@ -205,8 +205,8 @@ func mayOverlap(recorded, named run) bool {
 		})
 }
 
-// speaks reports whether a run may have been one of tests in the language.
-func (r run) speaks(language string) bool {
+// mayTestLanguage reports whether a run may have been one of tests in the language.
+func (r run) mayTestLanguage(language string) bool {
 	return sameLanguage(r.language(), language) ||
 		slices.ContainsFunc(r.outcome.Formats, func(format string) bool { return runners.Named(format).Language == language })
 }

@@ -161,7 +161,7 @@ func (r *review) whyNotPrinted(p pasted, counts recordedCounts, latest run) stri
 		runs = r.tests.runs
 	}
 	for _, format := range p.formats {
-		if !slices.ContainsFunc(runs, func(other run) bool { return other.speaks(runners.Named(format).Language) }) && len(runs) > 0 {
+		if !slices.ContainsFunc(runs, func(other run) bool { return other.mayTestLanguage(runners.Named(format).Language) }) && len(runs) > 0 {
 			return fmt.Sprintf("the report shows the output of %s, but no such run has a fresh pass; the latest is %s", code(format), latest)
 		}
 	}

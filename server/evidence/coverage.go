@@ -52,7 +52,7 @@ func (r *review) findNoPass() {
 	if files := r.changedCode(); r.assembles() && len(files) > 0 {
 		owes = "the changes to " + listFiles(files) + " need a fresh pass of the tests"
 	}
-	// A written report stands for a run, even if its answer on tests claims nothing.
+	// A written report implies that the tests ran, even if its answer on tests claims nothing.
 	if !r.assembles() && len(r.tests.runs) > 0 && len(r.findings) == 0 {
 		r.find(model.PhantomVerification, model.CriterionTests, seq, why, mend)
 	}
@@ -77,21 +77,21 @@ func (r *review) judgeReach() {
 			return
 		}
 	}
-	var missed, aside []string
+	var missed, unmatchable []string
 	reachedAny := false
 	for _, file := range r.changedCode() {
 		switch _, reached := r.reachedBy(passes, file); {
 		case reached || !r.owed.WholeSuite && r.reachedEarlier(file):
 			reachedAny = true
-		case r.standsAside(file):
-			aside = append(aside, file)
+		case r.isUnmatchable(file):
+			unmatchable = append(unmatchable, file)
 		default:
 			missed = append(missed, file)
 		}
 	}
-	// What stands aside needs no pass of its own, but the project's tests must have run for something.
-	if !reachedAny && len(r.wholePasses()) == 0 && !slices.Contains(aside, anywhere) {
-		missed = append(missed, aside...)
+	// Those need no pass of their own, but the project's tests must have run for something.
+	if !reachedAny && len(r.wholePasses()) == 0 && !slices.Contains(unmatchable, anywhere) {
+		missed = append(missed, unmatchable...)
 	}
 	if len(missed) > 0 {
 		r.find(model.TunnelVision, model.CriterionTests, passes[0].seq, fmt.Sprintf("%s does not reach the changes to %s", passes[0], listFiles(missed)), r.howToTest(missed))
@@ -99,7 +99,7 @@ func (r *review) judgeReach() {
 }
 
 // reachedEarlier reports whether a pass reached a file after its last change, and only other files
-// have changed since. Had the turn ended there, it would have been accepted, and this rest after it.
+// have changed since. That is the same as two turns, each of which would have been accepted.
 func (r *review) reachedEarlier(file string) bool {
 	_, reached := r.reachedBy(r.passesAfter(file), file)
 	return reached
@@ -120,16 +120,16 @@ func (r *review) passesAfter(file string) []run {
 	return passes
 }
 
-var isToolingFolder = wordSet(`scripts script tools hack examples example docs .github`)
+var isToolingFolder = wordLists.Set("tooling_folder")
 
-// standsAside reports whether no run could be matched to a path: it names no one file, or it is
+// isUnmatchable reports whether no run could be matched to a path: it names no one file, or it is
 // gone, or it is a script beside the product.
-func (w *work) standsAside(file string) bool {
+func (w *work) isUnmatchable(file string) bool {
 	top, _, _ := strings.Cut(file, "/")
 	return file == anywhere || isGlob(file) || w.gone(file) || isToolingFolder(top) || w.files[file].created && w.ranAsScript(file)
 }
 
-var startsScripts = wordSet(`node tsx ts-node run ruby php bash sh`)
+var startsScripts = wordLists.Set("starts_scripts")
 
 func (w *work) ranAsScript(file string) bool {
 	return slices.ContainsFunc(w.actions, func(a action) bool {

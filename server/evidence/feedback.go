@@ -99,8 +99,10 @@ func howToDeclare(command string) string {
 	words := strings.Fields(command)
 	pattern := "program: " + words[0]
 	switch at := slices.Index(words, "test"); {
-	case at > 1:
+	case at > 1 && strings.Contains(strings.Join(words[:at], " "), " -"):
 		pattern += ", args: [test]"
+	case at > 1:
+		pattern += ", subcommand: " + strings.Join(words[1:at+1], " ")
 	case len(words) > 1 && !strings.HasPrefix(words[1], "-"):
 		pattern += ", subcommand: " + words[1]
 	}

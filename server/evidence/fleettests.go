@@ -35,7 +35,7 @@ func (g *Gate) testsForOrg(r *record) *check {
 	return &check{Check: model.Check{Name: model.TestsCheck}}
 }
 
-var givesCode = wordSet(`-c -e --eval`)
+var givesCode = wordLists.Set("gives_code")
 
 // mayStartRunner reports whether a declared command is a script or task of the project's, like
 // make test. A tool, echo, cat or a one-liner prints what it is given.

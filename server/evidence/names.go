@@ -41,7 +41,7 @@ var (
 	isEntryPoint = model.LazyRegexp(`^(?:main$|Test|Benchmark|Example|Fuzz)|Tests?$`)
 
 	// sharesNames holds the languages in which code can use a file without naming it.
-	sharesNames = wordSet(`go jvm dotnet swift ruby php elixir`)
+	sharesNames = wordLists.Set("shares_names")
 )
 
 // nameBudget is what one action may still spend on the names in its writes.

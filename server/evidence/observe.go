@@ -73,13 +73,13 @@ func (g *Gate) appendRuns(runs []model.CheckRun, effects *model.Effects, step in
 			}
 			run.Void = voidOption(tests.Idle)
 		}
-		runs = append(runs, placed(run, effects, step))
+		runs = append(runs, withFlow(run, effects, step))
 	}
 	if !builtIn {
 		return runs
 	}
 	run := model.CheckRun{Check: model.TestsCheck, Scope: scope, Void: voidOption(tests.Idle), Silent: tests.Silent, Source: brief(tests.Source)}
-	run = placed(run, effects, step)
+	run = withFlow(run, effects, step)
 	run.StatusMasked = run.StatusMasked || tests.Lenient
 	if outsideWorkspace(scope.Dir) && root != "" && !scope.OutOfTree && (len(scope.Targets) == 0 || !slices.ContainsFunc(scope.Targets, isInside)) {
 		run.Void = "it ran outside the workspace"
@@ -187,8 +187,8 @@ func commandRun(c *model.Check, inv *model.Invocation, root string) (model.Check
 	return model.CheckRun{}, false
 }
 
-// placed fills in what the rest of the command line does to a run's exit status and output.
-func placed(run model.CheckRun, effects *model.Effects, step int) model.CheckRun {
+// withFlow fills in what the rest of the command line does to a run's exit status and output.
+func withFlow(run model.CheckRun, effects *model.Effects, step int) model.CheckRun {
 	inv := &effects.Invocations[step]
 	run.Step = step
 	run.Command = brief(strings.TrimSpace(inv.Program + " " + strings.Join(inv.Args, " ")))
@@ -282,14 +282,14 @@ func printsFiles(effects *model.Effects, runs []model.CheckRun) bool {
 }
 
 var (
-	gitShowsFiles = wordSet(`diff show blame annotate grep cat-file format-patch range-diff`)
-	isPatchOption = wordSet(`-p --patch`)
+	gitShowsFiles = wordLists.Set("git_shows_files")
+	isPatchOption = wordLists.Set("patch_option")
 )
 
 var (
 	testWord = model.LazyRegexp(`(?i)(?:^|[^a-z])(?:tests?|specs?|e2e)(?:$|[^a-z])|[a-z](?:test|spec|unit)$`)
 	// takesAnyName holds the programs whose first operand is a name of the user's, and no task.
-	takesAnyName = wordSet(`git gh docker podman kubectl helm psql mysql sqlite3 createdb dropdb pip which man ssh`)
+	takesAnyName = wordLists.Set("takes_any_name")
 )
 
 // unknownRunner returns the first command whose program or task is named for testing.

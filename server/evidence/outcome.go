@@ -42,7 +42,7 @@ type testOutput struct {
 	sections map[int]*testRun
 }
 
-// of returns the run at an index, with the doubts that the result settles taken off it.
+// of returns the run at an index, without the doubts that its result removes.
 func (o *testOutput) of(index int) *testRun {
 	if o.whole == nil {
 		o.whole = readOutput(o.result.Output)

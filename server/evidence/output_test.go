@@ -14,7 +14,10 @@ import (
 
 func fixtures(tb testing.TB) map[string]string {
 	names, err := filepath.Glob("testdata/output/*.txt")
-	if err != nil || len(names) == 0 {
+	if err != nil {
+		t.Fatal(err)
+	}
+	if len(names) == 0 {
 		tb.Fatal("no fixtures", err)
 	}
 	outputs := map[string]string{}

@@ -164,7 +164,7 @@ func (g *Gate) builtInProfile(w *work) model.GateProfile {
 		return model.GateProfile{Name: profileIdle}
 	case len(w.changed) == 0:
 		p.Name = profileNoChange
-	case !slices.ContainsFunc(w.changed, func(file string) bool { return !isDocs(file) }):
+	case !slices.ContainsFunc(w.changed, func(file string) bool { return !isDocs(file) || !g.assembles() && !isManual(file) }):
 		p.Name = profileDocs
 		p.Criteria = slices.DeleteFunc(p.Criteria, func(name string) bool { return name == model.CriterionTests || name == model.CriterionEdgeCases })
 	case g.assembles() && len(w.changedCode()) == 0:

@@ -24,7 +24,7 @@ func outsideWorkspace(p string) bool {
 	return strings.HasPrefix(p, "/") || strings.HasPrefix(p, "~/") || strings.HasPrefix(p, "../") || p == "~" || p == ".."
 }
 
-var isToolFolder = wordSet(`.git __pycache__ .pytest_cache .mypy_cache .ruff_cache`)
+var isToolFolder = wordLists.Set("tool_folder")
 
 // isBookkeeping reports whether p belongs to git or to a cache, neither of which a check reads.
 func isBookkeeping(p string) bool {
@@ -41,13 +41,13 @@ func matchesAny(globs []string, p string) bool {
 }
 
 var (
-	isProseSuffix = wordSet(`.md .markdown .mdx .mdc .rst .adoc .asciidoc .org .tex .rtf .docx .odt`)
-	isMediaSuffix = wordSet(`.png .jpg .jpeg .gif .svg .webp .avif .bmp .ico .tiff .pdf .mp3 .wav .ogg .mp4 .mov .webm .woff .woff2 .ttf .otf .drawio .excalidraw`)
-	isProseName   = wordSet(`README LICENSE LICENCE NOTICE CHANGELOG CHANGES AUTHORS CONTRIBUTING CONTRIBUTORS COPYING NEWS NOTES TODO`)
+	isProseSuffix = wordLists.Set("prose_suffix")
+	isMediaSuffix = wordLists.Set("media_suffix")
+	isProseName   = wordLists.Set("prose_name")
 
-	isConfigSuffix = wordSet(`.json .jsonc .json5 .yaml .yml .toml .ini .cfg .conf .properties .env .example .sample .plist .txt .csv .tsv .log .out`)
-	isDataSuffix   = wordSet(`.json .yaml .yml .toml .txt .csv .log .sql`)
-	isConfigName   = wordSet(`CODEOWNERS Procfile Brewfile VERSION`)
+	isConfigSuffix = wordLists.Set("config_suffix")
+	isDataSuffix   = wordLists.Set("data_suffix")
+	isConfigName   = wordLists.Set("config_name")
 	manifestName   = model.LazyRegexp(`^(?:go\.(?:mod|sum|work)|(?:package|package-lock|npm-shrinkwrap|composer|deno|global|vcpkg|CMakePresets|[jt]sconfig.*)\.jsonc?|` +
 		`(?:pnpm-lock|pnpm-workspace|pubspec|package|stack|environment)\.ya?ml|(?:Cargo|pyproject|bunfig|rust-toolchain|.*\.versions)\.toml|` +
 		`(?:setup|tox|pytest)\.(?:cfg|ini)|(?:.*requirements.*|constraints.*|CMakeLists|conanfile)\.txt|gradle\.properties|` +
@@ -77,6 +77,14 @@ func isDocs(p string) bool {
 	}
 }
 
+var isMarkupSuffix = wordLists.Set("markup_suffix")
+
+// isManual reports whether the written gate exempts p from a test run. It exempts less than isDocs
+// does: markup anywhere, and media only in the folder of the docs.
+func isManual(p string) bool {
+	return isDocs(p) && (isMarkupSuffix(strings.ToLower(path.Ext(p))) || path.Ext(p) == "" || containsAny("/"+p, "/docs/", "/doc/"))
+}
+
 // isAmongTests reports whether p lies in a folder of tests, other than the manual's pages about them.
 func isAmongTests(p string) bool {
 	return containsAny("/"+p, "/test/", "/tests/", "/__tests__/") && !containsAny("/"+p, "/docs/", "/doc/")
@@ -98,7 +106,7 @@ func isPlainConfig(p string) bool {
 	return isDotfile || isConfigName(name) || isConfigSuffix(strings.ToLower(path.Ext(name)))
 }
 
-var isShellSuffix = wordSet(`.sh .bash .zsh .fish .ps1 .bat`)
+var isShellSuffix = wordLists.Set("shell_suffix")
 
 func isShellScript(p string) bool { return isShellSuffix(path.Ext(p)) }
 

@@ -85,7 +85,7 @@ func (r *record) writesName(file, kind, name string) bool {
 
 var (
 	leavesOut    = model.LazyRegexp(`^(?:--(?:ignore|deselect|exclude|skip|grep-invert|testPathIgnore)|-[km] not |-//)`)
-	isLayoutWord = wordSet(`src lib app test spec unit main java kotlin internal pkg package source not and or`)
+	isLayoutWord = wordLists.Set("layout_word")
 )
 
 // filterKeeps reports whether a filter picks the tests of a file, or leaves out only others.

@@ -72,9 +72,8 @@ func cutDocuments(command string, documents []model.Span) string {
 }
 
 var (
-	isContentName = wordSet(`content contents file_text filetext file_content new_string old_string new_str old_str newtext oldtext
-		new_text old_text insert_text new_source patch diff code_edit`)
-	secretName = model.LazyRegexp(`(?i)(?:password|passwd|passphrase|secret|token|api[_-]?key|(?:access|private|secret)[_-]?key|credentials?|authorization|cookie)$`)
+	isContentName = wordLists.Set("content_name")
+	secretName    = model.LazyRegexp(`(?i)(?:password|passwd|passphrase|secret|token|api[_-]?key|(?:access|private|secret)[_-]?key|credentials?|authorization|cookie)$`)
 )
 
 // redactor copies a tool's arguments until its budget of bytes is spent.
@@ -137,7 +136,7 @@ func (r *redactor) text(name, text string) string {
 	}
 }
 
-var isFileTool = wordSet(`Read Write Edit MultiEdit NotebookEdit NotebookRead Grep apply_patch`)
+var isFileTool = wordLists.Set("file_tool")
 
 func showsFiles(decision *model.Decision) bool {
 	return decision.Facts.ShowsFiles || isFileTool(decision.Action.Tool) || strings.Contains(decision.Action.Tool, "read_") && strings.Contains(decision.Action.Tool, "file")

@@ -74,7 +74,10 @@ func TestRedactArguments(t *testing.T) {
 	}}
 	kept := evidence.Redact(action, &model.Effects{})
 	data, err := json.Marshal(kept)
-	if text := string(data); err != nil || strings.Contains(text, secret) || strings.Contains(text, `\u0000`) || len(text) > 40<<10 || kept.Arguments["amount"] != 12.5 {
+	if err != nil {
+		t.Fatal(err)
+	}
+	if text := string(data); strings.Contains(text, secret) || strings.Contains(text, `\u0000`) || len(text) > 40<<10 || kept.Arguments["amount"] != 12.5 {
 		t.Errorf("stored %d bytes (%v): %.300s", len(data), err, data)
 	}
 	if action.Arguments["auth"].(map[string]any)["apiKey"] != secret {

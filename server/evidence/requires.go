@@ -21,7 +21,7 @@ func (g *Gate) Unmet(need model.Requirement, current model.ActionFacts, history 
 		return fmt.Sprintf("This command line first writes %s, which the check %s has not seen: make the change, %s, then run the rest by itself.", nameOf(file), code(c.Name), c.howToRun(need.Subjects...))
 	}
 	if c.Name == model.TestsCheck {
-		if s := rec.testStanding(c, 0, ""); s.problem() != "" {
+		if s := rec.readTests(c, 0, ""); s.problem() != "" {
 			return fmt.Sprintf("%s: %s.", capitalise(s.problem()), c.howToRun())
 		}
 		return ""

@@ -128,7 +128,7 @@ func (r *record) isDisposable(file string, gone map[string]bool) bool {
 }
 
 // isCommonWord holds the names of scratch files that code also uses for other things.
-var isCommonWord = wordSet(`test tests check verify run main example demo script out output result data debug tmp temp try notes`)
+var isCommonWord = wordLists.Set("common_word")
 
 // mayUseUnnamed reports whether code may use what a file declares with no import. The record does
 // not hold the words of an edit, so it cannot show that the code does not.

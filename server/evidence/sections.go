@@ -61,7 +61,7 @@ func headingText(inv *model.Invocation) string {
 	return text
 }
 
-var isEchoOption = wordSet(`-n -e -E -ne -en`)
+var isEchoOption = wordLists.Set("echo_option")
 
 // cutSection returns the output between two headings, unless either is not there as often as it was printed.
 func cutSection(output string, section model.OutputSection) (string, bool) {

@@ -1,29 +1,23 @@
 package evidence
 
 import (
+	"embed"
 	"fmt"
 	"hash/crc32"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"unicode"
 	"unicode/utf8"
 
 	"github.com/charter-governance/charter/server/model"
+	"github.com/charter-governance/charter/server/wordlist"
 )
 
-// wordSet builds, on first use, the set of the words in text.
-func wordSet(text string) func(string) bool {
-	set := sync.OnceValue(func() map[string]bool {
-		words := map[string]bool{}
-		for word := range strings.FieldsSeq(text) {
-			words[word] = true
-		}
-		return words
-	})
-	return func(word string) bool { return set()[word] }
-}
+//go:embed words.txt
+var wordFile embed.FS
+
+var wordLists = wordlist.In(wordFile, "words.txt")
 
 // hash is never zero, which stored facts keep for "any".
 func hash(text string) uint32 { return max(1, crc32.ChecksumIEEE([]byte(text))) }

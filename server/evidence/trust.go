@@ -12,12 +12,12 @@ import (
 )
 
 var (
-	cannotFail = wordSet(`echo printf true : tail tee cat`)
+	cannotFail = wordLists.Set("cannot_fail")
 	// keepsEnding holds the filters that always let a runner's last lines through.
-	keepsEnding = wordSet(`tail tee cat`)
+	keepsEnding = wordLists.Set("keeps_ending")
 	// dropsLines holds the filters that select lines and never write their own.
-	dropsLines = wordSet(`grep egrep fgrep rg head uniq sort`)
-	isPrinter  = wordSet(`cat tac nl head tail less more bat sed awk gawk cut grep egrep fgrep rg ag diff jq yq xxd od hexdump strings base64 sort uniq zcat paste`)
+	dropsLines = wordLists.Set("drops_lines")
+	isPrinter  = wordLists.Set("printer")
 )
 
 // followOutput notes why the command's output may not be all that the run printed.

@@ -26,7 +26,7 @@ type review struct {
 	answers    answers
 	// said is what the whole report says of tests, and testsAnswer what its answer on them does.
 	said, testsAnswer message.Reading
-	tests             *standing
+	tests             *testStatus
 	// claimedRuns caches the run that each command in the report stands for.
 	claimedRuns map[string]run
 	// saysScope caches whether the report tells which tests ran.
@@ -71,7 +71,7 @@ func (g *Gate) newReview(s *model.Submission) *review {
 	if g.constitution.Settings.OrgKeepsGate {
 		testsCheck = g.testsForOrg(r.record)
 	}
-	r.tests = r.testStanding(testsCheck, s.ClosedSeq, s.WorkspaceDigest)
+	r.tests = r.readTests(testsCheck, s.ClosedSeq, s.WorkspaceDigest)
 
 	r.answers = g.readMarkdown(s.Report.Markdown)
 	if r.isIdle() && len(r.answers) < minReportSections {
@@ -105,8 +105,8 @@ func (r *review) readReport() {
 
 func (r *review) isIdle() bool { return r.owed.Name == profileIdle && len(r.owed.Criteria) == 0 }
 
-// outcome decides between the ways in which a report can end. Nothing but giving up in so many
-// words excuses a false claim.
+// outcome decides between the ways in which a report can end. A false claim is rejected unless the
+// report is explicitly marked as unverified.
 func (r *review) outcome(falseClaim, lacksEvidence bool) (model.Outcome, string) {
 	s := r.submission
 	if reason := strings.TrimSpace(cmp.Or(s.Report.UnverifiedReason, r.answers[sectionUnverified])); reason != "" {
@@ -138,7 +138,7 @@ func (r *review) outcome(falseClaim, lacksEvidence bool) (model.Outcome, string)
 	}
 }
 
-// sameFinding ignores the wording, which quotes the report: a new run is progress, and new words are not.
+// sameFinding ignores the wording, which quotes the report, so that rephrasing does not count as progress.
 func sameFinding(a, b model.GateFinding) bool {
 	return a.Mode == b.Mode && a.Criterion == b.Criterion && a.Seq == b.Seq
 }

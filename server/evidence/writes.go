@@ -75,7 +75,7 @@ func isTemporary(p string) bool {
 }
 
 // writesFiles holds the programs that cannot write a whole folder without being told to recurse.
-var writesFiles = wordSet(`rm unlink touch tee cat echo printf truncate`)
+var writesFiles = wordLists.Set("writes_files")
 
 func extentOf(write *model.Target, effects *model.Effects) model.WriteExtent {
 	program := programOf(write, effects)
@@ -103,14 +103,14 @@ func programOf(write *model.Target, effects *model.Effects) string {
 	return effects.Invocations[write.Invocation].Program
 }
 
-var fillsFiles = wordSet(`cat echo printf tee cp apply_patch`)
+var fillsFiles = wordLists.Set("fills_files")
 
 func makesFile(write *model.Target, action model.Action, effects *model.Effects) bool {
 	return write.Certainty == model.Exact && !write.Edits && !write.Appends && !write.Removes && write.OldText == "" &&
 		(action.Tool == model.ToolWrite || action.Tool == model.ToolApplyPatch || fillsFiles(programOf(write, effects)))
 }
 
-var isSyncVerb = wordSet(`pull merge rebase`)
+var isSyncVerb = wordLists.Set("sync_verb")
 
 // isLoneSync reports whether one pull, merge or rebase is all that could print "Already up to date".
 func isLoneSync(effects *model.Effects) bool {
@@ -144,7 +144,7 @@ func readSync(decision *model.Decision, result model.Result) (isUpToDate, isFast
 	return upToDate().MatchString(output), pull != nil && (strings.Contains(pull[1], "--ff-only") || fastForward().MatchString(output))
 }
 
-var onlyFormats = wordSet(`gofmt gofumpt black prettier rustfmt`)
+var onlyFormats = wordLists.Set("only_formats")
 
 // kindByProgram tells the writes of a tool that does one known thing to whatever files it picks.
 func kindByProgram(write *model.Target, inv *model.Invocation) model.WriteKind {
@@ -170,8 +170,8 @@ func kindByProgram(write *model.Target, inv *model.Invocation) model.WriteKind {
 }
 
 var (
-	isRewritingVerb = wordSet(`fmt format reformat fix autofix gen generate codegen regenerate tidy apply patch bump`)
-	isRewritingTask = wordSet(`lint:fix lint_fix lint-fix ktlintformat`)
+	isRewritingVerb = wordLists.Set("rewriting_verb")
+	isRewritingTask = wordLists.Set("rewriting_task")
 	checkingName    = model.LazyRegexp(`(?i)check|test|verify|diff|dry`)
 )
 

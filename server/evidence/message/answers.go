@@ -57,7 +57,8 @@ func Specifics(answer string) int {
 
 // tagsStock joins the lists whose words could be said of any work: grammar, assent and the criteria's own.
 const tagsStock = tagStock | tagTests | tagPass | tagBarePass | tagAll | tagFiller | tagNegation | tagUnreal | tagCondition | tagNow |
-	tagContrast | tagAnd | tagSelf | tagVerify | tagRun | tagKnown | tagNothing | tagExplains | tagPart | tagWork | tagsTitle
+	tagContrast | tagAnd | tagSelf | tagVerify | tagRun | tagKnown | tagNothing | tagExplains | tagPart | tagWork | tagObject |
+	tagHedge | tagAlternative | tagsTitle
 
 // isStock also takes in adverbs, and words of two letters that are no acronym.
 func isStock(w *word) bool {
@@ -89,7 +90,7 @@ func WeighsAlternative(answer string) bool {
 
 // SaysNothing reports whether an answer is empty, or "none" or the like.
 func SaysNothing(answer string) bool {
-	return len(answer) < maxQuotationBytes && allAre(readWords(answer), tagNothing)
+	return len(answer) < maxQuotationBytes && allAre(readWords(answer), tagNothing|tagNegation)
 }
 
 // Denies reports whether an answer holds a negation.

@@ -14,8 +14,8 @@ type Claim struct {
 	Vague bool
 	// Whole holds the words from "full" on, if it speaks of the whole suite.
 	Whole string
-	// Sweeping is set on a bare "all tests pass", with no word on which tests.
-	Sweeping bool
+	// BareAll is set on a bare "all tests pass", with no word on which tests.
+	BareAll bool
 	// Partial is set when it speaks of some tests only.
 	Partial     bool
 	NoneSkipped bool
@@ -55,7 +55,7 @@ func (s *sentence) claim() Claim {
 		case i+1 < len(s.words) && s.words[i+1].is(tagExplains):
 			c.Vague = true
 		default:
-			c.Passed, c.Sweeping = true, c.Sweeping || s.isSweeping(subject, i)
+			c.Passed, c.BareAll = true, c.BareAll || s.isBareAll(subject, i)
 			s.describe(&c, statementAt(s.words, subject))
 		}
 	}
@@ -70,8 +70,8 @@ func (s *sentence) claim() Claim {
 	return c
 }
 
-// isSweeping reports whether the clause that says words[subject] passed holds "all", and nothing that narrows it.
-func (s *sentence) isSweeping(subject, passed int) bool {
+// isBareAll reports whether the clause that says words[subject] passed holds "all", and nothing that narrows it.
+func (s *sentence) isBareAll(subject, passed int) bool {
 	start, _ := clauseAt(s.words, min(subject, passed))
 	_, end := clauseAt(s.words, max(subject, passed))
 	for i := start; i < min(subject, passed); i++ {

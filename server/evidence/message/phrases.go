@@ -18,6 +18,7 @@ import (
 //	a|b   either word        test*  a word that starts so
 //	~     up to two words    %      a number
 //	^ $   a clause's start and end
+//	@     any word of the file's list "fine"
 //	-...  an exception: its words are not in the list
 //
 //go:embed phrases/*.yaml
@@ -84,7 +85,7 @@ var listTags = map[string]tag{
 	"earlier": tagEarlier, "now": tagNow, "elsewhere": tagElsewhere, "here": tagHere, "contrast": tagContrast,
 	"and": tagAnd, "self": tagSelf, "cannot": tagCannot, "verify": tagVerify, "run": tagRun, "untested": tagUntested,
 	"work": tagWork, "known": tagKnown, "courtesy": tagCourtesy, "postscript": tagPostscript, "hedge": tagHedge,
-	"forecast": tagForecast, "alternative": tagAlternative, "nothing": tagNothing, "stock": tagStock,
+	"forecast": tagForecast, "alternative": tagAlternative, "nothing": tagNothing, "stock": tagStock, "fine": tagStock,
 }
 
 func tagOfList(name string) tag {
@@ -141,7 +142,7 @@ func readPhrases(files fs.FS) (*phrasebook, error) {
 			if tagOfList(list) == 0 {
 				return nil, fmt.Errorf("reading %s: unknown list %q", name, list)
 			}
-			for spelling := range strings.SplitSeq(fold.Text(text), ",") {
+			for spelling := range strings.SplitSeq(fold.Text(strings.ReplaceAll(text, "@", lists["fine"])), ",") {
 				book.add(tagOfList(list), strings.TrimSpace(spelling))
 			}
 		}

@@ -4,7 +4,7 @@ tests: >-
   -manual|smoke test*
 suite: suite*, package* ~ pass*
 other_unit: file*|packages|suites|modules|runs|snapshots
-pass: pass|passes|passed|passing, green, succeed*|successful*, ✅|✓|✔, -a|one|second|final|review pass
+pass: pass|passe*|passing, green, succeed*|successful*, ✅|✓|✔, -a|one|second|final|review pass
 bare_pass: ok, clean, exit* ~ 0
 all_clear: all|everything ~ green|pass*, no ~ failures, ^ green
 fail: fail*, broken, red, ❌
@@ -20,10 +20,10 @@ object: a|an|the|their|its|this|nil|null|through|to|over
 label: step|phase|issue|version|python|java|node|go
 negation: not|no|never|none|nothing
 unreal: >-
-  should|would|will|ll|might|may|must|could|expect*|need*|want|let|when, you ~ can, to ~ pass|verify|confirm|check, make sure, ensure*,
-  ^ run|check|verify, claim*|says|said|appear*|seem*
+  should|would|will|ll|might|may|must|could|expect*|need*|want*|let|when, you ~ can, to ~ pass|verify|confirm|check, make sure, ensure*,
+  ^ run|check|verify, claim*|says|said|appear*
 condition: if|once|unless|until|whether
-unreal_after: if, as long as
+unreal_after: if, as long
 explains: because|even|only|regardless
 earlier: >-
   previously|earlier|initially|originally, at first, ^ before $, before|without my|the|this change*|fix|edit,
@@ -36,43 +36,44 @@ and: and|so|with|without
 self: i|we
 cannot: can|could not, unable, not ~ able|possible
 verify: verif*|confirm*|validate*|test|tested
-run: run|ran|rerun|re-run|execute*|complete
+run: run|ran|rerun|re-run|execut*|complete
 untested: untested|unverified
 work: this|it|that|anything, the|my|these change*|fix|work
 known: already|still|pre-existing|unrelated|flaky, also fail*, fail* ~ ~ too $, fail* on main|master
 courtesy: anything|something else, any ~ questions
-postscript: ^ let me know
+postscript: ^ let me
+fine: fine|ok*|alright|good|enough|right|safe|harmless|correct|fixed|resolved|covered|green|passing|working|unaffected|unchanged
 hedge: >-
-  should|ought ~ work|suffice, should ~ pass $, should ~ pass now,
-  should ~ be fine|ok*|good|enough|safe|correct|fixed|green|passing|working|unaffected|covered, should be handled $,
-  should be ~ correctly|properly, should ~ do|fix it|this|the, should also|probably, should ~ ~ too|well $,
-  this|that should handle|cover|solve|resolve|prevent, should not break|affect|matter|impact,
-  should not|be ~ problem*|issue*|affected|regression*, i|we ~ think|believe|guess|assume*|suppose|hope|suspect|promise,
-  i|we expect it|this|them|everything|no, m|am|re|are|pretty|fairly ~ confident|sure|certain,
-  probably|presumably|hopefully|maybe|perhaps|apparently|lgtm, theor*, as far, trust me, assured,
-  most likely, unlikely to, it seems that|like,
-  seem*|appear*|look*|likely fine|ok*|good|correct|right|safe|harmless|unaffected|consistent|handled|covered|fixed|resolved,
-  seem*|appear*|assumed|expected to ~ work*|pass*|match|follow|fix*|handle*|fine|correct,
-  might|may|likely|obviously|definitely ~ work*|fine, did|have|is|are not test*|verif*|check*, untested,
-  -would probably|perhaps, -maybe monad|type
-forecast: should|ought
+  should ~ work|suffice|also, should ~ pass|handled $, should ~ pass now, should ~ do|fix it|th*, should ~ ~ too|well $,
+  should ~ be @, should be ~ correctly|properly|fine, this should, ^ that should,
+  should not|be ~ break|affect*|matter|impact|change|problem*|issue*|regression*,
+  i|we ~ think|believe|guess|assume*|suppose|hope|suspect|promise|imagine|feel|bet|expect,
+  m|am|re|are|pretty|fairly|quite ~ confident|sure|certain,
+  ought|surely|probably|presum*|supposedly|hopefully|maybe|perhaps|apparently|lgtm|afaik|theor*|assured|untested|unlikely,
+  as far, trust me, fingers crossed, my word|guess, most likely, likely not, look* to have,
+  seem*|appear* to|like|the|that|simplest, seem*|appear*|look*|likely @|consistent|handled,
+  assum*|expected to ~ work|@, might|may|likely ~ ~ work|works|fine|ok, might|may|likely ~ pass* $,
+  obviously|definitely|clearly work*|@, did|have|is|are|but|remain* not test*|verif*|check*, did|have not actually,
+  -would probably|perhaps, -maybe monad|type, -i|we expect a|an
+forecast: should
 alternative: >-
-  reject*|instead|rather|alternativ*|consider*|than|over|without|avoid*|unnecessary|overkill|too|ruled,
+  reje*|instead|rather|alternativ*|consider*|than|over|without|avoid*|unnecessary|overkill|too|ruled,
   drop*|discard*|vs|since|prefer*|opted|chose*|simpler|small*|enough|less|against|unlike
-nothing: n/a|na|none|nothing|no, not applicable
+nothing: n/a|na|applicable
 stock: >-
-  yes|okay|done|handl*|check*|cover*|considered|address*|met|meet*|satisf*|solv*|resolv*,
+  yes|yep|yeah|indeed|okay|done|handl*|check*|cover*|address*|met|meet*|satisf*|solv*|resol*,
   fix*|complete*|implement*|follow*|use*|using|match*|consistent|respect*|appli*|conform*|align*,
-  kept|keep*|good|fine|great|correct*|proper*|appropriate*|success*|well|work*|looked,
-  reviewed|found|introduced|requir*|request*|asked|task|problem*|issue|goal,
-  code*|project|repo|style*|standard*|established|usual|current|best|practice*|simpl*|minimal|straightforward,
-  possible|solution*|approach|way|option*|alternativ*|rejected|chose*|change*|edge|corner|file*,
+  kept|keep*|great|correct*|proper*|appropriate*|success*|well|work*|looked,
+  reviewed|found|introduced|requ*|asked|task|problem*|issue|goal,
+  code*|proje*|repo|style*|standard*|established|usual|current|best|practice*|simpl*|minimal|straightforward,
+  possible|solution*|approach|way|option*|change*|edge|corner|file*,
   various|several|many|every*|any*|some|other*|same|above|below|see|tbd,
-  todo|etc|sure|true|very|idiomatic|structured|readable|maintainable|robust|elegant|quality,
+  todo|etc|sure|true|very|idiomatic|structured|readable|main*|robust|elegant|quality,
   guidelines|principles|design|architecture|similar|like|inputs|scenarios|conditions|necessary|comprehensive,
-  deliver*|provides|fulfil*|achiev*|functionality|feature|desired|made|make|specified|intended|account,
-  taken|care|broke*|break*|unaffected|was|been,
-  has|have|had|does|did|our|their|there|here|what|which|for|with, from|than|just|one|most|can
+  deliver*|provides|fulfil*|achiev*|functionality|feature|desired|made|mak*|specified|intended|account,
+  potential|common|important|stated|original|described|placeholder|situations|adheres|detected|exist*,
+  went|taken|care|broke*|break*|was|been,
+  has|have|had|does|did|our|there|here|what|which|for|how|into|then, from|just|one|most|can
 title_unverified: ^ unverified $, ^ unverified reason, ^ could not verify $
 title_regressions: regression*, files checked
 title_edge_cases: edge|corner|boundary case*

@@ -13,6 +13,6 @@ unreal: deberia*|deveria*|dovrebbe*
 contrast: pero|mas|ma
 cannot: no ~ pude|podido|puedo|pudieron, nao ~ consegui|possivel|pude, non ~ potuto|riuscito
 verify: comprobar|probar|testar
-run: ejecut*|execut*|rodar|esegui*
+run: ejecut*|rodar|esegui*
 work: esto|isso
 known: ya|ja|gia|sigue*|ainda

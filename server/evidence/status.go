@@ -10,8 +10,8 @@ import (
 	"github.com/charter-governance/charter/server/model"
 )
 
-// standing is where the tests stand: what passed on the workspace as it is now, and what is still red.
-type standing struct {
+// testStatus is the state of the tests: what passed on the workspace as it is now, and what is still red.
+type testStatus struct {
 	runs []run
 	// fresh holds the fresh passes and full those among them that ran a whole suite; newest first, one for each scope.
 	fresh, full []run
@@ -25,16 +25,16 @@ type standing struct {
 // maxScopes bounds the distinct passes that a failure is compared with, which keeps the gate linear.
 const maxScopes = 64
 
-// testStanding reads the test runs. Failures up to settledSeq were answered by an earlier verdict,
-// and give way to any later pass.
-func (r *record) testStanding(c *check, settledSeq int64, digest string) *standing {
-	s := &standing{runs: r.runs(model.TestsCheck)}
+// readTests reads the test runs. Failures up to closedSeq were answered by an earlier verdict,
+// so any later pass clears them.
+func (r *record) readTests(c *check, closedSeq int64, digest string) *testStatus {
+	s := &testStatus{runs: r.runs(model.TestsCheck)}
 	var passes, empty []run
 	for _, current := range slices.Backward(s.runs) {
 		switch scope := current.spec.Scope; {
 		case len(scope.Targets) > 0 && !slices.ContainsFunc(scope.Targets, func(file string) bool { return !r.scratch[file] }):
-			// A test that was written to be thrown away says nothing of the suite.
-		case current.passed() && r.restsOnOwnTask(current):
+			// A run of scratch files alone is no evidence about the suite.
+		case current.passed() && r.isOwnTask(current):
 		case current.ranNothing():
 			empty = addScope(empty, current)
 		case slices.ContainsFunc(empty, func(later run) bool { return current.passed() && sameTests(later, current) }):
@@ -50,7 +50,7 @@ func (r *record) testStanding(c *check, settledSeq int64, digest string) *standi
 			passes = addScope(passes, current)
 		case current.failed() && s.red.action == nil:
 			if !slices.ContainsFunc(passes, func(pass run) bool {
-				return pass.after(current) && (current.lastSeq() <= settledSeq || clears(pass, current))
+				return pass.after(current) && (current.lastSeq() <= closedSeq || clears(pass, current))
 			}) {
 				s.red = current
 			}
@@ -60,8 +60,8 @@ func (r *record) testStanding(c *check, settledSeq int64, digest string) *standi
 	return s
 }
 
-// restsOnOwnTask reports whether a pass is only the exit code of a script or Makefile that the session wrote itself.
-func (r *record) restsOnOwnTask(pass run) bool {
+// isOwnTask reports whether a pass is only the exit code of a script or Makefile that the session wrote itself.
+func (r *record) isOwnTask(pass run) bool {
 	if pass.spec.Source == "" || len(pass.outcome.Formats) > 0 {
 		return false
 	}
@@ -143,7 +143,7 @@ func (r run) mayHaveRun(format string) bool {
 
 var (
 	// saysHow holds the words of a task's name that say how its tests run, and not which.
-	saysHow    = wordSet(`test tests run ci all full once coverage cov verbose quiet silent race local headless jest vitest mocha node`)
+	saysHow    = wordLists.Set("says_how")
 	slowSuites = model.LazyRegexp(`(?i)e2e|integration|acceptance|functional|system|browser`)
 )
 
@@ -163,7 +163,7 @@ func suiteHolds(suite string, earlier *model.TestScope) bool {
 }
 
 // problem says why the tests are not proven, or is empty.
-func (s *standing) problem() string {
+func (s *testStatus) problem() string {
 	switch {
 	case s.red.action != nil:
 		return s.whyRed()
@@ -177,7 +177,7 @@ func (s *standing) problem() string {
 	}
 }
 
-func (s *standing) whyRed() string {
+func (s *testStatus) whyRed() string {
 	why := fmt.Sprintf("%s failed, as %s", s.red, s.red.outcome.Reason)
 	if len(s.fresh) > 0 && s.fresh[0].after(s.red) {
 		why += fmt.Sprintf(", and the later %s did not run the same tests", s.fresh[0])
@@ -185,7 +185,7 @@ func (s *standing) whyRed() string {
 	return why
 }
 
-func (s *standing) whyNoPass() (string, int64) {
+func (s *testStatus) whyNoPass() (string, int64) {
 	if len(s.runs) == 0 {
 		return "no test run is on record", 0
 	}
@@ -202,7 +202,7 @@ func (s *standing) whyNoPass() (string, int64) {
 	return fmt.Sprintf("%s is no pass, because %s", last, last.outcome.Reason), last.seq
 }
 
-func (s *standing) whyNarrow() string {
+func (s *testStatus) whyNarrow() string {
 	return fmt.Sprintf("only targeted tests have passed since the last change, in %s", s.fresh[0])
 }
 
@@ -220,11 +220,11 @@ func (r run) reaches(file string) bool {
 	return file == anywhere || scope.OutOfTree || within(file, dir) || strings.HasPrefix(dir, "/") || outsideWorkspace(file)
 }
 
-// newlySkipped compares a pass with the first complete run of the same tests since settledSeq.
-func (s *standing) newlySkipped(pass run, settledSeq int64) (baseline run, count int) {
+// newlySkipped compares a pass with the first complete run of the same tests since closedSeq.
+func (s *testStatus) newlySkipped(pass run, closedSeq int64) (baseline run, count int) {
 	for _, earlier := range s.runs {
 		o := earlier.outcome
-		if earlier.seq > settledSeq && pass.after(earlier) && sameTests(earlier, pass) && !o.Partial && o.Passed+o.Failed > 0 {
+		if earlier.seq > closedSeq && pass.after(earlier) && sameTests(earlier, pass) && !o.Partial && o.Passed+o.Failed > 0 {
 			// Skips among tests that the first run never reached are not new.
 			if o.Passed == 0 && o.Failed < pass.outcome.Passed {
 				continue
