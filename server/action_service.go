@@ -45,7 +45,7 @@ func (s actionService) ExplainAction(ctx context.Context, req *charterv1.Explain
 	}
 	return &charterv1.ExplainActionResponse{
 		Effect: effectToProto(decision.Effect), Violations: sliceutil.Map(decision.Violations, violationToProto),
-		Revision: decision.Revision, Halted: decision.Halted, Checks: decision.Checks,
+		Revision: decision.Revision, Halted: decision.Halted, Checks: decision.Checks, SyncsGit: decision.SyncsGit,
 		Runs:  sliceutil.Map(effects.Invocations, describeInvocation),
 		Reads: sliceutil.Map(effects.Reads, describeTarget), Writes: sliceutil.Map(effects.Writes, describeTarget),
 		ReadTargets: sliceutil.Map(effects.Reads, targetToProto), WriteTargets: sliceutil.Map(effects.Writes, targetToProto),

@@ -4,8 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -17,11 +15,9 @@ import (
 
 const (
 	maxOutputBytes = 16 << 20
-	// maxSyncBytes is room for what git prints when it has nothing to bring in.
+	// maxSyncBytes is enough for what git prints when it has little or nothing to bring in.
 	maxSyncBytes = 2 << 10
 )
-
-var gitSync = regexp.MustCompile(`^git (?:-C \S+ )?(?:pull|merge|rebase)(?: |$)`)
 
 func (c *call) afterTool(ctx context.Context) (reply, error) {
 	check, err := c.checkRequest()
@@ -37,7 +33,7 @@ func (c *call) afterTool(ctx context.Context) (reply, error) {
 	case req.GetBackground():
 	case len(explained.GetChecks()) > 0:
 		req.Output, req.WorkspaceDigest = c.output(), c.workspaceDigest(ctx)
-	case len(explained.GetReads()) == 0 && slices.ContainsFunc(explained.GetRuns(), gitSync.MatchString):
+	case explained.GetSyncsGit():
 		if output := c.output(); len(output) <= maxSyncBytes {
 			req.Output = output
 		}

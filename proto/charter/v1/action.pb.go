@@ -992,7 +992,10 @@ type ExplainActionResponse struct {
 	// What it reads, in the order of reads.
 	ReadTargets []*Target `protobuf:"bytes,9,rep,name=read_targets,json=readTargets,proto3" json:"read_targets,omitempty"`
 	// What it writes, in the order of writes.
-	WriteTargets  []*Target `protobuf:"bytes,10,rep,name=write_targets,json=writeTargets,proto3" json:"write_targets,omitempty"`
+	WriteTargets []*Target `protobuf:"bytes,10,rep,name=write_targets,json=writeTargets,proto3" json:"write_targets,omitempty"`
+	// Set for a git pull, merge or rebase that reads no file. Give RecordResult its output if that is
+	// short, since it can show that nothing changed.
+	SyncsGit      bool `protobuf:"varint,11,opt,name=syncs_git,json=syncsGit,proto3" json:"syncs_git,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1095,6 +1098,13 @@ func (x *ExplainActionResponse) GetWriteTargets() []*Target {
 		return x.WriteTargets
 	}
 	return nil
+}
+
+func (x *ExplainActionResponse) GetSyncsGit() bool {
+	if x != nil {
+		return x.SyncsGit
+	}
+	return false
 }
 
 // A file or folder that an action reads or writes.
@@ -1227,7 +1237,7 @@ const file_charter_v1_action_proto_rawDesc = "" +
 	"\n" +
 	"session_id\x18\x02 \x01(\tB\x04\xe8\x8d\x19@R\tsessionId\x12\x1a\n" +
 	"\x05fleet\x18\x03 \x01(\tB\x04\xe8\x8d\x19?R\x05fleet\x12,\n" +
-	"\x0eworkspace_root\x18\x04 \x01(\tB\x05\xe8\x8d\x19\x80 R\rworkspaceRoot\"\xf8\x02\n" +
+	"\x0eworkspace_root\x18\x04 \x01(\tB\x05\xe8\x8d\x19\x80 R\rworkspaceRoot\"\x95\x03\n" +
 	"\x15ExplainActionResponse\x12*\n" +
 	"\x06effect\x18\x01 \x01(\x0e2\x12.charter.v1.EffectR\x06effect\x125\n" +
 	"\n" +
@@ -1241,7 +1251,8 @@ const file_charter_v1_action_proto_rawDesc = "" +
 	"\x06checks\x18\b \x03(\tR\x06checks\x125\n" +
 	"\fread_targets\x18\t \x03(\v2\x12.charter.v1.TargetR\vreadTargets\x127\n" +
 	"\rwrite_targets\x18\n" +
-	" \x03(\v2\x12.charter.v1.TargetR\fwriteTargets\"o\n" +
+	" \x03(\v2\x12.charter.v1.TargetR\fwriteTargets\x12\x1b\n" +
+	"\tsyncs_git\x18\v \x01(\bR\bsyncsGit\"o\n" +
 	"\x06Target\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x123\n" +
 	"\tcertainty\x18\x02 \x01(\x0e2\x15.charter.v1.CertaintyR\tcertainty\x12\x1c\n" +

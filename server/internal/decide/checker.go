@@ -53,6 +53,8 @@ type Decision struct {
 	EscalationID string
 	// Checks names the checks that the action runs.
 	Checks []string
+	// SyncsGit is set when the action is a git pull, merge or rebase whose output the gate reads.
+	SyncsGit bool
 	// Context is the text of the scoped rules that the action brings to the agent.
 	Context        string
 	ContextRuleIDs []string

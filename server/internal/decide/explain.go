@@ -49,7 +49,9 @@ func (c *Checker) explain(ctx context.Context, compiled *revisions.Compiled, ses
 		}
 	}
 	e.checkRequirements(compiled, history)
-	return e.decision(""), &e.effects, nil
+	decision := e.decision("")
+	decision.SyncsGit = slices.ContainsFunc(e.facts.WriteDetails, func(d model.WriteDetail) bool { return d.Kind == model.WriteSyncs })
+	return decision, &e.effects, nil
 }
 
 // Replayed is what a revision makes of a past action.

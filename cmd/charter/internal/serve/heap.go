@@ -9,8 +9,8 @@ import (
 )
 
 // Between collections, garbage may grow to heapHeadroom plus heapGrowthPercent of what is live.
-// With Go's default, which is no headroom and 100 percent, a server of one fleet would collect many
-// times a second, and one of a hundred fleets would take twice the memory that it holds.
+// With Go's default, which is no headroom and 100 percent, a server of one fleet collects about ten
+// times as often and spends more CPU on each decision, and one of a hundred fleets takes more memory.
 const (
 	heapHeadroom      = 36 << 20
 	heapGrowthPercent = 25
