@@ -15,7 +15,7 @@ import (
 func fixtures(tb testing.TB) map[string]string {
 	names, err := filepath.Glob("testdata/output/*.txt")
 	if err != nil {
-		t.Fatal(err)
+		tb.Fatal(err)
 	}
 	if len(names) == 0 {
 		tb.Fatal("no fixtures", err)
