@@ -18,14 +18,14 @@ import (
 )
 
 const (
-	// MaxRequestBytes is enough for the largest governance folder.
-	MaxRequestBytes = 48 << 20
+	// maxRequestBytes is enough for the largest governance folder.
+	maxRequestBytes = 48 << 20
 	// callTimeout bounds a unary call whose caller set no deadline.
 	callTimeout = 2 * time.Minute
 )
 
-// ErrDraining ends the streams of a replica that is stopping. Clients take it as a cue to reconnect.
-var ErrDraining = model.Refuse(model.KindUnavailable, "SERVER_STOPPING", "this replica is stopping; connect again")
+// errDraining ends the streams of a replica that is stopping. Clients take it as a cue to reconnect.
+var errDraining = model.Refuse(model.KindUnavailable, "SERVER_STOPPING", "this replica is stopping; connect again")
 
 // Chain holds the interceptors of one replica.
 type Chain struct {

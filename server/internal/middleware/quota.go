@@ -24,7 +24,7 @@ const (
 
 	// The number of calls bounds the requests up to smallRequestBytes. A larger one reserves its bytes first.
 	smallRequestBytes = 32 << 10
-	maxBytesOfToken   = MaxRequestBytes
+	maxBytesOfToken   = maxRequestBytes
 	maxBytesOfClass   = 2 * maxBytesOfToken
 	// reserveTimeout is how long a large request waits for its bytes. Meanwhile it stays with its sender.
 	reserveTimeout = 10 * time.Second
@@ -62,23 +62,23 @@ func NewQuotas() *Quotas {
 }
 
 // Forget drops the quota of a token that is no longer valid.
-func (a *Quotas) Forget(secret string) { a.tokens.Remove(secret) }
+func (qs *Quotas) Forget(secret string) { qs.tokens.Remove(secret) }
 
 // public returns the quota of a method that needs no token.
-func (a *Quotas) public(method string) *quota {
+func (qs *Quotas) public(method string) *quota {
 	if method == grpc_health_v1.Health_Check_FullMethodName || method == grpc_health_v1.Health_List_FullMethodName {
-		return a.healthChecks
+		return qs.healthChecks
 	}
-	return a.openStreams
+	return qs.openStreams
 }
 
 // addToken returns the quota of a token that has just been authenticated.
-func (a *Quotas) addToken(secret string, role model.Role) *quota {
-	q := &quota{class: a.people, maxCalls: maxCallsOfPerson, bytes: semaphore.NewWeighted(maxBytesOfToken)}
+func (qs *Quotas) addToken(secret string, role model.Role) *quota {
+	q := &quota{class: qs.people, maxCalls: maxCallsOfPerson, bytes: semaphore.NewWeighted(maxBytesOfToken)}
 	if auth.IsWorker(role) {
-		q.class, q.maxCalls = a.agents, maxCallsOfAgentToken
+		q.class, q.maxCalls = qs.agents, maxCallsOfAgentToken
 	}
-	if earlier, ok, _ := a.tokens.PeekOrAdd(strings.Clone(secret), q); ok {
+	if earlier, ok, _ := qs.tokens.PeekOrAdd(strings.Clone(secret), q); ok {
 		return earlier
 	}
 	return q

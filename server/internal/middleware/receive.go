@@ -50,7 +50,7 @@ func (r *receiver) next(message any) (reserved int64, _ error) {
 		return 0, errCutShort(err)
 	}
 	size := int64(binary.BigEndian.Uint32(r.header[1:]))
-	limit := int64(MaxRequestBytes)
+	limit := int64(maxRequestBytes)
 	if r.quota.bytes == nil {
 		limit = smallRequestBytes
 	}

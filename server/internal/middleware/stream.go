@@ -43,7 +43,7 @@ type requestStream struct {
 
 func (s *requestStream) Context() context.Context { return s.ctx }
 
-// await returns the handler's result or, when the replica stops, ErrDraining after the last answer that is due.
+// await returns the handler's result or, when the replica stops, errDraining after the last answer that is due.
 func (s *requestStream) await(done <-chan error) error {
 	select {
 	case err := <-done:
@@ -58,7 +58,7 @@ func (s *requestStream) await(done <-chan error) error {
 	case err := <-done:
 		return err
 	case <-s.drained:
-		return ErrDraining
+		return errDraining
 	}
 }
 
@@ -100,7 +100,7 @@ func (s *requestStream) open(checks []*charterv1.StreamedCheck, reserved int64) 
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.stopping {
-		return ErrDraining
+		return errDraining
 	}
 	if err := s.quota.enter(int64(len(checks))); err != nil {
 		return err
