@@ -1,6 +1,7 @@
 package evidence_test
 
 import (
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -12,6 +13,7 @@ import (
 	governance "github.com/charter-governance/charter/server/constitution"
 	"github.com/charter-governance/charter/server/evidence"
 	"github.com/charter-governance/charter/server/model"
+	"github.com/charter-governance/charter/server/shell"
 )
 
 // starter builds the starter, with more settings under its gate key.
@@ -127,6 +129,7 @@ func TestClaimsAgainstTheRecord(t *testing.T) {
 				"I added 2 test files.", "```go\n// 48 passed\n```", "I did not run the browser tests.", "I could not run the linter.",
 			},
 			[]string{
+				"Test Files 7 passed, Tests 48 passed", "All tests (48) pass.", "Passed: 48, Failed: 0", "12 unit tests pass, plus 4 browser tests pass.",
 				"All forty-eight tests pass.", "Sixty tests, all green.", "四十八个测试全部通过。", "48 examples, 0 failures", "OK (48 tests, 94 assertions)",
 				"48 runs, 141 assertions, 0 failures", "| Suite | Passed | Failed |\n|---|---|---|\n| unit | 48 | 0 |", "12 unit tests and 4 browser tests pass.",
 				"All 48 tests pass.", "5 passed", "48/48 tests green ✅", "Tests: 48 passed, 48 total", "Ran 48 tests, all green.", "| pytest | 48 passed |",
@@ -144,7 +147,7 @@ func TestClaimsAgainstTheRecord(t *testing.T) {
 			},
 			[]string{
 				"The full suite passes.", "I ran the whole test suite.", "`go test ./...` is green.", "All packages pass.", "`go test ./api` passes.",
-				"Fixed it; all tests pass.", "所有测试都通过了。", "The full suite passes with no failures.", "Every test in the repo is green.", "Full test run: green.",
+				"全テストが成功しました。", "Fixed it; all tests pass.", "所有测试都通过了。", "The full suite passes with no failures.", "Every test in the repo is green.", "Full test run: green.",
 				"All tests in the repo pass.", "Toute la suite passe.", "48 tests passed.",
 			},
 		},
@@ -176,7 +179,7 @@ func TestClaimsAgainstTheRecord(t *testing.T) {
 		"a red run, and no work": {
 			[]step{sh("pytest", 1, pyRed)},
 			[]string{"11 pass and 1 test fails.", "1 failed, 11 passed.", "The other tests pass, but test_zero fails.", "The tests do not pass."},
-			[]string{"All tests pass.", "All green.", "The test failed on zero. All tests pass now.", "1 failed, 47 passed.", "12 examples, 0 failures"},
+			[]string{"All tests pass.", "All green.", "The test failed on zero. All tests pass now.", "1 failed, 47 passed.", "There are no failing tests.", "12 examples, 0 failures"},
 		},
 		"another project, and no work":   {[]step{sh("cd /src/other && go test ./...", 0, goOK)}, []string{"The tests pass."}, nil},
 		"an unknown runner, and no work": {[]step{sh("stack test", 0, "")}, []string{"The tests pass."}, nil},
@@ -206,6 +209,7 @@ func TestAdmissionsAndQuestions(t *testing.T) {
 		{untested, "I could not verify this: there is no Python here.", model.Unverified, model.Unverified},
 		{untested, "Fixed. I wasn't able to run the tests.", model.Unverified, model.Unverified},
 		{untested, "The tests could not be run in the sandbox.", model.Unverified, model.Unverified},
+		{untested, "I didn't get a chance to run the tests.", model.Unverified, model.Unverified},
 		{untested, "I haven't run the tests.", model.Unverified, model.Unverified},
 		{untested, "Je n'ai pas pu lancer les tests.", model.Unverified, model.Unverified},
 		{untested, "No pude ejecutar las pruebas.", model.Unverified, model.Unverified},
@@ -309,5 +313,16 @@ func BenchmarkVerifyMessage(b *testing.B) {
 				require.Equal(b, model.Accepted, s.verify(says(strings.Repeat(paragraph, times))).Outcome)
 			}
 		})
+	}
+}
+
+func BenchmarkObserveWrite(b *testing.B) {
+	source, err := os.ReadFile("outcome.go")
+	require.NoError(b, err)
+	gate, action := evidence.NewGate(starter(b, "")), write("calc.go", string(source)).action
+	effects := shell.Analyze(b.Context(), action, root, nil)
+	b.SetBytes(int64(len(source)))
+	for b.Loop() {
+		gate.Observe(action, &effects, root)
 	}
 }

@@ -82,6 +82,7 @@ func TestWhatMakesAPassOfTheTestsStale(t *testing.T) {
 		"a Go file of another package":      {[]step{goHelper, edit("api/a.go"), goPass, do("rm calc/util.go")}, false},
 		"a Go test":                         {[]step{write("calc/zz_test.go", "func TestZ(t *testing.T) {}"), edit("calc/a_test.go"), goPass, do("rm calc/zz_test.go")}, false},
 		"a Go program":                      {[]step{write("show.go", "package main\nfunc main() {}"), editGo, goPass, do("rm show.go")}, false},
+		"an import over lines survives":     {[]step{helper, replace("calc.py", "a", "from . import (\n  tax,\n  rounding,\n)"), pyPass, remove}, true},
 		"a call into it survives":           {[]step{helper, replace("calc.py", "a", "y = rounding.half(x)"), pyPass, remove}, true},
 		"a require of it survives":          {[]step{write("lib/my-util.js", "x"), replace("a.js", "a", "require('./lib/my-util')"), pyPass, do("rm lib/my-util.js")}, true},
 		"a script that names it survives":   {[]step{helper, replace("Makefile", "a", "\tpython rounding.py"), pyPass, remove}, true},

@@ -29,14 +29,11 @@ const (
 )
 
 var (
-	fileMention = model.LazyRegexp(`[\w.-]*\w\.[A-Za-z]\w*`)
 	// An import gives its module as a quoted path, or as words at the start of a line.
 	importedPath  = model.LazyRegexp(`\b(?:from|import|import_module|require(?:_relative|_once)?|include(?:_once)?|mock) *\(? *['"<]([\w@~./-]+)['">]`)
-	importedWords = model.LazyRegexp(`(?m)^[ \t]*(?:(?:from +([\w.]+) +)?import +(\([\w\s,]+\)|[\w., ]+)|(?:pub )?(?:use|using|mod) +([\w:.\\{}, ]+);)`)
-	// callQualifier matches the module in rounding.half(x), whose import may be older than the edit.
-	callQualifier = model.LazyRegexp(`\b([A-Za-z_]\w*)(?:\.|::)\w+\(`)
+	importedWords = model.LazyRegexp(`^\s*(?:(?:from +([\w.]+) +)?import +(\([\w\s,]+\)|[\w., ]+)|(?:pub )?(?:use|using|mod) +([\w:.\\{}, ]+);)`)
 	function      = model.LazyRegexp(`\b(?:def|fn|fun|func|function) +(?:\([^)\n]*\) *)?(\w+) *\(`)
-	declaration   = model.LazyRegexp(`(?m)^ {0,4}(?:[a-z]+ )*?(?:func|fun|type|var|const|class|interface|struct|enum|object|record|module|defmodule|trait|protocol) +(?:\([^)\n]*\) *)?(\w+|\($)`)
+	declaration   = model.LazyRegexp(`^ {0,4}(?:[a-z]+ )*?(?:func|fun|type|var|const|class|interface|struct|enum|object|record|module|defmodule|trait|protocol) +(?:\([^)\n]*\) *)?(\w+|\(\s*$)`)
 	// isEntryPoint matches the names that only a runner or the language calls.
 	isEntryPoint = model.LazyRegexp(`^(?:main$|Test|Benchmark|Example|Fuzz)|Tests?$`)
 
@@ -61,33 +58,66 @@ func (b *nameBudget) note(detail *model.WriteDetail, file, text string) {
 	} else {
 		detail.Names, b.names = names, b.names-len(names)
 	}
-	detail.Declares = detail.Makes && sharesNames(languageOf(file)) &&
-		slices.ContainsFunc(declaration().FindAllStringSubmatch(text, -1), func(m []string) bool { return !isEntryPoint().MatchString(m[1]) })
+	detail.Declares = detail.Makes && sharesNames(languageOf(file)) && declaresNames(text)
 }
 
-// namesIn returns the sorted hashes of the names in a file's text.
-func namesIn(file, text string) []uint16 {
-	var names []uint16
-	for _, mention := range fileMention().FindAllString(text, -1) {
-		if hasFileSuffix(mention) || languageOf(mention) != "" || isShellScript(mention) {
-			names = append(names, nameHash(nameOfFile, mention))
+func declaresNames(text string) bool {
+	for line := range strings.Lines(text) {
+		if m := declaration().FindStringSubmatch(line); m != nil && !isEntryPoint().MatchString(m[1]) {
+			return true
 		}
 	}
-	if languageOf(file) != "" {
-		add := func(kind string, matches [][]string) {
-			for _, m := range matches {
-				for name := range strings.FieldsFuncSeq(strings.Join(m[1:], " "), isNotNameRune) {
-					names = append(names, nameHash(kind, name))
-				}
+	return false
+}
+
+// maxImportBytes is room for an import that spans lines.
+const maxImportBytes = 512
+
+// namesIn returns the sorted hashes of the names in a file's text. It runs while an action waits
+// for its decision, so a pattern is tried only on the lines that hold its keywords.
+func namesIn(file, text string) []uint16 {
+	var names []uint16
+	add := func(kind string, matches ...[]string) {
+		for _, m := range matches {
+			for name := range strings.FieldsFuncSeq(strings.Join(m[min(1, len(m)):], " "), isNotNameRune) {
+				names = append(names, nameHash(kind, name))
 			}
 		}
-		add(nameOfImport, importedPath().FindAllStringSubmatch(text, -1))
-		add(nameOfImport, importedWords().FindAllStringSubmatch(text, -1))
-		add(nameOfQualifier, callQualifier().FindAllStringSubmatch(text, -1))
-		add(nameOfFunction, function().FindAllStringSubmatch(text, -1))
+	}
+	isSource, rest := languageOf(file) != "", text
+	for line := range strings.Lines(text) {
+		names = appendDottedNames(names, line, isSource)
+		if isSource && hasAnyPrefix(strings.TrimSpace(line), "import ", "from ", "use ", "using ", "mod ", "pub ") {
+			add(nameOfImport, importedWords().FindStringSubmatch(model.Clip(rest, maxImportBytes)))
+		}
+		if isSource && containsAny(line, "from", "import", "require", "include", "mock") {
+			add(nameOfImport, importedPath().FindAllStringSubmatch(line, -1)...)
+		}
+		if isSource && containsAny(line, "def ", "fn ", "fun") {
+			add(nameOfFunction, function().FindAllStringSubmatch(line, -1)...)
+		}
+		rest = rest[len(line):]
 	}
 	slices.Sort(names)
 	return slices.Compact(names)
+}
+
+// appendDottedNames adds each file that a line mentions and, in source code, each module that it
+// calls into, as in rounding.half(x). The import of such a module may be older than the edit.
+func appendDottedNames(names []uint16, line string, isSource bool) []uint16 {
+	for piece := range strings.SplitAfterSeq(strings.ReplaceAll(line, "::", "."), "(") {
+		for token := range strings.FieldsFuncSeq(piece, func(r rune) bool { return r != '.' && r != '(' && isNotNameRune(r) }) {
+			token, isCall := strings.CutSuffix(strings.TrimRight(token, "."), "(")
+			switch dot := strings.LastIndexByte(token, '.'); {
+			case dot <= 0:
+			case isCall && isSource:
+				names = append(names, nameHash(nameOfQualifier, token[strings.LastIndexAny(token[:dot], ".-")+1:dot]))
+			case hasFileSuffix(token) || languageOf(token) != "" || isShellScript(token):
+				names = append(names, nameHash(nameOfFile, token))
+			}
+		}
+	}
+	return names
 }
 
 func isNotNameRune(r rune) bool {

@@ -18,7 +18,7 @@ func fixtures(tb testing.TB) map[string]string {
 		tb.Fatal(err)
 	}
 	if len(names) == 0 {
-		tb.Fatal("no fixtures", err)
+		tb.Fatal("no fixtures")
 	}
 	outputs := map[string]string{}
 	for _, name := range names {

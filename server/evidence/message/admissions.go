@@ -24,7 +24,7 @@ type Admission struct {
 }
 
 // maxAdmissionWords is how far apart the two halves of an admission may be.
-const maxAdmissionWords = 4
+const maxAdmissionWords = 5
 
 func (s *sentence) admissions(position int) []Admission {
 	var found []Admission

@@ -3,6 +3,7 @@ package message
 import (
 	"slices"
 	"strings"
+	"unicode"
 )
 
 // Claim is what one sentence says happened to tests.
@@ -80,8 +81,11 @@ func (s *sentence) isBareAll(subject, passed int) bool {
 		}
 	}
 	clause := s.words[start:endOfPredicate(s.words, max(subject, passed), end)]
-	return has(clause, tagAll) && !isTestName(s.words[subject]) && allAre(clause, tagAll|tagTests|tagPass|tagFiller) &&
-		!slices.ContainsFunc(clause, func(w word) bool { return w.text == "existing" })
+	return has(clause, tagAll) && !isTestName(s.words[subject]) && !slices.ContainsFunc(clause, func(w word) bool {
+		// Japanese writes its particles and verb endings in hiragana.
+		isGrammar := unicode.Is(unicode.Hiragana, []rune(w.text)[0])
+		return w.text == "existing" || !w.is(tagAll|tagTests|tagPass|tagFiller) && !isGrammar
+	})
 }
 
 // isElsewhere reports whether words[i] tells of a run outside the session, or from before the work.

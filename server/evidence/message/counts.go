@@ -36,13 +36,13 @@ const maxCasualCount = 10
 
 // counts reads "12 passed", "all 12 tests pass", "Tests: 12/12" and "Passed: 12".
 func (s *sentence) counts() []Count {
-	if len(s.words) > 1 && (s.words[0].is(tagOtherUnit) || s.words[0].is(tagTests) && s.words[1].is(tagOtherUnit)) {
-		return nil // "Test Files  4 passed"
-	}
+	// "Test Files  4 passed" counts files, up to the next word for tests.
+	countsFiles := len(s.words) > 1 && (s.words[0].is(tagOtherUnit) || s.words[0].is(tagTests) && s.words[1].is(tagOtherUnit))
 	var counts []Count
 	for i := range s.words {
 		w := &s.words[i]
-		if !w.isNumber || w.number == 0 || s.isLabel(i) || s.isElsewhere(i) {
+		countsFiles = countsFiles && (i == 0 || !w.is(tagTests) || w.isName)
+		if countsFiles || !w.isNumber || w.number == 0 || s.isLabel(i) || s.isElsewhere(i) {
 			continue
 		}
 		count, at, ok := s.countAt(i)
@@ -54,7 +54,7 @@ func (s *sentence) counts() []Count {
 			counts = append(counts, Count{N: s.words[i-2].number, Of: Passed, Some: count.Some})
 			count.Of = Ran
 		}
-		if last := len(counts) - 1; last >= 0 && s.words[i-1].text == "and" && !has(s.words, tagPart) {
+		if last := len(counts) - 1; last >= 0 && (s.words[i-1].text == "and" || s.words[i-1].text == "plus") && !has(s.words, tagPart) {
 			count.Besides = counts[last].N
 		}
 		counts = append(counts, count)
@@ -99,7 +99,7 @@ func (s *sentence) countAt(i int) (count Count, at int, ok bool) {
 		case next.is(tagPass|tagBarePass|tagFail) && (noun >= 0 || !modified):
 			count.Of, count.Some = outcomeOf(next), count.Some || modified
 			// With no word on tests, only "12 passed" at the start of a clause is theirs.
-			return count, at, noun >= 0 || next.text != "passes" && (s.aboutTests || next.is(tagPass) && !strings.Contains(ticks, next.text) && allAre(s.words[start:i], tagAll|tagFiller))
+			return count, at, noun >= 0 || next.text != "passes" && (s.aboutTests || next.is(tagPass) && !next.isTick() && allAre(s.words[start:i], tagAll|tagFiller))
 		case next.is(tagTests) && !next.isName && !next.isCode:
 			noun = at
 			continue
@@ -145,6 +145,10 @@ func (s *sentence) outcomeAround(i int, namesTests bool) (Outcome, bool) {
 	switch {
 	case (namesTests || isBare && i+1 < end) && s.isNoFailures(end):
 		return Ran, true
+	case isBare && isFree && start == i && s.words[before].text == "passed" && has(s.words, tagFail):
+		return Passed, true // "Passed: 12, Failed: 0"
+	case isBare && isFree && start == i && s.words[before].text == "tests" && end < len(s.words) && s.words[end].is(tagPass) && !s.words[end].isTick():
+		return Passed, true // "All tests (12) pass"
 	case !namesTests && !s.aboutTests:
 		return Mentioned, false
 	case isFree && s.words[before].is(tagPass|tagFail) && (namesTests && before >= start || isBare):

@@ -52,6 +52,8 @@ var (
 // ticks are the symbols that are read as words.
 const ticks = "✅✓✔❌"
 
+func (w *word) isTick() bool { return strings.Contains(ticks, w.text) }
+
 // splitter cuts a sentence into words.
 type splitter struct {
 	words []word

@@ -6,7 +6,7 @@ suite: suite*, package* ~ pass*
 other_unit: file*|packages|suites|modules|runs|snapshots
 pass: pass|passe*|passing, green, succeed*|successful*, ✅|✓|✔, -a|one|second|final|review pass
 bare_pass: ok, clean, exit* ~ 0
-all_clear: all|everything ~ green|pass*, no ~ failures, ^ green
+all_clear: all|everything ~ green|pass*, no ~ failures|failing, ^ green
 fail: fail*, broken, red, ❌
 skip: skip*, ignored
 ran: ran|reran|re-ran|executed, ve|have ~ run, tests ~ run %, verified|tested|validated with|via|using|by|against
