@@ -183,3 +183,11 @@ func (m *machine) fire(v version, event string, members object) string {
 	members["session_id"], members["cwd"], members["hook_event_name"] = "conversation", m.project, event
 	return m.runWith(v, string(must(json.Marshal(members))(m.t)), 0, "sh", "-c", settings.Hooks[event][0].Hooks[0].Command)
 }
+
+// The released server ignores the aliases that today's hook sends, so the user must be told.
+func TestDoctorFailsAgainstTheReleasedServer(t *testing.T) {
+	needRelease(t)
+	s := newMachine(t).serve(released)
+	s.charter(today, "install", "claude")
+	assert.Contains(t, s.runWith(today, "", 1, "charter", "doctor"), "the server is older than this hook")
+}
