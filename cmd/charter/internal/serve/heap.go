@@ -9,7 +9,7 @@ import (
 )
 
 // Between collections, garbage may grow to heapHeadroom plus heapGrowthPercent of what is live.
-// With Go's default, which is no headroom and 100 percent, a server of one fleet collects about ten
+// With Go's default, which is no headroom and 100 percent, a server of one fleet collects about seven
 // times as often and spends more CPU on each decision, and one of a hundred fleets takes more memory.
 const (
 	heapHeadroom      = 36 << 20
