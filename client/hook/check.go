@@ -3,6 +3,7 @@ package hook
 import (
 	"context"
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"strings"
 
@@ -15,13 +16,8 @@ func (c *call) beforeTool(ctx context.Context) (reply, error) {
 	if err != nil {
 		return reply{}, err
 	}
-	if c.isShell() {
-		// Only the server can tell which files a command touches, and only the hook where their links lead.
-		explained, err := c.explain(ctx, req.Action)
-		if err != nil {
-			return reply{}, err
-		}
-		req.Aliases = append(req.Aliases, c.shellAliases(explained)...)
+	if err := c.completeAliases(ctx, req); err != nil {
+		return reply{}, err
 	}
 	decision, err := c.client.Actions.CheckAction(ctx, req)
 	if err != nil {
@@ -42,6 +38,29 @@ func (c *call) beforeTool(ctx context.Context) (reply, error) {
 		r.context = paragraphs(r.context, rules)
 	}
 	return r, nil
+}
+
+// ErrOldServer means that the server would ignore the aliases of a check, and let a link lead round a rule.
+var ErrOldServer = errors.New("the server is older than this hook, and does not apply rules through symbolic links or in worktrees: upgrade it")
+
+// completeAliases adds the other names of a command's files. Only the server can tell which files
+// a command touches, and only the hook where their links lead.
+func (c *call) completeAliases(ctx context.Context, req *charterv1.CheckActionRequest) error {
+	if !c.isShell() && len(req.GetAliases()) == 0 {
+		return nil
+	}
+	explained, err := c.explain(ctx, req.Action)
+	if err != nil {
+		return err
+	}
+	// Targets and aliases came with the same version of the server.
+	if len(explained.GetReads())+len(explained.GetWrites()) > 0 && len(explained.GetReadTargets())+len(explained.GetWriteTargets()) == 0 {
+		return ErrOldServer
+	}
+	if c.isShell() {
+		req.Aliases = append(req.Aliases, c.shellAliases(explained)...)
+	}
+	return nil
 }
 
 func (c *call) explain(ctx context.Context, action *charterv1.Action) (*charterv1.ExplainActionResponse, error) {

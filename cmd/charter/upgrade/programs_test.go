@@ -185,9 +185,12 @@ func (m *machine) fire(v version, event string, members object) string {
 }
 
 // The released server ignores the aliases that today's hook sends, so the user must be told.
-func TestDoctorFailsAgainstTheReleasedServer(t *testing.T) {
+func TestTheHookAndDoctorRefuseTheReleasedServer(t *testing.T) {
 	needRelease(t)
 	s := newMachine(t).serve(released)
 	s.charter(today, "install", "claude")
 	assert.Contains(t, s.runWith(today, "", 1, "charter", "doctor"), "the server is older than this hook")
+	reply := s.fire(today, "PreToolUse", object{"tool_name": "Bash", "tool_input": object{"command": "cat README.md"}})
+	assert.Contains(t, reply, `"permissionDecision":"deny"`)
+	assert.Contains(t, reply, "the server is older than this hook")
 }

@@ -150,7 +150,7 @@ func (c *hostCheck) checkServer(ctx context.Context, flags *hookFlags) bool {
 		Fleet: flags.fleetName(), Action: &charterv1.Action{Tool: model.ToolRead, Path: "README.md"},
 	})
 	if err == nil && len(explained.GetReadTargets()) == 0 {
-		err = errors.New("the server is older than this hook, and does not apply rules through symbolic links or in worktrees: upgrade it")
+		err = hook.ErrOldServer
 	}
 	if err != nil {
 		return c.record("version", "", err)
