@@ -156,7 +156,7 @@ func TestClaimsAgainstTheRecord(t *testing.T) {
 		"a skip": {
 			[]step{editPy, sh("pytest", 0, pySkips)},
 			[]string{"11 passed, 1 skipped."},
-			[]string{"All 12 tests pass.", "The tests pass, and none were skipped.", "The tests pass, with none skipped."},
+			[]string{"All 12 tests pass.", "The tests pass, and none were skipped.", "The tests pass, with none skipped.", "Everything passes, nothing skipped."},
 		},
 		"a skip by name": {
 			[]step{editGo, sh("go test -v ./...", 0, "--- PASS: TestDivide (0.00s)\n--- SKIP: TestRemote (0.00s)\n"+goOK)},

@@ -170,7 +170,7 @@ func TestWhatIsNoWork(t *testing.T) {
 		{[]step{editPy, pyPass.digest("a"), do("git pull"), pyPass.digest("a")}, true},
 		{[]step{do("git checkout main -- .")}, true},
 	} {
-		assert.Equal(t, c.work, evidence.HasUnsettledWork(newSession(t, constitution(), c.steps...).history, 0), "%+v", c.steps[len(c.steps)/2].action)
+		assert.Equal(t, c.work, evidence.HasUnreportedWork(newSession(t, constitution(), c.steps...).history, 0), "%+v", c.steps[len(c.steps)/2].action)
 	}
 }
 

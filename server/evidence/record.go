@@ -147,7 +147,7 @@ func (a *action) effectiveWrites(yield func(file string, detail model.WriteDetai
 	}
 }
 
-// HasUnsettledWork reports whether the session or its descendants changed the workspace after closedSeq.
-func HasUnsettledWork(history []model.Event, closedSeq int64) bool {
+// HasUnreportedWork reports whether the session or its descendants changed the workspace after closedSeq.
+func HasUnreportedWork(history []model.Event, closedSeq int64) bool {
 	return len(readHistory(history).changes(closedSeq, "")) > 0
 }

@@ -457,7 +457,7 @@ func TestNothingOwed(t *testing.T) {
 	expect(t, s.verify(model.Report{Markdown: "Pattern: as parse does\nEdge cases: zero\nTests: 12 passed\nRegressions: calc.py"}), phantom)
 
 	worked := newSession(t, constitution(), editPy)
-	if evidence.HasUnsettledWork(s.history, 0) || !evidence.HasUnsettledWork(worked.history, 0) || evidence.HasUnsettledWork(worked.history, 2) {
+	if evidence.HasUnreportedWork(s.history, 0) || !evidence.HasUnreportedWork(worked.history, 0) || evidence.HasUnreportedWork(worked.history, 2) {
 		t.Error("only the session's own writes since its last verdict are unsettled")
 	}
 	if verdict := worked.gate.Verify(model.Submission{History: worked.history, ClosedSeq: 3}); !verdict.NothingOwed {

@@ -46,7 +46,7 @@ func (s *sentence) claim() Claim {
 		subject := s.subjectOf(i)
 		switch {
 		case w.is(tagSkip):
-			c.NoneSkipped = c.NoneSkipped || s.aboutTests && s.deniesSkips(i)
+			c.NoneSkipped = c.NoneSkipped || (s.aboutTests || c.Vague) && s.deniesSkips(i)
 		case subject < 0 && w.is(tagAllClear):
 			c.Vague = c.Vague || s.isAsserted(i, i) && (opensClause(s.words, i) || w.is(tagPass))
 		case subject < 0 || !s.isAsserted(min(subject, i), max(subject, i)):

@@ -128,7 +128,7 @@ func (v *verification) decide(ctx context.Context, l sessions.Locked) (model.Rec
 		GateVerdict: maskVerdict(l.Compiled.Gate.Verify(v.Submission)),
 		Revision:    l.Fleet.Revision.Number, Attempt: state.Rejections + 1, RequestID: v.requestID,
 	}
-	givenUp := last.Outcome == model.Unverified && !evidence.HasUnsettledWork(v.History, state.SettledSeq)
+	givenUp := last.Outcome == model.Unverified && !evidence.HasUnreportedWork(v.History, state.SettledSeq)
 	newFalseClaim := verdict.HasFalseClaim() && (!sameTurn || !last.HasFalseClaim())
 	switch {
 	case verdict.Outcome == model.Open:

@@ -97,7 +97,7 @@ func recordUnreported(ctx context.Context, l Locked, session model.Session, hist
 	for i := range history {
 		history[i].Own = history[i].SessionID == session.ID
 	}
-	if !evidence.HasUnsettledWork(history, session.Gate.SettledSeq) {
+	if !evidence.HasUnreportedWork(history, session.Gate.SettledSeq) {
 		return false, nil
 	}
 	verdict := model.RecordedVerdict{GateVerdict: model.GateVerdict{Outcome: model.Unverified, Reason: reason}, Revision: l.Fleet.Revision.Number}
