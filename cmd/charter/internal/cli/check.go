@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/spf13/cobra"
 	"google.golang.org/protobuf/encoding/protojson"
@@ -38,6 +39,7 @@ The exit status is 0 if it would be, 2 if it would not, and 1 on an error.`,
 	cmd.Flags().StringVar(&req.WorkspaceRoot, "workspace", "", "the workspace's root `folder` (default: this repository's)")
 	cmd.Flags().StringVar(&action.Cwd, "cwd", "", "the action's working `folder` (default: this one; with --workspace or --session, the root)")
 	cmd.MarkFlagsMutuallyExclusive("session", "workspace")
+	cmd.SetFlagErrorFunc(suggestQuotes)
 	return remote(cmd, func(ctx context.Context, c *client.Client, out *printer, args []string) error {
 		action.Command = optionalArg(args)
 		if err := cmp.Or(completeAction(action, arguments), setWorkspace(req)); err != nil {
@@ -55,6 +57,14 @@ The exit status is 0 if it would be, 2 if it would not, and 1 on an error.`,
 		}
 		return nil
 	})
+}
+
+// suggestQuotes explains a bad flag that follows a bare word: it is probably the checked command's own.
+func suggestQuotes(cmd *cobra.Command, err error) error {
+	if len(strings.Fields(cmd.Flags().Arg(0))) != 1 {
+		return err
+	}
+	return fmt.Errorf("%w; put the command to check in quotes, as in: charter check 'git push --force'", err)
 }
 
 func completeAction(action *charterv1.Action, arguments string) error {

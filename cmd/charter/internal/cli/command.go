@@ -73,7 +73,7 @@ func remoteAs(localToken string, cmd *cobra.Command, run remoteFunc) *cobra.Comm
 			return err
 		}
 		defer c.Close()
-		return explainUnreachable(addr, run(cmd.Context(), c, out, args))
+		return explainMissingFleet(cmd, explainUnreachable(addr, run(cmd.Context(), c, out, args)))
 	})
 }
 

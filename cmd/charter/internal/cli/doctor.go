@@ -131,7 +131,7 @@ func (c *hostCheck) checkServer(ctx context.Context, flags *hookFlags) bool {
 	defer server.Close()
 	me, err := server.Access.WhoAmI(ctx, &charterv1.WhoAmIRequest{})
 	if err != nil && status.Code(err) != codes.Unauthenticated {
-		return c.record("server", "", fmt.Errorf("%w; start it with `charter serve`, or set CHARTER_ADDR", explainUnreachable(addr, err)))
+		return c.record("server", "", fmt.Errorf("%w; %s", explainUnreachable(addr, err), c.remedyFor(err)))
 	}
 	c.record("server", addr, nil)
 	name, role := me.GetPrincipal().GetName(), me.GetPrincipal().GetRole()
@@ -142,6 +142,9 @@ func (c *hostCheck) checkServer(ctx context.Context, flags *hookFlags) bool {
 		return false
 	}
 	live, err := server.Constitution.GetConstitution(ctx, &charterv1.GetConstitutionRequest{Fleet: flags.fleetName()})
+	if isAboutFleet(err) {
+		err = fmt.Errorf("%w; run `charter install %s --fleet NAME`, or set CHARTER_FLEET", err, c.host)
+	}
 	if !c.record("constitution", fmt.Sprintf("revision %d", live.GetRevision()), err) {
 		return false
 	}
@@ -156,6 +159,17 @@ func (c *hostCheck) checkServer(ctx context.Context, flags *hookFlags) bool {
 		return c.record("version", "", err)
 	}
 	return true
+}
+
+// remedyFor says what to do about a server that the hook cannot reach. gRPC keeps only the text of a failed handshake.
+func (c *hostCheck) remedyFor(err error) string {
+	switch text := errorText(err); {
+	case strings.Contains(text, "signed by unknown authority"), strings.Contains(text, "certificate is not trusted"):
+		return fmt.Sprintf("to trust a private certificate authority, run `charter install %s` again with --ca-file FILE, or set CHARTER_CA_FILE", c.host)
+	case strings.Contains(text, "handshake failed"):
+		return "check the address, and the server's certificate and TLS settings"
+	}
+	return "start it with `charter serve`, or set CHARTER_ADDR"
 }
 
 // runHook runs an installed command as the host would, and returns what it printed.

@@ -4,10 +4,13 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
+	"google.golang.org/genproto/googleapis/rpc/errdetails"
+	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/reflect/protoreflect"
 )
 
@@ -43,6 +46,35 @@ func fleetFlag(cmd *cobra.Command, fleet *string) {
 // skillFleetFlag is fleetFlag where an argument may name the fleet: parseSkillRef applies the default.
 func skillFleetFlag(cmd *cobra.Command, fleet *string) {
 	cmd.Flags().StringVar(fleet, "fleet", "", "the fleet's `name`, or "+orgFleet+" "+fleetDefault)
+	cobra.CheckErr(cmd.Flags().SetAnnotation("fleet", defaultsToEnv, nil))
+}
+
+// defaultsToEnv marks a --fleet flag that CHARTER_FLEET stands in for.
+const defaultsToEnv = "defaults-to-env"
+
+// explainMissingFleet says how to name a fleet, if the server wanted one and cmd was given none.
+func explainMissingFleet(cmd *cobra.Command, err error) error {
+	flag := cmd.Flags().Lookup("fleet")
+	if flag == nil || flag.Changed || !isAboutFleet(err) {
+		return err
+	}
+	if _, readsEnv := flag.Annotations[defaultsToEnv]; !readsEnv {
+		return fmt.Errorf("%w; name one with --fleet", err)
+	}
+	if envFleet() == "" {
+		return fmt.Errorf("%w; name one with --fleet or CHARTER_FLEET", err)
+	}
+	return err
+}
+
+// isAboutFleet reports whether the server refused a request for its fleet field.
+func isAboutFleet(err error) bool {
+	for _, detail := range status.Convert(err).Details() {
+		if bad, ok := detail.(*errdetails.BadRequest); ok {
+			return slices.ContainsFunc(bad.GetFieldViolations(), func(v *errdetails.BadRequest_FieldViolation) bool { return v.GetField() == "fleet" })
+		}
+	}
+	return false
 }
 
 // fleetFilterFlag adds --fleet to a command that spans fleets. The environment never narrows it:

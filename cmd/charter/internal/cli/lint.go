@@ -2,6 +2,7 @@ package cli
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -84,13 +85,12 @@ func newLintReport(listing constitution.Listing, problems []model.Problem) lintR
 }
 
 func printLint(out *printer, listing constitution.Listing, problems []model.Problem) {
-	enforced := 0
+	counts := map[string]int{}
 	if len(listing.Rules) > 0 {
 		out.table("RULE\tKIND\tROUTED\tSOURCE", rows(listing.Rules, func(r model.Rule) []string {
-			if len(r.Enforce) > 0 {
-				enforced++
-			}
-			return []string{r.ID, ruleKind(len(r.Enforce) > 0), model.ClipLine(routingOf(r.Routed(), r.Always, r.Paths, r.TaskTypes), 40), r.Source}
+			kind := either(hasError(r, problems), invalidRule, ruleKind(len(r.Enforce) > 0))
+			counts[kind]++
+			return []string{r.ID, kind, model.ClipLine(routingOf(r.Routed(), r.Always, r.Paths, r.TaskTypes), 40), r.Source}
 		}))
 		out.linef("")
 	}
@@ -101,8 +101,17 @@ func printLint(out *printer, listing constitution.Listing, problems []model.Prob
 	for _, problem := range problems {
 		out.linef("%s", problem)
 	}
-	out.linef("%s (%d enforced, %d only advice), %s, %s.", model.Count(len(listing.Rules), "rule"), enforced, len(listing.Rules)-enforced,
+	invalid := ifSet(counts[invalidRule] > 0, fmt.Sprintf(", %d %s", counts[invalidRule], invalidRule))
+	out.linef("%s (%d enforced, %d only advice%s), %s, %s.", model.Count(len(listing.Rules), "rule"), counts[ruleKind(true)], counts[ruleKind(false)], invalid,
 		model.Count(len(listing.Skills), "skill"), model.Count(len(problems), "problem"))
+}
+
+// invalidRule is the kind of a rule whose file has an error. The part that could not be read may be what enforces it.
+const invalidRule = "invalid"
+
+func hasError(r model.Rule, problems []model.Problem) bool {
+	file := ifSet(r.FromOrg, "org:") + r.Source
+	return slices.ContainsFunc(problems, func(p model.Problem) bool { return p.Severity == model.SeverityError && p.File == file })
 }
 
 // folderError returns an error if any of the problems stops a publish.
