@@ -48,3 +48,25 @@ func TestAnActionIsHeldToItsStrictestAlias(t *testing.T) {
 	// Each call leaves one decision: the refused alias, or else the action.
 	assert.Len(t, servertest.Column[string](t, s, `SELECT decision_id FROM audit.decisions`), 10)
 }
+
+func TestAnApprovedAliasCoversOneRunOfItsAction(t *testing.T) {
+	t.Parallel()
+	s, session := startAsking(t)
+	check := func() *charterv1.CheckActionResponse {
+		decision, err := s.Orchestrator.Actions.CheckAction(t.Context(), &charterv1.CheckActionRequest{
+			SessionId: session.ID, CallId: "call-1", Action: servertest.Bash("touch link"), Aliases: []*charterv1.Alias{{Writes: "prod/x"}},
+		})
+		require.NoError(t, err)
+		return decision
+	}
+	for range 2 {
+		asked := check()
+		require.Equal(t, ask, asked.GetEffect())
+		require.NoError(t, answerEscalation(t, s, asked.GetEscalationId(), charterv1.Resolution_RESOLUTION_APPROVE))
+		require.Equal(t, allow, check().GetEffect())
+		retry := check()
+		require.Equal(t, allow, retry.GetEffect(), "the first answer may have been lost")
+		_, err := session.Record(t.Context(), retry.GetDecisionId(), client.Result{})
+		require.NoError(t, err)
+	}
+}

@@ -8,6 +8,9 @@ import (
 	"github.com/charter-governance/charter/server/model"
 )
 
+// aliasSuffix is added to a call's id for the decision about its alias.
+const aliasSuffix = "/alias"
+
 // checkWithAliases checks an action, after the alias that the rules treat most strictly, if any is
 // stricter than the action. So a link that no rule cares about leaves only one decision on record.
 func (c *Checker) checkWithAliases(ctx context.Context, request Request) (Decision, error) {
@@ -23,7 +26,7 @@ func (c *Checker) checkWithAliases(ctx context.Context, request Request) (Decisi
 	aliased.Action = *alias
 	// A call with no id must not get one, or its repeat would pass for a retry and reuse an approval.
 	if request.CallID != "" {
-		aliased.CallID += "/alias"
+		aliased.CallID += aliasSuffix
 	}
 	first, err := c.Check(ctx, aliased)
 	if err != nil {

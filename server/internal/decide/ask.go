@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/charter-governance/charter/server/internal/sessions"
 	"github.com/charter-governance/charter/server/model"
@@ -68,8 +70,29 @@ func (c *lockedCheck) retriedDecision(ctx context.Context, l sessions.Locked, us
 	if !found || c.callID == "" || decision.CallID != c.callID {
 		return store.Receipt{}, false, nil
 	}
-	_, ran, err := l.Tx.ResultOf(ctx, decision.Receipt)
+	ran, err := hasRun(ctx, l, decision)
 	return decision.Receipt, !ran, err
+}
+
+// hasRun reports whether a decision's call has a result. An alias never has one of its own: the
+// result belongs to the decision about the action, which follows it.
+func hasRun(ctx context.Context, l sessions.Locked, decision store.RecordedDecision) (bool, error) {
+	_, ran, err := l.Tx.ResultOf(ctx, decision.Receipt)
+	if err != nil {
+		return false, err
+	}
+	callID, isAlias := strings.CutSuffix(decision.CallID, aliasSuffix)
+	if ran || !isAlias {
+		return ran, nil
+	}
+	action, err := l.Tx.DecisionOfCall(ctx, l.Session, callID)
+	if refusal, ok := errors.AsType[*model.Error](err); ok && refusal.Kind == model.KindNotFound {
+		return false, nil
+	} else if err != nil {
+		return false, err
+	}
+	_, ran, err = l.Tx.ResultOf(ctx, action.Receipt)
+	return ran && action.Seq > decision.Seq, err
 }
 
 // actionDigest covers the contents that are never stored, and the rules that ask: an approval is
