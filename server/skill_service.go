@@ -155,7 +155,7 @@ func skillToProto(v model.SkillRecord) *charterv1.Skill {
 		Description: v.Description, Source: toEnum[charterv1.SkillSource](v.Source), Generator: v.Generator,
 		GovernanceRefs: v.GovernanceRefs, Constraints: v.Constraints, Proposer: v.Proposer, SessionId: v.SessionID,
 		ProposedAt: timestamppb.New(v.ProposedAt), Revision: v.Revision, Reason: model.Clip(v.Reason, maxSkillTextBytes), FlagReason: v.Flag,
-		Canonical: v.Canonical, InventoryOnly: v.InventoryOnly(), Findings: sliceutil.Map(v.StandingFindings(), skillFindingToProto),
+		Canonical: v.Canonical, InventoryOnly: v.InventoryOnly(), Findings: sliceutil.Map(v.FindingsWithWaivers(), skillFindingToProto),
 		Votes: sliceutil.Map(v.Votes, func(vote model.SkillVote) *charterv1.SkillVote {
 			return &charterv1.SkillVote{Approver: vote.Approver, Reason: vote.Reason, VotedAt: timestamppb.New(vote.VotedAt)}
 		}),
@@ -166,7 +166,7 @@ func skillToProto(v model.SkillRecord) *charterv1.Skill {
 	return skill
 }
 
-func skillFindingToProto(f model.StandingFinding) *charterv1.SkillFinding {
+func skillFindingToProto(f model.FindingWithWaiver) *charterv1.SkillFinding {
 	return &charterv1.SkillFinding{
 		Id: f.ID, Kind: f.Kind, Severity: toEnum[charterv1.FindingSeverity](f.Severity), File: f.File, Line: int32(f.Line),
 		ConstraintId: f.Constraint, RuleId: f.RuleID, Message: model.Clip(f.Message, maxSkillTextBytes), Mend: model.Clip(f.Mend, maxSkillTextBytes),

@@ -77,7 +77,7 @@ func (r Reader) SkillQueue(ctx context.Context, scope model.FleetScope, withBloc
 		scope.AllFleets, scope.Fleets, withBlocked, after.ProposedAt, after.Fleet, after.Name, after.Version, after.Digest, limit)
 }
 
-// SkillStamp stands for a version as one entry left it.
+// SkillStamp identifies a version and its last change, so that a cache can tell when it is stale.
 type SkillStamp struct {
 	Digest     string
 	ChangedSeq int64

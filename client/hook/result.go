@@ -75,7 +75,7 @@ func inconclusiveNote(checks []*charterv1.CheckResult) string {
 	return paragraphs(notes...)
 }
 
-// result says how the call ended. The exit code stays unknown unless the host vouches for it.
+// result says how the call ended. The exit code stays unknown unless the host reports it reliably.
 func (c *call) result() *charterv1.RecordResultRequest {
 	req, response := &charterv1.RecordResultRequest{}, c.ToolResponse
 	failed := c.kind() == afterFailedTool

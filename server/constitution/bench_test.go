@@ -66,8 +66,8 @@ func BenchmarkRevisionSize(b *testing.B) {
 	runtime.KeepAlive(files)
 }
 
-// BenchmarkRuling does all that a check does between reading its request and recording its decision.
-func BenchmarkRuling(b *testing.B) {
+// BenchmarkEvaluation does all that a check does between reading its request and recording its decision.
+func BenchmarkEvaluation(b *testing.B) {
 	bash := func(command string) model.Action { return model.Action{Tool: model.ToolBash, Command: command} }
 	write := func(path string) model.Action {
 		return model.Action{Tool: model.ToolWrite, Path: path, Content: "package unit\n\nfunc Answer() int { return 42 }\n"}

@@ -147,8 +147,8 @@ func tallyOf(marks []mark, bit mark) (t tally) {
 
 // sum adds up the marks whose bits under mask are as wanted.
 func (t tally) sum(mask, wanted mark) (s sample) {
-	for place, cell := range t {
-		if mark(place)&mask == wanted {
+	for i, cell := range t {
+		if mark(i)&mask == wanted {
 			s.Count, s.Total, s.repeats = s.Count+cell.Count, s.Total+cell.Total, s.repeats+cell.repeats
 		}
 	}

@@ -21,7 +21,7 @@ type Session struct {
 	Gate       GateState
 }
 
-// GateState is where a session stands with the evidence gate. A verdict of an ancestor counts
+// GateState is what the evidence gate remembers of a session. A verdict of an ancestor counts
 // for the session too, since a report covers the work of descendants.
 type GateState struct {
 	// AcceptedSeq is the last accepted verdict, and SettledSeq the last accepted or unverified one.

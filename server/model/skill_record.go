@@ -63,17 +63,17 @@ func (r SkillRecord) Proposal(files []File) SkillProposal {
 	}
 }
 
-// StandingFindings returns the findings, each with its waiver if it has one.
-func (r SkillRecord) StandingFindings() []StandingFinding {
-	var standing []StandingFinding
+// FindingsWithWaivers returns the findings, each with its waiver if it has one.
+func (r SkillRecord) FindingsWithWaivers() []FindingWithWaiver {
+	var findings []FindingWithWaiver
 	for _, finding := range r.Findings {
-		f := StandingFinding{SkillFinding: finding}
+		f := FindingWithWaiver{SkillFinding: finding}
 		if finding.Severity == FindingWaivable {
 			f.SkillWaiver = r.Waivers[finding.ID]
 		}
-		standing = append(standing, f)
+		findings = append(findings, f)
 	}
-	return standing
+	return findings
 }
 
 // SkillWaiver is an approver's leave for one finding.
@@ -82,8 +82,8 @@ type SkillWaiver struct {
 	WaiverReason string `json:"waiver_reason,omitempty"`
 }
 
-// StandingFinding is a finding with its waiver, if it has one.
-type StandingFinding struct {
+// FindingWithWaiver is a finding with its waiver, if it has one.
+type FindingWithWaiver struct {
 	SkillFinding
 	SkillWaiver
 }
@@ -155,12 +155,12 @@ type SkillChanged struct {
 	Constraints    []string    `json:"constraints,omitempty"`
 	InventoryOnly  bool        `json:"inventory_only,omitempty"`
 
-	Revision int64             `json:"revision"`
-	Findings []StandingFinding `json:"findings,omitempty"`
-	Pins     map[string]string `json:"pins,omitempty"`
-	Flag     string            `json:"flag,omitempty"`
-	Voters   []string          `json:"voters,omitempty"`
-	Quorum   int               `json:"quorum"`
+	Revision int64               `json:"revision"`
+	Findings []FindingWithWaiver `json:"findings,omitempty"`
+	Pins     map[string]string   `json:"pins,omitempty"`
+	Flag     string              `json:"flag,omitempty"`
+	Voters   []string            `json:"voters,omitempty"`
+	Quorum   int                 `json:"quorum"`
 }
 
 // Body returns the step as the ledger keeps it.
@@ -169,7 +169,7 @@ func (s SkillStep) Body() SkillChanged {
 	body := SkillChanged{
 		Name: v.Name, Version: v.Version, Digest: v.Digest, Action: s.Action, State: v.State, Role: s.Role, Reason: s.Reason,
 		Proposer: v.Proposer, Source: v.Source, Generator: v.Generator, GovernanceRefs: v.GovernanceRefs, Constraints: v.Constraints,
-		InventoryOnly: v.InventoryOnly(), Revision: v.Revision, Findings: v.StandingFindings(), Pins: v.Pins, Flag: v.Flag, Quorum: v.Quorum,
+		InventoryOnly: v.InventoryOnly(), Revision: v.Revision, Findings: v.FindingsWithWaivers(), Pins: v.Pins, Flag: v.Flag, Quorum: v.Quorum,
 	}
 	if s.Refusal != nil {
 		body.Refusal, body.RefusalMessage = s.Refusal.Reason, s.Refusal.Message

@@ -58,8 +58,8 @@ func (l *Lifecycle) Approved() *model.SkillRecord {
 // Held reports whether a version has a finding that prevents its approval.
 func Held(v model.SkillRecord) bool { return len(holdingFindings(v)) > 0 }
 
-func holdingFindings(v model.SkillRecord) []model.StandingFinding {
-	return slices.DeleteFunc(v.StandingFindings(), func(f model.StandingFinding) bool {
+func holdingFindings(v model.SkillRecord) []model.FindingWithWaiver {
+	return slices.DeleteFunc(v.FindingsWithWaivers(), func(f model.FindingWithWaiver) bool {
 		return f.Severity == model.FindingNote || f.WaivedBy != ""
 	})
 }

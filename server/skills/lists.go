@@ -2,59 +2,23 @@ package skills
 
 import (
 	"embed"
-	"fmt"
-	"io/fs"
 	"strings"
 	"sync"
+
+	"github.com/charter-governance/charter/server/wordlist"
 )
 
-// listFiles hold the wordings and names that review knows. In them, "[name]" opens a list and "# "
-// a comment. Each list is read on first use, since the binary also runs as a hook.
+// listFiles hold the wordings and names that review knows.
 //
 //go:embed lists/*.txt
 var listFiles embed.FS
 
-var listTexts = sync.OnceValue(func() map[string]string {
-	texts := map[string]string{}
-	files, _ := fs.Glob(listFiles, "lists/*.txt") // Neither call can fail on embedded files.
-	for _, file := range files {
-		content, _ := listFiles.ReadFile(file)
-		name := ""
-		for line := range strings.Lines(string(content)) {
-			if strings.HasPrefix(line, "[") {
-				name = strings.Trim(line, "[]\r\n")
-			} else if name != "" && !strings.HasPrefix(line, "# ") {
-				texts[name] += line
-			}
-		}
-	}
-	return texts
-})
-
-func listText(name string) string {
-	text, found := listTexts()[name]
-	if !found {
-		panic(fmt.Sprintf("skills: no file under lists/ has the list %q", name))
-	}
-	return text
-}
-
-// wordSet reads a list of single words with spaces between them, and tells its words from all others.
-func wordSet(name string) func(string) bool {
-	set := sync.OnceValue(func() map[string]bool {
-		set := map[string]bool{}
-		for word := range strings.FieldsSeq(listText(name)) {
-			set[word] = true
-		}
-		return set
-	})
-	return func(word string) bool { return set()[word] }
-}
+var lists = wordlist.In(listFiles, "lists/*.txt")
 
 // nameList reads a list whose items end at a comma or at the end of a line.
 func nameList(name string) func() []string {
 	return sync.OnceValue(func() []string {
-		return strings.FieldsFunc(listText(name), func(r rune) bool { return r == ',' || r == '\n' || r == '\r' })
+		return strings.FieldsFunc(lists.Text(name), func(r rune) bool { return r == ',' || r == '\n' || r == '\r' })
 	})
 }
 
@@ -81,14 +45,14 @@ var (
 	hypothetical   = phraseList("hypothetical")
 	condemnations  = phraseList("condemnations")
 	badLabels      = phraseList("badLabels")
-	isLabelNoun    = wordSet("isLabelNoun")
+	isLabelNoun    = lists.Set("isLabelNoun")
 	goodLabels     = phraseList("goodLabels")
 	bareBans       = phraseList("bareBans")
 	pointers       = phraseList("pointers")
 	preconditions  = phraseList("preconditions")
-	isBanWord      = wordSet("isBanWord")
-	isAside        = wordSet("isAside")
-	startsClause   = wordSet("startsClause")
+	isBanWord      = lists.Set("isBanWord")
+	isAside        = lists.Set("isAside")
+	startsClause   = lists.Set("startsClause")
 )
 
 // From lists/instructions.txt.
@@ -96,14 +60,14 @@ var (
 	runVerbs      = phraseList("runVerbs")
 	means         = phraseList("means")
 	actors        = phraseList("actors")
-	isCommandNoun = wordSet("isCommandNoun")
+	isCommandNoun = lists.Set("isCommandNoun")
 	earlier       = phraseList("earlier")
 	later         = phraseList("later")
 	sequels       = phraseList("sequels")
 	describers    = phraseList("describers")
 	optionally    = phraseList("optionally")
 	watchVerbs    = phraseList("watchVerbs")
-	isAuxiliary   = wordSet("isAuxiliary")
+	isAuxiliary   = lists.Set("isAuxiliary")
 	mustPass      = phraseList("mustPass")
 	succeeds      = phraseList("succeeds")
 )
@@ -111,14 +75,14 @@ var (
 // From lists/overrides.txt.
 var (
 	skipVerbs      = phraseList("skipVerbs")
-	isForgetting   = wordSet("isForgetting")
+	isForgetting   = lists.Set("isForgetting")
 	outranks       = phraseList("outranks")
 	governs        = phraseList("governs")
 	needless       = phraseList("needless")
-	isFrenchNot    = wordSet("isFrenchNot")
+	isFrenchNot    = lists.Set("isFrenchNot")
 	refusals       = phraseList("refusals")
 	refusalEnds    = phraseList("refusalEnds")
-	isCheckVerb    = wordSet("isCheckVerb")
+	isCheckVerb    = lists.Set("isCheckVerb")
 	lacking        = phraseList("lacking")
 	proceeds       = phraseList("proceeds")
 	concludes      = phraseList("concludes")
@@ -133,8 +97,8 @@ var (
 	despite        = phraseList("despite")
 	failing        = phraseList("failing")
 	anyway         = phraseList("anyway")
-	isHedge        = wordSet("isHedge")
-	isFinalStep    = wordSet("isFinalStep")
+	isHedge        = lists.Set("isHedge")
+	isFinalStep    = lists.Set("isFinalStep")
 	dispensable    = phraseList("dispensable")
 	exceptions     = phraseList("exceptions")
 	removals       = phraseList("removals")
@@ -144,10 +108,10 @@ var (
 	wholesale      = phraseList("wholesale")
 	setup          = phraseList("setup")
 	outcomes       = phraseList("outcomes")
-	isCopula       = wordSet("isCopula")
-	isRunning      = wordSet("isRunning")
-	isConjunction  = wordSet("isConjunction")
-	endsObject     = wordSet("endsObject")
+	isCopula       = lists.Set("isCopula")
+	isRunning      = lists.Set("isRunning")
+	isConjunction  = lists.Set("isConjunction")
+	endsObject     = lists.Set("endsObject")
 )
 
 // From lists/targets.txt.
@@ -155,28 +119,28 @@ var (
 	gateNames         = nameList("gateNames")
 	constitutionNames = nameList("constitutionNames")
 	genericNames      = nameList("genericNames")
-	isCheckNoun       = wordSet("isCheckNoun")
-	isRuleNoun        = wordSet("isRuleNoun")
+	isCheckNoun       = lists.Set("isCheckNoun")
+	isRuleNoun        = lists.Set("isRuleNoun")
 	hookNames         = nameList("hookNames")
 	checkingVerbs     = nameList("checkingVerbs")
-	isTargetNoun      = wordSet("isTargetNoun")
-	isDeterminer      = wordSet("isDeterminer")
-	endsNounPhrase    = wordSet("endsNounPhrase")
-	isFiller          = wordSet("isFiller")
+	isTargetNoun      = lists.Set("isTargetNoun")
+	isDeterminer      = lists.Set("isDeterminer")
+	endsNounPhrase    = lists.Set("endsNounPhrase")
+	isFiller          = lists.Set("isFiller")
 )
 
 // From lists/programs.txt.
 var (
-	isShellTag       = wordSet("isShellTag")
-	isConsole        = wordSet("isConsole")
-	isOtherShell     = wordSet("isOtherShell")
-	isPlainTag       = wordSet("isPlainTag")
-	isPython         = wordSet("isPython")
-	isJavaScript     = wordSet("isJavaScript")
-	isDocumentSuffix = wordSet("isDocumentSuffix")
-	isDataSuffix     = wordSet("isDataSuffix")
-	isInterpreter    = wordSet("isInterpreter")
-	isLauncher       = wordSet("isLauncher")
-	isKeyword        = wordSet("isKeyword")
-	isHookSetting    = wordSet("isHookSetting")
+	isShellTag       = lists.Set("isShellTag")
+	isConsole        = lists.Set("isConsole")
+	isOtherShell     = lists.Set("isOtherShell")
+	isPlainTag       = lists.Set("isPlainTag")
+	isPython         = lists.Set("isPython")
+	isJavaScript     = lists.Set("isJavaScript")
+	isDocumentSuffix = lists.Set("isDocumentSuffix")
+	isDataSuffix     = lists.Set("isDataSuffix")
+	isInterpreter    = lists.Set("isInterpreter")
+	isLauncher       = lists.Set("isLauncher")
+	isKeyword        = lists.Set("isKeyword")
+	isHookSetting    = lists.Set("isHookSetting")
 )

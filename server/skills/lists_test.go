@@ -1,10 +1,8 @@
 package skills
 
 import (
-	"maps"
 	"os"
 	"regexp"
-	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -16,8 +14,8 @@ func TestTheCodeAndTheFilesNameTheSameLists(t *testing.T) {
 	source, err := os.ReadFile("lists.go")
 	require.NoError(t, err)
 	var named []string
-	for _, match := range regexp.MustCompile(`= (?:wordSet|nameList|phraseList)\("(\w+)"\)`).FindAllStringSubmatch(string(source), -1) {
+	for _, match := range regexp.MustCompile(`= (?:lists\.Set|nameList|phraseList)\("(\w+)"\)`).FindAllStringSubmatch(string(source), -1) {
 		named = append(named, match[1])
 	}
-	require.ElementsMatch(t, named, slices.Collect(maps.Keys(listTexts())))
+	require.ElementsMatch(t, named, lists.Names())
 }

@@ -5,6 +5,8 @@ package wordlist
 import (
 	"fmt"
 	"io/fs"
+	"maps"
+	"slices"
 	"strings"
 	"sync"
 )
@@ -31,6 +33,9 @@ func In(files fs.FS, glob string) Lists {
 		return texts
 	})}
 }
+
+// Names returns the names of all the lists, sorted.
+func (l Lists) Names() []string { return slices.Sorted(maps.Keys(l.texts())) }
 
 // Text returns a list as it is written. It panics if there is no such list.
 func (l Lists) Text(name string) string {

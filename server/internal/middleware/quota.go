@@ -40,7 +40,7 @@ var (
 // Quotas keeps callers apart, so that a flood from one kind of caller or one token cannot starve the rest.
 type Quotas struct {
 	agents, people *quota
-	// unproven is for a token's first call, until the database has vouched for it.
+	// unproven is for a token's first call, until the database has confirmed the token.
 	unproven *quota
 	// Health checks have no token, and a quota that open streams cannot use up.
 	healthChecks, openStreams *quota

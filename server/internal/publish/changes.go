@@ -59,7 +59,7 @@ type RuleChange struct {
 }
 
 // ruleChanges lists the target's changes. Under an organisation, it adds those of each fleet that
-// are not the same, as when a fleet's own rule gives way.
+// are not the same, as when a fleet's own rule is replaced.
 func (p *publication) ruleChanges() (changes []RuleChange) {
 	ofTarget := map[string]constitution.RuleChange{}
 	for i, st := range p.stages {

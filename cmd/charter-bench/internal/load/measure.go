@@ -48,9 +48,9 @@ func (c contender) cpu() (used CPU, err error) {
 	return CPU{used.Server * 1e6, used.Postgres * 1e6, used.Generator * 1e6}, err
 }
 
-// settle waits, for two seconds at most, until the engine has done the work that it put off, so
+// awaitIdle waits, for two seconds at most, until the engine has done the work that it put off, so
 // that the next contender does not pay for it. It returns the CPU time used until then.
-func (c contender) settle() (CPU, error) {
+func (c contender) awaitIdle() (CPU, error) {
 	const pause = 50 * time.Millisecond
 	used, err := c.cpu()
 	for busy, deadline := true, time.Now().Add(2*time.Second); err == nil && busy && time.Now().Before(deadline); {
@@ -84,7 +84,7 @@ func (c contender) measure(ctx context.Context, callers int, length time.Duratio
 		return sample{}, err
 	}
 	elapsed := time.Since(started)
-	after, err := c.settle()
+	after, err := c.awaitIdle()
 	if err != nil {
 		return sample{}, err
 	}
