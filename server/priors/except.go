@@ -15,7 +15,7 @@ import (
 func (ev *evaluation) isExcepted(e *entry, h hit) bool {
 	for i := range e.except {
 		x := &e.except[i]
-		if !ev.callsTool(x) || !ev.exceptsCommand(e, x, h) || !ev.exceptsPaths(x, h, true) || !ev.exceptsPaths(x, h, false) ||
+		if !ev.matchesAction(x) || !ev.exceptsCommand(e, x, h) || !ev.exceptsPaths(x, h, true) || !ev.exceptsPaths(x, h, false) ||
 			!ev.exceptsStatement(x, h) || len(x.Prints) > 0 && !glob.MatchAnyWord(x.Prints, h.variableName) {
 			continue
 		}

@@ -51,7 +51,7 @@ func (h hit) source() int {
 
 // appendHits adds one hit for each invocation that the entry matches, or one for the whole action.
 func (ev *evaluation) appendHits(hits []hit, e *entry) []hit {
-	if !ev.callsTool(e) {
+	if !ev.matchesAction(e) {
 		return hits
 	}
 	consider := func(h hit) {
@@ -71,14 +71,15 @@ func (ev *evaluation) appendHits(hits []hit, e *entry) []hit {
 	return hits
 }
 
-// callsTool ignores case: one host's Bash is another's bash.
-func (ev *evaluation) callsTool(e *entry) bool {
+// matchesAction holds the keys that are about the whole action, for an entry and an exception alike.
+// A tool's name ignores case: one host's Bash is another's bash.
+func (ev *evaluation) matchesAction(e *entry) bool {
 	return len(e.Tool) == 0 || slices.ContainsFunc(e.Tool, func(tool string) bool {
 		return glob.MatchWord(tool, ev.action.Tool) || glob.MatchWord(strings.ToLower(tool), strings.ToLower(ev.action.Tool))
 	})
 }
 
-// runs holds an invocation against the entry's command and output keys.
+// runs holds the keys that are about one invocation, for an entry and an exception alike.
 func (ev *evaluation) runs(e *entry, invocation int) glob.Confidence {
 	if e.Command == nil {
 		return glob.Yes

@@ -3,6 +3,7 @@ package priors
 import (
 	"cmp"
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -217,7 +218,7 @@ func variableSlip(key, pattern string) string {
 
 // takesAllBack reports whether each key of an exception holds whenever the entry's keys do.
 func takesAllBack(e, x *model.Enforcement) bool {
-	if x.Deletes && !e.Deletes || x.Recursive && !e.Recursive || x.Exposed && !e.Exposed || x.Output != "" && x.Output != e.Output || x.When != "" && x.When != e.When {
+	if hasOtherCondition(e, x) {
 		return false
 	}
 	if x.Command != nil {
@@ -230,6 +231,20 @@ func takesAllBack(e, x *model.Enforcement) bool {
 	}
 	return (slices.Contains(x.Tool, "*") || coverAll(x.Tool, e.Tool, sameText)) && coverAll(x.Write, e.Write, coversGlob) &&
 		coverAll(x.Read, e.Read, coversGlob) && coverAll(x.Database, e.Database, sameText) && coverAll(x.Prints, e.Prints, sameText)
+}
+
+// hasOtherCondition reports whether an exception sets a key otherwise than its entry does, apart from the
+// lists that takesAllBack compares. It goes through the fields, so that a new key needs no line here.
+func hasOtherCondition(e, x *model.Enforcement) bool {
+	rest := *x
+	rest.At, rest.Command, rest.Tool, rest.Write, rest.Read, rest.Database, rest.Prints = model.Position{}, nil, nil, nil, nil, nil, nil
+	own, excepted := reflect.ValueOf(*e), reflect.ValueOf(rest)
+	for i := range excepted.NumField() {
+		if key := excepted.Field(i); !key.IsZero() && !reflect.DeepEqual(key.Interface(), own.Field(i).Interface()) {
+			return true
+		}
+	}
+	return false
 }
 
 // coverAll reports whether an exception's list is empty, or covers each pattern in the entry's.

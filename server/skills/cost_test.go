@@ -1,3 +1,6 @@
+// The race detector empties pools at random, so under it the bytes allocated say nothing.
+//go:build !race
+
 package skills_test
 
 import (
