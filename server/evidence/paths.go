@@ -63,7 +63,7 @@ func isFixture(p string) bool {
 func isDocs(p string) bool {
 	name, suffix := path.Base(p), strings.ToLower(path.Ext(p))
 	switch {
-	case isFixture(p) || manifestName().MatchString(path.Base(p)):
+	case isFixture(p) || suffix == ".txt" && manifestName().MatchString(name):
 		return false
 	case isAmongTests(p) && !strings.HasPrefix(name, "README"):
 		return false

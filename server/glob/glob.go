@@ -40,8 +40,12 @@ func MatchWord(pattern, text string) bool {
 	if !strings.ContainsAny(pattern, `[{\`) && !strings.Contains(pattern, "**") {
 		return false
 	}
-	// As a path, a/**/b also matches a/b.
-	return Match(pattern, text) ||
+	// Expanding braces is slow, and a plain ending rules most texts out. A "/" after ** may match nothing.
+	if ending := pattern[strings.LastIndexAny(pattern, Syntax+"/")+1:]; !strings.HasSuffix(text, ending) {
+		return false
+	}
+	// As a path, a/**/b also matches a/b. The second reading lets * cross slashes, if there are any.
+	return Match(pattern, text) || strings.Contains(text, "/") && strings.ContainsAny(pattern, "*?[") &&
 		Match(strings.ReplaceAll(pattern, "/", "\x00"), strings.ReplaceAll(text, "/", "\x00"))
 }
 

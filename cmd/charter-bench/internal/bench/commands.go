@@ -88,6 +88,11 @@ func printVerdictRates(ctx context.Context, out io.Writer, policy *priors.Policy
 	byEffect, byRule := map[string]int{}, map[string]int{}
 	fmt.Fprintf(out, "%s: %d calls\n", set.title, len(set.actions))
 	var judging time.Duration
+	// A first pass builds the tables that a running server already has.
+	for _, action := range set.actions {
+		effects := shell.Analyze(ctx, action, set.root, nil)
+		policy.Judge(action, &effects, model.SessionInfo{WorkspaceRoot: set.root})
+	}
 	for _, action := range set.actions {
 		start := time.Now()
 		effects := shell.Analyze(ctx, action, set.root, nil)
