@@ -20,13 +20,13 @@ func BenchmarkVerifyEvidence(b *testing.B) {
 	report.EdgeCases = append(report.EdgeCases, "overflow is probably fine")
 	for _, events := range []int{1_000, 10_000} {
 		b.Run(fmt.Sprint(events, " events"), func(b *testing.B) {
-			session := servertest.Start(b).Session(b)
+			session := startWritten(b).Session(b)
 			fillSession(b, session, events)
 			timeVerdicts(b, session, report)
 		})
 	}
 	b.Run("a pasted MiB", func(b *testing.B) {
-		session := servertest.Start(b).Session(b)
+		session := startWritten(b).Session(b)
 		fillSession(b, session, 10)
 		const line = "    calc_test.go:14: dividing 10 by 2 gave 5, as the table says\n"
 		report.Tests = strings.Repeat(line, 1<<20/len(line)) + greenRun

@@ -40,7 +40,7 @@ func requireOutcome(t *testing.T, session *client.Session, report *charterv1.Rep
 }
 
 // startWritten starts a server whose charter.yaml leaves the gate as it is with no setting.
-func startWritten(t *testing.T) *servertest.Server {
+func startWritten(t testing.TB) *servertest.Server {
 	t.Helper()
 	s := servertest.Start(t)
 	s.Apply(t, map[string]string{"charter.yaml": ""})
