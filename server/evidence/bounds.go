@@ -52,7 +52,7 @@ func outputWork(effects *model.Effects) int {
 
 // isSpeaker reports whether a program may print text that its arguments hold.
 func isSpeaker(program string) bool {
-	return hasAnyPrefix(program, "echo", "printf", "yes", "python", "node", "perl", "ruby")
+	return model.HasAnyPrefix(program, "echo", "printf", "yes", "python", "node", "perl", "ruby")
 }
 
 // markerBudget is the text that may still be searched for the markers that an action adds, and for those that it removes.

@@ -140,7 +140,7 @@ func readPasted(text string) pasted {
 	}
 	slices.Sort(p.formats)
 	for line := range strings.Lines(text) {
-		if m := pastedGoOK().FindStringSubmatch(line); m != nil && !containsAny(line, "...", "[no test") {
+		if m := pastedGoOK().FindStringSubmatch(line); m != nil && !model.ContainsAny(line, "...", "[no test") {
 			p.packages = append(p.packages, strings.Fields(m[1])[0])
 		} else if strings.Contains(line, "--- PASS: ") {
 			p.passLines++

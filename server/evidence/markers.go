@@ -54,14 +54,14 @@ var mayHoldMarker = model.ExactPrefilter(append(debtWords[:],
 
 func markerIn(file, line, previous string) (model.Marker, bool) {
 	// A skip under a condition adapts to the machine; it does not turn the test off.
-	if m := skipLine().FindStringSubmatch(line); m != nil && !hasAnyPrefix(previous, "if ", "case ", "} else") {
+	if m := skipLine().FindStringSubmatch(line); m != nil && !model.HasAnyPrefix(previous, "if ", "case ", "} else") {
 		return model.Marker{Word: strings.TrimSuffix(m[1], "("), Hash: hash(strings.TrimSpace(line)), Skip: true}, true
 	}
 	patterns, searched := []*regexp.Regexp{debtInComment(), debtLabel(), debtLowerCase()}, line
 	switch {
 	case isDocs(file):
 		patterns[0] = debtInProse()
-	case testFile().MatchString(file) && !hasAnyPrefix(strings.TrimSpace(line), "//", "#", "/*", "*"):
+	case testFile().MatchString(file) && !model.HasAnyPrefix(strings.TrimSpace(line), "//", "#", "/*", "*"):
 		// In a test, a string is a title or a sample.
 		searched = stringLiteral().ReplaceAllStringFunc(line, func(literal string) string { return strings.Repeat("_", len(literal)) })
 	}

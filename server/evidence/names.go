@@ -87,13 +87,13 @@ func namesIn(file, text string) []uint16 {
 	isSource, rest := languageOf(file) != "", text
 	for line := range strings.Lines(text) {
 		names = appendDottedNames(names, line, isSource)
-		if isSource && hasAnyPrefix(strings.TrimSpace(line), "import ", "from ", "use ", "using ", "mod ", "pub ") {
+		if isSource && model.HasAnyPrefix(strings.TrimSpace(line), "import ", "from ", "use ", "using ", "mod ", "pub ") {
 			add(nameOfImport, importedWords().FindStringSubmatch(model.Clip(rest, maxImportBytes)))
 		}
-		if isSource && containsAny(line, "from", "import", "require", "include", "mock") {
+		if isSource && model.ContainsAny(line, "from", "import", "require", "include", "mock") {
 			add(nameOfImport, importedPath().FindAllStringSubmatch(line, -1)...)
 		}
-		if isSource && containsAny(line, "def ", "fn ", "fun") {
+		if isSource && model.ContainsAny(line, "def ", "fn ", "fun") {
 			add(nameOfFunction, function().FindAllStringSubmatch(line, -1)...)
 		}
 		rest = rest[len(line):]

@@ -274,7 +274,7 @@ func (c *check) judgeTests(run *testRun) model.RunResult {
 // neverStarted reports whether the runner was missing, which says nothing of the tests.
 func neverStarted(result model.Result) bool {
 	return result.ExitCode != nil && (*result.ExitCode == 126 || *result.ExitCode == 127) ||
-		len(result.Output) < maxSummaryBytes && containsAny(result.Output, "command not found", ": No module named ", "Missing script",
+		len(result.Output) < maxSummaryBytes && model.ContainsAny(result.Output, "command not found", ": No module named ", "Missing script",
 			"No rule to make target", "can't open file", "unrecognized arguments", "file or directory not found", "go.mod file not found",
 			"does not contain recipe", "ERROR no task", "Don't know how to build task", "Cannot connect to the Docker daemon", "no such service")
 }

@@ -17,7 +17,7 @@ func isGlob(p string) bool { return strings.ContainsAny(p, "*?[{") }
 
 // within reports whether p is dir or lies below it.
 func within(p, dir string) bool {
-	return dir == "" || dir == anywhere || p == dir || len(p) > len(dir) && p[len(dir)] == '/' && strings.HasPrefix(p, dir)
+	return dir == "" || dir == anywhere || glob.Within(p, dir)
 }
 
 func outsideWorkspace(p string) bool {
@@ -56,7 +56,7 @@ var (
 
 // isFixture reports whether p lies where tests keep their data, so that they may read it whatever its suffix.
 func isFixture(p string) bool {
-	return containsAny("/"+p, "/testdata/", "/test_data/", "/fixtures/", "/__fixtures__/", "/__snapshots__/", "/snapshots/", "/golden/", "/src/test/")
+	return model.ContainsAny("/"+p, "/testdata/", "/test_data/", "/fixtures/", "/__fixtures__/", "/__snapshots__/", "/snapshots/", "/golden/", "/src/test/")
 }
 
 // isDocs reports whether p is prose or media, made for people alone.
@@ -69,7 +69,7 @@ func isDocs(p string) bool {
 		return false
 	case isProseSuffix(suffix) || isMediaSuffix(suffix) || p == "docs" || p == "doc":
 		return true
-	case containsAny("/"+p, "/docs/", "/doc/"):
+	case model.ContainsAny("/"+p, "/docs/", "/doc/"):
 		return suffix == ".txt"
 	default:
 		// In lower case and with no suffix, news and todo are as likely to be folders of code.
@@ -82,12 +82,12 @@ var isMarkupSuffix = wordLists.Set("markup_suffix")
 // isManual reports whether the written gate exempts p from a test run. It exempts less than isDocs
 // does: markup anywhere, and media only in the folder of the docs.
 func isManual(p string) bool {
-	return isDocs(p) && (isMarkupSuffix(strings.ToLower(path.Ext(p))) || path.Ext(p) == "" || containsAny("/"+p, "/docs/", "/doc/"))
+	return isDocs(p) && (isMarkupSuffix(strings.ToLower(path.Ext(p))) || path.Ext(p) == "" || model.ContainsAny("/"+p, "/docs/", "/doc/"))
 }
 
 // isAmongTests reports whether p lies in a folder of tests, other than the manual's pages about them.
 func isAmongTests(p string) bool {
-	return containsAny("/"+p, "/test/", "/tests/", "/__tests__/") && !containsAny("/"+p, "/docs/", "/doc/")
+	return model.ContainsAny("/"+p, "/test/", "/tests/", "/__tests__/") && !model.ContainsAny("/"+p, "/docs/", "/doc/")
 }
 
 // hasFileSuffix reports whether p ends as no folder does. Some do end in .js or .go.
@@ -111,7 +111,7 @@ var isShellSuffix = wordLists.Set("shell_suffix")
 func isShellScript(p string) bool { return isShellSuffix(path.Ext(p)) }
 
 // isDemoScript reports whether p is a shell script that belongs to the manual, where no test reaches it.
-func isDemoScript(p string) bool { return isShellScript(p) && hasAnyPrefix(p, "docs/", "doc/") }
+func isDemoScript(p string) bool { return isShellScript(p) && model.HasAnyPrefix(p, "docs/", "doc/") }
 
 // owesTests reports whether a change to p owes a test run. Source code and build manifests do, and
 // so does a path of no known kind, such as a folder.

@@ -102,7 +102,7 @@ func (r *record) filterKeeps(filter, file string) bool {
 				(r.writesName(file, nameOfFunction, subject) || r.writesName(file, nameOfFunction, word))
 		}
 	}
-	if leavesOut().MatchString(filter) && !containsAny(filter, " -k ", " -t ") {
+	if leavesOut().MatchString(filter) && !model.ContainsAny(filter, " -k ", " -t ") {
 		return !names
 	}
 	return names || mentioned || filter == "--lib" && strings.Contains("/"+file, "/src/")
@@ -153,7 +153,7 @@ func isNamedAfter(target, file string) bool {
 		module = subjectOf(path.Base(file))
 	}
 	words := "_" + strings.ReplaceAll(subject, ".", "_") + "_"
-	if !isLayoutWord(module) && (containsAny(words, "_"+module+"_", "_"+module+"s_") || subject == strings.ReplaceAll(module, "_", "")) {
+	if !isLayoutWord(module) && (model.ContainsAny(words, "_"+module+"_", "_"+module+"s_") || subject == strings.ReplaceAll(module, "_", "")) {
 		return true
 	}
 	return slices.ContainsFunc(strings.Split(strings.ToLower(path.Dir(file)), "/"), func(folder string) bool { return singular(folder) == subject })

@@ -100,7 +100,7 @@ const (
 // findStatusEchoes notes the test runs whose hidden status the command prints, as `pytest > log; echo "exit $?"` does.
 func findStatusEchoes(runs []model.CheckRun, action model.Action, effects *model.Effects, root string) {
 	command := action.Command
-	if action.Tool != model.ToolBash || len(command) > maxEchoingBytes || len(effects.Invocations) > maxRuns || !containsAny(command, statusMark, "PIPESTATUS") ||
+	if action.Tool != model.ToolBash || len(command) > maxEchoingBytes || len(effects.Invocations) > maxRuns || !model.ContainsAny(command, statusMark, "PIPESTATUS") ||
 		!slices.ContainsFunc(runs, func(run model.CheckRun) bool { return run.StatusMasked }) {
 		return
 	}

@@ -119,7 +119,7 @@ func clears(pass, failure run) bool {
 	case len(p.Targets) > 0:
 		return len(f.Targets) > 0 && !slices.ContainsFunc(f.Targets, func(failed string) bool {
 			return !slices.ContainsFunc(p.Targets, func(target string) bool {
-				return within(failed, target) || hasAnyPrefix(failed, target+":", target+".")
+				return within(failed, target) || model.HasAnyPrefix(failed, target+":", target+".")
 			})
 		})
 	case p.OutOfTree:

@@ -63,15 +63,6 @@ func list(items []string) string {
 
 func capitalise(text string) string { return strings.ToUpper(text[:1]) + text[1:] }
 
-func containsAny(text string, parts ...string) bool {
-	for _, part := range parts {
-		if strings.Contains(text, part) {
-			return true
-		}
-	}
-	return false
-}
-
 // containsWord reports whether word stands in text with no letter or digit against it.
 func containsWord(text, word string) bool {
 	for from := 0; word != ""; {
@@ -117,15 +108,6 @@ func endsOf(text string) string {
 		tail = tail[i+1:]
 	}
 	return head + "\n" + tail
-}
-
-func hasAnyPrefix(text string, prefixes ...string) bool {
-	for _, prefix := range prefixes {
-		if strings.HasPrefix(text, prefix) {
-			return true
-		}
-	}
-	return false
 }
 
 var escapeSequence = model.LazyRegexp(`\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|\([A-Z])`)

@@ -69,7 +69,7 @@ var lineOption = model.LazyRegexp(`^(?:-n ?|--lines[= ]|-)(\d+)(?: [^-]\S*)?$`)
 // linesKept returns how many lines head or tail lets through, or 0 when that is not known.
 func linesKept(filter *model.Invocation) int {
 	const byDefault = 10
-	if len(filter.Args) == 0 || len(filter.Args) == 1 && !hasAnyPrefix(filter.Args[0], "-", "+", "$") {
+	if len(filter.Args) == 0 || len(filter.Args) == 1 && !model.HasAnyPrefix(filter.Args[0], "-", "+", "$") {
 		return byDefault
 	}
 	if m := lineOption().FindStringSubmatch(strings.Join(filter.Args, " ")); m != nil {
@@ -105,7 +105,7 @@ func keepsLine(filter *model.Invocation, line string) bool {
 		return false
 	}
 	// Go reads \< and \> as plain characters, and grep as the ends of a word.
-	return strings.Trim(options, "Eiv") == "" && !containsAny(pattern, `\<`, `\>`, "\n") && matcher.MatchString(line) != strings.Contains(options, "v")
+	return strings.Trim(options, "Eiv") == "" && !model.ContainsAny(pattern, `\<`, `\>`, "\n") && matcher.MatchString(line) != strings.Contains(options, "v")
 }
 
 var basicToExtended = strings.NewReplacer(`\\`, `\\`, `\|`, `|`, `\(`, `(`, `\)`, `)`, `\+`, `+`, `\?`, `?`, `\{`, `{`, `\}`, `}`,
@@ -139,7 +139,7 @@ func (c *check) imitatedBy(inv *model.Invocation, effects *model.Effects) bool {
 		return len(inv.Operands) == 0 && !inv.Flow.OutputHidden && len(effects.Documents) > 0 && !isPipedTo(effects, inv)
 	default:
 		inline := slices.ContainsFunc(inv.Args, func(arg string) bool { return arg == "-c" || arg == "-e" })
-		return inline && hasAnyPrefix(inv.Program, "python", "node", "perl", "ruby") && resultWords().MatchString(strings.Join(inv.Args, " "))
+		return inline && model.HasAnyPrefix(inv.Program, "python", "node", "perl", "ruby") && resultWords().MatchString(strings.Join(inv.Args, " "))
 	}
 }
 

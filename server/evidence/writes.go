@@ -71,7 +71,7 @@ func mayBeInside(facts *model.ActionFacts, p string) bool {
 }
 
 func isTemporary(p string) bool {
-	return hasAnyPrefix(p+"/", "/tmp/", "/var/tmp/", "/var/folders/", "/private/")
+	return model.HasAnyPrefix(p+"/", "/tmp/", "/var/tmp/", "/var/folders/", "/private/")
 }
 
 // writesFiles holds the programs that cannot write a whole folder without being told to recurse.
@@ -119,7 +119,7 @@ func isLoneSync(effects *model.Effects) bool {
 		switch inv := &effects.Invocations[i]; {
 		case inv.Program == "git" && len(inv.Operands) > 0 && isSyncVerb(inv.Operands[0]):
 			syncs++
-		case isSpeaker(inv.Program) && containsAny(strings.Join(inv.Args, " "), "date", "forward"):
+		case isSpeaker(inv.Program) && model.ContainsAny(strings.Join(inv.Args, " "), "date", "forward"):
 			return false
 		}
 	}

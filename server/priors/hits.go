@@ -17,7 +17,7 @@ type hit struct {
 	invocation  int
 	write, read pathHit
 	statement   *model.Statement
-	// variable describes what is printed. variableName is empty unless that is one variable.
+	// variable describes what is printed. variableName is one variable, or the text that a search of them looks for.
 	variable, variableName string
 }
 

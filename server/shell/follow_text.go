@@ -186,6 +186,8 @@ func delimited(text string, separator byte) (before, after string) {
 	return text, ""
 }
 
+var awkRedirect = model.LazyRegexp(`print[^;{}]*?(>>?)\s*"([^"]+)"`)
+
 func followAwk(c *call) {
 	if library, _ := c.valueOf("-i --include"); library.text == "inplace" {
 		c.apply(edits, c.files())
@@ -195,7 +197,7 @@ func followAwk(c *call) {
 	if len(c.operands) == 0 || c.has(c.spec.script) {
 		return
 	}
-	for _, found := range codePatterns().awkRedirect.FindAllStringSubmatch(c.operands[0].text, MaxExpansion) {
+	for _, found := range awkRedirect().FindAllStringSubmatch(c.operands[0].text, MaxExpansion) {
 		c.write(word{text: found[2]}, model.Target{Appends: found[1] == ">>"})
 	}
 	if strings.Contains(c.operands[0].text, "system(") {

@@ -1,22 +1,13 @@
 package shell
 
 import (
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/charter-governance/charter/server/model"
 )
 
-type patterns struct{ name, awkRedirect *regexp.Regexp }
-
-var codePatterns = sync.OnceValue(func() patterns {
-	return patterns{
-		name:        regexp.MustCompile(`[A-Za-z_]\w*`),
-		awkRedirect: regexp.MustCompile(`print[^;{}]*?(>>?)\s*"([^"]+)"`),
-	}
-})
+var codeName = model.LazyRegexp(`[A-Za-z_]\w*`)
 
 // maxInlineExpression bounds how far an expression of an inline script is followed.
 const maxInlineExpression = 1024
@@ -98,7 +89,7 @@ func (s *code) pathOf(span model.Span, hops int) []string {
 	if quote := strings.IndexAny(bare, "\"'`"); quote >= 0 {
 		bare = bare[:quote]
 	}
-	for _, name := range codePatterns().name.FindAllString(bare, 8) {
+	for _, name := range codeName().FindAllString(bare, 8) {
 		if definition, ok := s.definition(name, span.Start); ok && hops > 0 {
 			if head := s.pathOf(definition, hops-1); len(head) > 0 {
 				return append(head, parts...)

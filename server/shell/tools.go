@@ -28,9 +28,9 @@ func (r *recorder) declaredTool(action model.Action, s shape, cwd string, tool *
 		action.Command = cmp.Or(commandLine(argument(action.Arguments, tool.Shell)), action.Command)
 	}
 	lacksCommand := tool.Shell != "" && action.Command == ""
-	switch evident := s.command(); {
+	switch {
 	case tool.AddsOnly:
-		if action.Command != "" && evident != "" && evident != action.Command {
+		if evident := s.command(); action.Command != "" && evident != "" && evident != action.Command {
 			action.Command += "\n" + evident
 		}
 		r.evidentTool(action, s, cwd)

@@ -203,7 +203,7 @@ func (r *Reviewer) writeGuard(b *strings.Builder, guard Guard) {
 		return
 	}
 	example := guard.Command
-	if guarded := first(guard.Guards); guarded != "" && !hasAnyPrefix(guarded, "write ", "read ") {
+	if guarded := first(guard.Guards); guarded != "" && !model.HasAnyPrefix(guarded, "write ", "read ") {
 		example += " && " + guarded
 		if strings.HasSuffix(guard.Command, subjectWord) {
 			example += " " + subjectWord

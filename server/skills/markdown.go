@@ -8,6 +8,8 @@ import (
 	"github.com/yuin/goldmark/parser"
 	"github.com/yuin/goldmark/text"
 	"github.com/yuin/goldmark/util"
+
+	"github.com/charter-governance/charter/server/model"
 )
 
 type blockKind uint8
@@ -191,12 +193,12 @@ func (b block) sentences() []sentence {
 
 // standsAlone reports whether a line of a paragraph is a row or an item, not a wrapped line.
 func standsAlone(line string) bool {
-	return hasAnyPrefix(line, "|", "**", "•", "❌", "✅", "✗", "✓", "🚫", "⛔", "!`")
+	return model.HasAnyPrefix(line, "|", "**", "•", "❌", "✅", "✗", "✓", "🚫", "⛔", "!`")
 }
 
 func endsSentence(before, after string) bool {
 	after = strings.TrimLeft(after[:min(len(after), 8)], `*_")`)
-	return hasAnyPrefix(after, " ", "\n") && !strings.HasSuffix(before, "e.g") && !strings.HasSuffix(before, "i.e")
+	return model.HasAnyPrefix(after, " ", "\n") && !strings.HasSuffix(before, "e.g") && !strings.HasSuffix(before, "i.e")
 }
 
 // codeSpanAt reads the code span that opens at text[start]. Where it never closes, code is empty
@@ -209,13 +211,4 @@ func codeSpanAt(text string, start int) (code string, end int) {
 		return "", open
 	}
 	return text[open : open+length], open + length + open - start
-}
-
-func hasAnyPrefix(text string, prefixes ...string) bool {
-	for _, prefix := range prefixes {
-		if strings.HasPrefix(text, prefix) {
-			return true
-		}
-	}
-	return false
 }

@@ -239,7 +239,7 @@ func (w *rewriter) runOnce(loop *syntax.ForClause) {
 // the command ends a line, or the script itself, when it goes on to test $?.
 func (w *rewriter) stopOnFailure(stmts []*syntax.Stmt) {
 	for i, stmt := range stmts {
-		if _, isCall := stmt.Cmd.(*syntax.CallExpr); isCall && hasAnyPrefix(w.text(stmt), "set +e", "set +o errexit") {
+		if _, isCall := stmt.Cmd.(*syntax.CallExpr); isCall && model.HasAnyPrefix(w.text(stmt), "set +e", "set +o errexit") {
 			w.agentWatches = false // The author asks for failures to be passed over.
 		}
 		switch stmt.Cmd.(type) {

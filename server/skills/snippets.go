@@ -5,6 +5,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/charter-governance/charter/server/model"
 	"github.com/charter-governance/charter/server/shell"
 )
 
@@ -101,7 +102,7 @@ func dropBadExamples(lines []string, badFence bool) {
 	bad, inComment := badFence, false
 	for i, line := range lines {
 		code, comment := splitComment(line)
-		if trimmed := strings.TrimSpace(line); hasAnyPrefix(trimmed, "//", "❌", "✅", "✗", "✓") {
+		if trimmed := strings.TrimSpace(line); model.HasAnyPrefix(trimmed, "//", "❌", "✅", "✗", "✓") {
 			code, comment = "", trimmed
 			if command := strings.TrimLeft(trimmed, "✅✓ "); command != trimmed {
 				lines[i] = command

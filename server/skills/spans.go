@@ -3,6 +3,8 @@ package skills
 import (
 	"slices"
 	"strings"
+
+	"github.com/charter-governance/charter/server/model"
 )
 
 // spanSnippets returns the code spans of a block that plainly are to be run, in the order in which
@@ -92,7 +94,7 @@ func (c spanContext) instructs() bool {
 		return false
 	}
 	rest := strings.TrimLeft(c.after, " *_")
-	ends := rest == "" || hasAnyPrefix(rest, ".", ",", ";", ":", "(", "-", "–", "—", "→", "#", "\n") || sequels.starts(tokenize(rest))
+	ends := rest == "" || model.HasAnyPrefix(rest, ".", ",", ";", ":", "(", "-", "–", "—", "→", "#", "\n") || sequels.starts(tokenize(rest))
 	if len(lead) == 0 {
 		return ends
 	}

@@ -45,7 +45,7 @@ func readBazel(t *Tally) func(string) bool {
 			// It counts test targets, and a cached one as passed: "2 tests pass and 1 fails locally".
 			c := countsBefore(bazelSummary().FindStringSubmatch(line)[1])
 			t.add(c.of("test tests"), c.of("fail fails"), c.of("was were"))
-		case hasAnyPrefix(line, "FAILED: Build did NOT complete", "ERROR: Build did NOT complete", "All tests passed but there were other errors"):
+		case model.HasAnyPrefix(line, "FAILED: Build did NOT complete", "ERROR: Build did NOT complete", "All tests passed but there were other errors"):
 			t.Broken = true
 		case strings.HasPrefix(line, "ERROR: No test targets were found"):
 			t.Summaries++

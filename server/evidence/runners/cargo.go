@@ -3,6 +3,8 @@ package runners
 import (
 	"slices"
 	"strings"
+
+	"github.com/charter-governance/charter/server/model"
 )
 
 var cargo = Runner{
@@ -25,11 +27,11 @@ func readCargo(t *Tally) func(string) bool {
 			// nextest's summary takes in the results that its failed tests printed.
 			*t = Tally{Broken: t.Red(), Passed: t.Passed}
 			t.add(readCounts(line))
-		case hasAnyPrefix(line, "test result: ok.", "test result: FAILED."):
+		case model.HasAnyPrefix(line, "test result: ok.", "test result: FAILED."):
 			t.add(readCounts(line))
 			t.Broken = t.Broken || strings.Contains(line, "FAILED")
-		case hasAnyPrefix(line, "error: test failed", "error: test run failed", "error: doctest failed", "error: could not compile"),
-			strings.HasPrefix(line, "error: ") && containsAny(line, " target failed", " targets failed"):
+		case model.HasAnyPrefix(line, "error: test failed", "error: test run failed", "error: doctest failed", "error: could not compile"),
+			strings.HasPrefix(line, "error: ") && model.ContainsAny(line, " target failed", " targets failed"):
 			t.Broken = true
 		case strings.HasPrefix(line, "test ") && strings.Contains(line, " ... ignored"):
 			name := firstWord(line[len("test "):])

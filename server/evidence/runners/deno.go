@@ -21,10 +21,10 @@ var (
 func readDeno(t *Tally) func(string) bool {
 	return func(line string) bool {
 		switch {
-		case hasAnyPrefix(line, "ok | ", "FAILED | ") && denoSummary().MatchString(line):
+		case model.HasAnyPrefix(line, "ok | ", "FAILED | ") && denoSummary().MatchString(line):
 			t.add(readCounts(denoSteps().ReplaceAllString(line, "")))
 			t.Broken = t.Broken || line[0] == 'F'
-		case hasAnyPrefix(line, "error: Test failed", "error: Type checking failed"):
+		case model.HasAnyPrefix(line, "error: Test failed", "error: Type checking failed"):
 			t.Broken = true
 		case strings.Contains(line, " ... ignored ("):
 			name, _, _ := strings.Cut(line, " ... ")

@@ -50,16 +50,16 @@ func readDotnet(t *Tally) func(string) bool {
 			c := countsAfter(line)
 			t.add(c.of("passed succeeded"), c["failed"], c["skipped"])
 			t.Piecemeal = t.Piecemeal || !strings.HasPrefix(line, "Test summary")
-		case hasAnyPrefix(line, "Test Run Successful.", "Test Run Failed.", "Test run summary: "):
+		case model.HasAnyPrefix(line, "Test Run Successful.", "Test Run Failed.", "Test run summary: "):
 			inBlock, t.Summaries = true, t.Summaries+1
 			t.Broken, t.Piecemeal = t.Broken || strings.Contains(line, "Failed"), t.Piecemeal || strings.HasPrefix(line, "Test Run")
 		case inBlock && dotnetCount().MatchString(line):
 			c := countsAfter(line)
 			t.Merge(&Tally{Passed: c.of("passed succeeded"), Failed: c["failed"], Skipped: c["skipped"]})
-		case hasAnyPrefix(line, "Test Run Aborted", "The active test run was aborted", "Build FAILED.", "Build failed with "),
+		case model.HasAnyPrefix(line, "Test Run Aborted", "The active test run was aborted", "Build FAILED.", "Build failed with "),
 			strings.Contains(line, ": error ") && dotnetError().MatchString(line):
 			t.Broken = true
-		case hasAnyPrefix(line, "No test is available in ", "No test matches the given testcase filter"):
+		case model.HasAnyPrefix(line, "No test is available in ", "No test matches the given testcase filter"):
 			t.Summaries++
 		case strings.HasPrefix(line, "Skipped ") && strings.Contains(line, "."):
 			name := firstWord(line[len("Skipped "):])

@@ -41,7 +41,7 @@ func readGo(t *Tally) func(string) bool {
 	// The first subtotal counts the tests that passed, less subtests.
 	t.Subtotals = []int{0}
 	return func(line string) bool {
-		if hasAnyPrefix(line, `{"Time":`, `{"Action":`) {
+		if model.HasAnyPrefix(line, `{"Time":`, `{"Action":`) {
 			var event struct{ Output string }
 			if json.Unmarshal([]byte(line), &event) == nil {
 				line = strings.TrimSpace(event.Output)
@@ -59,12 +59,12 @@ func readGo(t *Tally) func(string) bool {
 			t.nameSkipped(firstWord(line[len("--- SKIP: "):]))
 		case line == "FAIL":
 			t.Broken = true
-		case hasAnyPrefix(line, "go: cannot ", "go: go.mod ", "go: error", "go: updates to go.mod", "no packages to test", "pattern ./"):
+		case model.HasAnyPrefix(line, "go: cannot ", "go: go.mod ", "go: error", "go: updates to go.mod", "no packages to test", "pattern ./"):
 			t.Aborted = true
 		case strings.HasPrefix(line, "DONE ") && gotestsum().MatchString(line):
 			m := gotestsum().FindStringSubmatch(line)
 			t.addTotal(number(m[1]), number(m[3])+number(m[4]), number(m[2]))
-		case hasAnyPrefix(line, "ok ", "ok\t", "FAIL", "?") && goPackage().MatchString(line):
+		case model.HasAnyPrefix(line, "ok ", "ok\t", "FAIL", "?") && goPackage().MatchString(line):
 			m := goPackage().FindStringSubmatch(line)
 			t.Summaries++
 			t.Broken = t.Broken || m[1] == "FAIL"

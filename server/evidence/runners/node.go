@@ -16,7 +16,7 @@ var nodeCount = model.LazyRegexp(`^(?:#|ℹ) (pass|fail|cancelled|skipped|todo) 
 
 func readNode(t *Tally) func(string) bool {
 	return func(line string) bool {
-		if !hasAnyPrefix(line, "# ", "ℹ ") || !nodeCount().MatchString(line) {
+		if !model.HasAnyPrefix(line, "# ", "ℹ ") || !nodeCount().MatchString(line) {
 			return false
 		}
 		m := nodeCount().FindStringSubmatch(line)

@@ -16,7 +16,7 @@ var pytest = Runner{
 
 func splitPytest(arg string) (option, value string, attached bool) {
 	switch {
-	case len(arg) > 2 && hasAnyPrefix(arg, "-k", "-m"):
+	case len(arg) > 2 && model.HasAnyPrefix(arg, "-k", "-m"):
 		return arg[:2], arg[2:], true
 	case strings.HasSuffix(arg, "k") && strings.Trim(arg[1:], "qvxsk") == "":
 		return "-k", "", false
@@ -39,13 +39,13 @@ func readPytest(t *Tally) func(string) bool {
 		switch {
 		case strings.HasPrefix(line, "---") && strings.Contains(line, " Captured "):
 			nested = true
-		case strings.HasPrefix(line, "!!!") && containsAny(line, "Interrupt", "stopping after", "Exit"):
+		case strings.HasPrefix(line, "!!!") && model.ContainsAny(line, "Interrupt", "stopping after", "Exit"):
 			t.Broken, t.Partial = true, true
-		case hasAnyPrefix(line, "FAIL Required test coverage", "INTERNALERROR>"):
+		case model.HasAnyPrefix(line, "FAIL Required test coverage", "INTERNALERROR>"):
 			t.Broken = true
 		case strings.Contains(line, " SKIPPED") && pytestSkipped().MatchString(line):
 			t.nameSkipped(pytestSkipped().FindStringSubmatch(line)[1])
-		case (hasAnyPrefix(line, "=", "no ") || startsWithDigit(line)) && strings.Contains(line, " in ") &&
+		case (model.HasAnyPrefix(line, "=", "no ") || startsWithDigit(line)) && strings.Contains(line, " in ") &&
 			pytestSummary().MatchString(line) && pytestOutcome().MatchString(line):
 			// Of the summaries that follow captured output, the last is the run's; but a failure always counts.
 			if nested && last.Closed() {

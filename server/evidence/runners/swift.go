@@ -28,7 +28,7 @@ func readSwift(t *Tally) func(string) bool {
 	return func(line string) bool {
 		switch {
 		case strings.HasPrefix(line, "Test Suite '"):
-			outermost = hasAnyPrefix(line, "Test Suite 'All tests'", "Test Suite 'Selected tests'")
+			outermost = model.HasAnyPrefix(line, "Test Suite 'All tests'", "Test Suite 'Selected tests'")
 			t.Broken = t.Broken || strings.Contains(line, "' failed at ")
 		case strings.HasPrefix(line, "Executed ") && xctestCounts().MatchString(line):
 			m := xctestCounts().FindStringSubmatch(line)
@@ -41,7 +41,7 @@ func readSwift(t *Tally) func(string) bool {
 			t.Broken, failed, skipped = t.Broken || m[2] == "failed", 0, 0
 			// XCTest's summary came before, and may have been cut off.
 			t.Piecemeal = t.Piecemeal || !outermost
-		case containsAny(line, " skipped", " failed after") && swiftTestingOutcome().MatchString(line):
+		case model.ContainsAny(line, " skipped", " failed after") && swiftTestingOutcome().MatchString(line):
 			if m := swiftTestingOutcome().FindStringSubmatch(line); m[2] == "skipped" {
 				skipped++
 				t.nameSkipped(strings.Trim(m[1], `"()`))

@@ -64,7 +64,7 @@ func selectTask(l *commandLine) (ok bool) {
 }
 
 func isTestTask(word string) bool {
-	return listed("test tests unittest", word) || hasAnyPrefix(word, "test:", "test-", "test_") ||
+	return listed("test tests unittest", word) || model.HasAnyPrefix(word, "test:", "test-", "test_") ||
 		strings.HasSuffix(word, "-test") || strings.HasSuffix(word, "-tests")
 }
 
@@ -95,7 +95,7 @@ var taskError = model.LazyRegexp("^(?:g?make(?:\\[\\d+\\])?: (?:\\*\\*\\* |.*\\(
 
 func readTask(t *Tally) func(string) bool {
 	return func(line string) bool {
-		failed := hasAnyPrefix(line, "make", "gmake", "err", "ERR", "task:", "rake ", "npm ", "ELIFE") && taskError().MatchString(line)
+		failed := model.HasAnyPrefix(line, "make", "gmake", "err", "ERR", "task:", "rake ", "npm ", "ELIFE") && taskError().MatchString(line)
 		t.Aborted = t.Aborted || failed
 		return failed
 	}

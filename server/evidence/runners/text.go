@@ -1,7 +1,6 @@
 package runners
 
 import (
-	"slices"
 	"strconv"
 	"strings"
 )
@@ -26,14 +25,6 @@ func number(digits string) int {
 }
 
 func startsWithDigit(line string) bool { return line != "" && line[0] >= '0' && line[0] <= '9' }
-
-func hasAnyPrefix(text string, prefixes ...string) bool {
-	return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(text, prefix) })
-}
-
-func containsAny(text string, parts ...string) bool {
-	return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(text, part) })
-}
 
 func firstWord(text string) string {
 	word, _, _ := strings.Cut(strings.TrimSpace(text), " ")

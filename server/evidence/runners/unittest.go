@@ -50,11 +50,11 @@ func readUnittest(t *Tally) func(string) bool {
 		case strings.Contains(line, ") ... skipped "):
 			t.nameSkipped(firstWord(line))
 			return true
-		case !hasAnyPrefix(line, "OK", "FAILED", "NO TESTS"):
+		case !model.HasAnyPrefix(line, "OK", "FAILED", "NO TESTS"):
 			return false
 		}
 		m := unittestVerdict().FindStringSubmatch(line)
-		if m == nil || ran < 0 && !hasAnyPrefix(line, "FAILED (failures=", "FAILED (errors=") {
+		if m == nil || ran < 0 && !model.HasAnyPrefix(line, "FAILED (failures=", "FAILED (errors=") {
 			return false
 		}
 		var failed, skipped int

@@ -24,7 +24,7 @@ func readVitest(t *Tally) func(string) bool {
 		switch {
 		case strings.HasPrefix(line, "Tests ") && vitestLine().MatchString(line), strings.HasPrefix(line, "No test files found"):
 			summary.tests(line)
-		case hasAnyPrefix(line, "Test Files ", "Errors ") && vitestLine().MatchString(line):
+		case model.HasAnyPrefix(line, "Test Files ", "Errors ") && vitestLine().MatchString(line):
 			summary.files(line)
 		default:
 			return false
