@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"slices"
 	"strings"
-	"time"
 )
 
 // Host is the agent program that fires the events.
@@ -12,9 +11,6 @@ type Host string
 
 // hosts lists every host. Each is described in a file of its own, and no other code names one.
 var hosts = []*description{&claude, &codex}
-
-// HostTimeout is how long a host is told to wait for the hook. After that it runs the tool unchecked.
-const HostTimeout = 30 * time.Second
 
 // description is all that differs from one host to another.
 type description struct {
@@ -52,35 +48,6 @@ type protocol struct {
 	decodeReply func(data []byte) (reply, error)
 }
 
-// Settings says where and how a host is told to run the hook.
-type Settings struct {
-	// Files are the project's settings files, relative to its root. The first is shared, and a second is the user's own.
-	Files []string
-	// Entry returns what goes in the list under hooks.EVENT for the host to run a shell command.
-	Entry func(event, command string) SettingsEntry
-	// DisableKey, if there is one, turns every hook off when it is true in UserFile or in Files. The last file to set it wins.
-	DisableKey string
-	UserFile   func() string
-	// ProjectVariable is the environment variable in which the host gives hooks the project's root.
-	ProjectVariable string
-	// InstallNote and DoctorNote tell the user what else the host needs before it runs a hook.
-	InstallNote, DoctorNote string
-}
-
-// SettingsEntry is an item in the list of an event's hooks.
-type SettingsEntry struct {
-	Matcher string           `json:"matcher,omitempty"`
-	Hooks   []SettingsAction `json:"hooks"`
-}
-
-// SettingsAction is a command that a [SettingsEntry] runs.
-type SettingsAction struct {
-	Type      string  `json:"type"`
-	Command   string  `json:"command"`
-	Timeout   float64 `json:"timeout"`
-	OnFailure string  `json:"onFailure,omitempty"`
-}
-
 // Hosts returns the hosts whose protocols are known.
 func Hosts() []Host {
 	names := make([]Host, len(hosts))
@@ -112,9 +79,6 @@ func (h Host) Events() []string { return slices.Clone(h.describe().subscribed) }
 
 // ToolEvent returns the name of the event that the host sends before it runs a tool.
 func (h Host) ToolEvent() string { return h.eventName(beforeTool) }
-
-// Settings returns where and how the host is told to run the hook.
-func (h Host) Settings() Settings { return h.describe().settings }
 
 func (h Host) eventName(kind eventKind) string {
 	d := h.describe()

@@ -24,13 +24,7 @@ var claude = description{
 	runeSize:          utf16.RuneLen,
 	canAsk:            func(mode string) bool { return mode != "bypassPermissions" && mode != "dontAsk" },
 	separatesFailures: true,
-	settings: Settings{
-		Files:           []string{".claude/settings.json", ".claude/settings.local.json"},
-		Entry:           claudeEntry("block"),
-		DisableKey:      "disableAllHooks",
-		UserFile:        func() string { return filepath.Join(claudeHome(), "settings.json") },
-		ProjectVariable: "CLAUDE_PROJECT_DIR",
-	},
+	settings:          claudeSettings,
 	skills: skillLayout{
 		userFolders:    func() []string { return []string{claudeHome()} },
 		projectFolders: []string{".claude"},
@@ -105,22 +99,6 @@ func decodeClaudeReply(data []byte) (reply, error) {
 	out := claudeOutput{Specific: &specific}
 	err := json.Unmarshal(data, &out)
 	return reply{permission: specific.Permission, context: specific.AdditionalContext, notice: out.SystemMessage}, err
-}
-
-// claudeEntry guards against a program that is missing or crashes. Status 2 then denies a tool call;
-// at any other event it would drop the prompt or hold the turn.
-func claudeEntry(onFailure string) func(event, command string) SettingsEntry {
-	return func(event, command string) SettingsEntry {
-		action := SettingsAction{Type: "command", Command: command + " || exit 1", Timeout: HostTimeout.Seconds()}
-		switch claudeProtocol.events[event] {
-		case beforeTool:
-			action.Command, action.OnFailure = command+" || exit 2", onFailure
-		case afterTool, afterFailedTool:
-		default:
-			return SettingsEntry{Hooks: []SettingsAction{action}}
-		}
-		return SettingsEntry{Matcher: "*", Hooks: []SettingsAction{action}}
-	}
 }
 
 func claudeHome() string { return userFolder("CLAUDE_CONFIG_DIR", ".claude") }

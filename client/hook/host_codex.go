@@ -14,14 +14,8 @@ var codex = description{
 	maxText:  9000,
 	runeSize: utf8.RuneLen,
 	// Codex runs a call that the hook answers with "ask".
-	canAsk: func(string) bool { return false },
-	settings: Settings{
-		Files:           []string{".codex/hooks.json"},
-		Entry:           claudeEntry(""),
-		ProjectVariable: "CLAUDE_PROJECT_DIR",
-		InstallNote:     "Codex skips new or changed hooks until you trust them: open /hooks there.",
-		DoctorNote:      "Codex runs them only once trusted in /hooks",
-	},
+	canAsk:   func(string) bool { return false },
+	settings: codexSettings,
 	skills: skillLayout{
 		userFolders:    func() []string { return []string{userFolder("CODEX_HOME", ".codex"), userFolder("", ".agents")} },
 		projectFolders: []string{".agents", ".codex"},
