@@ -26,6 +26,7 @@ func (s sessionService) StartSession(ctx context.Context, req *charterv1.StartSe
 			WorkspaceRoot: req.GetWorkspaceRoot(), ParentID: req.GetParentId(), Labels: req.GetLabels(),
 		},
 		WorkspaceID: req.GetWorkspaceId(), ExternalID: req.GetExternalId(), OmitAgentToken: req.GetOmitAgentToken(),
+		FollowsExternalID: req.GetFollowsExternalId(),
 	})
 	return &charterv1.StartSessionResponse{Session: sessionToProto(started.SessionState), Created: started.Created, AgentToken: started.AgentToken}, err
 }
@@ -60,12 +61,13 @@ func sessionToProto(state store.SessionState) *charterv1.Session {
 	sessionState := charterv1.SessionState_SESSION_STATE_ACTIVE
 	if s.EndedAt != nil {
 		sessionState = charterv1.SessionState_SESSION_STATE_ENDED
-	} else if s.HaltReason != "" {
+	} else if s.Halted() {
 		sessionState = charterv1.SessionState_SESSION_STATE_HALTED
 	}
 	return &charterv1.Session{
 		Id: s.ID, Fleet: s.Fleet, Agent: s.Agent, Task: s.Task, TaskType: s.TaskType, WorkspaceRoot: s.WorkspaceRoot,
 		WorkspaceId: s.WorkspaceID, ParentId: s.ParentID, ExternalId: s.ExternalID, Labels: s.Labels, State: sessionState,
-		HaltReason: s.HaltReason, StartedBy: s.StartedBy, StartedAt: timestamppb.New(s.StartedAt), EndedAt: timeToProto(s.EndedAt),
+		HaltReason: s.HaltReason(), StartedBy: s.StartedBy, StartedAt: timestamppb.New(s.StartedAt), EndedAt: timeToProto(s.EndedAt),
+		FleetHalted: s.FleetHaltReason != "", HaltedSessionId: s.Halt.SessionID,
 	}
 }

@@ -19,11 +19,13 @@ type SessionState struct {
 const selectSessions = `
 	SELECT s.id, s.agent, s.task, s.task_type, s.workspace_root, s.workspace_id, coalesce(s.external_id, ''), s.labels,
 	       s.lineage, s.started_by, s.started_at, s.ended_at, s.quiet_seq IS NOT NULL, s.rejections, s.last_verdict_seq,
-	       line.accepted_seq, line.settled_seq, coalesce(nullif(fleets.halt_reason, ''), line.halt_reason),
+	       line.accepted_seq, line.settled_seq, coalesce(line.halted_ids[1], ''), coalesce(line.halt_reasons[1], ''),
 	       EXISTS (SELECT FROM charter.activations WHERE fleet = s.fleet AND session_id = s.id AND notice IS NOT NULL),
 	       ` + fleetColumns + `
 	FROM charter.sessions AS s JOIN (` + fleetTables + `) ON fleets.name = s.fleet, LATERAL (
-		SELECT max(accepted_seq) AS accepted_seq, max(settled_seq) AS settled_seq, max(halt_reason) AS halt_reason
+		SELECT max(accepted_seq) AS accepted_seq, max(settled_seq) AS settled_seq,
+		       array_agg(id::text ORDER BY cardinality(lineage)) FILTER (WHERE halt_reason <> '') AS halted_ids,
+		       array_agg(halt_reason ORDER BY cardinality(lineage)) FILTER (WHERE halt_reason <> '') AS halt_reasons
 		FROM charter.sessions WHERE fleet = s.fleet AND id = ANY (s.lineage)
 	) AS line`
 
@@ -32,9 +34,10 @@ func scanSession(row pgx.CollectableRow) (state SessionState, err error) {
 	err = row.Scan(append([]any{
 		&s.ID, &s.Agent, &s.Task, &s.TaskType, &s.WorkspaceRoot, &s.WorkspaceID, &s.ExternalID, &s.Labels,
 		&s.Lineage, &s.StartedBy, &s.StartedAt, &s.EndedAt, &s.Idle, &s.Gate.Rejections, &s.Gate.LastVerdictSeq,
-		&s.Gate.AcceptedSeq, &s.Gate.SettledSeq, &s.HaltReason, &s.HasNotices,
+		&s.Gate.AcceptedSeq, &s.Gate.SettledSeq, &s.Halt.SessionID, &s.Halt.Reason, &s.HasNotices,
 	}, fleetFields(&state.Fleet)...)...)
 	s.Fleet, state.Fleet.Revision.Fleet = state.Fleet.Name, state.Fleet.Name
+	s.FleetHaltReason = state.Fleet.HaltReason
 	if depth := len(s.Lineage); depth > 1 {
 		s.ParentID = s.Lineage[depth-2]
 	}

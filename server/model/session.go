@@ -1,6 +1,9 @@
 package model
 
-import "time"
+import (
+	"cmp"
+	"time"
+)
 
 // Session is one agent on one task in one workspace.
 type Session struct {
@@ -12,14 +15,25 @@ type Session struct {
 	StartedBy string
 	StartedAt time.Time
 	EndedAt   *time.Time
-	// HaltReason is set while the session, an ancestor or the fleet is halted.
-	HaltReason string
+	// Halt is the outermost halt of the session and its ancestors, or else zero.
+	Halt SessionHalt
+	// FleetHaltReason is set while the fleet is halted.
+	FleetHaltReason string
 	// Idle is set from the time that the session idles out until it acts again.
 	Idle bool
 	// HasNotices is set when a skill that it holds was withdrawn and it has not been told.
 	HasNotices bool
 	Gate       GateState
 }
+
+// SessionHalt is the halt of one session, which holds for its descendants too.
+type SessionHalt struct{ SessionID, Reason string }
+
+// HaltReason says why the session, an ancestor or the fleet is halted.
+func (s *Session) HaltReason() string { return cmp.Or(s.FleetHaltReason, s.Halt.Reason) }
+
+// Halted reports whether every action of the session is denied.
+func (s *Session) Halted() bool { return s.HaltReason() != "" }
 
 // GateState is what the evidence gate remembers of a session. A verdict of an ancestor counts
 // for the session too, since a report covers the work of descendants.

@@ -492,9 +492,13 @@ type CheckActionResponse struct {
 	// The ids of the rules in context.
 	ContextRuleIds []string `protobuf:"bytes,8,rep,name=context_rule_ids,json=contextRuleIds,proto3" json:"context_rule_ids,omitempty"`
 	// The checks that the action runs. Send their results with a workspace digest, if you keep one.
-	Checks        []string `protobuf:"bytes,9,rep,name=checks,proto3" json:"checks,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Checks []string `protobuf:"bytes,9,rep,name=checks,proto3" json:"checks,omitempty"`
+	// With halted: set if the whole fleet is halted, which an admin lifts with ResumeFleet.
+	FleetHalted bool `protobuf:"varint,10,opt,name=fleet_halted,json=fleetHalted,proto3" json:"fleet_halted,omitempty"`
+	// With halted: the session to resume, which is this one or an ancestor. Empty if only the fleet is halted.
+	HaltedSessionId string `protobuf:"bytes,11,opt,name=halted_session_id,json=haltedSessionId,proto3" json:"halted_session_id,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
 }
 
 func (x *CheckActionResponse) Reset() {
@@ -588,6 +592,20 @@ func (x *CheckActionResponse) GetChecks() []string {
 		return x.Checks
 	}
 	return nil
+}
+
+func (x *CheckActionResponse) GetFleetHalted() bool {
+	if x != nil {
+		return x.FleetHalted
+	}
+	return false
+}
+
+func (x *CheckActionResponse) GetHaltedSessionId() string {
+	if x != nil {
+		return x.HaltedSessionId
+	}
+	return ""
 }
 
 // One or more checks, which may be of different sessions.
@@ -1202,7 +1220,7 @@ const file_charter_v1_action_proto_rawDesc = "" +
 	"\x04path\x18\x01 \x01(\tB\x05\xe8\x8d\x19\x80 R\x04path\x12\x17\n" +
 	"\x03cwd\x18\x02 \x01(\tB\x05\xe8\x8d\x19\x80 R\x03cwd\x12\x1d\n" +
 	"\x06writes\x18\x03 \x01(\tB\x05\xe8\x8d\x19\x80 R\x06writes\x12\x1b\n" +
-	"\x05reads\x18\x04 \x01(\tB\x05\xe8\x8d\x19\x80 R\x05reads\"\xce\x02\n" +
+	"\x05reads\x18\x04 \x01(\tB\x05\xe8\x8d\x19\x80 R\x05reads\"\x9d\x03\n" +
 	"\x13CheckActionResponse\x12\x1f\n" +
 	"\vdecision_id\x18\x01 \x01(\tR\n" +
 	"decisionId\x12*\n" +
@@ -1215,7 +1233,10 @@ const file_charter_v1_action_proto_rawDesc = "" +
 	"\rescalation_id\x18\x06 \x01(\tR\fescalationId\x12\x18\n" +
 	"\acontext\x18\a \x01(\tR\acontext\x12(\n" +
 	"\x10context_rule_ids\x18\b \x03(\tR\x0econtextRuleIds\x12\x16\n" +
-	"\x06checks\x18\t \x03(\tR\x06checks\"S\n" +
+	"\x06checks\x18\t \x03(\tR\x06checks\x12!\n" +
+	"\ffleet_halted\x18\n" +
+	" \x01(\bR\vfleetHalted\x12*\n" +
+	"\x11halted_session_id\x18\v \x01(\tR\x0fhaltedSessionId\"S\n" +
 	"\x13CheckActionsRequest\x12<\n" +
 	"\x06checks\x18\x01 \x03(\v2\x19.charter.v1.StreamedCheckB\t\xe0\x8d\x19\x01\xf0\x8d\x19\x80\x02R\x06checks\"Y\n" +
 	"\rStreamedCheck\x12\x0e\n" +

@@ -108,9 +108,13 @@ type Session struct {
 	// When it was first started.
 	StartedAt *timestamppb.Timestamp `protobuf:"bytes,14,opt,name=started_at,json=startedAt,proto3" json:"started_at,omitempty"`
 	// When it ended; absent until then, and again once it is reopened.
-	EndedAt       *timestamppb.Timestamp `protobuf:"bytes,15,opt,name=ended_at,json=endedAt,proto3" json:"ended_at,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	EndedAt *timestamppb.Timestamp `protobuf:"bytes,15,opt,name=ended_at,json=endedAt,proto3" json:"ended_at,omitempty"`
+	// Set while its fleet is halted, which an admin lifts with ResumeFleet.
+	FleetHalted bool `protobuf:"varint,16,opt,name=fleet_halted,json=fleetHalted,proto3" json:"fleet_halted,omitempty"`
+	// The session to resume, while it or an ancestor is halted. Of several, the outermost.
+	HaltedSessionId string `protobuf:"bytes,17,opt,name=halted_session_id,json=haltedSessionId,proto3" json:"halted_session_id,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
 }
 
 func (x *Session) Reset() {
@@ -248,6 +252,20 @@ func (x *Session) GetEndedAt() *timestamppb.Timestamp {
 	return nil
 }
 
+func (x *Session) GetFleetHalted() bool {
+	if x != nil {
+		return x.FleetHalted
+	}
+	return false
+}
+
+func (x *Session) GetHaltedSessionId() string {
+	if x != nil {
+		return x.HaltedSessionId
+	}
+	return ""
+}
+
 // Describes an agent's piece of work. It is safe to send again after an error if it has an external_id.
 type StartSessionRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -265,7 +283,7 @@ type StartSessionRequest struct {
 	// The session that spawns this one. The child shares its workspace and its halts.
 	ParentId string `protobuf:"bytes,6,opt,name=parent_id,json=parentId,proto3" json:"parent_id,omitempty"`
 	// The caller's own id, unique in the fleet. If a session has it already, that session is
-	// returned as it was started, and reopened if it had ended.
+	// returned as it was started, and reopened if it had ended. A halt outlasts that.
 	ExternalId string `protobuf:"bytes,7,opt,name=external_id,json=externalId,proto3" json:"external_id,omitempty"`
 	// Joins the sessions that share this workspace id: another session's, or a name of your own.
 	WorkspaceId string `protobuf:"bytes,8,opt,name=workspace_id,json=workspaceId,proto3" json:"workspace_id,omitempty"`
@@ -273,8 +291,12 @@ type StartSessionRequest struct {
 	Labels map[string]string `protobuf:"bytes,9,rep,name=labels,proto3" json:"labels,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// Issues no agent token, for a caller that makes every call itself.
 	OmitAgentToken bool `protobuf:"varint,10,opt,name=omit_agent_token,json=omitAgentToken,proto3" json:"omit_agent_token,omitempty"`
-	unknownFields  protoimpl.UnknownFields
-	sizeCache      protoimpl.SizeCache
+	// The external_id of the fleet's session that this one carries on, as a cleared or forked
+	// conversation does. If that session or an ancestor of it is halted, even one that has ended, this
+	// one starts halted for the same reason. It is ignored if it is unknown, or if this session exists already.
+	FollowsExternalId string `protobuf:"bytes,11,opt,name=follows_external_id,json=followsExternalId,proto3" json:"follows_external_id,omitempty"`
+	unknownFields     protoimpl.UnknownFields
+	sizeCache         protoimpl.SizeCache
 }
 
 func (x *StartSessionRequest) Reset() {
@@ -375,6 +397,13 @@ func (x *StartSessionRequest) GetOmitAgentToken() bool {
 		return x.OmitAgentToken
 	}
 	return false
+}
+
+func (x *StartSessionRequest) GetFollowsExternalId() string {
+	if x != nil {
+		return x.FollowsExternalId
+	}
+	return ""
 }
 
 // The session, and the token for its agent.
@@ -979,7 +1008,7 @@ var File_charter_v1_session_proto protoreflect.FileDescriptor
 const file_charter_v1_session_proto_rawDesc = "" +
 	"\n" +
 	"\x18charter/v1/session.proto\x12\n" +
-	"charter.v1\x1a\x17charter/v1/limits.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xd4\x04\n" +
+	"charter.v1\x1a\x17charter/v1/limits.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xa3\x05\n" +
 	"\aSession\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x14\n" +
 	"\x05fleet\x18\x02 \x01(\tR\x05fleet\x12\x14\n" +
@@ -1000,10 +1029,12 @@ const file_charter_v1_session_proto_rawDesc = "" +
 	"started_by\x18\r \x01(\tR\tstartedBy\x129\n" +
 	"\n" +
 	"started_at\x18\x0e \x01(\v2\x1a.google.protobuf.TimestampR\tstartedAt\x125\n" +
-	"\bended_at\x18\x0f \x01(\v2\x1a.google.protobuf.TimestampR\aendedAt\x1a9\n" +
+	"\bended_at\x18\x0f \x01(\v2\x1a.google.protobuf.TimestampR\aendedAt\x12!\n" +
+	"\ffleet_halted\x18\x10 \x01(\bR\vfleetHalted\x12*\n" +
+	"\x11halted_session_id\x18\x11 \x01(\tR\x0fhaltedSessionId\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xea\x03\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xa1\x04\n" +
 	"\x13StartSessionRequest\x12\x1f\n" +
 	"\x05agent\x18\x01 \x01(\tB\t\xe0\x8d\x19\x01\xe8\x8d\x19\x80\x01R\x05agent\x12\x1a\n" +
 	"\x04task\x18\x02 \x01(\tB\x06\xe8\x8d\x19\x80\x80\x10R\x04task\x12,\n" +
@@ -1016,7 +1047,8 @@ const file_charter_v1_session_proto_rawDesc = "" +
 	"\fworkspace_id\x18\b \x01(\tB\x05\xe8\x8d\x19\x80\x04R\vworkspaceId\x12N\n" +
 	"\x06labels\x18\t \x03(\v2+.charter.v1.StartSessionRequest.LabelsEntryB\t\xe8\x8d\x19\x80\x04\xf0\x8d\x19 R\x06labels\x12(\n" +
 	"\x10omit_agent_token\x18\n" +
-	" \x01(\bR\x0eomitAgentToken\x1a9\n" +
+	" \x01(\bR\x0eomitAgentToken\x125\n" +
+	"\x13follows_external_id\x18\v \x01(\tB\x05\xe8\x8d\x19\x80\x04R\x11followsExternalId\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x80\x01\n" +

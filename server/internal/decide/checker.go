@@ -51,6 +51,9 @@ type Decision struct {
 	Revision     int64
 	Halted       bool
 	EscalationID string
+	// FleetHalted and HaltedSessionID say what must be resumed.
+	FleetHalted     bool
+	HaltedSessionID string
 	// Checks names the checks that the action runs.
 	Checks []string
 	// SyncsGit is set when the action is a git pull, merge or rebase whose output the gate reads.

@@ -67,8 +67,10 @@ func evaluate(ctx context.Context, compiled *revisions.Compiled, session *model.
 	switch {
 	case compiled == nil:
 		e.deny(ruleNoConstitution, "This fleet has no constitution, so nothing is permitted. An admin must publish one with charter apply.")
-	case session.HaltReason != "":
-		e.deny(ruleHalted, "This session is halted until a person resumes it. Stop and wait. The reason: "+session.HaltReason)
+	case session.FleetHaltReason != "":
+		e.deny(ruleHalted, "This fleet is halted until an admin resumes it. Stop and wait. The reason: "+session.FleetHaltReason)
+	case session.Halted():
+		e.deny(ruleHalted, "This session is halted until a person resumes it. Stop and wait. The reason: "+session.Halt.Reason)
 	default:
 		e.verdict = compiled.Policy.Judge(action, &e.effects, session.SessionInfo)
 		e.facts = compiled.Gate.Observe(action, &e.effects, session.WorkspaceRoot)
@@ -163,8 +165,12 @@ func (e *evaluation) escalation(id string, kind model.EscalationKind, effect mod
 }
 
 func (e *evaluation) decision(id string) Decision {
-	return Decision{
-		ID: id, Effect: e.verdict.Effect, Violations: e.verdict.Violations, Revision: e.revision,
-		Halted: e.verdict.Effect == model.Halt || e.session.HaltReason != "", EscalationID: e.escalationID, Checks: e.checks(),
+	d := Decision{
+		ID: id, Effect: e.verdict.Effect, Violations: e.verdict.Violations, Revision: e.revision, EscalationID: e.escalationID, Checks: e.checks(),
+		Halted: e.session.Halted(), FleetHalted: e.session.FleetHaltReason != "", HaltedSessionID: e.session.Halt.SessionID,
 	}
+	if e.verdict.Effect == model.Halt {
+		d.Halted, d.HaltedSessionID = true, e.session.ID
+	}
+	return d
 }

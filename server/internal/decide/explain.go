@@ -25,7 +25,7 @@ func (c *Checker) Explain(ctx context.Context, request ExplainRequest) (Decision
 	}
 	session := state.Session
 	if session.ID == "" {
-		session.Fleet, session.HaltReason = state.Fleet.Name, state.Fleet.HaltReason
+		session.Fleet, session.FleetHaltReason = state.Fleet.Name, state.Fleet.HaltReason
 		if session.WorkspaceRoot, err = sessions.CleanWorkspaceRoot(request.WorkspaceRoot); err != nil {
 			return Decision{}, nil, err
 		}

@@ -10,26 +10,38 @@ import (
 	"github.com/charter-governance/charter/store"
 )
 
-// Halt stops a session by hand. It raises an escalation too, so that the halt stays in the inbox
-// until someone resumes the session.
+// Halt stops a session by hand.
 func (m *Manager) Halt(ctx context.Context, id, reason string) (store.SessionState, error) {
 	actor := auth.Caller(ctx).Name
-	return m.update(ctx, id, func(l Locked) error {
-		changed, err := l.Tx.HaltSession(ctx, actor, l.Session, reason)
-		if err != nil {
-			return fmt.Errorf("halting the session: %w", err)
-		}
-		if !changed {
-			return nil
-		}
-		escalationID, err := l.NextHaltID(ctx)
-		if err != nil {
-			return err
-		}
-		return l.Append(ctx, model.EntryEscalationRaised, actor, model.EscalationRaised{
-			ID: escalationID, Kind: model.EscalationHalt, Summary: Summarize("Halted by " + actor + ": " + reason), Agent: l.Session.Agent,
-		})
+	return m.update(ctx, id, func(l Locked) error { return l.halt(ctx, actor, reason, "Halted by "+actor+": "+reason) })
+}
+
+// halt raises an escalation too, so that the halt stays in the inbox until someone resumes the session.
+func (l Locked) halt(ctx context.Context, actor, reason, summary string) error {
+	changed, err := l.Tx.HaltSession(ctx, actor, l.Session, reason)
+	if err != nil {
+		return fmt.Errorf("halting the session: %w", err)
+	}
+	if !changed {
+		return nil
+	}
+	escalationID, err := l.NextHaltID(ctx)
+	if err != nil {
+		return err
+	}
+	return l.Append(ctx, model.EntryEscalationRaised, actor, model.EscalationRaised{
+		ID: escalationID, Kind: model.EscalationHalt, Summary: Summarize(summary), Agent: l.Session.Agent,
 	})
+}
+
+// inheritHalt halts a new session if the one that it carries on is halted.
+func (l Locked) inheritHalt(ctx context.Context, followedExternalID string) error {
+	followed, _, err := l.Tx.SessionByExternalID(ctx, l.Session.Fleet, followedExternalID)
+	halt := followed.Session.Halt
+	if err != nil || halt.Reason == "" {
+		return err
+	}
+	return l.halt(ctx, model.System, halt.Reason, "Carries on session "+followed.Session.ID+", which is halted: "+halt.Reason)
 }
 
 // NextHaltID returns the id for the escalation of the session's next halt.

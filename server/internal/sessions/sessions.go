@@ -39,7 +39,9 @@ type Manager struct {
 type StartRequest struct {
 	model.SessionInfo
 	WorkspaceID, ExternalID string
-	OmitAgentToken          bool
+	// FollowsExternalID names the session that this one carries on, and whose halt it takes.
+	FollowsExternalID string
+	OmitAgentToken    bool
 }
 
 // Started is a session that Start made or found.
@@ -78,6 +80,11 @@ func (m *Manager) Start(ctx context.Context, request StartRequest) (started Star
 		id, err := findOrStart(ctx, tx, session, compiled.SettingsOrDefault().IdleTimeout)
 		if err != nil {
 			return fmt.Errorf("starting the session: %w", err)
+		}
+		if id == session.ID && request.FollowsExternalID != "" {
+			if err := (Locked{Tx: tx, Session: session}).inheritHalt(ctx, request.FollowsExternalID); err != nil {
+				return err
+			}
 		}
 		if !request.OmitAgentToken {
 			token := store.NewToken{Principal: caller.Name, TTL: agentTokenTTL, SessionID: id, IssuedWith: caller.Token.ID}
