@@ -20,6 +20,8 @@ const (
 	// commandExpansion is a typed /name that the host is about to expand.
 	commandExpansion
 	beforeTool
+	// beforeSkillShell is an inline command that a skill or custom command runs as it expands.
+	beforeSkillShell
 	afterTool
 	afterFailedTool
 	turnEnd

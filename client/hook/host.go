@@ -29,6 +29,8 @@ type description struct {
 	canAsk func(mode string) bool
 	// separatesFailures is set when a failed call has an event of its own, so that any other result is a success.
 	separatesFailures bool
+	// unseenInput is set when the agent can type into a running command, and no event tells of it.
+	unseenInput bool
 }
 
 // protocol translates a host's events and the replies to them. Hosts may share one.

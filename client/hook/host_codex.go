@@ -14,8 +14,10 @@ var codex = description{
 	maxText:  9000,
 	runeSize: utf8.RuneLen,
 	// Codex runs a call that the hook answers with "ask".
-	canAsk:   func(string) bool { return false },
-	settings: codexSettings,
+	canAsk: func(string) bool { return false },
+	// write_stdin fires no hook.
+	unseenInput: true,
+	settings:    codexSettings,
 	skills: skillLayout{
 		userFolders:    func() []string { return []string{userFolder("CODEX_HOME", ".codex"), userFolder("", ".agents")} },
 		projectFolders: []string{".agents", ".codex"},
