@@ -1,0 +1,66 @@
+//go:build linux
+
+package hosts_test
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/stretchr/testify/require"
+)
+
+// terminal is a program that runs in tmux, where the test types as a person would.
+type terminal struct {
+	m *machine
+	// screen is what it showed when it was last looked at.
+	screen string
+}
+
+// openTerminal starts a command line in the project. The model plays the turn once its prompt is entered.
+func (m *machine) openTerminal(turn turn, line ...string) *terminal {
+	m.t.Helper()
+	m.model.load(turn)
+	term := &terminal{m: m}
+	term.tmux(slices.Concat([]string{"new-session", "-d", "-x", "200", "-y", "60", "--"}, line)...)
+	m.t.Cleanup(func() {
+		if m.t.Failed() {
+			m.t.Logf("the screen:\n%s", term.screen)
+		}
+	})
+	return term
+}
+
+func (term *terminal) tmux(args ...string) string {
+	term.m.t.Helper()
+	output, err := term.m.command(term.m.t.Context(), "", "tmux", args...).CombinedOutput()
+	require.NoError(term.m.t, err, string(output))
+	return string(output)
+}
+
+// await waits until the screen shows one of the texts, and returns that one.
+func (term *terminal) await(texts ...string) (shown string) {
+	term.m.t.Helper()
+	eventually(term.m.t, "the screen shows "+strings.Join(texts, " or "), func() bool {
+		term.screen = term.tmux("capture-pane", "-p", "-J")
+		at := slices.IndexFunc(texts, func(text string) bool { return strings.Contains(term.screen, text) })
+		if at >= 0 {
+			shown = texts[at]
+		}
+		return at >= 0
+	})
+	return shown
+}
+
+// enter types a line. It waits for the echo, or the host would take the text and Enter for one paste.
+func (term *terminal) enter(line string) {
+	term.m.t.Helper()
+	term.tmux("send-keys", "-l", line)
+	term.await(line)
+	term.press("Enter")
+}
+
+// press sends a key, by tmux's name for it.
+func (term *terminal) press(key string) {
+	term.m.t.Helper()
+	term.tmux("send-keys", key)
+}
