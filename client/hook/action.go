@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -50,7 +51,7 @@ func (c *call) checkRequest() (*charterv1.CheckActionRequest, error) {
 	if c.ToolName == "" {
 		return nil, errors.New("the event has no tool_name")
 	}
-	cwd, otherCwds := c.names(c.Cwd, field[string](c.ToolInput, c.host().workdirKey))
+	cwd, otherCwds := c.resolve(c.Cwd, field[string](c.ToolInput, c.host().workdirKey))
 	tool := c.tool()
 	req := &charterv1.CheckActionRequest{
 		SessionId: c.session.GetId(), CallId: c.callID(), Action: &charterv1.Action{Tool: cmp.Or(tool.as, c.ToolName), Cwd: cwd},
@@ -71,6 +72,17 @@ func (c *call) checkRequest() (*charterv1.CheckActionRequest, error) {
 		req.Action.Arguments, err = arguments(c.ToolInput)
 	}
 	return req, err
+}
+
+// resolve returns the file that a name in the call's input leads to, and its other names.
+func (c *call) resolve(cwd, name string) (target string, aliases []string) {
+	switch {
+	case !c.past:
+		return c.names(cwd, name)
+	case filepath.IsAbs(name), strings.HasPrefix(name, "~"):
+		return filepath.Clean(name), nil
+	}
+	return filepath.Join(cwd, name), nil
 }
 
 func (c *call) isShell() bool {
@@ -102,9 +114,9 @@ func (c *call) describeFileTool(req *charterv1.CheckActionRequest, tool tool) (e
 		_, err = c.required(tool.input)
 	}
 	var otherNames []string
-	a.Path, otherNames = c.names(c.Cwd, field[string](c.ToolInput, tool.input))
+	a.Path, otherNames = c.resolve(c.Cwd, field[string](c.ToolInput, tool.input))
 	a.Content, a.OldContent = tool.text(c.ToolInput, tool.newText), tool.text(c.ToolInput, tool.oldText)
-	if tool.replacesFile && c.kind() == beforeTool { // Afterwards the file holds the new text.
+	if tool.replacesFile && c.kind() == beforeTool && !c.past { // Afterwards the file holds the new text.
 		a.OldContent, _ = readTail(a.Path, maxContentBytes)
 	}
 	for _, name := range otherNames {
@@ -140,7 +152,7 @@ func (c *call) describePatch(req *charterv1.CheckActionRequest) error {
 	var resolved strings.Builder
 	for line := range strings.Lines(patch) {
 		if header, name, _ := strings.Cut(strings.TrimSpace(line), ":"); slices.Contains(patchHeaders, header) {
-			target, otherNames := c.names(c.Cwd, strings.TrimSpace(name))
+			target, otherNames := c.resolve(c.Cwd, strings.TrimSpace(name))
 			if strings.ContainsAny(target, "\r\n") {
 				return fmt.Errorf("the patch leads to %q, a name with a line break", target)
 			}

@@ -35,6 +35,8 @@ type Config struct {
 	Fleet string
 	// Connect returns a client with an orchestrator's token. Run closes it.
 	Connect func() (*client.Client, error)
+	// Admit, if set, is told the host's id of the conversation before an event is handled. An error is a fault.
+	Admit func(conversation string) error
 	// SkillDigest returns the digest of the skill in a folder.
 	SkillDigest func(dir string) (string, error)
 	// Timeout bounds the whole event, reading it included. Keep it well under the host's own.
@@ -94,6 +96,8 @@ type call struct {
 	session *charterv1.Session
 	// created is set when this event made the session.
 	created bool
+	// past is set for a call from a transcript. The disk has changed since, so it is not consulted.
+	past bool
 }
 
 var handlers = map[eventKind]func(*call, context.Context) (reply, error){
@@ -121,6 +125,11 @@ func handle(ctx context.Context, e *event, config Config) (reply, error) {
 	}
 	if err := e.complete(); err != nil {
 		return reply{}, err
+	}
+	if config.Admit != nil {
+		if err := config.Admit(e.SessionID); err != nil {
+			return reply{}, err
+		}
 	}
 	connection, err := config.Connect()
 	if err != nil {

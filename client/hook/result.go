@@ -24,19 +24,14 @@ func (c *call) afterTool(ctx context.Context) (reply, error) {
 	if err != nil {
 		return reply{}, err
 	}
-	req := c.result()
-	req.SessionId, req.CallId = c.session.GetId(), c.callID()
-	// Only the output of a check, or of a pull, is evidence. Any other may be the contents of a file.
-	switch explained, err := c.explainRun(ctx, check.GetAction()); {
-	case err != nil:
+	explained, err := c.explainRun(ctx, check.GetAction())
+	if err != nil {
 		return reply{}, err
-	case req.GetBackground():
-	case len(explained.GetChecks()) > 0:
-		req.Output, req.WorkspaceDigest = c.output(), c.workspaceDigest(ctx)
-	case explained.GetSyncsGit():
-		if output := c.output(); len(output) <= maxSyncBytes {
-			req.Output = output
-		}
+	}
+	req := c.evidence(explained)
+	req.SessionId, req.CallId = c.session.GetId(), c.callID()
+	if len(explained.GetChecks()) > 0 && !req.GetBackground() {
+		req.WorkspaceDigest = c.workspaceDigest(ctx)
 	}
 	recorded, err := c.client.Evidence.RecordResult(ctx, req)
 	if status.Code(err) == codes.NotFound {
@@ -54,6 +49,21 @@ func (c *call) afterTool(ctx context.Context) (reply, error) {
 		return reply{notice: text, context: text}, nil
 	}
 	return reply{context: inconclusiveNote(recorded.GetChecks())}, err
+}
+
+// evidence returns the result, with the output of a check or of a pull. Any other may be the contents of a file.
+func (c *call) evidence(explained *charterv1.ExplainActionResponse) *charterv1.RecordResultRequest {
+	req := c.result()
+	switch {
+	case req.GetBackground():
+	case len(explained.GetChecks()) > 0:
+		req.Output = c.output()
+	case explained.GetSyncsGit():
+		if output := c.output(); len(output) <= maxSyncBytes {
+			req.Output = output
+		}
+	}
+	return req
 }
 
 // explainRun asks what an action runs. The answer is nil for a file tool, which runs nothing.
