@@ -58,20 +58,12 @@ func (installed Hooks) Check(host hook.Host, project string) error {
 			return fmt.Errorf("the %s hook sees only %q: %s", event, h.Matcher, remedy)
 		}
 	}
-	settings := host.Settings()
-	if settings.DisableKey == "" {
-		return nil
-	}
-	for _, file := range slices.Backward(append([]string{settings.UserFile()}, Files(host, project)...)) {
-		var members map[string]any
-		text, _ := readSettings(file)
-		_ = json.Unmarshal([]byte(text), &members) // A file that cannot be read sets nothing.
-		switch members[settings.DisableKey] {
-		case true:
-			return fmt.Errorf("%s sets %s: remove it", file, settings.DisableKey)
-		case false:
-			return nil
-		}
+	if obstacle := host.Settings().Obstacle; obstacle != nil {
+		return obstacle(hook.Site{Scope: hook.ProjectScope, Dir: project, Root: project, Read: func(file string) (members map[string]any) {
+			text, _ := readSettings(file)
+			_ = json.Unmarshal([]byte(text), &members) // A file that cannot be read sets nothing.
+			return members
+		}})
 	}
 	return nil
 }
