@@ -1,29 +1,23 @@
-// Package migrations holds Charter's schema and brings a database up to it.
+// Package migrations holds Charter's schema and brings a database up to it, while replicas serve.
 //
-// All pending migrations run in one transaction, so a migration must not
-// contain BEGIN, COMMIT or a statement such as CREATE INDEX CONCURRENTLY.
+// Each migration is one transaction, so it must not contain BEGIN or COMMIT. It waits only briefly
+// for a lock, and is tried again if it does not get it. It must not hold a busy table for long.
+//
+// A CREATE INDEX CONCURRENTLY at the start of a line is the exception: it runs before the rest of
+// its file, outside the transaction, and so can use only what earlier migrations made.
 package migrations
 
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
-	"embed"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"io/fs"
 	"time"
 
-	"github.com/golang-migrate/migrate/v4"
-	"github.com/golang-migrate/migrate/v4/source"
-	"github.com/golang-migrate/migrate/v4/source/iofs"
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 )
-
-//go:embed *.sql
-var files embed.FS
 
 // NewerSchemaError reports a database that a later release has migrated.
 type NewerSchemaError struct {
@@ -36,33 +30,25 @@ func (e *NewerSchemaError) Error() string {
 		e.Database, e.Known)
 }
 
-// Latest returns the schema version that this binary works with.
-func Latest() uint { return latest(files) }
-
-// Digest identifies the text of the embedded migrations.
-func Digest() string {
-	hash := sha256.New()
-	for _, name := range names(files) {
-		text, _ := files.ReadFile(name) // embedded, so it cannot fail
-		fmt.Fprintf(hash, "%s %d\n%s", name, len(text), text)
-	}
-	return hex.EncodeToString(hash.Sum(nil))
-}
-
-// Up applies every pending migration, or none, and returns the versions before
-// and after. Any number of processes may call it at once. On a current schema
-// it takes no lock and needs only to read charter.schema_migrations.
+// Up applies every pending migration, and returns the versions before and after. Those that it
+// finished before an error stay, and the next call goes on from there. Any number of processes may
+// call it at once. On a current schema it takes no lock and needs only to read charter.schema_migrations.
 func Up(ctx context.Context, databaseURL string) (from, to uint, err error) {
 	return UpTo(ctx, databaseURL, Latest())
 }
 
 // UpTo is Up that stops at the given version. It never migrates down.
 func UpTo(ctx context.Context, databaseURL string, version uint) (from, to uint, err error) {
-	return up(ctx, databaseURL, files, version)
+	return up(ctx, databaseURL, files, version, func(string) {})
 }
 
-func up(ctx context.Context, databaseURL string, sql fs.FS, target uint) (from, to uint, err error) {
-	known := latest(sql)
+// UpWithProgress is Up that tells show what it is doing, a line at a time. It is silent about a new database.
+func UpWithProgress(ctx context.Context, databaseURL string, show func(line string)) (from, to uint, err error) {
+	return up(ctx, databaseURL, files, Latest(), show)
+}
+
+func up(ctx context.Context, databaseURL string, sql fs.FS, target uint, show func(string)) (from, to uint, err error) {
+	known := uint(len(names(sql)))
 	if target > known {
 		return 0, 0, fmt.Errorf("there is no schema version %d: the latest is %d", target, known)
 	}
@@ -72,46 +58,43 @@ func up(ctx context.Context, databaseURL string, sql fs.FS, target uint) (from, 
 	}
 	defer conn.Close(context.WithoutCancel(ctx))
 
-	// Read committed, so that a read after the lock sees the last holder's work.
-	err = pgx.BeginTxFunc(ctx, conn, pgx.TxOptions{IsoLevel: pgx.ReadCommitted}, func(tx pgx.Tx) error {
-		db := &driver{ctx: ctx, tx: tx}
-		if from, err = db.cleanVersion(known); err != nil {
-			return err
-		}
-		if from >= target {
-			return nil
-		}
-		if err := db.waitForTurn(); err != nil {
-			return err
-		}
-		if from, err = db.cleanVersion(known); err != nil {
-			return err
-		}
-		if from >= target {
-			return nil
-		}
-		return apply(db, sql, target)
-	})
-	if err != nil {
+	if from, err = cleanVersion(ctx, conn, known); err != nil {
 		return from, from, err
 	}
-	return from, max(from, target), nil
+	if from == 0 {
+		show = func(string) {}
+	}
+	r := runner{url: databaseURL, conn: conn, known: known, show: show}
+	for to = from; to < target; to++ {
+		next, err := read(sql, to+1)
+		if err == nil {
+			err = r.apply(ctx, next)
+		}
+		if err != nil {
+			return from, to, err
+		}
+	}
+	return from, to, nil
 }
 
-func apply(db *driver, sql fs.FS, target uint) error {
-	if err := db.createVersionTable(); err != nil {
-		return err
+// cleanVersion returns the schema's version, 0 for an empty database, and refuses one that is unsafe to use.
+func cleanVersion(ctx context.Context, conn *pgx.Conn, known uint) (version uint, _ error) {
+	var exists, dirty bool
+	// The catalog, because to_regclass may answer from a cache filled before the lock was granted.
+	err := conn.QueryRow(ctx, `
+		SELECT EXISTS (SELECT FROM pg_catalog.pg_tables WHERE schemaname = 'charter' AND tablename = 'schema_migrations')`).Scan(&exists)
+	if err == nil && exists {
+		err = conn.QueryRow(ctx, `SELECT version, dirty FROM charter.schema_migrations`).Scan(&version, &dirty)
 	}
-	src, err := iofs.New(sql, ".")
-	if err != nil {
-		return fmt.Errorf("read migrations: %w", err)
+	switch {
+	case err != nil && !errors.Is(err, pgx.ErrNoRows):
+		return 0, fmt.Errorf("read the schema's version: %w", err)
+	case version > known:
+		return version, &NewerSchemaError{Database: version, Known: known}
+	case dirty:
+		return version, fmt.Errorf("another tool left schema version %d half applied: repair it, then clear charter.schema_migrations.dirty", version)
 	}
-	migrator, err := migrate.NewWithInstance("iofs", src, "postgres", db)
-	if err != nil {
-		return err
-	}
-	defer migrator.Close()
-	return migrator.Migrate(target)
+	return version, nil
 }
 
 func connect(ctx context.Context, databaseURL string) (*pgx.Conn, error) {
@@ -135,18 +118,4 @@ func connect(ctx context.Context, databaseURL string) (*pgx.Conn, error) {
 		return nil, fmt.Errorf("the database's encoding is %s, but Charter needs UTF8: create it with ENCODING 'UTF8' TEMPLATE template0", encoding)
 	}
 	return conn, nil
-}
-
-func latest(sql fs.FS) (version uint) {
-	for _, name := range names(sql) {
-		if migration, err := source.Parse(name); err == nil {
-			version = max(version, migration.Version)
-		}
-	}
-	return version
-}
-
-func names(sql fs.FS) []string {
-	found, _ := fs.Glob(sql, "*.sql") // fails only on a bad pattern
-	return found
 }

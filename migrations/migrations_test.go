@@ -8,7 +8,6 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"testing"
 	"testing/fstest"
 	"time"
@@ -41,7 +40,7 @@ func TestReplicasStartTogether(t *testing.T) {
 	conn := connect(t, url)
 	exec(t, conn, `ALTER DATABASE `+conn.Config().Database+` SET default_transaction_isolation = serializable`)
 
-	var migrated atomic.Int32
+	// No migration can run twice without an error.
 	var replicas sync.WaitGroup
 	for range 8 {
 		replicas.Go(func() {
@@ -49,14 +48,11 @@ func TestReplicasStartTogether(t *testing.T) {
 			if err != nil || to != migrations.Latest() {
 				t.Errorf("Up = %d, %d, %v", from, to, err)
 			}
-			if from != to {
-				migrated.Add(1)
-			}
 		})
 	}
 	replicas.Wait()
-	if migrated.Load() != 1 {
-		t.Errorf("%d replicas migrated, want 1", migrated.Load())
+	if count(t, conn, `pg_index WHERE NOT indisvalid`) != 0 {
+		t.Error("an index was left invalid")
 	}
 }
 
@@ -65,7 +61,7 @@ func TestSteps(t *testing.T) {
 	url := storetest.EmptyURL(t)
 	sql := set(`CREATE TABLE charter.a ()`, `CREATE TABLE charter.b ()`, `DROP TABLE charter.a, charter.b`)
 	for _, step := range []struct{ target, from, to uint }{{1, 0, 1}, {3, 1, 3}, {3, 3, 3}, {2, 3, 3}} {
-		if from, to, err := migrations.UpFrom(t.Context(), url, sql, step.target); from != step.from || to != step.to || err != nil {
+		if from, to, err := migrations.UpFrom(t.Context(), url, sql, step.target, quiet); from != step.from || to != step.to || err != nil {
 			t.Errorf("%+v: got %d, %d, %v", step, from, to, err)
 		}
 	}
@@ -73,22 +69,24 @@ func TestSteps(t *testing.T) {
 	wantError(t, err, "there is no schema version")
 }
 
-func TestFailureLeavesNothing(t *testing.T) {
+func TestAFailedMigrationLeavesNothingOfItself(t *testing.T) {
 	t.Parallel()
 	url := storetest.EmptyURL(t)
-	_, _, err := migrations.UpFrom(t.Context(), url, set(`CREATE TABLE charter.a ()`, "-- é\nSELECT nonsense"), 2)
-	wantError(t, err, `migration 2, line 2: ERROR: column "nonsense"`)
-	if count(t, connect(t, url), `pg_namespace WHERE nspname = 'charter'`) != 0 {
-		t.Error("the first migration was kept")
+	sql := set(`CREATE TABLE charter.a (n int)`, "CREATE INDEX CONCURRENTLY a_n\nON charter.a (n);\nCREATE TABLE charter.b (); -- é\nSELECT nonsense")
+	_, to, err := migrations.UpFrom(t.Context(), url, sql, 2, quiet)
+	wantError(t, err, `migration 2, line 4: ERROR: column "nonsense"`)
+	conn := connect(t, url)
+	if to != 1 || count(t, conn, `charter.schema_migrations WHERE version = 1`) != 1 || count(t, conn, `pg_tables WHERE tablename IN ('a', 'b')`) != 1 {
+		t.Errorf("at version %d, want the first migration and none of the second's tables", to)
 	}
 }
 
 func TestConnectionLostHalfway(t *testing.T) {
 	t.Parallel()
 	url := storetest.EmptyURL(t)
-	_, _, err := migrations.UpFrom(t.Context(), url, set(`CREATE SCHEMA audit`, `SELECT pg_terminate_backend(pg_backend_pid())`), 2)
+	_, _, err := migrations.UpFrom(t.Context(), url, set(`CREATE SCHEMA audit`, `SELECT pg_terminate_backend(pg_backend_pid())`), 2, quiet)
 	wantError(t, err, "migration 2")
-	if from, _, err := migrations.Up(t.Context(), url); from != 0 || err != nil {
+	if from, _, err := migrations.Up(t.Context(), url); from != 1 || err != nil {
 		t.Errorf("afterwards, Up began from %d: %v", from, err)
 	}
 }
@@ -155,6 +153,8 @@ func TestErrorsHideThePassword(t *testing.T) {
 		}
 	}
 }
+
+func quiet(string) {}
 
 func set(statements ...string) fstest.MapFS {
 	files := fstest.MapFS{}

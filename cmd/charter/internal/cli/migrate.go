@@ -11,7 +11,8 @@ func newMigrateCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "migrate",
 		Short: "Bring the database's schema up to this version",
-		Long:  "Bring the database's schema up to this version. serve does the same, if its role has the rights.",
+		Long:  "Bring the database's schema up to this version. serve does the same, if its role has the rights.\n\n" +
+			"Replicas can keep serving. Progress goes to standard error. After an interruption, run it again.",
 	}
 	db.addFlags(cmd.Flags())
 	return local(cmd, func(out *printer, _ []string) error {
@@ -20,7 +21,7 @@ func newMigrateCommand() *cobra.Command {
 			return err
 		}
 		defer stop()
-		from, to, err := migrations.Up(cmd.Context(), url)
+		from, to, err := migrations.UpWithProgress(cmd.Context(), url, func(line string) { out.notef("%s", line) })
 		if err != nil {
 			return err
 		}
