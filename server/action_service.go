@@ -49,6 +49,7 @@ func (s actionService) ExplainAction(ctx context.Context, req *charterv1.Explain
 		Runs:  sliceutil.Map(effects.Invocations, describeInvocation),
 		Reads: sliceutil.Map(effects.Reads, describeTarget), Writes: sliceutil.Map(effects.Writes, describeTarget),
 		ReadTargets: sliceutil.Map(effects.Reads, targetToProto), WriteTargets: sliceutil.Map(effects.Writes, targetToProto),
+		WantedFacts: wantedToProto(action.Facts, effects.Wanted, decision.Violations),
 	}, nil
 }
 
@@ -98,7 +99,7 @@ func decisionToProto(d decide.Decision) *charterv1.CheckActionResponse {
 func actionFromProto(action *charterv1.Action) (model.Action, error) {
 	converted := model.Action{
 		Tool: action.GetTool(), Cwd: action.GetCwd(), Command: action.GetCommand(), Path: action.GetPath(),
-		Content: action.GetContent(), OldContent: action.GetOldContent(),
+		Content: action.GetContent(), OldContent: action.GetOldContent(), Facts: factsFromProto(action.GetFacts()),
 	}
 	if arguments := action.GetArguments(); arguments != nil {
 		converted.Arguments = arguments.AsMap()

@@ -21,6 +21,8 @@ type Action struct {
 	Content    string         `json:"-"`
 	OldContent string         `json:"-"`
 	Arguments  map[string]any `json:"arguments,omitempty"`
+	// Facts is nil when the caller cannot look at the machine. None are then asked for.
+	Facts *LocalFacts `json:"facts,omitempty"`
 }
 
 // Effect is what a rule does to an action that it matches.
@@ -78,6 +80,8 @@ type Violation struct {
 	Message string
 	// Line is the line of the command that matched, from 1; 0 when the action is not a script.
 	Line int
+	// UnlessMissing names protected paths that a sweep reaches only if they exist, and of which no fact tells.
+	UnlessMissing []string
 }
 
 // Requirement is a violation that a fresh pass of Check lifts.

@@ -97,6 +97,8 @@ type Enforcement struct {
 	Output Output
 	// Database holds globs over kinds of statement, and Prints over the names of variables shown to the agent.
 	Database, Prints []string
+	// Fact narrows the entry to the invocations of which local facts show this.
+	Fact Finding
 	// Except holds entries, with no effect of their own. What they surely match does not count.
 	Except []Enforcement
 	// When is a CEL expression.
@@ -110,7 +112,7 @@ type Enforcement struct {
 
 // MatchesAnything reports whether the entry has a key that says what it is about.
 func (e *Enforcement) MatchesAnything() bool {
-	return e.Command != nil || len(e.Write)+len(e.Read)+len(e.Tool)+len(e.Database)+len(e.Prints) > 0 || e.When != ""
+	return e.Command != nil || len(e.Write)+len(e.Read)+len(e.Tool)+len(e.Database)+len(e.Prints) > 0 || e.Fact != 0 || e.When != ""
 }
 
 // Output is where a program's output goes.

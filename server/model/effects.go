@@ -17,6 +17,11 @@ type Effects struct {
 	// Documents are the byte ranges of the command that hold file contents, such as a heredoc
 	// that no shell reads. They are cut before the command is stored.
 	Documents []Span
+	// WithScripts is the same action with the files that it runs followed too, or nil if none was.
+	// Only the rules read it. To the gate, make test is one program whatever the makefile says.
+	WithScripts *Effects
+	// Wanted asks for the facts that the analysis looked for and did not have. It may be nil.
+	Wanted *LocalFacts
 }
 
 // Statement is one kind of thing that a database is told to do, such as "drop table".
@@ -24,6 +29,7 @@ type Statement struct {
 	Kind string
 	// Invocation indexes Effects.Invocations; -1 for a tool that is no shell.
 	Invocation int
+	Script     *ScriptLine
 }
 
 // Span is a half-open range of bytes.
@@ -56,6 +62,9 @@ type Invocation struct {
 	Root string
 	// Line is the line of the outermost script, from 1.
 	Line int
+	// Script is nil unless the invocation comes from a file on disk. Those of one statement share it.
+	Script   *ScriptLine
+	Findings Finding
 	// Unresolved is set when some word depends on a value that cannot be known.
 	Unresolved bool
 	// Remote is empty for a program on this machine. Otherwise it names what carries the command
@@ -134,4 +143,5 @@ type Target struct {
 	// Invocation indexes Effects.Invocations; -1 for a file tool or a bare redirect.
 	Invocation int
 	Line       int
+	Script     *ScriptLine
 }

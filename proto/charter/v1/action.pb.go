@@ -164,7 +164,10 @@ type Action struct {
 	// The arguments of any other tool.
 	Arguments *structpb.Struct `protobuf:"bytes,6,opt,name=arguments,proto3" json:"arguments,omitempty"`
 	// The text that content replaces, if known, so that old TODO markers are not taken for new. It is never stored.
-	OldContent    string `protobuf:"bytes,7,opt,name=old_content,json=oldContent,proto3" json:"old_content,omitempty"`
+	OldContent string `protobuf:"bytes,7,opt,name=old_content,json=oldContent,proto3" json:"old_content,omitempty"`
+	// What the caller has seen on the machine where the action would run. Set it, even if empty, and
+	// ExplainAction says which facts it wants. CheckAction refuses facts from an agent's token.
+	Facts         *LocalFacts `protobuf:"bytes,8,opt,name=facts,proto3" json:"facts,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -248,6 +251,388 @@ func (x *Action) GetOldContent() string {
 	return ""
 }
 
+func (x *Action) GetFacts() *LocalFacts {
+	if x != nil {
+		return x.Facts
+	}
+	return nil
+}
+
+// Facts about the machine where an action would run. A wanted fact has only its question filled in:
+// add the answer, and send it back with the action. An answer that is left out relaxes nothing.
+type LocalFacts struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Set when the agent can type into a running command, and no check sees what it types.
+	UnseenInput bool `protobuf:"varint,1,opt,name=unseen_input,json=unseenInput,proto3" json:"unseen_input,omitempty"`
+	// The scripts, package.json files and makefiles that the action may run.
+	Files []*FileFact `protobuf:"bytes,2,rep,name=files,proto3" json:"files,omitempty"`
+	// The protected paths that the action reaches only if they exist.
+	Paths []*PathFact `protobuf:"bytes,3,rep,name=paths,proto3" json:"paths,omitempty"`
+	// The branches that the action pushes or names.
+	Branches []*BranchFact `protobuf:"bytes,4,rep,name=branches,proto3" json:"branches,omitempty"`
+	// The uncommitted work that the action would discard.
+	Changes       []*ChangesFact `protobuf:"bytes,5,rep,name=changes,proto3" json:"changes,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *LocalFacts) Reset() {
+	*x = LocalFacts{}
+	mi := &file_charter_v1_action_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *LocalFacts) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*LocalFacts) ProtoMessage() {}
+
+func (x *LocalFacts) ProtoReflect() protoreflect.Message {
+	mi := &file_charter_v1_action_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use LocalFacts.ProtoReflect.Descriptor instead.
+func (*LocalFacts) Descriptor() ([]byte, []int) {
+	return file_charter_v1_action_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *LocalFacts) GetUnseenInput() bool {
+	if x != nil {
+		return x.UnseenInput
+	}
+	return false
+}
+
+func (x *LocalFacts) GetFiles() []*FileFact {
+	if x != nil {
+		return x.Files
+	}
+	return nil
+}
+
+func (x *LocalFacts) GetPaths() []*PathFact {
+	if x != nil {
+		return x.Paths
+	}
+	return nil
+}
+
+func (x *LocalFacts) GetBranches() []*BranchFact {
+	if x != nil {
+		return x.Branches
+	}
+	return nil
+}
+
+func (x *LocalFacts) GetChanges() []*ChangesFact {
+	if x != nil {
+		return x.Changes
+	}
+	return nil
+}
+
+// The text of a file that an action runs.
+type FileFact struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The question: a path that is absolute, starts with "~/", or is relative to the action's cwd.
+	Path string `protobuf:"bytes,1,opt,name=path,proto3" json:"path,omitempty"`
+	// The whole text; empty if the file is larger, is not text or cannot be read. Only its digest is stored.
+	Text string `protobuf:"bytes,2,opt,name=text,proto3" json:"text,omitempty"`
+	// Set when there is no such file.
+	Missing       bool `protobuf:"varint,3,opt,name=missing,proto3" json:"missing,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *FileFact) Reset() {
+	*x = FileFact{}
+	mi := &file_charter_v1_action_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *FileFact) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*FileFact) ProtoMessage() {}
+
+func (x *FileFact) ProtoReflect() protoreflect.Message {
+	mi := &file_charter_v1_action_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use FileFact.ProtoReflect.Descriptor instead.
+func (*FileFact) Descriptor() ([]byte, []int) {
+	return file_charter_v1_action_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *FileFact) GetPath() string {
+	if x != nil {
+		return x.Path
+	}
+	return ""
+}
+
+func (x *FileFact) GetText() string {
+	if x != nil {
+		return x.Text
+	}
+	return ""
+}
+
+func (x *FileFact) GetMissing() bool {
+	if x != nil {
+		return x.Missing
+	}
+	return false
+}
+
+// Whether a protected path exists.
+type PathFact struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The question: a path relative to the workspace root.
+	Path string `protobuf:"bytes,1,opt,name=path,proto3" json:"path,omitempty"`
+	// Set when nothing has that name, in upper or lower case.
+	Missing       bool `protobuf:"varint,2,opt,name=missing,proto3" json:"missing,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PathFact) Reset() {
+	*x = PathFact{}
+	mi := &file_charter_v1_action_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PathFact) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PathFact) ProtoMessage() {}
+
+func (x *PathFact) ProtoReflect() protoreflect.Message {
+	mi := &file_charter_v1_action_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PathFact.ProtoReflect.Descriptor instead.
+func (*PathFact) Descriptor() ([]byte, []int) {
+	return file_charter_v1_action_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *PathFact) GetPath() string {
+	if x != nil {
+		return x.Path
+	}
+	return ""
+}
+
+func (x *PathFact) GetMissing() bool {
+	if x != nil {
+		return x.Missing
+	}
+	return false
+}
+
+// The branch that is checked out in a folder.
+type BranchFact struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The question: the folder, in the form of FileFact.path.
+	Dir string `protobuf:"bytes,1,opt,name=dir,proto3" json:"dir,omitempty"`
+	// The branch's short name; empty if HEAD is detached.
+	Name string `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
+	// The remote to which a plain `git push` goes.
+	PushRemote string `protobuf:"bytes,3,opt,name=push_remote,json=pushRemote,proto3" json:"push_remote,omitempty"`
+	// The branch that it updates there; empty unless git's settings make that exactly one.
+	PushBranch    string `protobuf:"bytes,4,opt,name=push_branch,json=pushBranch,proto3" json:"push_branch,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *BranchFact) Reset() {
+	*x = BranchFact{}
+	mi := &file_charter_v1_action_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *BranchFact) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*BranchFact) ProtoMessage() {}
+
+func (x *BranchFact) ProtoReflect() protoreflect.Message {
+	mi := &file_charter_v1_action_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use BranchFact.ProtoReflect.Descriptor instead.
+func (*BranchFact) Descriptor() ([]byte, []int) {
+	return file_charter_v1_action_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *BranchFact) GetDir() string {
+	if x != nil {
+		return x.Dir
+	}
+	return ""
+}
+
+func (x *BranchFact) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *BranchFact) GetPushRemote() string {
+	if x != nil {
+		return x.PushRemote
+	}
+	return ""
+}
+
+func (x *BranchFact) GetPushBranch() string {
+	if x != nil {
+		return x.PushBranch
+	}
+	return ""
+}
+
+// Whether git has uncommitted work of some kinds. Every field but the last is the question.
+type ChangesFact struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The folder in which git runs, in the form of FileFact.path.
+	Dir string `protobuf:"bytes,1,opt,name=dir,proto3" json:"dir,omitempty"`
+	// Git's pathspecs; empty is the whole repository.
+	Paths []string `protobuf:"bytes,2,rep,name=paths,proto3" json:"paths,omitempty"`
+	// Changes to tracked files count, staged or not.
+	Tracked bool `protobuf:"varint,3,opt,name=tracked,proto3" json:"tracked,omitempty"`
+	// Untracked files count.
+	Untracked bool `protobuf:"varint,4,opt,name=untracked,proto3" json:"untracked,omitempty"`
+	// Ignored files count.
+	Ignored bool `protobuf:"varint,5,opt,name=ignored,proto3" json:"ignored,omitempty"`
+	// Files count that git does not track and that a checkout of this revision would overwrite.
+	Revision string `protobuf:"bytes,6,opt,name=revision,proto3" json:"revision,omitempty"`
+	// Set when there is no such work.
+	None          bool `protobuf:"varint,7,opt,name=none,proto3" json:"none,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ChangesFact) Reset() {
+	*x = ChangesFact{}
+	mi := &file_charter_v1_action_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ChangesFact) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ChangesFact) ProtoMessage() {}
+
+func (x *ChangesFact) ProtoReflect() protoreflect.Message {
+	mi := &file_charter_v1_action_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ChangesFact.ProtoReflect.Descriptor instead.
+func (*ChangesFact) Descriptor() ([]byte, []int) {
+	return file_charter_v1_action_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *ChangesFact) GetDir() string {
+	if x != nil {
+		return x.Dir
+	}
+	return ""
+}
+
+func (x *ChangesFact) GetPaths() []string {
+	if x != nil {
+		return x.Paths
+	}
+	return nil
+}
+
+func (x *ChangesFact) GetTracked() bool {
+	if x != nil {
+		return x.Tracked
+	}
+	return false
+}
+
+func (x *ChangesFact) GetUntracked() bool {
+	if x != nil {
+		return x.Untracked
+	}
+	return false
+}
+
+func (x *ChangesFact) GetIgnored() bool {
+	if x != nil {
+		return x.Ignored
+	}
+	return false
+}
+
+func (x *ChangesFact) GetRevision() string {
+	if x != nil {
+		return x.Revision
+	}
+	return ""
+}
+
+func (x *ChangesFact) GetNone() bool {
+	if x != nil {
+		return x.None
+	}
+	return false
+}
+
 // A rule that an action breaks.
 type Violation struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -267,7 +652,7 @@ type Violation struct {
 
 func (x *Violation) Reset() {
 	*x = Violation{}
-	mi := &file_charter_v1_action_proto_msgTypes[1]
+	mi := &file_charter_v1_action_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -279,7 +664,7 @@ func (x *Violation) String() string {
 func (*Violation) ProtoMessage() {}
 
 func (x *Violation) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_action_proto_msgTypes[1]
+	mi := &file_charter_v1_action_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -292,7 +677,7 @@ func (x *Violation) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Violation.ProtoReflect.Descriptor instead.
 func (*Violation) Descriptor() ([]byte, []int) {
-	return file_charter_v1_action_proto_rawDescGZIP(), []int{1}
+	return file_charter_v1_action_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Violation) GetRuleId() string {
@@ -343,7 +728,7 @@ type CheckActionRequest struct {
 
 func (x *CheckActionRequest) Reset() {
 	*x = CheckActionRequest{}
-	mi := &file_charter_v1_action_proto_msgTypes[2]
+	mi := &file_charter_v1_action_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -355,7 +740,7 @@ func (x *CheckActionRequest) String() string {
 func (*CheckActionRequest) ProtoMessage() {}
 
 func (x *CheckActionRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_action_proto_msgTypes[2]
+	mi := &file_charter_v1_action_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -368,7 +753,7 @@ func (x *CheckActionRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CheckActionRequest.ProtoReflect.Descriptor instead.
 func (*CheckActionRequest) Descriptor() ([]byte, []int) {
-	return file_charter_v1_action_proto_rawDescGZIP(), []int{2}
+	return file_charter_v1_action_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *CheckActionRequest) GetSessionId() string {
@@ -416,7 +801,7 @@ type Alias struct {
 
 func (x *Alias) Reset() {
 	*x = Alias{}
-	mi := &file_charter_v1_action_proto_msgTypes[3]
+	mi := &file_charter_v1_action_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -428,7 +813,7 @@ func (x *Alias) String() string {
 func (*Alias) ProtoMessage() {}
 
 func (x *Alias) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_action_proto_msgTypes[3]
+	mi := &file_charter_v1_action_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -441,7 +826,7 @@ func (x *Alias) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Alias.ProtoReflect.Descriptor instead.
 func (*Alias) Descriptor() ([]byte, []int) {
-	return file_charter_v1_action_proto_rawDescGZIP(), []int{3}
+	return file_charter_v1_action_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Alias) GetPath() string {
@@ -503,7 +888,7 @@ type CheckActionResponse struct {
 
 func (x *CheckActionResponse) Reset() {
 	*x = CheckActionResponse{}
-	mi := &file_charter_v1_action_proto_msgTypes[4]
+	mi := &file_charter_v1_action_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -515,7 +900,7 @@ func (x *CheckActionResponse) String() string {
 func (*CheckActionResponse) ProtoMessage() {}
 
 func (x *CheckActionResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_action_proto_msgTypes[4]
+	mi := &file_charter_v1_action_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -528,7 +913,7 @@ func (x *CheckActionResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CheckActionResponse.ProtoReflect.Descriptor instead.
 func (*CheckActionResponse) Descriptor() ([]byte, []int) {
-	return file_charter_v1_action_proto_rawDescGZIP(), []int{4}
+	return file_charter_v1_action_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *CheckActionResponse) GetDecisionId() string {
@@ -619,7 +1004,7 @@ type CheckActionsRequest struct {
 
 func (x *CheckActionsRequest) Reset() {
 	*x = CheckActionsRequest{}
-	mi := &file_charter_v1_action_proto_msgTypes[5]
+	mi := &file_charter_v1_action_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -631,7 +1016,7 @@ func (x *CheckActionsRequest) String() string {
 func (*CheckActionsRequest) ProtoMessage() {}
 
 func (x *CheckActionsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_action_proto_msgTypes[5]
+	mi := &file_charter_v1_action_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -644,7 +1029,7 @@ func (x *CheckActionsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CheckActionsRequest.ProtoReflect.Descriptor instead.
 func (*CheckActionsRequest) Descriptor() ([]byte, []int) {
-	return file_charter_v1_action_proto_rawDescGZIP(), []int{5}
+	return file_charter_v1_action_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *CheckActionsRequest) GetChecks() []*StreamedCheck {
@@ -667,7 +1052,7 @@ type StreamedCheck struct {
 
 func (x *StreamedCheck) Reset() {
 	*x = StreamedCheck{}
-	mi := &file_charter_v1_action_proto_msgTypes[6]
+	mi := &file_charter_v1_action_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -679,7 +1064,7 @@ func (x *StreamedCheck) String() string {
 func (*StreamedCheck) ProtoMessage() {}
 
 func (x *StreamedCheck) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_action_proto_msgTypes[6]
+	mi := &file_charter_v1_action_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -692,7 +1077,7 @@ func (x *StreamedCheck) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StreamedCheck.ProtoReflect.Descriptor instead.
 func (*StreamedCheck) Descriptor() ([]byte, []int) {
-	return file_charter_v1_action_proto_rawDescGZIP(), []int{6}
+	return file_charter_v1_action_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *StreamedCheck) GetId() uint64 {
@@ -720,7 +1105,7 @@ type CheckActionsResponse struct {
 
 func (x *CheckActionsResponse) Reset() {
 	*x = CheckActionsResponse{}
-	mi := &file_charter_v1_action_proto_msgTypes[7]
+	mi := &file_charter_v1_action_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -732,7 +1117,7 @@ func (x *CheckActionsResponse) String() string {
 func (*CheckActionsResponse) ProtoMessage() {}
 
 func (x *CheckActionsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_action_proto_msgTypes[7]
+	mi := &file_charter_v1_action_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -745,7 +1130,7 @@ func (x *CheckActionsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CheckActionsResponse.ProtoReflect.Descriptor instead.
 func (*CheckActionsResponse) Descriptor() ([]byte, []int) {
-	return file_charter_v1_action_proto_rawDescGZIP(), []int{7}
+	return file_charter_v1_action_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *CheckActionsResponse) GetAnswers() []*StreamedAnswer {
@@ -773,7 +1158,7 @@ type StreamedAnswer struct {
 
 func (x *StreamedAnswer) Reset() {
 	*x = StreamedAnswer{}
-	mi := &file_charter_v1_action_proto_msgTypes[8]
+	mi := &file_charter_v1_action_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -785,7 +1170,7 @@ func (x *StreamedAnswer) String() string {
 func (*StreamedAnswer) ProtoMessage() {}
 
 func (x *StreamedAnswer) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_action_proto_msgTypes[8]
+	mi := &file_charter_v1_action_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -798,7 +1183,7 @@ func (x *StreamedAnswer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StreamedAnswer.ProtoReflect.Descriptor instead.
 func (*StreamedAnswer) Descriptor() ([]byte, []int) {
-	return file_charter_v1_action_proto_rawDescGZIP(), []int{8}
+	return file_charter_v1_action_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *StreamedAnswer) GetId() uint64 {
@@ -866,7 +1251,7 @@ type StreamedError struct {
 
 func (x *StreamedError) Reset() {
 	*x = StreamedError{}
-	mi := &file_charter_v1_action_proto_msgTypes[9]
+	mi := &file_charter_v1_action_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -878,7 +1263,7 @@ func (x *StreamedError) String() string {
 func (*StreamedError) ProtoMessage() {}
 
 func (x *StreamedError) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_action_proto_msgTypes[9]
+	mi := &file_charter_v1_action_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -891,7 +1276,7 @@ func (x *StreamedError) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StreamedError.ProtoReflect.Descriptor instead.
 func (*StreamedError) Descriptor() ([]byte, []int) {
-	return file_charter_v1_action_proto_rawDescGZIP(), []int{9}
+	return file_charter_v1_action_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *StreamedError) GetCode() uint32 {
@@ -932,7 +1317,7 @@ type ExplainActionRequest struct {
 
 func (x *ExplainActionRequest) Reset() {
 	*x = ExplainActionRequest{}
-	mi := &file_charter_v1_action_proto_msgTypes[10]
+	mi := &file_charter_v1_action_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -944,7 +1329,7 @@ func (x *ExplainActionRequest) String() string {
 func (*ExplainActionRequest) ProtoMessage() {}
 
 func (x *ExplainActionRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_action_proto_msgTypes[10]
+	mi := &file_charter_v1_action_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -957,7 +1342,7 @@ func (x *ExplainActionRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExplainActionRequest.ProtoReflect.Descriptor instead.
 func (*ExplainActionRequest) Descriptor() ([]byte, []int) {
-	return file_charter_v1_action_proto_rawDescGZIP(), []int{10}
+	return file_charter_v1_action_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *ExplainActionRequest) GetAction() *Action {
@@ -1013,14 +1398,17 @@ type ExplainActionResponse struct {
 	WriteTargets []*Target `protobuf:"bytes,10,rep,name=write_targets,json=writeTargets,proto3" json:"write_targets,omitempty"`
 	// Set for a git pull, merge or rebase that reads no file. Give RecordResult its output if that is
 	// short, since it can show that nothing changed.
-	SyncsGit      bool `protobuf:"varint,11,opt,name=syncs_git,json=syncsGit,proto3" json:"syncs_git,omitempty"`
+	SyncsGit bool `protobuf:"varint,11,opt,name=syncs_git,json=syncsGit,proto3" json:"syncs_git,omitempty"`
+	// The facts that could change the verdict and that action.facts lacks. Answers may lead to more
+	// questions, as when one script runs another.
+	WantedFacts   *LocalFacts `protobuf:"bytes,12,opt,name=wanted_facts,json=wantedFacts,proto3" json:"wanted_facts,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ExplainActionResponse) Reset() {
 	*x = ExplainActionResponse{}
-	mi := &file_charter_v1_action_proto_msgTypes[11]
+	mi := &file_charter_v1_action_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1032,7 +1420,7 @@ func (x *ExplainActionResponse) String() string {
 func (*ExplainActionResponse) ProtoMessage() {}
 
 func (x *ExplainActionResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_action_proto_msgTypes[11]
+	mi := &file_charter_v1_action_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1045,7 +1433,7 @@ func (x *ExplainActionResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExplainActionResponse.ProtoReflect.Descriptor instead.
 func (*ExplainActionResponse) Descriptor() ([]byte, []int) {
-	return file_charter_v1_action_proto_rawDescGZIP(), []int{11}
+	return file_charter_v1_action_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *ExplainActionResponse) GetEffect() Effect {
@@ -1125,6 +1513,13 @@ func (x *ExplainActionResponse) GetSyncsGit() bool {
 	return false
 }
 
+func (x *ExplainActionResponse) GetWantedFacts() *LocalFacts {
+	if x != nil {
+		return x.WantedFacts
+	}
+	return nil
+}
+
 // A file or folder that an action reads or writes.
 type Target struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1141,7 +1536,7 @@ type Target struct {
 
 func (x *Target) Reset() {
 	*x = Target{}
-	mi := &file_charter_v1_action_proto_msgTypes[12]
+	mi := &file_charter_v1_action_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1153,7 +1548,7 @@ func (x *Target) String() string {
 func (*Target) ProtoMessage() {}
 
 func (x *Target) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_action_proto_msgTypes[12]
+	mi := &file_charter_v1_action_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1166,7 +1561,7 @@ func (x *Target) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Target.ProtoReflect.Descriptor instead.
 func (*Target) Descriptor() ([]byte, []int) {
-	return file_charter_v1_action_proto_rawDescGZIP(), []int{12}
+	return file_charter_v1_action_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Target) GetPath() string {
@@ -1195,7 +1590,7 @@ var File_charter_v1_action_proto protoreflect.FileDescriptor
 const file_charter_v1_action_proto_rawDesc = "" +
 	"\n" +
 	"\x17charter/v1/action.proto\x12\n" +
-	"charter.v1\x1a\x17charter/v1/limits.proto\x1a\x1cgoogle/protobuf/struct.proto\"\x97\x02\n" +
+	"charter.v1\x1a\x17charter/v1/limits.proto\x1a\x1cgoogle/protobuf/struct.proto\"\xc5\x02\n" +
 	"\x06Action\x12\x1d\n" +
 	"\x04tool\x18\x01 \x01(\tB\t\xe0\x8d\x19\x01\xe8\x8d\x19\x80\x02R\x04tool\x12\x17\n" +
 	"\x03cwd\x18\x02 \x01(\tB\x05\xe8\x8d\x19\x80 R\x03cwd\x12%\n" +
@@ -1204,7 +1599,38 @@ const file_charter_v1_action_proto_rawDesc = "" +
 	"\acontent\x18\x05 \x01(\tB\v\xe8\x8d\x19\x80\x80\x80\x04\x80\x8e\x19\x01R\acontent\x12>\n" +
 	"\targuments\x18\x06 \x01(\v2\x17.google.protobuf.StructB\a\xe8\x8d\x19\x80\x80\x80\x04R\targuments\x12,\n" +
 	"\vold_content\x18\a \x01(\tB\v\xe8\x8d\x19\x80\x80\x80\x04\x80\x8e\x19\x01R\n" +
-	"oldContent\"\x84\x01\n" +
+	"oldContent\x12,\n" +
+	"\x05facts\x18\b \x01(\v2\x16.charter.v1.LocalFactsR\x05facts\"\x86\x02\n" +
+	"\n" +
+	"LocalFacts\x12!\n" +
+	"\funseen_input\x18\x01 \x01(\bR\vunseenInput\x120\n" +
+	"\x05files\x18\x02 \x03(\v2\x14.charter.v1.FileFactB\x04\xf0\x8d\x19@R\x05files\x120\n" +
+	"\x05paths\x18\x03 \x03(\v2\x14.charter.v1.PathFactB\x04\xf0\x8d\x19@R\x05paths\x128\n" +
+	"\bbranches\x18\x04 \x03(\v2\x16.charter.v1.BranchFactB\x04\xf0\x8d\x19\x10R\bbranches\x127\n" +
+	"\achanges\x18\x05 \x03(\v2\x17.charter.v1.ChangesFactB\x04\xf0\x8d\x19\x10R\achanges\"[\n" +
+	"\bFileFact\x12\x19\n" +
+	"\x04path\x18\x01 \x01(\tB\x05\xe8\x8d\x19\x80\bR\x04path\x12\x1a\n" +
+	"\x04text\x18\x02 \x01(\tB\x06\xe8\x8d\x19\x80\x80\x10R\x04text\x12\x18\n" +
+	"\amissing\x18\x03 \x01(\bR\amissing\"?\n" +
+	"\bPathFact\x12\x19\n" +
+	"\x04path\x18\x01 \x01(\tB\x05\xe8\x8d\x19\x80\bR\x04path\x12\x18\n" +
+	"\amissing\x18\x02 \x01(\bR\amissing\"\x90\x01\n" +
+	"\n" +
+	"BranchFact\x12\x17\n" +
+	"\x03dir\x18\x01 \x01(\tB\x05\xe8\x8d\x19\x80\bR\x03dir\x12\x19\n" +
+	"\x04name\x18\x02 \x01(\tB\x05\xe8\x8d\x19\x80\bR\x04name\x12&\n" +
+	"\vpush_remote\x18\x03 \x01(\tB\x05\xe8\x8d\x19\x80\bR\n" +
+	"pushRemote\x12&\n" +
+	"\vpush_branch\x18\x04 \x01(\tB\x05\xe8\x8d\x19\x80\bR\n" +
+	"pushBranch\"\xd0\x01\n" +
+	"\vChangesFact\x12\x17\n" +
+	"\x03dir\x18\x01 \x01(\tB\x05\xe8\x8d\x19\x80\bR\x03dir\x12\x1f\n" +
+	"\x05paths\x18\x02 \x03(\tB\t\xe8\x8d\x19\x80\b\xf0\x8d\x19@R\x05paths\x12\x18\n" +
+	"\atracked\x18\x03 \x01(\bR\atracked\x12\x1c\n" +
+	"\tuntracked\x18\x04 \x01(\bR\tuntracked\x12\x18\n" +
+	"\aignored\x18\x05 \x01(\bR\aignored\x12!\n" +
+	"\brevision\x18\x06 \x01(\tB\x05\xe8\x8d\x19\x80\bR\brevision\x12\x12\n" +
+	"\x04none\x18\a \x01(\bR\x04none\"\x84\x01\n" +
 	"\tViolation\x12\x17\n" +
 	"\arule_id\x18\x01 \x01(\tR\x06ruleId\x12\x18\n" +
 	"\amessage\x18\x02 \x01(\tR\amessage\x12*\n" +
@@ -1258,7 +1684,7 @@ const file_charter_v1_action_proto_rawDesc = "" +
 	"\n" +
 	"session_id\x18\x02 \x01(\tB\x04\xe8\x8d\x19@R\tsessionId\x12\x1a\n" +
 	"\x05fleet\x18\x03 \x01(\tB\x04\xe8\x8d\x19?R\x05fleet\x12,\n" +
-	"\x0eworkspace_root\x18\x04 \x01(\tB\x05\xe8\x8d\x19\x80 R\rworkspaceRoot\"\x95\x03\n" +
+	"\x0eworkspace_root\x18\x04 \x01(\tB\x05\xe8\x8d\x19\x80 R\rworkspaceRoot\"\xd0\x03\n" +
 	"\x15ExplainActionResponse\x12*\n" +
 	"\x06effect\x18\x01 \x01(\x0e2\x12.charter.v1.EffectR\x06effect\x125\n" +
 	"\n" +
@@ -1273,7 +1699,8 @@ const file_charter_v1_action_proto_rawDesc = "" +
 	"\fread_targets\x18\t \x03(\v2\x12.charter.v1.TargetR\vreadTargets\x127\n" +
 	"\rwrite_targets\x18\n" +
 	" \x03(\v2\x12.charter.v1.TargetR\fwriteTargets\x12\x1b\n" +
-	"\tsyncs_git\x18\v \x01(\bR\bsyncsGit\"o\n" +
+	"\tsyncs_git\x18\v \x01(\bR\bsyncsGit\x129\n" +
+	"\fwanted_facts\x18\f \x01(\v2\x16.charter.v1.LocalFactsR\vwantedFacts\"o\n" +
 	"\x06Target\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x123\n" +
 	"\tcertainty\x18\x02 \x01(\x0e2\x15.charter.v1.CertaintyR\tcertainty\x12\x1c\n" +
@@ -1310,54 +1737,65 @@ func file_charter_v1_action_proto_rawDescGZIP() []byte {
 }
 
 var file_charter_v1_action_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_charter_v1_action_proto_msgTypes = make([]protoimpl.MessageInfo, 13)
+var file_charter_v1_action_proto_msgTypes = make([]protoimpl.MessageInfo, 18)
 var file_charter_v1_action_proto_goTypes = []any{
 	(Effect)(0),                   // 0: charter.v1.Effect
 	(Certainty)(0),                // 1: charter.v1.Certainty
 	(*Action)(nil),                // 2: charter.v1.Action
-	(*Violation)(nil),             // 3: charter.v1.Violation
-	(*CheckActionRequest)(nil),    // 4: charter.v1.CheckActionRequest
-	(*Alias)(nil),                 // 5: charter.v1.Alias
-	(*CheckActionResponse)(nil),   // 6: charter.v1.CheckActionResponse
-	(*CheckActionsRequest)(nil),   // 7: charter.v1.CheckActionsRequest
-	(*StreamedCheck)(nil),         // 8: charter.v1.StreamedCheck
-	(*CheckActionsResponse)(nil),  // 9: charter.v1.CheckActionsResponse
-	(*StreamedAnswer)(nil),        // 10: charter.v1.StreamedAnswer
-	(*StreamedError)(nil),         // 11: charter.v1.StreamedError
-	(*ExplainActionRequest)(nil),  // 12: charter.v1.ExplainActionRequest
-	(*ExplainActionResponse)(nil), // 13: charter.v1.ExplainActionResponse
-	(*Target)(nil),                // 14: charter.v1.Target
-	(*structpb.Struct)(nil),       // 15: google.protobuf.Struct
+	(*LocalFacts)(nil),            // 3: charter.v1.LocalFacts
+	(*FileFact)(nil),              // 4: charter.v1.FileFact
+	(*PathFact)(nil),              // 5: charter.v1.PathFact
+	(*BranchFact)(nil),            // 6: charter.v1.BranchFact
+	(*ChangesFact)(nil),           // 7: charter.v1.ChangesFact
+	(*Violation)(nil),             // 8: charter.v1.Violation
+	(*CheckActionRequest)(nil),    // 9: charter.v1.CheckActionRequest
+	(*Alias)(nil),                 // 10: charter.v1.Alias
+	(*CheckActionResponse)(nil),   // 11: charter.v1.CheckActionResponse
+	(*CheckActionsRequest)(nil),   // 12: charter.v1.CheckActionsRequest
+	(*StreamedCheck)(nil),         // 13: charter.v1.StreamedCheck
+	(*CheckActionsResponse)(nil),  // 14: charter.v1.CheckActionsResponse
+	(*StreamedAnswer)(nil),        // 15: charter.v1.StreamedAnswer
+	(*StreamedError)(nil),         // 16: charter.v1.StreamedError
+	(*ExplainActionRequest)(nil),  // 17: charter.v1.ExplainActionRequest
+	(*ExplainActionResponse)(nil), // 18: charter.v1.ExplainActionResponse
+	(*Target)(nil),                // 19: charter.v1.Target
+	(*structpb.Struct)(nil),       // 20: google.protobuf.Struct
 }
 var file_charter_v1_action_proto_depIdxs = []int32{
-	15, // 0: charter.v1.Action.arguments:type_name -> google.protobuf.Struct
-	0,  // 1: charter.v1.Violation.effect:type_name -> charter.v1.Effect
-	2,  // 2: charter.v1.CheckActionRequest.action:type_name -> charter.v1.Action
-	5,  // 3: charter.v1.CheckActionRequest.aliases:type_name -> charter.v1.Alias
-	0,  // 4: charter.v1.CheckActionResponse.effect:type_name -> charter.v1.Effect
-	3,  // 5: charter.v1.CheckActionResponse.violations:type_name -> charter.v1.Violation
-	8,  // 6: charter.v1.CheckActionsRequest.checks:type_name -> charter.v1.StreamedCheck
-	4,  // 7: charter.v1.StreamedCheck.request:type_name -> charter.v1.CheckActionRequest
-	10, // 8: charter.v1.CheckActionsResponse.answers:type_name -> charter.v1.StreamedAnswer
-	6,  // 9: charter.v1.StreamedAnswer.response:type_name -> charter.v1.CheckActionResponse
-	11, // 10: charter.v1.StreamedAnswer.error:type_name -> charter.v1.StreamedError
-	2,  // 11: charter.v1.ExplainActionRequest.action:type_name -> charter.v1.Action
-	0,  // 12: charter.v1.ExplainActionResponse.effect:type_name -> charter.v1.Effect
-	3,  // 13: charter.v1.ExplainActionResponse.violations:type_name -> charter.v1.Violation
-	14, // 14: charter.v1.ExplainActionResponse.read_targets:type_name -> charter.v1.Target
-	14, // 15: charter.v1.ExplainActionResponse.write_targets:type_name -> charter.v1.Target
-	1,  // 16: charter.v1.Target.certainty:type_name -> charter.v1.Certainty
-	4,  // 17: charter.v1.ActionService.CheckAction:input_type -> charter.v1.CheckActionRequest
-	7,  // 18: charter.v1.ActionService.CheckActions:input_type -> charter.v1.CheckActionsRequest
-	12, // 19: charter.v1.ActionService.ExplainAction:input_type -> charter.v1.ExplainActionRequest
-	6,  // 20: charter.v1.ActionService.CheckAction:output_type -> charter.v1.CheckActionResponse
-	9,  // 21: charter.v1.ActionService.CheckActions:output_type -> charter.v1.CheckActionsResponse
-	13, // 22: charter.v1.ActionService.ExplainAction:output_type -> charter.v1.ExplainActionResponse
-	20, // [20:23] is the sub-list for method output_type
-	17, // [17:20] is the sub-list for method input_type
-	17, // [17:17] is the sub-list for extension type_name
-	17, // [17:17] is the sub-list for extension extendee
-	0,  // [0:17] is the sub-list for field type_name
+	20, // 0: charter.v1.Action.arguments:type_name -> google.protobuf.Struct
+	3,  // 1: charter.v1.Action.facts:type_name -> charter.v1.LocalFacts
+	4,  // 2: charter.v1.LocalFacts.files:type_name -> charter.v1.FileFact
+	5,  // 3: charter.v1.LocalFacts.paths:type_name -> charter.v1.PathFact
+	6,  // 4: charter.v1.LocalFacts.branches:type_name -> charter.v1.BranchFact
+	7,  // 5: charter.v1.LocalFacts.changes:type_name -> charter.v1.ChangesFact
+	0,  // 6: charter.v1.Violation.effect:type_name -> charter.v1.Effect
+	2,  // 7: charter.v1.CheckActionRequest.action:type_name -> charter.v1.Action
+	10, // 8: charter.v1.CheckActionRequest.aliases:type_name -> charter.v1.Alias
+	0,  // 9: charter.v1.CheckActionResponse.effect:type_name -> charter.v1.Effect
+	8,  // 10: charter.v1.CheckActionResponse.violations:type_name -> charter.v1.Violation
+	13, // 11: charter.v1.CheckActionsRequest.checks:type_name -> charter.v1.StreamedCheck
+	9,  // 12: charter.v1.StreamedCheck.request:type_name -> charter.v1.CheckActionRequest
+	15, // 13: charter.v1.CheckActionsResponse.answers:type_name -> charter.v1.StreamedAnswer
+	11, // 14: charter.v1.StreamedAnswer.response:type_name -> charter.v1.CheckActionResponse
+	16, // 15: charter.v1.StreamedAnswer.error:type_name -> charter.v1.StreamedError
+	2,  // 16: charter.v1.ExplainActionRequest.action:type_name -> charter.v1.Action
+	0,  // 17: charter.v1.ExplainActionResponse.effect:type_name -> charter.v1.Effect
+	8,  // 18: charter.v1.ExplainActionResponse.violations:type_name -> charter.v1.Violation
+	19, // 19: charter.v1.ExplainActionResponse.read_targets:type_name -> charter.v1.Target
+	19, // 20: charter.v1.ExplainActionResponse.write_targets:type_name -> charter.v1.Target
+	3,  // 21: charter.v1.ExplainActionResponse.wanted_facts:type_name -> charter.v1.LocalFacts
+	1,  // 22: charter.v1.Target.certainty:type_name -> charter.v1.Certainty
+	9,  // 23: charter.v1.ActionService.CheckAction:input_type -> charter.v1.CheckActionRequest
+	12, // 24: charter.v1.ActionService.CheckActions:input_type -> charter.v1.CheckActionsRequest
+	17, // 25: charter.v1.ActionService.ExplainAction:input_type -> charter.v1.ExplainActionRequest
+	11, // 26: charter.v1.ActionService.CheckAction:output_type -> charter.v1.CheckActionResponse
+	14, // 27: charter.v1.ActionService.CheckActions:output_type -> charter.v1.CheckActionsResponse
+	18, // 28: charter.v1.ActionService.ExplainAction:output_type -> charter.v1.ExplainActionResponse
+	26, // [26:29] is the sub-list for method output_type
+	23, // [23:26] is the sub-list for method input_type
+	23, // [23:23] is the sub-list for extension type_name
+	23, // [23:23] is the sub-list for extension extendee
+	0,  // [0:23] is the sub-list for field type_name
 }
 
 func init() { file_charter_v1_action_proto_init() }
@@ -1366,7 +1804,7 @@ func file_charter_v1_action_proto_init() {
 		return
 	}
 	file_charter_v1_limits_proto_init()
-	file_charter_v1_action_proto_msgTypes[8].OneofWrappers = []any{
+	file_charter_v1_action_proto_msgTypes[13].OneofWrappers = []any{
 		(*StreamedAnswer_Response)(nil),
 		(*StreamedAnswer_Error)(nil),
 	}
@@ -1376,7 +1814,7 @@ func file_charter_v1_action_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_charter_v1_action_proto_rawDesc), len(file_charter_v1_action_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   13,
+			NumMessages:   18,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

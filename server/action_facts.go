@@ -1,0 +1,63 @@
+package server
+
+import (
+	"slices"
+
+	charterv1 "github.com/charter-governance/charter/proto/charter/v1"
+	"github.com/charter-governance/charter/server/internal/sliceutil"
+	"github.com/charter-governance/charter/server/model"
+)
+
+func factsFromProto(facts *charterv1.LocalFacts) *model.LocalFacts {
+	if facts == nil {
+		return nil
+	}
+	return &model.LocalFacts{
+		UnseenInput: facts.GetUnseenInput(),
+		Files: sliceutil.Map(facts.GetFiles(), func(f *charterv1.FileFact) model.FileFact {
+			file := model.FileFact{Path: f.GetPath(), Text: f.GetText(), Missing: f.GetMissing()}
+			if file.Text != "" {
+				file.Digest = model.Digest([]byte(file.Text))
+			}
+			return file
+		}),
+		Paths: sliceutil.Map(facts.GetPaths(), func(p *charterv1.PathFact) model.PathFact {
+			return model.PathFact{Path: p.GetPath(), Missing: p.GetMissing()}
+		}),
+		Branches: sliceutil.Map(facts.GetBranches(), func(b *charterv1.BranchFact) model.BranchFact {
+			return model.BranchFact{Dir: b.GetDir(), Name: b.GetName(), PushRemote: b.GetPushRemote(), PushBranch: b.GetPushBranch()}
+		}),
+		Changes: sliceutil.Map(facts.GetChanges(), func(c *charterv1.ChangesFact) model.ChangesFact {
+			return model.ChangesFact{
+				Dir: c.GetDir(), Paths: c.GetPaths(), Tracked: c.GetTracked(), Untracked: c.GetUntracked(), Ignored: c.GetIgnored(),
+				Revision: c.GetRevision(), None: c.GetNone(),
+			}
+		}),
+	}
+}
+
+// wantedToProto joins the questions of the analyser and of the rules, or returns nil if there are none.
+func wantedToProto(known, analyser *model.LocalFacts, violations []model.Violation) *charterv1.LocalFacts {
+	if known == nil {
+		return nil
+	}
+	var paths []string
+	for _, violation := range violations {
+		paths = append(paths, violation.UnlessMissing...)
+	}
+	slices.Sort(paths)
+	paths = slices.Compact(paths)
+	paths = paths[:min(len(paths), model.MaxPathFacts-len(known.Paths))]
+	if analyser == nil && len(paths) == 0 {
+		return nil
+	}
+	wanted := &charterv1.LocalFacts{Paths: sliceutil.Map(paths, func(path string) *charterv1.PathFact { return &charterv1.PathFact{Path: path} })}
+	if analyser != nil {
+		wanted.Files = sliceutil.Map(analyser.Files, func(f model.FileFact) *charterv1.FileFact { return &charterv1.FileFact{Path: f.Path} })
+		wanted.Branches = sliceutil.Map(analyser.Branches, func(b model.BranchFact) *charterv1.BranchFact { return &charterv1.BranchFact{Dir: b.Dir} })
+		wanted.Changes = sliceutil.Map(analyser.Changes, func(c model.ChangesFact) *charterv1.ChangesFact {
+			return &charterv1.ChangesFact{Dir: c.Dir, Paths: c.Paths, Tracked: c.Tracked, Untracked: c.Untracked, Ignored: c.Ignored, Revision: c.Revision}
+		})
+	}
+	return wanted
+}
