@@ -2,11 +2,7 @@ package store
 
 import (
 	"context"
-	"crypto/hmac"
-	"crypto/pbkdf2"
 	"crypto/rand"
-	"crypto/sha256"
-	"encoding/base64"
 	"errors"
 	"fmt"
 	"net"
@@ -20,6 +16,7 @@ import (
 
 	"github.com/charter-governance/charter/server/model"
 	"github.com/charter-governance/charter/store/internal/pg"
+	"github.com/charter-governance/charter/store/internal/scram"
 )
 
 // SQLLogin is a Postgres role that reads schema audit for some fleets.
@@ -45,7 +42,7 @@ func (r Reader) SQLLogins(ctx context.Context, scope model.FleetScope, after str
 // CreateSQLLogin makes a role and returns its password. It never takes over a role that exists.
 func (s *Store) CreateSQLLogin(ctx context.Context, actor, name string, scope model.FleetScope) (login SQLLogin, password string, _ error) {
 	password = secretPrefix + rand.Text()
-	verifier, err := scramVerifier(password)
+	verifier, err := scram.Verifier(password)
 	if err != nil {
 		return login, "", err
 	}
@@ -107,20 +104,6 @@ func (tx *Tx) createRole(ctx context.Context, name, verifier string) error {
 }
 
 func quoted(name string) string { return pgx.Identifier{name}.Sanitize() }
-
-// scramVerifier is what Postgres stores of a password (RFC 5803), so that no log of statements can hold the password itself.
-func scramVerifier(password string) (string, error) {
-	const iterations = 4096
-	salt := []byte(rand.Text())
-	salted, err := pbkdf2.Key(sha256.New, password, salt, iterations, sha256.Size)
-	key := func(purpose string) []byte {
-		mac := hmac.New(sha256.New, salted)
-		mac.Write([]byte(purpose))
-		return mac.Sum(nil)
-	}
-	stored, encode := sha256.Sum256(key("Client Key")), base64.StdEncoding.EncodeToString
-	return fmt.Sprintf("SCRAM-SHA-256$%d:%s$%s:%s", iterations, encode(salt), encode(stored[:]), encode(key("Server Key"))), err
-}
 
 // RevokeSQLLogin takes every row away from a login within scope, at once and in its open
 // connections too. It does not touch the role, so nothing that the login does can hold it up.

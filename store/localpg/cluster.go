@@ -23,6 +23,7 @@ type cluster struct {
 	Options
 	home      string // the one folder that Postgres may use
 	socketDir string
+	password  string // the superuser's
 	account   account
 	programs  installation
 	watchdog  *watchdog
@@ -44,17 +45,37 @@ func (c *cluster) open(ctx context.Context, from sources) (*process, error) {
 	if c.programs, err = from.choose(ctx, major, c.account, c.Logger); err != nil {
 		return nil, err
 	}
+	if err := c.loadPassword(); err != nil {
+		return nil, err
+	}
 	if major == 0 {
 		if err := c.initialise(ctx); err != nil {
 			return nil, err
 		}
 	}
+	if err := c.requirePasswords(); err != nil {
+		return nil, err
+	}
+	postmaster, err := c.serve(ctx)
+	// The cluster is from before passwords, or its password file was lost or replaced.
+	if isWrongPassword(err) {
+		c.Logger.Info("setting the private Postgres's password", "file", passwordPath(c.Dir))
+		if err := c.resetPassword(ctx); err != nil {
+			return nil, err
+		}
+		return c.serve(ctx)
+	}
+	return postmaster, err
+}
+
+// serve launches the postmaster, and publishes the address of Charter's database.
+func (c *cluster) serve(ctx context.Context) (*process, error) {
 	postmaster, err := c.launch(ctx)
 	if err != nil {
 		return nil, err
 	}
 	if err = c.createDatabase(ctx); err == nil {
-		err = os.WriteFile(filepath.Join(c.Dir, urlFile), []byte(c.url(databaseName)+"\n"), 0o600)
+		err = os.WriteFile(filepath.Join(c.Dir, urlFile), []byte(c.publishedURL()+"\n"), 0o600)
 	}
 	if err != nil {
 		postmaster.stop()
@@ -132,23 +153,16 @@ func (c *cluster) initialise(ctx context.Context) error {
 
 	args := []string{
 		"--pgdata", filepath.Join(c.account.pathTo(c.home), draftName), "--username", superuser,
-		"--encoding=UTF8", "--locale=C", "--auth-local=trust", "--auth-host=reject", "--data-checksums",
+		"--encoding=UTF8", "--locale=C", "--auth=reject", "--data-checksums",
 	}
 	if c.Disposable {
 		args = append(args, "--no-sync")
 	}
-	initdb, err := c.spawn(home, "initdb", args)
-	if err != nil {
+	if err := c.run(ctx, home, "", "initdb", args); err != nil {
 		return err
 	}
-	select {
-	case <-ctx.Done():
-		initdb.stop()
-		return ctx.Err()
-	case <-initdb.exited:
-	}
-	if initdb.err != nil {
-		return initdb.failure()
+	if err := c.setPassword(ctx, home, draftName); err != nil {
+		return err
 	}
 	if err := os.Rename(draft, filepath.Join(c.home, dataName)); err != nil {
 		return err
@@ -176,7 +190,11 @@ func readNumber(path string) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	line, _, _ := strings.Cut(string(text), "\n")
+	return firstNumber(path, string(text))
+}
+
+func firstNumber(path, text string) (int, error) {
+	line, _, _ := strings.Cut(text, "\n")
 	if number, err := strconv.Atoi(strings.TrimSpace(line)); err == nil && number > 0 {
 		return number, nil
 	}

@@ -1,9 +1,11 @@
 // Package localpg runs a private PostgreSQL in Charter's data folder, on a
-// Unix socket that only the folder's owner can reach. It keeps these there:
+// Unix socket that only the folder's owner can reach. Every role needs a password.
+// It keeps these there:
 //
 //	postgres.lock          held while a Server runs
 //	postgres.url           the address, while a Server runs
-//	postgres.pid           the last postmaster that a Server launched
+//	postgres.pgpass        the superuser's password
+//	postgres.pid           the last process that a Server launched
 //	postgres.log           Postgres's own messages
 //	postgres/data/         the cluster
 package localpg
@@ -79,7 +81,8 @@ func start(ctx context.Context, opts Options, from sources) (_ *Server, err erro
 }
 
 // URL returns the address of the database "charter", in a form that both pgx
-// and psql accept. It holds no secret, and stays the same until Stop.
+// and psql accept. It stays the same until Stop. It holds the superuser's
+// password, so keep it out of logs and command lines.
 func (s *Server) URL() string { return s.cluster.url(databaseName) }
 
 // Pid returns the process id of the postmaster, or 0 while there is none.

@@ -15,6 +15,7 @@ type account struct{}
 func accountFor(string) (account, error)       { return account{}, errUnsupported }
 func (account) pathTo(home string) string      { return home }
 func (account) own(string) error               { return errUnsupported }
+func (account) ownFile(*os.File) error         { return errUnsupported }
 func (account) detached() *syscall.SysProcAttr { return nil }
 
 func tryLock(*os.File) (bool, error) { return false, errUnsupported }

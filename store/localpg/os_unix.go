@@ -91,6 +91,14 @@ func (a account) own(dir string) error {
 	return root.Lchown(".", uid, gid) // last, since it marks the work as done
 }
 
+// ownFile gives a borrowed account one open file.
+func (a account) ownFile(file *os.File) error {
+	if a.borrowed == nil {
+		return nil
+	}
+	return file.Chown(int(a.borrowed.Uid), int(a.borrowed.Gid))
+}
+
 func (a account) detached() *syscall.SysProcAttr {
 	return &syscall.SysProcAttr{Setsid: true, Credential: a.borrowed}
 }

@@ -3,7 +3,6 @@ package localpg
 import (
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
@@ -34,12 +33,10 @@ func (c *cluster) launch(ctx context.Context) (*process, error) {
 	for _, name := range slices.Sorted(maps.Keys(settings)) {
 		args = append(args, "-c", name+"="+settings[name])
 	}
-	postmaster, err := c.spawn(home, "postgres", args)
+	postmaster, err := c.spawn(home, "", "postgres", args)
 	if err != nil {
 		return nil, err
 	}
-	// If this fails, Postgres judges its own pid file after a crash.
-	_ = os.WriteFile(c.launchedPath(), fmt.Appendln(nil, postmaster.pid()), 0o600)
 
 	// No deadline of its own: crash recovery takes as long as the log is.
 	for !c.isReady(postmaster.pid()) {
@@ -122,7 +119,7 @@ func (c *cluster) claimHome(ctx context.Context) (*os.File, error) {
 
 // stopOrphan ends a postmaster that outlived both Charter and the watchdog.
 func (c *cluster) stopOrphan() {
-	pid, err := readNumber(c.pidPath())
+	pid, err := readPid(c.pidPath())
 	if err != nil {
 		return
 	}
@@ -140,10 +137,19 @@ func (c *cluster) clearStaleLocks() {
 	for _, path := range []string{c.pidPath(), filepath.Join(c.socketDir, socketName+".lock")} {
 		if info, err := os.Stat(path); err == nil && info.Size() == 0 {
 			os.Remove(path) // cut short by a crash
-		} else if pid, err := readNumber(path); err == nil && pid == launched {
+		} else if pid, err := readPid(path); err == nil && pid == launched {
 			os.Remove(path)
 		}
 	}
+}
+
+// readPid reads a lock file of Postgres, which writes its pid as a negative number in single-user mode.
+func readPid(path string) (int, error) {
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return 0, err
+	}
+	return firstNumber(path, strings.TrimPrefix(string(text), "-"))
 }
 
 func (c *cluster) pidPath() string      { return filepath.Join(c.home, dataName, "postmaster.pid") }

@@ -1,6 +1,7 @@
 package localpg
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"os"
@@ -19,7 +20,7 @@ const (
 	maxLogSize = 8 << 20
 )
 
-// process is one run of initdb or of the postmaster.
+// process is one run of initdb or of postgres.
 type process struct {
 	cmd      *exec.Cmd
 	logPath  string
@@ -31,7 +32,7 @@ type process struct {
 func (c *cluster) logPath() string { return filepath.Join(c.Dir, "postgres.log") }
 
 // spawn starts one of Postgres's programs with the claimed home folder as descriptor 3.
-func (c *cluster) spawn(home *os.File, program string, args []string) (*process, error) {
+func (c *cluster) spawn(home *os.File, input, program string, args []string) (*process, error) {
 	log, size, err := openLog(c.logPath())
 	if err != nil {
 		return nil, err
@@ -40,11 +41,16 @@ func (c *cluster) spawn(home *os.File, program string, args []string) (*process,
 
 	cmd := c.account.command(filepath.Join(c.programs.bin, program), args...)
 	cmd.Stdout, cmd.Stderr = log, log
+	if input != "" {
+		cmd.Stdin = strings.NewReader(input)
+	}
 	cmd.ExtraFiles = []*os.File{home}
 	if err := cmd.Start(); err != nil {
 		return nil, err
 	}
 	c.watchdog.guard(cmd.Process.Pid)
+	// If this fails, Postgres judges its own pid file after a crash.
+	_ = os.WriteFile(c.launchedPath(), fmt.Appendln(nil, cmd.Process.Pid), 0o600)
 	p := &process{cmd: cmd, logPath: c.logPath(), logStart: size, exited: make(chan struct{})}
 	go func() {
 		p.err = cmd.Wait()
@@ -52,6 +58,24 @@ func (c *cluster) spawn(home *os.File, program string, args []string) (*process,
 		close(p.exited)
 	}()
 	return p, nil
+}
+
+// run is spawn for a program that ends by itself.
+func (c *cluster) run(ctx context.Context, home *os.File, input, program string, args []string) error {
+	p, err := c.spawn(home, input, program, args)
+	if err != nil {
+		return err
+	}
+	select {
+	case <-ctx.Done():
+		p.stop()
+		return ctx.Err()
+	case <-p.exited:
+	}
+	if p.err != nil {
+		return p.failure()
+	}
+	return nil
 }
 
 // command prepares a program to run as the account, out of reach of the terminal's Ctrl-C.

@@ -19,14 +19,14 @@ const (
 	maxSocketPath = 103 // macOS's limit; Linux's is 107
 )
 
-// Running returns the URL of the Postgres that a Server is running in dir.
+// Running returns the URL of the Postgres that a Server is running in dir. Like [Server.URL] it
+// holds the password, unless the folder has none.
 func Running(dir string) (databaseURL string, ok bool) {
 	text, err := os.ReadFile(filepath.Join(dir, urlFile))
 	if err != nil {
 		return "", false
 	}
-	databaseURL = strings.TrimSpace(string(text))
-	parsed, err := url.Parse(databaseURL)
+	parsed, err := url.Parse(strings.TrimSpace(string(text)))
 	if err != nil {
 		return "", false
 	}
@@ -40,7 +40,8 @@ func Running(dir string) (databaseURL string, ok bool) {
 		return "", false
 	}
 	conn.Close()
-	return databaseURL, true
+	password, _ := readPassword(dir) // a Postgres that version 1 started asks for none
+	return socketURL(socketDir, password, databaseName), true
 }
 
 // isSocketDirOf relies on the entry "data", which is the cluster or a link to it.
@@ -70,7 +71,21 @@ func (c *cluster) placeSocket() (err error) {
 	return c.account.own(c.socketDir)
 }
 
-func (c *cluster) url(database string) string {
-	host := strings.ReplaceAll(url.QueryEscape(c.socketDir), "+", "%20") // psql reads "+" as itself
-	return "postgres://" + superuser + "@/" + database + "?host=" + host + "&port=" + port + "&sslmode=disable"
+func (c *cluster) url(database string) string { return socketURL(c.socketDir, c.password, database) }
+
+// publishedURL names the password's file, so that it can go on a command line.
+func (c *cluster) publishedURL() string {
+	return socketURL(c.socketDir, "", databaseName) + "&passfile=" + escape(passwordPath(c.Dir))
+}
+
+func socketURL(socketDir, password, database string) string {
+	user := superuser
+	if password != "" {
+		user += ":" + escape(password)
+	}
+	return "postgres://" + user + "@/" + database + "?host=" + escape(socketDir) + "&port=" + port + "&sslmode=disable"
+}
+
+func escape(value string) string {
+	return strings.ReplaceAll(url.QueryEscape(value), "+", "%20") // psql reads "+" as itself
 }
