@@ -6,7 +6,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/charter-governance/charter/cmd/charter/internal/datadir"
 	"github.com/charter-governance/charter/store"
 )
 
@@ -26,7 +25,7 @@ func newAuditRotateKeyCommand() *cobra.Command {
 		if err := refuseEmpty(cmd, "database-url", "data-dir", "public-key", "reason"); err != nil {
 			return err
 		}
-		dir, err := datadir.Find(db.dataDir)
+		dir, err := db.folderFor("the signing key")
 		if err != nil {
 			return err
 		}

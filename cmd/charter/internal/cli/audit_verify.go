@@ -85,7 +85,7 @@ func withLedger(ctx context.Context, db database, pinnedKey string, work func(*s
 		if pinnedKey != "" {
 			return pinned, nil
 		}
-		dir, err := datadir.Find(db.dataDir)
+		dir, err := db.folderFor("the signing key")
 		if err != nil {
 			return nil, err
 		}

@@ -51,7 +51,8 @@ func local(cmd *cobra.Command, run func(out *printer, args []string) error) *cob
 // remoteFunc is the body of a command that calls the server.
 type remoteFunc func(ctx context.Context, c *client.Client, out *printer, args []string) error
 
-// remote gives cmd the connection flags and run as its body. With no token given it acts as the local admin.
+// remote gives cmd the connection flags and run as its body. With no token given it acts as the local admin,
+// unless it runs under a governed agent: see tokenPath.
 func remote(cmd *cobra.Command, run remoteFunc) *cobra.Command {
 	return remoteAs(datadir.AdminTokenFile, cmd, run)
 }
@@ -64,6 +65,7 @@ func remoteAs(localToken string, cmd *cobra.Command, run remoteFunc) *cobra.Comm
 		if err := refuseEmpty(cmd, "addr", "token-file", "data-dir", "fleet", "session", "checkpoint"); err != nil {
 			return err
 		}
+		conn.command = strings.TrimPrefix(cmd.CommandPath(), cmd.Root().Name()+" ")
 		addr, opts, err := conn.resolve()
 		if err != nil {
 			return err

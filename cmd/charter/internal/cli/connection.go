@@ -31,6 +31,8 @@ const (
 type connection struct {
 	// localToken is the file of the data folder to use when no token is given.
 	localToken string
+	// command is the command's name, such as "rule show". It decides what an agent may do with no token given.
+	command string
 
 	addr, tokenFile, caFile, dataDir string
 	tls, plaintext                   bool
@@ -50,7 +52,7 @@ func (c *connection) addFlags(flags *pflag.FlagSet) {
 // resolve returns what client.Dial needs. It connects to nothing.
 func (c *connection) resolve() (string, client.Options, error) {
 	opts := client.Options{Plaintext: c.plaintext, Timeout: c.timeout}
-	addr := cmp.Or(c.addr, strings.TrimSpace(os.Getenv("CHARTER_ADDR")))
+	addr := c.givenAddr()
 	var err error
 	if opts.Token, err = c.givenToken(); err != nil {
 		return "", opts, err
@@ -62,6 +64,10 @@ func (c *connection) resolve() (string, client.Options, error) {
 	}
 	opts.TLS, err = c.tlsConfig(addr, opts.Plaintext)
 	return addr, opts, err
+}
+
+func (c *connection) givenAddr() string {
+	return cmp.Or(c.addr, strings.TrimSpace(os.Getenv("CHARTER_ADDR")))
 }
 
 func (c *connection) givenToken() (string, error) {
@@ -96,9 +102,13 @@ func (c *connection) fillFromDataDir(addr string, opts *client.Options) (string,
 	if addr != localAddr && !isLoopback(addr) {
 		return "", fmt.Errorf("no token for %s: set CHARTER_TOKEN or give --token-file; the local server's tokens are not sent elsewhere", addr)
 	}
-	opts.Token, err = datadir.ReadValue(filepath.Join(dir, c.localToken))
+	path, err := c.tokenPath(dir)
+	if err != nil {
+		return "", err
+	}
+	opts.Token, err = datadir.ReadValue(path)
 	if errors.Is(err, fs.ErrNotExist) {
-		return "", fmt.Errorf("no %s in %s: start a server with `charter serve`, or set CHARTER_ADDR and CHARTER_TOKEN", c.localToken, dir)
+		return "", fmt.Errorf("no %s in %s: start a server with `charter serve`, or set CHARTER_ADDR and CHARTER_TOKEN", filepath.Base(path), filepath.Dir(path))
 	}
 	return addr, err
 }

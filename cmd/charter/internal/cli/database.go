@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/charter-governance/charter/cmd/charter/internal/agents"
 	"github.com/charter-governance/charter/cmd/charter/internal/datadir"
 	"github.com/charter-governance/charter/migrations"
 	"github.com/charter-governance/charter/store"
@@ -26,18 +27,30 @@ func (d *database) addFlags(flags *pflag.FlagSet) {
 
 func (d *database) givenURL() string { return cmp.Or(d.url, os.Getenv("CHARTER_DATABASE_URL")) }
 
+// folderFor returns the data folder to a command that will use a secret in it, unless an agent runs that command.
+func (d *database) folderFor(secret string) (string, error) {
+	dir, err := datadir.Find(d.dataDir)
+	if err != nil {
+		return "", err
+	}
+	if agent := agents.Find(dir); agent != nil {
+		return "", errUnderAgent(agent, secret)
+	}
+	return dir, nil
+}
+
 // locate returns the database's URL, and a function to call when done with it. It joins a private
 // Postgres that is running, starts one that is not, and never makes one.
 func (d *database) locate(ctx context.Context) (url string, stop func(), _ error) {
 	if url := d.givenURL(); url != "" {
 		return url, func() {}, nil
 	}
-	dir, err := datadir.Find(d.dataDir)
+	dir, err := d.folderFor("the database's password")
 	if err != nil {
 		return "", nil, err
 	}
 	if url, ok := localpg.Running(dir); ok {
-		return url, func() {}, nil
+		return url, func() {}, localpg.CheckPassword(ctx, dir, url)
 	}
 	if _, err := os.Stat(filepath.Join(dir, "postgres")); err != nil {
 		return "", nil, fmt.Errorf("no private database in %s: give --database-url, or run charter serve first", dir)

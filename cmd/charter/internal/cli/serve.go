@@ -45,7 +45,7 @@ func newServeCommand() *cobra.Command {
 		if config.TLS, err = transport.load(config.Addr, config.HTTPAddr); err != nil {
 			return err
 		}
-		if config.DataDir, err = datadir.Find(db.dataDir); err != nil {
+		if config.DataDir, err = db.folderFor("the data folder's secrets"); err != nil {
 			return err
 		}
 		config.DatabaseURL, config.RequireHTTP = db.givenURL(), flags.Changed("http")

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"errors"
-	"net/url"
 	"os"
 	"os/exec"
 	"os/signal"
@@ -58,19 +57,15 @@ func queryFor(query string, asJSON bool) (string, error) {
 }
 
 func runPsql(program, databaseURL string, args []string, out *printer) error {
-	env := os.Environ()
-	if parsed, err := url.Parse(databaseURL); err == nil && parsed.User != nil {
-		// Any user of the machine can read a command line.
-		if password, ok := parsed.User.Password(); ok {
-			parsed.User = url.User(parsed.User.Username())
-			databaseURL, env = parsed.String(), append(env, "PGPASSWORD="+password)
-		}
+	target, env, err := psqlTarget(databaseURL)
+	if err != nil {
+		return err
 	}
-	psql := exec.Command(program, append([]string{"--dbname", databaseURL}, args...)...)
-	psql.Stdin, psql.Stdout, psql.Stderr, psql.Env = os.Stdin, out.stdout, out.stderr, env
+	psql := exec.Command(program, append([]string{"--dbname", target}, args...)...)
+	psql.Stdin, psql.Stdout, psql.Stderr, psql.Env = os.Stdin, out.stdout, out.stderr, append(os.Environ(), env...)
 	// Ctrl-C is for psql, which cancels its query and goes on.
 	signal.Notify(make(chan os.Signal, 1), os.Interrupt)
-	err := psql.Run()
+	err = psql.Run()
 	if failed, ok := errors.AsType[*exec.ExitError](err); ok {
 		return exitCode(failed.ExitCode())
 	}

@@ -1,0 +1,61 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"path/filepath"
+	"slices"
+
+	"github.com/charter-governance/charter/cmd/charter/internal/agents"
+	"github.com/charter-governance/charter/cmd/charter/internal/datadir"
+)
+
+// agentCommands may call the server from a governed agent's shell with no token given, and then use
+// the hook's. That token could also record results, so only commands that an agent's own token
+// could serve belong here.
+var agentCommands = []string{
+	"check", "route", "rule list", "rule show", "constraint list", "constraint show", "whoami", "mcp",
+	"skill list", "skill show", "skill context", "skill propose", "skill withdraw", "skill sync", "escalation show",
+}
+
+// tokenPath returns the file of the token that a command uses when it is given none.
+func (c *connection) tokenPath(dir string) (string, error) {
+	hookToken := filepath.Join(dir, datadir.OrchestratorTokenFile)
+	// The hook and doctor name no command: admitEvent guards the one, and the other only reads.
+	if c.command == "" {
+		return filepath.Join(dir, c.localToken), nil
+	}
+	forAgents := slices.Contains(agentCommands, c.command)
+	if agent := agents.Find(dir); agent != nil {
+		if !forAgents {
+			return "", errUnderAgent(agent, "a person's token")
+		}
+		return cmp.Or(agent.TokenFile, hookToken), nil
+	}
+	path := filepath.Join(dir, c.localToken)
+	// Where the server has an account of its own, this one holds only the hook's token.
+	if forAgents && !canRead(path) && canRead(hookToken) {
+		return hookToken, nil
+	}
+	return path, nil
+}
+
+func errUnderAgent(agent *agents.Agent, secret string) error {
+	return fmt.Errorf("this command needs %s, and runs under an agent that Charter governs (%s, process %d): "+
+		"a person must run it in their own terminal, one that the agent's program did not start", secret, agent.Host, agent.PID)
+}
+
+// admitEvent is the hook's part in keeping people's secrets from agents. See package agents.
+func (c *connection) admitEvent(conversation string) error {
+	dir, err := datadir.Find(c.dataDir)
+	if err != nil {
+		return nil //nolint:nilerr // With no data folder there is nothing to keep from the agent.
+	}
+	run := agents.Hook{DataDir: dir, Conversation: conversation, Hosts: hostNames()}
+	if addr := c.givenAddr(); c.tokenFile != "" && (addr == "" || isLoopback(addr)) {
+		if run.TokenFile, err = filepath.Abs(c.tokenFile); err != nil {
+			return err
+		}
+	}
+	return run.Admit()
+}
