@@ -9,7 +9,6 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
@@ -172,7 +171,7 @@ func TestASQLLoginTakesOverNoRole(t *testing.T) {
 	require.Equal(t, []string{taken}, textColumn(t, owner, `SELECT rolname::text FROM pg_roles WHERE rolname = $1`, taken))
 }
 
-// The shared test server may check no passwords, so this test runs a Postgres of its own that does.
+// A server named for the tests may check no passwords, so this test runs a Postgres of its own that does.
 func TestSQLLoginsWithPasswordsAndNoSuperuser(t *testing.T) {
 	t.Parallel()
 	ctx, dir := t.Context(), t.TempDir()
@@ -180,7 +179,7 @@ func TestSQLLoginsWithPasswordsAndNoSuperuser(t *testing.T) {
 	require.NoError(t, err)
 	t.Cleanup(postgres.Stop)
 	superuser := connectAs(t, postgres.URL())
-	_, err = superuser.Exec(ctx, `CREATE ROLE server LOGIN; ALTER DATABASE charter OWNER TO server; REVOKE ALL ON DATABASE charter FROM PUBLIC`)
+	_, err = superuser.Exec(ctx, `CREATE ROLE server LOGIN PASSWORD 'secret'; ALTER DATABASE charter OWNER TO server; REVOKE ALL ON DATABASE charter FROM PUBLIC`)
 	require.NoError(t, err)
 	as := func(user *url.Userinfo) string {
 		parsed, err := url.Parse(postgres.URL())
@@ -188,11 +187,9 @@ func TestSQLLoginsWithPasswordsAndNoSuperuser(t *testing.T) {
 		parsed.User = user
 		return parsed.String()
 	}
-	require.NoError(t, os.WriteFile(filepath.Join(dir, "postgres", "data", "pg_hba.conf"), []byte("local all postgres,server trust\nlocal all all scram-sha-256\n"), 0o600))
-	textColumn(t, superuser, `SELECT pg_reload_conf()::text`)
-	_, _, err = migrations.Up(ctx, as(url.User("server")))
+	_, _, err = migrations.Up(ctx, as(url.UserPassword("server", "secret")))
 	require.NoError(t, err)
-	s := (&servertest.Server{DatabaseURL: as(url.User("server")), DataDir: t.TempDir()}).Replica(t)
+	s := (&servertest.Server{DatabaseURL: as(url.UserPassword("server", "secret")), DataDir: t.TempDir()}).Replica(t)
 
 	_, err = s.Admin.Access.CreateSQLLogin(ctx, &charterv1.CreateSQLLoginRequest{Name: "user", AllFleets: true})
 	requireRefusal(t, err, codes.FailedPrecondition, "SQL_LOGINS_NOT_PERMITTED")
@@ -201,13 +198,12 @@ func TestSQLLoginsWithPasswordsAndNoSuperuser(t *testing.T) {
 	require.NoError(t, err)
 
 	created := createLogin(t, s, "user", "default") // A keyword, unless it is quoted.
-	require.Eventually(t, func() bool {
-		conn, err := pgconn.Connect(ctx, as(url.UserPassword("user", "wrong")))
-		if err == nil {
-			_ = conn.Close(ctx)
-		}
-		return err != nil && strings.Contains(err.Error(), "password authentication failed")
-	}, time.Minute, 10*time.Millisecond)
+	for _, user := range []*url.Userinfo{
+		url.UserPassword("user", "wrong"), url.User("postgres"), url.UserPassword("postgres", created.GetPassword()), url.UserPassword("server", created.GetPassword()),
+	} {
+		_, err := pgconn.Connect(ctx, as(user))
+		require.ErrorContains(t, err, "password authentication failed", user.Username())
+	}
 	require.Equal(t, []string{"default"}, textColumn(t, connectAs(t, created.GetUrl()), `SELECT DISTINCT fleet FROM audit.events`))
 	log, err := os.ReadFile(filepath.Join(dir, "postgres.log"))
 	require.NoError(t, err)

@@ -70,7 +70,7 @@ func (d *database) withStore(ctx context.Context, migrate bool, work func(*store
 	}
 	defer stop()
 	if migrate {
-		if _, _, err := migrations.Up(ctx, url); err != nil {
+		if _, _, err := migrations.UpWithProgress(ctx, url, func(line string) { slog.Info(line) }); err != nil {
 			return err
 		}
 	}

@@ -85,7 +85,7 @@ func Run(ctx context.Context, config Config) error {
 		defer postgres.Stop()
 		config.DatabaseURL = postgres.URL()
 	}
-	if _, _, err := migrations.Up(ctx, config.DatabaseURL); err != nil {
+	if _, _, err := migrations.UpWithProgress(ctx, config.DatabaseURL, func(line string) { config.Log.Info(line) }); err != nil {
 		return err
 	}
 	db, err := store.Open(ctx, config.DatabaseURL)
