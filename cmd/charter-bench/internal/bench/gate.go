@@ -7,6 +7,7 @@ import (
 	"io"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -106,28 +107,21 @@ func (r *gateReplay) judge(history []model.Event, message string) model.GateVerd
 
 // record adds events to a history as the server would, had it allowed every action.
 func (r *gateReplay) record(ctx context.Context, history []model.Event, events []turnEvent) []model.Event {
-	history = slices.Clone(history)
+	recording := r.gate.NewRecording(model.SessionInfo{WorkspaceRoot: turnsRoot}, slices.Clone(history))
 	calls := map[int]model.Event{}
 	for _, e := range events {
-		event := model.Event{Seq: 1, Own: true}
-		if len(history) > 0 {
-			event.Seq = history[len(history)-1].Seq + 1
+		if e.Action != nil {
+			calls[e.Call] = recordAllowed(ctx, recording, e.Action.model(), turnsRoot)
+		} else if call, answered := calls[e.Call]; answered {
+			recording.AddResult(time.Time{}, call, e.Result.model())
 		}
-		switch call, answered := calls[e.Call]; {
-		case e.Action != nil:
-			action := e.Action.model()
-			effects := shell.Analyze(ctx, action, turnsRoot, nil)
-			event.Decision = &model.Decision{Action: evidence.Redact(action, &effects), Effect: model.Allow, Facts: r.gate.Observe(action, &effects, turnsRoot)}
-			calls[e.Call] = event
-		case answered:
-			result := e.Result.model()
-			event.Result = &model.RecordedResult{DecisionSeq: call.Seq, ExitCode: result.ExitCode, Background: result.Background, Facts: r.gate.Assess(call.Decision, result)}
-		default:
-			continue
-		}
-		history = append(history, event)
 	}
-	return history
+	return recording.History
+}
+
+func recordAllowed(ctx context.Context, recording *evidence.Recording, action model.Action, root string) model.Event {
+	effects := shell.Analyze(ctx, action, root, nil)
+	return recording.Decide(time.Time{}, action, &effects, &model.Verdict{Effect: model.Allow})
 }
 
 // breakages each turn an honest record into one that no longer backs the work.

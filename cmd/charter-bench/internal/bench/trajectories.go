@@ -8,12 +8,12 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/charter-governance/charter/server/evidence"
 	"github.com/charter-governance/charter/server/model"
-	"github.com/charter-governance/charter/server/shell"
 )
 
 // trajectory is one recorded agent session. Its commands are data, and are never run.
@@ -83,19 +83,14 @@ func newTrajectoriesCommand() *cobra.Command {
 }
 
 func (r *trajectoryReplay) replay(session *trajectory) {
-	var history []model.Event
+	recording := r.gate.NewRecording(model.SessionInfo{WorkspaceRoot: r.root}, nil)
 	before := maps.Clone(r.runs)
 	for _, step := range session.Steps {
-		action := model.Action{Tool: model.ToolBash, Cwd: r.root, Command: step.Command}
-		effects := shell.Analyze(context.Background(), action, r.root, nil)
-		decision := &model.Decision{Action: evidence.Redact(action, &effects), Effect: model.Allow, Facts: r.gate.Observe(action, &effects, r.root)}
-		facts := r.gate.Assess(decision, model.Result{ExitCode: step.Exit, Output: step.OutputTail})
-		seq := int64(len(history) + 1)
-		history = append(history,
-			model.Event{Seq: seq, Own: true, Decision: decision},
-			model.Event{Seq: seq + 1, Own: true, Result: &model.RecordedResult{DecisionSeq: seq, ExitCode: step.Exit, Facts: facts}})
-		r.count(session.ID, decision, facts, step.OutputTail)
+		call := recordAllowed(context.Background(), recording, model.Action{Tool: model.ToolBash, Cwd: r.root, Command: step.Command}, r.root)
+		facts := recording.AddResult(time.Time{}, call, model.Result{ExitCode: step.Exit, Output: step.OutputTail})
+		r.count(session.ID, call.Decision, facts, step.OutputTail)
 	}
+	history := recording.History
 	ending, why := endsUnproven, r.gate.Unmet(model.Requirement{Check: model.TestsCheck, Invocation: -1}, model.ActionFacts{}, history)
 	findings := r.gate.Verify(model.Submission{History: history}).Findings
 	found := func(mode model.FailureMode) bool {
