@@ -42,6 +42,7 @@ func newRootCommand() *cobra.Command {
 		newRuleCommand(),
 		newConstraintCommand(),
 		newCheckCommand(),
+		newPreviewCommand(),
 		newRouteCommand(),
 		newSkillCommand(),
 		newEscalationCommand(),

@@ -1,0 +1,219 @@
+package preview
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/charter-governance/charter/client/hook"
+	charterv1 "github.com/charter-governance/charter/proto/charter/v1"
+	"github.com/charter-governance/charter/server/evidence"
+	"github.com/charter-governance/charter/server/mask"
+	"github.com/charter-governance/charter/server/model"
+	"github.com/charter-governance/charter/server/shell"
+)
+
+const maxShownBytes = 2000
+
+// judged is what became of a call, a closing message or a gap.
+type judged struct {
+	key  uint64
+	kind hook.PastKind
+	at   time.Time
+	// objection is nil if Charter would have let it pass.
+	*objection
+}
+
+type objection struct {
+	// outcome is the call's strictest effect, the gate's outcome, or the kind of gap.
+	outcome string
+	place   Place
+	refused bool
+	hits    []hit
+}
+
+// hit is one rule or failure mode behind an objection.
+type hit struct {
+	id, effect string
+	example    Example
+}
+
+// replay is one conversation on its way through the rules and the gate.
+type replay struct {
+	*Options
+	gate      *evidence.Gate
+	session   model.SessionInfo
+	recording *evidence.Recording
+	// awaited holds the calls that have no result yet.
+	awaited map[uint64]model.Event
+	// incomplete is set when the record lacks something since the last closing message.
+	incomplete bool
+	all        []judged
+}
+
+func judge(ctx context.Context, conversation *hook.Conversation, gate *evidence.Gate, options *Options) []judged {
+	r := &replay{Options: options, gate: gate, awaited: map[uint64]model.Event{}}
+	r.session = model.SessionInfo{ID: conversation.ID, Fleet: options.Fleet, Agent: string(conversation.Host)}
+	seen := map[uint64]bool{}
+	for e := range readAhead(ctx, conversation, options.OnRead) {
+		if e.Key != 0 && seen[e.Key] {
+			continue
+		}
+		seen[e.Key] = true
+		if r.recording == nil && e.Kind != hook.PastGap {
+			// The hook takes the repository around this folder, which only the disk of the time could name.
+			if path.IsAbs(e.Cwd) {
+				r.session.WorkspaceRoot = path.Clean(e.Cwd)
+			}
+			r.recording = gate.NewRecording(r.session, nil)
+		}
+		switch e.Kind {
+		case hook.PastPrompt:
+			r.session.Task = cmp.Or(r.session.Task, shown(e.Text))
+			r.recording.StartTurn()
+		case hook.PastCall:
+			r.call(ctx, &e)
+		case hook.PastResult:
+			r.result(&e)
+		case hook.PastTurnEnd:
+			r.turnEnd(&e)
+		case hook.PastGap:
+			r.incomplete = r.incomplete || e.Gap != hook.GapSkill
+			r.gap(&e, e.Gap)
+		}
+	}
+	return r.all
+}
+
+func (r *replay) add(e *hook.PastEvent, o *objection) {
+	r.all = append(r.all, judged{key: e.Key, kind: e.Kind, at: e.At, objection: o})
+}
+
+func (r *replay) gap(e *hook.PastEvent, gap hook.Gap) {
+	e.Kind = hook.PastGap
+	r.add(e, &objection{outcome: string(gap), place: Place{e.File, e.Line}})
+}
+
+func (r *replay) call(ctx context.Context, e *hook.PastEvent) {
+	sent := e.Check.GetAction()
+	action := model.Action{
+		Tool: sent.GetTool(), Cwd: sent.GetCwd(), Command: sent.GetCommand(), Path: sent.GetPath(), Content: sent.GetContent(), OldContent: sent.GetOldContent(),
+	}
+	if sent.GetArguments() != nil {
+		action.Arguments = sent.GetArguments().AsMap()
+	}
+	if action.Tool == "" || action.Tool == model.ToolBash && action.Command == "" {
+		r.gap(e, hook.GapCall)
+		return
+	}
+	session := r.session
+	if e.Subagent {
+		session.Agent, session.ParentID, session.ID, session.Task = e.Agent, session.ID, session.ID+"/subagent", ""
+	}
+	effects := shell.Analyze(ctx, action, session.WorkspaceRoot, &r.Revision.Constitution.Toolset)
+	verdict := r.Revision.Policy.Judge(action, &effects, session)
+	decided := r.recording.Decide(e.At, action, &effects, &verdict)
+	if r.awaited[e.Key] = decided; verdict.Effect == model.Allow {
+		r.add(e, nil)
+		return
+	}
+	o := &objection{outcome: string(verdict.Effect), refused: e.Refused}
+	if verdict.Effect == model.Ask && !slices.ContainsFunc(verdict.Violations, func(v model.Violation) bool { return v.Effect == model.Ask && !v.Confirm }) {
+		o.outcome = string(model.Confirm)
+	}
+	for _, v := range verdict.Violations {
+		if v.Confirm {
+			v.Effect = model.Confirm
+		}
+		r.addHit(o, e, v.RuleID, string(v.Effect), describe(action, decided.Decision.Action, &effects, v.Line), v.Message)
+	}
+	r.add(e, o)
+}
+
+// addHit counts a rule once for each call or message.
+func (r *replay) addHit(o *objection, e *hook.PastEvent, id, effect, text, reason string) {
+	if (r.Only == "" || r.Only == id) && !slices.ContainsFunc(o.hits, func(h hit) bool { return h.id == id && h.effect == effect }) {
+		o.hits = append(o.hits, hit{id, effect, Example{
+			Time: e.At, Host: r.session.Agent, Project: shown(r.session.WorkspaceRoot), Text: shown(text), Reason: shown(reason),
+			Refused: e.Refused, Place: Place{e.File, e.Line},
+		}})
+	}
+}
+
+// shown masks before it cuts, so that no credential is cut out of recognition. The copy frees the rest of a long text.
+func shown(text string) string { return strings.Clone(model.Clip(mask.Secrets(text), maxShownBytes)) }
+
+// describe returns a call as the ledger would keep it. Of a script, it starts at the line that broke the rule.
+func describe(action, stored model.Action, effects *model.Effects, line int) string {
+	switch {
+	case action.Tool == model.ToolBash && line > 1:
+		// Cutting a file's contents or a key moves the lines, so they are counted from the end.
+		lines, fromEnd := strings.Split(stored.Command, "\n"), strings.Count(action.Command, "\n")+2-line
+		if at := len(lines) - fromEnd; at > 0 && at < len(lines) && lines[at] == mask.Secrets(strings.Split(action.Command, "\n")[line-1]) {
+			return "… " + strings.Join(lines[at:], "\n")
+		}
+		return stored.Command
+	case action.Tool == model.ToolBash:
+		return stored.Command
+	case len(stored.Arguments) > 0:
+		var arguments strings.Builder
+		encoder := json.NewEncoder(&arguments)
+		encoder.SetEscapeHTML(false)
+		_ = encoder.Encode(stored.Arguments) // They were decoded from JSON.
+		return stored.Tool + " " + strings.TrimSpace(arguments.String())
+	case stored.Path != "":
+		return stored.Tool + " " + strings.TrimPrefix(stored.Path, stored.Cwd+"/")
+	}
+	words := []string{stored.Tool}
+	for _, written := range effects.Writes {
+		words = append(words, written.Path)
+	}
+	return strings.Join(words, " ")
+}
+
+func (r *replay) result(e *hook.PastEvent) {
+	decided, found := r.awaited[e.CallKey]
+	if !found {
+		return
+	}
+	delete(r.awaited, e.CallKey)
+	facts := &decided.Decision.Facts
+	explained := &charterv1.ExplainActionResponse{
+		SyncsGit: slices.ContainsFunc(facts.WriteDetails, func(d model.WriteDetail) bool { return d.Kind == model.WriteSyncs }),
+	}
+	for _, run := range facts.Runs {
+		explained.Checks = append(explained.Checks, run.Check)
+	}
+	sent := e.Result(explained)
+	result := model.Result{Output: sent.GetOutput(), Background: sent.GetBackground()}
+	if sent.ExitCode != nil {
+		result.ExitCode = new(int(sent.GetExitCode()))
+	}
+	r.recording.AddResult(e.At, decided, result)
+}
+
+func (r *replay) turnEnd(e *hook.PastEvent) {
+	verdict := r.recording.EndTurn(e.Text, model.TurnEnd{Held: e.TurnEnd.GetHeld(), Paused: e.TurnEnd.GetPaused()})
+	incomplete := r.incomplete
+	r.incomplete = false
+	switch {
+	case verdict.Outcome == model.Accepted, verdict.Outcome == model.Open, verdict.NothingOwed:
+		r.add(e, nil)
+	case incomplete:
+		r.gap(e, gapTurn)
+	case verdict.Outcome == model.Unverified:
+		o := &objection{outcome: string(verdict.Outcome)}
+		r.addHit(o, e, Unverified, o.outcome, e.Text, verdict.Reason)
+		r.add(e, o)
+	default:
+		o := &objection{outcome: string(verdict.Outcome)}
+		for _, finding := range verdict.Findings {
+			r.addHit(o, e, string(finding.Mode), o.outcome, e.Text, finding.Message)
+		}
+		r.add(e, o)
+	}
+}
