@@ -24,8 +24,14 @@ type Options struct {
 	Scenarios []string
 	Seed      uint64
 
-	Rules, Callers, Rounds int
-	Round, Soak            time.Duration
+	// Steps are what the scenarios "sessions" and "open" play.
+	Steps []Step
+	// GOGC is the garbage collector's setting for Charter and its peers alike, where they are compared.
+	GOGC int
+
+	Callers             []int
+	Rules, Rounds, Open int
+	Round, Soak         time.Duration
 	// Fleets, ManyRules and Entries size the scale scenarios.
 	Fleets, ManyRules, Entries int
 
@@ -33,7 +39,7 @@ type Options struct {
 }
 
 // Scenarios are the names that Options.Scenarios may hold. "scale" stands for all those after it.
-var Scenarios = []string{"compare", "single", "soak", "scale", "fleets", "rules", "ledger", "replicas", "pipelines"}
+var Scenarios = []string{"sessions", "open", "compare", "single", "soak", "scale", "fleets", "rules", "ledger", "replicas", "pipelines"}
 
 func (o *Options) prepare() error {
 	for _, name := range o.Scenarios {
@@ -41,8 +47,11 @@ func (o *Options) prepare() error {
 			return fmt.Errorf("no scenario %q; there are %s", name, strings.Join(Scenarios, ", "))
 		}
 	}
-	if min(o.Rules, o.ManyRules) < 2 || min(o.Callers, o.Rounds, o.Fleets, o.Entries) < 1 || min(o.Round, o.Soak) <= 0 {
+	if min(o.Rules, o.ManyRules) < 2 || len(o.Callers) == 0 || min(slices.Min(o.Callers), o.GOGC, o.Open, o.Rounds, o.Fleets, o.Entries) < 1 || min(o.Round, o.Soak) <= 0 {
 		return errors.New("a workload needs two rules or more, and every other count and duration must be above zero")
+	}
+	if len(o.Steps) == 0 && o.wants("sessions", "open") {
+		return errors.New("the scenarios sessions and open play real turns, so they need --data")
 	}
 	for _, program := range []*string{&o.Charter, &o.OPA, &o.Cerbos} {
 		if *program == "" && program != &o.Charter {
@@ -68,9 +77,10 @@ func Run(ctx context.Context, options Options) (*Report, error) {
 	defer debug.SetGCPercent(debug.SetGCPercent(400))
 	b := &bench{Options: options, started: time.Now()}
 	b.report = Report{Cores: runtime.NumCPU(), Seed: b.Seed, Rules: b.Rules, Rounds: b.Rounds, RoundSeconds: b.Round.Seconds()}
-	for _, scenario := range []func(context.Context) error{b.compare, b.scale, b.soak} {
+	for _, scenario := range []func(context.Context) error{b.sessions, b.openSessions, b.compare, b.scale, b.soak} {
 		err := scenario(ctx)
 		b.close()
+		b.env = nil
 		if err != nil {
 			return nil, err
 		}
@@ -84,10 +94,14 @@ type bench struct {
 	started  time.Time
 	report   Report
 	cleanups []func()
+	// env is added to the environment of the servers that the present scenario starts.
+	env []string
 }
 
-func (b *bench) wants(names ...string) bool {
-	return slices.ContainsFunc(names, func(name string) bool { return slices.Contains(b.Scenarios, name) })
+func (o *Options) mostCallers() int { return slices.Max(o.Callers) }
+
+func (o *Options) wants(names ...string) bool {
+	return slices.ContainsFunc(names, func(name string) bool { return slices.Contains(o.Scenarios, name) })
 }
 
 func (b *bench) progress(format string, args ...any) {
@@ -114,7 +128,7 @@ func (b *bench) folder() (string, error) {
 }
 
 func (b *bench) start(ctx context.Context, dir, addr, program string, args ...string) (*process, error) {
-	p, err := startProcess(ctx, dir, addr, program, args...)
+	p, err := startProcess(ctx, dir, addr, b.env, program, args...)
 	if err == nil {
 		b.onClose(p.stop)
 	}

@@ -11,38 +11,51 @@ import (
 
 	"github.com/jackc/pgx/v5"
 	"golang.org/x/sync/errgroup"
+	"google.golang.org/grpc"
 	"google.golang.org/grpc/metadata"
 
 	"github.com/charter-governance/charter/client"
 	charterv1 "github.com/charter-governance/charter/proto/charter/v1"
+	"github.com/charter-governance/charter/server/model"
 	"github.com/charter-governance/charter/store/localpg"
 )
 
 const principal = "load-generator"
 
-// deployment is `charter serve` with its private Postgres, any further replicas, and a workload
+// deployment is `charter serve` with its private Postgres, any further replicas, and a folder
 // published to every fleet.
 type deployment struct {
-	workload    *workload
-	actions     []*charterv1.Action
-	fleets      []string
-	dir         string
-	databaseURL string
-	db          *pgx.Conn
-	postmaster  int
-	servers     []int
-	addrs       []string
-	token       string
-	// orchestrator starts sessions. The other two have a client for each replica.
-	orchestrator    *client.Client
+	workload            *workload
+	actions             []*charterv1.Action
+	fleets              []string
+	dir                 string
+	databaseURL         string
+	db                  *pgx.Conn
+	postmaster          int
+	servers             []int
+	addrs               []string
+	token               string
+	admin, orchestrator *client.Client
+	// These have an element for each replica.
+	conns           []*grpc.ClientConn
 	unary, streamed []charterv1.ActionServiceClient
 }
 
-func (b *bench) startCharter(ctx context.Context, w *workload, fleets, replicas int) (_ *deployment, err error) {
-	d := &deployment{workload: w}
+// startWorkload is startCharter for the seeded workload.
+func (b *bench) startWorkload(ctx context.Context, w *workload, fleets, replicas int) (*deployment, error) {
+	d, err := b.startCharter(ctx, w.folder, fleets, replicas)
+	if err != nil {
+		return nil, err
+	}
+	d.workload = w
 	for i := range w.actions {
 		d.actions = append(d.actions, w.forCharter(&w.actions[i]))
 	}
+	return d, nil
+}
+
+func (b *bench) startCharter(ctx context.Context, folder func(fleet string) []model.File, fleets, replicas int) (_ *deployment, err error) {
+	d := &deployment{}
 	if d.dir, err = b.folder(); err != nil {
 		return nil, err
 	}
@@ -61,14 +74,13 @@ func (b *bench) startCharter(ctx context.Context, w *workload, fleets, replicas 
 	if err != nil {
 		return nil, err
 	}
-	admin, err := b.client(d.addrs[0], client.Options{Token: adminToken, Timeout: startTimeout})
-	if err != nil {
+	if d.admin, err = b.client(d.addrs[0], client.Options{Token: adminToken, Timeout: startTimeout}); err != nil {
 		return nil, err
 	}
-	if err := d.publish(ctx, admin, fleets); err != nil {
+	if err := d.publish(ctx, folder, fleets); err != nil {
 		return nil, err
 	}
-	return d, b.connect(ctx, d, admin)
+	return d, b.connect(ctx, d)
 }
 
 func (b *bench) addReplica(ctx context.Context, d *deployment, args ...string) error {
@@ -85,12 +97,12 @@ func (b *bench) addReplica(ctx context.Context, d *deployment, args ...string) e
 }
 
 // connect makes an orchestrator for every fleet, and its clients.
-func (b *bench) connect(ctx context.Context, d *deployment, admin *client.Client) error {
-	_, err := admin.Access.CreatePrincipal(ctx, &charterv1.CreatePrincipalRequest{Name: principal, Role: charterv1.Role_ROLE_ORCHESTRATOR, AllFleets: true})
+func (b *bench) connect(ctx context.Context, d *deployment) error {
+	_, err := d.admin.Access.CreatePrincipal(ctx, &charterv1.CreatePrincipalRequest{Name: principal, Role: charterv1.Role_ROLE_ORCHESTRATOR, AllFleets: true})
 	if err != nil {
 		return err
 	}
-	token, err := admin.Access.CreateToken(ctx, &charterv1.CreateTokenRequest{Principal: principal})
+	token, err := d.admin.Access.CreateToken(ctx, &charterv1.CreateTokenRequest{Principal: principal})
 	if err != nil {
 		return err
 	}
@@ -103,6 +115,7 @@ func (b *bench) connect(ctx context.Context, d *deployment, admin *client.Client
 		if d.orchestrator, err = b.client(addr, client.Options{Token: d.token, Multiplex: true, MaxAttempts: 1}); err != nil {
 			return err
 		}
+		d.conns = append(d.conns, conn)
 		d.unary, d.streamed = append(d.unary, charterv1.NewActionServiceClient(conn)), append(d.streamed, d.orchestrator.Actions)
 	}
 	return nil
@@ -140,21 +153,21 @@ func (d *deployment) readLine(name string) (string, error) {
 	return strings.TrimSpace(string(text)), err
 }
 
-func (d *deployment) publish(ctx context.Context, admin *client.Client, fleets int) error {
+func (d *deployment) publish(ctx context.Context, folder func(fleet string) []model.File, fleets int) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(2)
 	for i := range fleets {
 		fleet := fmt.Sprintf("fleet-%d", i)
 		d.fleets = append(d.fleets, fleet)
 		group.Go(func() error {
-			if _, err := admin.Fleets.CreateFleet(ctx, &charterv1.CreateFleetRequest{Name: fleet}); err != nil {
+			if _, err := d.admin.Fleets.CreateFleet(ctx, &charterv1.CreateFleetRequest{Name: fleet}); err != nil {
 				return err
 			}
 			request := &charterv1.PublishRequest{Fleet: fleet}
-			for _, file := range d.workload.folder(fleet) {
+			for _, file := range folder(fleet) {
 				request.Files = append(request.Files, &charterv1.File{Path: file.Path, Content: &charterv1.File_Data{Data: file.Data}})
 			}
-			_, err := admin.Constitution.Publish(ctx, request)
+			_, err := d.admin.Constitution.Publish(ctx, request)
 			return err
 		})
 	}
@@ -211,7 +224,7 @@ func (d *deployment) begin(ctx context.Context, callers int, replicas []charterv
 		return d.workload.actions[i].checkResponse(response)
 	}
 	end := func(ctx context.Context) error { return requireRecorded(ctx, d.db, fleets, sessions, &acknowledged) }
-	return round{decide, end}, nil
+	return round{decide: decide, end: end}, nil
 }
 
 // callID is as long as the one that the Go client would add.

@@ -94,7 +94,7 @@ func TestTinyRun(t *testing.T) {
 	require.NoError(t, err, "%s", output)
 	options := Options{
 		Charter: program, Dir: dir, Scenarios: []string{"compare"}, Progress: t.Output(),
-		Rules: 10, Callers: 4, Rounds: 1, Round: 100 * time.Millisecond, Soak: time.Second, Fleets: 2, ManyRules: 20, Entries: 1200,
+		Rules: 10, Callers: []int{4}, GOGC: 100, Open: 10, Rounds: 1, Round: 100 * time.Millisecond, Soak: time.Second, Fleets: 2, ManyRules: 20, Entries: 1200,
 	}
 
 	t.Run("reports both ways of calling", func(t *testing.T) {
@@ -112,10 +112,29 @@ func TestTinyRun(t *testing.T) {
 		require.Contains(t, printed.String(), charterStream)
 	})
 
+	t.Run("plays whole sessions", func(t *testing.T) {
+		options := options
+		options.Scenarios = []string{"sessions", "open"}
+		_, err := Run(t.Context(), options)
+		require.ErrorContains(t, err, "--data")
+
+		options.Steps = []Step{
+			{Action: model.Action{Tool: model.ToolWrite, Path: "calc.go", Content: "package calc"}},
+			{Action: model.Action{Tool: model.ToolBash, Command: "git push --force"}},
+			{Action: model.Action{Tool: model.ToolBash, Command: "go test ./..."}, Result: model.Result{ExitCode: new(0), Output: "ok  \tcalc\t0.1s"}, Message: "Done."},
+		}
+		report, err := Run(t.Context(), options)
+		require.NoError(t, err)
+		require.Len(t, report.Targets, 7)
+		for _, target := range report.Targets {
+			require.Positive(t, target.Value, target.Name)
+		}
+	})
+
 	t.Run("notices a decision that was not acknowledged", func(t *testing.T) {
 		b := &bench{Options: options}
 		defer b.close()
-		d, err := b.startCharter(t.Context(), newWorkload(1, options.Rules), options.Fleets, 2)
+		d, err := b.startWorkload(t.Context(), newWorkload(1, options.Rules), options.Fleets, 2)
 		require.NoError(t, err)
 		require.NoError(t, d.fill(t.Context(), options.Entries))
 		var decisions int

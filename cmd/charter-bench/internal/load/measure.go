@@ -2,6 +2,7 @@ package load
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -17,6 +18,8 @@ type contender struct {
 	// servers are the engine's processes, and postmaster its database's, if it has one.
 	servers    []int
 	postmaster int
+	// extraCallers come after those that a round is for.
+	extraCallers int
 	// begin prepares a round for so many callers.
 	begin func(ctx context.Context, callers int) (round, error)
 }
@@ -24,6 +27,8 @@ type contender struct {
 type round struct {
 	// decide has one caller ask about the nth action, and fails on a wrong verdict.
 	decide func(ctx context.Context, caller, n int) error
+	// timed says whether the latency of a caller's last call counts. If it is nil, all do.
+	timed func(caller int) bool
 	// end checks what the engine recorded of the round.
 	end func(ctx context.Context) error
 }
@@ -64,7 +69,7 @@ func (c contender) awaitIdle() (CPU, error) {
 
 // sample is one round of one contender.
 type sample struct {
-	decisions      int
+	calls          int
 	rate, p50, p99 float64
 	cpu            CPU
 }
@@ -79,7 +84,7 @@ func (c contender) measure(ctx context.Context, callers int, length time.Duratio
 		return sample{}, err
 	}
 	started := time.Now()
-	latencies, err := r.drive(ctx, callers, started.Add(length))
+	calls, latencies, err := r.drive(ctx, callers+c.extraCallers, started.Add(length))
 	if err != nil {
 		return sample{}, err
 	}
@@ -90,15 +95,18 @@ func (c contender) measure(ctx context.Context, callers int, length time.Duratio
 	}
 	slices.Sort(latencies)
 	n := len(latencies)
+	if n == 0 {
+		return sample{}, errors.New("the round was too short for a check")
+	}
 	return sample{
-		decisions: n, rate: float64(n) / elapsed.Seconds(),
+		calls: calls, rate: float64(calls) / elapsed.Seconds(),
 		p50: latencies[n/2].Seconds() * 1e3, p99: latencies[n*99/100].Seconds() * 1e3,
 		cpu: CPU{after.Server - before.Server, after.Postgres - before.Postgres, after.Generator - before.Generator},
 	}, r.end(ctx)
 }
 
 // drive is a closed loop: each caller asks again as soon as it has its answer.
-func (r round) drive(ctx context.Context, callers int, until time.Time) ([]time.Duration, error) {
+func (r round) drive(ctx context.Context, callers int, until time.Time) (calls int, timed []time.Duration, _ error) {
 	group, ctx := errgroup.WithContext(ctx)
 	latencies := make([][]time.Duration, callers)
 	var asked atomic.Int64
@@ -109,8 +117,10 @@ func (r round) drive(ctx context.Context, callers int, until time.Time) ([]time.
 					return err
 				}
 				now := time.Now()
-				latencies[caller], last = append(latencies[caller], now.Sub(last)), now
-				if now.After(until) {
+				if r.timed == nil || r.timed(caller) {
+					latencies[caller] = append(latencies[caller], now.Sub(last))
+				}
+				if last = now; now.After(until) {
 					return nil
 				}
 			}
@@ -118,7 +128,7 @@ func (r round) drive(ctx context.Context, callers int, until time.Time) ([]time.
 		})
 	}
 	err := group.Wait()
-	return slices.Concat(latencies...), err
+	return int(asked.Load()), slices.Concat(latencies...), err
 }
 
 // interleave warms every contender up, then gives each a turn in every round, so that a change
@@ -138,7 +148,7 @@ func (b *bench) interleave(ctx context.Context, contenders []contender, callers 
 			}
 			if !warmUp {
 				samples[i] = append(samples[i], s)
-				b.progress("round %d of %d, %s: %.0f a second", number, b.Rounds, contenders[i].name, s.rate)
+				b.progress("%d callers, round %d of %d, %s: %.0f a second", callers, number, b.Rounds, contenders[i].name, s.rate)
 			}
 		}
 	}
@@ -158,9 +168,9 @@ func (c contender) summarize(callers int, samples []sample) (row Row, err error)
 	for _, s := range samples {
 		rates, p50s, p99s = append(rates, s.rate), append(p50s, s.p50), append(p99s, s.p99)
 		cpu = CPU{cpu.Server + s.cpu.Server, cpu.Postgres + s.cpu.Postgres, cpu.Generator + s.cpu.Generator}
-		row.Decisions += s.decisions
+		row.Calls += s.calls
 	}
-	n := float64(row.Decisions)
+	n := float64(row.Calls)
 	row.Name, row.Callers = c.name, callers
 	row.Rate, row.SlowestRate, row.FastestRate = median(rates), slices.Min(rates), slices.Max(rates)
 	row.P50, row.P99 = median(p50s), median(p99s)

@@ -101,7 +101,7 @@ func (b *bench) startOPA(ctx context.Context, name string, w *workload, logged b
 			}
 			return nil
 		}
-		return round{decide, end}, nil
+		return round{decide: decide, end: end}, nil
 	}
 	return contender{name: name, servers: []int{server.pid}, begin: begin}, nil
 }

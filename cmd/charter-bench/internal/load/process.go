@@ -29,7 +29,7 @@ type process struct {
 }
 
 // startProcess runs a program in dir, and returns once it listens at addr.
-func startProcess(ctx context.Context, dir, addr, program string, args ...string) (*process, error) {
+func startProcess(ctx context.Context, dir, addr string, env []string, program string, args ...string) (*process, error) {
 	log, err := os.CreateTemp(dir, "*.log")
 	if err != nil {
 		return nil, err
@@ -38,11 +38,12 @@ func startProcess(ctx context.Context, dir, addr, program string, args ...string
 	running, cancel := context.WithCancel(context.Background())
 	cmd := exec.CommandContext(running, program, args...)
 	cmd.Dir, cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = dir, log, log, endWithParent()
-	// The caller's settings could name a real database, or a collector to send telemetry to.
+	// The caller's settings could name a real database, or a collector to send telemetry to, or tune one engine's heap.
 	cmd.Env = slices.DeleteFunc(os.Environ(), func(variable string) bool {
-		prefix, _, _ := strings.Cut(variable, "_")
-		return slices.Contains([]string{"CHARTER", "OPA", "CERBOS", "OTEL"}, prefix)
+		prefix := variable[:max(0, strings.IndexAny(variable, "_="))]
+		return slices.Contains([]string{"CHARTER", "OPA", "CERBOS", "OTEL", "GOGC", "GOMEMLIMIT"}, prefix)
 	})
+	cmd.Env = append(cmd.Env, env...)
 	cmd.Cancel, cmd.WaitDelay = func() error { return cmd.Process.Signal(syscall.SIGTERM) }, stopTimeout
 	if err := cmd.Start(); err != nil {
 		cancel()

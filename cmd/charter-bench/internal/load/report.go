@@ -18,18 +18,19 @@ type Report struct {
 	Storage      *Storage `json:"bytes_per_decision,omitempty"`
 }
 
-// Row is one contender in one scenario. Rate, P50 and P99 are medians over the rounds.
+// Row is one contender in one scenario. Rate counts every call, and P50 and P99 time only
+// checks. All three are medians over the rounds.
 type Row struct {
 	Scenario    string  `json:"scenario"`
 	Name        string  `json:"name"`
 	Callers     int     `json:"callers"`
-	Decisions   int     `json:"decisions"`
+	Calls       int     `json:"calls"`
 	Rate        float64 `json:"per_second"`
 	SlowestRate float64 `json:"per_second_min"`
 	FastestRate float64 `json:"per_second_max"`
 	P50         float64 `json:"p50_ms"`
 	P99         float64 `json:"p99_ms"`
-	CPU         CPU     `json:"cpu_us_per_decision"`
+	CPU         CPU     `json:"cpu_us_per_call"`
 	PeakMB      float64 `json:"server_peak_mb"`
 }
 
@@ -40,6 +41,27 @@ type Target struct {
 	AtLeast float64 `json:"at_least,omitempty"`
 	Below   float64 `json:"below,omitempty"`
 	Met     bool    `json:"met"`
+}
+
+func below(name string, value, bound float64) Target {
+	return Target{Name: name, Value: value, Below: bound, Met: value < bound}
+}
+
+func ratioName(figure string, ours, theirs Row) string {
+	return fmt.Sprintf("%d callers: %s of %s / %s", ours.Callers, figure, ours.Name, theirs.Name)
+}
+
+func rateRatio(ours, theirs Row, least float64) Target {
+	ratio := ours.Rate / theirs.Rate
+	return Target{Name: ratioName("rate", ours, theirs), Value: ratio, AtLeast: least, Met: ratio >= least}
+}
+
+func tailRatio(ours, theirs Row, bound float64) Target {
+	return below(ratioName("p99", ours, theirs), ours.P99/theirs.P99, bound)
+}
+
+func medianRatio(ours, theirs Row, bound float64) Target {
+	return below(ratioName("p50", ours, theirs), ours.P50/theirs.P50, bound)
 }
 
 func (r *Report) add(scenario string, rows []Row) {

@@ -20,8 +20,9 @@ func (b *bench) compare(ctx context.Context) error {
 	if !b.wants("compare", "single") {
 		return nil
 	}
+	b.env = []string{fmt.Sprint("GOGC=", b.GOGC)}
 	w := newWorkload(b.Seed, b.Rules)
-	charter, err := b.startCharter(ctx, w, 1, 1)
+	charter, err := b.startWorkload(ctx, w, 1, 1)
 	if err != nil {
 		return err
 	}
@@ -31,12 +32,14 @@ func (b *bench) compare(ctx context.Context) error {
 	}
 	contenders := append(charter.contenders(""), peers...)
 	if b.wants("compare") {
-		rows, err := b.interleave(ctx, contenders, b.Callers, b.Round)
-		if err != nil {
-			return err
+		for _, callers := range b.Callers {
+			rows, err := b.interleave(ctx, contenders, callers, b.Round)
+			if err != nil {
+				return err
+			}
+			b.report.add("compare", rows)
+			b.report.Targets = append(b.report.Targets, peerTargets(rows)...)
 		}
-		b.report.add("compare", rows)
-		b.report.Targets = append(b.report.Targets, peerTargets(rows)...)
 		if b.report.Storage, err = charter.storage(ctx); err != nil {
 			return err
 		}
@@ -77,24 +80,14 @@ func peerTargets(rows []Row) (targets []Target) {
 	for _, peer := range rows[2:] {
 		switch peer.Name {
 		case opaUnlogged:
-			targets = append(targets, rateRatio(stream, peer, 2))
+			targets = append(targets, rateRatio(stream, peer, 2.5))
 		case opaLogged:
-			targets = append(targets, rateRatio(unary, peer, 2), tailRatio(unary, peer))
+			targets = append(targets, rateRatio(unary, peer, 2.5), tailRatio(unary, peer, 1))
 		case cerbosAudited:
-			targets = append(targets, rateRatio(unary, peer, 2.5), tailRatio(unary, peer))
+			targets = append(targets, rateRatio(unary, peer, 3), tailRatio(unary, peer, 1))
 		}
 	}
 	return targets
-}
-
-func rateRatio(ours, theirs Row, least float64) Target {
-	ratio := ours.Rate / theirs.Rate
-	return Target{Name: fmt.Sprintf("rate of %s / %s", ours.Name, theirs.Name), Value: ratio, AtLeast: least, Met: ratio >= least}
-}
-
-func tailRatio(ours, theirs Row) Target {
-	ratio := ours.P99 / theirs.P99
-	return Target{Name: fmt.Sprintf("p99 of %s / %s", ours.Name, theirs.Name), Value: ratio, Below: 1, Met: ratio < 1}
 }
 
 // variant is a deployment that differs from the plain one in one way.
@@ -130,7 +123,7 @@ func (b *bench) scale(ctx context.Context) error {
 		b.progress("preparing Charter%s", v.suffix)
 		w := newWorkload(b.Seed, cmp.Or(v.rules, b.Rules))
 		w.oneFolder, w.piped = v.oneFolder, v.piped
-		d, err := b.startCharter(ctx, w, cmp.Or(v.fleets, 1), cmp.Or(v.replicas, 1))
+		d, err := b.startWorkload(ctx, w, cmp.Or(v.fleets, 1), cmp.Or(v.replicas, 1))
 		if err == nil && v.entries > 0 {
 			err = d.fill(ctx, v.entries)
 		}
@@ -139,7 +132,7 @@ func (b *bench) scale(ctx context.Context) error {
 		}
 		contenders = append(contenders, d.contenders(v.suffix)...)
 	}
-	rows, err := b.interleave(ctx, contenders, b.Callers, b.Round*2/3)
+	rows, err := b.interleave(ctx, contenders, b.mostCallers(), b.Round)
 	if err != nil {
 		return err
 	}
@@ -154,11 +147,10 @@ func (b *bench) scale(ctx context.Context) error {
 
 // soak keeps one server under load, by unary calls and by stream in turn, and reads its peak memory.
 func (b *bench) soak(ctx context.Context) error {
-	const mostMB = 150
 	if !b.wants("soak") {
 		return nil
 	}
-	charter, err := b.startCharter(ctx, newWorkload(b.Seed, b.Rules), 1, 1)
+	charter, err := b.startWorkload(ctx, newWorkload(b.Seed, b.Rules), 1, 1)
 	if err != nil {
 		return err
 	}
@@ -167,7 +159,7 @@ func (b *bench) soak(ctx context.Context) error {
 	turns := 2 * int(max(1, b.Soak/(30*time.Second)))
 	for turn := range turns {
 		c := contenders[turn%2]
-		s, err := c.measure(ctx, b.Callers, b.Soak/time.Duration(turns))
+		s, err := c.measure(ctx, b.mostCallers(), b.Soak/time.Duration(turns))
 		if err != nil {
 			return fmt.Errorf("%s: %w", c.name, err)
 		}
@@ -176,12 +168,11 @@ func (b *bench) soak(ctx context.Context) error {
 	}
 	rows := make([]Row, len(contenders))
 	for i, c := range contenders {
-		if rows[i], err = c.summarize(b.Callers, samples[i]); err != nil {
+		if rows[i], err = c.summarize(b.mostCallers(), samples[i]); err != nil {
 			return err
 		}
 	}
 	b.report.add("soak", rows)
-	peak := rows[0].PeakMB
-	b.report.Targets = append(b.report.Targets, Target{Name: fmt.Sprintf("peak MB of the server over %s", b.Soak), Value: peak, Below: mostMB, Met: peak < mostMB})
+	b.report.Targets = append(b.report.Targets, below(fmt.Sprintf("peak MB of the server over %s", b.Soak), rows[0].PeakMB, mostMB))
 	return nil
 }
