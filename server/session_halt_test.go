@@ -53,7 +53,8 @@ func TestAHaltFollowsTheConversation(t *testing.T) {
 	resumed := start("after-root", "", "root")
 	_, err = s.Admin.Sessions.ResumeSession(ctx, &charterv1.ResumeSessionRequest{SessionId: resumed.GetId()})
 	require.NoError(t, err)
-	assert.Equal(t, allow, check(start("after-root", "", "root")).GetEffect(), "finding it does not halt it again")
+	assert.Equal(t, allow, check(start("after-root", "", "")).GetEffect())
+	assert.True(t, check(start("early", "", "root")).GetHalted(), "a fork may learn its origin after it has started")
 
 	_, err = s.Admin.Fleets.HaltFleet(ctx, &charterv1.HaltFleetRequest{Fleet: root.GetFleet(), Reason: "incident"})
 	require.NoError(t, err)

@@ -31,6 +31,7 @@ func Redact(action model.Action, effects *model.Effects) model.Action {
 		Cwd:     model.Clip(storable(action.Cwd), maxValueBytes),
 		Path:    model.Clip(storable(action.Path), maxValueBytes),
 		Command: redactCommand(action.Command, effects),
+		Facts:   action.Facts.Stored(),
 	}
 	if len(action.Arguments) > 0 {
 		r := redactor{effects: effects, budget: maxArgumentsBytes, isShell: action.Command == "" && len(effects.Invocations) > 0}

@@ -22,13 +22,17 @@ func ReadsContents(e *model.Enforcement) bool {
 
 // WasCut reports whether a stored action is without contents that it had.
 func WasCut(stored *model.Action) bool {
-	return slices.Contains([]string{model.ToolWrite, model.ToolEdit, model.ToolApplyPatch}, stored.Tool) || holdsCut(stored.Command) || holdsCut(stored.Arguments)
+	return slices.Contains([]string{model.ToolWrite, model.ToolEdit, model.ToolApplyPatch}, stored.Tool) ||
+		holdsCut(stored.Command) || holdsCut(stored.Arguments) || stored.Facts.HasFiles()
 }
 
 // LacksContents reports whether Redact took from a stored action something that the entry might read.
 func LacksContents(stored *model.Action, e *model.Enforcement) bool {
 	if len(e.Tool) > 0 && !slices.ContainsFunc(e.Tool, func(tool string) bool { return glob.MatchWord(tool, stored.Tool) }) {
 		return false
+	}
+	if stored.Facts.HasFiles() { // A script may hold anything, and only its digest is stored.
+		return true
 	}
 	if slices.ContainsFunc(e.Except, func(except model.Enforcement) bool { return LacksContents(stored, &except) }) {
 		return true

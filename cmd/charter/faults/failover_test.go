@@ -37,6 +37,8 @@ func startCluster(t *testing.T, primary *link) cluster {
 		output, err := exec.Command(program, "--dbname", primary.urlAt(primary.Listen), "--pgdata", c.dataDir,
 			"--write-recovery-conf", "--checkpoint=fast", "--no-sync", "--no-manifest").CombinedOutput()
 		require.NoError(t, err, string(output))
+		// A standby has its primary's password, and cannot be given another.
+		require.NoError(t, os.WriteFile(filepath.Join(dir, localpg.PasswordFile), []byte("*:*:*:postgres:"+primary.target.Password), 0o600))
 	}
 	c.Server = must(localpg.Start(t.Context(), localpg.Options{Dir: dir, Disposable: true}))(t)
 	t.Cleanup(c.Stop)

@@ -293,7 +293,7 @@ type StartSessionRequest struct {
 	OmitAgentToken bool `protobuf:"varint,10,opt,name=omit_agent_token,json=omitAgentToken,proto3" json:"omit_agent_token,omitempty"`
 	// The external_id of the fleet's session that this one carries on, as a cleared or forked
 	// conversation does. If that session or an ancestor of it is halted, even one that has ended, this
-	// one starts halted for the same reason. It is ignored if it is unknown, or if this session exists already.
+	// one is halted for the same reason, whether it is new or not. An unknown id is ignored.
 	FollowsExternalId string `protobuf:"bytes,11,opt,name=follows_external_id,json=followsExternalId,proto3" json:"follows_external_id,omitempty"`
 	unknownFields     protoimpl.UnknownFields
 	sizeCache         protoimpl.SizeCache

@@ -67,7 +67,8 @@ func (c *lockedCheck) retriedDecision(ctx context.Context, l sessions.Locked, us
 	if err != nil {
 		return store.Receipt{}, false, err
 	}
-	if !found || c.callID == "" || decision.CallID != c.callID {
+	// An id that is made from a call's contents is shared by every call like it, so it cannot mark a retry.
+	if !found || c.callID == "" || strings.HasPrefix(c.callID, "content:") || decision.CallID != c.callID {
 		return store.Receipt{}, false, nil
 	}
 	ran, err := hasRun(ctx, l, decision)

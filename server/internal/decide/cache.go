@@ -57,6 +57,9 @@ func (c *Checker) load(ctx context.Context, request *Request) (*cachedSession, *
 	if request.Invalid != nil {
 		return nil, nil, request.Invalid
 	}
+	if err := request.Action.Facts.AllowedFrom(caller); err != nil {
+		return nil, nil, err
+	}
 	state, err := c.Lookup.SessionOf(ctx, caller, request.SessionID)
 	if err != nil {
 		return nil, nil, err

@@ -88,7 +88,7 @@ func (c *Checker) Begin(ctx context.Context, request Request) PendingDecision {
 	if len(request.Aliases) > 0 {
 		return p
 	}
-	if session, compiled, ok := c.cached(request.key()); ok && request.Invalid == nil {
+	if session, compiled, ok := c.cached(request.key()); ok && request.Invalid == nil && request.Action.Facts.AllowedFrom(session.caller) == nil {
 		// A cancelled check is left unjudged, and Finish reports the cancellation.
 		if e, err := session.evaluate(ctx, compiled, request.Action); err == nil {
 			p.session, p.evaluation = session, e

@@ -63,7 +63,7 @@ func (m *Manager) Start(ctx context.Context, request StartRequest) (started Star
 		return started, err
 	}
 	// Hooks ask on every event, so finding a session takes no lock.
-	if session.ExternalID != "" && request.OmitAgentToken {
+	if session.ExternalID != "" && request.OmitAgentToken && request.FollowsExternalID == "" {
 		known, found, err := m.Store.SessionByExternalID(ctx, session.Fleet, session.ExternalID)
 		if err != nil {
 			return started, fmt.Errorf("finding the session by its external id: %w", err)
@@ -81,8 +81,12 @@ func (m *Manager) Start(ctx context.Context, request StartRequest) (started Star
 		if err != nil {
 			return fmt.Errorf("starting the session: %w", err)
 		}
-		if id == session.ID && request.FollowsExternalID != "" {
-			if err := (Locked{Tx: tx, Session: session}).inheritHalt(ctx, request.FollowsExternalID); err != nil {
+		if request.FollowsExternalID != "" {
+			state, err := tx.Session(ctx, allFleets, id)
+			if err != nil {
+				return err
+			}
+			if err := (Locked{Tx: tx, Session: state.Session}).inheritHalt(ctx, request.FollowsExternalID); err != nil {
 				return err
 			}
 		}

@@ -65,8 +65,13 @@ func (b *bench) startCharter(ctx context.Context, folder func(fleet string) []mo
 	if err := b.joinDatabase(ctx, d); err != nil {
 		return nil, err
 	}
+	// This form of the URL holds no password, and so can go on a command line.
+	published, err := d.readLine("postgres.url")
+	if err != nil {
+		return nil, err
+	}
 	for range replicas - 1 {
-		if err := b.addReplica(ctx, d, "--database-url", d.databaseURL); err != nil {
+		if err := b.addReplica(ctx, d, "--database-url", published); err != nil {
 			return nil, err
 		}
 	}

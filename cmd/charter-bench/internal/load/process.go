@@ -41,7 +41,7 @@ func startProcess(ctx context.Context, dir, addr string, env []string, program s
 	// The caller's settings could name a real database, or a collector to send telemetry to, or tune one engine's heap.
 	cmd.Env = slices.DeleteFunc(os.Environ(), func(variable string) bool {
 		prefix := variable[:max(0, strings.IndexAny(variable, "_="))]
-		return slices.Contains([]string{"CHARTER", "OPA", "CERBOS", "OTEL", "GOGC", "GOMEMLIMIT"}, prefix)
+		return slices.Contains([]string{"CHARTER", "OPA", "CERBOS", "OTEL", "PGPASSWORD", "GOGC", "GOMEMLIMIT"}, prefix)
 	})
 	cmd.Env = append(cmd.Env, env...)
 	cmd.Cancel, cmd.WaitDelay = func() error { return cmd.Process.Signal(syscall.SIGTERM) }, stopTimeout
