@@ -57,6 +57,7 @@ const (
 	GapLongLine     Gap = "long_line"
 	GapCall         Gap = "unreadable_call"
 	GapScript       Gap = "scripted_call"
+	GapNotRun       Gap = "unrun_call"
 	GapSkill        Gap = "skill"
 	GapResult       Gap = "scripted_result"
 )
@@ -74,12 +75,13 @@ type PastEvent struct {
 	// Agent is the session's agent, and Subagent is set if that is a child session.
 	Agent    string
 	Subagent bool
-	Cwd      string
+	// Root is the folder in which the transcript starts.
+	Root string
 
 	// Text is a prompt or a turn's last message.
 	Text    string
 	TurnEnd *charterv1.TurnEnd
-	// Check is a call. Refused is set if the user or the host did not let it run.
+	// Check is a call. Refused is set if the user or the host refused it.
 	Check   *charterv1.CheckActionRequest
 	Refused bool
 	// Result returns a result, given what the server explains of its call.
@@ -109,6 +111,8 @@ type pastCall struct {
 	event
 	place
 	key uint64
+	// conditional is set for a call that its script may not reach.
+	conditional bool
 }
 
 // pastEvents collects the events of one transcript, and translates them as the hook does live ones.
@@ -116,8 +120,11 @@ type pastEvents struct {
 	*transcript
 	// place is that of the line being parsed.
 	place
-	queue []PastEvent
+	root, cwd string
+	queue     []PastEvent
 }
+
+func (p *pastEvents) setCwd(dir string) { p.root, p.cwd = cmp.Or(p.root, dir), cmp.Or(dir, p.cwd) }
 
 func (p *pastEvents) setTime(timestamp string) {
 	if at, err := time.Parse(time.RFC3339Nano, timestamp); err == nil {
@@ -126,7 +133,7 @@ func (p *pastEvents) setTime(timestamp string) {
 }
 
 func (p *pastEvents) add(where place, e PastEvent) {
-	e.At, e.File, e.Line = where.at, p.path, where.line
+	e.At, e.File, e.Line, e.Root = where.at, p.path, where.line, p.root
 	p.queue = append(p.queue, e)
 }
 
@@ -136,7 +143,7 @@ func (p *pastEvents) gap(gap Gap, key uint64) {
 
 func (p *pastEvents) prompt(key uint64, e *event) {
 	if !p.subagent && !e.isFromHost() {
-		p.add(p.place, PastEvent{Kind: PastPrompt, Key: key, Cwd: e.Cwd, Text: asTask(e.Prompt)})
+		p.add(p.place, PastEvent{Kind: PastPrompt, Key: key, Text: asTask(e.Prompt)})
 	}
 }
 
@@ -144,7 +151,7 @@ func (p *pastEvents) prompt(key uint64, e *event) {
 func (p *pastEvents) turnEnd(where place, key uint64, e *event) {
 	if !p.subagent {
 		p.add(where, PastEvent{
-			Kind: PastTurnEnd, Key: key, Cwd: e.Cwd, Text: cutBytes(e.LastMessage, maxReportBytes),
+			Kind: PastTurnEnd, Key: key, Text: cutBytes(e.LastMessage, maxReportBytes),
 			TurnEnd: &charterv1.TurnEnd{Held: e.StopHookActive, Paused: e.awaitsSubagent()},
 		})
 	}
@@ -168,12 +175,14 @@ func (p *pastEvents) call(made *pastCall, refused bool, replaced string) {
 		p.add(made.place, PastEvent{Kind: PastGap, Gap: GapCall, Key: made.key})
 		return
 	}
+	// Of the facts, only this one is about the host and not the disk.
+	check.Action.Facts = &charterv1.LocalFacts{UnseenInput: c.host().unseenInput}
 	if c.tool().replacesFile {
 		check.Action.OldContent = replaced
 	}
 	agent := strings.TrimSuffix(string(c.Host)+"/"+c.AgentType, "/")
 	p.add(made.place, PastEvent{
-		Kind: PastCall, Key: made.key, Cwd: c.Cwd, Agent: agent, Subagent: p.subagent || c.AgentID != "", Check: check, Refused: refused,
+		Kind: PastCall, Key: made.key, Agent: agent, Subagent: p.subagent || c.AgentID != "", Check: check, Refused: refused,
 	})
 	if c.tool().kind == skillTool {
 		p.add(made.place, PastEvent{Kind: PastGap, Gap: GapSkill, Key: made.key + 2})

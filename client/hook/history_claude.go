@@ -76,7 +76,6 @@ func identifyClaude(line []byte, t *transcript) (known, done bool) {
 // first, but the host runs those that change something one after another.
 type claudeParser struct {
 	*pastEvents
-	cwd     string
 	pending []*pastCall
 	// closing is the message that ends the turn, unless the agent goes on.
 	closing   *pastCall
@@ -114,6 +113,7 @@ func (p *claudeParser) parse(line []byte) error {
 		p.endTurn()
 	}
 	previous := p.place
+	p.root = cmp.Or(p.root, e.Cwd)
 	p.setTime(e.Timestamp)
 	var texts []string
 	for _, block := range blocks {
@@ -127,7 +127,7 @@ func (p *claudeParser) parse(line []byte) error {
 			inline = true // Text beside a result is the host's.
 		}
 	}
-	p.cwd = cmp.Or(e.Cwd, p.cwd)
+	p.setCwd(e.Cwd)
 	if text := strings.Join(texts, "\n"); len(texts) > 0 && !inline && e.Type == "user" {
 		p.userText(&e, text)
 	} else if len(texts) > 0 && !inline {
@@ -154,7 +154,7 @@ const claudeInterrupt = "[Request interrupted by user"
 
 // claudeRefusals start the result of a call that was not let run, in versions that do not mark it.
 var claudeRefusals = []string{
-	"The user doesn't want to", "Permission to use ", "Permission for this ", "Claude requested permissions", "PreToolUse:", claudeInterrupt,
+	"The user doesn't want to", "Permission to use ", "Permission for this ", "Claude requested permissions", "PreToolUse:",
 }
 
 func (p *claudeParser) toolResult(e *claudeLine, block any, previous place) {
@@ -171,6 +171,8 @@ func (p *claudeParser) toolResult(e *claudeLine, block any, previous place) {
 	switch {
 	case e.DenialKind != "", failed && slices.ContainsFunc(claudeRefusals, func(start string) bool { return strings.HasPrefix(text, start) }):
 		p.call(call, true, "")
+	case failed && strings.HasPrefix(text, claudeInterrupt):
+		p.call(call, false, "")
 	case failed && strings.HasPrefix(text, "<tool_use_error>"): // The host rejected the input before any hook saw it.
 	case failed:
 		p.call(call, false, "")
@@ -216,7 +218,7 @@ func (p *claudeParser) userText(e *claudeLine, text string) {
 	if !e.IsMeta && !e.IsSummary {
 		p.abandonCalls()
 		p.held = false
-		p.prompt(keyOf("prompt", e.Timestamp, text, p.undated(e)), &event{Prompt: text, Source: e.Source, Cwd: p.cwd})
+		p.prompt(keyOf("prompt", e.Timestamp, text, p.undated(e)), &event{Prompt: text, Source: e.Source})
 	}
 }
 
@@ -237,7 +239,7 @@ func (p *claudeParser) agentText(e *claudeLine, message *claudeMessage, text str
 		text = p.closing.LastMessage + "\n" + text
 	}
 	p.closingID, p.closing = message.ID, &pastCall{
-		event: event{LastMessage: text, Cwd: p.cwd, StopHookActive: p.held, BackgroundTasks: p.running},
+		event: event{LastMessage: text, StopHookActive: p.held, BackgroundTasks: p.running},
 		place: p.place, key: keyOf(message.ID, e.Timestamp, text, p.undated(e)),
 	}
 }

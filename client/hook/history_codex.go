@@ -84,7 +84,6 @@ func identifyCodex(line []byte, t *transcript) (known, done bool) {
 // codexParser adds each call with its first output, for the reason that claudeParser does.
 type codexParser struct {
 	*pastEvents
-	cwd string
 	// family is the first conversation of a line of forks, and inherited the number of entries that a subagent has from its parent.
 	family    string
 	inherited int64
@@ -98,6 +97,8 @@ type codexParser struct {
 	closing   *pastCall
 	// marksTurns is set once the rollout has shown that it says where turns begin and end.
 	marksTurns bool
+	// hasItems is set if the rollout has an item for each command and patch that ended.
+	hasItems bool
 }
 
 func (p *codexParser) parse(line []byte) error {
@@ -121,7 +122,7 @@ func (p *codexParser) parse(line []byte) error {
 	}
 	p.setTime(e.Timestamp)
 	if e.Type == "turn_context" {
-		p.cwd = cmp.Or(asText(payload.Cwd), p.cwd)
+		p.setCwd(asText(payload.Cwd))
 	}
 	return p.payload(&payload)
 }
@@ -131,10 +132,13 @@ func (p *codexParser) meta(payload []byte) error {
 		ID         string `json:"id"`
 		Cwd        string `json:"cwd"`
 		ForkedFrom string `json:"forked_from_id"`
+		Mode       string `json:"history_mode"`
 		Inherited  int64  `json:"subagent_history_start_ordinal"`
 	}
 	err := decodeLine(payload, &meta)
-	p.cwd, p.family, p.inherited = cmp.Or(p.cwd, meta.Cwd), cmp.Or(meta.ForkedFrom, meta.ID), max(p.inherited, meta.Inherited)
+	p.setCwd(cmp.Or(p.cwd, meta.Cwd))
+	p.hasItems = p.hasItems || meta.Mode == "paginated"
+	p.family, p.inherited = cmp.Or(meta.ForkedFrom, meta.ID), max(p.inherited, meta.Inherited)
 	return err
 }
 
@@ -192,7 +196,8 @@ func (p *codexParser) message(e *codexPayload) error {
 	if e.Role == "assistant" {
 		p.closeWith(asText(e.ID), text)
 	} else if _, rest, found := strings.Cut(text, "<cwd>"); found && strings.HasPrefix(text, "<environment_context>") {
-		p.cwd, _, _ = strings.Cut(rest, "</cwd>")
+		dir, _, _ := strings.Cut(rest, "</cwd>")
+		p.setCwd(dir)
 	} else if !strings.HasPrefix(text, "<") && !strings.HasPrefix(text, "# AGENTS.md") {
 		p.userText(text)
 	}
@@ -203,11 +208,11 @@ func (p *codexParser) userText(text string) {
 	if !p.marksTurns {
 		p.finish()
 	}
-	p.prompt(p.key("", "prompt", text), &event{Prompt: text, Cwd: p.cwd})
+	p.prompt(p.key("", "prompt", text), &event{Prompt: text})
 }
 
 func (p *codexParser) closeWith(id, text string) {
-	p.closing = &pastCall{event: event{LastMessage: text, Cwd: p.cwd}, place: p.place, key: p.key(id, "closing", text)}
+	p.closing = &pastCall{event: event{LastMessage: text}, place: p.place, key: p.key(id, "closing", text)}
 }
 
 // finish ends a turn.
@@ -287,7 +292,11 @@ func commandLine(argv []any) string {
 	return strings.Join(words, " ")
 }
 
-var codexRefusals = []string{"rejected by user", "Rejected(", "patch rejected", "exec command rejected", "blocked by PreToolUse hook", "aborted by user"}
+func isCodexRefusal(text string) bool {
+	return slices.ContainsFunc([]string{"rejected by user", "Rejected(", "patch rejected", "blocked by PreToolUse hook"}, func(words string) bool {
+		return strings.Contains(text[:min(len(text), 200)], words)
+	})
+}
 
 func (p *codexParser) toolOutput(id string, output any) {
 	if id == p.scripts.id && id != "" {
@@ -311,7 +320,10 @@ func (p *codexParser) toolOutput(id string, output any) {
 		delete(p.processes, polled)
 	case strings.HasPrefix(text, "unsupported call"), strings.HasPrefix(text, "failed to parse function arguments"):
 		return // No hook saw it.
-	case !ran && slices.ContainsFunc(codexRefusals, func(words string) bool { return strings.Contains(text[:min(len(text), 200)], words) }):
+	case strings.HasPrefix(text, "aborted by user"):
+		p.call(call, false, "")
+		return
+	case !ran && isCodexRefusal(text):
 		p.call(call, true, "")
 		return
 	default:

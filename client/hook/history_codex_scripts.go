@@ -2,10 +2,10 @@ package hook
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"net/url"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -22,7 +22,10 @@ type codexScripts struct {
 	// written are its calls that no item has answered. computed counts those whose input its text does not give.
 	written  []*pastCall
 	computed int
-	hasItems bool
+	// answered is set once it has an item.
+	answered bool
+	// threw is set once an item tells of a call that made it fail.
+	threw bool
 	// running are the calls of earlier scripts that have been added, and had not ended.
 	running []*pastCall
 }
@@ -33,7 +36,9 @@ func (p *codexParser) startScript(id string, key uint64, source string) {
 	p.scripts = codexScripts{id: id, key: key, computed: computed, running: p.scripts.running}
 	for i, call := range calls {
 		if call.tool != codexStdin {
-			p.scripts.written = append(p.scripts.written, p.newCall("", key^keyOf(fmt.Sprint(i)), call.tool, call.input))
+			written := p.newCall("", key^keyOf(strconv.Itoa(i)), call.tool, call.input)
+			written.conditional = call.conditional
+			p.scripts.written = append(p.scripts.written, written)
 		}
 	}
 }
@@ -42,43 +47,65 @@ func (p *codexParser) startScript(id string, key uint64, source string) {
 func (p *codexParser) endScript(output any) {
 	s := p.scripts
 	p.scripts = codexScripts{running: s.running}
+	if p.hasItems {
+		p.endItemizedScript(&s, textOf(output))
+		return
+	}
 	blocks, _ := output.([]any)
 	text := textOf(output)
-	unfinished := output == nil || strings.HasPrefix(text, "Script running") || strings.Contains(text, `"session_id"`)
-	if len(blocks) == 0 && !unfinished {
+	if blocks == nil {
 		printed, _, _ := splitCodexOutput(text)
 		blocks = []any{nil, map[string]any{"text": printed}}
 	}
 	// After the header, a script that prints each call's result has a block for each.
-	pairs := !s.hasItems && s.computed == 0 && len(blocks) == len(s.written)+1 && strings.HasPrefix(text, "Script completed")
-	lost := 0
-	if !s.hasItems {
-		lost = s.computed
-	}
+	printsEach := s.computed == 0 && len(blocks) == len(s.written)+1 && strings.HasPrefix(text, "Script completed")
 	for i, call := range s.written {
-		hasItem := call.ToolName == "Bash" || call.ToolName == "apply_patch" || strings.HasPrefix(call.ToolName, "mcp__")
-		if s.hasItems && hasItem && !unfinished {
-			lost++ // It is in a branch that was not taken, or the host turned it down.
-			continue
-		}
 		p.call(call, false, "")
-		var printed, process string
-		if pairs {
-			printed, process, _ = splitCodexOutput(field[string](blocks[i+1], "text"))
+		if printsEach {
+			if printed, process, _ := splitCodexOutput(field[string](blocks[i+1], "text")); process == "" {
+				call.ToolResponse = printed
+				p.result(call, afterTool)
+				continue
+			}
 		}
-		switch {
-		case pairs && process == "":
-			call.ToolResponse = printed
-			p.result(call, afterTool)
-		case unfinished && hasItem:
-			const maxRunning = 256
-			p.scripts.running = append(p.scripts.running[max(0, len(p.scripts.running)-maxRunning):], call)
-		case call.ToolName == "Bash":
+		if call.ToolName == "Bash" && output != nil {
 			p.gap(GapResult, call.key+1)
 		}
 	}
-	for i := range lost {
-		p.gap(GapScript, s.key+uint64(i))
+	p.gaps(GapScript, s.key, s.computed)
+}
+
+// endItemizedScript takes a call with no item for one that is still running, or that failed to start,
+// if the script must have reached it.
+func (p *codexParser) endItemizedScript(s *codexScripts, output string) {
+	const maxRunning = 256
+	_, fault, failed := strings.Cut(output, "Script error:")
+	if s.threw {
+		fault = ""
+	}
+	unreached := 0
+	if !s.answered {
+		unreached = s.computed
+	}
+	for _, call := range s.written {
+		switch {
+		case call.conditional, failed && !strings.Contains(fault, "apply_patch") && !strings.Contains(fault, "exec_command"):
+			unreached++
+		case failed:
+			p.call(call, isCodexRefusal(fault), "")
+			fault = ""
+		default:
+			if p.call(call, false, ""); call.ToolName == "Bash" || !strings.HasPrefix(output, "Script completed") {
+				p.scripts.running = append(p.scripts.running[max(0, len(p.scripts.running)-maxRunning):], call)
+			}
+		}
+	}
+	p.gaps(GapNotRun, s.key, unreached)
+}
+
+func (p *codexParser) gaps(gap Gap, key uint64, count int) {
+	for i := range count {
+		p.gap(gap, key+uint64(i))
 	}
 }
 
@@ -130,14 +157,17 @@ func (p *codexParser) item(e *codexPayload) error {
 	if started, _ := e.Started.(float64); started > 0 {
 		call.at = time.UnixMilli(int64(started)).UTC()
 	}
-	if earlier := takeSame(&p.scripts.running, call); earlier != nil {
+	var earlier *pastCall
+	if takeSame(&p.scripts.written, call) == nil {
+		earlier = takeSame(&p.scripts.running, call)
+	}
+	if earlier != nil {
 		call = earlier
 	} else {
-		takeSame(&p.scripts.written, call)
-		p.scripts.hasItems, call.key = true, p.key(item.ID, item.Type)
+		p.hasItems, p.scripts.answered, call.key = true, true, p.key(item.ID, item.Type)
 		p.call(call, refused, "")
 	}
-	if !refused {
+	if p.scripts.threw = refused || item.Type == "FileChange" && item.Status == "failed"; !refused {
 		_ = json.Unmarshal(response, &call.ToolResponse) // A patch has none.
 		p.result(call, afterTool)
 	}

@@ -15,6 +15,8 @@ import (
 type scriptCall struct {
 	tool  string
 	input any
+	// conditional is set if it stands in a branch, a loop or a function, or after a return.
+	conditional bool
 }
 
 // scriptCalls returns the calls whose input a script spells out, and the number of the others. It runs nothing.
@@ -33,6 +35,8 @@ type scriptReader struct {
 	constants map[*js.Var]any
 	calls     []scriptCall
 	uses      int
+	// branches counts the reasons why the script may not reach the node in hand.
+	branches int
 }
 
 func isTools(node js.INode) bool {
@@ -47,10 +51,30 @@ func declared(variable *js.Var) *js.Var {
 	return variable
 }
 
-func (r *scriptReader) Enter(js.INode) js.IVisitor { return r }
+func isBranch(node js.INode) bool {
+	switch node := node.(type) {
+	case *js.IfStmt, *js.SwitchStmt, *js.TryStmt, *js.CondExpr, *js.ForStmt, *js.ForInStmt, *js.ForOfStmt, *js.WhileStmt, *js.FuncDecl, *js.ArrowFunc, *js.MethodDecl:
+		return true
+	case *js.BinaryExpr:
+		return node.Op == js.AndToken || node.Op == js.OrToken || node.Op == js.NullishToken
+	}
+	return false
+}
+
+func (r *scriptReader) Enter(node js.INode) js.IVisitor {
+	if isBranch(node) {
+		r.branches++
+	}
+	return r
+}
 
 func (r *scriptReader) Exit(node js.INode) {
+	if isBranch(node) {
+		r.branches--
+	}
 	switch node := node.(type) {
+	case *js.ReturnStmt:
+		r.branches++
 	case *js.Var:
 		if isTools(node) {
 			r.uses++
@@ -66,7 +90,7 @@ func (r *scriptReader) Exit(node js.INode) {
 		if !ok || !isTools(member.X) {
 			return
 		}
-		call := scriptCall{tool: member.Y.String(), input: map[string]any{}}
+		call := scriptCall{tool: member.Y.String(), input: map[string]any{}, conditional: r.branches > 0}
 		if len(node.Args.List) > 0 {
 			call.input = r.value(node.Args.List[0].Value)
 		}

@@ -17,8 +17,8 @@ import (
 // What fits a screen.
 const (
 	previewWidth     = 100
-	previewRuleLines = 12
-	previewModeLines = 6
+	previewRuleLines = 10
+	previewModeLines = 4
 )
 
 func (req *previewRequest) print(out *printer, r *preview.Report) {
@@ -51,6 +51,9 @@ func (req *previewRequest) print(out *printer, r *preview.Report) {
 	}
 	out.linef("")
 	out.linef("%s", callsSummary(r))
+	if r.Uncertain > 0 {
+		out.linef("Perhaps %d fewer: that depends on files and uncommitted work, which transcripts do not show.", r.Uncertain)
+	}
 	req.printGroups(out, r.Rules, previewRuleLines)
 	out.linef("")
 	rejected, unverified := r.Outcomes[string(model.Rejected)], r.Outcomes[preview.Unverified]
@@ -71,7 +74,7 @@ func callsSummary(r *preview.Report) string {
 		stopped += n
 	}
 	return fmt.Sprintf("Of %s, Charter would have stopped %s%s%s.", model.Count(r.Calls, "tool call"), numberOrNone(stopped),
-		ifSet(r.Refused > 0, fmt.Sprintf(" (%d did not run anyway)", r.Refused)), ifSet(warned > 0, fmt.Sprintf(" and warned of %d", warned)))
+		ifSet(r.Refused > 0, fmt.Sprintf(" (%d refused at the time)", r.Refused)), ifSet(warned > 0, fmt.Sprintf(" and warned of %d", warned)))
 }
 
 // printGroups shares the lines among the groups, and only names those for which none are left.
@@ -83,13 +86,13 @@ func (req *previewRequest) printGroups(out *printer, groups []*preview.Group, li
 	for _, group := range groups[:listed] {
 		out.linef("%s", model.ClipChars(groupTitle(group), previewWidth))
 		for _, e := range group.Examples[:min(examples, len(group.Examples))] {
-			where := fmt.Sprintf("       %s  %s  %s", exampleTime(e, time.DateOnly), model.ClipChars(path.Base(cmp.Or(e.Project, "-")), 20), ifSet(e.Refused, "(did not run) "))
+			where := fmt.Sprintf("       %s  %s  %s", exampleTime(e, time.DateOnly), model.ClipChars(path.Base(cmp.Or(e.Project, "-")), 20), exampleNotes(e, "%s "))
 			out.linef("%s%s", where, model.ClipLine(e.Text, previewWidth-len([]rune(where))))
 		}
 	}
 	line := ""
 	for _, group := range groups[listed:] {
-		item := fmt.Sprintf("%d %s %s", group.Count, group.Effect, cmp.Or(group.Name, group.ID))
+		item := fmt.Sprintf("%d %s", group.Count, groupName(group))
 		if line != "" && len(line)+len(item) > previewWidth-10 {
 			out.linef("  and %s", line)
 			line = ""
@@ -101,12 +104,18 @@ func (req *previewRequest) printGroups(out *printer, groups []*preview.Group, li
 	}
 }
 
+func groupName(g *preview.Group) string { return cmp.Or(g.Name, g.ID+" ("+g.Effect+")") }
+
 func groupTitle(g *preview.Group) string {
-	return fmt.Sprintf("%5d  %s%s", g.Count, cmp.Or(g.Name, g.ID+" ("+g.Effect+")"), ifSet(g.Description != "", ": "+g.Description))
+	return fmt.Sprintf("%5d  %s%s", g.Count, groupName(g), ifSet(g.Description != "", ": "+g.Description))
 }
 
 func exampleTime(e preview.Example, layout string) string {
 	return either(e.Time.IsZero(), "undated", e.Time.Local().Format(layout))
+}
+
+func exampleNotes(e preview.Example, format string) string {
+	return ifSet(e.Uncertain, fmt.Sprintf(format, "(perhaps)")) + ifSet(e.Refused, fmt.Sprintf(format, "(refused)"))
 }
 
 func placeName(p preview.Place) string { return p.File + ifSet(p.Line > 0, ":"+number(p.Line)) }
@@ -120,7 +129,7 @@ func (req *previewRequest) printOneRule(out *printer, r *preview.Report) {
 		out.linef("")
 		out.linef("%s", strings.TrimSpace(groupTitle(group)))
 		for _, e := range group.Examples {
-			out.section(fmt.Sprintf("%s, %s%s", exampleTime(e, "2006-01-02 15:04"), cmp.Or(e.Project, "no folder"), ifSet(e.Refused, " (did not run)")), cmp.Or(e.Text, "(no text)"))
+			out.section(fmt.Sprintf("%s, %s%s", exampleTime(e, "2006-01-02 15:04"), cmp.Or(e.Project, "no folder"), exampleNotes(e, " %s")), cmp.Or(e.Text, "(no text)"))
 			out.linef("  Why:   %s", strings.Join(strings.Fields(e.Reason), " "))
 			out.linef("  Where: %s", placeName(e.Place))
 		}

@@ -32,8 +32,9 @@ type objection struct {
 	// outcome is the call's strictest effect, the gate's outcome, or the kind of gap.
 	outcome string
 	place   Place
-	refused bool
-	hits    []hit
+	// refused and uncertain are as in Example.
+	refused, uncertain bool
+	hits               []hit
 }
 
 // hit is one rule or failure mode behind an objection.
@@ -65,9 +66,9 @@ func judge(ctx context.Context, conversation *hook.Conversation, gate *evidence.
 		}
 		seen[e.Key] = true
 		if r.recording == nil && e.Kind != hook.PastGap {
-			// The hook takes the repository around this folder, which only the disk of the time could name.
-			if path.IsAbs(e.Cwd) {
-				r.session.WorkspaceRoot = path.Clean(e.Cwd)
+			// The hook takes the repository around that folder, which only the disk of the time could name.
+			if path.IsAbs(e.Root) {
+				r.session.WorkspaceRoot = path.Clean(e.Root)
 			}
 			r.recording = gate.NewRecording(r.session, nil)
 		}
@@ -82,7 +83,7 @@ func judge(ctx context.Context, conversation *hook.Conversation, gate *evidence.
 		case hook.PastTurnEnd:
 			r.turnEnd(&e)
 		case hook.PastGap:
-			r.incomplete = r.incomplete || e.Gap != hook.GapSkill
+			r.incomplete = r.incomplete || e.Gap != hook.GapSkill && e.Gap != hook.GapNotRun
 			r.gap(&e, e.Gap)
 		}
 	}
@@ -102,6 +103,7 @@ func (r *replay) call(ctx context.Context, e *hook.PastEvent) {
 	sent := e.Check.GetAction()
 	action := model.Action{
 		Tool: sent.GetTool(), Cwd: sent.GetCwd(), Command: sent.GetCommand(), Path: sent.GetPath(), Content: sent.GetContent(), OldContent: sent.GetOldContent(),
+		Facts: &model.LocalFacts{UnseenInput: sent.GetFacts().GetUnseenInput()},
 	}
 	if sent.GetArguments() != nil {
 		action.Arguments = sent.GetArguments().AsMap()
@@ -121,7 +123,7 @@ func (r *replay) call(ctx context.Context, e *hook.PastEvent) {
 		r.add(e, nil)
 		return
 	}
-	o := &objection{outcome: string(verdict.Effect), refused: e.Refused}
+	o := &objection{outcome: string(verdict.Effect), refused: e.Refused, uncertain: dependsOnDisk(&effects, verdict.Violations)}
 	if verdict.Effect == model.Ask && !slices.ContainsFunc(verdict.Violations, func(v model.Violation) bool { return v.Effect == model.Ask && !v.Confirm }) {
 		o.outcome = string(model.Confirm)
 	}
@@ -134,12 +136,21 @@ func (r *replay) call(ctx context.Context, e *hook.PastEvent) {
 	r.add(e, o)
 }
 
+// dependsOnDisk reports whether the disk of the time could have lifted all that stops a call: a
+// protected folder may not have been there, and git may have had nothing to lose.
+func dependsOnDisk(effects *model.Effects, violations []model.Violation) bool {
+	discards := effects.Wanted != nil && len(effects.Wanted.Changes) > 0
+	return !slices.ContainsFunc(violations, func(v model.Violation) bool {
+		return v.Effect != model.Warn && len(v.UnlessMissing) == 0 && (!discards || !v.Confirm)
+	})
+}
+
 // addHit counts a rule once for each call or message.
 func (r *replay) addHit(o *objection, e *hook.PastEvent, id, effect, text, reason string) {
 	if (r.Only == "" || r.Only == id) && !slices.ContainsFunc(o.hits, func(h hit) bool { return h.id == id && h.effect == effect }) {
 		o.hits = append(o.hits, hit{id, effect, Example{
 			Time: e.At, Host: r.session.Agent, Project: shown(r.session.WorkspaceRoot), Text: shown(text), Reason: shown(reason),
-			Refused: e.Refused, Place: Place{e.File, e.Line},
+			Refused: o.refused, Uncertain: o.uncertain, Place: Place{e.File, e.Line},
 		}})
 	}
 }

@@ -22,8 +22,10 @@ type Report struct {
 	Calls    int               `json:"calls"`
 	// Effects counts the calls that were not simply allowed, each by its strictest effect.
 	Effects map[string]int `json:"effects"`
-	// Refused counts the calls that would have been stopped, and that did not run anyway.
-	Refused         int `json:"already_refused"`
+	// Refused counts the calls that would have been stopped, and that the user or the host refused at the time.
+	Refused int `json:"already_refused"`
+	// Uncertain counts those that the disk of the time might have let through.
+	Uncertain       int `json:"depends_on_disk"`
 	ClosingMessages int `json:"closing_messages"`
 	// Outcomes counts the closing messages that were rejected or unverified.
 	Outcomes map[string]int `json:"outcomes"`
@@ -52,7 +54,9 @@ type Example struct {
 	Project string    `json:"project"`
 	Text    string    `json:"text"`
 	Reason  string    `json:"reason"`
-	Refused bool      `json:"already_refused"`
+	// Refused is set if the user or the host refused the call, and Uncertain if the disk of the time might have let it through.
+	Refused   bool `json:"already_refused"`
+	Uncertain bool `json:"depends_on_disk"`
 	Place
 }
 
@@ -90,6 +94,8 @@ func gapWords(gap hook.Gap) (noun, rest string) {
 		return "line", "over 64 MiB"
 	case hook.GapScript:
 		return "call", "in Codex scripts with no record of what ran"
+	case hook.GapNotRun:
+		return "call", "in Codex scripts that left no sign of running"
 	case hook.GapResult:
 		return "result", "missing from Codex scripts"
 	case hook.GapSkill:
@@ -144,6 +150,9 @@ func (t *tally) add(host hook.Host, conversation []judged) {
 		}
 		if outcomes[j.outcome]++; j.refused && j.outcome != string(model.Warn) {
 			t.Refused++
+		}
+		if j.uncertain && j.outcome != string(model.Warn) {
+			t.Uncertain++
 		}
 		for _, h := range j.hits {
 			t.addHit(list, h)
