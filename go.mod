@@ -56,6 +56,8 @@ require github.com/tailscale/hujson v0.0.0-20260727124030-b80ff77dac4f
 
 require github.com/tdewolff/parse/v2 v2.25.0
 
+require github.com/BurntSushi/toml v1.6.0
+
 require (
 	cel.dev/expr v0.25.3 // indirect
 	dario.cat/mergo v1.0.2 // indirect

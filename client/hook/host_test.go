@@ -31,7 +31,7 @@ func TestEveryHostIsFullyDescribed(t *testing.T) {
 
 		// The host's side of the protocol and the hook's side must agree.
 		config := Config{Host: host, Connect: func() (*client.Client, error) { return nil, errors.New("no server") }}
-		_, err := host.Probe(t.TempDir(), func(_ string, input []byte) ([]byte, error) {
+		err := host.Probe(t.TempDir(), func(input []byte) ([]byte, error) {
 			var printed bytes.Buffer
 			err := Run(t.Context(), bytes.NewReader(input), &printed, config)
 			return printed.Bytes(), err

@@ -2,58 +2,66 @@ package hook
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"strings"
-	"time"
+
+	charterv1 "github.com/charter-governance/charter/proto/charter/v1"
 )
 
-// Probe plays the host, to show that an installed hook delivers rules, judges a call, and denies one
-// that it cannot judge. run sends one event to the hook, and returns what the hook printed. Probe
-// returns how long the judged call took, and leaves one session on record.
-func (h Host) Probe(project string, run func(event string, input []byte) ([]byte, error)) (time.Duration, error) {
-	d := h.describe()
-	send := func(kind eventKind, toolInput map[string]any) (reply, error) {
-		name := h.eventName(kind)
-		input, err := json.Marshal(d.probeEvent(name, project, toolInput))
-		if err != nil {
-			return reply{}, fmt.Errorf("encode the %s event: %w", name, err)
-		}
-		printed, err := run(name, input)
-		if len(printed) == 0 {
-			return reply{}, err
-		}
-		r, decodeErr := d.decodeReply(printed)
-		if err == nil && decodeErr != nil {
-			err = fmt.Errorf("the %s hook's answer cannot be read (%w); install the hooks again", name, decodeErr)
-		}
-		return r, err
-	}
-	started, err := send(sessionStart, nil)
-	if err := cmp.Or(err, started.asFault()); err != nil {
-		return 0, err
-	}
-	if started.context == "" {
-		return 0, fmt.Errorf("the %s hook delivered no rules", h.eventName(sessionStart))
-	}
-	began := time.Now()
-	judged, err := send(beforeTool, map[string]any{"command": "true"})
-	if err := cmp.Or(err, judged.asFault()); err != nil {
-		return 0, err
-	}
-	took := time.Since(began)
-	malformed, err := send(beforeTool, nil)
-	if err == nil && malformed.permission != deny {
-		err = fmt.Errorf("the %s hook let through a call that it could not check", h.ToolEvent())
-	}
-	return took, err
-}
+const (
+	// probeSession starts the session id of a probe. No host makes such an id.
+	probeSession = "doctor:"
+	probePassed  = "Charter's hook reached the server. A probe is always denied."
+)
 
-// asFault returns the fault that a reply reports, if it does. No host's reply has a field for one, so the prefix marks it.
-func (r reply) asFault() error {
-	if cause, isFault := strings.CutPrefix(r.notice, FaultPrefix); isFault {
-		return errors.New(cause)
+// ErrNoVerdict marks a probe that the hook answered with a fault: its program runs, but cannot judge.
+var ErrNoVerdict = errors.New("the hook cannot judge a call")
+
+// Probe plays the host, to show that an installed hook runs in a folder, reaches the server and
+// can deny a call. run sends the event to the hook, and returns what the hook printed. Nothing goes on record.
+func (h Host) Probe(dir string, run func(input []byte) ([]byte, error)) error {
+	d := h.describe()
+	input, err := json.Marshal(d.probeEvent(h.ToolEvent(), dir, map[string]any{"command": "true"}))
+	if err != nil {
+		return fmt.Errorf("encode the probe: %w", err)
+	}
+	printed, err := run(input)
+	if err != nil {
+		return err
+	}
+	if len(printed) == 0 {
+		return errors.New("the hook let through a call that it should deny: its program may be older than this one; install the hooks again")
+	}
+	r, err := d.decodeReply(printed)
+	text := cmp.Or(r.notice, r.reason)
+	switch cause, isFault := strings.CutPrefix(text, FaultPrefix); {
+	case err != nil:
+		return fmt.Errorf("the hook's answer cannot be read (%w); install the hooks again", err)
+	case isFault:
+		return fmt.Errorf("%w: %s", ErrNoVerdict, cause)
+	case r.permission != deny || text != probePassed:
+		return errors.New("the hook's program is older than this one: upgrade it, or install the hooks again")
 	}
 	return nil
+}
+
+// AnswerProbe stands in for [Run] at the event of [Host.Probe]. It has the server judge a call
+// outside any session. The answer is always a denial, so a probe is no way round the rules.
+func AnswerProbe(ctx context.Context, stdout io.Writer, config Config) error {
+	ctx, cancel := context.WithTimeout(ctx, cmp.Or(config.Timeout, DefaultTimeout))
+	defer cancel()
+	connection, err := config.Connect()
+	if err == nil {
+		defer connection.Close()
+		_, err = connection.Actions.ExplainAction(ctx, &charterv1.ExplainActionRequest{Fleet: config.Fleet, Action: &charterv1.Action{Tool: "Bash", Command: "true"}})
+	}
+	r := reply{permission: deny, reason: probePassed, notice: probePassed}
+	if err != nil {
+		r = fault(beforeTool, err)
+	}
+	return json.NewEncoder(stdout).Encode(config.Host.encode("", r))
 }

@@ -67,6 +67,7 @@ type SettingsEntry struct {
 
 // SettingsAction is a command that a [SettingsEntry] runs.
 type SettingsAction struct {
+	Name      string  `json:"name,omitempty"`
 	Type      string  `json:"type"`
 	Command   string  `json:"command"`
 	Timeout   float64 `json:"timeout"`

@@ -35,7 +35,7 @@ var codex = register(&host{
 		m.write(home+"/.codex/config.toml", fmt.Sprintf(codexConfig, m.model.url, project))
 	},
 	commandLine: func(t *testing.T, turn turn) []string {
-		line := slices.Concat([]string{installed(t, codexProgram), "exec", "--dangerously-bypass-hook-trust"}, turn.args)
+		line := slices.Concat([]string{installed(t, codexProgram), "exec"}, turn.args)
 		if turn.resume {
 			line = append(line, "resume", "--last")
 		}

@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"os/exec"
 	"slices"
@@ -14,7 +13,6 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
@@ -32,25 +30,25 @@ type checkResult struct {
 	Detail string    `json:"detail"`
 }
 
-// hostCheck examines one host's hooks in a project.
+// hostCheck examines the hooks of one host, started in one folder.
 type hostCheck struct {
-	host    hook.Host
-	project string
-	found   []checkResult
+	host  hook.Host
+	dir   string
+	found []checkResult
 }
 
 func newDoctorCommand() *cobra.Command {
 	var project string
 	cmd := &cobra.Command{
 		Use:   "doctor [" + hook.JoinHosts("|") + "]",
-		Short: "Fire a project's hooks, and check the server, token and constitution",
-		Long: `Check the server, the token and the constitution as the installed hook would find them,
-then run that hook as the host would. It leaves one session, with no writes, on record.`,
+		Short: "Check that an agent started in this folder would be governed",
+		Long: `Check that the host would fire Charter's hooks if it were started in this folder. Check the server, the token
+and the constitution as those hooks would find them, then run each hook as the host would. Nothing goes on record.`,
 		ValidArgs: hostNames(),
 	}
-	projectFlag(cmd, &project)
+	cmd.Flags().StringVar(&project, "project", ".", "the `folder` in which the agent would start")
 	return local(cmd, func(out *printer, args []string) error {
-		dir, err := findProject(project)
+		dir, err := findProject(cmp.Or(project, "."))
 		if err != nil {
 			return err
 		}
@@ -59,15 +57,19 @@ then run that hook as the host would. It leaves one session, with no writes, on 
 			return err
 		}
 		var found []checkResult
+		var flags *hookFlags
 		for _, host := range hosts {
-			c := hostCheck{host: host, project: dir}
-			c.run(cmd.Context())
+			c := hostCheck{host: host, dir: dir}
+			flags = cmp.Or(flags, c.run(cmd.Context()))
 			found = append(found, c.found...)
 		}
+		_, account := flags.accountSetUp(cmd.Context())
+		found = append(found, checkResult{Check: "account", OK: true, Detail: account})
+
 		healthy := !slices.ContainsFunc(found, func(d checkResult) bool { return !d.OK })
 		err = out.result(map[string]any{"ok": healthy, "checks": found}, func() {
 			out.table("HOST\tCHECK\tSTATE\tDETAIL", rows(found, func(d checkResult) []string {
-				return []string{string(d.Host), d.Check, either(d.OK, "ok", "FAILED"), d.Detail}
+				return []string{cmp.Or(string(d.Host), "all"), d.Check, either(d.OK, "ok", "FAILED"), d.Detail}
 			}))
 		})
 		if !healthy {
@@ -77,19 +79,16 @@ then run that hook as the host would. It leaves one session, with no writes, on 
 	})
 }
 
-// hostsToCheck returns the host named, else those with hooks or unreadable settings, else the first.
-func hostsToCheck(project string, args []string) ([]hook.Host, error) {
+// hostsToCheck returns the host named, else those that have been given hooks, else the first.
+func hostsToCheck(dir string, args []string) ([]hook.Host, error) {
 	if len(args) > 0 {
 		host, err := parseHost(args[0])
 		return []hook.Host{host}, err
 	}
-	var hosts []hook.Host
-	for _, host := range hook.Hosts() {
-		installed, _, err := install.Find(host, project)
-		if absent := err == nil && len(installed) == 0; !absent {
-			hosts = append(hosts, host)
-		}
-	}
+	hosts := slices.DeleteFunc(hook.Hosts(), func(host hook.Host) bool {
+		installs, err := install.Find(host, dir)
+		return err == nil && len(installs) == 0 && install.Missing(host, dir) == nil
+	})
 	if len(hosts) == 0 {
 		return hook.Hosts()[:1], nil
 	}
@@ -104,22 +103,72 @@ func (c *hostCheck) record(check, detail string, err error) bool {
 	return err == nil
 }
 
-func (c *hostCheck) run(ctx context.Context) {
-	installed, file, err := install.Find(c.host, c.project)
-	note := c.host.Settings().DoctorNote
-	configured := c.record("settings", file+ifSet(note != "", "; "+note), cmp.Or(err, installed.Check(c.host, c.project)))
-
-	flagSet := pflag.NewFlagSet("hook", pflag.ContinueOnError)
-	flagSet.SetOutput(io.Discard)
-	flags := addHookFlags(flagSet)
-	args, _ := install.HookArguments(installed[c.host.ToolEvent()].Command, c.host)
-	_ = flagSet.Parse(args) // The hook itself reports a bad flag, below.
-	if reachable := c.checkServer(ctx, flags); configured && reachable {
-		took, err := c.host.Probe(c.project, func(event string, input []byte) ([]byte, error) {
-			return c.runHook(ctx, installed[event].Command, input)
-		})
-		c.record("hook", fmt.Sprintf("delivers the rules, and judged a call in %s", took.Round(time.Millisecond)), err)
+// run makes every check, and returns the flags of the hook that judges.
+func (c *hostCheck) run(ctx context.Context) *hookFlags {
+	installs, err := install.Find(c.host, c.dir)
+	var args []string
+	if len(installs) > 0 {
+		args = installs[0].Flags
 	}
+	flags, flagsErr := parseHookFlags(args)
+	var detail string
+	if err = cmp.Or(err, flagsErr); err == nil {
+		detail, err = c.checkSettings(ctx, installs)
+	}
+	configured := c.record("settings", detail, err)
+	if len(installs) > 0 {
+		defer useEnvironment(installs[0].Variables())()
+	}
+	if reachable := c.checkServer(ctx, flags); configured && reachable {
+		took, err := c.probe(ctx, installs)
+		c.record("hook", fmt.Sprintf("had a call judged in %s", took.Round(time.Millisecond)), err)
+	}
+	return flags
+}
+
+// useEnvironment sets variables until restore is called, so that doctor looks for the server where the hook will.
+func useEnvironment(variables []string) (restore func()) {
+	before := os.Environ()
+	set := func(variables []string) {
+		for _, variable := range variables {
+			name, value, _ := strings.Cut(variable, "=")
+			_ = os.Setenv(name, value) // The host cannot set a bad name either.
+		}
+	}
+	set(variables)
+	return func() {
+		os.Clearenv()
+		set(before)
+	}
+}
+
+func (c *hostCheck) checkSettings(ctx context.Context, installs []install.Installed) (detail string, err error) {
+	if len(installs) == 0 {
+		return "", cmp.Or(install.Missing(c.host, c.dir), fmt.Errorf("%s has no hooks of Charter's: run `charter install %s`", c.dir, c.host))
+	}
+	judge := installs[0]
+	asked, err := judge.Check(ctx)
+	note := c.host.Settings().DoctorNote
+	return judge.File + ifSet(asked, "; confirmed by "+c.host.Title()) + ifSet(note != "", "; "+note) +
+		ifSet(judge.Scope >= hook.LocalScope, fmt.Sprintf("; to govern every subfolder and worktree too, run `charter install %s`", c.host)), err
+}
+
+// probe runs every install's hook, and returns how long the first took. The others judge nothing,
+// but would deny every call if their program were gone.
+func (c *hostCheck) probe(ctx context.Context, installs []install.Installed) (took time.Duration, err error) {
+	for i, installed := range installs {
+		command := installed.Hooks[c.host.ToolEvent()].Text
+		if i > 0 && (command == "" || installed.Obstacle() != nil) {
+			continue
+		}
+		began := time.Now()
+		err := c.host.Probe(c.dir, func(input []byte) ([]byte, error) { return c.runHook(ctx, command, input) })
+		if err != nil && (i == 0 || !errors.Is(err, hook.ErrNoVerdict)) {
+			return 0, fmt.Errorf("%s: %w", installed.File, err)
+		}
+		took = cmp.Or(took, time.Since(began))
+	}
+	return took, nil
 }
 
 func (c *hostCheck) checkServer(ctx context.Context, flags *hookFlags) bool {
@@ -178,11 +227,11 @@ func (c *hostCheck) runHook(ctx context.Context, command string, input []byte) (
 	defer cancel()
 	var stderr strings.Builder
 	cmd := exec.CommandContext(ctx, "sh", "-c", command)
-	cmd.Dir, cmd.Env = c.project, append(os.Environ(), c.host.Settings().ProjectVariable+"="+c.project)
-	cmd.Stdin, cmd.Stderr, cmd.WaitDelay = bytes.NewReader(input), &stderr, time.Second
+	cmd.Dir, cmd.Stdin, cmd.Stderr, cmd.WaitDelay = c.dir, bytes.NewReader(input), &stderr, time.Second
 	printed, err := cmd.Output()
 	if err != nil {
-		return nil, fmt.Errorf("`%s` failed (%w): %s; install the hooks again", command, err, model.ClipLine(stderr.String(), 200))
+		cause, _, _ := strings.Cut(stderr.String(), hook.FaultPrefix)
+		return nil, fmt.Errorf("its hook failed (%w): %s; put the program back, or install the hooks again", err, model.ClipLine(strings.TrimSpace(cause), 200))
 	}
 	return printed, nil
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"slices"
 	"strings"
 	"time"
@@ -15,6 +16,7 @@ import (
 	"github.com/charter-governance/charter/client"
 	"github.com/charter-governance/charter/client/hook"
 	"github.com/charter-governance/charter/cmd/charter/internal/datadir"
+	"github.com/charter-governance/charter/cmd/charter/internal/install"
 	"github.com/charter-governance/charter/server/constitution"
 	"github.com/charter-governance/charter/server/model"
 )
@@ -80,6 +82,8 @@ func newHookCommand() *cobra.Command {
 		DisableFlagParsing: true,
 	}
 	flags := addHookFlags(cmd.Flags())
+	scope := cmd.Flags().String(install.ScopeFlag, "", "set by install: `machine` or user, for a hook that governs every project")
+	cmd.Flags().String(install.ProjectsFlag, "", "set by install: the `folder` that records which projects this hook governs, and how")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		cmd.Flags().SetOutput(io.Discard)
 		usage := cmp.Or(cmd.Flags().Parse(args), flags.checkTimeout())
@@ -89,20 +93,62 @@ func newHookCommand() *cobra.Command {
 		if usage == nil && cmd.Flags().NArg() != 1 {
 			usage = errors.New("it takes one host, " + hook.JoinHosts(" or "))
 		}
-		config := hook.Config{
-			Host: hook.Host(cmd.Flags().Arg(0)), Fleet: flags.fleetName(), Timeout: flags.timeout,
-			Connect: flags.dial, SkillDigest: digestSkillFolder,
+		if usage == nil && !slices.Contains([]string{"", "machine", "user"}, *scope) {
+			usage = errors.New("--scope is machine or user")
 		}
+		host := hook.Host(cmd.Flags().Arg(0))
 		if usage != nil {
 			// The fault must be answered in the shape of the host that was meant, where that can be told.
-			meant := max(0, slices.IndexFunc(hostNames(), func(name string) bool { return slices.Contains(args, name) }))
-			config = hook.Config{Host: hook.Hosts()[meant], Connect: func() (*client.Client, error) {
-				return nil, fmt.Errorf("the hook's command line is wrong: %w", usage)
-			}}
+			host = hook.Hosts()[max(0, slices.IndexFunc(hostNames(), func(name string) bool { return slices.Contains(args, name) }))]
+			return hook.Run(cmd.Context(), cmd.InOrStdin(), cmd.OutOrStdout(), faultConfig(host, fmt.Errorf("the hook's command line is wrong: %w", usage)))
 		}
-		return hook.Run(cmd.Context(), cmd.InOrStdin(), cmd.OutOrStdout(), config)
+		return answerEvent(cmd, host, flags, install.Command{Program: os.Args[0], Args: args[1:]})
 	}
 	return cmd
+}
+
+// answerEvent judges an event if it is this hook's turn, with the flags of the project that it belongs to.
+func answerEvent(cmd *cobra.Command, host hook.Host, flags *hookFlags, self install.Command) error {
+	glimpse, event := host.Glance(cmd.InOrStdin(), flags.timeout)
+	turn, err := install.TakeTurn(host, self, glimpse)
+	if !turn.Judge {
+		return nil
+	}
+	if err == nil && turn.Project != nil {
+		flags, err = parseHookFlags(turn.Project.Args)
+		if err == nil && turn.Project.Program != "" {
+			if err = flags.admitEvent(glimpse.Session); err == nil {
+				return turn.Project.Delegate(cmd.Context(), host, event, cmd.OutOrStdout(), cmd.ErrOrStderr())
+			}
+		}
+	}
+	config := hook.Config{
+		Host: host, Fleet: flags.fleetName(), Timeout: flags.timeout,
+		Connect: flags.dial, Admit: flags.admitEvent, SkillDigest: digestSkillFolder,
+	}
+	if err != nil {
+		config = faultConfig(host, err)
+	}
+	if glimpse.Probe {
+		return hook.AnswerProbe(cmd.Context(), cmd.OutOrStdout(), config)
+	}
+	return hook.Run(cmd.Context(), event, cmd.OutOrStdout(), config)
+}
+
+// faultConfig has the hook answer any event with a fault.
+func faultConfig(host hook.Host, err error) hook.Config {
+	return hook.Config{Host: host, Connect: func() (*client.Client, error) { return nil, err }}
+}
+
+// parseHookFlags reads the flags that an install has recorded.
+func parseHookFlags(args []string) (*hookFlags, error) {
+	set := pflag.NewFlagSet("hook", pflag.ContinueOnError)
+	set.SetOutput(io.Discard)
+	flags := addHookFlags(set)
+	if err := cmp.Or(set.Parse(args), flags.checkTimeout()); err != nil {
+		return flags, fmt.Errorf("the hook's flags are wrong: %w; install the hooks again", err)
+	}
+	return flags, nil
 }
 
 func digestSkillFolder(dir string) (string, error) {

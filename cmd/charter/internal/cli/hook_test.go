@@ -63,12 +63,13 @@ func TestHooks(t *testing.T) {
 }
 
 func installedHookProcess(ts *testscript.TestScript, event string, members ...string) *exec.Cmd {
-	installed, _, err := install.Find(hook.Host(ts.Getenv("HOST")), filepath.Join(ts.Getenv("WORK"), "repo"))
+	host := hook.Host(ts.Getenv("HOST"))
+	installed, err := install.Read(host.Settings().File(hook.ProjectScope, filepath.Join(ts.Getenv("WORK"), "repo")), host)
 	ts.Check(err)
-	if installed[event].Command == "" {
+	if installed[event].Text == "" {
 		ts.Fatalf("no hook is installed for %s", event)
 	}
-	cmd := exec.Command("sh", "-c", installed[event].Command)
+	cmd := exec.Command("sh", "-c", installed[event].Text)
 	cmd.Dir = ts.MkAbs(".")
 	for _, name := range []string{"PATH", "HOME", "TMPDIR", "GORACE", "CHARTER_DATA_DIR", "CHARTER_TOKEN", "CHARTER_FLEET"} {
 		cmd.Env = append(cmd.Env, name+"="+ts.Getenv(name))

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -32,7 +31,7 @@ func findProject(flag string) (string, error) {
 		return "", err
 	}
 	if flag == "" {
-		return enclosingRepository(dir), nil
+		return install.RepositoryRoot(dir), nil
 	}
 	if info, err := os.Stat(dir); err == nil && info.IsDir() {
 		return dir, nil
@@ -40,13 +39,46 @@ func findProject(flag string) (string, error) {
 	return "", fmt.Errorf("--project: %s is not a folder", dir)
 }
 
+// targetFlags say which install is meant, for install and uninstall alike.
+type targetFlags struct {
+	project                    string
+	local, team, user, machine bool
+}
+
+func addTargetFlags(cmd *cobra.Command) *targetFlags {
+	f := &targetFlags{}
+	projectFlag(cmd, &f.project)
+	cmd.Flags().BoolVar(&f.local, "local", false, "for claude, use settings.local.json, which is not shared")
+	cmd.Flags().BoolVar(&f.team, "team", false, "only the project's shared settings, in a form that a team can commit")
+	cmd.Flags().BoolVar(&f.user, "user", false, "every project of yours")
+	cmd.Flags().BoolVar(&f.machine, "machine", false, "every user and project of this machine, through managed settings; needs root")
+	cmd.MarkFlagsMutuallyExclusive("local", "team", "user", "machine")
+	cmd.MarkFlagsMutuallyExclusive("project", "user", "machine")
+	return f
+}
+
+func (f *targetFlags) target(hostName string) (install.Target, error) {
+	host, hostErr := parseHost(hostName)
+	project, err := findProject(f.project)
+	target := install.Target{Host: host, Scope: hook.ProjectScope, Dir: project, Team: f.team}
+	switch {
+	case f.local:
+		target.Scope = hook.LocalScope
+	case f.user:
+		target.Scope = hook.UserScope
+	case f.machine:
+		target.Scope = hook.MachineScope
+	}
+	return target, cmp.Or(hostErr, err)
+}
+
 func newInstallCommand() *cobra.Command {
-	var projectDir, program string
-	var private bool
+	var program string
 	cmd := &cobra.Command{
 		Use:   "install " + hook.JoinHosts("|"),
 		Short: "Put a project's " + hostTitles() + " sessions under Charter",
-		Long: `Add Charter's hooks to a project's settings, and keep everything else in that file.
+		Long: `Add Charter's hooks to a project's settings and to your own, so that the project is governed from
+any subfolder and worktree. Other projects are left alone, and so is everything else in those files.
 Connection flags and --fleet are passed on to the hook. No token is written.`,
 		Example:   "  charter install claude\n  charter doctor",
 		ValidArgs: hostNames(),
@@ -54,66 +86,47 @@ Connection flags and --fleet are passed on to the hook. No token is written.`,
 	passed := pflag.NewFlagSet("hook", pflag.ContinueOnError)
 	flags := addHookFlags(passed)
 	cmd.Flags().AddFlagSet(passed)
-	projectFlag(cmd, &projectDir)
-	cmd.Flags().BoolVar(&private, "local", false, "for claude, use settings.local.json, which is not shared")
-	cmd.Flags().StringVar(&program, "program", "", "the `path` or name that the hooks run (default: this program's full path)")
+	where := addTargetFlags(cmd)
+	cmd.Flags().StringVar(&program, "program", "", "the `path` or name that the hooks run (default: this program's full path; with --team, charter)")
 	return local(cmd, func(out *printer, args []string) error {
-		host, hostErr := parseHost(args[0])
-		project, err := findProject(projectDir)
-		if err := cmp.Or(hostErr, err, flags.checkTimeout()); err != nil {
+		target, err := where.target(args[0])
+		if err := cmp.Or(err, flags.checkTimeout()); err != nil {
 			return err
 		}
-		files := install.Files(host, project)
-		if private {
-			if len(files) == 1 {
-				return fmt.Errorf("--local is for claude: %s has one hooks file a project", host.Title())
-			}
-			slices.Reverse(files)
-		}
-		if flags.tokenFile != "" && isInside(project, flags.tokenFile) {
+		if home, _ := os.UserHomeDir(); !where.user && !where.machine && target.Dir != home && flags.tokenFile != "" &&
+			!strings.HasPrefix(flags.tokenFile, "~/") && isInside(target.Dir, flags.tokenFile) {
 			return errors.New("--token-file is inside the project, where the agent or a commit could reach it: move it out")
 		}
 		hookArgs, err := givenFlags(passed)
 		if err != nil {
 			return err
 		}
-		command, err := install.CommandLine(program, host, hookArgs)
+		done, err := install.Add(cmd.Context(), target, install.Command{Program: program, Args: hookArgs})
 		if err != nil {
 			return err
 		}
-		return installHooks(out, host, files, command)
-	})
-}
-
-// installHooks installs in the first of the files, and warns of hooks in the others.
-func installHooks(out *printer, host hook.Host, files []string, command string) error {
-	changed, err := install.Set(files[0], host, command)
-	if err != nil {
-		return err
-	}
-	for _, other := range files[1:] {
-		if installed, _ := install.Read(other, host); len(installed) > 0 {
-			out.notef("%s has Charter's hooks too. To keep one set, run `charter uninstall %s` and install again.", other, host)
-		}
-	}
-	return out.result(map[string]any{"file": files[0], "changed": changed, "command": command}, func() {
-		out.linef("%s %s.", either(changed, "Installed Charter's hooks in", "Charter's hooks are already in"), files[0])
-		if note := host.Settings().InstallNote; changed && note != "" {
-			out.notef("%s", note)
-		}
-		out.notef("Check them with: charter doctor")
+		changed := len(done.Changed) > 0 || done.Recorded
+		return out.result(map[string]any{"file": done.File, "files": append([]string{}, done.Changed...), "changed": changed, "command": done.Line}, func() {
+			out.linef("%s %s.", either(changed, "Installed Charter's hooks in", "Charter's hooks are already in"), cmp.Or(list(done.Changed), done.File))
+			for _, note := range append(done.Notes, ifSet(changed, target.Host.Settings().InstallNote)) {
+				if note != "" {
+					out.notef("%s", note)
+				}
+			}
+			out.notef("Check them with: charter doctor")
+		})
 	})
 }
 
 // givenFlags returns the flags that were set, as arguments. Paths are made absolute, since the hook
-// runs in whichever folder the agent is in.
+// runs in whichever folder the agent is in. One that starts with ~/ is left for each person's shell.
 func givenFlags(flags *pflag.FlagSet) (args []string, err error) {
 	flags.VisitAll(func(flag *pflag.Flag) {
 		if !flag.Changed {
 			return
 		}
 		value := flag.Value.String()
-		if strings.HasSuffix(flag.Name, "-file") || strings.HasSuffix(flag.Name, "-dir") {
+		if isPath := strings.HasSuffix(flag.Name, "-file") || strings.HasSuffix(flag.Name, "-dir"); isPath && !strings.HasPrefix(value, "~/") {
 			var absErr error
 			value, absErr = filepath.Abs(value)
 			err = cmp.Or(err, absErr)

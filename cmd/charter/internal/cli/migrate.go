@@ -11,7 +11,7 @@ func newMigrateCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "migrate",
 		Short: "Bring the database's schema up to this version",
-		Long:  "Bring the database's schema up to this version. serve does the same, if its role has the rights.\n\n" +
+		Long: "Bring the database's schema up to this version. serve does the same, if its role has the rights.\n\n" +
 			"Replicas can keep serving. Progress goes to standard error. After an interruption, run it again.",
 	}
 	db.addFlags(cmd.Flags())

@@ -1,8 +1,6 @@
 package cli
 
 import (
-	"cmp"
-
 	"github.com/spf13/cobra"
 
 	"github.com/charter-governance/charter/client/hook"
@@ -10,29 +8,43 @@ import (
 )
 
 func newUninstallCommand() *cobra.Command {
-	var projectDir string
+	var all bool
 	cmd := &cobra.Command{
 		Use:       "uninstall " + hook.JoinHosts("|"),
-		Short:     "Remove Charter's hooks from a project's settings",
+		Short:     "Remove Charter's hooks, as the same flags installed them",
 		ValidArgs: hostNames(),
 	}
-	projectFlag(cmd, &projectDir)
+	where := addTargetFlags(cmd)
+	cmd.Flags().BoolVar(&all, "all", false, "your install for every project, and each one that you made for a single project")
+	cmd.MarkFlagsMutuallyExclusive("all", "local", "team", "user", "machine")
+	cmd.MarkFlagsMutuallyExclusive("all", "project")
 	return local(cmd, func(out *printer, args []string) error {
-		host, hostErr := parseHost(args[0])
-		project, err := findProject(projectDir)
-		if err := cmp.Or(hostErr, err); err != nil {
+		target, err := where.target(args[0])
+		if err != nil {
 			return err
 		}
-		cleared := []string{}
-		for _, file := range install.Files(host, project) {
-			if changed, err := install.Set(file, host, ""); err != nil {
-				return err
-			} else if changed {
-				cleared = append(cleared, file)
-			}
+		var done install.Result
+		if all {
+			done, err = install.RemoveAll(cmd.Context(), target.Host)
+		} else {
+			done, err = install.Remove(cmd.Context(), target)
 		}
-		return out.result(map[string]any{"files": cleared, "changed": len(cleared) > 0}, func() {
-			out.linef("%s.", either(len(cleared) > 0, "Removed Charter's hooks from "+list(cleared), "Charter has no "+args[0]+" hooks in "+project))
+		if err != nil {
+			return err
+		}
+		changed := len(done.Changed) > 0 || done.Recorded
+		return out.result(map[string]any{"files": append([]string{}, done.Changed...), "changed": changed}, func() {
+			switch {
+			case len(done.Changed) > 0:
+				out.linef("Removed Charter's hooks from %s.", list(done.Changed))
+			case changed:
+				out.linef("Removed Charter's record of %s.", target.Dir)
+			default:
+				out.linef("Charter has no %s hooks to remove in %s.", target.Host, either(all || where.user || where.machine, done.File, target.Dir))
+			}
+			for _, note := range done.Notes {
+				out.notef("%s", note)
+			}
 		})
 	})
 }

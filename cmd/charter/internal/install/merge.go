@@ -1,6 +1,7 @@
 package install
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -45,42 +46,70 @@ func mergeHooks(text string, host hook.Host, command string) (string, error) {
 	return root.String(), err
 }
 
-// mergeEntry takes Charter's commands out of an event's entries, and adds the wanted entry unless it is there.
+// mergeEntry takes Charter's commands out of an event's entries, and adds the wanted entry unless it
+// is there. That takes the place of an old one, since Codex trusts other hooks by their position.
 func mergeEntry(entries *hujson.Array, l layout, host hook.Host, wanted *hook.SettingsEntry) error {
-	deleteElements(entries, func(entry hujson.Value) bool {
-		if wanted != nil && sameJSON(entry, wanted) {
-			wanted = nil
-			return false
+	var element hujson.Value
+	if wanted != nil {
+		var err error
+		if element, err = newElement(l, wanted); err != nil {
+			return err
 		}
-		member := entry.Find("/hooks")
-		if member == nil {
-			return false
-		}
-		actions, ok := member.Value.(*hujson.Array)
-		if !ok || len(actions.Elements) == 0 {
-			return false
-		}
-		deleteElements(actions, func(action hujson.Value) bool { return runsCharter(action, host) })
-		return len(actions.Elements) == 0
-	})
-	if wanted == nil {
-		return nil
 	}
-	return appendElement(entries, l, wanted)
+	var kept []hujson.Value
+	for _, entry := range entries.Elements {
+		switch {
+		case wanted != nil && sameJSON(standard(entry), wanted):
+			wanted = nil
+		case !emptyOfCharter(entry, host):
+		case wanted != nil:
+			entry.Value, wanted = element.Value, nil
+		default:
+			continue
+		}
+		kept = append(kept, entry)
+	}
+	if wanted != nil {
+		if len(kept) == 0 && len(bytes.TrimSpace(entries.AfterExtra)) == 0 {
+			entries.AfterExtra = hujson.Extra(l.newline)
+		}
+		kept = append(kept, element)
+	}
+	setElements(entries, kept)
+	return nil
 }
 
-func runsCharter(action hujson.Value, host hook.Host) bool {
-	var fields struct{ Command string }
-	_ = json.Unmarshal(action.Pack(), &fields) // One of another shape is not Charter's.
-	_, ours := HookArguments(fields.Command, host)
-	return ours
+// emptyOfCharter takes Charter's commands out of an entry, and reports whether it had no others.
+func emptyOfCharter(entry hujson.Value, host hook.Host) bool {
+	member := entry.Find("/hooks")
+	if member == nil {
+		return false
+	}
+	actions, ok := member.Value.(*hujson.Array)
+	if !ok || len(actions.Elements) == 0 {
+		return false
+	}
+	setElements(actions, slices.DeleteFunc(actions.Elements, func(action hujson.Value) bool {
+		var fields struct{ Command string }
+		_ = json.Unmarshal(standard(action), &fields) // One of another shape is not Charter's.
+		_, _, ours := parseCommand(fields.Command, host)
+		return ours
+	}))
+	return len(actions.Elements) == 0
 }
 
-// sameJSON reports whether v holds exactly the given value, whatever its spacing and key order.
-func sameJSON(v hujson.Value, value any) bool {
+// standard returns a value as JSON without comments.
+func standard(v hujson.Value) []byte {
+	v = v.Clone()
+	v.Standardize()
+	return v.Pack()
+}
+
+// sameJSON reports whether data holds exactly the given value, whatever its spacing and key order.
+func sameJSON(data []byte, value any) bool {
 	var a, b any
 	encoded, err := json.Marshal(value)
-	return err == nil && json.Unmarshal(encoded, &b) == nil && json.Unmarshal(v.Pack(), &a) == nil && reflect.DeepEqual(a, b)
+	return err == nil && json.Unmarshal(encoded, &b) == nil && json.Unmarshal(data, &a) == nil && reflect.DeepEqual(a, b)
 }
 
 // layout is how the file indents, so that new items look like the user's.
@@ -132,7 +161,7 @@ func editMember[C hujson.ValueTrimmed](parent *hujson.Object, l layout, name str
 	switch after := value.String(); {
 	case after == before:
 	case at < 0:
-		if len(names) == 0 {
+		if len(names) == 0 && len(bytes.TrimSpace(parent.AfterExtra)) == 0 {
 			parent.AfterExtra = hujson.Extra(l.newline)
 		}
 		value.BeforeExtra = hujson.Extra(" ")
@@ -141,7 +170,9 @@ func editMember[C hujson.ValueTrimmed](parent *hujson.Object, l layout, name str
 	case strings.TrimSpace(after[1:len(after)-1]) != "":
 		parent.Members[at].Value.Value = child
 	case len(names) == 1:
-		*parent = hujson.Object{}
+		if parent.Members = nil; len(bytes.TrimSpace(parent.AfterExtra)) == 0 {
+			parent.AfterExtra = nil
+		}
 	default:
 		parent.Members = slices.Delete(parent.Members, at, at+1)
 		dropTrailingComma(&parent.Members[len(parent.Members)-1].Value, &parent.AfterExtra)
@@ -149,25 +180,21 @@ func editMember[C hujson.ValueTrimmed](parent *hujson.Object, l layout, name str
 	return nil
 }
 
-func appendElement(list *hujson.Array, l layout, value any) error {
+// newElement returns a value laid out as an item of a list.
+func newElement(l layout, value any) (hujson.Value, error) {
 	var text strings.Builder
 	encoder := json.NewEncoder(&text)
 	encoder.SetEscapeHTML(false)
 	encoder.SetIndent("", l.step)
 	if err := encoder.Encode(value); err != nil {
-		return err
+		return hujson.Value{}, err
 	}
-	element, err := hujson.Parse([]byte(strings.ReplaceAll("\n"+strings.TrimSpace(text.String()), "\n", l.inner().newline)))
-	if len(list.Elements) == 0 {
-		list.AfterExtra = hujson.Extra(l.newline)
-	}
-	list.Elements = append(list.Elements, element)
-	return err
+	return hujson.Parse([]byte(strings.ReplaceAll("\n"+strings.TrimSpace(text.String()), "\n", l.inner().newline)))
 }
 
-func deleteElements(list *hujson.Array, unwanted func(hujson.Value) bool) {
-	if list.Elements = slices.DeleteFunc(list.Elements, unwanted); len(list.Elements) > 0 {
-		dropTrailingComma(&list.Elements[len(list.Elements)-1], &list.AfterExtra)
+func setElements(list *hujson.Array, elements []hujson.Value) {
+	if list.Elements = elements; len(elements) > 0 {
+		dropTrailingComma(&elements[len(elements)-1], &list.AfterExtra)
 	}
 }
 

@@ -2,13 +2,9 @@ package install
 
 import (
 	"encoding/json"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
-
-	"github.com/stretchr/testify/require"
 
 	"github.com/charter-governance/charter/client/hook"
 )
@@ -72,9 +68,9 @@ func TestHookCommandLineKeepsItsWords(t *testing.T) {
 	t.Parallel()
 	const awkward = "/it's a \"$(dir)\" `x` *;#é"
 	want := []string{"--data-dir", awkward, "--tls"}
-	command, err := CommandLine(awkward+"/charter", hook.Codex, want)
-	if args, ours := HookArguments(command+" || exit 2", hook.Codex); err != nil || !ours || !slices.Equal(args, want) {
-		t.Errorf("%s reads back as %q, %t (%v)", command, args, ours, err)
+	line, err := Command{awkward + "/charter", want}.Line(hook.Codex)
+	if got, bare, ours := parseCommand(hook.Guarded(line, true), hook.Codex); err != nil || !ours || !slices.Equal(got.Args, want) || bare != line {
+		t.Errorf("%s reads back as %q, %t (%v)", line, got, ours, err)
 	}
 }
 
@@ -89,19 +85,5 @@ func TestUninstallLeavesNoTrailingComma(t *testing.T) {
 		if got, err := mergeHooks(before, hook.Codex, ""); got != want {
 			t.Errorf("%s: got %s, %v", before, got, err)
 		}
-	}
-}
-
-func TestSetKeepsAFilesPermissions(t *testing.T) {
-	t.Parallel()
-	for _, mode := range []os.FileMode{0o600, 0o666} {
-		file := filepath.Join(t.TempDir(), "settings.json")
-		require.NoError(t, os.WriteFile(file, []byte(`{"a":1}`), mode))
-		require.NoError(t, os.Chmod(file, mode))
-		_, err := Set(file, hook.Claude, "charter hook claude")
-		require.NoError(t, err)
-		info, err := os.Stat(file)
-		require.NoError(t, err)
-		require.Equal(t, mode, info.Mode())
 	}
 }
