@@ -90,7 +90,7 @@ const (
 // snapshotTables returns SQL that puts every table back as it now is.
 func snapshotTables(t *testing.T, s *servertest.Server) (restore string) {
 	t.Helper()
-	tables := servertest.Column[string](t, s, `SELECT tablename::text FROM pg_tables WHERE schemaname = 'charter'`)
+	tables := servertest.Column[string](t, s, `SELECT relname::text FROM pg_class WHERE relnamespace = 'charter'::regnamespace AND relkind = 'r'`)
 	var save, empty, fill []string
 	for _, table := range tables {
 		save = append(save, fmt.Sprintf("CREATE TABLE saved.%[1]s AS TABLE charter.%[1]s;", table))

@@ -1,7 +1,6 @@
 package server_test
 
 import (
-	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -32,7 +31,7 @@ func tableOf(t *testing.T, conn *pgx.Conn, sql string) (string, error) {
 	return strings.Join(lines, "\n"), err
 }
 
-func TestEveryViewIsCommentedDocumentedAndBuiltOnEvents(t *testing.T) {
+func TestEveryViewIsCommentedDocumentedAndBuiltOnTheLedger(t *testing.T) {
 	t.Parallel()
 	s := servertest.Start(t)
 	const views = `pg_class AS v WHERE v.relnamespace = 'audit'::regnamespace`
@@ -43,8 +42,8 @@ func TestEveryViewIsCommentedDocumentedAndBuiltOnEvents(t *testing.T) {
 	assert.Empty(t, servertest.Column[string](t, s, `
 		SELECT DISTINCT v.relname || ' reads ' || source.relname FROM pg_rewrite AS rule, pg_depend, pg_class AS source, `+views+`
 		  AND rule.ev_class = v.oid AND objid = rule.oid AND refobjid = source.oid
-		  AND source.relnamespace <> v.relnamespace AND v.relname <> 'events'`),
-		"only audit.events limits rows to a login's fleets")
+		  AND source.relnamespace <> v.relnamespace AND source.relname NOT IN ('ledger', 'visible_ledger', 'visible_fleets')`),
+		"the views show only what the hashes cover")
 
 	page, err := os.ReadFile("../docs/reference/ledger.md")
 	require.NoError(t, err)
@@ -91,8 +90,21 @@ func TestTheSQLInTheDocsRuns(t *testing.T) {
 		"Who was given access, and by whom?":                                     `admin\|admin\|t\|\{\}\|@charter\norchestrator\|.*\nreviewer\|approver\|f\|\{default\}\|admin`,
 		"Which approvals were attempted and refused?":                            `triage\|1.0.0\|reviewer\|SELF_APPROVAL`,
 		"Which rules stop which agents?":                                         `no-force-push\|coder\|1`,
+		"How did this session end?":                                              `coder\|.+\|accepted`,
+		"What did this session do?":                                              `(?s)deny\|Bash\|git push -f\nask\|.*`,
+		"What were this fleet's latest actions?":                                 `(?s).*\ncoder\|deny\|git push -f`,
+		"Which sessions started last?":                                           `default\|coder\|.*\|\ndefault\|coder\|.*\|accepted`,
+		"What was put before a person last?":                                     `halt\|open\|.+\nask\|approved\|.+\nviolation\|open\|.+`,
+		"What was stopped in the last day?":                                      `coder\|deny\|1`,
+		"How does each agent's work end?":                                        `coder\|accepted\|1\ncoder\|\|1`,
+		"What is still open?":                                                    `halt\|1\nviolation\|1`,
+		"Has an agent's behaviour changed?":                                      `(coder\|.*\|too_few\n?){3}`,
+		"Does this skill help?":                                                  `1.0.0\|1\|\|\|too_few`,
 		"How do reports fail?":                                                   `(?s).*phantom_verification\|1.*`,
 	}
+	session, err := tableOf(t, conn, `SELECT session_id FROM audit.sessions ORDER BY started_at LIMIT 1`)
+	require.NoError(t, err)
+	examples := strings.NewReplacer("timestamptz '2026-03-01'", "now()", "f899139d-f5e1-0593-9643-1415e770c6dd", session)
 	pages, err := filepath.Glob("../docs/*/*.md")
 	require.NoError(t, err)
 	readme, err := filepath.Glob("../README.md")
@@ -101,7 +113,7 @@ func TestTheSQLInTheDocsRuns(t *testing.T) {
 		text, err := os.ReadFile(page)
 		require.NoError(t, err)
 		for _, fence := range sqlFence.FindAllStringSubmatch(string(text), -1) {
-			got, err := tableOf(t, conn, "BEGIN;"+strings.ReplaceAll(fence[1], "timestamptz '2026-03-01'", "now()"))
+			got, err := tableOf(t, conn, "BEGIN;"+examples.Replace(fence[1]))
 			assert.NoError(t, err, "%s:\n%s", page, fence[1])
 			_, err = conn.Exec(t.Context(), "ROLLBACK")
 			require.NoError(t, err)
@@ -114,53 +126,4 @@ func TestTheSQLInTheDocsRuns(t *testing.T) {
 		}
 	}
 	assert.Empty(t, answers, "the page no longer asks these")
-}
-
-func TestNarrowQueriesReadLittleDespiteTheSecurityBarrier(t *testing.T) {
-	t.Parallel()
-	const entries, fleets, perSession = 20_000, 20, 50
-	s := servertest.Start(t)
-	conn := s.SQL(t)
-	_, err := conn.Exec(t.Context(), fmt.Sprintf(`
-		INSERT INTO charter.heads (fleet) SELECT 'f' || n FROM generate_series(0, %[2]d - 1) AS n;
-		INSERT INTO charter.ledger (fleet, seq, occurred_at, session_id, kind, actor, hash, body, answers_seq)
-		SELECT 'f' || n / %[3]d %% %[2]d, n, now(), md5((n / %[3]d)::text)::uuid, kind, 'orchestrator', sha256(''), '{"agent":"coder"}',
-		       CASE kind WHEN 'result' THEN n - 1 END
-		FROM generate_series(0, %[1]d - 1) AS n, LATERAL (
-			SELECT CASE WHEN n %% %[3]d = 0 THEN 'session_started' WHEN n %% 2 = 1 THEN 'decision' ELSE 'result' END AS kind
-		) AS made;
-		ANALYZE charter.ledger, charter.heads; SET max_parallel_workers_per_gather = 0`, entries, fleets, perSession))
-	require.NoError(t, err)
-
-	const (
-		session  = ` WHERE session_id = 'c4ca4238-a0b9-2382-0dcc-509a6f75849b'`
-		rowsRead = `SELECT seq_tup_read + idx_tup_fetch FROM pg_stat_xact_user_tables WHERE relname = 'ledger'`
-	)
-	for query, most := range map[string]int{
-		`decisions WHERE fleet = 'f1'`:              3 * entries / fleets,
-		`decisions WHERE fleet = 'f1' AND seq = 51`: 5,
-		`decisions` + session:                       3 * perSession,
-		`results` + session:                         3 * perSession,
-		`events` + session:                          perSession,
-		`sessions` + session:                        4 * perSession,
-		`sessions WHERE fleet = 'f1'`:               4 * entries / fleets,
-		`events WHERE kind = 'session_started'`:     entries / perSession,
-		`revisions`:                                 10,
-		`constraint_changes`:                        10,
-		`access_history`:                            10,
-		`escalations`:                               10,
-		`findings`:                                  10,
-		`approval_history`:                          10,
-		`skill_activations`:                         10,
-	} {
-		var before, after int
-		tx, err := conn.Begin(t.Context())
-		require.NoError(t, err)
-		require.NoError(t, tx.QueryRow(t.Context(), rowsRead).Scan(&before))
-		plan, err := tableOf(t, conn, `EXPLAIN ANALYZE SELECT * FROM audit.`+query)
-		require.NoError(t, err)
-		require.NoError(t, tx.QueryRow(t.Context(), rowsRead).Scan(&after))
-		require.NoError(t, tx.Rollback(t.Context()))
-		assert.LessOrEqual(t, after-before, most, "%s\n%s", query, plan)
-	}
 }

@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -40,12 +41,18 @@ func (r Reader) Events(ctx context.Context, f EventFilter, limit int) (events []
 	if f.NewestFirst {
 		order = "seq DESC"
 	}
-	rows, err := r.db.Query(ctx, `
-		SELECT seq, hash, occurred_at, kind, actor, coalesce(session_id::text, ''), body, coalesce(attachment, '')
-		FROM charter.ledger
-		WHERE fleet = $1 AND seq > $2 AND ($3::bigint = 0 OR seq < $3) AND ($4::uuid IS NULL OR session_id = $4)
-		  AND (cardinality($5::text[]) = 0 OR kind = ANY ($5))
-		ORDER BY `+order+` LIMIT $6`, f.Fleet, f.After, f.Before, pg.UUID(f.SessionID), emptyIfNil(f.Kinds), limit+1)
+	const (
+		columns = `SELECT seq, hash, occurred_at, kind, actor, coalesce(session_id::text, ''), body, coalesce(attachment, '')`
+		within  = ` FROM charter.ledger WHERE fleet = $1 AND seq > $2 AND ($3::bigint = 0 OR seq < $3) AND ($4::uuid IS NULL OR session_id = $4)`
+	)
+	page := ` ORDER BY ` + order + ` LIMIT $6`
+	sql := columns + within + ` AND (cardinality($5::text[]) = 0 OR kind = ANY ($5))` + page
+	if f.SessionID == "" && len(f.Kinds) > 0 && !slices.ContainsFunc(f.Kinds, isFrequent) {
+		// Their index has each kind in order, but not several together.
+		sql = columns + ` FROM (SELECT DISTINCT unnest($5::text[])) AS wanted (name), LATERAL (
+			SELECT *` + within + ` AND kind = wanted.name AND kind NOT IN ('decision', 'result', 'delivery')` + page + `) AS entry` + page
+	}
+	rows, err := r.db.Query(ctx, sql, f.Fleet, f.After, f.Before, pg.UUID(f.SessionID), emptyIfNil(f.Kinds), limit+1)
 	if err != nil {
 		return nil, false, err
 	}
@@ -61,6 +68,11 @@ func (r Reader) Events(ctx context.Context, f EventFilter, limit int) (events []
 		events = append(events, e)
 	}
 	return events, false, rows.Err()
+}
+
+// isFrequent reports the kinds that make up most of a ledger, and have no index of their own.
+func isFrequent(kind string) bool {
+	return slices.Contains([]model.EntryKind{model.EntryDecision, model.EntryResult, model.EntryDelivery}, model.EntryKind(kind))
 }
 
 // Head is the last entry of a ledger.

@@ -70,8 +70,9 @@ func (r Reader) Observations(ctx context.Context, b Backlog, limit int) (_ []mod
 	return observations, readSeq, err
 }
 
-// isFirstReport holds for the verdict on the first report of a piece of work.
-const isFirstReport = `body ->> 'attempt' = '1' AND body ->> 'nothing_owed' IS NULL`
+// isFirstReport holds for the verdict on the first report of a piece of work. Without
+// the coalesce, the planner takes it to be seldom true, and reads every verdict to find the latest.
+const isFirstReport = `coalesce(body ->> 'attempt' = '1' AND body ->> 'nothing_owed' IS NULL, false)`
 
 // AgentKey names an agent within a fleet.
 type AgentKey struct{ Fleet, Agent string }
