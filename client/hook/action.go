@@ -27,6 +27,8 @@ const (
 	// searchTool takes a path that may be left out, and its other arguments are sent too.
 	searchTool
 	skillTool
+	// agentTool starts a subagent. Its arguments are sent.
+	agentTool
 )
 
 // tool describes the input of one of a host's tools.
@@ -34,8 +36,10 @@ type tool struct {
 	kind toolKind
 	// as is the name by which rules know the tool, if it is not the host's. Every shell is Bash.
 	as string
-	// input is the member that holds the command, the path or the skill's name.
+	// input is the member that holds the command, the path, the skill's name or the subagent's task.
 	input string
+	// role is the member that holds the subagent's type.
+	role string
 	// newText and oldText are the members that hold the text written and the text replaced. If edits
 	// is set, they are members of each item of that list.
 	newText, oldText, edits string

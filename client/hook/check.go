@@ -24,20 +24,7 @@ func (c *call) beforeTool(ctx context.Context) (reply, error) {
 		return reply{}, err
 	}
 	r := c.replyTo(decision)
-	if tool := c.tool(); tool.kind == skillTool && r.permission != deny {
-		name := strings.TrimPrefix(strings.TrimSpace(field[string](c.ToolInput, tool.input)), "/")
-		if refusal, err := c.activate(ctx, name, c.skillFolders(name)); err != nil {
-			return reply{}, err
-		} else if refusal != nil {
-			r = reply{permission: deny, reason: refusal.text, context: r.context}
-		}
-	}
-	if c.created {
-		// No start event came, as with a Codex subagent. The decision stands even if routing fails.
-		rules, _ := c.route(ctx, &charterv1.RouteRulesRequest{Task: recentPrompts(c.TranscriptPath)})
-		r.context = paragraphs(r.context, rules)
-	}
-	return r, nil
+	return c.afterVerdict(ctx, r)
 }
 
 // ErrOldServer means that the server would ignore the aliases of a check, and let a link lead round a rule.
@@ -81,7 +68,8 @@ func (c *call) replyTo(d *charterv1.CheckActionResponse) reply {
 	for _, violation := range d.GetViolations() {
 		fmt.Fprintf(&rules, "\n- %s: %s", violation.GetRuleId(), violation.GetMessage())
 	}
-	canAsk := c.host().canAsk(c.PermissionMode)
+	// A skill's inline command cannot wait for an answer.
+	canAsk := d.GetEffect() == charterv1.Effect_EFFECT_ASK && c.kind() == beforeTool && c.host().canAsk(c.event)
 	r := reply{permission: deny, context: d.GetContext()}
 	switch effect := d.GetEffect(); {
 	case client.Permitted(effect):
@@ -91,7 +79,7 @@ func (c *call) replyTo(d *charterv1.CheckActionResponse) reply {
 		}
 	case d.GetHalted():
 		r.reason = "Charter has halted this session, and denies every call until a person resumes it. Stop and tell the user." + rules.String()
-		r.notice = "Charter has halted this session. An approver can resume it: charter session resume " + c.session.GetId()
+		r.notice = haltNotice(d)
 	case client.Confirmable(d.GetViolations()) && canAsk:
 		r.permission, r.reason = ask, "Charter asks you to confirm this call. Do you want it to run?"+rules.String()
 	case client.Confirmable(d.GetViolations()):

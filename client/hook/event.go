@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 )
 
 // eventKind is what an event means, whatever its host calls it. The zero value is an event that Charter ignores.
@@ -41,8 +42,10 @@ type event struct {
 	AgentType      string `json:"agent_type"`
 
 	Source        string `json:"source"`
+	Reason        string `json:"reason"`
 	Prompt        string `json:"prompt"`
 	CommandName   string `json:"command_name"`
+	CommandSource string `json:"command_source"`
 	ExpansionType string `json:"expansion_type"`
 
 	ToolName     string `json:"tool_name"`
@@ -55,6 +58,9 @@ type event struct {
 	LastMessage     string `json:"last_assistant_message"`
 	StopHookActive  bool   `json:"stop_hook_active"`
 	BackgroundTasks any    `json:"background_tasks"`
+
+	// sent is when the host fired the event, if its protocol needs to know.
+	sent time.Time
 }
 
 // readEvent returns an event even with an error, named if the name can be made out: the answer to a
@@ -110,11 +116,13 @@ func field[T any](object any, key string) T {
 	return value
 }
 
-// awaitsSubagent reports whether the turn only pauses: the host resumes it when the subagent ends.
+// awaitsSubagent reports whether the turn only pauses: the host resumes it when a subagent or workflow ends.
+// A command in the background does not count, because a server never ends.
 func (e *event) awaitsSubagent() bool {
 	tasks, _ := e.BackgroundTasks.([]any)
 	return slices.ContainsFunc(tasks, func(task any) bool {
-		return field[string](task, "type") == "subagent" && field[string](task, "status") == "running"
+		kind, status := field[string](task, "type"), field[string](task, "status")
+		return (kind == "subagent" || kind == "workflow") && (status == "running" || status == "pending")
 	})
 }
 

@@ -11,6 +11,10 @@ import (
 	"unicode/utf16"
 	"unicode/utf8"
 
+	"google.golang.org/genproto/googleapis/rpc/errdetails"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
 	"github.com/charter-governance/charter/client"
 	charterv1 "github.com/charter-governance/charter/proto/charter/v1"
 )
@@ -54,7 +58,7 @@ func TestFaultsDenyToolsAndSkillsAndHoldNothingElse(t *testing.T) {
 					config := Config{Host: Claude, Connect: func() (*client.Client, error) { return nil, connect(t) }}
 					out := answer(t, strings.NewReader(`{"session_id":"s","hook_event_name":"`+event+`"}`), config)
 					if event != "UserPromptExpansion" {
-						wantFault(t, out, event == "PreToolUse")
+						wantFault(t, out, event == "PreToolUse" || event == "PreSkillShellCommand")
 					} else if out.Decision != "block" || !strings.HasPrefix(out.Reason, FaultPrefix) {
 						t.Errorf("a typed skill expands unchecked: %+v", out)
 					}
@@ -154,6 +158,33 @@ func TestResults(t *testing.T) {
 		}
 		if exitCode != tc.exitCode || result.GetBackground() != tc.background || c.output() != tc.output {
 			t.Errorf("%s %s: got %v with output %q", tc.host, tc.event, result, c.output())
+		}
+	}
+}
+
+func TestAFaultSaysWhichPartIsAway(t *testing.T) {
+	t.Parallel()
+	database, err := status.New(codes.Unavailable, "no answer").WithDetails(&errdetails.ErrorInfo{Reason: "DATABASE_UNAVAILABLE"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if text := (progress{}).fault(Claude, database.Err()).reason; !strings.Contains(text, "Postgres") || strings.Contains(text, "charter serve") {
+		t.Errorf("with the database away: %s", text)
+	}
+	if text := (progress{}).fault(Claude, status.Error(codes.Unavailable, "refused")).reason; !strings.Contains(text, "charter serve") {
+		t.Errorf("with the server away: %s", text)
+	}
+}
+
+func TestCutRulesAreNamed(t *testing.T) {
+	t.Parallel()
+	routed := &charterv1.RouteRulesResponse{
+		Context: "Be good.\n\n# Rules\n\n## a\n\nFirst.\n\n## b\n\nSecond.\n\n# Rules in brief\n\n- c: Third.\n",
+		Rules:   []*charterv1.RoutedRule{{Id: "a"}, {Id: "c", Summarized: true}, {Id: "b"}},
+	}
+	for end, want := range map[string]string{"good": "the constitution, a, b, c", "First": "a, b, c", "Second": "b, c", "Third": "c"} {
+		if got := cutParts(routed, strings.Index(routed.GetContext(), end)); got != want {
+			t.Errorf("cut at %q: %q, want %q", end, got, want)
 		}
 	}
 }

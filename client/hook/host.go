@@ -2,6 +2,7 @@ package hook
 
 import (
 	"cmp"
+	"context"
 	"slices"
 	"strings"
 )
@@ -25,10 +26,12 @@ type description struct {
 	// maxText is the longest string that the host passes on whole, in the unit that runeSize counts.
 	maxText  int
 	runeSize func(rune) int
-	// canAsk reports whether the answer "ask" reaches a person in this permission mode.
-	canAsk func(mode string) bool
+	// canAsk reports whether the answer "ask" reaches a person at this event.
+	canAsk func(*event) bool
 	// separatesFailures is set when a failed call has an event of its own, so that any other result is a success.
 	separatesFailures bool
+	// exitCode, if set, looks up the status of a command whose event lacks it. It returns nil if it cannot.
+	exitCode func(context.Context, *event) *int32
 	// unseenInput is set when the agent can type into a running command, and no event tells of it.
 	unseenInput bool
 }
@@ -44,6 +47,10 @@ type protocol struct {
 
 	decodeEvent func(data []byte, into *event) error
 	encodeReply func(eventName string, r reply) any
+	// interceptor, if set, runs in place of an event's handler, to make up for what the host does not say or deliver.
+	interceptor interface {
+		intercept(ctx context.Context, c *call, next handler) (reply, error)
+	}
 	// probeEvent and decodeReply are the host's side of the exchange, for [Host.Probe]. The event is
 	// about a shell call with the given input.
 	probeEvent  func(eventName, project string, input map[string]any) any

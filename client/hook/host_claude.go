@@ -2,9 +2,9 @@ package hook
 
 import (
 	"encoding/json"
-	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"unicode/utf16"
 )
@@ -12,25 +12,39 @@ import (
 // Claude is Claude Code.
 const Claude Host = "claude"
 
+const claudePackageDepth = 4
+
 var claude = description{
 	name:     Claude,
 	title:    "Claude Code",
 	protocol: claudeProtocol,
 	subscribed: []string{
 		"SessionStart", "SubagentStart", "UserPromptSubmit", "UserPromptExpansion",
-		"PreToolUse", "PostToolUse", "PostToolUseFailure", "Stop", "SessionEnd",
+		"PreToolUse", "PreSkillShellCommand", "PostToolUse", "PostToolUseFailure", "Stop", "SessionEnd",
 	},
 	maxText:           10000,
 	runeSize:          utf16.RuneLen,
-	canAsk:            func(mode string) bool { return mode != "bypassPermissions" && mode != "dontAsk" },
+	canAsk:            claudeCanAsk,
 	separatesFailures: true,
 	settings:          claudeSettings,
 	skills: skillLayout{
-		userFolders:    func() []string { return []string{claudeHome()} },
+		userFolders: func() []string {
+			return []string{claudeHome(), "/etc/claude-code/.claude", "/Library/Application Support/ClaudeCode/.claude"}
+		},
 		projectFolders: []string{".claude"},
-		nestedFolders:  claudeNestedFolders,
+		otherFolders:   claudeOtherFolders,
 		pluginFolders:  claudePluginFolders,
+		preloads:       true,
+		bundled: strings.Fields(`batch claude-api code-review dataviz debug deep-research doctor fewer-permission-prompts init keybindings-help
+			loop plugin-authoring review run run-skill-generator schedule security-review simplify statusline update-config verify workflow-authoring`),
 	},
+}
+
+// claudeCanAsk holds only where the question is known to reach a person. With nobody in attendance the
+// host turns it into a denial or hands it to a program, and in auto mode a classifier may answer it.
+func claudeCanAsk(e *event) bool {
+	mode := e.PermissionMode
+	return (mode == "default" || mode == "acceptEdits" || mode == "plan") && os.Getenv("CLAUDE_CODE_SESSION_ATTENDED") != "0"
 }
 
 // claudeProtocol is the protocol of Claude Code, which Codex has adopted.
@@ -39,7 +53,7 @@ var claudeProtocol = protocol{
 	events: map[string]eventKind{
 		"SessionStart": sessionStart, "SubagentStart": sessionStart, "SessionEnd": sessionEnd,
 		"UserPromptSubmit": userPrompt, "UserPromptExpansion": commandExpansion, "Stop": turnEnd,
-		"PreToolUse": beforeTool, "PostToolUse": afterTool, "PostToolUseFailure": afterFailedTool,
+		"PreToolUse": beforeTool, "PreSkillShellCommand": beforeSkillShell, "PostToolUse": afterTool, "PostToolUseFailure": afterFailedTool,
 	},
 	tools: map[string]tool{
 		"Bash": {kind: shellTool, input: "command"},
@@ -55,6 +69,12 @@ var claudeProtocol = protocol{
 		"Grep":         {kind: searchTool, input: "path"},
 		"Glob":         {kind: searchTool, input: "path"},
 		"Skill":        {kind: skillTool, input: "skill"},
+		"Agent":        {kind: agentTool, input: "prompt", role: "subagent_type"},
+		"Task":         {kind: agentTool, input: "prompt", role: "subagent_type"},
+		// Codex joins a tool's namespace and name.
+		"spawn_agent":               {kind: agentTool, input: "message"},
+		"collaborationspawn_agent":  {kind: agentTool, input: "message"},
+		"multi_agent_v1spawn_agent": {kind: agentTool, input: "message"},
 	},
 	workdirKey:  "workdir",
 	decodeEvent: func(data []byte, into *event) error { return json.Unmarshal(data, into) },
@@ -103,13 +123,19 @@ func decodeClaudeReply(data []byte) (reply, error) {
 
 func claudeHome() string { return userFolder("CLAUDE_CONFIG_DIR", ".claude") }
 
-// claudeNestedFolders finds the .claude folders of a monorepo's packages, whose skills Claude Code loads as it works there.
-func claudeNestedFolders(root string) []string {
-	var folders []string
-	for _, pattern := range []string{"*/.claude", "*/*/.claude"} {
-		matches, _ := fs.Glob(os.DirFS(root), pattern) // It fails only on a bad pattern.
-		for _, match := range matches {
-			folders = append(folders, filepath.Join(root, match))
+// claudeOtherFolders finds the .claude folders of a monorepo's packages, whose skills Claude Code loads as
+// it works there, and those of the folders that were added to the conversation.
+func claudeOtherFolders(root, transcript string) (folders []string) {
+	dirs := foldersBelow(root, claudePackageDepth)
+	text, _ := readTail(transcript, transcriptTailBytes)
+	for _, match := range regexp.MustCompile(`"additionalWorkingDirectories":(\[.*?\])[,}]`).FindAllStringSubmatch(text, -1) {
+		var added []string
+		_ = json.Unmarshal([]byte(match[1]), &added) // A list that cannot be read adds nothing.
+		dirs = append(dirs, added...)
+	}
+	for _, dir := range dirs {
+		if folder := filepath.Join(dir, ".claude"); exists(folder) {
+			folders = append(folders, folder)
 		}
 	}
 	return folders

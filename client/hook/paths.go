@@ -84,7 +84,8 @@ func workspaceRoot(cwd, projectVariable string) string {
 func repository(name string) (root string, linked bool) {
 	for _, dir := range ancestors(name) {
 		info, err := os.Stat(filepath.Join(dir, ".git"))
-		if err != nil {
+		// Codex's sandbox leaves an empty .git in each folder that it lets the agent write.
+		if err != nil || info.IsDir() && !exists(filepath.Join(dir, ".git", "HEAD")) {
 			continue
 		}
 		if info.IsDir() {

@@ -61,7 +61,7 @@ func AnswerProbe(ctx context.Context, stdout io.Writer, config Config) error {
 	}
 	r := reply{permission: deny, reason: probePassed, notice: probePassed}
 	if err != nil {
-		r = fault(beforeTool, err)
+		r = progress{client: connection}.fault(config.Host, err)
 	}
 	return json.NewEncoder(stdout).Encode(config.Host.encode("", r))
 }

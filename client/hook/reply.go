@@ -29,18 +29,23 @@ func (h Host) encode(eventName string, r reply) any {
 	return h.describe().encodeReply(cmp.Or(eventName, h.ToolEvent()), r)
 }
 
-const cutNote = "\n[Cut to the host's size limit. `charter route` and `charter rule show` print the rest.]"
+const cutNote = "\n[Cut to the host's size limit.]"
 
 // fit cuts text to the host's limit, and says so.
 func (h Host) fit(text string) string {
-	limit, size := h.describe().maxText, h.describe().runeSize
-	used, keep := 0, 0
+	limit := h.describe().maxText
+	if len(h.head(text, limit)) == len(text) {
+		return text
+	}
+	return h.head(text, limit-len(cutNote)) + cutNote
+}
+
+// head returns as much of a text as fits a limit, by the host's count.
+func (h Host) head(text string, limit int) string {
+	size := h.describe().runeSize
 	for i, r := range text {
-		if used <= limit-len(cutNote) {
-			keep = i
-		}
-		if used += size(r); used > limit {
-			return text[:keep] + cutNote
+		if limit -= size(r); limit < 0 {
+			return text[:i]
 		}
 	}
 	return text

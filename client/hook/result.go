@@ -32,6 +32,9 @@ func (c *call) afterTool(ctx context.Context) (reply, error) {
 	req.SessionId, req.CallId = c.session.GetId(), c.callID()
 	if len(explained.GetChecks()) > 0 && !req.GetBackground() {
 		req.WorkspaceDigest = c.workspaceDigest(ctx)
+		if lookUp := c.host().exitCode; lookUp != nil && req.ExitCode == nil && c.isShell() {
+			req.ExitCode = lookUp(ctx, c.event)
+		}
 	}
 	recorded, err := c.client.Evidence.RecordResult(ctx, req)
 	if status.Code(err) == codes.NotFound {

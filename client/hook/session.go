@@ -1,6 +1,7 @@
 package hook
 
 import (
+	"cmp"
 	"context"
 	"strings"
 
@@ -10,18 +11,23 @@ import (
 const (
 	maxTaskBytes  = 256 << 10
 	maxAgentBytes = 128
-	// routingMargin is the part of the host's limit that is kept for text sent along with the routed rules.
-	routingMargin = 1000
 )
 
 // findSession finds or makes the conversation's session and, for a subagent, its child.
 func (c *call) findSession(ctx context.Context) error {
-	externalID := string(c.Host) + ":" + c.SessionID
-	err := c.startSession(ctx, &charterv1.StartSessionRequest{
-		Agent: string(c.Host), ExternalId: externalID, Task: asTask(c.Prompt), WorkspaceRoot: workspaceRoot(c.Cwd, c.host().settings.ProjectVariable),
+	origin, settled, err := c.origin(ctx)
+	if err != nil {
+		return err
+	}
+	externalID := c.externalID(c.SessionID)
+	err = c.startSession(ctx, &charterv1.StartSessionRequest{
+		Agent: string(c.Host), ExternalId: externalID, FollowsExternalId: origin, Task: asTask(c.Prompt), WorkspaceRoot: c.workspaceRoot(),
 	})
 	if err != nil {
 		return err
+	}
+	if settled {
+		c.originNote().remove()
 	}
 	if c.AgentID == "" {
 		return nil
@@ -30,6 +36,16 @@ func (c *call) findSession(ctx context.Context) error {
 	return c.startSession(ctx, &charterv1.StartSessionRequest{
 		Agent: cutBytes(agent, maxAgentBytes), ExternalId: externalID + ":" + c.AgentID, ParentId: c.session.GetId(),
 	})
+}
+
+func (c *call) externalID(conversation string) string { return string(c.Host) + ":" + conversation }
+
+// workspaceRoot is that of the session. Until the session is found, it is the one that a new session would get.
+func (c *call) workspaceRoot() string {
+	if c.session != nil {
+		return c.session.GetWorkspaceRoot()
+	}
+	return cmp.Or(c.Workspace, workspaceRoot(c.Cwd, c.host().settings.ProjectVariable))
 }
 
 func (c *call) startSession(ctx context.Context, req *charterv1.StartSessionRequest) error {
@@ -43,42 +59,22 @@ func asTask(prompt string) string {
 	return cutBytes(strings.ReplaceAll(prompt, "\x00", " "), maxTaskBytes)
 }
 
-// start delivers the rules to a context that is new, resumed or just compacted. These events carry
-// no task, so the user's latest prompts stand for it.
-func (c *call) start(ctx context.Context) (reply, error) {
-	rules, err := c.route(ctx, &charterv1.RouteRulesRequest{
-		Task:      recentPrompts(c.TranscriptPath),
-		Compacted: c.Source == "compact" || c.Source == "clear",
-	})
-	// The agent needs the id to report through charter mcp, which the host starts without one.
-	return reply{context: "Charter session_id: " + c.session.GetId() + "\n\n" + rules}, err
-}
-
-func (c *call) prompt(ctx context.Context) (reply, error) {
-	if c.isFromHost() {
-		return reply{}, nil
-	}
-	for _, name := range c.host().skills.skillsNamed(c.Prompt) {
-		if folders := c.skillFolders(name); len(folders) > 0 {
-			if refusal, err := c.activate(ctx, name, folders); err != nil {
-				return reply{}, err
-			} else if refusal != nil {
-				return blockPrompt(refusal), nil
-			}
-		}
-	}
-	rules, err := c.route(ctx, &charterv1.RouteRulesRequest{Task: c.Prompt, OnlyNew: true})
-	return reply{context: rules}, err
-}
-
-func (c *call) route(ctx context.Context, req *charterv1.RouteRulesRequest) (string, error) {
-	req.SessionId, req.Task, req.MaxChars = c.session.GetId(), asTask(req.GetTask()), int32(c.host().maxText-routingMargin)
-	routed, err := c.client.Routing.RouteRules(ctx, req)
-	return routed.GetContext(), err
-}
-
 // end puts work that has no accepted report on record as unverified, without waiting for the session to idle out.
 func (c *call) end(ctx context.Context) (reply, error) {
 	_, err := c.client.Sessions.EndSession(ctx, &charterv1.EndSessionRequest{SessionId: c.session.GetId()})
 	return reply{}, err
+}
+
+// halted is a session, or a decision, that says which halts hold.
+type halted interface {
+	GetFleetHalted() bool
+	GetHaltedSessionId() string
+}
+
+// haltNotice tells the user what is halted, and who can resume it.
+func haltNotice(h halted) string {
+	if h.GetFleetHalted() && h.GetHaltedSessionId() == "" {
+		return "Charter has halted this session's whole fleet, until someone runs `charter fleet resume`."
+	}
+	return "Charter has halted this session. An approver can resume it: charter session resume " + h.GetHaltedSessionId()
 }

@@ -16,7 +16,7 @@ const maxReportBytes = 4 << 20
 func (c *call) stop(ctx context.Context) (reply, error) {
 	if c.session.GetState() == charterv1.SessionState_SESSION_STATE_HALTED {
 		// A halted agent cannot fix anything, so the turn is not held.
-		return reply{notice: "Charter has halted this session, and its work is not verified: " + c.session.GetHaltReason()}, nil
+		return reply{notice: haltNotice(c.session) + "\nIts work is not verified. The reason: " + c.session.GetHaltReason()}, nil
 	}
 	verdict, err := c.client.Evidence.VerifyEvidence(ctx, &charterv1.VerifyEvidenceRequest{
 		SessionId:       c.session.GetId(),

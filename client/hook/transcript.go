@@ -1,9 +1,11 @@
 package hook
 
 import (
+	"context"
 	"encoding/json"
 	"slices"
 	"strings"
+	"time"
 )
 
 const (
@@ -34,9 +36,38 @@ func promptIn(line string) string {
 	}
 	if payload := field[any](entry, "payload"); field[string](payload, "type") == "user_message" {
 		return field[string](payload, "message")
+	} else if item := field[any](payload, "item"); field[string](item, "type") == "UserMessage" {
+		return textOf(item)
 	}
 	if field[string](entry, "type") != "user" || field[bool](entry, "isMeta") || field[bool](entry, "isCompactSummary") {
 		return ""
 	}
 	return textOf(field[any](entry, "message"))
+}
+
+// awaitTranscript returns the end of a transcript once it holds a text, or as it is when the wait is over.
+// Hosts write it a moment after the event.
+func awaitTranscript(ctx context.Context, transcript, text string, wait time.Duration) string {
+	ctx, cancel := context.WithTimeout(ctx, wait)
+	defer cancel()
+	for {
+		tail, _ := readTail(transcript, transcriptTailBytes)
+		if transcript == "" || strings.Contains(tail, text) {
+			return tail
+		}
+		select {
+		case <-ctx.Done():
+			return tail
+		case <-time.After(20 * time.Millisecond):
+		}
+	}
+}
+
+// forkedFrom returns the conversation that a transcript names as its origin, as Codex's does in its first line.
+func forkedFrom(transcript string) string {
+	tail, _ := readTail(transcript, maxEventBytes)
+	first, _, _ := strings.Cut(tail, "\n")
+	var entry any
+	_ = json.Unmarshal([]byte(first), &entry) // A line that cannot be read names none.
+	return field[string](field[any](entry, "payload"), "forked_from_id")
 }

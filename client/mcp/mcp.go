@@ -7,6 +7,7 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/google/jsonschema-go/jsonschema"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"google.golang.org/grpc/status"
 
@@ -49,9 +50,33 @@ var (
 	adds  = mcp.ToolAnnotations{DestructiveHint: new(false), OpenWorldHint: new(false)}
 )
 
+// inputSchema gives each argument one type. The inferred schema lets a list be null too, and Gemini refuses a union of types.
+func inputSchema[In any]() *jsonschema.Schema {
+	schema, err := jsonschema.For[In](nil)
+	if err != nil {
+		panic(err) // The type is one of this package's.
+	}
+	dropNull(schema)
+	return schema
+}
+
+func dropNull(schema *jsonschema.Schema) {
+	if schema == nil {
+		return
+	}
+	if len(schema.Types) == 2 && schema.Types[0] == "null" {
+		schema.Type, schema.Types = schema.Types[1], nil
+	}
+	for _, property := range schema.Properties {
+		dropNull(property)
+	}
+	dropNull(schema.Items)
+	dropNull(schema.AdditionalProperties)
+}
+
 // add registers a tool that answers in text, which is what a model reads best.
 func add[In any](server *mcp.Server, name string, annotations mcp.ToolAnnotations, description string, answer func(context.Context, In) (string, error)) {
-	tool := &mcp.Tool{Name: name, Description: description, Annotations: &annotations}
+	tool := &mcp.Tool{Name: name, Description: description, Annotations: &annotations, InputSchema: inputSchema[In]()}
 	mcp.AddTool(server, tool, func(ctx context.Context, _ *mcp.CallToolRequest, in In) (*mcp.CallToolResult, any, error) {
 		text, err := answer(ctx, in)
 		if err != nil {

@@ -1,6 +1,7 @@
 package mcp_test
 
 import (
+	"encoding/json"
 	"testing"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
@@ -87,6 +88,9 @@ func TestEveryToolAnswersAndNoneApprovesOrRecords(t *testing.T) {
 	for tool, err := range agent.Tools(t.Context(), nil) {
 		require.NoError(t, err)
 		assert.True(t, used[tool.Name], "%s is not tested", tool.Name)
+		schema, err := json.Marshal(tool.InputSchema)
+		require.NoError(t, err)
+		assert.NotContains(t, string(schema), `"type":[`, "Gemini refuses a union of types")
 	}
 	assert.Equal(t, []string{"decision"}, servertest.Column[string](t, s,
 		`SELECT kind FROM audit.events WHERE kind IN ('decision', 'result', 'escalation_resolved') OR body ->> 'action' = 'approved'`))

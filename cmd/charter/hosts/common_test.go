@@ -59,3 +59,15 @@ func TestWithTheServerAwayNothingRuns(t *testing.T) {
 		require.False(t, m.forced())
 	})
 }
+
+func TestWithPostgresAwayTheFaultSaysSo(t *testing.T) {
+	on(t, claude, func(t *testing.T, m *machine) {
+		m.govern()
+		// The server would start its own Postgres again, but cannot one that only hangs.
+		m.sh("kill -STOP $(pgrep -x postgres)") // This namespace shows only the test's own processes.
+		heard := m.run(m.host.shell(forcePush)).heard()
+		requireHas(t, heard, "the server is running, but")
+		requireLacks(t, heard, "start `charter serve`")
+		require.False(t, m.forced())
+	})
+}

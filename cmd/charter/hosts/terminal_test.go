@@ -64,3 +64,24 @@ func (term *terminal) press(key string) {
 	term.m.t.Helper()
 	term.tmux("send-keys", key)
 }
+
+// awaitGone waits until the screen no longer shows a text.
+func (term *terminal) awaitGone(text string) {
+	term.m.t.Helper()
+	eventually(term.m.t, "the screen loses "+text, func() bool {
+		term.screen = term.tmux("capture-pane", "-p", "-J")
+		return !strings.Contains(term.screen, text)
+	})
+}
+
+// openHost starts Claude Code or Codex, and waits until it takes a prompt.
+func (m *machine) openHost(turn turn, args ...string) *terminal {
+	m.t.Helper()
+	line, ready := []string{installed(m.t, claudeProgram)}, "❯"
+	if m.host == codex {
+		line, ready = []string{installed(m.t, codexProgram), "--dangerously-bypass-hook-trust", "-m", "gpt-6.3-astra"}, "GPT-6.3-Astra"
+	}
+	term := m.openTerminal(turn, append(line, args...)...)
+	term.await(ready)
+	return term
+}

@@ -124,7 +124,7 @@ func answerEvent(cmd *cobra.Command, host hook.Host, flags *hookFlags, self inst
 	}
 	config := hook.Config{
 		Host: host, Fleet: flags.fleetName(), Timeout: flags.timeout,
-		Connect: flags.dial, Admit: flags.admitEvent, SkillDigest: digestSkillFolder,
+		Connect: flags.dial, Admit: flags.admitEvent, SkillDigest: digestSkillFolder, Frontmatter: frontmatterList,
 	}
 	if err != nil {
 		config = faultConfig(host, err)

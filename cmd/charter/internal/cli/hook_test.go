@@ -74,7 +74,7 @@ func installedHookProcess(ts *testscript.TestScript, event string, members ...st
 	for _, name := range []string{"PATH", "HOME", "TMPDIR", "GORACE", "CHARTER_DATA_DIR", "CHARTER_TOKEN", "CHARTER_FLEET"} {
 		cmd.Env = append(cmd.Env, name+"="+ts.Getenv(name))
 	}
-	base := fmt.Sprintf(`"session_id":%q,"transcript_path":null,"cwd":%q,"hook_event_name":%q`, ts.Getenv("CONVERSATION"), cmd.Dir, event)
+	base := fmt.Sprintf(`"session_id":%q,"transcript_path":null,"permission_mode":"default","cwd":%q,"hook_event_name":%q`, ts.Getenv("CONVERSATION"), cmd.Dir, event)
 	cmd.Stdin = strings.NewReader("{" + strings.Join(append([]string{base}, members...), ",") + "}")
 	return cmd
 }
