@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"google.golang.org/grpc/codes"
@@ -41,6 +42,7 @@ func TestReleasedDataFolderOpensWhole(t *testing.T) {
 
 	h.carryOnWatching()
 	h.carryOnAccess()
+	h.carryOnDatabase()
 	h.carryOnRules()
 	h.carryOnEvidence()
 	h.carryOnEscalations()
@@ -117,6 +119,19 @@ func (h *history) carryOnAccess() {
 	fleets := must(h.dial(h.tokens["auditor"]).Fleets.ListFleets(ctx, &charterv1.ListFleetsRequest{}))(t).GetFleets()
 	require.Len(t, fleets, 1)
 	assert.Equal(t, "blog", fleets[0].GetName())
+}
+
+// The release let anyone on the socket be any role.
+func (h *history) carryOnDatabase() {
+	t := h.t
+	login := must(pgconn.ParseConfig(h.logins["blog-only"]))(t)
+	for _, role := range []string{"postgres", "all-fleets"} {
+		other := login.Copy()
+		other.User = role
+		_, err := pgconn.ConnectConfig(t.Context(), other)
+		assert.ErrorContains(t, err, "password authentication failed", "the login as %s", role)
+	}
+	require.NoError(t, must(pgconn.Connect(t.Context(), h.saved("postgres.url")))(t).Close(t.Context()))
 }
 
 func (h *history) carryOnRules() {

@@ -107,6 +107,9 @@ func (c *connection) fillFromDataDir(addr string, opts *client.Options) (string,
 		return "", err
 	}
 	opts.Token, err = datadir.ReadValue(path)
+	if errors.Is(err, fs.ErrNotExist) && canRead(filepath.Join(dir, datadir.OrchestratorTokenFile)) {
+		return "", fmt.Errorf("no %s in %s: run this under the server's account, give --token-file, or replace a lost token with `charter token recover`", filepath.Base(path), filepath.Dir(path))
+	}
 	if errors.Is(err, fs.ErrNotExist) {
 		return "", fmt.Errorf("no %s in %s: start a server with `charter serve`, or set CHARTER_ADDR and CHARTER_TOKEN", filepath.Base(path), filepath.Dir(path))
 	}

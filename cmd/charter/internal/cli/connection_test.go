@@ -27,7 +27,7 @@ func TestConnectionSettings(t *testing.T) {
 		"flag before environment":       {flags: connection{addr: "b.example:1"}, envAddr: "a.example:1", envToken: "given", want: "b.example:1 given"},
 		"local token stays local":       {localAddr: "127.0.0.1:9", envAddr: "https://charter.example:9", wantErr: "not sent elsewhere"},
 		"also behind a look-alike":      {flags: connection{addr: "127.0.0.1.example:9"}, wantErr: "not sent elsewhere"},
-		"no local server":               {flags: connection{localToken: "absent.token"}, wantErr: "charter serve"},
+		"only the hook's token":         {flags: connection{localToken: "absent.token"}, wantErr: "the server's account"},
 		"a missing token file is final": {flags: connection{tokenFile: "absent"}, envToken: "given", wantErr: "--token-file"},
 	} {
 		t.Run(name, func(t *testing.T) {

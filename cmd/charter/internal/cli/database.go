@@ -3,7 +3,9 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"io/fs"
 	"log/slog"
 	"os"
 	"path/filepath"
@@ -52,7 +54,9 @@ func (d *database) locate(ctx context.Context) (url string, stop func(), _ error
 	if url, ok := localpg.Running(dir); ok {
 		return url, func() {}, localpg.CheckPassword(ctx, dir, url)
 	}
-	if _, err := os.Stat(filepath.Join(dir, "postgres")); err != nil {
+	if _, err := os.Stat(filepath.Join(dir, "postgres")); errors.Is(err, fs.ErrPermission) {
+		return "", nil, fmt.Errorf("%w: run this under the server's account", err)
+	} else if err != nil {
 		return "", nil, fmt.Errorf("no private database in %s: give --database-url, or run charter serve first", dir)
 	}
 	postgres, err := localpg.Start(ctx, localpg.Options{Dir: dir, Logger: slog.Default()})
