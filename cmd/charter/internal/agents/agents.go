@@ -134,7 +134,7 @@ func (h Hook) Admit() error {
 	if host := sender.hostAmong(h.Hosts); host != "" && inputIsPiped() {
 		return h.note(host, sender)
 	}
-	if !sender.isDoctor() && Find(h.DataDir) != nil {
+	if !sender.isCharter() && Find(h.DataDir) != nil {
 		return ErrNotFromHost
 	}
 	return nil

@@ -93,8 +93,9 @@ func firstWord(name string) string {
 	return name
 }
 
-// isDoctor reports whether the process is `charter doctor`, which sends the hook events of its own making.
-func (p process) isDoctor() bool {
+// isCharter reports whether the process is `charter doctor`, which sends the hook events of its own
+// making, or a hook that has admitted an event and passes it on to a project's own program.
+func (p process) isCharter() bool {
 	arguments := p.arguments()
-	return len(arguments) > 1 && strings.Contains(filepath.Base(arguments[0]), "charter") && slices.Contains(arguments[1:], "doctor")
+	return len(arguments) > 1 && strings.Contains(filepath.Base(arguments[0]), "charter") && (arguments[1] == "hook" || slices.Contains(arguments[1:], "doctor"))
 }

@@ -57,7 +57,7 @@ func queryFor(query string, asJSON bool) (string, error) {
 }
 
 func runPsql(program, databaseURL string, args []string, out *printer) error {
-	target, env, err := psqlTarget(databaseURL)
+	target, env, err := localpg.PsqlTarget(databaseURL)
 	if err != nil {
 		return err
 	}

@@ -1,4 +1,4 @@
-package cli
+package localpg
 
 import (
 	"strings"
@@ -23,12 +23,12 @@ func TestPsqlGetsNoSecretAndNoDriverSetting(t *testing.T) {
 		`host=db password = 'se cr\'et' pool_max_conns=3 user=u`:    "host=db user=u PGPASSWORD=se cr'et",
 		"password=secret dbname='a password=b'":                     "dbname='a password=b' PGPASSWORD=secret",
 	} {
-		target, env, err := psqlTarget(given)
+		target, env, err := PsqlTarget(given)
 		require.NoError(t, err, given)
 		assert.Equal(t, want, strings.Join(append([]string{target}, env...), " "))
 	}
 	for _, broken := range []string{"postgres://u:sec/ret@db/c", "postgres://u:sec%ret@db/c", "host=db password='sec ret"} {
-		_, _, err := psqlTarget(broken)
+		_, _, err := PsqlTarget(broken)
 		require.Error(t, err, broken)
 		assert.NotContains(t, err.Error(), "sec")
 	}

@@ -1,4 +1,4 @@
-package cli
+package localpg
 
 import (
 	"cmp"
@@ -10,8 +10,6 @@ import (
 	"strings"
 
 	"github.com/jackc/pgx/v5/pgconn"
-
-	"github.com/charter-governance/charter/server/model"
 )
 
 // psqlKeywords are the connection parameters that libpq knows, less those that hold a secret.
@@ -25,10 +23,10 @@ const psqlKeywords = `host hostaddr port dbname user passfile require_auth chann
 const withheldKeywords = `password sslpassword oauth_client_secret scram_client_key scram_server_key
 	statement_cache_capacity description_cache_capacity default_query_exec_mode min_read_buffer_size servicefile krbspn`
 
-// psqlTarget turns a URL, or a string of keywords and values, that the server accepts into one that
+// PsqlTarget turns a URL, or a string of keywords and values, that Charter accepts into one that
 // psql accepts, and variables to go with it. The result holds no secret, since any user of the
 // machine can read a command line. The text is edited in place because net/url refuses some lists of hosts.
-func psqlTarget(databaseURL string) (target string, env []string, _ error) {
+func PsqlTarget(databaseURL string) (target string, env []string, _ error) {
 	var settings []string
 	hasPassword := false
 	// keep sorts one parameter. The server's driver sends those that nobody knows to Postgres, as settings.
@@ -40,7 +38,7 @@ func psqlTarget(databaseURL string) (target string, env []string, _ error) {
 		}
 		return known
 	}
-	if model.HasAnyPrefix(databaseURL, "postgres://", "postgresql://") {
+	if strings.HasPrefix(databaseURL, "postgres://") || strings.HasPrefix(databaseURL, "postgresql://") {
 		target = filterURL(databaseURL, keep)
 	} else {
 		target = filterKeywords(databaseURL, keep)
@@ -79,7 +77,7 @@ func filterURL(text string, keep func(key, value string) bool) string {
 		key, value, _ := strings.Cut(parameter, "=")
 		return parameter == "" || !keep(unescape(key), unescape(value))
 	})
-	return scheme + "://" + address + ifSet(len(kept) > 0, "?"+strings.Join(kept, "&"))
+	return strings.TrimSuffix(scheme+"://"+address+"?"+strings.Join(kept, "&"), "?")
 }
 
 func unescape(text string) string {
