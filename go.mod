@@ -56,7 +56,7 @@ require github.com/tailscale/hujson v0.0.0-20260727124030-b80ff77dac4f
 
 require github.com/tdewolff/parse/v2 v2.25.0
 
-require github.com/BurntSushi/toml v1.6.0
+require github.com/pelletier/go-toml/v2 v2.4.3
 
 require (
 	cel.dev/expr v0.25.3 // indirect

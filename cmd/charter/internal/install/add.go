@@ -53,7 +53,7 @@ func newInstaller(target Target) (*installer, error) {
 	}
 	in := &installer{Target: target}
 	in.Dir = hook.RealPath("", target.Dir)
-	in.project = in.Dir
+	in.projects = []string{in.Dir}
 	if in.Scope == hook.ProjectScope && hook.RealPath("", in.file(in.Scope)) == hook.RealPath("", in.file(hook.UserScope)) {
 		in.Scope, in.Team = hook.UserScope, false
 		in.notef("The settings of %s are your own, so this is as with --user.", in.Dir)

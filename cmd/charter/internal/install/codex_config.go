@@ -1,13 +1,15 @@
 package install
 
 import (
+	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"reflect"
 	"slices"
 	"strings"
 
-	"github.com/BurntSushi/toml"
+	"github.com/pelletier/go-toml/v2"
 )
 
 // codexConfig is what Codex's TOML files say about hooks.
@@ -31,7 +33,11 @@ func (e *edit) codexConfig(file string) (config codexConfig, text string, err er
 	if text, err = e.text(file); err != nil {
 		return config, "", err
 	}
-	if _, err := toml.Decode(text, &config); err != nil {
+	if err := toml.Unmarshal([]byte(text), &config); err != nil {
+		if bad, ok := errors.AsType[*toml.DecodeError](err); ok {
+			line, _ := bad.Position()
+			file = fmt.Sprintf("%s:%d", file, line)
+		}
 		return config, "", fmt.Errorf("%s: %w", file, err)
 	}
 	return config, text, nil
@@ -84,7 +90,10 @@ func (e *edit) changeTrust(file string, change trustChange) error {
 	return nil
 }
 
-func trustHeader(key string) string { return toml.Key{"hooks", "state", key}.String() }
+func trustHeader(key string) string {
+	quoted, _ := json.Marshal(key) // A JSON string is a TOML string too.
+	return "hooks.state." + string(quoted)
+}
 
 // renameTables gives tables of trust new keys. One whose new key is "" goes, with the blank line before it.
 func renameTables(text string, renames map[string]string) string {
@@ -114,7 +123,7 @@ func renameTables(text string, renames map[string]string) string {
 // trustKeyOf returns the key of a line that heads a table of trust, however it is quoted.
 func trustKeyOf(line string) string {
 	var config codexConfig
-	_, _ = toml.Decode(line, &config) // Any other line has no key.
+	_ = toml.Unmarshal([]byte(line), &config) // Any other line has no key.
 	for key := range config.Hooks.State {
 		return key
 	}
@@ -137,8 +146,7 @@ func differOnlyInTrust(before, after string) bool {
 	var rest [2]map[string]any
 	for i, text := range []string{before, after} {
 		rest[i] = map[string]any{}
-		_, err := toml.Decode(text, &rest[i])
-		if err != nil {
+		if toml.Unmarshal([]byte(text), &rest[i]) != nil {
 			return false
 		}
 		hooks, _ := rest[i]["hooks"].(map[string]any)

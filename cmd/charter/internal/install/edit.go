@@ -1,6 +1,7 @@
 package install
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
@@ -22,15 +23,19 @@ import (
 // edit gathers the changes of one command, so that a refusal or a failed write leaves every file as it was.
 type edit struct {
 	changes []change
-	// project is a folder that stays even if the changes leave it empty.
-	project string
+	// projects are folders that stay even if the changes leave them empty.
+	projects []string
 }
 
 // change is a file's new content, or its removal.
 type change struct {
 	file, text string
 	absent     bool
+	// encoded, if set, is written in place of text: it is the same settings in their original bytes.
+	encoded string
 }
+
+func (c change) bytes() string { return cmp.Or(c.encoded, c.text) }
 
 // text returns a file's text with the changes so far. A missing file has none.
 func (e *edit) text(file string) (string, error) {
@@ -79,7 +84,7 @@ func (e *edit) restore(file, without string) {
 	info, _ := os.Lstat(file)
 	switch {
 	case unchanged:
-		e.write(file, original)
+		e.add(change{file: file, text: without, encoded: original})
 		e.remove(originalOf(file))
 	case without != "":
 		e.write(file, without)
@@ -113,15 +118,15 @@ func (e *edit) commit() (changed []string, err error) {
 	for _, c := range e.changes {
 		data, err := os.ReadFile(c.file)
 		before := change{file: c.file, text: string(data), absent: isAbsent(err)}
-		if before == c {
+		if before.absent == c.absent && before.text == c.bytes() {
 			continue
 		}
 		if err == nil || before.absent {
-			err = c.apply(e.project)
+			err = c.apply(e.projects)
 		}
 		if err != nil {
 			for _, back := range slices.Backward(undo) {
-				err = errors.Join(err, back.apply(e.project))
+				err = errors.Join(err, back.apply(e.projects))
 			}
 			return nil, fmt.Errorf("cannot change %s, so no file was changed: %w", c.file, err)
 		}
@@ -131,12 +136,12 @@ func (e *edit) commit() (changed []string, err error) {
 }
 
 // apply replaces a file in one step, through any link to it, and keeps its permissions. With a
-// file that it removes go the folders that this leaves empty, below keep.
-func (c change) apply(keep string) error {
+// file that it removes go the folders that this leaves empty, but for those in keep.
+func (c change) apply(keep []string) error {
 	isOwn := glob.Within(c.file, ownFolder())
 	if c.absent {
 		err := os.Remove(c.file)
-		for dir := filepath.Dir(c.file); dir != inHome() && dir != keep && isEmptyFolder(dir); dir = filepath.Dir(dir) {
+		for dir := filepath.Dir(c.file); !slices.Contains(keep, dir) && isSpare(dir); dir = filepath.Dir(dir) {
 			if os.Remove(dir) != nil {
 				break
 			}
@@ -150,10 +155,16 @@ func (c change) apply(keep string) error {
 	if err := os.MkdirAll(filepath.Dir(file), mode); err != nil {
 		return err
 	}
-	return maybe.WriteFile(file, []byte(c.text), mode&0o666)
+	return maybe.WriteFile(file, []byte(c.bytes()), mode&0o666)
 }
 
-func isEmptyFolder(dir string) bool {
+// isSpare reports whether a folder is empty, and no variable names it. Codex will not start if CODEX_HOME is missing.
+func isSpare(dir string) bool {
+	for _, variable := range os.Environ() {
+		if _, value, _ := strings.Cut(variable, "="); value != "" && filepath.Clean(value) == dir {
+			return false
+		}
+	}
 	info, err := os.Lstat(dir)
 	entries, _ := os.ReadDir(dir)
 	return err == nil && info.IsDir() && len(entries) == 0

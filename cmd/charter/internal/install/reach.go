@@ -57,7 +57,11 @@ func (ps *projects) reachedBy(g hook.Glimpse) match {
 func existing(path string) []string {
 	if wildcards := strings.Count(path, "*"); wildcards > 0 && wildcards <= maxWildcards {
 		if paths, _ := filepath.Glob(path); len(paths) > 0 {
-			return paths[:min(len(paths), maxNames)]
+			paths = paths[:min(len(paths), maxNames)]
+			for i := range paths {
+				paths[i] = hook.RealPath("", paths[i])
+			}
+			return paths
 		}
 	}
 	for ; path != filepath.Dir(path); path = filepath.Dir(path) {

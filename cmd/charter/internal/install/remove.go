@@ -36,8 +36,9 @@ func RemoveAll(ctx context.Context, host hook.Host) (Result, error) {
 		return Result{}, err
 	}
 	for _, p := range readProjects(host, projectsFolder(host)).all {
+		in.projects = append(in.projects, filepath.Join(p.Home, p.Folder))
 		c := checkoutAt(p.Home)
-		if !p.hasMark(c.mark(host)) {
+		if p.Home == "" || !p.hasMark(c.mark(host)) {
 			c = checkout{}
 		} else if err := in.forgetFiles(ctx, p, c); err != nil {
 			return Result{}, err
