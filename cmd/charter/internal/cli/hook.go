@@ -123,7 +123,7 @@ func answerEvent(cmd *cobra.Command, host hook.Host, flags *hookFlags, self inst
 		}
 	}
 	config := hook.Config{
-		Host: host, Fleet: flags.fleetName(), Timeout: flags.timeout,
+		Host: host, Fleet: flags.fleetName(), Timeout: flags.timeout, Workspace: turn.Workspace,
 		Connect: flags.dial, Admit: flags.admitEvent, SkillDigest: digestSkillFolder, Frontmatter: frontmatterList,
 	}
 	if err != nil {
