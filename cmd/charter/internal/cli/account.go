@@ -72,7 +72,7 @@ func controlsListener(addr string) bool {
 	if err != nil || !isLoopback(addr) {
 		return false
 	}
-	v4, _ := proc.NetTCP() //nolint:staticcheck // Netlink is faster, which one look does not need.
+	v4, _ := proc.NetTCP()  //nolint:staticcheck // Netlink is faster, which one look does not need.
 	v6, _ := proc.NetTCP6() //nolint:staticcheck // As above. It is missing where IPv6 is off.
 	for _, socket := range append(v4, v6...) {
 		if socket.St == listening && strconv.FormatUint(socket.LocalPort, 10) == port && (os.Geteuid() == 0 || socket.UID == uint64(os.Geteuid())) {
