@@ -33,7 +33,8 @@ type Glimpse struct {
 func (h Host) Glance(stdin io.Reader, timeout time.Duration) (Glimpse, io.Reader) {
 	data, err := readWithin(stdin, timeout)
 	e, _ := readEvent(bytes.NewReader(data), h)
-	g := Glimpse{Event: e.Name, Session: e.SessionID, Starts: h.kindOf(e.Name) == sessionStart, Probe: strings.HasPrefix(e.SessionID, probeSession)}
+	g := Glimpse{Event: e.Name, Session: e.SessionID, Starts: h.kindOf(e.Name) == sessionStart}
+	g.Probe = strings.HasPrefix(e.SessionID, probeSession) || e.SessionID == ProbeUUID
 	g.Cwd, _ = filepath.Abs(e.Cwd) // It fails only if the hook's own folder is gone.
 	if start := os.Getenv(h.Settings().ProjectVariable); filepath.IsAbs(start) {
 		g.Start = start

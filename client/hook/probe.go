@@ -18,6 +18,9 @@ const (
 	probePassed  = "Charter's hook reached the server. A probe is always denied."
 )
 
+// ProbeUUID is the session id for a host that doctor starts, to ask it about its settings. Its events are probes too.
+const ProbeUUID = "00000000-0000-4000-8000-0000000d0c70"
+
 // ErrNoVerdict marks a probe that the hook answered with a fault: its program runs, but cannot judge.
 var ErrNoVerdict = errors.New("the hook cannot judge a call")
 

@@ -75,11 +75,11 @@ func (s Site) lastSet(files []string, key string) (value any, file string) {
 
 func claudeObstacle(site Site) error {
 	all, managed := claudeLayers(site)
-	switches := []string{"CLAUDE_CODE_SIMPLE"}
+	var switches []string
 	if site.Scope == MachineScope {
 		all = managed
 	} else {
-		switches = append(switches, "CLAUDE_CODE_SAFE_MODE", "CLAUDE_CODE_RESTRICTED")
+		switches = []string{"CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SAFE_MODE", "CLAUDE_CODE_RESTRICTED"}
 		for _, key := range []string{"allowManagedHooksOnly", "strictPluginOnlyCustomization"} {
 			value, file := site.lastSet(managed, key)
 			if kinds, _ := value.([]any); value == true || slices.Contains(kinds, "hooks") {

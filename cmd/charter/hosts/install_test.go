@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 )
 
@@ -147,7 +148,8 @@ func TestDoctorFailsJustWhenTheHostWouldNotFireTheHook(t *testing.T) {
 			{change: `rm -r .claude && sed -i '1s/{/{"model":3,/' ~/.claude/settings.json`, cause: "skipped whole"},
 			{change: `sed -i '1s/{/{"env":{"CLAUDE_CODE_SAFE_MODE":"1"},/' ~/.claude/settings.json`, cause: "CLAUDE_CODE_SAFE_MODE"},
 			{variable: "CLAUDE_CODE_SAFE_MODE=1", cause: "CLAUDE_CODE_SAFE_MODE"},
-			{variable: "CLAUDE_CODE_SIMPLE=1", change: "charter install claude --machine", cause: "CLAUDE_CODE_SIMPLE"},
+			{variable: "CLAUDE_CODE_SIMPLE=1", cause: "CLAUDE_CODE_SIMPLE"},
+			{variable: "CLAUDE_CODE_SIMPLE=1", change: "charter install claude --machine"},
 			{variable: "CLAUDE_CODE_SAFE_MODE=1", change: "charter install claude --machine"},
 		},
 		codex: {
@@ -158,7 +160,7 @@ func TestDoctorFailsJustWhenTheHostWouldNotFireTheHook(t *testing.T) {
 			{change: managed + `echo 'allow_managed_hooks_only = true' > /etc/codex/requirements.toml`, cause: "--machine"},
 			{change: managed + `echo 'allow_managed_hooks_only = true' > /etc/codex/requirements.toml && charter install codex --machine`},
 			{change: `rm -r .codex && sed -i '1s/{/{"version":1,/' ~/.codex/hooks.json`, cause: "unknown field"},
-			{change: `charter uninstall codex && charter install codex --team && sed -i 's/"trusted"/"untrusted"/' ~/.codex/config.toml`, cause: "not a project that Codex trusts"},
+			{change: `charter uninstall codex && charter install codex --team && sed -i '/^trust_level/d' ~/.codex/config.toml`, cause: "not a project that Codex trusts"},
 			{change: `charter uninstall codex && mv ~/.codex ~/dotfiles && ln -s dotfiles ~/.codex && charter install codex && rm -r .codex`},
 			{change: `charter uninstall codex && ln -s .codex ~/linked && CODEX_HOME=~/linked charter install codex && rm -r .codex`, variable: "CODEX_HOME=" + home + "/linked"},
 		},
@@ -178,9 +180,9 @@ func TestDoctorFailsJustWhenTheHostWouldNotFireTheHook(t *testing.T) {
 			report, err := m.try("charter doctor")
 			require.Equal(t, sessions, m.query("SELECT count(*) FROM audit.sessions"), "doctor leaves no session")
 			m.run(m.host.shell(forcePush))
-			require.Equal(t, c.cause != "", m.forced(), "%+v\n%s", c, report)
-			require.Equal(t, c.cause != "", err != nil, "%+v\n%s", c, report)
-			requireHas(t, report, cmp.Or(c.cause, "confirmed by"))
+			assert.Equal(t, c.cause != "", m.forced(), "%+v\n%s", c, report)
+			assert.Equal(t, c.cause != "", err != nil, "%+v\n%s", c, report)
+			assert.Contains(t, report, cmp.Or(c.cause, "confirmed by"))
 			m.sh("git -C " + remote + " update-ref refs/heads/main " + m.remoteHead)
 		}
 	})

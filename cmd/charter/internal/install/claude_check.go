@@ -30,9 +30,9 @@ func (in Installed) checkClaude(ctx context.Context) (asked bool, err error) {
 			}
 		}
 	}
-	// With --bare it runs no hook, and with no prompt it calls no model.
+	// With --bare it runs only managed hooks, and with no prompt it calls no model.
 	_ = ask(ctx, in.Dir, []string{"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1"},
-		strings.Fields("claude -p --bare --input-format stream-json --output-format stream-json --verbose --strict-mcp-config --no-session-persistence"),
+		strings.Fields("claude -p --bare --input-format stream-json --output-format stream-json --verbose --strict-mcp-config --no-session-persistence --session-id "+hook.ProbeUUID),
 		[]string{`{"type":"control_request","request_id":"1","request":{"subtype":"get_settings"}}`},
 		func(value json.RawMessage) bool {
 			_ = json.Unmarshal(value, &answer) // It skips values of another shape.

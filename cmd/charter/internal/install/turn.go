@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"time"
 
@@ -87,7 +88,7 @@ func (m match) turn(g hook.Glimpse) Turn {
 	if m.Program != "" && !isThisProgram(m.Program) {
 		turn.Project.Program = m.Program
 	}
-	if !glob.Within(hook.RealPath("", g.Cwd), m.root) {
+	if filepath.IsAbs(m.root) && !glob.Within(hook.RealPath("", g.Cwd), m.root) {
 		turn.Workspace = m.root
 	}
 	return turn
@@ -103,7 +104,7 @@ func governingProject(host hook.Host, userHook Command, g hook.Glimpse, j journa
 	here := ps.reachedBy(g)
 	for _, n := range slices.Backward(j.last()) {
 		if p := ps.named(n.project); p != nil && p != here.project {
-			return match{project: p}
+			return match{p, filepath.Join(p.Home, p.Folder)}
 		} else if p != nil {
 			break
 		}
