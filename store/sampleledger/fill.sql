@@ -10,7 +10,7 @@ RETURN (hashint8extended(key, purpose) & 2147483647) % n;
 -- 200 lasts as long as 300 others take to start. Each 100 sessions have a new version of a skill.
 CREATE TEMP TABLE session ON COMMIT DROP AS
 SELECT age, md5(age::text)::uuid AS id, now() - gap * age - pace * 200 AS started_at, pace,
-       (ARRAY['default', 'default', 'default', 'docs', 'docs', 'ops'])[1 + pg_temp.pick(1, age / 2, 6)] AS fleet,
+       CASE age WHEN 199 THEN 'default' ELSE (ARRAY['default', 'default', 'default', 'docs', 'docs', 'ops'])[1 + pg_temp.pick(1, age / 2, 6)] END AS fleet,
        CASE WHEN age BETWEEN 150 AND 170 THEN 'retired' ELSE (ARRAY['coder', 'coder', 'coder', 'reviewer', 'writer'])[1 + pg_temp.pick(2, age, 5)] END AS agent,
        CASE WHEN pg_temp.pick(3, age, 3) > 0 THEN 'Fix the failing test of ticket ' || age END AS task,
        (ARRAY['bug', 'feature', NULL])[1 + pg_temp.pick(4, age, 3)] AS task_type,

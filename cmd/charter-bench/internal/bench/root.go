@@ -20,6 +20,7 @@ func NewCommand() *cobra.Command {
 		newRunsCommand(),
 		newRoutingCommand(),
 		newSkillsCommand(),
+		newViewsCommand(),
 	)
 	return root
 }
