@@ -12,8 +12,9 @@ import (
 type statement struct {
 	// sequence holds the terms in order; set holds them sorted, each once.
 	sequence, set []term
-	text          string
 	line          int
+	// figure is the largest that it gives, so that "one to three" and "1, 2 or 3" agree; 0 for none.
+	figure int
 	// list numbers the list or table that the statement is in; 0 for none.
 	list int
 	// parts are the items of a sentence that enumerates.
@@ -31,11 +32,12 @@ func statementsOf(blocks []block, lex lexicon) []statement {
 			if isShell(b.language) && s.text[0] != '#' {
 				continue
 			}
-			whole := newStatement(lex.terms(s.text), s.line)
+			all := words(s.text)
+			whole := newStatement(lex.termsOf(all), s.line)
 			if len(whole.sequence) < 2 {
 				continue
 			}
-			whole.text = s.text
+			whole.figure = largestFigure(all)
 			if whole.list = b.list; s.text[0] == '|' {
 				whole.list = -1 - i
 			}
@@ -172,11 +174,11 @@ func (x *copyIndex) repetitions(text []statement) map[int][]repetition {
 					continue
 				}
 				lastTried[p] = i + 1
-				original := x.definitions[p.definition].statements[p.statement]
+				original := &x.definitions[p.definition].statements[p.statement]
 				shared := countShared(s.set, original.set)
 				whole := shared >= 3 && isMost(shared, len(original.set))
 				if within := isMost(shared, len(s.set)); whole || within {
-					altered := whole && within && figuresDiffer(s.text, original.text)
+					altered := whole && within && s.figure > 0 && original.figure > 0 && s.figure != original.figure
 					repetitions[int(p.definition)] = append(repetitions[int(p.definition)], repetition{i, int(p.statement), whole, altered})
 				}
 			}
@@ -185,18 +187,12 @@ func (x *copyIndex) repetitions(text []statement) map[int][]repetition {
 	return repetitions
 }
 
-// figuresDiffer compares the largest figures, so that "one to three" and "1, 2 or 3" agree.
-func figuresDiffer(a, b string) bool {
-	x, y := largestFigure(a), largestFigure(b)
-	return x > 0 && y > 0 && x != y
-}
-
 var numerals = strings.Fields("zero one two three four five six seven eight nine ten")
 
-func largestFigure(text string) (largest int) {
-	for _, word := range words(text) {
+func largestFigure(words []string) (largest int) {
+	for _, word := range words {
 		number := slices.Index(numerals, word)
-		if strings.ContainsAny(word, "0123456789") { // Each failure of Atoi allocates an error.
+		if word[0] <= '9' { // Each failure of Atoi allocates an error.
 			number, _ = strconv.Atoi(word)
 		}
 		largest = max(largest, number)

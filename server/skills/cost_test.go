@@ -115,3 +115,10 @@ func BenchmarkWorst(b *testing.B) {
 		})
 	}
 }
+
+// Each of these rules' sentences is compared with up to six others. Splitting both for each comparison would take about 9,000 allocations a rule.
+func TestLintSplitsEachSentenceOnce(t *testing.T) {
+	const rules = 40
+	c := build(t, repeatedRules(rules)...).Constitution
+	require.Less(t, testing.AllocsPerRun(1, func() { skills.DuplicateDefinitions(c) })/rules, 2000.0)
+}

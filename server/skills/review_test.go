@@ -309,3 +309,25 @@ func BenchmarkDuplicateDefinitions(b *testing.B) {
 		})
 	}
 }
+
+// repeatedRules are n rules with one text of long sentences, so that each sentence is compared with several others.
+func repeatedRules(n int) []model.File {
+	random := rand.New(rand.NewPCG(1, 2))
+	var text strings.Builder
+	for range 10 {
+		text.WriteString(strings.ReplaceAll(strings.ReplaceAll(madeUpProse(random, 6), ".", ""), "\n", " ") + "within 3 days.\n\n")
+	}
+	var rules []model.File
+	for i := range n {
+		rules = append(rules, file(fmt.Sprintf("rules/rule-%d.md", i), text.String()))
+	}
+	return rules
+}
+
+func BenchmarkRepeatedDefinitions(b *testing.B) {
+	c := build(b, repeatedRules(1000)...).Constitution
+	b.ReportAllocs()
+	for b.Loop() {
+		skills.DuplicateDefinitions(c)
+	}
+}

@@ -21,8 +21,9 @@ type term uint32
 type lexicon map[string]term
 
 // terms returns the words of text that carry its meaning, in order.
-func (l lexicon) terms(text string) []term {
-	all := words(text)
+func (l lexicon) terms(text string) []term { return l.termsOf(words(text)) }
+
+func (l lexicon) termsOf(all []string) []term {
 	terms := make([]term, 0, len(all))
 	for _, word := range all {
 		t, known := l[word]
