@@ -12,6 +12,8 @@ CREATE INDEX CONCURRENTLY ledger_session_changes ON charter.ledger (session_id, 
     WHERE kind || '' NOT IN ('decision', 'result', 'delivery');
 CREATE INDEX CONCURRENTLY ledger_resolutions ON charter.ledger ((body ->> 'id'), fleet) WHERE kind || '' = 'escalation_resolved';
 
+CREATE INDEX CONCURRENTLY skills_by_change ON charter.skills (fleet, changed_seq);
+
 -- Every row meets these conditions, which only the lists state. A plan that was kept from when a table was
 -- small could otherwise look for one session by reading its whole fleet here.
 CREATE INDEX CONCURRENTLY sessions_by_fleet ON charter.sessions (fleet, started_at, id) WHERE started_at > '-infinity';

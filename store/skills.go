@@ -83,11 +83,39 @@ type SkillStamp struct {
 	ChangedSeq int64
 }
 
-// ApprovedSkillStamps is the cheap way to learn whether the approved versions of a fleet and of the
+// ApprovedSkillStamps tells whether the approved versions of a fleet and of the
 // organisation have changed. Its order is that of Skills.
 func (r Reader) ApprovedSkillStamps(ctx context.Context, fleet string) ([]SkillStamp, error) {
 	return pg.Collect(ctx, r.db, pgx.RowToStructByPos[SkillStamp], `
 		SELECT digest, changed_seq FROM charter.skills WHERE fleet IN ($1, $2) AND state = 'approved' ORDER BY fleet, name`, fleet, model.Org)
+}
+
+// LatestSkillChanges returns a value that differs after any change to a version of the fleet or of
+// the organisation. Its cost does not depend on how many there are.
+func (r Reader) LatestSkillChanges(ctx context.Context, fleet string) (hashes string, err error) {
+	err = r.db.QueryRow(ctx, latestSkillChangesSQL, fleet, model.Org).Scan(&hashes)
+	return hashes, err
+}
+
+const latestSkillChangesSQL = `
+	SELECT concat(
+		(SELECT hash FROM charter.ledger WHERE fleet = $1 AND seq = (SELECT max(changed_seq) FROM charter.skills WHERE fleet = $1)),
+		(SELECT hash FROM charter.ledger WHERE fleet = $2 AND seq = (SELECT max(changed_seq) FROM charter.skills WHERE fleet = $2)))`
+
+// ChangedSkill is where a version stands, with the entry that last changed it.
+type ChangedSkill struct {
+	model.SkillKey
+	Description string
+	State       model.SkillState
+	ChangedSeq  int64
+	Hash        []byte
+}
+
+// SkillsChangedAfter returns a fleet's own versions that have changed since an entry, in the order of their last changes.
+func (r Reader) SkillsChangedAfter(ctx context.Context, fleet string, seq int64) ([]ChangedSkill, error) {
+	return pg.Collect(ctx, r.db, pgx.RowToStructByPos[ChangedSkill], `
+		SELECT fleet, name, version, digest, description, state, changed_seq, (SELECT hash FROM charter.ledger WHERE fleet = $1 AND seq = changed_seq)
+		FROM charter.skills WHERE fleet = $1 AND changed_seq > $2 ORDER BY changed_seq`, fleet, seq)
 }
 
 // HasSkillRefusal reports whether the ledger holds that refusal of the actor's approval of a version.

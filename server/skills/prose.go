@@ -124,7 +124,7 @@ func (v *review) checkNearDuplicates(others []model.SkillDocument) {
 		return
 	}
 	body := v.folder.head.Body
-	own, probes, notes := v.pairsOf(body), probesOf(body), 0
+	own, probes, notes := v.lexicon.pairsOf(body), probesOf(body), 0
 	for _, other := range others {
 		if other.Name == v.proposal.Name || len(own) < fewestPairs || notes == mostNotes || !mayResemble(body, other.Body, probes) {
 			continue
@@ -132,7 +132,7 @@ func (v *review) checkNearDuplicates(others []model.SkillDocument) {
 		if !v.trySpend(32 * len(other.Body)) {
 			return
 		}
-		theirs := v.pairsOf(other.Body)
+		theirs := v.lexicon.pairsOf(other.Body)
 		if share := 200 * countShared(own, theirs) / (len(own) + len(theirs)); share >= threshold {
 			notes++
 			v.report(model.SkillFinding{
@@ -144,8 +144,8 @@ func (v *review) checkNearDuplicates(others []model.SkillDocument) {
 	}
 }
 
-func (v *review) pairsOf(text string) []uint64 {
-	terms := v.lexicon.terms(text)
+func (l lexicon) pairsOf(text string) []uint64 {
+	terms := l.terms(text)
 	var pairs []uint64
 	for i := 1; i < len(terms); i++ {
 		pairs = append(pairs, pairOf(terms[i-1], terms[i]))
@@ -165,7 +165,7 @@ func probesOf(text string) []string {
 	return probes
 }
 
-// mayResemble spares a whole library of skills from being read word by word at each proposal.
+// mayResemble spares most of the other skills from being read word by word.
 func mayResemble(text, other string, probes []string) bool {
 	if len(other) > 2*len(text) || len(text) > 2*len(other) {
 		return false

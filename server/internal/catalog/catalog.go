@@ -21,7 +21,11 @@ import (
 	"github.com/charter-governance/charter/store"
 )
 
-const cacheEntries = 2048
+const (
+	cacheEntries = 2048
+	// maxBodyBytes is how much of a skill's text it is routed and compared by.
+	maxBodyBytes = 32 << 10
+)
 
 // Catalog knows which skills each fleet is served. What it caches is keyed by content, or checked
 // against the database on each use, so it cannot be stale. It checks no caller's rights.
@@ -29,6 +33,7 @@ type Catalog struct {
 	store      *store.Store
 	revisions  *revisions.Cache
 	snapshots  *lru.Cache[string, *snapshot]           // by fleet
+	libraries  *lru.Cache[string, *library]            // by the fleet that owns the skills
 	documents  *lru.Cache[string, model.SkillDocument] // by digest
 	orgReviews *lru.Cache[orgReviewKey, model.SkillReview]
 }
@@ -44,6 +49,7 @@ func New(s *store.Store, cache *revisions.Cache) *Catalog {
 	c := &Catalog{store: s, revisions: cache}
 	// lru.New fails only for a size that is not positive.
 	c.snapshots, _ = lru.New[string, *snapshot](cacheEntries)
+	c.libraries, _ = lru.New[string, *library](cacheEntries)
 	c.documents, _ = lru.New[string, model.SkillDocument](cacheEntries)
 	c.orgReviews, _ = lru.New[orgReviewKey, model.SkillReview](cacheEntries)
 	return c
@@ -54,19 +60,32 @@ type snapshot struct {
 	// revision and stamps say what it was made from, and so whether it is still current.
 	revision model.Revision
 	stamps   []store.SkillStamp
-	served   map[string]model.SkillRecord // by name
+	// checkedAt is the latest changes to any version as of which the stamps are known to hold.
+	checkedAt atomic.Pointer[string]
+	served    map[string]model.SkillRecord // by name
 	// withheld holds the organisation's approved skills that break the fleet's constitution, as the fleet sees them.
 	withheld map[model.SkillKey]model.SkillRecord
 	index    atomic.Pointer[attention.SkillIndex]
 }
 
 func (c *Catalog) snapshot(ctx context.Context, fleet model.Fleet) (*snapshot, error) {
-	stamps, err := c.store.ApprovedSkillStamps(ctx, fleet.Name)
+	// This is read first, so that what is read after it is no older.
+	changes, err := c.store.LatestSkillChanges(ctx, fleet.Name)
 	if err != nil {
-		return nil, fmt.Errorf("checking the approved skills of %s: %w", fleet.Name, err)
+		return nil, fmt.Errorf("checking the skills of %s: %w", fleet.Name, err)
 	}
-	if s, ok := c.snapshots.Get(fleet.Name); ok && s.revision == fleet.Revision && slices.Equal(s.stamps, stamps) {
-		return s, nil
+	if s, ok := c.snapshots.Get(fleet.Name); ok && s.revision == fleet.Revision {
+		if *s.checkedAt.Load() == changes {
+			return s, nil
+		}
+		stamps, err := c.store.ApprovedSkillStamps(ctx, fleet.Name)
+		if err != nil {
+			return nil, fmt.Errorf("checking the approved skills of %s: %w", fleet.Name, err)
+		}
+		if slices.Equal(s.stamps, stamps) {
+			s.checkedAt.Store(&changes)
+			return s, nil
+		}
 	}
 	compiled, err := c.revisions.Get(ctx, fleet.Revision)
 	if err != nil {
@@ -93,6 +112,7 @@ func (c *Catalog) snapshot(ctx context.Context, fleet model.Fleet) (*snapshot, e
 			s.served[p.Name] = canonicalRecord(p, fleet.Revision)
 		}
 	}
+	s.checkedAt.Store(&changes)
 	c.snapshots.Add(fleet.Name, s)
 	return s, nil
 }
@@ -194,7 +214,6 @@ func (c *Catalog) Index(ctx context.Context, fleet model.Fleet) (*attention.Skil
 
 // documentsOf returns the text by which versions are routed and compared. It leaves out those whose files have been altered.
 func (c *Catalog) documentsOf(ctx context.Context, fleet model.Fleet, versions []model.SkillRecord) ([]model.SkillDocument, error) {
-	const maxBodyBytes = 32 << 10
 	documents := make([]model.SkillDocument, 0, len(versions))
 	for _, v := range versions {
 		document, ok := c.documents.Get(v.Digest)

@@ -42,34 +42,13 @@ func (e *Editor) Propose(ctx context.Context, sessionID, fleetName string, p mod
 	proposed.SessionID = state.Session.ID
 	reviews := newReviewCache(e.Store.Reader)
 	reviews.newFiles[proposed.Digest] = p.Files
-	if reviews.others, err = e.possibleDuplicates(ctx, fleet, p.Name); err != nil {
+	if reviews.others, err = e.Catalog.possibleDuplicates(ctx, fleet, p); err != nil {
 		return model.SkillRecord{}, err
 	}
 	return e.commit(ctx, reviews, edit{
 		by: caller.Principal, fleet: fleet, name: p.Name,
 		apply: func(l *skills.Lifecycle) (*model.SkillRecord, error) { return l.Propose(proposed) },
 	})
-}
-
-// possibleDuplicates returns the skills that a proposal is compared with: the approved ones, and the latest pending.
-func (e *Editor) possibleDuplicates(ctx context.Context, fleet, name string) ([]model.SkillDocument, error) {
-	const maxPending = 100
-	versions, err := versionsIn(ctx, e.Store.Reader, fleet, model.SkillApproved, model.SkillPending)
-	if err != nil {
-		return nil, err
-	}
-	slices.SortStableFunc(versions, func(a, b model.SkillRecord) int { return b.ProposedAt.Compare(a.ProposedAt) })
-	var chosen []model.SkillRecord
-	pending := 0
-	for _, v := range versions {
-		if v.State == model.SkillPending {
-			pending++
-		}
-		if v.Name != name && !v.InventoryOnly() && (v.State == model.SkillApproved || pending <= maxPending) {
-			chosen = append(chosen, v)
-		}
-	}
-	return e.Catalog.documentsOf(ctx, model.Fleet{Name: fleet}, chosen)
 }
 
 // A Decision changes one version through its skill's lifecycle. It is called more than once, and must have no other effect.
