@@ -13,7 +13,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/charter-governance/charter/migrations"
-	"github.com/charter-governance/charter/server/model"
 	"github.com/charter-governance/charter/store"
 	"github.com/charter-governance/charter/store/sampleledger"
 	"github.com/charter-governance/charter/store/storetest"
@@ -27,8 +26,10 @@ type sample struct {
 
 func fillSample(t *testing.T, url string, entries int) sample {
 	t.Helper()
+	config, err := pgx.ParseConfig(url)
+	require.NoError(t, err)
 	connect := func() *pgx.Conn {
-		conn, err := pgx.Connect(t.Context(), url)
+		conn, err := pgx.ConnectConfig(t.Context(), config)
 		require.NoError(t, err)
 		t.Cleanup(func() { _ = conn.Close(context.Background()) })
 		// Other processes would not count their rows here. A bitmap of a whole kind is cheap only at a test's sizes.
@@ -39,16 +40,16 @@ func fillSample(t *testing.T, url string, entries int) sample {
 	s := sample{url: url, owner: connect()}
 	require.NoError(t, sampleledger.Fill(t.Context(), s.owner, entries, 2000))
 
-	db, err := store.Open(t.Context(), url)
-	require.NoError(t, err)
-	defer db.Close()
+	// By hand, since the store works only on the latest schema.
 	role := "lead_" + strings.ToLower(rand.Text())
-	_, password, err := db.CreateSQLLogin(t.Context(), "admin", role, model.FleetScope{Fleets: []string{"default"}})
+	_, err = s.owner.Exec(t.Context(), fmt.Sprintf(`
+		CREATE ROLE %[1]s LOGIN PASSWORD '%[1]s'; GRANT USAGE ON SCHEMA audit TO %[1]s;
+		INSERT INTO charter.sql_logins VALUES ('%[1]s', false, '{default}')`, role))
 	require.NoError(t, err)
 	t.Cleanup(func() {
 		_, _ = s.owner.Exec(context.Background(), fmt.Sprintf(`DROP OWNED BY %[1]s; DROP ROLE %[1]s`, role))
 	})
-	url = db.LoginURL(role, password)
+	config.User, config.Password = role, role
 	s.login = connect()
 	return s
 }
