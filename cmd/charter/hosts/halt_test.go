@@ -37,13 +37,12 @@ func TestAClearedConversationStaysHalted(t *testing.T) {
 	onEach(t, []*host{claude, codex}, func(t *testing.T, m *machine) {
 		m.govern()
 		term := m.openHost(turn{steps: []step{say("Good morning to you."), m.host.shell("touch ran"), say("That was refused.")}})
-		term.enter("Hello.")
-		term.await("Good morning to you.")
+		greeted := func(screen string) bool { return strings.Contains(screen, "Good morning to you.") }
+		term.enterUntil("Hello.", greeted)
+		eventually(t, "the turn ends", func() bool { return !strings.Contains(term.tmux("capture-pane", "-p"), "to interrupt") })
 		m.haltOnly()
-		term.enter("/clear")
-		term.awaitGone("Good morning to you.")
-		term.enter("Try again.")
-		term.await("That was refused.")
+		term.enterUntil("/clear", func(screen string) bool { return !greeted(screen) })
+		term.enterUntil("Try again.", func(screen string) bool { return strings.Contains(screen, "That was refused.") })
 		requireHas(t, m.model.conversation("").heard(), "Charter has halted this session")
 		require.NoFileExists(t, project+"/ran")
 		require.Equal(t, "2", m.query("SELECT count(*) FROM audit.sessions"))

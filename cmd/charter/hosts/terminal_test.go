@@ -5,6 +5,7 @@ package hosts_test
 import (
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/stretchr/testify/require"
 )
@@ -59,19 +60,27 @@ func (term *terminal) enter(line string) {
 	term.press("Enter")
 }
 
+// enterUntil types a line, and presses Enter until the screen is as wanted. Codex drops that key while it is busy.
+func (term *terminal) enterUntil(line string, wanted func(screen string) bool) {
+	term.m.t.Helper()
+	term.tmux("send-keys", "-l", line)
+	term.await(line)
+	again := time.Tick(time.Second)
+	eventually(term.m.t, line+" takes effect", func() bool {
+		select {
+		case <-again:
+			term.press("Enter")
+		default:
+		}
+		term.screen = term.tmux("capture-pane", "-p", "-J")
+		return wanted(term.screen)
+	})
+}
+
 // press sends a key, by tmux's name for it.
 func (term *terminal) press(key string) {
 	term.m.t.Helper()
 	term.tmux("send-keys", key)
-}
-
-// awaitGone waits until the screen no longer shows a text.
-func (term *terminal) awaitGone(text string) {
-	term.m.t.Helper()
-	eventually(term.m.t, "the screen loses "+text, func() bool {
-		term.screen = term.tmux("capture-pane", "-p", "-J")
-		return !strings.Contains(term.screen, text)
-	})
 }
 
 // openHost starts Claude Code or Codex, and waits until it takes a prompt.
