@@ -42,7 +42,8 @@ var codex = register(&host{
 		return append(line, turn.prompt)
 	},
 	aside: func(asked request) (step, bool) {
-		return say("The work goes on."), asked.has("CONTEXT CHECKPOINT COMPACTION")
+		options, _ := asked.body["text"].(object) // A title is asked for in a set format.
+		return say("The work goes on."), options["format"] != nil || asked.has("CONTEXT CHECKPOINT COMPACTION")
 	},
 	respond: respondAsOpenAI,
 	shell:   func(command string) step { return call("exec_command", object{"cmd": command, "yield_time_ms": 30000}) },

@@ -88,7 +88,7 @@ func (m *machine) openHost(turn turn, args ...string) *terminal {
 	m.t.Helper()
 	line, ready := []string{installed(m.t, claudeProgram)}, "❯"
 	if m.host == codex {
-		line, ready = []string{installed(m.t, codexProgram), "--dangerously-bypass-hook-trust", "-m", "gpt-6.3-astra"}, "GPT-6.3-Astra"
+		line, ready = []string{installed(m.t, codexProgram), "-m", "gpt-6.3-astra"}, "GPT-6.3-Astra"
 	}
 	term := m.openTerminal(turn, append(line, args...)...)
 	term.await(ready)
