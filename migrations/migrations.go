@@ -4,7 +4,7 @@
 // for a lock, and is tried again if it does not get it. It must not hold a busy table for long.
 //
 // A CREATE INDEX CONCURRENTLY at the start of a line is the exception: it runs before the rest of
-// its file, outside the transaction, and so can use only what earlier migrations made.
+// its file, outside the transaction, and so can use only what earlier migrations made. Its name must be new.
 package migrations
 
 import (

@@ -3,6 +3,9 @@ package migrations_test
 import (
 	"context"
 	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 	"testing/fstest"
@@ -122,4 +125,20 @@ func TestABuildThatOutlivedItsClientIsAwaited(t *testing.T) {
 	exec(t, holder, `COMMIT`)
 	require.NoError(t, <-ended)
 	require.NoError(t, <-migration.done)
+}
+
+// A build is skipped when an index of its name exists, so that it can be resumed.
+func TestConcurrentIndexesHaveNewNames(t *testing.T) {
+	t.Parallel()
+	files, err := filepath.Glob("*.sql")
+	require.NoError(t, err)
+	createIndex, taken := regexp.MustCompile(`CREATE (?:UNIQUE )?INDEX (CONCURRENTLY )?(\w+)`), map[string]bool{}
+	for _, file := range files {
+		text, err := os.ReadFile(file)
+		require.NoError(t, err)
+		for _, match := range createIndex.FindAllStringSubmatch(string(text), -1) {
+			require.False(t, match[1] != "" && taken[match[2]], "%s reuses the name %s", file, match[2])
+			taken[match[2]] = true
+		}
+	}
 }
