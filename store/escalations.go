@@ -38,23 +38,6 @@ func (r Reader) Escalation(ctx context.Context, scope model.FleetScope, id strin
 		selectEscalations+` WHERE id = $3 AND ($1 OR fleet = ANY ($2))`, scope.AllFleets, scope.Fleets, id)
 }
 
-// EscalationFilter selects escalations; an empty field does not restrict.
-type EscalationFilter struct {
-	FleetScope      model.FleetScope
-	Kinds           []model.EscalationKind
-	SessionID       string
-	IncludeResolved bool
-}
-
-// Escalations lists escalations, oldest first.
-func (r Reader) Escalations(ctx context.Context, f EscalationFilter, after TimeKey, limit int) ([]model.Escalation, error) {
-	return pg.Collect(ctx, r.db, scanEscalation, selectEscalations+`
-		WHERE ($1 OR fleet = ANY ($2)) AND ($3::text[] IS NULL OR kind = ANY ($3)) AND ($4 = '' OR session_id = $9)
-		  AND ($5 OR state = 'open') AND (raised_at, id) > ($6, $7)
-		ORDER BY raised_at, id LIMIT $8`,
-		f.FleetScope.AllFleets, f.FleetScope.Fleets, f.Kinds, f.SessionID, f.IncludeResolved, after.At, after.ID, limit, pg.UUID(f.SessionID))
-}
-
 // Asks returns the session's escalations for one action, oldest first.
 func (r Reader) Asks(ctx context.Context, s model.Session, actionDigest string) ([]model.Escalation, error) {
 	return pg.Collect(ctx, r.db, scanEscalation, selectEscalations+`

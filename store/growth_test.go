@@ -106,6 +106,18 @@ func TestReadsDoNotGrowWithTheLedger(t *testing.T) {
 			assert.LessOrEqual(t, read[1], most, "as the %s: %s\n%s", reader, question.SQL, strings.Join(plan, "\n"))
 		}
 	}
+
+	for _, list := range sampleledger.Lists() {
+		var read, found [2]int
+		for i, conn := range []*pgx.Conn{small.owner, large.owner} {
+			read[i] = rowsRead(t, conn, func(tx pgx.Tx) {
+				found[i], err = list.Read(t.Context(), store.ReaderOf(tx))
+				require.NoError(t, err)
+			})
+		}
+		assert.NotZero(t, found[0], list.Text)
+		assert.LessOrEqual(t, read[1], read[0]*3/2+50, list.Text)
+	}
 }
 
 // Schema 11 defines the views in the plainest way.

@@ -61,27 +61,6 @@ func (r Reader) SessionByExternalID(ctx context.Context, fleet, externalID strin
 	return pg.Find(ctx, r.db, scanSession, selectSessions+` WHERE s.fleet = $1 AND s.external_id = $2`, fleet, externalID)
 }
 
-// SessionFilter selects sessions; an empty field does not restrict.
-type SessionFilter struct {
-	FleetScope        model.FleetScope
-	Agent, ExternalID string
-}
-
-// TimeKey is a position in a list ordered by time and id; the zero key is its start.
-type TimeKey struct {
-	At time.Time
-	ID string
-}
-
-// Sessions lists sessions, newest first.
-func (r Reader) Sessions(ctx context.Context, f SessionFilter, after TimeKey, limit int) ([]SessionState, error) {
-	return pg.Collect(ctx, r.db, scanSession, selectSessions+`
-		WHERE ($1 OR s.fleet = ANY ($2)) AND ($3 = '' OR s.agent = $3) AND ($4 = '' OR s.external_id = $4)
-		  AND ($6::uuid IS NULL OR (s.started_at, s.id) < ($5, $6))
-		ORDER BY s.started_at DESC, s.id DESC LIMIT $7`,
-		f.FleetScope.AllFleets, f.FleetScope.Fleets, f.Agent, f.ExternalID, after.At, pg.UUID(after.ID), limit)
-}
-
 // Tree returns a session and its descendants, those furthest from the root first.
 func (r Reader) Tree(ctx context.Context, root model.Session) ([]SessionState, error) {
 	return pg.Collect(ctx, r.db, scanSession, selectSessions+`
