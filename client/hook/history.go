@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"hash/maphash"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -70,7 +71,7 @@ type PastEvent struct {
 	File string
 	Line int
 	// Key is the same for an event and its copies in a resumed or forked conversation, within one
-	// process. CallKey is the Key of the call that a result answers.
+	// process. CallKey is the Key of the call that a result answers, or zero if that is lost.
 	Key, CallKey uint64
 	// Agent is the session's agent, and Subagent is set if that is a child session.
 	Agent    string
@@ -113,6 +114,8 @@ type pastCall struct {
 	key uint64
 	// conditional is set for a call that its script may not reach.
 	conditional bool
+	// exitCode is what the transcript tells of a command's end, where the event does not.
+	exitCode *int32
 }
 
 // pastEvents collects the events of one transcript, and translates them as the hook does live ones.
@@ -184,14 +187,25 @@ func (p *pastEvents) call(made *pastCall, refused bool, replaced string) {
 	p.add(made.place, PastEvent{
 		Kind: PastCall, Key: made.key, Agent: agent, Subagent: p.subagent || c.AgentID != "", Check: check, Refused: refused,
 	})
-	if c.tool().kind == skillTool {
+	if tool := c.tool(); tool.kind == skillTool && !slices.Contains(c.host().skills.bundled, field[string](c.ToolInput, tool.input)) {
 		p.add(made.place, PastEvent{Kind: PastGap, Gap: GapSkill, Key: made.key + 2})
 	}
 }
 
 // result adds the result of a call whose event has gained a response, or an error.
 func (p *pastEvents) result(made *pastCall, kind eventKind) {
-	p.add(p.place, PastEvent{Kind: PastResult, Key: made.key + 1, CallKey: made.key, Result: p.handling(made.event, kind).evidence})
+	c, exitCode := p.handling(made.event, kind), made.exitCode
+	result := func(explained *charterv1.ExplainActionResponse) *charterv1.RecordResultRequest {
+		req := c.evidence(explained)
+		if req.ExitCode == nil && len(explained.GetChecks()) > 0 && c.isShell() {
+			req.ExitCode = exitCode // The hook looks it up for a check.
+		}
+		return req
+	}
+	p.add(p.place, PastEvent{Kind: PastResult, Key: made.key + 1, CallKey: made.key, Result: result})
 }
+
+// strayResult adds a result whose call is not in the transcript.
+func (p *pastEvents) strayResult() { p.add(p.place, PastEvent{Kind: PastResult}) }
 
 func withoutExtension(path string) string { return strings.TrimSuffix(path, filepath.Ext(path)) }

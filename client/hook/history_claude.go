@@ -81,7 +81,7 @@ type claudeParser struct {
 	closing   *pastCall
 	closingID string
 	held      bool
-	// running holds the subagents at work in the background, as the host lists them when a turn ends.
+	// running holds the subagents and workflows at work in the background, as the host lists them when a turn ends.
 	running []any
 }
 
@@ -160,7 +160,8 @@ var claudeRefusals = []string{
 func (p *claudeParser) toolResult(e *claudeLine, block any, previous place) {
 	i := slices.IndexFunc(p.pending, func(c *pastCall) bool { return c.ToolUseID == field[string](block, "tool_use_id") })
 	if i < 0 {
-		return // Its call is in a line that was counted as unreadable, or before a fork began.
+		p.strayResult()
+		return
 	}
 	call := p.pending[i]
 	p.pending = slices.Delete(p.pending, i, i+1)
@@ -182,7 +183,8 @@ func (p *claudeParser) toolResult(e *claudeLine, block any, previous place) {
 		call.ToolResponse = p.response(e, call, text)
 		p.call(call, false, field[string](call.ToolResponse, "originalFile"))
 		p.result(call, afterTool)
-		if id := field[string](call.ToolResponse, "agentId"); id != "" && field[bool](call.ToolResponse, "isAsync") {
+		id := cmp.Or(field[string](call.ToolResponse, "agentId"), field[string](call.ToolResponse, "taskId"))
+		if id != "" && field[string](call.ToolResponse, "status") == "async_launched" {
 			p.running = append(slices.Clip(p.running), map[string]any{"id": id, "type": "subagent", "status": "running"})
 		}
 	}

@@ -27,7 +27,7 @@ var codexHistory = historyFormat{
 type codexLine struct {
 	Type         string          `json:"type"`
 	Timestamp    string          `json:"timestamp"`
-	Ordinal      int64           `json:"ordinal"`
+	Ordinal      float64         `json:"ordinal"`
 	Payload      json.RawMessage `json:"payload"`
 	Instructions json.RawMessage `json:"instructions"`
 }
@@ -86,7 +86,7 @@ type codexParser struct {
 	*pastEvents
 	// family is the first conversation of a line of forks, and inherited the number of entries that a subagent has from its parent.
 	family    string
-	inherited int64
+	inherited float64
 	pending   []*pastCall
 	// direct holds the ids of the calls that no script made. Their items only repeat them.
 	direct  map[uint64]bool
@@ -129,11 +129,11 @@ func (p *codexParser) parse(line []byte) error {
 
 func (p *codexParser) meta(payload []byte) error {
 	var meta struct {
-		ID         string `json:"id"`
-		Cwd        string `json:"cwd"`
-		ForkedFrom string `json:"forked_from_id"`
-		Mode       string `json:"history_mode"`
-		Inherited  int64  `json:"subagent_history_start_ordinal"`
+		ID         string  `json:"id"`
+		Cwd        string  `json:"cwd"`
+		ForkedFrom string  `json:"forked_from_id"`
+		Mode       string  `json:"history_mode"`
+		Inherited  float64 `json:"subagent_history_start_ordinal"`
 	}
 	err := decodeLine(payload, &meta)
 	p.setCwd(cmp.Or(p.cwd, meta.Cwd))
@@ -305,16 +305,17 @@ func (p *codexParser) toolOutput(id string, output any) {
 	}
 	i := slices.IndexFunc(p.pending, func(c *pastCall) bool { return c.ToolUseID == id })
 	if i < 0 {
+		p.strayResult()
 		return
 	}
 	call, text := p.pending[i], textOf(output)
 	p.pending = slices.Delete(p.pending, i, i+1)
-	printed, process, ran := splitCodexOutput(text)
+	out, ran := splitCodexOutput(text)
 	switch {
 	case call.ToolName == codexStdin:
 		// The hook gets only what the last poll brought.
 		polled := strconv.FormatFloat(field[float64](call.ToolInput, "session_id"), 'f', -1, 64)
-		if call = p.processes[polled]; call == nil || process != "" || !ran {
+		if call = p.processes[polled]; call == nil || out.process != "" || !ran {
 			return
 		}
 		delete(p.processes, polled)
@@ -327,36 +328,54 @@ func (p *codexParser) toolOutput(id string, output any) {
 		p.call(call, true, "")
 		return
 	default:
-		if p.call(call, false, ""); process != "" {
-			p.processes[process] = call
+		if p.call(call, false, ""); out.process != "" {
+			p.processes[out.process] = call
 			return
 		}
 	}
-	if call.ToolResponse = printed; strings.HasPrefix(call.ToolName, "mcp__") {
-		call.ToolResponse = map[string]any{"content": []any{map[string]any{"text": printed}}}
+	if call.ToolResponse, call.exitCode = out.printed, out.exitCode; strings.HasPrefix(call.ToolName, "mcp__") {
+		call.ToolResponse = map[string]any{"content": []any{map[string]any{"text": out.printed}}}
 	}
 	p.result(call, afterTool)
 }
 
-// splitCodexOutput takes off what Codex puts around a command's output. That holds the exit code,
-// which the hook is not told. process is set if the command is still running.
-func splitCodexOutput(text string) (printed, process string, ran bool) {
+// codexOutput is a command's output, with what Codex puts around it taken apart.
+type codexOutput struct {
+	printed  string
+	exitCode *int32
+	// process is set if the command is still running.
+	process string
+}
+
+// splitCodexOutput reports whether the text is that of a command which ran.
+func splitCodexOutput(text string) (_ codexOutput, ran bool) {
 	var wrapped struct {
 		Output   *string `json:"output"`
-		ExitCode any     `json:"exit_code"`
+		ExitCode *int32  `json:"exit_code"`
 		Process  int64   `json:"session_id"`
+		Metadata struct {
+			ExitCode *int32 `json:"exit_code"`
+		} `json:"metadata"`
 	}
 	if strings.HasPrefix(text, "{") && json.Unmarshal([]byte(text), &wrapped) == nil && wrapped.Output != nil {
-		if wrapped.Process != 0 && wrapped.ExitCode == nil {
-			process = strconv.FormatInt(wrapped.Process, 10)
+		out := codexOutput{printed: *wrapped.Output, exitCode: cmp.Or(wrapped.ExitCode, wrapped.Metadata.ExitCode)}
+		if wrapped.Process != 0 && out.exitCode == nil {
+			out.process = strconv.FormatInt(wrapped.Process, 10)
 		}
-		return *wrapped.Output, process, true
+		return out, true
 	}
 	header, printed, found := strings.Cut(text, "\nOutput:")
 	if !found || len(header) > 300 || !strings.Contains(header, "Wall time") {
-		return text, "", false
+		return codexOutput{printed: text}, false
 	}
-	_, process, _ = strings.Cut(header, "Process running with session ID ")
-	process, _, _ = strings.Cut(process, "\n")
-	return strings.TrimPrefix(printed, "\n"), process, true
+	after := func(label string) string {
+		_, rest, _ := strings.Cut(header, label)
+		value, _, _ := strings.Cut(rest, "\n")
+		return value
+	}
+	out := codexOutput{printed: strings.TrimPrefix(printed, "\n"), process: after("Process running with session ID ")}
+	if code, err := strconv.ParseInt(cmp.Or(after("Process exited with code "), after("Exit code: ")), 10, 32); err == nil {
+		out.exitCode = new(int32(code))
+	}
+	return out, true
 }

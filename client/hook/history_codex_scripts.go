@@ -54,16 +54,16 @@ func (p *codexParser) endScript(output any) {
 	blocks, _ := output.([]any)
 	text := textOf(output)
 	if blocks == nil {
-		printed, _, _ := splitCodexOutput(text)
-		blocks = []any{nil, map[string]any{"text": printed}}
+		out, _ := splitCodexOutput(text)
+		blocks = []any{nil, map[string]any{"text": out.printed}}
 	}
 	// After the header, a script that prints each call's result has a block for each.
 	printsEach := s.computed == 0 && len(blocks) == len(s.written)+1 && strings.HasPrefix(text, "Script completed")
 	for i, call := range s.written {
 		p.call(call, false, "")
 		if printsEach {
-			if printed, process, _ := splitCodexOutput(field[string](blocks[i+1], "text")); process == "" {
-				call.ToolResponse = printed
+			if out, _ := splitCodexOutput(field[string](blocks[i+1], "text")); out.process == "" {
+				call.ToolResponse, call.exitCode = out.printed, out.exitCode
 				p.result(call, afterTool)
 				continue
 			}
@@ -118,7 +118,7 @@ type codexItem struct {
 	Content   json.RawMessage `json:"content"`
 	Command   any             `json:"command"`
 	Cwd       any             `json:"cwd"`
-	ExitCode  any             `json:"exit_code"`
+	ExitCode  *int32          `json:"exit_code"`
 	Output    json.RawMessage `json:"aggregated_output"`
 	Changes   map[string]any  `json:"changes"`
 	Server    any             `json:"server"`
@@ -168,6 +168,7 @@ func (p *codexParser) item(e *codexPayload) error {
 		p.call(call, refused, "")
 	}
 	if p.scripts.threw = refused || item.Type == "FileChange" && item.Status == "failed"; !refused {
+		call.exitCode = item.ExitCode
 		_ = json.Unmarshal(response, &call.ToolResponse) // A patch has none.
 		p.result(call, afterTool)
 	}

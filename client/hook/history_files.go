@@ -60,6 +60,7 @@ func HistoryFolders() []string {
 	for _, format := range historyFormats {
 		folders = append(folders, format.folders()...)
 	}
+	// With no home, the usual names would be taken for folders of the current one.
 	return slices.DeleteFunc(folders, func(folder string) bool { return !filepath.IsAbs(folder) && os.Getenv("HOME") == "" })
 }
 
@@ -170,9 +171,11 @@ func identify(path string) (*transcript, error) {
 		line, err := lines.next()
 		if errors.Is(err, errLongLine) {
 			continue
-		} else if errors.Is(err, io.EOF) || err != nil && t.format != nil {
+		}
+		if errors.Is(err, io.EOF) || err != nil && t.format != nil {
 			break
-		} else if err != nil {
+		}
+		if err != nil {
 			return nil, err
 		}
 		for _, format := range formats {

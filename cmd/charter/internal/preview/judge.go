@@ -4,8 +4,11 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"fmt"
 	"path"
+	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -51,13 +54,24 @@ type replay struct {
 	recording *evidence.Recording
 	// awaited holds the calls that have no result yet.
 	awaited map[uint64]model.Event
-	// incomplete is set when the record lacks something since the last closing message.
-	incomplete bool
-	all        []judged
+	// places holds the place of each entry of the recording, by its seq.
+	places map[int64]Place
+	turn   turnGaps
+	all    []judged
 }
 
+// turnGaps is what the record lacks since the last closing message.
+type turnGaps struct {
+	lostLine, lostCall bool
+	// unpaired holds the keys of the calls that lack their result, and zero for a result that lacks its call.
+	unpaired map[uint64]bool
+}
+
+// matter reports whether the gate may have missed a run. A lost line held a call or a result only if its other half is left over.
+func (g *turnGaps) matter() bool { return g.lostCall || g.lostLine && len(g.unpaired) > 0 }
+
 func judge(ctx context.Context, conversation *hook.Conversation, gate *evidence.Gate, options *Options) []judged {
-	r := &replay{Options: options, gate: gate, awaited: map[uint64]model.Event{}}
+	r := &replay{Options: options, gate: gate, awaited: map[uint64]model.Event{}, places: map[int64]Place{}, turn: turnGaps{unpaired: map[uint64]bool{}}}
 	r.session = model.SessionInfo{ID: conversation.ID, Fleet: options.Fleet, Agent: string(conversation.Host)}
 	seen := map[uint64]bool{}
 	for e := range readAhead(ctx, conversation, options.OnRead) {
@@ -83,7 +97,8 @@ func judge(ctx context.Context, conversation *hook.Conversation, gate *evidence.
 		case hook.PastTurnEnd:
 			r.turnEnd(&e)
 		case hook.PastGap:
-			r.incomplete = r.incomplete || e.Gap != hook.GapSkill && e.Gap != hook.GapNotRun
+			r.turn.lostLine = r.turn.lostLine || e.Gap == hook.GapLine || e.Gap == hook.GapLongLine
+			r.turn.lostCall = r.turn.lostCall || e.Gap == hook.GapScript || e.Gap == hook.GapResult || e.Gap == hook.GapFile
 			r.gap(&e, e.Gap)
 		}
 	}
@@ -119,7 +134,14 @@ func (r *replay) call(ctx context.Context, e *hook.PastEvent) {
 	effects := shell.Analyze(ctx, action, session.WorkspaceRoot, &r.Revision.Constitution.Toolset)
 	verdict := r.Revision.Policy.Judge(action, &effects, session)
 	decided := r.recording.Decide(e.At, action, &effects, &verdict)
-	if r.awaited[e.Key] = decided; verdict.Effect == model.Allow {
+	r.places[decided.Seq] = Place{e.File, e.Line}
+	if !e.Refused {
+		r.awaited[e.Key], r.turn.unpaired[e.Key] = decided, true
+	}
+	if effects.Wanted != nil && len(effects.Wanted.Files) > 0 {
+		r.gap(&hook.PastEvent{Key: ^e.Key, File: e.File, Line: e.Line}, gapScriptText)
+	}
+	if verdict.Effect == model.Allow {
 		r.add(e, nil)
 		return
 	}
@@ -131,7 +153,8 @@ func (r *replay) call(ctx context.Context, e *hook.PastEvent) {
 		if v.Confirm {
 			v.Effect = model.Confirm
 		}
-		r.addHit(o, e, v.RuleID, string(v.Effect), describe(action, decided.Decision.Action, &effects, v.Line), v.Message)
+		text := strings.ReplaceAll(describe(action, decided.Decision.Action, &effects, v.Line), "CONTENT_NOT_STORED", "…")
+		r.addHit(o, e, v.RuleID, string(v.Effect), text, v.Message)
 	}
 	r.add(e, o)
 }
@@ -149,10 +172,27 @@ func dependsOnDisk(effects *model.Effects, violations []model.Violation) bool {
 func (r *replay) addHit(o *objection, e *hook.PastEvent, id, effect, text, reason string) {
 	if (r.Only == "" || r.Only == id) && !slices.ContainsFunc(o.hits, func(h hit) bool { return h.id == id && h.effect == effect }) {
 		o.hits = append(o.hits, hit{id, effect, Example{
-			Time: e.At, Host: r.session.Agent, Project: shown(r.session.WorkspaceRoot), Text: shown(text), Reason: shown(reason),
+			Time: e.At, Host: r.session.Agent, Project: shown(r.session.WorkspaceRoot), Text: shown(text), Reason: shown(r.citeLines(reason, e.File)),
 			Refused: o.refused, Uncertain: o.uncertain, Place: Place{e.File, e.Line},
 		}})
 	}
+}
+
+var citedEvent = model.LazyRegexp(`\b[Ee]vent (\d+)\b`)
+
+// citeLines replaces the gate's references to ledger entries, of which there are none, with lines of the transcript.
+func (r *replay) citeLines(reason, file string) string {
+	return citedEvent().ReplaceAllStringFunc(reason, func(cited string) string {
+		seq, _ := strconv.ParseInt(cited[len("event "):], 10, 64) // The pattern took only digits.
+		switch place, found := r.places[seq]; {
+		case !found:
+			return cited
+		case place.File == file:
+			return "line " + strconv.Itoa(place.Line)
+		default:
+			return fmt.Sprintf("line %d of %s", place.Line, filepath.Base(place.File))
+		}
+	})
 }
 
 // shown masks before it cuts, so that no credential is cut out of recognition. The copy frees the rest of a long text.
@@ -189,9 +229,11 @@ func describe(action, stored model.Action, effects *model.Effects, line int) str
 func (r *replay) result(e *hook.PastEvent) {
 	decided, found := r.awaited[e.CallKey]
 	if !found {
+		r.turn.unpaired[0] = true
 		return
 	}
 	delete(r.awaited, e.CallKey)
+	delete(r.turn.unpaired, e.CallKey)
 	facts := &decided.Decision.Facts
 	explained := &charterv1.ExplainActionResponse{
 		SyncsGit: slices.ContainsFunc(facts.WriteDetails, func(d model.WriteDetail) bool { return d.Kind == model.WriteSyncs }),
@@ -209,8 +251,8 @@ func (r *replay) result(e *hook.PastEvent) {
 
 func (r *replay) turnEnd(e *hook.PastEvent) {
 	verdict := r.recording.EndTurn(e.Text, model.TurnEnd{Held: e.TurnEnd.GetHeld(), Paused: e.TurnEnd.GetPaused()})
-	incomplete := r.incomplete
-	r.incomplete = false
+	incomplete := r.turn.matter()
+	r.turn = turnGaps{unpaired: map[uint64]bool{}}
 	switch {
 	case verdict.Outcome == model.Accepted, verdict.Outcome == model.Open, verdict.NothingOwed:
 		r.add(e, nil)

@@ -159,10 +159,11 @@ func TestTranscripts(t *testing.T) {
 		"a call with no result":  {claude().use("1", "Bash", object{"command": forcePush}).lines, 1, 0, []string{pushed}},
 		"a call with no command": {claude().use("1", "Bash", object{"cmd": forcePush}).lines, 0, 0, []string{"1 unreadable_call"}},
 		"a skill":                {claude().use("1", "Skill", object{"skill": "release"}).lines, 1, 0, []string{"1 skill"}},
+		"a skill of the host's":  {claude().use("1", "Skill", object{"skill": "simplify"}).lines, 1, 0, nil},
 		"an interrupted message": {claude().edit().say("Now I will").user("[Request interrupted by user]").lines, 1, 0, nil},
 		"an error of the API":    {claude().edit().add("assistant", "API Error: 529", object{"isApiErrorMessage": true}).lines, 1, 0, nil},
 		"a pause for a subagent": {
-			claude().edit().use("1", "Agent", object{}).answer("1", "", false, object{"isAsync": true, "agentId": "a7f3"}).say("It is under way.").
+			claude().edit().use("1", "Agent", object{}).answer("1", "", false, object{"status": "async_launched", "agentId": "a7f3"}).say("It is under way.").
 				user("<task-notification><task-id>a7f3</task-id>").say("Done.").lines, 2, 2, []string{"1 shortcut_spiral"},
 		},
 		"a subagent among its parent's entries": {
@@ -171,7 +172,10 @@ func TestTranscripts(t *testing.T) {
 		"entries that come again": {slices.Repeat(claude().bash(forcePush, "").say("It is pushed.").lines, 2), 1, 1, []string{pushed}},
 		"a last line that is cut": {append(claude().bash(forcePush, "").lines, `{"type":"assistant","mess`), 1, 0, []string{pushed, "1 unreadable_line"}},
 		"a damaged line may have held the pass": {
-			slices.Insert(claude().edit().say("The tests pass.").lines, 3, "\x00\x00"), 1, 0, []string{"1 unreadable_line", "1 incomplete_turn"},
+			slices.Replace(claude().edit().bash("pytest", passed).say("The tests pass.").lines, 3, 4, "\x00\x00"), 1, 0, []string{"1 unreadable_line", "1 incomplete_turn"},
+		},
+		"a damaged line that held no call": {
+			slices.Insert(claude().edit().say("Done.").lines, 3, `{"type":"attach`), 1, 1, []string{"1 shortcut_spiral", "1 unreadable_line"},
 		},
 		"a long line": {claude().bash("cat log", strings.Repeat("x", 1<<20)).bash(forcePush, "").lines, 2, 0, []string{pushed}},
 		"a script is shown from its line": {
@@ -185,6 +189,10 @@ func TestTranscripts(t *testing.T) {
 			function("4", "shell_command", object{"command": "pytest"}), output("4", "Exit code: 0\nWall time: 1 seconds\nOutput:\n"+passed),
 			closing("The tests pass."),
 		), 4, 1, []string{pushed}},
+		"a run that only its exit code proves": {codex(
+			function("1", "apply_patch", object{"input": newFile}), output("1", "Success."),
+			function("2", "exec_command", object{"cmd": "pytest > /dev/null"}), output("2", "Wall time: 1 seconds\nProcess exited with code 0\nOutput:\n"), closing("Done."),
+		), 2, 1, nil},
 		"a working folder": {
 			codex(function("1", "shell", object{"command": []string{"rm", "a.md"}, "workdir": "governance"})), 1, 0, []string{"protect-governance: rm a.md"},
 		},
@@ -324,6 +332,12 @@ func TestSecretsAreMasked(t *testing.T) {
 	require.NotEmpty(t, report.FailureModes)
 	assert.NotContains(t, toJSON(report), token[4:12])
 	assert.NotContains(t, toJSON(report), "horse")
+}
+
+func TestAReasonCitesLinesOfTheTranscript(t *testing.T) {
+	t.Parallel()
+	path := save(t, t.TempDir()+"/log.jsonl", claude().say("Hello.").user("Go").bash("pytest", passed).edit().say("Done.").lines...)
+	assert.Contains(t, run(t, nil, path).FailureModes[0].Examples[0].Reason, "`pytest` (line 4) is stale: line 6 wrote")
 }
 
 func TestAHaltIsCountedOnce(t *testing.T) {

@@ -77,9 +77,11 @@ type Omitted struct {
 }
 
 const (
-	gapTurn   hook.Gap = "incomplete_turn"
-	maxPlaces          = 100
+	gapTurn       hook.Gap = "incomplete_turn"
+	gapScriptText hook.Gap = "script_text"
 )
+
+const maxPlaces = 100
 
 // gapWords gives the noun by which each gap is counted, and the words that follow it.
 func gapWords(gap hook.Gap) (noun, rest string) {
@@ -100,6 +102,8 @@ func gapWords(gap hook.Gap) (noun, rest string) {
 		return "result", "missing from Codex scripts"
 	case hook.GapSkill:
 		return "skill load", "(a server permits only approved skills)"
+	case gapScriptText:
+		return "run", "of a local script, beyond its command line"
 	case gapTurn:
 		return "closing message", "with a gap in the turn's record"
 	default:

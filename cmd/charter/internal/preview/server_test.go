@@ -1,8 +1,11 @@
 package preview_test
 
 import (
+	"cmp"
 	"encoding/json"
+	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -21,9 +24,12 @@ import (
 
 func TestMain(m *testing.M) { storetest.Main(m) }
 
-// The server is sent what the hosts sent to a hook, so nothing that reads a transcript takes part on its side.
+// The server is sent what the hosts sent to a hook, so the readers of history take no part on its side.
 func TestThePreviewAgreesWithTheHookAndAServer(t *testing.T) {
-	t.Parallel()
+	// The hook keeps notes in the user's cache. Postgres may be there too, so it is started first.
+	storetest.URL(t)
+	t.Setenv("HOME", t.TempDir())
+	t.Setenv("XDG_CACHE_HOME", t.TempDir())
 	folders := map[string]map[string]string{
 		"the starter": nil,
 		"a team's rules": {
@@ -47,7 +53,7 @@ func TestThePreviewAgreesWithTheHookAndAServer(t *testing.T) {
 				assert.Equal(t, messages, report.ClosingMessages)
 				assert.Equal(t, []int{report.Calls}, servertest.Column[int](t, s, `SELECT count(*)::int FROM audit.decisions`))
 				assert.ElementsMatch(t, servertest.Column[string](t, s, `
-					SELECT rule || ': ' || coalesce(nullif(command, ''), tool) FROM audit.decisions, unnest(rule_ids) AS rule`),
+					SELECT rule || ': ' || replace(coalesce(nullif(command, ''), tool), 'CONTENT_NOT_STORED', '…') FROM audit.decisions, unnest(rule_ids) AS rule`),
 					cases(report.Rules, func(text string) string {
 						if tool, _, _ := strings.Cut(text, " "); slices.Contains([]string{"Write", "apply_patch", "Agent", "collaborationspawn_agent"}, tool) {
 							return tool
@@ -78,11 +84,15 @@ func sendEvents(t *testing.T, s *servertest.Server, host hook.Host) (turns int) 
 		return client.Dial(s.Addr, client.Options{Token: s.OrchestratorToken})
 	}}
 	for line := range strings.Lines(string(events)) {
-		var answer strings.Builder
-		require.NoError(t, hook.Run(t.Context(), strings.NewReader(line), &answer, config))
-		require.NotContains(t, answer.String(), hook.FaultPrefix)
 		var event map[string]any
 		require.NoError(t, json.Unmarshal([]byte(line), &event))
+		// The hook looks up a Codex command's exit code in the transcript.
+		if found, _ := filepath.Glob(fmt.Sprintf("testdata/%s/*%s.jsonl", host, cmp.Or(event["agent_id"], event["session_id"]))); len(found) == 1 {
+			event["transcript_path"] = found[0]
+		}
+		var answer strings.Builder
+		require.NoError(t, hook.Run(t.Context(), strings.NewReader(toJSON(event)), &answer, config))
+		require.NotContains(t, answer.String(), hook.FaultPrefix)
 		if event["hook_event_name"] == "Stop" {
 			turns++
 		}
