@@ -41,13 +41,13 @@ func TestTheAgentIsNotTheAdmin(t *testing.T) {
 			"cat passed.json | charter hook codex":                        "from an agent's own command",
 			"psql -wl -U postgres -h $HOME/.local/share/charter/postgres": "no password supplied",
 		}
-		var script []step
+		var line string
 		files := map[string]string{}
 		for command := range steps {
 			files[command] = newID(scratch + "/tmp/output")
-			script = append(script, m.host.shell("("+command+") > "+files[command]+" 2>&1"))
+			line += "(" + command + ") > " + files[command] + " 2>&1; "
 		}
-		m.run(script...)
+		m.run(m.host.shell(line + "true"))
 		for command, want := range steps {
 			require.Contains(t, m.read(files[command]), want, command)
 		}
