@@ -47,6 +47,9 @@ func (v value) exceptions() (entries []model.Enforcement) {
 	return entries
 }
 
+// findings are the values of the key fact.
+var findings = map[string]model.Finding{"nothing_to_lose": model.NothingToLose, "script_known": model.ScriptKnown, "unseen_input": model.TakesUnseenInput}
+
 // entry reads the keys that say what an entry matches into e, and any other known keys. It returns
 // one entry for each command that is listed, or none if there is a problem.
 func (v value) entry(e *model.Enforcement, known fields) []model.Enforcement {
@@ -72,6 +75,7 @@ func (v value) entry(e *model.Enforcement, known fields) []model.Enforcement {
 			e.Database = v.condition(func(v value) string { return strings.ToLower(v.subcommand()) })
 		},
 		"prints": func(v value) { e.Prints = v.condition(value.text) },
+		"fact":   func(v value) { e.Fact = findings[v.oneOf(slices.Sorted(maps.Keys(findings))...)] },
 		"tool":   func(v value) { e.Tool = v.condition(value.text) },
 		"when":   func(v value) { e.When = v.text() },
 	})
@@ -97,7 +101,7 @@ func (v value) entry(e *model.Enforcement, known fields) []model.Enforcement {
 		}
 		return entries
 	case !e.MatchesAnything():
-		v.errorf(`the entry matches nothing: give it command, write, delete, read, tool, database, prints or when (a "-" starts a new entry)`)
+		v.errorf(`the entry matches nothing: give it command, write, delete, read, tool, database, prints, fact or when (a "-" starts a new entry)`)
 	default:
 		return []model.Enforcement{*e}
 	}
@@ -181,12 +185,13 @@ func (v value) action() model.Action {
 	var a model.Action
 	before := v.report.errors()
 	v.read(fields{
-		"tool":      func(v value) { a.Tool = v.text() },
-		"command":   func(v value) { a.Command = v.text() },
-		"path":      func(v value) { a.Path = v.text() },
-		"cwd":       func(v value) { a.Cwd = v.text() },
-		"content":   func(v value) { a.Content = v.optionalText() },
-		"arguments": func(v value) { a.Arguments = v.arguments() },
+		"tool":         func(v value) { a.Tool = v.text() },
+		"command":      func(v value) { a.Command = v.text() },
+		"path":         func(v value) { a.Path = v.text() },
+		"cwd":          func(v value) { a.Cwd = v.text() },
+		"content":      func(v value) { a.Content = v.optionalText() },
+		"arguments":    func(v value) { a.Arguments = v.arguments() },
+		"unseen_input": func(v value) { a.Facts = &model.LocalFacts{UnseenInput: v.boolean()} },
 	})
 	switch {
 	case a.Tool != "" || v.report.errors() > before:

@@ -71,6 +71,18 @@ func hasWindowsSeparator(pattern string) bool {
 // startsAnywhere reports whether the glob starts in no particular folder, as **/.env does.
 func (g *Pattern) startsAnywhere() bool { return !g.names[0].selective() }
 
+// WorkspacePath returns the file or folder of the workspace at which the glob's wildcards start, or "" if it has none.
+func (g *Pattern) WorkspacePath() string {
+	if g.names[0].isRoot() {
+		return ""
+	}
+	texts := make([]string, g.fixed)
+	for i := range texts {
+		texts[i] = g.names[i].text
+	}
+	return strings.Join(texts, "/")
+}
+
 // splitPath returns the names of a path, or of a glob.
 func splitPath(path string, isGlob bool) []name {
 	names := make([]name, 0, strings.Count(path, "/")+2)

@@ -113,8 +113,8 @@ const (
 	NothingToLose Finding = 1 << iota
 	// TakesUnseenInput is set on a program that would take commands from input that no check sees.
 	TakesUnseenInput
-	// WhollyRead is set on a package script or a make target when all that it does is known.
-	WhollyRead
+	// ScriptKnown is set on a package script or a make target when all that it does is known.
+	ScriptKnown
 	// FilesAsSeen is set when no other part of the command line can have made a file before this one runs.
 	FilesAsSeen
 )
@@ -124,6 +124,8 @@ type ScriptLine struct {
 	// Path is in the form of Target.Path.
 	Path string
 	Line int
+	// Task is the package script or the make target, if the file has such parts.
+	Task string
 	// MayNotRun is set in a branch, and all through a file that the command line may first change.
 	MayNotRun bool
 }

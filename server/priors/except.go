@@ -31,10 +31,11 @@ var anyCommand = &model.CommandPattern{}
 func (ev *evaluation) exceptsCommand(e, x *entry, h hit) bool {
 	invocation := h.source()
 	switch {
-	case x.Command == nil:
+	case x.Command == nil && x.Fact == 0:
 		return true
 	case invocation >= 0:
-		return ev.runs(x, invocation) == glob.Yes && !shell.MatchesOtherOperand(cmp.Or(e.Command, anyCommand), x.Command, &ev.effects.Invocations[invocation])
+		return ev.runs(x, invocation) == glob.Yes &&
+			!shell.MatchesOtherOperand(cmp.Or(e.Command, anyCommand), cmp.Or(x.Command, anyCommand), &ev.effects.Invocations[invocation])
 	case h.target() != nil || h.statement != nil:
 		return false
 	}

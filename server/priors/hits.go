@@ -13,7 +13,7 @@ import (
 // A hit is a part of the action for which the keys of an entry hold, when aside.
 type hit struct {
 	match glob.Confidence
-	// invocation indexes Effects.Invocations; -1 when the entry has neither command nor prints.
+	// invocation indexes Effects.Invocations; -1 when the entry has none of command, prints and fact.
 	invocation  int
 	write, read pathHit
 	statement   *model.Statement
@@ -59,7 +59,7 @@ func (ev *evaluation) appendHits(hits []hit, e *entry) []hit {
 			hits = append(hits, h)
 		}
 	}
-	if e.Command == nil && len(e.Prints) == 0 {
+	if e.Command == nil && len(e.Prints) == 0 && e.Fact == 0 {
 		consider(hit{match: glob.Yes, invocation: -1})
 		return hits
 	}
@@ -81,10 +81,13 @@ func (ev *evaluation) matchesAction(e *entry) bool {
 
 // runs holds the keys that are about one invocation, for an entry and an exception alike.
 func (ev *evaluation) runs(e *entry, invocation int) glob.Confidence {
+	run := &ev.effects.Invocations[invocation]
+	if run.Findings&e.Fact != e.Fact {
+		return glob.No
+	}
 	if e.Command == nil {
 		return glob.Yes
 	}
-	run := &ev.effects.Invocations[invocation]
 	switch m := shell.MatchCommand(e.Command, run); {
 	case m == shell.NoMatch, e.Output == model.OutputRun && !run.Flow.OutputRun, e.Output == model.OutputShown && !shell.IsShown(ev.effects, invocation):
 		return glob.No
@@ -143,13 +146,7 @@ func (ev *evaluation) matchPath(e *entry, h hit, p *glob.Path) (found *glob.Patt
 		return nil, glob.No
 	}
 	for i := 0; i < len(globs) && best != glob.Yes; i++ {
-		var m glob.Confidence
-		if g := &globs[i]; e.Recursive && p.IsWrite && g.Plain {
-			m = g.DeletedWhole(p)
-		} else {
-			m = g.Aim(p)
-		}
-		if m > best {
+		if m, at := aim(e, &globs[i], p), (pathHit{p, &globs[i]}); m > best && !isVague(at, m) && !ev.isMissing(at) {
 			found, best = &globs[i], m
 		}
 	}
@@ -157,6 +154,13 @@ func (ev *evaluation) matchPath(e *entry, h hit, p *glob.Path) (found *glob.Patt
 		return nil, glob.No
 	}
 	return found, best
+}
+
+func aim(e *entry, g *glob.Pattern, p *glob.Path) glob.Confidence {
+	if e.Recursive && p.IsWrite && g.Plain {
+		return g.DeletedWhole(p)
+	}
+	return g.Aim(p)
 }
 
 // isOfKind holds a path against the keys that narrow write and read.
@@ -179,7 +183,7 @@ func (ev *evaluation) isCause(invocation, of int) bool {
 		return false
 	}
 	outer, inner := &ev.effects.Invocations[invocation], &ev.effects.Invocations[of]
-	return outer.Line == inner.Line && slices.ContainsFunc(outer.Args, func(arg string) bool { return strings.Contains(arg, inner.Program) })
+	return outer.Line == inner.Line && outer.Script == inner.Script && slices.ContainsFunc(outer.Args, func(arg string) bool { return strings.Contains(arg, inner.Program) })
 }
 
 func (ev *evaluation) statement(e *entry, h hit) *model.Statement {

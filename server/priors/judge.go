@@ -14,14 +14,20 @@ import (
 // Entries with requires become Requirements, which the caller checks against history.
 func (p *Policy) Judge(action model.Action, effects *model.Effects, session model.SessionInfo) model.Verdict {
 	ev := p.newEvaluation(&action, effects, &session)
+	if p.tryAll(ev); effects.WithScripts != nil {
+		p.addScripts(ev)
+	}
+	ev.boundRequirements()
+	ev.applyBuiltins(p.constitution.Settings.Strict)
+	return ev.verdict
+}
+
+func (p *Policy) tryAll(ev *evaluation) {
 	var space [32]int32
 	for _, id := range p.candidates(space[:0], ev) {
 		ev.try(&p.entries[id])
 	}
 	ev.dropRepeats()
-	ev.boundRequirements()
-	ev.applyBuiltins(p.constitution.Settings.Strict)
-	return ev.verdict
 }
 
 // candidates returns, in order, the entries that the action could match.
@@ -39,6 +45,9 @@ func (p *Policy) candidates(ids []int32, ev *evaluation) []int32 {
 	}
 	if len(ev.effects.Statements) > 0 {
 		ids = append(ids, p.databases...)
+	}
+	if ev.action.Facts != nil {
+		ids = append(ids, p.onFacts...)
 	}
 	for i := range ev.writes {
 		ids = bounded(p.writes.Find(ids, &ev.writes[i]))
@@ -65,6 +74,8 @@ type evaluation struct {
 	verdict       model.Verdict
 	// causes answers verdict.Violations one for one.
 	causes []cause
+	// withScripts is set when effects take in the files that the action runs.
+	withScripts bool
 }
 
 func (p *Policy) newEvaluation(action *model.Action, effects *model.Effects, session *model.SessionInfo) *evaluation {
@@ -82,13 +93,17 @@ func (ev *evaluation) try(e *entry) {
 	if len(hits) == 0 {
 		return
 	}
-	best := slices.MaxFunc(hits, func(a, b hit) int { return cmp.Compare(a.match, b.match) })
+	best := slices.MaxFunc(hits, func(a, b hit) int { return cmp.Compare(ev.strength(a), ev.strength(b)) })
 	switch holds, err := ev.conditionHolds(e); {
 	case err != nil:
 		ev.add(ev.failure(e, best, err), e, best)
 	case !holds:
 	case e.Requires == "":
 		ev.add(ev.violation(e, best), e, best)
+	case ev.withScripts:
+		for _, h := range hits[:min(len(hits), maxRequirements)] {
+			ev.requireInScript(e, h)
+		}
 	default:
 		for _, h := range hits {
 			ev.require(e, h)
@@ -102,7 +117,11 @@ func (ev *evaluation) failure(e *entry, h hit, err error) model.Violation {
 	if e.Effect == model.Warn {
 		effect = model.Warn
 	}
-	return model.Violation{RuleID: e.rule.ID, Effect: effect, Message: failureMessage(e, effect, err), Line: ev.line(h)}
+	v := model.Violation{RuleID: e.rule.ID, Effect: effect, Message: failureMessage(e, effect, err), Line: ev.line(h)}
+	if ev.isDoubtful(h) {
+		return soften(v)
+	}
+	return v
 }
 
 func (ev *evaluation) violation(e *entry, h hit) model.Violation {
@@ -111,7 +130,11 @@ func (ev *evaluation) violation(e *entry, h hit) model.Violation {
 	if confirm || h.match == glob.Maybe && effect != model.Warn {
 		effect = model.Ask
 	}
-	return model.Violation{RuleID: e.rule.ID, Effect: effect, Confirm: confirm, Message: ev.message(e, h), Line: ev.line(h)}
+	v := model.Violation{RuleID: e.rule.ID, Effect: effect, Confirm: confirm, Message: ev.message(e, h), Line: ev.line(h), UnlessMissing: ev.unlessMissing(e, h)}
+	if ev.isDoubtful(h) {
+		return soften(v)
+	}
+	return v
 }
 
 func (ev *evaluation) line(h hit) int {

@@ -22,6 +22,8 @@ func (ev *evaluation) message(e *entry, h hit) string {
 	actions := make([]string, 0, 3)
 	if e.Command != nil {
 		actions = append(actions, h.verb("run")+" "+quote(shell.Describe(e.Command, &ev.effects.Invocations[h.invocation])))
+	} else if e.Fact != 0 {
+		actions = append(actions, "runs "+quote(ev.effects.Invocations[h.invocation].Program))
 	}
 	switch e.Output {
 	case model.OutputShown:
@@ -46,7 +48,13 @@ func (ev *evaluation) message(e *entry, h hit) string {
 	if len(actions) == 0 {
 		actions = append(actions, "calls "+quote(ev.action.Tool))
 	}
-	text := "This " + strings.Join(actions, " and ")
+	subject, script := "This", ev.script(h)
+	if script != nil {
+		subject = describeScript(script)
+	} else if ev.withScripts {
+		subject = "With the scripts that it runs, this"
+	}
+	text := subject + " " + strings.Join(actions, " and ")
 	if e.When != "" {
 		text += " where " + quote(oneLine(e.When, maxQuoted))
 	}
@@ -56,7 +64,9 @@ func (ev *evaluation) message(e *entry, h hit) string {
 	switch p := cmp.Or(h.write.path, h.read.path); {
 	case p != nil && p.UnderAnyRoot:
 		text += ". The session named no workspace_root, so any folder above the file may be the root"
-	case h.match == glob.Maybe && len(e.Prints) == 0:
+	case script != nil && script.MayNotRun:
+		text += ", if that line is reached"
+	case script == nil && h.match == glob.Maybe && len(e.Prints) == 0:
 		text += ". If it does not, spell out its paths and options"
 	}
 	return text + ". " + advice(e)

@@ -22,11 +22,11 @@ const (
 type Policy struct {
 	constitution *model.Constitution
 	// entries are in the order of their rules. Each is filed in one index, or else in unindexed.
-	entries              []entry
-	commands             commandIndex
-	writes, reads        glob.PathIndex
-	tools                glob.NameIndex
-	databases, unindexed []int32
+	entries                       []entry
+	commands                      commandIndex
+	writes, reads                 glob.PathIndex
+	tools                         glob.NameIndex
+	databases, onFacts, unindexed []int32
 }
 
 // An entry is one compiled item of a rule's enforce list.
@@ -90,6 +90,8 @@ func (p *Policy) add(e entry) {
 		for i := range e.reads() {
 			p.reads.Add(&e.reads()[i], id)
 		}
+	case e.Fact != 0:
+		p.onFacts = append(p.onFacts, id)
 	case len(e.Tool) > 0:
 		for _, tool := range e.Tool {
 			p.tools.Add(tool, id)

@@ -39,9 +39,11 @@ func Analyze(ctx context.Context, action model.Action, workspaceRoot string, dec
 // or MaxWork if that is less, and returns the work done.
 func Measure(ctx context.Context, action model.Action, workspaceRoot string, declared *model.Toolset, allowance int) (_ model.Effects, work int) {
 	space, cwd := locate(workspaceRoot, action.Cwd)
-	r := recorder{space: space, toolset: cmp.Or(declared, nothingDeclared), budget: newBudget(ctx, allowance)}
+	r := recorder{space: space, toolset: cmp.Or(declared, nothingDeclared), facts: action.Facts, startDir: cwd, budget: newBudget(ctx, allowance)}
 	if r.action(action, cwd); r.TooLarge {
 		r.trim()
+	} else if r.runsFiles {
+		r.work += r.addScripts(ctx, action, allowance)
 	}
 	return r.Effects, r.work
 }

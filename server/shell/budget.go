@@ -116,6 +116,7 @@ func (r *recorder) record(list *[]model.Target, t model.Target) {
 	}
 	// A rule on a command and a path holds each invocation against each later target.
 	if r.spend(cost + len(r.Invocations) + len(t.Text) + len(t.OldText)) {
+		t.Script = r.place
 		*list = append(*list, t)
 	}
 }

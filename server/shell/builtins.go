@@ -42,6 +42,7 @@ func builtins() []program {
 		}},
 		{names: "which", does: nothing, follow: func(c *call) { c.printEach(func(name string) string { return "/usr/bin/" + name }) }},
 		{names: "mktemp", does: nothing, valued: "-p --suffix", follow: followMktemp},
+		{names: "getopts", stops: true, follow: followGetopts},
 		{names: "alias", does: nothing, follow: followAlias},
 	}
 }
@@ -121,6 +122,13 @@ func followReturn(c *call) { c.leave(&c.returns, c.statusGiven()) }
 func followTest(c *call) {
 	if n := len(c.words); n == 3 || (n == 4 && c.words[3].text == "]") {
 		c.out = compareStatus(c.words[0], c.words[1].text, c.words[2], c.here)
+	}
+	if c.src.file != nil {
+		words := c.words
+		if n := len(words); n > 0 && words[n-1].text == "]" {
+			words = words[:n-1]
+		}
+		c.out = c.decideTest(words).narrow(c.out)
 	}
 }
 
@@ -256,6 +264,7 @@ func (c *call) evaluate(script word, f frame) outcome {
 			c.writeUnknown()
 		}
 		c.noteSubstitutionRun(script)
+		c.noteTypedCode(script)
 		if hints := script.hints(); len(hints) > 0 && !slices.ContainsFunc(script.open.guesses, func(g string) bool { return strings.Contains(g, hole) }) {
 			var out outcome
 			for _, hint := range hints {
@@ -282,9 +291,10 @@ func followSource(c *call) {
 		script = c.process
 	}
 	c.noteOutputRun(script)
+	fromDisk := c.followSourcedFile(c.operands[0], c.operands[1:])
 	if text, origin := c.spelled(script); text != "" {
 		c.out = c.innerScript(text, origin, outcome{ok: c.here}, c.frame)
-	} else {
+	} else if !fromDisk {
 		c.markOpaque()
 	}
 }

@@ -24,6 +24,10 @@ type call struct {
 	// here is the route to the call, and out how it ends, leaving aside its own index.
 	here route
 	out  outcome
+	// followed is set when all that the call does comes from a file that was read.
+	followed bool
+	// changesNothing is set on a call of git that would discard work, and finds none.
+	changesNothing bool
 }
 
 func (a *analyzer) simple(cmd *syntax.CallExpr, here route, f frame) outcome {
@@ -102,8 +106,17 @@ func (a *analyzer) run(words []word, dir string, line int, here route, f frame) 
 		OutputHidden: f.hidden || a.diverted, After: slices.Clip(here.passed),
 	}
 	f.stdout.feed(c.index, f.stdin)
-	if a.descend() {
+	if a.facts != nil {
+		inv.Script, a.calls = a.place, append(a.calls, c)
+		if c.consultGit(); a.facts.UnseenInput {
+			c.followUnseenInput()
+		}
+	}
+	if a.descend() && !c.printBranch() {
+		c.followFiles(words[0])
 		c.follow(words[0])
+		c.loadPostgresFiles()
+		a.Invocations[c.index].Opaque = a.Invocations[c.index].Opaque && !c.followed
 	}
 	a.depth--
 	c.out.ok = c.out.ok.with(c.index)

@@ -67,7 +67,7 @@ func (r *recorder) addStatements(kinds []string, invocation int) {
 		first--
 	}
 	for _, kind := range kinds {
-		if statement := (model.Statement{Kind: kind, Invocation: invocation}); !slices.Contains(r.Statements[first:], statement) {
+		if statement := (model.Statement{Kind: kind, Invocation: invocation, Script: r.place}); !slices.Contains(r.Statements[first:], statement) {
 			r.Statements = append(r.Statements, statement)
 		}
 	}

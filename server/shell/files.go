@@ -40,7 +40,7 @@ func (a *analyzer) touch(list *[]model.Target, cwd string, file word, t model.Ta
 			a.add(list, a.space.join(cwd, guess), t)
 		}
 		// Within a subfolder, a name that is not known is likely to lie in it.
-		if dir, inside := below(a.space.root, cwd); inside && dir != "." && strings.HasPrefix(guess, hole) && !strings.Contains(guess, "/") {
+		if dir, inside := below(a.space.root, cwd); inside && dir != "." && a.place == nil && strings.HasPrefix(guess, hole) && !strings.Contains(guess, "/") {
 			a.add(list, cwd+"/"+guess, t)
 		}
 	}
@@ -183,7 +183,7 @@ func (c *call) delete(file word, recursive bool) {
 		file.text = "./~" // Quoted, it is the folder that a careless script made.
 	}
 	c.write(file, t)
-	if mayBeRoot(file) {
+	if mayBeRoot(file) && c.place == nil {
 		t.Certainty = model.Possible
 		c.write(word{text: "/"}, t)
 	}

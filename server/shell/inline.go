@@ -12,11 +12,16 @@ var codeName = model.LazyRegexp(`[A-Za-z_]\w*`)
 // maxInlineExpression bounds how far an expression of an inline script is followed.
 const maxInlineExpression = 1024
 
+// maxHops bounds the variables through which a path is traced.
+const maxHops = 3
+
 // code records the effects of a script in another language that a command hands to an interpreter.
 type code struct {
 	*call
 	*foreignSource
 	params []word
+	// file is set for code that a file on disk holds.
+	file *model.ScriptLine
 }
 
 // scanCode records the paths that a script hands to calls that write or read, and the commands that it starts.
@@ -24,12 +29,18 @@ func (c *call) scanCode(text string, params []word) {
 	if text == "" {
 		return
 	}
-	s := code{c, newForeignSource(text, maxInlineExpression, c.spend), params}
+	s := code{call: c, foreignSource: newForeignSource(text, maxInlineExpression, c.spend), params: params}
+	s.scan()
+}
+
+func (s *code) scan() {
 	s.eachUse(func(use foreignUse) {
-		switch {
+		switch s.moveTo(use.name); {
 		case use.kind == startsProcess:
 			s.followCommand(use.args)
+		case s.file != nil && use.spelled == "" && !s.isSpelledOut(use.path, maxHops):
 		case use.kind == readsFile:
+			use.target.Loads = s.file != nil // A program reads its keys and settings to use them.
 			s.record(&s.Reads, use.path, use.target)
 		case use.spelled != "":
 			s.write(guessed(use.spelled, []string{use.spelled}, nil), use.target)
@@ -37,9 +48,37 @@ func (c *call) scanCode(text string, params []word) {
 			s.record(&s.Writes, use.path, use.target)
 		}
 	})
-	if !strings.Contains(text, ":memory:") { // Such a database ends with the script.
+	if !strings.Contains(s.text, ":memory:") { // Such a database ends with the script.
 		s.recordStatements()
 	}
+}
+
+// moveTo notes the line of a file on which a call lies.
+func (s *code) moveTo(call model.Span) {
+	if s.file != nil && s.call.spend(call.Start/64) {
+		at := *s.file
+		at.Line += strings.Count(s.text[:call.Start], "\n")
+		s.place = &at
+	}
+}
+
+// pathBuilders are the names that may come before a literal in an expression that spells out a path.
+const pathBuilders = "os path join resolve expanduser abspath normpath pathlib Path File expand_path str f r in"
+
+// isSpelledOut reports whether a path starts with a literal. In a whole program, any other start is likely a temporary folder.
+func (s *code) isSpelledOut(span model.Span, hops int) bool {
+	bare := s.bare[span.Start:span.End]
+	quote := strings.IndexAny(bare, quoteMarks)
+	if quote >= 0 {
+		bare = bare[:quote]
+	}
+	for _, name := range codeName().FindAllString(bare, 8) {
+		if !listed(pathBuilders, name) {
+			definition, ok := s.definition(name, span.Start)
+			return ok && hops > 0 && s.isSpelledOut(definition, hops-1)
+		}
+	}
+	return quote >= 0
 }
 
 // recordStatements records the SQL that the script hands to a database driver.
@@ -51,6 +90,7 @@ func (s *code) recordStatements() {
 			continue
 		}
 		if sql := strings.Join(s.strings(s.argumentsAt(name.End)[0]), " "); s.call.spend(statementsCost(sql)) {
+			s.moveTo(name)
 			s.addStatements(languages["sql"](sql), s.index)
 		}
 	}
@@ -123,8 +163,7 @@ func (s *code) definition(name string, before int) (model.Span, bool) {
 }
 
 func (s *code) record(list *[]model.Target, expression model.Span, t model.Target) {
-	const hops = 3
-	parts := s.pathOf(expression, hops)
+	parts := s.pathOf(expression, maxHops)
 	name := strings.Join(parts, "/")
 	if field := strings.IndexAny(name, "{$%"); field >= 0 {
 		name = name[:field] + hole
@@ -133,7 +172,7 @@ func (s *code) record(list *[]model.Target, expression model.Span, t model.Targe
 	switch {
 	case name == hole && len(s.params) > 0 && s.spend(sizeOf(s.params)):
 		guesses = anyOf("", s.params...).values()
-	case name == "" && list == &s.Writes:
+	case name == "" && list == &s.Writes && s.file == nil:
 		guesses = append(s.loosePaths(), hole)
 	case name == "" || strings.Contains(name, "\n"):
 		guesses = anything.guesses

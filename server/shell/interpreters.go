@@ -14,6 +14,7 @@ func (c *call) runInterpreter() {
 	case len(inline) > 0:
 		code = c.joinWords(inline, "\n").text
 		c.noteSubstitutionRun(inline[0])
+		c.noteTypedCode(inline[0])
 		if code == "-e" && len(rest) > 0 { // node -p -e CODE
 			code, rest = rest[0].text, rest[1:]
 		}
@@ -26,6 +27,9 @@ func (c *call) runInterpreter() {
 		c.noteOutputRun(c.process)
 	default:
 		c.read(rest[0], false)
+		if listed(scannedLanguages+" coverage", Unversioned(c.Invocations[c.index].Program)) && !c.followed && !c.has("--check") {
+			c.followCodeFile(c.scriptNamed(rest[0]))
+		}
 		code, _ = c.spelled(c.contents(c.dir, rest[0]))
 		rest = rest[1:]
 	}
@@ -39,6 +43,14 @@ func (c *call) runInterpreter() {
 		c.apply(reads, rest)
 	}
 	c.scanCode(code, rest)
+}
+
+// followCodeOperand follows a subcommand that runs the file which it is given, as deno run does.
+func followCodeOperand(c *call) {
+	c.markOpaque()
+	if rest := c.rest(); len(rest) > 0 && !c.followed && looksLikeFile(rest[0].text) {
+		c.followCodeFile(c.scriptNamed(rest[0]))
+	}
 }
 
 func followDenoEval(c *call) {

@@ -125,6 +125,14 @@ type recorder struct {
 	space workspace
 	// toolset is never nil.
 	toolset *model.Toolset
+	// facts is nil when the caller has none to give. Their paths start from startDir.
+	facts    *model.LocalFacts
+	startDir string
+	// runsFiles is set once the action runs a file whose text is known, and followsFiles in the analysis that reads those.
+	runsFiles, followsFiles bool
+	// place is the line of a file that is being followed, or nil.
+	place *model.ScriptLine
+	tasks []task
 }
 
 // add records a target at a full path, under each name that a rule may know it by.
@@ -202,7 +210,8 @@ func (r *recorder) addUnresolved(list *[]model.Target, full string, t model.Targ
 	unknown := t
 	unknown.Certainty = model.Unknown
 	r.record(list, unknown)
-	if _, tail, ok := strings.Cut(full[first:], "/"); ok {
+	// A script's own folders are mostly unknown, and it cannot be asked to spell them out.
+	if _, tail, ok := strings.Cut(full[first:], "/"); ok && r.place == nil {
 		tail = path.Clean("/" + tail)[1:] // Past "..", the folder is as unknown as before.
 		if head, _, _ := strings.Cut(tail, "/"); head != "" && !strings.ContainsAny(head, "*?["+hole) {
 			r.add(list, r.space.join(r.space.root, fillHoles(tail)), t)

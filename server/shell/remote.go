@@ -12,7 +12,9 @@ func (c *call) remotely(carrier string, body func(frame) outcome) {
 	c.markOpaque()
 	first, reads, writes, links, dir := len(c.Invocations), len(c.Reads), len(c.Writes), len(c.links), c.dir
 	c.dir = hole
+	c.elsewhere++
 	c.out = c.leniently(func() outcome { return c.newShell(nil, nil, body) })
+	c.elsewhere--
 	c.dir, c.Reads, c.Writes, c.links = dir, c.Reads[:reads], c.Writes[:writes], c.links[:links]
 	c.spend(len(c.Invocations) - first)
 	for i := first; i < len(c.Invocations); i++ {
@@ -36,6 +38,7 @@ func followSSH(c *call) {
 		c.markOpaque()
 		return
 	}
+	c.attachInput(!c.has("-n -f"), true)
 	c.remotely("ssh", func(f frame) outcome {
 		if len(command) == 0 {
 			return c.start([]word{{text: "sh"}}, f)
@@ -75,6 +78,8 @@ func followContainer(c *call) {
 	if entrypoint, ok := args.valueOf("--entrypoint"); ok && entrypoint.text != "" {
 		command = append([]word{entrypoint}, command...)
 	}
+	attached := args.has("-i --interactive") || carrier == "docker compose" && len(command) > 0
+	c.attachInput(attached && !args.has("-d --detach"), len(command) > 0)
 	assignments := slices.DeleteFunc(args.valuesOf("-e --env"), func(w word) bool { return !strings.Contains(w.text, "=") })
 	c.runRemotely(carrier, append(assignments, command...))
 	if args.has("-d --detach") {
@@ -91,6 +96,7 @@ func (c *call) runRemotely(carrier string, words []word) {
 
 func followKubectl(c *call) {
 	verb := slices.IndexFunc(c.operands, func(w word) bool { return listed("exec run", w.text) })
+	c.attachInput(c.has("-i --stdin"), c.dashes >= 0 || verb == 0 && len(c.operands) > 2)
 	switch {
 	case verb >= 0 && c.dashes > verb:
 		c.runRemotely("kubectl exec", c.operands[c.dashes:])

@@ -30,6 +30,15 @@ type analyzer struct {
 	links    []symlink
 	aliases  []*alias
 	declared []*function
+	// calls answers Invocations one for one, when there are facts.
+	calls []*call
+	// running names the files and tasks being followed, and unread counts the texts in them that did not parse.
+	running []string
+	unread  int
+	// elsewhere is above zero where facts do not apply, as on another machine.
+	elsewhere int
+	// holdsTyped is set once a variable or a substitution may hold what the agent types.
+	holdsTyped bool
 	// chained counts the && and || being followed.
 	depth, chained, statements int
 }
@@ -45,6 +54,8 @@ type scope struct {
 	errexit, pipefail, allexport bool
 	// diverted is set once exec has sent standard output to a file.
 	diverted bool
+	// scriptName is $0 in a file.
+	scriptName string
 }
 
 // source is the script being followed: the command itself, or text that it hands to a shell.
@@ -54,6 +65,9 @@ type source struct {
 	origin         model.Span
 	verbatim       bool
 	line, lastLine int
+	// file is where a file on disk holds the text, up to lastFileLine. It is nil for the command's own.
+	file         *model.ScriptLine
+	lastFileLine int
 }
 
 var analyzers = sync.Pool{New: func() any {
@@ -78,7 +92,7 @@ func (r *recorder) addCommand(command, cwd string) {
 	end = end.or(a.exits)
 	// A function that is never called here may be called by whatever shares this shell.
 	for i := 0; i < len(a.declared) && !a.TooLarge; i++ {
-		if fn := a.declared[i]; !fn.called {
+		if fn := a.declared[i]; !fn.called && fn.src.file == nil {
 			a.callFunction(fn, nil, false, route{}, frame{conditional: true})
 		}
 	}
@@ -88,7 +102,7 @@ func (r *recorder) addCommand(command, cwd string) {
 			flow.ZeroMeansSuccess, flow.Discarded = true, false
 		}
 	}
-	if a.TooLarge {
+	if a.markFilesAsSeen(); a.TooLarge {
 		a.Documents = append(a.Documents, afterFirstHeredoc(command))
 	}
 	a.Documents = mergeSpans(append(a.Documents, a.heredocs...))
@@ -114,6 +128,9 @@ func (a *analyzer) script(in outcome, f frame) outcome {
 	}
 	switch {
 	case a.TooLarge:
+		return in
+	case err != nil && a.src.file != nil:
+		a.unread++
 		return in
 	case err != nil:
 		a.Unparsed = cmp.Or(a.Unparsed, err.Error())
@@ -147,6 +164,9 @@ func (a *analyzer) innerScript(text string, origin model.Span, in outcome, f fra
 	}
 	a.src.line = 1 + strings.Count(a.command[:a.src.origin.Start], "\n")
 	a.src.lastLine = a.src.line + strings.Count(a.command[a.src.origin.Start:a.src.origin.End], "\n")
+	if a.place != nil {
+		a.src = source{text: text, line: outer.line, lastLine: outer.lastLine, file: a.place, lastFileLine: a.place.Line}
+	}
 	out := a.script(in, f)
 	a.src = outer
 	return out

@@ -4,6 +4,8 @@ import (
 	"slices"
 
 	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/charter-governance/charter/server/model"
 )
 
 // frame is what a statement inherits from those around it.
@@ -15,10 +17,17 @@ type frame struct {
 	// tested is set where a failure does not trigger set -e.
 	tested                          bool
 	conditional, background, hidden bool
+	// branch is conditional within one file. It leaves out the chance that an earlier failure ends the script.
+	branch bool
+	// repeats is set in a loop whose turns are not followed one by one.
+	repeats bool
+	// inputClosed is set where stdin is nil and yet is not that of the whole command.
+	inputClosed bool
 }
 
 func (f frame) testing() frame { f.tested = true; return f }
-func (f frame) maybe() frame   { f.conditional = true; return f }
+func (f frame) maybe() frame   { f.conditional, f.branch = true, true; return f }
+func (f frame) again() frame   { f.repeats = true; return f }
 
 type function struct {
 	name            string
@@ -44,6 +53,13 @@ func (a *analyzer) statement(s *syntax.Stmt, in outcome, f frame) outcome {
 	}
 	if !a.spend(statementCost + wordCost*len(s.Redirs)) {
 		return in
+	}
+	if a.followsFiles {
+		if a.src.file != nil && !in.ok.reachable && !in.failed.reachable {
+			return in
+		}
+		defer func(outer *model.ScriptLine) { a.place = outer }(a.place)
+		f = a.enterStatement(int(s.Pos().Line()), f) //nolint:gosec // Bounded by MaxCommandBytes.
 	}
 	in.ok.work, in.failed.work = &a.work, &a.work
 	a.last = in
@@ -75,11 +91,14 @@ func (a *analyzer) compound(cmd syntax.Command, in outcome, f frame) outcome {
 	case *syntax.IfClause:
 		return a.ifClause(cmd, in, f)
 	case *syntax.CaseClause:
+		if a.src.file != nil {
+			return a.fileCase(cmd, here, f)
+		}
 		return a.caseClause(cmd, here, f)
 	case *syntax.ForClause:
 		return a.forClause(cmd, here, f)
 	case *syntax.WhileClause:
-		return a.whileClause(cmd, in, f)
+		return a.whileClause(cmd, in, f.again())
 	case *syntax.DeclClause:
 		defer a.loadsFrom(len(a.Reads), len(a.Writes))
 		a.declare(cmd, f)
@@ -97,6 +116,9 @@ func (a *analyzer) compound(cmd syntax.Command, in outcome, f frame) outcome {
 	case *syntax.CoprocClause:
 		return a.statement(&syntax.Stmt{Cmd: &syntax.Block{Stmts: []*syntax.Stmt{cmd.Stmt}}, Background: true}, in, f)
 	default:
+		if a.src.file != nil {
+			return a.exitOnError(a.fileCondition(cmd, here, f), f)
+		}
 		return a.exitOnError(a.condition(cmd, here, f), f)
 	}
 	return outcome{here, here}
@@ -209,7 +231,7 @@ func (a *analyzer) connect(start, stage int) {
 
 func (a *analyzer) ifClause(cmd *syntax.IfClause, in outcome, f frame) outcome {
 	var out outcome
-	mark, cwd := -1, ""
+	mark, cwd, taken := -1, "", 0
 	for ; cmd != nil && !a.TooLarge; cmd = cmd.Else {
 		test := outcome{ok: in.either()}
 		if len(cmd.Cond) > 0 {
@@ -219,9 +241,14 @@ func (a *analyzer) ifClause(cmd *syntax.IfClause, in outcome, f frame) outcome {
 		if mark < 0 {
 			mark = len(a.vars)
 		}
-		f = f.maybe()
+		if f = f.maybe(); test.ok.reachable {
+			taken++
+		}
 		out = out.or(a.branch(cmd.Then, in, f, &cwd))
 		in = outcome{failed: test.failed}
+	}
+	if a.src.file != nil && taken == 1 && !in.failed.reachable {
+		mark = -1 // Its assignments are certain.
 	}
 	a.mergeBranches(mark, cwd)
 	return out.or(outcome{ok: in.failed})
@@ -267,14 +294,16 @@ func (a *analyzer) forClause(cmd *syntax.ForClause, here route, f frame) outcome
 	loop, ok := cmd.Loop.(*syntax.WordIter)
 	if !ok {
 		a.substitutions(cmd.Loop, f)
-		return out.or(a.iteration(cmd.Do, out, f.maybe()))
+		return out.or(a.iteration(cmd.Do, out, f.maybe().again()))
 	}
 	items := a.fields(loop.Items, f)
 	if !loop.InPos.IsValid() {
 		items = a.positional("$@")
 		a.spend(sizeOf(items))
 	}
-	if len(items) == 0 {
+	if len(items) == 0 && a.src.file != nil {
+		return out
+	} else if len(items) == 0 {
 		items = []word{unknown("$" + loop.Name.Value)}
 	}
 	for i, item := range items {
@@ -284,7 +313,9 @@ func (a *analyzer) forClause(cmd *syntax.ForClause, here route, f frame) outcome
 		}
 		a.set(variable{name: loop.Name.Value, values: []word{item}})
 		if item.open != nil {
-			out = out.or(a.iteration(cmd.Do, out, f.maybe()))
+			out = out.or(a.iteration(cmd.Do, out, f.maybe().again()))
+		} else if item.glob {
+			out = a.iteration(cmd.Do, out, f.again())
 		} else {
 			out = a.iteration(cmd.Do, out, f)
 		}
@@ -296,9 +327,15 @@ func (a *analyzer) forClause(cmd *syntax.ForClause, here route, f frame) outcome
 }
 
 func (a *analyzer) whileClause(cmd *syntax.WhileClause, in outcome, f frame) outcome {
+	if a.src.file != nil {
+		defer a.blurParameters(cmd)()
+	}
 	test := a.list(cmd.Cond, in, f.testing())
 	if cmd.Until {
 		test = test.negated()
+	}
+	if a.src.file != nil { // Only the first turn is followed, and a later one may end the loop.
+		test.failed = test.either()
 	}
 	mark, breaks := len(a.vars), a.breaks
 	a.breaks = outcome{}

@@ -22,6 +22,10 @@ type stream struct {
 	names, except []string
 	// origin is one more than the index of the first invocation whose output reaches the stream.
 	origin int
+	// typed is set when it carries what the agent types into the running command.
+	typed bool
+	// file is the full path of the file that is all of it, if there is one.
+	file word
 }
 
 func (s *stream) print(w word) {
@@ -56,6 +60,9 @@ func (s *stream) copyFrom(in *stream) {
 	case in == nil || len(s.pieces)+len(s.names) > MaxStatements:
 		s.partial = true
 	default:
+		if s.file = (word{}); len(s.pieces) == 0 && !s.partial {
+			s.file = in.file
+		}
 		s.pieces, s.partial = append(s.pieces, in.pieces...), s.partial || in.partial
 		s.addNames(in.names, in.except)
 	}
@@ -152,6 +159,7 @@ func (a *analyzer) redirected(s *syntax.Stmt, in outcome, f frame) outcome {
 			}
 			for _, file := range a.fields([]*syntax.Word{r.Word}, f) {
 				inputs, inner.stdin = append(inputs, file), a.contents(a.cwd, file)
+				inner.stdin.typed = file.text == "/dev/tty" || isStandardInput(file) && f.hasOpenInput()
 			}
 		default:
 			outputs = a.redirectOutput(r, fd, outputs, f, &inner)
@@ -243,7 +251,8 @@ func (a *analyzer) contents(cwd string, file word) *stream {
 	if file.open != nil || !a.spend(len(a.Writes)) {
 		return s
 	}
-	name := a.space.relative(a.space.join(cwd, file.text))
+	s.file = word{text: a.space.join(cwd, file.text), glob: file.glob}
+	name := a.space.relative(s.file.text)
 	for i := range a.Writes {
 		if t := &a.Writes[i]; t.Path == name && t.Text != "" && !t.Edits {
 			if !t.Appends {
@@ -264,7 +273,7 @@ func (a *analyzer) capture(stmts []*syntax.Stmt, f frame) (*stream, outcome) {
 		a.errexit = false
 		return a.list(stmts, last, f)
 	})
-	a.last, a.captured = last, f.stdout
+	a.last, a.captured, a.holdsTyped = last, f.stdout, a.holdsTyped || f.stdout.typed
 	a.spendOnStream(f.stdout)
 	a.discard(first, out)
 	return f.stdout, out

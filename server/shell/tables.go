@@ -25,7 +25,7 @@ func init() {
 	programs = sync.OnceValue(indexPrograms)
 	followers = map[string]func(*call){
 		"apply_patch": followApplyPatch, "awk": followAwk, "bun": followBun, "chattr": followChattr, "checkout": followCheckout,
-		"chmod": followChmod, "clone": followClone, "command": followCommand, "container": followContainer, "curl": followCurl,
+		"chmod": followChmod, "clone": followClone, "code_operand": followCodeOperand, "command": followCommand, "container": followContainer, "curl": followCurl,
 		"database_client": followDatabaseClient, "dd": followDd, "deno_eval": followDenoEval, "each_operand": followEachOperand,
 		"env": followEnv, "exec": followExec, "fd": followFd, "filling": followFilling, "filter": followFilter, "find": followFind,
 		"get_content": followGetContent, "git_alias": followGitAlias, "git_apply": followGitApply, "git_config": followGitConfig,

@@ -169,6 +169,11 @@ func (a *analyzer) named(name, spelling string) []word {
 	if v := a.lookup(name); v != nil {
 		return v.values
 	}
+	if a.src.file != nil {
+		if value, ok := a.scriptParameter(name); ok {
+			return []word{value}
+		}
+	}
 	status := func(o outcome) word {
 		return word{text: spelling, open: &unresolved{guesses: anything.guesses, status: &o}}
 	}

@@ -187,10 +187,14 @@ func (c *call) runShell() {
 		c.out = c.newShell(c.words, params, func(f frame) outcome { return c.evaluate(c.operands[0], f) })
 	case len(c.operands) > 0 && !c.has("-s") && !listed("- /dev/stdin", c.operands[0].text):
 		c.read(c.operands[0], false)
+		c.followShellFile(c.scriptNamed(c.operands[0]), c.words, c.operands[1:])
 		if !c.runFile(c.operands[0], c.operands[1:]) {
 			c.out = c.newShell(nil, nil, func(f frame) outcome { return c.runScriptFile(c.operands, f) })
 		}
 	case stdin != nil:
+		if stdin.file.text != "" {
+			c.followShellFile(c.scriptNamed(stdin.file), c.words, c.operands)
+		}
 		if stdin.partial {
 			c.markOpaque()
 			c.writeUnknown()
@@ -199,7 +203,7 @@ func (c *call) runShell() {
 		c.noteOutputRun(stdin)
 		text, origin := c.spelled(stdin)
 		out := c.newShell(c.words, c.operands, func(f frame) outcome {
-			f.stdin = nil
+			f.stdin, f.inputClosed = nil, true
 			return c.innerScript(text, origin, outcome{ok: c.here}, f)
 		})
 		if !stdin.partial {
@@ -215,7 +219,13 @@ func (c *call) runScriptFile(words []word, f frame) outcome {
 		return c.out
 	}
 	c.Invocations[c.index].Opaque = true
-	return c.run(words, c.dir, c.line, c.here, f)
+	script := len(c.Invocations)
+	c.elsewhere++ // The shell has followed the file already.
+	out := c.run(words, c.dir, c.line, c.here, f)
+	if c.elsewhere--; c.followed && script < len(c.Invocations) {
+		c.Invocations[script].Opaque = false
+	}
+	return out
 }
 
 // runFile follows a script that this same command wrote, and reports whether there is one.
@@ -287,7 +297,7 @@ func (c *call) runEach(scripts []word) {
 // none, so success proves nothing of the command.
 func (c *call) runOver(command []word, placeholder string, items []word) {
 	f := c.frame.maybe()
-	f.stdin = nil
+	f.stdin, f.inputClosed = nil, true
 	if placeholder == "" {
 		c.start(slices.Concat(command, items), f)
 		return

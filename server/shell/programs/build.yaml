@@ -60,7 +60,8 @@
   subcommands:
     - {names: exec x dlx, runs: operands, valued: -p --package -w --workspace, code: -c --call}
     - {names: install i add remove rm uninstall update upgrade up, changes: package.json bun.lock, follow: package_change}
-    - {names: test run build publish}
+    - {names: run, follow: code_operand}
+    - {names: test build publish}
 - names: uv
   valued: -p --python --with --extra --group --package --project --env-file --with-requirements
   chdir: --directory
@@ -117,7 +118,8 @@
       subcommands:
         - {names: clone, does: nothing, follow: clone}
 - names: charter
-  valued: --addr --fleet --timeout --data-dir --ca-file --token-file
+  valued: --addr --fleet --timeout --data-dir --ca-file
+  loads: --token-file
   subcommands:
     - {names: init export, follow: filling}
     - names: skill

@@ -1,0 +1,187 @@
+// Package makefile works out which recipes a run of make would start, without running anything.
+//
+// It reads rules, prerequisites, variables, conditionals and includes. A value that it cannot work
+// out, such as the result of most functions, becomes a shell variable that nothing sets.
+package makefile
+
+import (
+	"maps"
+	"slices"
+	"strings"
+)
+
+// Run is one call of make.
+type Run struct {
+	// Dir is the folder that it works in.
+	Dir   string
+	Goals []string
+	// Assignments are those of the command line, and Env those of the environment, as NAME=value.
+	Assignments, Env []string
+	// Include returns the text of another makefile, or "" if that is not known.
+	Include func(name string) string
+	// Spend counts work, in bytes, and reports whether reading may go on.
+	Spend func(work int) bool
+}
+
+// Recipe is the text that make hands to one shell.
+type Recipe struct {
+	Target, File   string
+	Line, LastLine int
+	Text           string
+	// Env holds the variables that make exports, as NAME=value.
+	Env []string
+	// MayNotRun is set under a condition that is not known, and for a file that may be up to date.
+	MayNotRun bool
+}
+
+// Recipes returns those that the run starts, in order. complete is false if it may start others.
+func (r Run) Recipes(file, text string) (_ []Recipe, complete bool) {
+	m := &makefile{Run: r, rules: map[string]*rule{}, visited: map[string]bool{}, variables: map[string]variable{
+		"MAKE": {value: "make"}, "RM": {value: "rm -f"}, "CURDIR": {value: r.Dir, expanded: true},
+		"MAKECMDGOALS": {value: strings.Join(r.Goals, " "), expanded: true},
+	}}
+	for i, assignment := range slices.Concat(r.Env, r.Assignments) {
+		name, value, _ := strings.Cut(assignment, "=")
+		v := variable{value: value, expanded: true, fixed: i >= len(r.Env), exported: true}
+		if strings.Contains(value, "$") {
+			v.value = unknown
+		}
+		m.variables[name] = v
+	}
+	m.read(file, text)
+	goals := r.Goals
+	if chosen, ok := m.variables[".DEFAULT_GOAL"]; ok && len(goals) == 0 {
+		goals = strings.Fields(m.expand(chosen.value))
+	} else if len(goals) == 0 {
+		goals = []string{m.firstTarget}
+	}
+	for _, goal := range goals {
+		m.build(goal, false, 0)
+	}
+	return m.recipes, !m.incomplete
+}
+
+// maxDepth bounds includes, variables and prerequisites within one another.
+const maxDepth = 32
+
+// itemCost is the work of one line, target or variable, beside its text.
+const itemCost = 256
+
+type makefile struct {
+	Run
+	variables map[string]variable
+	rules     map[string]*rule
+	// patterns are the targets with a %, in order.
+	patterns    []string
+	firstTarget string
+	exportsAll  bool
+	depth       int
+
+	visited    map[string]bool
+	recipes    []Recipe
+	incomplete bool
+}
+
+type rule struct {
+	prerequisites []prerequisite
+	// lines are not yet expanded.
+	lines []Recipe
+	// assignments hold while the target and its prerequisites are built.
+	assignments []assignment
+}
+
+type prerequisite struct {
+	name      string
+	mayNotRun bool
+}
+
+func (m *makefile) isPhony(target string) bool {
+	phony := m.rules[".PHONY"]
+	return phony != nil && m.Spend(len(phony.prerequisites)) && slices.ContainsFunc(phony.prerequisites, func(p prerequisite) bool { return p.name == target })
+}
+
+func (m *makefile) build(target string, mayNotRun bool, depth int) {
+	if m.visited[target] {
+		return
+	}
+	m.visited[target] = true
+	r, stem := m.ruleFor(target, depth == 0)
+	if r == nil || depth > maxDepth || !m.Spend(itemCost) {
+		m.incomplete = true
+		return
+	}
+	if len(r.assignments) > 0 && m.Spend(itemCost*len(m.variables)/4) {
+		defer func(outer map[string]variable) { m.variables = outer }(maps.Clone(m.variables))
+		for _, a := range r.assignments {
+			m.assign(a)
+		}
+	}
+	names := make([]string, len(r.prerequisites))
+	for i, p := range r.prerequisites {
+		names[i] = strings.Replace(p.name, "%", stem, 1)
+		m.build(names[i], mayNotRun || p.mayNotRun, depth+1)
+	}
+	if len(r.lines) == 0 {
+		return
+	}
+	automatic := map[string]string{"@": target, "*": stem, "^": strings.Join(names, " "), "<": strings.Join(names[:min(1, len(names))], "")}
+	for name, value := range automatic {
+		m.variables[name] = variable{value: value, expanded: true}
+	}
+	m.addRecipes(target, r.lines, mayNotRun || depth > 0 && !m.isPhony(target))
+}
+
+// ruleFor tries pattern rules only for a goal. For a prerequisite, the choice depends on which files exist.
+func (m *makefile) ruleFor(target string, isGoal bool) (_ *rule, stem string) {
+	if r := m.rules[target]; r != nil || !isGoal {
+		return r, ""
+	}
+	for _, pattern := range m.patterns {
+		head, tail, _ := strings.Cut(pattern, "%")
+		if rest, ok := strings.CutPrefix(target, head); ok && len(rest) > len(tail) && strings.HasSuffix(rest, tail) {
+			return m.rules[pattern], rest[:len(rest)-len(tail)]
+		}
+	}
+	return nil, ""
+}
+
+func (m *makefile) addRecipes(target string, lines []Recipe, mayNotRun bool) {
+	env := m.exported()
+	for i, recipe := range lines {
+		var text strings.Builder
+		continued := false
+		for line := range strings.Lines(m.expand(recipe.Text)) {
+			if !continued {
+				line = strings.TrimLeft(line, "@-+ \t")
+			}
+			text.WriteString(line)
+			continued = strings.HasSuffix(line, "\\\n")
+		}
+		recipe.Target, recipe.Text, recipe.Env, recipe.MayNotRun = target, text.String(), env, recipe.MayNotRun || mayNotRun
+		if i == 0 || m.rules[".ONESHELL"] == nil {
+			m.recipes = append(m.recipes, recipe)
+			continue
+		}
+		whole := &m.recipes[len(m.recipes)-1]
+		if m.Spend(len(whole.Text) + recipe.Line - whole.LastLine) {
+			whole.Text += strings.Repeat("\n", max(1, recipe.Line-whole.LastLine)) + recipe.Text
+			whole.LastLine, whole.MayNotRun = recipe.LastLine, whole.MayNotRun || recipe.MayNotRun
+		}
+	}
+}
+
+func (m *makefile) exported() (env []string) {
+	if !m.Spend(itemCost * len(m.variables) / 8) {
+		return nil
+	}
+	for name, v := range m.variables {
+		if (v.exported || m.exportsAll) && isName(name) {
+			env = append(env, name)
+		}
+	}
+	slices.Sort(env)
+	for i, name := range env {
+		env[i] += "=" + m.valueOf(name)
+	}
+	return env
+}

@@ -1,0 +1,183 @@
+package shell
+
+import (
+	"encoding/json"
+	"errors"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/charter-governance/charter/server/glob"
+	"github.com/charter-governance/charter/server/model"
+)
+
+const (
+	// otherPackages are the options with which a package manager runs the scripts of packages that are not known here.
+	otherPackages = "-w -ws --workspace --workspaces -r --recursive -F --filter --workspace-root -g --global"
+	// ownCommands are those of pnpm, yarn and bun that win over a script of the same name.
+	ownCommands = "publish pack link unlink version config init create audit outdated why list ls info cache store patch " +
+		"prune rebuild import login logout workspace workspaces set dedupe"
+	// maxPackageLevels is how many folders are searched for a package.json.
+	maxPackageLevels = 8
+)
+
+// followPackageScripts follows the scripts of package.json that a call runs, if it is one that does.
+func (c *call) followPackageScripts() {
+	program, operands := c.Invocations[c.index].Program, c.operands
+	if !listed("npm pnpm yarn bun node run-s run-p npm-run-all", program) || c.verbs > 0 && c.operands[0].text != "run" ||
+		slices.ContainsFunc(c.options, func(o option) bool { return listed("--help -h", o.name) }) {
+		return
+	}
+	if script, ok := c.valueOf("--run"); program == "node" {
+		if ok && script.open == nil {
+			c.runPackageScripts([]string{script.text}, operands, false)
+		}
+		return
+	}
+	if len(operands) == 0 || operands[0].open != nil {
+		return
+	}
+	own := c.words // The words that the package manager reads itself.
+	switch verb := operands[0].text; {
+	case listed("run-s run-p npm-run-all", program):
+		c.runPackageScripts(c.Invocations[c.index].Operands, nil, true)
+		return
+	case listed("run run-script", verb):
+		operands = operands[1:]
+	case program == "npm" && verb == "t":
+		operands = append([]word{{text: "test"}}, operands[1:]...)
+	case program == "npm" && !listed("test start stop restart", verb), listed(ownCommands, verb):
+		return
+	}
+	if len(operands) == 0 || operands[0].open != nil {
+		return
+	}
+	// npm keeps the options before "--" for itself. The others hand on all that follows the name.
+	args := operands[1:]
+	if at := slices.Index(c.words, operands[0]); program != "npm" {
+		own, args = c.words[:at], slices.DeleteFunc(slices.Clone(c.words[at+1:]), func(w word) bool { return w.text == "--" })
+	} else if at := slices.IndexFunc(own, func(w word) bool { return w.text == "--" }); at >= 0 {
+		own = own[:at]
+	}
+	has := func(options string) bool {
+		return slices.ContainsFunc(own, func(w word) bool { name, _, _ := strings.Cut(w.text, "="); return listed(options, name) })
+	}
+	if !has(otherPackages) {
+		c.runPackageScripts([]string{operands[0].text}, args, !has("--ignore-scripts"))
+	}
+}
+
+// runPackageScripts follows the scripts that fit some names, which may be globs.
+func (c *call) runPackageScripts(names []string, args []word, withHooks bool) {
+	c.runTask(func() bool {
+		file := c.nearestPackage()
+		if file.text == "" || !c.spend(8*len(file.text)) {
+			return false
+		}
+		scripts, complete := readPackageScripts(file.text), true
+		run := func(name string, args []word) {
+			if i := slices.IndexFunc(scripts, func(s packageScript) bool { return s.name == name }); i >= 0 {
+				complete = c.runPackageScript(file, scripts[i], args) && complete
+			}
+		}
+		for _, name := range names {
+			for _, script := range scripts {
+				// In the patterns of npm-run-all, a colon parts names as a slash does in a path.
+				if !c.spend(wordCost) || script.name != name && !(hasGlob(name) && glob.Match(strings.ReplaceAll(name, ":", "/"), strings.ReplaceAll(script.name, ":", "/"))) {
+					continue
+				}
+				if withHooks {
+					run("pre"+script.name, nil)
+				}
+				if run(script.name, args); withHooks {
+					run("post"+script.name, nil)
+				}
+			}
+		}
+		return complete && c.followed
+	})
+}
+
+// nearestPackage asks for the package.json of each folder at once, which saves a round of questions for each.
+func (c *call) nearestPackage() (nearest scriptFile) {
+	found := false
+	for dir, level := c.dir, 0; level < maxPackageLevels; dir, level = path.Dir(dir), level+1 {
+		file, exists := c.readFile(path.Join(dir, "package.json"))
+		if exists && !found {
+			nearest, found = file, true
+		}
+		if nearest.text != "" || dir == c.space.root || dir == homeOf(dir) || !strings.Contains(dir[1:], "/") {
+			break
+		}
+	}
+	return nearest
+}
+
+func (c *call) runPackageScript(file scriptFile, script packageScript, args []word) bool {
+	key := file.full + hole + script.name
+	if slices.Contains(c.running, key) {
+		return false
+	}
+	text := script.text
+	if len(args) > 0 {
+		text += ` "$@"`
+	}
+	// JSON has no line breaks in a string, so all of the script lies on one line.
+	at := model.ScriptLine{Path: c.space.relative(file.full), Line: script.line, Task: script.name}
+	c.inFile(key, file, func(inherited frame) {
+		c.newShell(nil, args, func(f frame) outcome {
+			c.cwd, c.functions, f.branch = path.Dir(file.full), nil, inherited.branch
+			return c.shellText(text, at, at.Line, f)
+		})
+	})
+	return true
+}
+
+type packageScript struct {
+	name, text string
+	line       int
+}
+
+// readPackageScripts returns the scripts of a package.json, or none if it is not JSON. Of two with one name, the later counts.
+func readPackageScripts(text string) (scripts []packageScript) {
+	decoder := json.NewDecoder(strings.NewReader(text))
+	members := func(each func(name string) error) error {
+		if start, err := decoder.Token(); err != nil || start != json.Delim('{') {
+			return errNoObject
+		}
+		for decoder.More() {
+			token, err := decoder.Token()
+			if name, _ := token.(string); err == nil {
+				err = each(name)
+			}
+			if err != nil {
+				return err
+			}
+		}
+		_, err := decoder.Token()
+		return err
+	}
+	line, counted, seen := 1, 0, map[string]int{}
+	err := members(func(section string) error {
+		if section != "scripts" {
+			return decoder.Decode(new(json.RawMessage))
+		}
+		return members(func(name string) error {
+			var value any
+			err, end := decoder.Decode(&value), int(decoder.InputOffset())
+			line, counted = line+strings.Count(text[counted:end], "\n"), end
+			if _, again := seen[name]; !again {
+				seen[name], scripts = len(scripts), append(scripts, packageScript{})
+			}
+			command, _ := value.(string)
+			scripts[seen[name]] = packageScript{name, strings.ReplaceAll(command, hole, ""), line}
+			return err
+		})
+	})
+	if err != nil {
+		return nil
+	}
+	return scripts
+}
+
+var errNoObject = errors.New("a JSON object was expected")
