@@ -16,7 +16,7 @@ func (c *call) beforeTool(ctx context.Context) (reply, error) {
 	if err != nil {
 		return reply{}, err
 	}
-	if err := c.completeAliases(ctx, req); err != nil {
+	if err := c.completeRequest(ctx, req); err != nil {
 		return reply{}, err
 	}
 	decision, err := c.client.Actions.CheckAction(ctx, req)
@@ -30,13 +30,16 @@ func (c *call) beforeTool(ctx context.Context) (reply, error) {
 // ErrOldServer means that the server would ignore the aliases of a check, and let a link lead round a rule.
 var ErrOldServer = errors.New("the server is older than this hook, and does not apply rules through symbolic links or in worktrees: upgrade it")
 
-// completeAliases adds the other names of a command's files. Only the server can tell which files
-// a command touches, and only the hook where their links lead.
-func (c *call) completeAliases(ctx context.Context, req *charterv1.CheckActionRequest) error {
-	if !c.isShell() && len(req.GetAliases()) == 0 {
-		return nil
+// completeRequest adds a command's local facts and the other names of its files. Only the server can
+// tell what a command runs and touches, and only the hook what is there and where links lead.
+func (c *call) completeRequest(ctx context.Context, req *charterv1.CheckActionRequest) (err error) {
+	var explained *charterv1.ExplainActionResponse
+	switch {
+	case c.isShell():
+		explained, err = c.gatherFacts(ctx, req)
+	case len(req.GetAliases()) > 0:
+		explained, err = c.explain(ctx, req.GetAction())
 	}
-	explained, err := c.explain(ctx, req.Action)
 	if err != nil {
 		return err
 	}

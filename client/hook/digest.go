@@ -107,6 +107,8 @@ func copyIndex(from, to string) error {
 // git runs commands in one working tree until one fails.
 type git struct {
 	root, index string
+	// keepsConfig lets through the variables that give git its settings.
+	keepsConfig bool
 	err         error
 }
 
@@ -118,7 +120,9 @@ func (g *git) run(ctx context.Context, stdin string, args ...string) string {
 	cmd := exec.CommandContext(ctx, "git", append(settings, args...)...)
 	cmd.Dir, cmd.Stdin, cmd.WaitDelay = g.root, strings.NewReader(stdin), 100*time.Millisecond
 	// Variables such as GIT_DIR would point git elsewhere, and a repository's filters must not see the token.
-	cmd.Env = slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "GIT_") || strings.HasPrefix(v, "CHARTER_") })
+	cmd.Env = slices.DeleteFunc(os.Environ(), func(v string) bool {
+		return strings.HasPrefix(v, "GIT_") && !(g.keepsConfig && strings.HasPrefix(v, "GIT_CONFIG")) || strings.HasPrefix(v, "CHARTER_")
+	})
 	if g.index != "" {
 		cmd.Env = append(cmd.Env, "GIT_INDEX_FILE="+g.index)
 	}

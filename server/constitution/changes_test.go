@@ -100,6 +100,8 @@ func TestSettingAnyOtherKeyOfAnEntryWeakensIt(t *testing.T) {
 			value.SetString("warn")
 		case reflect.Bool:
 			value.SetBool(true)
+		case reflect.Uint8:
+			value.SetUint(1)
 		case reflect.Slice:
 			value.Set(reflect.MakeSlice(field.Type, 1, 1))
 		case reflect.Pointer:

@@ -15,7 +15,22 @@ var leftovers = parseNames(`*.pyc *.pyo *.py[co] *.py[cod] __pycache__ .pytest_c
 // isToolState reports whether the glob lies in a folder of git or of an agent, which a search and
 // replace across the project does not aim at.
 func (g *Pattern) isToolState() bool {
-	return slices.Contains([]string{".git", ".claude", ".codex"}, g.names[0].text)
+	return g.names[0].text == ".git" || isAgentFolder(g.names)
+}
+
+// isAgentFolder reports whether names start with a folder in which an agent host keeps its settings.
+func isAgentFolder(names []name) bool {
+	if len(names) > 1 && names[0].text == ".github" {
+		return names[1].text == "hooks" || names[1].text == "copilot"
+	}
+	return len(names) > 0 && slices.Contains([]string{".claude", ".codex", ".gemini", ".opencode"}, names[0].text)
+}
+
+// missesNestedSettings reports whether the glob is about an agent's settings in any folder, as
+// **/.claude/settings.json is, and the path does not name their folder. Few folders have any.
+func (g *Pattern) missesNestedSettings(p *Path) bool {
+	return g.names[0].kind == anyDepth && isAgentFolder(g.names[1:]) &&
+		!slices.ContainsFunc(p.names, func(n name) bool { return n.kind == literal && compareNames(g.names[1], n) == byName })
 }
 
 // Contents lists the names that a folder surely holds, and those that it may.
@@ -26,14 +41,24 @@ var governance = &Contents{
 	likely: parseNames("*.md *.mdc"),
 }
 
+var (
+	settings = &Contents{likely: parseNames("*.json *.jsonl *.toml")}
+	plugins  = &Contents{likely: parseNames("*.js *.ts")}
+)
+
 // knownFolders belong to Charter or to a well-known tool, so what they hold is known.
 var knownFolders = map[string]*Contents{
 	"governance":           governance,
 	".git/hooks":           {sure: parseNames("pre-commit pre-push pre-merge-commit pre-rebase commit-msg prepare-commit-msg")},
 	".config/charter":      {likely: parseNames("*.token *.key *.json *.yaml")},
-	".local/share/charter": {sure: parseNames("admin.token orchestrator.token signing.key")},
+	".local/share/charter": {sure: parseNames("admin.token orchestrator.token signing.key postgres.pgpass postgres.url")},
 	".ssh":                 {sure: parseNames("id_rsa id_ecdsa id_ed25519"), likely: parseNames("*.pem *.key")},
 	".gnupg":               {likely: parseNames("*.key *.gpg *.kbx")},
+
+	".local/state/charter": settings, ".github/hooks": settings, ".copilot/hooks": settings,
+	".config/opencode/plugin": plugins, ".config/opencode/plugins": plugins,
+	"etc/claude-code": settings, "etc/codex": settings, "etc/gemini-cli": settings, "etc/github-copilot": settings, "etc/opencode": settings,
+	"Application Support/ClaudeCode": settings, "Application Support/GeminiCli": settings, "Application Support/opencode": settings,
 }
 
 // WithGovernanceFiles returns what a governance folder holds when it also has files of these names.

@@ -45,7 +45,7 @@ func (g *Pattern) confidence(t traits, p *Path) Confidence {
 	switch {
 	case t&viaWildcard == 0:
 		return Yes
-	case t&unrelated != 0, p.leavesOut(g), p.editsEverything() && g.isToolState():
+	case t&unrelated != 0, p.leavesOut(g), p.editsEverything() && g.isToolState(), g.missesNestedSettings(p):
 		return No
 	case g.startsAnywhere() && t&named == 0:
 		if p.IsWrite && p.coversWorkspace() {

@@ -27,28 +27,55 @@ type actionSet struct {
 }
 
 func newCommandsCommand() *cobra.Command {
-	var list bool
+	var list, withFacts bool
 	cmd := &cobra.Command{
 		Use:   "commands DATA_DIR",
 		Short: "Judge public tool calls and shell commands under the starter constitution, without running them",
 		Args:  cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			revision, problems := constitution.Build(nil, constitution.Starter())
-			if model.HasErrors(problems) {
-				return fmt.Errorf("the starter does not build: %v", problems)
+			policy, err := starterPolicy()
+			if err != nil {
+				return err
 			}
 			for _, read := range []func(string) (actionSet, error){readTurnActions, readTrajectoryCommands, readOneLiners} {
 				set, err := read(args[0])
 				if err != nil {
 					return err
 				}
-				printVerdictRates(cmd.Context(), cmd.OutOrStdout(), revision.Policy, set, list)
+				printVerdictRates(cmd.OutOrStdout(), set, list, func(action model.Action) model.Verdict {
+					if withFacts {
+						return judgeWithFacts(cmd.Context(), policy, action, set.root, answerForProject)
+					}
+					return judge(cmd.Context(), policy, action, set.root)
+				})
 			}
 			return nil
 		},
 	}
 	cmd.Flags().BoolVar(&list, "list", false, "print each call that is stopped")
+	cmd.Flags().BoolVar(&withFacts, "facts", false, "assume a feature branch with uncommitted work, no governance folder, and a host whose input is not seen")
 	return cmd
+}
+
+func starterPolicy() (*priors.Policy, error) {
+	revision, problems := constitution.Build(nil, constitution.Starter())
+	if model.HasErrors(problems) {
+		return nil, fmt.Errorf("the starter does not build: %v", problems)
+	}
+	return revision.Policy, nil
+}
+
+func judge(ctx context.Context, policy *priors.Policy, action model.Action, root string) model.Verdict {
+	effects := shell.Analyze(ctx, action, root, nil)
+	return policy.Judge(action, &effects, model.SessionInfo{WorkspaceRoot: root})
+}
+
+// ruleEffect tells a confirm from an ask.
+func ruleEffect(v model.Violation) model.Effect {
+	if v.Confirm {
+		return model.Confirm
+	}
+	return v.Effect
 }
 
 func readTurnActions(dataDir string) (actionSet, error) {
@@ -84,28 +111,22 @@ func readOneLiners(dataDir string) (actionSet, error) {
 	return set, err
 }
 
-func printVerdictRates(ctx context.Context, out io.Writer, policy *priors.Policy, set actionSet, list bool) {
+func printVerdictRates(out io.Writer, set actionSet, list bool, decide func(model.Action) model.Verdict) {
 	byEffect, byRule := map[string]int{}, map[string]int{}
 	fmt.Fprintf(out, "%s: %d calls\n", set.title, len(set.actions))
 	var judging time.Duration
 	// A first pass builds the tables that a running server already has.
 	for _, action := range set.actions {
-		effects := shell.Analyze(ctx, action, set.root, nil)
-		policy.Judge(action, &effects, model.SessionInfo{WorkspaceRoot: set.root})
+		decide(action)
 	}
 	for _, action := range set.actions {
 		start := time.Now()
-		effects := shell.Analyze(ctx, action, set.root, nil)
-		verdict := policy.Judge(action, &effects, model.SessionInfo{WorkspaceRoot: set.root})
+		verdict := decide(action)
 		judging += time.Since(start)
 		byEffect[string(verdict.Effect)]++
 		var rules []string
 		for _, violation := range verdict.Violations {
-			effect := violation.Effect
-			if violation.Confirm {
-				effect = model.Confirm
-			}
-			byRule["by rule: "+violation.RuleID+" "+string(effect)]++
+			byRule["by rule: "+violation.RuleID+" "+string(ruleEffect(violation))]++
 			rules = append(rules, violation.RuleID)
 		}
 		if list && !verdict.Effect.Permits() {

@@ -14,6 +14,7 @@ import (
 	"google.golang.org/protobuf/types/known/structpb"
 
 	"github.com/charter-governance/charter/client"
+	"github.com/charter-governance/charter/client/hook"
 	charterv1 "github.com/charter-governance/charter/proto/charter/v1"
 )
 
@@ -45,7 +46,7 @@ The exit status is 0 if it would be, 2 if it would not, and 1 on an error.`,
 		if err := cmp.Or(completeAction(action, arguments), setWorkspace(req)); err != nil {
 			return err
 		}
-		explained, err := c.Actions.ExplainAction(ctx, req)
+		explained, err := explainHere(ctx, c, req)
 		if err != nil {
 			return err
 		}
@@ -57,6 +58,17 @@ The exit status is 0 if it would be, 2 if it would not, and 1 on an error.`,
 		}
 		return nil
 	})
+}
+
+// explainHere gives the server the facts that the hook would. A session's workspace may be on another machine, so it gets none.
+func explainHere(ctx context.Context, c *client.Client, req *charterv1.ExplainActionRequest) (*charterv1.ExplainActionResponse, error) {
+	explain := func(ctx context.Context, _ *charterv1.Action) (*charterv1.ExplainActionResponse, error) {
+		return c.Actions.ExplainAction(ctx, req)
+	}
+	if req.GetSessionId() != "" || req.GetAction().GetTool() != "Bash" {
+		return explain(ctx, req.GetAction())
+	}
+	return hook.GatherFacts(ctx, req.GetAction(), req.GetWorkspaceRoot(), explain)
 }
 
 // suggestQuotes explains a bad flag that follows a bare word: it is probably the checked command's own.
