@@ -42,6 +42,9 @@ func wantedToProto(known, analyser *model.LocalFacts, violations []model.Violati
 		return nil
 	}
 	var paths []string
+	if analyser != nil {
+		paths = sliceutil.Map(analyser.Paths, func(p model.PathFact) string { return p.Path })
+	}
 	for _, violation := range violations {
 		paths = append(paths, violation.UnlessMissing...)
 	}

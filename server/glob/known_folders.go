@@ -56,6 +56,7 @@ var knownFolders = map[string]*Contents{
 	".gnupg":               {likely: parseNames("*.key *.gpg *.kbx")},
 
 	".local/state/charter": settings, ".github/hooks": settings, ".copilot/hooks": settings,
+	".cache/charter/hook": settings, "Caches/charter/hook": settings, ".codex/skills/.system": {likely: parseNames("*.md")},
 	".config/opencode/plugin": plugins, ".config/opencode/plugins": plugins,
 	"etc/claude-code": settings, "etc/codex": settings, "etc/gemini-cli": settings, "etc/github-copilot": settings, "etc/opencode": settings,
 	"Application Support/ClaudeCode": settings, "Application Support/GeminiCli": settings, "Application Support/opencode": settings,

@@ -19,6 +19,8 @@ type Run struct {
 	Assignments, Env []string
 	// Include returns the text of another makefile, or "" if that is not known.
 	Include func(name string) string
+	// IsMissing reports whether a file is known not to be there.
+	IsMissing func(name string) bool
 	// Spend counts work, in bytes, and reports whether reading may go on.
 	Spend func(work int) bool
 }
@@ -107,6 +109,11 @@ func (m *makefile) build(target string, mayNotRun bool, depth int) {
 	m.visited[target] = true
 	r, stem := m.ruleFor(target, depth == 0)
 	if r == nil || depth > maxDepth || !m.Spend(itemCost) {
+		m.incomplete = true
+		return
+	}
+	// A file with no prerequisites, such as a tool that is fetched into bin/, is made only once.
+	if depth > 0 && len(r.prerequisites) == 0 && strings.Contains(target, "/") && !m.isPhony(target) && !m.IsMissing(target) {
 		m.incomplete = true
 		return
 	}

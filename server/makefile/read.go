@@ -99,10 +99,23 @@ func (r *reader) line(whole string, number int) {
 	}
 }
 
+// names expands a list of files or targets, and leaves out those that are not known.
+func (r *reader) names(list string) (known []string) {
+	for rest := r.expand(list); rest != ""; {
+		var name string
+		if name, rest, _ = cutOutside(rest, " \t\n|"); strings.Contains(name, "$") {
+			r.incomplete = true
+		} else if name != "" {
+			known = append(known, name)
+		}
+	}
+	return known
+}
+
 func (r *reader) include(names string) {
-	for name := range strings.FieldsSeq(r.expand(names)) {
+	for _, name := range r.names(names) {
 		// Under an unknown condition, its variables could not be told from the sure ones.
-		if strings.ContainsAny(name, "$*") || r.isUnsure() {
+		if strings.Contains(name, "*") || r.isUnsure() {
 			r.incomplete = true
 		} else {
 			r.read(name, r.Include(name))
@@ -141,12 +154,12 @@ func (r *reader) rule(text, whole string, number int) {
 	if _, _, static := cutOutside(rest, ":"); static || assigns {
 		r.incomplete = r.incomplete || !assigns
 	} else {
-		for name := range strings.FieldsSeq(strings.ReplaceAll(r.expand(rest), "|", " ")) {
+		for _, name := range r.names(rest) {
 			prerequisites = append(prerequisites, prerequisite{name, r.isUnsure()})
 		}
 	}
 	r.open, r.fresh = []*rule{}, !double
-	for target := range strings.FieldsSeq(r.expand(targets)) {
+	for _, target := range r.names(targets) {
 		if !r.Spend(itemCost * (1 + len(prerequisites)/4)) {
 			return
 		}

@@ -24,7 +24,7 @@ type FileFact struct {
 	Missing bool   `json:"missing,omitempty"`
 }
 
-// PathFact says whether a path that a rule protects is there. Its Path is relative to the workspace root.
+// PathFact says whether a path is there, such as one that a rule protects. Its Path is relative to the workspace root.
 type PathFact struct {
 	Path    string `json:"path"`
 	Missing bool   `json:"missing,omitempty"`

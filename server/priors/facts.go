@@ -104,8 +104,11 @@ func describeScript(at *model.ScriptLine) string {
 func (ev *evaluation) reachesIfPresent(h pathHit) string {
 	t := h.path.Target
 	makesFiles := h.path.IsWrite && !t.Edits && !t.Removes
-	if ev.action.Facts == nil || makesFiles || h.path.UnderAnyRoot || t.Invocation < 0 ||
-		ev.effects.Invocations[t.Invocation].Findings&model.FilesAsSeen == 0 || !h.isBroad() {
+	if ev.action.Facts == nil || makesFiles || h.path.UnderAnyRoot || t.Invocation < 0 || !h.isBroad() {
+		return ""
+	}
+	// Most scripts run a build before they clean up, and would be stopped for a folder that is not there.
+	if t.Script == nil && ev.effects.Invocations[t.Invocation].Findings&model.FilesAsSeen == 0 {
 		return ""
 	}
 	if start := h.pattern.WorkspacePath(); len(start) <= model.MaxFactName {

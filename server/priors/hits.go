@@ -91,6 +91,8 @@ func (ev *evaluation) runs(e *entry, invocation int) glob.Confidence {
 	switch m := shell.MatchCommand(e.Command, run); {
 	case m == shell.NoMatch, e.Output == model.OutputRun && !run.Flow.OutputRun, e.Output == model.OutputShown && !shell.IsShown(ev.effects, invocation):
 		return glob.No
+	case m == shell.MayMatch && run.Script != nil && strings.ContainsAny(run.Program, "$`"):
+		return glob.No // In a script, "$SUDO install" could be any program at all.
 	case m == shell.MayMatch:
 		return glob.Maybe
 	}

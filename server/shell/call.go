@@ -109,7 +109,7 @@ func (a *analyzer) run(words []word, dir string, line int, here route, f frame) 
 	if a.facts != nil {
 		inv.Script, a.calls = a.place, append(a.calls, c)
 		if c.consultGit(); a.facts.UnseenInput {
-			c.followUnseenInput()
+			c.followUnseenInput(words[0])
 		}
 	}
 	if a.descend() && !c.printBranch() {

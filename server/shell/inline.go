@@ -97,6 +97,8 @@ func (s *code) recordStatements() {
 }
 
 func (s *code) followCommand(args []model.Span) {
+	// A program mostly gives its children their input itself, and their arguments are seldom all seen.
+	s.frame.inputClosed = s.frame.inputClosed || s.file != nil
 	words := s.strings(args[0])
 	if strings.HasPrefix(strings.TrimSpace(s.bare[args[1].Start:args[1].End]), "[") {
 		words = append(words, s.strings(args[1])...)

@@ -15,7 +15,7 @@ func (c *call) followMake() {
 		return
 	}
 	c.runTask(func() bool {
-		run := makefile.Run{Dir: c.dir, Env: inv.Env, Spend: c.spend}
+		run := makefile.Run{Dir: c.dir, Env: inv.Env, IsMissing: c.isMissing, Spend: c.spend}
 		for i, operand := range c.operands {
 			switch {
 			case strings.Contains(operand.text, "="):
@@ -47,6 +47,12 @@ func (c *call) followMake() {
 		})
 		return complete
 	})
+}
+
+func (c *call) isMissing(name string) bool {
+	rest, inside := below(c.space.root, c.space.join(c.dir, name))
+	return inside && fitsFact(rest) && findFact(&c.recorder, func(f *model.LocalFacts) *[]model.PathFact { return &f.Paths }, model.MaxPathFacts/2,
+		model.PathFact{Path: rest}, func(a, b model.PathFact) bool { return a.Path == b.Path }).Missing
 }
 
 func (c *call) firstMakefile() (first scriptFile) {

@@ -36,7 +36,7 @@ var prompts = []prompt{
 	{programs: "su runuser script nix-shell", unless: "-c --command --run", operands: 1},
 	{programs: "sudo doas", needs: "-i -s --login --shell"},
 	{programs: "pwsh powershell cmd", unless: "-c -Command -File -EncodedCommand -v"},
-	{programs: "deno irb pry ipython ipython3 bpython ptpython ghci iex erl jshell R tclsh csh tcsh nu xonsh tmux screen wsl", unless: "-e -c -v -V -h -f -l -ls -eval --file"},
+	{programs: "deno irb pry ipython ipython3 bpython ptpython ghci iex erl jshell R tclsh csh tcsh nu xonsh tmux screen wsl", unless: "-e -c -v -V -h -f -l -ls -m -X -eval --file"},
 	{programs: "gdb lldb pdb ipdb", unless: "-batch --batch -b -v", operands: anyNumber},
 	{programs: "vi vim nvim ex ed nano emacs", unless: "--batch --headless", operands: anyNumber},
 	{programs: "code asyncio IPython sqlite3", needs: asModule, operands: 1},
@@ -63,7 +63,11 @@ func (f frame) hasOpenInput() bool {
 func isStandardInput(file word) bool { return listed("- /dev/stdin /dev/tty /dev/fd/0", file.text) }
 
 // followUnseenInput marks a call that takes commands from the agent's typing, or follows where that input goes.
-func (c *call) followUnseenInput() {
+func (c *call) followUnseenInput(name word) {
+	// A project's ./script is not the system's program of that name.
+	if isOwn := strings.HasPrefix(name.text, "./") && c.spec.runs != runsShell && c.spec.runs != runsCode && len(c.words) == 0; isOwn {
+		return
+	}
 	if !c.here.reachable || !c.frame.hasOpenInput() {
 		return
 	}
@@ -108,7 +112,7 @@ func (c *call) takesCommands() bool {
 		if readsScript && !c.has(otherWork) {
 			return true
 		}
-	case program == "ssh" && len(rest) == 1 && strings.HasPrefix(rest[0].text, "git@"): // A forge gives no shell.
+	case program == "ssh" && (len(rest) == 0 || strings.HasPrefix(rest[0].text, "git@")): // A forge gives no shell.
 		return false
 	}
 	return slices.ContainsFunc(prompts, func(p prompt) bool { return listed(p.programs, program) && c.fits(p) })

@@ -266,7 +266,7 @@ type LocalFacts struct {
 	UnseenInput bool `protobuf:"varint,1,opt,name=unseen_input,json=unseenInput,proto3" json:"unseen_input,omitempty"`
 	// The scripts, package.json files and makefiles that the action may run.
 	Files []*FileFact `protobuf:"bytes,2,rep,name=files,proto3" json:"files,omitempty"`
-	// The protected paths that the action reaches only if they exist.
+	// The protected paths that the action reaches only if they exist, and the files that make builds only if they do not.
 	Paths []*PathFact `protobuf:"bytes,3,rep,name=paths,proto3" json:"paths,omitempty"`
 	// The branches that the action pushes or names.
 	Branches []*BranchFact `protobuf:"bytes,4,rep,name=branches,proto3" json:"branches,omitempty"`
@@ -405,7 +405,7 @@ func (x *FileFact) GetMissing() bool {
 	return false
 }
 
-// Whether a protected path exists.
+// Whether a path exists.
 type PathFact struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The question: a path relative to the workspace root.
@@ -716,7 +716,8 @@ type CheckActionRequest struct {
 	// The tool call, exactly as it would run.
 	Action *Action `protobuf:"bytes,2,opt,name=action,proto3" json:"action,omitempty"`
 	// The caller's own id for this tool call. RecordResult accepts it in place of the decision
-	// id, and a retry that repeats it does not lose a one-time approval.
+	// id, and a retry that repeats it does not lose a one-time approval. An id that starts with
+	// "content:" may be shared by calls that are alike, and never marks a retry.
 	CallId string `protobuf:"bytes,3,opt,name=call_id,json=callId,proto3" json:"call_id,omitempty"`
 	// The other names of the action's files, such as those that lead through a symbolic link. Only the
 	// caller can see them. If the rules are stricter with one than with the action, it is checked and

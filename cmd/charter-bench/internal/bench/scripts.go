@@ -22,6 +22,9 @@ import (
 // maxScriptBytes is the largest file that the API takes.
 const maxScriptBytes = 256 << 10
 
+// scriptsRoot is where each project is taken to lie.
+const scriptsRoot = "/home/dev/src/project"
+
 func newScriptsCommand() *cobra.Command {
 	var list bool
 	cmd := &cobra.Command{
@@ -36,11 +39,11 @@ func newScriptsCommand() *cobra.Command {
 			runs, stops, byRule := map[string]int{}, map[string]int{}, map[string]int{}
 			for _, run := range findScriptRuns(dirs) {
 				action := model.Action{Tool: model.ToolBash, Command: run.command}
-				if !judge(cmd.Context(), policy, action, "/repo").Effect.Permits() {
+				if !judge(cmd.Context(), policy, action, scriptsRoot).Effect.Permits() {
 					continue // Its name alone stops it.
 				}
 				runs[run.kind]++
-				verdict := judgeWithFacts(cmd.Context(), policy, action, "/repo", run.answer)
+				verdict := judgeWithFacts(cmd.Context(), policy, action, scriptsRoot, run.answer)
 				if verdict.Effect.Permits() {
 					continue
 				}

@@ -121,7 +121,9 @@ func setWorkspace(req *charterv1.ExplainActionRequest) error {
 // enclosingRepository returns the root of the git repository that holds dir, or else dir.
 func enclosingRepository(dir string) string {
 	for root := dir; ; root = filepath.Dir(root) {
-		if _, err := os.Lstat(filepath.Join(root, ".git")); err == nil {
+		// A sandbox may leave an empty .git folder, which is no repository.
+		_, headErr := os.Lstat(filepath.Join(root, ".git", "HEAD"))
+		if info, err := os.Stat(filepath.Join(root, ".git")); err == nil && (!info.IsDir() || headErr == nil) {
 			return root
 		}
 		if root == filepath.Dir(root) {
