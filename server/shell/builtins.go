@@ -42,7 +42,7 @@ func builtins() []program {
 		}},
 		{names: "which", does: nothing, follow: func(c *call) { c.printEach(func(name string) string { return "/usr/bin/" + name }) }},
 		{names: "mktemp", does: nothing, valued: "-p --suffix", follow: followMktemp},
-		{names: "getopts", stops: true, follow: followGetopts},
+		{names: "getopts", does: nothing, stops: true, follow: followGetopts},
 		{names: "alias", does: nothing, follow: followAlias},
 	}
 }

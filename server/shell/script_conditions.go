@@ -184,7 +184,6 @@ func followGetopts(c *call) {
 	if c.src.file == nil || len(c.words) != 2 {
 		return
 	}
-	c.Invocations[c.index].Opaque = false
 	var letters []word
 	for _, param := range c.params {
 		if param.open != nil {

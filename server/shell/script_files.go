@@ -220,7 +220,7 @@ func (c *call) followCodeFile(file scriptFile) {
 	c.markOpaque()
 	src, place, at := c.src, c.place, c.startOf(file)
 	at.MayNotRun = true
-	c.src.file, c.place, c.running = &at, &at, append(c.running, file.full)
+	c.src, c.place, c.running = source{line: c.line, lastLine: c.line, file: &at}, &at, append(c.running, file.full)
 	s := code{call: c, foreignSource: newForeignSource(file.text, maxInlineExpression, c.spend), file: &at}
 	s.scan()
 	c.src, c.place, c.running = src, place, c.running[:len(c.running)-1]

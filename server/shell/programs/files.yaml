@@ -38,7 +38,7 @@
 - {names: dos2unix unix2dos, does: edits, modes: {-n: converts, -i: reads}}
 # These open no file that a rule could be about.
 - names: >-
-    unalias bg fg jobs wait disown hash help history type ulimit umask shopt getopts times caller dirs sleep date seq yes id whoami
+    unalias bg fg jobs wait disown hash help history type ulimit umask shopt times caller dirs sleep date seq yes id whoami
     groups hostname uname uptime ps pgrep top free df lsof nproc printenv tty clear expr bc cal whereis man getent locale tput kill
     pkill killall
   does: nothing
