@@ -126,19 +126,24 @@ func (c *call) gatherFacts(ctx context.Context, req *charterv1.CheckActionReques
 	action, root := req.GetAction(), c.session.GetWorkspaceRoot()
 	action.Facts = &charterv1.LocalFacts{UnseenInput: c.host().unseenInput}
 	explained, err := GatherFacts(ctx, action, root, c.explain)
-	if err != nil || !slices.ContainsFunc(slices.Concat(explained.GetReadTargets(), explained.GetWriteTargets()), isSweep) {
-		return explained, err
+	if err != nil {
+		return nil, err
 	}
-	// In a worktree, a sweep meets the rules on workspace paths only under the folder's other name.
+	facts := action.GetFacts()
+	if len(facts.GetBranches())+len(facts.GetChanges()) == 0 && !slices.ContainsFunc(slices.Concat(explained.GetReadTargets(), explained.GetWriteTargets()), isSweep) {
+		return explained, nil
+	}
+	// The action is also judged under its folder's other names, as in a worktree, and that may raise other questions.
 	for _, alias := range req.GetAliases() {
-		renamed := &charterv1.Action{Tool: action.GetTool(), Command: action.GetCommand(), Cwd: alias.GetCwd(), Facts: action.GetFacts()}
-		other, err := c.explain(ctx, renamed)
+		other, err := c.explain(ctx, &charterv1.Action{Tool: action.GetTool(), Command: action.GetCommand(), Cwd: alias.GetCwd(), Facts: facts})
 		if err != nil {
 			return nil, err
 		}
-		paths := &charterv1.LocalFacts{Paths: other.GetWantedFacts().GetPaths()}
-		newMachine(action, root).answer(ctx, paths)
-		proto.Merge(action.GetFacts(), paths)
+		if wanted := other.GetWantedFacts(); wanted != nil {
+			wanted.Files = nil // They would be those of another tree.
+			newMachine(action, root).answer(ctx, wanted)
+			proto.Merge(facts, wanted)
+		}
 	}
 	return explained, nil
 }

@@ -151,7 +151,7 @@ func TestASweepMeetsOnlyTheFoldersThatAreThere(t *testing.T) {
 	worktree := *p
 	worktree.dir = filepath.Join(realPath(t.TempDir()), "tree")
 	p.git("worktree", "add", worktree.dir)
-	worktree.allows(sweep, "git reset --hard")
+	worktree.allows(sweep, "git reset --hard", "cd "+worktree.dir+" && git push --force-with-lease")
 	worktree.write("governance/constitution.md", "")
 	worktree.stops("protect-governance", sweep)
 

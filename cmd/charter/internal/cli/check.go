@@ -26,6 +26,7 @@ func newCheckCommand() *cobra.Command {
 		Use:   "check ['COMMAND']",
 		Short: "Explain whether an action would be permitted",
 		Long: `Explain whether an action would be permitted. Nothing is run or recorded.
+Unless you give --session, a command is judged with this machine's scripts and git state, as the hook would judge it.
 The exit status is 0 if it would be, 2 if it would not, and 1 on an error.`,
 		Example: `  charter check 'git push --force origin main'
   charter check --tool Write --path governance/constitution.md
