@@ -11,7 +11,7 @@ import (
 type Host string
 
 // hosts lists every host. Each is described in a file of its own, and no other code names one.
-var hosts = []*description{&claude, &codex}
+var hosts = []*description{&claude, &codex, &gemini, &openCode, &copilot}
 
 // description is all that differs from one host to another.
 type description struct {

@@ -77,12 +77,20 @@ var claudeProtocol = protocol{
 		"multi_agent_v1spawn_agent": {kind: agentTool, input: "message"},
 	},
 	workdirKey:  "workdir",
-	decodeEvent: func(data []byte, into *event) error { return json.Unmarshal(data, into) },
+	decodeEvent: decodeClaudeEvent,
 	encodeReply: encodeClaudeReply,
 	probeEvent: func(eventName, project string, input map[string]any) any {
 		return event{Name: eventName, SessionID: "doctor:" + project, Cwd: project, Source: "startup", ToolName: "Bash", ToolInput: input}
 	},
 	decodeReply: decodeClaudeReply,
+}
+
+func decodeClaudeEvent(data []byte, into *event) error {
+	if firedByCopilot(data) {
+		into.Name = "an event for Copilot CLI's own hook"
+		return nil
+	}
+	return json.Unmarshal(data, into)
 }
 
 // claudeOutput has only keys that Codex knows too, since it fails a hook on any other.

@@ -24,7 +24,11 @@ func TestEveryHostIsFullyDescribed(t *testing.T) {
 		var kinds []eventKind
 		for _, name := range host.Events() {
 			kinds = append(kinds, d.events[name])
-			assert.Contains(t, d.settings.Entry(name, "charter hook").Hooks[0].Command, "charter hook", host)
+			if whole := d.settings.Whole; whole != nil {
+				assert.Contains(t, whole("charter hook"), `"`+name+`"`, host)
+			} else {
+				assert.Contains(t, d.settings.Entry(name, "charter hook").Hooks[0].Command, "charter hook", host)
+			}
 		}
 		assert.NotContains(t, kinds, eventKind(0), "%s subscribes to an event that is ignored", host)
 		require.Subset(t, kinds, []eventKind{sessionStart, beforeTool, afterTool, turnEnd}, host)
