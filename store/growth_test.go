@@ -136,6 +136,7 @@ func TestTheViewsAnswerAsTheyDidInSchema11(t *testing.T) {
 		INSERT INTO charter.ledger (fleet, seq, occurred_at, kind, actor, hash, session_id, body)
 		SELECT fleet, 200000 + n, now(), 'decision', '', '', session_id, json_build_object('effect', CASE n / 3 % 20 WHEN 0 THEN 'deny' ELSE 'allow' END)
 		FROM (SELECT * FROM charter.ledger WHERE kind = 'session_started' AND fleet = 'docs' ORDER BY seq LIMIT 1) AS oldest, generate_series(1, 3100) AS n;
+		INSERT INTO charter.ledger (fleet, seq, occurred_at, kind, actor, hash, body) VALUES ('@org', 1, now(), 'principal_created', '', '', '{"name":"lead"}');
 		ANALYZE charter.ledger`)
 	require.NoError(t, err)
 
