@@ -8,7 +8,6 @@ import (
 	"encoding/hex"
 	"net/http"
 	"net/url"
-	"regexp"
 	"strings"
 	"time"
 
@@ -17,6 +16,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	charterv1 "github.com/charter-governance/charter/proto/charter/v1"
+	"github.com/charter-governance/charter/server/model"
 )
 
 const (
@@ -32,9 +32,9 @@ const (
 
 var (
 	// tokenShape is what can travel in gRPC metadata and fit in a cookie.
-	tokenShape = regexp.MustCompile(`^[\w.~+/=-]{1,512}$`)
+	tokenShape = model.LazyRegexp(`^[\w.~+/=-]{1,512}$`)
 	// localAddress matches only addresses that neither a browser nor a redirect could take for another host's.
-	localAddress = regexp.MustCompile(`^(/|(/[\w-]+)+)(\?[\w%&=+.~@-]*)?$`)
+	localAddress = model.LazyRegexp(`^(/|(/[\w-]+)+)(\?[\w%&=+.~@-]*)?$`)
 )
 
 // private wraps a page that needs a signed-in viewer. A posted form must also carry the viewer's form token.
@@ -92,7 +92,7 @@ func (c *console) signIn(v *visit) error {
 		return err
 	}
 	token, next := strings.TrimSpace(v.Field("token")), v.Field("next")
-	if !tokenShape.MatchString(token) {
+	if !tokenShape().MatchString(token) {
 		return v.showSignIn(http.StatusUnauthorized, next, "That is not a token. Paste the token alone.")
 	}
 	err := c.identify(v, token)
@@ -134,7 +134,7 @@ func (v *visit) askToSignIn(cause error) error {
 }
 
 func localOrHome(address string) string {
-	if localAddress.MatchString(address) {
+	if localAddress().MatchString(address) {
 		return address
 	}
 	return "/"

@@ -1,10 +1,11 @@
 package frontmatter
 
 import (
-	"regexp"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/charter-governance/charter/server/model"
 )
 
 // entry is one top-level setting. Its line counts from 0 at the start of the head.
@@ -21,7 +22,7 @@ const (
 	valuesPerByte = 4
 )
 
-var keyLine = regexp.MustCompile(`^(?:"([^"]+)"|'([^']+)'|([\pL_$][\pL\pN_.$-]*))[ \t]*:`)
+var keyLine = model.LazyRegexp(`^(?:"([^"]+)"|'([^']+)'|([\pL_$][\pL\pN_.$-]*))[ \t]*:`)
 
 // readEntries takes what YAML makes of the head and, where YAML fails, reads a key at a time, so
 // that one broken value costs no other.
@@ -59,7 +60,7 @@ func cutEntries(text string) []entry {
 			indent = line[:len(line)-len(strings.TrimLeftFunc(line, isSpace))]
 		}
 		rest, indented := strings.CutPrefix(line, indent)
-		if m := keyLine.FindStringSubmatch(rest); indented && m != nil && !strings.HasPrefix(rest[len(m[0]):], "//") {
+		if m := keyLine().FindStringSubmatch(rest); indented && m != nil && !strings.HasPrefix(rest[len(m[0]):], "//") {
 			entries = append(entries, entry{key: m[1] + m[2] + m[3], line: number})
 			start = offset + len(indent) + len(m[0])
 		}
@@ -92,7 +93,7 @@ func readValue(written string, nesting int) any {
 			items = append(items, unquote(cutComment(strings.TrimSpace(strings.TrimPrefix(line, "-")))))
 		}
 		return items
-	case first == "" && len(lines) > 0 && nesting > 0 && keyLine.MatchString(lines[0]):
+	case first == "" && len(lines) > 0 && nesting > 0 && keyLine().MatchString(lines[0]):
 		nested := map[string]any{}
 		for _, e := range cutEntries(rest) {
 			nested[e.key] = readValue(e.written, nesting-1)

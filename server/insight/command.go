@@ -3,12 +3,12 @@ package insight
 import (
 	"context"
 	"path"
-	"regexp"
 	"strings"
 	"unicode"
 
 	"mvdan.cc/sh/v3/syntax"
 
+	"github.com/charter-governance/charter/server/model"
 	"github.com/charter-governance/charter/server/shell"
 )
 
@@ -40,7 +40,7 @@ type command struct {
 }
 
 // notStored matches what stands in the ledger for a credential, for file contents and for a cut.
-var notStored = regexp.MustCompile("REDACTED|CONTENT_NOT_STORED|…")
+var notStored = model.LazyRegexp("REDACTED|CONTENT_NOT_STORED|…")
 
 // splitCommands returns the commands that are known to have succeeded when a line exits 0: those
 // of its last statement that && joins. A line that does anything more elaborate gives none.
@@ -127,12 +127,12 @@ func (s *splitter) command(call *syntax.CallExpr, redirects []*syntax.Redirect) 
 	return c, !program.opaque && !program.isOption() && !strings.Contains(program.value, "$")
 }
 
-var option = regexp.MustCompile(`^--?[\w-]*(?:=|$)`)
+var option = model.LazyRegexp(`^--?[\w-]*(?:=|$)`)
 
 func (s *splitter) argument(arg *syntax.Word) word {
 	w := s.word("", arg)
-	label := option.FindString(w.source)
-	if label == "" || notStored.MatchString(label) {
+	label := option().FindString(w.source)
+	if label == "" || notStored().MatchString(label) {
 		return w
 	}
 	return word{label: label, value: strings.TrimPrefix(w.value, label), source: w.source[len(label):], opaque: w.opaque}
@@ -171,7 +171,7 @@ func (s *splitter) unquote(parts []syntax.WordPart) (value string, literal, opaq
 
 // isUnfit reports whether text must stay out of a draft: it was not stored, or could break out of a code block.
 func isUnfit(text string) bool {
-	return len(text) > maxWordBytes || notStored.MatchString(text) ||
+	return len(text) > maxWordBytes || notStored().MatchString(text) ||
 		strings.ContainsFunc(text, func(r rune) bool { return r == '`' || !unicode.IsPrint(r) })
 }
 
@@ -197,8 +197,8 @@ func (c command) String() string {
 	return strings.Join(words, " ")
 }
 
-var incidental = regexp.MustCompile(`^(?:ls|cat|head|tail|less|wc|pwd|echo|printf|grep|rg|find|fd|tree|which|file|stat|du|df|ps|env|date|sleep|true|` +
+var incidental = model.LazyRegexp(`^(?:ls|cat|head|tail|less|wc|pwd|echo|printf|grep|rg|find|fd|tree|which|file|stat|du|df|ps|env|date|sleep|true|` +
 	`test|\[|diff|whoami|sed -n|git (?:status|diff|log|show|blame|grep|ls-files|rev-parse))(?: |$)`)
 
 // isIncidental reports whether a command only looks around, which agents do between any two steps.
-func (c command) isIncidental() bool { return incidental.MatchString(c.String()) }
+func (c command) isIncidental() bool { return incidental().MatchString(c.String()) }

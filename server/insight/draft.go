@@ -4,7 +4,6 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -90,7 +89,7 @@ func slotsOf(column []*step) []*slot {
 	return slots
 }
 
-var notSlug = regexp.MustCompile(`[^a-z0-9]+`)
+var notSlug = model.LazyRegexp(`[^a-z0-9]+`)
 
 // draftName names a workflow for its last guarded step, or else its last.
 func draftName(steps []DraftStep, titles []string, earlier []Draft) string {
@@ -100,7 +99,7 @@ func draftName(steps []DraftStep, titles []string, earlier []Draft) string {
 			goal = titles[i]
 		}
 	}
-	slug := notSlug.ReplaceAllString(strings.ToLower(path.Base(goal)), "-")
+	slug := notSlug().ReplaceAllString(strings.ToLower(path.Base(goal)), "-")
 	name := strings.TrimLeft(strings.Trim(slug[:min(len(slug), 40)], "-")+"-workflow", "-")
 	if slices.ContainsFunc(earlier, func(d Draft) bool { return d.Name == name }) {
 		name += fmt.Sprintf("-%.2x", sha256.Sum256(fmt.Append(nil, steps)))

@@ -3,10 +3,11 @@ package insight
 import (
 	"cmp"
 	"maps"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/charter-governance/charter/server/model"
 )
 
 // These bound the search, and so keep its time linear in the steps read.
@@ -21,7 +22,7 @@ const (
 // keptShare of a pattern's first sessions must have every step that it gains. Less would let in noise.
 const keptShare = 0.75
 
-var subcommandLike = regexp.MustCompile(`^[a-z][a-z0-9:_-]*$|\.(?:py|sh|js|ts|rb)$`)
+var subcommandLike = model.LazyRegexp(`^[a-z][a-z0-9:_-]*$|\.(?:py|sh|js|ts|rb)$`)
 
 // assignShapes tells a subcommand from an operand by use: "publish" follows "blog" again and
 // again, while the name of the post that follows it is new each time.
@@ -36,7 +37,7 @@ func assignShapes(runs []run, minSessions int) {
 	for range maxSubcommands {
 		open = slices.DeleteFunc(open, func(s *step) bool {
 			next := s.words[s.program+s.fixed:]
-			return len(next) == 0 || next[0].label != "" || next[0].opaque || !subcommandLike.MatchString(next[0].value)
+			return len(next) == 0 || next[0].label != "" || next[0].opaque || !subcommandLike().MatchString(next[0].value)
 		})
 		open = fixSubcommands(open, minSessions)
 	}

@@ -3,10 +3,11 @@ package insight
 import (
 	"cmp"
 	"path"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/charter-governance/charter/server/model"
 )
 
 // A slot is a place in a pattern that holds a word, with its value in each session.
@@ -55,7 +56,7 @@ func bindParameters(slots []*slot) (names []string) {
 }
 
 // plain matches text that means the same between double quotes.
-var plain = regexp.MustCompile(`^[\pL\pN_./:=@+, -]*$`)
+var plain = model.LazyRegexp(`^[\pL\pN_./:=@+, -]*$`)
 
 // bind uses a parameter if, in every session, the slot holds its value with the same text around it.
 func (s *slot) bind(p *parameter) bool {
@@ -65,7 +66,7 @@ func (s *slot) bind(p *parameter) bool {
 	for before := range len(s.values[0]) + 1 {
 		after, found := strings.CutPrefix(s.values[0][before:], p.values[0])
 		around := [2]string{s.values[0][:before], after}
-		if found && plain.MatchString(around[0]+around[1]) &&
+		if found && plain().MatchString(around[0]+around[1]) &&
 			slices.EqualFunc(s.values, p.values, func(whole, part string) bool { return whole == around[0]+part+around[1] }) {
 			s.parameter, s.around = p, around
 			return true
@@ -82,10 +83,10 @@ func (s *slot) newParameter() *parameter {
 	}
 	dir, _ := path.Split(s.values[0])
 	ext := path.Ext(s.values[0])
-	if !plain.MatchString(dir) || slices.ContainsFunc(s.values, func(v string) bool { return !strings.HasPrefix(v, dir) }) {
+	if !plain().MatchString(dir) || slices.ContainsFunc(s.values, func(v string) bool { return !strings.HasPrefix(v, dir) }) {
 		dir = ""
 	}
-	if !extension.MatchString(ext) || slices.ContainsFunc(s.values, func(v string) bool { return !strings.HasSuffix(v[len(dir):], ext) }) {
+	if !extension().MatchString(ext) || slices.ContainsFunc(s.values, func(v string) bool { return !strings.HasSuffix(v[len(dir):], ext) }) {
 		ext = ""
 	}
 	s.around = [2]string{dir, ext}
@@ -96,9 +97,9 @@ func (s *slot) newParameter() *parameter {
 }
 
 var (
-	extension = regexp.MustCompile(`^\.[A-Za-z]\w*$`)
-	notName   = regexp.MustCompile(`[^A-Z0-9]+`)
-	goodName  = regexp.MustCompile(`^[A-Z]\w{2,31}$`)
+	extension = model.LazyRegexp(`^\.[A-Za-z]\w*$`)
+	notName   = model.LazyRegexp(`[^A-Z0-9]+`)
+	goodName  = model.LazyRegexp(`^[A-Z]\w{2,31}$`)
 	// shellNames mean something to the shell already.
 	shellNames = []string{"PATH", "HOME", "USER", "SHELL", "PWD", "ENV", "LANG", "TERM", "IFS", "UID"}
 )
@@ -107,7 +108,7 @@ var (
 func nameFor(p *parameter, slots []*slot) string {
 	var byOption, byFolder string
 	usable := func(text string) string {
-		return goodName.FindString(strings.Trim(notName.ReplaceAllString(strings.ToUpper(text), "_"), "_"))
+		return goodName().FindString(strings.Trim(notName().ReplaceAllString(strings.ToUpper(text), "_"), "_"))
 	}
 	for _, s := range slots {
 		if s.parameter != p {
