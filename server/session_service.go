@@ -6,7 +6,6 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	charterv1 "github.com/charter-governance/charter/proto/charter/v1"
-	"github.com/charter-governance/charter/server/internal/auth"
 	"github.com/charter-governance/charter/server/internal/sessions"
 	"github.com/charter-governance/charter/server/internal/sliceutil"
 	"github.com/charter-governance/charter/server/model"
@@ -16,7 +15,6 @@ import (
 type sessionService struct {
 	charterv1.UnsafeSessionServiceServer
 	sessions *sessions.Manager
-	lookup   auth.Lookup
 }
 
 func (s sessionService) StartSession(ctx context.Context, req *charterv1.StartSessionRequest) (*charterv1.StartSessionResponse, error) {
@@ -32,7 +30,7 @@ func (s sessionService) StartSession(ctx context.Context, req *charterv1.StartSe
 }
 
 func (s sessionService) GetSession(ctx context.Context, req *charterv1.GetSessionRequest) (*charterv1.GetSessionResponse, error) {
-	state, err := s.lookup.Session(ctx, req.GetSessionId())
+	state, err := s.sessions.Get(ctx, req.GetSessionId())
 	return &charterv1.GetSessionResponse{Session: sessionToProto(state)}, err
 }
 

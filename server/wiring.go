@@ -51,14 +51,15 @@ type useCases struct {
 func newUseCases(db *store.Store, log *slog.Logger, quotas *middleware.Quotas) (u useCases) {
 	lookup, cache := auth.Lookup{Store: db}, revisions.NewCache(db)
 	locker := sessions.Locker{Store: db, Revisions: cache}
+	runner, unanswered := sessions.NewRunner(lookup, locker), decide.NewUnanswered()
 
 	u.lookup = lookup
-	u.authorizer = &auth.Authorizer{Store: db, OnInvalidToken: quotas.Forget}
+	u.authorizer = auth.NewAuthorizer(db, quotas.Forget)
 	u.accounts = &auth.Accounts{Store: db, Lookup: lookup}
 	u.logins = &auth.SQLLogins{Store: db, Lookup: lookup, Log: log}
 	u.fleets = &fleets.Manager{Store: db, Lookup: lookup}
 	u.revisions = &revisions.Reader{Store: db, Lookup: lookup, Cache: cache}
-	u.sessions = &sessions.Manager{Store: db, Lookup: lookup, Revisions: cache, Locker: locker}
+	u.sessions = &sessions.Manager{Store: db, Lookup: lookup, Locker: locker, Runner: runner}
 	u.inbox = &approvals.Inbox{Store: db, Lookup: lookup, Revisions: u.revisions}
 
 	u.catalog = catalog.New(db, cache)
@@ -67,10 +68,10 @@ func newUseCases(db *store.Store, log *slog.Logger, quotas *middleware.Quotas) (
 	u.activator = &catalog.Activator{Lookup: lookup, Locker: locker, Revisions: cache, Catalog: u.catalog}
 	u.publisher = &publish.Publisher{Store: db, Lookup: lookup, Revisions: cache, Reader: u.revisions, Catalog: u.catalog}
 
-	u.checker = &decide.Checker{Store: db, Authorizer: u.authorizer, Lookup: lookup, Revisions: cache, Locker: locker, Sessions: decide.NewSessionCache()}
-	u.router = &decide.Router{Store: db, Lookup: lookup, Revisions: cache, Locker: locker, Skills: u.catalog.Index}
-	u.recorder = &decide.Recorder{Store: db, Lookup: lookup, Revisions: cache, Inbox: u.inbox}
-	u.verifier = &decide.Verifier{Store: db, Lookup: lookup, Revisions: cache, Locker: locker}
+	u.checker = &decide.Checker{Authorizer: u.authorizer, Runner: runner, Unanswered: unanswered}
+	u.router = &decide.Router{Runner: runner, Skills: u.catalog.Index}
+	u.recorder = &decide.Recorder{Runner: runner, Unanswered: unanswered, Inbox: u.inbox}
+	u.verifier = &decide.Verifier{Runner: runner}
 
 	u.watcher = watch.New(db, lookup)
 	u.drift = monitor.Drift{Store: db}
@@ -92,6 +93,6 @@ func (s *Server) register(r grpc.ServiceRegistrar) {
 	charterv1.RegisterFleetServiceServer(r, fleetService{fleets: s.fleets})
 	charterv1.RegisterInsightServiceServer(r, insightService{lookup: s.lookup, drift: s.drift, outcomes: s.outcomes, suggester: s.suggester})
 	charterv1.RegisterRoutingServiceServer(r, routingService{router: s.router})
-	charterv1.RegisterSessionServiceServer(r, sessionService{sessions: s.sessions, lookup: s.lookup})
+	charterv1.RegisterSessionServiceServer(r, sessionService{sessions: s.sessions})
 	charterv1.RegisterSkillServiceServer(r, skillService{editor: s.skillEditor, reader: s.skillReader, activator: s.activator, statusOf: s.errors.statusOf})
 }

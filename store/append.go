@@ -14,7 +14,11 @@ type (
 	Entry = ledger.Entry
 	// Receipt names a committed entry.
 	Receipt = ledger.Receipt
-	// Outcome is an entry's receipt, or why it has none.
+	// Group is entries that are appended together, if what they were decided from still stands.
+	Group = ledger.Group
+	// Queued is groups that await their commit.
+	Queued = ledger.Queued
+	// Outcome is what became of a group.
 	Outcome = ledger.Outcome
 )
 
@@ -28,7 +32,7 @@ var (
 // Append commits entries of one fleet together with whatever else has queued, and returns the
 // receipt of the first. They may commit even if ctx is cancelled meanwhile.
 func (s *Store) Append(ctx context.Context, entries ...Entry) (receipt Receipt, err error) {
-	if outcome := s.AppendEach(ctx, [][]Entry{entries})[0]; !errors.Is(outcome.Err, ErrHeld) {
+	if outcome := s.Enqueue(Group{Fleet: entries[0].Fleet, Entries: entries}).Wait(ctx)[0]; !errors.Is(outcome.Err, ErrHeld) {
 		return outcome.Receipt, outcome.Err
 	}
 	// Wait for the head in the fleet's own queue, which holds up no other fleet.
@@ -42,13 +46,18 @@ func (s *Store) Append(ctx context.Context, entries ...Entry) (receipt Receipt, 
 	return receipt, nil
 }
 
-// AppendEach is Append for several groups of entries, at the cost of one wait. A group that
-// fails does not take the others with it, and one that would hold them up gets ErrHeld.
-func (s *Store) AppendEach(ctx context.Context, groups [][]Entry) []Outcome {
-	return s.writer.Append(ctx, groups)
+// Enqueue queues groups for the next commit, in order. A group that fails does not take the
+// others with it, and one that would hold them up gets ErrHeld.
+func (s *Store) Enqueue(groups ...Group) *Queued { return s.writer.Enqueue(groups) }
+
+// AppendGroup appends a group to a locked ledger.
+func (tx *Tx) AppendGroup(ctx context.Context, group Group) Outcome {
+	return ledger.AppendGroup(ctx, tx.db.(pgx.Tx), group)
 }
 
-// Append appends entries to locked ledgers, and returns the receipt of the first.
+// Append appends entries to a locked ledger, and returns the receipt of the first.
 func (tx *Tx) Append(ctx context.Context, entries ...Entry) (Receipt, error) {
 	return ledger.Append(ctx, tx.db.(pgx.Tx), entries...)
 }
+
+func change(sql string, args ...any) ledger.Change { return ledger.Change{SQL: sql, Args: args} }

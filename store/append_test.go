@@ -12,7 +12,7 @@ import (
 func TestAnAppendThatFailsAtCommitGivesNoReceipt(t *testing.T) {
 	t.Parallel()
 	db := openWithFleets(t, "blog")
-	for range 3 { // Enough for the replica to chain the next entry itself.
+	for range 3 {
 		_, err := db.Append(t.Context(), decision("blog", "ls"))
 		require.NoError(t, err)
 	}
@@ -45,5 +45,5 @@ func TestAppendsKeepTheirPlansOnADirectConnection(t *testing.T) {
 		_, err := db.Append(t.Context(), decision("blog", "ls"))
 		require.NoError(t, err)
 	}
-	require.Equal(t, "2", db.text(t, `SELECT count(DISTINCT statement)::text FROM public.prepared`))
+	require.Equal(t, "1", db.text(t, `SELECT count(DISTINCT statement)::text FROM public.prepared`))
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/charter-governance/charter/server/model"
+	"github.com/charter-governance/charter/store/internal/ledger"
 	"github.com/charter-governance/charter/store/internal/pg"
 )
 
@@ -53,14 +54,18 @@ func (r Reader) Halts(ctx context.Context, s model.Session) ([]model.Escalation,
 
 // ResolveEscalation stores a person's answer to an open escalation.
 func (tx *Tx) ResolveEscalation(ctx context.Context, actor string, e model.Escalation, answer model.EscalationResolved) error {
-	return tx.record(ctx, Entry{Fleet: e.Fleet, SessionID: e.SessionID, Kind: model.EntryEscalationResolved, Actor: actor, Body: answer}, `
+	entry := Entry{Fleet: e.Fleet, SessionID: e.SessionID, Kind: model.EntryEscalationResolved, Actor: actor, Body: answer}
+	if e.SessionID != "" {
+		entry.Moves = []Scope{SessionScope(e.SessionID)}
+	}
+	return tx.record(ctx, entry, `
 		UPDATE charter.escalations SET state = $3, resolved_by = $4, resolved_at = now(), reason = $5, expires_at = $6
 		WHERE id = $1 AND fleet = $2`, e.ID, e.Fleet, answer.State, actor, answer.Reason, answer.ExpiresAt)
 }
 
-// UseApproval spends an approved ask on the decision that names it.
-func (tx *Tx) UseApproval(ctx context.Context, id string, decision Receipt) error {
-	_, err := tx.db.Exec(ctx, `UPDATE charter.escalations SET state = 'used', used_seq = $3 WHERE id = $1 AND fleet = $2`,
-		id, decision.Fleet, decision.Seq)
-	return err
+// UseApproval makes a decision's entry spend the approved ask that it names.
+func UseApproval(decision *Entry, id string) {
+	decision.Moves = append(decision.Moves, SessionScope(decision.SessionID))
+	decision.Change = change(`UPDATE charter.escalations SET state = 'used', used_seq = appended.seq FROM `+ledger.Appended+` WHERE id = $2 AND fleet = $3`,
+		id, decision.Fleet)
 }

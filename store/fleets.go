@@ -10,7 +10,8 @@ import (
 )
 
 const (
-	fleetColumns = `fleets.name, fleets.halt_reason, fleets.created_at, heads.epoch, fleets.revision,
+	accessEpoch  = `(SELECT epoch FROM charter.heads WHERE fleet = '@org')`
+	fleetColumns = `fleets.name, fleets.halt_reason, fleets.created_at, heads.epoch, ` + accessEpoch + `, fleets.revision,
 		coalesce(live.digest, ''), coalesce(live.org_digest, ''), coalesce(live.org_revision, 0),
 		coalesce(live.published_by, ''), coalesce(live.published_at, 'epoch'), coalesce(live.reason, '')`
 	fleetTables = `charter.fleets JOIN charter.heads ON heads.fleet = fleets.name
@@ -20,7 +21,7 @@ const (
 func fleetFields(f *model.Fleet) []any {
 	r := &f.Revision
 	return []any{
-		&f.Name, &f.HaltReason, &f.CreatedAt, &f.Epoch,
+		&f.Name, &f.HaltReason, &f.CreatedAt, &f.Epoch, &f.AccessEpoch,
 		&r.Number, &r.Digest, &r.OrgDigest, &r.OrgRevision, &r.PublishedBy, &r.PublishedAt, &r.Reason,
 	}
 }
@@ -57,6 +58,10 @@ func (tx *Tx) CreateFleet(ctx context.Context, actor, name string) error {
 	}
 	if tag.RowsAffected() == 0 {
 		return model.Refuse(model.KindExists, "FLEET_EXISTS", "fleet %q exists already", name)
+	}
+	// A token of all fleets may have had only one to mean until now.
+	if err := tx.NewEpoch(ctx); err != nil {
+		return err
 	}
 	return tx.record(ctx, Entry{Fleet: name, Kind: model.EntryFleetCreated, Actor: actor},
 		`INSERT INTO charter.fleets (name) VALUES ($1)`, name)

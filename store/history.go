@@ -3,6 +3,7 @@ package store
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 
 	"github.com/jackc/pgx/v5"
@@ -10,28 +11,122 @@ import (
 	"github.com/segmentio/encoding/json"
 
 	"github.com/charter-governance/charter/server/model"
-	"github.com/charter-governance/charter/store/internal/ledger"
 	"github.com/charter-governance/charter/store/internal/pg"
 )
 
-// History extends known, an earlier answer or nil, with the decisions and results of the
-// session's workspace. Entries commit in order, so the bulk of a history can be read before the
-// head is locked and only the rest under the lock. Sessions that were over before this one's tree
-// began are left out: their passes are not its evidence.
-func (r Reader) History(ctx context.Context, s model.Session, known []model.Event) ([]model.Event, error) {
-	var after int64
-	if len(known) > 0 {
-		after = known[len(known)-1].Seq
-	}
-	events, err := pg.Collect(ctx, r.db, scanHistoryEvent, `
+// History is a workspace's decisions and results, as one of its sessions sees them.
+//
+// It has all of them from the start of the session's tree. Of what came before, it has only the last entries of
+// the sessions that were still at work then: the passes of those that were over are not this session's evidence.
+type History struct {
+	// Events are in order. The caller may leave out those that no verdict needs.
+	Events []model.Event
+	// Gate is the session's own state.
+	Gate model.GateState
+	// Version is the workspace's. If it still stands, nothing that the gate heeds is missing.
+	Version Version
+
+	// The events lie after the entry `from`, and were read up to `through`.
+	from    int64
+	through Receipt
+	// epoch and returns must be unchanged for the history to be extended.
+	epoch, returns int64
+}
+
+const (
+	// atWorkSince holds for a peer that had not ended or idled out before the entry that follows. It is spelt as its index is.
+	atWorkSince = `coalesce(peer.quiet_seq, 9223372036854775807) >= `
+
+	// earlierCut is the entry after which a history begins: it reaches back 128 entries and 16 sessions before its tree, at most.
+	// A history is always all that follows some entry, so it never holds a pass without the writes that came after.
+	earlierCut = `(
+		WITH earlier AS (
+			SELECT peer.id, last.seq, row_number() OVER (ORDER BY last.seq DESC) AS place
+			FROM charter.sessions AS peer, LATERAL (
+				SELECT seq FROM charter.ledger WHERE fleet = $1 AND session_id = peer.id AND seq < root.started_seq ORDER BY seq DESC LIMIT 1
+			) AS last
+			WHERE peer.fleet = $1 AND peer.workspace_id = root.workspace_id AND peer.started_seq < root.started_seq AND ` + atWorkSince + `root.started_seq
+		)
+		SELECT greatest(0, (SELECT seq FROM earlier WHERE place = 17), (
+			SELECT entry.seq FROM earlier, LATERAL (
+				SELECT seq FROM charter.ledger WHERE fleet = $1 AND session_id = earlier.id AND seq <= earlier.seq ORDER BY seq DESC LIMIT 129
+			) AS entry WHERE place < 17 ORDER BY entry.seq DESC OFFSET 128 LIMIT 1)))`
+
+	historyEventsSQL = `
 		SELECT entry.seq, entry.occurred_at, peer.id::text, $3 = ANY (peer.lineage), entry.kind = 'decision', entry.body::text
-		FROM charter.sessions AS peer JOIN charter.ledger AS entry ON entry.fleet = peer.fleet AND entry.session_id = peer.id
-		WHERE peer.fleet = $1 AND peer.workspace_id = $2 AND entry.seq > $5 AND entry.kind IN ('decision', 'result')
-		  AND (peer.quiet_seq IS NULL OR peer.quiet_seq >= (SELECT started_seq FROM charter.sessions WHERE id = $4 AND fleet = $1))`,
-		s.Fleet, s.WorkspaceID, s.ID, s.Lineage[0], after)
+		FROM charter.sessions AS peer, LATERAL (
+			SELECT seq, occurred_at, kind, body FROM charter.ledger
+			WHERE fleet = $1 AND session_id = peer.id AND seq > $5 AND seq <= $6 AND kind IN ('decision', 'result') OFFSET 0
+		) AS entry
+		WHERE peer.fleet = $1 AND peer.workspace_id = $2 AND ` + atWorkSince + `$4`
+
+	historyDecisionsSQL = `
+		SELECT entry.seq, entry.occurred_at, peer.id::text, $2 = ANY (peer.lineage), true, entry.body::text
+		FROM unnest($3::bigint[]) AS wanted (seq),
+		     LATERAL (SELECT * FROM charter.ledger WHERE fleet = $1 AND seq = wanted.seq AND kind = 'decision' OFFSET 0) AS entry,
+		     LATERAL (SELECT id, lineage FROM charter.sessions WHERE fleet = $1 AND id = entry.session_id OFFSET 0) AS peer`
+)
+
+var historyStateSQL = `
+	SELECT heads.seq, heads.hash, heads.epoch, ` + versionOf("$3", "$1") + `, known.returns, root.started_seq,
+	       CASE WHEN NOT known.stands THEN ` + earlierCut + ` END, ` + gateColumns + `
+	FROM charter.heads, charter.sessions AS s, charter.sessions AS root, ` + gateOfLineage + `, LATERAL (
+		SELECT returns, heads.epoch = $5 AND returns = $6 AND EXISTS (SELECT FROM charter.ledger WHERE fleet = $1 AND seq = $7 AND hash = $8) AS stands
+		FROM (SELECT ` + versionOf("$4", "$1") + ` OFFSET 0) AS read (returns)
+	) AS known
+	WHERE heads.fleet = $1 AND s.fleet = $1 AND s.id = $2 AND root.fleet = $1 AND root.id = s.lineage[1]`
+
+// History brings known, an earlier answer for the same session or else zero, up to date. As a rule it reads only the newer entries.
+func (r Reader) History(ctx context.Context, s model.Session, known History) (History, error) {
+	h := History{Version: Version{Scope: WorkspaceScope(s)}, Events: known.Events, from: known.from}
+	var treeSeq int64
+	var cut *int64
+	err := r.db.QueryRow(ctx, historyStateSQL,
+		s.Fleet, s.ID, [16]byte(h.Version.Scope), [16]byte(returnsScope(s)), known.epoch, known.returns, known.through.Seq, known.through.Hash,
+	).Scan(append([]any{&h.through.Seq, &h.through.Hash, &h.epoch, &h.Version.Number, &h.returns, &treeSeq, &cut}, gateFields(&h.Gate)...)...)
+	if err != nil {
+		return History{}, fmt.Errorf("read the state of the workspace: %w", err)
+	}
+	after := known.through.Seq
+	if cut != nil {
+		h.Events, h.from, after = nil, *cut, *cut
+	}
+	newer, err := pg.Collect(ctx, r.db, scanHistoryEvent, historyEventsSQL, s.Fleet, s.WorkspaceID, s.ID, max(treeSeq, after), after, h.through.Seq)
+	if err != nil || len(newer) == 0 {
+		return h, err
+	}
 	// Postgres would sort the bodies too, on disk for a long history, before it sent the first row.
-	slices.SortFunc(events, func(a, b model.Event) int { return cmp.Compare(a.Seq, b.Seq) })
-	return append(slices.Clip(known), events...), err
+	slices.SortFunc(newer, bySeq)
+	h.Events = append(slices.Clip(h.Events), newer...)
+	return h, r.addAnswered(ctx, s, &h, newer)
+}
+
+func bySeq(a, b model.Event) int { return cmp.Compare(a.Seq, b.Seq) }
+
+// addAnswered adds the decisions that the newer results answer and the history lacks, since a write counts until its result.
+func (r Reader) addAnswered(ctx context.Context, s model.Session, h *History, newer []model.Event) error {
+	var missing []int64
+	for _, event := range newer {
+		if event.Result == nil {
+			continue
+		}
+		if _, found := slices.BinarySearchFunc(h.Events, model.Event{Seq: event.Result.DecisionSeq}, bySeq); !found {
+			missing = append(missing, event.Result.DecisionSeq)
+		}
+	}
+	if len(missing) == 0 {
+		return nil
+	}
+	answered, err := pg.Collect(ctx, r.db, scanHistoryEvent, historyDecisionsSQL, s.Fleet, s.ID, missing)
+	for _, event := range answered {
+		if event.Seq <= h.from {
+			// The history lacks the writes that were made as it ran, so a pass would prove nothing.
+			event.Decision.Facts.Runs = nil
+		}
+	}
+	h.Events = append(h.Events, answered...)
+	slices.SortFunc(h.Events, bySeq)
+	return err
 }
 
 // scanHistoryEvent is most of what a verdict costs, hence a faster decoder than the standard one.
@@ -41,90 +136,10 @@ func scanHistoryEvent(row pgx.CollectableRow) (event model.Event, err error) {
 	if err := row.Scan(&event.Seq, &event.At, &event.SessionID, &event.Own, &isDecision, &body); err != nil {
 		return event, err
 	}
-	if isDecision {
+	if event.Bytes = len(body); isDecision {
 		err = json.Unmarshal(body, &event.Decision)
 	} else {
 		err = json.Unmarshal(body, &event.Result)
 	}
 	return event, err
-}
-
-// RecordedDecision is a decision with the receipt of its entry.
-type RecordedDecision struct {
-	Receipt
-	model.Decision
-}
-
-const selectDecisions = `SELECT fleet, seq, hash, body FROM charter.ledger WHERE kind = 'decision' AND fleet = $1`
-
-func scanDecision(row pgx.CollectableRow) (d RecordedDecision, err error) {
-	err = row.Scan(&d.Fleet, &d.Seq, &d.Hash, &d.Decision)
-	return d, err
-}
-
-// Decision returns one of a session's decisions by its id.
-func (r Reader) Decision(ctx context.Context, s model.Session, id string) (RecordedDecision, error) {
-	seq, ok := ledger.SeqOfID(id)
-	if !ok {
-		return RecordedDecision{}, model.Invalid("decision_id", "%q is not an id that CheckAction returns", id)
-	}
-	decision, found, err := r.DecisionAt(ctx, s, seq)
-	if err == nil && (!found || decision.ID() != id) {
-		err = model.Refuse(model.KindNotFound, "DECISION_NOT_FOUND", "the session has no decision %q", id)
-	}
-	return decision, err
-}
-
-// DecisionAt finds a session's decision by its seq.
-func (r Reader) DecisionAt(ctx context.Context, s model.Session, seq int64) (RecordedDecision, bool, error) {
-	return pg.Find(ctx, r.db, scanDecision, selectDecisions+` AND session_id = $2 AND seq = $3`, s.Fleet, s.ID, seq)
-}
-
-// DecisionOfCall returns the session's latest decision that has the caller's own id.
-func (r Reader) DecisionOfCall(ctx context.Context, s model.Session, callID string) (RecordedDecision, error) {
-	missing := model.Refuse(model.KindNotFound, "DECISION_NOT_FOUND", "the session has no decision with call_id %q", callID)
-	return pg.Get(ctx, r.db, scanDecision, missing,
-		selectDecisions+` AND session_id = $2 AND body ->> 'call_id' = $3 ORDER BY seq DESC LIMIT 1`, s.Fleet, s.ID, callID)
-}
-
-// ResultOf finds the result that was recorded for a decision.
-func (r Reader) ResultOf(ctx context.Context, decision Receipt) (model.RecordedResult, bool, error) {
-	return pg.Find(ctx, r.db, pgx.RowTo[model.RecordedResult],
-		`SELECT body FROM charter.ledger WHERE fleet = $1 AND answers_seq = $2`, decision.Fleet, decision.Seq)
-}
-
-// RecentDecisions returns up to limit of a fleet's decisions before the given entry, newest
-// first, each with its session.
-func (r Reader) RecentDecisions(ctx context.Context, fleet string, beforeSeq int64, limit int) ([]SessionDecision, error) {
-	return pg.Collect(ctx, r.db, func(row pgx.CollectableRow) (d SessionDecision, err error) {
-		s := &d.Session
-		err = row.Scan(&d.Fleet, &d.Seq, &d.Hash, &d.Decision, &s.ID, &s.Agent, &s.Task, &s.TaskType, &s.WorkspaceRoot, &s.ParentID, &s.Labels)
-		s.Fleet = d.Fleet
-		return d, err
-	}, `
-		SELECT entry.fleet, entry.seq, entry.hash, entry.body, s.id, s.agent, s.task, s.task_type, s.workspace_root,
-		       coalesce(s.lineage[cardinality(s.lineage) - 1]::text, ''), s.labels
-		FROM (
-			SELECT * FROM charter.ledger WHERE fleet = $1 AND seq < $2 AND kind = 'decision' ORDER BY seq DESC LIMIT $3
-		) AS entry JOIN charter.sessions AS s ON s.id = entry.session_id AND s.fleet = entry.fleet
-		ORDER BY entry.seq DESC`, fleet, beforeSeq, limit)
-}
-
-// SessionDecision is a decision with the session that asked for it.
-type SessionDecision struct {
-	RecordedDecision
-	Session model.SessionInfo
-}
-
-// Deliveries returns what the session was shown under a revision since its last compaction and,
-// unless withinActions is 0, within that many of its latest actions.
-func (r Reader) Deliveries(ctx context.Context, s model.Session, revision int64, withinActions int) ([]model.Delivery, error) {
-	return pg.Collect(ctx, r.db, pgx.RowTo[model.Delivery], `
-		WITH own AS NOT MATERIALIZED (SELECT seq, kind, body FROM charter.ledger WHERE fleet = $1 AND session_id = $2)
-		SELECT body FROM own
-		WHERE kind = 'delivery' AND (body ->> 'revision')::bigint = $3 AND seq > greatest(
-			0,
-			(SELECT max(seq) FROM own WHERE kind = 'compaction'),
-			(SELECT seq FROM own WHERE kind = 'decision' AND $4 > 0 ORDER BY seq DESC OFFSET greatest($4 - 1, 0) LIMIT 1)
-		)`, s.Fleet, s.ID, revision, withinActions)
 }

@@ -24,26 +24,27 @@ func (tx *Tx) MarkIdleIfSilent(ctx context.Context, s model.Session, timeout tim
 	idle, _, err := pg.Find(ctx, tx.db, pgx.RowTo[bool], `
 		WITH due AS (
 			SELECT max(coalesce(last.occurred_at, kin.started_at)) + $4::interval AS at
-			FROM charter.sessions AS kin LEFT JOIN LATERAL (
+			FROM `+treeIDs+` JOIN charter.sessions AS kin ON kin.id = tree.id AND kin.fleet = $1 LEFT JOIN LATERAL (
 				SELECT occurred_at FROM charter.ledger
 				WHERE fleet = kin.fleet AND session_id = kin.id AND actor <> $6 ORDER BY seq DESC LIMIT 1
 			) AS last ON true
-			WHERE kin.fleet = $2 AND kin.workspace_id = $3 AND kin.lineage[1] = $5
 		)
 		UPDATE charter.sessions SET idle_check_at = due.at,
-		       quiet_seq = CASE WHEN due.at <= now() THEN (SELECT seq FROM charter.heads WHERE fleet = $2) END
-		FROM due WHERE id = $1 AND fleet = $2 AND quiet_seq IS NULL
-		RETURNING quiet_seq IS NOT NULL`, s.ID, s.Fleet, s.WorkspaceID, timeout, s.Lineage[0], model.System)
+		       quiet_seq = CASE WHEN due.at <= now() THEN (SELECT seq FROM charter.heads WHERE fleet = $1) END
+		FROM due WHERE id = $5 AND fleet = $1 AND quiet_seq IS NULL
+		RETURNING quiet_seq IS NOT NULL`, s.Fleet, s.Lineage[0], s.Lineage[0], timeout, s.ID, model.System)
 	if !idle {
 		return false, err
 	}
-	// Its next action must take the slow path, which wakes it.
-	return true, tx.NewEpoch(ctx)
+	return true, tx.move(ctx, SessionScope(s.ID))
 }
 
 // WakeSession puts an idle session back to work.
 func (tx *Tx) WakeSession(ctx context.Context, s model.Session) error {
 	_, err := tx.db.Exec(ctx,
 		`UPDATE charter.sessions SET quiet_seq = NULL WHERE id = $1 AND fleet = $2 AND ended_at IS NULL`, s.ID, s.Fleet)
-	return err
+	if err != nil {
+		return err
+	}
+	return tx.move(ctx, returnMoves(s)...)
 }

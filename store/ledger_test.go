@@ -113,27 +113,23 @@ func (db database) requireSoundChains(t *testing.T) {
 func TestAnEntryDecidedUnderAnOldEpochIsNotAppended(t *testing.T) {
 	t.Parallel()
 	db := openWithFleets(t, "blog", "api")
-	at := func(fleet string) store.Entry {
+	at := func(fleet string) store.Group {
 		state, err := db.Fleet(t.Context(), fleet)
 		require.NoError(t, err)
-		entry := decision(fleet, "ls")
-		entry.Epoch = state.Epoch
-		return entry
+		return store.Group{Fleet: fleet, Epoch: state.Epoch, Entries: []store.Entry{decision(fleet, "ls")}}
 	}
+	commit := func(g store.Group) error { return db.Enqueue(g).Wait(t.Context())[0].Err }
 	renew := func(fleet string) {
 		require.NoError(t, db.Update(t.Context(), fleet, func(tx *store.Tx) error { return tx.NewEpoch(t.Context()) }))
 	}
 	blog, api := at("blog"), at("api")
 
 	renew("blog")
-	_, err := db.Append(t.Context(), blog)
-	require.ErrorIs(t, err, store.ErrStale)
-	_, err = db.Append(t.Context(), api)
-	require.NoError(t, err, "another fleet's epoch stands")
+	require.ErrorIs(t, commit(blog), store.ErrStale)
+	require.NoError(t, commit(api), "another fleet's epoch stands")
 
 	renew(model.Org)
-	_, err = db.Append(t.Context(), api)
-	require.ErrorIs(t, err, store.ErrStale, "the organisation's change is every fleet's")
+	require.ErrorIs(t, commit(api), store.ErrStale, "the organisation's change is every fleet's")
 	assert.Equal(t, "1", db.text(t, `SELECT count(*)::text FROM audit.decisions`))
 }
 

@@ -2,49 +2,54 @@ package store
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/jackc/pgx/v5"
 
 	"github.com/charter-governance/charter/server/model"
+	"github.com/charter-governance/charter/store/internal/ledger"
 	"github.com/charter-governance/charter/store/internal/pg"
 )
 
-// SessionState is a session and its fleet, read in one snapshot with the fleet's epoch.
+// SessionState is a session and its fleet, read in one snapshot with the fleet's epoch and the session's version.
 type SessionState struct {
 	Session model.Session
 	Fleet   model.Fleet
+	Version Version
 }
 
-const selectSessions = `
-	SELECT s.id, s.agent, s.task, s.task_type, s.workspace_root, s.workspace_id, coalesce(s.external_id, ''), s.labels,
-	       s.lineage, s.started_by, s.started_at, s.ended_at, s.quiet_seq IS NOT NULL, s.rejections, s.last_verdict_seq,
-	       line.accepted_seq, line.settled_seq, coalesce(line.halted_ids[1], ''), coalesce(line.halt_reasons[1], ''),
-	       EXISTS (SELECT FROM charter.activations WHERE fleet = s.fleet AND session_id = s.id AND notice IS NOT NULL),
-	       ` + fleetColumns + `
-	FROM charter.sessions AS s JOIN (` + fleetTables + `) ON fleets.name = s.fleet, LATERAL (
-		SELECT max(accepted_seq) AS accepted_seq, max(settled_seq) AS settled_seq,
-		       array_agg(id::text ORDER BY cardinality(lineage)) FILTER (WHERE halt_reason <> '') AS halted_ids,
-		       array_agg(halt_reason ORDER BY cardinality(lineage)) FILTER (WHERE halt_reason <> '') AS halt_reasons
-		FROM charter.sessions WHERE fleet = s.fleet AND id = ANY (s.lineage)
-	) AS line`
+var sessionColumns = `
+	s.id, s.agent, s.task, s.task_type, s.workspace_root, s.workspace_id, coalesce(s.external_id, ''), s.labels,
+	s.lineage, s.started_by, s.started_at, s.ended_at, s.quiet_seq IS NOT NULL, coalesce(halt.id::text, ''), coalesce(halt.halt_reason, ''),
+	EXISTS (SELECT FROM charter.activations WHERE fleet = s.fleet AND session_id = s.id AND notice IS NOT NULL),
+	` + versionOf("s.id", "s.fleet") + `, ` + fleetColumns
 
-func scanSession(row pgx.CollectableRow) (state SessionState, err error) {
+const sessionTables = `charter.sessions AS s JOIN (` + fleetTables + `) ON fleets.name = s.fleet LEFT JOIN LATERAL (
+	SELECT id, halt_reason FROM charter.sessions WHERE fleet = s.fleet AND id = ANY (s.lineage) AND halt_reason <> '' ORDER BY cardinality(lineage) LIMIT 1
+) AS halt ON true`
+
+var (
+	selectSessions         = `SELECT ` + sessionColumns + ` FROM ` + sessionTables
+	sessionSQL             = selectSessions + ` WHERE s.id = $1`
+	sessionByExternalIDSQL = selectSessions + ` WHERE s.fleet = $1 AND s.external_id = $2`
+)
+
+func scanSession(row pgx.CollectableRow) (SessionState, error) { return scanSessionAnd(row) }
+
+func scanSessionAnd(row pgx.CollectableRow, more ...any) (state SessionState, err error) {
 	s := &state.Session
-	err = row.Scan(append([]any{
+	err = row.Scan(slices.Concat([]any{
 		&s.ID, &s.Agent, &s.Task, &s.TaskType, &s.WorkspaceRoot, &s.WorkspaceID, &s.ExternalID, &s.Labels,
-		&s.Lineage, &s.StartedBy, &s.StartedAt, &s.EndedAt, &s.Idle, &s.Gate.Rejections, &s.Gate.LastVerdictSeq,
-		&s.Gate.AcceptedSeq, &s.Gate.SettledSeq, &s.Halt.SessionID, &s.Halt.Reason, &s.HasNotices,
-	}, fleetFields(&state.Fleet)...)...)
+		&s.Lineage, &s.StartedBy, &s.StartedAt, &s.EndedAt, &s.Idle, &s.Halt.SessionID, &s.Halt.Reason, &s.HasNotices, &state.Version.Number,
+	}, fleetFields(&state.Fleet), more)...)
 	s.Fleet, state.Fleet.Revision.Fleet = state.Fleet.Name, state.Fleet.Name
-	s.FleetHaltReason = state.Fleet.HaltReason
+	s.FleetHaltReason, state.Version.Scope = state.Fleet.HaltReason, SessionScope(s.ID)
 	if depth := len(s.Lineage); depth > 1 {
 		s.ParentID = s.Lineage[depth-2]
 	}
 	return state, err
 }
-
-const sessionSQL = selectSessions + ` WHERE s.id = $1`
 
 // Session returns a session of a fleet within scope. One out of scope is not found, so that
 // its id tells a stranger nothing.
@@ -58,59 +63,83 @@ func (r Reader) Session(ctx context.Context, scope model.FleetScope, id string) 
 
 // SessionByExternalID finds the fleet's session that has the caller's own id.
 func (r Reader) SessionByExternalID(ctx context.Context, fleet, externalID string) (SessionState, bool, error) {
-	return pg.Find(ctx, r.db, scanSession, selectSessions+` WHERE s.fleet = $1 AND s.external_id = $2`, fleet, externalID)
+	return pg.Find(ctx, r.db, scanSession, sessionByExternalIDSQL, fleet, externalID)
 }
 
-// Tree returns a session and its descendants, those furthest from the root first.
-func (r Reader) Tree(ctx context.Context, root model.Session) ([]SessionState, error) {
-	return pg.Collect(ctx, r.db, scanSession, selectSessions+`
-		WHERE s.fleet = $1 AND s.workspace_id = $2 AND $3 = ANY (s.lineage)
-		ORDER BY cardinality(s.lineage) DESC, s.id`, root.Fleet, root.WorkspaceID, root.ID)
+// treeIDs is the ids of the session $2 of fleet $1, whose root is $3, and of its descendants.
+const treeIDs = `(
+	SELECT $2::uuid AS id UNION ALL
+	SELECT id FROM charter.sessions WHERE lineage[1] = $3 AND cardinality(lineage) > 1 AND fleet = $1 AND $2 = ANY (lineage) AND id <> $2
+) AS tree`
+
+var treeSQL = `
+	SELECT member.* FROM ` + treeIDs + `, LATERAL (
+		SELECT ` + sessionColumns + `, ` + gateColumns + ` FROM ` + sessionTables + `, ` + gateOfLineage + `
+		WHERE s.fleet = $1 AND s.id = tree.id AND s.ended_at IS NULL OFFSET 0
+	) AS member ORDER BY cardinality(member.lineage) DESC, tree.id`
+
+// Member is a session of a tree.
+type Member struct {
+	SessionState
+	Gate model.GateState
 }
 
-// SessionEntry returns an entry about a session.
-func SessionEntry(s model.Session, kind model.EntryKind, actor string, body any) Entry {
-	return Entry{Fleet: s.Fleet, SessionID: s.ID, Kind: kind, Actor: actor, Body: body}
+// Tree returns those of a session and its descendants that have not ended, the furthest from the root first.
+func (r Reader) Tree(ctx context.Context, top model.Session) ([]Member, error) {
+	return pg.Collect(ctx, r.db, func(row pgx.CollectableRow) (m Member, err error) {
+		m.SessionState, err = scanSessionAnd(row, gateFields(&m.Gate)...)
+		return m, err
+	}, treeSQL, top.Fleet, top.ID, top.Lineage[0])
 }
 
-// StartSession stores a new session, to be looked at for idleness after idleTimeout.
-func (tx *Tx) StartSession(ctx context.Context, s model.Session, idleTimeout time.Duration) error {
-	receipt, err := tx.Append(ctx, SessionEntry(s, model.EntrySessionStarted, s.StartedBy, model.SessionStarted{
+const startSessionSQL = `
+	INSERT INTO charter.sessions (id, fleet, agent, task, task_type, workspace_root, workspace_id, external_id,
+	                              labels, lineage, started_by, started_seq, idle_check_at)
+	SELECT $2, $3, $4, $5, $6, $7, $8, nullif($9, ''), coalesce(nullif($10::jsonb, 'null'), '{}'), $11, $12, seq, now() + $13::interval
+	FROM ` + ledger.Appended
+
+// StartEntry returns the entry that stores a new session, to be looked at for idleness after idleTimeout.
+func StartEntry(s model.Session, idleTimeout time.Duration) (Entry, error) {
+	entry := SessionEntry(s, model.EntrySessionStarted, s.StartedBy, model.SessionStarted{
 		Agent: s.Agent, Task: s.Task, TaskType: s.TaskType, WorkspaceRoot: s.WorkspaceRoot,
 		WorkspaceID: s.WorkspaceID, ParentID: s.ParentID, ExternalID: s.ExternalID, Labels: s.Labels,
-	}))
-	if err != nil {
-		return err
+	})
+	if s.ParentID != "" {
+		entry.Moves = append(entry.Moves, WorkspaceScope(s)) // The end of an ancestor must not miss it.
 	}
-	_, err = tx.db.Exec(ctx, `
-		INSERT INTO charter.sessions (id, fleet, agent, task, task_type, workspace_root, workspace_id, external_id,
-		                              labels, lineage, started_by, started_seq, idle_check_at)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, nullif($8, ''), coalesce($9::jsonb, '{}'), $10, $11, $12, now() + $13::interval)`,
-		s.ID, s.Fleet, s.Agent, s.Task, s.TaskType, s.WorkspaceRoot, s.WorkspaceID, s.ExternalID,
-		s.Labels, s.Lineage, s.StartedBy, receipt.Seq, idleTimeout)
-	return err
-}
-
-// SetSessionTask gives a session that began with no task the one that its first delivery records.
-func (tx *Tx) SetSessionTask(ctx context.Context, s model.Session, task string) error {
-	if _, err := tx.db.Exec(ctx, `UPDATE charter.sessions SET task = $3 WHERE id = $1 AND fleet = $2`, s.ID, s.Fleet, task); err != nil {
-		return err
+	if s.ExternalID != "" {
+		entry.Moves = append(entry.Moves, UnusedExternalID(s).Scope)
 	}
-	return tx.NewEpoch(ctx) // Conditions can read the task.
+	labels, err := ledger.EncodeJSON(s.Labels)
+	entry.Change = change(startSessionSQL, s.ID, s.Fleet, s.Agent, s.Task, s.TaskType, s.WorkspaceRoot, s.WorkspaceID, s.ExternalID,
+		string(labels), s.Lineage, s.StartedBy, idleTimeout)
+	return entry, err
 }
 
-// ReopenSession puts an ended session back to work. Its old agent tokens stay revoked.
-func (tx *Tx) ReopenSession(ctx context.Context, actor string, s model.Session) error {
-	return tx.record(ctx, SessionEntry(s, model.EntrySessionReopened, actor, nil),
-		`UPDATE charter.sessions SET ended_at = NULL, quiet_seq = NULL WHERE id = $1 AND fleet = $2`, s.ID, s.Fleet)
+const setTaskSQL = `UPDATE charter.sessions SET task = $4 FROM ` + ledger.Appended + ` WHERE id = $2 AND fleet = $3`
+
+// SetTask makes a delivery's entry give its task to a session that began with none.
+func SetTask(delivery *Entry, task string) {
+	delivery.Moves = append(delivery.Moves, SessionScope(delivery.SessionID))
+	delivery.Change = change(setTaskSQL, delivery.SessionID, delivery.Fleet, task)
 }
 
-// EndSession ends one session and revokes its agent tokens. Call NewEpoch too.
-func (tx *Tx) EndSession(ctx context.Context, actor string, s model.Session) error {
-	return tx.record(ctx, SessionEntry(s, model.EntrySessionEnded, actor, nil), `
-		WITH revoked AS (UPDATE charter.tokens SET revoked_at = now() WHERE session_id = $1 AND revoked_at IS NULL)
-		UPDATE charter.sessions SET ended_at = now(), quiet_seq = (SELECT seq FROM charter.heads WHERE fleet = $2)
-		WHERE id = $1 AND fleet = $2`, s.ID, s.Fleet)
+// ReopenEntry returns the entry that puts an ended session back to work. Its old agent tokens stay revoked.
+func ReopenEntry(s model.Session, actor string) Entry {
+	entry := SessionEntry(s, model.EntrySessionReopened, actor, nil)
+	entry.Change = change(`UPDATE charter.sessions SET ended_at = NULL, quiet_seq = NULL FROM `+ledger.Appended+` WHERE id = $2 AND fleet = $3`, s.ID, s.Fleet)
+	return entry
+}
+
+const endSessionSQL = `
+	WITH revoked AS (UPDATE charter.tokens SET revoked_at = now() FROM ` + ledger.Appended + ` WHERE session_id = $2 AND revoked_at IS NULL)
+	UPDATE charter.sessions SET ended_at = now(), quiet_seq = appended.seq - 1 FROM ` + ledger.Appended + ` WHERE id = $2 AND fleet = $3`
+
+// EndEntry returns the entry that ends one session and revokes its agent tokens.
+func EndEntry(s model.Session, actor string) Entry {
+	entry := SessionEntry(s, model.EntrySessionEnded, actor, nil)
+	entry.Change = change(endSessionSQL, s.ID, s.Fleet)
+	return entry
 }
 
 // HaltSession halts a session, unless it has a halt of its own already. The reason may not be empty.

@@ -1,8 +1,8 @@
 // Package store holds all of Charter's SQL and transactions. Auditing is in package audit.
 //
-// Reads are methods of Reader, which both Store and Tx embed. A change runs in Store.Update,
-// under the lock of its fleet's head, and appends its ledger entry in the same transaction.
-// Decisions that read no history skip that and go through Store.Append, which commits in groups.
+// Reads are methods of Reader, which both Store and Tx embed. An agent's steps go through
+// Store.Enqueue, which commits many together, each on condition of the versions that it read. Other
+// changes run in Store.Update, under the lock of their fleet's head. Both append in the same way.
 package store
 
 import (
@@ -10,6 +10,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -26,6 +27,15 @@ const (
 	connectTimeout = 3 * time.Second
 	// defaultPoolSize holds unless the URL has pool_max_conns.
 	defaultPoolSize = 12
+)
+
+// These statements of an agent's path take longer to plan than to run, and have one good plan whatever their arguments.
+var (
+	agentReads = []string{
+		authenticateSQL, sessionSQL, sessionByExternalIDSQL, treeSQL, historyStateSQL, historyEventsSQL, historyDecisionsSQL,
+		decisionAtSQL, decisionOfCallSQL, deliveriesSQL, verdictAtSQL, turnStartSQL, openUnverifiedSQL, owedChecksSQL, latestSkillChangesSQL,
+	}
+	appends = []string{ledger.AppendSQL, startSessionSQL, issueTokenSQL, setTaskSQL, moveGateSQL, endSessionSQL}
 )
 
 // Reader reads committed state or, within a Tx, the state under its locks.
@@ -52,8 +62,6 @@ func Open(ctx context.Context, databaseURL string) (*Store, error) {
 	}
 	// pgx must not name statements by itself, since PgBouncer in transaction mode would lose them.
 	config.ConnConfig.DefaultQueryExecMode = pgx.QueryExecModeCacheDescribe
-	// These take longer to plan than to run, and have one good plan whatever their arguments.
-	config.AfterConnect = pg.Prepare(append([]string{authenticateSQL, sessionSQL}, ledger.Statements...)...)
 	if config.ConnConfig.ConnectTimeout == 0 {
 		config.ConnConfig.ConnectTimeout = connectTimeout
 	}
@@ -65,6 +73,7 @@ func Open(ctx context.Context, databaseURL string) (*Store, error) {
 	primary.attach(config)
 	writerConfig := config.Copy()
 	writerConfig.MinConns, writerConfig.MaxConns = 0, 1
+	config.AfterConnect, writerConfig.AfterConnect = pg.Prepare(slices.Concat(agentReads, appends)...), pg.Prepare(appends...)
 
 	pool, err := pgxpool.NewWithConfig(ctx, config)
 	if err != nil {

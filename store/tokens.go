@@ -10,6 +10,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/charter-governance/charter/server/model"
+	"github.com/charter-governance/charter/store/internal/ledger"
 	"github.com/charter-governance/charter/store/internal/pg"
 )
 
@@ -36,7 +37,7 @@ func hashSecret(secret string) []byte {
 
 const authenticateSQL = `
 	SELECT ` + principalColumns + `, ` + tokenColumns + `, coalesce(tokens.fleet, ''),
-	       (SELECT revoked_at FROM charter.tokens AS issuer WHERE issuer.id = tokens.issued_with) IS NOT NULL
+	       (SELECT revoked_at FROM charter.tokens AS issuer WHERE issuer.id = tokens.issued_with) IS NOT NULL, ` + accessEpoch + `
 	FROM charter.tokens JOIN charter.principals ON principals.name = tokens.principal
 	WHERE tokens.hash = $1`
 
@@ -46,7 +47,7 @@ func (r Reader) Authenticate(ctx context.Context, secret string) (model.Caller, 
 	var issuerRevoked bool
 	caller, found, err := pg.Find(ctx, r.db, func(row pgx.CollectableRow) (c model.Caller, err error) {
 		fields := append(principalFields(&c.Principal), tokenFields(&c.Token)...)
-		err = row.Scan(append(fields, &agentFleet, &issuerRevoked)...)
+		err = row.Scan(append(fields, &agentFleet, &issuerRevoked, &c.AccessEpoch)...)
 		return c, err
 	}, authenticateSQL, hashSecret(secret))
 
@@ -70,34 +71,41 @@ func (r Reader) Authenticate(ctx context.Context, secret string) (model.Caller, 
 	return caller, nil
 }
 
-// NewToken describes a token to issue. SessionID and IssuedWith make it an agent token of the locked fleet.
+// NewToken describes a token to issue. SessionID and IssuedWith make it an agent token.
 type NewToken struct {
 	Principal, Description string
 	TTL                    time.Duration
 	SessionID, IssuedWith  string
 }
 
-// IssueToken stores a new token, and returns its secret.
-func (tx *Tx) IssueToken(ctx context.Context, actor string, t NewToken) (model.Token, string, error) {
-	secret := secretPrefix + rand.Text()
+const issueTokenSQL = `
+	INSERT INTO charter.tokens (id, hash, principal, description, expires_at, fleet, session_id, issued_with)
+	SELECT $2, $3, $4, $5, $6, nullif($7, '@org'), nullif($8, '')::uuid, nullif($9, '') FROM ` + ledger.Appended
+
+// TokenEntry makes a token and its secret, and returns the entry that stores it.
+func TokenEntry(fleet, actor string, t NewToken) (_ Entry, _ model.Token, secret string) {
+	secret = secretPrefix + rand.Text()
 	hash := hashSecret(secret)
-	token, _, err := pg.Find(ctx, tx.db, scanToken, `
-		INSERT INTO charter.tokens (id, hash, principal, description, expires_at, fleet, session_id, issued_with)
-		VALUES ($1, $2, $3, $4, $5, nullif($6, '@org'), $7, nullif($8, ''))
-		RETURNING `+tokenColumns,
-		"tok_"+strings.ToLower(rand.Text()[:16]), hash, t.Principal, t.Description, time.Now().Add(t.TTL),
-		tx.fleet, pg.UUID(t.SessionID), t.IssuedWith)
-	if err != nil {
-		return model.Token{}, "", err
+	token := model.Token{
+		ID: "tok_" + strings.ToLower(rand.Text()[:16]), Principal: t.Principal, Description: t.Description, SessionID: t.SessionID,
+		ExpiresAt: time.Now().Add(t.TTL).Truncate(time.Microsecond),
 	}
-	_, err = tx.Append(ctx, Entry{
-		Fleet: tx.fleet, Kind: model.EntryTokenCreated, Actor: actor, SessionID: t.SessionID,
+	return Entry{
+		Fleet: fleet, Kind: model.EntryTokenCreated, Actor: actor, SessionID: t.SessionID,
 		Body: model.TokenChanged{
 			ID: token.ID, Principal: token.Principal, ExpiresAt: token.ExpiresAt.UTC(),
 			Fingerprint: model.Digest(hash), IssuedWith: t.IssuedWith, Reason: t.Description,
 		},
-	})
-	return token, secret, err
+		Change: change(issueTokenSQL, token.ID, hash, t.Principal, t.Description, token.ExpiresAt, fleet, t.SessionID, t.IssuedWith),
+	}, token, secret
+}
+
+// IssueToken stores a new token, and returns its secret.
+func (tx *Tx) IssueToken(ctx context.Context, actor string, t NewToken) (model.Token, string, error) {
+	entry, token, secret := TokenEntry(tx.fleet, actor, t)
+	outcome := tx.AppendGroup(ctx, Group{Fleet: tx.fleet, Entries: []Entry{entry}})
+	token.CreatedAt = outcome.Now
+	return token, secret, outcome.Err
 }
 
 const principalsTokens = `SELECT ` + tokenColumns + `

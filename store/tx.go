@@ -82,7 +82,7 @@ func (tx *Tx) lockHeads(ctx context.Context) error {
 }
 
 // NewEpoch makes every replica drop what it has cached of the locked fleets. Call it in any
-// change that could alter the answer to CheckAction.
+// change that could alter the answer to an agent's call, and that no narrower scope covers.
 func (tx *Tx) NewEpoch(ctx context.Context) error {
 	_, err := tx.db.Exec(ctx, `UPDATE charter.heads SET epoch = charter.new_epoch() WHERE $1 IN (fleet, $2)`, tx.fleet, model.Org)
 	return err

@@ -13,17 +13,26 @@ import (
 	"github.com/charter-governance/charter/store"
 )
 
+// appendEach queues a group for each list of entries, all at once.
+func (db database) appendEach(t *testing.T, lists [][]store.Entry) []store.Outcome {
+	var groups []store.Group
+	for _, entries := range lists {
+		groups = append(groups, store.Group{Fleet: entries[0].Fleet, Entries: entries})
+	}
+	return db.Enqueue(groups...).Wait(t.Context())
+}
+
 func TestAHeldHeadHoldsUpOnlyItsOwnFleet(t *testing.T) {
 	t.Parallel()
 	db := openWithFleets(t, "api", "blog")
 	both := [][]store.Entry{{decision("api", "ls")}, {decision("blog", "ls")}}
 	for range 3 {
-		require.NoError(t, db.AppendEach(t.Context(), both)[1].Err)
+		require.NoError(t, db.appendEach(t, both)[1].Err)
 	}
 	waited := make(chan error, 1)
 	require.NoError(t, db.replica(t).Update(t.Context(), "blog", func(*store.Tx) error {
 		for range 2 {
-			outcomes := db.AppendEach(t.Context(), both)
+			outcomes := db.appendEach(t, both)
 			assert.NoError(t, outcomes[0].Err)
 			assert.ErrorIs(t, outcomes[1].Err, store.ErrHeld)
 		}
@@ -38,7 +47,7 @@ func TestAHeldHeadHoldsUpOnlyItsOwnFleet(t *testing.T) {
 		return nil
 	}))
 	require.NoError(t, <-waited)
-	outcomes := db.AppendEach(t.Context(), both)
+	outcomes := db.appendEach(t, both)
 	require.NoError(t, errors.Join(outcomes[0].Err, outcomes[1].Err))
 	assert.Equal(t, "api 6,blog 5", db.text(t, `
 		SELECT string_agg(fleet || ' ' || n, ',' ORDER BY fleet) FROM (SELECT fleet, count(*) AS n FROM audit.decisions GROUP BY fleet) AS counted`))
@@ -67,7 +76,7 @@ func TestTheQueueIsBoundedInAppendsAndInBytes(t *testing.T) {
 	small, large := decision("blog", "ls"), decision("blog", "ls")
 	large.Attachment = strings.Repeat("x", 1<<20)
 	for _, flood := range [][][]store.Entry{slices.Repeat([][]store.Entry{{small}}, 4097), slices.Repeat([][]store.Entry{{large}}, 128)} {
-		err := db.AppendEach(t.Context(), flood)[0].Err
+		err := db.appendEach(t, flood)[0].Err
 		refusal, ok := errors.AsType[*model.Error](err)
 		require.True(t, ok, "%v", err)
 		assert.Equal(t, "LEDGER_BUSY", refusal.Reason)
@@ -83,7 +92,7 @@ func TestEachGroupHasItsOwnOutcome(t *testing.T) {
 	unencodable, unstorable := decision("blog", "ls"), decision("blog", "ls")
 	unencodable.Body, unstorable.Actor = func() {}, "nul\x00"
 	for range 3 {
-		outcomes := db.AppendEach(t.Context(), [][]store.Entry{
+		outcomes := db.appendEach(t, [][]store.Entry{
 			{unencodable}, {decision("blog", "first")}, {decision("blog", "lost"), unstorable}, {decision("nowhere", "ls")}, {decision("blog", "last")},
 		})
 		for i, want := range []string{"", "first", "", "", "last"} {

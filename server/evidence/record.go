@@ -14,6 +14,8 @@ import (
 type action struct {
 	seq, resultSeq int64
 	own            bool
+	// summarized is set when the actions around it are left out of the record.
+	summarized bool
 	// checkedAt and resultAt are when the two entries were recorded.
 	checkedAt, resultAt time.Time
 	decision            *model.Decision
@@ -73,7 +75,7 @@ func readHistory(history []model.Event) *record {
 	for _, event := range history {
 		switch {
 		case event.Decision != nil && (event.Decision.Effect.Permits() || event.Decision.Effect == model.Ask):
-			actions = append(actions, action{seq: event.Seq, checkedAt: event.At, own: event.Own, decision: event.Decision})
+			actions = append(actions, action{seq: event.Seq, checkedAt: event.At, own: event.Own, summarized: event.Summarized, decision: event.Decision})
 		case event.Result != nil:
 			// A result nearly always answers the latest decision.
 			i, found := len(actions)-1, true

@@ -97,7 +97,7 @@ func (r *record) noteRemoval(removed map[string]bool, file string, madeFolder bo
 // isDisposable reports whether the session made a file, and no write but those to the gone files names it.
 func (r *record) isDisposable(file string, gone map[string]bool) bool {
 	maker, name := r.made[file], path.Base(file)
-	if maker == nil || loadedByName().MatchString(name) || manifestName().MatchString(name) {
+	if maker == nil || maker.summarized || loadedByName().MatchString(name) || manifestName().MatchString(name) {
 		return false
 	}
 	// The record cannot always tell a new file from an overwritten one. If the file is all the

@@ -70,6 +70,8 @@ type Token struct {
 type Caller struct {
 	Principal
 	Token Token
+	// AccessEpoch is the organisation's epoch as of which all this held.
+	AccessEpoch int64
 }
 
 // Fleet is a tenant as it stands, or the organisation.
@@ -80,8 +82,9 @@ type Fleet struct {
 	// HaltReason is set while the fleet is halted.
 	HaltReason string
 	CreatedAt  time.Time
-	// Epoch changes whenever something that a cached decision rests on does.
-	Epoch int64
+	// Epoch changes with anything that concerns all of its sessions. AccessEpoch is the organisation's
+	// as of the same moment: it changes with any principal or token, and never without Epoch.
+	Epoch, AccessEpoch int64
 }
 
 // Revision is a fleet's own files over a revision of the organisation's.

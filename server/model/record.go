@@ -10,7 +10,11 @@ type Event struct {
 	// At is when the entry was recorded.
 	At time.Time
 	// Own is set on events of the session being judged and of its descendants.
-	Own      bool
+	Own bool
+	// Summarized is set on an old event that is kept while those around it are left out.
+	Summarized bool
+	// Bytes is the size of the entry's body.
+	Bytes    int
 	Decision *Decision
 	Result   *RecordedResult
 }
@@ -29,6 +33,12 @@ type Decision struct {
 	// Guarded names the checks that the action required.
 	Guarded []string    `json:"guarded,omitempty"`
 	Facts   ActionFacts `json:"facts,omitzero"`
+}
+
+// IsWork reports whether the action writes, runs a check or is guarded by one. No other can make a
+// pass stale, prove a check, or leave a report owed.
+func (d *Decision) IsWork() bool {
+	return d.Effect != Deny && len(d.Facts.Writes)+len(d.Facts.Runs)+len(d.Facts.Markers)+len(d.Guarded) > 0
 }
 
 // Result is what an orchestrator saw when it ran an action.

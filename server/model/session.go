@@ -23,7 +23,6 @@ type Session struct {
 	Idle bool
 	// HasNotices is set when a skill that it holds was withdrawn and it has not been told.
 	HasNotices bool
-	Gate       GateState
 }
 
 // SessionHalt is the halt of one session, which holds for its descendants too.

@@ -179,7 +179,9 @@ func TestALinkThatDiesHoldingAHeadLetsItGo(t *testing.T) {
 	session := other.Session(t)
 
 	release := holdHead(t, p.Server)
-	stranded := crowd(1, func(int) error { return errOf(p.Orchestrator.StartSession(t.Context(), newAgent)) })
+	stranded := crowd(1, func(int) error {
+		return errOf(p.Admin.Fleets.HaltFleet(t.Context(), &charterv1.HaltFleetRequest{Reason: "never committed"}))
+	})
 	awaitLockWaiters(t, p.Server, 1)
 	l.goSilent(t)
 	release()

@@ -100,3 +100,9 @@ func readTask(t *Tally) func(string) bool {
 		return failed
 	}
 }
+
+// IsSource reports whether a file's name is one that Command.Source may hold.
+func IsSource(name string) bool {
+	name = strings.ToLower(name)
+	return listed(testScripts, name) || listed("makefile justfile rakefile runtests.py", name)
+}

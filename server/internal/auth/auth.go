@@ -4,13 +4,11 @@ package auth
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"path"
 	"slices"
 	"strings"
 	"time"
 
+	lru "github.com/hashicorp/golang-lru/v2"
 	"google.golang.org/grpc/metadata"
 
 	charterv1 "github.com/charter-governance/charter/proto/charter/v1"
@@ -18,14 +16,10 @@ import (
 	"github.com/charter-governance/charter/store"
 )
 
-// authenticateTimeout is short because this is a call's first query. When the database is away,
-// the caller should hear so promptly.
-const authenticateTimeout = 4 * time.Second
+// FirstQueryTimeout bounds a call's first query. It is short because, when the database is away, the caller should hear so promptly.
+const FirstQueryTimeout = 4 * time.Second
 
-type callerKey struct{}
-
-// Caller returns the caller that Admit put in the context.
-func Caller(ctx context.Context) model.Caller { return ctx.Value(callerKey{}).(model.Caller) }
+const maxRememberedWorkers = 8192
 
 // IsWorker reports whether a role acts for agents, as opposed to a person who oversees them.
 func IsWorker(role model.Role) bool { return slices.Contains(workers, role) }
@@ -40,47 +34,49 @@ func BearerToken(ctx context.Context) (string, error) {
 	return "", model.Refuse(model.KindUnauthenticated, "TOKEN_MISSING", `send one header "authorization: Bearer TOKEN"`)
 }
 
-// Authorizer checks tokens against the database.
+// Authorizer checks tokens against the database, and remembers those of workers.
 type Authorizer struct {
-	Store *store.Store
-	// OnInvalidToken is told of each secret that the database refuses, so that caches can drop it.
-	OnInvalidToken func(secret string)
+	store          *store.Store
+	onInvalidToken func(secret string)
+	workers        *lru.Cache[string, *model.Caller]
 }
 
-// Admit authorises a call, and returns a context that holds the caller. A valid token whose role
+// NewAuthorizer returns an Authorizer that tells onInvalidToken of each secret that the database refuses.
+func NewAuthorizer(s *store.Store, onInvalidToken func(secret string)) *Authorizer {
+	workers, _ := lru.New[string, *model.Caller](maxRememberedWorkers) // It fails only for a size below 1.
+	return &Authorizer{store: s, onInvalidToken: onInvalidToken, workers: workers}
+}
+
+// Admit authorises a call, and returns a context that holds its credential. A valid token whose role
 // may not call the method gets that context as well as the error.
 func (a *Authorizer) Admit(ctx context.Context, method string) (context.Context, error) {
 	secret, err := BearerToken(ctx)
 	if err != nil {
 		return ctx, err
 	}
-	caller, err := a.authorize(ctx, secret, method)
-	if !IsWorker(caller.Role) {
-		ctx = store.WithPrecondition(store.Urgent(ctx), StillEntitled(secret, caller))
-	}
-	return context.WithValue(ctx, callerKey{}, caller), err
+	return a.admit(ctx, secret, method)
 }
 
-// AuthorizeCheck returns the caller whom a secret proves, if they may check actions.
-func (a *Authorizer) AuthorizeCheck(ctx context.Context, secret string) (model.Caller, error) {
-	return a.authorize(ctx, secret, charterv1.ActionService_CheckAction_FullMethodName)
+// AdmitCheck is Admit for one check of an action.
+func (a *Authorizer) AdmitCheck(ctx context.Context, secret string) (context.Context, error) {
+	return a.admit(ctx, secret, charterv1.ActionService_CheckAction_FullMethodName)
 }
 
-func (a *Authorizer) authorize(ctx context.Context, secret, method string) (model.Caller, error) {
-	ctx, cancel := context.WithTimeout(ctx, authenticateTimeout)
-	defer cancel()
-	caller, err := a.Store.Authenticate(ctx, secret)
-	if err != nil {
-		if _, refused := errors.AsType[*model.Error](err); refused {
-			a.OnInvalidToken(secret)
-		}
-		return model.Caller{}, fmt.Errorf("authenticating: %w", err)
+// RecallCheck returns the credential of a check, if that is in memory.
+func (a *Authorizer) RecallCheck(secret string) (*Credential, bool) {
+	c := &Credential{authorizer: a, secret: secret, method: charterv1.ActionService_CheckAction_FullMethodName}
+	return c, c.recall()
+}
+
+func (a *Authorizer) admit(ctx context.Context, secret, method string) (_ context.Context, err error) {
+	c := &Credential{authorizer: a, secret: secret, method: method}
+	if !confirmsCaller[method] || !c.recall() {
+		err = c.Refresh(ctx, a.store.Reader)
 	}
-	if roles := permissions[method]; !slices.Contains(roles, caller.Role) {
-		return caller, model.Refuse(model.KindForbidden, "ROLE_FORBIDDEN",
-			"%s is for the roles %v, and this token's role is %s", path.Base(method), roles, caller.Role)
+	if !IsWorker(c.Caller.Role) {
+		ctx = store.WithPrecondition(store.Urgent(ctx), StillEntitled(secret, c.Caller))
 	}
-	return caller, nil
+	return context.WithValue(ctx, credentialKey{}, c), err
 }
 
 // StillEntitled refuses a caller who has lost a right since the call began. A change can spend

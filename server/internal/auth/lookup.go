@@ -18,6 +18,9 @@ type Lookup struct{ Store *store.Store }
 // FleetOrOrg returns the named fleet, which may be the organisation. With no name, it returns the
 // caller's only fleet.
 func (l Lookup) FleetOrOrg(ctx context.Context, name string) (model.Fleet, error) {
+	if err := Confirm(ctx); err != nil {
+		return model.Fleet{}, err
+	}
 	caller := Caller(ctx)
 	if name != "" {
 		if !caller.Includes(name) {
@@ -71,19 +74,27 @@ func (l Lookup) GrantedScope(ctx context.Context, scope model.FleetScope) (model
 
 // Session returns the session that a request must name. An agent's token names its own.
 func (l Lookup) Session(ctx context.Context, id string) (store.SessionState, error) {
-	return l.SessionOf(ctx, Caller(ctx), id)
+	if err := Confirm(ctx); err != nil {
+		return store.SessionState{}, err
+	}
+	caller := Caller(ctx)
+	id, err := SessionID(&caller, id)
+	if err != nil {
+		return store.SessionState{}, err
+	}
+	return l.Store.Session(ctx, caller.FleetScope, id)
 }
 
-// SessionOf is Session for a caller who is not in the context.
-func (l Lookup) SessionOf(ctx context.Context, caller model.Caller, id string) (store.SessionState, error) {
+// SessionID returns the id of the session that a request means.
+func SessionID(caller *model.Caller, id string) (string, error) {
 	own := caller.Token.SessionID
 	switch id = cmp.Or(id, own); {
 	case id == "":
-		return store.SessionState{}, model.Invalid("session_id", "is required")
+		return "", model.Invalid("session_id", "is required")
 	case own != "" && !strings.EqualFold(id, own):
-		return store.SessionState{}, ErrForeignSession
+		return "", ErrForeignSession
 	}
-	return l.Store.Session(ctx, caller.FleetScope, id)
+	return id, nil
 }
 
 // SessionOrFleet serves requests in which a session is optional. Without one, only the state's Fleet is set.
@@ -95,13 +106,18 @@ func (l Lookup) SessionOrFleet(ctx context.Context, sessionID, fleetName string)
 	if state, err = l.Session(ctx, sessionID); err != nil {
 		return state, err
 	}
+	return state, l.RequireFleetOf(ctx, state, fleetName)
+}
+
+// RequireFleetOf refuses a request that names another fleet than its session's.
+func (l Lookup) RequireFleetOf(ctx context.Context, state store.SessionState, fleetName string) error {
 	if fleetName == "" || fleetName == state.Fleet.Name {
-		return state, nil
+		return nil
 	}
 	if _, err := l.FleetOrOrg(ctx, fleetName); err != nil {
-		return state, err
+		return err
 	}
-	return state, model.Invalid("fleet", "is %q, but the session is in fleet %q", fleetName, state.Fleet.Name)
+	return model.Invalid("fleet", "is %q, but the session is in fleet %q", fleetName, state.Fleet.Name)
 }
 
 // ErrForeignFleet refuses a fleet outside the caller's scope.

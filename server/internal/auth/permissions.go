@@ -99,5 +99,19 @@ var permissions = map[string][]model.Role{
 	charterv1.InsightService_SuggestSkills_FullMethodName:     principals,
 }
 
+// confirmsCaller holds the methods of an agent's path. A worker is admitted to them from memory, since
+// the read or commit that they make anyway confirms the credential.
+var confirmsCaller = map[string]bool{
+	charterv1.SessionService_StartSession_FullMethodName:    true,
+	charterv1.SessionService_GetSession_FullMethodName:      true,
+	charterv1.SessionService_EndSession_FullMethodName:      true,
+	charterv1.RoutingService_RouteRules_FullMethodName:      true,
+	charterv1.ActionService_CheckAction_FullMethodName:      true,
+	charterv1.ActionService_ExplainAction_FullMethodName:    true,
+	charterv1.EvidenceService_RecordResult_FullMethodName:   true,
+	charterv1.EvidenceService_VerifyEvidence_FullMethodName: true,
+	charterv1.EvidenceService_GetGate_FullMethodName:        true,
+}
+
 // MayCall reports whether a role may call a method.
 func MayCall(role model.Role, method string) bool { return slices.Contains(permissions[method], role) }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/charter-governance/charter/server/internal/sessions"
 	"github.com/charter-governance/charter/server/model"
 )
 
@@ -50,19 +51,16 @@ func (c *Checker) checkWithAliases(ctx context.Context, request Request) (Decisi
 
 // strictestAlias returns nil if no alias is stricter than the action. It records nothing.
 func (c *Checker) strictestAlias(ctx context.Context, request *Request) (alias *model.Action, _ error) {
-	ctx, cancel := context.WithTimeout(ctx, checkTimeout)
-	defer cancel()
-	session, compiled, err := c.load(ctx, request)
+	s, err := c.Runner.Read(ctx, sessions.Target{SessionID: request.SessionID})
 	if err != nil {
 		return nil, err
 	}
-	revision := session.Fleet.Revision.Number
-	strictest, _, err := c.explain(ctx, compiled, session.Session, revision, request.Action)
+	strictest, _, err := explain(ctx, s, request.Action)
 	if err != nil {
 		return nil, err
 	}
 	for i, action := range request.Aliases {
-		decision, _, err := c.explain(ctx, compiled, session.Session, revision, action)
+		decision, _, err := explain(ctx, s, action)
 		if err != nil {
 			return nil, err
 		}

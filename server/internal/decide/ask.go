@@ -15,15 +15,17 @@ import (
 	"github.com/charter-governance/charter/store"
 )
 
-// ask decides an action that needs a person's approval, from the answer to the last ask for the same action.
-func (c *lockedCheck) ask(ctx context.Context, l sessions.Locked) (store.Receipt, error) {
+// ask settles an action that needs a person's approval, from the answer to the last ask for the same action.
+// An answer, and the use of an approval, both move the session's version.
+func (c *recordedCheck) ask(ctx context.Context) error {
 	digest, err := c.actionDigest()
 	if err != nil {
-		return store.Receipt{}, err
+		return err
 	}
-	asks, err := l.Tx.Asks(ctx, l.Session, digest)
+	session := c.step.Session
+	asks, err := c.step.DB.Asks(ctx, session, digest)
 	if err != nil {
-		return store.Receipt{}, fmt.Errorf("reading earlier asks: %w", err)
+		return fmt.Errorf("reading earlier asks: %w", err)
 	}
 	var last model.Escalation
 	if len(asks) > 0 {
@@ -33,52 +35,50 @@ func (c *lockedCheck) ask(ctx context.Context, l sessions.Locked) (store.Receipt
 
 	switch last.State {
 	case model.EscalationOpen:
-		return c.record(ctx, l)
+		return nil
 	case model.EscalationRejected:
 		c.deny(ruleAskRejected, "A person refused this action; do not try it another way. The reason: "+cmp.Or(last.Reason, "none was given."))
-		return c.record(ctx, l)
+		return nil
 	case model.EscalationApproved:
 		c.liftAsks()
-		decision, err := c.record(ctx, l)
-		if err != nil {
-			return store.Receipt{}, err
-		}
-		return decision, l.Tx.UseApproval(ctx, last.ID, decision)
+		c.usesApproval = true
+		return nil
 	case model.EscalationUsed:
-		decision, retried, err := c.retriedDecision(ctx, l, last)
-		if err != nil {
-			return store.Receipt{}, fmt.Errorf("finding the decision that used the approval: %w", err)
+		if c.retried, err = c.retriedDecision(ctx, last); err != nil {
+			return fmt.Errorf("finding the decision that used the approval: %w", err)
 		}
-		if retried {
+		if c.retried != "" {
 			c.liftAsks()
-			return decision, nil
+			return nil
 		}
 	}
 
-	c.escalationID = store.EscalationID(model.EscalationAsk, l.Session.ID, digest, strconv.Itoa(len(asks)))
-	raised := c.escalation(c.escalationID, model.EscalationAsk, model.Ask)
-	raised.ActionDigest = digest
-	return c.record(ctx, l, raised)
+	c.escalationID = store.EscalationID(model.EscalationAsk, session.ID, digest, strconv.Itoa(len(asks)))
+	c.raised = new(c.escalation(c.escalationID, model.EscalationAsk, model.Ask))
+	c.raised.ActionDigest = digest
+	return nil
 }
 
-// retriedDecision finds the decision that used an approval, if this check is a retry of that very call.
-func (c *lockedCheck) retriedDecision(ctx context.Context, l sessions.Locked, used model.Escalation) (_ store.Receipt, retried bool, _ error) {
-	decision, found, err := l.Tx.DecisionAt(ctx, l.Session, used.UsedSeq)
-	if err != nil {
-		return store.Receipt{}, false, err
-	}
+// retriedDecision returns the id of the decision that used an approval, if this check is a retry of that very call.
+func (c *recordedCheck) retriedDecision(ctx context.Context, used model.Escalation) (string, error) {
 	// An id that is made from a call's contents is shared by every call like it, so it cannot mark a retry.
-	if !found || c.callID == "" || strings.HasPrefix(c.callID, "content:") || decision.CallID != c.callID {
-		return store.Receipt{}, false, nil
+	if c.callID == "" || strings.HasPrefix(c.callID, "content:") {
+		return "", nil
 	}
-	ran, err := hasRun(ctx, l, decision)
-	return decision.Receipt, !ran, err
+	decision, found, err := c.step.DB.DecisionAt(ctx, c.step.Session, used.UsedSeq)
+	if err != nil || !found || decision.CallID != c.callID {
+		return "", err
+	}
+	if ran, err := hasRun(ctx, c.step, decision); ran || err != nil {
+		return "", err
+	}
+	return decision.ID(), nil
 }
 
 // hasRun reports whether a decision's call has a result. An alias never has one of its own: the
 // result belongs to the decision about the action, which follows it.
-func hasRun(ctx context.Context, l sessions.Locked, decision store.RecordedDecision) (bool, error) {
-	_, ran, err := l.Tx.ResultOf(ctx, decision.Receipt)
+func hasRun(ctx context.Context, s *sessions.Step, decision store.RecordedDecision) (bool, error) {
+	_, ran, err := s.DB.ResultOf(ctx, decision.Receipt)
 	if err != nil {
 		return false, err
 	}
@@ -86,13 +86,13 @@ func hasRun(ctx context.Context, l sessions.Locked, decision store.RecordedDecis
 	if ran || !isAlias {
 		return ran, nil
 	}
-	action, err := l.Tx.DecisionOfCall(ctx, l.Session, callID)
+	action, err := s.DB.DecisionOfCall(ctx, s.Session, callID)
 	if refusal, ok := errors.AsType[*model.Error](err); ok && refusal.Kind == model.KindNotFound {
 		return false, nil
 	} else if err != nil {
 		return false, err
 	}
-	_, ran, err = l.Tx.ResultOf(ctx, action.Receipt)
+	_, ran, err = s.DB.ResultOf(ctx, action.Receipt)
 	return ran && action.Seq > decision.Seq, err
 }
 

@@ -4,13 +4,13 @@
 package decide
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"time"
 
 	"github.com/charter-governance/charter/server/internal/auth"
-	"github.com/charter-governance/charter/server/internal/revisions"
 	"github.com/charter-governance/charter/server/internal/sessions"
 	"github.com/charter-governance/charter/server/model"
 	"github.com/charter-governance/charter/store"
@@ -20,17 +20,10 @@ import (
 const checkTimeout = 15 * time.Second
 
 // Checker decides whether actions may run.
-//
-// Most checks are decided from a cached session, and cost one shared commit that succeeds only if
-// the fleet's epoch has not moved. If it has, the session is read again. A check that reads or
-// changes history takes the fleet's lock.
 type Checker struct {
-	Store      *store.Store
 	Authorizer *auth.Authorizer
-	Lookup     auth.Lookup
-	Revisions  *revisions.Cache
-	Locker     sessions.Locker
-	Sessions   *SessionCache
+	Runner     *sessions.Runner
+	Unanswered Unanswered
 }
 
 // Request is one action to check. It carries the token's secret, because a check authenticates itself.
@@ -66,15 +59,15 @@ type Decision struct {
 // PendingDecision is a check that has begun and is not committed.
 type PendingDecision struct {
 	request Request
-	// session and evaluation are nil until the action has been judged.
-	session    *cachedSession
-	evaluation *evaluation
-	// entries is what to commit. It is nil if the cached session is not enough to decide from.
-	entries []store.Entry
+	// evaluation is nil until the action has been judged. It holds for the epoch and the session's version beside it.
+	evaluation     *evaluation
+	epoch, version int64
+	// ready has no entries if memory is not enough to decide from.
+	ready sessions.Ready
 }
 
 // Ready reports whether the decision needs only its commit.
-func (p *PendingDecision) Ready() bool { return p.entries != nil }
+func (p *PendingDecision) Ready() bool { return p.ready.Entries != nil }
 
 // Check decides one action, and commits the decision.
 func (c *Checker) Check(ctx context.Context, request Request) (Decision, error) {
@@ -82,96 +75,103 @@ func (c *Checker) Check(ctx context.Context, request Request) (Decision, error) 
 	return c.Finish(ctx, &p)
 }
 
-// Begin takes a check as far as it can go in memory.
+// Begin takes a check as far as it can go in memory, so that a stream can commit many together.
 func (c *Checker) Begin(ctx context.Context, request Request) PendingDecision {
 	p := PendingDecision{request: request}
-	if len(request.Aliases) > 0 {
+	credential, ok := c.Authorizer.RecallCheck(request.Secret)
+	if !ok || len(request.Aliases) > 0 || request.refusal(credential.Caller) != nil {
 		return p
 	}
-	if session, compiled, ok := c.cached(request.key()); ok && request.Invalid == nil && request.Action.Facts.AllowedFrom(session.caller) == nil {
-		// A cancelled check is left unjudged, and Finish reports the cancellation.
-		if e, err := session.evaluate(ctx, compiled, request.Action); err == nil {
-			p.session, p.evaluation = session, e
-			p.prepare()
-		}
+	s, ok := c.Runner.FromMemory(credential, request.SessionID)
+	// A cancelled check is left unjudged, and Finish reports the cancellation.
+	if ok && p.judge(ctx, s) == nil && !p.evaluation.needsRecord(s) {
+		p.ready = sessions.Ready{Step: s, Entries: p.evaluation.entries(s.Caller.Name, request.CallID)}
 	}
 	return p
 }
 
-// prepare sets the entries to commit, unless the decision needs the fleet's lock.
-func (p *PendingDecision) prepare() {
-	session, e := p.session, p.evaluation
-	p.entries = nil
-	bringsRules := e.verdict.Effect.Permits() && !session.hasSeen(e.touched)
-	if !session.needsLock() && !e.needsHistory() && !bringsRules {
-		p.entries = e.entries(session.caller.Name, p.request.CallID, session.Fleet.Epoch)
+func (r *Request) refusal(caller model.Caller) error {
+	if r.Invalid != nil {
+		return r.Invalid
 	}
+	return r.Action.Facts.AllowedFrom(caller)
+}
+
+// judge evaluates the action, unless an earlier attempt did so from the same state.
+func (p *PendingDecision) judge(ctx context.Context, s *sessions.Step) (err error) {
+	if p.evaluation == nil || p.epoch != s.Fleet.Epoch || p.version != s.Version.Number {
+		p.epoch, p.version = s.Fleet.Epoch, s.Version.Number
+		p.evaluation, err = evaluate(ctx, s.Compiled, &s.Session, s.Fleet.Revision.Number, p.request.Action)
+	}
+	return err
 }
 
 // Finish commits a check, and first reads from the database whatever memory could not supply.
-func (c *Checker) Finish(ctx context.Context, p *PendingDecision) (Decision, error) {
-	if len(p.request.Aliases) > 0 {
-		return c.checkWithAliases(ctx, p.request)
-	}
-	if decision, err := c.commit(ctx, p); !errors.Is(err, ErrUnfinished) {
-		return decision, err
+func (c *Checker) Finish(ctx context.Context, p *PendingDecision) (decision Decision, err error) {
+	if p.Ready() {
+		outcome, _ := p.ready.Step.Commit(ctx, p.ready.Entries...)
+		if decision, err := c.result(p, outcome); !errors.Is(err, ErrUnfinished) {
+			return decision, err
+		}
 	}
 	ctx, cancel := context.WithTimeout(ctx, checkTimeout)
 	defer cancel()
-	session, compiled, err := c.load(ctx, &p.request)
-	if err != nil {
+	if ctx, err = c.admit(ctx, &p.request); err != nil {
 		return Decision{}, err
 	}
-	if p.evaluation == nil || session.Fleet.Epoch != p.session.Fleet.Epoch {
-		if p.evaluation, err = session.evaluate(ctx, compiled, p.request.Action); err != nil {
-			return Decision{}, err
+	if len(p.request.Aliases) > 0 {
+		return c.checkWithAliases(ctx, p.request)
+	}
+	err = c.Runner.Run(ctx, sessions.Target{SessionID: p.request.SessionID, Acts: true}, func(s *sessions.Step) error {
+		if err := p.judge(ctx, s); err != nil {
+			return err
 		}
+		check := recordedCheck{evaluation: p.evaluation.clone(), step: s, callID: p.request.CallID}
+		decision, err = check.decide(ctx, c.Unanswered)
+		return err
+	})
+	if err != nil {
+		return Decision{}, fmt.Errorf("deciding the action: %w", err)
 	}
-	p.session = session
-	p.prepare()
-	if decision, err := c.commit(ctx, p); !errors.Is(err, ErrUnfinished) {
-		return decision, err
+	return decision, nil
+}
+
+// admit returns a context that holds the request's credential.
+func (c *Checker) admit(ctx context.Context, request *Request) (context.Context, error) {
+	ctx, err := c.Authorizer.AdmitCheck(ctx, request.Secret)
+	if err != nil {
+		return ctx, err
 	}
-	return c.decideUnderLock(ctx, p)
+	if err := request.refusal(auth.Caller(ctx)); err != nil {
+		return ctx, cmp.Or(auth.Confirm(ctx), err)
+	}
+	return ctx, nil
 }
 
 // ErrUnfinished means that a pending decision could not be committed as it stood, and needs Finish.
-var ErrUnfinished = errors.New("the decision needs more than the cached session")
-
-func (c *Checker) commit(ctx context.Context, p *PendingDecision) (Decision, error) {
-	if !p.Ready() {
-		return Decision{}, ErrUnfinished
-	}
-	receipt, err := c.Store.Append(ctx, p.entries...)
-	return p.result(receipt, err)
-}
+var ErrUnfinished = errors.New("the decision needs more than memory holds")
 
 // CommitAll commits ready decisions together, and calls done for each in order.
-func (c *Checker) CommitAll(ctx context.Context, ready []PendingDecision, done func(i int, _ Decision, _ error)) {
-	groups := make([][]store.Entry, len(ready))
-	for i := range ready {
-		groups[i] = ready[i].entries
+func (c *Checker) CommitAll(ctx context.Context, pending []PendingDecision, done func(i int, _ Decision, _ error)) {
+	ready := make([]sessions.Ready, len(pending))
+	for i := range pending {
+		ready[i] = pending[i].ready
 	}
-	for i, outcome := range c.Store.AppendEach(ctx, groups) {
-		if errors.Is(outcome.Err, store.ErrHeld) {
-			// The fleet is locked. This decision waits for it alone, and holds up no others.
-			ready[i].prepare()
-			done(i, Decision{}, ErrUnfinished)
-			continue
-		}
-		decision, err := ready[i].result(outcome.Receipt, outcome.Err)
+	for i, outcome := range c.Runner.CommitAll(ctx, ready) {
+		decision, err := c.result(&pending[i], outcome)
 		done(i, decision, err)
 	}
 }
 
-// result interprets the outcome of a decision's commit.
-func (p *PendingDecision) result(receipt store.Receipt, err error) (Decision, error) {
-	switch {
+// result interprets the outcome of a ready decision's commit.
+func (c *Checker) result(p *PendingDecision, outcome store.Outcome) (Decision, error) {
+	switch err := outcome.Err; {
 	case err == nil:
-		return p.evaluation.decision(receipt.ID()), nil
-	case errors.Is(err, store.ErrStale):
-		p.entries = nil
+		return p.evaluation.decision(c.Unanswered.add(p.evaluation, outcome)), nil
+	case errors.Is(err, store.ErrStale), errors.Is(err, store.ErrHeld):
+		p.ready = sessions.Ready{}
 		return Decision{}, ErrUnfinished
+	default:
+		return Decision{}, fmt.Errorf("recording the decision: %w", err)
 	}
-	return Decision{}, fmt.Errorf("recording the decision: %w", err)
 }

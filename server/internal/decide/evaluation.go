@@ -83,9 +83,11 @@ func (e *evaluation) deny(ruleID, message string) {
 	e.verdict.Add(model.Violation{RuleID: ruleID, Effect: model.Deny, Message: message})
 }
 
-// needsHistory reports whether the decision depends on, or changes, more than the epoch covers.
-func (e *evaluation) needsHistory() bool {
-	return len(e.verdict.Requirements) > 0 || e.verdict.Effect == model.Ask || e.verdict.Effect == model.Halt
+// clone returns a copy whose verdict may be added to.
+func (e *evaluation) clone() *evaluation {
+	copied := *e
+	copied.verdict.Violations = slices.Clone(e.verdict.Violations)
+	return &copied
 }
 
 // checkRequirements turns each requirement that no fresh pass meets into a violation.
@@ -120,7 +122,7 @@ func (e *evaluation) checks() (names []string) {
 
 // entries returns the decision, and then an escalation for each rule that denies. The ledger
 // keeps only the first escalation of a session and rule.
-func (e *evaluation) entries(actor, callID string, epoch int64) []store.Entry {
+func (e *evaluation) entries(actor, callID string) []store.Entry {
 	decision := &model.Decision{
 		Action: evidence.Redact(e.action, &e.effects), Effect: e.verdict.Effect, RuleIDs: e.ruleIDs(), Revision: e.revision,
 		CallID: callID, EscalationID: e.escalationID,
@@ -148,9 +150,6 @@ func (e *evaluation) entries(actor, callID string, epoch int64) []store.Entry {
 			ID: store.EscalationID(model.EscalationViolation, e.session.ID, v.RuleID), Kind: model.EscalationViolation,
 			Summary: sessions.Summarize(v.Message), Agent: e.session.Agent, RuleIDs: []string{v.RuleID}, Action: &decision.Action,
 		}))
-	}
-	for i := range entries {
-		entries[i].Epoch = epoch
 	}
 	return entries
 }

@@ -2,7 +2,6 @@ package decide
 
 import (
 	"context"
-	"fmt"
 	"slices"
 
 	"github.com/charter-governance/charter/server/internal/revisions"
@@ -19,36 +18,31 @@ type ExplainRequest struct {
 
 // Explain says what a check would decide and what the action would do. It records nothing.
 func (c *Checker) Explain(ctx context.Context, request ExplainRequest) (Decision, *model.Effects, error) {
-	state, err := c.Lookup.SessionOrFleet(ctx, request.SessionID, request.Fleet)
+	s, err := c.Runner.Read(ctx, sessions.Target{SessionID: request.SessionID, OrFleet: true, Fleet: request.Fleet})
 	if err != nil {
 		return Decision{}, nil, err
 	}
-	session := state.Session
-	if session.ID == "" {
-		session.Fleet, session.FleetHaltReason = state.Fleet.Name, state.Fleet.HaltReason
+	if session := &s.Session; session.ID == "" {
+		session.Fleet, session.FleetHaltReason = s.Fleet.Name, s.Fleet.HaltReason
 		if session.WorkspaceRoot, err = sessions.CleanWorkspaceRoot(request.WorkspaceRoot); err != nil {
 			return Decision{}, nil, err
 		}
 	}
-	compiled, err := c.Revisions.Get(ctx, state.Fleet.Revision)
-	if err != nil {
-		return Decision{}, nil, err
-	}
-	return c.explain(ctx, compiled, session, state.Fleet.Revision.Number, request.Action)
+	return explain(ctx, s, request.Action)
 }
 
-func (c *Checker) explain(ctx context.Context, compiled *revisions.Compiled, session model.Session, revision int64, action model.Action) (Decision, *model.Effects, error) {
-	e, err := evaluate(ctx, compiled, &session, revision, action)
+func explain(ctx context.Context, s *sessions.Step, action model.Action) (Decision, *model.Effects, error) {
+	e, err := evaluate(ctx, s.Compiled, &s.Session, s.Fleet.Revision.Number, action)
 	if err != nil {
 		return Decision{}, nil, err
 	}
 	var history []model.Event
-	if session.ID != "" && len(e.verdict.Requirements) > 0 {
-		if history, err = c.Store.History(ctx, session, nil); err != nil {
-			return Decision{}, nil, fmt.Errorf("reading the history: %w", err)
+	if s.Session.ID != "" && len(e.verdict.Requirements) > 0 {
+		if history, err = s.Passes(ctx); err != nil {
+			return Decision{}, nil, err
 		}
 	}
-	e.checkRequirements(compiled, history)
+	e.checkRequirements(s.Compiled, history)
 	decision := e.decision("")
 	decision.SyncsGit = slices.ContainsFunc(e.facts.WriteDetails, func(d model.WriteDetail) bool { return d.Kind == model.WriteSyncs })
 	return decision, &e.effects, nil

@@ -1,6 +1,7 @@
 package decide
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -18,34 +19,21 @@ import (
 const maxStoredItems = 100
 
 // Verifier puts reports of finished work through a fleet's gate.
-type Verifier struct {
-	Store     *store.Store
-	Lookup    auth.Lookup
-	Revisions *revisions.Cache
-	Locker    sessions.Locker
-}
+type Verifier struct{ Runner *sessions.Runner }
 
 // Verify judges a submission against the session's record, which it fills in itself, and commits
 // the verdict. A repeat of the last request id gets the same verdict.
 func (vr *Verifier) Verify(ctx context.Context, sessionID, requestID string, submission model.Submission) (verdict model.RecordedVerdict, _ error) {
-	caller := auth.Caller(ctx)
-	if caller.Role == model.RoleAgent && submission.WorkspaceDigest != "" {
-		return verdict, model.Refuse(model.KindForbidden, "ROLE_FORBIDDEN", "workspace_digest is evidence, so only an orchestrator may give it")
+	if auth.Caller(ctx).Role == model.RoleAgent && submission.WorkspaceDigest != "" {
+		return verdict, cmp.Or(auth.Confirm(ctx), model.Refuse(model.KindForbidden, "ROLE_FORBIDDEN", "workspace_digest is evidence, so only an orchestrator may give it"))
 	}
-	state, err := vr.Lookup.Session(ctx, sessionID)
+	stored, err := storedReport(submission.Report)
 	if err != nil {
-		return verdict, err
-	}
-	v := verification{Submission: submission, actor: caller.Name, requestID: requestID}
-	// Read the bulk of the history before others have to wait.
-	if v.History, err = vr.Store.History(ctx, state.Session, nil); err != nil {
-		return verdict, fmt.Errorf("reading the history: %w", err)
-	}
-	if v.stored, err = storedReport(v.Report); err != nil {
 		return verdict, fmt.Errorf("encoding the report: %w", err)
 	}
-	err = vr.Locker.Act(ctx, state, func(l sessions.Locked) error {
-		verdict, err = v.decide(ctx, l)
+	err = vr.Runner.Run(ctx, sessions.Target{SessionID: sessionID, Acts: true}, func(s *sessions.Step) (err error) {
+		v := verification{Submission: submission, requestID: requestID, stored: stored}
+		verdict, err = v.decide(ctx, s)
 		return err
 	})
 	return verdict, err
@@ -62,60 +50,57 @@ type Owed struct {
 
 // Owed returns what a session's report must cover. It records nothing.
 func (vr *Verifier) Owed(ctx context.Context, sessionID string) (Owed, error) {
-	state, err := vr.Lookup.Session(ctx, sessionID)
-	if err != nil {
-		return Owed{}, err
-	}
-	compiled, err := vr.Revisions.Live(ctx, state.Fleet)
+	s, err := vr.Runner.Read(ctx, sessions.Target{SessionID: sessionID})
 	if err != nil {
 		return Owed{}, err
 	}
 	var submission model.Submission
-	if err := addRecord(ctx, vr.Store.Reader, state.Session, &submission); err != nil {
+	if _, err := addRecord(ctx, s, &submission); err != nil {
 		return Owed{}, err
 	}
-	owed := Owed{Style: compiled.Gate.Style(), Revision: state.Fleet.Revision.Number}
-	owed.Profile, owed.Criteria, owed.Checks = compiled.Gate.Owed(submission)
+	owed := Owed{Style: s.Compiled.Gate.Style(), Revision: s.Fleet.Revision.Number}
+	owed.Profile, owed.Criteria, owed.Checks = s.Compiled.Gate.Owed(submission)
 	return owed, nil
 }
 
-// verification is one report on its way through the gate.
+// verification is one attempt to put a report through the gate.
 type verification struct {
 	model.Submission
-	actor, requestID string
+	requestID string
 	// stored is the report as the ledger keeps it.
 	stored string
 }
 
 // addRecord completes a submission with all that is on record for the session.
-func addRecord(ctx context.Context, r store.Reader, session model.Session, s *model.Submission) (err error) {
-	// Work stays owed until a report of it is accepted: giving up does not clear it.
-	s.Session, s.ClosedSeq, s.Rejections = session.SessionInfo, session.Gate.AcceptedSeq, session.Gate.Rejections
-	if s.History, err = r.History(ctx, session, s.History); err != nil {
-		return fmt.Errorf("reading the history: %w", err)
+func addRecord(ctx context.Context, s *sessions.Step, to *model.Submission) (model.GateState, error) {
+	if s.Compiled == nil {
+		return model.GateState{}, revisions.ErrNoConstitution(s.Fleet.Name)
 	}
-	s.OwedChecks, err = r.OwedChecks(ctx, session)
-	return err
+	history, err := s.Work(ctx)
+	if err != nil {
+		return model.GateState{}, err
+	}
+	// Work stays owed until a report of it is accepted: giving up does not clear it.
+	to.Session, to.History, to.ClosedSeq, to.Rejections = s.Session.SessionInfo, history.Events, history.Gate.AcceptedSeq, history.Gate.Rejections
+	to.OwedChecks, err = s.DB.OwedChecks(ctx, s.Session)
+	return history.Gate, err
 }
 
-func (v *verification) decide(ctx context.Context, l sessions.Locked) (model.RecordedVerdict, error) {
-	if l.Compiled == nil {
-		return model.RecordedVerdict{}, revisions.ErrNoConstitution(l.Fleet.Name)
+func (v *verification) decide(ctx context.Context, s *sessions.Step) (model.RecordedVerdict, error) {
+	state, err := addRecord(ctx, s, &v.Submission)
+	if err != nil {
+		return model.RecordedVerdict{}, err
 	}
-	state := l.Session.Gate
-	last, err := l.Tx.VerdictAt(ctx, l.Fleet.Name, state.LastVerdictSeq)
+	last, err := s.DB.VerdictAt(ctx, s.Fleet.Name, state.LastVerdictSeq)
 	if err != nil {
 		return last, fmt.Errorf("reading the last verdict: %w", err)
 	}
 	if v.requestID != "" && last.RequestID == v.requestID {
 		return last, nil
 	}
-	if err := addRecord(ctx, l.Tx.Reader, l.Session, &v.Submission); err != nil {
-		return model.RecordedVerdict{}, err
-	}
 
 	if v.Turn != nil {
-		if v.Turn.StartSeq, err = l.Tx.TurnStart(ctx, l.Session); err != nil {
+		if v.Turn.StartSeq, err = s.DB.TurnStart(ctx, s.Session); err != nil {
 			return model.RecordedVerdict{}, err
 		}
 	}
@@ -125,14 +110,15 @@ func (v *verification) decide(ctx context.Context, l sessions.Locked) (model.Rec
 	}
 
 	verdict := model.RecordedVerdict{
-		GateVerdict: maskVerdict(l.Compiled.Gate.Verify(v.Submission)),
-		Revision:    l.Fleet.Revision.Number, Attempt: state.Rejections + 1, RequestID: v.requestID,
+		GateVerdict: maskVerdict(s.Compiled.Gate.Verify(v.Submission)),
+		Revision:    s.Fleet.Revision.Number, Attempt: state.Rejections + 1, RequestID: v.requestID,
 	}
 	givenUp := last.Outcome == model.Unverified && !evidence.HasUnreportedWork(v.History, state.SettledSeq)
 	newFalseClaim := verdict.HasFalseClaim() && (!sameTurn || !last.HasFalseClaim())
 	switch {
 	case verdict.Outcome == model.Open:
-		return verdict, l.Append(ctx, model.EntryTurnLeftOpen, v.actor, verdict)
+		_, err := s.Commit(ctx, store.SessionEntry(s.Session, model.EntryTurnLeftOpen, s.Caller.Name, verdict))
+		return verdict, err
 	case verdict.Outcome == model.Accepted && verdict.NothingOwed && v.Turn != nil:
 		// The answer to a user's question is not a report, so its text is not stored.
 		v.stored = ""
@@ -141,11 +127,13 @@ func (v *verification) decide(ctx context.Context, l sessions.Locked) (model.Rec
 		verdict.Outcome, verdict.Reason, verdict.EscalationID, verdict.NothingOwed = model.Unverified, last.Reason, last.EscalationID, true
 	}
 
+	entries := []store.Entry{store.VerdictEntry(s.Session, s.Caller.Name, verdict, v.stored)}
 	if verdict.Outcome == model.Unverified && verdict.EscalationID == "" {
-		err = sessions.RecordUnverified(ctx, l.Tx, v.actor, l.Session, &verdict, v.stored)
-	} else {
-		err = l.Tx.RecordVerdict(ctx, v.actor, l.Session, verdict, v.stored)
+		if entries, err = sessions.UnverifiedEntries(ctx, s.DB, s.Caller.Name, s.Session, state, &verdict, v.stored); err != nil {
+			return verdict, err
+		}
 	}
+	_, err = s.Commit(ctx, entries...)
 	return verdict, err
 }
 

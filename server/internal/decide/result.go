@@ -8,18 +8,17 @@ import (
 
 	"github.com/charter-governance/charter/server/evidence"
 	"github.com/charter-governance/charter/server/internal/approvals"
-	"github.com/charter-governance/charter/server/internal/auth"
 	"github.com/charter-governance/charter/server/internal/revisions"
+	"github.com/charter-governance/charter/server/internal/sessions"
 	"github.com/charter-governance/charter/server/model"
 	"github.com/charter-governance/charter/store"
 )
 
 // Recorder records what came of the actions that were permitted.
 type Recorder struct {
-	Store     *store.Store
-	Lookup    auth.Lookup
-	Revisions *revisions.Cache
-	Inbox     *approvals.Inbox
+	Runner     *sessions.Runner
+	Unanswered Unanswered
+	Inbox      *approvals.Inbox
 }
 
 // ResultRequest is the result of one action, which it names by its decision or by the host's call id.
@@ -31,31 +30,14 @@ type ResultRequest struct {
 // Record commits a result, and returns the decision that it answers and the checks that it ran.
 // A repeat of the same result succeeds, so that a caller may retry.
 func (r *Recorder) Record(ctx context.Context, request ResultRequest) (decisionID string, _ []model.RunResult, _ error) {
-	state, err := r.Lookup.Session(ctx, request.SessionID)
-	if err != nil {
-		return "", nil, err
-	}
-	decision, err := r.answeredDecision(ctx, state.Session, request)
-	if err != nil {
-		return "", nil, err
-	}
-	compiled, err := r.Revisions.Live(ctx, state.Fleet)
-	if err != nil {
-		return "", nil, err
-	}
-
-	result := model.RecordedResult{
-		DecisionSeq: decision.Seq, ExitCode: request.ExitCode, Background: request.Background, OutputBytes: len(request.Output),
-		WorkspaceDigest: request.WorkspaceDigest, Facts: compiled.Gate.Assess(&decision.Decision, request.Result),
-	}
-	if request.Output != "" {
-		result.OutputDigest = model.Digest([]byte(request.Output))
-	}
-	entry := store.SessionEntry(state.Session, model.EntryResult, auth.Caller(ctx).Name, result)
-	entry.AnswersSeq, entry.Attachment = decision.Seq, evidence.Excerpt(&decision.Decision, request.Output)
-	if _, err = r.Store.Append(ctx, entry); errors.Is(err, store.ErrDuplicate) {
-		result, err = r.firstResult(ctx, decision, result)
-	}
+	var decision store.RecordedDecision
+	var result model.RecordedResult
+	err := r.Runner.Run(ctx, sessions.Target{SessionID: request.SessionID}, func(s *sessions.Step) (err error) {
+		if decision, err = r.answeredDecision(ctx, s, request); err == nil {
+			result, err = record(ctx, s, &decision, request.Result)
+		}
+		return err
+	})
 	if err != nil {
 		return "", nil, fmt.Errorf("recording the result: %w", err)
 	}
@@ -65,12 +47,33 @@ func (r *Recorder) Record(ctx context.Context, request ResultRequest) (decisionI
 	return decision.ID(), result.Facts.Runs, err
 }
 
-func (r *Recorder) answeredDecision(ctx context.Context, session model.Session, request ResultRequest) (decision store.RecordedDecision, err error) {
-	switch {
+func record(ctx context.Context, s *sessions.Step, decision *store.RecordedDecision, seen model.Result) (model.RecordedResult, error) {
+	if s.Compiled == nil {
+		return model.RecordedResult{}, revisions.ErrNoConstitution(s.Fleet.Name)
+	}
+	result := model.RecordedResult{
+		DecisionSeq: decision.Seq, ExitCode: seen.ExitCode, Background: seen.Background, OutputBytes: len(seen.Output),
+		WorkspaceDigest: seen.WorkspaceDigest, Facts: s.Compiled.Gate.Assess(&decision.Decision, seen),
+	}
+	if seen.Output != "" {
+		result.OutputDigest = model.Digest([]byte(seen.Output))
+	}
+	_, err := s.Commit(ctx, store.ResultEntry(s.Session, s.Caller.Name, decision, result, evidence.Excerpt(&decision.Decision, seen.Output)))
+	if errors.Is(err, store.ErrDuplicate) {
+		return firstResult(ctx, s.DB, decision, result)
+	}
+	return result, err
+}
+
+func (r *Recorder) answeredDecision(ctx context.Context, s *sessions.Step, request ResultRequest) (decision store.RecordedDecision, err error) {
+	switch found := false; {
 	case request.DecisionID != "":
-		decision, err = r.Store.Decision(ctx, session, request.DecisionID)
+		if decision, found, err = r.Unanswered.take(s.Session.ID, request.DecisionID); !found {
+			decision, err = s.DB.Decision(ctx, s.Session, request.DecisionID)
+		}
 	case request.CallID != "":
-		decision, err = r.Store.DecisionOfCall(ctx, session, request.CallID)
+		// Only the ledger knows which is the latest, since another replica may have checked the call again.
+		decision, err = s.DB.DecisionOfCall(ctx, s.Session, request.CallID)
 	default:
 		err = model.Invalid("decision_id", "is required, unless call_id is given")
 	}
@@ -82,8 +85,8 @@ func (r *Recorder) answeredDecision(ctx context.Context, session model.Session, 
 }
 
 // firstResult returns the result on record if the new one only repeats it.
-func (r *Recorder) firstResult(ctx context.Context, decision store.RecordedDecision, repeated model.RecordedResult) (model.RecordedResult, error) {
-	first, _, err := r.Store.ResultOf(ctx, decision.Receipt)
+func firstResult(ctx context.Context, db store.Reader, decision *store.RecordedDecision, repeated model.RecordedResult) (model.RecordedResult, error) {
+	first, _, err := db.ResultOf(ctx, decision.Receipt)
 	repeated.Facts = first.Facts
 	if err == nil && !reflect.DeepEqual(first, repeated) {
 		err = model.Refuse(model.KindExists, "RESULT_EXISTS", "decision %s has another result already, and the first is final", decision.ID())

@@ -3,8 +3,10 @@ package decide
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/charter-governance/charter/server/attention"
 	"github.com/charter-governance/charter/server/internal/auth"
@@ -17,10 +19,7 @@ import (
 
 // Router picks the rules that matter to a task, and records what a session was given.
 type Router struct {
-	Store     *store.Store
-	Lookup    auth.Lookup
-	Revisions *revisions.Cache
-	Locker    sessions.Locker
+	Runner *sessions.Runner
 	// Skills returns the index of the skills that a fleet is served.
 	Skills func(context.Context, model.Fleet) (*attention.SkillIndex, error)
 }
@@ -34,49 +33,86 @@ type RouteRequest struct {
 }
 
 // Route returns the rules that it picked, and the number of their revision.
-func (r *Router) Route(ctx context.Context, request RouteRequest) (selection attention.Selection, revision int64, _ error) {
+func (r *Router) Route(ctx context.Context, request RouteRequest) (attention.Selection, int64, error) {
+	routing := routing{RouteRequest: request, skills: r.Skills}
+	target := sessions.Target{SessionID: request.SessionID, OrFleet: true, Fleet: request.Fleet, Acts: true}
+	// A person who only looks at what a session would get has not delivered anything to it.
+	if caller := auth.Caller(ctx); !auth.IsWorker(caller.Role) || request.SessionID == "" && caller.Token.SessionID == "" {
+		s, err := r.Runner.Read(ctx, target)
+		if err == nil {
+			err = routing.pick(ctx, s)
+		}
+		return routing.selection, routing.delivery.Revision, err
+	}
 	err := revisions.RetryIfMoved(func() error {
-		state, err := r.Lookup.SessionOrFleet(ctx, request.SessionID, request.Fleet)
-		if err != nil {
-			return err
+		err := r.Runner.Run(ctx, target, func(s *sessions.Step) error { return routing.deliver(ctx, s) })
+		if errors.Is(err, errPickAgain) {
+			return revisions.ErrMoved
 		}
-		if state.Session.ID == "" && (request.OnlyNew || request.Compacted) {
-			return model.Invalid("session_id", "is required with only_new or compacted")
-		}
-		compiled, err := r.Revisions.Live(ctx, state.Fleet)
-		if err != nil {
-			return err
-		}
-		query, err := r.query(ctx, state, compiled.Settings, request)
-		if err != nil {
-			return err
-		}
-		selection, revision = compiled.Index().Route(query), state.Fleet.Revision.Number
-		// A person who only looks at what a session would get has not delivered anything to it.
-		if state.Session.ID == "" || !auth.IsWorker(auth.Caller(ctx).Role) {
-			return nil
-		}
-		delivery := deliveryOf(selection, revision, query.Delivered)
-		delivery.Task, delivery.OnlyNew = sessions.Summarize(request.Task), request.OnlyNew
-		return r.recordDelivery(ctx, state, request.Compacted, delivery)
+		return err
 	})
-	return selection, revision, err
+	return routing.selection, routing.delivery.Revision, err
 }
 
-// query completes a request with what is on record for its session and its fleet.
-func (r *Router) query(ctx context.Context, state store.SessionState, settings model.Settings, request RouteRequest) (_ attention.Request, err error) {
-	query, session := request.Request, state.Session
+// errPickAgain means that a publish came before the lock. Picking may build an index, which must not hold up the fleet.
+var errPickAgain = errors.New("the rules were picked from an earlier revision")
+
+// routing is one request, with the rules that were last picked for it.
+type routing struct {
+	RouteRequest
+	skills    func(context.Context, model.Fleet) (*attention.SkillIndex, error)
+	selection attention.Selection
+	delivery  model.Delivery
+}
+
+func (r *routing) pick(ctx context.Context, s *sessions.Step) (err error) {
+	session, revision := &s.Session, s.Fleet.Revision.Number
+	if session.ID == "" && (r.OnlyNew || r.Compacted) {
+		return model.Invalid("session_id", "is required with only_new or compacted")
+	}
+	if s.Compiled == nil {
+		return revisions.ErrNoConstitution(s.Fleet.Name)
+	}
+	query := r.Request
 	query.Task, query.TaskType = cmp.Or(query.Task, session.Task), cmp.Or(query.TaskType, session.TaskType)
 	query.WorkspaceRoot = session.WorkspaceRoot
-	if request.OnlyNew && !request.Compacted {
-		deliveries, err := r.Store.Deliveries(ctx, session, state.Fleet.Revision.Number, settings.RedeliverAfter)
+	if r.OnlyNew && !r.Compacted {
+		deliveries, err := s.DB.Deliveries(ctx, *session, revision, s.Compiled.Settings.RedeliverAfter)
 		if err != nil {
-			return query, fmt.Errorf("reading earlier deliveries: %w", err)
+			return fmt.Errorf("reading earlier deliveries: %w", err)
 		}
 		query.Delivered = deliveredIDs(deliveries)
 	}
-	query.Skills, err = r.Skills(ctx, state.Fleet)
-	return query, err
+	if query.Skills, err = r.skills(ctx, s.Fleet); err != nil {
+		return err
+	}
+	r.selection = s.Compiled.Index().Route(query)
+	r.delivery = deliveryOf(r.selection, revision, query.Delivered)
+	r.delivery.Task, r.delivery.OnlyNew = sessions.Summarize(r.Task), r.OnlyNew
+	return nil
+}
+
+func (r *routing) deliver(ctx context.Context, s *sessions.Step) error {
+	if _, unlocked := s.Lock(); unlocked != nil {
+		if err := r.pick(ctx, s); err != nil {
+			return err
+		}
+	} else if r.delivery.Revision != s.Fleet.Revision.Number {
+		return errPickAgain
+	}
+	var entries []store.Entry
+	if r.Compacted {
+		entries = append(entries, store.SessionEntry(s.Session, model.EntryCompaction, s.Caller.Name, nil))
+		s.ForgetSeen()
+	}
+	delivery := store.SessionEntry(s.Session, model.EntryDelivery, s.Caller.Name, r.delivery)
+	// A hook starts its session before the user has said what it is for.
+	if s.Session.Task == "" && r.delivery.Task != "" {
+		s.Session.Task = strings.Clone(r.delivery.Task)
+		store.SetTask(&delivery, s.Session.Task)
+	}
+	_, err := s.Commit(ctx, append(entries, delivery)...)
+	return err
 }
 
 func deliveredIDs(deliveries []model.Delivery) map[string]bool {
@@ -105,34 +141,4 @@ func deliveryOf(selection attention.Selection, revision int64, delivered map[str
 		}
 	}
 	return delivery
-}
-
-func (r *Router) recordDelivery(ctx context.Context, state store.SessionState, compacted bool, delivery model.Delivery) error {
-	actor := auth.Caller(ctx).Name
-	moved := false
-	err := r.Locker.Act(ctx, state, func(l sessions.Locked) error {
-		if moved = l.Fleet.Revision.Number != delivery.Revision; moved {
-			return nil
-		}
-		// A hook starts its session before the user has said what it is for.
-		if l.Session.Task == "" && delivery.Task != "" {
-			if err := l.Tx.SetSessionTask(ctx, l.Session, delivery.Task); err != nil {
-				return err
-			}
-		}
-		if compacted {
-			if err := l.Append(ctx, model.EntryCompaction, actor, nil); err != nil {
-				return err
-			}
-			// Cached sessions remember which scoped rules the session has seen.
-			if err := l.Tx.NewEpoch(ctx); err != nil {
-				return err
-			}
-		}
-		return l.Append(ctx, model.EntryDelivery, actor, delivery)
-	})
-	if err == nil && moved {
-		return revisions.ErrMoved
-	}
-	return err
 }

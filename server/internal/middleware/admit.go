@@ -1,6 +1,7 @@
 package middleware
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
@@ -26,7 +27,12 @@ func (c *Chain) admit(service any, stream grpc.ServerStream, info *grpc.StreamSe
 	}
 	call := &singleRequest{ServerStream: stream, receiver: newReceiver(ctx, q), metrics: c.Metrics, validates: !isPublic(method) && !isCheckAction(method)}
 	defer func() { q.releaseBytes(call.reserved) }()
-	return handler(service, call)
+	err = handler(service, call)
+	// A token that was admitted from memory may have been revoked, and must then learn nothing else.
+	if refusal, ok := errors.AsType[*model.Error](err); ok && refusal.Kind == model.KindInvalid {
+		return cmp.Or(auth.Confirm(ctx), err)
+	}
+	return err
 }
 
 // enter returns a context that holds the caller, and the quota that the call now counts against.
@@ -103,6 +109,10 @@ func (s *singleRequest) RecvMsg(message any) (err error) {
 }
 
 func (s *singleRequest) SendMsg(message any) error {
+	// Each use case has done this as a rule, at no cost.
+	if err := auth.Confirm(s.ctx); err != nil {
+		return err
+	}
 	if decision, ok := message.(*charterv1.CheckActionResponse); ok {
 		s.metrics.decided(decision)
 		annotateSpan(s.ctx, decision)

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/charter-governance/charter/server/evidence"
-	"github.com/charter-governance/charter/server/internal/auth"
 	"github.com/charter-governance/charter/server/model"
 	"github.com/charter-governance/charter/store"
 )
@@ -22,41 +21,44 @@ const (
 
 // End ends a session and its descendants, and reports whether any of them left unverified work.
 func (m *Manager) End(ctx context.Context, id string) (ended store.SessionState, unverified bool, err error) {
-	ended, err = m.update(ctx, id, func(l Locked) (err error) {
-		if unverified, err = endTree(ctx, l, auth.Caller(ctx).Name); err != nil {
-			return fmt.Errorf("ending the session: %w", err)
-		}
-		return nil
+	err = m.Runner.Run(ctx, Target{SessionID: id}, func(s *Step) (err error) {
+		unverified, err = endTree(ctx, s)
+		ended = s.SessionState
+		return err
 	})
-	return ended, unverified, err
+	if err != nil {
+		return ended, false, fmt.Errorf("ending the session: %w", err)
+	}
+	m.Runner.forget(ended.Session.ID)
+	return ended, unverified, nil
 }
 
-func endTree(ctx context.Context, l Locked, actor string) (unverified bool, _ error) {
-	if l.Session.EndedAt != nil {
+func endTree(ctx context.Context, s *Step) (unverified bool, _ error) {
+	if s.Session.EndedAt != nil {
 		return false, nil
 	}
-	tree, err := l.Tx.Tree(ctx, l.Session)
+	history, err := s.Work(ctx)
 	if err != nil {
 		return false, err
 	}
-	history, err := l.Tx.History(ctx, l.Session, nil)
+	tree, err := s.DB.Tree(ctx, s.Session)
 	if err != nil {
 		return false, err
 	}
+	var entries []store.Entry
 	for _, member := range tree {
-		if member.Session.EndedAt != nil {
-			continue
-		}
-		recorded, err := recordUnreported(ctx, l, member.Session, history, "The session wrote files, and ended with no accepted report.")
+		verdict, err := s.unreported(ctx, member.Session, member.Gate, history.Events, "The session wrote files, and ended with no accepted report.")
 		if err != nil {
 			return false, err
 		}
-		unverified = unverified || recorded
-		if err := l.Tx.EndSession(ctx, actor, member.Session); err != nil {
-			return false, err
-		}
+		s.DependOn(member.Version)
+		unverified = unverified || len(verdict) > 0
+		entries = append(append(entries, verdict...), store.EndEntry(member.Session, s.Caller.Name))
 	}
-	return unverified, l.Tx.NewEpoch(ctx)
+	s.Session.EndedAt = new(time.Time)
+	outcome, err := s.Commit(ctx, entries...)
+	*s.Session.EndedAt = outcome.Now
+	return unverified, err
 }
 
 // SweepIdle marks the sessions that have been silent for their fleet's idle timeout, and records their
@@ -74,55 +76,82 @@ func (m *Manager) markIfIdle(ctx context.Context, id string) error {
 	if err != nil {
 		return err
 	}
-	return m.Locker.Update(ctx, state, func(l Locked) error {
-		idle, err := l.Tx.MarkIdleIfSilent(ctx, l.Session, l.Compiled.SettingsOrDefault().IdleTimeout)
-		if err != nil {
-			return fmt.Errorf("marking session %s idle: %w", id, err)
-		}
-		if !idle {
+	if err := m.Locker.Update(ctx, state, m.idleChange(ctx, false)); !errors.Is(err, errSilent) {
+		return err
+	}
+	// Read the bulk of the history before others have to wait.
+	compiled, err := m.Locker.Revisions.Get(ctx, state.Fleet.Revision)
+	if err != nil {
+		return err
+	}
+	defer m.Runner.forget(id)
+	reading := Step{SessionState: state, Compiled: compiled, DB: m.Store.Reader, runner: m.Runner, confirmed: true}
+	if _, err := reading.Work(ctx); err != nil {
+		return err
+	}
+	return m.Locker.Update(ctx, state, m.idleChange(ctx, true))
+}
+
+// errSilent undoes the marking of a session whose history has yet to be read.
+var errSilent = errors.New("the session has gone idle")
+
+func (m *Manager) idleChange(ctx context.Context, prepared bool) func(Locked) error {
+	return func(l Locked) error {
+		switch idle, err := l.Tx.MarkIdleIfSilent(ctx, l.Session, l.Compiled.SettingsOrDefault().IdleTimeout); {
+		case err != nil:
+			return fmt.Errorf("marking session %s idle: %w", l.Session.ID, err)
+		case !idle:
 			return nil
+		case !prepared:
+			return errSilent
 		}
-		history, err := l.Tx.History(ctx, l.Session, nil)
+		s := m.Runner.lockedStep(l)
+		history, err := s.Work(ctx)
 		if err != nil {
 			return err
 		}
-		_, err = recordUnreported(ctx, l, l.Session, history, "The session wrote files, and idled out with no accepted report.")
+		verdict, err := s.unreported(ctx, l.Session, history.Gate, history.Events, "The session wrote files, and idled out with no accepted report.")
+		if err == nil && len(verdict) > 0 {
+			_, err = s.Commit(ctx, verdict...)
+		}
 		return err
-	})
+	}
 }
 
-// recordUnreported records a session's own writes as unverified if no verdict covers them.
-func recordUnreported(ctx context.Context, l Locked, session model.Session, history []model.Event, reason string) (bool, error) {
+// unreported returns the entries that record a session's own writes as unverified, if no verdict covers them.
+func (s *Step) unreported(ctx context.Context, session model.Session, gate model.GateState, history []model.Event, reason string) ([]store.Entry, error) {
+	if !slices.ContainsFunc(history, func(e model.Event) bool { return e.Seq > gate.SettledSeq && e.SessionID == session.ID }) {
+		return nil, nil
+	}
 	history = slices.Clone(history)
 	for i := range history {
 		history[i].Own = history[i].SessionID == session.ID
 	}
-	if !evidence.HasUnreportedWork(history, session.Gate.SettledSeq) {
-		return false, nil
+	if !evidence.HasUnreportedWork(history, gate.SettledSeq) {
+		return nil, nil
 	}
-	verdict := model.RecordedVerdict{GateVerdict: model.GateVerdict{Outcome: model.Unverified, Reason: reason}, Revision: l.Fleet.Revision.Number}
-	if l.Compiled != nil {
-		submission := model.Submission{Session: session.SessionInfo, History: history, ClosedSeq: session.Gate.AcceptedSeq}
-		verdict.GateVerdict = l.Compiled.Gate.Unreported(submission, reason)
+	verdict := model.RecordedVerdict{GateVerdict: model.GateVerdict{Outcome: model.Unverified, Reason: reason}, Revision: s.Fleet.Revision.Number}
+	if s.Compiled != nil {
+		submission := model.Submission{Session: session.SessionInfo, History: history, ClosedSeq: gate.AcceptedSeq}
+		verdict.GateVerdict = s.Compiled.Gate.Unreported(submission, reason)
 	}
-	return true, RecordUnverified(ctx, l.Tx, model.System, session, &verdict, "")
+	return UnverifiedEntries(ctx, s.DB, model.System, session, gate, &verdict, "")
 }
 
-// RecordUnverified records an unverified verdict, and raises an escalation unless the session's last one is still open.
-func RecordUnverified(ctx context.Context, tx *store.Tx, actor string, session model.Session, verdict *model.RecordedVerdict, report string) error {
-	open, err := tx.OpenUnverified(ctx, session)
+// UnverifiedEntries returns those of an unverified verdict, which raises an escalation unless the session's last one is still open.
+func UnverifiedEntries(ctx context.Context, db store.Reader, actor string, session model.Session, gate model.GateState, verdict *model.RecordedVerdict, report string) ([]store.Entry, error) {
+	open, err := db.OpenUnverified(ctx, session, gate)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	if verdict.EscalationID = open; open != "" {
-		return tx.RecordVerdict(ctx, actor, session, *verdict, report)
+		return []store.Entry{store.VerdictEntry(session, actor, *verdict, report)}, nil
 	}
-	verdict.EscalationID = store.EscalationID(model.EscalationUnverified, session.ID, strconv.FormatInt(session.Gate.LastVerdictSeq, 10))
-	if err := tx.RecordVerdict(ctx, actor, session, *verdict, report); err != nil {
-		return err
-	}
-	_, err = tx.Append(ctx, store.SessionEntry(session, model.EntryEscalationRaised, actor, model.EscalationRaised{
-		ID: verdict.EscalationID, Kind: model.EscalationUnverified, Summary: Summarize(verdict.Reason), Agent: session.Agent,
-	}))
-	return err
+	verdict.EscalationID = store.EscalationID(model.EscalationUnverified, session.ID, strconv.FormatInt(gate.LastVerdictSeq, 10))
+	return []store.Entry{
+		store.VerdictEntry(session, actor, *verdict, report),
+		store.SessionEntry(session, model.EntryEscalationRaised, actor, model.EscalationRaised{
+			ID: verdict.EscalationID, Kind: model.EscalationUnverified, Summary: Summarize(verdict.Reason), Agent: session.Agent,
+		}),
+	}, nil
 }

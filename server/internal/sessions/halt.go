@@ -34,16 +34,6 @@ func (l Locked) halt(ctx context.Context, actor, reason, summary string) error {
 	})
 }
 
-// inheritHalt halts a session if the one that it carries on is halted.
-func (l Locked) inheritHalt(ctx context.Context, followedExternalID string) error {
-	followed, _, err := l.Tx.SessionByExternalID(ctx, l.Session.Fleet, followedExternalID)
-	halt := followed.Session.Halt
-	if err != nil || halt.Reason == "" || l.Session.Halt.Reason != "" {
-		return err
-	}
-	return l.halt(ctx, model.System, halt.Reason, "Carries on session "+followed.Session.ID+", which is halted: "+halt.Reason)
-}
-
 // NextHaltID returns the id for the escalation of the session's next halt.
 func (l Locked) NextHaltID(ctx context.Context) (string, error) {
 	halts, err := l.Tx.Halts(ctx, l.Session)

@@ -11,9 +11,8 @@ import (
 
 // Locked is a session that was read under its fleet's lock, with the revision that is live.
 type Locked struct {
-	Tx      *store.Tx
-	Session model.Session
-	Fleet   model.Fleet
+	Tx *store.Tx
+	store.SessionState
 	// Compiled is nil when the fleet has no constitution.
 	Compiled *revisions.Compiled
 }
@@ -32,7 +31,7 @@ type Locker struct {
 	Revisions *revisions.Cache
 }
 
-// Update reads the session again under the lock, and runs change in the same transaction.
+// Update reads the session, or else the fleet, again under the lock, and runs change in the same transaction.
 func (k Locker) Update(ctx context.Context, state store.SessionState, change func(Locked) error) error {
 	return revisions.RetryIfMoved(func() error {
 		prepared := state.Fleet.Revision
@@ -41,13 +40,18 @@ func (k Locker) Update(ctx context.Context, state store.SessionState, change fun
 			return err
 		}
 		return k.Store.Update(ctx, prepared.Fleet, func(tx *store.Tx) error {
-			if state, err = tx.Session(ctx, allFleets, state.Session.ID); err != nil {
+			if state.Session.ID == "" {
+				state.Fleet, err = tx.Fleet(ctx, prepared.Fleet)
+			} else {
+				state, err = tx.Session(ctx, allFleets, state.Session.ID)
+			}
+			if err != nil {
 				return fmt.Errorf("reading the session under its lock: %w", err)
 			}
 			if state.Fleet.Revision.Number != prepared.Number {
 				return revisions.ErrMoved
 			}
-			return change(Locked{Tx: tx, Session: state.Session, Fleet: state.Fleet, Compiled: compiled})
+			return change(Locked{Tx: tx, SessionState: state, Compiled: compiled})
 		})
 	})
 }
@@ -55,16 +59,24 @@ func (k Locker) Update(ctx context.Context, state store.SessionState, change fun
 // Act is Update for an agent's own steps. It refuses a session that has ended, and wakes an idle one.
 func (k Locker) Act(ctx context.Context, state store.SessionState, act func(Locked) error) error {
 	return k.Update(ctx, state, func(l Locked) error {
-		if l.Session.EndedAt != nil {
-			return ErrEnded(l.Session)
-		}
-		if l.Session.Idle {
-			if err := l.Tx.WakeSession(ctx, l.Session); err != nil {
-				return fmt.Errorf("waking the session: %w", err)
-			}
+		if err := l.wake(ctx); err != nil {
+			return err
 		}
 		return act(l)
 	})
+}
+
+func (l Locked) wake(ctx context.Context) error {
+	if l.Session.EndedAt != nil {
+		return ErrEnded(l.Session)
+	}
+	if !l.Session.Idle {
+		return nil
+	}
+	if err := l.Tx.WakeSession(ctx, l.Session); err != nil {
+		return fmt.Errorf("waking the session: %w", err)
+	}
+	return nil
 }
 
 // ErrEnded refuses a step in a session that has ended.

@@ -5,55 +5,50 @@ import (
 	"slices"
 )
 
-// Outcome is what became of an entry.
-type Outcome struct {
-	Receipt Receipt
-	Err     error
+// Queued is groups that one caller has given to the writer, which owns them until done is closed.
+type Queued struct {
+	groups []group
+	// sendable are those that could be encoded.
+	sendable    []*group
+	rows, bytes int
+	done        chan struct{}
+	err         error
 }
 
-// Append queues groups of entries and waits for their commit, which may happen even if ctx is
-// cancelled meanwhile. It returns the outcome of each group's first entry.
-func (w *Writer) Append(ctx context.Context, groups [][]Entry) []Outcome {
-	outcomes := make([]Outcome, len(groups))
-	request := &appendRequest{groups: make([]group, 0, len(groups)), done: make(chan struct{})}
-	for i, entries := range groups {
-		outcomes[i].Err = request.add(entries)
+// Enqueue queues groups for the next commit. They are appended in the order in which they were queued.
+func (w *Writer) Enqueue(groups []Group) *Queued {
+	q := &Queued{groups: make([]group, len(groups)), sendable: make([]*group, 0, len(groups)), done: make(chan struct{})}
+	for i := range groups {
+		g := &q.groups[i]
+		if err := g.encode(groups[i]); err != nil {
+			g.fail(err)
+			continue
+		}
+		q.sendable, q.rows = append(q.sendable, g), q.rows+max(len(g.rows), 1)
+		for j := range g.rows {
+			q.bytes += len(g.rows[j].Body) + len(g.rows[j].Attachment)
+		}
 	}
-	err := w.enqueue(request)
+	q.err = w.enqueue(q)
+	return q
+}
+
+// Wait returns the outcome of each group. They may commit even if ctx is cancelled meanwhile.
+func (q *Queued) Wait(ctx context.Context) []Outcome {
+	err := q.err
 	if err == nil {
 		select {
-		case <-request.done:
+		case <-q.done:
 		case <-ctx.Done():
 			err = ctx.Err()
 		}
 	}
 	if err != nil {
-		return slices.Repeat([]Outcome{{Err: err}}, len(groups))
+		return slices.Repeat([]Outcome{{Err: err}}, len(q.groups))
 	}
-	committed := request.groups
+	outcomes := make([]Outcome, len(q.groups))
 	for i := range outcomes {
-		if outcomes[i].Err == nil {
-			outcomes[i], committed = committed[0][0].Outcome, committed[1:]
-		}
+		outcomes[i] = q.groups[i].outcome
 	}
 	return outcomes
-}
-
-// appendRequest is what one caller has queued. The writer owns it until done is closed.
-type appendRequest struct {
-	groups      []group
-	rows, bytes int
-	done        chan struct{}
-}
-
-func (r *appendRequest) add(entries []Entry) error {
-	g, err := encodeEntries(entries)
-	if err != nil {
-		return err
-	}
-	r.groups, r.rows = append(r.groups, g), r.rows+len(g)
-	for i := range g {
-		r.bytes += len(g[i].Body) + len(g[i].Attachment)
-	}
-	return nil
 }

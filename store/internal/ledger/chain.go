@@ -41,7 +41,7 @@ func (c *Content) Digest() [sha256.Size]byte {
 }
 
 // ChainHash returns the hash of an entry that follows the previous one. The SQL function
-// charter.append computes the same, but verification must rest on no code in the database.
+// charter.append_groups computes the same, but verification must rest on no code in the database.
 func ChainHash(previous []byte, seq int64, occurredAt time.Time, digest [sha256.Size]byte) []byte {
 	content := append(make([]byte, 0, 2*sha256.Size+16), previous...)
 	content = binary.BigEndian.AppendUint64(content, uint64(seq))

@@ -24,11 +24,21 @@ type Entry struct {
 	Body any
 	// Attachment is bulky text that readers of the history need not load.
 	Attachment string
-	// AnswersSeq is the entry that this one answers; only the first answer is appended.
-	AnswersSeq int64
-	// Epoch, unless 0, is the epoch that the entry was decided under. It is appended only if that
-	// is still the fleet's.
-	Epoch int64
+	// AnswersSeq is the entry that this one answers; only the first answer is appended. AnswersHash, if
+	// it is set, must be that entry's, since a restore can put another in its place.
+	AnswersSeq  int64
+	AnswersHash []byte
+	// Moves are the scopes whose state the entry changes. Each gets a new version.
+	Moves []Scope
+	// Change keeps the other tables in step with the entry.
+	Change Change
+}
+
+// Change is a statement that runs in the same commit and round trip as its entry. Its SQL must join
+// Appended, which takes $1, so that it does nothing unless the entry was appended. Args begin at $2.
+type Change struct {
+	SQL  string
+	Args []any
 }
 
 // Receipt names a committed entry.
@@ -56,41 +66,35 @@ func SeqOfID(id string) (int64, bool) {
 	return seq, err == nil
 }
 
-// row is an entry in the form that the database takes, and in the end what became of it.
+// row is an entry in the form that the database takes.
 type row struct {
 	Content
-	epoch                        int64
-	digest                       [sha256.Size]byte
-	escalationID, escalationKind string
-	Outcome
+	digest       [sha256.Size]byte
+	escalationID string
+	answersHash  []byte
+	change       Change
 }
 
-// group is rows that commit or fail together.
-type group []row
-
-func (g group) fail(err error) { g[0].Outcome = Outcome{Err: err} }
-
-func encodeEntries(entries []Entry) (group, error) {
-	rows := make(group, len(entries))
-	for i, entry := range entries {
-		body, err := EncodeJSON(entry.Body)
-		if err != nil {
-			return nil, fmt.Errorf("encode a %s entry: %w", entry.Kind, err)
-		}
-		r := &rows[i]
-		*r = row{
-			Content: Content{
-				Fleet: entry.Fleet, Kind: entry.Kind, Actor: entry.Actor, SessionID: pg.UUID(entry.SessionID),
-				AnswersSeq: entry.AnswersSeq, Body: body, Attachment: pg.Text(entry.Attachment),
-			},
-			epoch: entry.Epoch,
-		}
-		if raised, ok := entry.Body.(model.EscalationRaised); ok {
-			r.escalationID, r.escalationKind = raised.ID, string(raised.Kind)
-		}
-		r.digest = r.Digest()
+func (r *row) encode(fleet string, entry *Entry) error {
+	if entry.Fleet != fleet {
+		return fmt.Errorf("a group of fleet %q holds an entry of fleet %q", fleet, entry.Fleet)
 	}
-	return rows, nil
+	body, err := EncodeJSON(entry.Body)
+	if err != nil {
+		return fmt.Errorf("encode a %s entry: %w", entry.Kind, err)
+	}
+	*r = row{
+		Content: Content{
+			Fleet: fleet, Kind: entry.Kind, Actor: entry.Actor, SessionID: pg.UUID(entry.SessionID),
+			AnswersSeq: entry.AnswersSeq, Body: body, Attachment: pg.Text(entry.Attachment),
+		},
+		answersHash: entry.AnswersHash, change: entry.Change,
+	}
+	if raised, ok := entry.Body.(model.EscalationRaised); ok {
+		r.escalationID = raised.ID
+	}
+	r.digest = r.Digest()
+	return nil
 }
 
 // nulEscapes takes an escaped backslash as a unit, so that the text `\u0000` is left alone.

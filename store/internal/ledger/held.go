@@ -20,7 +20,7 @@ var ErrHeld = errors.New("the fleet's head is held")
 type heldHeads map[string]bool
 
 // appendUnlessHeld calls commit with the groups whose heads are free, and gives the others ErrHeld.
-func (h heldHeads) appendUnlessHeld(ctx context.Context, conn *pgx.Conn, groups []group, commit func([]group) error) (err error) {
+func (h heldHeads) appendUnlessHeld(ctx context.Context, conn *pgx.Conn, groups []*group, commit func([]*group) error) (err error) {
 	for {
 		if groups, err = h.skipHeld(ctx, conn, groups); err != nil {
 			return fmt.Errorf("look for held heads: %w", err)
@@ -32,13 +32,13 @@ func (h heldHeads) appendUnlessHeld(ctx context.Context, conn *pgx.Conn, groups 
 			return err
 		}
 		for _, g := range groups {
-			h[g[0].Fleet] = true
+			h[g.fleet] = true
 		}
 	}
 }
 
-func (h heldHeads) skipHeld(ctx context.Context, conn *pgx.Conn, groups []group) (free []group, _ error) {
-	isHeld := func(g group) bool { return h[g[0].Fleet] }
+func (h heldHeads) skipHeld(ctx context.Context, conn *pgx.Conn, groups []*group) (free []*group, _ error) {
+	isHeld := func(g *group) bool { return h[g.fleet] }
 	if len(h) == 0 || !slices.ContainsFunc(groups, isHeld) {
 		return groups, nil
 	}

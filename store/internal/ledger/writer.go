@@ -27,11 +27,11 @@ const errClosed = pg.TransientError("the store is closed")
 // Writer is the group commit. It never waits for more work: a batch is whatever arrived during
 // the commit before it, so a lone caller pays for one commit and concurrent callers share one.
 type Writer struct {
-	pool    *pgxpool.Pool
-	queue   chan *appendRequest
-	stopped chan struct{}
-	heads   *headCache
-	held    heldHeads
+	pool     *pgxpool.Pool
+	queue    chan *Queued
+	stopped  chan struct{}
+	appender appender
+	held     heldHeads
 	// What is queued has limits of its own, because entries stay queued when their callers give up.
 	queuedGroups, queuedBytes atomic.Int64
 	metrics                   atomic.Pointer[commitMetrics]
@@ -42,22 +42,22 @@ type Writer struct {
 
 // StartWriter starts a writer that commits through the pool, until Close.
 func StartWriter(pool *pgxpool.Pool) *Writer {
-	w := &Writer{pool: pool, queue: make(chan *appendRequest, maxQueuedGroups), stopped: make(chan struct{}), heads: newHeadCache(), held: heldHeads{}}
+	w := &Writer{pool: pool, queue: make(chan *Queued, maxQueuedGroups), stopped: make(chan struct{}), held: heldHeads{}}
 	go w.run()
 	return w
 }
 
-func (w *Writer) enqueue(request *appendRequest) error {
+func (w *Writer) enqueue(request *Queued) error {
 	w.mu.RLock()
 	defer w.mu.RUnlock()
 	switch {
 	case w.closed:
 		return errClosed
-	case len(request.groups) == 0:
+	case len(request.sendable) == 0:
 		close(request.done)
 		return nil
 	}
-	if groups, bytes := w.queuedGroups.Add(int64(len(request.groups))), w.queuedBytes.Add(int64(request.bytes)); groups > maxQueuedGroups || bytes > maxQueuedBytes {
+	if groups, bytes := w.queuedGroups.Add(int64(len(request.sendable))), w.queuedBytes.Add(int64(request.bytes)); groups > maxQueuedGroups || bytes > maxQueuedBytes {
 		w.release(request)
 		return model.Refuse(model.KindOverloaded, "LEDGER_BUSY", "the ledger's queue is full; try again shortly")
 	}
@@ -65,8 +65,8 @@ func (w *Writer) enqueue(request *appendRequest) error {
 	return nil
 }
 
-func (w *Writer) release(request *appendRequest) {
-	w.queuedGroups.Add(-int64(len(request.groups)))
+func (w *Writer) release(request *Queued) {
+	w.queuedGroups.Add(-int64(len(request.sendable)))
 	w.queuedBytes.Add(-int64(request.bytes))
 	close(request.done)
 }
@@ -75,7 +75,7 @@ func (w *Writer) release(request *appendRequest) {
 func (w *Writer) failQueued(err error) {
 	for range len(w.queue) {
 		request := <-w.queue
-		fail(request.groups, err)
+		fail(request.sendable, err)
 		w.release(request)
 	}
 }
@@ -95,14 +95,14 @@ func (w *Writer) run() {
 	defer close(w.stopped)
 	for first := range w.queue {
 		w.yieldToCallers()
-		requests, rows := append(make([]*appendRequest, 0, 1+len(w.queue)), first), first.rows
+		requests, rows := append(make([]*Queued, 0, 1+len(w.queue)), first), first.rows
 		for rows < maxBatchRows && len(w.queue) > 0 {
 			next := <-w.queue
 			requests, rows = append(requests, next), rows+next.rows
 		}
-		batch := make([]group, 0, rows)
+		batch := make([]*group, 0, rows)
 		for _, request := range requests {
-			batch = append(batch, request.groups...)
+			batch = append(batch, request.sendable...)
 		}
 		start := time.Now()
 		w.commit(batch)
@@ -122,10 +122,10 @@ func (w *Writer) yieldToCallers() {
 	}
 }
 
-func (w *Writer) commit(batch []group) {
+func (w *Writer) commit(batch []*group) {
 	ctx, cancel := context.WithTimeout(context.Background(), pg.CommitTimeout)
 	err := w.pool.AcquireFunc(ctx, func(conn *pgxpool.Conn) error {
-		return w.held.appendUnlessHeld(ctx, conn.Conn(), batch, func(free []group) error { return w.heads.append(ctx, conn.Conn(), free) })
+		return w.held.appendUnlessHeld(ctx, conn.Conn(), batch, func(free []*group) error { return w.appender.append(ctx, conn.Conn(), free) })
 	})
 	cancel()
 
@@ -143,7 +143,7 @@ func (w *Writer) commit(batch []group) {
 	}
 }
 
-func fail(groups []group, err error) {
+func fail(groups []*group, err error) {
 	for _, g := range groups {
 		g.fail(err)
 	}

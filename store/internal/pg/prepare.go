@@ -1,6 +1,7 @@
 package pg
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -32,17 +33,45 @@ func Prepare(statements ...string) func(context.Context, *pgx.Conn) error {
 	}
 }
 
-// CallBinary runs a statement whose parameters are encoded already, and scans its row. It uses the
-// plan that Prepare kept, if there is one.
-func CallBinary(ctx context.Context, conn *pgx.Conn, sql string, params [][]byte, results ...any) error {
-	binary := []int16{pgx.BinaryFormatCode}
-	var reader *pgconn.ResultReader
-	if name, prepared := conn.PgConn().CustomData()[sql].(string); prepared {
-		reader = conn.PgConn().ExecPrepared(ctx, name, params, binary, binary)
-	} else {
-		reader = conn.PgConn().ExecParams(ctx, sql, params, nil, binary, binary)
+// Pipeline is statements that take one round trip. Outside a transaction they commit together.
+// Each uses the plan that Prepare kept, if there is one.
+type Pipeline struct {
+	conn    *pgx.Conn
+	batch   pgconn.Batch
+	encoder pgx.ExtendedQueryBuilder
+}
+
+// NewPipeline returns an empty pipeline.
+func NewPipeline(conn *pgx.Conn) *Pipeline { return &Pipeline{conn: conn} }
+
+var binaryFormat = []int16{pgx.BinaryFormatCode}
+
+// AddEncoded adds a statement whose parameters are in the binary format already.
+func (p *Pipeline) AddEncoded(sql string, params [][]byte) { p.add(sql, params, binaryFormat) }
+
+// Add adds a statement whose arguments are of plain Go types.
+func (p *Pipeline) Add(sql string, args []any) error {
+	if err := p.encoder.Build(p.conn.TypeMap(), nil, args); err != nil {
+		return err
 	}
-	// This reads on to the end of the result, which comes only once the commit has.
-	_, err := pgx.ForEachRow(pgx.RowsFromResultReader(conn.TypeMap(), reader), results, func() error { return nil })
-	return err
+	p.add(sql, p.encoder.ParamValues, p.encoder.ParamFormats)
+	return nil
+}
+
+func (p *Pipeline) add(sql string, params [][]byte, formats []int16) {
+	if name, prepared := p.conn.PgConn().CustomData()[sql].(string); prepared {
+		p.batch.ExecPrepared(name, params, formats, binaryFormat)
+	} else {
+		p.batch.ExecParams(sql, params, nil, formats, binaryFormat)
+	}
+}
+
+// Run sends the statements, and scans the row of the first.
+func (p *Pipeline) Run(ctx context.Context, results ...any) (err error) {
+	replies := p.conn.PgConn().ExecBatch(ctx, &p.batch)
+	if replies.NextResult() {
+		_, err = pgx.ForEachRow(pgx.RowsFromResultReader(p.conn.TypeMap(), replies.ResultReader()), results, func() error { return nil })
+	}
+	// This reads on to the end of the replies, which comes only once the commit has.
+	return cmp.Or(replies.Close(), err)
 }

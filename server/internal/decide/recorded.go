@@ -1,0 +1,148 @@
+package decide
+
+import (
+	"context"
+	"slices"
+
+	"github.com/charter-governance/charter/server/attention"
+	"github.com/charter-governance/charter/server/internal/sessions"
+	"github.com/charter-governance/charter/server/model"
+	"github.com/charter-governance/charter/store"
+)
+
+// maxBroughtChars keeps the rules that a check brings within what hook hosts pass on.
+const maxBroughtChars = 8000
+
+// needsRecord reports whether the decision reads or changes more than the step holds in memory.
+func (e *evaluation) needsRecord(s *sessions.Step) bool {
+	return s.Session.HasNotices || len(e.verdict.Requirements) > 0 || e.verdict.Effect == model.Ask || e.verdict.Effect == model.Halt || e.bringsRules(s)
+}
+
+func (e *evaluation) bringsRules(s *sessions.Step) bool {
+	return e.verdict.Effect.Permits() && slices.ContainsFunc(e.touched, func(rule *model.Rule) bool { return !s.HasSeen(rule) })
+}
+
+// recordedCheck is one attempt at a check that may read the record.
+type recordedCheck struct {
+	*evaluation
+	step   *sessions.Step
+	callID string
+	// raised is the ask or halt that the decision raises, and usesApproval is set if it spends one instead.
+	raised       *model.EscalationRaised
+	usesApproval bool
+	// retried is the id of the earlier decision that this check only repeats.
+	retried string
+}
+
+func (c *recordedCheck) decide(ctx context.Context, unanswered Unanswered) (_ Decision, err error) {
+	if err := c.tellNotices(ctx); err != nil {
+		return Decision{}, err
+	}
+	if len(c.verdict.Requirements) > 0 {
+		history, err := c.step.Passes(ctx)
+		if err != nil {
+			return Decision{}, err
+		}
+		c.checkRequirements(c.step.Compiled, history)
+	}
+	switch c.verdict.Effect {
+	case model.Halt:
+		return c.halt(ctx)
+	case model.Ask:
+		if err := c.ask(ctx); err != nil {
+			return Decision{}, err
+		}
+	}
+
+	decision := c.decision(c.retried)
+	brought, err := c.bringRules(ctx, &decision)
+	if err != nil {
+		return Decision{}, err
+	}
+	outcome, err := c.step.Commit(ctx, append(c.ownEntries(), brought...)...)
+	if err == nil && c.retried == "" {
+		decision.ID = unanswered.add(c.evaluation, outcome)
+	}
+	return decision, err
+}
+
+func (c *recordedCheck) tellNotices(ctx context.Context) error {
+	if !c.step.Session.HasNotices {
+		return nil
+	}
+	l, err := c.step.Lock()
+	if err != nil {
+		return err
+	}
+	notices, err := l.Tx.TakeNotices(ctx, l.Session)
+	for _, notice := range notices {
+		c.deny(ruleSkillWithdrawn, notice.Message())
+	}
+	return err
+}
+
+// ownEntries returns the decision, and after it any escalation that it raises.
+func (c *recordedCheck) ownEntries() []store.Entry {
+	if c.retried != "" {
+		return nil
+	}
+	actor := c.step.Caller.Name
+	entries := c.entries(actor, c.callID)
+	if c.usesApproval {
+		store.UseApproval(&entries[0], c.escalationID)
+	}
+	if c.raised != nil {
+		entries = append(entries, store.SessionEntry(c.step.Session, model.EntryEscalationRaised, actor, *c.raised))
+	}
+	return entries
+}
+
+// halt takes the lock, because a halt starts a new epoch.
+func (c *recordedCheck) halt(ctx context.Context) (Decision, error) {
+	l, err := c.step.Lock()
+	if err != nil {
+		return Decision{}, err
+	}
+	if c.escalationID, err = l.NextHaltID(ctx); err != nil {
+		return Decision{}, err
+	}
+	c.raised = new(c.escalation(c.escalationID, model.EscalationHalt, model.Halt))
+	outcome, err := c.step.Commit(ctx, c.ownEntries()...)
+	if err != nil {
+		return Decision{}, err
+	}
+	_, err = l.Tx.HaltSession(ctx, model.System, l.Session, "rule "+c.raised.RuleIDs[0]+": "+c.raised.Summary)
+	return c.decision(outcome.Receipt.ID()), err
+}
+
+// bringRules adds to the decision the scoped rules that the session has not read in full, and returns the entry that
+// records that. Those that the reply is too short to hold come with a later check.
+func (c *recordedCheck) bringRules(ctx context.Context, decision *Decision) ([]store.Entry, error) {
+	s := c.step
+	if !c.bringsRules(s) {
+		return nil, nil
+	}
+	deliveries, err := s.DB.Deliveries(ctx, s.Session, c.revision, 0)
+	if err != nil {
+		return nil, err
+	}
+	for _, rule := range c.touched {
+		if !s.HasSeen(rule) && slices.ContainsFunc(deliveries, func(d model.Delivery) bool { return slices.Contains(d.RuleIDs, rule.ID) }) {
+			s.MarkSeen(rule.ID)
+		}
+	}
+	unread := slices.DeleteFunc(slices.Clone(c.touched), s.HasSeen)
+	if len(unread) == 0 {
+		return nil, nil
+	}
+	text, shown := attention.Render(unread, maxBroughtChars)
+	decision.Context = text
+	for _, rule := range unread[:shown] {
+		decision.ContextRuleIDs = append(decision.ContextRuleIDs, rule.ID)
+	}
+	s.MarkSeen(decision.ContextRuleIDs...)
+	entry := store.SessionEntry(s.Session, model.EntryDelivery, s.Caller.Name, model.Delivery{Revision: c.revision, RuleIDs: decision.ContextRuleIDs})
+	// Of the checks that a session makes at once, only one brings them.
+	entry.Moves = append(entry.Moves, s.Version.Scope)
+	return []store.Entry{entry}, nil
+}

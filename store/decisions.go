@@ -1,0 +1,125 @@
+package store
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgtype"
+	"github.com/segmentio/encoding/json"
+
+	"github.com/charter-governance/charter/server/model"
+	"github.com/charter-governance/charter/store/internal/ledger"
+	"github.com/charter-governance/charter/store/internal/pg"
+)
+
+// RecordedDecision is a decision with the receipt of its entry.
+type RecordedDecision struct {
+	Receipt
+	model.Decision
+}
+
+const (
+	selectDecisions   = `SELECT fleet, seq, hash, body::text FROM charter.ledger WHERE kind = 'decision' AND fleet = $1 AND session_id = $2`
+	decisionAtSQL     = selectDecisions + ` AND seq = $3`
+	decisionOfCallSQL = selectDecisions + ` AND body ->> 'call_id' = $3 ORDER BY seq DESC LIMIT 1`
+)
+
+func scanDecision(row pgx.CollectableRow) (RecordedDecision, error) {
+	var receipt Receipt
+	var body pgtype.DriverBytes
+	if err := row.Scan(&receipt.Fleet, &receipt.Seq, &receipt.Hash, &body); err != nil {
+		return RecordedDecision{}, err
+	}
+	return DecodeDecision(receipt, body)
+}
+
+// DecodeDecision reads a decision from the body of its entry.
+func DecodeDecision(receipt Receipt, body []byte) (RecordedDecision, error) {
+	d := RecordedDecision{Receipt: receipt}
+	if err := json.Unmarshal(body, &d.Decision); err != nil {
+		return d, fmt.Errorf("decode decision %s: %w", receipt.ID(), err)
+	}
+	return d, nil
+}
+
+// ResultEntry returns the entry that answers a decision of the session.
+func ResultEntry(s model.Session, actor string, decision *RecordedDecision, result model.RecordedResult, output string) Entry {
+	entry := SessionEntry(s, model.EntryResult, actor, result)
+	entry.AnswersSeq, entry.AnswersHash, entry.Attachment = decision.Seq, decision.Hash, output
+	if decision.IsWork() {
+		entry.Moves = append(entry.Moves, WorkspaceScope(s))
+	}
+	if s.Idle || s.EndedAt != nil {
+		entry.Moves = append(entry.Moves, returnsScope(s))
+	}
+	return entry
+}
+
+// Decision returns one of a session's decisions by its id.
+func (r Reader) Decision(ctx context.Context, s model.Session, id string) (RecordedDecision, error) {
+	seq, ok := ledger.SeqOfID(id)
+	if !ok {
+		return RecordedDecision{}, model.Invalid("decision_id", "%q is not an id that CheckAction returns", id)
+	}
+	decision, found, err := r.DecisionAt(ctx, s, seq)
+	if err == nil && (!found || decision.ID() != id) {
+		err = model.Refuse(model.KindNotFound, "DECISION_NOT_FOUND", "the session has no decision %q", id)
+	}
+	return decision, err
+}
+
+// DecisionAt finds a session's decision by its seq.
+func (r Reader) DecisionAt(ctx context.Context, s model.Session, seq int64) (RecordedDecision, bool, error) {
+	return pg.Find(ctx, r.db, scanDecision, decisionAtSQL, s.Fleet, s.ID, seq)
+}
+
+// DecisionOfCall returns the session's latest decision that has the caller's own id.
+func (r Reader) DecisionOfCall(ctx context.Context, s model.Session, callID string) (RecordedDecision, error) {
+	missing := model.Refuse(model.KindNotFound, "DECISION_NOT_FOUND", "the session has no decision with call_id %q", callID)
+	return pg.Get(ctx, r.db, scanDecision, missing, decisionOfCallSQL, s.Fleet, s.ID, callID)
+}
+
+// ResultOf finds the result that was recorded for a decision.
+func (r Reader) ResultOf(ctx context.Context, decision Receipt) (model.RecordedResult, bool, error) {
+	return pg.Find(ctx, r.db, pgx.RowTo[model.RecordedResult],
+		`SELECT body FROM charter.ledger WHERE fleet = $1 AND answers_seq = $2`, decision.Fleet, decision.Seq)
+}
+
+// RecentDecisions returns up to limit of a fleet's decisions before the given entry, newest
+// first, each with its session.
+func (r Reader) RecentDecisions(ctx context.Context, fleet string, beforeSeq int64, limit int) ([]SessionDecision, error) {
+	return pg.Collect(ctx, r.db, func(row pgx.CollectableRow) (d SessionDecision, err error) {
+		s := &d.Session
+		err = row.Scan(&d.Fleet, &d.Seq, &d.Hash, &d.Decision, &s.ID, &s.Agent, &s.Task, &s.TaskType, &s.WorkspaceRoot, &s.ParentID, &s.Labels)
+		s.Fleet = d.Fleet
+		return d, err
+	}, `
+		SELECT entry.fleet, entry.seq, entry.hash, entry.body, s.id, s.agent, s.task, s.task_type, s.workspace_root,
+		       coalesce(s.lineage[cardinality(s.lineage) - 1]::text, ''), s.labels
+		FROM (
+			SELECT * FROM charter.ledger WHERE fleet = $1 AND seq < $2 AND kind = 'decision' ORDER BY seq DESC LIMIT $3
+		) AS entry JOIN charter.sessions AS s ON s.id = entry.session_id AND s.fleet = entry.fleet
+		ORDER BY entry.seq DESC`, fleet, beforeSeq, limit)
+}
+
+// SessionDecision is a decision with the session that asked for it.
+type SessionDecision struct {
+	RecordedDecision
+	Session model.SessionInfo
+}
+
+const deliveriesSQL = `
+	WITH own AS NOT MATERIALIZED (SELECT seq, kind, body FROM charter.ledger WHERE fleet = $1 AND session_id = $2)
+	SELECT body FROM own
+	WHERE kind = 'delivery' AND (body ->> 'revision')::bigint = $3 AND seq > greatest(
+		0,
+		(SELECT max(seq) FROM own WHERE kind = 'compaction'),
+		(SELECT seq FROM own WHERE kind = 'decision' AND $4 > 0 ORDER BY seq DESC OFFSET greatest($4 - 1, 0) LIMIT 1)
+	)`
+
+// Deliveries returns what the session was shown under a revision since its last compaction and,
+// unless withinActions is 0, within that many of its latest actions.
+func (r Reader) Deliveries(ctx context.Context, s model.Session, revision int64, withinActions int) ([]model.Delivery, error) {
+	return pg.Collect(ctx, r.db, pgx.RowTo[model.Delivery], deliveriesSQL, s.Fleet, s.ID, revision, withinActions)
+}
