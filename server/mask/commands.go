@@ -1,0 +1,191 @@
+package mask
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/charter-governance/charter/server/model"
+)
+
+// line is what the commands of one text have in common.
+type line struct {
+	// assigned holds the last word that set each variable, which is secret once the variable is used as one.
+	assigned map[string]*argument
+}
+
+// searchWords splits the text into commands, and searches each.
+func (p *passage) searchWords() {
+	s := splitter{text: p.text, depth: p.depth, literal: p.literal}
+	s.split()
+	for _, sub := range s.substitutions {
+		for i := sub.start; i < sub.end; i++ {
+			if p.states == nil || p.states[i] == shown {
+				p.mark(i, i+1, pinned)
+			}
+		}
+		p.searchWithin(span{sub.start + 1 + strings.Count(p.text[sub.start:sub.start+1], "$"), sub.end - 1})
+	}
+	var l line
+	first := 0
+	for i := range s.commands {
+		c := &s.commands[i]
+		if !c.piped {
+			first = i
+		}
+		for j := range c.hereStrings {
+			c.hereStrings[j].search()
+		}
+		for _, doc := range c.heredocs {
+			p.searchWithin(doc)
+		}
+		if l.searchCommand(c.args) {
+			l.hideInput(p, s.commands[first:i+1])
+			first = i + 1
+		} else if c.piped && i > 0 && len(c.args) == 1 && c.args[0].text == "base64" {
+			l.hideBasicAuth(s.commands[i-1].args)
+		}
+	}
+	for i := range s.commands {
+		p.adopt(s.commands[i].args)
+		p.adopt(s.commands[i].hereStrings)
+	}
+}
+
+// hideInput hides the text that a pipeline feeds to its last command.
+func (l *line) hideInput(p *passage, pipeline []command) {
+	for _, c := range pipeline {
+		for i := range c.hereStrings {
+			l.hideFrom(&c.hereStrings[i], 0, password)
+		}
+		for _, doc := range c.heredocs {
+			p.hideAs(password, doc.start, doc.end)
+		}
+		printer := slices.IndexFunc(c.args, func(a argument) bool { return among(baseName(a.text), "echo", "printf", "yes") })
+		for i := printer + 1; printer >= 0 && i < len(c.args); i++ {
+			isFormat := c.args[printer].text == "printf" && i == printer+1 && i+1 < len(c.args)
+			if !isFormat && !among(c.args[i].text, "-n", "-e", "-ne", "-en") {
+				l.hideFrom(&c.args[i], 0, password)
+			}
+		}
+	}
+}
+
+// hideBasicAuth hides the password of "echo user:password | base64".
+func (l *line) hideBasicAuth(args []argument) {
+	if len(args) > 1 && among(args[0].text, "echo", "printf") {
+		if last := &args[len(args)-1]; at(last.text, skip(last.text, 0, func(c byte) bool { return isNameByte(c) || c == '@' })) == ':' {
+			l.hideFrom(last, strings.IndexByte(last.text, ':')+1, credential)
+		}
+	}
+}
+
+// hideFrom hides the rest of a word or, if that is a variable, the value that the line gave it.
+func (l *line) hideFrom(a *argument, start int, c class) {
+	value := a.text[start:]
+	if variable := strings.Trim(value, "${}"); at(value, 0) == '$' && l.assigned[variable] != nil && c >= credential {
+		set := l.assigned[variable]
+		delete(l.assigned, variable)
+		set.hideAs(c, len(variable)+1, len(set.text))
+	}
+	a.hideAs(c, start, len(a.text))
+}
+
+func baseName(word string) string {
+	return strings.TrimSuffix(word[strings.LastIndexAny(word, "/(")+1:], ".exe")
+}
+
+// searchCommand hides the secrets in a command's words, and reports whether the command reads one from its input.
+func (l *line) searchCommand(args []argument) (readsSecret bool) {
+	takesScripts, before := false, ""
+	for i := range args {
+		a := &args[i]
+		isScript := takesScripts || isScriptOption(before)
+		isValue := !isScript && (at(before, 0) == '-' || at(a.text, 0) == '-' || among(args[0].text, "export", "env", "set", "declare"))
+		l.searchAssignment(a, isValue || !isScript && !strings.ContainsAny(a.text, " \n"))
+		if a.quoted {
+			a.literal = !isScript
+			a.search()
+		}
+		if hints().anyIn(a.text) {
+			readsSecret = l.searchAfterName(args[i:], before) || readsSecret
+		}
+		before = a.text
+		takesScripts = takesScripts || among(baseName(a.text), "eval", "ssh", "watch", "trap", "alias", "parallel", "grep", "egrep", "rg", "sed", "awk")
+	}
+	return l.searchPrograms(args) || readsSecret
+}
+
+func isScriptOption(word string) bool {
+	return among(word, "-c", "-lc", "-ec", "-xc", "-ic", "-euc", "-exc", "-m", "--command", "--run", "-Command")
+}
+
+// searchAssignment hides all of the value of NAME=value or --option=NAME=value. If the name is between quotes
+// too, the word may be a script that only starts with an assignment, and whole says that it is not.
+func (l *line) searchAssignment(a *argument, whole bool) {
+	for start := 0; ; {
+		sign := skip(a.text, start, isNameByte)
+		if sign == start || at(a.text, sign) != '=' || sign >= a.bare && !whole {
+			return
+		}
+		name, value := a.text[start:sign], a.text[sign+1:]
+		if start == 0 && name[0] != '-' {
+			if l.assigned == nil {
+				l.assigned = map[string]*argument{}
+			}
+			defer func() { l.assigned[name] = a }()
+		}
+		if hints().anyIn(name) {
+			end := len(a.text)
+			// A variable has one value, but a lower-case name may start a form or a list of settings.
+			for i := sign + 1; i < end && name[0] != '-' && name != strings.ToUpper(name); i++ {
+				if oneOf(a.text[i], "&;,") && startsPair(a.text, i+1) || sign >= a.bare && a.text[i] == ' ' && startsPair(a.text, i+1) {
+					end = i
+				}
+			}
+			if !isCode(strings.TrimSuffix(value, ",")) || a.quoted && !strings.ContainsAny(value, "([") {
+				a.hideAs(classOf(name), sign+1, end)
+			}
+		}
+		if start > 0 || name[0] != '-' {
+			return
+		}
+		start, whole = sign+1, whole && !isScriptOption(name) || !strings.ContainsAny(value, " \n")
+	}
+}
+
+// searchAfterName hides the word after "--password" or, if it looks like a secret, after a name such as "password".
+// It reports whether the first word is an option that makes its program read a secret.
+func (l *line) searchAfterName(args []argument, before string) bool {
+	word := args[0].text
+	isOption := word[0] == '-' && allAre(word, isNameByte)
+	if stem, ok := strings.CutSuffix(word, "-stdin"); isOption && (ok && classOf(stem) != notSecret || among(word, "--with-token", "--passphrase-fd")) {
+		return true
+	}
+	if len(args) == 1 {
+		return false
+	}
+	nameStart := skipBack(word, len(word), isNameByte)
+	c, next := classOf(word[nameStart:]), &args[1]
+	switch {
+	case c == notSecret, strings.ContainsAny(word, " =") && !isOption:
+	case strings.HasPrefix(word, "-p") && !model.HasAnyPrefix(word, "-pass", "-pw", "-private"): // The password itself, as in mysql -psecret.
+	case isOption:
+		if at(next.text, 0) != '-' || looksRandom(next.text) {
+			l.hideFrom(next, 0, c)
+		}
+	case c >= credential && len(args) > 2 && next.text == "--value":
+		l.hideFrom(&args[2], 0, c)
+	case c >= credential && among(before, "set", "SET", "setx", "setenv", "config", "ENV", "-x", "-gx") && (len(args) == 2 || at(args[2].text, 0) == '-'):
+		l.hideFrom(next, 0, c)
+	case c >= credential || strings.EqualFold(word, "key") && amongFold(before, "api", "access", "secret", "license"):
+		if len(args) > 2 && among(next.text, "is", "to", "as", "was") {
+			next = &args[2]
+		}
+		value := strings.TrimRight(next.text, ".,:!?")
+		isNamed := model.ContainsAny(value, "=", "://") || strings.Contains(word[:nameStart], "/") && !strings.Contains(word, ":")
+		if !isNamed && (looksRandom(value) && len(value) >= 12 || c == password && !isPlain(value)) {
+			next.hideAs(credential, 0, len(strings.TrimRight(next.text, ".,")))
+		}
+	}
+	return false
+}

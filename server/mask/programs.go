@@ -1,0 +1,203 @@
+package mask
+
+import (
+	"slices"
+	"strings"
+	"sync"
+)
+
+// usage says where a program takes secrets that no name gives away. Options such as --password need no entry.
+// Each text is a list with spaces between its items.
+type usage struct {
+	programs string
+	// with holds words that must all be among the arguments. The secrets follow the last of them.
+	with string
+	// options take a secret, and joined ones take it only in the same word, as in -psecret.
+	options, joined string
+	// after is the text that parts a user or a key from the secret in a value.
+	after string
+	// leading is set when the program's own options end at its first operand.
+	leading bool
+	// operands, unless 0, is the least number of operands at which the last one is a secret.
+	operands int
+	// pairs is set when the value of each operand KEY=value is a secret, and input when what the program reads is.
+	pairs, input bool
+}
+
+var usages = []usage{
+	{programs: "curl", options: "-u --user -U --proxy-user -E --cert", after: ":"},
+	{programs: "curl", options: "-b", after: "="},
+	{programs: "curl", options: "--oauth2-bearer --pass"},
+	{programs: "http https httpie", options: "-a --auth", after: ":"},
+	{programs: "lftp", options: "-u", after: ","},
+	{programs: "smbclient rpcclient", options: "-U --user", after: "%"},
+	{programs: "docker podman nerdctl buildah skopeo helm oras crane az oc cf argocd", with: "login", options: "-p"},
+	{programs: "mysql mysqldump mysqladmin mysqlimport mysqlcheck mysqlshow mysqlsh mariadb mariadb-dump mariadb-admin 7za unrar rar", joined: "-p"},
+	{programs: "mysqladmin mariadb-admin", with: "password", operands: 1},
+	{programs: "mongo mongosh mongodump mongorestore mongoexport mongoimport cqlsh cypher-shell twine rabbitmqadmin", options: "-p"},
+	{programs: "sqlcmd bcp zip unzip mosquitto_pub mosquitto_sub ipmitool", options: "-P"},
+	{programs: "sqlplus", operands: 1, after: "/"},
+	{programs: "redis-cli valkey-cli keydb-cli", options: "-a --pass"},
+	{programs: "redis-cli valkey-cli keydb-cli", with: "auth", operands: 1},
+	{programs: "ldapsearch ldapadd ldapmodify ldapdelete ldapwhoami ldappasswd", options: "-w"},
+	{programs: "sshpass", options: "-p", leading: true},
+	{programs: "ssh-keygen", options: "-N -P"},
+	{programs: "useradd usermod", options: "-p"},
+	{programs: "openssl", options: "-pass -passin -passout", after: "pass:"},
+	{programs: "openssl", options: "-k -K -hmac"},
+	{programs: "openssl", with: "passwd", operands: 1},
+	{programs: "security", with: "add-generic-password", options: "-w"},
+	{programs: "security", with: "add-internet-password", options: "-w"},
+	{programs: "security", with: "unlock-keychain", options: "-p"},
+	{programs: "htpasswd", operands: 3},
+	{programs: "htpasswd", with: "-nb", operands: 2},
+	{programs: "rabbitmqctl", with: "add_user", operands: 2},
+	{programs: "rabbitmqctl", with: "change_password", operands: 2},
+	{programs: "doctl", options: "-t"},
+	{programs: "dotnet nuget", with: "push", options: "-k"},
+	{programs: "dotnet", with: "user-secrets set", operands: 2},
+	{programs: "cargo snyk vault bao", with: "login", operands: 1, input: true},
+	{programs: "snyk", with: "auth", operands: 1},
+	{programs: "vault bao", with: "unseal", operands: 1},
+	{programs: "vault bao", with: "kv put", pairs: true, input: true},
+	{programs: "vault bao", with: "kv patch", pairs: true, input: true},
+	{programs: "gh", with: "secret set", options: "-b --body", input: true},
+	{programs: "kubectl oc", with: "create secret", options: "--from-literal", after: "="},
+	{programs: "aws", with: "SecureString", options: "--value"},
+	{programs: "az", with: "keyvault secret", options: "--value"},
+	{programs: "fly flyctl supabase doppler", with: "secrets set", pairs: true},
+	{programs: "pulumi", with: "set --secret", operands: 2},
+	{programs: "wrangler docker podman", with: "secret", input: true},
+	{programs: "gcloud", with: "secrets", input: true},
+	{programs: "sudo", with: "-S", leading: true, input: true},
+	{programs: "chpasswd passwd smbpasswd kinit cryptsetup", input: true},
+}
+
+// usagesOf indexes the table by program.
+var usagesOf = sync.OnceValue(func() map[string][]*usage {
+	index := map[string][]*usage{}
+	for i := range usages {
+		for program := range strings.FieldsSeq(usages[i].programs) {
+			index[program] = append(index[program], &usages[i])
+		}
+	}
+	return index
+})
+
+// programHints returns a word that each usage needs. A subcommand is rarer than a program such as docker.
+func programHints() []string {
+	found := []string{"-stdin", "--passphrase-fd", "base64"}
+	for _, u := range usages {
+		if word := slices.MaxFunc(strings.Split(u.with, " "), func(a, b string) int { return len(a) - len(b) }); len(word) > 4 {
+			found = append(found, word)
+		} else {
+			found = append(found, strings.Fields(u.programs)...)
+		}
+	}
+	slices.Sort(found)
+	return slices.Compact(found)
+}
+
+// maxPrograms bounds the programs that are looked for in one command.
+const maxPrograms = 8
+
+// searchPrograms applies the table, and reports whether the command reads a secret. A program counts anywhere in
+// a command, since any program may run another, but not where it is plainly a name, as in "find /srv/mysql -print".
+func (l *line) searchPrograms(args []argument) (readsSecret bool) {
+	takesNames, before := false, ""
+	var seen []string
+	for i := 0; i < len(args) && len(seen) < maxPrograms; i++ {
+		program := baseName(args[i].text)
+		takesNames = before != "-exec" && (takesNames || (i == 0 || before == "sudo") && among(program, "find", "ls", "mkdir", "cp", "grep", "rg", "chown", "tar"))
+		if known := usagesOf()[program]; known != nil && !takesNames && before != "--name" && !slices.Contains(seen, program) {
+			seen = append(seen, program)
+			for _, u := range known {
+				readsSecret = l.searchUsage(u, args[i+1:], i == 0) || readsSecret
+			}
+		}
+		before = args[i].text
+	}
+	return readsSecret
+}
+
+func (l *line) searchUsage(u *usage, args []argument, startsCommand bool) (readsSecret bool) {
+	if u.leading {
+		for i := range args {
+			if at(args[i].text, 0) != '-' && (i == 0 || !among(args[i-1].text, "-p", "-P", "-u")) {
+				args = args[:i]
+				break
+			}
+		}
+	}
+	rest := 0
+	for word := range strings.FieldsSeq(u.with) {
+		i := slices.IndexFunc(args, func(a argument) bool { return a.text == word || word[0] != '-' && strings.EqualFold(a.text, word) })
+		if i < 0 {
+			return false
+		}
+		if word[0] != '-' {
+			rest = max(rest, i+1)
+		}
+	}
+	operands, last := 0, 0
+	for i := range args {
+		switch a := &args[i]; {
+		case at(a.text, 0) == '-':
+			l.searchOption(u, args[i:])
+		case i < rest:
+		case u.pairs:
+			if sign := strings.IndexByte(a.text, '='); sign > 0 && at(a.text, sign+1) != '@' {
+				l.hideFrom(a, sign+1, password)
+			}
+		default:
+			operands, last = operands+1, i
+		}
+	}
+	// A plain word may be prose about the program, or the value of an option.
+	if u.operands > 0 && operands >= u.operands {
+		value := args[last].text
+		isOwn := startsCommand && (last == 0 || at(args[last-1].text, 0) != '-')
+		if isSetting := at(value, skip(value, 0, isLower)) == '='; !isSetting && (isOwn || !isPlain(value)) {
+			l.hideSecretPart(u, &args[last], 0)
+		}
+	}
+	return u.input
+}
+
+func (l *line) searchOption(u *usage, args []argument) {
+	word := args[0].text
+	for option := range strings.FieldsSeq(u.joined) {
+		if strings.HasPrefix(word, option) {
+			l.hideSecretPart(u, &args[0], len(option))
+		}
+	}
+	for option := range strings.FieldsSeq(u.options) {
+		isShort := len(option) == 2
+		endsCluster := isShort && u.after != "" && allAre(word[1:], isLetter) && word[len(word)-1] == option[1]
+		switch {
+		case word == option || endsCluster:
+			if len(args) > 1 && (at(args[1].text, 0) != '-' || looksRandom(args[1].text)) {
+				l.hideSecretPart(u, &args[1], 0)
+			}
+		case strings.HasPrefix(word, option+"="):
+			l.hideSecretPart(u, &args[0], len(option)+1)
+		case isShort && strings.HasPrefix(word, option) && !allAre(word[2:], isLower):
+			l.hideSecretPart(u, &args[0], len(option))
+		}
+	}
+}
+
+func (l *line) hideSecretPart(u *usage, a *argument, start int) {
+	value := a.text[start:]
+	if strings.Contains(value, ":") && allAre(value, func(c byte) bool { return isDigit(c) || c == ':' || c == '.' }) {
+		return // Ports, as in docker run mongo -p 27017:27017.
+	}
+	user, secret, found := strings.Cut(value, u.after)
+	switch {
+	case !found:
+	case u.after == ":" && len(user) >= 16 && looksRandom(user): // A key that is sent as the user.
+		a.hideAs(credential, start, len(a.text))
+	default:
+		l.hideFrom(a, len(a.text)-len(secret), password)
+	}
+}
