@@ -32,12 +32,12 @@ func (s accessService) CreatePrincipal(ctx context.Context, req *charterv1.Creat
 
 func (s accessService) UpdatePrincipal(ctx context.Context, req *charterv1.UpdatePrincipalRequest) (*charterv1.UpdatePrincipalResponse, error) {
 	wanted := model.Principal{Name: req.GetName(), Role: fromEnum[model.Role](req.GetRole()), FleetScope: scopeFromProto(req)}
-	principal, err := s.accounts.UpdatePrincipal(ctx, wanted, req.GetReason())
+	principal, err := s.accounts.UpdatePrincipal(ctx, wanted, reasonOf(req))
 	return &charterv1.UpdatePrincipalResponse{Principal: principalToProto(principal)}, err
 }
 
 func (s accessService) DisablePrincipal(ctx context.Context, req *charterv1.DisablePrincipalRequest) (*charterv1.DisablePrincipalResponse, error) {
-	principal, err := s.accounts.DisablePrincipal(ctx, req.GetName(), req.GetReason())
+	principal, err := s.accounts.DisablePrincipal(ctx, req.GetName(), reasonOf(req))
 	return &charterv1.DisablePrincipalResponse{Principal: principalToProto(principal)}, err
 }
 
@@ -61,7 +61,7 @@ func (s accessService) ListTokens(ctx context.Context, req *charterv1.ListTokens
 }
 
 func (s accessService) RevokeToken(ctx context.Context, req *charterv1.RevokeTokenRequest) (*charterv1.RevokeTokenResponse, error) {
-	token, err := s.accounts.RevokeToken(ctx, req.GetId(), req.GetReason())
+	token, err := s.accounts.RevokeToken(ctx, req.GetId(), reasonOf(req))
 	return &charterv1.RevokeTokenResponse{Token: tokenToProto(token)}, err
 }
 
@@ -76,7 +76,7 @@ func (s accessService) ListSQLLogins(ctx context.Context, req *charterv1.ListSQL
 }
 
 func (s accessService) RevokeSQLLogin(ctx context.Context, req *charterv1.RevokeSQLLoginRequest) (*charterv1.RevokeSQLLoginResponse, error) {
-	roleRemains, err := s.logins.Revoke(ctx, req.GetName(), req.GetReason())
+	roleRemains, err := s.logins.Revoke(ctx, req.GetName(), reasonOf(req))
 	return &charterv1.RevokeSQLLoginResponse{RoleRemains: roleRemains}, err
 }
 

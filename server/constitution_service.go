@@ -24,7 +24,7 @@ type constitutionService struct {
 
 func (s constitutionService) Publish(ctx context.Context, req *charterv1.PublishRequest) (*charterv1.PublishResponse, error) {
 	result, err := s.publisher.Publish(ctx, publish.Request{
-		Fleet: req.GetFleet(), Reason: req.GetReason(), Files: sliceutil.Map(req.GetFiles(), fileFromProto), TrustApproved: req.GetTrustApproved(),
+		Fleet: req.GetFleet(), Reason: reasonOf(req), Files: sliceutil.Map(req.GetFiles(), fileFromProto), TrustApproved: req.GetTrustApproved(),
 		HoldIfWeaker: req.GetHoldIfWeaker(), Confirmation: req.GetConfirmation(), DryRun: req.GetDryRun(), ReplayLimit: int(req.GetReplayLimit()),
 	})
 	return &charterv1.PublishResponse{
@@ -36,7 +36,7 @@ func (s constitutionService) Publish(ctx context.Context, req *charterv1.Publish
 
 func (s constitutionService) RollbackRevision(ctx context.Context, req *charterv1.RollbackRevisionRequest) (*charterv1.RollbackRevisionResponse, error) {
 	result, err := s.publisher.Rollback(ctx, req.GetRevision(), publish.Request{
-		Fleet: req.GetFleet(), Reason: req.GetReason(), HoldIfWeaker: req.GetHoldIfWeaker(), Confirmation: req.GetConfirmation(),
+		Fleet: req.GetFleet(), Reason: reasonOf(req), HoldIfWeaker: req.GetHoldIfWeaker(), Confirmation: req.GetConfirmation(),
 	})
 	return &charterv1.RollbackRevisionResponse{
 		Revision: revisionToProto(result.Revision), Changed: result.Changed, Held: result.Held, Confirmation: result.Confirmation,

@@ -37,7 +37,7 @@ var stateOfResolution = map[charterv1.Resolution]model.EscalationState{
 }
 
 func (s escalationService) ResolveEscalation(ctx context.Context, req *charterv1.ResolveEscalationRequest) (*charterv1.ResolveEscalationResponse, error) {
-	escalation, err := s.inbox.Resolve(ctx, req.GetId(), stateOfResolution[req.GetResolution()], req.GetReason())
+	escalation, err := s.inbox.Resolve(ctx, req.GetId(), stateOfResolution[req.GetResolution()], reasonOf(req))
 	return &charterv1.ResolveEscalationResponse{Escalation: escalationToProto(escalation)}, err
 }
 

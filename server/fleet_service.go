@@ -27,12 +27,12 @@ func (s fleetService) ListFleets(ctx context.Context, req *charterv1.ListFleetsR
 }
 
 func (s fleetService) HaltFleet(ctx context.Context, req *charterv1.HaltFleetRequest) (*charterv1.HaltFleetResponse, error) {
-	fleet, err := s.fleets.Halt(ctx, req.GetFleet(), req.GetReason())
+	fleet, err := s.fleets.Halt(ctx, req.GetFleet(), reasonOf(req))
 	return &charterv1.HaltFleetResponse{Fleet: fleetToProto(fleet)}, err
 }
 
 func (s fleetService) ResumeFleet(ctx context.Context, req *charterv1.ResumeFleetRequest) (*charterv1.ResumeFleetResponse, error) {
-	fleet, err := s.fleets.Resume(ctx, req.GetFleet(), req.GetReason())
+	fleet, err := s.fleets.Resume(ctx, req.GetFleet(), reasonOf(req))
 	return &charterv1.ResumeFleetResponse{Fleet: fleetToProto(fleet)}, err
 }
 

@@ -38,13 +38,13 @@ func (s skillService) ProposeSkill(ctx context.Context, req *charterv1.ProposeSk
 
 func (s skillService) ApproveSkill(ctx context.Context, req *charterv1.ApproveSkillRequest) (*charterv1.ApproveSkillResponse, error) {
 	v, err := s.editor.Decide(ctx, skillRef(req), func(l *skills.Lifecycle, v *model.SkillRecord) error {
-		return l.Approve(v, req.GetDigest(), req.GetReason())
+		return l.Approve(v, req.GetDigest(), reasonOf(req))
 	})
 	return &charterv1.ApproveSkillResponse{Skill: skillToProto(v)}, err
 }
 
 func (s skillService) RejectSkill(ctx context.Context, req *charterv1.RejectSkillRequest) (*charterv1.RejectSkillResponse, error) {
-	v, err := s.editor.Decide(ctx, skillRef(req), func(l *skills.Lifecycle, v *model.SkillRecord) error { return l.Reject(v, req.GetReason()) })
+	v, err := s.editor.Decide(ctx, skillRef(req), func(l *skills.Lifecycle, v *model.SkillRecord) error { return l.Reject(v, reasonOf(req)) })
 	return &charterv1.RejectSkillResponse{Skill: skillToProto(v)}, err
 }
 
@@ -71,31 +71,31 @@ func (s skillService) DecideSkills(ctx context.Context, req *charterv1.DecideSki
 
 func (s skillService) WaiveFindings(ctx context.Context, req *charterv1.WaiveFindingsRequest) (*charterv1.WaiveFindingsResponse, error) {
 	v, err := s.editor.Decide(ctx, skillRef(req), func(l *skills.Lifecycle, v *model.SkillRecord) error {
-		return l.Waive(v, req.GetFindingIds(), req.GetReason())
+		return l.Waive(v, req.GetFindingIds(), reasonOf(req))
 	})
 	return &charterv1.WaiveFindingsResponse{Skill: skillToProto(v)}, err
 }
 
 func (s skillService) WithdrawSkill(ctx context.Context, req *charterv1.WithdrawSkillRequest) (*charterv1.WithdrawSkillResponse, error) {
 	v, err := s.editor.Decide(ctx, skillRef(req), func(l *skills.Lifecycle, v *model.SkillRecord) error {
-		return l.Withdraw(v, auth.Caller(ctx).Token.SessionID, req.GetReason())
+		return l.Withdraw(v, auth.Caller(ctx).Token.SessionID, reasonOf(req))
 	})
 	return &charterv1.WithdrawSkillResponse{Skill: skillToProto(v)}, err
 }
 
 func (s skillService) RevokeSkill(ctx context.Context, req *charterv1.RevokeSkillRequest) (*charterv1.RevokeSkillResponse, error) {
-	v, holders, err := s.editor.Revoke(ctx, skillRef(req), req.GetReason())
+	v, holders, err := s.editor.Revoke(ctx, skillRef(req), reasonOf(req))
 	return &charterv1.RevokeSkillResponse{Skill: skillToProto(v), SessionIds: holders}, err
 }
 
 func (s skillService) DeprecateSkill(ctx context.Context, req *charterv1.DeprecateSkillRequest) (*charterv1.DeprecateSkillResponse, error) {
-	v, err := s.editor.Decide(ctx, skillRef(req), func(l *skills.Lifecycle, v *model.SkillRecord) error { return l.Deprecate(v, req.GetReason()) })
+	v, err := s.editor.Decide(ctx, skillRef(req), func(l *skills.Lifecycle, v *model.SkillRecord) error { return l.Deprecate(v, reasonOf(req)) })
 	return &charterv1.DeprecateSkillResponse{Skill: skillToProto(v)}, err
 }
 
 func (s skillService) RollbackSkill(ctx context.Context, req *charterv1.RollbackSkillRequest) (*charterv1.RollbackSkillResponse, error) {
 	v, err := s.editor.Decide(ctx, skillRef(req), func(l *skills.Lifecycle, v *model.SkillRecord) error {
-		return l.Rollback(v, req.GetDigest(), req.GetReason())
+		return l.Rollback(v, req.GetDigest(), reasonOf(req))
 	})
 	return &charterv1.RollbackSkillResponse{Skill: skillToProto(v)}, err
 }
