@@ -94,7 +94,7 @@ func (l *layer) readImport(root string, imp atImport, depth int) (text, cause st
 	case depth >= maxImportDepth:
 		return "", "imports go at most four deep"
 	case !l.has(file):
-		return "", "there is no such file"
+		return "", "there is no such file, or it is private"
 	}
 	l.used[file], l.imported[file] = true, true
 	if l.importedBytes += len(l.files[file]); l.importedBytes > MaxRevisionBytes {

@@ -17,8 +17,10 @@ type config struct {
 	// setsProfiles tells "profiles: []" from no such key.
 	setsProfiles bool
 	include      []mention
+	maskPatterns []string
 
 	reportStyle                           setting[model.ReportStyle]
+	keptOutput                            setting[model.KeptOutput]
 	strict                                setting[bool]
 	quorum, maxRejections, redeliverAfter setting[int]
 	approvalTTL, idleTimeout              setting[time.Duration]
@@ -64,6 +66,7 @@ func (r *report) readConfig(file, text string) (config, bool) {
 		"include":  c.readInclude,
 		"checks":   c.readChecks,
 		"tools":    c.readTools,
+		"privacy":  c.readPrivacy,
 		"wrappers": func(v value) { c.wrappers = v.list(value.program) },
 		"gate": func(v value) {
 			v.read(fields{

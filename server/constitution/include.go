@@ -67,7 +67,7 @@ func (r *dirReader) readRoot(root mention, dir, copyDir string) {
 		return
 	}
 	r.roots = append(r.roots, t)
-	w := &rootReader{dirReader: r, tree: t, copyDir: copyDir, prefix: contextOf(t), imported: map[string]int{}}
+	w := &rootReader{dirReader: r, tree: t, copyDir: copyDir, prefix: contextOf(t), imported: map[string]int{}, private: newPrivateFiles(t)}
 	w.ownDir, w.holdsOwn = t.relative(r.own.dir)
 	before := len(r.files)
 	if w.holdsSkill(".") && w.prefix != "" {
@@ -80,6 +80,7 @@ func (r *dirReader) readRoot(root mention, dir, copyDir string) {
 			r.warnf(w.at(name), "not read: %s", w.misnamed[name])
 		}
 	}
+	w.reportPrivate(root)
 	if len(r.files) == before && !r.full {
 		r.warnf(root.at, "no rule file or skill was found under the include root %.200q", root.name)
 	}
@@ -115,6 +116,7 @@ type rootReader struct {
 	misnamed map[string]string
 	// imported gives the least depth at which each file has been imported.
 	imported map[string]int
+	private  *privateFiles
 }
 
 func (w *rootReader) stored(name string) string { return path.Join(w.copyDir, w.prefix, name) }
@@ -180,18 +182,23 @@ func (w *rootReader) holdsSkill(dir string) bool {
 }
 
 func (w *rootReader) readSkill(dir string) {
+	if w.private.leavesOut(path.Join(dir, model.SkillFile)) {
+		return
+	}
 	files, err := w.tree.readSkill(dir, true)
 	if err != nil {
 		w.warnf(w.at(path.Join(dir, model.SkillFile)), "the skill is not read: %v", err)
 	}
 	for _, file := range files {
-		w.keep(w.stored(path.Join(dir, file.Path)), file.Data)
+		if name := path.Join(dir, file.Path); !w.private.leavesOut(name) {
+			w.keep(w.stored(name), file.Data)
+		}
 	}
 }
 
 // readRule reads a rule file, or a file that one imports at some depth.
 func (w *rootReader) readRule(name string, followImports bool, depth int) {
-	if least, seen := w.imported[name]; seen && least <= depth {
+	if least, seen := w.imported[name]; seen && least <= depth || w.private.leavesOut(name) {
 		return
 	}
 	data, err := w.tree.read(name)

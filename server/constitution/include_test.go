@@ -28,8 +28,6 @@ var repository = folder{
 	"docs/code.md":                           "Not imported",
 	"app/[id]/AGENTS.md":                     "Nested.",
 	"app/[id]/CLAUDE.md":                     "Nested.",
-	"api/AGENTS.md":                          "Overridden.",
-	"api/AGENTS.override.md":                 "Override.",
 	".claude/rules/plain.md":                 "Plain.",
 	".claude/rules/go/errors.md":             ruleFile("paths: '**/*.go, go.mod'"),
 	".claude/rules/wrong-key.md":             ruleFile("globs: '**/*.go'"),
@@ -67,7 +65,6 @@ func TestIncludes(t *testing.T) {
 		"AGENTS AGENTS.md [] true",
 		"CLAUDE CLAUDE.md [] true",
 		"a .github/instructions/a.instructions.md [**] true",
-		"api/AGENTS.override api/AGENTS.override.md [api/**] false",
 		`app/[id]/AGENTS app/[id]/AGENTS.md [app/\[id\]/**] false`,
 		"b .github/instructions/b.instructions.md [] false",
 		"copilot-instructions .github/copilot-instructions.md [] true",
@@ -94,7 +91,7 @@ func TestIncludes(t *testing.T) {
 	for _, want := range []string{
 		".cursor/rules/notes.md: warning: …end in .mdc", ".github/instructions/c.md: warning: …end in .instructions.md",
 		".cursor/rules/latin.mdc:1: warning: …UTF-8", `.claude/rules/wrong-key.md:2: warning: …did you mean "paths"?`,
-		"api/AGENTS.md: note: …AGENTS.override.md", "app/[id]/CLAUDE.md: note: …AGENTS.md", ".claude/skills/pdf/SKILL.md: note: …a copy",
+		"app/[id]/CLAUDE.md: note: …AGENTS.md", ".claude/skills/pdf/SKILL.md: note: …a copy",
 		"CLAUDE.md: warning: @missing.md…no such file", "CLAUDE.md: warning: @~/mine.md…outside", "docs/d.md: warning: @e.md…four deep",
 	} {
 		wantProblem(t, problems, want)

@@ -229,6 +229,7 @@ func (b *builder) mergeSettings() {
 	tighten(b.report, &s.RedeliverAfter, "redeliver_after", org.redeliverAfter, fleet.redeliverAfter, "raise")
 	b.mergeReportStyle(&s)
 	b.out.Settings = s
+	b.mergePrivacy()
 }
 
 // tighten takes the fleet's value, else the organisation's, and refuses a move in the looser

@@ -71,7 +71,11 @@ func (r *dirReader) readOwn() {
 		if f.name != "." && !isPart(f.name) || r.full {
 			return false
 		}
-		if !f.isDir {
+		switch {
+		case f.isDir:
+		case under(f.name, includedDir) && isLocalName(f.name): // An export of an older revision may hold one.
+			r.warnf(model.Position{File: printable(f.name)}, notPublished, whyLocal)
+		default:
 			r.readOwnFile(f)
 		}
 		return true

@@ -25,6 +25,7 @@ type Constitution struct {
 	// Imports are the other skills that the folder being published lists or holds.
 	Imports  []SkillImport
 	Settings Settings
+	Privacy  Privacy
 }
 
 // Rule finds a rule by id.
