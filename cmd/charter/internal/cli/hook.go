@@ -86,7 +86,7 @@ func newHookCommand() *cobra.Command {
 	scope := cmd.Flags().String(install.ScopeFlag, "", "set by install: `machine` or user, for a hook that governs every project")
 	cmd.Flags().String(install.ProjectsFlag, "", "set by install: the `folder` that records which projects this hook governs, and how")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		debug.SetGCPercent(400) // A usual event is then answered before the first collection.
+		debug.SetGCPercent(400) // The process is too brief to gain from frequent collections.
 		cmd.Flags().SetOutput(io.Discard)
 		usage := cmp.Or(cmd.Flags().Parse(args), flags.checkTimeout())
 		if help, _ := cmd.Flags().GetBool("help"); help {
