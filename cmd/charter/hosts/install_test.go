@@ -97,7 +97,8 @@ func TestOverlappingInstallsJudgeEachEventOnce(t *testing.T) {
 		// From here on, the lower installs name a fleet that does not exist, so they fault if they judge.
 		m.sh(install + " --team --fleet absent && " + install + " --user")
 		m.requireStopped("the user's over the team's", turn{})
-		m.sh(install + " --user --fleet absent && " + install + " --fleet absent && " + install + " --machine && charter doctor")
+		m.sh(install + " --user --fleet absent && " + install + " --fleet absent && (umask 077 && " + install + " --machine) && charter doctor")
+		require.Equal(t, "755\n644", m.sh("find /etc/codex /etc/claude-code -printf '%m\\n' 2>/dev/null; true"), "every account can read it")
 		c := m.run(m.host.shell("true"))
 		requireLacks(t, c.heard(), "Charter fault")
 		m.requireStopped("the machine's over all", turn{})

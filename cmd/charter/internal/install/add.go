@@ -94,7 +94,17 @@ func (in *installer) set(ctx context.Context, file string, command Command) (err
 }
 
 func (in *installer) finish() (Result, error) {
+	var made []string
+	for path := in.File; in.Scope == hook.MachineScope; path = filepath.Dir(path) {
+		if _, err := os.Lstat(path); !isAbsent(err) {
+			break
+		}
+		made = append(made, path)
+	}
 	changed, err := in.commit()
+	if err == nil {
+		err = openToAll(made)
+	}
 	if errors.Is(err, os.ErrPermission) && in.Scope == hook.MachineScope {
 		err = fmt.Errorf("%w; --machine needs root", err)
 	}
@@ -258,6 +268,18 @@ func (in *installer) withProjects(command Command) Command {
 		return command
 	}
 	return command.with(ProjectsFlag, projectsFolder(in.Host))
+}
+
+// openToAll undoes a strict umask on what a machine's install has made. A host passes over a file that its user cannot read.
+func openToAll(paths []string) (err error) {
+	for _, path := range paths {
+		if info, statErr := os.Stat(path); statErr == nil && info.IsDir() {
+			err = errors.Join(err, os.Chmod(path, 0o755))
+		} else if statErr == nil {
+			err = errors.Join(err, os.Chmod(path, 0o644))
+		}
+	}
+	return err
 }
 
 // isOpenToAll reports whether every account may run a program. Each finds a bare name or one under ~ for itself.
