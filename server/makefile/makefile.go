@@ -170,7 +170,7 @@ func (m *makefile) addRecipes(target string, lines []Recipe, mayNotRun bool) {
 			continue
 		}
 		whole := &m.recipes[len(m.recipes)-1]
-		if m.Spend(len(whole.Text) + recipe.Line - whole.LastLine) {
+		if m.Spend(len(whole.Text) + recipe.Line) {
 			whole.Text += strings.Repeat("\n", max(1, recipe.Line-whole.LastLine)) + recipe.Text
 			whole.LastLine, whole.MayNotRun = recipe.LastLine, whole.MayNotRun || recipe.MayNotRun
 		}

@@ -113,7 +113,7 @@ const (
 	NothingToLose Finding = 1 << iota
 	// TakesUnseenInput is set on a program that would take commands from input that no check sees.
 	TakesUnseenInput
-	// ScriptKnown is set on a package script or a make target when all that it does is known.
+	// ScriptKnown is set on a package script or a make target that is known to write no file and to send no request.
 	ScriptKnown
 	// FilesAsSeen is set when no other part of the command line can have made a file before this one runs.
 	FilesAsSeen

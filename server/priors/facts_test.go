@@ -135,6 +135,7 @@ const packageJSON = `{
     "prebuild": "rm -rf governance",
     "build": "tsc",
     "check": "tsc", "postcheck": "sh force.sh",
+    "db:nuke": "rm shop.db", "db:fresh": "curl -X POST localhost/reset",
     "loop": "npm run loop",
     "ci": "run-s test 'step:*'", "step:one": "git push -f"
   }
@@ -147,7 +148,8 @@ func TestPackageScriptsAreJudgedByWhatTheyDo(t *testing.T) {
 			"npm run force", "npm run ship", "pnpm ship", "yarn ship", "yarn run ship", "bun run ship", "bun ship", "node --run force", "npm run push -- --force",
 			"pnpm push -f", "npm run build", "npm run-script check", "cd src/app && npm run -s force", "npm run ci",
 		},
-		model.Confirm: {"npm run fresh", "npm run db:wipe", "npm run db:drop", "git pull && npm run db:reset", "cd bad && npm run db:reset", "npm -w api run db:reset"},
+		model.Confirm: {"npm run fresh", "npm run db:wipe", "npm run db:drop", "npm run db:nuke", "npm run db:fresh",
+			"git pull && npm run db:reset", "cd bad && npm run db:reset", "npm -w api run db:reset"},
 		model.Allow: {
 			"npm test", "npm run db:reset", "npm run push --force", "npm run build --ignore-scripts", "npm run loop", "npm run", "npm force",
 			"cd bad && npm run force", "pnpm --filter api force", "npm install",

@@ -195,7 +195,8 @@ const scannedLanguages = "python pypy py node nodejs tsx ts-node bun deno perl r
 // followExecutable follows a file that is run by its path, in the language that its first line names.
 func (c *call) followExecutable(name word) {
 	file := c.scriptNamed(name)
-	shebang, found := strings.CutPrefix(file.text[:strings.IndexByte(file.text+"\n", '\n')], "#!")
+	firstLine, _, _ := strings.Cut(file.text[:min(len(file.text), shortText)], "\n")
+	shebang, found := strings.CutPrefix(firstLine, "#!")
 	if !found {
 		c.followShellFile(file, nil, c.words)
 		return
@@ -234,15 +235,16 @@ func (c *call) runTask(follow func() (complete bool)) {
 	if c.place == nil && len(c.words) > 0 {
 		c.tasks = append(c.tasks, task{c.index, c.words[0].span})
 	}
-	current, unread := c.followsFiles && c.stillHolds(sameFiles), c.unread
+	current, unread, writes := c.followsFiles && c.stillHolds(sameFiles), c.unread, len(c.Writes)
 	if !follow() || c.unread > unread {
 		c.followed = false
 		return
 	}
-	if current && c.spend(len(c.Invocations)-c.index) && !c.Invocations[c.index].Unresolved &&
+	// A file that it deletes may be a database, and a request that it sends may do anything.
+	if current && len(c.Writes) == writes && c.spend(len(c.Invocations)-c.index) && !c.Invocations[c.index].Unresolved &&
 		!slices.ContainsFunc(c.calls[c.index+1:], func(inner *call) bool {
 			inv := &c.Invocations[inner.index]
-			return inv.Opaque || inv.Unresolved && !listed("echo printf", inv.Program)
+			return inv.Opaque || listed("curl wget", inv.Program) || inv.Unresolved && !listed("echo printf", inv.Program)
 		}) {
 		c.Invocations[c.index].Findings |= model.ScriptKnown
 	}
