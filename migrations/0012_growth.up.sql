@@ -73,11 +73,12 @@ SELECT e.fleet || ':' || e.seq || ':' || left(e.hash, 8) AS decision_id,
        e.occurred_at,
        e.session_id,
        e.actor,
-       CASE WHEN e.body ->> 'effect' = 'deny' AND e.body ->> 'escalation_id' IS NOT NULL AND 'halt' = (
+       -- Each test of the body parses it again, so the common case has just one.
+       coalesce(nullif(e.body ->> 'effect', 'deny'), CASE WHEN e.body ->> 'effect' = 'deny' AND e.body ->> 'escalation_id' IS NOT NULL AND 'halt' = (
                 SELECT s.body ->> 'kind' FROM charter.ledger AS s
                 WHERE s.fleet = e.fleet AND s.session_id = e.session_id AND s.seq > e.seq AND s.kind || '' = 'escalation_raised'
                   AND s.body ->> 'id' = e.body ->> 'escalation_id' LIMIT 1)
-            THEN 'halt' ELSE e.body ->> 'effect' END AS effect,
+            THEN 'halt' ELSE e.body ->> 'effect' END) AS effect,
        ARRAY(SELECT json_array_elements_text(e.body -> 'rules')) AS rule_ids,
        e.body -> 'action' ->> 'tool' AS tool,
        e.body -> 'action' ->> 'command' AS command,

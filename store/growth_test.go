@@ -107,6 +107,9 @@ func TestReadsDoNotGrowWithTheLedger(t *testing.T) {
 		}
 	}
 
+	for _, conn := range []*pgx.Conn{small.owner, large.owner} {
+		texts(t, conn, `SELECT set_config('enable_seqscan', 'off', false)`) // The lists' tables have only a few pages here.
+	}
 	for _, list := range sampleledger.Lists() {
 		var read, found [2]int
 		for i, conn := range []*pgx.Conn{small.owner, large.owner} {
