@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -132,11 +131,11 @@ func approvedFirst(a, b ExportedSkill) int {
 	return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(rank(a), rank(b)), b.Created.Compare(a.Created), cmp.Compare(a.Version, b.Version))
 }
 
-var unsafeInFolder = regexp.MustCompile(`[^\pL\pN@.+_-]`)
+var unsafeInFolder = model.LazyRegexp(`[^\pL\pN@.+_-]`)
 
 // freeFolder returns NAME for the first version of a skill, and NAME@VERSION for the others.
 func freeFolder(taken map[string]bool, skill model.SkillProposal) string {
-	versioned := unsafeInFolder.ReplaceAllString(skill.Name+"@"+skill.Version, "-")
+	versioned := unsafeInFolder().ReplaceAllString(skill.Name+"@"+skill.Version, "-")
 	folder, _, _ := strings.Cut(versioned, "@")
 	if taken[strings.ToLower(folder)] {
 		folder = versioned

@@ -3,7 +3,6 @@ package constitution
 import (
 	"cmp"
 	"path"
-	"regexp"
 	"strings"
 
 	"github.com/charter-governance/charter/server/fold"
@@ -25,12 +24,12 @@ type skillFolder struct {
 }
 
 var (
-	skillName    = regexp.MustCompile(`^[\p{Ll}\p{Lo}\p{Nd}]+([-_][\p{Ll}\p{Lo}\p{Nd}]+)*$`)
-	notSkillName = regexp.MustCompile(`[^\p{Ll}\p{Lo}\p{Nd}]+`)
+	skillName    = model.LazyRegexp(`^[\p{Ll}\p{Lo}\p{Nd}]+([-_][\p{Ll}\p{Lo}\p{Nd}]+)*$`)
+	notSkillName = model.LazyRegexp(`[^\p{Ll}\p{Lo}\p{Nd}]+`)
 )
 
 func isSkillName(name string) bool {
-	return len(name) <= maxNameLength && skillName.MatchString(name) && fold.Path(name) == name
+	return len(name) <= maxNameLength && skillName().MatchString(name) && fold.Path(name) == name
 }
 
 // isSkillMain reports whether a file makes its folder a skill.
@@ -97,7 +96,7 @@ func (l *layer) readSkill(s *skillFolder) {
 	s.title = cmp.Or(doc.Text("name"), folder)
 	s.Name, s.Source = s.title, model.SkillCurated
 	if !isSkillName(s.Name) {
-		s.Name = cmp.Or(strings.Trim(notSkillName.ReplaceAllString(fold.Path(strings.ToLower(s.title)), "-"), "-"), folder)
+		s.Name = cmp.Or(strings.Trim(notSkillName().ReplaceAllString(fold.Path(strings.ToLower(s.title)), "-"), "-"), folder)
 		l.notef(l.at(s.main, doc.Lines["name"]), "the skill is known as %.80q: a name has only lower-case letters, digits and single hyphens", s.Name)
 	}
 	if line := doc.Lines["enforce"]; line != 0 {

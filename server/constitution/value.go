@@ -230,10 +230,10 @@ func (v value) oneOf(choices ...string) string {
 const maxKeyLength = 128
 
 // The length is checked apart, because a counted repeat of these classes takes milliseconds to compile.
-var namePattern = regexp.MustCompile(`^[\pL\pN][\pL\pM\pN._-]*$`)
+var namePattern = model.LazyRegexp(`^[\pL\pN][\pL\pM\pN._-]*$`)
 
 func isName(text string) bool {
-	return utf8.RuneCountInString(text) <= maxKeyLength && namePattern.MatchString(text)
+	return utf8.RuneCountInString(text) <= maxKeyLength && namePattern().MatchString(text)
 }
 
 // keyAsName returns the key of an entry that defines something.
@@ -264,8 +264,8 @@ func (v value) toolGlob() string {
 }
 
 var (
-	strayBackslash = regexp.MustCompile(`\\[^\[\]{}?]`)
-	runTogether    = regexp.MustCompile(`\*\*[\s;]|[\s;]\*[*.]|\*\.\w+[\s;]|^-\S*\*`)
+	strayBackslash = model.LazyRegexp(`\\[^\[\]{}?]`)
+	runTogether    = model.LazyRegexp(`\*\*[\s;]|[\s;]\*[*.]|\*\.\w+[\s;]|^-\S*\*`)
 )
 
 // pathGlob reads a glob over paths. "./src/" is read as "src/**".
@@ -278,9 +278,9 @@ func (v value) pathGlob() string {
 		pattern += "**"
 	}
 	switch {
-	case strayBackslash.MatchString(pattern):
+	case strayBackslash().MatchString(pattern):
 		v.errorf(`%.80q holds a backslash: separate folders with "/"`, pattern)
-	case runTogether.MatchString(pattern):
+	case runTogether().MatchString(pattern):
 		v.errorf(`%.80q is not one glob: separate globs with commas, or start each line with "- "`, pattern)
 	case strings.HasPrefix(pattern, "!"):
 		v.errorf(`%.80q would match nothing: a glob cannot be negated with "!"`, pattern)
