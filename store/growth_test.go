@@ -33,7 +33,9 @@ func fillSample(t *testing.T, url string, entries int) sample {
 		require.NoError(t, err)
 		t.Cleanup(func() { _ = conn.Close(context.Background()) })
 		// Other processes would not count their rows here. A bitmap of a whole kind is cheap only at a test's sizes.
-		_, err = conn.Exec(t.Context(), `SET max_parallel_workers_per_gather = 0; SET enable_bitmapscan = off; SET jit = off`)
+		// Statistics of every row, and the private Postgres's costs, give the same plans on each run.
+		_, err = conn.Exec(t.Context(), `SET max_parallel_workers_per_gather = 0; SET enable_bitmapscan = off; SET jit = off;
+			SET default_statistics_target = 400; SET random_page_cost = 1.1`)
 		require.NoError(t, err)
 		return conn
 	}
