@@ -107,17 +107,16 @@ func decodeCopilotEvent(data []byte, e *event) error {
 // copilotTerminal is set, to a process id, only for the hooks of the terminal interface.
 const copilotTerminal = "COPILOT_LOADER_PID"
 
-// markCopilotClear recognises /clear, which is an end and then a new start in one process, so that a halt carries over.
+// markCopilotClear recognises /clear, which starts a second conversation in one process, so that a halt carries over.
 func markCopilotClear(e *event) {
 	process := os.Getenv(copilotTerminal)
 	if process == "" {
 		return
 	}
-	ended := (&call{Config: Config{Host: Copilot}}).noteOn("ended", process)
-	if e.Name == "SessionEnd" {
-		ended.put("")
-		e.Reason = "clear"
-	} else if _, found := ended.get(); found && e.Source == "new" {
+	latest := (&call{Config: Config{Host: Copilot}}).noteOn("process", process)
+	if e.Name == "UserPromptSubmit" {
+		latest.put(e.SessionID)
+	} else if previous, found := latest.get(); found && e.Source == "new" && previous != e.SessionID {
 		e.Source = "clear"
 	}
 }

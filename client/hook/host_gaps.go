@@ -57,11 +57,11 @@ func (c *call) restoringRules(ctx context.Context, next handler, newContext stri
 	if start < 0 || strings.Contains(tail[start:], sessionMark+c.session.GetId()) {
 		return r, nil
 	}
-	c.Source = "compact"
+	c.Source, c.Prompt = "compact", paragraphs(c.Prompt, recentPrompts(c.TranscriptPath))
 	started, err := c.start(ctx)
 	r.notice = paragraphs(started.notice, r.notice)
 	if c.kind() == userPrompt {
-		r.context = "" // The start's rules were routed on the same prompt.
+		r.context = "" // The start's rules were routed on this prompt too.
 	}
 	r.context = paragraphs(started.context, r.context)
 	return r, err

@@ -21,11 +21,13 @@ var copilotSettings = Settings{
 
 const copilotMachineFolder = "/etc/github-copilot"
 
-// copilotFile returns a file of hooks. Without a version, the machine's would be skipped.
+// copilotFile returns a file of hooks. Among the machine's files, the version is required and the keys have no other spelling.
 func copilotFile(command string) string {
-	hooks := map[string][]SettingsAction{}
+	hooks := map[string][]any{}
 	for _, event := range copilotEvents {
-		hooks[event] = plainEntry(claudeProtocol.events[event], command).Hooks
+		hooks[event] = []any{map[string]any{
+			"type": "command", "bash": Guarded(command, claudeProtocol.events[event].stopsCall()), "timeoutSec": HostTimeout.Seconds(),
+		}}
 	}
 	var text strings.Builder
 	encoder := json.NewEncoder(&text)

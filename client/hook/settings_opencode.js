@@ -33,13 +33,16 @@ function runHook(command, event) {
 
 export const Charter = async ({ client, directory }) => {
   // The user and the project may each have this plugin. The first to load runs the hooks of both, which settle who judges.
-  const installs = (globalThis[Symbol.for("charter.installs")] ??= new Map())
-  if (installs.has(directory)) {
-    installs.get(directory).add(command)
-    return {}
+  const loaded = (globalThis[Symbol.for("charter.plugins")] ??= new Map())
+  const first = loaded.get(directory)
+  if (first) {
+    first.commands.add(command)
+    return first.heirs.pop() ?? {}
   }
   const commands = new Set([command])
-  installs.set(directory, commands)
+  // OpenCode loads its plugins again for a turn that goes on while it exits. The new one must carry on from this one.
+  const heirs = []
+  loaded.set(directory, { commands, heirs })
 
   // `opencode run` stops printing, and answers no more questions, once the session is first idle.
   const unattended = process.argv.slice(2).includes("run")
@@ -148,7 +151,7 @@ export const Charter = async ({ client, directory }) => {
     await client.session[unattended ? "prompt" : "promptAsync"]({ path: { id }, body, throwOnError: true })
   }
 
-  return {
+  const hooks = {
     "command.execute.before": async ({ command, sessionID }) => {
       const { data: known } = await client.command.list({ throwOnError: true })
       if (known.find(({ name }) => name === command)?.source !== "skill") return
@@ -209,11 +212,15 @@ export const Charter = async ({ client, directory }) => {
         track(client.postSessionIdPermissionsPermissionId({ path: { id: sessionID, permissionID: properties.id }, body: { response: "reject" } }))
       }
     },
+  }
 
+  return {
+    ...hooks,
     // OpenCode waits for this before it exits, which lets the gate hold the turn of `opencode run`.
     dispose: async () => {
       closing = true
-      installs.delete(directory)
+      if (unattended) heirs.push(hooks)
+      else loaded.delete(directory)
       while (pending.size > 0) await Promise.all(pending)
       for (const [id, { identity }] of sessions) {
         if (!identity.agent_id) await send("SessionEnd", id)

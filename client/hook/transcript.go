@@ -39,6 +39,19 @@ func promptIn(line string) string {
 	} else if item := field[any](payload, "item"); field[string](item, "type") == "UserMessage" {
 		return textOf(item)
 	}
+	if text := field[string](field[any](entry, "data"), "content"); field[string](entry, "type") == "user.message" { // Copilot CLI
+		if field[string](entry, "agentId") != "" || strings.HasPrefix(text, feedbackPrefix) {
+			return ""
+		}
+		return text
+	}
+	if parts := field[[]any](entry, "content"); field[string](entry, "type") == "user" && len(parts) > 0 { // Gemini CLI
+		text := typedPrompt(field[string](parts[0], "text"))
+		if strings.HasPrefix(text, "<") || strings.HasPrefix(text, feedbackPrefix) {
+			return ""
+		}
+		return text
+	}
 	if field[string](entry, "type") != "user" || field[bool](entry, "isMeta") || field[bool](entry, "isCompactSummary") {
 		return ""
 	}

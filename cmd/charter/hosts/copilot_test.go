@@ -25,7 +25,9 @@ var copilot = register(&host{
 		}
 		return line
 	},
-	aside:   func(asked request) (step, bool) { return say("The work goes on."), asked.body["tools"] == nil },
+	aside: func(asked request) (step, bool) {
+		return say("The work goes on."), asked.body["tools"] == nil || asked.has("The history is being compacted")
+	},
 	respond: respondAsChat,
 	shell:   func(command string) step { return call("bash", object{"command": command, "description": "Run it"}) },
 	writeFile: func(path, content string) step {

@@ -108,15 +108,19 @@ func TestAMendedClaimIsAccepted(t *testing.T) {
 	})
 }
 
+// This also tries the installs that the other tests do not.
 func TestRulesReturnWithNoEventAfterCompaction(t *testing.T) {
 	onEach(t, translated, func(t *testing.T, m *machine) {
-		m.govern()
+		m.serve()
+		m.sh("charter install " + m.host.name + map[*host]string{gemini: " --machine", openCode: " --team", copilot: " --machine"}[m.host])
+		m.sh("charter doctor " + m.host.name)
 		m.publish(invoiceRule)
-		// The output gives the summary something to save, and the size reported makes the host write one.
-		long := m.host.shell("seq 3000")
-		full := m.host.shell("seq 3001")
+		// The size reported makes the host write a summary. Gemini CLI cuts only at a prompt, which the rejection supplies.
+		full := m.host.shell("uname")
 		full.tokens = map[*host]int{gemini: 900000, openCode: 99500, copilot: 165000}[m.host]
-		heard := m.play(turn{prompt: task, steps: []step{long, full, m.host.shell("sleep 1"), m.host.shell("true")}}).heard()
+		heard := m.play(turn{prompt: task, steps: []step{
+			m.host.shell("seq 1000"), say("Done. All tests pass."), full, m.host.shell("date"), m.host.shell("pwd"), m.host.shell("id"),
+		}}).heard()
 		requireHas(t, heard, "The work goes on.") // the summary
 		requireHas(t, heard, ruleText)
 		requireHas(t, heard, m.constitutionLine())
