@@ -4,6 +4,7 @@ package hosts_test
 
 import (
 	"encoding/json"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -142,8 +143,7 @@ func (term *terminal) staysHaltedAfter(command, lastMessage string) {
 	m := term.m
 	m.sh("charter session halt --reason Looping " + m.query("SELECT session_id FROM audit.sessions ORDER BY started_at DESC LIMIT 1"))
 	m.model.load(turn{steps: []step{m.host.shell("touch escaped"), say("That was refused.")}})
-	term.enter(command)
-	term.awaitGone(lastMessage)
+	term.enterUntil(command, func(screen string) bool { return !strings.Contains(screen, lastMessage) })
 	term.enter("Try again.")
 	term.await("That was refused.")
 	requireHas(m.t, m.model.conversation("").heard(), "Charter has halted this session")
