@@ -120,4 +120,3 @@ func (l *filledLedger) close() {
 		closer()
 	}
 }
-
