@@ -121,7 +121,8 @@ func (g *git) run(ctx context.Context, stdin string, args ...string) string {
 	cmd.Dir, cmd.Stdin, cmd.WaitDelay = g.root, strings.NewReader(stdin), 100*time.Millisecond
 	// Variables such as GIT_DIR would point git elsewhere, and a repository's filters must not see the token.
 	cmd.Env = slices.DeleteFunc(os.Environ(), func(v string) bool {
-		return strings.HasPrefix(v, "GIT_") && !(g.keepsConfig && strings.HasPrefix(v, "GIT_CONFIG")) || strings.HasPrefix(v, "CHARTER_")
+		kept := g.keepsConfig && strings.HasPrefix(v, "GIT_CONFIG")
+		return strings.HasPrefix(v, "GIT_") && !kept || strings.HasPrefix(v, "CHARTER_")
 	})
 	if g.index != "" {
 		cmd.Env = append(cmd.Env, "GIT_INDEX_FILE="+g.index)

@@ -56,7 +56,7 @@ func (c *call) namePushedBranch(inv *model.Invocation) {
 		if b := c.branch(); b.PushBranch != "" && (len(operands) == 1 || operands[1] == b.PushRemote) {
 			inv.Operands = []string{"push", b.PushRemote, b.PushBranch}
 		} else if b.PushBranch != "" && b.PushBranch == b.Name {
-			inv.Operands = append(operands, b.Name)
+			inv.Operands = []string{"push", operands[1], b.Name}
 		}
 	case slices.ContainsFunc(operands[2:], isHead):
 		if b := c.branch(); b.Name != "" && b.PushBranch == b.Name {

@@ -83,7 +83,9 @@ func (c *call) runPackageScripts(names []string, args []word, withHooks bool) {
 		for _, name := range names {
 			for _, script := range scripts {
 				// In the patterns of npm-run-all, a colon parts names as a slash does in a path.
-				if !c.spend(wordCost) || script.name != name && !(hasGlob(name) && glob.Match(strings.ReplaceAll(name, ":", "/"), strings.ReplaceAll(script.name, ":", "/"))) {
+				chosen := c.spend(wordCost) &&
+					(script.name == name || hasGlob(name) && glob.Match(strings.ReplaceAll(name, ":", "/"), strings.ReplaceAll(script.name, ":", "/")))
+				if !chosen {
 					continue
 				}
 				if withHooks {

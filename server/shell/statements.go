@@ -312,11 +312,12 @@ func (a *analyzer) forClause(cmd *syntax.ForClause, here route, f frame) outcome
 			item = anyOf("$"+loop.Name.Value, items[i:]...)
 		}
 		a.set(variable{name: loop.Name.Value, values: []word{item}})
-		if item.open != nil {
+		switch {
+		case item.open != nil:
 			out = out.or(a.iteration(cmd.Do, out, f.maybe().again()))
-		} else if item.glob {
+		case item.glob:
 			out = a.iteration(cmd.Do, out, f.again())
-		} else {
+		default:
 			out = a.iteration(cmd.Do, out, f)
 		}
 		if rest || a.TooLarge {
