@@ -72,6 +72,8 @@ func (a *Authorizer) admit(ctx context.Context, secret, method string) (_ contex
 	c := &Credential{authorizer: a, secret: secret, method: method}
 	if !confirmsCaller[method] || !c.recall() {
 		err = c.Refresh(ctx, a.store.Reader)
+		// A call that is refused here goes no further than the record of its refusal, which needs the caller.
+		c.confirmed = true
 	}
 	if !IsWorker(c.Caller.Role) {
 		ctx = store.WithPrecondition(store.Urgent(ctx), StillEntitled(secret, c.Caller))

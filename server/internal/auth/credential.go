@@ -47,6 +47,7 @@ func (c *Credential) Refresh(ctx context.Context, r store.Reader) error {
 	ctx, cancel := context.WithTimeout(ctx, FirstQueryTimeout)
 	defer cancel()
 	a := c.authorizer
+	c.confirmed = false
 	caller, err := r.Authenticate(ctx, c.secret)
 	if err != nil {
 		if _, refused := errors.AsType[*model.Error](err); refused {
@@ -55,7 +56,7 @@ func (c *Credential) Refresh(ctx context.Context, r store.Reader) error {
 		}
 		return fmt.Errorf("authenticating: %w", err)
 	}
-	if c.Caller, c.confirmed = caller, true; IsWorker(caller.Role) {
+	if c.Caller = caller; IsWorker(caller.Role) {
 		a.workers.Add(strings.Clone(c.secret), &caller)
 	} else {
 		a.workers.Remove(c.secret)
@@ -64,6 +65,7 @@ func (c *Credential) Refresh(ctx context.Context, r store.Reader) error {
 		return model.Refuse(model.KindForbidden, "ROLE_FORBIDDEN",
 			"%s is for the roles %v, and this token's role is %s", path.Base(c.method), permissions[c.method], caller.Role)
 	}
+	c.confirmed = true
 	return nil
 }
 

@@ -100,6 +100,9 @@ func (r *routing) deliver(ctx context.Context, s *sessions.Step) error {
 	} else if r.delivery.Revision != s.Fleet.Revision.Number {
 		return errPickAgain
 	}
+	if !auth.IsWorker(s.Caller.Role) { // The token's role has changed since it was admitted.
+		return nil
+	}
 	var entries []store.Entry
 	if r.Compacted {
 		entries = append(entries, store.SessionEntry(s.Session, model.EntryCompaction, s.Caller.Name, nil))
