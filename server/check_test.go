@@ -58,7 +58,7 @@ func TestContentsAndCredentialsAreNeverStored(t *testing.T) {
 	perform(t, session, servertest.Write("a.txt", contents), 0, contents)
 	perform(t, session, servertest.Bash("cat > b.txt <<EOF\n"+contents+"\nEOF"), 0, "")
 	perform(t, session, servertest.Bash("cat b.txt"), 0, contents)
-	perform(t, session, servertest.Bash("./deploy "+s.AdminToken), 1, "bad token\x00 "+s.AdminToken)
+	perform(t, session, servertest.Bash("go test ./... -args "+s.AdminToken), 1, "bad token\x00 "+s.AdminToken)
 	requireEffect(t, session, servertest.Bash("cat > governance/x.md <<EOF\n"+contents+"\nEOF"), deny, "protect-governance")
 	requireEffect(t, session, servertest.Bash("git push -f https://x:"+s.AdminToken+"@example.com/r"), deny, "no-force-push")
 	_, err := session.Verify(t.Context(), &charterv1.Report{Tests: "I think " + s.AdminToken + " should work"})

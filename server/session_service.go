@@ -45,12 +45,12 @@ func (s sessionService) EndSession(ctx context.Context, req *charterv1.EndSessio
 }
 
 func (s sessionService) HaltSession(ctx context.Context, req *charterv1.HaltSessionRequest) (*charterv1.HaltSessionResponse, error) {
-	state, err := s.sessions.Halt(ctx, req.GetSessionId(), req.GetReason())
+	state, err := s.sessions.Halt(ctx, req.GetSessionId(), reasonOf(req))
 	return &charterv1.HaltSessionResponse{Session: sessionToProto(state)}, err
 }
 
 func (s sessionService) ResumeSession(ctx context.Context, req *charterv1.ResumeSessionRequest) (*charterv1.ResumeSessionResponse, error) {
-	state, err := s.sessions.Resume(ctx, req.GetSessionId(), req.GetReason())
+	state, err := s.sessions.Resume(ctx, req.GetSessionId(), reasonOf(req))
 	return &charterv1.ResumeSessionResponse{Session: sessionToProto(state)}, err
 }
 

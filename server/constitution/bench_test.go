@@ -96,7 +96,7 @@ func BenchmarkEvaluation(b *testing.B) {
 				verdict := held.Policy.Judge(action, &effects, session)
 				held.gate.Observe(action, &effects, session.WorkspaceRoot)
 				held.scopes.Touched(&effects)
-				evidence.Redact(action, &effects)
+				evidence.Redact(action, &effects, nil)
 				for _, violation := range verdict.Violations {
 					mask.Secrets(violation.Message)
 				}

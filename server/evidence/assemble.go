@@ -31,9 +31,9 @@ func (r *review) assemble() model.GateVerdict {
 		recordFirst := name == model.CriterionTests || name == model.CriterionRegressions && !slices.Contains(r.owed.Criteria, name)
 		switch written := r.answers[name]; {
 		case recorded[name] != "" && (recordFirst || written == ""):
-			answer.Source, answer.Text = model.SourceRecord, bounded(recorded[name], maxAnswerBytes)
+			answer.Source, answer.Text = model.SourceRecord, bounded(r.masker, recorded[name], maxAnswerBytes)
 		case written != "":
-			answer.Source, answer.Text = model.SourceMessage, bounded(written, maxAnswerBytes)
+			answer.Source, answer.Text = model.SourceMessage, bounded(r.masker, written, maxAnswerBytes)
 		}
 		verdict.Criteria = append(verdict.Criteria, answer)
 	}

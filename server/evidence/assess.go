@@ -28,7 +28,7 @@ func (g *Gate) Assess(decision *model.Decision, result model.Result) model.Resul
 		default:
 			outcome = c.assessTests(output.of(i))
 		}
-		outcome.Check = run.Check
+		outcome.Check, outcome.Reason = run.Check, g.masker.Secrets(outcome.Reason)
 		facts.Runs = append(facts.Runs, outcome)
 	}
 	facts.ShownCounts = shownCounts(decision, result.Output, facts.Runs)

@@ -27,7 +27,7 @@ func (r *review) whyCheckOwed(c *check) (string, int64) {
 	var subjects []string
 	for _, file := range r.changed {
 		if c.Subject == model.SubjectOperands && !isGlob(file) && matchesAny(c.Inputs, file) && !r.gone(file) {
-			subjects = append(subjects, subjectKey(file))
+			subjects = append(subjects, r.subjectKey(file))
 		}
 	}
 	bySubject := map[string][]run{}

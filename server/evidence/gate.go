@@ -7,6 +7,7 @@ package evidence
 import (
 	"regexp"
 
+	"github.com/charter-governance/charter/server/mask"
 	"github.com/charter-governance/charter/server/model"
 )
 
@@ -16,6 +17,7 @@ type Gate struct {
 	// checks always holds the built-in tests check.
 	checks  map[string]*check
 	answers map[string]*regexp.Regexp
+	masker  *mask.Masker
 }
 
 // check is a model.Check with its patterns compiled.
@@ -30,6 +32,7 @@ func NewGate(c *model.Constitution) *Gate {
 		constitution: c,
 		checks:       map[string]*check{model.TestsCheck: {Check: model.Check{Name: model.TestsCheck}}},
 		answers:      map[string]*regexp.Regexp{},
+		masker:       mask.New(c.Privacy.MaskPatterns),
 	}
 	for _, declared := range c.Checks {
 		g.checks[declared.Name] = &check{
@@ -43,6 +46,9 @@ func NewGate(c *model.Constitution) *Gate {
 	}
 	return g
 }
+
+// Masker returns the masker of the gate's constitution.
+func (g *Gate) Masker() *mask.Masker { return g.masker }
 
 func compileOptional(flags, pattern string) *regexp.Regexp {
 	if pattern == "" {

@@ -25,12 +25,18 @@ const (
 // which checks it runs and how far their outcome can be trusted, and the markers that it leaves.
 func (g *Gate) Observe(action model.Action, effects *model.Effects, workspaceRoot string) model.ActionFacts {
 	facts := model.ActionFacts{Runs: g.observeRuns(action, effects, workspaceRoot)}
-	observeWrites(&facts, action, effects, workspaceRoot)
+	masker := g.masker
+	if strings.Contains(action.Command, "$") { // The facts hold the values of variables, without their names.
+		masker = masker.Knowing(action.Command)
+	}
+	observeWrites(&facts, action, effects, workspaceRoot, masker)
 	if len(facts.Runs) == 0 {
 		facts.UnknownRunner = unknownRunner(effects)
 	}
 	facts.ShowsFiles = action.Tool != model.ToolRead && printsFiles(effects, facts.Runs) ||
 		len(effects.Invocations) == 0 && !isFileTool(action.Tool) && action.Tool != model.ToolBash && len(effects.Reads)+len(effects.Writes) > 0
+	facts.ShowsOnlyChecks = !facts.ShowsFiles && printsOnlyChecks(action, effects, facts.Runs)
+	maskFacts(masker, &facts)
 	return facts
 }
 
@@ -38,7 +44,7 @@ func (g *Gate) observeRuns(action model.Action, effects *model.Effects, root str
 	var runs []model.CheckRun
 	for i := range g.constitution.Checks {
 		if c := &g.constitution.Checks[i]; matchesAny(c.Tools, action.Tool) {
-			runs = append(runs, toolRun(c, action))
+			runs = append(runs, g.toolRun(c, action))
 		}
 	}
 	toolRuns := len(runs)
@@ -60,7 +66,7 @@ func (g *Gate) appendRuns(runs []model.CheckRun, effects *model.Effects, step in
 	scope := briefScope(tests.Scope)
 	for i := range g.constitution.Checks {
 		c := &g.constitution.Checks[i]
-		run, ok := commandRun(c, inv, root)
+		run, ok := g.commandRun(c, inv, root)
 		// A fleet's word does not make a known runner's targeted run its organisation's whole suite.
 		if !ok || c.AddsOnly && builtIn || inv.Remote != "" && c.Name != model.TestsCheck {
 			continue
@@ -146,7 +152,7 @@ func voidOption(option string) string {
 	return "with " + code(option) + " it checks nothing"
 }
 
-func toolRun(c *model.Check, action model.Action) model.CheckRun {
+func (g *Gate) toolRun(c *model.Check, action model.Action) model.CheckRun {
 	run := model.CheckRun{Check: c.Name, Command: brief(action.Tool)}
 	if c.Subject == "" {
 		return run
@@ -154,21 +160,21 @@ func toolRun(c *model.Check, action model.Action) model.CheckRun {
 	subjects, known := priors.ArgumentSubjects(action.Arguments[c.Subject])
 	run.SubjectUnknown = !known
 	for _, subject := range subjects {
-		run.Subjects = append(run.Subjects, subjectKey(subject))
+		run.Subjects = append(run.Subjects, g.subjectKey(subject))
 	}
 	return run
 }
 
 // subjectKey is the stored form of a subject. One that cannot be stored as it is keeps a digest,
 // so that two subjects are never taken for each other.
-func subjectKey(subject string) string {
-	if stored := brief(subject); stored != subject {
+func (g *Gate) subjectKey(subject string) string {
+	if stored := bounded(g.masker, subject, maxQuoteBytes); stored != subject {
 		return fmt.Sprintf("%s#%x", stored, sha256.Sum256([]byte(subject)))
 	}
 	return subject
 }
 
-func commandRun(c *model.Check, inv *model.Invocation, root string) (model.CheckRun, bool) {
+func (g *Gate) commandRun(c *model.Check, inv *model.Invocation, root string) (model.CheckRun, bool) {
 	for i := range c.Commands {
 		pattern := &c.Commands[i]
 		if shell.MatchCommand(pattern, inv) != shell.Matches {
@@ -179,7 +185,7 @@ func commandRun(c *model.Check, inv *model.Invocation, root string) (model.Check
 			subjects, known := shell.Subjects(pattern, inv, root)
 			run.SubjectUnknown = !known
 			for _, subject := range subjects {
-				run.Subjects = append(run.Subjects, subjectKey(subject))
+				run.Subjects = append(run.Subjects, g.subjectKey(subject))
 			}
 		}
 		return run, true
@@ -191,7 +197,7 @@ func commandRun(c *model.Check, inv *model.Invocation, root string) (model.Check
 func withFlow(run model.CheckRun, effects *model.Effects, step int) model.CheckRun {
 	inv := &effects.Invocations[step]
 	run.Step = step
-	run.Command = brief(strings.TrimSpace(inv.Program + " " + strings.Join(inv.Args, " ")))
+	run.Command = briefCommand(inv)
 	run.StatusMasked, run.TimeLimit = !inv.Flow.ZeroMeansSuccess, timeLimit(effects, step)
 	for i := step + 1; i < len(effects.Invocations) && !run.StatusShared; i++ {
 		later := &effects.Invocations[i]
@@ -303,7 +309,7 @@ func unknownRunner(effects *model.Effects) string {
 		// Further along, only the plain word is a task: zig build test, xcodebuild -scheme App test.
 		isTask = isTask || slices.Contains(inv.Operands, "test")
 		if !runners.IsInterpreter(inv.Program) && (isTask || testWord().MatchString(inv.Program)) {
-			return brief(strings.TrimSpace(inv.Program + " " + strings.Join(inv.Args, " ")))
+			return briefCommand(inv)
 		}
 	}
 	return ""

@@ -39,7 +39,7 @@ func (r *Recording) StartTurn() { r.turnStart = r.next() }
 
 // Decide adds to a verdict the requirements that no fresh pass meets, and records the decision.
 func (r *Recording) Decide(at time.Time, action model.Action, effects *model.Effects, verdict *model.Verdict) model.Event {
-	decision := &model.Decision{Action: Redact(action, effects), Facts: r.gate.Observe(action, effects, r.session.WorkspaceRoot)}
+	decision := &model.Decision{Action: Redact(action, effects, r.gate.masker), Facts: r.gate.Observe(action, effects, r.session.WorkspaceRoot)}
 	for _, need := range verdict.Requirements {
 		decision.Guarded = union(decision.Guarded, []string{need.Check})
 		if why := r.gate.Unmet(need, decision.Facts, r.History); why != "" {

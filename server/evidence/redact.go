@@ -2,9 +2,9 @@ package evidence
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/charter-governance/charter/server/mask"
@@ -16,8 +16,6 @@ const (
 	maxCommandBytes   = 64 << 10
 	maxValueBytes     = 4 << 10
 	maxArgumentsBytes = 32 << 10
-	excerptHeadBytes  = 2 << 10
-	excerptTailBytes  = 6 << 10
 )
 
 // cut stands for file contents. It is one plain word, which is safe in a heredoc and between quotes.
@@ -25,34 +23,40 @@ const cut = "CONTENT_NOT_STORED"
 
 // Redact returns an action as it is stored: credentials masked, file contents cut, its size
 // bounded and its text fit for Postgres. A command within the bound keeps its effects.
-func Redact(action model.Action, effects *model.Effects) model.Action {
+func Redact(action model.Action, effects *model.Effects, masker *mask.Masker) model.Action {
+	r := redactor{masker: masker, effects: effects, budget: maxArgumentsBytes, isShell: action.Command == "" && len(effects.Invocations) > 0}
 	stored := model.Action{
 		Tool:    model.Clip(storable(action.Tool), maxPathBytes),
-		Cwd:     model.Clip(storable(action.Cwd), maxValueBytes),
-		Path:    model.Clip(storable(action.Path), maxValueBytes),
-		Command: redactCommand(action.Command, effects),
+		Cwd:     bounded(masker, action.Cwd, maxValueBytes),
+		Path:    bounded(masker, action.Path, maxValueBytes),
+		Command: r.command(action.Command),
 		Facts:   action.Facts.Stored(),
 	}
+	if stored.Facts != nil {
+		maskLocalFacts(masker, stored.Facts)
+	}
 	if len(action.Arguments) > 0 {
-		r := redactor{effects: effects, budget: maxArgumentsBytes, isShell: action.Command == "" && len(effects.Invocations) > 0}
-		stored.Arguments = r.object(action.Arguments)
+		stored.Arguments = r.object("", action.Arguments)
 	}
 	return stored
 }
 
-func redactCommand(command string, effects *model.Effects) string {
-	if len(effects.Documents) > 0 && command != "" {
-		command = cutDocuments(command, effects.Documents)
+func (r *redactor) command(command string) string {
+	if command == "" {
+		return ""
 	}
-	return bounded(command, maxCommandBytes)
+	if len(r.effects.Documents) > 0 {
+		command = cutDocuments(command, r.effects.Documents)
+	}
+	return model.Clip(r.masker.Command(storable(model.Clip(command, maxCommandBytes+maxValueBytes))), maxCommandBytes)
 }
 
 // bounded masks before it cuts, so that no credential is cut out of recognition.
-func bounded(text string, limit int) string {
+func bounded(masker *mask.Masker, text string, limit int) string {
 	if text == "" {
 		return ""
 	}
-	return model.Clip(mask.Secrets(storable(model.Clip(text, limit+maxValueBytes))), limit)
+	return masker.Clip(storable(model.Clip(text, limit+maxValueBytes)), limit)
 }
 
 func cutDocuments(command string, documents []model.Span) string {
@@ -72,13 +76,11 @@ func cutDocuments(command string, documents []model.Span) string {
 	return out.String() + command[done:]
 }
 
-var (
-	isContentName = wordLists.Set("content_name")
-	secretName    = model.LazyRegexp(`(?i)(?:password|passwd|passphrase|secret|token|api[_-]?key|(?:access|private|secret)[_-]?key|credentials?|authorization|cookie)$`)
-)
+var isContentName = wordLists.Set("content_name")
 
 // redactor copies a tool's arguments until its budget of bytes is spent.
 type redactor struct {
+	masker  *mask.Masker
 	effects *model.Effects
 	budget  int
 	// isShell is set when one of the arguments is a command line.
@@ -88,85 +90,87 @@ type redactor struct {
 // valueOverhead is what any value costs, which also bounds their number and depth.
 const valueOverhead = 8
 
-func (r *redactor) object(fields map[string]any) map[string]any {
+// maxListWords bounds the start of a list that is read as the words of a command.
+const maxListWords = 256
+
+// object copies fields. The name of their parent may mark them all as secret, as "cookies" does.
+func (r *redactor) object(parent string, fields map[string]any) map[string]any {
 	stored := make(map[string]any, len(fields))
-	for _, name := range slices.Sorted(maps.Keys(fields)) {
+	names := slices.Sorted(maps.Keys(fields))
+	// In {"name": "DB_PASS", "value": "x"} one field gives the name of another.
+	if i := slices.IndexFunc(names, isPairName); i >= 0 {
+		if given, ok := fields[names[i]].(string); ok && mask.IsSecret(given, mask.Placeholder) {
+			parent = given
+		}
+	}
+	for _, name := range names {
 		if r.budget <= 0 {
 			break
 		}
-		key := bounded(name, maxQuoteBytes)
+		key, inherited := bounded(r.masker, name, maxQuoteBytes), parent
+		if isPairName(name) || name == "type" || name == "id" {
+			inherited = ""
+		}
 		r.budget -= len(key)
-		stored[key] = r.value(name, fields[name])
+		stored[key] = r.value(inherited, name, fields[name])
 	}
 	return stored
 }
 
-func (r *redactor) value(name string, value any) any {
+func isPairName(name string) bool {
+	return strings.EqualFold(name, "name") || strings.EqualFold(name, "key") || name == "ParameterKey"
+}
+
+func (r *redactor) value(parent, name string, value any) any {
 	r.budget -= valueOverhead
 	switch value := value.(type) {
 	case map[string]any:
-		return r.object(value)
+		return r.object(name, value)
 	case []any:
-		stored := []any{}
-		for i := 0; i < len(value) && r.budget > 0; i++ {
-			stored = append(stored, r.value(name, value[i]))
-		}
-		return stored
+		return r.list(parent, name, value)
 	case string:
-		text := r.text(name, value)
+		text := r.text(parent, name, value)
 		r.budget -= len(text)
 		return text
-	default:
-		return value
+	case float64:
+		// A number may be a PIN or a card's.
+		if text := strconv.FormatFloat(value, 'f', -1, 64); r.masker.Named(name, text) != text {
+			return mask.Placeholder
+		}
 	}
+	return value
 }
 
-func (r *redactor) text(name, text string) string {
-	lower := strings.ToLower(name)
+// list copies items, and masks those that are text as the words of a command too, as in ["login", "-p", "x"].
+func (r *redactor) list(parent, name string, items []any) []any {
+	stored, words := []any{}, []string{}
+	for i := 0; i < len(items) && r.budget > 0; i++ {
+		stored = append(stored, r.value(parent, name, items[i]))
+		if word, ok := stored[i].(string); ok && len(words) == i && i < maxListWords {
+			words = append(words, word)
+		}
+	}
+	if len(words) == 2 && len(items) == 2 && !strings.ContainsAny(words[0], " =/") && mask.IsSecret(words[0], words[1]) {
+		stored[1] = mask.Placeholder
+	} else if len(words) > 1 {
+		for i, word := range r.masker.Words(words) {
+			stored[i] = word
+		}
+	}
+	return stored
+}
+
+func (r *redactor) text(parent, name, text string) string {
 	switch {
 	case text == "":
 		return ""
-	case isContentName(lower) || slices.ContainsFunc(r.effects.Writes, func(w model.Target) bool { return w.Text == text || w.OldText == text }):
+	case isContentName(strings.ToLower(name)) || slices.ContainsFunc(r.effects.Writes, func(w model.Target) bool { return w.Text == text || w.OldText == text }):
 		return cut
-	case (mask.MayHoldSecret(lower) || strings.HasSuffix(lower, "cookie")) && secretName().MatchString(lower):
+	case mask.IsSecret(name, text) || mask.IsSecret(parent, text):
 		return mask.Placeholder
 	case r.isShell && strings.Contains(text, r.effects.Invocations[0].Program):
-		return redactCommand(text, r.effects)
+		return r.command(text)
 	default:
-		return bounded(text, maxValueBytes)
+		return bounded(r.masker, text, maxValueBytes)
 	}
-}
-
-var isFileTool = wordLists.Set("file_tool")
-
-func showsFiles(decision *model.Decision) bool {
-	return decision.Facts.ShowsFiles || isFileTool(decision.Action.Tool) || strings.Contains(decision.Action.Tool, "read_") && strings.Contains(decision.Action.Tool, "file")
-}
-
-// Excerpt returns what is stored of an action's output: its head and tail, masked and fit for
-// Postgres. It is empty when the output is file contents.
-func Excerpt(decision *model.Decision, output string) string {
-	if showsFiles(decision) {
-		return ""
-	}
-	return Ends(output)
-}
-
-// Ends returns the head and tail of a text, masked and fit for Postgres.
-func Ends(output string) string {
-	clean := func(text string) string { return mask.Secrets(storable(stripColour(text))) }
-	// Each end is masked with a margin, so that a credential which straddles the cut is still recognised.
-	const margin = maxValueBytes
-	if len(output) <= excerptHeadBytes+excerptTailBytes+2*margin {
-		if output = clean(output); len(output) <= excerptHeadBytes+excerptTailBytes {
-			return output
-		}
-		return joinEnds(output, output, len(output))
-	}
-	return joinEnds(clean(output[:excerptHeadBytes+margin]), clean(output[len(output)-excerptTailBytes-margin:]), len(output))
-}
-
-func joinEnds(head, tail string, size int) string {
-	head, tail = head[:min(len(head), excerptHeadBytes)], tail[max(0, len(tail)-excerptTailBytes):]
-	return fmt.Sprintf("%s\n[… cut from %d bytes …]\n%s", strings.ToValidUTF8(head, ""), size, strings.ToValidUTF8(tail, ""))
 }

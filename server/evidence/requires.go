@@ -31,7 +31,7 @@ func (g *Gate) Unmet(need model.Requirement, current model.ActionFacts, history 
 		subjects = []string{""}
 	}
 	for _, subject := range subjects {
-		if why, _ := rec.whyUnproven(c, runs, subjectKey(subject), ""); why != "" {
+		if why, _ := rec.whyUnproven(c, runs, g.subjectKey(subject), ""); why != "" {
 			return fmt.Sprintf("%s: %s as a command of its own, and let it pass first.", capitalise(why), c.howToRun(need.Subjects...))
 		}
 	}

@@ -75,7 +75,7 @@ func newSession(tb testing.TB, c *model.Constitution, steps ...step) *session {
 func (s *session) check(step step) int64 {
 	effects := shell.Analyze(context.Background(), step.action, root, nil)
 	decision := model.Decision{
-		Action: evidence.Redact(step.action, &effects), Effect: model.Allow, Guarded: step.guarded,
+		Action: evidence.Redact(step.action, &effects, nil), Effect: model.Allow, Guarded: step.guarded,
 		Facts: s.gate.Observe(step.action, &effects, root),
 	}
 	if step.effect != "" {

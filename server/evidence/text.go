@@ -45,7 +45,7 @@ const (
 )
 
 // brief makes an agent's words fit to keep in a fact or a finding.
-func brief(text string) string { return bounded(text, maxQuoteBytes) }
+func brief(text string) string { return bounded(nil, text, maxQuoteBytes) }
 
 func quote(text string) string {
 	return strconv.Quote(brief(strings.Join(strings.Fields(model.Clip(text, maxValueBytes)), " ")))

@@ -52,7 +52,7 @@ func (g *Gate) Verify(s model.Submission) model.GateVerdict {
 	verdict := r.assemble()
 	verdict.Findings = r.findings[:min(len(r.findings), maxFindings)]
 	verdict.Outcome, verdict.Reason = r.outcome(claims > 0, lacksEvidence)
-	verdict.Reason = bounded(verdict.Reason, maxSummaryBytes)
+	verdict.Reason = bounded(r.masker, verdict.Reason, maxSummaryBytes)
 	verdict.NothingOwed = verdict.Outcome == model.Accepted && r.isIdle()
 	return verdict
 }

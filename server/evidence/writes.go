@@ -6,15 +6,16 @@ import (
 	"strings"
 
 	"github.com/charter-governance/charter/server/evidence/runners"
+	"github.com/charter-governance/charter/server/mask"
 	"github.com/charter-governance/charter/server/model"
 )
 
-func observeWrites(facts *model.ActionFacts, action model.Action, effects *model.Effects, root string) {
+func observeWrites(facts *model.ActionFacts, action model.Action, effects *model.Effects, root string, masker *mask.Masker) {
 	left, names := markerBudget{maxMarkerBytes, maxMarkerBytes}, nameBudget{maxNameText, maxActionNames}
 	syncs := isLoneSync(effects)
 	if root == "" {
 		action.Cwd = storable(action.Cwd)
-		if facts.Rootless = true; path.IsAbs(action.Cwd) && len(action.Cwd) <= maxPathBytes {
+		if facts.Rootless = true; path.IsAbs(action.Cwd) && len(action.Cwd) <= maxPathBytes && masker.Secrets(action.Cwd) == action.Cwd {
 			facts.Base = path.Clean(action.Cwd)
 		}
 	}
@@ -24,7 +25,8 @@ func observeWrites(facts *model.ActionFacts, action model.Action, effects *model
 	for i := range effects.Writes {
 		write := &effects.Writes[i]
 		file := storable(write.Path)
-		if write.Certainty == model.Unknown || len(file) > maxPathBytes && mayBeInside(facts, file) {
+		// A path that cannot be stored as it is stands for any, so that it still makes a pass stale.
+		if write.Certainty == model.Unknown || mayBeInside(facts, file) && (len(file) > maxPathBytes || masker.Secrets(file) != file) {
 			file = anywhere
 		}
 		if !mayBeInside(facts, file) || isBookkeeping(file) {

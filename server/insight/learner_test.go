@@ -36,7 +36,7 @@ func (l *Learner) record(own string, lines ...string) model.AcceptedWork {
 		line, denied := strings.CutPrefix(line, "denied: ")
 		action := model.Action{Tool: model.ToolBash, Command: line}
 		effects := shell.Analyze(context.Background(), action, "/repo", nil)
-		decision := &model.Decision{Action: evidence.Redact(action, &effects), Effect: model.Allow, Facts: l.Gate.Observe(action, &effects, "/repo")}
+		decision := &model.Decision{Action: evidence.Redact(action, &effects, nil), Effect: model.Allow, Facts: l.Gate.Observe(action, &effects, "/repo")}
 		result := model.Result{ExitCode: new(0), Output: "ok  \texample.com/blog\t0.01s\n"}
 		if denied {
 			decision.Effect = model.Deny

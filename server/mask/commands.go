@@ -10,22 +10,28 @@ import (
 // line is what the commands of one text have in common.
 type line struct {
 	// assigned holds the last word that set each variable, which is secret once the variable is used as one.
-	assigned map[string]*argument
+	assigned  map[string]*argument
+	isCommand bool
 }
 
 // searchWords splits the text into commands, and searches each.
 func (p *passage) searchWords() {
 	s := splitter{text: p.text, depth: p.depth, literal: p.literal}
 	s.split()
+	for _, i := range s.separators {
+		if p.isCommand && (p.states == nil || p.states[i] == shown) {
+			p.mark(i, i+1, separator)
+		}
+	}
 	for _, sub := range s.substitutions {
 		for i := sub.start; i < sub.end; i++ {
 			if p.states == nil || p.states[i] == shown {
 				p.mark(i, i+1, pinned)
 			}
 		}
-		p.searchWithin(span{sub.start + 1 + strings.Count(p.text[sub.start:sub.start+1], "$"), sub.end - 1})
+		p.searchWithin(span{sub.start + 1 + strings.Count(p.text[sub.start:sub.start+1], "$"), sub.end - 1}, p.isCommand)
 	}
-	var l line
+	l := line{isCommand: p.isCommand}
 	first := 0
 	for i := range s.commands {
 		c := &s.commands[i]
@@ -36,7 +42,7 @@ func (p *passage) searchWords() {
 			c.hereStrings[j].search()
 		}
 		for _, doc := range c.heredocs {
-			p.searchWithin(doc)
+			p.searchWithin(doc, false)
 		}
 		if l.searchCommand(c.args) {
 			l.hideInput(p, s.commands[first:i+1])
@@ -91,25 +97,26 @@ func (l *line) hideFrom(a *argument, start int, c class) {
 }
 
 func baseName(word string) string {
-	return strings.TrimSuffix(word[strings.LastIndexAny(word, "/(")+1:], ".exe")
+	return strings.TrimSuffix(word[strings.LastIndexAny(word, "/(:=")+1:], ".exe")
 }
 
 // searchCommand hides the secrets in a command's words, and reports whether the command reads one from its input.
 func (l *line) searchCommand(args []argument) (readsSecret bool) {
-	takesScripts, before := false, ""
+	takesScripts, runsShell, before := false, false, ""
 	for i := range args {
 		a := &args[i]
 		isScript := takesScripts || isScriptOption(before)
 		isValue := !isScript && (at(before, 0) == '-' || at(a.text, 0) == '-' || among(args[0].text, "export", "env", "set", "declare"))
 		l.searchAssignment(a, isValue || !isScript && !strings.ContainsAny(a.text, " \n"))
 		if a.quoted {
-			a.literal = !isScript
+			a.literal, a.isCommand = !isScript, l.isCommand && isScript && runsShell
 			a.search()
 		}
 		if hints().anyIn(a.text) {
 			readsSecret = l.searchAfterName(args[i:], before) || readsSecret
 		}
 		before = a.text
+		runsShell = runsShell || among(baseName(a.text), "sh", "bash", "zsh", "dash", "su", "eval", "ssh")
 		takesScripts = takesScripts || among(baseName(a.text), "eval", "ssh", "watch", "trap", "alias", "parallel", "grep", "egrep", "rg", "sed", "awk")
 	}
 	return l.searchPrograms(args) || readsSecret
@@ -178,7 +185,7 @@ func (l *line) searchAfterName(args []argument, before string) bool {
 	case c >= credential && among(before, "set", "SET", "setx", "setenv", "config", "ENV", "-x", "-gx") && (len(args) == 2 || at(args[2].text, 0) == '-'):
 		l.hideFrom(next, 0, c)
 	case c >= credential || strings.EqualFold(word, "key") && amongFold(before, "api", "access", "secret", "license"):
-		if len(args) > 2 && among(next.text, "is", "to", "as", "was") {
+		if len(args) > 2 && among(next.text, "is", "is:", "to", "as", "was") {
 			next = &args[2]
 		}
 		value := strings.TrimRight(next.text, ".,:!?")

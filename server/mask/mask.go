@@ -8,6 +8,7 @@ package mask
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -66,12 +67,17 @@ func compile(pattern string) (*regexp.Regexp, error) {
 // Secrets masks the built-in kinds of secret in a text.
 func Secrets(text string) string { return (*Masker)(nil).Secrets(text) }
 
-// Secrets masks a text, which may be a command line, code, output or prose.
-func (m *Masker) Secrets(text string) string {
+// Secrets masks a text, which may be code, output or prose, and may quote commands.
+func (m *Masker) Secrets(text string) string { return m.mask(text, false) }
+
+// Command masks a command line. No secret in it reaches past a ";" or a line's end that the shell would act on.
+func (m *Masker) Command(line string) string { return m.mask(line, true) }
+
+func (m *Masker) mask(text string, isCommand bool) string {
 	if m == nil && !hints().anyIn(text) {
 		return text
 	}
-	p := passage{text: text}
+	p := passage{text: text, isCommand: isCommand}
 	p.search()
 	m.searchOwn(&p)
 	return p.masked()
@@ -106,7 +112,7 @@ const maxKnown = 32
 // Knowing returns a Masker that also masks, wherever they stand, the secrets of a command. A word that a message
 // or a fact quotes by itself has lost the option that shows it to be one. Plain words, such as "test", are left out.
 func (m *Masker) Knowing(command string) *Masker {
-	p := passage{text: command}
+	p := passage{text: command, isCommand: true}
 	p.search()
 	var known []string
 	for start := 0; start < len(p.states) && len(known) < maxKnown; start++ {
@@ -136,6 +142,18 @@ func (m *Masker) Named(name, value string) string {
 	return m.Secrets(value)
 }
 
+// Labels returns a masked copy of a set of names and values.
+func (m *Masker) Labels(labels map[string]string) map[string]string {
+	if len(labels) == 0 {
+		return labels
+	}
+	masked := make(map[string]string, len(labels))
+	for _, name := range slices.Sorted(maps.Keys(labels)) {
+		masked[m.Secrets(name)] = m.Named(name, labels[name])
+	}
+	return masked
+}
+
 // IsSecret reports whether a name, such as DB_PASS or apiKey, marks this value as a secret.
 func IsSecret(name, value string) bool { return hints().anyIn(name) && classOf(name).covers(value) }
 
@@ -163,6 +181,3 @@ func (m *Masker) searchOwn(p *passage) {
 		}
 	}
 }
-
-// MayHoldSecret is a quick test that is never wrongly false. It may be true of ordinary text.
-func MayHoldSecret(text string) bool { return hints().anyIn(text) }

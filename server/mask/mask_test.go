@@ -65,6 +65,9 @@ func TestNoPieceOfASecretIsLeft(t *testing.T) {
 		for range 20 {
 			text, pieces := fill(carrier, r)
 			masked := mask.Secrets(text)
+			if !strings.HasPrefix(text, "database:") && !strings.HasPrefix(text, "password:") { // YAML, which a shell would split.
+				masked += "\n" + mask.New(nil).Command(text)
+			}
 			for _, piece := range pieces {
 				if strings.Contains(masked, piece) {
 					t.Errorf("%q is masked as %q", text, masked)
@@ -166,7 +169,7 @@ func TestClipMasksASecretThatItCuts(t *testing.T) {
 
 func checkAnyText(t *testing.T, text string) {
 	t.Helper()
-	masked := mask.Secrets(text)
+	masked := mask.New(nil).Command(mask.Secrets(text))
 	if utf8.ValidString(text) && !utf8.ValidString(masked) || masked != text && !strings.Contains(masked, mask.Placeholder) {
 		t.Errorf("%q is masked as %q", text, masked)
 	}
@@ -210,7 +213,7 @@ func BenchmarkSecrets(b *testing.B) {
 func BenchmarkHostile(b *testing.B) {
 	for _, unit := range []string{
 		"token=", "token ", "token: a ", "password '", `password="`, "$(token ", "`token", "a://", "a://b:c@", "sk-", "eyJ", "0Q~", "0:AA", "4242 ", "@tcp(", "curl -u ", "<<a token\n",
-		"echo a|sudo -S b|", `"'token `, "<token>", "${token:-", "cookie: a=", "secret: |\n ", "identified ", "identified/", "bearer (", "-----END PRIVATE KEY-----", "-----BEGIN PRIVATE KEY-----", "token:a(", "token;",
+		"echo a|sudo -S b|", `"'token `, "<token>", "${token:-", "cookie: a=", "secret: |\n ", "identified ", "identified/", "auth(\"", "password for ", "token:`", "bearer (", "-----END PRIVATE KEY-----", "-----BEGIN PRIVATE KEY-----", "token:a(", "token;",
 	} {
 		text := strings.Repeat(unit, 64<<10/len(unit))
 		b.Run(unit, func(b *testing.B) {

@@ -20,6 +20,9 @@ func (p *passage) searchPair(n name) int {
 	if start := afterValueKey(text, i); start > 0 && n.class >= credential {
 		return p.hideValue(n.class, start, true)
 	}
+	if strings.HasPrefix(text[i:], "**") { // Markdown
+		i += 2
+	}
 	sign := skip(text, i, isBlank)
 	rest := text[sign:]
 	switch {
@@ -32,8 +35,12 @@ func (p *passage) searchPair(n name) int {
 			return p.hideQuoted(n.class, sign+2, false)
 		}
 		return i
+	case model.HasAnyPrefix(rest, `("`, `('`, `=("`, `=('`) && strings.HasSuffix(strings.ToLower(word), "auth"):
+		return p.hideSecondString(sign + strings.IndexByte(rest, '(') + 1)
 	case model.HasAnyPrefix(rest, "=>", ":="):
 		return p.hideSetting(n, skip(text, sign+2, isBlank), quotedName)
+	case strings.HasPrefix(rest, ":** "):
+		return p.hideSetting(n, sign+len(":** "), false)
 	case at(rest, 0) == '=' && sign == n.end:
 		return p.hideAssigned(n, sign+1)
 	case at(rest, 0) == '=' && (sign > i || quotedName), at(rest, 0) == ':':
@@ -53,6 +60,11 @@ func (p *passage) searchPair(n name) int {
 		}
 	case n.class == password && at(rest, 0) == '(':
 		return p.hideQuoted(password, sign+1, false)
+	case n.class == password && model.HasAnyPrefix(rest, "FOR ", "for "): // SET PASSWORD FOR user = 'x'
+		user := skip(text, sign+len("FOR "), func(c byte) bool { return !isSpace(c) })
+		if strings.HasPrefix(text[user:], " = ") {
+			return p.hideQuoted(password, user+len(" = "), true)
+		}
 	case sign > i && !quotedName && (n.class == password || word == "SECRET") && isSQL(text, n.start):
 		return p.hideQuoted(password, sign, true)
 	}
@@ -99,6 +111,15 @@ func (p *passage) hideIdentifiedBy(i int) int {
 	return i
 }
 
+// hideSecondString hides the password of auth("user", "password").
+func (p *passage) hideSecondString(i int) int {
+	user := skip(p.text, i+1, func(c byte) bool { return !isQuote(c) && !isSpace(c) })
+	if at(p.text, user+1) != ',' {
+		return i
+	}
+	return p.hideQuoted(password, skip(p.text, user+2, isBlank), true)
+}
+
 // hideAssigned hides the value of name=value.
 func (p *passage) hideAssigned(n name, start int) int {
 	c := n.class
@@ -124,6 +145,10 @@ func (p *passage) hideSetting(n name, start int, quotedName bool) int {
 	switch {
 	case isQuote(at(text, start)):
 		return p.hideQuoted(n.class, start, quotedName)
+	case oneOf(at(text, start), "NEbr") && isQuote(at(text, start+1)): // A string's prefix in SQL or Python.
+		return p.hideQuoted(n.class, start+1, false)
+	case at(text, start) == '`' && at(text, p.bareEnd(start+1)) == '`':
+		return p.hideValue(n.class, start+1, false)
 	case strings.HasSuffix(word, "cookie") && !quotedName:
 		if end := p.hideCookies(start); end > start {
 			return end

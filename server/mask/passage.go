@@ -10,6 +10,8 @@ const (
 	hidden
 	// pinned is a byte of a command substitution. That runs, so it is no part of the value around it.
 	pinned
+	// separator is a byte that ends a command. No value reaches past it, or masking would hide the next command.
+	separator
 )
 
 // maxDepth bounds quotes within quotes. A text with a hint is hidden whole below it.
@@ -23,6 +25,8 @@ type passage struct {
 	depth  int
 	// literal is set when no shell is known to read the text, so that ";" and "$(" may be part of a value.
 	literal bool
+	// isCommand is set when a shell surely reads it.
+	isCommand bool
 }
 
 type span struct{ start, end int }
@@ -38,7 +42,7 @@ func (p *passage) mark(start, end int, to state) {
 
 // hide hides a range, less the commands in it.
 func (p *passage) hide(start, end int) {
-	for i := start; i < end; i++ {
+	for i := start; i < end && (p.states == nil || p.states[i] != separator); i++ {
 		if p.states == nil || p.states[i] == shown {
 			p.mark(i, i+1, hidden)
 		}
@@ -98,8 +102,8 @@ func (p *passage) search() {
 }
 
 // searchWithin searches a range, such as a substitution or a heredoc, as a text of its own.
-func (p *passage) searchWithin(s span) {
-	inner := passage{text: p.text[s.start:s.end], depth: p.depth + 1}
+func (p *passage) searchWithin(s span, isCommand bool) {
+	inner := passage{text: p.text[s.start:s.end], depth: p.depth + 1, isCommand: isCommand}
 	inner.search()
 	for i, state := range inner.states {
 		if state == hidden {

@@ -53,7 +53,15 @@ var usages = []usage{
 	{programs: "htpasswd", with: "-nb", operands: 2},
 	{programs: "rabbitmqctl", with: "add_user", operands: 2},
 	{programs: "rabbitmqctl", with: "change_password", operands: 2},
-	{programs: "doctl", options: "-t"},
+	{programs: "doctl influx", options: "-t"},
+	{programs: "7z", with: "a", joined: "-p"},
+	{programs: "7z", with: "x", joined: "-p"},
+	{programs: "mc", with: "alias set", operands: 4},
+	{programs: "nmcli", with: "password", operands: 1},
+	{programs: "ConvertTo-SecureString", operands: 1},
+	{programs: "az", with: "server", options: "-p"},
+	{programs: "az", with: "flexible-server", options: "-p"},
+	{programs: "vercel", with: "env add", input: true},
 	{programs: "dotnet nuget", with: "push", options: "-k"},
 	{programs: "dotnet", with: "user-secrets set", operands: 2},
 	{programs: "cargo snyk vault bao", with: "login", operands: 1, input: true},
@@ -90,6 +98,8 @@ func programHints() []string {
 	for _, u := range usages {
 		if word := slices.MaxFunc(strings.Split(u.with, " "), func(a, b string) int { return len(a) - len(b) }); len(word) > 4 {
 			found = append(found, word)
+		} else if len(u.programs) < 3 {
+			found = append(found, u.programs+" "+u.with)
 		} else {
 			found = append(found, strings.Fields(u.programs)...)
 		}
@@ -156,7 +166,7 @@ func (l *line) searchUsage(u *usage, args []argument, startsCommand bool) (reads
 	// A plain word may be prose about the program, or the value of an option.
 	if u.operands > 0 && operands >= u.operands {
 		value := args[last].text
-		isOwn := startsCommand && (last == 0 || at(args[last-1].text, 0) != '-')
+		isOwn := (startsCommand || args[last].quoted) && (last == 0 || at(args[last-1].text, 0) != '-')
 		if isSetting := at(value, skip(value, 0, isLower)) == '='; !isSetting && (isOwn || !isPlain(value)) {
 			l.hideSecretPart(u, &args[last], 0)
 		}

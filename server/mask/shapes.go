@@ -127,7 +127,7 @@ func findPrivateKey(p *passage, start, end int) int {
 		return end
 	}
 	body := text[end : end+next]
-	if !strings.ContainsAny(body, "\"'`$;|&") {
+	if !strings.ContainsAny(body, "\"'`$;|&") && !strings.Contains(body, " -") {
 		p.mark(skip(text, end, isSpace), skipBack(text, end+next, isSpace), hidden)
 	} else { // The lines are strings of a program, or commands stand between the two ends.
 		p.hideLines(end, end+next, 16)

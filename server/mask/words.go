@@ -33,6 +33,7 @@ type splitter struct {
 
 	commands      []command
 	substitutions []span
+	separators    []int
 	pending       []heredoc
 	// These are set once a search for an end has failed, so that it is not repeated.
 	unclosedSubstitution, unclosedHeredoc bool
@@ -56,6 +57,7 @@ func (s *splitter) split() {
 	for s.i < len(s.text) {
 		switch c, rest := s.text[s.i], s.text[s.i:]; {
 		case c == '\n':
+			s.separators = append(s.separators, s.i)
 			s.i++
 			s.readHeredocs()
 			s.startCommand(false)
@@ -75,6 +77,9 @@ func (s *splitter) split() {
 		case oneOf(c, ";&|()"):
 			end := skip(s.text, s.i, func(next byte) bool { return next == c })
 			s.startCommand(c == '|' && end == s.i+1)
+			if c != '(' && c != ')' {
+				s.separators = append(s.separators, s.i)
+			}
 			s.i = end
 		default:
 			s.current().args = append(s.current().args, s.word())

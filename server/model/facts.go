@@ -20,6 +20,8 @@ type ActionFacts struct {
 	UnknownRunner string `json:"unknown_runner,omitempty"`
 	// ShowsFiles is set when the output holds file contents, and so is not stored.
 	ShowsFiles bool `json:"shows_files,omitempty"`
+	// ShowsOnlyChecks is set when the action runs a check, and nothing else in it prints data.
+	ShowsOnlyChecks bool `json:"shows_only_checks,omitempty"`
 }
 
 // UnorderedStep is the step of a write that may happen at any point of its command.

@@ -51,7 +51,7 @@ func (c checker) check(ctx context.Context, action model.Action) (model.Effects,
 	effects := shell.Analyze(ctx, action, root, &c.Constitution.Toolset)
 	verdict := c.Policy.Judge(action, &effects, model.SessionInfo{WorkspaceRoot: root})
 	c.scopes.Touched(&effects)
-	return effects, model.Decision{Action: evidence.Redact(action, &effects), Effect: verdict.Effect, Facts: c.gate.Observe(action, &effects, root)}
+	return effects, model.Decision{Action: evidence.Redact(action, &effects, nil), Effect: verdict.Effect, Facts: c.gate.Observe(action, &effects, root)}
 }
 
 // requireBounded counts what the whole process allocates, so its callers must not be parallel.
@@ -169,7 +169,7 @@ func TestTheBudgetMayRunOutAnywhere(t *testing.T) {
 			}
 			c.Policy.Judge(action, &effects, model.SessionInfo{WorkspaceRoot: "/repo"})
 			c.gate.Observe(action, &effects, "/repo")
-			evidence.Redact(action, &effects)
+			evidence.Redact(action, &effects, nil)
 		}
 	}
 }

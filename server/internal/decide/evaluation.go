@@ -11,6 +11,7 @@ import (
 	"github.com/charter-governance/charter/server/evidence"
 	"github.com/charter-governance/charter/server/internal/revisions"
 	"github.com/charter-governance/charter/server/internal/sessions"
+	"github.com/charter-governance/charter/server/mask"
 	"github.com/charter-governance/charter/server/model"
 	"github.com/charter-governance/charter/server/shell"
 	"github.com/charter-governance/charter/store"
@@ -36,6 +37,7 @@ var heavyActions = semaphore.NewWeighted(int64(runtime.GOMAXPROCS(0)))
 type evaluation struct {
 	session  *model.Session
 	revision int64
+	masker   *mask.Masker
 	action   model.Action
 	effects  model.Effects
 	verdict  model.Verdict
@@ -47,7 +49,7 @@ type evaluation struct {
 
 // evaluate judges an action as far as that can be done without history. It fails only once ctx has ended.
 func evaluate(ctx context.Context, compiled *revisions.Compiled, session *model.Session, revision int64, action model.Action) (*evaluation, error) {
-	e := &evaluation{session: session, revision: revision, action: action}
+	e := &evaluation{session: session, revision: revision, masker: compiled.Masker(), action: action}
 	var tools *model.Toolset
 	if compiled != nil {
 		tools = &compiled.Toolset
@@ -124,7 +126,7 @@ func (e *evaluation) checks() (names []string) {
 // keeps only the first escalation of a session and rule.
 func (e *evaluation) entries(actor, callID string) []store.Entry {
 	decision := &model.Decision{
-		Action: evidence.Redact(e.action, &e.effects), Effect: e.verdict.Effect, RuleIDs: e.ruleIDs(), Revision: e.revision,
+		Action: evidence.Redact(e.action, &e.effects, e.masker), Effect: e.verdict.Effect, RuleIDs: e.ruleIDs(), Revision: e.revision,
 		CallID: callID, EscalationID: e.escalationID,
 	}
 	if decision.Effect == model.Halt {
@@ -148,18 +150,23 @@ func (e *evaluation) entries(actor, callID string) []store.Entry {
 		}
 		entries = append(entries, store.SessionEntry(*e.session, model.EntryEscalationRaised, actor, model.EscalationRaised{
 			ID: store.EscalationID(model.EscalationViolation, e.session.ID, v.RuleID), Kind: model.EscalationViolation,
-			Summary: sessions.Summarize(v.Message), Agent: e.session.Agent, RuleIDs: []string{v.RuleID}, Action: &decision.Action,
+			Summary: e.summarize(v.Message), Agent: e.session.Agent, RuleIDs: []string{v.RuleID}, Action: &decision.Action,
 		}))
 	}
 	return entries
+}
+
+// summarize makes a rule's message, which may quote a word of the command, fit to store.
+func (e *evaluation) summarize(message string) string {
+	return sessions.Summarize(e.masker.Knowing(e.action.Command), message)
 }
 
 // escalation describes the rules with the given effect to a person.
 func (e *evaluation) escalation(id string, kind model.EscalationKind, effect model.Effect) model.EscalationRaised {
 	first := slices.IndexFunc(e.verdict.Violations, func(v model.Violation) bool { return v.Effect == effect })
 	return model.EscalationRaised{
-		ID: id, Kind: kind, Summary: sessions.Summarize(e.verdict.Violations[first].Message), Agent: e.session.Agent,
-		RuleIDs: e.ruleIDs(effect), Action: new(evidence.Redact(e.action, &e.effects)),
+		ID: id, Kind: kind, Summary: e.summarize(e.verdict.Violations[first].Message), Agent: e.session.Agent,
+		RuleIDs: e.ruleIDs(effect), Action: new(evidence.Redact(e.action, &e.effects, e.masker)),
 	}
 }
 

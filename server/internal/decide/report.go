@@ -11,6 +11,7 @@ import (
 	"github.com/charter-governance/charter/server/internal/revisions"
 	"github.com/charter-governance/charter/server/internal/sessions"
 	"github.com/charter-governance/charter/server/internal/sliceutil"
+	"github.com/charter-governance/charter/server/mask"
 	"github.com/charter-governance/charter/server/model"
 	"github.com/charter-governance/charter/store"
 )
@@ -27,12 +28,11 @@ func (vr *Verifier) Verify(ctx context.Context, sessionID, requestID string, sub
 	if auth.Caller(ctx).Role == model.RoleAgent && submission.WorkspaceDigest != "" {
 		return verdict, cmp.Or(auth.Confirm(ctx), model.Refuse(model.KindForbidden, "ROLE_FORBIDDEN", "workspace_digest is evidence, so only an orchestrator may give it"))
 	}
-	stored, err := storedReport(submission.Report)
-	if err != nil {
-		return verdict, fmt.Errorf("encoding the report: %w", err)
-	}
-	err = vr.Runner.Run(ctx, sessions.Target{SessionID: sessionID, Acts: true}, func(s *sessions.Step) (err error) {
-		v := verification{Submission: submission, requestID: requestID, stored: stored}
+	err := vr.Runner.Run(ctx, sessions.Target{SessionID: sessionID, Acts: true}, func(s *sessions.Step) (err error) {
+		v := verification{Submission: submission, requestID: requestID}
+		if v.stored, err = storedReport(s.Compiled.Masker(), submission.Report); err != nil {
+			return fmt.Errorf("encoding the report: %w", err)
+		}
 		verdict, err = v.decide(ctx, s)
 		return err
 	})
@@ -110,7 +110,7 @@ func (v *verification) decide(ctx context.Context, s *sessions.Step) (model.Reco
 	}
 
 	verdict := model.RecordedVerdict{
-		GateVerdict: maskVerdict(s.Compiled.Gate.Verify(v.Submission)),
+		GateVerdict: maskVerdict(s.Compiled.Masker(), s.Compiled.Gate.Verify(v.Submission)),
 		Revision:    s.Fleet.Revision.Number, Attempt: state.Rejections + 1, RequestID: v.requestID,
 	}
 	givenUp := last.Outcome == model.Unverified && !evidence.HasUnreportedWork(v.History, state.SettledSeq)
@@ -137,20 +137,20 @@ func (v *verification) decide(ctx context.Context, s *sessions.Step) (model.Reco
 	return verdict, err
 }
 
-func maskVerdict(verdict model.GateVerdict) model.GateVerdict {
-	verdict.Reason = sessions.Summarize(verdict.Reason)
+func maskVerdict(masker *mask.Masker, verdict model.GateVerdict) model.GateVerdict {
+	verdict.Reason = sessions.Summarize(masker, verdict.Reason)
 	for i := range verdict.Findings {
 		f := &verdict.Findings[i]
-		f.Message, f.Mend = sessions.Summarize(f.Message), sessions.Summarize(f.Mend)
+		f.Message, f.Mend = sessions.Summarize(masker, f.Message), sessions.Summarize(masker, f.Mend)
 	}
 	return verdict
 }
 
 // storedReport masks and bounds a report, and encodes it for the ledger.
-func storedReport(r model.Report) (string, error) {
-	keep := evidence.Ends
+func storedReport(masker *mask.Masker, r model.Report) (string, error) {
+	keep := func(text string) string { return evidence.Ends(masker, text) }
 	keepList := func(items []string) []string {
-		return sliceutil.Map(items[:min(len(items), maxStoredItems)], sessions.Summarize)
+		return sliceutil.Map(items[:min(len(items), maxStoredItems)], func(item string) string { return sessions.Summarize(masker, item) })
 	}
 	stored := model.Report{
 		CodebasePatterns: keep(r.CodebasePatterns), SimplestSolution: keep(r.SimplestSolution), EdgeCases: keepList(r.EdgeCases),
@@ -158,7 +158,7 @@ func storedReport(r model.Report) (string, error) {
 		Extra: map[string]string{}, Markdown: keep(r.Markdown), UnverifiedReason: keep(r.UnverifiedReason),
 	}
 	for name, answer := range r.Extra {
-		stored.Extra[sessions.Summarize(name)] = keep(answer)
+		stored.Extra[sessions.Summarize(masker, name)] = keep(answer)
 	}
 	encoded, err := json.Marshal(stored)
 	return string(encoded), err

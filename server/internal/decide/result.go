@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"reflect"
 
-	"github.com/charter-governance/charter/server/evidence"
 	"github.com/charter-governance/charter/server/internal/approvals"
 	"github.com/charter-governance/charter/server/internal/revisions"
 	"github.com/charter-governance/charter/server/internal/sessions"
@@ -58,7 +57,7 @@ func record(ctx context.Context, s *sessions.Step, decision *store.RecordedDecis
 	if seen.Output != "" {
 		result.OutputDigest = model.Digest([]byte(seen.Output))
 	}
-	_, err := s.Commit(ctx, store.ResultEntry(s.Session, s.Caller.Name, decision, result, evidence.Excerpt(&decision.Decision, seen.Output)))
+	_, err := s.Commit(ctx, store.ResultEntry(s.Session, s.Caller.Name, decision, result, s.Compiled.Gate.Excerpt(&decision.Decision, seen.Output)))
 	if errors.Is(err, store.ErrDuplicate) {
 		return firstResult(ctx, s.DB, decision, result)
 	}

@@ -88,7 +88,7 @@ func (r *routing) pick(ctx context.Context, s *sessions.Step) (err error) {
 	}
 	r.selection = s.Compiled.Index().Route(query)
 	r.delivery = deliveryOf(r.selection, revision, query.Delivered)
-	r.delivery.Task, r.delivery.OnlyNew = sessions.Summarize(r.Task), r.OnlyNew
+	r.delivery.Task, r.delivery.OnlyNew = sessions.Summarize(s.Compiled.Masker(), r.Task), r.OnlyNew
 	return nil
 }
 

@@ -7,6 +7,7 @@ import (
 	"github.com/charter-governance/charter/server/attention"
 	"github.com/charter-governance/charter/server/constitution"
 	"github.com/charter-governance/charter/server/evidence"
+	"github.com/charter-governance/charter/server/mask"
 	"github.com/charter-governance/charter/server/model"
 	"github.com/charter-governance/charter/server/priors"
 	"github.com/charter-governance/charter/server/skills"
@@ -41,6 +42,14 @@ func (c *Compiled) SettingsOrDefault() model.Settings {
 		return model.DefaultSettings()
 	}
 	return c.Settings
+}
+
+// Masker may be called on nil too, and then knows only the built-in kinds of secret.
+func (c *Compiled) Masker() *mask.Masker {
+	if c == nil {
+		return nil
+	}
+	return c.Gate.Masker()
 }
 
 // Transition is what a publish does to one fleet's revision.

@@ -151,7 +151,7 @@ func UnverifiedEntries(ctx context.Context, db store.Reader, actor string, sessi
 	return []store.Entry{
 		store.VerdictEntry(session, actor, *verdict, report),
 		store.SessionEntry(session, model.EntryEscalationRaised, actor, model.EscalationRaised{
-			ID: verdict.EscalationID, Kind: model.EscalationUnverified, Summary: Summarize(verdict.Reason), Agent: session.Agent,
+			ID: verdict.EscalationID, Kind: model.EscalationUnverified, Summary: Summarize(nil, verdict.Reason), Agent: session.Agent,
 		}),
 	}, nil
 }

@@ -18,7 +18,7 @@ func (m *Manager) Halt(ctx context.Context, id, reason string) (store.SessionSta
 
 // halt raises an escalation too, so that the halt stays in the inbox until someone resumes the session.
 func (l Locked) halt(ctx context.Context, actor, reason, summary string) error {
-	changed, err := l.Tx.HaltSession(ctx, actor, l.Session, reason)
+	changed, err := l.Tx.HaltSession(ctx, actor, l.Session, l.Compiled.Masker().Secrets(reason))
 	if err != nil {
 		return fmt.Errorf("halting the session: %w", err)
 	}
@@ -30,7 +30,7 @@ func (l Locked) halt(ctx context.Context, actor, reason, summary string) error {
 		return err
 	}
 	return l.Append(ctx, model.EntryEscalationRaised, actor, model.EscalationRaised{
-		ID: escalationID, Kind: model.EscalationHalt, Summary: Summarize(summary), Agent: l.Session.Agent,
+		ID: escalationID, Kind: model.EscalationHalt, Summary: Summarize(l.Compiled.Masker(), summary), Agent: l.Session.Agent,
 	})
 }
 

@@ -77,4 +77,4 @@ func CleanWorkspaceRoot(root string) (string, error) {
 }
 
 // Summarize masks and shortens text that may quote an agent, so that it is fit to store.
-func Summarize(text string) string { return model.Clip(mask.Secrets(text), maxQuotedBytes) }
+func Summarize(masker *mask.Masker, text string) string { return masker.Clip(text, maxQuotedBytes) }

@@ -50,7 +50,7 @@ func (m *Manager) Start(ctx context.Context, request StartRequest) (started Star
 
 // start runs in the step of the parent session, or else of the fleet.
 func start(ctx context.Context, s *Step, request StartRequest) (Started, error) {
-	session, err := newSession(s.Caller, s.SessionState, request)
+	session, err := newSession(s.Caller, s.SessionState, request, s.Compiled.Masker())
 	if err != nil {
 		return Started{}, err
 	}
@@ -148,7 +148,7 @@ func (started *Started) commit(ctx context.Context, s *Step, request StartReques
 }
 
 // newSession describes the session that a request asks for. With no parent session, parent holds only the fleet.
-func newSession(caller model.Caller, parent store.SessionState, request StartRequest) (model.Session, error) {
+func newSession(caller model.Caller, parent store.SessionState, request StartRequest, masker *mask.Masker) (model.Session, error) {
 	root, err := CleanWorkspaceRoot(request.WorkspaceRoot)
 	above, id := parent.Session, uuid.Must(uuid.NewV7()).String()
 	switch {
@@ -163,9 +163,9 @@ func newSession(caller model.Caller, parent store.SessionState, request StartReq
 	}
 	return model.Session{
 		SessionInfo: model.SessionInfo{
-			ID: id, Fleet: parent.Fleet.Name, Agent: request.Agent, Task: strings.Clone(model.Clip(mask.Secrets(request.Task), maxStoredTaskBytes)),
+			ID: id, Fleet: parent.Fleet.Name, Agent: request.Agent, Task: strings.Clone(masker.Clip(request.Task, maxStoredTaskBytes)),
 			TaskType: cmp.Or(request.TaskType, above.TaskType), WorkspaceRoot: cmp.Or(root, above.WorkspaceRoot),
-			ParentID: above.ID, Labels: request.Labels,
+			ParentID: above.ID, Labels: masker.Labels(request.Labels),
 		},
 		WorkspaceID: cmp.Or(above.WorkspaceID, request.WorkspaceID, id),
 		ExternalID:  request.ExternalID,
