@@ -26,13 +26,12 @@ func (accessService) WhoAmI(ctx context.Context, _ *charterv1.WhoAmIRequest) (*c
 }
 
 func (s accessService) CreatePrincipal(ctx context.Context, req *charterv1.CreatePrincipalRequest) (*charterv1.CreatePrincipalResponse, error) {
-	principal, err := s.accounts.CreatePrincipal(ctx, model.Principal{Name: req.GetName(), Role: fromEnum[model.Role](req.GetRole()), FleetScope: scopeFromProto(req)})
+	principal, err := s.accounts.CreatePrincipal(ctx, principalFromProto(req))
 	return &charterv1.CreatePrincipalResponse{Principal: principalToProto(principal)}, err
 }
 
 func (s accessService) UpdatePrincipal(ctx context.Context, req *charterv1.UpdatePrincipalRequest) (*charterv1.UpdatePrincipalResponse, error) {
-	wanted := model.Principal{Name: req.GetName(), Role: fromEnum[model.Role](req.GetRole()), FleetScope: scopeFromProto(req)}
-	principal, err := s.accounts.UpdatePrincipal(ctx, wanted, reasonOf(req))
+	principal, err := s.accounts.UpdatePrincipal(ctx, principalFromProto(req), req.GetNoGroups(), reasonOf(req))
 	return &charterv1.UpdatePrincipalResponse{Principal: principalToProto(principal)}, err
 }
 
@@ -47,7 +46,7 @@ func (s accessService) ListPrincipals(ctx context.Context, req *charterv1.ListPr
 }
 
 func (s accessService) CreateToken(ctx context.Context, req *charterv1.CreateTokenRequest) (*charterv1.CreateTokenResponse, error) {
-	wanted := store.NewToken{Principal: req.GetPrincipal(), Description: req.GetDescription(), TTL: auth.DefaultTokenTTL}
+	wanted := store.NewToken{Principal: req.GetPrincipal(), Description: req.GetDescription(), Role: fromEnum[model.Role](req.GetRole()), TTL: auth.DefaultTokenTTL}
 	if req.GetTtl() != nil {
 		wanted.TTL = req.GetTtl().AsDuration()
 	}
@@ -89,16 +88,27 @@ func scopeFromProto(req scopeRequest) model.FleetScope {
 	return model.FleetScope{AllFleets: req.GetAllFleets(), Fleets: req.GetFleets()}
 }
 
+type principalRequest interface {
+	scopeRequest
+	GetName() string
+	GetRole() charterv1.Role
+	GetGroups() []string
+}
+
+func principalFromProto(req principalRequest) model.Principal {
+	return model.Principal{Name: req.GetName(), Role: fromEnum[model.Role](req.GetRole()), FleetScope: scopeFromProto(req), Groups: req.GetGroups()}
+}
+
 func principalToProto(p model.Principal) *charterv1.Principal {
 	return &charterv1.Principal{
 		Name: p.Name, Role: toEnum[charterv1.Role](p.Role), Fleets: p.Fleets, AllFleets: p.AllFleets,
-		Disabled: p.Disabled, CreatedAt: timestamppb.New(p.CreatedAt),
+		Groups: p.Groups, Disabled: p.Disabled, CreatedAt: timestamppb.New(p.CreatedAt),
 	}
 }
 
 func tokenToProto(t model.Token) *charterv1.Token {
 	return &charterv1.Token{
-		Id: t.ID, Principal: t.Principal, Description: t.Description,
+		Id: t.ID, Principal: t.Principal, Description: t.Description, Role: toEnum[charterv1.Role](t.Role), IssuedBy: t.IssuedBy,
 		CreatedAt: timestamppb.New(t.CreatedAt), ExpiresAt: timestamppb.New(t.ExpiresAt), RevokedAt: timeToProto(t.RevokedAt),
 	}
 }

@@ -26,12 +26,13 @@ import (
 )
 
 const (
-	anyRole      = "auditor approver admin orchestrator agent"
-	anyPrincipal = "auditor approver admin orchestrator"
+	anyRole      = "auditor approver admin orchestrator member agent"
+	anyPrincipal = "auditor approver admin orchestrator member"
 	anyReader    = "auditor approver admin"
 	anyApprover  = "approver admin"
-	anyProposer  = "approver admin orchestrator agent"
-	anyWorker    = "orchestrator agent"
+	anyProposer  = "approver admin orchestrator member agent"
+	anyWorker    = "orchestrator member agent"
+	anyStarter   = "orchestrator member"
 
 	inFleet   = `{"fleet":"default"}`
 	inSession = `{"session_id":"SESSION"}`
@@ -43,10 +44,10 @@ const (
 
 // access has a row for every RPC: who may call it, and a valid request about fleet "default".
 var access = map[string]struct{ roles, request string }{
-	"StartSession":  {"orchestrator", `{"fleet":"default","agent":"a"}`},
+	"StartSession":  {anyStarter, `{"fleet":"default","agent":"a"}`},
 	"GetSession":    {anyRole, inSession},
 	"ListSessions":  {anyPrincipal, inFleet},
-	"EndSession":    {"orchestrator", `{"session_id":"SPARE"}`},
+	"EndSession":    {anyStarter, `{"session_id":"SPARE"}`},
 	"HaltSession":   {anyApprover, `{"session_id":"SPARE","reason":"r"}`},
 	"ResumeSession": {anyApprover, `{"session_id":"SPARE"}`},
 
@@ -55,7 +56,7 @@ var access = map[string]struct{ roles, request string }{
 	"CheckActions":  {anyWorker, `{"checks":[{"request":{"session_id":"SESSION","action":{"tool":"Bash","command":"ls"}}}]}`},
 	"ExplainAction": {anyRole, `{"fleet":"default","action":{"tool":"Bash","command":"ls"}}`},
 
-	"RecordResult":     {"orchestrator", `{"session_id":"SESSION","decision_id":"DECISION"}`},
+	"RecordResult":     {anyStarter, `{"session_id":"SESSION","decision_id":"DECISION"}`},
 	"VerifyEvidence":   {anyWorker, inSession},
 	"GetGate":          {anyRole, inSession},
 	"ListFailureModes": {anyRole, global},
@@ -182,7 +183,8 @@ func startTwoFleets(t *testing.T) twoFleets {
 		s.own[role], s.foreign[role] = s.Token(t, "default-"+role, value, "default"), s.Token(t, "other-"+role, value, "other")
 	}
 	s.own["admin"] = s.AdminToken
-	session, spare := s.Session(t), s.Session(t)
+	member := s.Dial(t, s.own["member"])
+	session, spare := startAs(t, member, &charterv1.StartSessionRequest{}), startAs(t, member, &charterv1.StartSessionRequest{})
 	stranger, err := s.Dial(t, s.foreign["orchestrator"]).StartSession(t.Context(), &charterv1.StartSessionRequest{Agent: "stranger"})
 	require.NoError(t, err)
 	s.own["agent"], s.foreign["agent"] = session.AgentToken, stranger.AgentToken

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"crypto/sha256"
@@ -18,10 +19,12 @@ import (
 const secretPrefix = "charter_"
 
 const tokenColumns = `tokens.id, tokens.principal, tokens.description, coalesce(tokens.session_id::text, ''),
-	tokens.created_at, tokens.expires_at, tokens.revoked_at`
+	tokens.created_at, tokens.expires_at, tokens.revoked_at, coalesce(tokens.role, ''),
+	coalesce(tokens.issued_by, CASE WHEN tokens.session_id IS NOT NULL THEN tokens.principal END, (
+		SELECT actor FROM charter.ledger WHERE fleet = '@org' AND kind = 'token_created' AND body ->> 'id' = tokens.id LIMIT 1), '')`
 
 func tokenFields(t *model.Token) []any {
-	return []any{&t.ID, &t.Principal, &t.Description, &t.SessionID, &t.CreatedAt, &t.ExpiresAt, &t.RevokedAt}
+	return []any{&t.ID, &t.Principal, &t.Description, &t.SessionID, &t.CreatedAt, &t.ExpiresAt, &t.RevokedAt, &t.Role, &t.IssuedBy}
 }
 
 func scanToken(row pgx.CollectableRow) (token model.Token, err error) {
@@ -37,21 +40,25 @@ func hashSecret(secret string) []byte {
 
 const authenticateSQL = `
 	SELECT ` + principalColumns + `, ` + tokenColumns + `, coalesce(tokens.fleet, ''),
-	       (SELECT revoked_at FROM charter.tokens AS issuer WHERE issuer.id = tokens.issued_with) IS NOT NULL, ` + accessEpoch + `
+	       issuer.revoked_at IS NOT NULL, coalesce(issuer.role, ''), ` + accessEpoch + `
 	FROM charter.tokens JOIN charter.principals ON principals.name = tokens.principal
+	LEFT JOIN LATERAL (SELECT revoked_at, role FROM charter.tokens AS issuer WHERE issuer.id = tokens.issued_with LIMIT 1) AS issuer ON true
 	WHERE tokens.hash = $1`
 
 // Authenticate returns the caller that a secret proves, as of now.
 func (r Reader) Authenticate(ctx context.Context, secret string) (model.Caller, error) {
 	var agentFleet string
 	var issuerRevoked bool
+	var issuerRole model.Role
 	caller, found, err := pg.Find(ctx, r.db, func(row pgx.CollectableRow) (c model.Caller, err error) {
 		fields := append(principalFields(&c.Principal), tokenFields(&c.Token)...)
-		err = row.Scan(append(fields, &agentFleet, &issuerRevoked, &c.AccessEpoch)...)
+		err = row.Scan(append(fields, &agentFleet, &issuerRevoked, &issuerRole, &c.AccessEpoch)...)
 		return c, err
 	}, authenticateSQL, hashSecret(secret))
 
 	isAgent := agentFleet != ""
+	caller.Role = cmp.Or(caller.Token.Role, issuerRole, caller.Role)
+	caller.Member = caller.Role == model.RoleMember
 	switch {
 	case err != nil:
 		return model.Caller{}, err
@@ -60,7 +67,7 @@ func (r Reader) Authenticate(ctx context.Context, secret string) (model.Caller, 
 	case caller.Token.RevokedAt != nil && isAgent:
 		return model.Caller{}, model.Refuse(model.KindUnauthenticated, "TOKEN_REVOKED", "the token's session has ended")
 	case caller.Token.RevokedAt != nil, issuerRevoked, caller.Disabled,
-		isAgent && (caller.Role != model.RoleOrchestrator || !caller.Includes(agentFleet)):
+		isAgent && (!caller.Role.StartsSessions() || !caller.Includes(agentFleet)):
 		return model.Caller{}, model.Refuse(model.KindUnauthenticated, "TOKEN_REVOKED", "the token has been revoked")
 	case !time.Now().Before(caller.Token.ExpiresAt):
 		return model.Caller{}, model.Refuse(model.KindUnauthenticated, "TOKEN_EXPIRED",
@@ -76,11 +83,13 @@ type NewToken struct {
 	Principal, Description string
 	TTL                    time.Duration
 	SessionID, IssuedWith  string
+	// Role, if set, takes the place of the principal's.
+	Role model.Role
 }
 
 const issueTokenSQL = `
-	INSERT INTO charter.tokens (id, hash, principal, description, expires_at, fleet, session_id, issued_with)
-	SELECT $2, $3, $4, $5, $6, nullif($7, '@org'), nullif($8, '')::uuid, nullif($9, '') FROM ` + ledger.Appended
+	INSERT INTO charter.tokens (id, hash, principal, description, expires_at, fleet, session_id, issued_with, role, issued_by)
+	SELECT $2, $3, $4, $5, $6, nullif($7, '@org'), nullif($8, '')::uuid, nullif($9, ''), nullif($10, ''), $11 FROM ` + ledger.Appended
 
 // TokenEntry makes a token and its secret, and returns the entry that stores it.
 func TokenEntry(fleet, actor string, t NewToken) (_ Entry, _ model.Token, secret string) {
@@ -88,15 +97,15 @@ func TokenEntry(fleet, actor string, t NewToken) (_ Entry, _ model.Token, secret
 	hash := hashSecret(secret)
 	token := model.Token{
 		ID: "tok_" + strings.ToLower(rand.Text()[:16]), Principal: t.Principal, Description: t.Description, SessionID: t.SessionID,
-		ExpiresAt: time.Now().Add(t.TTL).Truncate(time.Microsecond),
+		Role: t.Role, IssuedBy: actor, ExpiresAt: time.Now().Add(t.TTL).Truncate(time.Microsecond),
 	}
 	return Entry{
 		Fleet: fleet, Kind: model.EntryTokenCreated, Actor: actor, SessionID: t.SessionID,
 		Body: model.TokenChanged{
-			ID: token.ID, Principal: token.Principal, ExpiresAt: token.ExpiresAt.UTC(),
+			ID: token.ID, Principal: token.Principal, ExpiresAt: token.ExpiresAt.UTC(), Role: t.Role,
 			Fingerprint: model.Digest(hash), IssuedWith: t.IssuedWith, Reason: t.Description,
 		},
-		Change: change(issueTokenSQL, token.ID, hash, t.Principal, t.Description, token.ExpiresAt, fleet, t.SessionID, t.IssuedWith),
+		Change: change(issueTokenSQL, token.ID, hash, t.Principal, t.Description, token.ExpiresAt, fleet, t.SessionID, t.IssuedWith, string(t.Role), actor),
 	}, token, secret
 }
 

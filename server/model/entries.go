@@ -136,7 +136,8 @@ type PrincipalChanged struct {
 	Name string `json:"name"`
 	Role Role   `json:"role"`
 	FleetScope
-	Reason string `json:"reason,omitempty"`
+	Groups []string `json:"groups,omitempty"`
+	Reason string   `json:"reason,omitempty"`
 }
 
 // TokenChanged records a token being issued or revoked.
@@ -144,6 +145,8 @@ type TokenChanged struct {
 	ID        string    `json:"id"`
 	Principal string    `json:"principal"`
 	ExpiresAt time.Time `json:"expires_at"`
+	// Role is the token's own, if it has one.
+	Role Role `json:"role,omitempty"`
 	// Fingerprint is the digest of the token's stored hash, so that a swapped hash shows.
 	Fingerprint string `json:"fingerprint,omitempty"`
 	// IssuedWith is the token that an agent token was issued with.

@@ -2,7 +2,9 @@ package model
 
 import (
 	"slices"
+	"strings"
 	"time"
+	"unicode"
 )
 
 // Org is the fleet name that stands for the organisation. It sorts before every fleet's name,
@@ -21,8 +23,12 @@ const (
 	RoleApprover     Role = "approver"
 	RoleAdmin        Role = "admin"
 	RoleOrchestrator Role = "orchestrator"
+	RoleMember       Role = "member"
 	RoleAgent        Role = "agent"
 )
+
+// StartsSessions reports whether the role runs agents.
+func (r Role) StartsSessions() bool { return r == RoleOrchestrator || r == RoleMember }
 
 // FleetScope is the fleets that a principal or a SQL login may touch.
 type FleetScope struct {
@@ -49,8 +55,21 @@ type Principal struct {
 	Name string
 	Role Role
 	FleetScope
+	// Groups are sorted and distinct.
+	Groups    []string
 	Disabled  bool
 	CreatedAt time.Time
+}
+
+// CleanGroups returns groups sorted and distinct. Names are as free as identity providers make them,
+// but one that looks like another and would not match it is refused.
+func CleanGroups(groups []string) ([]string, error) {
+	for _, group := range groups {
+		if group == "" || group != strings.TrimSpace(group) || strings.ContainsFunc(group, func(r rune) bool { return !unicode.IsPrint(r) }) {
+			return nil, Invalid("groups", "%q is empty, starts or ends with a space, or holds a character that does not print", group)
+		}
+	}
+	return slices.Compact(slices.Sorted(slices.Values(groups))), nil
 }
 
 // Token is a credential, less its secret.
@@ -58,6 +77,10 @@ type Token struct {
 	ID          string
 	Principal   string
 	Description string
+	// Role is RoleMember if the token has that role whatever its principal's is, and else empty.
+	Role Role
+	// IssuedBy is the principal that issued it, or System.
+	IssuedBy string
 	// SessionID is set on an agent token.
 	SessionID string
 	CreatedAt time.Time
@@ -65,13 +88,28 @@ type Token struct {
 	RevokedAt *time.Time
 }
 
-// Caller is who a request's credential proves it to come from. For an agent token, Principal is
-// the one that started the session, narrowed to RoleAgent and to the session's fleet.
+// Caller is who a request's credential proves it to come from, with the role that the token has. For an
+// agent token, Principal is the one that started the session, narrowed to RoleAgent and to the session's fleet.
 type Caller struct {
 	Principal
 	Token Token
+	// Member is set for a member's token, and for the agent tokens issued with one.
+	Member bool
 	// AccessEpoch is the organisation's epoch as of which all this held.
 	AccessEpoch int64
+}
+
+// OnlySessionsOf returns the principal to whose sessions the caller is limited, or else "".
+func (c *Caller) OnlySessionsOf() string {
+	if c.Member {
+		return c.Name
+	}
+	return ""
+}
+
+// Reaches reports whether the caller may know of a session.
+func (c *Caller) Reaches(s *Session) bool {
+	return c.Includes(s.Fleet) && (!c.Member || s.StartedBy == c.Name) && (c.Role != RoleAgent || s.ID == c.Token.SessionID)
 }
 
 // Fleet is a tenant as it stands, or the organisation.

@@ -61,9 +61,12 @@ var principalComparison = comparison{
 	noun: "principal",
 	recorded: `
 		SELECT DISTINCT ON (1) body ->> 'name', seq,
-		       jsonb_build_object('role', body ->> 'role', 'disabled', kind = 'principal_disabled', ` + recordedScope + `)
+		       jsonb_build_object('role', body ->> 'role', 'disabled', kind = 'principal_disabled',
+		                          'groups', coalesce((body -> 'groups')::jsonb, '[]'), ` + recordedScope + `)
 		FROM entries WHERE kind IN ('principal_created', 'principal_updated', 'principal_disabled') ORDER BY 1, seq DESC`,
-	stored: `SELECT name, jsonb_build_object('role', role, 'disabled', disabled, ` + storedScope + `) FROM charter.principals WHERE $1 = '@org'`,
+	stored: `
+		SELECT name, jsonb_build_object('role', role, 'disabled', disabled, 'groups', groups, ` + storedScope + `)
+		FROM charter.principals WHERE $1 = '@org'`,
 }
 
 // tokenComparison compares a token of no known fleet with the organisation's ledger, so that every row is in some comparison.
@@ -73,7 +76,7 @@ var tokenComparison = comparison{
 		SELECT body ->> 'id', greatest(made.seq, revoked.seq), jsonb_build_object(
 			'fingerprint', body ->> 'fingerprint', 'principal', body ->> 'principal', 'expires_at', (body ->> 'expires_at')::timestamptz,
 			'fleet', nullif($1, '@org'), 'session_id', made.session_id, 'issued_with', body ->> 'issued_with',
-			'description', coalesce(body ->> 'reason', ''),
+			'description', coalesce(body ->> 'reason', ''), 'role', body ->> 'role', 'issued_by', made.actor,
 			'revoked', revoked.seq IS NOT NULL OR coalesce(ended.seq > made.seq, false))
 		FROM entries AS made
 		LEFT JOIN (SELECT body ->> 'id' AS id, max(seq) AS seq FROM entries WHERE kind = 'token_revoked' GROUP BY 1) AS revoked
@@ -83,8 +86,9 @@ var tokenComparison = comparison{
 	stored: `
 		SELECT id, jsonb_build_object(
 			'fingerprint', 'sha256:' || encode(sha256(hash), 'hex'), 'principal', principal, 'expires_at', expires_at,
-			'fleet', fleet, 'session_id', session_id, 'issued_with', issued_with, 'description', description, 'revoked', revoked_at IS NOT NULL)
-		FROM charter.tokens
+			'fleet', fleet, 'session_id', session_id, 'issued_with', issued_with, 'description', description, 'revoked', revoked_at IS NOT NULL,
+			'role', role, 'issued_by', coalesce(issued_by, recorded.facts ->> 'issued_by'))
+		FROM charter.tokens LEFT JOIN recorded ON recorded.key = id COLLATE "C"
 		WHERE fleet = $1 OR $1 = '@org' AND (fleet IS NULL OR fleet NOT IN (SELECT fleet FROM charter.heads))`,
 }
 

@@ -38,6 +38,8 @@ const (
 	Role_ROLE_ORCHESTRATOR Role = 4
 	// The role of a session's agent token. No principal has it.
 	Role_ROLE_AGENT Role = 5
+	// A person whose own agents are governed: an orchestrator for the sessions that they started, and no others.
+	Role_ROLE_MEMBER Role = 6
 )
 
 // Enum value maps for Role.
@@ -49,6 +51,7 @@ var (
 		3: "ROLE_ADMIN",
 		4: "ROLE_ORCHESTRATOR",
 		5: "ROLE_AGENT",
+		6: "ROLE_MEMBER",
 	}
 	Role_value = map[string]int32{
 		"ROLE_UNSPECIFIED":  0,
@@ -57,6 +60,7 @@ var (
 		"ROLE_ADMIN":        3,
 		"ROLE_ORCHESTRATOR": 4,
 		"ROLE_AGENT":        5,
+		"ROLE_MEMBER":       6,
 	}
 )
 
@@ -101,7 +105,9 @@ type Principal struct {
 	// Set once it is shut out.
 	Disabled bool `protobuf:"varint,5,opt,name=disabled,proto3" json:"disabled,omitempty"`
 	// When it was added.
-	CreatedAt     *timestamppb.Timestamp `protobuf:"bytes,6,opt,name=created_at,json=createdAt,proto3" json:"created_at,omitempty"`
+	CreatedAt *timestamppb.Timestamp `protobuf:"bytes,6,opt,name=created_at,json=createdAt,proto3" json:"created_at,omitempty"`
+	// Its groups, in order. Rules read them as principal.groups.
+	Groups        []string `protobuf:"bytes,7,rep,name=groups,proto3" json:"groups,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -178,6 +184,13 @@ func (x *Principal) GetCreatedAt() *timestamppb.Timestamp {
 	return nil
 }
 
+func (x *Principal) GetGroups() []string {
+	if x != nil {
+		return x.Groups
+	}
+	return nil
+}
+
 // A token, without its secret.
 type Token struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -192,7 +205,11 @@ type Token struct {
 	// When it stops working, unless it is revoked first.
 	ExpiresAt *timestamppb.Timestamp `protobuf:"bytes,5,opt,name=expires_at,json=expiresAt,proto3" json:"expires_at,omitempty"`
 	// When it was revoked.
-	RevokedAt     *timestamppb.Timestamp `protobuf:"bytes,6,opt,name=revoked_at,json=revokedAt,proto3" json:"revoked_at,omitempty"`
+	RevokedAt *timestamppb.Timestamp `protobuf:"bytes,6,opt,name=revoked_at,json=revokedAt,proto3" json:"revoked_at,omitempty"`
+	// ROLE_MEMBER if the token has that role whatever its principal's is, and else unspecified.
+	Role Role `protobuf:"varint,7,opt,name=role,proto3,enum=charter.v1.Role" json:"role,omitempty"`
+	// The principal that issued it, or "@charter".
+	IssuedBy      string `protobuf:"bytes,8,opt,name=issued_by,json=issuedBy,proto3" json:"issued_by,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -267,6 +284,20 @@ func (x *Token) GetRevokedAt() *timestamppb.Timestamp {
 		return x.RevokedAt
 	}
 	return nil
+}
+
+func (x *Token) GetRole() Role {
+	if x != nil {
+		return x.Role
+	}
+	return Role_ROLE_UNSPECIFIED
+}
+
+func (x *Token) GetIssuedBy() string {
+	if x != nil {
+		return x.IssuedBy
+	}
+	return ""
 }
 
 // A read-only PostgreSQL login.
@@ -382,7 +413,7 @@ func (*WhoAmIRequest) Descriptor() ([]byte, []int) {
 // Who the token acts as, and what it is limited to.
 type WhoAmIResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The principal. For an agent token, the one that started the session, with ROLE_AGENT.
+	// The principal, with the role that this token has. For an agent token, the one that started the session, with ROLE_AGENT.
 	Principal *Principal `protobuf:"bytes,1,opt,name=principal,proto3" json:"principal,omitempty"`
 	// The token's id and lifetime, without its secret.
 	Token *Token `protobuf:"bytes,2,opt,name=token,proto3" json:"token,omitempty"`
@@ -453,7 +484,9 @@ type CreatePrincipalRequest struct {
 	// The fleets that it reaches. Give these or all_fleets.
 	Fleets []string `protobuf:"bytes,3,rep,name=fleets,proto3" json:"fleets,omitempty"`
 	// Lets it reach every fleet, and the organisation.
-	AllFleets     bool `protobuf:"varint,4,opt,name=all_fleets,json=allFleets,proto3" json:"all_fleets,omitempty"`
+	AllFleets bool `protobuf:"varint,4,opt,name=all_fleets,json=allFleets,proto3" json:"all_fleets,omitempty"`
+	// Its groups. An admin of only some fleets gives only groups that they are in.
+	Groups        []string `protobuf:"bytes,5,rep,name=groups,proto3" json:"groups,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -516,6 +549,13 @@ func (x *CreatePrincipalRequest) GetAllFleets() bool {
 	return false
 }
 
+func (x *CreatePrincipalRequest) GetGroups() []string {
+	if x != nil {
+		return x.Groups
+	}
+	return nil
+}
+
 // The new principal, which has no token yet.
 type CreatePrincipalResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -562,7 +602,7 @@ func (x *CreatePrincipalResponse) GetPrincipal() *Principal {
 	return nil
 }
 
-// Names a principal and gives its new role or fleets.
+// Names a principal and gives its new role, fleets or groups.
 type UpdatePrincipalRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The name that the principal was created with.
@@ -574,7 +614,12 @@ type UpdatePrincipalRequest struct {
 	// Lets it reach every fleet, and the organisation.
 	AllFleets bool `protobuf:"varint,4,opt,name=all_fleets,json=allFleets,proto3" json:"all_fleets,omitempty"`
 	// Why, for the record.
-	Reason        string `protobuf:"bytes,5,opt,name=reason,proto3" json:"reason,omitempty"`
+	Reason string `protobuf:"bytes,5,opt,name=reason,proto3" json:"reason,omitempty"`
+	// Its new groups; with neither these nor no_groups, it keeps the old ones. An admin of only some
+	// fleets adds and removes only groups that they are in.
+	Groups []string `protobuf:"bytes,6,rep,name=groups,proto3" json:"groups,omitempty"`
+	// Takes it out of every group.
+	NoGroups      bool `protobuf:"varint,7,opt,name=no_groups,json=noGroups,proto3" json:"no_groups,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -642,6 +687,20 @@ func (x *UpdatePrincipalRequest) GetReason() string {
 		return x.Reason
 	}
 	return ""
+}
+
+func (x *UpdatePrincipalRequest) GetGroups() []string {
+	if x != nil {
+		return x.Groups
+	}
+	return nil
+}
+
+func (x *UpdatePrincipalRequest) GetNoGroups() bool {
+	if x != nil {
+		return x.NoGroups
+	}
+	return false
 }
 
 // The principal as its tokens now act.
@@ -909,7 +968,10 @@ type CreateTokenRequest struct {
 	// How long it lasts, such as "86400s": 90 days if unset, and at most 10 years.
 	Ttl *durationpb.Duration `protobuf:"bytes,2,opt,name=ttl,proto3" json:"ttl,omitempty"`
 	// What it is for.
-	Description   string `protobuf:"bytes,3,opt,name=description,proto3" json:"description,omitempty"`
+	Description string `protobuf:"bytes,3,opt,name=description,proto3" json:"description,omitempty"`
+	// ROLE_MEMBER makes a token for the principal's own agents, with none of the principal's other powers.
+	// A member's tokens always have it, and keep it if the principal is given another role.
+	Role          Role `protobuf:"varint,4,opt,name=role,proto3,enum=charter.v1.Role" json:"role,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -963,6 +1025,13 @@ func (x *CreateTokenRequest) GetDescription() string {
 		return x.Description
 	}
 	return ""
+}
+
+func (x *CreateTokenRequest) GetRole() Role {
+	if x != nil {
+		return x.Role
+	}
+	return Role_ROLE_UNSPECIFIED
 }
 
 // The new token with its secret, which cannot be fetched again.
@@ -1584,7 +1653,7 @@ var File_charter_v1_access_proto protoreflect.FileDescriptor
 const file_charter_v1_access_proto_rawDesc = "" +
 	"\n" +
 	"\x17charter/v1/access.proto\x12\n" +
-	"charter.v1\x1a\x17charter/v1/limits.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xd3\x01\n" +
+	"charter.v1\x1a\x17charter/v1/limits.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xeb\x01\n" +
 	"\tPrincipal\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12$\n" +
 	"\x04role\x18\x02 \x01(\x0e2\x10.charter.v1.RoleR\x04role\x12\x16\n" +
@@ -1593,7 +1662,8 @@ const file_charter_v1_access_proto_rawDesc = "" +
 	"all_fleets\x18\x04 \x01(\bR\tallFleets\x12\x1a\n" +
 	"\bdisabled\x18\x05 \x01(\bR\bdisabled\x129\n" +
 	"\n" +
-	"created_at\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\tcreatedAt\"\x88\x02\n" +
+	"created_at\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\tcreatedAt\x12\x16\n" +
+	"\x06groups\x18\a \x03(\tR\x06groups\"\xcb\x02\n" +
 	"\x05Token\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x1c\n" +
 	"\tprincipal\x18\x02 \x01(\tR\tprincipal\x12 \n" +
@@ -1603,7 +1673,9 @@ const file_charter_v1_access_proto_rawDesc = "" +
 	"\n" +
 	"expires_at\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\texpiresAt\x129\n" +
 	"\n" +
-	"revoked_at\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\trevokedAt\"\x90\x01\n" +
+	"revoked_at\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\trevokedAt\x12$\n" +
+	"\x04role\x18\a \x01(\x0e2\x10.charter.v1.RoleR\x04role\x12\x1b\n" +
+	"\tissued_by\x18\b \x01(\tR\bissuedBy\"\x90\x01\n" +
 	"\bSQLLogin\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x16\n" +
 	"\x06fleets\x18\x02 \x03(\tR\x06fleets\x12\x1d\n" +
@@ -1616,22 +1688,27 @@ const file_charter_v1_access_proto_rawDesc = "" +
 	"\tprincipal\x18\x01 \x01(\v2\x15.charter.v1.PrincipalR\tprincipal\x12'\n" +
 	"\x05token\x18\x02 \x01(\v2\x11.charter.v1.TokenR\x05token\x12\x1d\n" +
 	"\n" +
-	"session_id\x18\x03 \x01(\tR\tsessionId\"\xa5\x01\n" +
+	"session_id\x18\x03 \x01(\tR\tsessionId\"\xc9\x01\n" +
 	"\x16CreatePrincipalRequest\x12\x1d\n" +
 	"\x04name\x18\x01 \x01(\tB\t\xe0\x8d\x19\x01\xe8\x8d\x19\x80\x01R\x04name\x12*\n" +
 	"\x04role\x18\x02 \x01(\x0e2\x10.charter.v1.RoleB\x04\xe0\x8d\x19\x01R\x04role\x12!\n" +
 	"\x06fleets\x18\x03 \x03(\tB\t\xe8\x8d\x19?\xf0\x8d\x19\xe8\aR\x06fleets\x12\x1d\n" +
 	"\n" +
-	"all_fleets\x18\x04 \x01(\bR\tallFleets\"N\n" +
+	"all_fleets\x18\x04 \x01(\bR\tallFleets\x12\"\n" +
+	"\x06groups\x18\x05 \x03(\tB\n" +
+	"\xe8\x8d\x19\x80\x02\xf0\x8d\x19\xe8\aR\x06groups\"N\n" +
 	"\x17CreatePrincipalResponse\x123\n" +
-	"\tprincipal\x18\x01 \x01(\v2\x15.charter.v1.PrincipalR\tprincipal\"\xbe\x01\n" +
+	"\tprincipal\x18\x01 \x01(\v2\x15.charter.v1.PrincipalR\tprincipal\"\xff\x01\n" +
 	"\x16UpdatePrincipalRequest\x12\x1d\n" +
 	"\x04name\x18\x01 \x01(\tB\t\xe0\x8d\x19\x01\xe8\x8d\x19\x80\x01R\x04name\x12$\n" +
 	"\x04role\x18\x02 \x01(\x0e2\x10.charter.v1.RoleR\x04role\x12!\n" +
 	"\x06fleets\x18\x03 \x03(\tB\t\xe8\x8d\x19?\xf0\x8d\x19\xe8\aR\x06fleets\x12\x1d\n" +
 	"\n" +
 	"all_fleets\x18\x04 \x01(\bR\tallFleets\x12\x1d\n" +
-	"\x06reason\x18\x05 \x01(\tB\x05\xe8\x8d\x19\x80 R\x06reason\"N\n" +
+	"\x06reason\x18\x05 \x01(\tB\x05\xe8\x8d\x19\x80 R\x06reason\x12\"\n" +
+	"\x06groups\x18\x06 \x03(\tB\n" +
+	"\xe8\x8d\x19\x80\x02\xf0\x8d\x19\xe8\aR\x06groups\x12\x1b\n" +
+	"\tno_groups\x18\a \x01(\bR\bnoGroups\"N\n" +
 	"\x17UpdatePrincipalResponse\x123\n" +
 	"\tprincipal\x18\x01 \x01(\v2\x15.charter.v1.PrincipalR\tprincipal\"W\n" +
 	"\x17DisablePrincipalRequest\x12\x1d\n" +
@@ -1647,11 +1724,12 @@ const file_charter_v1_access_proto_rawDesc = "" +
 	"\n" +
 	"principals\x18\x01 \x03(\v2\x15.charter.v1.PrincipalR\n" +
 	"principals\x12&\n" +
-	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\x93\x01\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\xb9\x01\n" +
 	"\x12CreateTokenRequest\x12'\n" +
 	"\tprincipal\x18\x01 \x01(\tB\t\xe0\x8d\x19\x01\xe8\x8d\x19\x80\x01R\tprincipal\x12+\n" +
 	"\x03ttl\x18\x02 \x01(\v2\x19.google.protobuf.DurationR\x03ttl\x12'\n" +
-	"\vdescription\x18\x03 \x01(\tB\x05\xe8\x8d\x19\x80\x04R\vdescription\"V\n" +
+	"\vdescription\x18\x03 \x01(\tB\x05\xe8\x8d\x19\x80\x04R\vdescription\x12$\n" +
+	"\x04role\x18\x04 \x01(\x0e2\x10.charter.v1.RoleR\x04role\"V\n" +
 	"\x13CreateTokenResponse\x12'\n" +
 	"\x05token\x18\x01 \x01(\v2\x11.charter.v1.TokenR\x05token\x12\x16\n" +
 	"\x06secret\x18\x02 \x01(\tR\x06secret\"\x82\x01\n" +
@@ -1688,7 +1766,7 @@ const file_charter_v1_access_proto_rawDesc = "" +
 	"\x04name\x18\x01 \x01(\tB\b\xe0\x8d\x19\x01\xe8\x8d\x19?R\x04name\x12\x1d\n" +
 	"\x06reason\x18\x02 \x01(\tB\x05\xe8\x8d\x19\x80 R\x06reason\";\n" +
 	"\x16RevokeSQLLoginResponse\x12!\n" +
-	"\frole_remains\x18\x01 \x01(\bR\vroleRemains*x\n" +
+	"\frole_remains\x18\x01 \x01(\bR\vroleRemains*\x89\x01\n" +
 	"\x04Role\x12\x14\n" +
 	"\x10ROLE_UNSPECIFIED\x10\x00\x12\x10\n" +
 	"\fROLE_AUDITOR\x10\x01\x12\x11\n" +
@@ -1697,7 +1775,8 @@ const file_charter_v1_access_proto_rawDesc = "" +
 	"ROLE_ADMIN\x10\x03\x12\x15\n" +
 	"\x11ROLE_ORCHESTRATOR\x10\x04\x12\x0e\n" +
 	"\n" +
-	"ROLE_AGENT\x10\x052\xce\a\n" +
+	"ROLE_AGENT\x10\x05\x12\x0f\n" +
+	"\vROLE_MEMBER\x10\x062\xce\a\n" +
 	"\rAccessService\x12D\n" +
 	"\x06WhoAmI\x12\x19.charter.v1.WhoAmIRequest\x1a\x1a.charter.v1.WhoAmIResponse\"\x03\x90\x02\x01\x12Z\n" +
 	"\x0fCreatePrincipal\x12\".charter.v1.CreatePrincipalRequest\x1a#.charter.v1.CreatePrincipalResponse\x12Z\n" +
@@ -1762,48 +1841,50 @@ var file_charter_v1_access_proto_depIdxs = []int32{
 	26, // 2: charter.v1.Token.created_at:type_name -> google.protobuf.Timestamp
 	26, // 3: charter.v1.Token.expires_at:type_name -> google.protobuf.Timestamp
 	26, // 4: charter.v1.Token.revoked_at:type_name -> google.protobuf.Timestamp
-	26, // 5: charter.v1.SQLLogin.created_at:type_name -> google.protobuf.Timestamp
-	1,  // 6: charter.v1.WhoAmIResponse.principal:type_name -> charter.v1.Principal
-	2,  // 7: charter.v1.WhoAmIResponse.token:type_name -> charter.v1.Token
-	0,  // 8: charter.v1.CreatePrincipalRequest.role:type_name -> charter.v1.Role
-	1,  // 9: charter.v1.CreatePrincipalResponse.principal:type_name -> charter.v1.Principal
-	0,  // 10: charter.v1.UpdatePrincipalRequest.role:type_name -> charter.v1.Role
-	1,  // 11: charter.v1.UpdatePrincipalResponse.principal:type_name -> charter.v1.Principal
-	1,  // 12: charter.v1.DisablePrincipalResponse.principal:type_name -> charter.v1.Principal
-	1,  // 13: charter.v1.ListPrincipalsResponse.principals:type_name -> charter.v1.Principal
-	27, // 14: charter.v1.CreateTokenRequest.ttl:type_name -> google.protobuf.Duration
-	2,  // 15: charter.v1.CreateTokenResponse.token:type_name -> charter.v1.Token
-	2,  // 16: charter.v1.ListTokensResponse.tokens:type_name -> charter.v1.Token
-	2,  // 17: charter.v1.RevokeTokenResponse.token:type_name -> charter.v1.Token
-	3,  // 18: charter.v1.CreateSQLLoginResponse.login:type_name -> charter.v1.SQLLogin
-	3,  // 19: charter.v1.ListSQLLoginsResponse.logins:type_name -> charter.v1.SQLLogin
-	4,  // 20: charter.v1.AccessService.WhoAmI:input_type -> charter.v1.WhoAmIRequest
-	6,  // 21: charter.v1.AccessService.CreatePrincipal:input_type -> charter.v1.CreatePrincipalRequest
-	8,  // 22: charter.v1.AccessService.UpdatePrincipal:input_type -> charter.v1.UpdatePrincipalRequest
-	10, // 23: charter.v1.AccessService.DisablePrincipal:input_type -> charter.v1.DisablePrincipalRequest
-	12, // 24: charter.v1.AccessService.ListPrincipals:input_type -> charter.v1.ListPrincipalsRequest
-	14, // 25: charter.v1.AccessService.CreateToken:input_type -> charter.v1.CreateTokenRequest
-	16, // 26: charter.v1.AccessService.ListTokens:input_type -> charter.v1.ListTokensRequest
-	18, // 27: charter.v1.AccessService.RevokeToken:input_type -> charter.v1.RevokeTokenRequest
-	20, // 28: charter.v1.AccessService.CreateSQLLogin:input_type -> charter.v1.CreateSQLLoginRequest
-	22, // 29: charter.v1.AccessService.ListSQLLogins:input_type -> charter.v1.ListSQLLoginsRequest
-	24, // 30: charter.v1.AccessService.RevokeSQLLogin:input_type -> charter.v1.RevokeSQLLoginRequest
-	5,  // 31: charter.v1.AccessService.WhoAmI:output_type -> charter.v1.WhoAmIResponse
-	7,  // 32: charter.v1.AccessService.CreatePrincipal:output_type -> charter.v1.CreatePrincipalResponse
-	9,  // 33: charter.v1.AccessService.UpdatePrincipal:output_type -> charter.v1.UpdatePrincipalResponse
-	11, // 34: charter.v1.AccessService.DisablePrincipal:output_type -> charter.v1.DisablePrincipalResponse
-	13, // 35: charter.v1.AccessService.ListPrincipals:output_type -> charter.v1.ListPrincipalsResponse
-	15, // 36: charter.v1.AccessService.CreateToken:output_type -> charter.v1.CreateTokenResponse
-	17, // 37: charter.v1.AccessService.ListTokens:output_type -> charter.v1.ListTokensResponse
-	19, // 38: charter.v1.AccessService.RevokeToken:output_type -> charter.v1.RevokeTokenResponse
-	21, // 39: charter.v1.AccessService.CreateSQLLogin:output_type -> charter.v1.CreateSQLLoginResponse
-	23, // 40: charter.v1.AccessService.ListSQLLogins:output_type -> charter.v1.ListSQLLoginsResponse
-	25, // 41: charter.v1.AccessService.RevokeSQLLogin:output_type -> charter.v1.RevokeSQLLoginResponse
-	31, // [31:42] is the sub-list for method output_type
-	20, // [20:31] is the sub-list for method input_type
-	20, // [20:20] is the sub-list for extension type_name
-	20, // [20:20] is the sub-list for extension extendee
-	0,  // [0:20] is the sub-list for field type_name
+	0,  // 5: charter.v1.Token.role:type_name -> charter.v1.Role
+	26, // 6: charter.v1.SQLLogin.created_at:type_name -> google.protobuf.Timestamp
+	1,  // 7: charter.v1.WhoAmIResponse.principal:type_name -> charter.v1.Principal
+	2,  // 8: charter.v1.WhoAmIResponse.token:type_name -> charter.v1.Token
+	0,  // 9: charter.v1.CreatePrincipalRequest.role:type_name -> charter.v1.Role
+	1,  // 10: charter.v1.CreatePrincipalResponse.principal:type_name -> charter.v1.Principal
+	0,  // 11: charter.v1.UpdatePrincipalRequest.role:type_name -> charter.v1.Role
+	1,  // 12: charter.v1.UpdatePrincipalResponse.principal:type_name -> charter.v1.Principal
+	1,  // 13: charter.v1.DisablePrincipalResponse.principal:type_name -> charter.v1.Principal
+	1,  // 14: charter.v1.ListPrincipalsResponse.principals:type_name -> charter.v1.Principal
+	27, // 15: charter.v1.CreateTokenRequest.ttl:type_name -> google.protobuf.Duration
+	0,  // 16: charter.v1.CreateTokenRequest.role:type_name -> charter.v1.Role
+	2,  // 17: charter.v1.CreateTokenResponse.token:type_name -> charter.v1.Token
+	2,  // 18: charter.v1.ListTokensResponse.tokens:type_name -> charter.v1.Token
+	2,  // 19: charter.v1.RevokeTokenResponse.token:type_name -> charter.v1.Token
+	3,  // 20: charter.v1.CreateSQLLoginResponse.login:type_name -> charter.v1.SQLLogin
+	3,  // 21: charter.v1.ListSQLLoginsResponse.logins:type_name -> charter.v1.SQLLogin
+	4,  // 22: charter.v1.AccessService.WhoAmI:input_type -> charter.v1.WhoAmIRequest
+	6,  // 23: charter.v1.AccessService.CreatePrincipal:input_type -> charter.v1.CreatePrincipalRequest
+	8,  // 24: charter.v1.AccessService.UpdatePrincipal:input_type -> charter.v1.UpdatePrincipalRequest
+	10, // 25: charter.v1.AccessService.DisablePrincipal:input_type -> charter.v1.DisablePrincipalRequest
+	12, // 26: charter.v1.AccessService.ListPrincipals:input_type -> charter.v1.ListPrincipalsRequest
+	14, // 27: charter.v1.AccessService.CreateToken:input_type -> charter.v1.CreateTokenRequest
+	16, // 28: charter.v1.AccessService.ListTokens:input_type -> charter.v1.ListTokensRequest
+	18, // 29: charter.v1.AccessService.RevokeToken:input_type -> charter.v1.RevokeTokenRequest
+	20, // 30: charter.v1.AccessService.CreateSQLLogin:input_type -> charter.v1.CreateSQLLoginRequest
+	22, // 31: charter.v1.AccessService.ListSQLLogins:input_type -> charter.v1.ListSQLLoginsRequest
+	24, // 32: charter.v1.AccessService.RevokeSQLLogin:input_type -> charter.v1.RevokeSQLLoginRequest
+	5,  // 33: charter.v1.AccessService.WhoAmI:output_type -> charter.v1.WhoAmIResponse
+	7,  // 34: charter.v1.AccessService.CreatePrincipal:output_type -> charter.v1.CreatePrincipalResponse
+	9,  // 35: charter.v1.AccessService.UpdatePrincipal:output_type -> charter.v1.UpdatePrincipalResponse
+	11, // 36: charter.v1.AccessService.DisablePrincipal:output_type -> charter.v1.DisablePrincipalResponse
+	13, // 37: charter.v1.AccessService.ListPrincipals:output_type -> charter.v1.ListPrincipalsResponse
+	15, // 38: charter.v1.AccessService.CreateToken:output_type -> charter.v1.CreateTokenResponse
+	17, // 39: charter.v1.AccessService.ListTokens:output_type -> charter.v1.ListTokensResponse
+	19, // 40: charter.v1.AccessService.RevokeToken:output_type -> charter.v1.RevokeTokenResponse
+	21, // 41: charter.v1.AccessService.CreateSQLLogin:output_type -> charter.v1.CreateSQLLoginResponse
+	23, // 42: charter.v1.AccessService.ListSQLLogins:output_type -> charter.v1.ListSQLLoginsResponse
+	25, // 43: charter.v1.AccessService.RevokeSQLLogin:output_type -> charter.v1.RevokeSQLLoginResponse
+	33, // [33:44] is the sub-list for method output_type
+	22, // [22:33] is the sub-list for method input_type
+	22, // [22:22] is the sub-list for extension type_name
+	22, // [22:22] is the sub-list for extension extendee
+	0,  // [0:22] is the sub-list for field type_name
 }
 
 func init() { file_charter_v1_access_proto_init() }

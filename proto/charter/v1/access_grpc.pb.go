@@ -43,7 +43,7 @@ type AccessServiceClient interface {
 	WhoAmI(ctx context.Context, in *WhoAmIRequest, opts ...grpc.CallOption) (*WhoAmIResponse, error)
 	// Adds a person or a service. It has no token until CreateToken gives it one.
 	CreatePrincipal(ctx context.Context, in *CreatePrincipalRequest, opts ...grpc.CallOption) (*CreatePrincipalResponse, error)
-	// Changes a principal's role or fleets; its tokens follow at once.
+	// Changes a principal's role, fleets or groups. Its tokens follow at once, but a member's token stays one.
 	UpdatePrincipal(ctx context.Context, in *UpdatePrincipalRequest, opts ...grpc.CallOption) (*UpdatePrincipalResponse, error)
 	// Shuts a principal out for good. Its name stays in the history and is not given out again.
 	DisablePrincipal(ctx context.Context, in *DisablePrincipalRequest, opts ...grpc.CallOption) (*DisablePrincipalResponse, error)
@@ -192,7 +192,7 @@ type AccessServiceServer interface {
 	WhoAmI(context.Context, *WhoAmIRequest) (*WhoAmIResponse, error)
 	// Adds a person or a service. It has no token until CreateToken gives it one.
 	CreatePrincipal(context.Context, *CreatePrincipalRequest) (*CreatePrincipalResponse, error)
-	// Changes a principal's role or fleets; its tokens follow at once.
+	// Changes a principal's role, fleets or groups. Its tokens follow at once, but a member's token stays one.
 	UpdatePrincipal(context.Context, *UpdatePrincipalRequest) (*UpdatePrincipalResponse, error)
 	// Shuts a principal out for good. Its name stays in the history and is not given out again.
 	DisablePrincipal(context.Context, *DisablePrincipalRequest) (*DisablePrincipalResponse, error)

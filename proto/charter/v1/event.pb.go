@@ -962,7 +962,9 @@ type PrincipalEvent struct {
 	// The fleets that it reaches otherwise.
 	Fleets []string `protobuf:"bytes,4,rep,name=fleets,proto3" json:"fleets,omitempty"`
 	// Why, in the actor's words.
-	Reason        string `protobuf:"bytes,5,opt,name=reason,proto3" json:"reason,omitempty"`
+	Reason string `protobuf:"bytes,5,opt,name=reason,proto3" json:"reason,omitempty"`
+	// The groups that it is in from now on.
+	Groups        []string `protobuf:"bytes,6,rep,name=groups,proto3" json:"groups,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1032,6 +1034,13 @@ func (x *PrincipalEvent) GetReason() string {
 	return ""
 }
 
+func (x *PrincipalEvent) GetGroups() []string {
+	if x != nil {
+		return x.Groups
+	}
+	return nil
+}
+
 // A token that was issued or revoked. An agent's token is recorded in its fleet's ledger.
 type TokenEvent struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1046,7 +1055,9 @@ type TokenEvent struct {
 	// For an agent's token, the id of the token that started its session.
 	IssuedWith string `protobuf:"bytes,5,opt,name=issued_with,json=issuedWith,proto3" json:"issued_with,omitempty"`
 	// The token's description on issue, and the actor's reason on revocation.
-	Reason        string `protobuf:"bytes,6,opt,name=reason,proto3" json:"reason,omitempty"`
+	Reason string `protobuf:"bytes,6,opt,name=reason,proto3" json:"reason,omitempty"`
+	// On issue, ROLE_MEMBER if the token has that role whatever its principal's is.
+	Role          Role `protobuf:"varint,7,opt,name=role,proto3,enum=charter.v1.Role" json:"role,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1121,6 +1132,13 @@ func (x *TokenEvent) GetReason() string {
 		return x.Reason
 	}
 	return ""
+}
+
+func (x *TokenEvent) GetRole() Role {
+	if x != nil {
+		return x.Role
+	}
+	return Role_ROLE_UNSPECIFIED
 }
 
 // A SQL login that was made or revoked.
@@ -1888,14 +1906,15 @@ const file_charter_v1_event_proto_rawDesc = "" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x16\n" +
 	"\x06change\x18\x02 \x01(\tR\x06change\x12\x16\n" +
 	"\x06source\x18\x03 \x01(\tR\x06source\x12\x16\n" +
-	"\x06digest\x18\x04 \x01(\tR\x06digest\"\x99\x01\n" +
+	"\x06digest\x18\x04 \x01(\tR\x06digest\"\xb1\x01\n" +
 	"\x0ePrincipalEvent\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12$\n" +
 	"\x04role\x18\x02 \x01(\x0e2\x10.charter.v1.RoleR\x04role\x12\x1d\n" +
 	"\n" +
 	"all_fleets\x18\x03 \x01(\bR\tallFleets\x12\x16\n" +
 	"\x06fleets\x18\x04 \x03(\tR\x06fleets\x12\x16\n" +
-	"\x06reason\x18\x05 \x01(\tR\x06reason\"\xd0\x01\n" +
+	"\x06reason\x18\x05 \x01(\tR\x06reason\x12\x16\n" +
+	"\x06groups\x18\x06 \x03(\tR\x06groups\"\xf6\x01\n" +
 	"\n" +
 	"TokenEvent\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x1c\n" +
@@ -1905,7 +1924,8 @@ const file_charter_v1_event_proto_rawDesc = "" +
 	"\vfingerprint\x18\x04 \x01(\tR\vfingerprint\x12\x1f\n" +
 	"\vissued_with\x18\x05 \x01(\tR\n" +
 	"issuedWith\x12\x16\n" +
-	"\x06reason\x18\x06 \x01(\tR\x06reason\"r\n" +
+	"\x06reason\x18\x06 \x01(\tR\x06reason\x12$\n" +
+	"\x04role\x18\a \x01(\x0e2\x10.charter.v1.RoleR\x04role\"r\n" +
 	"\rSQLLoginEvent\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1d\n" +
 	"\n" +
@@ -2031,19 +2051,20 @@ var file_charter_v1_event_proto_depIdxs = []int32{
 	19, // 15: charter.v1.PublishedEvent.constraints:type_name -> charter.v1.PublishedEvent.ConstraintChange
 	30, // 16: charter.v1.PrincipalEvent.role:type_name -> charter.v1.Role
 	31, // 17: charter.v1.TokenEvent.expires_at:type_name -> google.protobuf.Timestamp
-	31, // 18: charter.v1.LedgerPrunedEvent.before:type_name -> google.protobuf.Timestamp
-	32, // 19: charter.v1.SkillChangedEvent.state:type_name -> charter.v1.SkillState
-	30, // 20: charter.v1.SkillChangedEvent.role:type_name -> charter.v1.Role
-	33, // 21: charter.v1.SkillChangedEvent.source:type_name -> charter.v1.SkillSource
-	34, // 22: charter.v1.SkillChangedEvent.findings:type_name -> charter.v1.SkillFinding
-	20, // 23: charter.v1.SkillChangedEvent.pins:type_name -> charter.v1.SkillChangedEvent.PinsEntry
-	33, // 24: charter.v1.SkillActivatedEvent.source:type_name -> charter.v1.SkillSource
-	35, // 25: charter.v1.ResultEvent.Facts.runs:type_name -> charter.v1.CheckResult
-	26, // [26:26] is the sub-list for method output_type
-	26, // [26:26] is the sub-list for method input_type
-	26, // [26:26] is the sub-list for extension type_name
-	26, // [26:26] is the sub-list for extension extendee
-	0,  // [0:26] is the sub-list for field type_name
+	30, // 18: charter.v1.TokenEvent.role:type_name -> charter.v1.Role
+	31, // 19: charter.v1.LedgerPrunedEvent.before:type_name -> google.protobuf.Timestamp
+	32, // 20: charter.v1.SkillChangedEvent.state:type_name -> charter.v1.SkillState
+	30, // 21: charter.v1.SkillChangedEvent.role:type_name -> charter.v1.Role
+	33, // 22: charter.v1.SkillChangedEvent.source:type_name -> charter.v1.SkillSource
+	34, // 23: charter.v1.SkillChangedEvent.findings:type_name -> charter.v1.SkillFinding
+	20, // 24: charter.v1.SkillChangedEvent.pins:type_name -> charter.v1.SkillChangedEvent.PinsEntry
+	33, // 25: charter.v1.SkillActivatedEvent.source:type_name -> charter.v1.SkillSource
+	35, // 26: charter.v1.ResultEvent.Facts.runs:type_name -> charter.v1.CheckResult
+	27, // [27:27] is the sub-list for method output_type
+	27, // [27:27] is the sub-list for method input_type
+	27, // [27:27] is the sub-list for extension type_name
+	27, // [27:27] is the sub-list for extension extendee
+	0,  // [0:27] is the sub-list for field type_name
 }
 
 func init() { file_charter_v1_event_proto_init() }

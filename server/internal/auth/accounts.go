@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"regexp"
+	"slices"
 	"time"
 
 	"github.com/charter-governance/charter/server/internal/paging"
@@ -50,6 +51,12 @@ func (a *Accounts) CreatePrincipal(ctx context.Context, p model.Principal) (_ mo
 	if p.FleetScope, err = a.Lookup.GrantedScope(ctx, p.FleetScope); err != nil {
 		return p, err
 	}
+	if p.Groups, err = model.CleanGroups(p.Groups); err != nil {
+		return p, err
+	}
+	if err := mayRegroup(caller, nil, p.Groups); err != nil {
+		return p, err
+	}
 	err = a.Store.Update(ctx, model.Org, func(tx *store.Tx) error {
 		if err := tx.CreatePrincipal(ctx, caller.Name, p); err != nil {
 			return fmt.Errorf("creating principal %s: %w", p.Name, err)
@@ -60,10 +67,27 @@ func (a *Accounts) CreatePrincipal(ctx context.Context, p model.Principal) (_ mo
 	return p, err
 }
 
-// UpdatePrincipal changes the role and the fleets of a principal. What wanted leaves empty stays as it is.
-func (a *Accounts) UpdatePrincipal(ctx context.Context, wanted model.Principal, reason string) (_ model.Principal, err error) {
-	if wanted.Role == model.RoleAgent {
+// mayRegroup keeps the admin of one fleet from handing out a group that the organisation's rules trust.
+func mayRegroup(caller model.Caller, before, after []string) error {
+	for _, group := range slices.Concat(before, after) {
+		if slices.Contains(before, group) != slices.Contains(after, group) && !caller.AllFleets && !slices.Contains(caller.Groups, group) {
+			return model.Refuse(model.KindForbidden, "GROUP_FORBIDDEN", "only an admin who is in group %q, or an admin of all fleets, changes who is in it", group)
+		}
+	}
+	return nil
+}
+
+// UpdatePrincipal changes the role, the fleets and the groups of a principal. What wanted leaves empty stays
+// as it is, unless noGroups is set.
+func (a *Accounts) UpdatePrincipal(ctx context.Context, wanted model.Principal, noGroups bool, reason string) (_ model.Principal, err error) {
+	switch {
+	case wanted.Role == model.RoleAgent:
 		return wanted, errAgentRole
+	case noGroups && len(wanted.Groups) > 0:
+		return wanted, model.Invalid("groups", "give either groups or no_groups")
+	}
+	if wanted.Groups, err = model.CleanGroups(wanted.Groups); err != nil {
+		return wanted, err
 	}
 	newScope := wanted.AllFleets || len(wanted.Fleets) > 0
 	if newScope {
@@ -76,6 +100,9 @@ func (a *Accounts) UpdatePrincipal(ctx context.Context, wanted model.Principal, 
 		if newScope {
 			p.FleetScope = wanted.FleetScope
 		}
+		if noGroups || len(wanted.Groups) > 0 {
+			p.Groups = wanted.Groups
+		}
 	})
 }
 
@@ -86,9 +113,6 @@ func (a *Accounts) DisablePrincipal(ctx context.Context, name, reason string) (m
 
 func (a *Accounts) changePrincipal(ctx context.Context, name, reason string, change func(*model.Principal)) (after model.Principal, _ error) {
 	caller := Caller(ctx)
-	if name == caller.Name {
-		return after, model.Refuse(model.KindPrecondition, "SELF_CHANGE", "another admin must do this, so that the last one cannot be locked out")
-	}
 	err := a.Store.Update(ctx, model.Org, func(tx *store.Tx) error {
 		before, err := tx.Principal(ctx, caller.FleetScope, name)
 		if err != nil {
@@ -96,11 +120,17 @@ func (a *Accounts) changePrincipal(ctx context.Context, name, reason string, cha
 		}
 		after = before
 		change(&after)
+		sameAccess := after.Role == before.Role && after.Disabled == before.Disabled && after.Covers(before.FleetScope) && before.Covers(after.FleetScope)
 		switch {
-		case after.Role == before.Role && after.Disabled == before.Disabled && after.Covers(before.FleetScope) && before.Covers(after.FleetScope):
+		case sameAccess && slices.Equal(after.Groups, before.Groups):
 			return nil
+		case name == caller.Name && !sameAccess:
+			return model.Refuse(model.KindPrecondition, "SELF_CHANGE", "another admin must do this, so that the last one cannot be locked out")
 		case before.Disabled:
 			return errDisabled(name)
+		}
+		if err := mayRegroup(caller, before.Groups, after.Groups); err != nil {
+			return err
 		}
 		return tx.UpdatePrincipal(ctx, caller.Name, after, reason)
 	})
@@ -126,6 +156,9 @@ func (a *Accounts) CreateToken(ctx context.Context, wanted store.NewToken) (toke
 	if wanted.TTL <= 0 || wanted.TTL > maxTokenTTL {
 		return token, "", model.Invalid("ttl", "must be more than 0 and at most 10 years")
 	}
+	if wanted.Role != "" && wanted.Role != model.RoleMember {
+		return token, "", model.Invalid("role", "must be member, or be left out for the principal's own role")
+	}
 	err := a.Store.Update(ctx, model.Org, func(tx *store.Tx) error {
 		principal, err := tx.Principal(ctx, caller.FleetScope, wanted.Principal)
 		if err != nil {
@@ -135,6 +168,9 @@ func (a *Accounts) CreateToken(ctx context.Context, wanted store.NewToken) (toke
 			return errDisabled(principal.Name)
 		}
 		wanted.Principal = principal.Name
+		if principal.Role == model.RoleMember {
+			wanted.Role = model.RoleMember // Their agents can read it, so it must not gain by a promotion.
+		}
 		token, secret, err = tx.IssueToken(ctx, caller.Name, wanted)
 		return err
 	})

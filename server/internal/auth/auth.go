@@ -86,8 +86,8 @@ func (a *Authorizer) admit(ctx context.Context, secret, method string) (_ contex
 func StillEntitled(secret string, caller model.Caller) store.Precondition {
 	return func(ctx context.Context, r store.Reader) error {
 		now, err := r.Authenticate(ctx, secret)
-		if err == nil && (now.Role != caller.Role || !now.Covers(caller.FleetScope)) {
-			err = model.Refuse(model.KindForbidden, "ROLE_FORBIDDEN", "this token's role or fleets changed during the call")
+		if err == nil && (now.Role != caller.Role || !now.Covers(caller.FleetScope) || !slices.Equal(now.Groups, caller.Groups)) {
+			err = model.Refuse(model.KindForbidden, "ROLE_FORBIDDEN", "this token's role, fleets or groups changed during the call")
 		}
 		return err
 	}

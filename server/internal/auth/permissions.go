@@ -11,11 +11,11 @@ var (
 	admins        = []model.Role{model.RoleAdmin}
 	approvers     = []model.Role{model.RoleApprover, model.RoleAdmin}
 	readers       = []model.Role{model.RoleAuditor, model.RoleApprover, model.RoleAdmin}
-	orchestrators = []model.Role{model.RoleOrchestrator}
-	workers       = []model.Role{model.RoleOrchestrator, model.RoleAgent}
-	proposers     = []model.Role{model.RoleApprover, model.RoleAdmin, model.RoleOrchestrator, model.RoleAgent}
-	principals    = []model.Role{model.RoleAuditor, model.RoleApprover, model.RoleAdmin, model.RoleOrchestrator}
-	everyone      = []model.Role{model.RoleAuditor, model.RoleApprover, model.RoleAdmin, model.RoleOrchestrator, model.RoleAgent}
+	orchestrators = []model.Role{model.RoleOrchestrator, model.RoleMember}
+	workers       = []model.Role{model.RoleOrchestrator, model.RoleMember, model.RoleAgent}
+	proposers     = []model.Role{model.RoleApprover, model.RoleAdmin, model.RoleOrchestrator, model.RoleMember, model.RoleAgent}
+	principals    = []model.Role{model.RoleAuditor, model.RoleApprover, model.RoleAdmin, model.RoleOrchestrator, model.RoleMember}
+	everyone      = []model.Role{model.RoleAuditor, model.RoleApprover, model.RoleAdmin, model.RoleOrchestrator, model.RoleMember, model.RoleAgent}
 )
 
 // permissions lists the roles that may call each method. A method that is missing is refused to

@@ -60,9 +60,9 @@ func (w *Watcher) List(ctx context.Context, filter store.EventFilter, req paging
 	return events, nextToken, err
 }
 
-// mayRead keeps orchestrators out of the organisation's ledger, which lists every principal and token.
+// mayRead keeps orchestrators and members out of the organisation's ledger, which lists every principal and token.
 func mayRead(caller model.Caller, fleet string) bool {
-	return caller.Includes(fleet) && (fleet != model.Org || caller.Role != model.RoleOrchestrator)
+	return caller.Includes(fleet) && (fleet != model.Org || !auth.IsWorker(caller.Role))
 }
 
 func (w *Watcher) ledgerOf(ctx context.Context, filter store.EventFilter) (string, error) {

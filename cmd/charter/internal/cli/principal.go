@@ -35,17 +35,20 @@ func newPrincipalCommand() *cobra.Command {
 	)
 }
 
-const roleUsage = "its `role`: auditor, approver, admin or orchestrator"
+const roleUsage = "its `role`: auditor, approver, admin, orchestrator or member"
+
+const groupUsage = "the `name` of a group that it is in; repeat for more"
 
 func newPrincipalCreateCommand() *cobra.Command {
 	req := &charterv1.CreatePrincipalRequest{}
 	cmd := &cobra.Command{
 		Use:     "create NAME --role ROLE (--fleet NAME... | --all-fleets)",
 		Short:   "Add a person or a service",
-		Example: "  charter principal create reviewer --role approver --fleet default",
+		Example: "  charter principal create reviewer --role approver --fleet default\n  charter principal create engineer-1 --role member --fleet default --group sre",
 	}
 	cmd.Flags().Var(enumFlag[charterv1.Role]{&req.Role}, "role", roleUsage)
 	cobra.CheckErr(cmd.MarkFlagRequired("role"))
+	cmd.Flags().StringSliceVar(&req.Groups, "group", nil, groupUsage)
 	fleetScopeFlags(cmd, &req.Fleets, &req.AllFleets)
 	cmd.MarkFlagsOneRequired("fleet", "all-fleets")
 	return remote(cmd, func(ctx context.Context, c *client.Client, out *printer, args []string) error {
@@ -59,7 +62,7 @@ func newPrincipalCreateCommand() *cobra.Command {
 }
 
 func printPrincipal(out *printer, p *charterv1.Principal) {
-	out.linef("%s is %s for %s.", p.GetName(), enumName(p.GetRole()), fleetScopeOf(p))
+	out.linef("%s is %s for %s%s.", p.GetName(), enumName(p.GetRole()), fleetScopeOf(p), ifSet(len(p.GetGroups()) > 0, ", in the groups "+list(p.GetGroups())))
 }
 
 func newPrincipalListCommand() *cobra.Command {
@@ -69,8 +72,10 @@ func newPrincipalListCommand() *cobra.Command {
 	}, func(ctx context.Context, c *client.Client, out *printer, _ []string) error {
 		all, err := allPages(ctx, c.Access.ListPrincipals, &charterv1.ListPrincipalsRequest{})
 		return out.response(all, err, func() {
-			out.table("NAME\tROLE\tFLEETS\tCREATED\tSTATE", rows(all.GetPrincipals(), func(p *charterv1.Principal) []string {
-				return []string{p.GetName(), enumName(p.GetRole()), fleetScopeOf(p), formatTime(p.GetCreatedAt()), either(p.GetDisabled(), "disabled", "active")}
+			out.table("NAME\tROLE\tFLEETS\tCREATED\tSTATE\tGROUPS", rows(all.GetPrincipals(), func(p *charterv1.Principal) []string {
+				return []string{
+					p.GetName(), enumName(p.GetRole()), fleetScopeOf(p), formatTime(p.GetCreatedAt()), either(p.GetDisabled(), "disabled", "active"), list(p.GetGroups()),
+				}
 			}))
 		})
 	})
@@ -80,11 +85,14 @@ func newPrincipalUpdateCommand() *cobra.Command {
 	req := &charterv1.UpdatePrincipalRequest{}
 	cmd := &cobra.Command{
 		Use:   "update NAME",
-		Short: "Change a principal's role, or replace its fleets",
+		Short: "Change a principal's role, or replace its fleets or groups",
 	}
 	cmd.Flags().Var(enumFlag[charterv1.Role]{&req.Role}, "role", roleUsage)
 	fleetScopeFlags(cmd, &req.Fleets, &req.AllFleets)
-	cmd.MarkFlagsOneRequired("role", "fleet", "all-fleets")
+	cmd.Flags().StringSliceVar(&req.Groups, "group", nil, groupUsage)
+	cmd.Flags().BoolVar(&req.NoGroups, "no-groups", false, "take it out of every group")
+	cmd.MarkFlagsMutuallyExclusive("group", "no-groups")
+	cmd.MarkFlagsOneRequired("role", "fleet", "all-fleets", "group", "no-groups")
 	reasonFlag(cmd, &req.Reason)
 	return remote(cmd, func(ctx context.Context, c *client.Client, out *printer, args []string) error {
 		req.Name = args[0]

@@ -25,10 +25,11 @@ func newTokenCreateCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "create PRINCIPAL",
 		Short:   "Issue a token, and print its secret, once",
-		Example: "  (umask 077; charter token create reviewer --ttl 30d > reviewer.token)",
+		Example: "  (umask 077; charter token create reviewer --ttl 30d > reviewer.token)\n  (umask 077; charter token create reviewer --role member > hooks.token)",
 	}
 	cmd.Flags().Var(&ttl, "ttl", "how long it lasts, as 12h or 30d (default 90d)")
 	cmd.Flags().StringVar(&req.Description, "description", "", "what it is for")
+	cmd.Flags().Var(enumFlag[charterv1.Role]{&req.Role}, "role", "limit it to the `role` member, for the principal's own agents")
 	return remote(cmd, func(ctx context.Context, c *client.Client, out *printer, args []string) error {
 		req.Principal = args[0]
 		if ttl.length != 0 {
@@ -50,8 +51,11 @@ func newTokenListCommand() *cobra.Command {
 	}, func(ctx context.Context, c *client.Client, out *printer, args []string) error {
 		all, err := allPages(ctx, c.Access.ListTokens, &charterv1.ListTokensRequest{Principal: optionalArg(args)})
 		return out.response(all, err, func() {
-			out.table("ID\tPRINCIPAL\tCREATED\tEXPIRES\tREVOKED\tDESCRIPTION", rows(all.GetTokens(), func(t *charterv1.Token) []string {
-				return []string{t.GetId(), t.GetPrincipal(), formatTime(t.GetCreatedAt()), formatTime(t.GetExpiresAt()), formatTime(t.GetRevokedAt()), t.GetDescription()}
+			out.table("ID\tPRINCIPAL\tCREATED\tEXPIRES\tREVOKED\tDESCRIPTION\tISSUED BY\tLIMITED TO", rows(all.GetTokens(), func(t *charterv1.Token) []string {
+				return []string{
+					t.GetId(), t.GetPrincipal(), formatTime(t.GetCreatedAt()), formatTime(t.GetExpiresAt()), formatTime(t.GetRevokedAt()),
+					t.GetDescription(), t.GetIssuedBy(), ifSet(t.GetRole() != charterv1.Role_ROLE_UNSPECIFIED, enumName(t.GetRole())),
+				}
 			}))
 		})
 	})

@@ -20,6 +20,7 @@ func newWhoAmICommand() *cobra.Command {
 				"Principal", me.GetPrincipal().GetName(),
 				"Role", enumName(me.GetPrincipal().GetRole()),
 				"Fleets", fleetScopeOf(me.GetPrincipal()),
+				"Groups", list(me.GetPrincipal().GetGroups()),
 				"Session", me.GetSessionId(),
 				"Token", me.GetToken().GetId(),
 				"Expires", formatTime(me.GetToken().GetExpiresAt()),
