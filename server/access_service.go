@@ -65,7 +65,7 @@ func (s accessService) RevokeToken(ctx context.Context, req *charterv1.RevokeTok
 }
 
 func (s accessService) CreateSQLLogin(ctx context.Context, req *charterv1.CreateSQLLoginRequest) (*charterv1.CreateSQLLoginResponse, error) {
-	login, password, url, err := s.logins.Create(ctx, req.GetName(), scopeFromProto(req))
+	login, password, url, err := s.logins.Create(ctx, store.SQLLogin{Name: req.GetName(), FleetScope: scopeFromProto(req), Principal: req.GetPrincipal()})
 	return &charterv1.CreateSQLLoginResponse{Login: sqlLoginToProto(login), Password: password, Url: url}, err
 }
 
@@ -114,5 +114,5 @@ func tokenToProto(t model.Token) *charterv1.Token {
 }
 
 func sqlLoginToProto(l store.SQLLogin) *charterv1.SQLLogin {
-	return &charterv1.SQLLogin{Name: l.Name, Fleets: l.Fleets, AllFleets: l.AllFleets, CreatedAt: timestamppb.New(l.CreatedAt)}
+	return &charterv1.SQLLogin{Name: l.Name, Fleets: l.Fleets, AllFleets: l.AllFleets, Principal: l.Principal, CreatedAt: timestamppb.New(l.CreatedAt)}
 }

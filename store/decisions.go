@@ -87,16 +87,18 @@ func (r Reader) ResultOf(ctx context.Context, decision Receipt) (model.RecordedR
 }
 
 // RecentDecisions returns up to limit of a fleet's decisions before the given entry, newest
-// first, each with its session.
+// first, each with its session, and with the principal that asked in the groups that it is in now.
 func (r Reader) RecentDecisions(ctx context.Context, fleet string, beforeSeq int64, limit int) ([]SessionDecision, error) {
 	return pg.Collect(ctx, r.db, func(row pgx.CollectableRow) (d SessionDecision, err error) {
 		s := &d.Session
-		err = row.Scan(&d.Fleet, &d.Seq, &d.Hash, &d.Decision, &s.ID, &s.Agent, &s.Task, &s.TaskType, &s.WorkspaceRoot, &s.ParentID, &s.Labels)
+		err = row.Scan(&d.Fleet, &d.Seq, &d.Hash, &d.Decision, &s.ID, &s.Agent, &s.Task, &s.TaskType, &s.WorkspaceRoot, &s.ParentID, &s.Labels,
+			&s.Principal.Name, &s.Principal.Groups)
 		s.Fleet = d.Fleet
 		return d, err
 	}, `
 		SELECT entry.fleet, entry.seq, entry.hash, entry.body, s.id, s.agent, s.task, s.task_type, s.workspace_root,
-		       coalesce(s.lineage[cardinality(s.lineage) - 1]::text, ''), s.labels
+		       coalesce(s.lineage[cardinality(s.lineage) - 1]::text, ''), s.labels,
+		       entry.actor, (SELECT groups FROM charter.principals WHERE name = entry.actor COLLATE "C")
 		FROM (
 			SELECT * FROM charter.ledger WHERE fleet = $1 AND seq < $2 AND kind = 'decision' ORDER BY seq DESC LIMIT $3
 		) AS entry JOIN charter.sessions AS s ON s.id = entry.session_id AND s.fleet = entry.fleet

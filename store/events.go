@@ -14,6 +14,9 @@ import (
 // maxEventBytes ends a read of events early, so that its answer fits a gRPC message.
 const maxEventBytes = 512 << 10
 
+// fewEntries is a stretch of a ledger that is quicker to read through than to look for in each of a person's sessions.
+const fewEntries = 5000
+
 // Event is a committed entry.
 type Event struct {
 	Receipt
@@ -30,6 +33,8 @@ type Event struct {
 type EventFilter struct {
 	Fleet, SessionID string
 	Kinds            []string
+	// StartedBy selects the entries of the sessions that one principal started.
+	StartedBy string
 	// After and Before are sequence numbers, and are themselves left out.
 	After, Before int64
 	NewestFirst   bool
@@ -44,15 +49,26 @@ func (r Reader) Events(ctx context.Context, f EventFilter, limit int) (events []
 	const (
 		columns = `SELECT seq, hash, occurred_at, kind, actor, coalesce(session_id::text, ''), body, coalesce(attachment, '')`
 		within  = ` FROM charter.ledger WHERE fleet = $1 AND seq > $2 AND ($3::bigint = 0 OR seq < $3) AND ($4::uuid IS NULL OR session_id = $4)`
+		ofKinds = ` AND (cardinality($5::text[]) = 0 OR kind = ANY ($5))`
 	)
 	page := ` ORDER BY ` + order + ` LIMIT $6`
-	sql := columns + within + ` AND (cardinality($5::text[]) = 0 OR kind = ANY ($5))` + page
-	if f.SessionID == "" && len(f.Kinds) > 0 && !slices.ContainsFunc(f.Kinds, isFrequent) {
+	sql, args := columns+within+ofKinds+page, []any{f.Fleet, f.After, f.Before, pg.UUID(f.SessionID), emptyIfNil(f.Kinds), limit + 1}
+	if f.StartedBy != "" {
+		args = append(args, f.StartedBy)
+	}
+	switch {
+	case f.StartedBy != "" && (f.SessionID != "" || f.Before != 0 && f.Before-f.After <= fewEntries):
+		sql = columns + within + ofKinds + ` AND $7 = (SELECT started_by FROM charter.sessions WHERE id = session_id AND fleet = $1)` + page
+	case f.StartedBy != "":
+		sql = columns + ` FROM charter.ledger WHERE fleet = $1 AND seq = ANY (ARRAY(
+			SELECT seq FROM charter.sessions AS s, LATERAL (SELECT seq` + within + ofKinds + ` AND session_id = s.id` + page + `) AS own
+			WHERE s.fleet = $1 AND s.started_by = $7 AND s.started_at > '-infinity'` + page + `))` + page
+	case f.SessionID == "" && len(f.Kinds) > 0 && !slices.ContainsFunc(f.Kinds, isFrequent):
 		// Their index has each kind in order, but not several together.
 		sql = columns + ` FROM (SELECT DISTINCT unnest($5::text[])) AS wanted (name), LATERAL (
 			SELECT *` + within + ` AND kind = wanted.name AND kind NOT IN ('decision', 'result', 'delivery')` + page + `) AS entry` + page
 	}
-	rows, err := r.db.Query(ctx, sql, f.Fleet, f.After, f.Before, pg.UUID(f.SessionID), emptyIfNil(f.Kinds), limit+1)
+	rows, err := r.db.Query(ctx, sql, args...)
 	if err != nil {
 		return nil, false, err
 	}

@@ -45,7 +45,8 @@ const (
 			FROM charter.sessions AS peer, LATERAL (
 				SELECT seq FROM charter.ledger WHERE fleet = $1 AND session_id = peer.id AND seq < root.started_seq ORDER BY seq DESC LIMIT 1
 			) AS last
-			WHERE peer.fleet = $1 AND peer.workspace_id = root.workspace_id AND peer.started_seq < root.started_seq AND ` + atWorkSince + `root.started_seq
+			WHERE peer.fleet = $1 AND peer.workspace_id = root.workspace_id AND peer.owner = root.owner
+			  AND peer.started_seq < root.started_seq AND ` + atWorkSince + `root.started_seq
 		)
 		SELECT greatest(0, (SELECT seq FROM earlier WHERE place = 17), (
 			SELECT entry.seq FROM earlier, LATERAL (
@@ -58,7 +59,7 @@ const (
 			SELECT seq, occurred_at, kind, body FROM charter.ledger
 			WHERE fleet = $1 AND session_id = peer.id AND seq > $5 AND seq <= $6 AND kind IN ('decision', 'result') OFFSET 0
 		) AS entry
-		WHERE peer.fleet = $1 AND peer.workspace_id = $2 AND ` + atWorkSince + `$4`
+		WHERE peer.fleet = $1 AND peer.workspace_id = $2 AND peer.owner = $7 AND ` + atWorkSince + `$4`
 
 	historyDecisionsSQL = `
 		SELECT entry.seq, entry.occurred_at, peer.id::text, $2 = ANY (peer.lineage), true, entry.body::text
@@ -91,7 +92,7 @@ func (r Reader) History(ctx context.Context, s model.Session, known History) (Hi
 	if cut != nil {
 		h.Events, h.from, after = nil, *cut, *cut
 	}
-	newer, err := pg.Collect(ctx, r.db, scanHistoryEvent, historyEventsSQL, s.Fleet, s.WorkspaceID, s.ID, max(treeSeq, after), after, h.through.Seq)
+	newer, err := pg.Collect(ctx, r.db, scanHistoryEvent, historyEventsSQL, s.Fleet, s.WorkspaceID, s.ID, max(treeSeq, after), after, h.through.Seq, s.Owner)
 	if err != nil || len(newer) == 0 {
 		return h, err
 	}

@@ -15,13 +15,14 @@ type AcceptedSession struct {
 	AcceptedSeq       int64
 }
 
-// AcceptedSessions returns a fleet's latest accepted sessions, the latest first.
-func (r Reader) AcceptedSessions(ctx context.Context, fleet string, limit int) ([]AcceptedSession, error) {
+// AcceptedSessions returns a fleet's latest accepted sessions, the latest first. Unless startedBy is empty, they are that principal's.
+func (r Reader) AcceptedSessions(ctx context.Context, fleet, startedBy string, limit int) ([]AcceptedSession, error) {
 	return pg.Collect(ctx, r.db, pgx.RowToStructByPos[AcceptedSession], `
 		SELECT s.id, s.workspace_root, verdict.seq
 		FROM charter.ledger AS verdict JOIN charter.sessions AS s ON s.id = verdict.session_id AND s.fleet = verdict.fleet
 		WHERE verdict.kind = 'verdict' AND verdict.fleet = $1 AND verdict.seq = s.accepted_seq AND verdict.seq = s.last_verdict_seq
-		ORDER BY verdict.seq DESC LIMIT $2`, fleet, limit)
+		  AND $3 IN ('', s.started_by)
+		ORDER BY verdict.seq DESC LIMIT $2`, fleet, limit, startedBy)
 }
 
 // AcceptedWork returns the last decisions and results of a session before its acceptance.

@@ -20,7 +20,7 @@ type SessionState struct {
 }
 
 var sessionColumns = `
-	s.id, s.agent, s.task, s.task_type, s.workspace_root, s.workspace_id, coalesce(s.external_id, ''), s.labels,
+	s.id, s.agent, s.task, s.task_type, s.workspace_root, s.workspace_id, coalesce(s.external_id, ''), s.owner, s.labels,
 	s.lineage, s.started_by, s.started_at, s.ended_at, s.quiet_seq IS NOT NULL, coalesce(halt.id::text, ''), coalesce(halt.halt_reason, ''),
 	EXISTS (SELECT FROM charter.activations WHERE fleet = s.fleet AND session_id = s.id AND notice IS NOT NULL),
 	` + versionOf("s.id", "s.fleet") + `, ` + fleetColumns
@@ -32,7 +32,8 @@ const sessionTables = `charter.sessions AS s JOIN (` + fleetTables + `) ON fleet
 var (
 	selectSessions         = `SELECT ` + sessionColumns + ` FROM ` + sessionTables
 	sessionSQL             = selectSessions + ` WHERE s.id = $1`
-	sessionByExternalIDSQL = selectSessions + ` WHERE s.fleet = $1 AND s.external_id = $2`
+	sessionByExternalIDSQL = selectSessions + `
+		WHERE s.fleet = $1 AND s.external_id = $2 AND (s.started_by = $3 OR s.owner = '' AND NOT $4) ORDER BY s.started_by = $3 DESC, s.started_seq LIMIT 1`
 )
 
 func scanSession(row pgx.CollectableRow) (SessionState, error) { return scanSessionAnd(row) }
@@ -40,7 +41,7 @@ func scanSession(row pgx.CollectableRow) (SessionState, error) { return scanSess
 func scanSessionAnd(row pgx.CollectableRow, more ...any) (state SessionState, err error) {
 	s := &state.Session
 	err = row.Scan(slices.Concat([]any{
-		&s.ID, &s.Agent, &s.Task, &s.TaskType, &s.WorkspaceRoot, &s.WorkspaceID, &s.ExternalID, &s.Labels,
+		&s.ID, &s.Agent, &s.Task, &s.TaskType, &s.WorkspaceRoot, &s.WorkspaceID, &s.ExternalID, &s.Owner, &s.Labels,
 		&s.Lineage, &s.StartedBy, &s.StartedAt, &s.EndedAt, &s.Idle, &s.Halt.SessionID, &s.Halt.Reason, &s.HasNotices, &state.Version.Number,
 	}, fleetFields(&state.Fleet), more)...)
 	s.Fleet, state.Fleet.Revision.Fleet = state.Fleet.Name, state.Fleet.Name
@@ -56,14 +57,28 @@ func scanSessionAnd(row pgx.CollectableRow, more ...any) (state SessionState, er
 func (r Reader) Session(ctx context.Context, scope model.FleetScope, id string) (SessionState, error) {
 	state, found, err := pg.Find(ctx, r.db, scanSession, sessionSQL, pg.UUID(id))
 	if err == nil && (!found || !scope.Includes(state.Fleet.Name)) {
-		return SessionState{}, model.Refuse(model.KindNotFound, "SESSION_NOT_FOUND", "there is no session %q", id)
+		return SessionState{}, ErrNoSession(id)
 	}
 	return state, err
 }
 
-// SessionByExternalID finds the fleet's session that has the caller's own id.
-func (r Reader) SessionByExternalID(ctx context.Context, fleet, externalID string) (SessionState, bool, error) {
-	return pg.Find(ctx, r.db, scanSession, sessionByExternalIDSQL, fleet, externalID)
+// SessionFor is Session for a caller, to whom a colleague's session may be out of reach too.
+func (r Reader) SessionFor(ctx context.Context, caller *model.Caller, id string) (SessionState, error) {
+	state, err := r.Session(ctx, caller.FleetScope, id)
+	if err == nil && !caller.Reaches(&state.Session) {
+		return SessionState{}, ErrNoSession(id)
+	}
+	return state, err
+}
+
+// ErrNoSession is the one answer for a session that does not exist and for one that is out of reach.
+func ErrNoSession(id string) error {
+	return model.Refuse(model.KindNotFound, "SESSION_NOT_FOUND", "there is no session %q", id)
+}
+
+// SessionByExternalID finds the fleet's session that the caller knows by that id. Orchestrators share their ids, and each member has their own.
+func (r Reader) SessionByExternalID(ctx context.Context, caller *model.Caller, fleet, externalID string) (SessionState, bool, error) {
+	return pg.Find(ctx, r.db, scanSession, sessionByExternalIDSQL, fleet, externalID, caller.Name, caller.Member)
 }
 
 // treeIDs is the ids of the session $2 of fleet $1, whose root is $3, and of its descendants.
@@ -94,15 +109,15 @@ func (r Reader) Tree(ctx context.Context, top model.Session) ([]Member, error) {
 
 const startSessionSQL = `
 	INSERT INTO charter.sessions (id, fleet, agent, task, task_type, workspace_root, workspace_id, external_id,
-	                              labels, lineage, started_by, started_seq, idle_check_at)
-	SELECT $2, $3, $4, $5, $6, $7, $8, nullif($9, ''), coalesce(nullif($10::jsonb, 'null'), '{}'), $11, $12, seq, now() + $13::interval
+	                              labels, lineage, started_by, started_seq, idle_check_at, owner)
+	SELECT $2, $3, $4, $5, $6, $7, $8, nullif($9, ''), coalesce(nullif($10::jsonb, 'null'), '{}'), $11, $12, seq, now() + $13::interval, $14
 	FROM ` + ledger.Appended
 
 // StartEntry returns the entry that stores a new session, to be looked at for idleness after idleTimeout.
 func StartEntry(s model.Session, idleTimeout time.Duration) (Entry, error) {
 	entry := SessionEntry(s, model.EntrySessionStarted, s.StartedBy, model.SessionStarted{
 		Agent: s.Agent, Task: s.Task, TaskType: s.TaskType, WorkspaceRoot: s.WorkspaceRoot,
-		WorkspaceID: s.WorkspaceID, ParentID: s.ParentID, ExternalID: s.ExternalID, Labels: s.Labels,
+		WorkspaceID: s.WorkspaceID, ParentID: s.ParentID, ExternalID: s.ExternalID, Labels: s.Labels, Owner: s.Owner,
 	})
 	if s.ParentID != "" {
 		entry.Moves = append(entry.Moves, WorkspaceScope(s)) // The end of an ancestor must not miss it.
@@ -112,7 +127,7 @@ func StartEntry(s model.Session, idleTimeout time.Duration) (Entry, error) {
 	}
 	labels, err := ledger.EncodeJSON(s.Labels)
 	entry.Change = change(startSessionSQL, s.ID, s.Fleet, s.Agent, s.Task, s.TaskType, s.WorkspaceRoot, s.WorkspaceID, s.ExternalID,
-		string(labels), s.Lineage, s.StartedBy, idleTimeout)
+		string(labels), s.Lineage, s.StartedBy, idleTimeout, s.Owner)
 	return entry, err
 }
 

@@ -23,14 +23,18 @@ import (
 type SQLLogin struct {
 	Name string
 	model.FleetScope
+	// Principal is set if the login sees only the sessions that this principal started.
+	Principal string
 	CreatedAt time.Time
 }
 
+const sqlLoginColumns = `name, all_fleets, fleets, coalesce(principal, ''), created_at`
+
 // selectSQLLogins selects the logins whose fleets are all within the scope in $1 and $2.
-const selectSQLLogins = `SELECT name, all_fleets, fleets, created_at FROM charter.sql_logins WHERE ($1 OR NOT all_fleets AND fleets <@ $2)`
+const selectSQLLogins = `SELECT ` + sqlLoginColumns + ` FROM charter.sql_logins WHERE ($1 OR NOT all_fleets AND fleets <@ $2)`
 
 func scanSQLLogin(row pgx.CollectableRow) (l SQLLogin, err error) {
-	err = row.Scan(&l.Name, &l.AllFleets, &l.Fleets, &l.CreatedAt)
+	err = row.Scan(&l.Name, &l.AllFleets, &l.Fleets, &l.Principal, &l.CreatedAt)
 	return l, err
 }
 
@@ -40,7 +44,8 @@ func (r Reader) SQLLogins(ctx context.Context, scope model.FleetScope, after str
 }
 
 // CreateSQLLogin makes a role and returns its password. It never takes over a role that exists.
-func (s *Store) CreateSQLLogin(ctx context.Context, actor, name string, scope model.FleetScope) (login SQLLogin, password string, _ error) {
+func (s *Store) CreateSQLLogin(ctx context.Context, actor string, wanted SQLLogin) (login SQLLogin, password string, _ error) {
+	name := wanted.Name
 	password = secretPrefix + rand.Text()
 	verifier, err := scram.Verifier(password)
 	if err != nil {
@@ -49,8 +54,8 @@ func (s *Store) CreateSQLLogin(ctx context.Context, actor, name string, scope mo
 	err = s.Update(ctx, model.Org, func(tx *Tx) error {
 		var made bool
 		login, made, err = pg.Find(ctx, tx.db, scanSQLLogin, `
-			INSERT INTO charter.sql_logins (name, all_fleets, fleets) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING
-			RETURNING name, all_fleets, fleets, created_at`, name, scope.AllFleets, emptyIfNil(scope.Fleets))
+			INSERT INTO charter.sql_logins (name, all_fleets, fleets, principal) VALUES ($1, $2, $3, nullif($4, '')) ON CONFLICT DO NOTHING
+			RETURNING `+sqlLoginColumns, name, wanted.AllFleets, emptyIfNil(wanted.Fleets), wanted.Principal)
 		if err != nil {
 			return err
 		}
@@ -60,7 +65,10 @@ func (s *Store) CreateSQLLogin(ctx context.Context, actor, name string, scope mo
 		if err := tx.createRole(ctx, name, verifier); err != nil {
 			return err
 		}
-		_, err = tx.Append(ctx, Entry{Fleet: model.Org, Kind: model.EntrySQLLoginCreated, Actor: actor, Body: model.SQLLoginChanged{Name: name, FleetScope: scope}})
+		_, err = tx.Append(ctx, Entry{
+			Fleet: model.Org, Kind: model.EntrySQLLoginCreated, Actor: actor,
+			Body: model.SQLLoginChanged{Name: name, FleetScope: wanted.FleetScope, Principal: wanted.Principal},
+		})
 		return err
 	})
 	return login, password, err
@@ -116,7 +124,7 @@ func (s *Store) RevokeSQLLogin(ctx context.Context, actor model.Principal, name,
 		}
 		return tx.record(ctx, Entry{
 			Fleet: model.Org, Kind: model.EntrySQLLoginRevoked, Actor: actor.Name,
-			Body: model.SQLLoginChanged{Name: name, FleetScope: login.FleetScope, Reason: reason},
+			Body: model.SQLLoginChanged{Name: name, FleetScope: login.FleetScope, Principal: login.Principal, Reason: reason},
 		}, `DELETE FROM charter.sql_logins WHERE name = $1`, name)
 	})
 }

@@ -22,19 +22,20 @@ func SessionScope(id string) Scope { return pg.UUID(id).Bytes }
 
 // WorkspaceScope covers what the gate reads of a workspace: its sessions, their writes, runs of checks and verdicts,
 // and the skills that they hold.
-func WorkspaceScope(s model.Session) Scope { return namedScope(s.Fleet, "workspace", s.WorkspaceID) }
+func WorkspaceScope(s model.Session) Scope { return namedScope(s, "workspace", s.WorkspaceID) }
 
 // returnsScope moves when a session of the workspace that had ended or gone idle is heard from again. Only
 // then can a history gain entries that are not found among the sessions at work since it was last read.
-func returnsScope(s model.Session) Scope { return namedScope(s.Fleet, "returns", s.WorkspaceID) }
+func returnsScope(s model.Session) Scope { return namedScope(s, "returns", s.WorkspaceID) }
 
 // UnusedExternalID is the version that stands until a session takes the id.
 func UnusedExternalID(s model.Session) Version {
-	return Version{Scope: namedScope(s.Fleet, "external id", s.ExternalID)}
+	return Version{Scope: namedScope(s, "external id", s.ExternalID)}
 }
 
-func namedScope(fleet, kind, name string) Scope {
-	sum := sha256.Sum256([]byte(fleet + "\x00" + kind + "\x00" + name))
+// namedScope is for a name that holds within a session's fleet, and among the sessions of its owner.
+func namedScope(s model.Session, kind, name string) Scope {
+	sum := sha256.Sum256([]byte(s.Fleet + "\x00" + kind + s.Owner + "\x00" + name))
 	return Scope(sum[:len(Scope{})])
 }
 

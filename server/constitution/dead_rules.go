@@ -17,7 +17,7 @@ func (b *builder) reportDeadRules() {
 	}
 	// A fleet cannot mend the organisation's files, so it is told and may still publish.
 	for i, problem := range problems {
-		if strings.HasPrefix(problem.File, orgMark) {
+		if problem.Severity == model.SeverityError && strings.HasPrefix(problem.File, orgMark) {
 			problems[i].Severity = model.SeverityWarning
 		}
 	}

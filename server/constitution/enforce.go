@@ -165,8 +165,9 @@ func (r *rule) readExamples(examples value) {
 		known[string(want)] = func(list value) {
 			for _, item := range list.items() {
 				before := item.report.errors()
-				if action := item.action(); item.report.errors() == before {
-					r.Examples = append(r.Examples, model.RuleExample{At: item.at(), Action: action, Want: want})
+				if example := item.example(); item.report.errors() == before {
+					example.At, example.Want = item.at(), want
+					r.Examples = append(r.Examples, example)
 				}
 			}
 		}
@@ -174,15 +175,15 @@ func (r *rule) readExamples(examples value) {
 	examples.read(known)
 }
 
-func (v value) action() model.Action {
+func (v value) example() (e model.RuleExample) {
 	if !v.isMap() {
-		return model.Action{Tool: model.ToolBash, Command: v.text()}
+		return model.RuleExample{Action: model.Action{Tool: model.ToolBash, Command: v.text()}}
 	}
 	if len(v.node.Content) == 2 && strings.Contains(v.node.Content[0].Value, " ") {
 		v.errorf(`put the command in quotes, since it holds ": "`)
-		return model.Action{}
+		return e
 	}
-	var a model.Action
+	a := &e.Action
 	before := v.report.errors()
 	v.read(fields{
 		"tool":         func(v value) { a.Tool = v.text() },
@@ -192,6 +193,8 @@ func (v value) action() model.Action {
 		"content":      func(v value) { a.Content = v.optionalText() },
 		"arguments":    func(v value) { a.Arguments = v.arguments() },
 		"unseen_input": func(v value) { a.Facts = &model.LocalFacts{UnseenInput: v.boolean()} },
+		"labels":       func(v value) { e.Labels = v.labels() },
+		"principal":    func(v value) { e.Principal = v.principal() },
 	})
 	switch {
 	case a.Tool != "" || v.report.errors() > before:
@@ -202,7 +205,31 @@ func (v value) action() model.Action {
 	default:
 		v.errorf("the example needs a tool, such as Write or Read, or a command")
 	}
-	return a
+	return e
+}
+
+func (v value) labels() map[string]string {
+	labels := map[string]string{}
+	for _, label := range v.entries() {
+		labels[label.key] = label.optionalText()
+	}
+	return labels
+}
+
+// principal reads a name and groups, or a name alone.
+func (v value) principal() (p model.Identity) {
+	if !v.isMap() {
+		return model.Identity{Name: v.text()}
+	}
+	v.read(fields{
+		"name": func(v value) { p.Name = v.text() },
+		"groups": func(v value) {
+			for _, group := range v.items() {
+				p.Groups = append(p.Groups, group.text())
+			}
+		},
+	})
+	return p
 }
 
 // arguments reads a tool's arguments as the API would deliver them, with every number a float64.

@@ -120,4 +120,15 @@ type SessionInfo struct {
 	WorkspaceRoot string
 	ParentID      string
 	Labels        map[string]string
+	// Principal is not stored with the session. It is set for each action that is judged, from the credential.
+	Principal Identity
 }
+
+// Identity is what rules may know of a principal.
+type Identity struct {
+	Name   string
+	Groups []string
+}
+
+// Identity returns what rules may know of the principal.
+func (p *Principal) Identity() Identity { return Identity{Name: p.Name, Groups: p.Groups} }

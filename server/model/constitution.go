@@ -147,7 +147,10 @@ type CommandPattern struct {
 type RuleExample struct {
 	At     Position
 	Action Action
-	Want   Effect
+	// Labels and Principal are those of the session in which the action is judged.
+	Labels    map[string]string
+	Principal Identity
+	Want      Effect
 }
 
 // Constraint is a named definition with exactly one canonical source.

@@ -86,6 +86,7 @@ type SessionStarted struct {
 	ParentID      string            `json:"parent_id,omitempty"`
 	ExternalID    string            `json:"external_id,omitempty"`
 	Labels        map[string]string `json:"labels,omitempty"`
+	Owner         string            `json:"owner,omitempty"`
 }
 
 // EscalationRaised records a new escalation.
@@ -175,5 +176,6 @@ type LedgerPruned struct {
 type SQLLoginChanged struct {
 	Name string `json:"name"`
 	FleetScope
-	Reason string `json:"reason,omitempty"`
+	Principal string `json:"principal,omitempty"`
+	Reason    string `json:"reason,omitempty"`
 }

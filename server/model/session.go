@@ -10,6 +10,8 @@ type Session struct {
 	SessionInfo
 	WorkspaceID string
 	ExternalID  string
+	// Owner is the member who has the workspace and the external id to themselves. It is empty if orchestrators share them.
+	Owner string
 	// Lineage holds the ids from the root of the session's tree down to the session itself.
 	Lineage   []string
 	StartedBy string

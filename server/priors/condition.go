@@ -57,13 +57,18 @@ type (
 		ParentID      string            `cel:"parent_id"`
 		Labels        map[string]string `cel:"labels"`
 	}
+	principalView struct {
+		Name   string   `cel:"name"`
+		Groups []string `cel:"groups"`
+	}
 )
 
 // environment is built on first use, so that a program with no conditions never pays for it.
 var environment = sync.OnceValues(func() (*cel.Env, error) {
 	return cel.NewEnv(
 		cel.OptionalTypes(),
-		ext.NativeTypes(ext.ParseStructTags(true), reflect.TypeFor[actionView](), reflect.TypeFor[effectsView](), reflect.TypeFor[sessionView]()),
+		ext.NativeTypes(ext.ParseStructTags(true),
+			reflect.TypeFor[actionView](), reflect.TypeFor[effectsView](), reflect.TypeFor[sessionView](), reflect.TypeFor[principalView]()),
 		ext.Strings(),
 		addressesFunction(),
 		cel.CrossTypeNumericComparisons(true),
@@ -72,6 +77,7 @@ var environment = sync.OnceValues(func() (*cel.Env, error) {
 		cel.Variable("arguments", cel.MapType(cel.StringType, cel.DynType)),
 		cel.Variable("effects", cel.ObjectType("priors.effectsView")),
 		cel.Variable("session", cel.ObjectType("priors.sessionView")),
+		cel.Variable("principal", cel.ObjectType("priors.principalView")),
 	)
 })
 
@@ -168,6 +174,7 @@ func (ev *evaluation) evaluate(condition cel.Program, action *actionView) (bool,
 			"arguments": ev.action.Arguments,
 			"effects":   sync.OnceValue(func() any { return viewEffects(ev.effects) }),
 			"session":   &sessionView{s.ID, s.Fleet, s.Agent, s.Task, s.TaskType, s.WorkspaceRoot, s.ParentID, s.Labels},
+			"principal": (*principalView)(&s.Principal),
 		}
 	}
 	ev.variables["action"] = action

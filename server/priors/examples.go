@@ -40,7 +40,7 @@ func (p *Policy) runExample(entries []*entry, example model.RuleExample) (fault 
 	if effects.Unparsed != "" {
 		return fmt.Sprintf("the example %s cannot be read: %s", label, model.Clip(effects.Unparsed, maxCause))
 	}
-	ev := p.newEvaluation(&action, &effects, &model.SessionInfo{WorkspaceRoot: exampleRoot})
+	ev := p.newEvaluation(&action, &effects, &model.SessionInfo{WorkspaceRoot: exampleRoot, Labels: example.Labels, Principal: example.Principal})
 	for _, e := range entries {
 		if e.broken { // Compile has said why.
 			return ""

@@ -20,6 +20,7 @@ func Lint(c *model.Constitution) []model.Problem {
 		for j := range c.Rules[i].Enforce {
 			e := &c.Rules[i].Enforce[j]
 			l.entry(e, c.Rules[i].Source)
+			l.noteLabels(e)
 			for k := range e.Except {
 				l.entry(&e.Except[k], c.Rules[i].Source)
 				if takesAllBack(e, &e.Except[k]) {
@@ -75,6 +76,16 @@ func (l *linter) entry(e *model.Enforcement, source string) {
 	l.each("prints", e.Prints, variableSlip)
 	if e.Command != nil {
 		l.command(e.Command)
+	}
+}
+
+var readsLabels = model.LazyRegexp(`\bsession\s*\.\??\s*labels\b`)
+
+// noteLabels is no warning, since a label is a fair way for an orchestrator to say what kind of work it runs.
+func (l *linter) noteLabels(e *model.Enforcement) {
+	if e.Effect != model.Warn && readsLabels().MatchString(e.When) {
+		l.problems = append(l.problems, model.Problem{Position: l.at, Severity: model.SeverityNote,
+			Message: "whoever starts a session chooses its labels, and so can choose whether this entry applies. To say who may act, test principal.groups"})
 	}
 }
 

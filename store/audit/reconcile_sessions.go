@@ -15,7 +15,8 @@ var sessionComparison = comparison{
 			'agent', body ->> 'agent', 'task_type', coalesce(body ->> 'task_type', ''), 'labels', coalesce((body -> 'labels')::jsonb, '{}'),
 			'task', coalesce(body ->> 'task', (SELECT delivery.body ->> 'task' ` + taskDelivery + `), ''),
 			'workspace_root', coalesce(body ->> 'workspace_root', ''), 'workspace_id', body ->> 'workspace_id', 'parent_id', body ->> 'parent_id',
-			'external_id', body ->> 'external_id', 'started_by', actor, 'started_seq', seq, 'whole_lineage', true,
+			'external_id', body ->> 'external_id', 'owner', coalesce(body ->> 'owner', ''),
+			'started_by', actor, 'started_seq', seq, 'whole_lineage', true,
 			'halt_reason', coalesce(halt_reason, ''), 'ended', ended_seq IS NOT NULL, 'quiet_seq', ended_seq - 1,
 			'accepted_seq', coalesce(accepted_seq, 0), 'settled_seq', coalesce(settled_seq, 0), 'last_verdict_seq', coalesce(last_verdict_seq, 0),
 			'rejections', (SELECT count(*) FROM unnest(verdict_seqs) AS verdict WHERE verdict > coalesce(settled_seq, 0)))
@@ -36,7 +37,7 @@ var sessionComparison = comparison{
 		SELECT id::text, jsonb_build_object(
 			'agent', agent, 'task', task, 'task_type', task_type, 'labels', labels,
 			'workspace_root', workspace_root, 'workspace_id', workspace_id, 'parent_id', lineage[cardinality(lineage) - 1],
-			'external_id', external_id, 'started_by', started_by, 'started_seq', started_seq,
+			'external_id', external_id, 'owner', owner, 'started_by', started_by, 'started_seq', started_seq,
 			'whole_lineage', lineage = array_append(
 				(SELECT lineage FROM charter.sessions WHERE id = s.lineage[cardinality(s.lineage) - 1] AND fleet = $1), id),
 			'halt_reason', halt_reason, 'ended', ended_at IS NOT NULL,

@@ -95,12 +95,13 @@ var tokenComparison = comparison{
 var sqlLoginComparison = comparison{
 	noun: "SQL login",
 	recorded: `
-		SELECT name, seq, jsonb_build_object('reads_tables', false, ` + recordedScope + `) FROM (
+		SELECT name, seq, jsonb_build_object('reads_tables', false, 'principal', body ->> 'principal', ` + recordedScope + `) FROM (
 			SELECT DISTINCT ON (1) body ->> 'name' AS name, seq, kind, body
 			FROM entries WHERE kind IN ('sql_login_created', 'sql_login_revoked') ORDER BY 1, seq DESC
 		) AS latest WHERE kind = 'sql_login_created'`,
 	stored: `
 		SELECT name, jsonb_build_object(
+			'principal', principal,
 			'reads_tables', coalesce(has_table_privilege(to_regrole(quote_ident(name))::oid, 'charter.ledger', 'SELECT'), false), ` + storedScope + `)
 		FROM charter.sql_logins WHERE $1 = '@org'`,
 }

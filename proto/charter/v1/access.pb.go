@@ -310,7 +310,9 @@ type SQLLogin struct {
 	// Set when it sees every fleet, and the organisation.
 	AllFleets bool `protobuf:"varint,3,opt,name=all_fleets,json=allFleets,proto3" json:"all_fleets,omitempty"`
 	// When it was made.
-	CreatedAt     *timestamppb.Timestamp `protobuf:"bytes,4,opt,name=created_at,json=createdAt,proto3" json:"created_at,omitempty"`
+	CreatedAt *timestamppb.Timestamp `protobuf:"bytes,4,opt,name=created_at,json=createdAt,proto3" json:"created_at,omitempty"`
+	// Set when it sees only the sessions that this principal started.
+	Principal     string `protobuf:"bytes,5,opt,name=principal,proto3" json:"principal,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -371,6 +373,13 @@ func (x *SQLLogin) GetCreatedAt() *timestamppb.Timestamp {
 		return x.CreatedAt
 	}
 	return nil
+}
+
+func (x *SQLLogin) GetPrincipal() string {
+	if x != nil {
+		return x.Principal
+	}
+	return ""
 }
 
 // Has no fields: the bearer token is the question.
@@ -1309,7 +1318,7 @@ func (x *RevokeTokenResponse) GetToken() *Token {
 	return nil
 }
 
-// Names a new PostgreSQL role and the fleets that it sees. Give either fleets or all_fleets.
+// Names a new PostgreSQL role and what it sees. Give fleets or all_fleets, or a principal, or both.
 type CreateSQLLoginRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The name of the database role: a lower-case letter, then lower-case letters, digits, "-" and "_".
@@ -1317,7 +1326,9 @@ type CreateSQLLoginRequest struct {
 	// The fleets whose rows it sees. Give these or all_fleets.
 	Fleets []string `protobuf:"bytes,2,rep,name=fleets,proto3" json:"fleets,omitempty"`
 	// Lets it see every fleet, and the organisation.
-	AllFleets     bool `protobuf:"varint,3,opt,name=all_fleets,json=allFleets,proto3" json:"all_fleets,omitempty"`
+	AllFleets bool `protobuf:"varint,3,opt,name=all_fleets,json=allFleets,proto3" json:"all_fleets,omitempty"`
+	// Limits it to the sessions that this principal started. Its fleets are then the principal's, unless others are given.
+	Principal     string `protobuf:"bytes,4,opt,name=principal,proto3" json:"principal,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1371,6 +1382,13 @@ func (x *CreateSQLLoginRequest) GetAllFleets() bool {
 		return x.AllFleets
 	}
 	return false
+}
+
+func (x *CreateSQLLoginRequest) GetPrincipal() string {
+	if x != nil {
+		return x.Principal
+	}
+	return ""
 }
 
 // The new login with its password, which cannot be fetched again.
@@ -1675,14 +1693,15 @@ const file_charter_v1_access_proto_rawDesc = "" +
 	"\n" +
 	"revoked_at\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\trevokedAt\x12$\n" +
 	"\x04role\x18\a \x01(\x0e2\x10.charter.v1.RoleR\x04role\x12\x1b\n" +
-	"\tissued_by\x18\b \x01(\tR\bissuedBy\"\x90\x01\n" +
+	"\tissued_by\x18\b \x01(\tR\bissuedBy\"\xae\x01\n" +
 	"\bSQLLogin\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x16\n" +
 	"\x06fleets\x18\x02 \x03(\tR\x06fleets\x12\x1d\n" +
 	"\n" +
 	"all_fleets\x18\x03 \x01(\bR\tallFleets\x129\n" +
 	"\n" +
-	"created_at\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\tcreatedAt\"\x0f\n" +
+	"created_at\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\tcreatedAt\x12\x1c\n" +
+	"\tprincipal\x18\x05 \x01(\tR\tprincipal\"\x0f\n" +
 	"\rWhoAmIRequest\"\x8d\x01\n" +
 	"\x0eWhoAmIResponse\x123\n" +
 	"\tprincipal\x18\x01 \x01(\v2\x15.charter.v1.PrincipalR\tprincipal\x12'\n" +
@@ -1745,12 +1764,13 @@ const file_charter_v1_access_proto_rawDesc = "" +
 	"\x02id\x18\x01 \x01(\tB\b\xe0\x8d\x19\x01\xe8\x8d\x19@R\x02id\x12\x1d\n" +
 	"\x06reason\x18\x02 \x01(\tB\x05\xe8\x8d\x19\x80 R\x06reason\">\n" +
 	"\x13RevokeTokenResponse\x12'\n" +
-	"\x05token\x18\x01 \x01(\v2\x11.charter.v1.TokenR\x05token\"w\n" +
+	"\x05token\x18\x01 \x01(\v2\x11.charter.v1.TokenR\x05token\"\x9c\x01\n" +
 	"\x15CreateSQLLoginRequest\x12\x1c\n" +
 	"\x04name\x18\x01 \x01(\tB\b\xe0\x8d\x19\x01\xe8\x8d\x19?R\x04name\x12!\n" +
 	"\x06fleets\x18\x02 \x03(\tB\t\xe8\x8d\x19?\xf0\x8d\x19\xe8\aR\x06fleets\x12\x1d\n" +
 	"\n" +
-	"all_fleets\x18\x03 \x01(\bR\tallFleets\"r\n" +
+	"all_fleets\x18\x03 \x01(\bR\tallFleets\x12#\n" +
+	"\tprincipal\x18\x04 \x01(\tB\x05\xe8\x8d\x19\x80\x01R\tprincipal\"r\n" +
 	"\x16CreateSQLLoginResponse\x12*\n" +
 	"\x05login\x18\x01 \x01(\v2\x14.charter.v1.SQLLoginR\x05login\x12\x1a\n" +
 	"\bpassword\x18\x02 \x01(\tR\bpassword\x12\x10\n" +

@@ -55,7 +55,7 @@ type AccessServiceClient interface {
 	ListTokens(ctx context.Context, in *ListTokensRequest, opts ...grpc.CallOption) (*ListTokensResponse, error)
 	// Revokes a token, and the agent tokens that were issued with it, on every replica.
 	RevokeToken(ctx context.Context, in *RevokeTokenRequest, opts ...grpc.CallOption) (*RevokeTokenResponse, error)
-	// Makes a read-only PostgreSQL login that sees schema audit, for the given fleets only.
+	// Makes a read-only PostgreSQL login that sees schema audit, for the given fleets or one principal's sessions only.
 	CreateSQLLogin(ctx context.Context, in *CreateSQLLoginRequest, opts ...grpc.CallOption) (*CreateSQLLoginResponse, error)
 	// Lists the SQL logins by name.
 	ListSQLLogins(ctx context.Context, in *ListSQLLoginsRequest, opts ...grpc.CallOption) (*ListSQLLoginsResponse, error)
@@ -204,7 +204,7 @@ type AccessServiceServer interface {
 	ListTokens(context.Context, *ListTokensRequest) (*ListTokensResponse, error)
 	// Revokes a token, and the agent tokens that were issued with it, on every replica.
 	RevokeToken(context.Context, *RevokeTokenRequest) (*RevokeTokenResponse, error)
-	// Makes a read-only PostgreSQL login that sees schema audit, for the given fleets only.
+	// Makes a read-only PostgreSQL login that sees schema audit, for the given fleets or one principal's sessions only.
 	CreateSQLLogin(context.Context, *CreateSQLLoginRequest) (*CreateSQLLoginResponse, error)
 	// Lists the SQL logins by name.
 	ListSQLLogins(context.Context, *ListSQLLoginsRequest) (*ListSQLLoginsResponse, error)

@@ -561,14 +561,16 @@ type SessionStartedEvent struct {
 	TaskType string `protobuf:"bytes,3,opt,name=task_type,json=taskType,proto3" json:"task_type,omitempty"`
 	// The folder that relative paths are resolved against.
 	WorkspaceRoot string `protobuf:"bytes,4,opt,name=workspace_root,json=workspaceRoot,proto3" json:"workspace_root,omitempty"`
-	// Sessions with the same value share their writes and passes.
+	// Sessions with the same value and the same owner share their writes and passes.
 	WorkspaceId string `protobuf:"bytes,5,opt,name=workspace_id,json=workspaceId,proto3" json:"workspace_id,omitempty"`
 	// The session that started it, if it is a subagent's.
 	ParentId string `protobuf:"bytes,6,opt,name=parent_id,json=parentId,proto3" json:"parent_id,omitempty"`
 	// The orchestrator's own name for the session, if it gave one.
 	ExternalId string `protobuf:"bytes,7,opt,name=external_id,json=externalId,proto3" json:"external_id,omitempty"`
-	// The orchestrator's labels, which conditions can read.
-	Labels        map[string]string `protobuf:"bytes,8,rep,name=labels,proto3" json:"labels,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// The caller's labels and those of the parent, which conditions can read.
+	Labels map[string]string `protobuf:"bytes,8,rep,name=labels,proto3" json:"labels,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// The member who has its workspace and its external id to themselves; empty if orchestrators share them.
+	Owner         string `protobuf:"bytes,9,opt,name=owner,proto3" json:"owner,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -657,6 +659,13 @@ func (x *SessionStartedEvent) GetLabels() map[string]string {
 		return x.Labels
 	}
 	return nil
+}
+
+func (x *SessionStartedEvent) GetOwner() string {
+	if x != nil {
+		return x.Owner
+	}
+	return ""
 }
 
 // Something that was put before a person.
@@ -1151,7 +1160,9 @@ type SQLLoginEvent struct {
 	// The fleets whose rows it sees otherwise.
 	Fleets []string `protobuf:"bytes,3,rep,name=fleets,proto3" json:"fleets,omitempty"`
 	// Why it was revoked, in the actor's words.
-	Reason        string `protobuf:"bytes,4,opt,name=reason,proto3" json:"reason,omitempty"`
+	Reason string `protobuf:"bytes,4,opt,name=reason,proto3" json:"reason,omitempty"`
+	// Set when it sees only the sessions that this principal started.
+	Principal     string `protobuf:"bytes,5,opt,name=principal,proto3" json:"principal,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1210,6 +1221,13 @@ func (x *SQLLoginEvent) GetFleets() []string {
 func (x *SQLLoginEvent) GetReason() string {
 	if x != nil {
 		return x.Reason
+	}
+	return ""
+}
+
+func (x *SQLLoginEvent) GetPrincipal() string {
+	if x != nil {
+		return x.Principal
 	}
 	return ""
 }
@@ -1862,7 +1880,7 @@ const file_charter_v1_event_proto_rawDesc = "" +
 	" \x01(\x05R\aattempt\x12\x1d\n" +
 	"\n" +
 	"request_id\x18\v \x01(\tR\trequestId\x12#\n" +
-	"\rescalation_id\x18\f \x01(\tR\fescalationId\"\xe4\x02\n" +
+	"\rescalation_id\x18\f \x01(\tR\fescalationId\"\xfa\x02\n" +
 	"\x13SessionStartedEvent\x12\x14\n" +
 	"\x05agent\x18\x01 \x01(\tR\x05agent\x12\x12\n" +
 	"\x04task\x18\x02 \x01(\tR\x04task\x12\x1b\n" +
@@ -1872,7 +1890,8 @@ const file_charter_v1_event_proto_rawDesc = "" +
 	"\tparent_id\x18\x06 \x01(\tR\bparentId\x12\x1f\n" +
 	"\vexternal_id\x18\a \x01(\tR\n" +
 	"externalId\x12C\n" +
-	"\x06labels\x18\b \x03(\v2+.charter.v1.SessionStartedEvent.LabelsEntryR\x06labels\x1a9\n" +
+	"\x06labels\x18\b \x03(\v2+.charter.v1.SessionStartedEvent.LabelsEntryR\x06labels\x12\x14\n" +
+	"\x05owner\x18\t \x01(\tR\x05owner\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xf3\x01\n" +
@@ -1925,13 +1944,14 @@ const file_charter_v1_event_proto_rawDesc = "" +
 	"\vissued_with\x18\x05 \x01(\tR\n" +
 	"issuedWith\x12\x16\n" +
 	"\x06reason\x18\x06 \x01(\tR\x06reason\x12$\n" +
-	"\x04role\x18\a \x01(\x0e2\x10.charter.v1.RoleR\x04role\"r\n" +
+	"\x04role\x18\a \x01(\x0e2\x10.charter.v1.RoleR\x04role\"\x90\x01\n" +
 	"\rSQLLoginEvent\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1d\n" +
 	"\n" +
 	"all_fleets\x18\x02 \x01(\bR\tallFleets\x12\x16\n" +
 	"\x06fleets\x18\x03 \x03(\tR\x06fleets\x12\x16\n" +
-	"\x06reason\x18\x04 \x01(\tR\x06reason\"\x87\x01\n" +
+	"\x06reason\x18\x04 \x01(\tR\x06reason\x12\x1c\n" +
+	"\tprincipal\x18\x05 \x01(\tR\tprincipal\"\x87\x01\n" +
 	"\x0fSigningKeyEvent\x12\x1d\n" +
 	"\n" +
 	"public_key\x18\x01 \x01(\tR\tpublicKey\x12\x1f\n" +

@@ -82,7 +82,7 @@ func (l Lookup) Session(ctx context.Context, id string) (store.SessionState, err
 	if err != nil {
 		return store.SessionState{}, err
 	}
-	return l.Store.Session(ctx, caller.FleetScope, id)
+	return l.Store.SessionFor(ctx, &caller, id)
 }
 
 // SessionID returns the id of the session that a request means.

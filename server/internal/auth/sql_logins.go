@@ -6,7 +6,6 @@ import (
 	"log/slog"
 
 	"github.com/charter-governance/charter/server/internal/paging"
-	"github.com/charter-governance/charter/server/model"
 	"github.com/charter-governance/charter/store"
 )
 
@@ -18,15 +17,25 @@ type SQLLogins struct {
 }
 
 // Create makes a login for fleets among the caller's. The password is returned this once, alone and in a URL.
-func (l *SQLLogins) Create(ctx context.Context, name string, wanted model.FleetScope) (login store.SQLLogin, password, url string, _ error) {
-	if err := CheckPlainName(name); err != nil {
+func (l *SQLLogins) Create(ctx context.Context, wanted store.SQLLogin) (login store.SQLLogin, password, url string, err error) {
+	if err := CheckPlainName(wanted.Name); err != nil {
 		return login, "", "", err
 	}
-	scope, err := l.Lookup.GrantedScope(ctx, wanted)
-	if err != nil {
+	if wanted.Principal != "" {
+		principal, err := l.Store.Principal(ctx, Caller(ctx).FleetScope, wanted.Principal)
+		switch {
+		case err != nil:
+			return login, "", "", err
+		case principal.Disabled:
+			return login, "", "", errDisabled(principal.Name)
+		case !wanted.AllFleets && len(wanted.Fleets) == 0:
+			wanted.FleetScope = principal.FleetScope
+		}
+	}
+	if wanted.FleetScope, err = l.Lookup.GrantedScope(ctx, wanted.FleetScope); err != nil {
 		return login, "", "", err
 	}
-	login, password, err = l.Store.CreateSQLLogin(ctx, Caller(ctx).Name, name, scope)
+	login, password, err = l.Store.CreateSQLLogin(ctx, Caller(ctx).Name, wanted)
 	return login, password, l.Store.LoginURL(login.Name, password), err
 }
 

@@ -59,7 +59,7 @@ type Decision struct {
 // PendingDecision is a check that has begun and is not committed.
 type PendingDecision struct {
 	request Request
-	// evaluation is nil until the action has been judged. It holds for the epoch and the session's version beside it.
+	// evaluation is nil until the action has been judged. It holds for the epoch, which covers the caller's groups, and the session's version beside it.
 	evaluation     *evaluation
 	epoch, version int64
 	// ready has no entries if memory is not enough to decide from.
@@ -101,7 +101,7 @@ func (r *Request) refusal(caller model.Caller) error {
 func (p *PendingDecision) judge(ctx context.Context, s *sessions.Step) (err error) {
 	if p.evaluation == nil || p.epoch != s.Fleet.Epoch || p.version != s.Version.Number {
 		p.epoch, p.version = s.Fleet.Epoch, s.Version.Number
-		p.evaluation, err = evaluate(ctx, s.Compiled, &s.Session, s.Fleet.Revision.Number, p.request.Action)
+		p.evaluation, err = evaluate(ctx, s.Compiled, &s.Session, s.Caller.Identity(), s.Fleet.Revision.Number, p.request.Action)
 	}
 	return err
 }

@@ -48,7 +48,7 @@ type evaluation struct {
 }
 
 // evaluate judges an action as far as that can be done without history. It fails only once ctx has ended.
-func evaluate(ctx context.Context, compiled *revisions.Compiled, session *model.Session, revision int64, action model.Action) (*evaluation, error) {
+func evaluate(ctx context.Context, compiled *revisions.Compiled, session *model.Session, by model.Identity, revision int64, action model.Action) (*evaluation, error) {
 	e := &evaluation{session: session, revision: revision, masker: compiled.Masker(), action: action}
 	var tools *model.Toolset
 	if compiled != nil {
@@ -74,7 +74,9 @@ func evaluate(ctx context.Context, compiled *revisions.Compiled, session *model.
 	case session.Halted():
 		e.deny(ruleHalted, "This session is halted until a person resumes it. Stop and wait. The reason: "+session.Halt.Reason)
 	default:
-		e.verdict = compiled.Policy.Judge(action, &e.effects, session.SessionInfo)
+		info := session.SessionInfo
+		info.Principal = by
+		e.verdict = compiled.Policy.Judge(action, &e.effects, info)
 		e.facts = compiled.Gate.Observe(action, &e.effects, session.WorkspaceRoot)
 		e.touched = compiled.Scopes.Touched(&e.effects)
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/charter-governance/charter/server/internal/auth"
 	"github.com/charter-governance/charter/server/internal/revisions"
 	"github.com/charter-governance/charter/server/internal/sessions"
 	"github.com/charter-governance/charter/server/model"
@@ -13,7 +14,9 @@ import (
 // ExplainRequest asks about an action in a session, or else in a fleet and a workspace.
 type ExplainRequest struct {
 	SessionID, Fleet, WorkspaceRoot string
-	Action                          model.Action
+	// Principal, if set, is who would act.
+	Principal string
+	Action    model.Action
 }
 
 // Explain says what a check would decide and what the action would do. It records nothing.
@@ -28,11 +31,32 @@ func (c *Checker) Explain(ctx context.Context, request ExplainRequest) (Decision
 			return Decision{}, nil, err
 		}
 	}
-	return explain(ctx, s, request.Action)
+	by, err := actingPrincipal(ctx, s, request.Principal)
+	if err != nil {
+		return Decision{}, nil, err
+	}
+	return explainAs(ctx, s, by.Identity(), request.Action)
+}
+
+// actingPrincipal returns whose action to explain. One who oversees a session asks what would happen to its agent.
+func actingPrincipal(ctx context.Context, s *sessions.Step, named string) (model.Principal, error) {
+	switch isWorker := auth.IsWorker(s.Caller.Role); {
+	case named == s.Caller.Name, named == "" && (isWorker || s.Session.ID == ""):
+		return s.Caller.Principal, nil
+	case named == "":
+		return s.DB.Principal(ctx, model.FleetScope{AllFleets: true}, s.Session.StartedBy)
+	case isWorker:
+		return model.Principal{}, model.Refuse(model.KindForbidden, "ROLE_FORBIDDEN", "the role %s may ask only about its own actions", s.Caller.Role)
+	}
+	return s.DB.Principal(ctx, s.Caller.FleetScope, named)
 }
 
 func explain(ctx context.Context, s *sessions.Step, action model.Action) (Decision, *model.Effects, error) {
-	e, err := evaluate(ctx, s.Compiled, &s.Session, s.Fleet.Revision.Number, action)
+	return explainAs(ctx, s, s.Caller.Identity(), action)
+}
+
+func explainAs(ctx context.Context, s *sessions.Step, by model.Identity, action model.Action) (Decision, *model.Effects, error) {
+	e, err := evaluate(ctx, s.Compiled, &s.Session, by, s.Fleet.Revision.Number, action)
 	if err != nil {
 		return Decision{}, nil, err
 	}
@@ -60,7 +84,7 @@ type Replayed struct {
 // Replay judges a recorded action under any revision. A required check counts as passed only if
 // it had passed when the action was first permitted.
 func Replay(ctx context.Context, compiled *revisions.Compiled, d store.SessionDecision) (Replayed, error) {
-	e, err := evaluate(ctx, compiled, &model.Session{SessionInfo: d.Session}, d.Revision, d.Action)
+	e, err := evaluate(ctx, compiled, &model.Session{SessionInfo: d.Session}, d.Session.Principal, d.Revision, d.Action)
 	if err != nil {
 		return Replayed{}, err
 	}

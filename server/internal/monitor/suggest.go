@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/charter-governance/charter/server/insight"
+	"github.com/charter-governance/charter/server/internal/auth"
 	"github.com/charter-governance/charter/server/internal/catalog"
 	"github.com/charter-governance/charter/server/internal/revisions"
 	"github.com/charter-governance/charter/server/model"
@@ -45,7 +46,7 @@ type Suggestion struct {
 	NotProposedReason string
 }
 
-// Suggest returns the drafts, and the number of sessions that it read.
+// Suggest returns the drafts, and the number of sessions that it read. A member's drafts come from their own sessions.
 func (s Suggester) Suggest(ctx context.Context, fleet model.Fleet, options SuggestOptions) (_ []Suggestion, sessionsRead int, _ error) {
 	if options.MinSessions == 1 {
 		return nil, 0, model.Invalid("min_sessions", "must be at least 2: one session does not show what varies")
@@ -54,7 +55,8 @@ func (s Suggester) Suggest(ctx context.Context, fleet model.Fleet, options Sugge
 	if err != nil {
 		return nil, 0, err
 	}
-	sessions, err := s.Store.AcceptedSessions(ctx, fleet.Name, cmp.Or(options.MaxSessions, defaultMaxSessions))
+	caller := auth.Caller(ctx)
+	sessions, err := s.Store.AcceptedSessions(ctx, fleet.Name, caller.OnlySessionsOf(), cmp.Or(options.MaxSessions, defaultMaxSessions))
 	if err != nil {
 		return nil, 0, err
 	}

@@ -147,7 +147,7 @@ func (r *Runner) FromMemory(credential *auth.Credential, sessionID string) (*Ste
 
 func (r *Runner) recall(caller *model.Caller, key stateKey) (*cachedSession, bool) {
 	c, ok := r.states.Get(key)
-	return c, ok && !c.doubted.Load() && caller.Includes(c.Fleet.Name)
+	return c, ok && !c.doubted.Load() && caller.Includes(c.Fleet.Name) && (key.sessionID == "" || caller.Reaches(&c.Session))
 }
 
 func (r *Runner) newStep(credential *auth.Credential, c *cachedSession, compiled *revisions.Compiled) *Step {
@@ -187,7 +187,7 @@ func (r *Runner) loadSession(ctx context.Context, target Target, fresh bool) (*c
 	if !ok || fresh {
 		ctx, cancel := context.WithTimeout(ctx, auth.FirstQueryTimeout)
 		defer cancel()
-		state, err := r.store.Session(ctx, caller.FleetScope, id)
+		state, err := r.store.SessionFor(ctx, caller, id)
 		if err != nil {
 			return nil, err
 		}
@@ -233,6 +233,9 @@ func prove(ctx context.Context, db store.Reader, credential *auth.Credential, c 
 	}
 	if !caller.Includes(c.Fleet.Name) {
 		return auth.ErrForeignFleet(c.Fleet.Name)
+	}
+	if c.Session.ID != "" && !caller.Reaches(&c.Session) { // An orchestrator has just been made a member.
+		return store.ErrNoSession(c.Session.ID)
 	}
 	if caller.Role == model.RoleAgent {
 		c.agentToken.Store(new(caller.Token.ID))

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -23,7 +24,7 @@ const (
 	maxStoredTaskBytes = 8192
 )
 
-// StartRequest describes a new session. A child takes what it leaves empty from its parent.
+// StartRequest describes a new session. A child takes what it leaves empty from its parent, and all of its labels.
 type StartRequest struct {
 	model.SessionInfo
 	WorkspaceID, ExternalID string
@@ -86,14 +87,14 @@ func start(ctx context.Context, s *Step, request StartRequest) (Started, error) 
 	return started, err
 }
 
-// byExternalID returns the zero state if the fleet has no such session.
+// byExternalID returns the zero state if the caller has no such session in the fleet.
 func (s *Step) byExternalID(ctx context.Context, externalID string) (store.SessionState, error) {
 	if externalID == "" {
 		return store.SessionState{}, nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, auth.FirstQueryTimeout)
 	defer cancel()
-	state, _, err := s.DB.SessionByExternalID(ctx, s.Fleet.Name, externalID)
+	state, _, err := s.DB.SessionByExternalID(ctx, &s.Caller, s.Fleet.Name, externalID)
 	if err != nil {
 		return state, fmt.Errorf("finding a session by its external id: %w", err)
 	}
@@ -160,17 +161,35 @@ func newSession(caller model.Caller, parent store.SessionState, request StartReq
 		return model.Session{}, model.Invalid("parent_id", "sessions nest at most %d deep", maxDepth)
 	case above.ID != "" && cmp.Or(request.WorkspaceID, above.WorkspaceID) != above.WorkspaceID:
 		return model.Session{}, model.Invalid("workspace_id", "a child shares its parent's workspace")
+	case above.Owner != "" && above.Owner != caller.Name:
+		// The parent's verdicts would tell its member of a session that is not theirs.
+		return model.Session{}, model.Refuse(model.KindForbidden, "SESSION_FORBIDDEN", "only %s starts children of their sessions", above.Owner)
+	}
+	owner := above.Owner
+	if above.ID == "" {
+		owner = caller.OnlySessionsOf()
 	}
 	return model.Session{
 		SessionInfo: model.SessionInfo{
 			ID: id, Fleet: parent.Fleet.Name, Agent: request.Agent, Task: strings.Clone(masker.Clip(request.Task, maxStoredTaskBytes)),
 			TaskType: cmp.Or(request.TaskType, above.TaskType), WorkspaceRoot: cmp.Or(root, above.WorkspaceRoot),
-			ParentID: above.ID, Labels: masker.Labels(request.Labels),
+			ParentID: above.ID, Labels: inheritLabels(masker.Labels(request.Labels), above.Labels),
 		},
 		WorkspaceID: cmp.Or(above.WorkspaceID, request.WorkspaceID, id),
 		ExternalID:  request.ExternalID,
+		Owner:       owner,
 		Lineage:     append(slices.Clip(above.Lineage), id),
 		StartedBy:   caller.Name,
 		Halt:        above.Halt, FleetHaltReason: parent.Fleet.HaltReason,
 	}, nil
+}
+
+// inheritLabels lets a child add labels, but neither drop nor change one by which a rule binds its parent.
+func inheritLabels(own, parents map[string]string) map[string]string {
+	if len(own) == 0 {
+		return parents
+	}
+	labels := maps.Clone(own)
+	maps.Copy(labels, parents)
+	return labels
 }

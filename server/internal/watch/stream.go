@@ -169,6 +169,7 @@ func (s *stream) advance(ctx context.Context, head store.Head) (events []store.E
 	defer cancel()
 	filter := s.req.Filter
 	filter.Fleet, filter.After, filter.Before = head.Fleet, at.seq, head.Seq+1
+	filter.StartedBy = s.caller.OnlySessionsOf()
 	if events, more, err = s.store.Events(ctx, filter, batchSize); err != nil {
 		return nil, false, err
 	}

@@ -45,6 +45,8 @@ func (w *Watcher) List(ctx context.Context, filter store.EventFilter, req paging
 	if filter.Fleet, err = w.ledgerOf(ctx, filter); err != nil {
 		return nil, "", err
 	}
+	caller := auth.Caller(ctx)
+	filter.StartedBy = caller.OnlySessionsOf()
 	if filter.NewestFirst {
 		filter.Before, err = paging.After[int64](req)
 	} else {

@@ -99,7 +99,7 @@ func (l *filledLedger) fill(ctx context.Context, options viewsOptions, entries i
 		return err
 	}
 	l.closers = append(l.closers, l.store.Close)
-	_, password, err := l.store.CreateSQLLogin(ctx, model.System, "lead", model.FleetScope{Fleets: []string{"default"}})
+	_, password, err := l.store.CreateSQLLogin(ctx, model.System, store.SQLLogin{Name: "lead", FleetScope: model.FleetScope{Fleets: []string{"default"}}})
 	if err != nil {
 		return err
 	}

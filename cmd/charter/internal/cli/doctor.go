@@ -184,8 +184,9 @@ func (c *hostCheck) checkServer(ctx context.Context, flags *hookFlags) bool {
 	}
 	c.record("server", addr, nil)
 	name, role := me.GetPrincipal().GetName(), me.GetPrincipal().GetRole()
-	if err == nil && (role != charterv1.Role_ROLE_ORCHESTRATOR || me.GetSessionId() != "") {
-		err = fmt.Errorf("the token is that of %s (%s), and the hook needs an orchestrator's own", name, either(me.GetSessionId() != "", "a session", enumName(role)))
+	if err == nil && role != charterv1.Role_ROLE_ORCHESTRATOR && role != charterv1.Role_ROLE_MEMBER {
+		err = fmt.Errorf("the token is that of %s (%s), and the hook needs an orchestrator's own or a member's; an admin makes one with: charter token create %[1]s --role member",
+			name, either(me.GetSessionId() != "", "a session", enumName(role)))
 	}
 	if !c.record("token", fmt.Sprintf("%s, for %s; expires %s", name, fleetScopeOf(me.GetPrincipal()), cmp.Or(formatTime(me.GetToken().GetExpiresAt()), "never")), err) {
 		return false

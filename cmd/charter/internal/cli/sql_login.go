@@ -20,17 +20,22 @@ func newSQLLoginCommand() *cobra.Command {
 func newSQLLoginCreateCommand() *cobra.Command {
 	req := &charterv1.CreateSQLLoginRequest{}
 	cmd := &cobra.Command{
-		Use:     "create NAME (--fleet NAME... | --all-fleets)",
+		Use:     "create NAME (--fleet NAME... | --all-fleets | --principal NAME)",
 		Short:   "Make a SQL login, and print its password, once",
-		Example: "  charter sql-login create team-lead --fleet default",
+		Example: "  charter sql-login create team-lead --fleet default\n  charter sql-login create engineer-1 --principal engineer-1",
 	}
 	fleetScopeFlags(cmd, &req.Fleets, &req.AllFleets)
-	cmd.MarkFlagsOneRequired("fleet", "all-fleets")
+	cmd.Flags().StringVar(&req.Principal, "principal", "", "show it only the sessions that the principal with this `name` started")
+	cmd.MarkFlagsOneRequired("fleet", "all-fleets", "principal")
 	return remote(cmd, func(ctx context.Context, c *client.Client, out *printer, args []string) error {
+		if err := refuseEmpty(cmd, "principal"); err != nil {
+			return err
+		}
 		req.Name = args[0]
 		created, err := c.Access.CreateSQLLogin(ctx, req)
 		return out.response(created, err, func() {
-			out.fields("Login", created.GetLogin().GetName(), "Fleets", fleetScopeOf(created.GetLogin()), "Password", created.GetPassword(), "URL", created.GetUrl())
+			login := created.GetLogin()
+			out.fields("Login", login.GetName(), "Fleets", fleetScopeOf(login), "Only sessions of", login.GetPrincipal(), "Password", created.GetPassword(), "URL", created.GetUrl())
 			out.notef("The password is shown only now.")
 		})
 	})
@@ -43,8 +48,8 @@ func newSQLLoginListCommand() *cobra.Command {
 	}, func(ctx context.Context, c *client.Client, out *printer, _ []string) error {
 		all, err := allPages(ctx, c.Access.ListSQLLogins, &charterv1.ListSQLLoginsRequest{})
 		return out.response(all, err, func() {
-			out.table("NAME\tFLEETS\tCREATED", rows(all.GetLogins(), func(l *charterv1.SQLLogin) []string {
-				return []string{l.GetName(), fleetScopeOf(l), formatTime(l.GetCreatedAt())}
+			out.table("NAME\tFLEETS\tCREATED\tONLY SESSIONS OF", rows(all.GetLogins(), func(l *charterv1.SQLLogin) []string {
+				return []string{l.GetName(), fleetScopeOf(l), formatTime(l.GetCreatedAt()), l.GetPrincipal()}
 			}))
 		})
 	})
