@@ -39,6 +39,13 @@ func (s auditService) ListEvents(ctx context.Context, req *charterv1.ListEventsR
 	return &charterv1.ListEventsResponse{Events: sliceutil.Map(events, eventToProto), NextPageToken: next}, err
 }
 
+func (s auditService) ListHistory(ctx context.Context, req *charterv1.ListHistoryRequest) (*charterv1.ListHistoryResponse, error) {
+	found, next, err := s.watcher.History(ctx, req.GetFleet(), store.ApprovalFilter{Kinds: req.GetKinds(), Search: req.GetSearch()}, req)
+	return &charterv1.ListHistoryResponse{NextPageToken: next, Entries: sliceutil.Map(found, func(a store.Approval) *charterv1.HistoryEntry {
+		return &charterv1.HistoryEntry{Event: eventToProto(a.Event), Agent: a.Agent, Task: a.Task, Summary: a.Summary, Action: actionToProto(a.Action)}
+	})}, err
+}
+
 func (s auditService) WatchEvents(req *charterv1.WatchEventsRequest, stream grpc.ServerStreamingServer[charterv1.WatchEventsResponse]) error {
 	return s.untilDraining(stream.Context(), func(ctx context.Context) error {
 		return s.watcher.Watch(ctx, watch.Request{

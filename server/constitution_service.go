@@ -82,7 +82,7 @@ func (s constitutionService) ListRules(ctx context.Context, req *charterv1.ListR
 }
 
 func (s constitutionService) GetRule(ctx context.Context, req *charterv1.GetRuleRequest) (*charterv1.GetRuleResponse, error) {
-	rule, revision, err := s.reader.Rule(ctx, req.GetFleet(), req.GetId())
+	rule, revision, err := s.reader.Rule(ctx, req.GetFleet(), req.GetRevision(), req.GetId())
 	if err != nil {
 		return nil, err
 	}
@@ -102,7 +102,7 @@ func (s constitutionService) ListConstraints(ctx context.Context, req *charterv1
 }
 
 func (s constitutionService) GetConstraint(ctx context.Context, req *charterv1.GetConstraintRequest) (*charterv1.GetConstraintResponse, error) {
-	constraint, revision, err := s.reader.Constraint(ctx, req.GetFleet(), req.GetId())
+	constraint, revision, err := s.reader.Constraint(ctx, req.GetFleet(), req.GetRevision(), req.GetId())
 	if err != nil {
 		return nil, err
 	}

@@ -112,6 +112,7 @@ var access = map[string]struct{ roles, request string }{
 	"RevokeSQLLogin": {"admin", `{"name":"lead"}`},
 
 	"ListEvents":       {anyPrincipal, inFleet},
+	"ListHistory":      {anyReader, inFleet},
 	"WatchEvents":      {anyPrincipal, inFleet},
 	"CreateCheckpoint": {anyReader, inFleet},
 	"VerifyLedger":     {anyReader, inFleet},

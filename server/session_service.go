@@ -2,6 +2,7 @@ package server
 
 import (
 	"context"
+	"time"
 
 	"google.golang.org/protobuf/types/known/timestamppb"
 
@@ -35,8 +36,22 @@ func (s sessionService) GetSession(ctx context.Context, req *charterv1.GetSessio
 }
 
 func (s sessionService) ListSessions(ctx context.Context, req *charterv1.ListSessionsRequest) (*charterv1.ListSessionsResponse, error) {
-	states, next, err := s.sessions.List(ctx, req.GetFleet(), store.SessionFilter{Agent: req.GetAgent(), ExternalID: req.GetExternalId()}, req)
-	return &charterv1.ListSessionsResponse{Sessions: sliceutil.Map(states, sessionToProto), NextPageToken: next}, err
+	found, next, err := s.sessions.List(ctx, req.GetFleet(), store.SessionFilter{
+		Agent: req.GetAgent(), ExternalID: req.GetExternalId(), StartedBy: req.GetStartedBy(), Search: req.GetSearch(),
+		Verdict: fromEnum[model.Outcome](req.GetVerdict()), Since: timeFromProto(req.GetStartedSince()), Before: timeFromProto(req.GetStartedBefore()),
+	}, req)
+	return &charterv1.ListSessionsResponse{NextPageToken: next, Sessions: sliceutil.Map(found, func(listed store.ListedSession) *charterv1.Session {
+		session := sessionToProto(listed.SessionState)
+		session.Verdict, session.RejectedReports = toEnum[charterv1.Outcome](listed.Verdict), int32(listed.RejectedReports)
+		return session
+	})}, err
+}
+
+func timeFromProto(t *timestamppb.Timestamp) *time.Time {
+	if t == nil {
+		return nil
+	}
+	return new(t.AsTime())
 }
 
 func (s sessionService) EndSession(ctx context.Context, req *charterv1.EndSessionRequest) (*charterv1.EndSessionResponse, error) {

@@ -44,7 +44,12 @@ func (s skillService) ApproveSkill(ctx context.Context, req *charterv1.ApproveSk
 }
 
 func (s skillService) RejectSkill(ctx context.Context, req *charterv1.RejectSkillRequest) (*charterv1.RejectSkillResponse, error) {
-	v, err := s.editor.Decide(ctx, skillRef(req), func(l *skills.Lifecycle, v *model.SkillRecord) error { return l.Reject(v, reasonOf(req)) })
+	v, err := s.editor.Decide(ctx, skillRef(req), func(l *skills.Lifecycle, v *model.SkillRecord) error {
+		if err := skills.CheckDigest(v, req.GetDigest()); err != nil {
+			return err
+		}
+		return l.Reject(v, reasonOf(req))
+	})
 	return &charterv1.RejectSkillResponse{Skill: skillToProto(v)}, err
 }
 
@@ -116,6 +121,13 @@ func (s skillService) ListPendingSkills(ctx context.Context, req *charterv1.List
 }
 
 func (s skillService) DiffSkill(ctx context.Context, req *charterv1.DiffSkillRequest) (*charterv1.DiffSkillResponse, error) {
+	if req.GetAgainstReplaced() {
+		if req.GetBaseVersion() != "" {
+			return nil, model.Invalid("base_version", "must be empty with against_replaced")
+		}
+		diff, base, err := s.reader.DiffReplaced(ctx, skillRef(req))
+		return &charterv1.DiffSkillResponse{Diff: diff, BaseVersion: base}, err
+	}
 	diff, base, err := s.reader.Diff(ctx, skillRef(req), req.GetBaseVersion())
 	return &charterv1.DiffSkillResponse{Diff: diff, BaseVersion: base}, err
 }

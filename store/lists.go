@@ -12,32 +12,10 @@ import (
 // order of time would have to pass all that a filter leaves out. Only a query that compares
 // the time with '-infinity' can use those indexes.
 
-// SessionFilter selects sessions; an empty field does not restrict.
-type SessionFilter struct {
-	FleetScope        model.FleetScope
-	Agent, ExternalID string
-}
-
 // TimeKey is a position in a list ordered by time and id; the zero key is its start.
 type TimeKey struct {
 	At time.Time
 	ID string
-}
-
-// Sessions lists sessions, newest first.
-func (r Reader) Sessions(ctx context.Context, f SessionFilter, after TimeKey, limit int) ([]SessionState, error) {
-	return pg.Collect(ctx, r.db, scanSession, `
-		SELECT listed.* FROM (
-			SELECT page.* FROM charter.fleets AS part, LATERAL (
-				SELECT id, started_at FROM charter.sessions
-				WHERE fleet = part.name AND ($3 = '' OR agent = $3) AND ($4 = '' OR external_id = $4)
-				  AND started_at > '-infinity' AND ($6::uuid IS NULL OR (started_at, id) < ($5, $6))
-				ORDER BY started_at DESC, id DESC LIMIT $7
-			) AS page
-			WHERE $1 OR part.name = ANY ($2) ORDER BY started_at DESC, id DESC LIMIT $7
-		) AS key, LATERAL (`+selectSessions+` WHERE s.id = key.id LIMIT 1) AS listed
-		ORDER BY key.started_at DESC, key.id DESC`,
-		f.FleetScope.AllFleets, f.FleetScope.Fleets, f.Agent, f.ExternalID, after.At, pg.UUID(after.ID), limit)
 }
 
 // EscalationFilter selects escalations; an empty field does not restrict.

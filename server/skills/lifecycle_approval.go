@@ -141,6 +141,14 @@ func (l *Lifecycle) ownProposal(v *model.SkillRecord) *model.Error {
 	}
 }
 
+// CheckDigest refuses a digest that is given and is not the version's.
+func CheckDigest(v *model.SkillRecord, given string) error {
+	if refusal := wrongDigest(v, given); given != "" && refusal != nil {
+		return refusal
+	}
+	return nil
+}
+
 // wrongDigest does not give away the right digest, which is to come from reading the version.
 func wrongDigest(v *model.SkillRecord, given string) *model.Error {
 	if MatchesDigest(v.Digest, given) {

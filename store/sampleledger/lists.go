@@ -20,7 +20,7 @@ func Lists() []List {
 	sessions := func(text string, f store.SessionFilter) List {
 		return List{text, func(ctx context.Context, s store.Reader) (int, error) {
 			found, err := s.Sessions(ctx, f, store.TimeKey{}, page)
-			return len(found), err
+			return len(found.Items), err
 		}}
 	}
 	escalations := func(text string, f store.EscalationFilter) List {
@@ -35,11 +35,20 @@ func Lists() []List {
 			return len(found), err
 		}}
 	}
+	history := func(text, search string) List {
+		return List{text, func(ctx context.Context, s store.Reader) (int, error) {
+			found, err := s.Approvals(ctx, store.ApprovalFilter{FleetScope: all, Kinds: store.ApprovalKinds, Search: search}, store.ApprovalKey{}, page)
+			return len(found.Items), err
+		}}
+	}
 	return []List{
 		sessions("Sessions", store.SessionFilter{FleetScope: all}),
 		sessions("Sessions of a fleet", store.SessionFilter{FleetScope: ops}),
 		sessions("Sessions of a retired agent", store.SessionFilter{FleetScope: all, Agent: "retired"}),
 		sessions("Sessions with an external id", store.SessionFilter{FleetScope: all, ExternalID: "run-100"}),
+		sessions("Sessions of a person", store.SessionFilter{FleetScope: all, StartedBy: "Orchestrator"}),
+		sessions("Sessions with a common word", store.SessionFilter{FleetScope: all, Search: "FAILING"}),
+		sessions("Sessions with an accepted report", store.SessionFilter{FleetScope: all, Verdict: model.Accepted}),
 		escalations("Open escalations", store.EscalationFilter{FleetScope: all}),
 		escalations("Open asks", store.EscalationFilter{FleetScope: all, Kinds: []model.EscalationKind{model.EscalationAsk}}),
 		escalations("All escalations of a fleet", store.EscalationFilter{FleetScope: ops, IncludeResolved: true}),
@@ -47,5 +56,6 @@ func Lists() []List {
 		events("Latest events", store.EventFilter{Fleet: "default", NewestFirst: true}),
 		events("Events of a session", store.EventFilter{Fleet: "default", SessionID: session}),
 		events("Approval history", store.EventFilter{Fleet: "default", NewestFirst: true, Kinds: []string{"skill_changed", "published", "escalation_resolved"}}),
+		history("Approval history of all fleets", ""),
 	}
 }

@@ -789,6 +789,228 @@ func (x *ListEventsResponse) GetNextPageToken() string {
 	return ""
 }
 
+// Selects entries of the history of approvals. The filters all apply together.
+type ListHistoryRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Only this fleet, or "@org"; empty is every ledger that the token reaches.
+	Fleet string `protobuf:"bytes,1,opt,name=fleet,proto3" json:"fleet,omitempty"`
+	// Only these kinds; empty is all of skill_changed, escalation_resolved, published, session_halted,
+	// session_resumed, fleet_halted and fleet_resumed.
+	Kinds []string `protobuf:"bytes,2,rep,name=kinds,proto3" json:"kinds,omitempty"`
+	// Only those with this text, in any case, in who decided, what and why, or in the skill, agent, task,
+	// rule, command or path that they are about. No character is a wildcard.
+	Search string `protobuf:"bytes,3,opt,name=search,proto3" json:"search,omitempty"`
+	// How many to return: 100 if 0, and never more than 1,000. A page of large entries holds fewer.
+	PageSize int32 `protobuf:"varint,4,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
+	// The next_page_token of the previous page.
+	PageToken     string `protobuf:"bytes,5,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListHistoryRequest) Reset() {
+	*x = ListHistoryRequest{}
+	mi := &file_charter_v1_audit_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListHistoryRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListHistoryRequest) ProtoMessage() {}
+
+func (x *ListHistoryRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_charter_v1_audit_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListHistoryRequest.ProtoReflect.Descriptor instead.
+func (*ListHistoryRequest) Descriptor() ([]byte, []int) {
+	return file_charter_v1_audit_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *ListHistoryRequest) GetFleet() string {
+	if x != nil {
+		return x.Fleet
+	}
+	return ""
+}
+
+func (x *ListHistoryRequest) GetKinds() []string {
+	if x != nil {
+		return x.Kinds
+	}
+	return nil
+}
+
+func (x *ListHistoryRequest) GetSearch() string {
+	if x != nil {
+		return x.Search
+	}
+	return ""
+}
+
+func (x *ListHistoryRequest) GetPageSize() int32 {
+	if x != nil {
+		return x.PageSize
+	}
+	return 0
+}
+
+func (x *ListHistoryRequest) GetPageToken() string {
+	if x != nil {
+		return x.PageToken
+	}
+	return ""
+}
+
+// One page of the history of approvals.
+type ListHistoryResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The entries, newest first.
+	Entries []*HistoryEntry `protobuf:"bytes,1,rep,name=entries,proto3" json:"entries,omitempty"`
+	// Fetches the next page; empty on the last. With search, one call reads at most 10,000 entries of
+	// each kind, so a page may be short or empty and still have a next.
+	NextPageToken string `protobuf:"bytes,2,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListHistoryResponse) Reset() {
+	*x = ListHistoryResponse{}
+	mi := &file_charter_v1_audit_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListHistoryResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListHistoryResponse) ProtoMessage() {}
+
+func (x *ListHistoryResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_charter_v1_audit_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListHistoryResponse.ProtoReflect.Descriptor instead.
+func (*ListHistoryResponse) Descriptor() ([]byte, []int) {
+	return file_charter_v1_audit_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *ListHistoryResponse) GetEntries() []*HistoryEntry {
+	if x != nil {
+		return x.Entries
+	}
+	return nil
+}
+
+func (x *ListHistoryResponse) GetNextPageToken() string {
+	if x != nil {
+		return x.NextPageToken
+	}
+	return ""
+}
+
+// An entry of a ledger, with what it is about.
+type HistoryEntry struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The entry, as ListEvents gives it.
+	Event *Event `protobuf:"bytes,1,opt,name=event,proto3" json:"event,omitempty"`
+	// The agent of its session or escalation, if it has one.
+	Agent string `protobuf:"bytes,2,opt,name=agent,proto3" json:"agent,omitempty"`
+	// The first 1,000 characters of its session's task.
+	Task string `protobuf:"bytes,3,opt,name=task,proto3" json:"task,omitempty"`
+	// For the answer to an escalation, what had happened.
+	Summary string `protobuf:"bytes,4,opt,name=summary,proto3" json:"summary,omitempty"`
+	// For the answer to an escalation about an action: the tool, the path and the first 1,000 characters of the command.
+	Action        *Action `protobuf:"bytes,5,opt,name=action,proto3" json:"action,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *HistoryEntry) Reset() {
+	*x = HistoryEntry{}
+	mi := &file_charter_v1_audit_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *HistoryEntry) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*HistoryEntry) ProtoMessage() {}
+
+func (x *HistoryEntry) ProtoReflect() protoreflect.Message {
+	mi := &file_charter_v1_audit_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use HistoryEntry.ProtoReflect.Descriptor instead.
+func (*HistoryEntry) Descriptor() ([]byte, []int) {
+	return file_charter_v1_audit_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *HistoryEntry) GetEvent() *Event {
+	if x != nil {
+		return x.Event
+	}
+	return nil
+}
+
+func (x *HistoryEntry) GetAgent() string {
+	if x != nil {
+		return x.Agent
+	}
+	return ""
+}
+
+func (x *HistoryEntry) GetTask() string {
+	if x != nil {
+		return x.Task
+	}
+	return ""
+}
+
+func (x *HistoryEntry) GetSummary() string {
+	if x != nil {
+		return x.Summary
+	}
+	return ""
+}
+
+func (x *HistoryEntry) GetAction() *Action {
+	if x != nil {
+		return x.Action
+	}
+	return nil
+}
+
 // Selects the entries to stream, and where to start.
 type WatchEventsRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -808,7 +1030,7 @@ type WatchEventsRequest struct {
 
 func (x *WatchEventsRequest) Reset() {
 	*x = WatchEventsRequest{}
-	mi := &file_charter_v1_audit_proto_msgTypes[3]
+	mi := &file_charter_v1_audit_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -820,7 +1042,7 @@ func (x *WatchEventsRequest) String() string {
 func (*WatchEventsRequest) ProtoMessage() {}
 
 func (x *WatchEventsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_audit_proto_msgTypes[3]
+	mi := &file_charter_v1_audit_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -833,7 +1055,7 @@ func (x *WatchEventsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WatchEventsRequest.ProtoReflect.Descriptor instead.
 func (*WatchEventsRequest) Descriptor() ([]byte, []int) {
-	return file_charter_v1_audit_proto_rawDescGZIP(), []int{3}
+	return file_charter_v1_audit_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *WatchEventsRequest) GetFleet() string {
@@ -885,7 +1107,7 @@ type WatchEventsResponse struct {
 
 func (x *WatchEventsResponse) Reset() {
 	*x = WatchEventsResponse{}
-	mi := &file_charter_v1_audit_proto_msgTypes[4]
+	mi := &file_charter_v1_audit_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -897,7 +1119,7 @@ func (x *WatchEventsResponse) String() string {
 func (*WatchEventsResponse) ProtoMessage() {}
 
 func (x *WatchEventsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_audit_proto_msgTypes[4]
+	mi := &file_charter_v1_audit_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -910,7 +1132,7 @@ func (x *WatchEventsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WatchEventsResponse.ProtoReflect.Descriptor instead.
 func (*WatchEventsResponse) Descriptor() ([]byte, []int) {
-	return file_charter_v1_audit_proto_rawDescGZIP(), []int{4}
+	return file_charter_v1_audit_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *WatchEventsResponse) GetEvents() []*Event {
@@ -944,7 +1166,7 @@ type Checkpoint struct {
 
 func (x *Checkpoint) Reset() {
 	*x = Checkpoint{}
-	mi := &file_charter_v1_audit_proto_msgTypes[5]
+	mi := &file_charter_v1_audit_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -956,7 +1178,7 @@ func (x *Checkpoint) String() string {
 func (*Checkpoint) ProtoMessage() {}
 
 func (x *Checkpoint) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_audit_proto_msgTypes[5]
+	mi := &file_charter_v1_audit_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -969,7 +1191,7 @@ func (x *Checkpoint) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Checkpoint.ProtoReflect.Descriptor instead.
 func (*Checkpoint) Descriptor() ([]byte, []int) {
-	return file_charter_v1_audit_proto_rawDescGZIP(), []int{5}
+	return file_charter_v1_audit_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Checkpoint) GetHeads() []*Head {
@@ -1015,7 +1237,7 @@ type Head struct {
 
 func (x *Head) Reset() {
 	*x = Head{}
-	mi := &file_charter_v1_audit_proto_msgTypes[6]
+	mi := &file_charter_v1_audit_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1027,7 +1249,7 @@ func (x *Head) String() string {
 func (*Head) ProtoMessage() {}
 
 func (x *Head) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_audit_proto_msgTypes[6]
+	mi := &file_charter_v1_audit_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1040,7 +1262,7 @@ func (x *Head) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Head.ProtoReflect.Descriptor instead.
 func (*Head) Descriptor() ([]byte, []int) {
-	return file_charter_v1_audit_proto_rawDescGZIP(), []int{6}
+	return file_charter_v1_audit_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Head) GetFleet() string {
@@ -1075,7 +1297,7 @@ type CreateCheckpointRequest struct {
 
 func (x *CreateCheckpointRequest) Reset() {
 	*x = CreateCheckpointRequest{}
-	mi := &file_charter_v1_audit_proto_msgTypes[7]
+	mi := &file_charter_v1_audit_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1087,7 +1309,7 @@ func (x *CreateCheckpointRequest) String() string {
 func (*CreateCheckpointRequest) ProtoMessage() {}
 
 func (x *CreateCheckpointRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_audit_proto_msgTypes[7]
+	mi := &file_charter_v1_audit_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1100,7 +1322,7 @@ func (x *CreateCheckpointRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateCheckpointRequest.ProtoReflect.Descriptor instead.
 func (*CreateCheckpointRequest) Descriptor() ([]byte, []int) {
-	return file_charter_v1_audit_proto_rawDescGZIP(), []int{7}
+	return file_charter_v1_audit_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *CreateCheckpointRequest) GetFleet() string {
@@ -1121,7 +1343,7 @@ type CreateCheckpointResponse struct {
 
 func (x *CreateCheckpointResponse) Reset() {
 	*x = CreateCheckpointResponse{}
-	mi := &file_charter_v1_audit_proto_msgTypes[8]
+	mi := &file_charter_v1_audit_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1133,7 +1355,7 @@ func (x *CreateCheckpointResponse) String() string {
 func (*CreateCheckpointResponse) ProtoMessage() {}
 
 func (x *CreateCheckpointResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_audit_proto_msgTypes[8]
+	mi := &file_charter_v1_audit_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1146,7 +1368,7 @@ func (x *CreateCheckpointResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateCheckpointResponse.ProtoReflect.Descriptor instead.
 func (*CreateCheckpointResponse) Descriptor() ([]byte, []int) {
-	return file_charter_v1_audit_proto_rawDescGZIP(), []int{8}
+	return file_charter_v1_audit_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *CreateCheckpointResponse) GetCheckpoint() *Checkpoint {
@@ -1169,7 +1391,7 @@ type VerifyLedgerRequest struct {
 
 func (x *VerifyLedgerRequest) Reset() {
 	*x = VerifyLedgerRequest{}
-	mi := &file_charter_v1_audit_proto_msgTypes[9]
+	mi := &file_charter_v1_audit_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1181,7 +1403,7 @@ func (x *VerifyLedgerRequest) String() string {
 func (*VerifyLedgerRequest) ProtoMessage() {}
 
 func (x *VerifyLedgerRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_audit_proto_msgTypes[9]
+	mi := &file_charter_v1_audit_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1194,7 +1416,7 @@ func (x *VerifyLedgerRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use VerifyLedgerRequest.ProtoReflect.Descriptor instead.
 func (*VerifyLedgerRequest) Descriptor() ([]byte, []int) {
-	return file_charter_v1_audit_proto_rawDescGZIP(), []int{9}
+	return file_charter_v1_audit_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *VerifyLedgerRequest) GetFleet() string {
@@ -1236,7 +1458,7 @@ type VerifyLedgerResponse struct {
 
 func (x *VerifyLedgerResponse) Reset() {
 	*x = VerifyLedgerResponse{}
-	mi := &file_charter_v1_audit_proto_msgTypes[10]
+	mi := &file_charter_v1_audit_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1248,7 +1470,7 @@ func (x *VerifyLedgerResponse) String() string {
 func (*VerifyLedgerResponse) ProtoMessage() {}
 
 func (x *VerifyLedgerResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_audit_proto_msgTypes[10]
+	mi := &file_charter_v1_audit_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1261,7 +1483,7 @@ func (x *VerifyLedgerResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use VerifyLedgerResponse.ProtoReflect.Descriptor instead.
 func (*VerifyLedgerResponse) Descriptor() ([]byte, []int) {
-	return file_charter_v1_audit_proto_rawDescGZIP(), []int{10}
+	return file_charter_v1_audit_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *VerifyLedgerResponse) GetFleet() string {
@@ -1333,7 +1555,7 @@ type LedgerFault struct {
 
 func (x *LedgerFault) Reset() {
 	*x = LedgerFault{}
-	mi := &file_charter_v1_audit_proto_msgTypes[11]
+	mi := &file_charter_v1_audit_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1345,7 +1567,7 @@ func (x *LedgerFault) String() string {
 func (*LedgerFault) ProtoMessage() {}
 
 func (x *LedgerFault) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_audit_proto_msgTypes[11]
+	mi := &file_charter_v1_audit_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1358,7 +1580,7 @@ func (x *LedgerFault) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LedgerFault.ProtoReflect.Descriptor instead.
 func (*LedgerFault) Descriptor() ([]byte, []int) {
-	return file_charter_v1_audit_proto_rawDescGZIP(), []int{11}
+	return file_charter_v1_audit_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *LedgerFault) GetSeq() int64 {
@@ -1390,7 +1612,7 @@ type PruneLedgerRequest struct {
 
 func (x *PruneLedgerRequest) Reset() {
 	*x = PruneLedgerRequest{}
-	mi := &file_charter_v1_audit_proto_msgTypes[12]
+	mi := &file_charter_v1_audit_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1402,7 +1624,7 @@ func (x *PruneLedgerRequest) String() string {
 func (*PruneLedgerRequest) ProtoMessage() {}
 
 func (x *PruneLedgerRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_audit_proto_msgTypes[12]
+	mi := &file_charter_v1_audit_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1415,7 +1637,7 @@ func (x *PruneLedgerRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PruneLedgerRequest.ProtoReflect.Descriptor instead.
 func (*PruneLedgerRequest) Descriptor() ([]byte, []int) {
-	return file_charter_v1_audit_proto_rawDescGZIP(), []int{12}
+	return file_charter_v1_audit_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *PruneLedgerRequest) GetFleet() string {
@@ -1458,7 +1680,7 @@ type PruneLedgerResponse struct {
 
 func (x *PruneLedgerResponse) Reset() {
 	*x = PruneLedgerResponse{}
-	mi := &file_charter_v1_audit_proto_msgTypes[13]
+	mi := &file_charter_v1_audit_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1470,7 +1692,7 @@ func (x *PruneLedgerResponse) String() string {
 func (*PruneLedgerResponse) ProtoMessage() {}
 
 func (x *PruneLedgerResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_audit_proto_msgTypes[13]
+	mi := &file_charter_v1_audit_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1483,7 +1705,7 @@ func (x *PruneLedgerResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PruneLedgerResponse.ProtoReflect.Descriptor instead.
 func (*PruneLedgerResponse) Descriptor() ([]byte, []int) {
-	return file_charter_v1_audit_proto_rawDescGZIP(), []int{13}
+	return file_charter_v1_audit_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *PruneLedgerResponse) GetFleet() string {
@@ -1526,7 +1748,7 @@ var File_charter_v1_audit_proto protoreflect.FileDescriptor
 const file_charter_v1_audit_proto_rawDesc = "" +
 	"\n" +
 	"\x16charter/v1/audit.proto\x12\n" +
-	"charter.v1\x1a\x16charter/v1/event.proto\x1a\x17charter/v1/limits.proto\x1a\x1cgoogle/protobuf/struct.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xa4\x11\n" +
+	"charter.v1\x1a\x17charter/v1/action.proto\x1a\x16charter/v1/event.proto\x1a\x17charter/v1/limits.proto\x1a\x1cgoogle/protobuf/struct.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xa4\x11\n" +
 	"\x05Event\x12\x14\n" +
 	"\x05fleet\x18\x01 \x01(\tR\x05fleet\x12\x10\n" +
 	"\x03seq\x18\x02 \x01(\x03R\x03seq\x12;\n" +
@@ -1586,7 +1808,23 @@ const file_charter_v1_audit_proto_rawDesc = "" +
 	"page_token\x18\x06 \x01(\tB\x05\xe8\x8d\x19\x80\x10R\tpageToken\"g\n" +
 	"\x12ListEventsResponse\x12)\n" +
 	"\x06events\x18\x01 \x03(\v2\x11.charter.v1.EventR\x06events\x12&\n" +
-	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\xb4\x01\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\xb9\x01\n" +
+	"\x12ListHistoryRequest\x12\x1a\n" +
+	"\x05fleet\x18\x01 \x01(\tB\x04\xe8\x8d\x19?R\x05fleet\x12\x1e\n" +
+	"\x05kinds\x18\x02 \x03(\tB\b\xe8\x8d\x19@\xf0\x8d\x19@R\x05kinds\x12\x1d\n" +
+	"\x06search\x18\x03 \x01(\tB\x05\xe8\x8d\x19\x80\x04R\x06search\x12\"\n" +
+	"\tpage_size\x18\x04 \x01(\x05B\x05\xf8\x8d\x19\xe8\aR\bpageSize\x12$\n" +
+	"\n" +
+	"page_token\x18\x05 \x01(\tB\x05\xe8\x8d\x19\x80\x10R\tpageToken\"q\n" +
+	"\x13ListHistoryResponse\x122\n" +
+	"\aentries\x18\x01 \x03(\v2\x18.charter.v1.HistoryEntryR\aentries\x12&\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\xa7\x01\n" +
+	"\fHistoryEntry\x12'\n" +
+	"\x05event\x18\x01 \x01(\v2\x11.charter.v1.EventR\x05event\x12\x14\n" +
+	"\x05agent\x18\x02 \x01(\tR\x05agent\x12\x12\n" +
+	"\x04task\x18\x03 \x01(\tR\x04task\x12\x18\n" +
+	"\asummary\x18\x04 \x01(\tR\asummary\x12*\n" +
+	"\x06action\x18\x05 \x01(\v2\x12.charter.v1.ActionR\x06action\"\xb4\x01\n" +
 	"\x12WatchEventsRequest\x12\x1a\n" +
 	"\x05fleet\x18\x01 \x01(\tB\x04\xe8\x8d\x19?R\x05fleet\x12#\n" +
 	"\n" +
@@ -1646,10 +1884,11 @@ const file_charter_v1_audit_proto_rawDesc = "" +
 	"\n" +
 	"anchor_seq\x18\x03 \x01(\x03R\tanchorSeq\x12\x12\n" +
 	"\x04done\x18\x04 \x01(\bR\x04done\x12+\n" +
-	"\x12held_by_session_id\x18\x05 \x01(\tR\x0fheldBySessionId2\xc7\x03\n" +
+	"\x12held_by_session_id\x18\x05 \x01(\tR\x0fheldBySessionId2\x9c\x04\n" +
 	"\fAuditService\x12P\n" +
 	"\n" +
-	"ListEvents\x12\x1d.charter.v1.ListEventsRequest\x1a\x1e.charter.v1.ListEventsResponse\"\x03\x90\x02\x01\x12U\n" +
+	"ListEvents\x12\x1d.charter.v1.ListEventsRequest\x1a\x1e.charter.v1.ListEventsResponse\"\x03\x90\x02\x01\x12S\n" +
+	"\vListHistory\x12\x1e.charter.v1.ListHistoryRequest\x1a\x1f.charter.v1.ListHistoryResponse\"\x03\x90\x02\x01\x12U\n" +
 	"\vWatchEvents\x12\x1e.charter.v1.WatchEventsRequest\x1a\x1f.charter.v1.WatchEventsResponse\"\x03\x90\x02\x010\x01\x12b\n" +
 	"\x10CreateCheckpoint\x12#.charter.v1.CreateCheckpointRequest\x1a$.charter.v1.CreateCheckpointResponse\"\x03\x90\x02\x02\x12X\n" +
 	"\fVerifyLedger\x12\x1f.charter.v1.VerifyLedgerRequest\x1a .charter.v1.VerifyLedgerResponse\"\x03\x90\x02\x010\x01\x12P\n" +
@@ -1667,97 +1906,106 @@ func file_charter_v1_audit_proto_rawDescGZIP() []byte {
 	return file_charter_v1_audit_proto_rawDescData
 }
 
-var file_charter_v1_audit_proto_msgTypes = make([]protoimpl.MessageInfo, 14)
+var file_charter_v1_audit_proto_msgTypes = make([]protoimpl.MessageInfo, 17)
 var file_charter_v1_audit_proto_goTypes = []any{
 	(*Event)(nil),                    // 0: charter.v1.Event
 	(*ListEventsRequest)(nil),        // 1: charter.v1.ListEventsRequest
 	(*ListEventsResponse)(nil),       // 2: charter.v1.ListEventsResponse
-	(*WatchEventsRequest)(nil),       // 3: charter.v1.WatchEventsRequest
-	(*WatchEventsResponse)(nil),      // 4: charter.v1.WatchEventsResponse
-	(*Checkpoint)(nil),               // 5: charter.v1.Checkpoint
-	(*Head)(nil),                     // 6: charter.v1.Head
-	(*CreateCheckpointRequest)(nil),  // 7: charter.v1.CreateCheckpointRequest
-	(*CreateCheckpointResponse)(nil), // 8: charter.v1.CreateCheckpointResponse
-	(*VerifyLedgerRequest)(nil),      // 9: charter.v1.VerifyLedgerRequest
-	(*VerifyLedgerResponse)(nil),     // 10: charter.v1.VerifyLedgerResponse
-	(*LedgerFault)(nil),              // 11: charter.v1.LedgerFault
-	(*PruneLedgerRequest)(nil),       // 12: charter.v1.PruneLedgerRequest
-	(*PruneLedgerResponse)(nil),      // 13: charter.v1.PruneLedgerResponse
-	(*timestamppb.Timestamp)(nil),    // 14: google.protobuf.Timestamp
-	(*structpb.Struct)(nil),          // 15: google.protobuf.Struct
-	(*DecisionEvent)(nil),            // 16: charter.v1.DecisionEvent
-	(*ResultEvent)(nil),              // 17: charter.v1.ResultEvent
-	(*DeliveryEvent)(nil),            // 18: charter.v1.DeliveryEvent
-	(*EmptyEvent)(nil),               // 19: charter.v1.EmptyEvent
-	(*VerdictEvent)(nil),             // 20: charter.v1.VerdictEvent
-	(*SessionStartedEvent)(nil),      // 21: charter.v1.SessionStartedEvent
-	(*HaltEvent)(nil),                // 22: charter.v1.HaltEvent
-	(*EscalationRaisedEvent)(nil),    // 23: charter.v1.EscalationRaisedEvent
-	(*EscalationResolvedEvent)(nil),  // 24: charter.v1.EscalationResolvedEvent
-	(*PublishedEvent)(nil),           // 25: charter.v1.PublishedEvent
-	(*PrincipalEvent)(nil),           // 26: charter.v1.PrincipalEvent
-	(*TokenEvent)(nil),               // 27: charter.v1.TokenEvent
-	(*SQLLoginEvent)(nil),            // 28: charter.v1.SQLLoginEvent
-	(*SigningKeyEvent)(nil),          // 29: charter.v1.SigningKeyEvent
-	(*LedgerPrunedEvent)(nil),        // 30: charter.v1.LedgerPrunedEvent
-	(*SkillChangedEvent)(nil),        // 31: charter.v1.SkillChangedEvent
-	(*SkillActivatedEvent)(nil),      // 32: charter.v1.SkillActivatedEvent
+	(*ListHistoryRequest)(nil),       // 3: charter.v1.ListHistoryRequest
+	(*ListHistoryResponse)(nil),      // 4: charter.v1.ListHistoryResponse
+	(*HistoryEntry)(nil),             // 5: charter.v1.HistoryEntry
+	(*WatchEventsRequest)(nil),       // 6: charter.v1.WatchEventsRequest
+	(*WatchEventsResponse)(nil),      // 7: charter.v1.WatchEventsResponse
+	(*Checkpoint)(nil),               // 8: charter.v1.Checkpoint
+	(*Head)(nil),                     // 9: charter.v1.Head
+	(*CreateCheckpointRequest)(nil),  // 10: charter.v1.CreateCheckpointRequest
+	(*CreateCheckpointResponse)(nil), // 11: charter.v1.CreateCheckpointResponse
+	(*VerifyLedgerRequest)(nil),      // 12: charter.v1.VerifyLedgerRequest
+	(*VerifyLedgerResponse)(nil),     // 13: charter.v1.VerifyLedgerResponse
+	(*LedgerFault)(nil),              // 14: charter.v1.LedgerFault
+	(*PruneLedgerRequest)(nil),       // 15: charter.v1.PruneLedgerRequest
+	(*PruneLedgerResponse)(nil),      // 16: charter.v1.PruneLedgerResponse
+	(*timestamppb.Timestamp)(nil),    // 17: google.protobuf.Timestamp
+	(*structpb.Struct)(nil),          // 18: google.protobuf.Struct
+	(*DecisionEvent)(nil),            // 19: charter.v1.DecisionEvent
+	(*ResultEvent)(nil),              // 20: charter.v1.ResultEvent
+	(*DeliveryEvent)(nil),            // 21: charter.v1.DeliveryEvent
+	(*EmptyEvent)(nil),               // 22: charter.v1.EmptyEvent
+	(*VerdictEvent)(nil),             // 23: charter.v1.VerdictEvent
+	(*SessionStartedEvent)(nil),      // 24: charter.v1.SessionStartedEvent
+	(*HaltEvent)(nil),                // 25: charter.v1.HaltEvent
+	(*EscalationRaisedEvent)(nil),    // 26: charter.v1.EscalationRaisedEvent
+	(*EscalationResolvedEvent)(nil),  // 27: charter.v1.EscalationResolvedEvent
+	(*PublishedEvent)(nil),           // 28: charter.v1.PublishedEvent
+	(*PrincipalEvent)(nil),           // 29: charter.v1.PrincipalEvent
+	(*TokenEvent)(nil),               // 30: charter.v1.TokenEvent
+	(*SQLLoginEvent)(nil),            // 31: charter.v1.SQLLoginEvent
+	(*SigningKeyEvent)(nil),          // 32: charter.v1.SigningKeyEvent
+	(*LedgerPrunedEvent)(nil),        // 33: charter.v1.LedgerPrunedEvent
+	(*SkillChangedEvent)(nil),        // 34: charter.v1.SkillChangedEvent
+	(*SkillActivatedEvent)(nil),      // 35: charter.v1.SkillActivatedEvent
+	(*Action)(nil),                   // 36: charter.v1.Action
 }
 var file_charter_v1_audit_proto_depIdxs = []int32{
-	14, // 0: charter.v1.Event.occurred_at:type_name -> google.protobuf.Timestamp
-	15, // 1: charter.v1.Event.body:type_name -> google.protobuf.Struct
-	16, // 2: charter.v1.Event.decision:type_name -> charter.v1.DecisionEvent
-	17, // 3: charter.v1.Event.result:type_name -> charter.v1.ResultEvent
-	18, // 4: charter.v1.Event.delivery:type_name -> charter.v1.DeliveryEvent
-	19, // 5: charter.v1.Event.compaction:type_name -> charter.v1.EmptyEvent
-	20, // 6: charter.v1.Event.verdict:type_name -> charter.v1.VerdictEvent
-	20, // 7: charter.v1.Event.turn_left_open:type_name -> charter.v1.VerdictEvent
-	21, // 8: charter.v1.Event.session_started:type_name -> charter.v1.SessionStartedEvent
-	19, // 9: charter.v1.Event.session_reopened:type_name -> charter.v1.EmptyEvent
-	19, // 10: charter.v1.Event.session_ended:type_name -> charter.v1.EmptyEvent
-	22, // 11: charter.v1.Event.session_halted:type_name -> charter.v1.HaltEvent
-	22, // 12: charter.v1.Event.session_resumed:type_name -> charter.v1.HaltEvent
-	23, // 13: charter.v1.Event.escalation_raised:type_name -> charter.v1.EscalationRaisedEvent
-	24, // 14: charter.v1.Event.escalation_resolved:type_name -> charter.v1.EscalationResolvedEvent
-	25, // 15: charter.v1.Event.published:type_name -> charter.v1.PublishedEvent
-	19, // 16: charter.v1.Event.fleet_created:type_name -> charter.v1.EmptyEvent
-	22, // 17: charter.v1.Event.fleet_halted:type_name -> charter.v1.HaltEvent
-	22, // 18: charter.v1.Event.fleet_resumed:type_name -> charter.v1.HaltEvent
-	26, // 19: charter.v1.Event.principal_created:type_name -> charter.v1.PrincipalEvent
-	26, // 20: charter.v1.Event.principal_updated:type_name -> charter.v1.PrincipalEvent
-	26, // 21: charter.v1.Event.principal_disabled:type_name -> charter.v1.PrincipalEvent
-	27, // 22: charter.v1.Event.token_created:type_name -> charter.v1.TokenEvent
-	27, // 23: charter.v1.Event.token_revoked:type_name -> charter.v1.TokenEvent
-	28, // 24: charter.v1.Event.sql_login_created:type_name -> charter.v1.SQLLoginEvent
-	28, // 25: charter.v1.Event.sql_login_revoked:type_name -> charter.v1.SQLLoginEvent
-	29, // 26: charter.v1.Event.signing_key_created:type_name -> charter.v1.SigningKeyEvent
-	30, // 27: charter.v1.Event.ledger_pruned:type_name -> charter.v1.LedgerPrunedEvent
-	31, // 28: charter.v1.Event.skill_changed:type_name -> charter.v1.SkillChangedEvent
-	32, // 29: charter.v1.Event.skill_activated:type_name -> charter.v1.SkillActivatedEvent
+	17, // 0: charter.v1.Event.occurred_at:type_name -> google.protobuf.Timestamp
+	18, // 1: charter.v1.Event.body:type_name -> google.protobuf.Struct
+	19, // 2: charter.v1.Event.decision:type_name -> charter.v1.DecisionEvent
+	20, // 3: charter.v1.Event.result:type_name -> charter.v1.ResultEvent
+	21, // 4: charter.v1.Event.delivery:type_name -> charter.v1.DeliveryEvent
+	22, // 5: charter.v1.Event.compaction:type_name -> charter.v1.EmptyEvent
+	23, // 6: charter.v1.Event.verdict:type_name -> charter.v1.VerdictEvent
+	23, // 7: charter.v1.Event.turn_left_open:type_name -> charter.v1.VerdictEvent
+	24, // 8: charter.v1.Event.session_started:type_name -> charter.v1.SessionStartedEvent
+	22, // 9: charter.v1.Event.session_reopened:type_name -> charter.v1.EmptyEvent
+	22, // 10: charter.v1.Event.session_ended:type_name -> charter.v1.EmptyEvent
+	25, // 11: charter.v1.Event.session_halted:type_name -> charter.v1.HaltEvent
+	25, // 12: charter.v1.Event.session_resumed:type_name -> charter.v1.HaltEvent
+	26, // 13: charter.v1.Event.escalation_raised:type_name -> charter.v1.EscalationRaisedEvent
+	27, // 14: charter.v1.Event.escalation_resolved:type_name -> charter.v1.EscalationResolvedEvent
+	28, // 15: charter.v1.Event.published:type_name -> charter.v1.PublishedEvent
+	22, // 16: charter.v1.Event.fleet_created:type_name -> charter.v1.EmptyEvent
+	25, // 17: charter.v1.Event.fleet_halted:type_name -> charter.v1.HaltEvent
+	25, // 18: charter.v1.Event.fleet_resumed:type_name -> charter.v1.HaltEvent
+	29, // 19: charter.v1.Event.principal_created:type_name -> charter.v1.PrincipalEvent
+	29, // 20: charter.v1.Event.principal_updated:type_name -> charter.v1.PrincipalEvent
+	29, // 21: charter.v1.Event.principal_disabled:type_name -> charter.v1.PrincipalEvent
+	30, // 22: charter.v1.Event.token_created:type_name -> charter.v1.TokenEvent
+	30, // 23: charter.v1.Event.token_revoked:type_name -> charter.v1.TokenEvent
+	31, // 24: charter.v1.Event.sql_login_created:type_name -> charter.v1.SQLLoginEvent
+	31, // 25: charter.v1.Event.sql_login_revoked:type_name -> charter.v1.SQLLoginEvent
+	32, // 26: charter.v1.Event.signing_key_created:type_name -> charter.v1.SigningKeyEvent
+	33, // 27: charter.v1.Event.ledger_pruned:type_name -> charter.v1.LedgerPrunedEvent
+	34, // 28: charter.v1.Event.skill_changed:type_name -> charter.v1.SkillChangedEvent
+	35, // 29: charter.v1.Event.skill_activated:type_name -> charter.v1.SkillActivatedEvent
 	0,  // 30: charter.v1.ListEventsResponse.events:type_name -> charter.v1.Event
-	0,  // 31: charter.v1.WatchEventsResponse.events:type_name -> charter.v1.Event
-	6,  // 32: charter.v1.Checkpoint.heads:type_name -> charter.v1.Head
-	14, // 33: charter.v1.Checkpoint.created_at:type_name -> google.protobuf.Timestamp
-	5,  // 34: charter.v1.CreateCheckpointResponse.checkpoint:type_name -> charter.v1.Checkpoint
-	5,  // 35: charter.v1.VerifyLedgerRequest.checkpoint:type_name -> charter.v1.Checkpoint
-	11, // 36: charter.v1.VerifyLedgerResponse.faults:type_name -> charter.v1.LedgerFault
-	14, // 37: charter.v1.PruneLedgerRequest.before:type_name -> google.protobuf.Timestamp
-	5,  // 38: charter.v1.PruneLedgerRequest.checkpoint:type_name -> charter.v1.Checkpoint
-	1,  // 39: charter.v1.AuditService.ListEvents:input_type -> charter.v1.ListEventsRequest
-	3,  // 40: charter.v1.AuditService.WatchEvents:input_type -> charter.v1.WatchEventsRequest
-	7,  // 41: charter.v1.AuditService.CreateCheckpoint:input_type -> charter.v1.CreateCheckpointRequest
-	9,  // 42: charter.v1.AuditService.VerifyLedger:input_type -> charter.v1.VerifyLedgerRequest
-	12, // 43: charter.v1.AuditService.PruneLedger:input_type -> charter.v1.PruneLedgerRequest
-	2,  // 44: charter.v1.AuditService.ListEvents:output_type -> charter.v1.ListEventsResponse
-	4,  // 45: charter.v1.AuditService.WatchEvents:output_type -> charter.v1.WatchEventsResponse
-	8,  // 46: charter.v1.AuditService.CreateCheckpoint:output_type -> charter.v1.CreateCheckpointResponse
-	10, // 47: charter.v1.AuditService.VerifyLedger:output_type -> charter.v1.VerifyLedgerResponse
-	13, // 48: charter.v1.AuditService.PruneLedger:output_type -> charter.v1.PruneLedgerResponse
-	44, // [44:49] is the sub-list for method output_type
-	39, // [39:44] is the sub-list for method input_type
-	39, // [39:39] is the sub-list for extension type_name
-	39, // [39:39] is the sub-list for extension extendee
-	0,  // [0:39] is the sub-list for field type_name
+	5,  // 31: charter.v1.ListHistoryResponse.entries:type_name -> charter.v1.HistoryEntry
+	0,  // 32: charter.v1.HistoryEntry.event:type_name -> charter.v1.Event
+	36, // 33: charter.v1.HistoryEntry.action:type_name -> charter.v1.Action
+	0,  // 34: charter.v1.WatchEventsResponse.events:type_name -> charter.v1.Event
+	9,  // 35: charter.v1.Checkpoint.heads:type_name -> charter.v1.Head
+	17, // 36: charter.v1.Checkpoint.created_at:type_name -> google.protobuf.Timestamp
+	8,  // 37: charter.v1.CreateCheckpointResponse.checkpoint:type_name -> charter.v1.Checkpoint
+	8,  // 38: charter.v1.VerifyLedgerRequest.checkpoint:type_name -> charter.v1.Checkpoint
+	14, // 39: charter.v1.VerifyLedgerResponse.faults:type_name -> charter.v1.LedgerFault
+	17, // 40: charter.v1.PruneLedgerRequest.before:type_name -> google.protobuf.Timestamp
+	8,  // 41: charter.v1.PruneLedgerRequest.checkpoint:type_name -> charter.v1.Checkpoint
+	1,  // 42: charter.v1.AuditService.ListEvents:input_type -> charter.v1.ListEventsRequest
+	3,  // 43: charter.v1.AuditService.ListHistory:input_type -> charter.v1.ListHistoryRequest
+	6,  // 44: charter.v1.AuditService.WatchEvents:input_type -> charter.v1.WatchEventsRequest
+	10, // 45: charter.v1.AuditService.CreateCheckpoint:input_type -> charter.v1.CreateCheckpointRequest
+	12, // 46: charter.v1.AuditService.VerifyLedger:input_type -> charter.v1.VerifyLedgerRequest
+	15, // 47: charter.v1.AuditService.PruneLedger:input_type -> charter.v1.PruneLedgerRequest
+	2,  // 48: charter.v1.AuditService.ListEvents:output_type -> charter.v1.ListEventsResponse
+	4,  // 49: charter.v1.AuditService.ListHistory:output_type -> charter.v1.ListHistoryResponse
+	7,  // 50: charter.v1.AuditService.WatchEvents:output_type -> charter.v1.WatchEventsResponse
+	11, // 51: charter.v1.AuditService.CreateCheckpoint:output_type -> charter.v1.CreateCheckpointResponse
+	13, // 52: charter.v1.AuditService.VerifyLedger:output_type -> charter.v1.VerifyLedgerResponse
+	16, // 53: charter.v1.AuditService.PruneLedger:output_type -> charter.v1.PruneLedgerResponse
+	48, // [48:54] is the sub-list for method output_type
+	42, // [42:48] is the sub-list for method input_type
+	42, // [42:42] is the sub-list for extension type_name
+	42, // [42:42] is the sub-list for extension extendee
+	0,  // [0:42] is the sub-list for field type_name
 }
 
 func init() { file_charter_v1_audit_proto_init() }
@@ -1765,6 +2013,7 @@ func file_charter_v1_audit_proto_init() {
 	if File_charter_v1_audit_proto != nil {
 		return
 	}
+	file_charter_v1_action_proto_init()
 	file_charter_v1_event_proto_init()
 	file_charter_v1_limits_proto_init()
 	file_charter_v1_audit_proto_msgTypes[0].OneofWrappers = []any{
@@ -1803,7 +2052,7 @@ func file_charter_v1_audit_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_charter_v1_audit_proto_rawDesc), len(file_charter_v1_audit_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   14,
+			NumMessages:   17,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -20,6 +20,7 @@ const _ = grpc.SupportPackageIsVersion9
 
 const (
 	AuditService_ListEvents_FullMethodName       = "/charter.v1.AuditService/ListEvents"
+	AuditService_ListHistory_FullMethodName      = "/charter.v1.AuditService/ListHistory"
 	AuditService_WatchEvents_FullMethodName      = "/charter.v1.AuditService/WatchEvents"
 	AuditService_CreateCheckpoint_FullMethodName = "/charter.v1.AuditService/CreateCheckpoint"
 	AuditService_VerifyLedger_FullMethodName     = "/charter.v1.AuditService/VerifyLedger"
@@ -34,6 +35,8 @@ const (
 type AuditServiceClient interface {
 	// Lists one fleet's entries in order.
 	ListEvents(ctx context.Context, in *ListEventsRequest, opts ...grpc.CallOption) (*ListEventsResponse, error)
+	// Lists or searches who proposed, voted, answered, halted and published, newest first, across fleets.
+	ListHistory(ctx context.Context, in *ListHistoryRequest, opts ...grpc.CallOption) (*ListHistoryResponse, error)
 	// Streams entries as they are committed. Reconnect with the last cursor to miss and repeat
 	// nothing. A reader that stalls is dropped with RESOURCE_EXHAUSTED, and a cursor that a prune or
 	// a restore has overtaken is refused with FAILED_PRECONDITION.
@@ -60,6 +63,16 @@ func (c *auditServiceClient) ListEvents(ctx context.Context, in *ListEventsReque
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(ListEventsResponse)
 	err := c.cc.Invoke(ctx, AuditService_ListEvents_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *auditServiceClient) ListHistory(ctx context.Context, in *ListHistoryRequest, opts ...grpc.CallOption) (*ListHistoryResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ListHistoryResponse)
+	err := c.cc.Invoke(ctx, AuditService_ListHistory_FullMethodName, in, out, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -141,6 +154,8 @@ type AuditService_PruneLedgerClient = grpc.ServerStreamingClient[PruneLedgerResp
 type AuditServiceServer interface {
 	// Lists one fleet's entries in order.
 	ListEvents(context.Context, *ListEventsRequest) (*ListEventsResponse, error)
+	// Lists or searches who proposed, voted, answered, halted and published, newest first, across fleets.
+	ListHistory(context.Context, *ListHistoryRequest) (*ListHistoryResponse, error)
 	// Streams entries as they are committed. Reconnect with the last cursor to miss and repeat
 	// nothing. A reader that stalls is dropped with RESOURCE_EXHAUSTED, and a cursor that a prune or
 	// a restore has overtaken is refused with FAILED_PRECONDITION.
@@ -165,6 +180,9 @@ type UnimplementedAuditServiceServer struct{}
 
 func (UnimplementedAuditServiceServer) ListEvents(context.Context, *ListEventsRequest) (*ListEventsResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method ListEvents not implemented")
+}
+func (UnimplementedAuditServiceServer) ListHistory(context.Context, *ListHistoryRequest) (*ListHistoryResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ListHistory not implemented")
 }
 func (UnimplementedAuditServiceServer) WatchEvents(*WatchEventsRequest, grpc.ServerStreamingServer[WatchEventsResponse]) error {
 	return status.Error(codes.Unimplemented, "method WatchEvents not implemented")
@@ -213,6 +231,24 @@ func _AuditService_ListEvents_Handler(srv interface{}, ctx context.Context, dec 
 	}
 	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
 		return srv.(AuditServiceServer).ListEvents(ctx, req.(*ListEventsRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _AuditService_ListHistory_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ListHistoryRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(AuditServiceServer).ListHistory(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: AuditService_ListHistory_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(AuditServiceServer).ListHistory(ctx, req.(*ListHistoryRequest))
 	}
 	return interceptor(ctx, in, info, handler)
 }
@@ -278,6 +314,10 @@ var AuditService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "ListEvents",
 			Handler:    _AuditService_ListEvents_Handler,
+		},
+		{
+			MethodName: "ListHistory",
+			Handler:    _AuditService_ListHistory_Handler,
 		},
 		{
 			MethodName: "CreateCheckpoint",

@@ -122,7 +122,7 @@ func (x *Revision) GetReason() string {
 	return ""
 }
 
-// A rule of the live revision.
+// A rule of one revision.
 type Rule struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Its path below rules/, less the suffix.
@@ -1927,7 +1927,9 @@ type GetRuleRequest struct {
 	// The id that ListRules or a violation gave.
 	Id string `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
 	// The fleet, or "@org" for the organisation. It may be left out when the token reaches only one fleet.
-	Fleet         string `protobuf:"bytes,2,opt,name=fleet,proto3" json:"fleet,omitempty"`
+	Fleet string `protobuf:"bytes,2,opt,name=fleet,proto3" json:"fleet,omitempty"`
+	// The revision to read it from; 0 is the live one. An agent's token reads no other.
+	Revision      int64 `protobuf:"varint,3,opt,name=revision,proto3" json:"revision,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1974,6 +1976,13 @@ func (x *GetRuleRequest) GetFleet() string {
 		return x.Fleet
 	}
 	return ""
+}
+
+func (x *GetRuleRequest) GetRevision() int64 {
+	if x != nil {
+		return x.Revision
+	}
+	return 0
 }
 
 // The rule with its text, and the revision that it comes from.
@@ -2165,7 +2174,9 @@ type GetConstraintRequest struct {
 	// The constraint's id, or the name of its canonical source.
 	Id string `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
 	// The fleet, or "@org" for the organisation. It may be left out when the token reaches only one fleet.
-	Fleet         string `protobuf:"bytes,2,opt,name=fleet,proto3" json:"fleet,omitempty"`
+	Fleet string `protobuf:"bytes,2,opt,name=fleet,proto3" json:"fleet,omitempty"`
+	// The revision to read it from; 0 is the live one. An agent's token reads no other.
+	Revision      int64 `protobuf:"varint,3,opt,name=revision,proto3" json:"revision,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2212,6 +2223,13 @@ func (x *GetConstraintRequest) GetFleet() string {
 		return x.Fleet
 	}
 	return ""
+}
+
+func (x *GetConstraintRequest) GetRevision() int64 {
+	if x != nil {
+		return x.Revision
+	}
+	return 0
 }
 
 // The constraint in full, and the revision that it comes from.
@@ -2421,10 +2439,11 @@ const file_charter_v1_constitution_proto_rawDesc = "" +
 	"\x11ListRulesResponse\x12&\n" +
 	"\x05rules\x18\x01 \x03(\v2\x10.charter.v1.RuleR\x05rules\x12&\n" +
 	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\x12\x1a\n" +
-	"\brevision\x18\x03 \x01(\x03R\brevision\"G\n" +
+	"\brevision\x18\x03 \x01(\x03R\brevision\"m\n" +
 	"\x0eGetRuleRequest\x12\x19\n" +
 	"\x02id\x18\x01 \x01(\tB\t\xe0\x8d\x19\x01\xe8\x8d\x19\x80\bR\x02id\x12\x1a\n" +
-	"\x05fleet\x18\x02 \x01(\tB\x04\xe8\x8d\x19?R\x05fleet\"S\n" +
+	"\x05fleet\x18\x02 \x01(\tB\x04\xe8\x8d\x19?R\x05fleet\x12$\n" +
+	"\brevision\x18\x03 \x01(\x03B\b\xf8\x8d\x19\xff\xff\xff\xff\aR\brevision\"S\n" +
 	"\x0fGetRuleResponse\x12$\n" +
 	"\x04rule\x18\x01 \x01(\v2\x10.charter.v1.RuleR\x04rule\x12\x1a\n" +
 	"\brevision\x18\x02 \x01(\x03R\brevision\"~\n" +
@@ -2436,10 +2455,11 @@ const file_charter_v1_constitution_proto_rawDesc = "" +
 	"\x17ListConstraintsResponse\x128\n" +
 	"\vconstraints\x18\x01 \x03(\v2\x16.charter.v1.ConstraintR\vconstraints\x12&\n" +
 	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\x12\x1a\n" +
-	"\brevision\x18\x03 \x01(\x03R\brevision\"M\n" +
+	"\brevision\x18\x03 \x01(\x03R\brevision\"s\n" +
 	"\x14GetConstraintRequest\x12\x19\n" +
 	"\x02id\x18\x01 \x01(\tB\t\xe0\x8d\x19\x01\xe8\x8d\x19\x80\x02R\x02id\x12\x1a\n" +
-	"\x05fleet\x18\x02 \x01(\tB\x04\xe8\x8d\x19?R\x05fleet\"k\n" +
+	"\x05fleet\x18\x02 \x01(\tB\x04\xe8\x8d\x19?R\x05fleet\x12$\n" +
+	"\brevision\x18\x03 \x01(\x03B\b\xf8\x8d\x19\xff\xff\xff\xff\aR\brevision\"k\n" +
 	"\x15GetConstraintResponse\x126\n" +
 	"\n" +
 	"constraint\x18\x01 \x01(\v2\x16.charter.v1.ConstraintR\n" +

@@ -56,11 +56,11 @@ type ConstitutionServiceClient interface {
 	GetConstitution(ctx context.Context, in *GetConstitutionRequest, opts ...grpc.CallOption) (*GetConstitutionResponse, error)
 	// Lists the live rules by id, without their text.
 	ListRules(ctx context.Context, in *ListRulesRequest, opts ...grpc.CallOption) (*ListRulesResponse, error)
-	// Returns a live rule with its text.
+	// Returns a rule with its text, from the live revision or an earlier one.
 	GetRule(ctx context.Context, in *GetRuleRequest, opts ...grpc.CallOption) (*GetRuleResponse, error)
 	// Lists the live constraints by id.
 	ListConstraints(ctx context.Context, in *ListConstraintsRequest, opts ...grpc.CallOption) (*ListConstraintsResponse, error)
-	// Returns a live constraint with its canonical text and its dependants.
+	// Returns a constraint with its canonical text and its dependants, from the live revision or an earlier one.
 	GetConstraint(ctx context.Context, in *GetConstraintRequest, opts ...grpc.CallOption) (*GetConstraintResponse, error)
 }
 
@@ -206,11 +206,11 @@ type ConstitutionServiceServer interface {
 	GetConstitution(context.Context, *GetConstitutionRequest) (*GetConstitutionResponse, error)
 	// Lists the live rules by id, without their text.
 	ListRules(context.Context, *ListRulesRequest) (*ListRulesResponse, error)
-	// Returns a live rule with its text.
+	// Returns a rule with its text, from the live revision or an earlier one.
 	GetRule(context.Context, *GetRuleRequest) (*GetRuleResponse, error)
 	// Lists the live constraints by id.
 	ListConstraints(context.Context, *ListConstraintsRequest) (*ListConstraintsResponse, error)
-	// Returns a live constraint with its canonical text and its dependants.
+	// Returns a constraint with its canonical text and its dependants, from the live revision or an earlier one.
 	GetConstraint(context.Context, *GetConstraintRequest) (*GetConstraintResponse, error)
 	mustEmbedUnimplementedConstitutionServiceServer()
 }

@@ -113,6 +113,10 @@ type Session struct {
 	FleetHalted bool `protobuf:"varint,16,opt,name=fleet_halted,json=fleetHalted,proto3" json:"fleet_halted,omitempty"`
 	// The session to resume, while it or an ancestor is halted. Of several, the outermost.
 	HaltedSessionId string `protobuf:"bytes,17,opt,name=halted_session_id,json=haltedSessionId,proto3" json:"halted_session_id,omitempty"`
+	// The gate's latest verdict, leaving aside turns that owed nothing. Only ListSessions sets it.
+	Verdict Outcome `protobuf:"varint,20,opt,name=verdict,proto3,enum=charter.v1.Outcome" json:"verdict,omitempty"`
+	// How many of its reports the gate has rejected. Only ListSessions sets it.
+	RejectedReports int32 `protobuf:"varint,21,opt,name=rejected_reports,json=rejectedReports,proto3" json:"rejected_reports,omitempty"`
 	unknownFields   protoimpl.UnknownFields
 	sizeCache       protoimpl.SizeCache
 }
@@ -264,6 +268,20 @@ func (x *Session) GetHaltedSessionId() string {
 		return x.HaltedSessionId
 	}
 	return ""
+}
+
+func (x *Session) GetVerdict() Outcome {
+	if x != nil {
+		return x.Verdict
+	}
+	return Outcome_OUTCOME_UNSPECIFIED
+}
+
+func (x *Session) GetRejectedReports() int32 {
+	if x != nil {
+		return x.RejectedReports
+	}
+	return 0
 }
 
 // Describes an agent's piece of work. It is safe to send again after an error if it has an external_id.
@@ -575,7 +593,17 @@ type ListSessionsRequest struct {
 	// How many to return: 100 if 0, and never more than 1,000.
 	PageSize int32 `protobuf:"varint,4,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
 	// The next_page_token of the previous page.
-	PageToken     string `protobuf:"bytes,5,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	PageToken string `protobuf:"bytes,5,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	// Only those with this text in their task, agent or external id, in any case. No character is a wildcard.
+	Search string `protobuf:"bytes,6,opt,name=search,proto3" json:"search,omitempty"`
+	// Only those that this principal started. The name may be in any case.
+	StartedBy string `protobuf:"bytes,7,opt,name=started_by,json=startedBy,proto3" json:"started_by,omitempty"`
+	// Only those whose latest verdict is ACCEPTED, or UNVERIFIED. REJECTED finds those with any rejected report.
+	Verdict Outcome `protobuf:"varint,8,opt,name=verdict,proto3,enum=charter.v1.Outcome" json:"verdict,omitempty"`
+	// Only those that started at this time or later.
+	StartedSince *timestamppb.Timestamp `protobuf:"bytes,9,opt,name=started_since,json=startedSince,proto3" json:"started_since,omitempty"`
+	// Only those that started before this time.
+	StartedBefore *timestamppb.Timestamp `protobuf:"bytes,10,opt,name=started_before,json=startedBefore,proto3" json:"started_before,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -645,12 +673,48 @@ func (x *ListSessionsRequest) GetPageToken() string {
 	return ""
 }
 
+func (x *ListSessionsRequest) GetSearch() string {
+	if x != nil {
+		return x.Search
+	}
+	return ""
+}
+
+func (x *ListSessionsRequest) GetStartedBy() string {
+	if x != nil {
+		return x.StartedBy
+	}
+	return ""
+}
+
+func (x *ListSessionsRequest) GetVerdict() Outcome {
+	if x != nil {
+		return x.Verdict
+	}
+	return Outcome_OUTCOME_UNSPECIFIED
+}
+
+func (x *ListSessionsRequest) GetStartedSince() *timestamppb.Timestamp {
+	if x != nil {
+		return x.StartedSince
+	}
+	return nil
+}
+
+func (x *ListSessionsRequest) GetStartedBefore() *timestamppb.Timestamp {
+	if x != nil {
+		return x.StartedBefore
+	}
+	return nil
+}
+
 // One page of sessions.
 type ListSessionsResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The sessions, newest first.
 	Sessions []*Session `protobuf:"bytes,1,rep,name=sessions,proto3" json:"sessions,omitempty"`
-	// Fetches the next page; empty on the last.
+	// Fetches the next page; empty on the last. With search or verdict, one call reads at most 10,000
+	// sessions of each fleet, so a page may be short or empty and still have a next.
 	NextPageToken string `protobuf:"bytes,2,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -1008,7 +1072,7 @@ var File_charter_v1_session_proto protoreflect.FileDescriptor
 const file_charter_v1_session_proto_rawDesc = "" +
 	"\n" +
 	"\x18charter/v1/session.proto\x12\n" +
-	"charter.v1\x1a\x17charter/v1/limits.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xa3\x05\n" +
+	"charter.v1\x1a\x19charter/v1/evidence.proto\x1a\x17charter/v1/limits.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xfd\x05\n" +
 	"\aSession\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x14\n" +
 	"\x05fleet\x18\x02 \x01(\tR\x05fleet\x12\x14\n" +
@@ -1031,7 +1095,9 @@ const file_charter_v1_session_proto_rawDesc = "" +
 	"started_at\x18\x0e \x01(\v2\x1a.google.protobuf.TimestampR\tstartedAt\x125\n" +
 	"\bended_at\x18\x0f \x01(\v2\x1a.google.protobuf.TimestampR\aendedAt\x12!\n" +
 	"\ffleet_halted\x18\x10 \x01(\bR\vfleetHalted\x12*\n" +
-	"\x11halted_session_id\x18\x11 \x01(\tR\x0fhaltedSessionId\x1a9\n" +
+	"\x11halted_session_id\x18\x11 \x01(\tR\x0fhaltedSessionId\x12-\n" +
+	"\averdict\x18\x14 \x01(\x0e2\x13.charter.v1.OutcomeR\averdict\x12)\n" +
+	"\x10rejected_reports\x18\x15 \x01(\x05R\x0frejectedReports\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xa1\x04\n" +
@@ -1061,7 +1127,7 @@ const file_charter_v1_session_proto_rawDesc = "" +
 	"\n" +
 	"session_id\x18\x01 \x01(\tB\x04\xe8\x8d\x19@R\tsessionId\"C\n" +
 	"\x12GetSessionResponse\x12-\n" +
-	"\asession\x18\x01 \x01(\v2\x13.charter.v1.SessionR\asession\"\xc0\x01\n" +
+	"\asession\x18\x01 \x01(\v2\x13.charter.v1.SessionR\asession\"\xb8\x03\n" +
 	"\x13ListSessionsRequest\x12\x1a\n" +
 	"\x05fleet\x18\x01 \x01(\tB\x04\xe8\x8d\x19?R\x05fleet\x12\x1b\n" +
 	"\x05agent\x18\x02 \x01(\tB\x05\xe8\x8d\x19\x80\x01R\x05agent\x12&\n" +
@@ -1069,7 +1135,14 @@ const file_charter_v1_session_proto_rawDesc = "" +
 	"externalId\x12\"\n" +
 	"\tpage_size\x18\x04 \x01(\x05B\x05\xf8\x8d\x19\xe8\aR\bpageSize\x12$\n" +
 	"\n" +
-	"page_token\x18\x05 \x01(\tB\x05\xe8\x8d\x19\x80\x10R\tpageToken\"o\n" +
+	"page_token\x18\x05 \x01(\tB\x05\xe8\x8d\x19\x80\x10R\tpageToken\x12\x1d\n" +
+	"\x06search\x18\x06 \x01(\tB\x05\xe8\x8d\x19\x80\x04R\x06search\x12$\n" +
+	"\n" +
+	"started_by\x18\a \x01(\tB\x05\xe8\x8d\x19\x80\x02R\tstartedBy\x12-\n" +
+	"\averdict\x18\b \x01(\x0e2\x13.charter.v1.OutcomeR\averdict\x12?\n" +
+	"\rstarted_since\x18\t \x01(\v2\x1a.google.protobuf.TimestampR\fstartedSince\x12A\n" +
+	"\x0estarted_before\x18\n" +
+	" \x01(\v2\x1a.google.protobuf.TimestampR\rstartedBefore\"o\n" +
 	"\x14ListSessionsResponse\x12/\n" +
 	"\bsessions\x18\x01 \x03(\v2\x13.charter.v1.SessionR\bsessions\x12&\n" +
 	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"<\n" +
@@ -1140,36 +1213,41 @@ var file_charter_v1_session_proto_goTypes = []any{
 	nil,                           // 14: charter.v1.Session.LabelsEntry
 	nil,                           // 15: charter.v1.StartSessionRequest.LabelsEntry
 	(*timestamppb.Timestamp)(nil), // 16: google.protobuf.Timestamp
+	(Outcome)(0),                  // 17: charter.v1.Outcome
 }
 var file_charter_v1_session_proto_depIdxs = []int32{
 	14, // 0: charter.v1.Session.labels:type_name -> charter.v1.Session.LabelsEntry
 	0,  // 1: charter.v1.Session.state:type_name -> charter.v1.SessionState
 	16, // 2: charter.v1.Session.started_at:type_name -> google.protobuf.Timestamp
 	16, // 3: charter.v1.Session.ended_at:type_name -> google.protobuf.Timestamp
-	15, // 4: charter.v1.StartSessionRequest.labels:type_name -> charter.v1.StartSessionRequest.LabelsEntry
-	1,  // 5: charter.v1.StartSessionResponse.session:type_name -> charter.v1.Session
-	1,  // 6: charter.v1.GetSessionResponse.session:type_name -> charter.v1.Session
-	1,  // 7: charter.v1.ListSessionsResponse.sessions:type_name -> charter.v1.Session
-	1,  // 8: charter.v1.EndSessionResponse.session:type_name -> charter.v1.Session
-	1,  // 9: charter.v1.HaltSessionResponse.session:type_name -> charter.v1.Session
-	1,  // 10: charter.v1.ResumeSessionResponse.session:type_name -> charter.v1.Session
-	2,  // 11: charter.v1.SessionService.StartSession:input_type -> charter.v1.StartSessionRequest
-	4,  // 12: charter.v1.SessionService.GetSession:input_type -> charter.v1.GetSessionRequest
-	6,  // 13: charter.v1.SessionService.ListSessions:input_type -> charter.v1.ListSessionsRequest
-	8,  // 14: charter.v1.SessionService.EndSession:input_type -> charter.v1.EndSessionRequest
-	10, // 15: charter.v1.SessionService.HaltSession:input_type -> charter.v1.HaltSessionRequest
-	12, // 16: charter.v1.SessionService.ResumeSession:input_type -> charter.v1.ResumeSessionRequest
-	3,  // 17: charter.v1.SessionService.StartSession:output_type -> charter.v1.StartSessionResponse
-	5,  // 18: charter.v1.SessionService.GetSession:output_type -> charter.v1.GetSessionResponse
-	7,  // 19: charter.v1.SessionService.ListSessions:output_type -> charter.v1.ListSessionsResponse
-	9,  // 20: charter.v1.SessionService.EndSession:output_type -> charter.v1.EndSessionResponse
-	11, // 21: charter.v1.SessionService.HaltSession:output_type -> charter.v1.HaltSessionResponse
-	13, // 22: charter.v1.SessionService.ResumeSession:output_type -> charter.v1.ResumeSessionResponse
-	17, // [17:23] is the sub-list for method output_type
-	11, // [11:17] is the sub-list for method input_type
-	11, // [11:11] is the sub-list for extension type_name
-	11, // [11:11] is the sub-list for extension extendee
-	0,  // [0:11] is the sub-list for field type_name
+	17, // 4: charter.v1.Session.verdict:type_name -> charter.v1.Outcome
+	15, // 5: charter.v1.StartSessionRequest.labels:type_name -> charter.v1.StartSessionRequest.LabelsEntry
+	1,  // 6: charter.v1.StartSessionResponse.session:type_name -> charter.v1.Session
+	1,  // 7: charter.v1.GetSessionResponse.session:type_name -> charter.v1.Session
+	17, // 8: charter.v1.ListSessionsRequest.verdict:type_name -> charter.v1.Outcome
+	16, // 9: charter.v1.ListSessionsRequest.started_since:type_name -> google.protobuf.Timestamp
+	16, // 10: charter.v1.ListSessionsRequest.started_before:type_name -> google.protobuf.Timestamp
+	1,  // 11: charter.v1.ListSessionsResponse.sessions:type_name -> charter.v1.Session
+	1,  // 12: charter.v1.EndSessionResponse.session:type_name -> charter.v1.Session
+	1,  // 13: charter.v1.HaltSessionResponse.session:type_name -> charter.v1.Session
+	1,  // 14: charter.v1.ResumeSessionResponse.session:type_name -> charter.v1.Session
+	2,  // 15: charter.v1.SessionService.StartSession:input_type -> charter.v1.StartSessionRequest
+	4,  // 16: charter.v1.SessionService.GetSession:input_type -> charter.v1.GetSessionRequest
+	6,  // 17: charter.v1.SessionService.ListSessions:input_type -> charter.v1.ListSessionsRequest
+	8,  // 18: charter.v1.SessionService.EndSession:input_type -> charter.v1.EndSessionRequest
+	10, // 19: charter.v1.SessionService.HaltSession:input_type -> charter.v1.HaltSessionRequest
+	12, // 20: charter.v1.SessionService.ResumeSession:input_type -> charter.v1.ResumeSessionRequest
+	3,  // 21: charter.v1.SessionService.StartSession:output_type -> charter.v1.StartSessionResponse
+	5,  // 22: charter.v1.SessionService.GetSession:output_type -> charter.v1.GetSessionResponse
+	7,  // 23: charter.v1.SessionService.ListSessions:output_type -> charter.v1.ListSessionsResponse
+	9,  // 24: charter.v1.SessionService.EndSession:output_type -> charter.v1.EndSessionResponse
+	11, // 25: charter.v1.SessionService.HaltSession:output_type -> charter.v1.HaltSessionResponse
+	13, // 26: charter.v1.SessionService.ResumeSession:output_type -> charter.v1.ResumeSessionResponse
+	21, // [21:27] is the sub-list for method output_type
+	15, // [15:21] is the sub-list for method input_type
+	15, // [15:15] is the sub-list for extension type_name
+	15, // [15:15] is the sub-list for extension extendee
+	0,  // [0:15] is the sub-list for field type_name
 }
 
 func init() { file_charter_v1_session_proto_init() }
@@ -1177,6 +1255,7 @@ func file_charter_v1_session_proto_init() {
 	if File_charter_v1_session_proto != nil {
 		return
 	}
+	file_charter_v1_evidence_proto_init()
 	file_charter_v1_limits_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{

@@ -37,7 +37,7 @@ type SessionServiceClient interface {
 	StartSession(ctx context.Context, in *StartSessionRequest, opts ...grpc.CallOption) (*StartSessionResponse, error)
 	// Returns one session.
 	GetSession(ctx context.Context, in *GetSessionRequest, opts ...grpc.CallOption) (*GetSessionResponse, error)
-	// Lists sessions, newest first.
+	// Lists or searches sessions, newest first.
 	ListSessions(ctx context.Context, in *ListSessionsRequest, opts ...grpc.CallOption) (*ListSessionsResponse, error)
 	// Ends a session and its descendants, and with them their agent tokens. Work that has no
 	// accepted report is recorded as unverified. For orchestrators.
@@ -126,7 +126,7 @@ type SessionServiceServer interface {
 	StartSession(context.Context, *StartSessionRequest) (*StartSessionResponse, error)
 	// Returns one session.
 	GetSession(context.Context, *GetSessionRequest) (*GetSessionResponse, error)
-	// Lists sessions, newest first.
+	// Lists or searches sessions, newest first.
 	ListSessions(context.Context, *ListSessionsRequest) (*ListSessionsResponse, error)
 	// Ends a session and its descendants, and with them their agent tokens. Work that has no
 	// accepted report is recorded as unverified. For orchestrators.

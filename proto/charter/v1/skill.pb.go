@@ -1208,9 +1208,11 @@ type DiffSkillRequest struct {
 	// The fleet, or "@org" for the organisation. It may be left out when the token reaches only one fleet.
 	Fleet string `protobuf:"bytes,3,opt,name=fleet,proto3" json:"fleet,omitempty"`
 	// The version to compare with; empty is the approved one.
-	BaseVersion   string `protobuf:"bytes,4,opt,name=base_version,json=baseVersion,proto3" json:"base_version,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	BaseVersion string `protobuf:"bytes,4,opt,name=base_version,json=baseVersion,proto3" json:"base_version,omitempty"`
+	// Compares with the version that was approved last before this one, if any, in place of base_version.
+	AgainstReplaced bool `protobuf:"varint,5,opt,name=against_replaced,json=againstReplaced,proto3" json:"against_replaced,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
 }
 
 func (x *DiffSkillRequest) Reset() {
@@ -1269,6 +1271,13 @@ func (x *DiffSkillRequest) GetBaseVersion() string {
 		return x.BaseVersion
 	}
 	return ""
+}
+
+func (x *DiffSkillRequest) GetAgainstReplaced() bool {
+	if x != nil {
+		return x.AgainstReplaced
+	}
+	return false
 }
 
 // The diff, and the version that it starts from.
@@ -1464,7 +1473,9 @@ type RejectSkillRequest struct {
 	// Why. The proposer can read it.
 	Reason string `protobuf:"bytes,3,opt,name=reason,proto3" json:"reason,omitempty"`
 	// The fleet, or "@org" for the organisation. It may be left out when the token reaches only one fleet.
-	Fleet         string `protobuf:"bytes,4,opt,name=fleet,proto3" json:"fleet,omitempty"`
+	Fleet string `protobuf:"bytes,4,opt,name=fleet,proto3" json:"fleet,omitempty"`
+	// As for ApproveSkill. If it is given, a version with another digest is not rejected.
+	Digest        string `protobuf:"bytes,5,opt,name=digest,proto3" json:"digest,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1523,6 +1534,13 @@ func (x *RejectSkillRequest) GetReason() string {
 func (x *RejectSkillRequest) GetFleet() string {
 	if x != nil {
 		return x.Fleet
+	}
+	return ""
+}
+
+func (x *RejectSkillRequest) GetDigest() string {
+	if x != nil {
+		return x.Digest
 	}
 	return ""
 }
@@ -2798,12 +2816,13 @@ const file_charter_v1_skill_proto_rawDesc = "" +
 	"page_token\x18\x04 \x01(\tB\x05\xe8\x8d\x19\x80\x10R\tpageToken\"n\n" +
 	"\x19ListPendingSkillsResponse\x12)\n" +
 	"\x06skills\x18\x01 \x03(\v2\x11.charter.v1.SkillR\x06skills\x12&\n" +
-	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\x9a\x01\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\xc5\x01\n" +
 	"\x10DiffSkillRequest\x12\x1d\n" +
 	"\x04name\x18\x01 \x01(\tB\t\xe0\x8d\x19\x01\xe8\x8d\x19\x80\x02R\x04name\x12\"\n" +
 	"\aversion\x18\x02 \x01(\tB\b\xe0\x8d\x19\x01\xe8\x8d\x19@R\aversion\x12\x1a\n" +
 	"\x05fleet\x18\x03 \x01(\tB\x04\xe8\x8d\x19?R\x05fleet\x12'\n" +
-	"\fbase_version\x18\x04 \x01(\tB\x04\xe8\x8d\x19@R\vbaseVersion\"J\n" +
+	"\fbase_version\x18\x04 \x01(\tB\x04\xe8\x8d\x19@R\vbaseVersion\x12)\n" +
+	"\x10against_replaced\x18\x05 \x01(\bR\x0fagainstReplaced\"J\n" +
 	"\x11DiffSkillResponse\x12\x12\n" +
 	"\x04diff\x18\x01 \x01(\tR\x04diff\x12!\n" +
 	"\fbase_version\x18\x02 \x01(\tR\vbaseVersion\"\xb5\x01\n" +
@@ -2814,12 +2833,13 @@ const file_charter_v1_skill_proto_rawDesc = "" +
 	"\x06reason\x18\x04 \x01(\tB\x05\xe8\x8d\x19\x80 R\x06reason\x12\x1a\n" +
 	"\x05fleet\x18\x05 \x01(\tB\x04\xe8\x8d\x19?R\x05fleet\"?\n" +
 	"\x14ApproveSkillResponse\x12'\n" +
-	"\x05skill\x18\x01 \x01(\v2\x11.charter.v1.SkillR\x05skill\"\x96\x01\n" +
+	"\x05skill\x18\x01 \x01(\v2\x11.charter.v1.SkillR\x05skill\"\xb4\x01\n" +
 	"\x12RejectSkillRequest\x12\x1d\n" +
 	"\x04name\x18\x01 \x01(\tB\t\xe0\x8d\x19\x01\xe8\x8d\x19\x80\x02R\x04name\x12\"\n" +
 	"\aversion\x18\x02 \x01(\tB\b\xe0\x8d\x19\x01\xe8\x8d\x19@R\aversion\x12!\n" +
 	"\x06reason\x18\x03 \x01(\tB\t\xe0\x8d\x19\x01\xe8\x8d\x19\x80 R\x06reason\x12\x1a\n" +
-	"\x05fleet\x18\x04 \x01(\tB\x04\xe8\x8d\x19?R\x05fleet\">\n" +
+	"\x05fleet\x18\x04 \x01(\tB\x04\xe8\x8d\x19?R\x05fleet\x12\x1c\n" +
+	"\x06digest\x18\x05 \x01(\tB\x04\xe8\x8d\x19GR\x06digest\">\n" +
 	"\x13RejectSkillResponse\x12'\n" +
 	"\x05skill\x18\x01 \x01(\v2\x11.charter.v1.SkillR\x05skill\"\x96\x01\n" +
 	"\x13DecideSkillsRequest\x12@\n" +

@@ -166,11 +166,40 @@ func (r *Reader) Diff(ctx context.Context, ref Ref, baseVersion string) (diff, c
 	if err != nil {
 		return "", "", err
 	}
-	var before []model.File
 	if baseVersion == "" && base.State != model.SkillApproved {
 		base = model.SkillRecord{}
-	} else if before, err = r.Catalog.files(ctx, fleet, base); err != nil {
+	}
+	return r.compare(ctx, fleet, base, v)
+}
+
+// DiffReplaced is Diff against the version that was approved last before this one.
+func (r *Reader) DiffReplaced(ctx context.Context, ref Ref) (diff, comparedWith string, _ error) {
+	fleet, v, err := r.find(ctx, ref)
+	if err != nil {
 		return "", "", err
+	}
+	replaced, _, err := r.Store.ReplacedSkill(ctx, v.SkillKey)
+	if err != nil {
+		return "", "", err
+	}
+	versions, err := r.Store.SkillVersions(ctx, v.Fleet, v.Name)
+	if err != nil {
+		return "", "", err
+	}
+	var base model.SkillRecord
+	if i := slices.IndexFunc(versions, func(other model.SkillRecord) bool { return other.SkillKey == replaced }); i >= 0 {
+		base = versions[i]
+	}
+	return r.compare(ctx, fleet, base, v)
+}
+
+// compare takes the zero record for no base.
+func (r *Reader) compare(ctx context.Context, fleet model.Fleet, base, v model.SkillRecord) (diff, comparedWith string, err error) {
+	var before []model.File
+	if base.Version != "" {
+		if before, err = r.Catalog.files(ctx, fleet, base); err != nil {
+			return "", "", err
+		}
 	}
 	after, err := r.Catalog.files(ctx, fleet, v)
 	return revisions.DiffFiles(statementsOf(base), statementsOf(v)) + revisions.DiffFiles(before, after), base.Version, err

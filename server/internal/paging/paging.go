@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/charter-governance/charter/server/model"
+	"github.com/charter-governance/charter/store"
 )
 
 const defaultSize = 100
@@ -36,6 +37,20 @@ func Fetch[Item, Key any](req Request, keyOf func(Item) Key, fetch func(after Ke
 	}
 	nextToken, err = Token(keyOf(items[size-1]))
 	return items[:size], nextToken, err
+}
+
+// Search is Fetch for a read that says itself where the next page starts.
+func Search[Item, Key any](req Request, search func(after Key, limit int) (store.Found[Item, Key], error)) (_ []Item, nextToken string, _ error) {
+	after, err := After[Key](req)
+	if err != nil {
+		return nil, "", err
+	}
+	found, err := search(after, Size(req))
+	if err != nil || found.Next == nil {
+		return found.Items, "", err
+	}
+	nextToken, err = Token(found.Next)
+	return found.Items, nextToken, err
 }
 
 // Sorted returns one page of a list in memory that is sorted by id.

@@ -31,15 +31,33 @@ func (r *Reader) Live(ctx context.Context, fleetName string) (*Compiled, model.R
 	return compiled, fleet.Revision, err
 }
 
-// Rule returns a rule of the live revision.
-func (r *Reader) Rule(ctx context.Context, fleetName, id string) (*model.Rule, model.Revision, error) {
-	compiled, revision, err := r.Live(ctx, fleetName)
+// at returns a revision by its number, where 0 is the live one.
+func (r *Reader) at(ctx context.Context, fleetName string, number int64) (*Compiled, model.Revision, error) {
+	compiled, live, err := r.Live(ctx, fleetName)
+	if err != nil || number == 0 || number == live.Number {
+		return compiled, live, err
+	}
+	if auth.Caller(ctx).Role == model.RoleAgent {
+		return nil, live, model.Refuse(model.KindForbidden, "ROLE_FORBIDDEN", "an agent token reads only the live revision, which is %d", live.Number)
+	}
+	earlier, err := r.Store.Revision(ctx, live.Fleet, number)
+	if err != nil {
+		return nil, earlier, err
+	}
+	// Cache.Get would keep it in place of the live one, which the next check would then have to compile again.
+	compiled, err = r.Cache.loadOnce(ctx, earlier)
+	return compiled, earlier, err
+}
+
+// Rule returns a rule of a revision, where 0 is the live one.
+func (r *Reader) Rule(ctx context.Context, fleetName string, number int64, id string) (*model.Rule, model.Revision, error) {
+	compiled, revision, err := r.at(ctx, fleetName, number)
 	if err != nil {
 		return nil, revision, err
 	}
 	rule, found := compiled.Rule(id)
 	if !found {
-		return nil, revision, model.Refuse(model.KindNotFound, "RULE_NOT_FOUND", "revision %d has no rule %q", revision.Number, id)
+		return nil, revision, model.Refuse(model.KindNotFound, "RULE_NOT_FOUND", "revision %d of fleet %q has no rule %q", revision.Number, revision.Fleet, id)
 	}
 	return rule, revision, nil
 }
@@ -60,15 +78,15 @@ func (r *Reader) Constraints(ctx context.Context, fleetName string, page paging.
 	return sliceutil.Map(listed, compiled.withDependents), next, revision, err
 }
 
-// Constraint returns the constraint of the live revision that has the given id or source.
-func (r *Reader) Constraint(ctx context.Context, fleetName, id string) (Constraint, model.Revision, error) {
-	compiled, revision, err := r.Live(ctx, fleetName)
+// Constraint returns the constraint that has the given id or source in a revision, where 0 is the live one.
+func (r *Reader) Constraint(ctx context.Context, fleetName string, number int64, id string) (Constraint, model.Revision, error) {
+	compiled, revision, err := r.at(ctx, fleetName, number)
 	if err != nil {
 		return Constraint{}, revision, err
 	}
 	switch found := compiled.Resolve(id); len(found) {
 	case 0:
-		return Constraint{}, revision, model.Refuse(model.KindNotFound, "CONSTRAINT_NOT_FOUND", "revision %d has no constraint %q", revision.Number, id)
+		return Constraint{}, revision, model.Refuse(model.KindNotFound, "CONSTRAINT_NOT_FOUND", "revision %d of fleet %q has no constraint %q", revision.Number, revision.Fleet, id)
 	case 1:
 		return compiled.withDependents(*found[0]), revision, nil
 	default:

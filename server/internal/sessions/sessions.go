@@ -7,7 +7,6 @@ import (
 	"path"
 
 	"github.com/charter-governance/charter/server/internal/auth"
-	"github.com/charter-governance/charter/server/internal/paging"
 	"github.com/charter-governance/charter/server/mask"
 	"github.com/charter-governance/charter/server/model"
 	"github.com/charter-governance/charter/store"
@@ -33,20 +32,6 @@ func (m *Manager) Get(ctx context.Context, id string) (store.SessionState, error
 		return store.SessionState{}, err
 	}
 	return s.SessionState, nil
-}
-
-// List returns one page of the sessions of a fleet, or of all the caller's fleets.
-func (m *Manager) List(ctx context.Context, fleet string, filter store.SessionFilter, page paging.Request) (_ []store.SessionState, next string, err error) {
-	if filter.FleetScope, err = m.Lookup.ListScope(ctx, fleet); err != nil {
-		return nil, "", err
-	}
-	return paging.Fetch(page,
-		func(s store.SessionState) store.TimeKey {
-			return store.TimeKey{At: s.Session.StartedAt, ID: s.Session.ID}
-		},
-		func(after store.TimeKey, limit int) ([]store.SessionState, error) {
-			return m.Store.Sessions(ctx, filter, after, limit)
-		})
 }
 
 // update changes a session under the lock, and returns it as it then stands.

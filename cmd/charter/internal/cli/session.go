@@ -4,8 +4,10 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/spf13/cobra"
+	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/charter-governance/charter/client"
 	charterv1 "github.com/charter-governance/charter/proto/charter/v1"
@@ -26,25 +28,48 @@ func newSessionCommand() *cobra.Command {
 func newSessionListCommand() *cobra.Command {
 	req := &charterv1.ListSessionsRequest{}
 	var limit uint
+	var since, before time.Time
 	cmd := &cobra.Command{
 		Use:   "list",
-		Short: "List sessions, newest first",
+		Short: "List or search sessions, newest first",
 	}
 	fleetFilterFlag(cmd, &req.Fleet)
 	cmd.Flags().StringVar(&req.Agent, "agent", "", "only those of the agent with this `name`")
 	cmd.Flags().StringVar(&req.ExternalId, "external-id", "", "only the one with this external `id`")
+	cmd.Flags().StringVar(&req.Search, "search", "", "only those with this `text` in their task, agent or external id, in any case")
+	cmd.Flags().StringVar(&req.StartedBy, "started-by", "", "only those that the principal with this `name` started")
+	cmd.Flags().Var(enumFlag[charterv1.Outcome]{&req.Verdict}, "verdict", "accepted or unverified: only those with that latest verdict; rejected: those with any rejected report")
+	layouts := []string{time.DateOnly, time.RFC3339}
+	cmd.Flags().TimeVar(&since, "since", time.Time{}, layouts, "only those started on or after this date (UTC) or RFC 3339 time")
+	cmd.Flags().TimeVar(&before, "before", time.Time{}, layouts, "only those started before this date (UTC) or RFC 3339 time")
 	cmd.Flags().UintVar(&limit, "limit", 100, "list at most this many; 0 lists all")
 	return remote(cmd, func(ctx context.Context, c *client.Client, out *printer, _ []string) error {
+		if !since.IsZero() {
+			req.StartedSince = timestamppb.New(since)
+		}
+		if !before.IsZero() {
+			req.StartedBefore = timestamppb.New(before)
+		}
 		found, err := firstItems(ctx, c.Sessions.ListSessions, req, limit)
 		return out.response(found, err, func() {
-			out.table("ID\tFLEET\tAGENT\tSTATE\tSTARTED\tTASK", rows(found.GetSessions(), func(s *charterv1.Session) []string {
-				return []string{s.GetId(), s.GetFleet(), s.GetAgent(), enumName(s.GetState()), formatTime(s.GetStartedAt()), model.ClipLine(s.GetTask(), 60)}
+			out.table("ID\tFLEET\tAGENT\tSTATE\tSTARTED\tBY\tVERDICT\tTASK", rows(found.GetSessions(), func(s *charterv1.Session) []string {
+				return []string{
+					s.GetId(), s.GetFleet(), s.GetAgent(), enumName(s.GetState()), formatTime(s.GetStartedAt()), s.GetStartedBy(), verdictOf(s),
+					model.ClipLine(s.GetTask(), 60),
+				}
 			}))
 			if found.GetNextPageToken() != "" {
 				out.notef("There are more; --limit 0 lists all.")
 			}
 		})
 	})
+}
+
+func verdictOf(s *charterv1.Session) string {
+	if s.GetVerdict() == charterv1.Outcome_OUTCOME_UNSPECIFIED {
+		return "-"
+	}
+	return enumName(s.GetVerdict()) + ifSet(s.GetRejectedReports() > 0, " ("+model.Count(s.GetRejectedReports(), "rejection")+")")
 }
 
 func newSessionShowCommand() *cobra.Command {

@@ -210,7 +210,7 @@ func newSkillShowCommand() *cobra.Command {
 
 func newSkillDiffCommand() *cobra.Command {
 	req := &charterv1.DiffSkillRequest{}
-	cmd := &cobra.Command{Use: "diff NAME@VERSION", Short: "Compare a version with the approved one"}
+	cmd := &cobra.Command{Use: "diff NAME@VERSION", Short: "Compare a version with the approved one, or the approved one with what it replaced"}
 	skillFleetFlag(cmd, &req.Fleet)
 	cmd.Flags().StringVar(&req.BaseVersion, "base", "", "compare with this `version` instead")
 	return remote(cmd, func(ctx context.Context, c *client.Client, out *printer, args []string) error {
@@ -220,9 +220,13 @@ func newSkillDiffCommand() *cobra.Command {
 		}
 		req.Fleet, req.Name, req.Version = ref.fleet, ref.name, ref.version
 		diff, err := c.Skills.DiffSkill(ctx, req)
+		if err == nil && req.GetBaseVersion() == "" && diff.GetBaseVersion() == ref.version && diff.GetDiff() == "" {
+			req.AgainstReplaced = true
+			diff, err = c.Skills.DiffSkill(ctx, req)
+		}
 		return out.response(diff, err, func() {
 			if base := diff.GetBaseVersion(); base == "" {
-				out.notef("No version is approved, so all of it is new.")
+				out.notef("No version %s, so all of it is new.", either(req.GetAgainstReplaced(), "was approved before it", "is approved"))
 			} else {
 				out.notef("From %s to %s%s", base, ref.version, either(diff.GetDiff() == "", ": no change.", "."))
 			}

@@ -41,7 +41,7 @@ func newSkillRejectCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "reject NAME@VERSION... --reason TEXT", Short: "Turn versions down"}
 	requiredReasonFlag(cmd, &reason)
 	return decideSkills(cmd, func(req *charterv1.DecideSkillsRequest, ref skillRef) error {
-		req.Reject = append(req.Reject, &charterv1.RejectSkillRequest{Fleet: ref.fleet, Name: ref.name, Version: ref.version, Reason: reason})
+		req.Reject = append(req.Reject, &charterv1.RejectSkillRequest{Fleet: ref.fleet, Name: ref.name, Version: ref.version, Digest: ref.digest, Reason: reason})
 		return nil
 	})
 }
