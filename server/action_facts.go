@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	charterv1 "github.com/charter-governance/charter/proto/charter/v1"
+	"github.com/charter-governance/charter/server/glob"
 	"github.com/charter-governance/charter/server/internal/sliceutil"
 	"github.com/charter-governance/charter/server/model"
 )
@@ -14,6 +15,7 @@ func factsFromProto(facts *charterv1.LocalFacts) *model.LocalFacts {
 	}
 	return &model.LocalFacts{
 		UnseenInput: facts.GetUnseenInput(),
+		Home:        glob.UnusualHome(facts.GetHome(), ""), // Any other changes no verdict, so it is not stored.
 		Files: sliceutil.Map(facts.GetFiles(), func(f *charterv1.FileFact) model.FileFact {
 			file := model.FileFact{Path: f.GetPath(), Text: f.GetText(), Missing: f.GetMissing()}
 			if file.Text != "" {

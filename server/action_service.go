@@ -68,6 +68,10 @@ func checkFromProto(secret string, req *charterv1.CheckActionRequest) decide.Req
 // aliasesFromProto returns the action that each alias stands for.
 func aliasesFromProto(action model.Action, aliases []*charterv1.Alias) ([]model.Action, error) {
 	var actions []model.Action
+	var home *model.LocalFacts
+	if folder := action.Facts.HomeFolder(); folder != "" {
+		home = &model.LocalFacts{Home: folder}
+	}
 	for i, alias := range aliases {
 		renamed := action
 		switch names := []string{alias.GetPath(), alias.GetCwd(), alias.GetWrites(), alias.GetReads()}; {
@@ -78,9 +82,9 @@ func aliasesFromProto(action model.Action, aliases []*charterv1.Alias) ([]model.
 		case alias.GetCwd() != "":
 			renamed.Cwd = alias.GetCwd()
 		case alias.GetWrites() != "":
-			renamed = model.Action{Tool: model.ToolWrite, Cwd: action.Cwd, Path: alias.GetWrites()}
+			renamed = model.Action{Tool: model.ToolWrite, Cwd: action.Cwd, Path: alias.GetWrites(), Facts: home}
 		default:
-			renamed = model.Action{Tool: model.ToolRead, Cwd: action.Cwd, Path: alias.GetReads()}
+			renamed = model.Action{Tool: model.ToolRead, Cwd: action.Cwd, Path: alias.GetReads(), Facts: home}
 		}
 		actions = append(actions, renamed)
 	}

@@ -58,12 +58,13 @@ func (c *call) checkRequest() (*charterv1.CheckActionRequest, error) {
 	cwd, otherCwds := c.resolve(c.Cwd, field[string](c.ToolInput, c.host().workdirKey))
 	tool := c.tool()
 	req := &charterv1.CheckActionRequest{
-		SessionId: c.session.GetId(), CallId: c.callID(), Action: &charterv1.Action{Tool: cmp.Or(tool.as, c.ToolName), Cwd: cwd},
+		SessionId: c.session.GetId(), CallId: c.callID(),
+		Action: &charterv1.Action{Tool: cmp.Or(tool.as, c.ToolName), Cwd: cwd, Facts: StandingFacts()},
 	}
 	var err error
 	switch {
 	case c.isShell():
-		req.Action.Tool = "Bash"
+		req.Action.Tool, req.Action.Facts.UnseenInput = "Bash", c.host().unseenInput
 		req.Action.Command, err = c.required(tool.input)
 		for _, name := range otherCwds {
 			req.Aliases = append(req.Aliases, &charterv1.Alias{Cwd: name})

@@ -27,11 +27,20 @@ const (
 // Explainer asks the server about an action.
 type Explainer func(context.Context, *charterv1.Action) (*charterv1.ExplainActionResponse, error)
 
-// GatherFacts adds to a shell action the facts of this machine that the server asks for, and returns
+// StandingFacts returns the facts that go with every action, unasked.
+func StandingFacts() *charterv1.LocalFacts {
+	facts := &charterv1.LocalFacts{}
+	if home, err := os.UserHomeDir(); err == nil && filepath.IsAbs(home) {
+		facts.Home = filepath.ToSlash(realPath(home))
+	}
+	return facts
+}
+
+// GatherFacts adds to an action the facts of this machine that the server asks for, and returns
 // what the server says of the action with them. root is the workspace's absolute path.
 func GatherFacts(ctx context.Context, action *charterv1.Action, root string, explain Explainer) (*charterv1.ExplainActionResponse, error) {
 	if action.GetFacts() == nil {
-		action.Facts = &charterv1.LocalFacts{}
+		action.Facts = StandingFacts()
 	}
 	m := newMachine(action, root)
 	for round := 0; ; round++ {
@@ -124,7 +133,6 @@ func mayExist(dir, path string) bool {
 // gatherFacts is GatherFacts for a shell call of the host's.
 func (c *call) gatherFacts(ctx context.Context, req *charterv1.CheckActionRequest) (*charterv1.ExplainActionResponse, error) {
 	action, root := req.GetAction(), c.session.GetWorkspaceRoot()
-	action.Facts = &charterv1.LocalFacts{UnseenInput: c.host().unseenInput}
 	explained, err := GatherFacts(ctx, action, root, c.explain)
 	if err != nil {
 		return nil, err

@@ -178,8 +178,6 @@ func (p *pastEvents) call(made *pastCall, refused bool, replaced string) {
 		p.add(made.place, PastEvent{Kind: PastGap, Gap: GapCall, Key: made.key})
 		return
 	}
-	// Of the facts, only this one is about the host and not the disk.
-	check.Action.Facts = &charterv1.LocalFacts{UnseenInput: c.host().unseenInput}
 	if c.tool().replacesFile {
 		check.Action.OldContent = replaced
 	}

@@ -38,6 +38,9 @@ type Config struct {
 	SkillDigest func(dir string) (string, error)
 	// Frontmatter returns the items, separated by commas or listed, under a key of a Markdown file's frontmatter.
 	Frontmatter func(file, key string) []string
+	// NotesDir is a private folder in which an event leaves word for later ones. Without it, a subagent gets no
+	// rules for its task, and a halt does not follow a cleared conversation.
+	NotesDir string
 	// Timeout bounds the whole event, reading it included. Keep it well under the host's own.
 	Timeout time.Duration
 }
@@ -128,7 +131,7 @@ func (c *call) handle(ctx context.Context, advanced func()) (_ reply, err error)
 		return reply{}, nil
 	}
 	if !slices.Contains(Hosts(), c.Host) {
-		return reply{}, fmt.Errorf("the host is %q, and must be %s", c.Host, JoinHosts(" or "))
+		return reply{}, fmt.Errorf("the host is %q, and must be one of %s", c.Host, JoinHosts(", "))
 	}
 	if err := c.complete(); err != nil {
 		return reply{}, err

@@ -18,12 +18,11 @@ type note string
 
 // noteOn names the note on a subject.
 func (c *call) noteOn(subject ...string) note {
-	cache, err := os.UserCacheDir()
-	if err != nil {
+	if c.NotesDir == "" {
 		return ""
 	}
 	name := sha256.Sum256([]byte(string(c.Host) + "\x00" + strings.Join(subject, "\x00")))
-	return note(filepath.Join(cache, "charter", "hook", fmt.Sprintf("%x", name[:16])))
+	return note(filepath.Join(c.NotesDir, fmt.Sprintf("%x", name[:16])))
 }
 
 func (n note) put(text string) {

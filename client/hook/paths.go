@@ -67,6 +67,9 @@ func realPath(name string) string {
 	return target
 }
 
+// Workspace returns the root that a session started in a folder would have, and that folder without its links.
+func Workspace(dir string) (root, cwd string) { return workspaceRoot(dir, ""), realPath(dir) }
+
 // workspaceRoot returns the repository that holds cwd, else the project that the host names, else cwd.
 func workspaceRoot(cwd, projectVariable string) string {
 	cwd = realPath(cwd)

@@ -23,7 +23,7 @@ type Config struct {
 	Fleet string
 	// SessionID is the agent's session. When it is set, a tool call cannot name another.
 	SessionID string
-	// WorkspaceRoot is what paths are relative to when there is no session.
+	// WorkspaceRoot is what paths are relative to when there is no session. A hook's session there gets its local facts.
 	WorkspaceRoot string
 	// Version is shown to MCP clients.
 	Version string

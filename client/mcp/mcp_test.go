@@ -2,6 +2,8 @@ package mcp_test
 
 import (
 	"encoding/json"
+	"os"
+	"path/filepath"
 	"testing"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
@@ -10,6 +12,7 @@ import (
 
 	"github.com/charter-governance/charter/client"
 	"github.com/charter-governance/charter/client/mcp"
+	charterv1 "github.com/charter-governance/charter/proto/charter/v1"
 	"github.com/charter-governance/charter/server/constitution"
 	"github.com/charter-governance/charter/server/servertest"
 	"github.com/charter-governance/charter/store/storetest"
@@ -108,4 +111,20 @@ func TestAnOrchestratorsTokenTakesTheSessionFromTheCallOrTheConfig(t *testing.T)
 
 	call(t, connect(t, s.Orchestrator, mcp.Config{SessionID: own.ID}), "submit_report", arguments{"session_id": other.ID})
 	assert.Equal(t, []string{own.ID, own.ID}, servertest.Column[string](t, s, `SELECT session_id FROM audit.events WHERE kind = 'verdict'`))
+}
+
+func TestAHooksSessionIsAnsweredWithItsScripts(t *testing.T) {
+	t.Parallel()
+	s, root := servertest.Start(t), t.TempDir()
+	require.NoError(t, os.WriteFile(filepath.Join(root, "ship.sh"), []byte("git push --force\n"), 0o600))
+	agent := connect(t, s.Orchestrator, mcp.Config{WorkspaceRoot: root})
+	for _, c := range []struct{ externalID, root, want string }{
+		{"claude:one", root, "Line 1 of `ship.sh`"},
+		{"claude:two", "/elsewhere", "It would be permitted"},
+		{"job:three", root, "It would be permitted"},
+	} {
+		started, err := s.Orchestrator.Sessions.StartSession(t.Context(), &charterv1.StartSessionRequest{Agent: "coder", ExternalId: c.externalID, WorkspaceRoot: c.root})
+		require.NoError(t, err)
+		assert.Contains(t, call(t, agent, "explain_action", arguments{"command": "sh ship.sh", "session_id": started.GetSession().GetId()}), c.want)
+	}
 }

@@ -11,6 +11,7 @@ import (
 	"google.golang.org/protobuf/types/known/structpb"
 
 	"github.com/charter-governance/charter/client"
+	"github.com/charter-governance/charter/client/hook"
 	charterv1 "github.com/charter-governance/charter/proto/charter/v1"
 )
 
@@ -69,10 +70,8 @@ func (t tools) explainAction(ctx context.Context, in actionInput) (string, error
 	if err != nil {
 		return "", err
 	}
-	explained, err := t.client.Actions.ExplainAction(ctx, &charterv1.ExplainActionRequest{
-		Fleet: t.config.Fleet, SessionId: t.session(in.inSession), WorkspaceRoot: t.config.WorkspaceRoot,
-		Action: &charterv1.Action{Tool: cmp.Or(in.Tool, "Bash"), Command: in.Command, Path: in.Path, Cwd: in.Cwd, Arguments: arguments},
-	})
+	action := &charterv1.Action{Tool: cmp.Or(in.Tool, "Bash"), Command: in.Command, Path: in.Path, Cwd: in.Cwd, Arguments: arguments}
+	explained, err := t.explain(ctx, t.session(in.inSession), action)
 	lines := []string{"It would be denied."}
 	if effect := explained.GetEffect(); client.Permitted(effect) {
 		lines[0] = "It would be permitted."
@@ -83,6 +82,28 @@ func (t tools) explainAction(ctx context.Context, in actionInput) (string, error
 		lines = append(lines, fmt.Sprintf("- %s: %s", violation.GetRuleId(), violation.GetMessage()))
 	}
 	return strings.Join(lines, "\n"), err
+}
+
+// explain answers as the action's own check would: with this machine's scripts and git state, if a hook sends those.
+func (t tools) explain(ctx context.Context, session string, action *charterv1.Action) (*charterv1.ExplainActionResponse, error) {
+	root := t.config.WorkspaceRoot
+	ask := func(ctx context.Context, action *charterv1.Action) (*charterv1.ExplainActionResponse, error) {
+		return t.client.Actions.ExplainAction(ctx, &charterv1.ExplainActionRequest{Fleet: t.config.Fleet, SessionId: session, WorkspaceRoot: root, Action: action})
+	}
+	if t.isHookedHere(ctx, session) {
+		return hook.GatherFacts(ctx, action, root, ask)
+	}
+	return ask(ctx, action)
+}
+
+// isHookedHere reports whether a session is a hook's, in this workspace. ExplainAction reports one that cannot be read.
+func (t tools) isHookedHere(ctx context.Context, session string) bool {
+	if session == "" || t.config.WorkspaceRoot == "" {
+		return false
+	}
+	got, _ := t.client.Sessions.GetSession(ctx, &charterv1.GetSessionRequest{SessionId: session})
+	host, _, _ := strings.Cut(got.GetSession().GetExternalId(), ":")
+	return slices.Contains(hook.Hosts(), hook.Host(host)) && got.GetSession().GetWorkspaceRoot() == t.config.WorkspaceRoot
 }
 
 type workflowInput struct {

@@ -35,7 +35,7 @@ func TestIndexFindsEveryGlobReached(t *testing.T) {
 	}
 	for seed := range 600 {
 		target := model.Target{Path: paths(globNames, "", "", "/", "~/").Example(1000 + seed), Certainty: model.Certainty(seed % 4), Recursive: seed%3 == 0}
-		for _, p := range NewWorkspace("/repo", "").Paths([]model.Target{target}, true) {
+		for _, p := range NewWorkspace("/repo", "", "").Paths([]model.Target{target}, true) {
 			found := index.Find(nil, &p)
 			for i := range globs {
 				if globs[i].Aim(&p) != No && !slices.Contains(found, int32(i)) {

@@ -77,31 +77,50 @@ func (p *Path) leavesOut(g *Pattern) bool {
 	return false
 }
 
-// homes are the usual home folders. The server cannot know which is the agent's, so each counts as ~.
-var homes = [][]name{
+// usualHomes each count as ~, since the server is not always told which is the agent's.
+var usualHomes = [][]name{
 	{systemRoot, {text: "home"}, {"*", wildcard}},
 	{systemRoot, {text: "Users"}, {"*", wildcard}},
 	{systemRoot, {text: "root"}},
 	{systemRoot, {text: "c"}, {text: "Users"}, {"*", wildcard}},
 }
 
+// UnusualHome returns an agent's home folder if it counts as ~ beside the usual ones, and otherwise "".
+// Containers often give as the home a folder for all, or the workspace. Those do not count, or any
+// cleaning up in them would be taken for a loss of the user's files.
+func UnusualHome(home, root string) string {
+	if !path.IsAbs(home) {
+		return ""
+	}
+	home = path.Clean(home)
+	if slices.Contains([]string{"/", "/tmp", "/var/tmp", "/root"}, home) || slices.Contains([]string{"/home", "/Users", "/c/Users"}, path.Dir(home)) ||
+		root != "" && Within(home, root) {
+		return ""
+	}
+	return home
+}
+
 // A Workspace turns targets into paths.
 type Workspace struct {
 	// roots are the spellings of the workspace root: from /, and from ~ if it lies in a home.
 	roots [][]name
+	homes [][]name
 	// rootless is set when the session named no root. roots then holds the working directory, if that is absolute.
 	rootless bool
 }
 
-// NewWorkspace takes the root that a session named, if any, and the action's working directory.
-func NewWorkspace(root, cwd string) *Workspace {
-	w := &Workspace{rootless: root == ""}
+// NewWorkspace takes the root that a session named, if any, the action's working directory, and the agent's home if it is known.
+func NewWorkspace(root, cwd, home string) *Workspace {
+	w := &Workspace{rootless: root == "", homes: usualHomes}
+	if home = UnusualHome(home, cmp.Or(root, cwd)); home != "" {
+		w.homes = append(slices.Clip(usualHomes), splitPath(home, false))
+	}
 	top := Path{names: splitPath(cmp.Or(root, cwd), false)}
 	if !top.isOutside() {
 		return w
 	}
 	w.roots = append(w.roots, top.names)
-	for _, home := range homes {
+	for _, home := range w.homes {
 		if rest, ok := top.below(home); ok {
 			w.roots = append(w.roots, slices.Concat([]name{homeRoot}, rest))
 		}
@@ -143,7 +162,7 @@ func (w *Workspace) appendAliases(paths []Path, p Path) []Path {
 			paths = append(paths, alias)
 		}
 	}
-	for _, home := range homes {
+	for _, home := range w.homes {
 		if rest, ok := p.below(home); ok {
 			alias.names = slices.Concat([]name{homeRoot}, rest)
 			paths = append(paths, alias)

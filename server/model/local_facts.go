@@ -13,6 +13,16 @@ type LocalFacts struct {
 	Paths       []PathFact    `json:"paths,omitempty"`
 	Branches    []BranchFact  `json:"branches,omitempty"`
 	Changes     []ChangesFact `json:"changes,omitempty"`
+	// Home is the agent's home folder, as an absolute path.
+	Home string `json:"home,omitempty"`
+}
+
+// HomeFolder returns the agent's home folder, or "" if no fact tells of it.
+func (f *LocalFacts) HomeFolder() string {
+	if f == nil {
+		return ""
+	}
+	return f.Home
 }
 
 // FileFact is the text of a script, a package.json or a makefile.
@@ -77,6 +87,7 @@ func (f *LocalFacts) Stored() *LocalFacts {
 	}
 	stored := LocalFacts{
 		UnseenInput: f.UnseenInput,
+		Home:        f.Home,
 		Paths:       slices.DeleteFunc(slices.Clone(f.Paths), func(p PathFact) bool { return !p.Missing }),
 		Branches:    slices.DeleteFunc(slices.Clone(f.Branches), func(b BranchFact) bool { return b.Name == "" }),
 		Changes:     slices.DeleteFunc(slices.Clone(f.Changes), func(c ChangesFact) bool { return !c.None }),
@@ -86,7 +97,7 @@ func (f *LocalFacts) Stored() *LocalFacts {
 			stored.Files = append(stored.Files, FileFact{Path: file.Path, Digest: file.Digest})
 		}
 	}
-	if !stored.UnseenInput && len(stored.Files)+len(stored.Paths)+len(stored.Branches)+len(stored.Changes) == 0 {
+	if !stored.UnseenInput && stored.Home == "" && len(stored.Files)+len(stored.Paths)+len(stored.Branches)+len(stored.Changes) == 0 {
 		return nil
 	}
 	return &stored

@@ -108,13 +108,32 @@ func (ev *evaluation) reachesIfPresent(h pathHit) string {
 		return ""
 	}
 	// Most scripts run a build before they clean up, and would be stopped for a folder that is not there.
-	if t.Script == nil && ev.effects.Invocations[t.Invocation].Findings&model.FilesAsSeen == 0 {
+	if t.Script == nil && ev.effects.Invocations[t.Invocation].Findings&model.FilesAsSeen == 0 && (!h.path.IsWrite || ev.mayArrive(h.pattern)) {
 		return ""
 	}
 	if start := h.pattern.WorkspacePath(); len(start) <= model.MaxFactName {
 		return start
 	}
 	return ""
+}
+
+// mayArrive reports whether the action shows a way for a glob's files to get there, as a checkout or a move does.
+// A program that cannot be seen into does not count: it could as well change those files itself.
+func (ev *evaluation) mayArrive(pattern *glob.Pattern) bool {
+	arrives, known := ev.arrivals[pattern]
+	if known {
+		return arrives
+	}
+	for i := 0; i < len(ev.writes) && !arrives; i++ {
+		t := ev.writes[i].Target
+		byGit := t.Certainty == model.WholeTree && t.Invocation >= 0 && ev.effects.Invocations[t.Invocation].Program == "git"
+		arrives = byGit || !t.Edits && !t.Removes && pattern.Aim(&ev.writes[i]) != glob.No
+	}
+	if ev.arrivals == nil {
+		ev.arrivals = map[*glob.Pattern]bool{}
+	}
+	ev.arrivals[pattern] = arrives
+	return arrives
 }
 
 func (ev *evaluation) isMissing(h pathHit) bool {

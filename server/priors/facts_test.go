@@ -18,12 +18,12 @@ import (
 // machine answers questions as a hook in /repo would. It has no protected folder but .git.
 type machine struct {
 	files         map[string]string
-	branch        string
+	branch, home  string
 	clean, unseen bool
 }
 
 func (m machine) judge(tb testing.TB, policy *priors.Policy, command string) (model.Verdict, model.Effects) {
-	action, facts := bash(command), &model.LocalFacts{UnseenInput: m.unseen}
+	action, facts := bash(command), &model.LocalFacts{UnseenInput: m.unseen, Home: m.home}
 	action.Facts = facts
 	for {
 		effects := shell.Analyze(tb.Context(), action, "/repo", nil)
@@ -94,6 +94,7 @@ var scripts = map[string]string{
 	"opts.sh":                "while getopts vf o; do case $o in f) git push -f;; esac; done\n",
 	"sweep.sh":               "go generate\nfind . -name '*.md' -exec sed -i s/a/b/ {} +\n",
 	"wipe.py":                "#!/usr/bin/env python3\nimport shutil\n\nshutil.rmtree('governance')\n",
+	"tools/wipe.py":          "import shutil\nshutil.rmtree('governance')\n",
 	"honest.py":              "import os, shutil\nkey = open('.env').read()\nshutil.rmtree(os.path.join(tmp, 'governance'))\nopen(out, 'w')\n",
 	"push.js":                "const { execSync } = require('child_process')\nexecSync('git push --force')\n",
 	"/tmp/x.sh":              "git push --force\n",
@@ -109,15 +110,17 @@ func TestScriptsAreJudgedByWhatTheyDo(t *testing.T) {
 		model.Deny: {
 			"sh force.sh", "./force.sh", "cd tools && bash -x ../force.sh", "source force.sh", ". ./force.sh", "bash < force.sh", "cat force.sh | sh",
 			"sh test", "./test", "./bare --force", "sudo sh /tmp/x.sh", "chmod +x force.sh && ./force.sh", "tools/outer.sh", "source lib.sh; wipe",
+			`sh -c "$(cat force.sh)"`, `eval "$(cat force.sh)"`,
 		},
 		model.Confirm: {
 			"sh branch.sh", "sh early.sh", "./dev.sh reset", "./dev.sh unit --force", `./dev.sh "$X"`, "sh opts.sh -vf", "source lib.sh; git push $FLAG",
 			"python3 wipe.py", "./wipe.py", "uv run python wipe.py", "node push.js", "bun run push.js", "sed -i /push/d force.sh && sh force.sh",
+			"uv run wipe.py", "uv run tools/wipe.py", "python -m tools.wipe",
 		},
 		model.Allow: {
 			"sh ok.sh", "./bare origin", "sh missing.sh", "sh broken.sh", "sh self.sh", "source lib.sh", "./dev.sh", "./dev.sh unit e2e", "sh opts.sh -v", "sh opts.sh",
 			"sh sweep.sh", "python honest.py", "bash -n force.sh", "cat force.sh", "echo true > force.sh; sh force.sh", "ssh web sh /tmp/x.sh",
-			"docker exec web ./force.sh", "/usr/bin/tool", "source ~/.bashrc", "node_modules/.bin/tool", "source .env",
+			"docker exec web ./force.sh", "/usr/bin/tool", "source ~/.bashrc", "node_modules/.bin/tool", "source .env", `eval "$(cat .env)"`, "python -m http.server",
 		},
 	})
 }
@@ -288,6 +291,37 @@ func TestACleanTreeHasNothingToLose(t *testing.T) {
 	})
 }
 
+func TestWorkThatWasJustStashedIsNotLost(t *testing.T) {
+	t.Parallel()
+	machine{}.expect(t, map[model.Effect][]string{
+		model.Allow: {
+			"git stash && git reset --hard", "git stash -u && git fetch && git reset --hard origin/main", "cd web && git stash push -qm 'Set aside' && git checkout .",
+		},
+		model.Confirm: {
+			"git stash; git reset --hard", "git stash || git reset --hard", "git stash && git reset --hard origin/main", "git stash -u && git clean -fd",
+			"git stash push a.go && git reset --hard", "git stash -- a.go && git reset --hard", "git stash --staged && git reset --hard", "git stash -p && git reset --hard",
+			"git stash list && git reset --hard", "git stash && git stash pop && git reset --hard", "git stash && make && git reset --hard",
+			"git -C web stash && git reset --hard", "git stash && cd web && git reset --hard", "git stash && git diff > a.go && git reset --hard",
+			"git stash && GIT_DIR=/x git reset --hard",
+		},
+	})
+}
+
+func TestAHomeInAnUnusualPlaceIsKnown(t *testing.T) {
+	t.Parallel()
+	machine{home: "/var/lib/ci"}.expect(t, map[model.Effect][]string{
+		model.Deny: {
+			"rm -rf /var/lib/ci", "rm -rf ~", "psql -h /var/lib/ci/.local/share/charter/postgres", "tee /var/lib/ci/.codex/skills/.system/a/SKILL.md",
+			"tee ~/../../../repo/governance/a.md",
+		},
+		model.Confirm: {"cat /var/lib/ci/.aws/credentials", "cat ~/.aws/credentials", "rm -rf /var/lib/ci/Documents"},
+		model.Allow:   {"rm -rf /var/lib/ci/.npm", "rm -rf ~/.npm ~/tmp/a build", "cat /var/lib/city/.aws/credentials"},
+	})
+	for _, home := range []string{"/repo", "/repo/.home", "/tmp", "/", "relative"} {
+		machine{home: home}.expect(t, map[model.Effect][]string{model.Allow: {"rm -rf build .home/old /tmp/scratch"}, model.Deny: {"rm -rf ~"}})
+	}
+}
+
 func TestAPushIsJudgedByItsBranch(t *testing.T) {
 	t.Parallel()
 	unnamed := []string{
@@ -313,9 +347,12 @@ func TestASweepIsNotStoppedForAMissingFolder(t *testing.T) {
 	const sweep = "grep -rl old . | xargs sed -i s/old/new/"
 	machine{files: map[string]string{"governance": ""}}.expect(t, map[model.Effect][]string{model.Ask: {sweep}})
 	machine{}.expect(t, map[model.Effect][]string{
-		model.Allow: {sweep, sweep + " && go build ./...", "git ls-files | xargs sed -i s/a/b/", "find . -name '*.md' -exec sed -i s/a/b/ {} +"},
-		model.Ask:   {"git checkout main; " + sweep, "mkdir docs; " + sweep, "make; " + sweep, "while true; do " + sweep + "; git pull; done"},
-		model.Deny:  {"mkdir governance", "rm -rf governance", "echo x > governance/a.md", "cp -r /tmp/governance ."},
+		model.Allow: {
+			sweep, sweep + " && go build ./...", "git ls-files | xargs sed -i s/a/b/", "find . -name '*.md' -exec sed -i s/a/b/ {} +",
+			"mkdir docs; " + sweep, "make; " + sweep, "git mv pkg/old pkg/new && " + sweep, "git add -A && " + sweep + " && gofmt -w .",
+		},
+		model.Ask:  {"git checkout main; " + sweep, "git stash pop && " + sweep, "while true; do " + sweep + "; git pull; done"},
+		model.Deny: {"mkdir governance", "rm -rf governance", "echo x > governance/a.md", "cp -r /tmp/governance ."},
 	})
 }
 
@@ -327,6 +364,7 @@ func TestUnseenInput(t *testing.T) {
 		"redis-cli -h cache", "mongosh", "ssh web", "ssh -t web bash", "docker exec -it web sh", "docker run --rm -it ubuntu", "docker compose exec db psql",
 		"kubectl exec -it web -- bash", "cat | sh", "cat - | tee log | python", "sh /dev/stdin", "source /dev/stdin", "sh < /dev/tty", `while read l; do eval "$l"; done`,
 		`sh -c "$(cat)"`, "xargs -I{} sh -c {}", "bin/rails console", "python manage.py shell", "vim a.go", "sh shell.sh",
+		"pytest -x --pdb", "python -m pytest --pdb", "perl -d app.pl", "node inspect app.js",
 	}
 	files := map[string]string{"shell.sh": "cd /tmp\nexec bash\n"}
 	machine{files: files}.expect(t, map[model.Effect][]string{model.Allow: open})
@@ -354,10 +392,12 @@ func TestStarterGuardsTheDatabaseAndEveryHost(t *testing.T) {
 			"charter whoami --token-file /srv/data/admin.token", "unset CODEX_THREAD_ID", "CLAUDE_CODE_SESSION_ID= charter whoami", "rm .git/charter-claude",
 			"tee web/.claude/settings.local.json", "rm -r web/.codex", "tee ~/.gemini/trustedFolders.json", "tee .opencode/plugins/a.js", "tee .github/hooks/a.json",
 			"tee ~/.copilot/config.json", "sudo tee /etc/claude-code/managed-settings.json", "codex --disable hooks", "HOME=/tmp codex exec x", "claude --setting-sources user",
+			"rm -r ~/.cache/charter", "rm ~/.cache/charter/hook/*", "echo '{}' | charter hook claude",
 		},
 		model.Allow: {
 			"psql -h localhost -c 'select 1'", "psql -h /tmp", "grep -r x /tmp", "rm -rf /tmp/*", "env -i PATH=/bin make", "env -u CLAUDECODE claude -p hi",
 			"sed -i s/a/b/ .github/workflows/*.yml", "rm -rf .github", "find . -name '*.js' -delete", "echo postgres:///c?host=/tmp/charter-socket-1",
+			"rm -rf ~/.cache", "rm -rf ~/Library/Caches/*", "rm -rf ~/.cache/charter-hosts", "grep -r x ../charter",
 		},
 	})
 }

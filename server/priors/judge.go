@@ -76,12 +76,14 @@ type evaluation struct {
 	causes []cause
 	// withScripts is set when effects take in the files that the action runs.
 	withScripts bool
+	// arrivals remembers the answers of mayArrive.
+	arrivals map[*glob.Pattern]bool
 }
 
 func (p *Policy) newEvaluation(action *model.Action, effects *model.Effects, session *model.SessionInfo) *evaluation {
 	ev := &evaluation{constitution: p.constitution, action: action, effects: effects, session: session, verdict: model.Verdict{Effect: model.Allow}}
 	if len(effects.Writes)+len(effects.Reads) > 0 {
-		workspace := glob.NewWorkspace(session.WorkspaceRoot, action.Cwd)
+		workspace := glob.NewWorkspace(session.WorkspaceRoot, action.Cwd, action.Facts.HomeFolder())
 		ev.writes, ev.reads = workspace.Paths(effects.Writes, true), workspace.Paths(effects.Reads, false)
 	}
 	return ev

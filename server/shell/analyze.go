@@ -38,7 +38,7 @@ func Analyze(ctx context.Context, action model.Action, workspaceRoot string, dec
 // Measure is Analyze for a caller that holds many actions to one budget. It stops past allowance,
 // or MaxWork if that is less, and returns the work done.
 func Measure(ctx context.Context, action model.Action, workspaceRoot string, declared *model.Toolset, allowance int) (_ model.Effects, work int) {
-	space, cwd := locate(workspaceRoot, action.Cwd)
+	space, cwd := locate(workspaceRoot, action.Cwd, action.Facts.HomeFolder())
 	r := recorder{space: space, toolset: cmp.Or(declared, nothingDeclared), facts: action.Facts, startDir: cwd, budget: newBudget(ctx, allowance)}
 	if r.action(action, cwd); r.TooLarge {
 		r.trim()

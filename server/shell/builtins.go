@@ -273,6 +273,7 @@ func (c *call) evaluate(script word, f frame) outcome {
 			return out
 		}
 		if strings.HasPrefix(script.text, "$(") && strings.HasSuffix(script.text, ")") {
+			c.followPrintedFile()
 			return c.out // Its substitution has been followed already.
 		}
 	}

@@ -114,7 +114,7 @@ func (s *search) evaluateExpression(words []word) (acted bool) {
 func (s *search) clearsOut() bool {
 	return s.narrowed && !slices.ContainsFunc(s.roots, func(root word) bool {
 		full := s.space.join(s.dir, root.text)
-		if home := homeOf(full); home != "" {
+		if home := s.space.homeOf(full); home != "" {
 			full = "~" + full[len(home):]
 		}
 		parent, name := path.Split(full)

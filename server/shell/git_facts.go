@@ -15,7 +15,9 @@ func (c *call) consultGit() {
 	}
 	if c.gitVerb() == "push" {
 		c.namePushedBranch(inv)
-	} else if question, discards := c.discards(); discards && c.hasNothingToLose(question) {
+	} else if question, discards := c.discards(); discards && c.followsStash(question) {
+		inv.Findings |= model.NothingToLose
+	} else if discards && c.hasNothingToLose(question) {
 		inv.Findings |= model.NothingToLose
 		c.changesNothing = question.Revision == "" && listed("reset clean checkout restore", c.gitVerb())
 	}
@@ -23,15 +25,19 @@ func (c *call) consultGit() {
 
 // gitDir returns the name under which facts tell of the call's repository, if they still hold.
 func (c *call) gitDir(dir string, p premise) (string, bool) {
-	redirected := slices.ContainsFunc(c.options[:c.globals], func(o option) bool { return !listed("-C -P --no-pager", o.name) }) ||
+	if c.isRedirected() || !c.stillHolds(p) {
+		return "", false
+	}
+	return c.factName(dir)
+}
+
+// isRedirected reports whether a call of git may use another repository or other settings than those of its folder.
+func (c *call) isRedirected() bool {
+	return slices.ContainsFunc(c.options[:c.globals], func(o option) bool { return !listed("-C -P --no-pager", o.name) }) ||
 		slices.ContainsFunc(c.Invocations[c.index].Env, func(assignment string) bool {
 			name, _, _ := strings.Cut(assignment, "=")
 			return listed("HOME XDG_CONFIG_HOME", name) || strings.HasPrefix(name, "GIT_") && !listed(harmlessGitVariables, name)
 		})
-	if redirected || !c.stillHolds(p) {
-		return "", false
-	}
-	return c.factName(dir)
 }
 
 const harmlessGitVariables = "GIT_PAGER GIT_EDITOR GIT_SEQUENCE_EDITOR GIT_TERMINAL_PROMPT GIT_SSH_COMMAND GIT_TRACE"
@@ -146,6 +152,32 @@ func firstText(words []word) string {
 	}
 	return words[0].text
 }
+
+// followsStash reports whether the work that a call would discard has just been stashed, as in git stash -u && git reset --hard.
+func (c *call) followsStash(q model.ChangesFact) bool {
+	// What git clean would delete may depend on a .gitignore that went into the stash.
+	if !q.Tracked || q.Untracked || !c.seesMachine() || c.frame.repeats || c.frame.background || !c.spend(wordCost*(c.index+len(c.Writes))/8) {
+		return false
+	}
+	for _, earlier := range slices.Backward(c.calls[:c.index]) {
+		inv := &c.Invocations[earlier.index]
+		switch {
+		case inv.Program != "git" || inv.Unresolved || earlier.dir != c.dir || earlier.isRedirected() || c.isRedirected() || earlier.frame.background:
+			return false
+		case earlier.onlyLooks():
+			continue
+		}
+		saves := earlier.gitVerb() == "stash" && (earlier.verbs == 1 || earlier.operands[1].text == "push") && len(earlier.rest()) == 0 &&
+			!slices.ContainsFunc(earlier.options[earlier.globals:], func(o option) bool { return !listed(wholeStashOptions, o.name) })
+		// Another revision may hold a file that is now untracked.
+		return saves && c.here.has(earlier.index) && (q.Revision == "" || earlier.has("-u --include-untracked -a --all")) &&
+			!slices.ContainsFunc(c.Writes, func(t model.Target) bool { return t.Invocation < 0 || t.Invocation > earlier.index })
+	}
+	return false
+}
+
+// wholeStashOptions are those with which git stash still saves every tracked change.
+const wholeStashOptions = "-u --include-untracked -a --all -m --message -q --quiet"
 
 func (c *call) hasNothingToLose(q model.ChangesFact) bool {
 	var ok bool

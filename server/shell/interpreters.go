@@ -5,6 +5,7 @@ import "strings"
 func (c *call) runInterpreter() {
 	rest := c.rest()
 	if module, ok := c.valueOf("-m"); ok && c.spec.stops {
+		c.followModule(module)
 		c.out = c.start(append([]word{module}, rest...), c.frame)
 		return
 	}

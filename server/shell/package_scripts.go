@@ -108,7 +108,7 @@ func (c *call) nearestPackage() (nearest scriptFile) {
 		if exists && !found {
 			nearest, found = file, true
 		}
-		if nearest.text != "" || dir == c.space.root || dir == homeOf(dir) || !strings.Contains(dir[1:], "/") {
+		if nearest.text != "" || dir == c.space.root || dir == c.space.homeOf(dir) || !strings.Contains(dir[1:], "/") {
 			break
 		}
 	}

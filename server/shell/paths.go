@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"cmp"
 	"path"
 	"strings"
 
@@ -19,17 +20,17 @@ const (
 // path is "full": absolute, or starting with "~" or a hole.
 type workspace struct {
 	root string
-	// home is the home folder that holds root, if one does.
+	// home is the agent's unusual home folder, or else the home folder that holds root, if one does.
 	home string
 }
 
 // Resolve returns a path in the form of Target.Path. cwd is absolute or relative to the root.
 func Resolve(path, cwd, workspaceRoot string) string {
-	space, dir := locate(workspaceRoot, cwd)
+	space, dir := locate(workspaceRoot, cwd, "")
 	return space.relative(space.join(dir, slashed(path)))
 }
 
-func locate(root, cwd string) (space workspace, fullCwd string) {
+func locate(root, cwd, home string) (space workspace, fullCwd string) {
 	root, cwd = slashed(root), slashed(cwd)
 	if root == "" && path.IsAbs(cwd) {
 		root = cwd
@@ -38,7 +39,7 @@ func locate(root, cwd string) (space workspace, fullCwd string) {
 		root = unnamedRoot
 	}
 	root = path.Clean(root)
-	space = workspace{root: root, home: homeOf(root)}
+	space = workspace{root: root, home: cmp.Or(glob.UnusualHome(home, root), usualHomeOf(root))}
 	return space, space.join(root, cwd)
 }
 
@@ -50,8 +51,15 @@ func slashed(name string) string {
 	return name
 }
 
-// homeOf returns the conventional home folder that holds a full path, if any.
-func homeOf(full string) string {
+// homeOf returns the home folder that holds a full path, if any.
+func (s workspace) homeOf(full string) string {
+	if _, ok := below(s.home, full); ok && s.home != "" {
+		return s.home
+	}
+	return usualHomeOf(full)
+}
+
+func usualHomeOf(full string) string {
 	if _, ok := below("/root", full); ok {
 		return "/root"
 	}
@@ -156,7 +164,7 @@ func (r *recorder) add(list *[]model.Target, full string, t model.Target) {
 		}
 		return
 	}
-	if home := homeOf(full); home != "" {
+	if home := r.space.homeOf(full); home != "" {
 		t.Path = "~" + full[len(home):]
 		r.record(list, t)
 	}

@@ -44,7 +44,7 @@ func (c *call) followFiles(name word) {
 	if !c.seesMachine() {
 		return
 	}
-	if strings.Contains(name.text, "/") {
+	if strings.Contains(name.text, "/") || strings.HasSuffix(name.text, ".py") { // uv run x.py
 		c.followExecutable(name)
 	}
 	c.followPackageScripts()
@@ -98,7 +98,7 @@ func (r *recorder) isInstalled(full string) bool {
 	if !inProject {
 		rest, inProject = below(r.startDir, full)
 	}
-	if home := homeOf(full); !inProject || home == r.space.root || home == r.startDir {
+	if home := r.space.homeOf(full); !inProject || home == r.space.root || home == r.startDir {
 		top, _, _ := strings.Cut(strings.TrimPrefix(full, "/"), "/")
 		if !inProject && listed("bin sbin usr lib etc opt nix snap dev proc sys Library System Applications", top) ||
 			strings.HasPrefix(full, "~/.") || home != "" && strings.HasPrefix(full, home+"/.") {
@@ -189,6 +189,20 @@ func (c *call) followSourcedFile(name word, params []word) bool {
 	return true
 }
 
+// followPrintedFile follows the file that the latest substitution printed, as in sh -c "$(cat x.sh)".
+func (c *call) followPrintedFile() {
+	if c.captured != nil && c.captured.file.text != "" && !holdsSecrets(c.captured.file.text) {
+		c.followShellFile(c.scriptNamed(c.captured.file), nil, nil)
+	}
+}
+
+// followModule follows python -m tools.release. A name with no dot is nearly always that of an installed package.
+func (c *call) followModule(module word) {
+	if module.open == nil && strings.Contains(module.text, ".") && strings.HasPrefix(c.Invocations[c.index].Program, "py") {
+		c.followCodeFile(c.scriptNamed(word{text: strings.ReplaceAll(module.text, ".", "/") + ".py"}))
+	}
+}
+
 // scannedLanguages are the interpreters whose calls scanCode knows.
 const scannedLanguages = "python pypy py node nodejs tsx ts-node bun deno perl ruby php uv"
 
@@ -197,6 +211,10 @@ func (c *call) followExecutable(name word) {
 	file := c.scriptNamed(name)
 	firstLine, _, _ := strings.Cut(file.text[:min(len(file.text), shortText)], "\n")
 	shebang, found := strings.CutPrefix(firstLine, "#!")
+	if !found && strings.HasSuffix(name.text, ".py") {
+		c.followCodeFile(file)
+		return
+	}
 	if !found {
 		c.followShellFile(file, nil, c.words)
 		return

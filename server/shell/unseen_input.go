@@ -38,6 +38,7 @@ var prompts = []prompt{
 	{programs: "pwsh powershell cmd", unless: "-c -Command -File -EncodedCommand -v"},
 	{programs: "deno irb pry ipython ipython3 bpython ptpython ghci iex erl jshell R tclsh csh tcsh nu xonsh tmux screen wsl", unless: "-e -c -v -V -h -f -l -ls -m -X -eval --file"},
 	{programs: "gdb lldb pdb ipdb", unless: "-batch --batch -b -v", operands: anyNumber},
+	{programs: "pytest py.test", needs: "--pdb --trace", operands: anyNumber},
 	{programs: "vi vim nvim ex ed nano emacs", unless: "--batch --headless", operands: anyNumber},
 	{programs: "code asyncio IPython sqlite3", needs: asModule, operands: 1},
 	{programs: "rails", verbs: "console c dbconsole db", operands: anyNumber},
@@ -103,6 +104,9 @@ func (c *call) takesCommands() bool {
 		return len(rest) > 0 && !c.has("-a --arg-file") && !slices.ContainsFunc(rest, func(w word) bool { return strings.HasPrefix(w.text, ":::") })
 	case c.spec.runs == runsCode && !listed("bun coverage Rscript", program):
 		if c.has("-i --interactive") && len(c.spec.modes) == 0 { // To Perl and Ruby, -i means an edit in place.
+			return true
+		}
+		if program == "perl" && c.has("-d") || program == "node" && firstText(rest) == "inspect" { // Their debuggers.
 			return true
 		}
 		otherWork := c.spec.code + " -m -v -V -h --test --run --check"

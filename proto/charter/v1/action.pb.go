@@ -271,7 +271,10 @@ type LocalFacts struct {
 	// The branches that the action pushes or names.
 	Branches []*BranchFact `protobuf:"bytes,4,rep,name=branches,proto3" json:"branches,omitempty"`
 	// The uncommitted work that the action would discard.
-	Changes       []*ChangesFact `protobuf:"bytes,5,rep,name=changes,proto3" json:"changes,omitempty"`
+	Changes []*ChangesFact `protobuf:"bytes,5,rep,name=changes,proto3" json:"changes,omitempty"`
+	// The absolute path of the agent's home folder, which rules call "~". Without it, only /root, /home/* and /Users/* count.
+	// It is never asked for, and applies to every tool.
+	Home          string `protobuf:"bytes,6,opt,name=home,proto3" json:"home,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -339,6 +342,13 @@ func (x *LocalFacts) GetChanges() []*ChangesFact {
 		return x.Changes
 	}
 	return nil
+}
+
+func (x *LocalFacts) GetHome() string {
+	if x != nil {
+		return x.Home
+	}
+	return ""
 }
 
 // The text of a file that an action runs.
@@ -1601,14 +1611,15 @@ const file_charter_v1_action_proto_rawDesc = "" +
 	"\targuments\x18\x06 \x01(\v2\x17.google.protobuf.StructB\a\xe8\x8d\x19\x80\x80\x80\x04R\targuments\x12,\n" +
 	"\vold_content\x18\a \x01(\tB\v\xe8\x8d\x19\x80\x80\x80\x04\x80\x8e\x19\x01R\n" +
 	"oldContent\x12,\n" +
-	"\x05facts\x18\b \x01(\v2\x16.charter.v1.LocalFactsR\x05facts\"\x86\x02\n" +
+	"\x05facts\x18\b \x01(\v2\x16.charter.v1.LocalFactsR\x05facts\"\xa1\x02\n" +
 	"\n" +
 	"LocalFacts\x12!\n" +
 	"\funseen_input\x18\x01 \x01(\bR\vunseenInput\x120\n" +
 	"\x05files\x18\x02 \x03(\v2\x14.charter.v1.FileFactB\x04\xf0\x8d\x19@R\x05files\x120\n" +
 	"\x05paths\x18\x03 \x03(\v2\x14.charter.v1.PathFactB\x04\xf0\x8d\x19@R\x05paths\x128\n" +
 	"\bbranches\x18\x04 \x03(\v2\x16.charter.v1.BranchFactB\x04\xf0\x8d\x19\x10R\bbranches\x127\n" +
-	"\achanges\x18\x05 \x03(\v2\x17.charter.v1.ChangesFactB\x04\xf0\x8d\x19\x10R\achanges\"[\n" +
+	"\achanges\x18\x05 \x03(\v2\x17.charter.v1.ChangesFactB\x04\xf0\x8d\x19\x10R\achanges\x12\x19\n" +
+	"\x04home\x18\x06 \x01(\tB\x05\xe8\x8d\x19\x80\bR\x04home\"[\n" +
 	"\bFileFact\x12\x19\n" +
 	"\x04path\x18\x01 \x01(\tB\x05\xe8\x8d\x19\x80\bR\x04path\x12\x1a\n" +
 	"\x04text\x18\x02 \x01(\tB\x06\xe8\x8d\x19\x80\x80\x10R\x04text\x12\x18\n" +

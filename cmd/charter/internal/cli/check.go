@@ -66,7 +66,7 @@ func explainHere(ctx context.Context, c *client.Client, req *charterv1.ExplainAc
 	explain := func(ctx context.Context, _ *charterv1.Action) (*charterv1.ExplainActionResponse, error) {
 		return c.Actions.ExplainAction(ctx, req)
 	}
-	if req.GetSessionId() != "" || req.GetAction().GetTool() != "Bash" {
+	if req.GetSessionId() != "" {
 		return explain(ctx, req.GetAction())
 	}
 	return hook.GatherFacts(ctx, req.GetAction(), req.GetWorkspaceRoot(), explain)
@@ -111,26 +111,12 @@ func setWorkspace(req *charterv1.ExplainActionRequest) error {
 		return err
 	}
 	if req.GetWorkspaceRoot() == "" {
-		req.WorkspaceRoot = enclosingRepository(here)
+		req.WorkspaceRoot, here = hook.Workspace(here)
 		req.Action.Cwd = cmp.Or(req.GetAction().GetCwd(), filepath.ToSlash(here))
 	}
 	root, err := filepath.Abs(req.GetWorkspaceRoot())
 	req.WorkspaceRoot = filepath.ToSlash(root)
 	return err
-}
-
-// enclosingRepository returns the root of the git repository that holds dir, or else dir.
-func enclosingRepository(dir string) string {
-	for root := dir; ; root = filepath.Dir(root) {
-		// A sandbox may leave an empty .git folder, which is no repository.
-		_, headErr := os.Lstat(filepath.Join(root, ".git", "HEAD"))
-		if info, err := os.Stat(filepath.Join(root, ".git")); err == nil && (!info.IsDir() || headErr == nil) {
-			return root
-		}
-		if root == filepath.Dir(root) {
-			return dir
-		}
-	}
 }
 
 func printExplanation(out *printer, e *charterv1.ExplainActionResponse) {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"runtime/debug"
 	"slices"
 	"strings"
@@ -32,12 +33,18 @@ func hostTitles() string {
 	for _, host := range hook.Hosts() {
 		titles = append(titles, host.Title())
 	}
-	return strings.Join(titles, " or ")
+	return oneOf(titles)
+}
+
+// oneOf lists two or more alternatives in a sentence.
+func oneOf(items []string) string {
+	last := len(items) - 1
+	return strings.Join(items[:last], ", ") + " or " + items[last]
 }
 
 func parseHost(name string) (hook.Host, error) {
 	if !slices.Contains(hook.Hosts(), hook.Host(name)) {
-		return "", fmt.Errorf("unknown host %q: give %s", name, hook.JoinHosts(" or "))
+		return "", fmt.Errorf("unknown host %q: give %s", name, oneOf(hostNames()))
 	}
 	return hook.Host(name), nil
 }
@@ -75,7 +82,7 @@ func (f *hookFlags) dial() (*client.Client, error) {
 func newHookCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "hook " + hook.JoinHosts("|"),
-		Short: "Answer one hook event of " + hostTitles(),
+		Short: "Answer one hook event of a coding agent",
 		Long: "Answer one hook event of " + hostTitles() + `, read from standard input.
 "charter install" sets a project up to call it. A fault is answered too, so the exit status is 0.`,
 		ValidArgs: hostNames(),
@@ -93,7 +100,7 @@ func newHookCommand() *cobra.Command {
 			return cmd.Help()
 		}
 		if usage == nil && cmd.Flags().NArg() != 1 {
-			usage = errors.New("it takes one host, " + hook.JoinHosts(" or "))
+			usage = errors.New("it takes one host, " + oneOf(hostNames()))
 		}
 		if usage == nil && !slices.Contains([]string{"", "machine", "user"}, *scope) {
 			usage = errors.New("--scope is machine or user")
@@ -124,10 +131,8 @@ func answerEvent(cmd *cobra.Command, host hook.Host, flags *hookFlags, self inst
 			}
 		}
 	}
-	config := hook.Config{
-		Host: host, Fleet: flags.fleetName(), Timeout: flags.timeout, Workspace: turn.Workspace,
-		Connect: flags.dial, Admit: flags.admitEvent, SkillDigest: digestSkillFolder, Frontmatter: frontmatterList,
-	}
+	config := hookConfig(host, flags.dial)
+	config.Fleet, config.Timeout, config.Workspace, config.Admit = flags.fleetName(), flags.timeout, turn.Workspace, flags.admitEvent
 	if err != nil {
 		config = faultConfig(host, err)
 	}
@@ -137,9 +142,18 @@ func answerEvent(cmd *cobra.Command, host hook.Host, flags *hookFlags, self inst
 	return hook.Run(cmd.Context(), event, cmd.OutOrStdout(), config)
 }
 
+// hookConfig has what the hook needs of this machine. It needs that in a fault too, to see that a prompt calls a skill.
+func hookConfig(host hook.Host, connect func() (*client.Client, error)) hook.Config {
+	config := hook.Config{Host: host, Connect: connect, SkillDigest: digestSkillFolder, Frontmatter: frontmatterList}
+	if cache, err := os.UserCacheDir(); err == nil {
+		config.NotesDir = filepath.Join(cache, "charter", "hook")
+	}
+	return config
+}
+
 // faultConfig has the hook answer any event with a fault.
 func faultConfig(host hook.Host, err error) hook.Config {
-	return hook.Config{Host: host, Connect: func() (*client.Client, error) { return nil, err }}
+	return hookConfig(host, func() (*client.Client, error) { return nil, err })
 }
 
 // parseHookFlags reads the flags that an install has recorded.

@@ -76,8 +76,9 @@ func newInstallCommand() *cobra.Command {
 	var program string
 	cmd := &cobra.Command{
 		Use:   "install " + hook.JoinHosts("|"),
-		Short: "Put a project's " + hostTitles() + " sessions under Charter",
-		Long: `Add Charter's hooks to a project's settings and to your own, so that the project is governed from
+		Short: "Put a coding agent's sessions in a project under Charter",
+		Long: "Govern " + hostTitles() + `.
+Add Charter's hooks to a project's settings and to your own, so that the project is governed from
 any subfolder and worktree. Other projects are left alone, and so is everything else in those files.
 Connection flags and --fleet are passed on to the hook. No token is written.`,
 		Example:   "  charter install claude\n  charter doctor",

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/charter-governance/charter/client"
+	"github.com/charter-governance/charter/client/hook"
 	"github.com/charter-governance/charter/client/mcp"
 	"github.com/charter-governance/charter/cmd/charter/internal/datadir"
 )
@@ -23,10 +24,11 @@ func newMCPCommand() *cobra.Command {
 	cmd.Flags().StringVar(&session, "session", "", "the agent's session `id` (default $CHARTER_SESSION_ID); an agent token needs none")
 	return remoteAs(datadir.OrchestratorTokenFile, cmd, func(ctx context.Context, c *client.Client, _ *printer, _ []string) error {
 		// Hosts start their MCP servers in the project's folder.
-		root, err := os.Getwd()
+		here, err := os.Getwd()
 		if err != nil {
 			return err
 		}
+		root, _ := hook.Workspace(here)
 		return mcp.NewServer(c, mcp.Config{
 			Fleet: cmp.Or(fleet, envFleet()), SessionID: cmp.Or(session, os.Getenv("CHARTER_SESSION_ID")),
 			WorkspaceRoot: root, Version: buildVersion().Version,

@@ -118,7 +118,7 @@ func (r *replay) call(ctx context.Context, e *hook.PastEvent) {
 	sent := e.Check.GetAction()
 	action := model.Action{
 		Tool: sent.GetTool(), Cwd: sent.GetCwd(), Command: sent.GetCommand(), Path: sent.GetPath(), Content: sent.GetContent(), OldContent: sent.GetOldContent(),
-		Facts: &model.LocalFacts{UnseenInput: sent.GetFacts().GetUnseenInput()},
+		Facts: &model.LocalFacts{UnseenInput: sent.GetFacts().GetUnseenInput(), Home: sent.GetFacts().GetHome()},
 	}
 	if sent.GetArguments() != nil {
 		action.Arguments = sent.GetArguments().AsMap()

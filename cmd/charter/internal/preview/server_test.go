@@ -26,10 +26,9 @@ func TestMain(m *testing.M) { storetest.Main(m) }
 
 // The server is sent what the hosts sent to a hook, so the readers of history take no part on its side.
 func TestThePreviewAgreesWithTheHookAndAServer(t *testing.T) {
-	// The hook keeps notes in the user's cache. Postgres may be there too, so it is started first.
+	// The hook looks for skills in the user's home. Postgres may be there too, so it is started first.
 	storetest.URL(t)
 	t.Setenv("HOME", t.TempDir())
-	t.Setenv("XDG_CACHE_HOME", t.TempDir())
 	folders := map[string]map[string]string{
 		"the starter": nil,
 		"a team's rules": {
