@@ -59,6 +59,8 @@ type Principal struct {
 	Groups    []string
 	Disabled  bool
 	CreatedAt time.Time
+	// SignOn is nil for a principal that admins manage.
+	SignOn *SignOnIdentity
 }
 
 // CleanGroups returns groups sorted and distinct. Names are as free as identity providers make them,
@@ -79,8 +81,11 @@ type Token struct {
 	Description string
 	// Role is RoleMember if the token has that role whatever its principal's is, and else empty.
 	Role Role
-	// IssuedBy is the principal that issued it, or System.
+	Kind TokenKind
+	// IssuedBy is the principal that issued it, System or SignOnActor. A console session has that of the token behind it.
 	IssuedBy string
+	// IssuedWith is the token behind an agent token, or behind a console session that began with one.
+	IssuedWith string
 	// SessionID is set on an agent token.
 	SessionID string
 	CreatedAt time.Time
@@ -95,6 +100,9 @@ type Caller struct {
 	Token Token
 	// Member is set for a member's token, and for the agent tokens issued with one.
 	Member bool
+	Lease  Lease
+	// SignOnRequired is set on a server whose people sign on. See Counts.
+	SignOnRequired bool
 	// AccessEpoch is the organisation's epoch as of which all this held.
 	AccessEpoch int64
 }
