@@ -38,7 +38,7 @@ func (s actionService) ExplainAction(ctx context.Context, req *charterv1.Explain
 		return nil, err
 	}
 	decision, effects, err := s.checker.Explain(ctx, decide.ExplainRequest{
-		SessionID: req.GetSessionId(), Fleet: req.GetFleet(), WorkspaceRoot: req.GetWorkspaceRoot(), Action: action,
+		SessionID: req.GetSessionId(), Fleet: req.GetFleet(), WorkspaceRoot: req.GetWorkspaceRoot(), Principal: req.GetPrincipal(), Action: action,
 	})
 	if err != nil {
 		return nil, err

@@ -5,6 +5,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"google.golang.org/grpc/codes"
 
 	"github.com/charter-governance/charter/client"
 	charterv1 "github.com/charter-governance/charter/proto/charter/v1"
@@ -48,6 +49,13 @@ func TestRulesSeeTheCredentialsGroupsAtOnceOnEveryReplica(t *testing.T) {
 		require.NoError(t, regroup(t, other.Admin, "engineer-1"))
 	}
 	requireEffect(t, startAs(t, s.Principal(t, "release-bot", charterv1.Role_ROLE_ORCHESTRATOR, "default"), &charterv1.StartSessionRequest{}), deployment(), allow)
+
+	asBot := &charterv1.ExplainActionRequest{Principal: "release-bot", Action: deployment()}
+	got, err := s.Admin.Actions.ExplainAction(t.Context(), asBot)
+	require.NoError(t, err)
+	assert.Equal(t, allow, got.GetEffect())
+	_, err = member.Actions.ExplainAction(t.Context(), asBot)
+	requireRefusal(t, err, codes.PermissionDenied, "ROLE_FORBIDDEN")
 }
 
 func TestADryRunReplaysEachActionAsItsPrincipal(t *testing.T) {

@@ -1322,6 +1322,9 @@ type ExplainActionRequest struct {
 	Fleet string `protobuf:"bytes,3,opt,name=fleet,proto3" json:"fleet,omitempty"`
 	// The workspace root to assume when there is no session.
 	WorkspaceRoot string `protobuf:"bytes,4,opt,name=workspace_root,json=workspaceRoot,proto3" json:"workspace_root,omitempty"`
+	// The principal who would act: by default the caller, or for an auditor, approver or admin, the session's.
+	// Only those three roles may name another than themselves.
+	Principal     string `protobuf:"bytes,5,opt,name=principal,proto3" json:"principal,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1380,6 +1383,13 @@ func (x *ExplainActionRequest) GetFleet() string {
 func (x *ExplainActionRequest) GetWorkspaceRoot() string {
 	if x != nil {
 		return x.WorkspaceRoot
+	}
+	return ""
+}
+
+func (x *ExplainActionRequest) GetPrincipal() string {
+	if x != nil {
+		return x.Principal
 	}
 	return ""
 }
@@ -1690,13 +1700,14 @@ const file_charter_v1_action_proto_rawDesc = "" +
 	"\rStreamedError\x12\x12\n" +
 	"\x04code\x18\x01 \x01(\rR\x04code\x12\x16\n" +
 	"\x06reason\x18\x02 \x01(\tR\x06reason\x12\x18\n" +
-	"\amessage\x18\x03 \x01(\tR\amessage\"\xb7\x01\n" +
+	"\amessage\x18\x03 \x01(\tR\amessage\"\xdc\x01\n" +
 	"\x14ExplainActionRequest\x120\n" +
 	"\x06action\x18\x01 \x01(\v2\x12.charter.v1.ActionB\x04\xe0\x8d\x19\x01R\x06action\x12#\n" +
 	"\n" +
 	"session_id\x18\x02 \x01(\tB\x04\xe8\x8d\x19@R\tsessionId\x12\x1a\n" +
 	"\x05fleet\x18\x03 \x01(\tB\x04\xe8\x8d\x19?R\x05fleet\x12,\n" +
-	"\x0eworkspace_root\x18\x04 \x01(\tB\x05\xe8\x8d\x19\x80 R\rworkspaceRoot\"\xd0\x03\n" +
+	"\x0eworkspace_root\x18\x04 \x01(\tB\x05\xe8\x8d\x19\x80 R\rworkspaceRoot\x12#\n" +
+	"\tprincipal\x18\x05 \x01(\tB\x05\xe8\x8d\x19\x80\x01R\tprincipal\"\xd0\x03\n" +
 	"\x15ExplainActionResponse\x12*\n" +
 	"\x06effect\x18\x01 \x01(\x0e2\x12.charter.v1.EffectR\x06effect\x125\n" +
 	"\n" +

@@ -97,7 +97,7 @@ type Session struct {
 	ParentId string `protobuf:"bytes,8,opt,name=parent_id,json=parentId,proto3" json:"parent_id,omitempty"`
 	// The caller's own id for it.
 	ExternalId string `protobuf:"bytes,9,opt,name=external_id,json=externalId,proto3" json:"external_id,omitempty"`
-	// The caller's labels, which conditions can read.
+	// The caller's labels and those of the parent, which conditions can read.
 	Labels map[string]string `protobuf:"bytes,10,rep,name=labels,proto3" json:"labels,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// Whether its actions can be permitted now.
 	State SessionState `protobuf:"varint,11,opt,name=state,proto3,enum=charter.v1.SessionState" json:"state,omitempty"`
@@ -298,14 +298,14 @@ type StartSessionRequest struct {
 	Fleet string `protobuf:"bytes,4,opt,name=fleet,proto3" json:"fleet,omitempty"`
 	// The kind of task, such as "docs". A child inherits its parent's.
 	TaskType string `protobuf:"bytes,5,opt,name=task_type,json=taskType,proto3" json:"task_type,omitempty"`
-	// The session that spawns this one. The child shares its workspace and its halts.
+	// The session that spawns this one. The child shares its workspace, its labels and its halts.
 	ParentId string `protobuf:"bytes,6,opt,name=parent_id,json=parentId,proto3" json:"parent_id,omitempty"`
-	// The caller's own id, unique in the fleet. If a session has it already, that session is
+	// The caller's own id, unique among the fleet's orchestrators, or for one member. If a session has it already, that session is
 	// returned as it was started, and reopened if it had ended. A halt outlasts that.
 	ExternalId string `protobuf:"bytes,7,opt,name=external_id,json=externalId,proto3" json:"external_id,omitempty"`
-	// Joins the sessions that share this workspace id: another session's, or a name of your own.
+	// Joins the sessions that share this workspace id: another session's, or a name of your own. A member's join only each other.
 	WorkspaceId string `protobuf:"bytes,8,opt,name=workspace_id,json=workspaceId,proto3" json:"workspace_id,omitempty"`
-	// Labels that conditions can read as session.labels.
+	// Labels that conditions can read as session.labels. They are the caller's word. A child cannot change its parent's.
 	Labels map[string]string `protobuf:"bytes,9,rep,name=labels,proto3" json:"labels,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// Issues no agent token, for a caller that makes every call itself.
 	OmitAgentToken bool `protobuf:"varint,10,opt,name=omit_agent_token,json=omitAgentToken,proto3" json:"omit_agent_token,omitempty"`

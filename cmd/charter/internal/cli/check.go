@@ -40,6 +40,7 @@ The exit status is 0 if it would be, 2 if it would not, and 1 on an error.`,
 	cmd.Flags().StringVar(&req.SessionId, "session", "", "take into account the history of the session with this `id`")
 	cmd.Flags().StringVar(&req.WorkspaceRoot, "workspace", "", "the workspace's root `folder` (default: this repository's)")
 	cmd.Flags().StringVar(&action.Cwd, "cwd", "", "the action's working `folder` (default: this one; with --workspace or --session, the root)")
+	cmd.Flags().StringVar(&req.Principal, "principal", "", "the `name` of who would act (default: the session's principal, else you)")
 	cmd.MarkFlagsMutuallyExclusive("session", "workspace")
 	cmd.SetFlagErrorFunc(suggestQuotes)
 	return remote(cmd, func(ctx context.Context, c *client.Client, out *printer, args []string) error {

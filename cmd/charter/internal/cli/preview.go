@@ -43,6 +43,8 @@ It reads the transcripts or folders given, or else all of yours. It needs no ser
 	flags.StringVar(&req.orgDir, "org-dir", "", "the organisation's governance `folder`, to lay under it")
 	includeFlag(cmd, &req.includes)
 	flags.StringVar(&req.Fleet, "fleet", "", "the fleet's `name`, as conditions see it (default $CHARTER_FLEET, else default)")
+	flags.StringVar(&req.Principal.Name, "principal", "", "your `name`, as conditions see it")
+	flags.StringSliceVar(&req.Principal.Groups, "group", nil, "the `name` of a group that conditions see you in; repeat for more")
 	flags.StringVar(&req.Only, "rule", "", "list every case of the rule or failure mode with this `id`, with the reasons")
 	flags.IntVar(&req.Examples, "examples", 3, "list every rule with this `number` of examples, though it takes more than a screen")
 	return local(cmd, func(out *printer, args []string) error {

@@ -72,7 +72,7 @@ func (g *turnGaps) matter() bool { return g.lostCall || g.lostLine && len(g.unpa
 
 func judge(ctx context.Context, conversation *hook.Conversation, gate *evidence.Gate, options *Options) []judged {
 	r := &replay{Options: options, gate: gate, awaited: map[uint64]model.Event{}, places: map[int64]Place{}, turn: turnGaps{unpaired: map[uint64]bool{}}}
-	r.session = model.SessionInfo{ID: conversation.ID, Fleet: options.Fleet, Agent: string(conversation.Host)}
+	r.session = model.SessionInfo{ID: conversation.ID, Fleet: options.Fleet, Agent: string(conversation.Host), Principal: options.Principal}
 	seen := map[uint64]bool{}
 	for e := range readAhead(ctx, conversation, options.OnRead) {
 		if e.Key != 0 && seen[e.Key] {

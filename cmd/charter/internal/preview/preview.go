@@ -9,6 +9,7 @@ import (
 	"github.com/charter-governance/charter/client/hook"
 	"github.com/charter-governance/charter/server/constitution"
 	"github.com/charter-governance/charter/server/evidence"
+	"github.com/charter-governance/charter/server/model"
 )
 
 // Options says how to judge, and how much to keep.
@@ -16,6 +17,8 @@ type Options struct {
 	Revision *constitution.Revision
 	// Fleet is what conditions see as session.fleet.
 	Fleet string
+	// Principal is what they see as principal.
+	Principal model.Identity
 	// Only, if set, is the one rule or failure mode to list.
 	Only string
 	// Examples is how many to keep of each rule, or negative for all.
