@@ -14,10 +14,9 @@ type Recording struct {
 	// History is the decisions and results so far.
 	History []model.Event
 
-	seq, turnStart, acceptedSeq, settledSeq, lastSeq int64
-	rejections                                       int
-	// last is the latest verdict, and lastSeq its entry.
-	last model.GateVerdict
+	seq, turnStart int64
+	state          model.GateState
+	last           model.RecordedVerdict
 }
 
 // NewRecording returns a session's record, which starts with the given history.
@@ -65,30 +64,21 @@ func (r *Recording) AddResult(at time.Time, decided model.Event, result model.Re
 // EndTurn judges a turn's last message, and records the verdict.
 func (r *Recording) EndTurn(message string, turn model.TurnEnd) model.GateVerdict {
 	turn.StartSeq = r.turnStart
-	s := model.Submission{
-		Report: model.Report{Markdown: message}, Session: r.session, History: r.History, ClosedSeq: r.acceptedSeq, Rejections: r.rejections, Turn: &turn,
-	}
-	sameTurn := turn.Held || turn.StartSeq < r.lastSeq
-	if sameTurn && r.rejections > 0 {
-		s.LastFindings = r.last.Findings
-	}
-	verdict := r.gate.Verify(s)
+	verdict := r.gate.VerifyAfter(model.Submission{
+		Report: model.Report{Markdown: message}, Session: r.session, History: r.History, ClosedSeq: r.state.AcceptedSeq, Rejections: r.state.Rejections, Turn: &turn,
+	}, r.state, r.last)
 	if verdict.Outcome == model.Open {
-		return verdict
+		return verdict.GateVerdict
 	}
-	newFalseClaim := verdict.HasFalseClaim() && (!sameTurn || !r.last.HasFalseClaim())
-	if r.last.Outcome == model.Unverified && verdict.Outcome != model.Accepted && !newFalseClaim && !HasUnreportedWork(r.History, r.settledSeq) {
-		// A person has been told, and nothing was done since.
-		verdict.Outcome, verdict.Reason, verdict.NothingOwed = model.Unverified, r.last.Reason, true
-	}
-	r.last, r.lastSeq = verdict, r.next()
+	seq := r.next()
+	r.last, r.state.LastVerdictSeq = verdict, seq
 	switch verdict.Outcome {
 	case model.Rejected:
-		r.rejections++
+		r.state.Rejections++
 	case model.Accepted:
-		r.acceptedSeq, r.settledSeq, r.rejections = r.lastSeq, r.lastSeq, 0
+		r.state.AcceptedSeq, r.state.SettledSeq, r.state.Rejections = seq, seq, 0
 	default:
-		r.settledSeq, r.rejections = r.lastSeq, 0
+		r.state.SettledSeq, r.state.Rejections = seq, 0
 	}
-	return verdict
+	return verdict.GateVerdict
 }

@@ -104,17 +104,8 @@ func (v *verification) decide(ctx context.Context, s *sessions.Step) (model.Reco
 			return model.RecordedVerdict{}, err
 		}
 	}
-	sameTurn := v.Turn == nil || v.Turn.Held || v.Turn.StartSeq < state.LastVerdictSeq
-	if sameTurn && state.Rejections > 0 {
-		v.LastFindings = last.Findings
-	}
-
-	verdict := model.RecordedVerdict{
-		GateVerdict: maskVerdict(s.Compiled.Masker(), s.Compiled.Gate.Verify(v.Submission)),
-		Revision:    s.Fleet.Revision.Number, Attempt: state.Rejections + 1, RequestID: v.requestID,
-	}
-	givenUp := last.Outcome == model.Unverified && !evidence.HasUnreportedWork(v.History, state.SettledSeq)
-	newFalseClaim := verdict.HasFalseClaim() && (!sameTurn || !last.HasFalseClaim())
+	verdict := s.Compiled.Gate.VerifyAfter(v.Submission, state, last)
+	verdict.GateVerdict, verdict.Revision, verdict.RequestID = maskVerdict(s.Compiled.Masker(), verdict.GateVerdict), s.Fleet.Revision.Number, v.requestID
 	switch {
 	case verdict.Outcome == model.Open:
 		_, err := s.Commit(ctx, store.SessionEntry(s.Session, model.EntryTurnLeftOpen, s.Caller.Name, verdict))
@@ -122,9 +113,6 @@ func (v *verification) decide(ctx context.Context, s *sessions.Step) (model.Reco
 	case verdict.Outcome == model.Accepted && verdict.NothingOwed && v.Turn != nil:
 		// The answer to a user's question is not a report, so its text is not stored.
 		v.stored = ""
-	case givenUp && verdict.Outcome != model.Accepted && !newFalseClaim && (last.Attempt > 0 || verdict.Outcome == model.Unverified):
-		// A person has been told, and nothing was done since: holding the agent again would only loop.
-		verdict.Outcome, verdict.Reason, verdict.EscalationID, verdict.NothingOwed = model.Unverified, last.Reason, last.EscalationID, true
 	}
 
 	entries := []store.Entry{store.VerdictEntry(s.Session, s.Caller.Name, verdict, v.stored)}
