@@ -2,10 +2,12 @@ package install
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -124,7 +126,16 @@ func ownPath() (string, error) {
 	if onPath, err := exec.LookPath("charter"); err == nil && isThisProgram(onPath) {
 		return onPath, nil
 	}
-	return os.Executable()
+	self, err := os.Executable()
+	if isFromGoRun(self) {
+		return "", errors.New("go run will delete this one, and a hook whose program is gone denies every call: use go install, or give --program")
+	}
+	return self, err
+}
+
+// isFromGoRun reports whether a program lies in the go command's temporary folder or in its cache.
+func isFromGoRun(program string) bool {
+	return regexp.MustCompile(`/(go-build\d+/b\d+/exe|[0-9a-f]{64}-d)/[^/]+$`).MatchString(filepath.ToSlash(program))
 }
 
 func isThisProgram(name string) bool {

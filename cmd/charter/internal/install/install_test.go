@@ -284,3 +284,14 @@ func TestUninstallLeavesAnEmptyProjectAndAHostsNamedHome(t *testing.T) {
 	assert.Len(t, snapshot(t, empty), 1)
 	assert.Len(t, snapshot(t, codexHome), 1)
 }
+
+func TestAProgramThatGoRunBuiltIsKnown(t *testing.T) {
+	for program, want := range map[string]bool{
+		"/tmp/go-build2841/b001/exe/charter":                                      true,
+		"/home/dev/.cache/go-build/4f/" + strings.Repeat("4f", 32) + "-d/charter": true,
+		"/home/dev/go/bin/charter":                                                false,
+		"/opt/exe/charter":                                                        false,
+	} {
+		assert.Equal(t, want, isFromGoRun(program), program)
+	}
+}

@@ -27,7 +27,7 @@ type Turn struct {
 	Judge bool
 	// Project, if there is one, has the flags to judge with in place of the hook's own. It names a program only if that is not this one.
 	Project *Command
-	// Workspace is the project's root, if the session has reached into it from outside.
+	// Workspace is the project's root, if the session has reached into it from outside, or is in no repository that would give one.
 	Workspace string
 }
 
@@ -88,7 +88,7 @@ func (m match) turn(g hook.Glimpse) Turn {
 	if m.Program != "" && !isThisProgram(m.Program) {
 		turn.Project.Program = m.Program
 	}
-	if filepath.IsAbs(m.root) && !glob.Within(hook.RealPath("", g.Cwd), m.root) {
+	if cwd := hook.RealPath("", g.Cwd); filepath.IsAbs(m.root) && (!glob.Within(cwd, m.root) || enclosingCheckout(cwd).gitDir == "") {
 		turn.Workspace = m.root
 	}
 	return turn

@@ -69,6 +69,17 @@ func TestACallFromOutsideIsJudgedIfItNamesTheProject(t *testing.T) {
 	assert.False(t, turnOf(t, user, toolCall("mention", other, "Write", map[string]any{"file_path": "a.txt", "content": repo})).Judge)
 }
 
+func TestAProjectOutsideGitIsTheWorkspaceOfItsSubfolders(t *testing.T) {
+	home, _ := newHome(t)
+	site := filepath.Join(home, "site")
+	put(t, filepath.Join(site, "posts", "a.md"), "a")
+	theme := newRepository(t, filepath.Join(site, "theme"))
+	add(t, inProject(hook.Claude, site))
+	user := commandOf(t, hook.UserScope, "")
+	assert.Equal(t, site, turnOf(t, user, shellCall("a", filepath.Join(site, "posts"), "true")).Workspace)
+	assert.Empty(t, turnOf(t, user, shellCall("b", theme, "true")).Workspace, "a repository is a workspace of its own")
+}
+
 func TestABrokenRecordStopsItsOwnProjectAlone(t *testing.T) {
 	home, repo := newHome(t)
 	add(t, inProject(hook.Claude, repo))
