@@ -49,6 +49,16 @@ func TestAProjectIsGovernedFromAnySubfolderOrWorktree(t *testing.T) {
 	})
 }
 
+func TestTheOtherHostsAreGovernedWithoutTheProjectsFile(t *testing.T) {
+	onEach(t, []*host{gemini, openCode, copilot}, func(t *testing.T, m *machine) {
+		m.govern()
+		m.requireStopped("a subfolder", turn{dir: "src"})
+		m.sh("git clean -qfdx && git worktree add -q trees/side")
+		m.requireStopped("a worktree, after a clean", turn{dir: "trees/side"})
+		m.sh("cd trees/side && charter doctor " + m.host.name)
+	})
+}
+
 func TestAProjectStaysGovernedWhateverHappensToItsFiles(t *testing.T) {
 	onEach(t, claudeAndCodex, func(t *testing.T, m *machine) {
 		m.govern()
