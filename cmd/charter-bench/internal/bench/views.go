@@ -31,7 +31,8 @@ func newViewsCommand() *cobra.Command {
 		Long: `Time the queries of docs/guides/audit.md, and the API's lists, on a small and a large ledger.
 
 Each ledger is made up, in a private PostgreSQL of its own, and needs about 1 kB of disk an entry.
-Both have the same recent past. A query runs as the database's owner, and as a SQL login of one fleet.
+Both have the same recent past. They are made in the released schema, and their upgrade is timed too.
+A query runs as the database's owner, and as a SQL login of one fleet.
 The sizes take turns, and each time is the best of the rounds. Unlike time, the ratio of pages read
 does not depend on the machine.`,
 		Args: cobra.ExactArgs(1),
@@ -54,7 +55,7 @@ does not depend on the machine.`,
 				cmd.PrintErrf("Filling a ledger with %d entries.\n", entries)
 				ledgers[i] = &filledLedger{}
 				defer ledgers[i].close()
-				if err := ledgers[i].fill(ctx, options, entries); err != nil {
+				if err := ledgers[i].fill(ctx, cmd, options, entries); err != nil {
 					return err
 				}
 			}
@@ -76,7 +77,7 @@ type filledLedger struct {
 	closers      []func()
 }
 
-func (l *filledLedger) fill(ctx context.Context, options viewsOptions, entries int) error {
+func (l *filledLedger) fill(ctx context.Context, cmd *cobra.Command, options viewsOptions, entries int) error {
 	dir, err := os.MkdirTemp(options.dir, "charter-bench-")
 	if err != nil {
 		return err
@@ -86,13 +87,16 @@ func (l *filledLedger) fill(ctx context.Context, options viewsOptions, entries i
 		return errors.Join(err, os.RemoveAll(dir))
 	}
 	l.closers = append(l.closers, postgres.Stop)
-	if _, _, err := migrations.Up(ctx, postgres.URL()); err != nil {
+	if _, _, err := migrations.UpTo(ctx, postgres.URL(), releasedSchema); err != nil {
 		return err
 	}
 	if l.owner, err = l.connect(ctx, postgres.URL()); err != nil {
 		return err
 	}
 	if err := sampleledger.Fill(ctx, l.owner, entries, options.perDay); err != nil {
+		return err
+	}
+	if err := timeUpgrade(ctx, cmd.OutOrStdout(), cmd.ErrOrStderr(), postgres.URL(), l.owner, entries); err != nil {
 		return err
 	}
 	if l.store, err = store.Open(ctx, postgres.URL()); err != nil {
