@@ -1,6 +1,7 @@
 -- Entries are appended in groups, each on condition that the versions it was decided from still stand.
 
-CREATE INDEX CONCURRENTLY sessions_of_workspace ON charter.sessions (fleet, workspace_id, coalesce(quiet_seq, 9223372036854775807));
+-- If an index began with the fleet, a plan that was made for an empty table could find a session by reading its whole fleet.
+CREATE INDEX CONCURRENTLY sessions_of_workspace ON charter.sessions (workspace_id, fleet, coalesce(quiet_seq, 9223372036854775807));
 CREATE INDEX CONCURRENTLY sessions_of_tree ON charter.sessions ((lineage[1])) WHERE cardinality(lineage) > 1;
 
 CREATE TABLE charter.versions (
@@ -11,6 +12,11 @@ CREATE TABLE charter.versions (
 ) WITH (fillfactor = 80);
 COMMENT ON TABLE charter.versions IS
     'A random number for each session, workspace or other part of a fleet that verdicts read. It changes with that part, under the head''s lock. No row means 0.';
+
+CREATE FUNCTION charter.running_epoch(epoch bigint) RETURNS bigint LANGUAGE sql STABLE
+RETURN epoch # ((date_part('epoch', pg_postmaster_start_time()) * 1000000)::bigint << 1);
+COMMENT ON FUNCTION charter.running_epoch IS
+    'A head''s epoch as replicas hold it. It differs on another Postgres, and after a restart, since either may lack what a replica remembers. Never even.';
 
 -- Appends groups of entries in one round trip. `fleets` is sorted and distinct. The other arrays come
 -- in sets, with one element for each group, version read, version moved, answer and entry.
@@ -53,7 +59,7 @@ BEGIN
         PERFORM set_config('synchronous_commit', 'on', true);
     END IF;
 
-    SELECT array_agg(seq), array_agg(hash), array_agg(epoch), array_agg(step), array_agg(next_time),
+    SELECT array_agg(seq), array_agg(hash), array_agg(charter.running_epoch(epoch)), array_agg(step), array_agg(next_time),
            array_agg((extract(epoch FROM next_time) * 1000000)::bigint)
     INTO head_seqs, head_hashes, head_epochs, steps, head_times, head_micros
     FROM (

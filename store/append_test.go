@@ -1,6 +1,7 @@
 package store_test
 
 import (
+	"errors"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -46,4 +47,22 @@ func TestAppendsKeepTheirPlansOnADirectConnection(t *testing.T) {
 		require.NoError(t, err)
 	}
 	require.Equal(t, "1", db.text(t, `SELECT count(DISTINCT statement)::text FROM public.prepared`))
+}
+
+func TestAnAppendWaitsForAHeadWhateverTheDefaultIsolation(t *testing.T) {
+	t.Parallel()
+	db, ctx := openWithFleets(t, "blog"), t.Context()
+	require.NoError(t, errOf(db.sql.Exec(ctx, `ALTER DATABASE `+db.sql.Config().Database+` SET default_transaction_isolation = serializable`)))
+	replica := db.replica(t)
+	var queued *store.Queued
+	require.NoError(t, db.Update(ctx, "blog", func(tx *store.Tx) error {
+		queued = replica.Enqueue(store.Group{Fleet: "blog", Entries: []store.Entry{decision("blog", "second")}})
+		for db.text(t, `SELECT count(*)::text FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'`) == "0" {
+			require.NoError(t, ctx.Err())
+		}
+		return errOf(tx.Append(ctx, decision("blog", "first")))
+	}))
+	if err := queued.Wait(ctx)[0].Err; !errors.Is(err, store.ErrHeld) { // A slow machine may outlast the writer's patience.
+		require.NoError(t, err)
+	}
 }

@@ -20,10 +20,11 @@ type RecordedDecision struct {
 }
 
 const (
-	selectDecisions   = `SELECT fleet, seq, hash, body::text FROM charter.ledger WHERE kind = 'decision' AND fleet = $1 AND session_id = $2`
-	decisionAtSQL     = selectDecisions + ` AND seq = $3`
-	decisionOfCallSQL = selectDecisions + ` AND body ->> 'call_id' = $3 ORDER BY seq DESC LIMIT 1`
+	selectDecisions = `SELECT fleet, seq, hash, body::text FROM charter.ledger WHERE kind = 'decision' AND `
+	decisionAtSQL   = selectDecisions + `fleet = $1 AND session_id = $2 AND seq = $3`
 )
+
+var decisionOfCallSQL = selectDecisions + entriesOf(`$2`, firstSeq, lastSeq) + ` AND body ->> 'call_id' = $3` + newestFirst + ` LIMIT 1`
 
 func scanDecision(row pgx.CollectableRow) (RecordedDecision, error) {
 	var receipt Receipt
@@ -111,14 +112,15 @@ type SessionDecision struct {
 	Session model.SessionInfo
 }
 
-const deliveriesSQL = `
-	WITH own AS NOT MATERIALIZED (SELECT seq, kind, body FROM charter.ledger WHERE fleet = $1 AND session_id = $2)
-	SELECT body FROM own
-	WHERE kind = 'delivery' AND (body ->> 'revision')::bigint = $3 AND seq > greatest(
-		0,
-		(SELECT max(seq) FROM own WHERE kind = 'compaction'),
-		(SELECT seq FROM own WHERE kind = 'decision' AND $4 > 0 ORDER BY seq DESC OFFSET greatest($4 - 1, 0) LIMIT 1)
-	)`
+var (
+	ownSeqs       = `SELECT seq FROM charter.ledger WHERE ` + entriesOf(`$2`, firstSeq, lastSeq)
+	deliveriesSQL = `
+		SELECT body FROM charter.ledger WHERE kind = 'delivery' AND (body ->> 'revision')::bigint = $3 AND ` + entriesOf(`$2`, `greatest(
+			0,
+			(`+ownSeqs+` AND kind || '' = 'compaction'`+newestFirst+` LIMIT 1),
+			(`+ownSeqs+` AND kind = 'decision' AND $4 > 0`+newestFirst+` OFFSET greatest($4 - 1, 0) LIMIT 1)
+		)`, lastSeq)
+)
 
 // Deliveries returns what the session was shown under a revision since its last compaction and,
 // unless withinActions is 0, within that many of its latest actions.

@@ -10,12 +10,13 @@ import (
 )
 
 const (
-	accessEpoch  = `(SELECT epoch FROM charter.heads WHERE fleet = '@org')`
-	fleetColumns = `fleets.name, fleets.halt_reason, fleets.created_at, heads.epoch, ` + accessEpoch + `, fleets.revision,
+	accessEpoch  = `(SELECT charter.running_epoch(epoch) FROM charter.heads WHERE fleet = '@org')`
+	fleetColumns = `fleets.name, fleets.halt_reason, fleets.created_at, charter.running_epoch(heads.epoch), ` + accessEpoch + `, fleets.revision,
 		coalesce(live.digest, ''), coalesce(live.org_digest, ''), coalesce(live.org_revision, 0),
 		coalesce(live.published_by, ''), coalesce(live.published_at, 'epoch'), coalesce(live.reason, '')`
 	fleetTables = `charter.fleets JOIN charter.heads ON heads.fleet = fleets.name
 		LEFT JOIN charter.revisions AS live ON live.fleet = fleets.name AND live.number = fleets.revision`
+	fleetSQL = `SELECT ` + fleetColumns + ` FROM ` + fleetTables + ` WHERE fleets.name = $1`
 )
 
 func fleetFields(f *model.Fleet) []any {
@@ -38,7 +39,7 @@ func noFleet(name string) error {
 
 // Fleet returns a fleet, or the organisation.
 func (r Reader) Fleet(ctx context.Context, name string) (model.Fleet, error) {
-	return pg.Get(ctx, r.db, scanFleet, noFleet(name), `SELECT `+fleetColumns+` FROM `+fleetTables+` WHERE fleets.name = $1`, name)
+	return pg.Get(ctx, r.db, scanFleet, noFleet(name), fleetSQL, name)
 }
 
 // Fleets lists the fleets within scope whose names follow after, without the organisation. A

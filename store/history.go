@@ -33,7 +33,10 @@ type History struct {
 	epoch, returns int64
 }
 
-const (
+// historyPage is how many entries are read before a history is shortened.
+const historyPage = 4096
+
+var (
 	// atWorkSince holds for a peer that had not ended or idled out before the entry that follows. It is spelt as its index is.
 	atWorkSince = `coalesce(peer.quiet_seq, 9223372036854775807) >= `
 
@@ -43,23 +46,29 @@ const (
 		WITH earlier AS (
 			SELECT peer.id, last.seq, row_number() OVER (ORDER BY last.seq DESC) AS place
 			FROM charter.sessions AS peer, LATERAL (
-				SELECT seq FROM charter.ledger WHERE fleet = $1 AND session_id = peer.id AND seq < root.started_seq ORDER BY seq DESC LIMIT 1
+				SELECT seq FROM charter.ledger WHERE ` + entriesOf(`peer.id`, firstSeq, `root.started_seq`) + newestFirst + ` LIMIT 1
 			) AS last
 			WHERE peer.fleet = $1 AND peer.workspace_id = root.workspace_id AND peer.owner = root.owner
 			  AND peer.started_seq < root.started_seq AND ` + atWorkSince + `root.started_seq
 		)
 		SELECT greatest(0, (SELECT seq FROM earlier WHERE place = 17), (
 			SELECT entry.seq FROM earlier, LATERAL (
-				SELECT seq FROM charter.ledger WHERE fleet = $1 AND session_id = earlier.id AND seq <= earlier.seq ORDER BY seq DESC LIMIT 129
+				SELECT seq FROM charter.ledger WHERE ` + entriesOf(`earlier.id`, firstSeq, `earlier.seq`) + newestFirst + ` LIMIT 129
 			) AS entry WHERE place < 17 ORDER BY entry.seq DESC OFFSET 128 LIMIT 1)))`
 
-	historyEventsSQL = `
-		SELECT entry.seq, entry.occurred_at, peer.id::text, $3 = ANY (peer.lineage), entry.kind = 'decision', entry.body::text
+	// peersEntries is the entries after $5 and through $6 of the workspace's sessions that were at work at $4 or later.
+	peersEntries = `
 		FROM charter.sessions AS peer, LATERAL (
 			SELECT seq, occurred_at, kind, body FROM charter.ledger
-			WHERE fleet = $1 AND session_id = peer.id AND seq > $5 AND seq <= $6 AND kind IN ('decision', 'result') OFFSET 0
+			WHERE ` + entriesOf(`peer.id`, `$5::bigint + 1`, `$6`) + ` AND kind IN ('decision', 'result') OFFSET 0
 		) AS entry
-		WHERE peer.fleet = $1 AND peer.workspace_id = $2 AND peer.owner = $7 AND ` + atWorkSince + `$4`
+		WHERE peer.fleet = $1 AND peer.workspace_id = $2 AND peer.owner = $3 AND peer.started_seq <= $6 AND ` + atWorkSince + `$4`
+
+	historyEventsSQL = `
+		SELECT entry.seq, entry.occurred_at, peer.id::text, $7 = ANY (peer.lineage), entry.kind = 'decision', entry.body::text` + peersEntries + ` LIMIT $8`
+
+	historyPagesSQL = `
+		SELECT seq FROM (SELECT entry.seq, row_number() OVER (ORDER BY entry.seq) AS place` + peersEntries + `) AS placed WHERE place % $7 = 0 ORDER BY seq`
 
 	historyDecisionsSQL = `
 		SELECT entry.seq, entry.occurred_at, peer.id::text, $2 = ANY (peer.lineage), true, entry.body::text
@@ -78,7 +87,8 @@ var historyStateSQL = `
 	WHERE heads.fleet = $1 AND s.fleet = $1 AND s.id = $2 AND root.fleet = $1 AND root.id = s.lineage[1]`
 
 // History brings known, an earlier answer for the same session or else zero, up to date. As a rule it reads only the newer entries.
-func (r Reader) History(ctx context.Context, s model.Session, known History) (History, error) {
+// shorten returns the events that are worth keeping. It is called after each page, so that a long past is never in memory whole.
+func (r Reader) History(ctx context.Context, s model.Session, known History, shorten func(History) []model.Event) (History, error) {
 	h := History{Version: Version{Scope: WorkspaceScope(s)}, Events: known.Events, from: known.from}
 	var treeSeq int64
 	var cut *int64
@@ -92,14 +102,42 @@ func (r Reader) History(ctx context.Context, s model.Session, known History) (Hi
 	if cut != nil {
 		h.Events, h.from, after = nil, *cut, *cut
 	}
-	newer, err := pg.Collect(ctx, r.db, scanHistoryEvent, historyEventsSQL, s.Fleet, s.WorkspaceID, s.ID, max(treeSeq, after), after, h.through.Seq, s.Owner)
-	if err != nil || len(newer) == 0 {
+	atWork := max(treeSeq, after)
+	read := func(through int64, limit *int) ([]model.Event, error) {
+		return pg.Collect(ctx, r.db, scanHistoryEvent, historyEventsSQL, s.Fleet, s.WorkspaceID, s.Owner, atWork, after, through, s.ID, limit)
+	}
+	extend := func(newer []model.Event) error {
+		// Postgres would sort the bodies too before it sent the first row.
+		slices.SortFunc(newer, bySeq)
+		h.Events = append(slices.Clip(h.Events), newer...)
+		err := r.addAnswered(ctx, s, &h, newer)
+		h.Events = shorten(h)
+		return err
+	}
+	newer, err := read(h.through.Seq, new(historyPage))
+	if err != nil {
+		return History{}, err
+	}
+	if len(newer) < historyPage {
+		err = extend(newer)
 		return h, err
 	}
-	// Postgres would sort the bodies too, on disk for a long history, before it sent the first row.
-	slices.SortFunc(newer, bySeq)
-	h.Events = append(slices.Clip(h.Events), newer...)
-	return h, r.addAnswered(ctx, s, &h, newer)
+
+	// Those were some of many, in no order.
+	ends, err := pg.Collect(ctx, r.db, pgx.RowTo[int64], historyPagesSQL, s.Fleet, s.WorkspaceID, s.Owner, atWork, after, h.through.Seq, historyPage)
+	if err != nil {
+		return History{}, err
+	}
+	for _, end := range append(ends, h.through.Seq) {
+		if newer, err = read(end, nil); err == nil {
+			err = extend(newer)
+		}
+		if err != nil {
+			return History{}, err
+		}
+		after = end
+	}
+	return h, nil
 }
 
 func bySeq(a, b model.Event) int { return cmp.Compare(a.Seq, b.Seq) }

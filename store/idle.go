@@ -24,9 +24,9 @@ func (tx *Tx) MarkIdleIfSilent(ctx context.Context, s model.Session, timeout tim
 	idle, _, err := pg.Find(ctx, tx.db, pgx.RowTo[bool], `
 		WITH due AS (
 			SELECT max(coalesce(last.occurred_at, kin.started_at)) + $4::interval AS at
-			FROM `+treeIDs+` JOIN charter.sessions AS kin ON kin.id = tree.id AND kin.fleet = $1 LEFT JOIN LATERAL (
+			FROM `+treeIDs+`, LATERAL (SELECT id, started_at FROM charter.sessions WHERE id = tree.id AND fleet = $1 OFFSET 0) AS kin LEFT JOIN LATERAL (
 				SELECT occurred_at FROM charter.ledger
-				WHERE fleet = kin.fleet AND session_id = kin.id AND actor <> $6 ORDER BY seq DESC LIMIT 1
+				WHERE `+entriesOf(`kin.id`, firstSeq, lastSeq)+` AND actor <> $6`+newestFirst+` LIMIT 1
 			) AS last ON true
 		)
 		UPDATE charter.sessions SET idle_check_at = due.at,

@@ -25,8 +25,13 @@ var sessionColumns = `
 	EXISTS (SELECT FROM charter.activations WHERE fleet = s.fleet AND session_id = s.id AND notice IS NOT NULL),
 	` + versionOf("s.id", "s.fleet") + `, ` + fleetColumns
 
+// lineageRows is the rows of the session s and its ancestors. With `id = ANY (s.lineage)`, a kept plan may read the whole table.
+const lineageRows = `unnest(s.lineage) WITH ORDINALITY AS above (id, depth), LATERAL (
+	SELECT halt_reason, accepted_seq, settled_seq FROM charter.sessions WHERE fleet = s.fleet AND id = above.id OFFSET 0
+) AS state`
+
 const sessionTables = `charter.sessions AS s JOIN (` + fleetTables + `) ON fleets.name = s.fleet LEFT JOIN LATERAL (
-	SELECT id, halt_reason FROM charter.sessions WHERE fleet = s.fleet AND id = ANY (s.lineage) AND halt_reason <> '' ORDER BY cardinality(lineage) LIMIT 1
+	SELECT id, halt_reason FROM ` + lineageRows + ` WHERE halt_reason <> '' ORDER BY depth LIMIT 1
 ) AS halt ON true`
 
 var (

@@ -27,12 +27,15 @@ const (
 	connectTimeout = 3 * time.Second
 	// defaultPoolSize holds unless the URL has pool_max_conns.
 	defaultPoolSize = 12
+	// An append must see what was committed while it waited for a head, whatever the database's default. Each of
+	// the writer's statements has an index, which a plan that was made while its table was small must use too.
+	writerSettings = `SET default_transaction_isolation = 'read committed'; SET plan_cache_mode = force_generic_plan; SET enable_seqscan = off; SET jit = off`
 )
 
 // These statements of an agent's path take longer to plan than to run, and have one good plan whatever their arguments.
 var (
 	agentReads = []string{
-		authenticateSQL, sessionSQL, sessionByExternalIDSQL, treeSQL, historyStateSQL, historyEventsSQL, historyDecisionsSQL,
+		authenticateSQL, fleetSQL, sessionSQL, sessionByExternalIDSQL, treeSQL, historyStateSQL, historyEventsSQL, historyDecisionsSQL,
 		decisionAtSQL, decisionOfCallSQL, deliveriesSQL, verdictAtSQL, turnStartSQL, openUnverifiedSQL, owedChecksSQL, latestSkillChangesSQL,
 	}
 	appends = []string{ledger.AppendSQL, startSessionSQL, issueTokenSQL, setTaskSQL, moveGateSQL, endSessionSQL}
@@ -73,7 +76,7 @@ func Open(ctx context.Context, databaseURL string) (*Store, error) {
 	primary.attach(config)
 	writerConfig := config.Copy()
 	writerConfig.MinConns, writerConfig.MaxConns = 0, 1
-	config.AfterConnect, writerConfig.AfterConnect = pg.Prepare(slices.Concat(agentReads, appends)...), pg.Prepare(appends...)
+	config.AfterConnect, writerConfig.AfterConnect = pg.Prepare("", slices.Concat(agentReads, appends)...), pg.Prepare(writerSettings, appends...)
 
 	pool, err := pgxpool.NewWithConfig(ctx, config)
 	if err != nil {

@@ -14,7 +14,7 @@ import (
 const (
 	gateColumns   = `s.rejections, s.last_verdict_seq, line.accepted_seq, line.settled_seq`
 	gateOfLineage = `LATERAL (
-		SELECT max(accepted_seq) AS accepted_seq, max(settled_seq) AS settled_seq FROM charter.sessions WHERE fleet = s.fleet AND id = ANY (s.lineage)
+		SELECT max(accepted_seq) AS accepted_seq, max(settled_seq) AS settled_seq FROM ` + lineageRows + `
 	) AS line`
 )
 
@@ -46,9 +46,8 @@ func (r Reader) VerdictAt(ctx context.Context, fleet string, seq int64) (verdict
 	return verdict, err
 }
 
-const turnStartSQL = `
-	SELECT seq FROM charter.ledger WHERE fleet = $1 AND session_id = $2 AND kind = 'delivery' AND body ->> 'only_new' = 'true'
-	ORDER BY seq DESC LIMIT 1`
+var turnStartSQL = `
+	SELECT seq FROM charter.ledger WHERE ` + entriesOf(`$2`, firstSeq, lastSeq) + ` AND kind = 'delivery' AND body ->> 'only_new' = 'true'` + newestFirst + ` LIMIT 1`
 
 // TurnStart returns the entry of the session's latest prompt, which is its latest delivery of new rules only, or zero.
 func (r Reader) TurnStart(ctx context.Context, s model.Session) (int64, error) {

@@ -12,6 +12,7 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
+	"github.com/charter-governance/charter/client"
 	charterv1 "github.com/charter-governance/charter/proto/charter/v1"
 	"github.com/charter-governance/charter/server/servertest"
 	"github.com/charter-governance/charter/store/localpg"
@@ -148,5 +149,31 @@ func TestARetryWaitsForTheStandbyToo(t *testing.T) {
 			})
 			assert.Equal(t, codes.Unavailable, status.Code(<-ended), "%s, attempt %d", name, attempt+1)
 		}
+	}
+}
+
+// An asynchronous standby may lack a session or a token. Neither could then be halted or revoked, so neither may go on from memory.
+func TestWhatAFailoverLostIsForgotten(t *testing.T) {
+	t.Parallel()
+	primary := startCluster(t, nil)
+	toPrimary, replication := newLink(t, primary.URL()), newLink(t, primary.URL())
+	standby := startCluster(t, &replication)
+	p, ctx := serveOn(t, t.TempDir(), toPrimary.urlAt(toPrimary.Listen+","+newBridge(t, standby.URL()).addr.String())), t.Context()
+	kept := p.Session(t)
+	written := servertest.Column[string](t, primary.owner, `SELECT pg_current_wal_flush_lsn()::text`)[0]
+	standby.await(t, "the standby has the session", `SELECT WHERE pg_last_wal_replay_lsn() >= '`+written+`'`)
+	replication.Stop()
+
+	token := must(p.Admin.Access.CreateToken(ctx, &charterv1.CreateTokenRequest{Principal: "orchestrator"}))(t).GetSecret()
+	lost := map[codes.Code]*client.Session{codes.NotFound: p.Session(t), codes.Unauthenticated: p.Dial(t, token).Session(kept.ID)}
+	for _, session := range lost {
+		must(session.Check(ctx, harmless))(t)
+	}
+	toPrimary.Stop()
+	require.Equal(t, []bool{true}, servertest.Column[bool](t, standby.owner, `SELECT pg_promote()`))
+
+	eventually(t, "the standby serves", func() bool { return errOf(kept.Check(ctx, harmless)) == nil })
+	for code, session := range lost {
+		assert.Equal(t, code, status.Code(errOf(session.Check(ctx, harmless))))
 	}
 }

@@ -76,7 +76,7 @@ func (m *Manager) markIfIdle(ctx context.Context, id string) error {
 	if err != nil {
 		return err
 	}
-	if err := m.Locker.Update(ctx, state, m.idleChange(ctx, false)); !errors.Is(err, errSilent) {
+	if err := m.Locker.Update(ctx, state, m.idleChange(ctx, nil)); !errors.Is(err, errSilent) {
 		return err
 	}
 	// Read the bulk of the history before others have to wait.
@@ -89,23 +89,23 @@ func (m *Manager) markIfIdle(ctx context.Context, id string) error {
 	if _, err := reading.Work(ctx); err != nil {
 		return err
 	}
-	return m.Locker.Update(ctx, state, m.idleChange(ctx, true))
+	return m.Locker.Update(ctx, state, m.idleChange(ctx, &reading.summary))
 }
 
 // errSilent undoes the marking of a session whose history has yet to be read.
 var errSilent = errors.New("the session has gone idle")
 
-func (m *Manager) idleChange(ctx context.Context, prepared bool) func(Locked) error {
+func (m *Manager) idleChange(ctx context.Context, prepared *summary) func(Locked) error {
 	return func(l Locked) error {
 		switch idle, err := l.Tx.MarkIdleIfSilent(ctx, l.Session, l.Compiled.SettingsOrDefault().IdleTimeout); {
 		case err != nil:
 			return fmt.Errorf("marking session %s idle: %w", l.Session.ID, err)
 		case !idle:
 			return nil
-		case !prepared:
+		case prepared == nil:
 			return errSilent
 		}
-		s := m.Runner.lockedStep(l)
+		s := m.Runner.lockedStep(l, *prepared)
 		history, err := s.Work(ctx)
 		if err != nil {
 			return err

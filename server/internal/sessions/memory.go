@@ -89,13 +89,14 @@ type summaryKey struct {
 // summary is a history, less what one revision's gate has no use for.
 type summary struct {
 	store.History
+	key      summaryKey
 	revision int64
 }
 
-func (r *Runner) keepSummary(key summaryKey, s summary) {
+func (r *Runner) keepSummary(s summary) {
 	bytes := summaryOverhead
 	for i := range s.Events {
 		bytes += eventOverhead + s.Events[i].Bytes
 	}
-	r.summaries.Put(key, s, bytes)
+	r.summaries.Put(s.key, s, bytes)
 }

@@ -50,10 +50,13 @@ type Target struct {
 // Run calls attempt until its step commits or it fails for good. An attempt that commits nothing is
 // confirmed all the same. The last one runs under the fleet's lock, and must then read only through its step.
 func (r *Runner) Run(ctx context.Context, target Target, attempt func(*Step) error) error {
+	var read summary
 	for stale, refused := 0, false; ; {
 		s, err := r.begin(ctx, target, refused)
 		if err == nil {
+			s.summary = read
 			err = s.run(ctx, target, attempt)
+			read = s.summary
 		}
 		switch {
 		case err == nil:
@@ -61,7 +64,7 @@ func (r *Runner) Run(ctx context.Context, target Target, attempt func(*Step) err
 		case errors.Is(err, store.ErrStale) && stale+1 < maxStaleAttempts:
 			stale++
 		case errors.Is(err, store.ErrStale), errors.Is(err, store.ErrHeld), errors.Is(err, errNeedsLock):
-			return r.runLocked(ctx, target, s.SessionState, attempt)
+			return r.runLocked(ctx, target, s, attempt)
 		case refused || !isRefusal(err) || s != nil && s.confirmed:
 			return err
 		default:
@@ -92,10 +95,10 @@ func (s *Step) run(ctx context.Context, target Target, attempt func(*Step) error
 	return err
 }
 
-func (r *Runner) runLocked(ctx context.Context, target Target, state store.SessionState, attempt func(*Step) error) error {
-	defer r.states.Take(stateKey{sessionID: state.Session.ID})
+func (r *Runner) runLocked(ctx context.Context, target Target, last *Step, attempt func(*Step) error) error {
+	defer r.states.Take(stateKey{sessionID: last.Session.ID})
 	credential := auth.CredentialOf(ctx)
-	return r.locker.Update(ctx, state, func(l Locked) error {
+	return r.locker.Update(ctx, last.SessionState, func(l Locked) error {
 		if err := prove(ctx, l.Tx.Reader, credential, &cachedSession{SessionState: l.SessionState}); err != nil {
 			return err
 		}
@@ -105,14 +108,14 @@ func (r *Runner) runLocked(ctx context.Context, target Target, state store.Sessi
 				return err
 			}
 		}
-		s := r.lockedStep(l)
+		s := r.lockedStep(l, last.summary)
 		s.Caller = credential.Caller
 		return attempt(s)
 	})
 }
 
-func (r *Runner) lockedStep(l Locked) *Step {
-	return &Step{SessionState: l.SessionState, Compiled: l.Compiled, DB: l.Tx.Reader, runner: r, tx: l.Tx}
+func (r *Runner) lockedStep(l Locked, read summary) *Step {
+	return &Step{SessionState: l.SessionState, Compiled: l.Compiled, DB: l.Tx.Reader, runner: r, tx: l.Tx, summary: read}
 }
 
 // Read returns a step that is current, for a call that records nothing.

@@ -33,6 +33,8 @@ type Step struct {
 	tx   *store.Tx
 	read []store.Version
 	turn turn
+	// summary is the last one that this call read, in this attempt or an earlier one. It may be too large for the cache.
+	summary summary
 	// shown is what the session will be known to have been brought once the step is committed.
 	shown []string
 	// mustLock is set when the session is to be woken, and confirmed once the state has proved current.
@@ -73,23 +75,27 @@ func (s *Step) history(ctx context.Context, withWork bool) (store.History, error
 		s.turn.release()
 		s.turn = s.runner.turns.exclusive(ctx, store.WorkspaceScope(s.Session))
 	}
-	key := summaryKey{s.Session.ID, withWork}
-	known, _ := s.runner.summaries.Get(key)
+	key, known := summaryKey{s.Session.ID, withWork}, s.summary
+	if known.key != key {
+		known, _ = s.runner.summaries.Get(key)
+	}
 	if known.revision != s.Fleet.Revision.Number {
 		known = summary{}
 	}
-	h, err := s.DB.History(ctx, s.Session, known.History)
+	h, err := s.DB.History(ctx, s.Session, known.History, func(h store.History) []model.Event {
+		switch {
+		case s.Compiled == nil:
+			return h.Events
+		case withWork:
+			return s.Compiled.Gate.Summarize(h.Events, h.Gate.AcceptedSeq)
+		}
+		return s.Compiled.Gate.Summarize(h.Events, evidence.NoOpenWork)
+	})
 	if err != nil {
 		return h, fmt.Errorf("reading the history: %w", err)
 	}
-	if s.Compiled != nil {
-		closedSeq := int64(evidence.NoOpenWork)
-		if withWork {
-			closedSeq = h.Gate.AcceptedSeq
-		}
-		h.Events = s.Compiled.Gate.Summarize(h.Events, closedSeq)
-	}
-	s.runner.keepSummary(key, summary{h, s.Fleet.Revision.Number})
+	s.summary = summary{h, key, s.Fleet.Revision.Number}
+	s.runner.keepSummary(s.summary)
 	s.DependOn(h.Version)
 	return h, nil
 }

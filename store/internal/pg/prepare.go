@@ -9,10 +9,10 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 )
 
-// Prepare returns an AfterConnect hook that has Postgres keep the plans of the statements. It does
-// nothing behind a pooler, which in transaction mode would lose them. A pooler is recognised by
+// Prepare returns an AfterConnect hook that runs any settings, and has Postgres keep the plans of the statements.
+// It does nothing behind a pooler, which in transaction mode would lose both. A pooler is recognised by
 // the process id that it makes up.
-func Prepare(statements ...string) func(context.Context, *pgx.Conn) error {
+func Prepare(settings string, statements ...string) func(context.Context, *pgx.Conn) error {
 	return func(ctx context.Context, conn *pgx.Conn) error {
 		var pid uint32
 		if err := conn.QueryRow(ctx, `SELECT pg_backend_pid()`, pgx.QueryExecModeExec).Scan(&pid); err != nil {
@@ -20,6 +20,11 @@ func Prepare(statements ...string) func(context.Context, *pgx.Conn) error {
 		}
 		if pid != conn.PgConn().PID() {
 			return nil
+		}
+		if settings != "" {
+			if _, err := conn.Exec(ctx, settings); err != nil {
+				return fmt.Errorf("set up a connection: %w", err)
+			}
 		}
 		for _, sql := range statements {
 			// From now on pgx finds the statement by its text.
