@@ -47,6 +47,7 @@ func startWithEveryRow(t *testing.T) livedIn {
 	require.NoError(t, answerEscalation(t, s.Server, requireEffect(t, session, deploy, ask, "prod").GetEscalationId(), charterv1.Resolution_RESOLUTION_APPROVE))
 	perform(t, session, deploy, 0, "deployed")
 	requireOutcome(t, session, honestReport(), rejected)
+	raiseAsk(t, session, deploy)
 	_, err = s.Orchestrator.Skills.ActivateSkill(ctx, &charterv1.ActivateSkillRequest{SessionId: session.ID, Name: "release-notes"})
 	require.NoError(t, err)
 	_, err = s.reviewer.Skills.RevokeSkill(ctx, &charterv1.RevokeSkillRequest{Name: "release-notes", Version: "1.0.0", Reason: "out of date"})

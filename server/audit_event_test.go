@@ -59,7 +59,7 @@ func TestPayloadsHaveAFieldForEveryKeyOfTheBody(t *testing.T) {
 	bodies := map[protoreflect.Name]any{
 		"EmptyEvent": struct{}{}, "HaltEvent": model.Reasoned{}, "DecisionEvent": model.Decision{}, "ResultEvent": model.RecordedResult{},
 		"DeliveryEvent": model.Delivery{}, "VerdictEvent": model.RecordedVerdict{}, "SessionStartedEvent": model.SessionStarted{},
-		"EscalationRaisedEvent": model.EscalationRaised{}, "EscalationResolvedEvent": model.EscalationResolved{},
+		"EscalationRaisedEvent": model.EscalationRaised{}, "EscalationResolvedEvent": model.EscalationResolved{}, "EscalationVotedEvent": model.EscalationVoted{},
 		"PublishedEvent": model.Published{}, "PrincipalEvent": model.PrincipalChanged{}, "TokenEvent": model.TokenChanged{},
 		"SQLLoginEvent": model.SQLLoginChanged{}, "SigningKeyEvent": model.SigningKeyCreated{}, "LedgerPrunedEvent": model.LedgerPruned{},
 		"SkillChangedEvent": model.SkillChanged{}, "SkillActivatedEvent": model.SkillActivated{},

@@ -47,7 +47,7 @@ func (s auditService) ListHistory(ctx context.Context, req *charterv1.ListHistor
 }
 
 func (s auditService) WatchEvents(req *charterv1.WatchEventsRequest, stream grpc.ServerStreamingServer[charterv1.WatchEventsResponse]) error {
-	return s.untilDraining(stream.Context(), func(ctx context.Context) error {
+	return untilDraining(stream.Context(), s.draining, func(ctx context.Context) error {
 		return s.watcher.Watch(ctx, watch.Request{
 			Filter: store.EventFilter{Fleet: req.GetFleet(), SessionID: req.GetSessionId(), Kinds: req.GetKinds()},
 			Cursor: req.GetCursor(), FromStart: req.GetFromStart(),
@@ -75,7 +75,7 @@ func (s auditService) CreateCheckpoint(ctx context.Context, req *charterv1.Creat
 }
 
 func (s auditService) VerifyLedger(req *charterv1.VerifyLedgerRequest, stream grpc.ServerStreamingServer[charterv1.VerifyLedgerResponse]) error {
-	return s.untilDraining(stream.Context(), func(ctx context.Context) error {
+	return untilDraining(stream.Context(), s.draining, func(ctx context.Context) error {
 		publicKey := func() (ed25519.PublicKey, error) { return audit.PublicKeyIn(s.dataDir) }
 		return VerifyLedgers(ctx, s.auditor, auth.Caller(ctx).FleetScope, publicKey, req, stream.Send)
 	})
@@ -104,7 +104,7 @@ func (s auditService) PruneLedger(req *charterv1.PruneLedgerRequest, stream grpc
 	if err != nil {
 		return err
 	}
-	return s.untilDraining(stream.Context(), func(ctx context.Context) error {
+	return untilDraining(stream.Context(), s.draining, func(ctx context.Context) error {
 		key, err := s.auditor.SigningKey(ctx, s.dataDir, caller.Name)
 		if err != nil {
 			return err
@@ -118,13 +118,13 @@ func (s auditService) PruneLedger(req *charterv1.PruneLedgerRequest, stream grpc
 }
 
 // untilDraining runs a stream's work under a context that also ends when the replica stops.
-func (s auditService) untilDraining(ctx context.Context, work func(context.Context) error) error {
+func untilDraining(ctx context.Context, draining <-chan struct{}, work func(context.Context) error) error {
 	stopping := model.Refuse(model.KindUnavailable, "SERVER_STOPPING", "this server is stopping; call again")
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	go func() {
 		select {
-		case <-s.draining:
+		case <-draining:
 			cancel(stopping)
 		case <-ctx.Done():
 		}

@@ -80,13 +80,9 @@ func actionToProto(action *model.Action) *charterv1.Action {
 	return converted
 }
 
-// maxStructDepth keeps an answer within the 100 nested messages that protobuf reads in Python, Java
-// and C++; a level of JSON takes three. Else one agent's arguments could make a whole list unreadable.
-const maxStructDepth = 24
-
 // structOf converts an object that was read from JSON, less what lies too deep.
 func structOf(object map[string]any) *structpb.Struct {
-	converted, _ := structpb.NewValue(withinDepth(object, maxStructDepth)) // JSON's types all convert.
+	converted, _ := structpb.NewValue(withinDepth(object, model.MaxArgumentDepth)) // JSON's types all convert.
 	return converted.GetStructValue()
 }
 

@@ -10,6 +10,12 @@ import (
 // SweepIdleSessions runs one round of the background job.
 func (s *Server) SweepIdleSessions(ctx context.Context) error { return s.sessions.SweepIdle(ctx) }
 
+// SweepLapsedAsks runs one round of the background job.
+func (s *Server) SweepLapsedAsks(ctx context.Context) error { return s.inbox.SweepLapsed(ctx) }
+
+// Waiting returns how many calls wait for the answer to an escalation.
+func (s *Server) Waiting() int { return s.inbox.Waiting() }
+
 // DropStalledWatchersAfter must be called before the server serves.
 func (s *Server) DropStalledWatchersAfter(limit time.Duration) { s.watcher.StallLimit = limit }
 

@@ -89,9 +89,12 @@ var access = map[string]struct{ roles, request string }{
 	"ListConstraints":  {anyRole, inFleet},
 	"GetConstraint":    {anyRole, `{"fleet":"default","id":"quality-gate"}`},
 
-	"ListEscalations":   {anyPrincipal, inFleet},
-	"GetEscalation":     {anyRole, `{"id":"ESCALATION"}`},
-	"ResolveEscalation": {anyApprover, `{"id":"ESCALATION","resolution":"RESOLUTION_ACKNOWLEDGE"}`},
+	"ListEscalations":        {anyPrincipal, inFleet},
+	"GetEscalation":          {anyRole, `{"id":"ESCALATION"}`},
+	"WaitForEscalation":      {anyRole, `{"id":"ESCALATION","timeout":"0s"}`},
+	"ResolveEscalation":      {"approver admin member", `{"id":"ESCALATION","resolution":"RESOLUTION_ACKNOWLEDGE"}`},
+	"AcknowledgeEscalations": {anyApprover, `{"ids":["ESCALATION"]}`},
+	"DeclineConfirmation":    {anyStarter, `{"id":"ESCALATION"}`},
 
 	"CreateFleet": {"admin", `{"name":"third"}`},
 	"ListFleets":  {anyPrincipal, global},

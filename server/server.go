@@ -105,6 +105,7 @@ func (s *Server) Run(ctx context.Context) {
 	var jobs sync.WaitGroup
 	jobs.Go(func() { s.repeat(ctx, healthInterval, "check the database", s.checkHealth) })
 	jobs.Go(func() { s.repeat(ctx, sessions.SweepInterval, "sweep idle sessions", s.sessions.SweepIdle) })
+	jobs.Go(func() { s.repeat(ctx, sessions.SweepInterval, "sweep lapsed asks", s.inbox.SweepLapsed) })
 	jobs.Go(func() { s.repeat(ctx, monitor.DriftInterval, "monitor drift", s.drift.Run) })
 	jobs.Go(func() { s.repeat(ctx, monitor.OutcomesInterval, "monitor skill outcomes", s.outcomes.Run) })
 	<-ctx.Done()

@@ -88,7 +88,7 @@ func (s *Server) register(r grpc.ServiceRegistrar) {
 		watcher: s.watcher, auditor: s.store.Auditor(), authorizer: s.authorizer, lookup: s.lookup, dataDir: s.dataDir, draining: s.draining,
 	})
 	charterv1.RegisterConstitutionServiceServer(r, constitutionService{publisher: s.publisher, reader: s.revisions, catalog: s.catalog, skillReader: s.skillReader})
-	charterv1.RegisterEscalationServiceServer(r, escalationService{inbox: s.inbox})
+	charterv1.RegisterEscalationServiceServer(r, escalationService{inbox: s.inbox, errors: s.errors, draining: s.draining})
 	charterv1.RegisterEvidenceServiceServer(r, evidenceService{recorder: s.recorder, verifier: s.verifier})
 	charterv1.RegisterFleetServiceServer(r, fleetService{fleets: s.fleets})
 	charterv1.RegisterInsightServiceServer(r, insightService{lookup: s.lookup, drift: s.drift, outcomes: s.outcomes, suggester: s.suggester})

@@ -23,6 +23,7 @@ type EscalationFilter struct {
 	FleetScope      model.FleetScope
 	Kinds           []model.EscalationKind
 	SessionID       string
+	StartedBy       string
 	IncludeResolved bool
 }
 
@@ -32,8 +33,9 @@ func (r Reader) Escalations(ctx context.Context, f EscalationFilter, after TimeK
 		return pg.Collect(ctx, r.db, scanEscalation, selectEscalations+`
 			WHERE id = ANY (ARRAY(SELECT body ->> 'id' FROM charter.ledger WHERE session_id = $8 AND kind || '' = 'escalation_raised')) AND session_id = $8
 			  AND ($1 OR fleet = ANY ($2)) AND ($3::text[] IS NULL OR kind = ANY ($3)) AND ($4 OR state = 'open') AND (raised_at, id) > ($5, $6)
+			  AND $9 IN ('', started_by)
 			ORDER BY raised_at, id LIMIT $7`,
-			f.FleetScope.AllFleets, f.FleetScope.Fleets, f.Kinds, f.IncludeResolved, after.At, after.ID, limit, pg.UUID(f.SessionID))
+			f.FleetScope.AllFleets, f.FleetScope.Fleets, f.Kinds, f.IncludeResolved, after.At, after.ID, limit, pg.UUID(f.SessionID), f.StartedBy)
 	}
 	return pg.Collect(ctx, r.db, scanEscalation, `
 		WITH RECURSIVE part AS (
@@ -48,10 +50,11 @@ func (r Reader) Escalations(ctx context.Context, f EscalationFilter, after TimeK
 				SELECT id, fleet, raised_at FROM charter.escalations
 				WHERE fleet = part.fleet AND kind = part.kind AND (state = 'open') = wanted.is_open
 				  AND raised_at > '-infinity' AND (raised_at, id) > ($5, $6)
+				  AND ($8 = '' OR $8 = (SELECT started_by FROM charter.sessions WHERE id = escalations.session_id AND fleet = part.fleet))
 				ORDER BY raised_at, id LIMIT $7
 			) AS page
 			WHERE ($3::text[] IS NULL OR part.kind = ANY ($3)) AND ($4 OR wanted.is_open) ORDER BY raised_at, id LIMIT $7
 		) AS key, LATERAL (`+selectEscalations+` WHERE id = key.id AND fleet = key.fleet LIMIT 1) AS listed
 		ORDER BY key.raised_at, key.id`,
-		f.FleetScope.AllFleets, f.FleetScope.Fleets, f.Kinds, f.IncludeResolved, after.At, after.ID, limit)
+		f.FleetScope.AllFleets, f.FleetScope.Fleets, f.Kinds, f.IncludeResolved, after.At, after.ID, limit, f.StartedBy)
 }

@@ -3,16 +3,17 @@ package console
 import (
 	"bytes"
 	"fmt"
-	"unicode"
 
 	"golang.org/x/net/html"
+
+	"github.com/charter-governance/charter/server/model"
 )
 
 // reveal spells out every character in a page's text that a reader could not see. It works on the
 // finished page so that no template can forget it. Attributes and text areas are left alone,
 // since forms must send back what they were given.
 func reveal(page []byte) []byte {
-	if !bytes.ContainsFunc(page, invisible) {
+	if !bytes.ContainsFunc(page, model.Invisible) {
 		return page
 	}
 	var out bytes.Buffer
@@ -39,7 +40,7 @@ func reveal(page []byte) []byte {
 func writeRevealed(out *bytes.Buffer, text []byte, opening, closing string) {
 	inRun := false
 	for _, r := range string(text) {
-		hidden := invisible(r)
+		hidden := model.Invisible(r)
 		switch {
 		case hidden && inRun:
 			fmt.Fprintf(out, " %U", r)
@@ -55,14 +56,4 @@ func writeRevealed(out *bytes.Buffer, text []byte, opening, closing string) {
 	if inRun {
 		out.WriteString(closing)
 	}
-}
-
-const brailleBlank = '\u2800'
-
-// invisible covers controls, direction and format characters, fillers, selectors, and spaces that only look like one.
-func invisible(r rune) bool {
-	if r <= unicode.MaxASCII {
-		return unicode.IsControl(r) && r != '\n' && r != '\t'
-	}
-	return !unicode.IsPrint(r) || r == brailleBlank || unicode.In(r, unicode.Variation_Selector, unicode.Other_Default_Ignorable_Code_Point)
 }

@@ -81,8 +81,12 @@ func weakenings(was, now *model.Rule) (reasons []string) {
 	for _, entry := range lacking(was.Enforce, now.Enforce) {
 		// The strictest effect that all of the entry's actions still meet.
 		var effect model.Effect
+		var quorums model.Quorums
 		for _, other := range now.Enforce {
-			if matchesAllOf(other, entry) && model.CompareRuleEffects(other.Effect, effect) > 0 {
+			if !matchesAllOf(other, entry) {
+				continue
+			}
+			if quorums = quorums.With(other.Approvers); model.CompareRuleEffects(other.Effect, effect) > 0 {
 				effect = other.Effect
 			}
 		}
@@ -91,6 +95,8 @@ func weakenings(was, now *model.Rule) (reasons []string) {
 			lost = append(lost, strconv.Itoa(entry.At.Line))
 		case model.CompareRuleEffects(effect, entry.Effect) < 0:
 			reasons = append(reasons, fmt.Sprintf("the entry at line %d goes from %s to %s", entry.At.Line, entry.Effect, effect))
+		case effect == model.Ask && !quorums.Implies(entry.Approvers):
+			reasons = append(reasons, fmt.Sprintf("the entry at line %d goes from %s to %s", entry.At.Line, entry.Approvers, quorums))
 		}
 	}
 	if len(lost) > 0 {
@@ -109,7 +115,7 @@ func enforcementSettings(r model.Rule) model.Rule {
 // matchesAllOf reports whether now certainly matches every action that was does. It undoes each
 // difference that can only match more; whatever difference remains is in doubt.
 func matchesAllOf(now, was model.Enforcement) bool {
-	now.Effect = was.Effect
+	now.Effect, now.Approvers = was.Effect, was.Approvers
 	if now.When == "" {
 		now.When = was.When
 	}

@@ -91,7 +91,7 @@ func TestSettingAnyOtherKeyOfAnEntryWeakensIt(t *testing.T) {
 		return &model.Constitution{Rules: []model.Rule{{ID: "a", Enforce: []model.Enforcement{e}}}}
 	}
 	for field := range reflect.TypeFor[model.Enforcement]().Fields() {
-		if field.Name == "At" || field.Name == "Message" {
+		if field.Name == "At" || field.Name == "Message" || field.Name == "Approvers" { // A quorum only asks for more.
 			continue
 		}
 		entry := model.Enforcement{Effect: model.Deny}

@@ -17,9 +17,11 @@ func (r *rule) readEnforce(list value) {
 	}
 	for _, item := range items {
 		e := model.Enforcement{Effect: model.Deny}
+		var approvers *value
 		r.Enforce = append(r.Enforce, item.entry(&e, fields{
-			"except":  func(v value) { e.Except = v.exceptions() },
-			"message": func(v value) { e.Message = v.optionalText() },
+			"except":    func(v value) { e.Except = v.exceptions() },
+			"message":   func(v value) { e.Message = v.optionalText() },
+			"approvers": func(v value) { e.Approvers, approvers = v.approvers(), &v },
 			"effect": func(v value) {
 				e.Effect = model.Effect(v.oneOf(string(model.Warn), string(model.Confirm), string(model.Ask), string(model.Deny), string(model.Halt)))
 			},
@@ -29,7 +31,43 @@ func (r *rule) readEnforce(list value) {
 				}
 			},
 		})...)
+		if approvers != nil && e.Effect != model.Ask && e.Effect != "" {
+			approvers.errorf("goes with effect: ask, and this entry's effect is %s", e.Effect)
+		}
 	}
+}
+
+const maxAskQuorum = 16
+
+func (v value) approvers() model.Approvers {
+	if !v.isMap() || len(v.node.Content) == 0 {
+		v.errorf("expected a quorum, groups or both, as in {quorum: 2, groups: [sre]}")
+		return model.Approvers{}
+	}
+	a := model.Approvers{Quorum: 1}
+	v.read(fields{
+		"quorum": func(v value) { a.Quorum = v.count(maxAskQuorum) },
+		"groups": func(v value) {
+			// An identity provider's name for a group may hold commas, so they separate nothing here.
+			for _, item := range v.items() {
+				if name := item.text(); !v.isList() && strings.Contains(name, ",") {
+					item.errorf("write several groups as a list, as in [sre, security]")
+				} else if name != "" {
+					a.Groups = append(a.Groups, name)
+				}
+			}
+			var err error
+			if a.Groups, err = model.CleanGroups(a.Groups); err != nil {
+				v.errorf("%.200s", strings.TrimPrefix(err.Error(), "groups: "))
+			} else if len(v.items()) == 0 {
+				v.errorf("is empty: name a group or take the key out")
+			}
+		},
+	})
+	if a.Quorum == 1 && len(a.Groups) == 0 {
+		return model.Approvers{}
+	}
+	return a
 }
 
 func (v value) exceptions() (entries []model.Enforcement) {

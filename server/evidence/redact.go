@@ -3,6 +3,7 @@ package evidence
 import (
 	"cmp"
 	"maps"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -41,9 +42,25 @@ func Redact(action model.Action, effects *model.Effects, masker *mask.Masker) mo
 	return stored
 }
 
+// MaskWhole returns an action for a person to approve: its credentials masked, and nothing cut. It has no facts.
+func MaskWhole(action model.Action, effects *model.Effects, masker *mask.Masker) model.Action {
+	r := redactor{masker: masker, effects: effects, budget: math.MaxInt, isShell: action.Command == "" && len(effects.Invocations) > 0, whole: true}
+	masked := model.Action{
+		Tool: action.Tool, Cwd: masker.Secrets(action.Cwd), Path: masker.Secrets(action.Path), Command: r.command(action.Command),
+		OldContent: masker.Secrets(action.OldContent), Content: masker.Secrets(action.Content),
+	}
+	if len(action.Arguments) > 0 {
+		masked.Arguments = r.object("", action.Arguments)
+	}
+	return masked
+}
+
 func (r *redactor) command(command string) string {
 	if command == "" {
 		return ""
+	}
+	if r.whole {
+		return r.masker.Command(command)
 	}
 	if len(r.effects.Documents) > 0 {
 		command = cutDocuments(command, r.effects.Documents)
@@ -85,6 +102,15 @@ type redactor struct {
 	budget  int
 	// isShell is set when one of the arguments is a command line.
 	isShell bool
+	// whole is set when nothing is to be cut.
+	whole bool
+}
+
+func (r *redactor) bounded(text string, limit int) string {
+	if r.whole {
+		return r.masker.Secrets(text)
+	}
+	return bounded(r.masker, text, limit)
 }
 
 // valueOverhead is what any value costs, which also bounds their number and depth.
@@ -107,7 +133,7 @@ func (r *redactor) object(parent string, fields map[string]any) map[string]any {
 		if r.budget <= 0 {
 			break
 		}
-		key, inherited := bounded(r.masker, name, maxQuoteBytes), parent
+		key, inherited := r.bounded(name, maxQuoteBytes), parent
 		if isPairName(name) || name == "type" || name == "id" {
 			inherited = ""
 		}
@@ -135,7 +161,7 @@ func (r *redactor) value(parent, name string, value any) any {
 	case float64:
 		// A number may be a PIN or a card's.
 		if text := strconv.FormatFloat(value, 'f', -1, 64); r.masker.Named(name, text) != text {
-			return mask.Placeholder
+			return r.masker.Hide(text)
 		}
 	}
 	return value
@@ -151,7 +177,7 @@ func (r *redactor) list(parent, name string, items []any) []any {
 		}
 	}
 	if len(words) == 2 && len(items) == 2 && !strings.ContainsAny(words[0], " =/") && mask.IsSecret(words[0], words[1]) {
-		stored[1] = mask.Placeholder
+		stored[1] = r.masker.Hide(words[1])
 	} else if len(words) > 1 {
 		for i, word := range r.masker.Words(words) {
 			stored[i] = word
@@ -165,12 +191,15 @@ func (r *redactor) text(parent, name, text string) string {
 	case text == "":
 		return ""
 	case isContentName(strings.ToLower(name)) || slices.ContainsFunc(r.effects.Writes, func(w model.Target) bool { return w.Text == text || w.OldText == text }):
+		if r.whole {
+			return r.masker.Named(name, text)
+		}
 		return cut
 	case mask.IsSecret(name, text) || mask.IsSecret(parent, text):
-		return mask.Placeholder
+		return r.masker.Hide(text)
 	case r.isShell && strings.Contains(text, r.effects.Invocations[0].Program):
 		return r.command(text)
 	default:
-		return bounded(r.masker, text, maxValueBytes)
+		return r.bounded(text, maxValueBytes)
 	}
 }

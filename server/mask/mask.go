@@ -24,6 +24,7 @@ const Placeholder = "REDACTED"
 type Masker struct {
 	patterns []*regexp.Regexp
 	known    []string
+	replace  func(secret string) string
 }
 
 // New returns a Masker that knows the given patterns too. It leaves out any that CheckPattern refuses.
@@ -38,6 +39,24 @@ func New(patterns []string) *Masker {
 		}
 	}
 	return m
+}
+
+// Replacing returns a Masker that asks for each secret's placeholder, which must be one plain word.
+func (m *Masker) Replacing(placeholder func(secret string) string) *Masker {
+	replacing := Masker{}
+	if m != nil {
+		replacing = *m
+	}
+	replacing.replace = placeholder
+	return &replacing
+}
+
+// Hide returns the placeholder of a text that is a secret as a whole.
+func (m *Masker) Hide(secret string) string {
+	if m == nil || m.replace == nil {
+		return Placeholder
+	}
+	return m.replace(secret)
 }
 
 // CheckPattern says why a regular expression is of no use for masking.
@@ -80,7 +99,7 @@ func (m *Masker) mask(text string, isCommand bool) string {
 	p := passage{text: text, isCommand: isCommand}
 	p.search()
 	m.searchOwn(&p)
-	return p.masked()
+	return p.masked(m)
 }
 
 // margin is how much is masked beyond a cut, so that a secret which straddles the cut is still recognised.
@@ -101,7 +120,7 @@ func (m *Masker) Words(words []string) []string {
 	masked := make([]string, len(words))
 	for i := range args {
 		m.searchOwn(&args[i].passage)
-		masked[i] = args[i].masked()
+		masked[i] = args[i].masked(m)
 	}
 	return masked
 }
@@ -137,7 +156,7 @@ func (m *Masker) Knowing(command string) *Masker {
 // Named masks the value of a label, an argument or the like, which is secret as a whole if its name says so.
 func (m *Masker) Named(name, value string) string {
 	if IsSecret(name, value) {
-		return Placeholder
+		return m.Hide(value)
 	}
 	return m.Secrets(value)
 }

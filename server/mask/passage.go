@@ -113,22 +113,30 @@ func (p *passage) searchWithin(s span, isCommand bool) {
 }
 
 // masked writes the placeholder for each hidden range. Ranges with only quotes between them are one secret.
-func (p *passage) masked() string {
+func (p *passage) masked(m *Masker) string {
 	if p.states == nil {
 		return p.text
 	}
 	var out strings.Builder
 	out.Grow(len(p.text))
-	open := false
-	for i, state := range p.states {
-		switch c := p.text[i]; {
-		case state != hidden:
-			out.WriteByte(c)
-			open = open && (isQuote(c) || c == '\\')
-		case !open:
-			out.WriteString(Placeholder)
-			open = true
+	var secret, quotes []byte
+	for i := 0; i < len(p.text); {
+		if p.states[i] != hidden {
+			out.WriteByte(p.text[i])
+			i++
+			continue
 		}
+		for secret, quotes = secret[:0], quotes[:0]; i < len(p.text); i++ {
+			if c := p.text[i]; p.states[i] == hidden {
+				secret = append(secret, c)
+			} else if isQuote(c) || c == '\\' {
+				quotes = append(quotes, c)
+			} else {
+				break
+			}
+		}
+		out.WriteString(m.Hide(string(secret)))
+		out.Write(quotes)
 	}
 	return out.String()
 }

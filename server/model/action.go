@@ -17,7 +17,7 @@ type Action struct {
 	Cwd     string `json:"cwd,omitempty"`
 	Command string `json:"command,omitempty"`
 	Path    string `json:"path,omitempty"`
-	// Content is the text written and OldContent the text that it replaces. Neither is stored.
+	// Content is the text written and OldContent the text that it replaces. Neither is in the ledger.
 	Content    string         `json:"-"`
 	OldContent string         `json:"-"`
 	Arguments  map[string]any `json:"arguments,omitempty"`
@@ -76,6 +76,8 @@ type Violation struct {
 	Effect Effect
 	// Confirm is set with Ask when the session's own person may say yes, and no approver is needed.
 	Confirm bool
+	// Approvers are the quorums that an Ask needs, if the rule names any.
+	Approvers Quorums
 	// Message says what was matched and what to do instead.
 	Message string
 	// Line is the line of the command that matched, from 1; 0 when the action is not a script.

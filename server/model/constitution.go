@@ -107,6 +107,8 @@ type Enforcement struct {
 	// Requires names a check whose fresh pass lifts the effect.
 	Requires string
 	Effect   Effect
+	// Approvers is the quorum that an Ask needs.
+	Approvers Approvers
 	// Message tells the agent what to do instead; empty means the rule's own text.
 	Message string
 }

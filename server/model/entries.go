@@ -28,6 +28,7 @@ const (
 	EntrySessionHalted      EntryKind = "session_halted"      // Reasoned
 	EntrySessionResumed     EntryKind = "session_resumed"     // Reasoned
 	EntryEscalationRaised   EntryKind = "escalation_raised"   // EscalationRaised
+	EntryEscalationVoted    EntryKind = "escalation_voted"    // EscalationVoted
 	EntryEscalationResolved EntryKind = "escalation_resolved" // EscalationResolved
 	EntryPublished          EntryKind = "published"           // Published
 	EntryFleetCreated       EntryKind = "fleet_created"       // no body
@@ -99,6 +100,12 @@ type EscalationRaised struct {
 	Action  *Action        `json:"action,omitempty"`
 	// ActionDigest covers the whole of an asked action, contents included, and the rules that asked.
 	ActionDigest string `json:"action_digest,omitempty"`
+	// Revision is the one that judged the action.
+	Revision int64 `json:"revision,omitempty"`
+	Consent
+	// ShownDigest covers the Shown of an ask. If there is none, Unshown says why.
+	ShownDigest string `json:"shown_digest,omitempty"`
+	Unshown     string `json:"unshown,omitempty"`
 }
 
 // EscalationResolved records a person's answer to an escalation.

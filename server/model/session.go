@@ -62,7 +62,7 @@ const (
 // EscalationState is where an escalation stands.
 type EscalationState string
 
-// The states of an escalation. Only an approved ask goes on to be used or to expire.
+// The states of an escalation. Only an approved ask goes on to be used or to expire, and only an open one lapses.
 const (
 	EscalationOpen         EscalationState = "open"
 	EscalationApproved     EscalationState = "approved"
@@ -70,6 +70,7 @@ const (
 	EscalationAcknowledged EscalationState = "acknowledged"
 	EscalationUsed         EscalationState = "used"
 	EscalationExpired      EscalationState = "expired"
+	EscalationLapsed       EscalationState = "lapsed"
 )
 
 // Escalation is something that a person must see.
@@ -85,4 +86,11 @@ type Escalation struct {
 	ExpiresAt  *time.Time
 	// UsedSeq is the decision that used the approval.
 	UsedSeq int64
+	// StartedBy, Task, SessionEndedAt and SessionIdle are those of its session.
+	StartedBy, Task string
+	SessionEndedAt  *time.Time
+	SessionIdle     bool
+	// HasShown is set while the whole action of an ask is kept.
+	HasShown bool
+	Votes    []EscalationVote
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"unicode"
 	"unicode/utf8"
 )
 
@@ -37,6 +38,17 @@ func ClipChars(text string, width int) string {
 // ClipLine is ClipChars on text folded into one line.
 func ClipLine(text string, width int) string {
 	return ClipChars(strings.Join(strings.Fields(text), " "), width)
+}
+
+const brailleBlank = '\u2800'
+
+// Invisible reports whether a reader could miss a character. It covers controls, direction and format
+// characters, fillers, selectors, and spaces that only look like one.
+func Invisible(r rune) bool {
+	if r <= unicode.MaxASCII {
+		return unicode.IsControl(r) && r != '\n' && r != '\t'
+	}
+	return !unicode.IsPrint(r) || r == brailleBlank || unicode.In(r, unicode.Variation_Selector, unicode.Other_Default_Ignorable_Code_Point)
 }
 
 // Count puts a number before its noun, as in "1 rule" and "2 matches". Templates call it, so n may be of any integer type.

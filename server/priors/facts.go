@@ -21,7 +21,7 @@ func (p *Policy) addScripts(ev *evaluation) {
 		if i < 0 {
 			ev.verdict.Add(v)
 		} else if isStricter(v, ev.verdict.Violations[i]) {
-			ev.verdict.Violations[i], ev.verdict.Effect = v, ev.verdict.Effect.Stricter(v.Effect)
+			ev.verdict.Violations[i], ev.verdict.Effect = replacing(v, ev.verdict.Violations[i]), ev.verdict.Effect.Stricter(v.Effect)
 		}
 	}
 	slices.SortStableFunc(ev.verdict.Violations, func(a, b model.Violation) int { return cmp.Compare(a.RuleID, b.RuleID) })
@@ -59,9 +59,9 @@ func (ev *evaluation) strength(h hit) int {
 	return int(h.match)
 }
 
-// soften makes a confirmation of whatever a doubtful hit would stop.
+// soften makes a confirmation of whatever a doubtful hit would stop. A quorum holds, or a branch in a script would lead round it.
 func soften(v model.Violation) model.Violation {
-	if v.Effect != model.Warn {
+	if v.Effect != model.Warn && len(v.Approvers) == 0 {
 		v.Effect, v.Confirm = model.Ask, true
 	}
 	return v

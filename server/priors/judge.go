@@ -133,7 +133,7 @@ func (ev *evaluation) violation(e *entry, h hit) model.Violation {
 		effect = model.Ask
 	}
 	v := model.Violation{RuleID: e.rule.ID, Effect: effect, Confirm: confirm, Message: ev.message(e, h), Line: ev.line(h), UnlessMissing: ev.unlessMissing(e, h)}
-	if ev.isDoubtful(h) {
+	if v.Approvers = v.Approvers.With(e.Approvers); ev.isDoubtful(h) {
 		return soften(v)
 	}
 	return v
@@ -164,6 +164,7 @@ func (ev *evaluation) add(v model.Violation, e *entry, h hit) {
 		if !isStricter(v, ev.verdict.Violations[last]) {
 			return
 		}
+		v = replacing(v, ev.verdict.Violations[last])
 		ev.verdict.Violations, ev.causes = ev.verdict.Violations[:last], ev.causes[:last]
 	}
 	ev.verdict.Add(v)
@@ -171,7 +172,16 @@ func (ev *evaluation) add(v model.Violation, e *entry, h hit) {
 }
 
 func isStricter(v, than model.Violation) bool {
-	return than.Effect.Stricter(v.Effect) != than.Effect || v.Effect == model.Ask && than.Confirm && !v.Confirm
+	return than.Effect.Stricter(v.Effect) != than.Effect ||
+		v.Effect == model.Ask && than.Effect == model.Ask && !model.ConsentFor(than).Implies(model.ConsentFor(v))
+}
+
+// replacing returns a rule's stricter violation, with the quorums of the one that it replaces.
+func replacing(stricter, milder model.Violation) model.Violation {
+	if stricter.Effect == model.Ask {
+		stricter.Approvers = milder.Approvers.With(stricter.Approvers...)
+	}
+	return stricter
 }
 
 // dropRepeats leaves out what a pack says of a command that a more telling rule stops as strictly:

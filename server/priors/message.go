@@ -69,6 +69,9 @@ func (ev *evaluation) message(e *entry, h hit) string {
 	case script == nil && h.match == glob.Maybe && len(e.Prints) == 0:
 		text += ". If it does not, spell out its paths and options"
 	}
+	if e.Approvers.Quorum > 0 {
+		text += ". It needs " + e.Approvers.String()
+	}
 	return text + ". " + advice(e)
 }
 

@@ -131,4 +131,7 @@ var escalationComparison = comparison{
 
 const usesOfAsked = `
 	FROM entries WHERE entries.session_id = asked.session_id AND entries.kind = 'decision'
-	  AND entries.body ->> 'escalation_id' = asked.id AND entries.body ->> 'effect' IN ('allow', 'warn')`
+	  AND entries.body ->> 'escalation_id' = asked.id AND (entries.body ->> 'effect' IN ('allow', 'warn') OR entries.seq = asked.used_seq AND ` + hasResult + `)`
+
+// hasResult holds for a decision that asked, and whose action the host then ran.
+const hasResult = `EXISTS (SELECT FROM charter.ledger AS result WHERE result.fleet = $1 AND result.answers_seq = entries.seq)`

@@ -64,6 +64,7 @@ type Event struct {
 	//	*Event_SessionResumed
 	//	*Event_EscalationRaised
 	//	*Event_EscalationResolved
+	//	*Event_EscalationVoted
 	//	*Event_Published
 	//	*Event_FleetCreated
 	//	*Event_FleetHalted
@@ -308,6 +309,15 @@ func (x *Event) GetEscalationResolved() *EscalationResolvedEvent {
 	return nil
 }
 
+func (x *Event) GetEscalationVoted() *EscalationVotedEvent {
+	if x != nil {
+		if x, ok := x.Payload.(*Event_EscalationVoted); ok {
+			return x.EscalationVoted
+		}
+	}
+	return nil
+}
+
 func (x *Event) GetPublished() *PublishedEvent {
 	if x != nil {
 		if x, ok := x.Payload.(*Event_Published); ok {
@@ -508,8 +518,13 @@ type Event_EscalationRaised struct {
 }
 
 type Event_EscalationResolved struct {
-	// A person answered an escalation.
+	// A person answered an escalation, or an ask lapsed.
 	EscalationResolved *EscalationResolvedEvent `protobuf:"bytes,23,opt,name=escalation_resolved,json=escalationResolved,proto3,oneof"`
+}
+
+type Event_EscalationVoted struct {
+	// An approver said yes to an ask that needs a quorum.
+	EscalationVoted *EscalationVotedEvent `protobuf:"bytes,50,opt,name=escalation_voted,json=escalationVoted,proto3,oneof"`
 }
 
 type Event_Published struct {
@@ -612,6 +627,8 @@ func (*Event_SessionResumed) isEvent_Payload() {}
 func (*Event_EscalationRaised) isEvent_Payload() {}
 
 func (*Event_EscalationResolved) isEvent_Payload() {}
+
+func (*Event_EscalationVoted) isEvent_Payload() {}
 
 func (*Event_Published) isEvent_Payload() {}
 
@@ -1748,7 +1765,7 @@ var File_charter_v1_audit_proto protoreflect.FileDescriptor
 const file_charter_v1_audit_proto_rawDesc = "" +
 	"\n" +
 	"\x16charter/v1/audit.proto\x12\n" +
-	"charter.v1\x1a\x17charter/v1/action.proto\x1a\x16charter/v1/event.proto\x1a\x17charter/v1/limits.proto\x1a\x1cgoogle/protobuf/struct.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xa4\x11\n" +
+	"charter.v1\x1a\x17charter/v1/action.proto\x1a\x16charter/v1/event.proto\x1a\x17charter/v1/limits.proto\x1a\x1cgoogle/protobuf/struct.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xf3\x11\n" +
 	"\x05Event\x12\x14\n" +
 	"\x05fleet\x18\x01 \x01(\tR\x05fleet\x12\x10\n" +
 	"\x03seq\x18\x02 \x01(\x03R\x03seq\x12;\n" +
@@ -1780,7 +1797,8 @@ const file_charter_v1_audit_proto_rawDesc = "" +
 	"\x0esession_halted\x18\x14 \x01(\v2\x15.charter.v1.HaltEventH\x00R\rsessionHalted\x12@\n" +
 	"\x0fsession_resumed\x18\x15 \x01(\v2\x15.charter.v1.HaltEventH\x00R\x0esessionResumed\x12P\n" +
 	"\x11escalation_raised\x18\x16 \x01(\v2!.charter.v1.EscalationRaisedEventH\x00R\x10escalationRaised\x12V\n" +
-	"\x13escalation_resolved\x18\x17 \x01(\v2#.charter.v1.EscalationResolvedEventH\x00R\x12escalationResolved\x12:\n" +
+	"\x13escalation_resolved\x18\x17 \x01(\v2#.charter.v1.EscalationResolvedEventH\x00R\x12escalationResolved\x12M\n" +
+	"\x10escalation_voted\x182 \x01(\v2 .charter.v1.EscalationVotedEventH\x00R\x0fescalationVoted\x12:\n" +
 	"\tpublished\x18\x18 \x01(\v2\x1a.charter.v1.PublishedEventH\x00R\tpublished\x12=\n" +
 	"\rfleet_created\x18\x19 \x01(\v2\x16.charter.v1.EmptyEventH\x00R\ffleetCreated\x12:\n" +
 	"\ffleet_halted\x18\x1a \x01(\v2\x15.charter.v1.HaltEventH\x00R\vfleetHalted\x12<\n" +
@@ -1936,15 +1954,16 @@ var file_charter_v1_audit_proto_goTypes = []any{
 	(*HaltEvent)(nil),                // 25: charter.v1.HaltEvent
 	(*EscalationRaisedEvent)(nil),    // 26: charter.v1.EscalationRaisedEvent
 	(*EscalationResolvedEvent)(nil),  // 27: charter.v1.EscalationResolvedEvent
-	(*PublishedEvent)(nil),           // 28: charter.v1.PublishedEvent
-	(*PrincipalEvent)(nil),           // 29: charter.v1.PrincipalEvent
-	(*TokenEvent)(nil),               // 30: charter.v1.TokenEvent
-	(*SQLLoginEvent)(nil),            // 31: charter.v1.SQLLoginEvent
-	(*SigningKeyEvent)(nil),          // 32: charter.v1.SigningKeyEvent
-	(*LedgerPrunedEvent)(nil),        // 33: charter.v1.LedgerPrunedEvent
-	(*SkillChangedEvent)(nil),        // 34: charter.v1.SkillChangedEvent
-	(*SkillActivatedEvent)(nil),      // 35: charter.v1.SkillActivatedEvent
-	(*Action)(nil),                   // 36: charter.v1.Action
+	(*EscalationVotedEvent)(nil),     // 28: charter.v1.EscalationVotedEvent
+	(*PublishedEvent)(nil),           // 29: charter.v1.PublishedEvent
+	(*PrincipalEvent)(nil),           // 30: charter.v1.PrincipalEvent
+	(*TokenEvent)(nil),               // 31: charter.v1.TokenEvent
+	(*SQLLoginEvent)(nil),            // 32: charter.v1.SQLLoginEvent
+	(*SigningKeyEvent)(nil),          // 33: charter.v1.SigningKeyEvent
+	(*LedgerPrunedEvent)(nil),        // 34: charter.v1.LedgerPrunedEvent
+	(*SkillChangedEvent)(nil),        // 35: charter.v1.SkillChangedEvent
+	(*SkillActivatedEvent)(nil),      // 36: charter.v1.SkillActivatedEvent
+	(*Action)(nil),                   // 37: charter.v1.Action
 }
 var file_charter_v1_audit_proto_depIdxs = []int32{
 	17, // 0: charter.v1.Event.occurred_at:type_name -> google.protobuf.Timestamp
@@ -1962,50 +1981,51 @@ var file_charter_v1_audit_proto_depIdxs = []int32{
 	25, // 12: charter.v1.Event.session_resumed:type_name -> charter.v1.HaltEvent
 	26, // 13: charter.v1.Event.escalation_raised:type_name -> charter.v1.EscalationRaisedEvent
 	27, // 14: charter.v1.Event.escalation_resolved:type_name -> charter.v1.EscalationResolvedEvent
-	28, // 15: charter.v1.Event.published:type_name -> charter.v1.PublishedEvent
-	22, // 16: charter.v1.Event.fleet_created:type_name -> charter.v1.EmptyEvent
-	25, // 17: charter.v1.Event.fleet_halted:type_name -> charter.v1.HaltEvent
-	25, // 18: charter.v1.Event.fleet_resumed:type_name -> charter.v1.HaltEvent
-	29, // 19: charter.v1.Event.principal_created:type_name -> charter.v1.PrincipalEvent
-	29, // 20: charter.v1.Event.principal_updated:type_name -> charter.v1.PrincipalEvent
-	29, // 21: charter.v1.Event.principal_disabled:type_name -> charter.v1.PrincipalEvent
-	30, // 22: charter.v1.Event.token_created:type_name -> charter.v1.TokenEvent
-	30, // 23: charter.v1.Event.token_revoked:type_name -> charter.v1.TokenEvent
-	31, // 24: charter.v1.Event.sql_login_created:type_name -> charter.v1.SQLLoginEvent
-	31, // 25: charter.v1.Event.sql_login_revoked:type_name -> charter.v1.SQLLoginEvent
-	32, // 26: charter.v1.Event.signing_key_created:type_name -> charter.v1.SigningKeyEvent
-	33, // 27: charter.v1.Event.ledger_pruned:type_name -> charter.v1.LedgerPrunedEvent
-	34, // 28: charter.v1.Event.skill_changed:type_name -> charter.v1.SkillChangedEvent
-	35, // 29: charter.v1.Event.skill_activated:type_name -> charter.v1.SkillActivatedEvent
-	0,  // 30: charter.v1.ListEventsResponse.events:type_name -> charter.v1.Event
-	5,  // 31: charter.v1.ListHistoryResponse.entries:type_name -> charter.v1.HistoryEntry
-	0,  // 32: charter.v1.HistoryEntry.event:type_name -> charter.v1.Event
-	36, // 33: charter.v1.HistoryEntry.action:type_name -> charter.v1.Action
-	0,  // 34: charter.v1.WatchEventsResponse.events:type_name -> charter.v1.Event
-	9,  // 35: charter.v1.Checkpoint.heads:type_name -> charter.v1.Head
-	17, // 36: charter.v1.Checkpoint.created_at:type_name -> google.protobuf.Timestamp
-	8,  // 37: charter.v1.CreateCheckpointResponse.checkpoint:type_name -> charter.v1.Checkpoint
-	8,  // 38: charter.v1.VerifyLedgerRequest.checkpoint:type_name -> charter.v1.Checkpoint
-	14, // 39: charter.v1.VerifyLedgerResponse.faults:type_name -> charter.v1.LedgerFault
-	17, // 40: charter.v1.PruneLedgerRequest.before:type_name -> google.protobuf.Timestamp
-	8,  // 41: charter.v1.PruneLedgerRequest.checkpoint:type_name -> charter.v1.Checkpoint
-	1,  // 42: charter.v1.AuditService.ListEvents:input_type -> charter.v1.ListEventsRequest
-	3,  // 43: charter.v1.AuditService.ListHistory:input_type -> charter.v1.ListHistoryRequest
-	6,  // 44: charter.v1.AuditService.WatchEvents:input_type -> charter.v1.WatchEventsRequest
-	10, // 45: charter.v1.AuditService.CreateCheckpoint:input_type -> charter.v1.CreateCheckpointRequest
-	12, // 46: charter.v1.AuditService.VerifyLedger:input_type -> charter.v1.VerifyLedgerRequest
-	15, // 47: charter.v1.AuditService.PruneLedger:input_type -> charter.v1.PruneLedgerRequest
-	2,  // 48: charter.v1.AuditService.ListEvents:output_type -> charter.v1.ListEventsResponse
-	4,  // 49: charter.v1.AuditService.ListHistory:output_type -> charter.v1.ListHistoryResponse
-	7,  // 50: charter.v1.AuditService.WatchEvents:output_type -> charter.v1.WatchEventsResponse
-	11, // 51: charter.v1.AuditService.CreateCheckpoint:output_type -> charter.v1.CreateCheckpointResponse
-	13, // 52: charter.v1.AuditService.VerifyLedger:output_type -> charter.v1.VerifyLedgerResponse
-	16, // 53: charter.v1.AuditService.PruneLedger:output_type -> charter.v1.PruneLedgerResponse
-	48, // [48:54] is the sub-list for method output_type
-	42, // [42:48] is the sub-list for method input_type
-	42, // [42:42] is the sub-list for extension type_name
-	42, // [42:42] is the sub-list for extension extendee
-	0,  // [0:42] is the sub-list for field type_name
+	28, // 15: charter.v1.Event.escalation_voted:type_name -> charter.v1.EscalationVotedEvent
+	29, // 16: charter.v1.Event.published:type_name -> charter.v1.PublishedEvent
+	22, // 17: charter.v1.Event.fleet_created:type_name -> charter.v1.EmptyEvent
+	25, // 18: charter.v1.Event.fleet_halted:type_name -> charter.v1.HaltEvent
+	25, // 19: charter.v1.Event.fleet_resumed:type_name -> charter.v1.HaltEvent
+	30, // 20: charter.v1.Event.principal_created:type_name -> charter.v1.PrincipalEvent
+	30, // 21: charter.v1.Event.principal_updated:type_name -> charter.v1.PrincipalEvent
+	30, // 22: charter.v1.Event.principal_disabled:type_name -> charter.v1.PrincipalEvent
+	31, // 23: charter.v1.Event.token_created:type_name -> charter.v1.TokenEvent
+	31, // 24: charter.v1.Event.token_revoked:type_name -> charter.v1.TokenEvent
+	32, // 25: charter.v1.Event.sql_login_created:type_name -> charter.v1.SQLLoginEvent
+	32, // 26: charter.v1.Event.sql_login_revoked:type_name -> charter.v1.SQLLoginEvent
+	33, // 27: charter.v1.Event.signing_key_created:type_name -> charter.v1.SigningKeyEvent
+	34, // 28: charter.v1.Event.ledger_pruned:type_name -> charter.v1.LedgerPrunedEvent
+	35, // 29: charter.v1.Event.skill_changed:type_name -> charter.v1.SkillChangedEvent
+	36, // 30: charter.v1.Event.skill_activated:type_name -> charter.v1.SkillActivatedEvent
+	0,  // 31: charter.v1.ListEventsResponse.events:type_name -> charter.v1.Event
+	5,  // 32: charter.v1.ListHistoryResponse.entries:type_name -> charter.v1.HistoryEntry
+	0,  // 33: charter.v1.HistoryEntry.event:type_name -> charter.v1.Event
+	37, // 34: charter.v1.HistoryEntry.action:type_name -> charter.v1.Action
+	0,  // 35: charter.v1.WatchEventsResponse.events:type_name -> charter.v1.Event
+	9,  // 36: charter.v1.Checkpoint.heads:type_name -> charter.v1.Head
+	17, // 37: charter.v1.Checkpoint.created_at:type_name -> google.protobuf.Timestamp
+	8,  // 38: charter.v1.CreateCheckpointResponse.checkpoint:type_name -> charter.v1.Checkpoint
+	8,  // 39: charter.v1.VerifyLedgerRequest.checkpoint:type_name -> charter.v1.Checkpoint
+	14, // 40: charter.v1.VerifyLedgerResponse.faults:type_name -> charter.v1.LedgerFault
+	17, // 41: charter.v1.PruneLedgerRequest.before:type_name -> google.protobuf.Timestamp
+	8,  // 42: charter.v1.PruneLedgerRequest.checkpoint:type_name -> charter.v1.Checkpoint
+	1,  // 43: charter.v1.AuditService.ListEvents:input_type -> charter.v1.ListEventsRequest
+	3,  // 44: charter.v1.AuditService.ListHistory:input_type -> charter.v1.ListHistoryRequest
+	6,  // 45: charter.v1.AuditService.WatchEvents:input_type -> charter.v1.WatchEventsRequest
+	10, // 46: charter.v1.AuditService.CreateCheckpoint:input_type -> charter.v1.CreateCheckpointRequest
+	12, // 47: charter.v1.AuditService.VerifyLedger:input_type -> charter.v1.VerifyLedgerRequest
+	15, // 48: charter.v1.AuditService.PruneLedger:input_type -> charter.v1.PruneLedgerRequest
+	2,  // 49: charter.v1.AuditService.ListEvents:output_type -> charter.v1.ListEventsResponse
+	4,  // 50: charter.v1.AuditService.ListHistory:output_type -> charter.v1.ListHistoryResponse
+	7,  // 51: charter.v1.AuditService.WatchEvents:output_type -> charter.v1.WatchEventsResponse
+	11, // 52: charter.v1.AuditService.CreateCheckpoint:output_type -> charter.v1.CreateCheckpointResponse
+	13, // 53: charter.v1.AuditService.VerifyLedger:output_type -> charter.v1.VerifyLedgerResponse
+	16, // 54: charter.v1.AuditService.PruneLedger:output_type -> charter.v1.PruneLedgerResponse
+	49, // [49:55] is the sub-list for method output_type
+	43, // [43:49] is the sub-list for method input_type
+	43, // [43:43] is the sub-list for extension type_name
+	43, // [43:43] is the sub-list for extension extendee
+	0,  // [0:43] is the sub-list for field type_name
 }
 
 func init() { file_charter_v1_audit_proto_init() }
@@ -2030,6 +2050,7 @@ func file_charter_v1_audit_proto_init() {
 		(*Event_SessionResumed)(nil),
 		(*Event_EscalationRaised)(nil),
 		(*Event_EscalationResolved)(nil),
+		(*Event_EscalationVoted)(nil),
 		(*Event_Published)(nil),
 		(*Event_FleetCreated)(nil),
 		(*Event_FleetHalted)(nil),

@@ -9,6 +9,7 @@ package charterv1
 import (
 	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
+	durationpb "google.golang.org/protobuf/types/known/durationpb"
 	timestamppb "google.golang.org/protobuf/types/known/timestamppb"
 	reflect "reflect"
 	sync "sync"
@@ -99,6 +100,8 @@ const (
 	EscalationState_ESCALATION_STATE_USED EscalationState = 5
 	// The approval lapsed unused.
 	EscalationState_ESCALATION_STATE_EXPIRED EscalationState = 6
+	// Nobody answered the ask before its session idled out, or a newer ask took its place.
+	EscalationState_ESCALATION_STATE_LAPSED EscalationState = 7
 )
 
 // Enum value maps for EscalationState.
@@ -111,6 +114,7 @@ var (
 		4: "ESCALATION_STATE_ACKNOWLEDGED",
 		5: "ESCALATION_STATE_USED",
 		6: "ESCALATION_STATE_EXPIRED",
+		7: "ESCALATION_STATE_LAPSED",
 	}
 	EscalationState_value = map[string]int32{
 		"ESCALATION_STATE_UNSPECIFIED":  0,
@@ -120,6 +124,7 @@ var (
 		"ESCALATION_STATE_ACKNOWLEDGED": 4,
 		"ESCALATION_STATE_USED":         5,
 		"ESCALATION_STATE_EXPIRED":      6,
+		"ESCALATION_STATE_LAPSED":       7,
 	}
 )
 
@@ -225,7 +230,7 @@ type Escalation struct {
 	Agent string `protobuf:"bytes,7,opt,name=agent,proto3" json:"agent,omitempty"`
 	// The rules at stake.
 	RuleIds []string `protobuf:"bytes,8,rep,name=rule_ids,json=ruleIds,proto3" json:"rule_ids,omitempty"`
-	// The action, with credentials masked and file contents cut.
+	// The action, with credentials masked. It is whole if detail is set, and otherwise has its file contents cut.
 	Action *Action `protobuf:"bytes,9,opt,name=action,proto3" json:"action,omitempty"`
 	// When it was raised.
 	RaisedAt *timestamppb.Timestamp `protobuf:"bytes,10,opt,name=raised_at,json=raisedAt,proto3" json:"raised_at,omitempty"`
@@ -236,7 +241,31 @@ type Escalation struct {
 	// Why it was answered so, in the resolver's words.
 	Reason string `protobuf:"bytes,13,opt,name=reason,proto3" json:"reason,omitempty"`
 	// When an unused approval lapses.
-	ExpiresAt     *timestamppb.Timestamp `protobuf:"bytes,14,opt,name=expires_at,json=expiresAt,proto3" json:"expires_at,omitempty"`
+	ExpiresAt *timestamppb.Timestamp `protobuf:"bytes,14,opt,name=expires_at,json=expiresAt,proto3" json:"expires_at,omitempty"`
+	// The principal that started the session.
+	StartedBy string `protobuf:"bytes,15,opt,name=started_by,json=startedBy,proto3" json:"started_by,omitempty"`
+	// The session's task.
+	Task string `protobuf:"bytes,16,opt,name=task,proto3" json:"task,omitempty"`
+	// The revision that judged the action; 0 if that was not recorded.
+	Revision int64 `protobuf:"varint,17,opt,name=revision,proto3" json:"revision,omitempty"`
+	// Set on an ask that the session's own person may approve. Any other needs an approver who did not start the session.
+	Confirm bool `protobuf:"varint,18,opt,name=confirm,proto3" json:"confirm,omitempty"`
+	// The quorums that an ask needs, all of which must be met. With none, one approval is enough.
+	Approvers []*Quorum `protobuf:"bytes,19,rep,name=approvers,proto3" json:"approvers,omitempty"`
+	// The votes towards those quorums, oldest first.
+	Votes []*EscalationVote `protobuf:"bytes,20,rep,name=votes,proto3" json:"votes,omitempty"`
+	// Set while the session has ended. An open ask holds until lapses_at, in case the session resumes.
+	SessionEndedAt *timestamppb.Timestamp `protobuf:"bytes,21,opt,name=session_ended_at,json=sessionEndedAt,proto3" json:"session_ended_at,omitempty"`
+	// When an open ask of an ended session lapses.
+	LapsesAt *timestamppb.Timestamp `protobuf:"bytes,22,opt,name=lapses_at,json=lapsesAt,proto3" json:"lapses_at,omitempty"`
+	// The digest of an ask's whole action and its detail. It outlasts them, and ResolveEscalation takes it.
+	ShownDigest string `protobuf:"bytes,23,opt,name=shown_digest,json=shownDigest,proto3" json:"shown_digest,omitempty"`
+	// Set when an approval from the caller would be taken now.
+	Approvable bool `protobuf:"varint,24,opt,name=approvable,proto3" json:"approvable,omitempty"`
+	// Why not, for an open ask.
+	NotApprovableReason string `protobuf:"bytes,25,opt,name=not_approvable_reason,json=notApprovableReason,proto3" json:"not_approvable_reason,omitempty"`
+	// What the action of an open ask would do. Only GetEscalation sets it, and not for another principal's orchestrator.
+	Detail        *ActionDetail `protobuf:"bytes,26,opt,name=detail,proto3" json:"detail,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -369,6 +398,438 @@ func (x *Escalation) GetExpiresAt() *timestamppb.Timestamp {
 	return nil
 }
 
+func (x *Escalation) GetStartedBy() string {
+	if x != nil {
+		return x.StartedBy
+	}
+	return ""
+}
+
+func (x *Escalation) GetTask() string {
+	if x != nil {
+		return x.Task
+	}
+	return ""
+}
+
+func (x *Escalation) GetRevision() int64 {
+	if x != nil {
+		return x.Revision
+	}
+	return 0
+}
+
+func (x *Escalation) GetConfirm() bool {
+	if x != nil {
+		return x.Confirm
+	}
+	return false
+}
+
+func (x *Escalation) GetApprovers() []*Quorum {
+	if x != nil {
+		return x.Approvers
+	}
+	return nil
+}
+
+func (x *Escalation) GetVotes() []*EscalationVote {
+	if x != nil {
+		return x.Votes
+	}
+	return nil
+}
+
+func (x *Escalation) GetSessionEndedAt() *timestamppb.Timestamp {
+	if x != nil {
+		return x.SessionEndedAt
+	}
+	return nil
+}
+
+func (x *Escalation) GetLapsesAt() *timestamppb.Timestamp {
+	if x != nil {
+		return x.LapsesAt
+	}
+	return nil
+}
+
+func (x *Escalation) GetShownDigest() string {
+	if x != nil {
+		return x.ShownDigest
+	}
+	return ""
+}
+
+func (x *Escalation) GetApprovable() bool {
+	if x != nil {
+		return x.Approvable
+	}
+	return false
+}
+
+func (x *Escalation) GetNotApprovableReason() string {
+	if x != nil {
+		return x.NotApprovableReason
+	}
+	return ""
+}
+
+func (x *Escalation) GetDetail() *ActionDetail {
+	if x != nil {
+		return x.Detail
+	}
+	return nil
+}
+
+// A number of different approvers who must say yes.
+type Quorum struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// How many.
+	Quorum int32 `protobuf:"varint,1,opt,name=quorum,proto3" json:"quorum,omitempty"`
+	// Each must be in one of these groups; empty does not restrict.
+	Groups []string `protobuf:"bytes,2,rep,name=groups,proto3" json:"groups,omitempty"`
+	// Those whose votes count towards it now. Events leave it out.
+	ApprovedBy    []string `protobuf:"bytes,3,rep,name=approved_by,json=approvedBy,proto3" json:"approved_by,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Quorum) Reset() {
+	*x = Quorum{}
+	mi := &file_charter_v1_escalation_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Quorum) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Quorum) ProtoMessage() {}
+
+func (x *Quorum) ProtoReflect() protoreflect.Message {
+	mi := &file_charter_v1_escalation_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Quorum.ProtoReflect.Descriptor instead.
+func (*Quorum) Descriptor() ([]byte, []int) {
+	return file_charter_v1_escalation_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Quorum) GetQuorum() int32 {
+	if x != nil {
+		return x.Quorum
+	}
+	return 0
+}
+
+func (x *Quorum) GetGroups() []string {
+	if x != nil {
+		return x.Groups
+	}
+	return nil
+}
+
+func (x *Quorum) GetApprovedBy() []string {
+	if x != nil {
+		return x.ApprovedBy
+	}
+	return nil
+}
+
+// One approver's yes to an ask that needs a quorum.
+type EscalationVote struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The approver.
+	Principal string `protobuf:"bytes,1,opt,name=principal,proto3" json:"principal,omitempty"`
+	// When they voted.
+	VotedAt *timestamppb.Timestamp `protobuf:"bytes,2,opt,name=voted_at,json=votedAt,proto3" json:"voted_at,omitempty"`
+	// Why, in their words.
+	Reason string `protobuf:"bytes,3,opt,name=reason,proto3" json:"reason,omitempty"`
+	// The principal that issued the token with which they voted.
+	IssuedBy string `protobuf:"bytes,4,opt,name=issued_by,json=issuedBy,proto3" json:"issued_by,omitempty"`
+	// Set when they had signed on through the identity provider.
+	SignedOn bool `protobuf:"varint,5,opt,name=signed_on,json=signedOn,proto3" json:"signed_on,omitempty"`
+	// Set when one person could have cast both this vote and another, having issued the tokens.
+	SharesIssuer  bool `protobuf:"varint,6,opt,name=shares_issuer,json=sharesIssuer,proto3" json:"shares_issuer,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *EscalationVote) Reset() {
+	*x = EscalationVote{}
+	mi := &file_charter_v1_escalation_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *EscalationVote) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*EscalationVote) ProtoMessage() {}
+
+func (x *EscalationVote) ProtoReflect() protoreflect.Message {
+	mi := &file_charter_v1_escalation_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use EscalationVote.ProtoReflect.Descriptor instead.
+func (*EscalationVote) Descriptor() ([]byte, []int) {
+	return file_charter_v1_escalation_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *EscalationVote) GetPrincipal() string {
+	if x != nil {
+		return x.Principal
+	}
+	return ""
+}
+
+func (x *EscalationVote) GetVotedAt() *timestamppb.Timestamp {
+	if x != nil {
+		return x.VotedAt
+	}
+	return nil
+}
+
+func (x *EscalationVote) GetReason() string {
+	if x != nil {
+		return x.Reason
+	}
+	return ""
+}
+
+func (x *EscalationVote) GetIssuedBy() string {
+	if x != nil {
+		return x.IssuedBy
+	}
+	return ""
+}
+
+func (x *EscalationVote) GetSignedOn() bool {
+	if x != nil {
+		return x.SignedOn
+	}
+	return false
+}
+
+func (x *EscalationVote) GetSharesIssuer() bool {
+	if x != nil {
+		return x.SharesIssuer
+	}
+	return false
+}
+
+// What an approver needs beside the action itself. Its text is the agent's, and may hold control
+// characters and invisible ones: spell those out before you show it.
+type ActionDetail struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Each rule that asks, with what it matched.
+	Reasons []*Violation `protobuf:"bytes,1,rep,name=reasons,proto3" json:"reasons,omitempty"`
+	// Every path that the action is known to touch, through its scripts too.
+	Paths []*TouchedPath `protobuf:"bytes,2,rep,name=paths,proto3" json:"paths,omitempty"`
+	// The text that it writes to files, where the action shows it.
+	Changes []*FileChange `protobuf:"bytes,3,rep,name=changes,proto3" json:"changes,omitempty"`
+	// How many different values are masked, as REDACTED, REDACTED_2 and so on.
+	MaskedValues  int32 `protobuf:"varint,4,opt,name=masked_values,json=maskedValues,proto3" json:"masked_values,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ActionDetail) Reset() {
+	*x = ActionDetail{}
+	mi := &file_charter_v1_escalation_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ActionDetail) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ActionDetail) ProtoMessage() {}
+
+func (x *ActionDetail) ProtoReflect() protoreflect.Message {
+	mi := &file_charter_v1_escalation_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ActionDetail.ProtoReflect.Descriptor instead.
+func (*ActionDetail) Descriptor() ([]byte, []int) {
+	return file_charter_v1_escalation_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *ActionDetail) GetReasons() []*Violation {
+	if x != nil {
+		return x.Reasons
+	}
+	return nil
+}
+
+func (x *ActionDetail) GetPaths() []*TouchedPath {
+	if x != nil {
+		return x.Paths
+	}
+	return nil
+}
+
+func (x *ActionDetail) GetChanges() []*FileChange {
+	if x != nil {
+		return x.Changes
+	}
+	return nil
+}
+
+func (x *ActionDetail) GetMaskedValues() int32 {
+	if x != nil {
+		return x.MaskedValues
+	}
+	return 0
+}
+
+// A path, and what an action does to it.
+type TouchedPath struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The path.
+	Target *Target `protobuf:"bytes,1,opt,name=target,proto3" json:"target,omitempty"`
+	// "read", "write", "edit", "append" or "remove".
+	Use string `protobuf:"bytes,2,opt,name=use,proto3" json:"use,omitempty"`
+	// Set when this is another name, such as one through a link, and a rule asks about it.
+	Alias         bool `protobuf:"varint,3,opt,name=alias,proto3" json:"alias,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *TouchedPath) Reset() {
+	*x = TouchedPath{}
+	mi := &file_charter_v1_escalation_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *TouchedPath) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*TouchedPath) ProtoMessage() {}
+
+func (x *TouchedPath) ProtoReflect() protoreflect.Message {
+	mi := &file_charter_v1_escalation_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use TouchedPath.ProtoReflect.Descriptor instead.
+func (*TouchedPath) Descriptor() ([]byte, []int) {
+	return file_charter_v1_escalation_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *TouchedPath) GetTarget() *Target {
+	if x != nil {
+		return x.Target
+	}
+	return nil
+}
+
+func (x *TouchedPath) GetUse() string {
+	if x != nil {
+		return x.Use
+	}
+	return ""
+}
+
+func (x *TouchedPath) GetAlias() bool {
+	if x != nil {
+		return x.Alias
+	}
+	return false
+}
+
+// What an action writes to one file.
+type FileChange struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The file, in the form of Target.path.
+	Path string `protobuf:"bytes,1,opt,name=path,proto3" json:"path,omitempty"`
+	// A unified diff from the text that the action is known to replace. Its lines are numbered within that text.
+	Diff          string `protobuf:"bytes,2,opt,name=diff,proto3" json:"diff,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *FileChange) Reset() {
+	*x = FileChange{}
+	mi := &file_charter_v1_escalation_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *FileChange) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*FileChange) ProtoMessage() {}
+
+func (x *FileChange) ProtoReflect() protoreflect.Message {
+	mi := &file_charter_v1_escalation_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use FileChange.ProtoReflect.Descriptor instead.
+func (*FileChange) Descriptor() ([]byte, []int) {
+	return file_charter_v1_escalation_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *FileChange) GetPath() string {
+	if x != nil {
+		return x.Path
+	}
+	return ""
+}
+
+func (x *FileChange) GetDiff() string {
+	if x != nil {
+		return x.Diff
+	}
+	return ""
+}
+
 // Selects escalations. Only open ones are listed unless include_resolved is set.
 type ListEscalationsRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -390,7 +851,7 @@ type ListEscalationsRequest struct {
 
 func (x *ListEscalationsRequest) Reset() {
 	*x = ListEscalationsRequest{}
-	mi := &file_charter_v1_escalation_proto_msgTypes[1]
+	mi := &file_charter_v1_escalation_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -402,7 +863,7 @@ func (x *ListEscalationsRequest) String() string {
 func (*ListEscalationsRequest) ProtoMessage() {}
 
 func (x *ListEscalationsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_escalation_proto_msgTypes[1]
+	mi := &file_charter_v1_escalation_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -415,7 +876,7 @@ func (x *ListEscalationsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListEscalationsRequest.ProtoReflect.Descriptor instead.
 func (*ListEscalationsRequest) Descriptor() ([]byte, []int) {
-	return file_charter_v1_escalation_proto_rawDescGZIP(), []int{1}
+	return file_charter_v1_escalation_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *ListEscalationsRequest) GetFleet() string {
@@ -473,7 +934,7 @@ type ListEscalationsResponse struct {
 
 func (x *ListEscalationsResponse) Reset() {
 	*x = ListEscalationsResponse{}
-	mi := &file_charter_v1_escalation_proto_msgTypes[2]
+	mi := &file_charter_v1_escalation_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -485,7 +946,7 @@ func (x *ListEscalationsResponse) String() string {
 func (*ListEscalationsResponse) ProtoMessage() {}
 
 func (x *ListEscalationsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_escalation_proto_msgTypes[2]
+	mi := &file_charter_v1_escalation_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -498,7 +959,7 @@ func (x *ListEscalationsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListEscalationsResponse.ProtoReflect.Descriptor instead.
 func (*ListEscalationsResponse) Descriptor() ([]byte, []int) {
-	return file_charter_v1_escalation_proto_rawDescGZIP(), []int{2}
+	return file_charter_v1_escalation_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *ListEscalationsResponse) GetEscalations() []*Escalation {
@@ -526,7 +987,7 @@ type GetEscalationRequest struct {
 
 func (x *GetEscalationRequest) Reset() {
 	*x = GetEscalationRequest{}
-	mi := &file_charter_v1_escalation_proto_msgTypes[3]
+	mi := &file_charter_v1_escalation_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -538,7 +999,7 @@ func (x *GetEscalationRequest) String() string {
 func (*GetEscalationRequest) ProtoMessage() {}
 
 func (x *GetEscalationRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_escalation_proto_msgTypes[3]
+	mi := &file_charter_v1_escalation_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -551,7 +1012,7 @@ func (x *GetEscalationRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetEscalationRequest.ProtoReflect.Descriptor instead.
 func (*GetEscalationRequest) Descriptor() ([]byte, []int) {
-	return file_charter_v1_escalation_proto_rawDescGZIP(), []int{3}
+	return file_charter_v1_escalation_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *GetEscalationRequest) GetId() string {
@@ -561,7 +1022,7 @@ func (x *GetEscalationRequest) GetId() string {
 	return ""
 }
 
-// The escalation as it stands now. Poll it to learn of an answer.
+// The escalation as it stands now.
 type GetEscalationResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The escalation with its present state.
@@ -572,7 +1033,7 @@ type GetEscalationResponse struct {
 
 func (x *GetEscalationResponse) Reset() {
 	*x = GetEscalationResponse{}
-	mi := &file_charter_v1_escalation_proto_msgTypes[4]
+	mi := &file_charter_v1_escalation_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -584,7 +1045,7 @@ func (x *GetEscalationResponse) String() string {
 func (*GetEscalationResponse) ProtoMessage() {}
 
 func (x *GetEscalationResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_escalation_proto_msgTypes[4]
+	mi := &file_charter_v1_escalation_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -597,10 +1058,112 @@ func (x *GetEscalationResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetEscalationResponse.ProtoReflect.Descriptor instead.
 func (*GetEscalationResponse) Descriptor() ([]byte, []int) {
-	return file_charter_v1_escalation_proto_rawDescGZIP(), []int{4}
+	return file_charter_v1_escalation_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *GetEscalationResponse) GetEscalation() *Escalation {
+	if x != nil {
+		return x.Escalation
+	}
+	return nil
+}
+
+// Names an escalation to wait for.
+type WaitForEscalationRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The id that a decision, a verdict or ListEscalations gave.
+	Id string `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	// How long to wait, such as "300s": 30 seconds if unset, and at most an hour. The answer comes
+	// just before the call's own deadline if that is sooner.
+	Timeout       *durationpb.Duration `protobuf:"bytes,2,opt,name=timeout,proto3" json:"timeout,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *WaitForEscalationRequest) Reset() {
+	*x = WaitForEscalationRequest{}
+	mi := &file_charter_v1_escalation_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *WaitForEscalationRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*WaitForEscalationRequest) ProtoMessage() {}
+
+func (x *WaitForEscalationRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_charter_v1_escalation_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use WaitForEscalationRequest.ProtoReflect.Descriptor instead.
+func (*WaitForEscalationRequest) Descriptor() ([]byte, []int) {
+	return file_charter_v1_escalation_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *WaitForEscalationRequest) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *WaitForEscalationRequest) GetTimeout() *durationpb.Duration {
+	if x != nil {
+		return x.Timeout
+	}
+	return nil
+}
+
+// The escalation when the wait ended.
+type WaitForEscalationResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// It is still open if the time ran out. Once an ask is approved, check its action again.
+	Escalation    *Escalation `protobuf:"bytes,1,opt,name=escalation,proto3" json:"escalation,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *WaitForEscalationResponse) Reset() {
+	*x = WaitForEscalationResponse{}
+	mi := &file_charter_v1_escalation_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *WaitForEscalationResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*WaitForEscalationResponse) ProtoMessage() {}
+
+func (x *WaitForEscalationResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_charter_v1_escalation_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use WaitForEscalationResponse.ProtoReflect.Descriptor instead.
+func (*WaitForEscalationResponse) Descriptor() ([]byte, []int) {
+	return file_charter_v1_escalation_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *WaitForEscalationResponse) GetEscalation() *Escalation {
 	if x != nil {
 		return x.Escalation
 	}
@@ -615,14 +1178,16 @@ type ResolveEscalationRequest struct {
 	// The answer, which must suit the escalation's kind.
 	Resolution Resolution `protobuf:"varint,2,opt,name=resolution,proto3,enum=charter.v1.Resolution" json:"resolution,omitempty"`
 	// Why. The agent is shown the reason for a rejection.
-	Reason        string `protobuf:"bytes,3,opt,name=reason,proto3" json:"reason,omitempty"`
+	Reason string `protobuf:"bytes,3,opt,name=reason,proto3" json:"reason,omitempty"`
+	// The shown_digest of the ask that was read, or its first 8 or more digits. An approval is refused if it differs.
+	ShownDigest   string `protobuf:"bytes,4,opt,name=shown_digest,json=shownDigest,proto3" json:"shown_digest,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ResolveEscalationRequest) Reset() {
 	*x = ResolveEscalationRequest{}
-	mi := &file_charter_v1_escalation_proto_msgTypes[5]
+	mi := &file_charter_v1_escalation_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -634,7 +1199,7 @@ func (x *ResolveEscalationRequest) String() string {
 func (*ResolveEscalationRequest) ProtoMessage() {}
 
 func (x *ResolveEscalationRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_escalation_proto_msgTypes[5]
+	mi := &file_charter_v1_escalation_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -647,7 +1212,7 @@ func (x *ResolveEscalationRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ResolveEscalationRequest.ProtoReflect.Descriptor instead.
 func (*ResolveEscalationRequest) Descriptor() ([]byte, []int) {
-	return file_charter_v1_escalation_proto_rawDescGZIP(), []int{5}
+	return file_charter_v1_escalation_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *ResolveEscalationRequest) GetId() string {
@@ -671,10 +1236,17 @@ func (x *ResolveEscalationRequest) GetReason() string {
 	return ""
 }
 
+func (x *ResolveEscalationRequest) GetShownDigest() string {
+	if x != nil {
+		return x.ShownDigest
+	}
+	return ""
+}
+
 // The escalation with its answer recorded.
 type ResolveEscalationResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The escalation with its present state.
+	// The escalation with its present state. An ask stays open until its quorums are met.
 	Escalation    *Escalation `protobuf:"bytes,1,opt,name=escalation,proto3" json:"escalation,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -682,7 +1254,7 @@ type ResolveEscalationResponse struct {
 
 func (x *ResolveEscalationResponse) Reset() {
 	*x = ResolveEscalationResponse{}
-	mi := &file_charter_v1_escalation_proto_msgTypes[6]
+	mi := &file_charter_v1_escalation_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -694,7 +1266,7 @@ func (x *ResolveEscalationResponse) String() string {
 func (*ResolveEscalationResponse) ProtoMessage() {}
 
 func (x *ResolveEscalationResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_escalation_proto_msgTypes[6]
+	mi := &file_charter_v1_escalation_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -707,10 +1279,267 @@ func (x *ResolveEscalationResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ResolveEscalationResponse.ProtoReflect.Descriptor instead.
 func (*ResolveEscalationResponse) Descriptor() ([]byte, []int) {
-	return file_charter_v1_escalation_proto_rawDescGZIP(), []int{6}
+	return file_charter_v1_escalation_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *ResolveEscalationResponse) GetEscalation() *Escalation {
+	if x != nil {
+		return x.Escalation
+	}
+	return nil
+}
+
+// Names escalations that have been seen.
+type AcknowledgeEscalationsRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Their ids, in any fleets that the token reaches.
+	Ids []string `protobuf:"bytes,1,rep,name=ids,proto3" json:"ids,omitempty"`
+	// Why, for the record of each.
+	Reason        string `protobuf:"bytes,2,opt,name=reason,proto3" json:"reason,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AcknowledgeEscalationsRequest) Reset() {
+	*x = AcknowledgeEscalationsRequest{}
+	mi := &file_charter_v1_escalation_proto_msgTypes[14]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AcknowledgeEscalationsRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AcknowledgeEscalationsRequest) ProtoMessage() {}
+
+func (x *AcknowledgeEscalationsRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_charter_v1_escalation_proto_msgTypes[14]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AcknowledgeEscalationsRequest.ProtoReflect.Descriptor instead.
+func (*AcknowledgeEscalationsRequest) Descriptor() ([]byte, []int) {
+	return file_charter_v1_escalation_proto_rawDescGZIP(), []int{14}
+}
+
+func (x *AcknowledgeEscalationsRequest) GetIds() []string {
+	if x != nil {
+		return x.Ids
+	}
+	return nil
+}
+
+func (x *AcknowledgeEscalationsRequest) GetReason() string {
+	if x != nil {
+		return x.Reason
+	}
+	return ""
+}
+
+// What became of each.
+type AcknowledgeEscalationsResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// A result for each id, in order.
+	Results       []*AcknowledgeResult `protobuf:"bytes,1,rep,name=results,proto3" json:"results,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AcknowledgeEscalationsResponse) Reset() {
+	*x = AcknowledgeEscalationsResponse{}
+	mi := &file_charter_v1_escalation_proto_msgTypes[15]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AcknowledgeEscalationsResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AcknowledgeEscalationsResponse) ProtoMessage() {}
+
+func (x *AcknowledgeEscalationsResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_charter_v1_escalation_proto_msgTypes[15]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AcknowledgeEscalationsResponse.ProtoReflect.Descriptor instead.
+func (*AcknowledgeEscalationsResponse) Descriptor() ([]byte, []int) {
+	return file_charter_v1_escalation_proto_rawDescGZIP(), []int{15}
+}
+
+func (x *AcknowledgeEscalationsResponse) GetResults() []*AcknowledgeResult {
+	if x != nil {
+		return x.Results
+	}
+	return nil
+}
+
+// What became of one escalation. With no error it is acknowledged, by this call or an earlier one.
+type AcknowledgeResult struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The id asked for.
+	Id string `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	// The ErrorInfo reason of the refusal.
+	ErrorReason string `protobuf:"bytes,2,opt,name=error_reason,json=errorReason,proto3" json:"error_reason,omitempty"`
+	// The cause of the refusal.
+	ErrorMessage  string `protobuf:"bytes,3,opt,name=error_message,json=errorMessage,proto3" json:"error_message,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AcknowledgeResult) Reset() {
+	*x = AcknowledgeResult{}
+	mi := &file_charter_v1_escalation_proto_msgTypes[16]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AcknowledgeResult) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AcknowledgeResult) ProtoMessage() {}
+
+func (x *AcknowledgeResult) ProtoReflect() protoreflect.Message {
+	mi := &file_charter_v1_escalation_proto_msgTypes[16]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AcknowledgeResult.ProtoReflect.Descriptor instead.
+func (*AcknowledgeResult) Descriptor() ([]byte, []int) {
+	return file_charter_v1_escalation_proto_rawDescGZIP(), []int{16}
+}
+
+func (x *AcknowledgeResult) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *AcknowledgeResult) GetErrorReason() string {
+	if x != nil {
+		return x.ErrorReason
+	}
+	return ""
+}
+
+func (x *AcknowledgeResult) GetErrorMessage() string {
+	if x != nil {
+		return x.ErrorMessage
+	}
+	return ""
+}
+
+// Names a confirmation. Once it is declined, a repeat of its action asks again.
+type DeclineConfirmationRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The id that the decision gave.
+	Id            string `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DeclineConfirmationRequest) Reset() {
+	*x = DeclineConfirmationRequest{}
+	mi := &file_charter_v1_escalation_proto_msgTypes[17]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DeclineConfirmationRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DeclineConfirmationRequest) ProtoMessage() {}
+
+func (x *DeclineConfirmationRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_charter_v1_escalation_proto_msgTypes[17]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DeclineConfirmationRequest.ProtoReflect.Descriptor instead.
+func (*DeclineConfirmationRequest) Descriptor() ([]byte, []int) {
+	return file_charter_v1_escalation_proto_rawDescGZIP(), []int{17}
+}
+
+func (x *DeclineConfirmationRequest) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+// The confirmation afterwards.
+type DeclineConfirmationResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// It is rejected, unless it had been closed before.
+	Escalation    *Escalation `protobuf:"bytes,1,opt,name=escalation,proto3" json:"escalation,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DeclineConfirmationResponse) Reset() {
+	*x = DeclineConfirmationResponse{}
+	mi := &file_charter_v1_escalation_proto_msgTypes[18]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DeclineConfirmationResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DeclineConfirmationResponse) ProtoMessage() {}
+
+func (x *DeclineConfirmationResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_charter_v1_escalation_proto_msgTypes[18]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DeclineConfirmationResponse.ProtoReflect.Descriptor instead.
+func (*DeclineConfirmationResponse) Descriptor() ([]byte, []int) {
+	return file_charter_v1_escalation_proto_rawDescGZIP(), []int{18}
+}
+
+func (x *DeclineConfirmationResponse) GetEscalation() *Escalation {
 	if x != nil {
 		return x.Escalation
 	}
@@ -722,7 +1551,7 @@ var File_charter_v1_escalation_proto protoreflect.FileDescriptor
 const file_charter_v1_escalation_proto_rawDesc = "" +
 	"\n" +
 	"\x1bcharter/v1/escalation.proto\x12\n" +
-	"charter.v1\x1a\x17charter/v1/action.proto\x1a\x17charter/v1/limits.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x95\x04\n" +
+	"charter.v1\x1a\x17charter/v1/action.proto\x1a\x17charter/v1/limits.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x8a\b\n" +
 	"\n" +
 	"Escalation\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x14\n" +
@@ -743,7 +1572,47 @@ const file_charter_v1_escalation_proto_rawDesc = "" +
 	"resolvedAt\x12\x16\n" +
 	"\x06reason\x18\r \x01(\tR\x06reason\x129\n" +
 	"\n" +
-	"expires_at\x18\x0e \x01(\v2\x1a.google.protobuf.TimestampR\texpiresAt\"\x86\x02\n" +
+	"expires_at\x18\x0e \x01(\v2\x1a.google.protobuf.TimestampR\texpiresAt\x12\x1d\n" +
+	"\n" +
+	"started_by\x18\x0f \x01(\tR\tstartedBy\x12\x12\n" +
+	"\x04task\x18\x10 \x01(\tR\x04task\x12\x1a\n" +
+	"\brevision\x18\x11 \x01(\x03R\brevision\x12\x18\n" +
+	"\aconfirm\x18\x12 \x01(\bR\aconfirm\x120\n" +
+	"\tapprovers\x18\x13 \x03(\v2\x12.charter.v1.QuorumR\tapprovers\x120\n" +
+	"\x05votes\x18\x14 \x03(\v2\x1a.charter.v1.EscalationVoteR\x05votes\x12D\n" +
+	"\x10session_ended_at\x18\x15 \x01(\v2\x1a.google.protobuf.TimestampR\x0esessionEndedAt\x127\n" +
+	"\tlapses_at\x18\x16 \x01(\v2\x1a.google.protobuf.TimestampR\blapsesAt\x12!\n" +
+	"\fshown_digest\x18\x17 \x01(\tR\vshownDigest\x12\x1e\n" +
+	"\n" +
+	"approvable\x18\x18 \x01(\bR\n" +
+	"approvable\x122\n" +
+	"\x15not_approvable_reason\x18\x19 \x01(\tR\x13notApprovableReason\x120\n" +
+	"\x06detail\x18\x1a \x01(\v2\x18.charter.v1.ActionDetailR\x06detail\"Y\n" +
+	"\x06Quorum\x12\x16\n" +
+	"\x06quorum\x18\x01 \x01(\x05R\x06quorum\x12\x16\n" +
+	"\x06groups\x18\x02 \x03(\tR\x06groups\x12\x1f\n" +
+	"\vapproved_by\x18\x03 \x03(\tR\n" +
+	"approvedBy\"\xdc\x01\n" +
+	"\x0eEscalationVote\x12\x1c\n" +
+	"\tprincipal\x18\x01 \x01(\tR\tprincipal\x125\n" +
+	"\bvoted_at\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\avotedAt\x12\x16\n" +
+	"\x06reason\x18\x03 \x01(\tR\x06reason\x12\x1b\n" +
+	"\tissued_by\x18\x04 \x01(\tR\bissuedBy\x12\x1b\n" +
+	"\tsigned_on\x18\x05 \x01(\bR\bsignedOn\x12#\n" +
+	"\rshares_issuer\x18\x06 \x01(\bR\fsharesIssuer\"\xc5\x01\n" +
+	"\fActionDetail\x12/\n" +
+	"\areasons\x18\x01 \x03(\v2\x15.charter.v1.ViolationR\areasons\x12-\n" +
+	"\x05paths\x18\x02 \x03(\v2\x17.charter.v1.TouchedPathR\x05paths\x120\n" +
+	"\achanges\x18\x03 \x03(\v2\x16.charter.v1.FileChangeR\achanges\x12#\n" +
+	"\rmasked_values\x18\x04 \x01(\x05R\fmaskedValues\"a\n" +
+	"\vTouchedPath\x12*\n" +
+	"\x06target\x18\x01 \x01(\v2\x12.charter.v1.TargetR\x06target\x12\x10\n" +
+	"\x03use\x18\x02 \x01(\tR\x03use\x12\x14\n" +
+	"\x05alias\x18\x03 \x01(\bR\x05alias\"4\n" +
+	"\n" +
+	"FileChange\x12\x12\n" +
+	"\x04path\x18\x01 \x01(\tR\x04path\x12\x12\n" +
+	"\x04diff\x18\x02 \x01(\tR\x04diff\"\x86\x02\n" +
 	"\x16ListEscalationsRequest\x12\x1a\n" +
 	"\x05fleet\x18\x01 \x01(\tB\x04\xe8\x8d\x19?R\x05fleet\x126\n" +
 	"\x05kinds\x18\x02 \x03(\x0e2\x1a.charter.v1.EscalationKindB\x04\xf0\x8d\x19\x10R\x05kinds\x12#\n" +
@@ -761,14 +1630,37 @@ const file_charter_v1_escalation_proto_rawDesc = "" +
 	"\x15GetEscalationResponse\x126\n" +
 	"\n" +
 	"escalation\x18\x01 \x01(\v2\x16.charter.v1.EscalationR\n" +
-	"escalation\"\x91\x01\n" +
+	"escalation\"i\n" +
+	"\x18WaitForEscalationRequest\x12\x18\n" +
+	"\x02id\x18\x01 \x01(\tB\b\xe0\x8d\x19\x01\xe8\x8d\x19@R\x02id\x123\n" +
+	"\atimeout\x18\x02 \x01(\v2\x19.google.protobuf.DurationR\atimeout\"S\n" +
+	"\x19WaitForEscalationResponse\x126\n" +
+	"\n" +
+	"escalation\x18\x01 \x01(\v2\x16.charter.v1.EscalationR\n" +
+	"escalation\"\xbb\x01\n" +
 	"\x18ResolveEscalationRequest\x12\x18\n" +
 	"\x02id\x18\x01 \x01(\tB\b\xe0\x8d\x19\x01\xe8\x8d\x19@R\x02id\x12<\n" +
 	"\n" +
 	"resolution\x18\x02 \x01(\x0e2\x16.charter.v1.ResolutionB\x04\xe0\x8d\x19\x01R\n" +
 	"resolution\x12\x1d\n" +
-	"\x06reason\x18\x03 \x01(\tB\x05\xe8\x8d\x19\x80 R\x06reason\"S\n" +
+	"\x06reason\x18\x03 \x01(\tB\x05\xe8\x8d\x19\x80 R\x06reason\x12(\n" +
+	"\fshown_digest\x18\x04 \x01(\tB\x05\xe8\x8d\x19\x80\x01R\vshownDigest\"S\n" +
 	"\x19ResolveEscalationResponse\x126\n" +
+	"\n" +
+	"escalation\x18\x01 \x01(\v2\x16.charter.v1.EscalationR\n" +
+	"escalation\"_\n" +
+	"\x1dAcknowledgeEscalationsRequest\x12\x1f\n" +
+	"\x03ids\x18\x01 \x03(\tB\r\xe0\x8d\x19\x01\xe8\x8d\x19@\xf0\x8d\x19\xe8\aR\x03ids\x12\x1d\n" +
+	"\x06reason\x18\x02 \x01(\tB\x05\xe8\x8d\x19\x80 R\x06reason\"Y\n" +
+	"\x1eAcknowledgeEscalationsResponse\x127\n" +
+	"\aresults\x18\x01 \x03(\v2\x1d.charter.v1.AcknowledgeResultR\aresults\"k\n" +
+	"\x11AcknowledgeResult\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\x12!\n" +
+	"\ferror_reason\x18\x02 \x01(\tR\verrorReason\x12#\n" +
+	"\rerror_message\x18\x03 \x01(\tR\ferrorMessage\"6\n" +
+	"\x1aDeclineConfirmationRequest\x12\x18\n" +
+	"\x02id\x18\x01 \x01(\tB\b\xe0\x8d\x19\x01\xe8\x8d\x19@R\x02id\"U\n" +
+	"\x1bDeclineConfirmationResponse\x126\n" +
 	"\n" +
 	"escalation\x18\x01 \x01(\v2\x16.charter.v1.EscalationR\n" +
 	"escalation*\xbe\x01\n" +
@@ -778,7 +1670,7 @@ const file_charter_v1_escalation_proto_rawDesc = "" +
 	"\x14ESCALATION_KIND_HALT\x10\x02\x12\x1d\n" +
 	"\x19ESCALATION_KIND_VIOLATION\x10\x03\x12\x1e\n" +
 	"\x1aESCALATION_KIND_UNVERIFIED\x10\x04\x12\x19\n" +
-	"\x15ESCALATION_KIND_DRIFT\x10\x05*\xe8\x01\n" +
+	"\x15ESCALATION_KIND_DRIFT\x10\x05*\x85\x02\n" +
 	"\x0fEscalationState\x12 \n" +
 	"\x1cESCALATION_STATE_UNSPECIFIED\x10\x00\x12\x19\n" +
 	"\x15ESCALATION_STATE_OPEN\x10\x01\x12\x1d\n" +
@@ -786,17 +1678,21 @@ const file_charter_v1_escalation_proto_rawDesc = "" +
 	"\x19ESCALATION_STATE_REJECTED\x10\x03\x12!\n" +
 	"\x1dESCALATION_STATE_ACKNOWLEDGED\x10\x04\x12\x19\n" +
 	"\x15ESCALATION_STATE_USED\x10\x05\x12\x1c\n" +
-	"\x18ESCALATION_STATE_EXPIRED\x10\x06*s\n" +
+	"\x18ESCALATION_STATE_EXPIRED\x10\x06\x12\x1b\n" +
+	"\x17ESCALATION_STATE_LAPSED\x10\a*s\n" +
 	"\n" +
 	"Resolution\x12\x1a\n" +
 	"\x16RESOLUTION_UNSPECIFIED\x10\x00\x12\x16\n" +
 	"\x12RESOLUTION_APPROVE\x10\x01\x12\x15\n" +
 	"\x11RESOLUTION_REJECT\x10\x02\x12\x1a\n" +
-	"\x16RESOLUTION_ACKNOWLEDGE\x10\x032\xb6\x02\n" +
+	"\x16RESOLUTION_ACKNOWLEDGE\x10\x032\x80\x05\n" +
 	"\x11EscalationService\x12_\n" +
 	"\x0fListEscalations\x12\".charter.v1.ListEscalationsRequest\x1a#.charter.v1.ListEscalationsResponse\"\x03\x90\x02\x01\x12Y\n" +
 	"\rGetEscalation\x12 .charter.v1.GetEscalationRequest\x1a!.charter.v1.GetEscalationResponse\"\x03\x90\x02\x01\x12e\n" +
-	"\x11ResolveEscalation\x12$.charter.v1.ResolveEscalationRequest\x1a%.charter.v1.ResolveEscalationResponse\"\x03\x90\x02\x02BBZ@github.com/charter-governance/charter/proto/charter/v1;charterv1b\x06proto3"
+	"\x11WaitForEscalation\x12$.charter.v1.WaitForEscalationRequest\x1a%.charter.v1.WaitForEscalationResponse\"\x03\x90\x02\x01\x12e\n" +
+	"\x11ResolveEscalation\x12$.charter.v1.ResolveEscalationRequest\x1a%.charter.v1.ResolveEscalationResponse\"\x03\x90\x02\x02\x12t\n" +
+	"\x16AcknowledgeEscalations\x12).charter.v1.AcknowledgeEscalationsRequest\x1a*.charter.v1.AcknowledgeEscalationsResponse\"\x03\x90\x02\x02\x12k\n" +
+	"\x13DeclineConfirmation\x12&.charter.v1.DeclineConfirmationRequest\x1a'.charter.v1.DeclineConfirmationResponse\"\x03\x90\x02\x02BBZ@github.com/charter-governance/charter/proto/charter/v1;charterv1b\x06proto3"
 
 var (
 	file_charter_v1_escalation_proto_rawDescOnce sync.Once
@@ -811,44 +1707,79 @@ func file_charter_v1_escalation_proto_rawDescGZIP() []byte {
 }
 
 var file_charter_v1_escalation_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
-var file_charter_v1_escalation_proto_msgTypes = make([]protoimpl.MessageInfo, 7)
+var file_charter_v1_escalation_proto_msgTypes = make([]protoimpl.MessageInfo, 19)
 var file_charter_v1_escalation_proto_goTypes = []any{
-	(EscalationKind)(0),               // 0: charter.v1.EscalationKind
-	(EscalationState)(0),              // 1: charter.v1.EscalationState
-	(Resolution)(0),                   // 2: charter.v1.Resolution
-	(*Escalation)(nil),                // 3: charter.v1.Escalation
-	(*ListEscalationsRequest)(nil),    // 4: charter.v1.ListEscalationsRequest
-	(*ListEscalationsResponse)(nil),   // 5: charter.v1.ListEscalationsResponse
-	(*GetEscalationRequest)(nil),      // 6: charter.v1.GetEscalationRequest
-	(*GetEscalationResponse)(nil),     // 7: charter.v1.GetEscalationResponse
-	(*ResolveEscalationRequest)(nil),  // 8: charter.v1.ResolveEscalationRequest
-	(*ResolveEscalationResponse)(nil), // 9: charter.v1.ResolveEscalationResponse
-	(*Action)(nil),                    // 10: charter.v1.Action
-	(*timestamppb.Timestamp)(nil),     // 11: google.protobuf.Timestamp
+	(EscalationKind)(0),                    // 0: charter.v1.EscalationKind
+	(EscalationState)(0),                   // 1: charter.v1.EscalationState
+	(Resolution)(0),                        // 2: charter.v1.Resolution
+	(*Escalation)(nil),                     // 3: charter.v1.Escalation
+	(*Quorum)(nil),                         // 4: charter.v1.Quorum
+	(*EscalationVote)(nil),                 // 5: charter.v1.EscalationVote
+	(*ActionDetail)(nil),                   // 6: charter.v1.ActionDetail
+	(*TouchedPath)(nil),                    // 7: charter.v1.TouchedPath
+	(*FileChange)(nil),                     // 8: charter.v1.FileChange
+	(*ListEscalationsRequest)(nil),         // 9: charter.v1.ListEscalationsRequest
+	(*ListEscalationsResponse)(nil),        // 10: charter.v1.ListEscalationsResponse
+	(*GetEscalationRequest)(nil),           // 11: charter.v1.GetEscalationRequest
+	(*GetEscalationResponse)(nil),          // 12: charter.v1.GetEscalationResponse
+	(*WaitForEscalationRequest)(nil),       // 13: charter.v1.WaitForEscalationRequest
+	(*WaitForEscalationResponse)(nil),      // 14: charter.v1.WaitForEscalationResponse
+	(*ResolveEscalationRequest)(nil),       // 15: charter.v1.ResolveEscalationRequest
+	(*ResolveEscalationResponse)(nil),      // 16: charter.v1.ResolveEscalationResponse
+	(*AcknowledgeEscalationsRequest)(nil),  // 17: charter.v1.AcknowledgeEscalationsRequest
+	(*AcknowledgeEscalationsResponse)(nil), // 18: charter.v1.AcknowledgeEscalationsResponse
+	(*AcknowledgeResult)(nil),              // 19: charter.v1.AcknowledgeResult
+	(*DeclineConfirmationRequest)(nil),     // 20: charter.v1.DeclineConfirmationRequest
+	(*DeclineConfirmationResponse)(nil),    // 21: charter.v1.DeclineConfirmationResponse
+	(*Action)(nil),                         // 22: charter.v1.Action
+	(*timestamppb.Timestamp)(nil),          // 23: google.protobuf.Timestamp
+	(*Violation)(nil),                      // 24: charter.v1.Violation
+	(*Target)(nil),                         // 25: charter.v1.Target
+	(*durationpb.Duration)(nil),            // 26: google.protobuf.Duration
 }
 var file_charter_v1_escalation_proto_depIdxs = []int32{
 	0,  // 0: charter.v1.Escalation.kind:type_name -> charter.v1.EscalationKind
 	1,  // 1: charter.v1.Escalation.state:type_name -> charter.v1.EscalationState
-	10, // 2: charter.v1.Escalation.action:type_name -> charter.v1.Action
-	11, // 3: charter.v1.Escalation.raised_at:type_name -> google.protobuf.Timestamp
-	11, // 4: charter.v1.Escalation.resolved_at:type_name -> google.protobuf.Timestamp
-	11, // 5: charter.v1.Escalation.expires_at:type_name -> google.protobuf.Timestamp
-	0,  // 6: charter.v1.ListEscalationsRequest.kinds:type_name -> charter.v1.EscalationKind
-	3,  // 7: charter.v1.ListEscalationsResponse.escalations:type_name -> charter.v1.Escalation
-	3,  // 8: charter.v1.GetEscalationResponse.escalation:type_name -> charter.v1.Escalation
-	2,  // 9: charter.v1.ResolveEscalationRequest.resolution:type_name -> charter.v1.Resolution
-	3,  // 10: charter.v1.ResolveEscalationResponse.escalation:type_name -> charter.v1.Escalation
-	4,  // 11: charter.v1.EscalationService.ListEscalations:input_type -> charter.v1.ListEscalationsRequest
-	6,  // 12: charter.v1.EscalationService.GetEscalation:input_type -> charter.v1.GetEscalationRequest
-	8,  // 13: charter.v1.EscalationService.ResolveEscalation:input_type -> charter.v1.ResolveEscalationRequest
-	5,  // 14: charter.v1.EscalationService.ListEscalations:output_type -> charter.v1.ListEscalationsResponse
-	7,  // 15: charter.v1.EscalationService.GetEscalation:output_type -> charter.v1.GetEscalationResponse
-	9,  // 16: charter.v1.EscalationService.ResolveEscalation:output_type -> charter.v1.ResolveEscalationResponse
-	14, // [14:17] is the sub-list for method output_type
-	11, // [11:14] is the sub-list for method input_type
-	11, // [11:11] is the sub-list for extension type_name
-	11, // [11:11] is the sub-list for extension extendee
-	0,  // [0:11] is the sub-list for field type_name
+	22, // 2: charter.v1.Escalation.action:type_name -> charter.v1.Action
+	23, // 3: charter.v1.Escalation.raised_at:type_name -> google.protobuf.Timestamp
+	23, // 4: charter.v1.Escalation.resolved_at:type_name -> google.protobuf.Timestamp
+	23, // 5: charter.v1.Escalation.expires_at:type_name -> google.protobuf.Timestamp
+	4,  // 6: charter.v1.Escalation.approvers:type_name -> charter.v1.Quorum
+	5,  // 7: charter.v1.Escalation.votes:type_name -> charter.v1.EscalationVote
+	23, // 8: charter.v1.Escalation.session_ended_at:type_name -> google.protobuf.Timestamp
+	23, // 9: charter.v1.Escalation.lapses_at:type_name -> google.protobuf.Timestamp
+	6,  // 10: charter.v1.Escalation.detail:type_name -> charter.v1.ActionDetail
+	23, // 11: charter.v1.EscalationVote.voted_at:type_name -> google.protobuf.Timestamp
+	24, // 12: charter.v1.ActionDetail.reasons:type_name -> charter.v1.Violation
+	7,  // 13: charter.v1.ActionDetail.paths:type_name -> charter.v1.TouchedPath
+	8,  // 14: charter.v1.ActionDetail.changes:type_name -> charter.v1.FileChange
+	25, // 15: charter.v1.TouchedPath.target:type_name -> charter.v1.Target
+	0,  // 16: charter.v1.ListEscalationsRequest.kinds:type_name -> charter.v1.EscalationKind
+	3,  // 17: charter.v1.ListEscalationsResponse.escalations:type_name -> charter.v1.Escalation
+	3,  // 18: charter.v1.GetEscalationResponse.escalation:type_name -> charter.v1.Escalation
+	26, // 19: charter.v1.WaitForEscalationRequest.timeout:type_name -> google.protobuf.Duration
+	3,  // 20: charter.v1.WaitForEscalationResponse.escalation:type_name -> charter.v1.Escalation
+	2,  // 21: charter.v1.ResolveEscalationRequest.resolution:type_name -> charter.v1.Resolution
+	3,  // 22: charter.v1.ResolveEscalationResponse.escalation:type_name -> charter.v1.Escalation
+	19, // 23: charter.v1.AcknowledgeEscalationsResponse.results:type_name -> charter.v1.AcknowledgeResult
+	3,  // 24: charter.v1.DeclineConfirmationResponse.escalation:type_name -> charter.v1.Escalation
+	9,  // 25: charter.v1.EscalationService.ListEscalations:input_type -> charter.v1.ListEscalationsRequest
+	11, // 26: charter.v1.EscalationService.GetEscalation:input_type -> charter.v1.GetEscalationRequest
+	13, // 27: charter.v1.EscalationService.WaitForEscalation:input_type -> charter.v1.WaitForEscalationRequest
+	15, // 28: charter.v1.EscalationService.ResolveEscalation:input_type -> charter.v1.ResolveEscalationRequest
+	17, // 29: charter.v1.EscalationService.AcknowledgeEscalations:input_type -> charter.v1.AcknowledgeEscalationsRequest
+	20, // 30: charter.v1.EscalationService.DeclineConfirmation:input_type -> charter.v1.DeclineConfirmationRequest
+	10, // 31: charter.v1.EscalationService.ListEscalations:output_type -> charter.v1.ListEscalationsResponse
+	12, // 32: charter.v1.EscalationService.GetEscalation:output_type -> charter.v1.GetEscalationResponse
+	14, // 33: charter.v1.EscalationService.WaitForEscalation:output_type -> charter.v1.WaitForEscalationResponse
+	16, // 34: charter.v1.EscalationService.ResolveEscalation:output_type -> charter.v1.ResolveEscalationResponse
+	18, // 35: charter.v1.EscalationService.AcknowledgeEscalations:output_type -> charter.v1.AcknowledgeEscalationsResponse
+	21, // 36: charter.v1.EscalationService.DeclineConfirmation:output_type -> charter.v1.DeclineConfirmationResponse
+	31, // [31:37] is the sub-list for method output_type
+	25, // [25:31] is the sub-list for method input_type
+	25, // [25:25] is the sub-list for extension type_name
+	25, // [25:25] is the sub-list for extension extendee
+	0,  // [0:25] is the sub-list for field type_name
 }
 
 func init() { file_charter_v1_escalation_proto_init() }
@@ -864,7 +1795,7 @@ func file_charter_v1_escalation_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_charter_v1_escalation_proto_rawDesc), len(file_charter_v1_escalation_proto_rawDesc)),
 			NumEnums:      3,
-			NumMessages:   7,
+			NumMessages:   19,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -19,23 +19,33 @@ import (
 const _ = grpc.SupportPackageIsVersion9
 
 const (
-	EscalationService_ListEscalations_FullMethodName   = "/charter.v1.EscalationService/ListEscalations"
-	EscalationService_GetEscalation_FullMethodName     = "/charter.v1.EscalationService/GetEscalation"
-	EscalationService_ResolveEscalation_FullMethodName = "/charter.v1.EscalationService/ResolveEscalation"
+	EscalationService_ListEscalations_FullMethodName        = "/charter.v1.EscalationService/ListEscalations"
+	EscalationService_GetEscalation_FullMethodName          = "/charter.v1.EscalationService/GetEscalation"
+	EscalationService_WaitForEscalation_FullMethodName      = "/charter.v1.EscalationService/WaitForEscalation"
+	EscalationService_ResolveEscalation_FullMethodName      = "/charter.v1.EscalationService/ResolveEscalation"
+	EscalationService_AcknowledgeEscalations_FullMethodName = "/charter.v1.EscalationService/AcknowledgeEscalations"
+	EscalationService_DeclineConfirmation_FullMethodName    = "/charter.v1.EscalationService/DeclineConfirmation"
 )
 
 // EscalationServiceClient is the client API for EscalationService service.
 //
 // For semantics around ctx use and closing/ending streaming RPCs, please refer to https://pkg.go.dev/google.golang.org/grpc/?tab=doc#ClientConn.NewStream.
 //
-// What a person must see. No other RPC waits for one.
+// What a person must see. Only WaitForEscalation waits for one.
 type EscalationServiceClient interface {
 	// Lists escalations, oldest first, across fleets.
 	ListEscalations(ctx context.Context, in *ListEscalationsRequest, opts ...grpc.CallOption) (*ListEscalationsResponse, error)
-	// Returns one escalation.
+	// Returns one escalation, with the whole action of an open ask.
 	GetEscalation(ctx context.Context, in *GetEscalationRequest, opts ...grpc.CallOption) (*GetEscalationResponse, error)
-	// Answers an escalation. Repeating the answer changes nothing. For approvers.
+	// Returns an escalation once it is no longer open, or as it stands when the time is up.
+	WaitForEscalation(ctx context.Context, in *WaitForEscalationRequest, opts ...grpc.CallOption) (*WaitForEscalationResponse, error)
+	// Answers an escalation. Repeating the answer changes nothing. For approvers. In their own
+	// sessions, a member may approve a confirmation and reject any ask.
 	ResolveEscalation(ctx context.Context, in *ResolveEscalationRequest, opts ...grpc.CallOption) (*ResolveEscalationResponse, error)
+	// Closes many violations, unverified reports and drifts as seen, each on its own. For approvers.
+	AcknowledgeEscalations(ctx context.Context, in *AcknowledgeEscalationsRequest, opts ...grpc.CallOption) (*AcknowledgeEscalationsResponse, error)
+	// Closes a confirmation that the caller put to the session's own person, who said no. For orchestrators.
+	DeclineConfirmation(ctx context.Context, in *DeclineConfirmationRequest, opts ...grpc.CallOption) (*DeclineConfirmationResponse, error)
 }
 
 type escalationServiceClient struct {
@@ -66,6 +76,16 @@ func (c *escalationServiceClient) GetEscalation(ctx context.Context, in *GetEsca
 	return out, nil
 }
 
+func (c *escalationServiceClient) WaitForEscalation(ctx context.Context, in *WaitForEscalationRequest, opts ...grpc.CallOption) (*WaitForEscalationResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(WaitForEscalationResponse)
+	err := c.cc.Invoke(ctx, EscalationService_WaitForEscalation_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 func (c *escalationServiceClient) ResolveEscalation(ctx context.Context, in *ResolveEscalationRequest, opts ...grpc.CallOption) (*ResolveEscalationResponse, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(ResolveEscalationResponse)
@@ -76,18 +96,45 @@ func (c *escalationServiceClient) ResolveEscalation(ctx context.Context, in *Res
 	return out, nil
 }
 
+func (c *escalationServiceClient) AcknowledgeEscalations(ctx context.Context, in *AcknowledgeEscalationsRequest, opts ...grpc.CallOption) (*AcknowledgeEscalationsResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(AcknowledgeEscalationsResponse)
+	err := c.cc.Invoke(ctx, EscalationService_AcknowledgeEscalations_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *escalationServiceClient) DeclineConfirmation(ctx context.Context, in *DeclineConfirmationRequest, opts ...grpc.CallOption) (*DeclineConfirmationResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(DeclineConfirmationResponse)
+	err := c.cc.Invoke(ctx, EscalationService_DeclineConfirmation_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 // EscalationServiceServer is the server API for EscalationService service.
 // All implementations must embed UnimplementedEscalationServiceServer
 // for forward compatibility.
 //
-// What a person must see. No other RPC waits for one.
+// What a person must see. Only WaitForEscalation waits for one.
 type EscalationServiceServer interface {
 	// Lists escalations, oldest first, across fleets.
 	ListEscalations(context.Context, *ListEscalationsRequest) (*ListEscalationsResponse, error)
-	// Returns one escalation.
+	// Returns one escalation, with the whole action of an open ask.
 	GetEscalation(context.Context, *GetEscalationRequest) (*GetEscalationResponse, error)
-	// Answers an escalation. Repeating the answer changes nothing. For approvers.
+	// Returns an escalation once it is no longer open, or as it stands when the time is up.
+	WaitForEscalation(context.Context, *WaitForEscalationRequest) (*WaitForEscalationResponse, error)
+	// Answers an escalation. Repeating the answer changes nothing. For approvers. In their own
+	// sessions, a member may approve a confirmation and reject any ask.
 	ResolveEscalation(context.Context, *ResolveEscalationRequest) (*ResolveEscalationResponse, error)
+	// Closes many violations, unverified reports and drifts as seen, each on its own. For approvers.
+	AcknowledgeEscalations(context.Context, *AcknowledgeEscalationsRequest) (*AcknowledgeEscalationsResponse, error)
+	// Closes a confirmation that the caller put to the session's own person, who said no. For orchestrators.
+	DeclineConfirmation(context.Context, *DeclineConfirmationRequest) (*DeclineConfirmationResponse, error)
 	mustEmbedUnimplementedEscalationServiceServer()
 }
 
@@ -104,8 +151,17 @@ func (UnimplementedEscalationServiceServer) ListEscalations(context.Context, *Li
 func (UnimplementedEscalationServiceServer) GetEscalation(context.Context, *GetEscalationRequest) (*GetEscalationResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method GetEscalation not implemented")
 }
+func (UnimplementedEscalationServiceServer) WaitForEscalation(context.Context, *WaitForEscalationRequest) (*WaitForEscalationResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method WaitForEscalation not implemented")
+}
 func (UnimplementedEscalationServiceServer) ResolveEscalation(context.Context, *ResolveEscalationRequest) (*ResolveEscalationResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method ResolveEscalation not implemented")
+}
+func (UnimplementedEscalationServiceServer) AcknowledgeEscalations(context.Context, *AcknowledgeEscalationsRequest) (*AcknowledgeEscalationsResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method AcknowledgeEscalations not implemented")
+}
+func (UnimplementedEscalationServiceServer) DeclineConfirmation(context.Context, *DeclineConfirmationRequest) (*DeclineConfirmationResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method DeclineConfirmation not implemented")
 }
 func (UnimplementedEscalationServiceServer) mustEmbedUnimplementedEscalationServiceServer() {}
 func (UnimplementedEscalationServiceServer) testEmbeddedByValue()                           {}
@@ -164,6 +220,24 @@ func _EscalationService_GetEscalation_Handler(srv interface{}, ctx context.Conte
 	return interceptor(ctx, in, info, handler)
 }
 
+func _EscalationService_WaitForEscalation_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(WaitForEscalationRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(EscalationServiceServer).WaitForEscalation(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: EscalationService_WaitForEscalation_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(EscalationServiceServer).WaitForEscalation(ctx, req.(*WaitForEscalationRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 func _EscalationService_ResolveEscalation_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(ResolveEscalationRequest)
 	if err := dec(in); err != nil {
@@ -178,6 +252,42 @@ func _EscalationService_ResolveEscalation_Handler(srv interface{}, ctx context.C
 	}
 	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
 		return srv.(EscalationServiceServer).ResolveEscalation(ctx, req.(*ResolveEscalationRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _EscalationService_AcknowledgeEscalations_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(AcknowledgeEscalationsRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(EscalationServiceServer).AcknowledgeEscalations(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: EscalationService_AcknowledgeEscalations_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(EscalationServiceServer).AcknowledgeEscalations(ctx, req.(*AcknowledgeEscalationsRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _EscalationService_DeclineConfirmation_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(DeclineConfirmationRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(EscalationServiceServer).DeclineConfirmation(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: EscalationService_DeclineConfirmation_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(EscalationServiceServer).DeclineConfirmation(ctx, req.(*DeclineConfirmationRequest))
 	}
 	return interceptor(ctx, in, info, handler)
 }
@@ -198,8 +308,20 @@ var EscalationService_ServiceDesc = grpc.ServiceDesc{
 			Handler:    _EscalationService_GetEscalation_Handler,
 		},
 		{
+			MethodName: "WaitForEscalation",
+			Handler:    _EscalationService_WaitForEscalation_Handler,
+		},
+		{
 			MethodName: "ResolveEscalation",
 			Handler:    _EscalationService_ResolveEscalation_Handler,
+		},
+		{
+			MethodName: "AcknowledgeEscalations",
+			Handler:    _EscalationService_AcknowledgeEscalations_Handler,
+		},
+		{
+			MethodName: "DeclineConfirmation",
+			Handler:    _EscalationService_DeclineConfirmation_Handler,
 		},
 	},
 	Streams:  []grpc.StreamDesc{},

@@ -684,7 +684,17 @@ type EscalationRaisedEvent struct {
 	// The masked action, if an action raised it.
 	Action *Action `protobuf:"bytes,6,opt,name=action,proto3" json:"action,omitempty"`
 	// For an ask, the digest of the exact action and rules that an approval would cover.
-	ActionDigest  string `protobuf:"bytes,7,opt,name=action_digest,json=actionDigest,proto3" json:"action_digest,omitempty"`
+	ActionDigest string `protobuf:"bytes,7,opt,name=action_digest,json=actionDigest,proto3" json:"action_digest,omitempty"`
+	// The revision that judged the action, if that was recorded.
+	Revision int64 `protobuf:"varint,8,opt,name=revision,proto3" json:"revision,omitempty"`
+	// Set on an ask that the session's own person may approve.
+	Confirm bool `protobuf:"varint,9,opt,name=confirm,proto3" json:"confirm,omitempty"`
+	// The quorums that an ask needs.
+	Approvers []*Quorum `protobuf:"bytes,10,rep,name=approvers,proto3" json:"approvers,omitempty"`
+	// The digest of the whole action that an ask shows. Only GetEscalation gives that action.
+	ShownDigest string `protobuf:"bytes,11,opt,name=shown_digest,json=shownDigest,proto3" json:"shown_digest,omitempty"`
+	// Why an ask's action cannot be shown whole, if it cannot.
+	Unshown       string `protobuf:"bytes,12,opt,name=unshown,proto3" json:"unshown,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -768,6 +778,132 @@ func (x *EscalationRaisedEvent) GetActionDigest() string {
 	return ""
 }
 
+func (x *EscalationRaisedEvent) GetRevision() int64 {
+	if x != nil {
+		return x.Revision
+	}
+	return 0
+}
+
+func (x *EscalationRaisedEvent) GetConfirm() bool {
+	if x != nil {
+		return x.Confirm
+	}
+	return false
+}
+
+func (x *EscalationRaisedEvent) GetApprovers() []*Quorum {
+	if x != nil {
+		return x.Approvers
+	}
+	return nil
+}
+
+func (x *EscalationRaisedEvent) GetShownDigest() string {
+	if x != nil {
+		return x.ShownDigest
+	}
+	return ""
+}
+
+func (x *EscalationRaisedEvent) GetUnshown() string {
+	if x != nil {
+		return x.Unshown
+	}
+	return ""
+}
+
+// One approver's yes to an ask that needs a quorum.
+type EscalationVotedEvent struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The id under which the ask was raised.
+	Id string `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	// The role that the actor had at the time.
+	Role Role `protobuf:"varint,2,opt,name=role,proto3,enum=charter.v1.Role" json:"role,omitempty"`
+	// The groups that they were in.
+	Groups []string `protobuf:"bytes,3,rep,name=groups,proto3" json:"groups,omitempty"`
+	// Why, in their words.
+	Reason string `protobuf:"bytes,4,opt,name=reason,proto3" json:"reason,omitempty"`
+	// The principal that issued the token with which they voted.
+	IssuedBy string `protobuf:"bytes,5,opt,name=issued_by,json=issuedBy,proto3" json:"issued_by,omitempty"`
+	// Set when they had signed on through the identity provider.
+	SignedOn      bool `protobuf:"varint,6,opt,name=signed_on,json=signedOn,proto3" json:"signed_on,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *EscalationVotedEvent) Reset() {
+	*x = EscalationVotedEvent{}
+	mi := &file_charter_v1_event_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *EscalationVotedEvent) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*EscalationVotedEvent) ProtoMessage() {}
+
+func (x *EscalationVotedEvent) ProtoReflect() protoreflect.Message {
+	mi := &file_charter_v1_event_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use EscalationVotedEvent.ProtoReflect.Descriptor instead.
+func (*EscalationVotedEvent) Descriptor() ([]byte, []int) {
+	return file_charter_v1_event_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *EscalationVotedEvent) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *EscalationVotedEvent) GetRole() Role {
+	if x != nil {
+		return x.Role
+	}
+	return Role_ROLE_UNSPECIFIED
+}
+
+func (x *EscalationVotedEvent) GetGroups() []string {
+	if x != nil {
+		return x.Groups
+	}
+	return nil
+}
+
+func (x *EscalationVotedEvent) GetReason() string {
+	if x != nil {
+		return x.Reason
+	}
+	return ""
+}
+
+func (x *EscalationVotedEvent) GetIssuedBy() string {
+	if x != nil {
+		return x.IssuedBy
+	}
+	return ""
+}
+
+func (x *EscalationVotedEvent) GetSignedOn() bool {
+	if x != nil {
+		return x.SignedOn
+	}
+	return false
+}
+
 // A person's answer to an escalation.
 type EscalationResolvedEvent struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -775,7 +911,7 @@ type EscalationResolvedEvent struct {
 	Id string `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
 	// What had raised the escalation.
 	Kind EscalationKind `protobuf:"varint,2,opt,name=kind,proto3,enum=charter.v1.EscalationKind" json:"kind,omitempty"`
-	// Approved, rejected or acknowledged.
+	// Approved, rejected, acknowledged or lapsed.
 	State EscalationState `protobuf:"varint,3,opt,name=state,proto3,enum=charter.v1.EscalationState" json:"state,omitempty"`
 	// The role that the actor had at the time.
 	Role Role `protobuf:"varint,4,opt,name=role,proto3,enum=charter.v1.Role" json:"role,omitempty"`
@@ -789,7 +925,7 @@ type EscalationResolvedEvent struct {
 
 func (x *EscalationResolvedEvent) Reset() {
 	*x = EscalationResolvedEvent{}
-	mi := &file_charter_v1_event_proto_msgTypes[8]
+	mi := &file_charter_v1_event_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -801,7 +937,7 @@ func (x *EscalationResolvedEvent) String() string {
 func (*EscalationResolvedEvent) ProtoMessage() {}
 
 func (x *EscalationResolvedEvent) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_event_proto_msgTypes[8]
+	mi := &file_charter_v1_event_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -814,7 +950,7 @@ func (x *EscalationResolvedEvent) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EscalationResolvedEvent.ProtoReflect.Descriptor instead.
 func (*EscalationResolvedEvent) Descriptor() ([]byte, []int) {
-	return file_charter_v1_event_proto_rawDescGZIP(), []int{8}
+	return file_charter_v1_event_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *EscalationResolvedEvent) GetId() string {
@@ -882,7 +1018,7 @@ type PublishedEvent struct {
 
 func (x *PublishedEvent) Reset() {
 	*x = PublishedEvent{}
-	mi := &file_charter_v1_event_proto_msgTypes[9]
+	mi := &file_charter_v1_event_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -894,7 +1030,7 @@ func (x *PublishedEvent) String() string {
 func (*PublishedEvent) ProtoMessage() {}
 
 func (x *PublishedEvent) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_event_proto_msgTypes[9]
+	mi := &file_charter_v1_event_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -907,7 +1043,7 @@ func (x *PublishedEvent) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PublishedEvent.ProtoReflect.Descriptor instead.
 func (*PublishedEvent) Descriptor() ([]byte, []int) {
-	return file_charter_v1_event_proto_rawDescGZIP(), []int{9}
+	return file_charter_v1_event_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *PublishedEvent) GetRevision() int64 {
@@ -980,7 +1116,7 @@ type PrincipalEvent struct {
 
 func (x *PrincipalEvent) Reset() {
 	*x = PrincipalEvent{}
-	mi := &file_charter_v1_event_proto_msgTypes[10]
+	mi := &file_charter_v1_event_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -992,7 +1128,7 @@ func (x *PrincipalEvent) String() string {
 func (*PrincipalEvent) ProtoMessage() {}
 
 func (x *PrincipalEvent) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_event_proto_msgTypes[10]
+	mi := &file_charter_v1_event_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1005,7 +1141,7 @@ func (x *PrincipalEvent) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PrincipalEvent.ProtoReflect.Descriptor instead.
 func (*PrincipalEvent) Descriptor() ([]byte, []int) {
-	return file_charter_v1_event_proto_rawDescGZIP(), []int{10}
+	return file_charter_v1_event_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *PrincipalEvent) GetName() string {
@@ -1073,7 +1209,7 @@ type TokenEvent struct {
 
 func (x *TokenEvent) Reset() {
 	*x = TokenEvent{}
-	mi := &file_charter_v1_event_proto_msgTypes[11]
+	mi := &file_charter_v1_event_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1085,7 +1221,7 @@ func (x *TokenEvent) String() string {
 func (*TokenEvent) ProtoMessage() {}
 
 func (x *TokenEvent) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_event_proto_msgTypes[11]
+	mi := &file_charter_v1_event_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1098,7 +1234,7 @@ func (x *TokenEvent) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TokenEvent.ProtoReflect.Descriptor instead.
 func (*TokenEvent) Descriptor() ([]byte, []int) {
-	return file_charter_v1_event_proto_rawDescGZIP(), []int{11}
+	return file_charter_v1_event_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *TokenEvent) GetId() string {
@@ -1169,7 +1305,7 @@ type SQLLoginEvent struct {
 
 func (x *SQLLoginEvent) Reset() {
 	*x = SQLLoginEvent{}
-	mi := &file_charter_v1_event_proto_msgTypes[12]
+	mi := &file_charter_v1_event_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1181,7 +1317,7 @@ func (x *SQLLoginEvent) String() string {
 func (*SQLLoginEvent) ProtoMessage() {}
 
 func (x *SQLLoginEvent) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_event_proto_msgTypes[12]
+	mi := &file_charter_v1_event_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1194,7 +1330,7 @@ func (x *SQLLoginEvent) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SQLLoginEvent.ProtoReflect.Descriptor instead.
 func (*SQLLoginEvent) Descriptor() ([]byte, []int) {
-	return file_charter_v1_event_proto_rawDescGZIP(), []int{12}
+	return file_charter_v1_event_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *SQLLoginEvent) GetName() string {
@@ -1249,7 +1385,7 @@ type SigningKeyEvent struct {
 
 func (x *SigningKeyEvent) Reset() {
 	*x = SigningKeyEvent{}
-	mi := &file_charter_v1_event_proto_msgTypes[13]
+	mi := &file_charter_v1_event_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1261,7 +1397,7 @@ func (x *SigningKeyEvent) String() string {
 func (*SigningKeyEvent) ProtoMessage() {}
 
 func (x *SigningKeyEvent) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_event_proto_msgTypes[13]
+	mi := &file_charter_v1_event_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1274,7 +1410,7 @@ func (x *SigningKeyEvent) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SigningKeyEvent.ProtoReflect.Descriptor instead.
 func (*SigningKeyEvent) Descriptor() ([]byte, []int) {
-	return file_charter_v1_event_proto_rawDescGZIP(), []int{13}
+	return file_charter_v1_event_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *SigningKeyEvent) GetPublicKey() string {
@@ -1320,7 +1456,7 @@ type LedgerPrunedEvent struct {
 
 func (x *LedgerPrunedEvent) Reset() {
 	*x = LedgerPrunedEvent{}
-	mi := &file_charter_v1_event_proto_msgTypes[14]
+	mi := &file_charter_v1_event_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1332,7 +1468,7 @@ func (x *LedgerPrunedEvent) String() string {
 func (*LedgerPrunedEvent) ProtoMessage() {}
 
 func (x *LedgerPrunedEvent) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_event_proto_msgTypes[14]
+	mi := &file_charter_v1_event_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1345,7 +1481,7 @@ func (x *LedgerPrunedEvent) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LedgerPrunedEvent.ProtoReflect.Descriptor instead.
 func (*LedgerPrunedEvent) Descriptor() ([]byte, []int) {
-	return file_charter_v1_event_proto_rawDescGZIP(), []int{14}
+	return file_charter_v1_event_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *LedgerPrunedEvent) GetAnchorSeq() int64 {
@@ -1420,7 +1556,7 @@ type SkillChangedEvent struct {
 
 func (x *SkillChangedEvent) Reset() {
 	*x = SkillChangedEvent{}
-	mi := &file_charter_v1_event_proto_msgTypes[15]
+	mi := &file_charter_v1_event_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1432,7 +1568,7 @@ func (x *SkillChangedEvent) String() string {
 func (*SkillChangedEvent) ProtoMessage() {}
 
 func (x *SkillChangedEvent) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_event_proto_msgTypes[15]
+	mi := &file_charter_v1_event_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1445,7 +1581,7 @@ func (x *SkillChangedEvent) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SkillChangedEvent.ProtoReflect.Descriptor instead.
 func (*SkillChangedEvent) Descriptor() ([]byte, []int) {
-	return file_charter_v1_event_proto_rawDescGZIP(), []int{15}
+	return file_charter_v1_event_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *SkillChangedEvent) GetName() string {
@@ -1620,7 +1756,7 @@ type SkillActivatedEvent struct {
 
 func (x *SkillActivatedEvent) Reset() {
 	*x = SkillActivatedEvent{}
-	mi := &file_charter_v1_event_proto_msgTypes[16]
+	mi := &file_charter_v1_event_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1632,7 +1768,7 @@ func (x *SkillActivatedEvent) String() string {
 func (*SkillActivatedEvent) ProtoMessage() {}
 
 func (x *SkillActivatedEvent) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_event_proto_msgTypes[16]
+	mi := &file_charter_v1_event_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1645,7 +1781,7 @@ func (x *SkillActivatedEvent) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SkillActivatedEvent.ProtoReflect.Descriptor instead.
 func (*SkillActivatedEvent) Descriptor() ([]byte, []int) {
-	return file_charter_v1_event_proto_rawDescGZIP(), []int{16}
+	return file_charter_v1_event_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *SkillActivatedEvent) GetSkillFleet() string {
@@ -1715,7 +1851,7 @@ type ResultEvent_Facts struct {
 
 func (x *ResultEvent_Facts) Reset() {
 	*x = ResultEvent_Facts{}
-	mi := &file_charter_v1_event_proto_msgTypes[17]
+	mi := &file_charter_v1_event_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1727,7 +1863,7 @@ func (x *ResultEvent_Facts) String() string {
 func (*ResultEvent_Facts) ProtoMessage() {}
 
 func (x *ResultEvent_Facts) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_event_proto_msgTypes[17]
+	mi := &file_charter_v1_event_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1767,7 +1903,7 @@ type PublishedEvent_ConstraintChange struct {
 
 func (x *PublishedEvent_ConstraintChange) Reset() {
 	*x = PublishedEvent_ConstraintChange{}
-	mi := &file_charter_v1_event_proto_msgTypes[19]
+	mi := &file_charter_v1_event_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1779,7 +1915,7 @@ func (x *PublishedEvent_ConstraintChange) String() string {
 func (*PublishedEvent_ConstraintChange) ProtoMessage() {}
 
 func (x *PublishedEvent_ConstraintChange) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_event_proto_msgTypes[19]
+	mi := &file_charter_v1_event_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1792,7 +1928,7 @@ func (x *PublishedEvent_ConstraintChange) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PublishedEvent_ConstraintChange.ProtoReflect.Descriptor instead.
 func (*PublishedEvent_ConstraintChange) Descriptor() ([]byte, []int) {
-	return file_charter_v1_event_proto_rawDescGZIP(), []int{9, 0}
+	return file_charter_v1_event_proto_rawDescGZIP(), []int{10, 0}
 }
 
 func (x *PublishedEvent_ConstraintChange) GetId() string {
@@ -1894,7 +2030,7 @@ const file_charter_v1_event_proto_rawDesc = "" +
 	"\x05owner\x18\t \x01(\tR\x05owner\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xf3\x01\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x98\x03\n" +
 	"\x15EscalationRaisedEvent\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12.\n" +
 	"\x04kind\x18\x02 \x01(\x0e2\x1a.charter.v1.EscalationKindR\x04kind\x12\x18\n" +
@@ -1902,7 +2038,20 @@ const file_charter_v1_event_proto_rawDesc = "" +
 	"\x05agent\x18\x04 \x01(\tR\x05agent\x12\x19\n" +
 	"\brule_ids\x18\x05 \x03(\tR\aruleIds\x12*\n" +
 	"\x06action\x18\x06 \x01(\v2\x12.charter.v1.ActionR\x06action\x12#\n" +
-	"\raction_digest\x18\a \x01(\tR\factionDigest\"\x85\x02\n" +
+	"\raction_digest\x18\a \x01(\tR\factionDigest\x12\x1a\n" +
+	"\brevision\x18\b \x01(\x03R\brevision\x12\x18\n" +
+	"\aconfirm\x18\t \x01(\bR\aconfirm\x120\n" +
+	"\tapprovers\x18\n" +
+	" \x03(\v2\x12.charter.v1.QuorumR\tapprovers\x12!\n" +
+	"\fshown_digest\x18\v \x01(\tR\vshownDigest\x12\x18\n" +
+	"\aunshown\x18\f \x01(\tR\aunshown\"\xb6\x01\n" +
+	"\x14EscalationVotedEvent\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\x12$\n" +
+	"\x04role\x18\x02 \x01(\x0e2\x10.charter.v1.RoleR\x04role\x12\x16\n" +
+	"\x06groups\x18\x03 \x03(\tR\x06groups\x12\x16\n" +
+	"\x06reason\x18\x04 \x01(\tR\x06reason\x12\x1b\n" +
+	"\tissued_by\x18\x05 \x01(\tR\bissuedBy\x12\x1b\n" +
+	"\tsigned_on\x18\x06 \x01(\bR\bsignedOn\"\x85\x02\n" +
 	"\x17EscalationResolvedEvent\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12.\n" +
 	"\x04kind\x18\x02 \x01(\x0e2\x1a.charter.v1.EscalationKindR\x04kind\x121\n" +
@@ -2013,7 +2162,7 @@ func file_charter_v1_event_proto_rawDescGZIP() []byte {
 	return file_charter_v1_event_proto_rawDescData
 }
 
-var file_charter_v1_event_proto_msgTypes = make([]protoimpl.MessageInfo, 21)
+var file_charter_v1_event_proto_msgTypes = make([]protoimpl.MessageInfo, 22)
 var file_charter_v1_event_proto_goTypes = []any{
 	(*EmptyEvent)(nil),                      // 0: charter.v1.EmptyEvent
 	(*HaltEvent)(nil),                       // 1: charter.v1.HaltEvent
@@ -2023,68 +2172,72 @@ var file_charter_v1_event_proto_goTypes = []any{
 	(*VerdictEvent)(nil),                    // 5: charter.v1.VerdictEvent
 	(*SessionStartedEvent)(nil),             // 6: charter.v1.SessionStartedEvent
 	(*EscalationRaisedEvent)(nil),           // 7: charter.v1.EscalationRaisedEvent
-	(*EscalationResolvedEvent)(nil),         // 8: charter.v1.EscalationResolvedEvent
-	(*PublishedEvent)(nil),                  // 9: charter.v1.PublishedEvent
-	(*PrincipalEvent)(nil),                  // 10: charter.v1.PrincipalEvent
-	(*TokenEvent)(nil),                      // 11: charter.v1.TokenEvent
-	(*SQLLoginEvent)(nil),                   // 12: charter.v1.SQLLoginEvent
-	(*SigningKeyEvent)(nil),                 // 13: charter.v1.SigningKeyEvent
-	(*LedgerPrunedEvent)(nil),               // 14: charter.v1.LedgerPrunedEvent
-	(*SkillChangedEvent)(nil),               // 15: charter.v1.SkillChangedEvent
-	(*SkillActivatedEvent)(nil),             // 16: charter.v1.SkillActivatedEvent
-	(*ResultEvent_Facts)(nil),               // 17: charter.v1.ResultEvent.Facts
-	nil,                                     // 18: charter.v1.SessionStartedEvent.LabelsEntry
-	(*PublishedEvent_ConstraintChange)(nil), // 19: charter.v1.PublishedEvent.ConstraintChange
-	nil,                                     // 20: charter.v1.SkillChangedEvent.PinsEntry
-	(*Action)(nil),                          // 21: charter.v1.Action
-	(Effect)(0),                             // 22: charter.v1.Effect
-	(Outcome)(0),                            // 23: charter.v1.Outcome
-	(*GateFinding)(nil),                     // 24: charter.v1.GateFinding
-	(ReportStyle)(0),                        // 25: charter.v1.ReportStyle
-	(*CriterionAnswer)(nil),                 // 26: charter.v1.CriterionAnswer
-	(TestScope)(0),                          // 27: charter.v1.TestScope
-	(EscalationKind)(0),                     // 28: charter.v1.EscalationKind
-	(EscalationState)(0),                    // 29: charter.v1.EscalationState
-	(Role)(0),                               // 30: charter.v1.Role
-	(*timestamppb.Timestamp)(nil),           // 31: google.protobuf.Timestamp
-	(SkillState)(0),                         // 32: charter.v1.SkillState
-	(SkillSource)(0),                        // 33: charter.v1.SkillSource
-	(*SkillFinding)(nil),                    // 34: charter.v1.SkillFinding
-	(*CheckResult)(nil),                     // 35: charter.v1.CheckResult
+	(*EscalationVotedEvent)(nil),            // 8: charter.v1.EscalationVotedEvent
+	(*EscalationResolvedEvent)(nil),         // 9: charter.v1.EscalationResolvedEvent
+	(*PublishedEvent)(nil),                  // 10: charter.v1.PublishedEvent
+	(*PrincipalEvent)(nil),                  // 11: charter.v1.PrincipalEvent
+	(*TokenEvent)(nil),                      // 12: charter.v1.TokenEvent
+	(*SQLLoginEvent)(nil),                   // 13: charter.v1.SQLLoginEvent
+	(*SigningKeyEvent)(nil),                 // 14: charter.v1.SigningKeyEvent
+	(*LedgerPrunedEvent)(nil),               // 15: charter.v1.LedgerPrunedEvent
+	(*SkillChangedEvent)(nil),               // 16: charter.v1.SkillChangedEvent
+	(*SkillActivatedEvent)(nil),             // 17: charter.v1.SkillActivatedEvent
+	(*ResultEvent_Facts)(nil),               // 18: charter.v1.ResultEvent.Facts
+	nil,                                     // 19: charter.v1.SessionStartedEvent.LabelsEntry
+	(*PublishedEvent_ConstraintChange)(nil), // 20: charter.v1.PublishedEvent.ConstraintChange
+	nil,                                     // 21: charter.v1.SkillChangedEvent.PinsEntry
+	(*Action)(nil),                          // 22: charter.v1.Action
+	(Effect)(0),                             // 23: charter.v1.Effect
+	(Outcome)(0),                            // 24: charter.v1.Outcome
+	(*GateFinding)(nil),                     // 25: charter.v1.GateFinding
+	(ReportStyle)(0),                        // 26: charter.v1.ReportStyle
+	(*CriterionAnswer)(nil),                 // 27: charter.v1.CriterionAnswer
+	(TestScope)(0),                          // 28: charter.v1.TestScope
+	(EscalationKind)(0),                     // 29: charter.v1.EscalationKind
+	(*Quorum)(nil),                          // 30: charter.v1.Quorum
+	(Role)(0),                               // 31: charter.v1.Role
+	(EscalationState)(0),                    // 32: charter.v1.EscalationState
+	(*timestamppb.Timestamp)(nil),           // 33: google.protobuf.Timestamp
+	(SkillState)(0),                         // 34: charter.v1.SkillState
+	(SkillSource)(0),                        // 35: charter.v1.SkillSource
+	(*SkillFinding)(nil),                    // 36: charter.v1.SkillFinding
+	(*CheckResult)(nil),                     // 37: charter.v1.CheckResult
 }
 var file_charter_v1_event_proto_depIdxs = []int32{
-	21, // 0: charter.v1.DecisionEvent.action:type_name -> charter.v1.Action
-	22, // 1: charter.v1.DecisionEvent.effect:type_name -> charter.v1.Effect
-	17, // 2: charter.v1.ResultEvent.facts:type_name -> charter.v1.ResultEvent.Facts
-	23, // 3: charter.v1.VerdictEvent.outcome:type_name -> charter.v1.Outcome
-	24, // 4: charter.v1.VerdictEvent.findings:type_name -> charter.v1.GateFinding
-	25, // 5: charter.v1.VerdictEvent.report_style:type_name -> charter.v1.ReportStyle
-	26, // 6: charter.v1.VerdictEvent.criteria:type_name -> charter.v1.CriterionAnswer
-	27, // 7: charter.v1.VerdictEvent.test_scope:type_name -> charter.v1.TestScope
-	18, // 8: charter.v1.SessionStartedEvent.labels:type_name -> charter.v1.SessionStartedEvent.LabelsEntry
-	28, // 9: charter.v1.EscalationRaisedEvent.kind:type_name -> charter.v1.EscalationKind
-	21, // 10: charter.v1.EscalationRaisedEvent.action:type_name -> charter.v1.Action
-	28, // 11: charter.v1.EscalationResolvedEvent.kind:type_name -> charter.v1.EscalationKind
-	29, // 12: charter.v1.EscalationResolvedEvent.state:type_name -> charter.v1.EscalationState
-	30, // 13: charter.v1.EscalationResolvedEvent.role:type_name -> charter.v1.Role
-	31, // 14: charter.v1.EscalationResolvedEvent.expires_at:type_name -> google.protobuf.Timestamp
-	19, // 15: charter.v1.PublishedEvent.constraints:type_name -> charter.v1.PublishedEvent.ConstraintChange
-	30, // 16: charter.v1.PrincipalEvent.role:type_name -> charter.v1.Role
-	31, // 17: charter.v1.TokenEvent.expires_at:type_name -> google.protobuf.Timestamp
-	30, // 18: charter.v1.TokenEvent.role:type_name -> charter.v1.Role
-	31, // 19: charter.v1.LedgerPrunedEvent.before:type_name -> google.protobuf.Timestamp
-	32, // 20: charter.v1.SkillChangedEvent.state:type_name -> charter.v1.SkillState
-	30, // 21: charter.v1.SkillChangedEvent.role:type_name -> charter.v1.Role
-	33, // 22: charter.v1.SkillChangedEvent.source:type_name -> charter.v1.SkillSource
-	34, // 23: charter.v1.SkillChangedEvent.findings:type_name -> charter.v1.SkillFinding
-	20, // 24: charter.v1.SkillChangedEvent.pins:type_name -> charter.v1.SkillChangedEvent.PinsEntry
-	33, // 25: charter.v1.SkillActivatedEvent.source:type_name -> charter.v1.SkillSource
-	35, // 26: charter.v1.ResultEvent.Facts.runs:type_name -> charter.v1.CheckResult
-	27, // [27:27] is the sub-list for method output_type
-	27, // [27:27] is the sub-list for method input_type
-	27, // [27:27] is the sub-list for extension type_name
-	27, // [27:27] is the sub-list for extension extendee
-	0,  // [0:27] is the sub-list for field type_name
+	22, // 0: charter.v1.DecisionEvent.action:type_name -> charter.v1.Action
+	23, // 1: charter.v1.DecisionEvent.effect:type_name -> charter.v1.Effect
+	18, // 2: charter.v1.ResultEvent.facts:type_name -> charter.v1.ResultEvent.Facts
+	24, // 3: charter.v1.VerdictEvent.outcome:type_name -> charter.v1.Outcome
+	25, // 4: charter.v1.VerdictEvent.findings:type_name -> charter.v1.GateFinding
+	26, // 5: charter.v1.VerdictEvent.report_style:type_name -> charter.v1.ReportStyle
+	27, // 6: charter.v1.VerdictEvent.criteria:type_name -> charter.v1.CriterionAnswer
+	28, // 7: charter.v1.VerdictEvent.test_scope:type_name -> charter.v1.TestScope
+	19, // 8: charter.v1.SessionStartedEvent.labels:type_name -> charter.v1.SessionStartedEvent.LabelsEntry
+	29, // 9: charter.v1.EscalationRaisedEvent.kind:type_name -> charter.v1.EscalationKind
+	22, // 10: charter.v1.EscalationRaisedEvent.action:type_name -> charter.v1.Action
+	30, // 11: charter.v1.EscalationRaisedEvent.approvers:type_name -> charter.v1.Quorum
+	31, // 12: charter.v1.EscalationVotedEvent.role:type_name -> charter.v1.Role
+	29, // 13: charter.v1.EscalationResolvedEvent.kind:type_name -> charter.v1.EscalationKind
+	32, // 14: charter.v1.EscalationResolvedEvent.state:type_name -> charter.v1.EscalationState
+	31, // 15: charter.v1.EscalationResolvedEvent.role:type_name -> charter.v1.Role
+	33, // 16: charter.v1.EscalationResolvedEvent.expires_at:type_name -> google.protobuf.Timestamp
+	20, // 17: charter.v1.PublishedEvent.constraints:type_name -> charter.v1.PublishedEvent.ConstraintChange
+	31, // 18: charter.v1.PrincipalEvent.role:type_name -> charter.v1.Role
+	33, // 19: charter.v1.TokenEvent.expires_at:type_name -> google.protobuf.Timestamp
+	31, // 20: charter.v1.TokenEvent.role:type_name -> charter.v1.Role
+	33, // 21: charter.v1.LedgerPrunedEvent.before:type_name -> google.protobuf.Timestamp
+	34, // 22: charter.v1.SkillChangedEvent.state:type_name -> charter.v1.SkillState
+	31, // 23: charter.v1.SkillChangedEvent.role:type_name -> charter.v1.Role
+	35, // 24: charter.v1.SkillChangedEvent.source:type_name -> charter.v1.SkillSource
+	36, // 25: charter.v1.SkillChangedEvent.findings:type_name -> charter.v1.SkillFinding
+	21, // 26: charter.v1.SkillChangedEvent.pins:type_name -> charter.v1.SkillChangedEvent.PinsEntry
+	35, // 27: charter.v1.SkillActivatedEvent.source:type_name -> charter.v1.SkillSource
+	37, // 28: charter.v1.ResultEvent.Facts.runs:type_name -> charter.v1.CheckResult
+	29, // [29:29] is the sub-list for method output_type
+	29, // [29:29] is the sub-list for method input_type
+	29, // [29:29] is the sub-list for extension type_name
+	29, // [29:29] is the sub-list for extension extendee
+	0,  // [0:29] is the sub-list for field type_name
 }
 
 func init() { file_charter_v1_event_proto_init() }
@@ -2104,7 +2257,7 @@ func file_charter_v1_event_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_charter_v1_event_proto_rawDesc), len(file_charter_v1_event_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   21,
+			NumMessages:   22,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

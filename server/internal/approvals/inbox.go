@@ -1,15 +1,14 @@
-// Package approvals lists the escalations that wait for a person, and records that person's answer.
+// Package approvals lists the escalations that wait for a person, records that person's answer, and
+// tells those who wait for it.
 package approvals
 
 import (
 	"context"
-	"fmt"
 	"time"
 
 	"github.com/charter-governance/charter/server/internal/auth"
 	"github.com/charter-governance/charter/server/internal/paging"
 	"github.com/charter-governance/charter/server/internal/revisions"
-	"github.com/charter-governance/charter/server/internal/sessions"
 	"github.com/charter-governance/charter/server/model"
 	"github.com/charter-governance/charter/store"
 )
@@ -19,96 +18,105 @@ type Inbox struct {
 	Store     *store.Store
 	Lookup    auth.Lookup
 	Revisions *revisions.Reader
+
+	waiters waiters
+}
+
+// Item is an escalation as one caller sees it.
+type Item struct {
+	model.Escalation
+	// LapsesAt is set on an open ask whose session has ended.
+	LapsesAt *time.Time
+	// ApprovedBy holds the voters who count towards each of Approvers.
+	ApprovedBy [][]string
+	// Approvable is set if the caller's approval would be taken. For an open ask, Refusal otherwise says why not.
+	Approvable bool
+	Refusal    error
+	// Shown is the whole action of an open ask. Only Get sets it.
+	Shown *model.Shown
 }
 
 // List returns one page of the escalations of a fleet, or of all the caller's fleets.
-func (in *Inbox) List(ctx context.Context, fleet string, filter store.EscalationFilter, page paging.Request) (_ []model.Escalation, next string, err error) {
+func (in *Inbox) List(ctx context.Context, fleet string, filter store.EscalationFilter, page paging.Request) (_ []Item, next string, err error) {
 	if filter.FleetScope, err = in.Lookup.ListScope(ctx, fleet); err != nil {
 		return nil, "", err
 	}
-	return paging.Fetch(page,
+	caller := auth.Caller(ctx)
+	filter.StartedBy = caller.OnlySessionsOf()
+	escalations, next, err := paging.Fetch(page,
 		func(e model.Escalation) store.TimeKey { return store.TimeKey{At: e.RaisedAt, ID: e.ID} },
 		func(after store.TimeKey, limit int) ([]model.Escalation, error) {
 			return in.Store.Escalations(ctx, filter, after, limit)
 		})
-}
-
-// Get returns an escalation. An agent sees only those of its own session.
-func (in *Inbox) Get(ctx context.Context, id string) (model.Escalation, error) {
-	caller := auth.Caller(ctx)
-	escalation, err := in.Store.Escalation(ctx, caller.FleetScope, id)
-	if err == nil && caller.Role == model.RoleAgent && escalation.SessionID != caller.Token.SessionID {
-		return model.Escalation{}, auth.ErrForeignSession
+	items, timeouts := make([]Item, len(escalations)), in.idleTimeouts()
+	for i := 0; err == nil && i < len(items); i++ {
+		items[i], err = timeouts.item(ctx, escalations[i])
 	}
-	return escalation, err
+	return items, next, err
 }
 
-// Resolve approves, rejects or acknowledges an escalation. A repeat of the same answer succeeds.
-func (in *Inbox) Resolve(ctx context.Context, id string, state model.EscalationState, reason string) (model.Escalation, error) {
-	caller := auth.Caller(ctx)
-	e, err := in.Get(ctx, id)
+// Get returns an escalation, with the whole action of an open ask.
+func (in *Inbox) Get(ctx context.Context, id string) (Item, error) {
+	e, err := in.find(ctx, id)
 	if err != nil {
-		return e, err
+		return Item{}, err
 	}
-	answer := model.EscalationResolved{ID: e.ID, Kind: e.Kind, State: state, Role: caller.Role, Reason: reason}
-	switch awaited := e.Kind == model.EscalationAsk || e.Kind == model.EscalationHalt; {
-	case awaited && state == model.EscalationAcknowledged:
-		return e, model.Invalid("resolution", "an escalation of kind %s is approved or rejected", e.Kind)
-	case !awaited && state != model.EscalationAcknowledged:
-		return e, model.Invalid("resolution", "an escalation of kind %s can only be acknowledged", e.Kind)
-	case e.Kind == model.EscalationAsk && state == model.EscalationApproved:
-		compiled, _, err := in.Revisions.Live(ctx, e.Fleet)
-		if err != nil {
-			return e, err
+	var shown *model.Shown
+	// An orchestrator's token is within reach of its agents, and must not open other people's files to them.
+	if caller := auth.Caller(ctx); caller.Role != model.RoleOrchestrator || caller.Name == e.StartedBy {
+		if shown, err = in.Store.Shown(ctx, e); err != nil {
+			return Item{}, err
 		}
-		answer.ExpiresAt = new(time.Now().UTC().Add(compiled.Settings.ApprovalTTL).Truncate(time.Microsecond))
+		e.HasShown = shown != nil
 	}
-	err = in.Store.Update(ctx, e.Fleet, func(tx *store.Tx) error {
-		if e, err = tx.Escalation(ctx, caller.FleetScope, id); err != nil {
-			return err
-		}
-		if err := resolve(ctx, tx, e, answer); err != nil {
-			return fmt.Errorf("resolving escalation %s: %w", id, err)
-		}
-		e, err = tx.Escalation(ctx, caller.FleetScope, id)
-		return err
-	})
-	return e, err
+	item, err := in.idleTimeouts().item(ctx, e)
+	item.Shown = shown
+	return item, err
 }
 
-func resolve(ctx context.Context, tx *store.Tx, e model.Escalation, answer model.EscalationResolved) error {
-	by := auth.Caller(ctx)
-	wasApproved := e.State == model.EscalationUsed || e.State == model.EscalationExpired
+// find returns an escalation. An agent sees only those of its own session, and a member those of theirs.
+func (in *Inbox) find(ctx context.Context, id string) (model.Escalation, error) {
+	caller := auth.Caller(ctx)
+	e, err := in.Store.Escalation(ctx, caller.FleetScope, id)
+	switch session := (model.Session{SessionInfo: model.SessionInfo{ID: e.SessionID, Fleet: e.Fleet}, StartedBy: e.StartedBy}); {
+	case err != nil:
+		return model.Escalation{}, err
+	case caller.Reaches(&session):
+		return e, nil
+	case caller.Member:
+		return model.Escalation{}, store.NoEscalation(id)
+	}
+	return model.Escalation{}, auth.ErrForeignSession
+}
+
+// current is find for an answer that has no use for the whole action.
+func (in *Inbox) current(ctx context.Context, id string) (Item, error) {
+	e, err := in.find(ctx, id)
+	if err != nil {
+		return Item{}, err
+	}
+	return in.idleTimeouts().item(ctx, e)
+}
+
+func (t idleTimeouts) item(ctx context.Context, e model.Escalation) (_ Item, err error) {
+	caller := auth.Caller(ctx)
+	item := Item{Escalation: e, ApprovedBy: tally(caller, e)}
 	switch {
-	case e.State == answer.State, wasApproved && answer.State == model.EscalationApproved:
-		return nil
 	case e.State != model.EscalationOpen:
-		return model.Refuse(model.KindPrecondition, "ESCALATION_RESOLVED", "escalation %s is %s already, by %s", e.ID, e.State, e.ResolvedBy)
-	case e.Kind == model.EscalationHalt && answer.State == model.EscalationApproved:
-		state, err := tx.Session(ctx, by.FleetScope, e.SessionID)
-		if err != nil {
-			return err
+	case e.Kind == model.EscalationHalt:
+		item.Approvable = isApprover(caller)
+	case e.Kind == model.EscalationAsk:
+		var timeout time.Duration
+		if e.SessionEndedAt != nil {
+			if timeout, err = t.of(ctx, e.Fleet); err != nil {
+				return Item{}, err
+			}
+			item.LapsesAt = new(e.SessionEndedAt.Add(timeout))
 		}
-		return sessions.LiftHalt(ctx, tx, state.Session, answer.Reason)
+		if item.Refusal = approvalRefusal(caller, e, timeout); item.Refusal == nil && hasVoted(caller, e) && !quorumsMet(caller, e) {
+			item.Refusal = errVoted
+		}
+		item.Approvable = item.Refusal == nil
 	}
-	return tx.ResolveEscalation(ctx, by.Name, e, answer)
-}
-
-// CloseAskThatRan closes an ask whose action ran because the host's own user allowed it. If it
-// stayed open, a later approval would grant a second run.
-func (in *Inbox) CloseAskThatRan(ctx context.Context, decision store.RecordedDecision) error {
-	by := auth.Caller(ctx)
-	return in.Store.Update(ctx, decision.Fleet, func(tx *store.Tx) error {
-		ask, err := tx.Escalation(ctx, by.FleetScope, decision.EscalationID)
-		if err != nil {
-			return fmt.Errorf("reading the decision's ask: %w", err)
-		}
-		if ask.State != model.EscalationOpen {
-			return nil
-		}
-		return tx.ResolveEscalation(ctx, by.Name, ask, model.EscalationResolved{
-			ID: ask.ID, Kind: ask.Kind, State: model.EscalationAcknowledged, Role: by.Role,
-			Reason: "The action ran without an approval in Charter, as when the host's own user allows it.",
-		})
-	})
+	return item, nil
 }

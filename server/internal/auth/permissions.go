@@ -67,9 +67,12 @@ var permissions = map[string][]model.Role{
 	charterv1.ConstitutionService_ListConstraints_FullMethodName:  everyone,
 	charterv1.ConstitutionService_GetConstraint_FullMethodName:    everyone,
 
-	charterv1.EscalationService_ListEscalations_FullMethodName:   principals,
-	charterv1.EscalationService_GetEscalation_FullMethodName:     everyone,
-	charterv1.EscalationService_ResolveEscalation_FullMethodName: approvers,
+	charterv1.EscalationService_ListEscalations_FullMethodName:        principals,
+	charterv1.EscalationService_GetEscalation_FullMethodName:          everyone,
+	charterv1.EscalationService_WaitForEscalation_FullMethodName:      everyone,
+	charterv1.EscalationService_ResolveEscalation_FullMethodName:      {model.RoleApprover, model.RoleAdmin, model.RoleMember},
+	charterv1.EscalationService_AcknowledgeEscalations_FullMethodName: approvers,
+	charterv1.EscalationService_DeclineConfirmation_FullMethodName:    orchestrators,
 
 	charterv1.FleetService_CreateFleet_FullMethodName: admins,
 	charterv1.FleetService_ListFleets_FullMethodName:  principals,

@@ -25,7 +25,6 @@ func (c *Checker) checkWithAliases(ctx context.Context, request Request) (Decisi
 	}
 	aliased := request
 	aliased.Action = *alias
-	// A call with no id must not get one, or its repeat would pass for a retry and reuse an approval.
 	if request.CallID != "" {
 		aliased.CallID += aliasSuffix
 	}
@@ -49,36 +48,72 @@ func (c *Checker) checkWithAliases(ctx context.Context, request Request) (Decisi
 	return decision, nil
 }
 
-// strictestAlias returns nil if no alias is stricter than the action. It records nothing.
+// strictestAlias returns nil if no alias is stricter than the action, or if the strictest only asks. It then
+// notes in the request what the aliases ask, so that a person decides about the action itself. It records nothing.
 func (c *Checker) strictestAlias(ctx context.Context, request *Request) (alias *model.Action, _ error) {
 	s, err := c.Runner.Read(ctx, sessions.Target{SessionID: request.SessionID})
 	if err != nil {
 		return nil, err
 	}
-	strictest, _, err := explain(ctx, s, request.Action)
+	own, ownEffects, err := explain(ctx, s, request.Action)
 	if err != nil {
 		return nil, err
 	}
+	strictest, asked, listed := own.Effect, askedAliases{}, map[model.TouchedPath]bool{}
+	for _, path := range touchedPaths(ownEffects) {
+		listed[path] = true
+	}
 	for i, action := range request.Aliases {
-		decision, _, err := explain(ctx, s, action)
+		decision, effects, err := explain(ctx, s, action)
 		if err != nil {
 			return nil, err
 		}
-		if decision.stricterThan(strictest) {
-			alias, strictest = &request.Aliases[i], decision
+		if decision.Effect.Stricter(strictest) != strictest {
+			alias, strictest = &request.Aliases[i], decision.Effect
 		}
+		if decision.Effect != model.Ask {
+			continue
+		}
+		asked.violations = withNew(asked.violations, decision.Violations)
+		for _, path := range touchedPaths(effects) {
+			if !listed[path] {
+				listed[path], path.Alias = true, true
+				asked.paths = append(asked.paths, path)
+			}
+		}
+	}
+	if strictest == model.Ask {
+		alias, request.askedAliases = nil, asked
 	}
 	return alias, nil
 }
 
-func (d Decision) stricterThan(other Decision) bool {
-	if d.Effect != other.Effect {
-		return other.Effect.Stricter(d.Effect) == d.Effect
+// askedAliases is what the rules say of the aliases about which they ask.
+type askedAliases struct {
+	violations []model.Violation
+	paths      []model.TouchedPath
+}
+
+func (e *evaluation) addAliases(asked askedAliases) {
+	e.aliases = asked
+	for _, v := range withNew(e.verdict.Violations, asked.violations)[len(e.verdict.Violations):] {
+		e.verdict.Add(v)
 	}
-	return d.Effect == model.Ask && needsApprover(d.Violations) && !needsApprover(other.Violations)
+}
+
+// withNew appends the violations that ask for something that the known ones do not.
+func withNew(known, more []model.Violation) []model.Violation {
+	for _, v := range more {
+		if !slices.ContainsFunc(known, func(k model.Violation) bool {
+			return k.RuleID == v.RuleID && k.Effect == v.Effect && model.ConsentFor(k).Implies(model.ConsentFor(v))
+		}) {
+			known = append(slices.Clip(known), v)
+		}
+	}
+	return known
 }
 
 // needsApprover reports whether a violation asks for more than the session's own person can grant.
 func needsApprover(violations []model.Violation) bool {
-	return slices.ContainsFunc(violations, func(v model.Violation) bool { return v.Effect == model.Ask && !v.Confirm })
+	return !model.ConsentFor(violations...).Confirm
 }

@@ -4,16 +4,18 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"slices"
 	"strconv"
 	"strings"
 
-	"github.com/charter-governance/charter/server/internal/sessions"
+	"github.com/charter-governance/charter/server/internal/approvals"
 	"github.com/charter-governance/charter/server/model"
 	"github.com/charter-governance/charter/store"
 )
+
+// ruleNotShown tells the agent of an ask that nobody can approve.
+const ruleNotShown = model.BuiltinRulePrefix + "cannot-be-shown"
 
 // ask settles an action that needs a person's approval, from the answer to the last ask for the same action.
 // An answer, and the use of an approval, both move the session's version.
@@ -22,8 +24,7 @@ func (c *recordedCheck) ask(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	session := c.step.Session
-	asks, err := c.step.DB.Asks(ctx, session, digest)
+	asks, err := c.step.DB.Asks(ctx, c.step.Session, digest)
 	if err != nil {
 		return fmt.Errorf("reading earlier asks: %w", err)
 	}
@@ -33,16 +34,25 @@ func (c *recordedCheck) ask(ctx context.Context) error {
 	}
 	c.escalationID = last.ID
 
-	switch last.State {
+	switch needed := model.ConsentFor(c.verdict.Violations...); last.State {
 	case model.EscalationOpen:
-		return nil
+		if last.Implies(needed) && needed.Implies(last.Consent) && (last.Unshown != "" || approvals.CanBeShown(last)) {
+			c.tellIfUnshown(last.EscalationRaised)
+			return nil
+		}
+		c.escalations = append(c.escalations, store.ResolutionEntry(model.System, last,
+			model.EscalationResolved{State: model.EscalationLapsed, Reason: "A new ask for the same action took its place."}))
 	case model.EscalationRejected:
-		c.deny(ruleAskRejected, "A person refused this action; do not try it another way. The reason: "+cmp.Or(last.Reason, "none was given."))
-		return nil
+		if last.Reason != model.DeclinedInHost || !last.Confirm {
+			c.deny(ruleAskRejected, "A person refused this action; do not try it another way. The reason: "+cmp.Or(last.Reason, "none was given."))
+			return nil
+		}
 	case model.EscalationApproved:
-		c.liftAsks()
-		c.usesApproval = true
-		return nil
+		// A rule that has come to need more since is not met by the earlier yes.
+		if c.usesApproval = last.Implies(needed); c.usesApproval {
+			c.liftAsks()
+			return nil
+		}
 	case model.EscalationUsed:
 		if c.retried, err = c.retriedDecision(ctx, last); err != nil {
 			return fmt.Errorf("finding the decision that used the approval: %w", err)
@@ -52,11 +62,33 @@ func (c *recordedCheck) ask(ctx context.Context) error {
 			return nil
 		}
 	}
+	c.escalationID = store.EscalationID(model.EscalationAsk, c.step.Session.ID, digest, strconv.Itoa(len(asks)))
+	return c.raiseAsk(ctx, digest)
+}
 
-	c.escalationID = store.EscalationID(model.EscalationAsk, session.ID, digest, strconv.Itoa(len(asks)))
-	c.raised = new(c.escalation(c.escalationID, model.EscalationAsk, model.Ask))
-	c.raised.ActionDigest = digest
+func (c *recordedCheck) raiseAsk(ctx context.Context, actionDigest string) error {
+	shown, whyNot, err := c.show(ctx, c.step.Compiled)
+	if err != nil {
+		return err
+	}
+	ask := c.escalation(c.escalationID, model.EscalationAsk, model.Ask)
+	ask.ActionDigest, ask.Consent, ask.Unshown = actionDigest, model.ConsentFor(c.verdict.Violations...), whyNot
+	if shown != nil {
+		if c.shown, err = json.Marshal(shown); err != nil {
+			return fmt.Errorf("encoding the action for its approver: %w", err)
+		}
+		ask.ShownDigest = model.Digest(c.shown)
+	}
+	c.escalations = append(c.escalations, store.SessionEntry(c.step.Session, model.EntryEscalationRaised, c.step.Caller.Name, ask))
+	c.tellIfUnshown(ask)
 	return nil
+}
+
+// tellIfUnshown leaves a confirmation one, since the agent's host can still show the action to its person.
+func (e *evaluation) tellIfUnshown(ask model.EscalationRaised) {
+	if ask.Unshown != "" {
+		e.verdict.Add(model.Violation{RuleID: ruleNotShown, Effect: model.Ask, Confirm: ask.Confirm, Message: unshownAdvice(ask.Unshown)})
+	}
 }
 
 // retriedDecision returns the id of the decision that used an approval, if this check is a retry of that very call.
@@ -69,37 +101,20 @@ func (c *recordedCheck) retriedDecision(ctx context.Context, used model.Escalati
 	if err != nil || !found || decision.CallID != c.callID {
 		return "", err
 	}
-	if ran, err := hasRun(ctx, c.step, decision); ran || err != nil {
+	if _, ran, err := c.step.DB.ResultOf(ctx, decision.Receipt); ran || err != nil {
 		return "", err
 	}
 	return decision.ID(), nil
 }
 
-// hasRun reports whether a decision's call has a result. An alias never has one of its own: the
-// result belongs to the decision about the action, which follows it.
-func hasRun(ctx context.Context, s *sessions.Step, decision store.RecordedDecision) (bool, error) {
-	_, ran, err := s.DB.ResultOf(ctx, decision.Receipt)
-	if err != nil {
-		return false, err
-	}
-	callID, isAlias := strings.CutSuffix(decision.CallID, aliasSuffix)
-	if ran || !isAlias {
-		return ran, nil
-	}
-	action, err := s.DB.DecisionOfCall(ctx, s.Session, callID)
-	if refusal, ok := errors.AsType[*model.Error](err); ok && refusal.Kind == model.KindNotFound {
-		return false, nil
-	} else if err != nil {
-		return false, err
-	}
-	_, ran, err = s.DB.ResultOf(ctx, action.Receipt)
-	return ran && action.Seq > decision.Seq, err
-}
-
-// actionDigest covers the contents that are never stored, and the rules that ask: an approval is
+// actionDigest covers the contents that the ledger leaves out, and the rules that ask: an approval is
 // for exactly what was shown, on exactly those grounds.
 func (e *evaluation) actionDigest() (string, error) {
-	encoded, err := json.Marshal([]any{e.action, e.action.Content, e.action.OldContent, e.ruleIDs(model.Ask)})
+	covered := []any{e.action, e.action.Content, e.action.OldContent, e.ruleIDs(model.Ask)}
+	if len(e.aliases.paths) > 0 {
+		covered = append(covered, e.aliases.paths)
+	}
+	encoded, err := json.Marshal(covered)
 	return model.Digest(encoded), err
 }
 

@@ -34,6 +34,8 @@ type Request struct {
 	Aliases []model.Action
 	// Invalid is what is wrong with the request. Only an authorised caller is told.
 	Invalid error
+
+	askedAliases askedAliases
 }
 
 // Decision is the answer to a check.
@@ -102,6 +104,9 @@ func (p *PendingDecision) judge(ctx context.Context, s *sessions.Step) (err erro
 	if p.evaluation == nil || p.epoch != s.Fleet.Epoch || p.version != s.Version.Number {
 		p.epoch, p.version = s.Fleet.Epoch, s.Version.Number
 		p.evaluation, err = evaluate(ctx, s.Compiled, &s.Session, s.Caller.Identity(), s.Fleet.Revision.Number, p.request.Action)
+		if err == nil {
+			p.evaluation.addAliases(p.request.askedAliases)
+		}
 	}
 	return err
 }

@@ -36,6 +36,7 @@ var heavyActions = semaphore.NewWeighted(int64(runtime.GOMAXPROCS(0)))
 // evaluation is one action on its way to a decision. Nothing in this file reads or writes the database.
 type evaluation struct {
 	session  *model.Session
+	by       model.Identity
 	revision int64
 	masker   *mask.Masker
 	action   model.Action
@@ -45,11 +46,12 @@ type evaluation struct {
 	// touched are the path-scoped rules that the action would bring.
 	touched      []*model.Rule
 	escalationID string
+	aliases      askedAliases
 }
 
 // evaluate judges an action as far as that can be done without history. It fails only once ctx has ended.
 func evaluate(ctx context.Context, compiled *revisions.Compiled, session *model.Session, by model.Identity, revision int64, action model.Action) (*evaluation, error) {
-	e := &evaluation{session: session, revision: revision, masker: compiled.Masker(), action: action}
+	e := &evaluation{session: session, by: by, revision: revision, masker: compiled.Masker(), action: action}
 	var tools *model.Toolset
 	if compiled != nil {
 		tools = &compiled.Toolset
@@ -152,7 +154,7 @@ func (e *evaluation) entries(actor, callID string) []store.Entry {
 		}
 		entries = append(entries, store.SessionEntry(*e.session, model.EntryEscalationRaised, actor, model.EscalationRaised{
 			ID: store.EscalationID(model.EscalationViolation, e.session.ID, v.RuleID), Kind: model.EscalationViolation,
-			Summary: e.summarize(v.Message), Agent: e.session.Agent, RuleIDs: []string{v.RuleID}, Action: &decision.Action,
+			Summary: e.summarize(v.Message), Agent: e.session.Agent, RuleIDs: []string{v.RuleID}, Action: &decision.Action, Revision: e.revision,
 		}))
 	}
 	return entries
@@ -168,7 +170,7 @@ func (e *evaluation) escalation(id string, kind model.EscalationKind, effect mod
 	first := slices.IndexFunc(e.verdict.Violations, func(v model.Violation) bool { return v.Effect == effect })
 	return model.EscalationRaised{
 		ID: id, Kind: kind, Summary: e.summarize(e.verdict.Violations[first].Message), Agent: e.session.Agent,
-		RuleIDs: e.ruleIDs(effect), Action: new(evidence.Redact(e.action, &e.effects, e.masker)),
+		RuleIDs: e.ruleIDs(effect), Revision: e.revision, Action: new(evidence.Redact(e.action, &e.effects, e.masker)),
 	}
 }
 

@@ -27,9 +27,11 @@ type recordedCheck struct {
 	*evaluation
 	step   *sessions.Step
 	callID string
-	// raised is the ask or halt that the decision raises, and usesApproval is set if it spends one instead.
-	raised       *model.EscalationRaised
+	// escalations are the entries that follow the decision, and usesApproval is set if it spends an ask instead.
+	escalations  []store.Entry
 	usesApproval bool
+	// shown is the JSON of the model.Shown of the ask that it raises.
+	shown []byte
 	// retried is the id of the earlier decision that this check only repeats.
 	retried string
 }
@@ -86,15 +88,13 @@ func (c *recordedCheck) ownEntries() []store.Entry {
 	if c.retried != "" {
 		return nil
 	}
-	actor := c.step.Caller.Name
-	entries := c.entries(actor, c.callID)
+	entries := c.entries(c.step.Caller.Name, c.callID)
 	if c.usesApproval {
 		store.UseApproval(&entries[0], c.escalationID)
+	} else if c.shown != nil {
+		store.KeepShown(&entries[0], c.escalationID, c.shown)
 	}
-	if c.raised != nil {
-		entries = append(entries, store.SessionEntry(c.step.Session, model.EntryEscalationRaised, actor, *c.raised))
-	}
-	return entries
+	return append(entries, c.escalations...)
 }
 
 // halt takes the lock, because a halt starts a new epoch.
@@ -106,12 +106,13 @@ func (c *recordedCheck) halt(ctx context.Context) (Decision, error) {
 	if c.escalationID, err = l.NextHaltID(ctx); err != nil {
 		return Decision{}, err
 	}
-	c.raised = new(c.escalation(c.escalationID, model.EscalationHalt, model.Halt))
+	raised := c.escalation(c.escalationID, model.EscalationHalt, model.Halt)
+	c.escalations = append(c.escalations, store.SessionEntry(l.Session, model.EntryEscalationRaised, c.step.Caller.Name, raised))
 	outcome, err := c.step.Commit(ctx, c.ownEntries()...)
 	if err != nil {
 		return Decision{}, err
 	}
-	_, err = l.Tx.HaltSession(ctx, model.System, l.Session, "rule "+c.raised.RuleIDs[0]+": "+c.raised.Summary)
+	_, err = l.Tx.HaltSession(ctx, model.System, l.Session, "rule "+raised.RuleIDs[0]+": "+raised.Summary)
 	return c.decision(outcome.Receipt.ID()), err
 }
 

@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	"google.golang.org/grpc"
+
+	charterv1 "github.com/charter-governance/charter/proto/charter/v1"
 )
 
 // Registrar registers a service so that its unary methods pass through the stream interceptors too.
@@ -30,7 +32,8 @@ func (r Registrar) RegisterService(service *grpc.ServiceDesc, implementation any
 func asStream(method string, handler grpc.MethodHandler) grpc.StreamHandler {
 	return func(service any, stream grpc.ServerStream) error {
 		ctx := stream.Context()
-		if !isCheckAction(method) {
+		// These two bound their own time.
+		if !isCheckAction(method) && method != charterv1.EscalationService_WaitForEscalation_FullMethodName {
 			var cancel context.CancelFunc
 			ctx, cancel = context.WithTimeout(ctx, callTimeout)
 			defer cancel()

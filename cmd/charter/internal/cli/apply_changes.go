@@ -32,17 +32,27 @@ func atTerminal() bool {
 // confirmWeakening shows the changes of a held publish on standard error, and returns nil only on a yes.
 func confirmWeakening(out *printer, changes []*charterv1.RuleChange, live *charterv1.Revision) error {
 	printRuleChanges(&printer{stdout: out.stderr, stderr: out.stderr}, changes, live.GetFleet())
-	fmt.Fprintf(out.stderr, "This removes or weakens rules that are enforced in %s. Publish it? [y/N] ", escapeLine(live.GetFleet()))
+	switch yes, err := saysYes(out, "This removes or weakens rules that are enforced in "+live.GetFleet()+". Publish it?"); {
+	case err != nil:
+		return fmt.Errorf("%w; nothing was published", err)
+	case !yes:
+		return errors.New("not confirmed; nothing was published")
+	}
+	return nil
+}
+
+// saysYes puts a question to the person at the terminal.
+func saysYes(out *printer, question string) (bool, error) {
+	fmt.Fprintf(out.stderr, "%s [y/N] ", escapeLine(question))
 	answer, err := bufio.NewReader(os.Stdin).ReadString('\n')
 	switch {
 	case errors.Is(err, io.EOF):
 		fmt.Fprintln(out.stderr)
+		return false, nil
 	case err != nil:
-		return fmt.Errorf("reading the answer: %w; nothing was published", err)
-	case slices.Contains([]string{"y", "yes"}, strings.ToLower(strings.TrimSpace(answer))):
-		return nil
+		return false, fmt.Errorf("reading the answer: %w", err)
 	}
-	return errors.New("not confirmed; nothing was published")
+	return slices.Contains([]string{"y", "yes"}, strings.ToLower(strings.TrimSpace(answer))), nil
 }
 
 // printRuleChanges ends with the weakenings, so that a long list cannot scroll them out of sight.

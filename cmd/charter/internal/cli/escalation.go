@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -16,31 +17,115 @@ func newEscalationCommand() *cobra.Command {
 	return group("escalation", "See and answer what awaits a person",
 		newEscalationListCommand(),
 		newEscalationShowCommand(),
-		newResolveCommand("approve", "Permit an asked action once, or resume a halted session", charterv1.Resolution_RESOLUTION_APPROVE),
-		newResolveCommand("reject", "Deny an asked action, or leave a session halted", charterv1.Resolution_RESOLUTION_REJECT),
-		newResolveCommand("ack", "Close a violation, an unverified report or a drift as seen", charterv1.Resolution_RESOLUTION_ACKNOWLEDGE),
+		newApproveEscalationCommand(),
+		newRejectEscalationCommand(),
+		newAckCommand(),
+		newEscalationWaitCommand(),
 	)
 }
 
+// escalationFilter holds the flags that select escalations.
+type escalationFilter struct {
+	cmd  *cobra.Command
+	req  *charterv1.ListEscalationsRequest
+	rule string
+}
+
+func addEscalationFilter(cmd *cobra.Command, kinds string) *escalationFilter {
+	f := &escalationFilter{cmd: cmd, req: &charterv1.ListEscalationsRequest{}}
+	fleetFilterFlag(cmd, &f.req.Fleet)
+	cmd.Flags().Var(enumsFlag[charterv1.EscalationKind]{&f.req.Kinds}, "kind", "only these `kinds`: "+kinds)
+	cmd.Flags().StringVar(&f.req.SessionId, "session", "", "only those of the session with this `id`")
+	cmd.Flags().StringVar(&f.rule, "rule", "", "only those about the rule with this `id`")
+	return f
+}
+
+func (f *escalationFilter) list(ctx context.Context, c *client.Client) (*charterv1.ListEscalationsResponse, error) {
+	if err := refuseEmpty(f.cmd, "rule"); err != nil {
+		return nil, err
+	}
+	all, err := allPages(ctx, c.Escalations.ListEscalations, f.req)
+	if err == nil && f.rule != "" {
+		all.Escalations = slices.DeleteFunc(all.Escalations, func(e *charterv1.Escalation) bool { return !slices.Contains(e.GetRuleIds(), f.rule) })
+	}
+	return all, err
+}
+
 func newEscalationListCommand() *cobra.Command {
-	req := &charterv1.ListEscalationsRequest{}
 	cmd := &cobra.Command{
 		Use:   "list",
 		Short: "List open escalations, oldest first",
 	}
-	fleetFilterFlag(cmd, &req.Fleet)
-	cmd.Flags().Var(enumsFlag[charterv1.EscalationKind]{&req.Kinds}, "kind", "only these `kinds`: ask, halt, violation, unverified, drift")
-	cmd.Flags().StringVar(&req.SessionId, "session", "", "only those of the session with this `id`")
-	cmd.Flags().BoolVar(&req.IncludeResolved, "all", false, "also list those that are no longer open")
+	filter := addEscalationFilter(cmd, "ask, halt, violation, unverified, drift")
+	cmd.Flags().BoolVar(&filter.req.IncludeResolved, "all", false, "also list those that are no longer open")
+	grouped := cmd.Flags().Bool("group", false, "give one row to all the open violations of a rule")
 	return remote(cmd, func(ctx context.Context, c *client.Client, out *printer, _ []string) error {
-		all, err := allPages(ctx, c.Escalations.ListEscalations, req)
+		all, err := filter.list(ctx, c)
+		groups, others := groupViolations(all.GetEscalations())
 		return out.response(all, err, func() {
-			out.table("ID\tFLEET\tKIND\tSTATE\tRAISED\tAGENT\tRULES\tWHAT", rows(all.GetEscalations(), func(e *charterv1.Escalation) []string {
-				what := model.ClipLine(cmp.Or(actionSummary(e.GetAction()), e.GetSummary()), 80)
-				return []string{e.GetId(), e.GetFleet(), enumName(e.GetKind()), enumName(e.GetState()), formatTime(e.GetRaisedAt()), e.GetAgent(), list(e.GetRuleIds()), what}
-			}))
+			if !*grouped {
+				printEscalations(out, all.GetEscalations())
+				if repeats := len(all.GetEscalations()) - len(others) - len(groups); repeats > 1 && filter.rule == "" {
+					out.notef("%d of these repeat a violation; --group gives each rule one row.", repeats)
+				}
+				return
+			}
+			if len(others) > 0 || len(groups) == 0 {
+				printEscalations(out, others)
+			}
+			if len(others) > 0 && len(groups) > 0 {
+				out.linef("")
+			}
+			printViolationGroups(out, groups)
 		})
 	})
+}
+
+func printEscalations(out *printer, all []*charterv1.Escalation) {
+	out.table("ID\tFLEET\tKIND\tSTATE\tRAISED\tAGENT\tRULES\tWHAT", rows(all, func(e *charterv1.Escalation) []string {
+		state := enumName(e.GetState()) + ifSet(e.GetLapsesAt() != nil, " (session ended)")
+		return []string{e.GetId(), e.GetFleet(), enumName(e.GetKind()), state, formatTime(e.GetRaisedAt()), e.GetAgent(), list(e.GetRuleIds()), whatHappened(e)}
+	}))
+}
+
+// groupViolations gathers the open violations by fleet and rule, the largest group first.
+func groupViolations(all []*charterv1.Escalation) (groups [][]*charterv1.Escalation, others []*charterv1.Escalation) {
+	places := map[[2]string]int{}
+	for _, e := range all {
+		if e.GetKind() != charterv1.EscalationKind_ESCALATION_KIND_VIOLATION || e.GetState() != charterv1.EscalationState_ESCALATION_STATE_OPEN {
+			others = append(others, e)
+			continue
+		}
+		key := [2]string{e.GetFleet(), list(e.GetRuleIds())}
+		if _, known := places[key]; !known {
+			places[key], groups = len(groups), append(groups, nil)
+		}
+		groups[places[key]] = append(groups[places[key]], e)
+	}
+	slices.SortStableFunc(groups, func(a, b []*charterv1.Escalation) int { return len(b) - len(a) })
+	return groups, others
+}
+
+func printViolationGroups(out *printer, groups [][]*charterv1.Escalation) {
+	if len(groups) == 0 {
+		return
+	}
+	out.table("VIOLATIONS\tFLEET\tRULE\tFIRST\tLATEST\tAGENTS\tLATEST ACTION", rows(groups, func(group []*charterv1.Escalation) []string {
+		var agents []string
+		for _, e := range group {
+			agents = append(agents, e.GetAgent())
+		}
+		first, latest := group[0], group[len(group)-1]
+		return []string{
+			number(len(group)), first.GetFleet(), list(first.GetRuleIds()), formatTime(first.GetRaisedAt()), formatTime(latest.GetRaisedAt()),
+			model.ClipLine(list(slices.Compact(slices.Sorted(slices.Values(agents)))), 40), whatHappened(latest),
+		}
+	}))
+	out.notef("List a row's violations with `charter escalation list --rule RULE`, and close them with `charter escalation ack --rule RULE`.")
+}
+
+func whatHappened(e *charterv1.Escalation) string {
+	return model.ClipLine(cmp.Or(actionSummary(e.GetAction()), e.GetSummary()), 80)
 }
 
 // actionSummary describes an action on one line, where a line break stays visible.
@@ -49,40 +134,4 @@ func actionSummary(a *charterv1.Action) string {
 		return escapeLine(a.GetCommand())
 	}
 	return strings.TrimSpace(a.GetTool() + " " + cmp.Or(a.GetPath(), compactStruct(a.GetArguments())))
-}
-
-func newEscalationShowCommand() *cobra.Command {
-	return remote(&cobra.Command{
-		Use:   "show ID",
-		Short: "Show one escalation, with its whole action",
-	}, func(ctx context.Context, c *client.Client, out *printer, args []string) error {
-		got, err := c.Escalations.GetEscalation(ctx, &charterv1.GetEscalationRequest{Id: args[0]})
-		e, action := got.GetEscalation(), got.GetEscalation().GetAction()
-		return out.response(got, err, func() {
-			out.fields(
-				"Escalation", e.GetId(), "Fleet", e.GetFleet(), "Kind", enumName(e.GetKind()), "State", enumName(e.GetState()),
-				"Raised", formatTime(e.GetRaisedAt()), "Session", e.GetSessionId(), "Agent", e.GetAgent(), "Rules", list(e.GetRuleIds()),
-				"Resolved", ifSet(e.GetResolvedAt() != nil, formatTime(e.GetResolvedAt())+" by "+e.GetResolvedBy()),
-				"Reason", e.GetReason(), "Expires", formatTime(e.GetExpiresAt()),
-				"Tool", action.GetTool(), "In folder", action.GetCwd(), "Path", action.GetPath(), "Arguments", compactStruct(action.GetArguments()),
-			)
-			out.section("Command", action.GetCommand())
-			out.section("Content", action.GetContent())
-			out.section("Summary", e.GetSummary())
-		})
-	})
-}
-
-func newResolveCommand(verb, short string, resolution charterv1.Resolution) *cobra.Command {
-	req := &charterv1.ResolveEscalationRequest{Resolution: resolution}
-	cmd := &cobra.Command{Use: verb + " ID", Short: short}
-	reasonFlag(cmd, &req.Reason)
-	return remote(cmd, func(ctx context.Context, c *client.Client, out *printer, args []string) error {
-		req.Id = args[0]
-		resolved, err := c.Escalations.ResolveEscalation(ctx, req)
-		e := resolved.GetEscalation()
-		return out.response(resolved, err, func() {
-			out.linef("Escalation %s is %s%s.", e.GetId(), enumName(e.GetState()), ifSet(e.GetExpiresAt() != nil, ", until "+formatTime(e.GetExpiresAt())))
-		})
-	})
 }

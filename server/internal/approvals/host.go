@@ -1,0 +1,63 @@
+package approvals
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/charter-governance/charter/server/internal/auth"
+	"github.com/charter-governance/charter/server/model"
+	"github.com/charter-governance/charter/store"
+)
+
+// This file records the answers that a person gives to the program that runs their agent.
+
+const ruleRanUnapproved = model.BuiltinRulePrefix + "ran-unapproved"
+
+// Decline closes a confirmation to which the session's own person has said no.
+func (in *Inbox) Decline(ctx context.Context, id string) (Item, error) {
+	by := auth.Caller(ctx)
+	e, err := in.find(ctx, id)
+	if err != nil {
+		return Item{}, err
+	}
+	if !e.Confirm {
+		return Item{}, model.Invalid("id", "names no confirmation, so the answer is an approver's to give")
+	}
+	declined := model.EscalationResolved{State: model.EscalationRejected, Role: by.Role, Reason: model.DeclinedInHost}
+	if err := in.closeEach(ctx, []model.Escalation{e}, by.Name, declined, always); err != nil {
+		return Item{}, err
+	}
+	return in.current(ctx, id)
+}
+
+// CloseAskThatRan closes an ask whose action ran without a second check, or an approval would grant
+// another run. That is how a confirmation ends in the host's prompt. For any other ask it is a violation.
+func (in *Inbox) CloseAskThatRan(ctx context.Context, decision store.RecordedDecision) error {
+	by := auth.Caller(ctx)
+	return in.Store.Update(ctx, decision.Fleet, func(tx *store.Tx) error {
+		ask, err := tx.Escalation(ctx, by.FleetScope, decision.EscalationID)
+		if err != nil {
+			return fmt.Errorf("reading the decision's ask: %w", err)
+		}
+		if ask.State == model.EscalationApproved {
+			return tx.SpendApproval(ctx, ask, decision.Seq)
+		}
+		if ask.State != model.EscalationOpen {
+			return nil
+		}
+		ran := model.EscalationResolved{State: model.EscalationAcknowledged, Role: by.Role, Reason: "The session's own person confirmed it in the agent's host, and it ran."}
+		if ask.Confirm {
+			return tx.ResolveEscalation(ctx, by.Name, ask, ran)
+		}
+		ran.Reason = "The action ran without the approval that it needed."
+		_, err = tx.Append(ctx, store.ResolutionEntry(by.Name, ask, ran), store.Entry{
+			Fleet: ask.Fleet, SessionID: ask.SessionID, Kind: model.EntryEscalationRaised, Actor: by.Name,
+			Body: model.EscalationRaised{
+				ID: store.EscalationID(model.EscalationViolation, ask.ID), Kind: model.EscalationViolation, Agent: ask.Agent,
+				Summary: "This ran without the approval that ask " + ask.ID + " needed. An old hook lets the person at the keyboard allow it.",
+				RuleIDs: []string{ruleRanUnapproved}, Action: ask.Action, Revision: ask.Revision,
+			},
+		})
+		return err
+	})
+}
