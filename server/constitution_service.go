@@ -26,17 +26,18 @@ func (s constitutionService) Publish(ctx context.Context, req *charterv1.Publish
 	result, err := s.publisher.Publish(ctx, publish.Request{
 		Fleet: req.GetFleet(), Reason: reasonOf(req), Files: sliceutil.Map(req.GetFiles(), fileFromProto), TrustApproved: req.GetTrustApproved(),
 		HoldIfWeaker: req.GetHoldIfWeaker(), Confirmation: req.GetConfirmation(), DryRun: req.GetDryRun(), ReplayLimit: int(req.GetReplayLimit()),
+		IfRevision: req.IfRevision,
 	})
 	return &charterv1.PublishResponse{
 		Revision: revisionToProto(result.Revision), Changed: result.Changed, Held: result.Held, Confirmation: result.Confirmation,
 		RuleChanges: sliceutil.Map(result.RuleChanges, ruleChangeToProto), SkillChanges: sliceutil.Map(result.SkillChanges, skillChangeToProto),
-		Problems: sliceutil.Map(result.Problems, problemToProto), Diff: result.Diff, Replay: replayToProto(result.Replay),
+		Problems: sliceutil.Map(result.Problems, problemToProto), Diff: result.Diff, Replay: replayToProto(result.Replay), BaseRevision: result.BaseRevision,
 	}, err
 }
 
 func (s constitutionService) RollbackRevision(ctx context.Context, req *charterv1.RollbackRevisionRequest) (*charterv1.RollbackRevisionResponse, error) {
 	result, err := s.publisher.Rollback(ctx, req.GetRevision(), publish.Request{
-		Fleet: req.GetFleet(), Reason: reasonOf(req), HoldIfWeaker: req.GetHoldIfWeaker(), Confirmation: req.GetConfirmation(),
+		Fleet: req.GetFleet(), Reason: reasonOf(req), HoldIfWeaker: req.GetHoldIfWeaker(), Confirmation: req.GetConfirmation(), IfRevision: req.IfRevision,
 	})
 	return &charterv1.RollbackRevisionResponse{
 		Revision: revisionToProto(result.Revision), Changed: result.Changed, Held: result.Held, Confirmation: result.Confirmation,

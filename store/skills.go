@@ -49,6 +49,8 @@ type SkillFilter struct {
 	// Name and States do not restrict when they are empty.
 	Name   string
 	States []model.SkillState
+	// ForMember, if set, leaves out what other principals proposed and no approver has accepted.
+	ForMember string
 }
 
 // Skills lists versions in the order of their keys. A limit of 0 lists them all.
@@ -56,8 +58,10 @@ func (r Reader) Skills(ctx context.Context, f SkillFilter, after model.SkillKey,
 	return pg.Collect(ctx, r.db, scanSkill, selectSkills+`
 		WHERE ($1 OR fleet = ANY ($2) OR fleet = $3) AND $4 IN ('', name) AND (coalesce(cardinality($5::text[]), 0) = 0 OR state = ANY ($5))
 		  AND (fleet, name, version, digest) > ($6, $7, $8, $9)
+		  AND ($11 IN ('', proposer) OR proposer = $12 OR state NOT IN ('pending', 'blocked', 'rejected', 'withdrawn'))
 		ORDER BY fleet, name, version, digest LIMIT nullif($10, 0)`,
-		f.FleetScope.AllFleets, f.FleetScope.Fleets, model.Org, f.Name, f.States, after.Fleet, after.Name, after.Version, after.Digest, limit)
+		f.FleetScope.AllFleets, f.FleetScope.Fleets, model.Org, f.Name, f.States, after.Fleet, after.Name, after.Version, after.Digest, limit,
+		f.ForMember, model.Importer)
 }
 
 // SkillQueueKey is a position in the queue; the zero key is its start.

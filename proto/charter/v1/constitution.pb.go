@@ -422,7 +422,10 @@ type PublishRequest struct {
 	HoldIfWeaker bool `protobuf:"varint,7,opt,name=hold_if_weaker,json=holdIfWeaker,proto3" json:"hold_if_weaker,omitempty"`
 	// The confirmation of an earlier answer. The call then does exactly what that answer described, or
 	// fails with FAILED_PRECONDITION and REVISION_MOVED if the files differ or someone has published since.
-	Confirmation  string `protobuf:"bytes,8,opt,name=confirmation,proto3" json:"confirmation,omitempty"`
+	Confirmation string `protobuf:"bytes,8,opt,name=confirmation,proto3" json:"confirmation,omitempty"`
+	// Goes ahead only if this is the live revision, or is 0 and there is none. Else the call fails with
+	// FAILED_PRECONDITION and REVISION_MOVED.
+	IfRevision    *int64 `protobuf:"varint,9,opt,name=if_revision,json=ifRevision,proto3,oneof" json:"if_revision,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -513,6 +516,13 @@ func (x *PublishRequest) GetConfirmation() string {
 	return ""
 }
 
+func (x *PublishRequest) GetIfRevision() int64 {
+	if x != nil && x.IfRevision != nil {
+		return *x.IfRevision
+	}
+	return 0
+}
+
 // What the publish changed or, on a dry run or a hold, would change.
 type PublishResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -533,7 +543,9 @@ type PublishResponse struct {
 	// Set when hold_if_weaker stopped the call. Nothing was published.
 	Held bool `protobuf:"varint,8,opt,name=held,proto3" json:"held,omitempty"`
 	// Given with held, and for a dry run: send it with the same request to go ahead.
-	Confirmation  string `protobuf:"bytes,9,opt,name=confirmation,proto3" json:"confirmation,omitempty"`
+	Confirmation string `protobuf:"bytes,9,opt,name=confirmation,proto3" json:"confirmation,omitempty"`
+	// The revision that was live before the call, or 0. After a dry run, send it as if_revision.
+	BaseRevision  int64 `protobuf:"varint,10,opt,name=base_revision,json=baseRevision,proto3" json:"base_revision,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -629,6 +641,13 @@ func (x *PublishResponse) GetConfirmation() string {
 		return x.Confirmation
 	}
 	return ""
+}
+
+func (x *PublishResponse) GetBaseRevision() int64 {
+	if x != nil {
+		return x.BaseRevision
+	}
+	return 0
 }
 
 // What a publish does to one rule.
@@ -1073,7 +1092,10 @@ type RollbackRevisionRequest struct {
 	HoldIfWeaker bool `protobuf:"varint,4,opt,name=hold_if_weaker,json=holdIfWeaker,proto3" json:"hold_if_weaker,omitempty"`
 	// The confirmation of an earlier answer. The call then does exactly what that answer described, or
 	// fails with FAILED_PRECONDITION and REVISION_MOVED if the files differ or someone has published since.
-	Confirmation  string `protobuf:"bytes,5,opt,name=confirmation,proto3" json:"confirmation,omitempty"`
+	Confirmation string `protobuf:"bytes,5,opt,name=confirmation,proto3" json:"confirmation,omitempty"`
+	// Goes ahead only if this is the live revision, or is 0 and there is none. Else the call fails with
+	// FAILED_PRECONDITION and REVISION_MOVED.
+	IfRevision    *int64 `protobuf:"varint,6,opt,name=if_revision,json=ifRevision,proto3,oneof" json:"if_revision,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1141,6 +1163,13 @@ func (x *RollbackRevisionRequest) GetConfirmation() string {
 		return x.Confirmation
 	}
 	return ""
+}
+
+func (x *RollbackRevisionRequest) GetIfRevision() int64 {
+	if x != nil && x.IfRevision != nil {
+		return *x.IfRevision
+	}
+	return 0
 }
 
 // What the rollback changed or, on a hold, would change.
@@ -2329,7 +2358,7 @@ const file_charter_v1_constitution_proto_rawDesc = "" +
 	"\x12dependent_rule_ids\x18\b \x03(\tR\x10dependentRuleIds\x12)\n" +
 	"\x10dependent_skills\x18\t \x03(\tR\x0fdependentSkills\x12\x16\n" +
 	"\x06checks\x18\n" +
-	" \x03(\tR\x06checks\"\xbb\x02\n" +
+	" \x03(\tR\x06checks\"\xfb\x02\n" +
 	"\x0ePublishRequest\x12\x1a\n" +
 	"\x05fleet\x18\x01 \x01(\tB\x04\xe8\x8d\x19?R\x05fleet\x122\n" +
 	"\x05files\x18\x02 \x03(\v2\x10.charter.v1.FileB\n" +
@@ -2339,7 +2368,10 @@ const file_charter_v1_constitution_proto_rawDesc = "" +
 	"\x0etrust_approved\x18\x05 \x01(\bR\rtrustApproved\x12)\n" +
 	"\freplay_limit\x18\x06 \x01(\x05B\x06\xf8\x8d\x19\xc0\x84=R\vreplayLimit\x12$\n" +
 	"\x0ehold_if_weaker\x18\a \x01(\bR\fholdIfWeaker\x12)\n" +
-	"\fconfirmation\x18\b \x01(\tB\x05\xe8\x8d\x19\x80\x01R\fconfirmation\"\xff\x02\n" +
+	"\fconfirmation\x18\b \x01(\tB\x05\xe8\x8d\x19\x80\x01R\fconfirmation\x12.\n" +
+	"\vif_revision\x18\t \x01(\x03B\b\xf8\x8d\x19\xff\xff\xff\xff\aH\x00R\n" +
+	"ifRevision\x88\x01\x01B\x0e\n" +
+	"\f_if_revision\"\xa4\x03\n" +
 	"\x0fPublishResponse\x120\n" +
 	"\brevision\x18\x01 \x01(\v2\x14.charter.v1.RevisionR\brevision\x12\x18\n" +
 	"\achanged\x18\x02 \x01(\bR\achanged\x12/\n" +
@@ -2349,7 +2381,9 @@ const file_charter_v1_constitution_proto_rawDesc = "" +
 	"\x06replay\x18\x06 \x01(\v2\x12.charter.v1.ReplayR\x06replay\x129\n" +
 	"\frule_changes\x18\a \x03(\v2\x16.charter.v1.RuleChangeR\vruleChanges\x12\x12\n" +
 	"\x04held\x18\b \x01(\bR\x04held\x12\"\n" +
-	"\fconfirmation\x18\t \x01(\tR\fconfirmation\"\xa5\x01\n" +
+	"\fconfirmation\x18\t \x01(\tR\fconfirmation\x12#\n" +
+	"\rbase_revision\x18\n" +
+	" \x01(\x03R\fbaseRevision\"\xa5\x01\n" +
 	"\n" +
 	"RuleChange\x12\x14\n" +
 	"\x05fleet\x18\x01 \x01(\tR\x05fleet\x12\x17\n" +
@@ -2383,13 +2417,16 @@ const file_charter_v1_constitution_proto_rawDesc = "" +
 	"\vdecision_id\x18\x06 \x01(\tR\n" +
 	"decisionId\x12%\n" +
 	"\x0ebefore_confirm\x18\a \x01(\bR\rbeforeConfirm\x12#\n" +
-	"\rafter_confirm\x18\b \x01(\bR\fafterConfirm\"\xcf\x01\n" +
+	"\rafter_confirm\x18\b \x01(\bR\fafterConfirm\"\x8f\x02\n" +
 	"\x17RollbackRevisionRequest\x12\x1a\n" +
 	"\x05fleet\x18\x01 \x01(\tB\x04\xe8\x8d\x19?R\x05fleet\x12(\n" +
 	"\brevision\x18\x02 \x01(\x03B\f\xe0\x8d\x19\x01\xf8\x8d\x19\xff\xff\xff\xff\aR\brevision\x12\x1d\n" +
 	"\x06reason\x18\x03 \x01(\tB\x05\xe8\x8d\x19\x80 R\x06reason\x12$\n" +
 	"\x0ehold_if_weaker\x18\x04 \x01(\bR\fholdIfWeaker\x12)\n" +
-	"\fconfirmation\x18\x05 \x01(\tB\x05\xe8\x8d\x19\x80\x01R\fconfirmation\"\x97\x02\n" +
+	"\fconfirmation\x18\x05 \x01(\tB\x05\xe8\x8d\x19\x80\x01R\fconfirmation\x12.\n" +
+	"\vif_revision\x18\x06 \x01(\x03B\b\xf8\x8d\x19\xff\xff\xff\xff\aH\x00R\n" +
+	"ifRevision\x88\x01\x01B\x0e\n" +
+	"\f_if_revision\"\x97\x02\n" +
 	"\x18RollbackRevisionResponse\x120\n" +
 	"\brevision\x18\x01 \x01(\v2\x14.charter.v1.RevisionR\brevision\x12\x18\n" +
 	"\achanged\x18\x02 \x01(\bR\achanged\x12<\n" +
@@ -2592,6 +2629,8 @@ func file_charter_v1_constitution_proto_init() {
 	file_charter_v1_common_proto_init()
 	file_charter_v1_limits_proto_init()
 	file_charter_v1_skill_proto_init()
+	file_charter_v1_constitution_proto_msgTypes[3].OneofWrappers = []any{}
+	file_charter_v1_constitution_proto_msgTypes[10].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{

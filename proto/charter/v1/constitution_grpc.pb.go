@@ -40,7 +40,7 @@ const (
 type ConstitutionServiceClient interface {
 	// Makes a governance folder the live revision, or changes nothing. A folder with errors is
 	// INVALID_ARGUMENT, with every problem. Publishing to the organisation gives each fleet a new
-	// revision. For admins.
+	// revision. For admins; auditors and approvers may make a dry run.
 	Publish(ctx context.Context, in *PublishRequest, opts ...grpc.CallOption) (*PublishResponse, error)
 	// Publishes the files of an earlier revision as a new one. For admins.
 	RollbackRevision(ctx context.Context, in *RollbackRevisionRequest, opts ...grpc.CallOption) (*RollbackRevisionResponse, error)
@@ -190,7 +190,7 @@ func (c *constitutionServiceClient) GetConstraint(ctx context.Context, in *GetCo
 type ConstitutionServiceServer interface {
 	// Makes a governance folder the live revision, or changes nothing. A folder with errors is
 	// INVALID_ARGUMENT, with every problem. Publishing to the organisation gives each fleet a new
-	// revision. For admins.
+	// revision. For admins; auditors and approvers may make a dry run.
 	Publish(context.Context, *PublishRequest) (*PublishResponse, error)
 	// Publishes the files of an earlier revision as a new one. For admins.
 	RollbackRevision(context.Context, *RollbackRevisionRequest) (*RollbackRevisionResponse, error)

@@ -41,7 +41,7 @@ func (a *Activator) Activate(ctx context.Context, sessionID, name, digest string
 		if err != nil {
 			return err
 		}
-		v, err := a.Catalog.find(ctx, state.Fleet, name, "")
+		v, err := a.Catalog.find(ctx, viewerOf(ctx), state.Fleet, name, "")
 		if err != nil {
 			return err
 		}
@@ -52,7 +52,7 @@ func (a *Activator) Activate(ctx context.Context, sessionID, name, digest string
 		if err != nil {
 			return err
 		}
-		activation = Activation{Skill: v, Files: files, Checks: compiled.Reviewer().OwedChecks(v.GovernanceRefs)}
+		activation = Activation{Skill: viewerOf(ctx).shown(v), Files: files, Checks: compiled.Reviewer().OwedChecks(v.GovernanceRefs)}
 		return a.record(ctx, state, v, activation.Checks)
 	})
 	return activation, err

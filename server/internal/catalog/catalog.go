@@ -28,7 +28,7 @@ const (
 )
 
 // Catalog knows which skills each fleet is served. What it caches is keyed by content, or checked
-// against the database on each use, so it cannot be stale. It checks no caller's rights.
+// against the database on each use, so it cannot be stale. It checks no caller's rights, but for hiding proposals from members.
 type Catalog struct {
 	store      *store.Store
 	revisions  *revisions.Cache
@@ -148,7 +148,7 @@ func (c *Catalog) asSeenBy(ctx context.Context, r store.Reader, compiled *revisi
 
 // find returns a version as a fleet sees it. With no version, that is the one that is served
 // or, failing that, the latest proposed.
-func (c *Catalog) find(ctx context.Context, fleet model.Fleet, name, version string) (model.SkillRecord, error) {
+func (c *Catalog) find(ctx context.Context, w viewer, fleet model.Fleet, name, version string) (model.SkillRecord, error) {
 	s, err := c.snapshot(ctx, fleet)
 	if err != nil {
 		return model.SkillRecord{}, err
@@ -161,6 +161,7 @@ func (c *Catalog) find(ctx context.Context, fleet model.Fleet, name, version str
 		if err != nil {
 			return model.SkillRecord{}, err
 		}
+		l.Versions = slices.DeleteFunc(l.Versions, func(v *model.SkillRecord) bool { return !w.sees(v) })
 		v := l.Find(version)
 		if version == "" && len(l.Versions) > 0 {
 			v = cmp.Or(l.Approved(), l.Versions[len(l.Versions)-1])
@@ -235,11 +236,14 @@ func (c *Catalog) documentsOf(ctx context.Context, fleet model.Fleet, versions [
 	return documents, nil
 }
 
-// Dependents returns, by the id of each constraint, the served or waiting skills that are pinned to it.
+// Dependents returns, by the id of each constraint, the served or waiting skills that are pinned to it, and that the caller sees.
 func (c *Catalog) Dependents(ctx context.Context, fleet string) (map[string][]string, error) {
 	versions, err := versionsIn(ctx, c.store.Reader, fleet, model.SkillApproved, model.SkillPending, model.SkillSuspended)
-	dependents := map[string][]string{}
+	dependents, w := map[string][]string{}, viewerOf(ctx)
 	for _, v := range versions {
+		if !w.sees(&v) {
+			continue
+		}
 		for id := range v.Pins {
 			dependents[id] = append(dependents[id], v.String())
 		}

@@ -42,13 +42,14 @@ func (e *Editor) Propose(ctx context.Context, sessionID, fleetName string, p mod
 	proposed.SessionID = state.Session.ID
 	reviews := newReviewCache(e.Store.Reader)
 	reviews.newFiles[proposed.Digest] = p.Files
-	if reviews.others, err = e.Catalog.possibleDuplicates(ctx, fleet, p); err != nil {
+	if reviews.others, err = e.Catalog.possibleDuplicates(ctx, viewerOf(ctx), fleet, p); err != nil {
 		return model.SkillRecord{}, err
 	}
-	return e.commit(ctx, reviews, edit{
+	stored, err := e.commit(ctx, reviews, edit{
 		by: caller.Principal, fleet: fleet, name: p.Name,
 		apply: func(l *skills.Lifecycle) (*model.SkillRecord, error) { return l.Propose(proposed) },
 	})
+	return viewerOf(ctx).shown(stored), err // A colleague may have proposed the same files.
 }
 
 // A Decision changes one version through its skill's lifecycle. It is called more than once, and must have no other effect.
@@ -60,7 +61,7 @@ func (e *Editor) Decide(ctx context.Context, ref Ref, decide Decision) (model.Sk
 	if err != nil {
 		return model.SkillRecord{}, err
 	}
-	return e.decideAs(ctx, auth.Caller(ctx).Principal, model.SkillKey{Fleet: fleet.Name, Name: ref.Name, Version: ref.Version}, decide)
+	return e.decideAs(ctx, viewerOf(ctx), auth.Caller(ctx).Principal, model.SkillKey{Fleet: fleet.Name, Name: ref.Name, Version: ref.Version}, decide)
 }
 
 // Revoke ends a version for good, and returns the ids of the sessions that hold it.
@@ -77,7 +78,7 @@ func (e *Editor) Revoke(ctx context.Context, ref Ref, reason string) (_ model.Sk
 // the version is not approved, is flagged already, or last had a flag with the same text cleared.
 func (e *Editor) Flag(ctx context.Context, fleet, name, version, why string) error {
 	key := model.SkillKey{Fleet: fleet, Name: name, Version: version}
-	_, err := e.decideAs(ctx, model.Principal{Name: model.System}, key, func(l *skills.Lifecycle, v *model.SkillRecord) error {
+	_, err := e.decideAs(ctx, anyone, model.Principal{Name: model.System}, key, func(l *skills.Lifecycle, v *model.SkillRecord) error {
 		l.Flag(v, why)
 		return nil
 	})
@@ -86,30 +87,30 @@ func (e *Editor) Flag(ctx context.Context, fleet, name, version, why string) err
 
 var errNotStored = errors.New("the fleet has no such version of its own")
 
-func (e *Editor) decideAs(ctx context.Context, by model.Principal, key model.SkillKey, decide Decision) (model.SkillRecord, error) {
+func (e *Editor) decideAs(ctx context.Context, w viewer, by model.Principal, key model.SkillKey, decide Decision) (model.SkillRecord, error) {
 	changed, err := e.commit(ctx, newReviewCache(e.Store.Reader), edit{
 		by: by, fleet: key.Fleet, name: key.Name,
 		apply: func(l *skills.Lifecycle) (*model.SkillRecord, error) {
 			v := l.Find(key.Version)
-			if v == nil {
+			if v == nil || !w.sees(v) {
 				return nil, errNotStored
 			}
 			return v, decide(l, v)
 		},
 	})
 	if errors.Is(err, errNotStored) {
-		err = e.explainNotStored(ctx, by, key)
+		err = e.explainNotStored(ctx, w, by, key)
 	}
 	return changed, err
 }
 
 // explainNotStored returns the refusal for a version that a fleet may see, but does not own.
-func (e *Editor) explainNotStored(ctx context.Context, by model.Principal, key model.SkillKey) error {
+func (e *Editor) explainNotStored(ctx context.Context, w viewer, by model.Principal, key model.SkillKey) error {
 	fleet, err := e.Store.Fleet(ctx, key.Fleet)
 	if err != nil {
 		return err
 	}
-	seen, err := e.Catalog.find(ctx, fleet, key.Name, key.Version)
+	seen, err := e.Catalog.find(ctx, w, fleet, key.Name, key.Version)
 	switch {
 	case err != nil:
 		return err

@@ -25,7 +25,7 @@ type library struct {
 }
 
 // possibleDuplicates returns the approved and pending skills that are most like a proposal.
-func (c *Catalog) possibleDuplicates(ctx context.Context, fleet string, p model.SkillProposal) ([]model.SkillDocument, error) {
+func (c *Catalog) possibleDuplicates(ctx context.Context, w viewer, fleet string, p model.SkillProposal) ([]model.SkillDocument, error) {
 	sketch := skills.SketchOf(model.Clip(skills.Document(p).Body, maxBodyBytes))
 	var nearest []model.SkillRecord
 	for _, owner := range slices.Compact([]string{fleet, model.Org}) {
@@ -42,6 +42,10 @@ func (c *Catalog) possibleDuplicates(ctx context.Context, fleet string, p model.
 		if err != nil {
 			return nil, fmt.Errorf("indexing the skills of %s: %w", owner, err)
 		}
+	}
+	nearest, err := c.visibleAmong(ctx, w, nearest)
+	if err != nil {
+		return nil, err
 	}
 	return c.documentsOf(ctx, model.Fleet{Name: fleet}, nearest)
 }

@@ -40,8 +40,9 @@ func (r *Reader) find(ctx context.Context, ref Ref) (model.Fleet, model.SkillRec
 	if err != nil {
 		return fleet, model.SkillRecord{}, err
 	}
-	v, err := r.Catalog.find(ctx, fleet, ref.Name, ref.Version)
-	return fleet, v, err
+	w := viewerOf(ctx)
+	v, err := r.Catalog.find(ctx, w, fleet, ref.Name, ref.Version)
+	return fleet, w.shown(v), err
 }
 
 // Get returns a version as the named fleet sees it, and its files if they are wanted and the caller may read them.
@@ -122,17 +123,18 @@ func (r *Reader) List(ctx context.Context, fleetName, name string, states []mode
 			}
 		}
 	}
+	w := viewerOf(ctx)
 	return paging.Fetch(page,
 		func(v model.SkillRecord) model.SkillKey { return v.SkillKey },
 		func(after model.SkillKey, limit int) ([]model.SkillRecord, error) {
 			unstored = slices.DeleteFunc(unstored, func(v model.SkillRecord) bool {
 				return compareKeys(v.SkillKey, after) <= 0 || name != "" && name != v.Name || len(states) > 0 && !slices.Contains(states, v.State)
 			})
-			stored, err := r.Store.Skills(ctx, store.SkillFilter{FleetScope: scope, Name: name, States: states}, after, limit+len(withheld))
+			stored, err := r.Store.Skills(ctx, store.SkillFilter{FleetScope: scope, Name: name, States: states, ForMember: string(w)}, after, limit+len(withheld))
 			stored = slices.DeleteFunc(stored, func(v model.SkillRecord) bool { _, replaced := withheld[v.SkillKey]; return replaced })
 			all := slices.Concat(unstored, stored)
 			slices.SortStableFunc(all, func(a, b model.SkillRecord) int { return compareKeys(a.SkillKey, b.SkillKey) })
-			return all[:min(len(all), limit)], err
+			return sliceutil.Map(all[:min(len(all), limit)], w.shown), err
 		})
 }
 
@@ -162,7 +164,7 @@ func (r *Reader) Diff(ctx context.Context, ref Ref, baseVersion string) (diff, c
 	if err != nil {
 		return "", "", err
 	}
-	base, err := r.Catalog.find(ctx, fleet, ref.Name, baseVersion)
+	base, err := r.Catalog.find(ctx, viewerOf(ctx), fleet, ref.Name, baseVersion)
 	if err != nil {
 		return "", "", err
 	}

@@ -28,6 +28,15 @@ func (p *publication) checkConfirmed() error {
 	return nil
 }
 
+// checkBase holds until the commit for the same reason.
+func (p *publication) checkBase(target model.Fleet) error {
+	if live := target.Revision.Number; p.IfRevision != nil && *p.IfRevision != live {
+		return model.Refuse(model.KindPrecondition, "REVISION_MOVED",
+			"nothing was published: the live revision of %s is %d, not %d; review the changes against that one", target.Name, live, *p.IfRevision)
+	}
+	return nil
+}
+
 // confirmation identifies the files, and every revision that they replace.
 func (p *publication) confirmation() string {
 	var described []byte
@@ -40,7 +49,7 @@ func (p *publication) confirmation() string {
 func (p *publication) result(held bool) Result {
 	target := p.stages[0]
 	result := Result{
-		Revision: target.To, Changed: target.Changes(), Held: held,
+		Revision: target.To, BaseRevision: target.From.Number, Changed: target.Changes(), Held: held,
 		Problems: p.problems, RuleChanges: p.ruleChanges(), SkillChanges: p.skillChanges,
 	}
 	if held {

@@ -34,6 +34,8 @@ type Request struct {
 	// HoldIfWeaker asks for a confirmation before enforcement is weakened, and Confirmation gives one.
 	HoldIfWeaker bool
 	Confirmation string
+	// IfRevision, if set, must be the number of the live revision.
+	IfRevision *int64
 	// DryRun publishes nothing, and replays up to ReplayLimit recent actions of each fleet.
 	DryRun      bool
 	ReplayLimit int
@@ -42,6 +44,7 @@ type Request struct {
 // Result is what a publish did, or what it would do if it was held or a dry run.
 type Result struct {
 	Revision      model.Revision
+	BaseRevision  int64
 	Changed, Held bool
 	Confirmation  string
 	Problems      []model.Problem
@@ -52,8 +55,11 @@ type Result struct {
 	Replay *Replay
 }
 
-// Publish makes a folder live.
+// Publish makes a folder live. All who may read the ledger may make a dry run.
 func (pub *Publisher) Publish(ctx context.Context, request Request) (Result, error) {
+	if role := auth.Caller(ctx).Role; role != model.RoleAdmin && !request.DryRun {
+		return Result{}, model.Refuse(model.KindForbidden, "ROLE_FORBIDDEN", "only an admin publishes; the role %s may make a dry run", role)
+	}
 	fleet, err := pub.Lookup.FleetOrOrg(ctx, request.Fleet)
 	if err != nil {
 		return Result{}, err

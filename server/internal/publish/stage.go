@@ -22,6 +22,9 @@ func (p *publication) stage(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if err := p.checkBase(target); err != nil {
+		return err
+	}
 	org, own := p.Files, []model.File(nil)
 	if p.Fleet != model.Org {
 		own = p.Files

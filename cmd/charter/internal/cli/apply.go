@@ -26,7 +26,8 @@ func newApplyCommand() *cobra.Command {
 		Use:   "apply DIR",
 		Short: "Publish a governance folder as the live revision",
 		Long: `Publish a governance folder as the live revision, and say which rules changed.
-At a terminal, it asks before it removes or weakens an enforced rule.`,
+At a terminal, it asks before it removes or weakens an enforced rule.
+Publishing needs an admin's token. For --dry-run, an auditor's is enough.`,
 		Example: "  charter apply governance --dry-run\n  charter apply governance --reason 'ask before migrations'",
 	}
 	fleetFlag(cmd, &req.Fleet)
@@ -38,6 +39,7 @@ At a terminal, it asks before it removes or weakens an enforced rule.`,
 	cmd.Flags().BoolVar(&req.TrustApproved, "trust-approved", false, "honour approved: true in capabilities.json, recorded as imported")
 	reasonFlag(cmd, &req.Reason)
 	yesFlag(cmd, &yes)
+	ifRevision := ifRevisionFlag(cmd)
 	return remote(cmd, func(ctx context.Context, c *client.Client, out *printer, args []string) error {
 		if org {
 			req.Fleet = orgFleet
@@ -46,7 +48,7 @@ At a terminal, it asks before it removes or weakens an enforced rule.`,
 		if model.HasErrors(problems) {
 			return reportInvalidFolder(out, args[0], problems)
 		}
-		req.Files, req.HoldIfWeaker = filesToProto(files), !yes && atTerminal()
+		req.Files, req.HoldIfWeaker, req.IfRevision = filesToProto(files), !yes && atTerminal(), ifRevision()
 		published, err := c.Constitution.Publish(ctx, req)
 		asked := published.GetHeld()
 		if asked {
@@ -78,6 +80,18 @@ At a terminal, it asks before it removes or weakens an enforced rule.`,
 			}
 		})
 	})
+}
+
+// ifRevisionFlag adds --if-revision, and returns what reads it: nil if it was not given.
+func ifRevisionFlag(cmd *cobra.Command) func() *int64 {
+	const name = "if-revision"
+	number := cmd.Flags().Uint32(name, 0, "change nothing, and fail, unless the live revision has this `number`; 0 means that there is none")
+	return func() *int64 {
+		if !cmd.Flags().Changed(name) {
+			return nil
+		}
+		return new(int64(*number))
+	}
 }
 
 func reportInvalidFolder(out *printer, dir string, problems []model.Problem) error {
@@ -136,6 +150,7 @@ func printDryRun(out *printer, would *charterv1.PublishResponse) {
 	printSkillChanges(out, would.GetSkillChanges())
 	if revision := would.GetRevision(); would.GetChanged() {
 		out.linef("Dry run: this would be revision %d of %s. Nothing was published.", revision.GetNumber(), revision.GetFleet())
+		out.linef("To publish it only if nobody has published since, add --if-revision %d.", would.GetBaseRevision())
 	} else {
 		printPublished(out, revision, false)
 	}

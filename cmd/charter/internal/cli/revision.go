@@ -97,11 +97,12 @@ func newRevisionRollbackCommand() *cobra.Command {
 	fleetFlag(cmd, &req.Fleet)
 	reasonFlag(cmd, &req.Reason)
 	yesFlag(cmd, &yes)
+	ifRevision := ifRevisionFlag(cmd)
 	return remote(cmd, func(ctx context.Context, c *client.Client, out *printer, args []string) error {
 		if err := parseRevisions(args, &req.Revision); err != nil {
 			return err
 		}
-		req.HoldIfWeaker = !yes && atTerminal()
+		req.HoldIfWeaker, req.IfRevision = !yes && atTerminal(), ifRevision()
 		rolled, err := c.Constitution.RollbackRevision(ctx, req)
 		asked := rolled.GetHeld()
 		if asked {
