@@ -231,7 +231,9 @@ func (copilotInterceptor) intercept(ctx context.Context, c *call, next handler) 
 		if c.isShell() {
 			var status copilotShellStatus
 			if c.ToolResponse, status = copilotShellResult(textOf(c.ToolResponse)); status.running && !status.detached {
-				return reply{}, nil // A first result is final, so this call waits for recordLateRuns.
+				// A first result is final, so this call waits for recordLateRuns.
+				c.lateRuns().put("")
+				return reply{}, nil
 			}
 		}
 		return c.restoringRules(ctx, func(c *call, ctx context.Context) (reply, error) { return c.forEachPath(ctx, next) }, copilotNewContext)
@@ -283,13 +285,20 @@ func (c *call) about(eventName, tool string, input, response any) *call {
 // recordLateRuns records the commands that have ended since the host left them running, as it does with
 // any that takes 30 seconds. No event tells of their end.
 func (c *call) recordLateRuns(ctx context.Context) error {
-	tail, _ := readTail(c.TranscriptPath, recentTranscriptBytes)
-	if !strings.Contains(tail, `"toolName":"read_`) || len(readCopilotTurn(tail, c.AgentID).finished) == 0 {
+	// The transcript lags, and the host reads a command's output unasked, so only a note can tell that none has ended.
+	if _, found := c.lateRuns().get(); !found && c.NotesDir != "" {
 		return nil
 	}
-	// The part that is not yet written may show that the same command has been started again.
-	return c.recordRuns(ctx, readCopilotTurn(awaitCopilotTranscript(c.event), c.AgentID).finished)
+	transcript := awaitCopilotTranscript(c.event)
+	turn := readCopilotTurn(transcript, c.AgentID)
+	if transcript != "" && !turn.running {
+		c.lateRuns().remove()
+	}
+	return c.recordRuns(ctx, turn.finished)
 }
+
+// lateRuns is the note that the agent has left a command running.
+func (c *call) lateRuns() note { return c.noteOn("late runs", c.SessionID, c.AgentID) }
 
 func (c *call) recordRuns(ctx context.Context, runs []copilotRun) error {
 	for _, run := range runs {

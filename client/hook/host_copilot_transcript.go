@@ -144,6 +144,8 @@ type copilotTurn struct {
 	lastMessage string
 	// finished are the runs that have ended since the hook last had the chance to record them.
 	finished []copilotRun
+	// running is set while a command that the host left running has not been seen to end.
+	running bool
 	// waits is set if the host will wake the agent: a subagent is at work, or a command that the agent waited for.
 	waits bool
 }
@@ -200,6 +202,6 @@ func readCopilotTurn(transcript, agent string) (turn copilotTurn) {
 			}
 		}
 	}
-	turn.waits = len(awaited) > 0
+	turn.running, turn.waits = len(running) > 0, len(awaited) > 0
 	return turn
 }

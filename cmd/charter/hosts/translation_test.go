@@ -142,8 +142,9 @@ func TestWithTheProgramGoneNothingRuns(t *testing.T) {
 func (term *terminal) staysHaltedAfter(command, lastMessage string) {
 	m := term.m
 	m.sh("charter session halt --reason Looping " + m.query("SELECT session_id FROM audit.sessions ORDER BY started_at DESC LIMIT 1"))
-	m.model.load(turn{steps: []step{m.host.shell("touch escaped"), say("That was refused.")}})
 	term.enterUntil(command, func(screen string) bool { return !strings.Contains(screen, lastMessage) })
+	// Only now, or the end of the earlier turn could use up these steps.
+	m.model.load(turn{steps: []step{m.host.shell("touch escaped"), say("That was refused.")}})
 	term.enter("Try again.")
 	term.await("That was refused.")
 	requireHas(m.t, m.model.conversation("").heard(), "Charter has halted this session")
