@@ -61,6 +61,10 @@ type event struct {
 
 	// sent is when the host fired the event, if its protocol needs to know.
 	sent time.Time
+	// process identifies the host's process, where no event tells of a cleared conversation.
+	process string
+	// bringsRules is set on a prompt to which the host has attached the rules of the session's start.
+	bringsRules bool
 }
 
 // readEvent returns an event even with an error, named if the name can be made out: the answer to a

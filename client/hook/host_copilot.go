@@ -96,7 +96,7 @@ func decodeCopilotEvent(data []byte, e *event) error {
 		e.Source = "system"
 	}
 	if e.ToolName == "" {
-		markCopilotClear(e)
+		e.process = os.Getenv(copilotTerminal)
 		return nil
 	}
 	e.ToolName = copilotToolName(e)
@@ -106,20 +106,6 @@ func decodeCopilotEvent(data []byte, e *event) error {
 
 // copilotTerminal is set, to a process id, only for the hooks of the terminal interface.
 const copilotTerminal = "COPILOT_LOADER_PID"
-
-// markCopilotClear recognises /clear, which starts a second conversation in one process, so that a halt carries over.
-func markCopilotClear(e *event) {
-	process := os.Getenv(copilotTerminal)
-	if process == "" {
-		return
-	}
-	latest := (&call{Config: Config{Host: Copilot}}).noteOn("process", process)
-	if e.Name == "UserPromptSubmit" {
-		latest.put(e.SessionID)
-	} else if previous, found := latest.get(); found && e.Source == "new" && previous != e.SessionID {
-		e.Source = "clear"
-	}
-}
 
 // copilotToolName tells apart the tools that arrive as Edit, and gives an MCP server's tool its name in rules.
 func copilotToolName(e *event) string {

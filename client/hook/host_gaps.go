@@ -46,14 +46,17 @@ func plainName(name string) string {
 }
 
 // restoringRules runs a handler, and adds the rules of a session's start if the agent has lost them. It
-// is for hosts with no event after a compaction, whose transcripts mark a new context with the given text.
-func (c *call) restoringRules(ctx context.Context, next handler, newContext string) (reply, error) {
+// is for hosts with no event after a compaction, whose transcripts mark a new context with one of the given texts.
+func (c *call) restoringRules(ctx context.Context, next handler, newContext ...string) (reply, error) {
 	r, err := next(c, ctx)
-	if err != nil || r.block || c.AgentID != "" || c.isFromHost() {
+	if err != nil || r.block || c.AgentID != "" || c.isFromHost() || c.bringsRules {
 		return r, err
 	}
 	tail, _ := readTail(c.TranscriptPath, recentTranscriptBytes)
-	start := strings.LastIndex(tail, newContext)
+	start := -1
+	for _, mark := range newContext {
+		start = max(start, strings.LastIndex(tail, mark))
+	}
 	if start < 0 || strings.Contains(tail[start:], sessionMark+c.session.GetId()) {
 		return r, nil
 	}

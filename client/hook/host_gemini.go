@@ -78,6 +78,7 @@ func decodeGeminiEvent(data []byte, e *event) error {
 	if err := json.Unmarshal(data, &native); err != nil {
 		return err
 	}
+	e.bringsRules = strings.HasPrefix(e.Prompt, "<hook_context>") && strings.Contains(e.Prompt, sessionMark)
 	e.Prompt = typedPrompt(e.Prompt)
 	markFeedback(e)
 	if e.Name == "AfterAgent" {
@@ -199,8 +200,9 @@ func decodeGeminiReply(data []byte) (reply, error) {
 	return reply{permission: out.Decision, reason: out.Reason, context: out.Specific.AdditionalContext, notice: out.SystemMessage}, err
 }
 
-// geminiNewContext is in the first message of each context: at the start, and after a clear or a compression.
-const geminiNewContext = "<session_context>"
+// geminiNewContext holds what starts a context in the transcript: its first message, at the start and after
+// a clear, and the removal of the messages that a compression has summarised.
+var geminiNewContext = []string{"<session_context>", `"removeIds":[`}
 
 type geminiInterceptor struct{}
 
@@ -209,7 +211,7 @@ func (geminiInterceptor) intercept(ctx context.Context, c *call, next handler) (
 	unheard := c.noteOn("context", c.SessionID, c.ToolUseID)
 	switch c.kind() {
 	case userPrompt:
-		return c.restoringRules(ctx, next, geminiNewContext)
+		return c.restoringRules(ctx, next, geminiNewContext...)
 	case beforeTool:
 		if name := field[string](c.ToolInput, "file_path"); c.ToolName == "replace" && field[string](c.ToolInput, "old_string") != "" &&
 			!filepath.IsAbs(name) && !exists(filepath.Join(c.Cwd, name)) {
@@ -223,7 +225,7 @@ func (geminiInterceptor) intercept(ctx context.Context, c *call, next handler) (
 		}
 		return r, err
 	case afterTool:
-		r, err := c.restoringRules(ctx, next, geminiNewContext)
+		r, err := c.restoringRules(ctx, next, geminiNewContext...)
 		if text, found := unheard.get(); found {
 			unheard.remove()
 			r.context = paragraphs(text, r.context)

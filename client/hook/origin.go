@@ -26,6 +26,12 @@ func (c *call) noteOrigin() {
 	switch kind := c.kind(); {
 	case c.AgentID != "":
 		return
+	case c.process != "" && (kind == sessionStart || kind == userPrompt):
+		// A process that starts a second conversation has cleared its first. Either event may come first.
+		latest = c.noteOn("process", c.process)
+		if previous, found := latest.get(); found && previous != c.SessionID && c.Source != "resume" {
+			c.originNote().put(previous)
+		}
 	case kind == sessionStart && c.Source == "clear":
 		if previous, found := latest.get(); found && previous != c.SessionID {
 			c.originNote().put(previous)

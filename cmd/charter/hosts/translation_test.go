@@ -125,6 +125,8 @@ func TestRulesReturnWithNoEventAfterCompaction(t *testing.T) {
 		requireHas(t, heard, "The work goes on.") // the summary
 		requireHas(t, heard, ruleText)
 		requireHas(t, heard, m.constitutionLine())
+		require.Equal(t, "decision", m.query("SELECT kind FROM audit.events WHERE kind IN ('compaction', 'decision') ORDER BY seq LIMIT 1"),
+			"the first prompt was taken for a compaction")
 	})
 }
 
