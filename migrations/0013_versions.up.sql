@@ -25,7 +25,7 @@ COMMENT ON FUNCTION charter.running_epoch IS
 -- that it answers is gone. Versions are compared as the call finds them, so the caller must not send a group
 -- that reads what an earlier one moves. An entry's seq is -1 if its group is stale, and 0 if it is a second
 -- answer or raises an escalation that exists. The call soon gives up on a head that is held, since the
--- entries of other fleets are waiting with it.
+-- entries of other fleets are waiting with it. `waited` is how long the heads took to lock.
 --
 -- The entries of a call share its time. Those in `changing` go with a change to another table, and are set
 -- a microsecond apart from their neighbours. Verification takes an equal time to mean that the clock was
@@ -37,7 +37,7 @@ CREATE FUNCTION charter.append_groups(
     answer_entries int[], answer_hashes bytea[], changing int[],
     entry_groups int[], kinds text[], actors text[], session_ids uuid[], answers bigint[],
     bodies json[], attachments text[], escalation_ids text[], digests bytea[],
-    OUT stale int[], OUT seqs bigint[], OUT hashes bytea[]
+    OUT stale int[], OUT seqs bigint[], OUT hashes bytea[], OUT waited interval
 ) LANGUAGE plpgsql SET lock_timeout = '500ms' SET plan_cache_mode = force_generic_plan SET enable_seqscan = off AS $$
 DECLARE
     head_seqs   bigint[];
@@ -53,6 +53,7 @@ DECLARE
     repeated    int[];
     slot        int;
     next_seq    bigint;
+    began       timestamptz := clock_timestamp();
 BEGIN
     -- A reply promises that its entry is on disk, whatever the server's default.
     IF current_setting('synchronous_commit') = 'off' THEN
@@ -66,6 +67,7 @@ BEGIN
         SELECT seq, hash, epoch, occurred_at, (occurred_at < statement_timestamp() + interval '1 minute')::int AS step
         FROM charter.heads WHERE fleet = ANY (fleets) ORDER BY fleet FOR NO KEY UPDATE
     ) AS locked, LATERAL (SELECT greatest(occurred_at + step * interval '1 microsecond', statement_timestamp())) AS timed (next_time);
+    waited := clock_timestamp() - began;
     IF cardinality(head_seqs) IS DISTINCT FROM cardinality(fleets) THEN
         RAISE EXCEPTION 'a fleet among % has no ledger', fleets USING ERRCODE = 'foreign_key_violation';
     END IF;
@@ -125,9 +127,9 @@ BEGIN
     WHERE e.seq > 0;
 
     UPDATE charter.heads AS head
-    SET seq = moved.seq, hash = moved.hash, occurred_at = moved.began + moved.tick * interval '1 microsecond'
+    SET seq = moved.seq, hash = moved.hash, occurred_at = moved.base + moved.tick * interval '1 microsecond'
     FROM (SELECT unnest(fleets), unnest(head_seqs), unnest(head_hashes), unnest(head_times), unnest(head_ticks))
-        AS moved (fleet, seq, hash, began, tick)
+        AS moved (fleet, seq, hash, base, tick)
     WHERE head.fleet = moved.fleet AND head.seq <> moved.seq;
 
     IF cardinality(move_groups) > 0 THEN

@@ -22,7 +22,7 @@ var (
 
 // AppendSQL is the one statement that appends. It leaves the entries' seqs in a setting, for the changes that follow it.
 const AppendSQL = `
-	SELECT stale, seqs, hashes, now(), set_config('charter.seqs', seqs::text, true) IS NULL
+	SELECT stale, seqs, hashes, waited, now(), set_config('charter.seqs', seqs::text, true) IS NULL
 	FROM charter.append_groups($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21)`
 
 // Appended is a table for the SQL of a Change. It has one row, with the entry's seq, if the entry was appended.
@@ -48,7 +48,11 @@ func AppendGroup(ctx context.Context, tx pgx.Tx, from Group) Outcome {
 }
 
 // appender holds a buffer that serves one append after another.
-type appender struct{ arrays }
+type appender struct {
+	arrays
+	// waited is how long the last append waited for its heads.
+	waited time.Duration
+}
 
 // append chains and inserts the groups' entries and makes their changes, in one round trip, and sets their outcomes.
 func (a *appender) append(ctx context.Context, conn *pgx.Conn, groups []*group) error {
@@ -70,7 +74,7 @@ func (a *appender) append(ctx context.Context, conn *pgx.Conn, groups []*group) 
 	var seqs []int64
 	var hashes [][]byte
 	var now time.Time
-	if err := pipeline.Run(ctx, &stale, &seqs, (*pgtype.FlatArray[[]byte])(&hashes), &now, nil); err != nil {
+	if err := pipeline.Run(ctx, &stale, &seqs, (*pgtype.FlatArray[[]byte])(&hashes), &a.waited, &now, nil); err != nil {
 		return fmt.Errorf("append to the ledger: %w", err)
 	}
 	for i, g := range groups {

@@ -20,12 +20,14 @@ const (
 	maxBatchRows    = 512
 	// targetBatchSize is about where the rows of a commit come to cost Postgres more than the commit itself.
 	targetBatchSize = 32
+	// A free head takes less than leastWait to lock.
+	leastWait, longestPause = 300 * time.Microsecond, 5 * time.Millisecond
 )
 
 const errClosed = pg.TransientError("the store is closed")
 
-// Writer is the group commit. It never waits for more work: a batch is whatever arrived during
-// the commit before it, so a lone caller pays for one commit and concurrent callers share one.
+// Writer is the group commit. A batch is whatever arrived during the commit before it, so
+// a lone caller pays for one commit and concurrent callers share one.
 type Writer struct {
 	pool     *pgxpool.Pool
 	queue    chan *Queued
@@ -93,7 +95,12 @@ func (w *Writer) Close() {
 
 func (w *Writer) run() {
 	defer close(w.stopped)
+	var pause time.Duration
+	var committed time.Time
 	for first := range w.queue {
+		if w.queuedGroups.Load() < maxBatchRows {
+			time.Sleep(pause - time.Since(committed))
+		}
 		w.yieldToCallers()
 		requests, rows := append(make([]*Queued, 0, 1+len(w.queue)), first), first.rows
 		for rows < maxBatchRows && len(w.queue) > 0 {
@@ -107,10 +114,23 @@ func (w *Writer) run() {
 		start := time.Now()
 		w.commit(batch)
 		w.metrics.Load().record(rows, start)
+		pause, committed = nextPause(pause, w.appender.waited), time.Now()
 		for _, request := range requests {
 			w.release(request)
 		}
 	}
+}
+
+// nextPause says how long to let callers gather before the next commit. Replicas that write one fleet take turns at
+// its head, and a batch that waits there is closed to newcomers. So the writer does most of that waiting beforehand.
+func nextPause(last, waited time.Duration) time.Duration {
+	switch {
+	case waited >= leastWait:
+		return min(last+waited*3/4, longestPause)
+	case last >= leastWait:
+		return last * 3 / 4
+	}
+	return 0
 }
 
 // yieldToCallers yields the processor for as long as that brings more entries. Go runs the writer

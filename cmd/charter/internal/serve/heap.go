@@ -8,7 +8,7 @@ import (
 	"runtime/metrics"
 )
 
-// Between collections, garbage may grow to heapHeadroom plus heapGrowthPercent of what is live.
+// Between collections, garbage may grow to heapHeadroom, or to heapGrowthPercent of what is live if that is more.
 // With Go's default, which is no headroom and 100 percent, a server of one fleet collects about seven
 // times as often and spends more CPU on each decision, and one of a hundred fleets takes more memory.
 const (
@@ -34,5 +34,5 @@ func paceCollector(ctx context.Context) {
 
 func gcPercent(liveBytes uint64) int {
 	const leastHeap = 4 << 20 // The runtime scales its own minimum by the percentage too.
-	return heapGrowthPercent + int(100*heapHeadroom/max(liveBytes, leastHeap))
+	return max(heapGrowthPercent, int(100*heapHeadroom/max(liveBytes, leastHeap)))
 }
