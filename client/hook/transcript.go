@@ -31,7 +31,8 @@ func recentPrompts(transcript string) string {
 
 func promptIn(line string) string {
 	var entry any
-	if !strings.Contains(line, `"user`) || strings.Contains(line, `"tool_use_id"`) || json.Unmarshal([]byte(line), &entry) != nil {
+	byUser := strings.Contains(line, `"user`) || strings.Contains(line, `"UserMessage"`)
+	if !byUser || strings.Contains(line, `"tool_use_id"`) || json.Unmarshal([]byte(line), &entry) != nil {
 		return ""
 	}
 	if payload := field[any](entry, "payload"); field[string](payload, "type") == "user_message" {
