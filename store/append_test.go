@@ -3,9 +3,11 @@ package store_test
 import (
 	"errors"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/charter-governance/charter/server/model"
 	"github.com/charter-governance/charter/store"
 )
 
@@ -65,4 +67,23 @@ func TestAnAppendWaitsForAHeadWhateverTheDefaultIsolation(t *testing.T) {
 	if err := queued.Wait(ctx)[0].Err; !errors.Is(err, store.ErrHeld) { // A slow machine may outlast the writer's patience.
 		require.NoError(t, err)
 	}
+}
+
+// If two of these differed, memory would never be found current.
+func TestEveryReadGivesTheSameAccessEpoch(t *testing.T) {
+	t.Parallel()
+	db, ctx := openWithRunner(t), t.Context()
+	var secret string
+	require.NoError(t, db.Update(ctx, model.Org, func(tx *store.Tx) (err error) {
+		_, secret, err = tx.IssueToken(ctx, "admin", store.NewToken{Principal: "runner", TTL: time.Hour})
+		return err
+	}))
+	caller, err := db.Authenticate(ctx, secret)
+	require.NoError(t, err)
+	fleet, err := db.Fleet(ctx, "blog")
+	require.NoError(t, err)
+	awaited, err := db.Awaited(ctx, nil)
+	require.NoError(t, err)
+	require.Equal(t, caller.AccessEpoch, fleet.AccessEpoch)
+	require.Equal(t, caller.AccessEpoch, awaited.AccessEpoch)
 }

@@ -85,8 +85,8 @@ func (r Reader) Awaited(ctx context.Context, ids []string) (a Awaited, err error
 	err = r.db.QueryRow(ctx, `
 		SELECT array_agg(id) FILTER (WHERE state <> 'open'),
 		       array_agg(id) FILTER (WHERE (SELECT ended_at FROM charter.sessions WHERE id = e.session_id AND fleet = e.fleet) IS NOT NULL),
-		       (SELECT epoch FROM charter.heads WHERE fleet = $2)
-		FROM charter.escalations AS e WHERE id = ANY ($1)`, ids, model.Org).Scan(&a.Closed, &a.Ended, &a.AccessEpoch)
+		       `+accessEpoch+`
+		FROM charter.escalations AS e WHERE id = ANY ($1)`, ids).Scan(&a.Closed, &a.Ended, &a.AccessEpoch)
 	return a, err
 }
 
