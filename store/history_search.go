@@ -12,7 +12,7 @@ import (
 
 // ApprovalKinds are the entries that make up the history of approvals.
 var ApprovalKinds = []string{
-	string(model.EntrySkillChanged), string(model.EntryEscalationResolved), string(model.EntryPublished),
+	string(model.EntrySkillChanged), string(model.EntryEscalationVoted), string(model.EntryEscalationResolved), string(model.EntryPublished),
 	string(model.EntrySessionHalted), string(model.EntrySessionResumed), string(model.EntryFleetHalted), string(model.EntryFleetResumed),
 }
 
@@ -45,7 +45,7 @@ const (
 	subjectOfEntry = `
 		LEFT JOIN LATERAL (SELECT agent, task FROM charter.sessions WHERE id = e.session_id AND fleet = e.fleet LIMIT 1) AS session ON true
 		LEFT JOIN LATERAL (
-			SELECT body::jsonb FROM charter.escalations WHERE e.kind = 'escalation_resolved' AND id = e.body ->> 'id' AND fleet = e.fleet LIMIT 1
+			SELECT body::jsonb FROM charter.escalations WHERE e.kind IN ('escalation_voted', 'escalation_resolved') AND id = e.body ->> 'id' AND fleet = e.fleet LIMIT 1
 		) AS raised ON true`
 	// The parts are joined by a character that no search holds.
 	entryMatches = `($4 = '' OR (

@@ -134,7 +134,7 @@ func TestAFormFromOneReplicaWorksOnAnotherUntilThePrincipalIsDisabled(t *testing
 	p := s.as(t, "reviewer", approver)
 	form := p.get(addressOf(skill))
 	p.base = serveWithKey(t, s.Replica(t), httptest.NewServer, s.key).web.URL
-	approved := form.press("Approve", nil).says(http.StatusOK, "tidy 1.0.0 is approved.")
+	approved := form.press("Approve", nil).says(http.StatusOK, "tidy 1.0.0 is approved in default.")
 
 	_, err := s.Admin.Access.DisablePrincipal(t.Context(), &charterv1.DisablePrincipalRequest{Name: "reviewer"})
 	require.NoError(t, err)
@@ -148,7 +148,7 @@ func TestEveryFormNeedsItsTokenAndItsOrigin(t *testing.T) {
 	skill := s.proposePlain(t, "tidy")
 	p, other := s.as(t, "reviewer", approver), s.as(t, "team-lead", approver)
 	own, foreign := p.formToken(), other.formToken()
-	for _, address := range []string{addressOf(skill), "/skills/decide", "/escalations/1", "/escalations/acknowledge", "/sessions/1", "/try", "/sign-in", "/sign-out"} {
+	for _, address := range []string{addressOf(skill), "/", "/escalations/1", "/batch", "/sessions/1", "/try", "/sign-in", "/sign-out"} {
 		form := url.Values{"do": {"approve"}, "digest": {skill.GetDigest()}, "token": {s.AdminToken}}
 		p.post(address, form).says(http.StatusForbidden, "out of date")
 		form["form_token"] = foreign

@@ -14,6 +14,7 @@ import (
 
 	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/chromedp"
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	charterv1 "github.com/charter-governance/charter/proto/charter/v1"
@@ -83,6 +84,17 @@ func (b tab) look(name, address string) {
 	b.inspect(name)
 }
 
+const (
+	// smallTargets leaves out links within a sentence, as WCAG does.
+	smallTargets = `[...document.querySelectorAll("a, button, summary, select, input, textarea")]
+		.filter(e => e.checkVisibility() && !e.matches(".skip"))
+		.filter(e => !(e.matches("a") && [...e.parentNode.childNodes].some(n => n.nodeType == Node.TEXT_NODE && n.data.trim()) && !e.closest("nav")))
+		.filter(e => (e.type == "checkbox" ? e.closest("label") : e).getBoundingClientRect().height < 43.5)
+		.map(e => e.outerHTML.slice(0, 120))`
+	plotsWithoutScale = `[...document.querySelectorAll("svg.interval, svg.chart")]
+		.filter(plot => !((plot.querySelector("text") ?? plot.parentNode.querySelector(".axis"))?.getBoundingClientRect().height >= 12)).length`
+)
+
 // inspect asserts that the page fits a phone. With CHARTER_TEST_SCREENSHOTS set to a folder, it also saves pictures of it there.
 func (b tab) inspect(name string) {
 	b.t.Helper()
@@ -93,6 +105,10 @@ func (b tab) inspect(name string) {
 	}{{"narrow", "dark", 390}, {"wide", "light", 1280}} {
 		b.do(chromedp.EmulateViewport(screen.width, 800))
 		require.LessOrEqual(b.t, evaluate[int64](b, "document.documentElement.scrollWidth"), screen.width, "%s scrolls sideways", name)
+		if screen.name == "narrow" {
+			assert.Empty(b.t, evaluate[[]string](b, smallTargets), "%s has things too small to tap", name)
+			assert.Zero(b.t, evaluate[int](b, plotsWithoutScale), "%s has plots with no scale that can be read", name)
+		}
 		if folder == "" {
 			continue
 		}
@@ -123,6 +139,7 @@ func TestAReviewInChromium(t *testing.T) {
 	b.do(chromedp.SendKeys("[name=token]", s.Token(t, "reviewer", approver)))
 	b.load(chromedp.Click("button.primary"))
 	b.says("Nothing needs you")
+	b.inspect("inbox-new")
 	require.Empty(t, evaluate[string](b, "document.cookie"))
 	require.Equal(t, "grid", evaluate[string](b, "getComputedStyle(document.body).display"), "the style sheet was not applied")
 
@@ -130,6 +147,9 @@ func TestAReviewInChromium(t *testing.T) {
 	s.trends(t)
 	session, askID := s.writerSession(t)
 	check(t, session, servertest.Bash("echo done # "+hostile("comment")))
+	for range 3 {
+		check(t, s.session(t, &charterv1.StartSessionRequest{Agent: "writer", Task: "Publish the launch post"}), servertest.Bash("blog publish posts/launch.md"))
+	}
 	first, second := s.proposePlain(t, "release-notes"), s.proposePlain(t, "resize-images")
 	b.look("skill", base+addressOf(blocked))
 	b.look("skill-pending", base+addressOf(first))
@@ -152,14 +172,13 @@ func TestAReviewInChromium(t *testing.T) {
 	b.inspect("try-answer")
 
 	b.load(chromedp.Navigate(base))
-	b.load(chromedp.Click("#select-skills"))
-	b.inspect("inbox-selected")
-	b.do(chromedp.SendKeys(".tray [name=reason]", "Routine\r"))
-	s.requireState(t, first, charterv1.SkillState_SKILL_STATE_PENDING) // Enter chooses neither answer.
-	b.load(chromedp.Click("[value=approve]"))
+	b.do(chromedp.Click("#skill-batch [data-select=all]"))
+	b.load(chromedp.Click("#skill-batch [value=approve]"))
+	b.load(chromedp.Click("#confirm [value=approve]"))
 	b.says("Approved 2 skills.")
 	s.requireState(t, second, charterv1.SkillState_SKILL_STATE_APPROVED)
 
+	b.load(chromedp.Navigate(base))
 	b.load(chromedp.Click(`a[href*="version=2.2.0"]`))
 	b.do(chromedp.SendKeys("#decide [name=reason]", "It skips the citation check"))
 	b.load(chromedp.Click("[value=reject]"))

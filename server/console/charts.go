@@ -126,7 +126,7 @@ type outcomesPage struct {
 // interval is a difference and its bounds, placed on the page's scale.
 type interval struct {
 	*charterv1.AcceptanceComparison
-	Low, Estimate, High float64
+	Low, Estimate, High, Scale float64
 }
 
 func (c *console) outcomes(v *visit) error {
@@ -147,5 +147,5 @@ func (c *console) outcomes(v *visit) error {
 // Interval places a comparison on the page's scale.
 func (p outcomesPage) Interval(c *charterv1.AcceptanceComparison) interval {
 	x := func(points float64) float64 { return math.Round(intervalZero + points/p.Scale*intervalHalfWidth) }
-	return interval{c, x(c.GetLowPoints()), x(c.GetDifferencePoints()), x(c.GetHighPoints())}
+	return interval{c, x(c.GetLowPoints()), x(c.GetDifferencePoints()), x(c.GetHighPoints()), p.Scale}
 }

@@ -1,11 +1,16 @@
 package console
 
 import (
+	"cmp"
 	"errors"
 	"net/http"
+	"strings"
 
+	"google.golang.org/genproto/googleapis/rpc/errdetails"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
+
+	"github.com/charter-governance/charter/server/model"
 )
 
 // pageError is an error as its page shows it.
@@ -40,6 +45,7 @@ var titleOfStatus = map[int]string{
 	http.StatusForbidden:           "Not allowed",
 	http.StatusNotFound:            "Not found",
 	http.StatusConflict:            "That cannot be done now",
+	http.StatusGone:                "This page is out of date",
 	http.StatusInternalServerError: "Something went wrong",
 }
 
@@ -50,6 +56,7 @@ func (c *console) fail(v *visit, err error) {
 		return
 	}
 	page := c.pageErrorOf(v, err)
+	v.Problem = nil
 	title, ok := titleOfStatus[page.Status]
 	if !ok {
 		title = http.StatusText(page.Status)
@@ -60,12 +67,45 @@ func (c *console) fail(v *visit, err error) {
 }
 
 func (c *console) pageErrorOf(v *visit, err error) *pageError {
+	if refusal := refusalOf(err); refusal != nil {
+		return refusal
+	}
+	c.log.ErrorContext(v.ctx, "console page failed", "route", v.r.Pattern, "error", err)
+	return &pageError{Status: http.StatusInternalServerError, Message: "The page could not be made. The server's log has the cause."}
+}
+
+// refusalOf returns nil unless the error was written for a person to read.
+func refusalOf(err error) *pageError {
 	if own, ok := errors.AsType[*pageError](err); ok {
 		return own
 	}
 	if code, ok := statusOfCode[status.Code(err)]; ok {
-		return &pageError{Status: code, Message: sentence(status.Convert(err).Message())}
+		return &pageError{Status: code, Message: messageOf(err)}
 	}
-	c.log.ErrorContext(v.ctx, "console page failed", "route", v.r.Pattern, "error", err)
-	return &pageError{Status: http.StatusInternalServerError, Message: "The page could not be made. The server's log has the cause."}
+	return nil
+}
+
+// fieldLabels holds the API's fields that the pages call by another name.
+var fieldLabels = map[string]string{
+	"page_token": "page in the address", "started_by": "person", "from_revision": "revision", "paths": "list of files", "id": "name in the address",
+}
+
+// messageOf returns the server's refusal as a sentence. One about a field starts with the field's
+// name in the API, as in "reject[0].reason: is required", which means nothing on a page.
+func messageOf(err error) string {
+	refusal := status.Convert(err)
+	for _, detail := range refusal.Details() {
+		bad, ok := detail.(*errdetails.BadRequest)
+		if !ok || len(bad.GetFieldViolations()) == 0 {
+			continue
+		}
+		field := bad.GetFieldViolations()[0].GetField()
+		cause := strings.TrimPrefix(refusal.Message(), field+": ")
+		if !model.HasAnyPrefix(cause, "is ", "has ", "holds ", "must ") {
+			return sentence(cause)
+		}
+		name, _, _ := strings.Cut(field[strings.LastIndex(field, ".")+1:], "[")
+		return sentence("the " + cmp.Or(fieldLabels[name], word(name)) + " " + cause)
+	}
+	return sentence(refusal.Message())
 }

@@ -183,3 +183,49 @@ func (s *site) trends(t *testing.T) {
 		unread = drift.GetUnreadEntries()
 	}
 }
+
+func (s *site) proposeVersion(t *testing.T, name, version, body string) *charterv1.Skill {
+	t.Helper()
+	req := plainSkill(server.DefaultFleet, name, body)
+	req.Version = version
+	return propose(t, s.Orchestrator, req)
+}
+
+// proposeCiting proposes a skill that changeConstraint flags once it is approved. It needs the blog's governance.
+func (s *site) proposeCiting(t *testing.T, name string) *charterv1.Skill {
+	t.Helper()
+	req := plainSkill(server.DefaultFleet, name, "Read the code first.")
+	req.GovernanceRefs = []string{"aio"}
+	return propose(t, s.Orchestrator, req)
+}
+
+func (s *site) changeConstraint(t *testing.T) {
+	t.Helper()
+	s.publishBlog(t, map[string]string{"skills/aio/SKILL.md": skillText("aio", "How posts are laid out", "Lead with the answer.")})
+}
+
+func (s *site) flagged(t *testing.T, name string) {
+	t.Helper()
+	s.approve(t, s.proposeCiting(t, name))
+	s.changeConstraint(t)
+}
+
+// denyRules publishes rules that each deny the program that has their name.
+func (s *site) denyRules(t *testing.T, count int) (ids []string) {
+	t.Helper()
+	files := map[string]string{}
+	for i := range count {
+		ids = append(ids, fmt.Sprint("never-", i))
+		files["rules/"+ids[i]+".md"] = fmt.Sprintf("---\nenforce: [{command: {program: %s}, effect: deny}]\n---\nNever run `%[1]s`.\n", ids[i])
+	}
+	s.Apply(t, files)
+	return ids
+}
+
+// violate breaks one of those rules in a new session, and returns the escalation's id.
+func (s *site) violate(t *testing.T, agent, rule string) string {
+	t.Helper()
+	session := s.session(t, &charterv1.StartSessionRequest{Agent: agent})
+	check(t, session, servertest.Bash(rule+" --now"))
+	return servertest.Column[string](t, s.Server, `SELECT escalation_id FROM audit.escalations WHERE session_id = $1`, session.ID)[0]
+}

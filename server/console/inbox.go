@@ -1,147 +1,109 @@
 package console
 
 import (
-	"fmt"
-	"net/http"
-	"net/url"
-	"strings"
-
-	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/status"
+	"slices"
 
 	charterv1 "github.com/charter-governance/charter/proto/charter/v1"
-	"github.com/charter-governance/charter/server/model"
 )
 
 type inbox struct {
-	// Waiting lists the escalations that block an agent; Reported lists those that only need to be seen.
-	Waiting, Reported *charterv1.ListEscalationsResponse
-	Skills            *charterv1.ListPendingSkillsResponse
+	// Waiting lists the escalations that block an agent.
+	Waiting      *charterv1.ListEscalationsResponse
+	Skills       []skillRow
+	NextSkills   string
+	Reported     []reportGroup
+	NextReported string
+	// Elsewhere counts, up to a page of each list, what waits outside the fleet that the page is narrowed to.
+	Elsewhere int
+	// Setup is set when nothing waits.
+	Setup *setup
 }
 
-func (c *console) inbox(v *visit) (err error) {
-	open := func(pageParameter string, kinds ...charterv1.EscalationKind) (*charterv1.ListEscalationsResponse, error) {
-		return c.escalations.ListEscalations(v.ctx,
-			&charterv1.ListEscalationsRequest{Fleet: v.Fleet, Kinds: kinds, PageSize: pageSize, PageToken: v.Query(pageParameter)})
-	}
-	page := inbox{Skills: &charterv1.ListPendingSkillsResponse{}}
-	if page.Waiting, err = open("waiting", charterv1.EscalationKind_ESCALATION_KIND_ASK, charterv1.EscalationKind_ESCALATION_KIND_HALT); err != nil {
-		return err
-	}
-	page.Reported, err = open("reported", charterv1.EscalationKind_ESCALATION_KIND_VIOLATION,
-		charterv1.EscalationKind_ESCALATION_KIND_UNVERIFIED, charterv1.EscalationKind_ESCALATION_KIND_DRIFT)
+// setup says what the viewer's fleets still lack.
+type setup struct {
+	Unpublished            []string
+	NoSessions, NoApprover bool
+}
+
+// queues is a page of each of the inbox's lists.
+type queues struct {
+	waiting, reported *charterv1.ListEscalationsResponse
+	skills            *charterv1.ListPendingSkillsResponse
+}
+
+func (c *console) inbox(v *visit) error {
+	q, err := c.readQueues(v, v.Fleet, v.Query)
 	if err != nil {
 		return err
 	}
-	if v.CanAudit() {
-		page.Skills, err = c.skills.ListPendingSkills(v.ctx,
-			&charterv1.ListPendingSkillsRequest{Fleet: v.Fleet, IncludeBlocked: true, PageSize: pageSize, PageToken: v.Query("skills")})
+	page := inbox{
+		Waiting: q.waiting, NextSkills: q.skills.GetNextPageToken(),
+		Reported: groupReports(q.reported.GetEscalations()), NextReported: q.reported.GetNextPageToken(),
+	}
+	if page.Skills, err = c.queuedSkillRows(v, q.skills); err != nil {
+		return err
+	}
+	if v.Fleet != "" {
+		all, err := c.readQueues(v, "", func(string) string { return "" })
 		if err != nil {
 			return err
 		}
+		page.Elsewhere = all.countOutside(v.Fleet)
 	}
-	return v.show("inbox", "Inbox", page)
-}
-
-// selection names a version in a form, with the digest that the page shows.
-func selection(skill *charterv1.Skill) string {
-	return url.Values{"fleet": {skill.GetFleet()}, "name": {skill.GetName()}, "version": {skill.GetVersion()}, "digest": {skill.GetDigest()}}.Encode()
-}
-
-func decisionsFromForm(v *visit) (*charterv1.DecideSkillsRequest, error) {
-	if len(v.r.PostForm["skill"]) == 0 {
-		return nil, errNoneSelected
+	if onFirstPages := v.Query("waiting")+v.Query("skills")+v.Query("reported") == ""; onFirstPages && q.countOutside("") == 0 {
+		page.Setup, err = c.readSetup(v)
 	}
-	req := &charterv1.DecideSkillsRequest{}
-	for _, selected := range v.r.PostForm["skill"] {
-		s, err := url.ParseQuery(selected)
-		if err != nil {
-			return nil, refuse(http.StatusBadRequest, "The form names a skill in a way that the inbox does not.")
-		}
-		switch v.Field("do") {
-		case "approve":
-			req.Approve = append(req.Approve, &charterv1.ApproveSkillRequest{
-				Fleet: s.Get("fleet"), Name: s.Get("name"), Version: s.Get("version"), Digest: s.Get("digest"), Reason: v.reason(),
-			})
-		case "reject":
-			req.Reject = append(req.Reject, &charterv1.RejectSkillRequest{Fleet: s.Get("fleet"), Name: s.Get("name"), Version: s.Get("version"), Reason: v.reason()})
-		default:
-			return nil, errUnknownButton
-		}
-	}
-	return req, nil
+	return v.showUnlessFailed("inbox", "Inbox", page, err)
 }
 
-// batchResult is the result of several decisions sent together.
-type batchResult struct {
-	Done    string
-	Refused []refusedItem
-}
-
-type refusedItem struct{ Name, Cause string }
-
-func (c *console) decideSkills(v *visit) error {
-	req, err := decisionsFromForm(v)
+func (c *console) readQueues(v *visit, fleet string, pageToken func(list string) string) (q queues, err error) {
+	q.waiting, err = c.escalations.ListEscalations(v.ctx, &charterv1.ListEscalationsRequest{
+		Fleet: fleet, PageSize: pageSize, PageToken: pageToken("waiting"),
+		Kinds: []charterv1.EscalationKind{charterv1.EscalationKind_ESCALATION_KIND_ASK, charterv1.EscalationKind_ESCALATION_KIND_HALT},
+	})
 	if err != nil {
-		return err
+		return q, err
 	}
-	decided, err := c.skills.DecideSkills(v.ctx, req)
+	if q.reported, err = c.openReports(v, fleet, pageToken("reported")); err != nil || !v.CanAudit() {
+		return q, err
+	}
+	q.skills, err = c.skills.ListPendingSkills(v.ctx,
+		&charterv1.ListPendingSkillsRequest{Fleet: fleet, IncludeBlocked: true, PageSize: pageSize, PageToken: pageToken("skills")})
+	return q, err
+}
+
+func (q queues) countOutside(fleet string) (n int) {
+	for _, e := range slices.Concat(q.waiting.GetEscalations(), q.reported.GetEscalations()) {
+		if e.GetFleet() != fleet {
+			n++
+		}
+	}
+	for _, skill := range q.skills.GetSkills() {
+		if skill.GetFleet() != fleet {
+			n++
+		}
+	}
+	return n
+}
+
+func (c *console) readSetup(v *visit) (*setup, error) {
+	sessions, err := c.sessions.ListSessions(v.ctx, &charterv1.ListSessionsRequest{Fleet: v.Fleet, PageSize: 1})
 	if err != nil {
-		return err
+		return nil, err
 	}
-	var outcome batchResult
-	var approved, rejected, voted int
-	for _, result := range decided.GetResults() {
-		switch skill := result.GetSkill(); {
-		case skill == nil:
-			outcome.Refused = append(outcome.Refused, refusedItem{result.GetName() + " " + result.GetVersion(), result.GetErrorMessage()})
-		case skill.GetState() == charterv1.SkillState_SKILL_STATE_REJECTED:
-			rejected++
-		case skill.GetState() == charterv1.SkillState_SKILL_STATE_APPROVED && skill.GetFlagReason() == "":
-			approved++
-		default:
-			voted++
+	s := &setup{NoSessions: len(sessions.GetSessions()) == 0}
+	if v.Viewer.GetRole() != charterv1.Role_ROLE_ADMIN {
+		return s, nil
+	}
+	for _, fleet := range v.Fleets {
+		if fleet.GetRevision() == 0 && (v.Fleet == "" || v.Fleet == fleet.GetName()) {
+			s.Unpublished = append(s.Unpublished, fleet.GetName())
 		}
 	}
-	outcome.Done = strings.TrimSpace(countSentence("Approved %s. ", approved, "skill") + countSentence("Rejected %s. ", rejected, "skill") +
-		countSentence("Voted for %s; more approvals are needed.", voted, "skill"))
-	return v.finishBatch(outcome)
-}
-
-func (c *console) acknowledgeEscalations(v *visit) error {
-	ids := v.r.PostForm["escalation"]
-	if len(ids) == 0 {
-		return errNoneSelected
-	}
-	if len(ids) > pageSize {
-		return refuse(http.StatusBadRequest, fmt.Sprintf("At most %d escalations can be acknowledged at once.", pageSize))
-	}
-	var outcome batchResult
-	for i, id := range ids {
-		_, err := c.escalations.ResolveEscalation(v.ctx,
-			&charterv1.ResolveEscalationRequest{Id: id, Resolution: charterv1.Resolution_RESOLUTION_ACKNOWLEDGE, Reason: v.reason()})
-		if i == 0 && status.Code(err) == codes.PermissionDenied {
-			return err
-		}
-		if err != nil {
-			outcome.Refused = append(outcome.Refused, refusedItem{"Escalation " + id, status.Convert(err).Message()})
-		}
-	}
-	outcome.Done = countSentence("Acknowledged %s.", len(ids)-len(outcome.Refused), "escalation")
-	return v.finishBatch(outcome)
-}
-
-// countSentence puts a count into a sentence, and returns "" for a count of zero.
-func countSentence(format string, n int, noun string) string {
-	if n == 0 {
-		return ""
-	}
-	return fmt.Sprintf(format, model.Count(n, noun))
-}
-
-func (v *visit) finishBatch(outcome batchResult) error {
-	if len(outcome.Refused) > 0 {
-		return v.render(http.StatusConflict, "batch", model.Count(len(outcome.Refused), "decision")+" refused", outcome)
-	}
-	return v.redirect(link("/", "fleet", v.Fleet), outcome.Done)
+	people, err := c.access.ListPrincipals(v.ctx, &charterv1.ListPrincipalsRequest{})
+	s.NoApprover = people.GetNextPageToken() == "" && !slices.ContainsFunc(people.GetPrincipals(), func(p *charterv1.Principal) bool {
+		decides := p.GetRole() == charterv1.Role_ROLE_APPROVER || p.GetRole() == charterv1.Role_ROLE_ADMIN
+		return decides && !p.GetDisabled() && p.GetName() != v.Viewer.GetName()
+	})
+	return s, err
 }

@@ -95,6 +95,21 @@ func TestReveal(t *testing.T) {
 	}
 }
 
+func TestProseSetsCodeAndLeavesACommandsOwnBackticks(t *testing.T) {
+	t.Parallel()
+	for message, want := range map[string]string{
+		"Run `go test`, then `x` (or `a<b`).": "Run <code>go test</code>, then <code>x</code> (or <code>a&lt;b</code>).",
+		"`a` `b`":                             "<code>a</code> <code>b</code>",
+		"It ran `go te…":                      "It ran <code>go te…</code>",
+		"It ran `echo `id``.":                 "It ran `echo `id``.",
+		"It ran `echo `id` now`, <b>":         "It ran `echo `id` now`, &lt;b&gt;",
+		"x=`id`":                              "x=`id`",
+		"`</code><script>`":                   "<code>&lt;/code&gt;&lt;script&gt;</code>",
+	} {
+		require.EqualValues(t, want, prose(message))
+	}
+}
+
 func TestChartsAreDrawnToScale(t *testing.T) {
 	t.Parallel()
 	series := &charterv1.DriftSeries{Metric: charterv1.DriftMetric_DRIFT_METRIC_DENIAL}

@@ -23,6 +23,7 @@ type entry struct {
 	Delivery  *model.Delivery
 	Verdict   *model.RecordedVerdict
 	Raised    *model.EscalationRaised
+	Voted     *model.EscalationVoted
 	Resolved  *model.EscalationResolved
 	Published *model.Published
 	Skill     *model.SkillChanged
@@ -56,6 +57,8 @@ func readEntry(event *charterv1.Event) *entry {
 		e.Verdict = bodyOf[model.RecordedVerdict](event)
 	case model.EntryEscalationRaised:
 		e.Raised = bodyOf[model.EscalationRaised](event)
+	case model.EntryEscalationVoted:
+		e.Voted = bodyOf[model.EscalationVoted](event)
 	case model.EntryEscalationResolved:
 		e.Resolved = bodyOf[model.EscalationResolved](event)
 	case model.EntryPublished:
@@ -120,32 +123,4 @@ func (e *entry) Report() []reportAnswer {
 	}
 	answers = append(answers, reportAnswer{"as written", r.Markdown}, reportAnswer{"could not verify", r.UnverifiedReason})
 	return slices.DeleteFunc(answers, func(a reportAnswer) bool { return a.Text == "" })
-}
-
-// historyKinds holds the entries behind each tab of the history.
-var historyKinds = map[string][]model.EntryKind{
-	"skills":      {model.EntrySkillChanged},
-	"escalations": {model.EntryEscalationResolved},
-	"revisions":   {model.EntryPublished},
-	"halts":       {model.EntrySessionHalted, model.EntrySessionResumed, model.EntryFleetHalted, model.EntryFleetResumed},
-}
-
-type history struct {
-	ledgerPage
-	Filters []string
-	Filter  string
-}
-
-func (c *console) history(v *visit) (err error) {
-	page := history{Filters: []string{"all", "skills", "escalations", "revisions", "halts"}, Filter: v.Query("show")}
-	kinds, ok := historyKinds[page.Filter]
-	if !ok {
-		page.Filter, kinds = "all", slices.Concat(slices.Collect(maps.Values(historyKinds))...)
-	}
-	req := &charterv1.ListEventsRequest{Fleet: v.oneFleet(), NewestFirst: true}
-	for _, kind := range kinds {
-		req.Kinds = append(req.Kinds, string(kind))
-	}
-	page.ledgerPage, err = c.readLedger(v, req)
-	return v.showUnlessFailed("history", "Approval history", page, err)
 }

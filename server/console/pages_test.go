@@ -19,7 +19,7 @@ import (
 func requireGuarded(t *testing.T, p *page) {
 	t.Helper()
 	where := p.Request.URL.String()
-	require.Equal(t, "default-src 'none'; style-src 'self'; img-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
+	require.Equal(t, "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
 		p.Header.Get("Content-Security-Policy"), where)
 	require.Equal(t, "nosniff", p.Header.Get("X-Content-Type-Options"), where)
 	require.Equal(t, "no-store", p.Header.Get("Cache-Control"), where)
@@ -28,7 +28,10 @@ func requireGuarded(t *testing.T, p *page) {
 		if node.Type != html.ElementNode {
 			continue
 		}
-		require.NotContains(t, []string{"script", "style", "iframe"}, node.Data, where)
+		require.NotContains(t, []string{"style", "iframe"}, node.Data, where)
+		if node.Data == "script" {
+			require.True(t, node.FirstChild == nil && strings.HasPrefix(attribute(node, "src"), "/static/"), "%s has a script of its own", where)
+		}
 		if node.Data == "input" && attribute(node, "type") != "hidden" {
 			require.True(t, node.Parent.Data == "label" || attribute(node, "aria-label") != "", "%s has an input with no label", where)
 		}
@@ -57,6 +60,7 @@ func TestEachRoleIsOfferedOnlyWhatItMayUse(t *testing.T) {
 		"approver":     {s.Token(t, "reviewer", approver, "default"), true},
 		"auditor":      {s.Token(t, "observer", auditor, "default"), false},
 		"orchestrator": {s.OrchestratorToken, false},
+		"member":       {s.Token(t, "engineer-1", charterv1.Role_ROLE_MEMBER, "default"), false},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -67,7 +71,7 @@ func TestEachRoleIsOfferedOnlyWhatItMayUse(t *testing.T) {
 					offered[label] = true
 				}
 			})
-			for _, label := range []string{"Approve selected", "Reject", "Revoke", "Approve once", "Acknowledge", "Acknowledge selected", "Halt session"} {
+			for _, label := range []string{"Approve selected…", "Reject", "Revoke", "Approve once", "Acknowledge", "Acknowledge selected…", "Halt session"} {
 				require.Equal(t, c.decides, offered[label], label)
 			}
 			require.True(t, offered["Try it"])
@@ -85,20 +89,23 @@ func TestTheServerRefusesAnotherRoleOrFleet(t *testing.T) {
 	reviewer, observer, outsider := s.as(t, "reviewer", approver), s.as(t, "observer", auditor), s.as(t, "outsider", approver, "other")
 
 	inbox := reviewer.get("/")
+	batch := inbox.ticks("tidy")
+	batch.Set("do", "approve")
 	for address, form := range map[string]url.Values{
-		addressOf(skill):           {"do": {"approve"}, "digest": {skill.GetDigest()}},
-		"/skills/decide":           {"do": {"approve"}, "skill": inbox.boxes("skill")},
-		"/escalations/" + askID:    {"do": {"approve"}},
-		"/escalations/acknowledge": {"escalation": inbox.boxes("escalation")},
-		"/sessions/" + session.ID:  {"do": {"halt"}, "reason": {"Stop"}},
+		addressOf(skill):          {"do": {"approve"}, "digest": {skill.GetDigest()}},
+		"/escalations/" + askID:   {"do": {"approve"}},
+		"/sessions/" + session.ID: {"do": {"halt"}, "reason": {"Stop"}},
 	} {
 		form["form_token"] = observer.formToken()
 		observer.post(address, form).says(http.StatusForbidden, "role is auditor")
 		form["form_token"] = outsider.formToken()
 		require.Contains(t, []int{http.StatusForbidden, http.StatusNotFound, http.StatusConflict}, outsider.post(address, form).StatusCode, address)
 	}
-	require.Equal(t, inbox.boxes("skill"), reviewer.get("/").boxes("skill"))
-	require.Equal(t, inbox.boxes("escalation"), reviewer.get("/").boxes("escalation"))
+	batch["form_token"] = observer.formToken()
+	observer.post("/", batch).says(http.StatusForbidden, "role is auditor")
+	batch["form_token"] = outsider.formToken()
+	outsider.post("/", batch).says(http.StatusOK, "Nothing to approve", "does not reach fleet")
+	require.Equal(t, inbox.ticks("Select"), reviewer.get("/").ticks("Select"))
 	reviewer.get("/escalations/"+askID).says(http.StatusOK, "Approve once")
 	reviewer.get("/sessions/"+session.ID).says(http.StatusOK, "Halt session")
 
@@ -125,7 +132,8 @@ func TestTextFromAgentsStaysVisibleText(t *testing.T) {
 		ExternalId: hostile("external"), Labels: map[string]string{hostile("label"): hostile("value")},
 	})
 	record(t, session, check(t, session, servertest.Write(hostile("path"), "text")), 0, "")
-	record(t, session, check(t, session, &charterv1.Action{Tool: "Bash", Command: "true # " + hostile("command"), Cwd: hostile("cwd")}), 0, hostile("output"))
+	record(t, session, check(t, session, &charterv1.Action{Tool: "Bash", Command: "true # " + hostile("command"), Cwd: hostile("cwd")}), 0, "")
+	record(t, session, check(t, session, servertest.Bash("verify-citations posts/a.md")), 0, hostile("output"))
 	check(t, session, &charterv1.Action{Tool: hostile("tool")})
 	check(t, session, servertest.Bash("deploy # "+hostile("ask")))
 	arguments, err := structpb.NewStruct(map[string]any{"to": "argument<script>\u202e"})
@@ -180,7 +188,7 @@ func TestATimelineShowsWhatHappenedInOrder(t *testing.T) {
 		require.True(t, found, "%q is missing or out of order in %s", step, textOf(timeline.root))
 	}
 	require.Contains(t, textOf(find(timeline.follow("Show newest first").find("ol")[0], "li")[0]), "rejected Report")
-	p.get("/sessions?agent=editor").says(http.StatusOK, "No sessions of that agent")
+	p.get("/sessions?agent=editor").says(http.StatusOK, "No match")
 }
 
 func TestListsPage(t *testing.T) {
@@ -229,7 +237,7 @@ func TestTryJudgesWithoutRecording(t *testing.T) {
 	before := entries()
 
 	// A browser sends the line break of a continued command as CRLF.
-	form.press("Try it", url.Values{"command": {"git push \\\r\n--force"}}).says(http.StatusOK, "The command deny", "no-force-push")
+	form.press("Try it", url.Values{"command": {"git push \\\r\n--force"}}).says(http.StatusOK, "The verdict: deny", "no-force-push")
 	form.press("Try it", url.Values{"command": {"echo hi > notes.txt"}}).says(http.StatusOK, "It breaks no rule", "Writes")
 	form.press("Try it", url.Values{"task": {"Add a field"}, "paths": {"README.md\r\napi/user.go\r\n"}}).says(http.StatusOK, "Version it", "quality-loop")
 	require.Equal(t, before, entries())

@@ -28,16 +28,16 @@ var pages = sync.OnceValue(func() map[string]*template.Template {
 
 var templateFuncs = template.FuncMap{
 	"ago":        func(t timestamp) string { return ago(time.Since(t.AsTime())) },
-	"approvable": approvable,
+	"answerWord": answerWord,
 	"arguments":  arguments,
+	"atRevision": atRevision,
 	"builtin":    func(ruleID string) bool { return strings.HasPrefix(ruleID, model.BuiltinRulePrefix) },
 	"clip":       func(width int, text string) string { return model.ClipChars(text, width) },
 	"count":      model.Count,
-	"inFleet":    inFleet,
 	"link":       link,
 	"openCount":  openFindings,
 	"percent":    percent,
-	"selection":  selection,
+	"prose":      prose,
 	"sentence":   sentence,
 	"shortHash":  shortHash,
 	"skillLink":  skillLink,
@@ -45,6 +45,7 @@ var templateFuncs = template.FuncMap{
 	"tone":       tone,
 	"trim":       strings.TrimSpace,
 	"word":       word,
+	"worstFirst": worstFirst,
 }
 
 // staticLink returns an address that changes whenever the file does.
@@ -55,6 +56,9 @@ func staticLink(name string) (string, error) {
 }
 
 func (v *visit) show(name, title string, page any) error {
+	if v.Problem != nil {
+		return v.render(v.Problem.Status, name, title, page)
+	}
 	return v.render(http.StatusOK, name, title, page)
 }
 

@@ -2,10 +2,12 @@ package console
 
 import (
 	"fmt"
+	"net/http"
 	"slices"
 	"strings"
 
 	charterv1 "github.com/charter-governance/charter/proto/charter/v1"
+	"github.com/charter-governance/charter/server/model"
 )
 
 const maxVersions = 1000
@@ -44,11 +46,17 @@ func skillLink(fleet, name, version string) string {
 	return link("/skills/version", "fleet", fleet, "name", name, "version", version)
 }
 
-// skillReview is a version of a skill, compared with the approved one.
+// skillReview is a version of a skill, compared with another.
 type skillReview struct {
 	*charterv1.Skill
 	// Base is nil when there is nothing to compare with.
-	Base                   *charterv1.Skill
+	Base *charterv1.Skill
+	// AsApproved is set when Base is the version that this one replaced, and TwoBases when the page offers either.
+	AsApproved, TwoBases bool
+	// Obstacle says why the viewer cannot approve it.
+	Obstacle               string
+	Voted                  bool
+	Shown                  string
 	Versions               []*charterv1.Skill
 	References, Statements []listChange
 	Diffs                  []*fileDiff
@@ -62,8 +70,12 @@ func (c *console) skillPage(v *visit) error {
 	if err != nil {
 		return err
 	}
-	review := skillReview{Skill: got.GetSkill()}
-	if review.Versions, review.Base, err = c.otherVersions(v, review.Skill); err != nil {
+	skill := got.GetSkill()
+	review := skillReview{Skill: skill, Obstacle: whyNotApprove(skill, v.Viewer), Voted: hasVoted(skill, v.Viewer), Shown: skillTicket(skill, v.Viewer).Shown}
+	if review.Versions, err = c.otherVersions(v, skill); err != nil {
+		return err
+	}
+	if err := c.findBase(v, &review); err != nil {
 		return err
 	}
 	before := review.Base
@@ -77,44 +89,103 @@ func (c *console) skillPage(v *visit) error {
 	return v.show("skill", review.Name+" "+review.Version, review)
 }
 
-// otherVersions returns the rest of a skill's versions and, with its files, the approved one among them.
-func (c *console) otherVersions(v *visit, skill *charterv1.Skill) (others []*charterv1.Skill, approved *charterv1.Skill, _ error) {
+// otherVersions returns the rest of a skill's versions.
+func (c *console) otherVersions(v *visit, skill *charterv1.Skill) ([]*charterv1.Skill, error) {
 	req := &charterv1.ListSkillsRequest{Name: skill.GetName(), PageSize: maxVersions}
 	if v.Includes(skill.GetFleet()) {
 		req.Fleet = skill.GetFleet()
 	}
 	list, err := c.skills.ListSkills(v.ctx, req)
-	if err != nil {
-		return nil, nil, err
-	}
-	others = slices.DeleteFunc(list.GetSkills(), func(s *charterv1.Skill) bool {
+	return slices.DeleteFunc(list.GetSkills(), func(s *charterv1.Skill) bool {
 		return s.GetFleet() != skill.GetFleet() || s.GetVersion() == skill.GetVersion()
-	})
-	i := slices.IndexFunc(others, func(s *charterv1.Skill) bool { return s.GetState() == charterv1.SkillState_SKILL_STATE_APPROVED })
-	if i < 0 || len(skill.GetFiles()) == 0 {
-		return others, nil, nil
+	}), err
+}
+
+// findBase chooses what to compare a version with. One that has been approved is compared with the
+// version that it replaced, unless it could now replace the approved one itself.
+func (c *console) findBase(v *visit, r *skillReview) error {
+	i := slices.IndexFunc(r.Versions, func(s *charterv1.Skill) bool { return s.GetState() == charterv1.SkillState_SKILL_STATE_APPROVED })
+	if len(r.Files) == 0 {
+		return nil
 	}
-	if others[i].GetInventoryOnly() {
-		return others, others[i], nil // Asking by its version could return files that were later proposed under it.
+	switch word(r.State) {
+	case "approved", "deprecated", "revoked":
+		r.AsApproved = true
+	case "superseded", "suspended":
+		r.TwoBases = i >= 0
+		r.AsApproved = !r.TwoBases || v.Query("against") == "replaced"
 	}
-	got, err := c.skills.GetSkill(v.ctx,
-		&charterv1.GetSkillRequest{Fleet: v.Fleet, Name: skill.GetName(), Version: others[i].GetVersion(), IncludeFiles: true})
-	return others, got.GetSkill(), err
+	if r.AsApproved = r.AsApproved && v.CanAudit() && !r.Canonical; r.AsApproved {
+		diff, err := c.skills.DiffSkill(v.ctx, &charterv1.DiffSkillRequest{Fleet: v.Fleet, Name: r.Name, Version: r.Version, AgainstReplaced: true})
+		if err != nil {
+			return err
+		}
+		i = slices.IndexFunc(r.Versions, func(s *charterv1.Skill) bool { return s.GetVersion() == diff.GetBaseVersion() })
+	}
+	if i < 0 {
+		return nil
+	}
+	if r.Base = r.Versions[i]; r.Base.GetInventoryOnly() {
+		return nil // Asking by its version could return files that were later proposed under it.
+	}
+	got, err := c.skills.GetSkill(v.ctx, &charterv1.GetSkillRequest{Fleet: v.Fleet, Name: r.Name, Version: r.Base.GetVersion(), IncludeFiles: true})
+	r.Base = got.GetSkill()
+	return err
+}
+
+func blocks(f *charterv1.SkillFinding) bool {
+	return f.GetSeverity() != charterv1.FindingSeverity_FINDING_SEVERITY_NOTE && f.GetWaivedBy() == ""
 }
 
 // openFindings counts the findings that still block a version.
 func openFindings(skill *charterv1.Skill) (n int) {
 	for _, f := range skill.GetFindings() {
-		if f.GetSeverity() != charterv1.FindingSeverity_FINDING_SEVERITY_NOTE && f.GetWaivedBy() == "" {
+		if blocks(f) {
 			n++
 		}
 	}
 	return n
 }
 
-// approvable reports whether a vote by this principal could count.
-func approvable(skill *charterv1.Skill, viewer *charterv1.Principal) bool {
-	return awaitsDecision(skill) && openFindings(skill) == 0 && skill.GetProposer() != viewer.GetName()
+// worstFirst puts the findings that block before the rest.
+func worstFirst(findings []*charterv1.SkillFinding) []*charterv1.SkillFinding {
+	blocking := slices.DeleteFunc(slices.Clone(findings), func(f *charterv1.SkillFinding) bool { return !blocks(f) })
+	return append(blocking, slices.DeleteFunc(slices.Clone(findings), blocks)...)
+}
+
+// hasVoted reports whether the version has this principal's vote, and waits for others. If the quorum
+// was lowered to the votes that it has, it takes a voter's second approval.
+func hasVoted(skill *charterv1.Skill, viewer *charterv1.Principal) bool {
+	return skill.GetState() != charterv1.SkillState_SKILL_STATE_APPROVED && len(skill.GetVotes()) < int(skill.GetQuorum()) &&
+		slices.ContainsFunc(skill.GetVotes(), func(vote *charterv1.SkillVote) bool { return vote.GetApprover() == viewer.GetName() })
+}
+
+// whyNotApprove returns "" if an approval by this principal could count.
+func whyNotApprove(skill *charterv1.Skill, viewer *charterv1.Principal) string {
+	switch {
+	case skill.GetState() == charterv1.SkillState_SKILL_STATE_SUPERSEDED:
+		return "It is superseded. A vote to go back to it is cast on its own page."
+	case !awaitsDecision(skill):
+		return "It is " + word(skill.GetState()) + " already."
+	case openFindings(skill) > 0:
+		return "It is held by " + model.Count(openFindings(skill), "finding") + "."
+	case skill.GetProposer() == viewer.GetName():
+		return "You proposed this version, so somebody else must approve it."
+	case hasVoted(skill, viewer):
+		return "You have voted for it. It waits for another approver."
+	}
+	return ""
+}
+
+// whyNotReject returns "" if the version can be rejected.
+func whyNotReject(skill *charterv1.Skill) string {
+	switch {
+	case !awaitsDecision(skill):
+		return "It is " + word(skill.GetState()) + " already."
+	case skill.GetFlagReason() != "":
+		return "It is approved. Revoke or deprecate it on its own page."
+	}
+	return ""
 }
 
 func awaitsDecision(skill *charterv1.Skill) bool {
@@ -143,11 +214,11 @@ func (c *console) changeSkill(v *visit) error {
 		return err
 	}
 	skill := changed.GetSkill()
-	notice := fmt.Sprintf("%s %s is %s.", skill.GetName(), skill.GetVersion(), word(skill.GetState()))
+	notice := fmt.Sprintf("%s %s is %s in %s.", skill.GetName(), skill.GetVersion(), word(skill.GetState()), skill.GetFleet())
 	switch {
 	case v.Field("do") == "waive":
 		notice = "The waiver is recorded. " + notice
-	case awaitsDecision(skill):
+	case awaitsDecision(skill), hasVoted(skill, v.Viewer):
 		notice = strings.TrimSpace("Your vote is recorded. Approvals: "+skill.GetTally()) + "."
 	}
 	return v.redirect(skillLink(skill.GetFleet(), skill.GetName(), skill.GetVersion()), notice)
@@ -156,15 +227,24 @@ func (c *console) changeSkill(v *visit) error {
 func (c *console) applySkillButton(v *visit) (interface{ GetSkill() *charterv1.Skill }, error) {
 	fleet, name, version, reason := v.Fleet, v.Query("name"), v.Query("version"), v.reason()
 	switch v.Field("do") {
-	case "approve":
+	case approve:
+		// The digest ties the vote to the files, but the same call would also clear a flag that the page did not show.
+		got, err := c.skills.GetSkill(v.ctx, &charterv1.GetSkillRequest{Fleet: fleet, Name: name, Version: version})
+		if err != nil {
+			return nil, err
+		}
+		if got.GetSkill().GetFlagReason() != "" && skillTicket(got.GetSkill(), v.Viewer).Shown != v.Field("shown") {
+			return nil, refuse(http.StatusConflict, "This version was flagged after you opened the page, so nothing was done. Read why below.")
+		}
 		return c.skills.ApproveSkill(v.ctx, &charterv1.ApproveSkillRequest{Fleet: fleet, Name: name, Version: version, Reason: reason, Digest: v.Field("digest")})
-	case "reject":
-		return c.skills.RejectSkill(v.ctx, &charterv1.RejectSkillRequest{Fleet: fleet, Name: name, Version: version, Reason: reason})
+	case reject:
+		return c.skills.RejectSkill(v.ctx, &charterv1.RejectSkillRequest{Fleet: fleet, Name: name, Version: version, Reason: reason, Digest: v.Field("digest")})
 	case "waive":
-		if len(v.r.PostForm["finding"]) == 0 {
+		findings := v.ticked("finding:")
+		if len(findings) == 0 {
 			return nil, errNoneSelected
 		}
-		return c.skills.WaiveFindings(v.ctx, &charterv1.WaiveFindingsRequest{Fleet: fleet, Name: name, Version: version, Reason: reason, FindingIds: v.r.PostForm["finding"]})
+		return c.skills.WaiveFindings(v.ctx, &charterv1.WaiveFindingsRequest{Fleet: fleet, Name: name, Version: version, Reason: reason, FindingIds: findings})
 	case "revoke":
 		return c.skills.RevokeSkill(v.ctx, &charterv1.RevokeSkillRequest{Fleet: fleet, Name: name, Version: version, Reason: reason})
 	case "deprecate":

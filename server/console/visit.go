@@ -11,7 +11,6 @@ import (
 	"unicode/utf8"
 
 	charterv1 "github.com/charter-governance/charter/proto/charter/v1"
-	"github.com/charter-governance/charter/server/model"
 )
 
 const (
@@ -33,6 +32,8 @@ type visit struct {
 	FormToken string
 	Title     string
 	Notice    string
+	// Problem is why the page's form was refused.
+	Problem *pageError
 	// Page is what the page's own template shows.
 	Page any
 }
@@ -87,9 +88,7 @@ func (v *visit) reason() string { return strings.TrimSpace(v.Field("reason")) }
 
 // With returns the page's own address with parameters, given as name and value, changed.
 func (v *visit) With(pairs ...string) string {
-	query := v.r.URL.Query()
-	query.Del("select") // A selection never carries over to rows that were not seen.
-	return address(v.r.URL.EscapedPath(), query, pairs)
+	return address(v.r.URL.EscapedPath(), v.r.URL.Query(), pairs)
 }
 
 // link returns an address with parameters given as name and value. Empty ones are left out.
@@ -143,68 +142,6 @@ func (v *visit) oneFleet() string {
 		v.Fleet = v.Fleets[max(published, 0)].GetName()
 	}
 	return v.Fleet
-}
-
-// section is an entry of the navigation.
-type section struct {
-	Name, Path string
-	// Group is the heading above the entry, if it starts a group.
-	Group    string
-	Current  bool
-	OneFleet bool
-	// auditorsOnly hides the entry from other roles. fleetOnly is set where the organisation has no such page.
-	auditorsOnly, fleetOnly bool
-}
-
-var sections = []section{
-	{Name: "Inbox", Path: "/", Group: "Review"},
-	{Name: "Skills", Path: "/skills"},
-	{Name: "Escalations", Path: "/escalations", fleetOnly: true},
-	{Name: "Sessions", Path: "/sessions", fleetOnly: true},
-	{Name: "History", Path: "/history", OneFleet: true},
-	{Name: "Constitution", Path: "/constitution", Group: "Governance", OneFleet: true},
-	{Name: "Rules", Path: "/rules", OneFleet: true},
-	{Name: "Registry", Path: "/registry", OneFleet: true},
-	{Name: "Revisions", Path: "/revisions", auditorsOnly: true},
-	{Name: "Try", Path: "/try", OneFleet: true, fleetOnly: true},
-	{Name: "Drift", Path: "/drift", Group: "Trends", auditorsOnly: true, fleetOnly: true},
-	{Name: "Skill outcomes", Path: "/outcomes", auditorsOnly: true, fleetOnly: true},
-}
-
-// Section returns the entry of the navigation that the page lies under.
-func (v *visit) Section() section {
-	for _, s := range sections {
-		if strings.HasPrefix(v.r.URL.Path+"/", s.Path+"/") {
-			return s
-		}
-	}
-	return sections[0]
-}
-
-// Sections returns the navigation, whose links keep the chosen fleet.
-func (v *visit) Sections() (offered []section) {
-	for _, s := range sections {
-		if s.auditorsOnly && !v.CanAudit() {
-			continue
-		}
-		s.Current = s.Path == v.Section().Path
-		if fleet := v.Query("fleet"); v.Includes(fleet) && (fleet != model.Org || !s.fleetOnly) {
-			s.Path = link(s.Path, "fleet", fleet)
-		}
-		offered = append(offered, s)
-	}
-	return offered
-}
-
-// FleetChoices returns the fleets that the page's section can be narrowed to.
-func (v *visit) FleetChoices() (names []string) {
-	if v.Viewer.GetAllFleets() && v.CanAudit() && !v.Section().fleetOnly {
-		names = append(names, model.Org)
-	}
-	for _, fleet := range v.Fleets {
-		names = append(names, fleet.GetName())
-	}
-	return names
 }
 
 // HaltedFleets returns those of the page's fleets in which every action is being denied.
