@@ -35,7 +35,9 @@ func eventToProto(e store.Event) *charterv1.Event {
 	if json.Unmarshal(e.Body, &body) != nil {
 		return event
 	}
+	delete(body, model.SaltKey)
 	event.Body = structOf(body)
+	event.ErasedBy = int64(event.GetBody().GetFields()["erased"].GetStructValue().GetFields()["by"].GetNumberValue())
 	if payload := payloadFields.ByName(protoreflect.Name(e.Kind)); payload != nil {
 		fillMessage(event.ProtoReflect().Mutable(payload).Message(), event.GetBody())
 	}

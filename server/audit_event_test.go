@@ -62,7 +62,7 @@ func TestPayloadsHaveAFieldForEveryKeyOfTheBody(t *testing.T) {
 		"EscalationRaisedEvent": model.EscalationRaised{}, "EscalationResolvedEvent": model.EscalationResolved{}, "EscalationVotedEvent": model.EscalationVoted{},
 		"PublishedEvent": model.Published{}, "PrincipalEvent": model.PrincipalChanged{}, "TokenEvent": model.TokenChanged{},
 		"SQLLoginEvent": model.SQLLoginChanged{}, "SigningKeyEvent": model.SigningKeyCreated{}, "LedgerPrunedEvent": model.LedgerPruned{},
-		"SkillChangedEvent": model.SkillChanged{}, "SkillActivatedEvent": model.SkillActivated{},
+		"TextErasedEvent": model.TextErased{}, "SkillChangedEvent": model.SkillChanged{}, "SkillActivatedEvent": model.SkillActivated{},
 	}
 	for i := range payloadFields.Len() {
 		message := payloadFields.Get(i).Message()

@@ -13,6 +13,7 @@ import (
 	charterv1 "github.com/charter-governance/charter/proto/charter/v1"
 	"github.com/charter-governance/charter/server/internal/auth"
 	"github.com/charter-governance/charter/server/internal/catalog"
+	"github.com/charter-governance/charter/server/internal/privacy"
 	"github.com/charter-governance/charter/server/internal/sliceutil"
 	"github.com/charter-governance/charter/server/internal/watch"
 	"github.com/charter-governance/charter/server/model"
@@ -27,6 +28,7 @@ type auditService struct {
 	charterv1.UnsafeAuditServiceServer
 	watcher    *watch.Watcher
 	auditor    *audit.Auditor
+	eraser     *privacy.Eraser
 	authorizer *auth.Authorizer
 	lookup     auth.Lookup
 	dataDir    string

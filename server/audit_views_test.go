@@ -42,7 +42,7 @@ func TestEveryViewIsCommentedDocumentedAndBuiltOnTheLedger(t *testing.T) {
 	assert.Empty(t, servertest.Column[string](t, s, `
 		SELECT DISTINCT v.relname || ' reads ' || source.relname FROM pg_rewrite AS rule, pg_depend, pg_class AS source, `+views+`
 		  AND rule.ev_class = v.oid AND objid = rule.oid AND refobjid = source.oid
-		  AND source.relnamespace <> v.relnamespace AND source.relname NOT IN ('ledger', 'visible_ledger', 'visible_fleets')`),
+		  AND source.relnamespace <> v.relnamespace AND source.relname NOT IN ('ledger', 'visible_ledger', 'visible_fleets', 'login_fleets', 'files', 'blobs')`),
 		"the views show only what the hashes cover")
 
 	page, err := os.ReadFile("../docs/reference/ledger.md")
@@ -86,21 +86,25 @@ func TestTheSQLInTheDocsRuns(t *testing.T) {
 		"Which revision was live on that date?":                                  `default\|2\|admin`,
 		"Which sessions used this version, and how did they end?":                `[0-9a-f-]{36}\|coder\|accepted`,
 		"What waited longest for a person?":                                      `triage\|1.0.0\|\|.*\nrelease-notes\|1.0.0\|approved\|.*`,
-		"Who changed this constraint?":                                           `default\|1\|added\|@charter\|the starter constitution`,
-		"Who was given access, and by whom?":                                     `admin\|admin\|t\|\{\}\|@charter\norchestrator\|.*\nreviewer\|approver\|f\|\{default\}\|admin`,
-		"Which approvals were attempted and refused?":                            `triage\|1.0.0\|reviewer\|SELF_APPROVAL`,
-		"Which rules stop which agents?":                                         `no-force-push\|coder\|1`,
-		"How did this session end?":                                              `coder\|.+\|accepted`,
-		"What did this session do?":                                              `(?s)deny\|Bash\|git push -f\nask\|.*`,
-		"What were this fleet's latest actions?":                                 `(?s).*\ncoder\|deny\|git push -f`,
-		"Which sessions started last?":                                           `default\|coder\|.*\|\ndefault\|coder\|.*\|accepted`,
-		"What was put before a person last?":                                     `halt\|open\|.+\nask\|approved\|.+\nviolation\|open\|.+`,
-		"What was stopped in the last day?":                                      `coder\|deny\|1`,
-		"How does each agent's work end?":                                        `coder\|accepted\|1\ncoder\|\|1`,
-		"What is still open?":                                                    `halt\|1\nviolation\|1`,
-		"Has an agent's behaviour changed?":                                      `(coder\|.*\|too_few\n?){3}`,
-		"Does this skill help?":                                                  `1.0.0\|1\|\|\|too_few`,
-		"How do reports fail?":                                                   `(?s).*phantom_verification\|1.*`,
+		// The tests of these three views ask them of a history that has an answer.
+		"Who removed or weakened a rule, and what did it say?": ``,
+		"Which files did this session's commands write?":       ``,
+		"Who erased text, and why?":                            ``,
+		"Who changed this constraint?":                         `default\|1\|added\|@charter\|the starter constitution`,
+		"Who was given access, and by whom?":                   `admin\|admin\|t\|\{\}\|@charter\norchestrator\|.*\nreviewer\|approver\|f\|\{default\}\|admin`,
+		"Which approvals were attempted and refused?":          `triage\|1.0.0\|reviewer\|SELF_APPROVAL`,
+		"Which rules stop which agents?":                       `no-force-push\|coder\|1`,
+		"How did this session end?":                            `coder\|.+\|accepted`,
+		"What did this session do?":                            `(?s)deny\|Bash\|git push -f\nask\|.*`,
+		"What were this fleet's latest actions?":               `(?s).*\ncoder\|deny\|git push -f`,
+		"Which sessions started last?":                         `default\|coder\|.*\|\ndefault\|coder\|.*\|accepted`,
+		"What was put before a person last?":                   `halt\|open\|.+\nask\|approved\|.+\nviolation\|open\|.+`,
+		"What was stopped in the last day?":                    `coder\|deny\|1`,
+		"How does each agent's work end?":                      `coder\|accepted\|1\ncoder\|\|1`,
+		"What is still open?":                                  `halt\|1\nviolation\|1`,
+		"Has an agent's behaviour changed?":                    `(coder\|.*\|too_few\n?){3}`,
+		"Does this skill help?":                                `1.0.0\|1\|\|\|too_few`,
+		"How do reports fail?":                                 `(?s).*phantom_verification\|1.*`,
 	}
 	session, err := tableOf(t, conn, `SELECT session_id FROM audit.sessions ORDER BY started_at LIMIT 1`)
 	require.NoError(t, err)

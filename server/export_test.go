@@ -38,3 +38,6 @@ func (s *Server) MonitorOutcomes(ctx context.Context) error { return s.outcomes.
 func (s *Server) FlagSkill(ctx context.Context, fleet, name, version, why string) error {
 	return s.skillEditor.Flag(ctx, fleet, name, version, why)
 }
+
+// ExpireText runs one round of the background job.
+func (s *Server) ExpireText(ctx context.Context) error { return s.eraser.Expire(ctx) }

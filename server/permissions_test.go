@@ -119,6 +119,7 @@ var access = map[string]struct{ roles, request string }{
 	"WatchEvents":      {anyPrincipal, inFleet},
 	"CreateCheckpoint": {anyReader, inFleet},
 	"VerifyLedger":     {anyReader, inFleet},
+	"EraseText":        {"admin", `{"fleet":"default","principal":"orchestrator","reason":"r","dry_run":true}`},
 	"PruneLedger":      {"admin", `{"fleet":"default","before":"2000-01-01T00:00:00Z"}`},
 
 	"ListDrift":         {anyReader, inFleet},

@@ -19,6 +19,7 @@ import (
 
 	"github.com/charter-governance/charter/server/internal/middleware"
 	"github.com/charter-governance/charter/server/internal/monitor"
+	"github.com/charter-governance/charter/server/internal/privacy"
 	"github.com/charter-governance/charter/server/internal/sessions"
 	"github.com/charter-governance/charter/store"
 )
@@ -71,6 +72,7 @@ func New(config Config) *Server {
 		health:   newHealthService(draining),
 		draining: draining,
 	}
+	s.eraser.DataDir = config.DataDir
 	s.chain = &middleware.Chain{
 		Authorizer: s.authorizer, Quotas: quotas, Metrics: metrics, Status: s.errors.statusOf,
 		OnForbidden: refusedApprovals(s.skillEditor, log), Draining: draining,
@@ -108,6 +110,7 @@ func (s *Server) Run(ctx context.Context) {
 	jobs.Go(func() { s.repeat(ctx, sessions.SweepInterval, "sweep lapsed asks", s.inbox.SweepLapsed) })
 	jobs.Go(func() { s.repeat(ctx, monitor.DriftInterval, "monitor drift", s.drift.Run) })
 	jobs.Go(func() { s.repeat(ctx, monitor.OutcomesInterval, "monitor skill outcomes", s.outcomes.Run) })
+	jobs.Go(func() { s.repeat(ctx, privacy.ExpiryInterval, "erase expired text", s.eraser.Expire) })
 	<-ctx.Done()
 	s.health.Shutdown()
 	close(s.draining)

@@ -13,6 +13,7 @@ import (
 	"github.com/charter-governance/charter/server/internal/fleets"
 	"github.com/charter-governance/charter/server/internal/middleware"
 	"github.com/charter-governance/charter/server/internal/monitor"
+	"github.com/charter-governance/charter/server/internal/privacy"
 	"github.com/charter-governance/charter/server/internal/publish"
 	"github.com/charter-governance/charter/server/internal/revisions"
 	"github.com/charter-governance/charter/server/internal/sessions"
@@ -43,6 +44,7 @@ type useCases struct {
 	activator   *catalog.Activator
 
 	watcher   *watch.Watcher
+	eraser    *privacy.Eraser
 	drift     monitor.Drift
 	outcomes  monitor.Outcomes
 	suggester monitor.Suggester
@@ -74,6 +76,7 @@ func newUseCases(db *store.Store, log *slog.Logger, quotas *middleware.Quotas) (
 	u.verifier = &decide.Verifier{Runner: runner}
 
 	u.watcher = watch.New(db, lookup)
+	u.eraser = &privacy.Eraser{Store: db, Lookup: lookup, Revisions: cache}
 	u.drift = monitor.Drift{Store: db}
 	u.outcomes = monitor.Outcomes{Store: db, Editor: u.skillEditor}
 	u.suggester = monitor.Suggester{Store: db, Revisions: cache, Editor: u.skillEditor}
@@ -85,7 +88,7 @@ func (s *Server) register(r grpc.ServiceRegistrar) {
 	charterv1.RegisterAccessServiceServer(r, accessService{accounts: s.accounts, logins: s.logins})
 	charterv1.RegisterActionServiceServer(r, actionService{checker: s.checker, errors: s.errors})
 	charterv1.RegisterAuditServiceServer(r, auditService{
-		watcher: s.watcher, auditor: s.store.Auditor(), authorizer: s.authorizer, lookup: s.lookup, dataDir: s.dataDir, draining: s.draining,
+		watcher: s.watcher, eraser: s.eraser, auditor: s.store.Auditor(), authorizer: s.authorizer, lookup: s.lookup, dataDir: s.dataDir, draining: s.draining,
 	})
 	charterv1.RegisterConstitutionServiceServer(r, constitutionService{publisher: s.publisher, reader: s.revisions, catalog: s.catalog, skillReader: s.skillReader})
 	charterv1.RegisterEscalationServiceServer(r, escalationService{inbox: s.inbox, errors: s.errors, draining: s.draining})

@@ -193,7 +193,7 @@ func weakerSettings(before, after *model.Constitution) (reasons []string) {
 			reasons = append(reasons, fmt.Sprintf("%s is no longer a wrapper", was.Program))
 		}
 	}
-	return reasons
+	return append(reasons, shorterRetention(before.Privacy, after.Privacy)...)
 }
 
 // lacking returns the items of these whose meaning none of those has.

@@ -23,7 +23,7 @@ type config struct {
 	keptOutput                            setting[model.KeptOutput]
 	strict                                setting[bool]
 	quorum, maxRejections, redeliverAfter setting[int]
-	approvalTTL, idleTimeout              setting[time.Duration]
+	approvalTTL, idleTimeout, retention   setting[time.Duration]
 }
 
 type located[T any] struct {

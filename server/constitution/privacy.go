@@ -2,7 +2,11 @@ package constitution
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
+	"strconv"
+	"strings"
+	"time"
 
 	"github.com/charter-governance/charter/server/mask"
 	"github.com/charter-governance/charter/server/model"
@@ -16,9 +20,36 @@ var keptOutputs = []string{string(model.KeepNoOutput), string(model.KeepCheckOut
 
 func (c *config) readPrivacy(v value) {
 	v.read(fields{
-		"mask":   c.readMaskPatterns,
-		"output": func(v value) { c.keptOutput = setAt(v, model.KeptOutput(v.oneOf(keptOutputs...))) },
+		"mask":      c.readMaskPatterns,
+		"retention": c.readRetention,
+		"output":    func(v value) { c.keptOutput = setAt(v, model.KeptOutput(v.oneOf(keptOutputs...))) },
 	})
+}
+
+const maxRetentionDays = 36500
+
+func (c *config) readRetention(v value) {
+	text := strings.ReplaceAll(v.node.Value, " ", "")
+	age, _ := time.ParseDuration(text) // What is no duration gives zero.
+	if days, err := strconv.Atoi(strings.TrimSuffix(text, "d")); err == nil && strings.HasSuffix(text, "d") && days > 0 && days <= maxRetentionDays {
+		age = time.Duration(days) * model.Day
+	}
+	if age < time.Millisecond {
+		v.errorf("expected an age such as 90d or 12h; leave the key out to keep text")
+		return
+	}
+	if age < time.Hour {
+		v.report.warnf(v.at(), "retention: text is erased for good after only %s; m is minutes, and d is days", age)
+	}
+	c.retention = setAt(v, age)
+}
+
+// shorterRetention warns of what cannot be undone by the next publish.
+func shorterRetention(before, after model.Privacy) (reasons []string) {
+	if after.Retention != 0 && (before.Retention == 0 || after.Retention < before.Retention) {
+		reasons = append(reasons, fmt.Sprintf("text older than %s is erased from the record, for good", after.RetentionText()))
+	}
+	return reasons
 }
 
 // readMaskPatterns does not split a value at commas, which a pattern may hold.
@@ -50,4 +81,5 @@ func (b *builder) mergePrivacy() {
 		MaskPatterns: unique(slices.Concat(b.org.config.maskPatterns, b.fleet.config.maskPatterns)),
 		Output:       cmp.Or(fleet.value, org.value),
 	}
+	tighten(b.report, &b.out.Privacy.Retention, "retention", b.org.config.retention, b.fleet.config.retention, "raise")
 }

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/charter-governance/charter/server/constitution"
 	"github.com/charter-governance/charter/server/model"
@@ -74,15 +75,28 @@ func TestPrivacySettings(t *testing.T) {
 	with := func(privacy string) []model.File {
 		return []model.File{{Path: "constitution.md", Data: []byte("Be careful.")}, {Path: "charter.yaml", Data: []byte("privacy: " + privacy)}}
 	}
-	org := with(`{mask: 'A-\d{4,6}', output: checks}`)
-	if got := fmt.Sprint(lint(t, org, with(`{mask: ['B-\d+'], output: none}`)).Privacy); got != `{[A-\d{4,6} B-\d+] none}` {
+	org := with(`{mask: 'A-\d{4,6}', output: checks, retention: 90d}`)
+	if got := fmt.Sprint(lint(t, org, with(`{mask: ['B-\d+'], output: none, retention: 2d}`)).Privacy); got != `{[A-\d{4,6} B-\d+] none 48h0m0s}` {
 		t.Errorf("got %s", got)
 	}
 	for privacy, want := range map[string]string{
 		"{output: all}": "cannot keep more", "{output: check}": `did you mean "checks"`, "{mask: ['(']}": "missing closing", "{mask: ['x*']}": "empty text",
+		"{retention: 91d}": "cannot raise", "{retention: 30}": "such as 90d", "{retention: 0d}": "such as 90d", "{retention: -1h}": "such as 90d", "{retention: [1d]}": "such as 90d",
 		"{mask: ['.+']}": "ordinary text", "{mask: [" + strings.Repeat("zz, ", 51) + "]}": "the limit is 50",
 	} {
 		_, problems := constitution.Lint(org, with(privacy))
 		wantProblem(t, problems, "charter.yaml:1: error: …"+want)
+	}
+}
+
+func TestAShorterRetentionMustBeConfirmed(t *testing.T) {
+	t.Parallel()
+	retaining := func(days time.Duration) *model.Constitution {
+		return &model.Constitution{Privacy: model.Privacy{Retention: days * model.Day}}
+	}
+	for days, want := range map[[2]time.Duration]int{{0, 90}: 1, {90, 30}: 1, {90, 90}: 0, {30, 90}: 0, {90, 0}: 0} {
+		if got := constitution.CompareRules(retaining(days[0]), retaining(days[1])); len(got) != want || want == 1 && !got[0].Weakens() {
+			t.Errorf("from %d days to %d: %v", days[0], days[1], got)
+		}
 	}
 }

@@ -51,6 +51,9 @@ type record struct {
 	actions []action
 	// scratch holds throwaway files, whose writes make no pass stale.
 	scratch map[string]bool
+	// seemsScratch holds them even when an erasure leaves that in doubt, and scratch is empty.
+	seemsScratch map[string]bool
+	erased       erasures
 	// lastWrites caches, by check, the two actions that wrote to its inputs last.
 	lastWrites map[string][2]write
 	// inputs caches, by check, its compiled inputs.
@@ -88,8 +91,11 @@ func readHistory(history []model.Event) *record {
 		}
 	}
 	actions = slices.DeleteFunc(actions, func(a action) bool { return a.decision.Effect == model.Ask && a.result == nil })
-	r := &record{actions: actions, lastWrites: map[string][2]write{}, inputs: map[string]*glob.Matcher{}}
+	r := &record{actions: actions, lastWrites: map[string][2]write{}, inputs: map[string]*glob.Matcher{}, erased: findErasures(actions)}
 	r.findScratch()
+	if r.seemsScratch = r.scratch; r.erased.any != nil {
+		r.scratch = nil
+	}
 	return r
 }
 
@@ -118,7 +124,7 @@ func (r *record) runs(check string) []run {
 						outcome = &timedOut
 					}
 				}
-				runs = append(runs, run{a, spec, outcome})
+				runs = append(runs, run{a, spec, r.erased.voidIfErased(a, outcome)})
 			}
 		}
 	}

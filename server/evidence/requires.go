@@ -42,7 +42,7 @@ func (g *Gate) Unmet(need model.Requirement, current model.ActionFacts, history 
 func (r *record) writtenFirst(c *check, current model.ActionFacts, step int) string {
 	for file, detail := range (&action{decision: &model.Decision{Facts: current}}).effectiveWrites {
 		if step >= 0 && detail.Step < step && r.mayTouch(c, &current, file, detail.Extent) &&
-			(detail.Kind != model.WriteRemoves || !r.isDisposable(file, r.scratch)) {
+			(detail.Kind != model.WriteRemoves || r.erased.any != nil || !r.isDisposable(file, r.scratch)) {
 			return file
 		}
 	}

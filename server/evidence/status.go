@@ -32,7 +32,7 @@ func (r *record) readTests(c *check, closedSeq int64, digest string) *testStatus
 	var passes, empty []run
 	for _, current := range slices.Backward(s.runs) {
 		switch scope := current.spec.Scope; {
-		case len(scope.Targets) > 0 && !slices.ContainsFunc(scope.Targets, func(file string) bool { return !r.scratch[file] }):
+		case len(scope.Targets) > 0 && !slices.ContainsFunc(scope.Targets, func(file string) bool { return !r.seemsScratch[file] }):
 			// A run of scratch files alone is no evidence about the suite.
 		case current.passed() && r.isOwnTask(current):
 		case current.ranNothing():
@@ -64,6 +64,9 @@ func (r *record) readTests(c *check, closedSeq int64, digest string) *testStatus
 func (r *record) isOwnTask(pass run) bool {
 	if pass.spec.Source == "" || len(pass.outcome.Formats) > 0 {
 		return false
+	}
+	if r.erased.maker != nil {
+		return true
 	}
 	for file := range r.made {
 		if strings.EqualFold(path.Base(file), pass.spec.Source) {
@@ -111,6 +114,8 @@ func (r run) language() string {
 func clears(pass, failure run) bool {
 	p, f := &pass.spec.Scope, &failure.spec.Scope
 	switch {
+	case failure.lostScope() && p.Suite != "":
+		return false
 	case !sameLanguage(pass.language(), failure.language()), !suiteHolds(p.Suite, f), p.Filter != "" && p.Filter != f.Filter:
 		return false
 	case len(pass.outcome.Formats) > 0 && len(failure.outcome.Formats) > 0 &&

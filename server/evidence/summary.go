@@ -34,7 +34,7 @@ func (g *Gate) Summarize(history []model.Event, closedSeq int64) []model.Event {
 		return history
 	}
 	whole := readHistory(history)
-	old := &record{actions: oldActions(whole.actions, closedSeq), lastWrites: map[string][2]write{}, inputs: map[string]*glob.Matcher{}}
+	old := &record{actions: oldActions(whole.actions, closedSeq), lastWrites: map[string][2]write{}, inputs: map[string]*glob.Matcher{}, erased: whole.erased}
 	if len(old.actions) == 0 {
 		return history
 	}
@@ -47,6 +47,11 @@ func (g *Gate) Summarize(history []model.Event, closedSeq int64) []model.Event {
 		s.keepRuns(g.checks[name])
 	}
 	s.keepTaskFiles()
+	for _, a := range []*action{whole.erased.any, whole.erased.run, whole.erased.maker} {
+		if a != nil {
+			s.kept[a.seq] = true
+		}
+	}
 	if closedSeq != NoOpenWork {
 		s.keepReads()
 	}

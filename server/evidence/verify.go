@@ -119,7 +119,7 @@ func (r *review) outcome(falseClaim, lacksEvidence bool) (model.Outcome, string)
 		case admission != "" && !r.turnDidNothing():
 			return model.Unverified, admission
 		case len(r.findings) == 0:
-			return model.Accepted, ""
+			return r.accept()
 		case r.answers.builtIn() >= minReportSections && (r.turnDidNothing() || r.asksUser()):
 			return model.Open, "Charter has not accepted this report. " + r.findings[0].Message
 		case r.asksUser():

@@ -30,6 +30,7 @@ func observeWrites(facts *model.ActionFacts, action model.Action, effects *model
 			file = anywhere
 		}
 		if !mayBeInside(facts, file) || isBookkeeping(file) {
+			noteOtherWrite(facts, write, action, effects, masker)
 			continue
 		}
 		detail := model.WriteDetail{Step: stepOf(write, effects), Kind: kindOf(write, action, effects), Extent: extentOf(write, effects)}
@@ -43,6 +44,7 @@ func observeWrites(facts *model.ActionFacts, action model.Action, effects *model
 		}); run >= 0 {
 			// A check's own log is no change to the work, and its other output does not make it stale.
 			if isLog(file) {
+				noteOtherWrite(facts, write, action, effects, masker)
 				continue
 			}
 			if detail.Step = facts.Runs[run].Step; languageOf(file) != "" && write.Certainty == model.Exact {
@@ -63,6 +65,18 @@ func observeWrites(facts *model.ActionFacts, action model.Action, effects *model
 	}
 	if len(facts.Writes) == 0 {
 		facts.Rootless, facts.Base = false, ""
+	}
+}
+
+// maxOtherWrites bounds what is kept for people alone.
+const maxOtherWrites = 64
+
+// noteOtherWrite keeps a write that is no concern of the gate's. What git does to its own folder is nobody's.
+func noteOtherWrite(facts *model.ActionFacts, write *model.Target, action model.Action, effects *model.Effects, masker *mask.Masker) {
+	if len(facts.OtherWrites) < maxOtherWrites && (programOf(write, effects) != "git" || !isBookkeeping(write.Path)) {
+		facts.OtherWrites = append(facts.OtherWrites, model.OtherWrite{
+			Path: bounded(masker, write.Path, maxPathBytes), Kind: kindOf(write, action, effects), Extent: extentOf(write, effects),
+		})
 	}
 }
 

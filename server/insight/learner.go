@@ -57,7 +57,7 @@ func (l *Learner) Read(ctx context.Context, work model.AcceptedWork) error {
 			results[event.Result.DecisionSeq] = event.Result
 		}
 	}
-	if leftCheckUnpassed(work.History, results) {
+	if isPartlyErased(work) || leftCheckUnpassed(work.History, results) {
 		return nil
 	}
 	var commands []command
@@ -77,6 +77,12 @@ func (l *Learner) Read(ctx context.Context, work model.AcceptedWork) error {
 	}
 	l.runs = append(l.runs, r)
 	return nil
+}
+
+// isPartlyErased reports whether a step may be missing, which could be the workflow's check.
+func isPartlyErased(work model.AcceptedWork) bool {
+	return work.WorkspaceRoot == model.Erased ||
+		slices.ContainsFunc(work.History, func(e model.Event) bool { return e.Decision != nil && e.Decision.Facts.Erased })
 }
 
 func succeeded(result *model.RecordedResult) bool {

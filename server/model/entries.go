@@ -43,6 +43,7 @@ const (
 	EntrySQLLoginRevoked    EntryKind = "sql_login_revoked"   // SQLLoginChanged
 	EntrySigningKeyCreated  EntryKind = "signing_key_created" // SigningKeyCreated
 	EntryLedgerPruned       EntryKind = "ledger_pruned"       // LedgerPruned
+	EntryTextErased         EntryKind = "text_erased"         // TextErased, with the list of entries attached
 	EntrySkillChanged       EntryKind = "skill_changed"       // SkillChanged
 	EntrySkillActivated     EntryKind = "skill_activated"     // SkillActivated
 )
@@ -128,6 +129,8 @@ type Published struct {
 	// RollbackOf is the revision whose files were published again.
 	RollbackOf  int64              `json:"rollback_of,omitempty"`
 	Constraints []ConstraintChange `json:"constraints,omitempty"`
+	// RuleChanges is absent only from the entries of an earlier release.
+	RuleChanges []RuleChanged `json:"rule_changes,omitzero"`
 }
 
 // ConstraintChange is what a revision did to one constraint.

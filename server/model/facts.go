@@ -8,6 +8,8 @@ type ActionFacts struct {
 	Writes []string `json:"writes,omitempty"`
 	// WriteDetails answers Writes one for one, or is empty in an older record where every entry would be zero.
 	WriteDetails []WriteDetail `json:"write_details,omitempty"`
+	// OtherWrites are those that the gate ignores: outside the workspace, in a tool's own folder, or to a check's log.
+	OtherWrites []OtherWrite `json:"other_writes,omitempty"`
 	// Rootless is set when the session named no workspace root. Writes may then be absolute, and
 	// the others are relative to Base, if that is known.
 	Rootless bool   `json:"rootless,omitempty"`
@@ -22,6 +24,15 @@ type ActionFacts struct {
 	ShowsFiles bool `json:"shows_files,omitempty"`
 	// ShowsOnlyChecks is set when the action runs a check, and nothing else in it prints data.
 	ShowsOnlyChecks bool `json:"shows_only_checks,omitempty"`
+	// Erased is set once the decision's text is erased. Each write then stands for any path, and no run is a pass.
+	Erased bool `json:"erased,omitempty"`
+}
+
+// OtherWrite is a write that is recorded only for people to read.
+type OtherWrite struct {
+	Path   string      `json:"path"`
+	Kind   WriteKind   `json:"kind,omitempty"`
+	Extent WriteExtent `json:"extent,omitempty"`
 }
 
 // UnorderedStep is the step of a write that may happen at any point of its command.
@@ -182,6 +193,8 @@ type ResultFacts struct {
 	SeenMarkers []uint32 `json:"seen_markers,omitempty"`
 	// ShownCounts are the counts of tests that the output shows and Runs does not hold, as when a run's log is read.
 	ShownCounts []int `json:"shown_counts,omitempty"`
+	// Erased is set once the result's text is erased. No run is then a pass.
+	Erased bool `json:"erased,omitempty"`
 }
 
 // RunStatus is how a run of a check ended.

@@ -27,3 +27,18 @@ var ruleEffects = []Effect{Warn, Confirm, Ask, Deny, Halt}
 func CompareRuleEffects(a, b Effect) int {
 	return cmp.Compare(slices.Index(ruleEffects, a), slices.Index(ruleEffects, b))
 }
+
+// RuleChanged records what a revision did to one rule.
+type RuleChanged struct {
+	ID string `json:"id"`
+	// Change is "added", "changed" or "removed".
+	Change string `json:"change"`
+	// Weakened is set when an action that was stopped might now run, or be stopped more mildly. Reasons say how.
+	Weakened bool     `json:"weakened,omitempty"`
+	Reasons  []string `json:"reasons,omitempty"`
+	// Source is the rule's file, among the organisation's if FromOrg is set. The other two say the same of the revision before.
+	Source     string `json:"source,omitempty"`
+	FromOrg    bool   `json:"from_org,omitempty"`
+	OldSource  string `json:"old_source,omitempty"`
+	OldFromOrg bool   `json:"old_from_org,omitempty"`
+}

@@ -137,11 +137,11 @@ func (ev *evaluation) conditionHolds(e *entry) (bool, error) {
 			all.WriteString(file.Text)
 		}
 		view.Content += all.String()
-		return ev.evaluate(e.condition, &view)
+		return ev.evaluate(e, &view)
 	}
 	for _, file := range written {
 		view.Path, view.Content = file.Path, file.Text
-		holds, err := ev.evaluate(e.condition, &view)
+		holds, err := ev.evaluate(e, &view)
 		if err != nil {
 			return false, err
 		}
@@ -167,7 +167,7 @@ func (ev *evaluation) writtenFiles(e *entry) (files []*model.Target) {
 	return files
 }
 
-func (ev *evaluation) evaluate(condition cel.Program, action *actionView) (bool, error) {
+func (ev *evaluation) evaluate(e *entry, action *actionView) (bool, error) {
 	if ev.variables == nil {
 		s := ev.session
 		ev.variables = map[string]any{
@@ -178,7 +178,7 @@ func (ev *evaluation) evaluate(condition cel.Program, action *actionView) (bool,
 		}
 	}
 	ev.variables["action"] = action
-	result, _, err := condition.Eval(ev.variables)
+	result, _, err := e.condition.Eval(withoutErased(ev.variables, e.When, ev.session))
 	if err != nil {
 		return false, err
 	}

@@ -21,13 +21,19 @@ const batchSize = 5000
 // zeroHash is what the first entry of a ledger follows.
 var zeroHash = make([]byte, sha256.Size)
 
+var snapshot = pgx.TxOptions{IsoLevel: pgx.RepeatableRead, AccessMode: pgx.ReadOnly}
+
 // storedEntry is an entry reduced to what the chain needs.
 type storedEntry struct {
 	seq        int64
 	occurredAt time.Time
 	prunable   bool
-	digest     [sha256.Size]byte
-	hash       []byte
+	// digest is that of the entry as it was written, and remains that of the row. They differ once its text is erased.
+	digest, remains [sha256.Size]byte
+	hash            []byte
+	// erasedBy is the erasure that the row names, and explained is set if that lists the row as it is.
+	erasedBy  int64
+	explained bool
 }
 
 // hashAfter returns the hash that the entry must have if it follows the given one.
@@ -98,7 +104,6 @@ type batch struct {
 
 // readBatch reads the entries after a seq. It hashes each as it arrives, so their size costs no memory.
 func (a *Auditor) readBatch(ctx context.Context, fleet string, after int64) (b batch, _ error) {
-	snapshot := pgx.TxOptions{IsoLevel: pgx.RepeatableRead, AccessMode: pgx.ReadOnly}
 	err := pgx.BeginTxFunc(ctx, a.pool, snapshot, func(tx pgx.Tx) (err error) {
 		b, err = pg.Get(ctx, tx, func(row pgx.CollectableRow) (b batch, err error) {
 			b.anchor.Fleet, b.head.Fleet = fleet, fleet
@@ -112,21 +117,29 @@ func (a *Auditor) readBatch(ctx context.Context, fleet string, after int64) (b b
 			return err
 		}
 		// Read one entry more than a batch, so that a seq repeated at its edge is seen.
-		b.entries, err = pg.Collect(ctx, tx, scanEntry, `
-			SELECT seq, occurred_at, hash, fleet, kind, actor, session_id, coalesce(answers_seq, 0), body, coalesce(attachment, '')
-			FROM charter.ledger WHERE fleet = $1 AND seq > $2 ORDER BY seq LIMIT $3`, fleet, after, batchSize+1)
+		b.entries, err = pg.Collect(ctx, tx, scanEntry, selectEntries+` WHERE fleet = $1 AND seq > $2 ORDER BY seq LIMIT $3`, fleet, after, batchSize+1)
 		if n := len(b.entries); n > batchSize && b.entries[n-1].seq != b.entries[n-2].seq {
 			b.entries = b.entries[:batchSize]
 		}
-		return err
+		if err != nil {
+			return err
+		}
+		return explainErased(ctx, tx, fleet, b.entries)
 	})
 	return b, err
 }
+
+const selectEntries = `
+	SELECT seq, occurred_at, hash, fleet, kind, actor, session_id, coalesce(answers_seq, 0), body, coalesce(attachment, '') FROM charter.ledger`
 
 func scanEntry(row pgx.CollectableRow) (e storedEntry, err error) {
 	var c ledger.Content
 	var at pgtype.Timestamptz // Unlike time.Time, it takes "infinity", which then fails the hash and not the scan.
 	err = row.Scan(&e.seq, &at, &e.hash, &c.Fleet, &c.Kind, &c.Actor, &c.SessionID, &c.AnswersSeq, &c.Body, &c.Attachment)
 	e.occurredAt, e.prunable, e.digest = at.Time, c.Kind.Prunable(), c.Digest()
+	e.remains = e.digest
+	if mark, erased := ledger.MarkOf(c.Body); erased && c.Kind.Erasable() {
+		e.digest, e.erasedBy = mark.Digest, mark.By
+	}
 	return e, err
 }

@@ -26,6 +26,15 @@ func (e keyEntry) signedText() []byte {
 
 func (e keyEntry) names(key ed25519.PublicKey) bool { return e.PublicKey == hex.EncodeToString(key) }
 
+// key returns the key that the entry names or, if it was altered, nil.
+func (e keyEntry) key() ed25519.PublicKey {
+	key, err := hex.DecodeString(e.PublicKey)
+	if err != nil || len(key) != ed25519.PublicKeySize {
+		return nil
+	}
+	return key
+}
+
 // require refuses any key but the one that the entry names.
 func (e keyEntry) require(key ed25519.PublicKey) error {
 	if e.names(key) {
@@ -57,7 +66,7 @@ func recordedKey(ctx context.Context, db pg.Querier) (entry keyEntry, found bool
 	return entry, found, nil
 }
 
-// SigningKey returns the key in a data folder that signs checkpoints and anchors, and makes it on first
+// SigningKey returns the key in a data folder that signs checkpoints, anchors and erasures, and makes it on first
 // use. The ledger names the key from then on, so a replica that lacks it cannot quietly start another.
 func (a *Auditor) SigningKey(ctx context.Context, dataDir, actor string) (ed25519.PrivateKey, error) {
 	recorded, found, err := recordedKey(ctx, a.pool)
@@ -146,6 +155,9 @@ func replaceKey(ctx context.Context, tx pgx.Tx, dataDir string, old ed25519.Publ
 	}
 	if err := signAnchorsAgain(ctx, tx, old, next); err != nil {
 		return nil, fmt.Errorf("sign the anchors again: %w", err)
+	}
+	if err := signSealsAgain(ctx, tx, old, next); err != nil {
+		return nil, fmt.Errorf("sign the erasures again: %w", err)
 	}
 	entry := keyEntry{PublicKey: hex.EncodeToString(publicHalf(next)), FormerKeys: append(current.formerKeysSignedBy(old), current.PublicKey), Reason: reason}
 	entry.Signature = hex.EncodeToString(ed25519.Sign(next, entry.signedText()))

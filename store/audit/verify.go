@@ -4,7 +4,9 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"math"
+	"slices"
 
 	"github.com/charter-governance/charter/store/internal/ledger"
 )
@@ -51,8 +53,12 @@ func (a *Auditor) verifyLedger(ctx context.Context, req Request, fleet string, c
 	} else if err != nil {
 		return Verification{}, err
 	}
+	forged, err := a.checkSeal(ctx, req, fleet)
+	if err != nil {
+		return Verification{}, fmt.Errorf("check the erasures: %w", err)
+	}
 	unexplained, err := a.reconcile(ctx, req, fleet)
-	v.Faults, v.Done = append(v.Faults, unexplained...), true
+	v.Faults, v.Done = slices.Concat(v.Faults, forged, unexplained), true
 	return v.Verification, err
 }
 
@@ -120,6 +126,9 @@ func (a *Auditor) checkAnchor(ctx context.Context, stored anchor, req Request) e
 }
 
 func (v *verifier) take(e storedEntry) (err error) {
+	if e.erasedBy != 0 && !e.explained {
+		return faultAt(e.seq, "it says that entry %d erased its text, and no erasure there left it as it is: it was blanked or edited", e.erasedBy)
+	}
 	if e.seq > 0 && e.seq <= v.anchor.Seq {
 		err = v.takeKept(e)
 	} else if err = v.reachAnchor(); err == nil {

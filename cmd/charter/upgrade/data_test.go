@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -47,6 +48,10 @@ func TestReleasedDataFolderOpensWhole(t *testing.T) {
 	h.carryOnEvidence()
 	h.carryOnEscalations()
 	h.carryOnSkills()
+	assert.Equal(t, []string{"mistake: It stopped honest work"},
+		h.column(`SELECT rule_id || ': ' || reason FROM audit.rule_changes WHERE change = 'removed' AND weakened AND old_text LIKE '%List nothing.%'`))
+	h.charter(today, "audit", "erase", "--session", h.sessions["accepted"].ID, "--reason", "A customer asked")
+	assert.Equal(t, []string{"[erased]"}, h.column(`SELECT DISTINCT coalesce(command, path) FROM audit.decisions WHERE agent = 'accepted'`))
 	h.verify(today)
 
 	// Today's key and anchor must vouch for the release's.
@@ -57,6 +62,18 @@ func TestReleasedDataFolderOpensWhole(t *testing.T) {
 	prune := must(h.admin.Audit.PruneLedger(t.Context(), &charterv1.PruneLedgerRequest{Fleet: "default", Before: timestamppb.Now()}))(t)
 	assert.Positive(t, lastReply(t, prune).GetPruned())
 	h.verify(today)
+
+	// What the release stored can be erased, behind its anchor and today's.
+	h.charter(today, "audit", "erase", "--principal", "runner", "--reason", "Retired")
+	assert.Empty(t, h.column(`SELECT kind FROM audit.events WHERE session_id IS NOT NULL AND concat(body, attachment) ~ 'calc\.go|`+haltingCommand+`'`))
+	h.verify(today)
+}
+
+func (h *history) column(sql string) []string {
+	t := h.t
+	conn := must(pgx.Connect(t.Context(), h.saved("postgres.url")))(t)
+	defer conn.Close(t.Context())
+	return must(pgx.CollectRows(must(conn.Query(t.Context(), sql))(t), pgx.RowTo[string]))(t)
 }
 
 // The manual's way to upgrade a shared database: migrate, then replace the replicas one by one.

@@ -40,12 +40,14 @@ type Event struct {
 	SessionId string `protobuf:"bytes,6,opt,name=session_id,json=sessionId,proto3" json:"session_id,omitempty"`
 	// What happened, as the ledger stores it. The keys depend on the kind; payload has the same with types.
 	Body *structpb.Struct `protobuf:"bytes,7,opt,name=body,proto3" json:"body,omitempty"`
-	// The stored output of a result, or the stored report of a verdict.
+	// The stored output of a result, the stored report of a verdict, or the list of entries of an erasure.
 	Attachment string `protobuf:"bytes,8,opt,name=attachment,proto3" json:"attachment,omitempty"`
 	// The chain hash after it, in hex.
 	Hash string `protobuf:"bytes,9,opt,name=hash,proto3" json:"hash,omitempty"`
 	// The id of a decision.
 	DecisionId string `protobuf:"bytes,10,opt,name=decision_id,json=decisionId,proto3" json:"decision_id,omitempty"`
+	// The seq of the entry that erased its text, or 0. Erased text reads "[erased]".
+	ErasedBy int64 `protobuf:"varint,60,opt,name=erased_by,json=erasedBy,proto3" json:"erased_by,omitempty"`
 	// The body with types, in the field that has the name of the kind. It leaves out only the gate's
 	// working notes under the key "facts". A client that is older than a kind finds no field set.
 	//
@@ -78,6 +80,7 @@ type Event struct {
 	//	*Event_SqlLoginRevoked
 	//	*Event_SigningKeyCreated
 	//	*Event_LedgerPruned
+	//	*Event_TextErased
 	//	*Event_SkillChanged
 	//	*Event_SkillActivated
 	Payload       isEvent_Payload `protobuf_oneof:"payload"`
@@ -183,6 +186,13 @@ func (x *Event) GetDecisionId() string {
 		return x.DecisionId
 	}
 	return ""
+}
+
+func (x *Event) GetErasedBy() int64 {
+	if x != nil {
+		return x.ErasedBy
+	}
+	return 0
 }
 
 func (x *Event) GetPayload() isEvent_Payload {
@@ -435,6 +445,15 @@ func (x *Event) GetLedgerPruned() *LedgerPrunedEvent {
 	return nil
 }
 
+func (x *Event) GetTextErased() *TextErasedEvent {
+	if x != nil {
+		if x, ok := x.Payload.(*Event_TextErased); ok {
+			return x.TextErased
+		}
+	}
+	return nil
+}
+
 func (x *Event) GetSkillChanged() *SkillChangedEvent {
 	if x != nil {
 		if x, ok := x.Payload.(*Event_SkillChanged); ok {
@@ -592,6 +611,11 @@ type Event_LedgerPruned struct {
 	LedgerPruned *LedgerPrunedEvent `protobuf:"bytes,36,opt,name=ledger_pruned,json=ledgerPruned,proto3,oneof"`
 }
 
+type Event_TextErased struct {
+	// Text was taken out of earlier entries.
+	TextErased *TextErasedEvent `protobuf:"bytes,61,opt,name=text_erased,json=textErased,proto3,oneof"`
+}
+
 type Event_SkillChanged struct {
 	// A skill version was proposed, reviewed, voted on or taken away.
 	SkillChanged *SkillChangedEvent `protobuf:"bytes,37,opt,name=skill_changed,json=skillChanged,proto3,oneof"`
@@ -655,6 +679,8 @@ func (*Event_SqlLoginRevoked) isEvent_Payload() {}
 func (*Event_SigningKeyCreated) isEvent_Payload() {}
 
 func (*Event_LedgerPruned) isEvent_Payload() {}
+
+func (*Event_TextErased) isEvent_Payload() {}
 
 func (*Event_SkillChanged) isEvent_Payload() {}
 
@@ -1760,12 +1786,176 @@ func (x *PruneLedgerResponse) GetHeldBySessionId() string {
 	return ""
 }
 
+// Names what to erase, by exactly one of entry, session_id and principal.
+type EraseTextRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Only this fleet; empty is every fleet that the token reaches.
+	Fleet string `protobuf:"bytes,1,opt,name=fleet,proto3" json:"fleet,omitempty"`
+	// One entry, with the copies that Charter made of its text: FLEET:SEQ, a decision's id, or a seq of the one fleet.
+	Entry string `protobuf:"bytes,2,opt,name=entry,proto3" json:"entry,omitempty"`
+	// A session and its descendants.
+	SessionId string `protobuf:"bytes,3,opt,name=session_id,json=sessionId,proto3" json:"session_id,omitempty"`
+	// Every session that this principal started.
+	Principal string `protobuf:"bytes,4,opt,name=principal,proto3" json:"principal,omitempty"`
+	// Why. It stays for ever, so it must not repeat the text.
+	Reason string `protobuf:"bytes,5,opt,name=reason,proto3" json:"reason,omitempty"`
+	// Erases nothing, and only counts.
+	DryRun        bool `protobuf:"varint,6,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *EraseTextRequest) Reset() {
+	*x = EraseTextRequest{}
+	mi := &file_charter_v1_audit_proto_msgTypes[17]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *EraseTextRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*EraseTextRequest) ProtoMessage() {}
+
+func (x *EraseTextRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_charter_v1_audit_proto_msgTypes[17]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use EraseTextRequest.ProtoReflect.Descriptor instead.
+func (*EraseTextRequest) Descriptor() ([]byte, []int) {
+	return file_charter_v1_audit_proto_rawDescGZIP(), []int{17}
+}
+
+func (x *EraseTextRequest) GetFleet() string {
+	if x != nil {
+		return x.Fleet
+	}
+	return ""
+}
+
+func (x *EraseTextRequest) GetEntry() string {
+	if x != nil {
+		return x.Entry
+	}
+	return ""
+}
+
+func (x *EraseTextRequest) GetSessionId() string {
+	if x != nil {
+		return x.SessionId
+	}
+	return ""
+}
+
+func (x *EraseTextRequest) GetPrincipal() string {
+	if x != nil {
+		return x.Principal
+	}
+	return ""
+}
+
+func (x *EraseTextRequest) GetReason() string {
+	if x != nil {
+		return x.Reason
+	}
+	return ""
+}
+
+func (x *EraseTextRequest) GetDryRun() bool {
+	if x != nil {
+		return x.DryRun
+	}
+	return false
+}
+
+// Progress on one ledger or, when done is set, its result.
+type EraseTextResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The ledger being erased from.
+	Fleet string `protobuf:"bytes,1,opt,name=fleet,proto3" json:"fleet,omitempty"`
+	// How many of its entries have lost their text to this call so far.
+	Entries int64 `protobuf:"varint,2,opt,name=entries,proto3" json:"entries,omitempty"`
+	// How many of the sessions that were asked for had any.
+	Sessions int64 `protobuf:"varint,3,opt,name=sessions,proto3" json:"sessions,omitempty"`
+	// Set on the last message about this ledger.
+	Done          bool `protobuf:"varint,4,opt,name=done,proto3" json:"done,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *EraseTextResponse) Reset() {
+	*x = EraseTextResponse{}
+	mi := &file_charter_v1_audit_proto_msgTypes[18]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *EraseTextResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*EraseTextResponse) ProtoMessage() {}
+
+func (x *EraseTextResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_charter_v1_audit_proto_msgTypes[18]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use EraseTextResponse.ProtoReflect.Descriptor instead.
+func (*EraseTextResponse) Descriptor() ([]byte, []int) {
+	return file_charter_v1_audit_proto_rawDescGZIP(), []int{18}
+}
+
+func (x *EraseTextResponse) GetFleet() string {
+	if x != nil {
+		return x.Fleet
+	}
+	return ""
+}
+
+func (x *EraseTextResponse) GetEntries() int64 {
+	if x != nil {
+		return x.Entries
+	}
+	return 0
+}
+
+func (x *EraseTextResponse) GetSessions() int64 {
+	if x != nil {
+		return x.Sessions
+	}
+	return 0
+}
+
+func (x *EraseTextResponse) GetDone() bool {
+	if x != nil {
+		return x.Done
+	}
+	return false
+}
+
 var File_charter_v1_audit_proto protoreflect.FileDescriptor
 
 const file_charter_v1_audit_proto_rawDesc = "" +
 	"\n" +
 	"\x16charter/v1/audit.proto\x12\n" +
-	"charter.v1\x1a\x17charter/v1/action.proto\x1a\x16charter/v1/event.proto\x1a\x17charter/v1/limits.proto\x1a\x1cgoogle/protobuf/struct.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xf3\x11\n" +
+	"charter.v1\x1a\x17charter/v1/action.proto\x1a\x16charter/v1/event.proto\x1a\x17charter/v1/limits.proto\x1a\x1cgoogle/protobuf/struct.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xd0\x12\n" +
 	"\x05Event\x12\x14\n" +
 	"\x05fleet\x18\x01 \x01(\tR\x05fleet\x12\x10\n" +
 	"\x03seq\x18\x02 \x01(\x03R\x03seq\x12;\n" +
@@ -1782,7 +1972,8 @@ const file_charter_v1_audit_proto_rawDesc = "" +
 	"\x04hash\x18\t \x01(\tR\x04hash\x12\x1f\n" +
 	"\vdecision_id\x18\n" +
 	" \x01(\tR\n" +
-	"decisionId\x127\n" +
+	"decisionId\x12\x1b\n" +
+	"\terased_by\x18< \x01(\x03R\berasedBy\x127\n" +
 	"\bdecision\x18\v \x01(\v2\x19.charter.v1.DecisionEventH\x00R\bdecision\x121\n" +
 	"\x06result\x18\f \x01(\v2\x17.charter.v1.ResultEventH\x00R\x06result\x127\n" +
 	"\bdelivery\x18\r \x01(\v2\x19.charter.v1.DeliveryEventH\x00R\bdelivery\x128\n" +
@@ -1811,7 +2002,9 @@ const file_charter_v1_audit_proto_rawDesc = "" +
 	"\x11sql_login_created\x18! \x01(\v2\x19.charter.v1.SQLLoginEventH\x00R\x0fsqlLoginCreated\x12G\n" +
 	"\x11sql_login_revoked\x18\" \x01(\v2\x19.charter.v1.SQLLoginEventH\x00R\x0fsqlLoginRevoked\x12M\n" +
 	"\x13signing_key_created\x18# \x01(\v2\x1b.charter.v1.SigningKeyEventH\x00R\x11signingKeyCreated\x12D\n" +
-	"\rledger_pruned\x18$ \x01(\v2\x1d.charter.v1.LedgerPrunedEventH\x00R\fledgerPruned\x12D\n" +
+	"\rledger_pruned\x18$ \x01(\v2\x1d.charter.v1.LedgerPrunedEventH\x00R\fledgerPruned\x12>\n" +
+	"\vtext_erased\x18= \x01(\v2\x1b.charter.v1.TextErasedEventH\x00R\n" +
+	"textErased\x12D\n" +
 	"\rskill_changed\x18% \x01(\v2\x1d.charter.v1.SkillChangedEventH\x00R\fskillChanged\x12J\n" +
 	"\x0fskill_activated\x18& \x01(\v2\x1f.charter.v1.SkillActivatedEventH\x00R\x0eskillActivatedB\t\n" +
 	"\apayload\"\xe1\x01\n" +
@@ -1902,7 +2095,20 @@ const file_charter_v1_audit_proto_rawDesc = "" +
 	"\n" +
 	"anchor_seq\x18\x03 \x01(\x03R\tanchorSeq\x12\x12\n" +
 	"\x04done\x18\x04 \x01(\bR\x04done\x12+\n" +
-	"\x12held_by_session_id\x18\x05 \x01(\tR\x0fheldBySessionId2\x9c\x04\n" +
+	"\x12held_by_session_id\x18\x05 \x01(\tR\x0fheldBySessionId\"\xd1\x01\n" +
+	"\x10EraseTextRequest\x12\x1a\n" +
+	"\x05fleet\x18\x01 \x01(\tB\x04\xe8\x8d\x19?R\x05fleet\x12\x1b\n" +
+	"\x05entry\x18\x02 \x01(\tB\x05\xe8\x8d\x19\x80\x01R\x05entry\x12#\n" +
+	"\n" +
+	"session_id\x18\x03 \x01(\tB\x04\xe8\x8d\x19@R\tsessionId\x12#\n" +
+	"\tprincipal\x18\x04 \x01(\tB\x05\xe8\x8d\x19\x80\x02R\tprincipal\x12!\n" +
+	"\x06reason\x18\x05 \x01(\tB\t\xe0\x8d\x19\x01\xe8\x8d\x19\x80 R\x06reason\x12\x17\n" +
+	"\adry_run\x18\x06 \x01(\bR\x06dryRun\"s\n" +
+	"\x11EraseTextResponse\x12\x14\n" +
+	"\x05fleet\x18\x01 \x01(\tR\x05fleet\x12\x18\n" +
+	"\aentries\x18\x02 \x01(\x03R\aentries\x12\x1a\n" +
+	"\bsessions\x18\x03 \x01(\x03R\bsessions\x12\x12\n" +
+	"\x04done\x18\x04 \x01(\bR\x04done2\xe8\x04\n" +
 	"\fAuditService\x12P\n" +
 	"\n" +
 	"ListEvents\x12\x1d.charter.v1.ListEventsRequest\x1a\x1e.charter.v1.ListEventsResponse\"\x03\x90\x02\x01\x12S\n" +
@@ -1910,7 +2116,8 @@ const file_charter_v1_audit_proto_rawDesc = "" +
 	"\vWatchEvents\x12\x1e.charter.v1.WatchEventsRequest\x1a\x1f.charter.v1.WatchEventsResponse\"\x03\x90\x02\x010\x01\x12b\n" +
 	"\x10CreateCheckpoint\x12#.charter.v1.CreateCheckpointRequest\x1a$.charter.v1.CreateCheckpointResponse\"\x03\x90\x02\x02\x12X\n" +
 	"\fVerifyLedger\x12\x1f.charter.v1.VerifyLedgerRequest\x1a .charter.v1.VerifyLedgerResponse\"\x03\x90\x02\x010\x01\x12P\n" +
-	"\vPruneLedger\x12\x1e.charter.v1.PruneLedgerRequest\x1a\x1f.charter.v1.PruneLedgerResponse0\x01BBZ@github.com/charter-governance/charter/proto/charter/v1;charterv1b\x06proto3"
+	"\vPruneLedger\x12\x1e.charter.v1.PruneLedgerRequest\x1a\x1f.charter.v1.PruneLedgerResponse0\x01\x12J\n" +
+	"\tEraseText\x12\x1c.charter.v1.EraseTextRequest\x1a\x1d.charter.v1.EraseTextResponse0\x01BBZ@github.com/charter-governance/charter/proto/charter/v1;charterv1b\x06proto3"
 
 var (
 	file_charter_v1_audit_proto_rawDescOnce sync.Once
@@ -1924,7 +2131,7 @@ func file_charter_v1_audit_proto_rawDescGZIP() []byte {
 	return file_charter_v1_audit_proto_rawDescData
 }
 
-var file_charter_v1_audit_proto_msgTypes = make([]protoimpl.MessageInfo, 17)
+var file_charter_v1_audit_proto_msgTypes = make([]protoimpl.MessageInfo, 19)
 var file_charter_v1_audit_proto_goTypes = []any{
 	(*Event)(nil),                    // 0: charter.v1.Event
 	(*ListEventsRequest)(nil),        // 1: charter.v1.ListEventsRequest
@@ -1943,89 +2150,95 @@ var file_charter_v1_audit_proto_goTypes = []any{
 	(*LedgerFault)(nil),              // 14: charter.v1.LedgerFault
 	(*PruneLedgerRequest)(nil),       // 15: charter.v1.PruneLedgerRequest
 	(*PruneLedgerResponse)(nil),      // 16: charter.v1.PruneLedgerResponse
-	(*timestamppb.Timestamp)(nil),    // 17: google.protobuf.Timestamp
-	(*structpb.Struct)(nil),          // 18: google.protobuf.Struct
-	(*DecisionEvent)(nil),            // 19: charter.v1.DecisionEvent
-	(*ResultEvent)(nil),              // 20: charter.v1.ResultEvent
-	(*DeliveryEvent)(nil),            // 21: charter.v1.DeliveryEvent
-	(*EmptyEvent)(nil),               // 22: charter.v1.EmptyEvent
-	(*VerdictEvent)(nil),             // 23: charter.v1.VerdictEvent
-	(*SessionStartedEvent)(nil),      // 24: charter.v1.SessionStartedEvent
-	(*HaltEvent)(nil),                // 25: charter.v1.HaltEvent
-	(*EscalationRaisedEvent)(nil),    // 26: charter.v1.EscalationRaisedEvent
-	(*EscalationResolvedEvent)(nil),  // 27: charter.v1.EscalationResolvedEvent
-	(*EscalationVotedEvent)(nil),     // 28: charter.v1.EscalationVotedEvent
-	(*PublishedEvent)(nil),           // 29: charter.v1.PublishedEvent
-	(*PrincipalEvent)(nil),           // 30: charter.v1.PrincipalEvent
-	(*TokenEvent)(nil),               // 31: charter.v1.TokenEvent
-	(*SQLLoginEvent)(nil),            // 32: charter.v1.SQLLoginEvent
-	(*SigningKeyEvent)(nil),          // 33: charter.v1.SigningKeyEvent
-	(*LedgerPrunedEvent)(nil),        // 34: charter.v1.LedgerPrunedEvent
-	(*SkillChangedEvent)(nil),        // 35: charter.v1.SkillChangedEvent
-	(*SkillActivatedEvent)(nil),      // 36: charter.v1.SkillActivatedEvent
-	(*Action)(nil),                   // 37: charter.v1.Action
+	(*EraseTextRequest)(nil),         // 17: charter.v1.EraseTextRequest
+	(*EraseTextResponse)(nil),        // 18: charter.v1.EraseTextResponse
+	(*timestamppb.Timestamp)(nil),    // 19: google.protobuf.Timestamp
+	(*structpb.Struct)(nil),          // 20: google.protobuf.Struct
+	(*DecisionEvent)(nil),            // 21: charter.v1.DecisionEvent
+	(*ResultEvent)(nil),              // 22: charter.v1.ResultEvent
+	(*DeliveryEvent)(nil),            // 23: charter.v1.DeliveryEvent
+	(*EmptyEvent)(nil),               // 24: charter.v1.EmptyEvent
+	(*VerdictEvent)(nil),             // 25: charter.v1.VerdictEvent
+	(*SessionStartedEvent)(nil),      // 26: charter.v1.SessionStartedEvent
+	(*HaltEvent)(nil),                // 27: charter.v1.HaltEvent
+	(*EscalationRaisedEvent)(nil),    // 28: charter.v1.EscalationRaisedEvent
+	(*EscalationResolvedEvent)(nil),  // 29: charter.v1.EscalationResolvedEvent
+	(*EscalationVotedEvent)(nil),     // 30: charter.v1.EscalationVotedEvent
+	(*PublishedEvent)(nil),           // 31: charter.v1.PublishedEvent
+	(*PrincipalEvent)(nil),           // 32: charter.v1.PrincipalEvent
+	(*TokenEvent)(nil),               // 33: charter.v1.TokenEvent
+	(*SQLLoginEvent)(nil),            // 34: charter.v1.SQLLoginEvent
+	(*SigningKeyEvent)(nil),          // 35: charter.v1.SigningKeyEvent
+	(*LedgerPrunedEvent)(nil),        // 36: charter.v1.LedgerPrunedEvent
+	(*TextErasedEvent)(nil),          // 37: charter.v1.TextErasedEvent
+	(*SkillChangedEvent)(nil),        // 38: charter.v1.SkillChangedEvent
+	(*SkillActivatedEvent)(nil),      // 39: charter.v1.SkillActivatedEvent
+	(*Action)(nil),                   // 40: charter.v1.Action
 }
 var file_charter_v1_audit_proto_depIdxs = []int32{
-	17, // 0: charter.v1.Event.occurred_at:type_name -> google.protobuf.Timestamp
-	18, // 1: charter.v1.Event.body:type_name -> google.protobuf.Struct
-	19, // 2: charter.v1.Event.decision:type_name -> charter.v1.DecisionEvent
-	20, // 3: charter.v1.Event.result:type_name -> charter.v1.ResultEvent
-	21, // 4: charter.v1.Event.delivery:type_name -> charter.v1.DeliveryEvent
-	22, // 5: charter.v1.Event.compaction:type_name -> charter.v1.EmptyEvent
-	23, // 6: charter.v1.Event.verdict:type_name -> charter.v1.VerdictEvent
-	23, // 7: charter.v1.Event.turn_left_open:type_name -> charter.v1.VerdictEvent
-	24, // 8: charter.v1.Event.session_started:type_name -> charter.v1.SessionStartedEvent
-	22, // 9: charter.v1.Event.session_reopened:type_name -> charter.v1.EmptyEvent
-	22, // 10: charter.v1.Event.session_ended:type_name -> charter.v1.EmptyEvent
-	25, // 11: charter.v1.Event.session_halted:type_name -> charter.v1.HaltEvent
-	25, // 12: charter.v1.Event.session_resumed:type_name -> charter.v1.HaltEvent
-	26, // 13: charter.v1.Event.escalation_raised:type_name -> charter.v1.EscalationRaisedEvent
-	27, // 14: charter.v1.Event.escalation_resolved:type_name -> charter.v1.EscalationResolvedEvent
-	28, // 15: charter.v1.Event.escalation_voted:type_name -> charter.v1.EscalationVotedEvent
-	29, // 16: charter.v1.Event.published:type_name -> charter.v1.PublishedEvent
-	22, // 17: charter.v1.Event.fleet_created:type_name -> charter.v1.EmptyEvent
-	25, // 18: charter.v1.Event.fleet_halted:type_name -> charter.v1.HaltEvent
-	25, // 19: charter.v1.Event.fleet_resumed:type_name -> charter.v1.HaltEvent
-	30, // 20: charter.v1.Event.principal_created:type_name -> charter.v1.PrincipalEvent
-	30, // 21: charter.v1.Event.principal_updated:type_name -> charter.v1.PrincipalEvent
-	30, // 22: charter.v1.Event.principal_disabled:type_name -> charter.v1.PrincipalEvent
-	31, // 23: charter.v1.Event.token_created:type_name -> charter.v1.TokenEvent
-	31, // 24: charter.v1.Event.token_revoked:type_name -> charter.v1.TokenEvent
-	32, // 25: charter.v1.Event.sql_login_created:type_name -> charter.v1.SQLLoginEvent
-	32, // 26: charter.v1.Event.sql_login_revoked:type_name -> charter.v1.SQLLoginEvent
-	33, // 27: charter.v1.Event.signing_key_created:type_name -> charter.v1.SigningKeyEvent
-	34, // 28: charter.v1.Event.ledger_pruned:type_name -> charter.v1.LedgerPrunedEvent
-	35, // 29: charter.v1.Event.skill_changed:type_name -> charter.v1.SkillChangedEvent
-	36, // 30: charter.v1.Event.skill_activated:type_name -> charter.v1.SkillActivatedEvent
-	0,  // 31: charter.v1.ListEventsResponse.events:type_name -> charter.v1.Event
-	5,  // 32: charter.v1.ListHistoryResponse.entries:type_name -> charter.v1.HistoryEntry
-	0,  // 33: charter.v1.HistoryEntry.event:type_name -> charter.v1.Event
-	37, // 34: charter.v1.HistoryEntry.action:type_name -> charter.v1.Action
-	0,  // 35: charter.v1.WatchEventsResponse.events:type_name -> charter.v1.Event
-	9,  // 36: charter.v1.Checkpoint.heads:type_name -> charter.v1.Head
-	17, // 37: charter.v1.Checkpoint.created_at:type_name -> google.protobuf.Timestamp
-	8,  // 38: charter.v1.CreateCheckpointResponse.checkpoint:type_name -> charter.v1.Checkpoint
-	8,  // 39: charter.v1.VerifyLedgerRequest.checkpoint:type_name -> charter.v1.Checkpoint
-	14, // 40: charter.v1.VerifyLedgerResponse.faults:type_name -> charter.v1.LedgerFault
-	17, // 41: charter.v1.PruneLedgerRequest.before:type_name -> google.protobuf.Timestamp
-	8,  // 42: charter.v1.PruneLedgerRequest.checkpoint:type_name -> charter.v1.Checkpoint
-	1,  // 43: charter.v1.AuditService.ListEvents:input_type -> charter.v1.ListEventsRequest
-	3,  // 44: charter.v1.AuditService.ListHistory:input_type -> charter.v1.ListHistoryRequest
-	6,  // 45: charter.v1.AuditService.WatchEvents:input_type -> charter.v1.WatchEventsRequest
-	10, // 46: charter.v1.AuditService.CreateCheckpoint:input_type -> charter.v1.CreateCheckpointRequest
-	12, // 47: charter.v1.AuditService.VerifyLedger:input_type -> charter.v1.VerifyLedgerRequest
-	15, // 48: charter.v1.AuditService.PruneLedger:input_type -> charter.v1.PruneLedgerRequest
-	2,  // 49: charter.v1.AuditService.ListEvents:output_type -> charter.v1.ListEventsResponse
-	4,  // 50: charter.v1.AuditService.ListHistory:output_type -> charter.v1.ListHistoryResponse
-	7,  // 51: charter.v1.AuditService.WatchEvents:output_type -> charter.v1.WatchEventsResponse
-	11, // 52: charter.v1.AuditService.CreateCheckpoint:output_type -> charter.v1.CreateCheckpointResponse
-	13, // 53: charter.v1.AuditService.VerifyLedger:output_type -> charter.v1.VerifyLedgerResponse
-	16, // 54: charter.v1.AuditService.PruneLedger:output_type -> charter.v1.PruneLedgerResponse
-	49, // [49:55] is the sub-list for method output_type
-	43, // [43:49] is the sub-list for method input_type
-	43, // [43:43] is the sub-list for extension type_name
-	43, // [43:43] is the sub-list for extension extendee
-	0,  // [0:43] is the sub-list for field type_name
+	19, // 0: charter.v1.Event.occurred_at:type_name -> google.protobuf.Timestamp
+	20, // 1: charter.v1.Event.body:type_name -> google.protobuf.Struct
+	21, // 2: charter.v1.Event.decision:type_name -> charter.v1.DecisionEvent
+	22, // 3: charter.v1.Event.result:type_name -> charter.v1.ResultEvent
+	23, // 4: charter.v1.Event.delivery:type_name -> charter.v1.DeliveryEvent
+	24, // 5: charter.v1.Event.compaction:type_name -> charter.v1.EmptyEvent
+	25, // 6: charter.v1.Event.verdict:type_name -> charter.v1.VerdictEvent
+	25, // 7: charter.v1.Event.turn_left_open:type_name -> charter.v1.VerdictEvent
+	26, // 8: charter.v1.Event.session_started:type_name -> charter.v1.SessionStartedEvent
+	24, // 9: charter.v1.Event.session_reopened:type_name -> charter.v1.EmptyEvent
+	24, // 10: charter.v1.Event.session_ended:type_name -> charter.v1.EmptyEvent
+	27, // 11: charter.v1.Event.session_halted:type_name -> charter.v1.HaltEvent
+	27, // 12: charter.v1.Event.session_resumed:type_name -> charter.v1.HaltEvent
+	28, // 13: charter.v1.Event.escalation_raised:type_name -> charter.v1.EscalationRaisedEvent
+	29, // 14: charter.v1.Event.escalation_resolved:type_name -> charter.v1.EscalationResolvedEvent
+	30, // 15: charter.v1.Event.escalation_voted:type_name -> charter.v1.EscalationVotedEvent
+	31, // 16: charter.v1.Event.published:type_name -> charter.v1.PublishedEvent
+	24, // 17: charter.v1.Event.fleet_created:type_name -> charter.v1.EmptyEvent
+	27, // 18: charter.v1.Event.fleet_halted:type_name -> charter.v1.HaltEvent
+	27, // 19: charter.v1.Event.fleet_resumed:type_name -> charter.v1.HaltEvent
+	32, // 20: charter.v1.Event.principal_created:type_name -> charter.v1.PrincipalEvent
+	32, // 21: charter.v1.Event.principal_updated:type_name -> charter.v1.PrincipalEvent
+	32, // 22: charter.v1.Event.principal_disabled:type_name -> charter.v1.PrincipalEvent
+	33, // 23: charter.v1.Event.token_created:type_name -> charter.v1.TokenEvent
+	33, // 24: charter.v1.Event.token_revoked:type_name -> charter.v1.TokenEvent
+	34, // 25: charter.v1.Event.sql_login_created:type_name -> charter.v1.SQLLoginEvent
+	34, // 26: charter.v1.Event.sql_login_revoked:type_name -> charter.v1.SQLLoginEvent
+	35, // 27: charter.v1.Event.signing_key_created:type_name -> charter.v1.SigningKeyEvent
+	36, // 28: charter.v1.Event.ledger_pruned:type_name -> charter.v1.LedgerPrunedEvent
+	37, // 29: charter.v1.Event.text_erased:type_name -> charter.v1.TextErasedEvent
+	38, // 30: charter.v1.Event.skill_changed:type_name -> charter.v1.SkillChangedEvent
+	39, // 31: charter.v1.Event.skill_activated:type_name -> charter.v1.SkillActivatedEvent
+	0,  // 32: charter.v1.ListEventsResponse.events:type_name -> charter.v1.Event
+	5,  // 33: charter.v1.ListHistoryResponse.entries:type_name -> charter.v1.HistoryEntry
+	0,  // 34: charter.v1.HistoryEntry.event:type_name -> charter.v1.Event
+	40, // 35: charter.v1.HistoryEntry.action:type_name -> charter.v1.Action
+	0,  // 36: charter.v1.WatchEventsResponse.events:type_name -> charter.v1.Event
+	9,  // 37: charter.v1.Checkpoint.heads:type_name -> charter.v1.Head
+	19, // 38: charter.v1.Checkpoint.created_at:type_name -> google.protobuf.Timestamp
+	8,  // 39: charter.v1.CreateCheckpointResponse.checkpoint:type_name -> charter.v1.Checkpoint
+	8,  // 40: charter.v1.VerifyLedgerRequest.checkpoint:type_name -> charter.v1.Checkpoint
+	14, // 41: charter.v1.VerifyLedgerResponse.faults:type_name -> charter.v1.LedgerFault
+	19, // 42: charter.v1.PruneLedgerRequest.before:type_name -> google.protobuf.Timestamp
+	8,  // 43: charter.v1.PruneLedgerRequest.checkpoint:type_name -> charter.v1.Checkpoint
+	1,  // 44: charter.v1.AuditService.ListEvents:input_type -> charter.v1.ListEventsRequest
+	3,  // 45: charter.v1.AuditService.ListHistory:input_type -> charter.v1.ListHistoryRequest
+	6,  // 46: charter.v1.AuditService.WatchEvents:input_type -> charter.v1.WatchEventsRequest
+	10, // 47: charter.v1.AuditService.CreateCheckpoint:input_type -> charter.v1.CreateCheckpointRequest
+	12, // 48: charter.v1.AuditService.VerifyLedger:input_type -> charter.v1.VerifyLedgerRequest
+	15, // 49: charter.v1.AuditService.PruneLedger:input_type -> charter.v1.PruneLedgerRequest
+	17, // 50: charter.v1.AuditService.EraseText:input_type -> charter.v1.EraseTextRequest
+	2,  // 51: charter.v1.AuditService.ListEvents:output_type -> charter.v1.ListEventsResponse
+	4,  // 52: charter.v1.AuditService.ListHistory:output_type -> charter.v1.ListHistoryResponse
+	7,  // 53: charter.v1.AuditService.WatchEvents:output_type -> charter.v1.WatchEventsResponse
+	11, // 54: charter.v1.AuditService.CreateCheckpoint:output_type -> charter.v1.CreateCheckpointResponse
+	13, // 55: charter.v1.AuditService.VerifyLedger:output_type -> charter.v1.VerifyLedgerResponse
+	16, // 56: charter.v1.AuditService.PruneLedger:output_type -> charter.v1.PruneLedgerResponse
+	18, // 57: charter.v1.AuditService.EraseText:output_type -> charter.v1.EraseTextResponse
+	51, // [51:58] is the sub-list for method output_type
+	44, // [44:51] is the sub-list for method input_type
+	44, // [44:44] is the sub-list for extension type_name
+	44, // [44:44] is the sub-list for extension extendee
+	0,  // [0:44] is the sub-list for field type_name
 }
 
 func init() { file_charter_v1_audit_proto_init() }
@@ -2064,6 +2277,7 @@ func file_charter_v1_audit_proto_init() {
 		(*Event_SqlLoginRevoked)(nil),
 		(*Event_SigningKeyCreated)(nil),
 		(*Event_LedgerPruned)(nil),
+		(*Event_TextErased)(nil),
 		(*Event_SkillChanged)(nil),
 		(*Event_SkillActivated)(nil),
 	}
@@ -2073,7 +2287,7 @@ func file_charter_v1_audit_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_charter_v1_audit_proto_rawDesc), len(file_charter_v1_audit_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   17,
+			NumMessages:   19,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

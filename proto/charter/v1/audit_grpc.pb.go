@@ -25,6 +25,7 @@ const (
 	AuditService_CreateCheckpoint_FullMethodName = "/charter.v1.AuditService/CreateCheckpoint"
 	AuditService_VerifyLedger_FullMethodName     = "/charter.v1.AuditService/VerifyLedger"
 	AuditService_PruneLedger_FullMethodName      = "/charter.v1.AuditService/PruneLedger"
+	AuditService_EraseText_FullMethodName        = "/charter.v1.AuditService/EraseText"
 )
 
 // AuditServiceClient is the client API for AuditService service.
@@ -49,6 +50,9 @@ type AuditServiceClient interface {
 	// Drops old decisions, results and deliveries, leaving a signed anchor. Governance history stays.
 	// A ledger that fails verification is refused with DATA_LOSS. For admins.
 	PruneLedger(ctx context.Context, in *PruneLedgerRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[PruneLedgerResponse], error)
+	// Takes the text out of one entry, one session or one principal's sessions, for good, and records that.
+	// The ledger and its checkpoints still verify. If it is cut short, the same request finishes the work. For admins.
+	EraseText(ctx context.Context, in *EraseTextRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[EraseTextResponse], error)
 }
 
 type auditServiceClient struct {
@@ -146,6 +150,25 @@ func (c *auditServiceClient) PruneLedger(ctx context.Context, in *PruneLedgerReq
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type AuditService_PruneLedgerClient = grpc.ServerStreamingClient[PruneLedgerResponse]
 
+func (c *auditServiceClient) EraseText(ctx context.Context, in *EraseTextRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[EraseTextResponse], error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	stream, err := c.cc.NewStream(ctx, &AuditService_ServiceDesc.Streams[3], AuditService_EraseText_FullMethodName, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	x := &grpc.GenericClientStream[EraseTextRequest, EraseTextResponse]{ClientStream: stream}
+	if err := x.ClientStream.SendMsg(in); err != nil {
+		return nil, err
+	}
+	if err := x.ClientStream.CloseSend(); err != nil {
+		return nil, err
+	}
+	return x, nil
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type AuditService_EraseTextClient = grpc.ServerStreamingClient[EraseTextResponse]
+
 // AuditServiceServer is the server API for AuditService service.
 // All implementations must embed UnimplementedAuditServiceServer
 // for forward compatibility.
@@ -168,6 +191,9 @@ type AuditServiceServer interface {
 	// Drops old decisions, results and deliveries, leaving a signed anchor. Governance history stays.
 	// A ledger that fails verification is refused with DATA_LOSS. For admins.
 	PruneLedger(*PruneLedgerRequest, grpc.ServerStreamingServer[PruneLedgerResponse]) error
+	// Takes the text out of one entry, one session or one principal's sessions, for good, and records that.
+	// The ledger and its checkpoints still verify. If it is cut short, the same request finishes the work. For admins.
+	EraseText(*EraseTextRequest, grpc.ServerStreamingServer[EraseTextResponse]) error
 	mustEmbedUnimplementedAuditServiceServer()
 }
 
@@ -195,6 +221,9 @@ func (UnimplementedAuditServiceServer) VerifyLedger(*VerifyLedgerRequest, grpc.S
 }
 func (UnimplementedAuditServiceServer) PruneLedger(*PruneLedgerRequest, grpc.ServerStreamingServer[PruneLedgerResponse]) error {
 	return status.Error(codes.Unimplemented, "method PruneLedger not implemented")
+}
+func (UnimplementedAuditServiceServer) EraseText(*EraseTextRequest, grpc.ServerStreamingServer[EraseTextResponse]) error {
+	return status.Error(codes.Unimplemented, "method EraseText not implemented")
 }
 func (UnimplementedAuditServiceServer) mustEmbedUnimplementedAuditServiceServer() {}
 func (UnimplementedAuditServiceServer) testEmbeddedByValue()                      {}
@@ -304,6 +333,17 @@ func _AuditService_PruneLedger_Handler(srv interface{}, stream grpc.ServerStream
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type AuditService_PruneLedgerServer = grpc.ServerStreamingServer[PruneLedgerResponse]
 
+func _AuditService_EraseText_Handler(srv interface{}, stream grpc.ServerStream) error {
+	m := new(EraseTextRequest)
+	if err := stream.RecvMsg(m); err != nil {
+		return err
+	}
+	return srv.(AuditServiceServer).EraseText(m, &grpc.GenericServerStream[EraseTextRequest, EraseTextResponse]{ServerStream: stream})
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type AuditService_EraseTextServer = grpc.ServerStreamingServer[EraseTextResponse]
+
 // AuditService_ServiceDesc is the grpc.ServiceDesc for AuditService service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -338,6 +378,11 @@ var AuditService_ServiceDesc = grpc.ServiceDesc{
 		{
 			StreamName:    "PruneLedger",
 			Handler:       _AuditService_PruneLedger_Handler,
+			ServerStreams: true,
+		},
+		{
+			StreamName:    "EraseText",
+			Handler:       _AuditService_EraseText_Handler,
 			ServerStreams: true,
 		},
 	},

@@ -1011,7 +1011,9 @@ type PublishedEvent struct {
 	// For a rollback, the revision whose files were published again.
 	RollbackOf int64 `protobuf:"varint,6,opt,name=rollback_of,json=rollbackOf,proto3" json:"rollback_of,omitempty"`
 	// The constraints that differ from the revision before.
-	Constraints   []*PublishedEvent_ConstraintChange `protobuf:"bytes,7,rep,name=constraints,proto3" json:"constraints,omitempty"`
+	Constraints []*PublishedEvent_ConstraintChange `protobuf:"bytes,7,rep,name=constraints,proto3" json:"constraints,omitempty"`
+	// The rules that differ from the revision before; empty in the entries of an earlier release.
+	RuleChanges   []*PublishedEvent_RuleChange `protobuf:"bytes,8,rep,name=rule_changes,json=ruleChanges,proto3" json:"rule_changes,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1091,6 +1093,13 @@ func (x *PublishedEvent) GetRollbackOf() int64 {
 func (x *PublishedEvent) GetConstraints() []*PublishedEvent_ConstraintChange {
 	if x != nil {
 		return x.Constraints
+	}
+	return nil
+}
+
+func (x *PublishedEvent) GetRuleChanges() []*PublishedEvent_RuleChange {
+	if x != nil {
+		return x.RuleChanges
 	}
 	return nil
 }
@@ -1505,6 +1514,88 @@ func (x *LedgerPrunedEvent) GetBefore() *timestamppb.Timestamp {
 	return nil
 }
 
+// One batch of an erasure. The event's attachment lists the entries.
+type TextErasedEvent struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// What was asked for: "entry", "session", "principal" or "retention".
+	Scope string `protobuf:"bytes,1,opt,name=scope,proto3" json:"scope,omitempty"`
+	// The entry, session or principal that was named; empty under retention.
+	Target string `protobuf:"bytes,2,opt,name=target,proto3" json:"target,omitempty"`
+	// Why, in the actor's words or in Charter's.
+	Reason string `protobuf:"bytes,3,opt,name=reason,proto3" json:"reason,omitempty"`
+	// How many entries lost their text in this batch.
+	Entries int64 `protobuf:"varint,4,opt,name=entries,proto3" json:"entries,omitempty"`
+	// Under retention, the time up to which text had expired.
+	Before        *timestamppb.Timestamp `protobuf:"bytes,5,opt,name=before,proto3" json:"before,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *TextErasedEvent) Reset() {
+	*x = TextErasedEvent{}
+	mi := &file_charter_v1_event_proto_msgTypes[16]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *TextErasedEvent) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*TextErasedEvent) ProtoMessage() {}
+
+func (x *TextErasedEvent) ProtoReflect() protoreflect.Message {
+	mi := &file_charter_v1_event_proto_msgTypes[16]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use TextErasedEvent.ProtoReflect.Descriptor instead.
+func (*TextErasedEvent) Descriptor() ([]byte, []int) {
+	return file_charter_v1_event_proto_rawDescGZIP(), []int{16}
+}
+
+func (x *TextErasedEvent) GetScope() string {
+	if x != nil {
+		return x.Scope
+	}
+	return ""
+}
+
+func (x *TextErasedEvent) GetTarget() string {
+	if x != nil {
+		return x.Target
+	}
+	return ""
+}
+
+func (x *TextErasedEvent) GetReason() string {
+	if x != nil {
+		return x.Reason
+	}
+	return ""
+}
+
+func (x *TextErasedEvent) GetEntries() int64 {
+	if x != nil {
+		return x.Entries
+	}
+	return 0
+}
+
+func (x *TextErasedEvent) GetBefore() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Before
+	}
+	return nil
+}
+
 // One step in the review of a skill version, with the version as that step left it.
 type SkillChangedEvent struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1556,7 +1647,7 @@ type SkillChangedEvent struct {
 
 func (x *SkillChangedEvent) Reset() {
 	*x = SkillChangedEvent{}
-	mi := &file_charter_v1_event_proto_msgTypes[16]
+	mi := &file_charter_v1_event_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1568,7 +1659,7 @@ func (x *SkillChangedEvent) String() string {
 func (*SkillChangedEvent) ProtoMessage() {}
 
 func (x *SkillChangedEvent) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_event_proto_msgTypes[16]
+	mi := &file_charter_v1_event_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1581,7 +1672,7 @@ func (x *SkillChangedEvent) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SkillChangedEvent.ProtoReflect.Descriptor instead.
 func (*SkillChangedEvent) Descriptor() ([]byte, []int) {
-	return file_charter_v1_event_proto_rawDescGZIP(), []int{16}
+	return file_charter_v1_event_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *SkillChangedEvent) GetName() string {
@@ -1756,7 +1847,7 @@ type SkillActivatedEvent struct {
 
 func (x *SkillActivatedEvent) Reset() {
 	*x = SkillActivatedEvent{}
-	mi := &file_charter_v1_event_proto_msgTypes[17]
+	mi := &file_charter_v1_event_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1768,7 +1859,7 @@ func (x *SkillActivatedEvent) String() string {
 func (*SkillActivatedEvent) ProtoMessage() {}
 
 func (x *SkillActivatedEvent) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_event_proto_msgTypes[17]
+	mi := &file_charter_v1_event_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1781,7 +1872,7 @@ func (x *SkillActivatedEvent) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SkillActivatedEvent.ProtoReflect.Descriptor instead.
 func (*SkillActivatedEvent) Descriptor() ([]byte, []int) {
-	return file_charter_v1_event_proto_rawDescGZIP(), []int{17}
+	return file_charter_v1_event_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *SkillActivatedEvent) GetSkillFleet() string {
@@ -1851,7 +1942,7 @@ type ResultEvent_Facts struct {
 
 func (x *ResultEvent_Facts) Reset() {
 	*x = ResultEvent_Facts{}
-	mi := &file_charter_v1_event_proto_msgTypes[18]
+	mi := &file_charter_v1_event_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1863,7 +1954,7 @@ func (x *ResultEvent_Facts) String() string {
 func (*ResultEvent_Facts) ProtoMessage() {}
 
 func (x *ResultEvent_Facts) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_event_proto_msgTypes[18]
+	mi := &file_charter_v1_event_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1903,7 +1994,7 @@ type PublishedEvent_ConstraintChange struct {
 
 func (x *PublishedEvent_ConstraintChange) Reset() {
 	*x = PublishedEvent_ConstraintChange{}
-	mi := &file_charter_v1_event_proto_msgTypes[20]
+	mi := &file_charter_v1_event_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1915,7 +2006,7 @@ func (x *PublishedEvent_ConstraintChange) String() string {
 func (*PublishedEvent_ConstraintChange) ProtoMessage() {}
 
 func (x *PublishedEvent_ConstraintChange) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_event_proto_msgTypes[20]
+	mi := &file_charter_v1_event_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1957,6 +2048,115 @@ func (x *PublishedEvent_ConstraintChange) GetDigest() string {
 		return x.Digest
 	}
 	return ""
+}
+
+// What the revision did to one rule.
+type PublishedEvent_RuleChange struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The rule's id, or "charter.yaml" for a setting on which every rule relies.
+	Id string `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	// "added", "changed" or "removed".
+	Change string `protobuf:"bytes,2,opt,name=change,proto3" json:"change,omitempty"`
+	// Set when an action that was stopped might now run, or be stopped more mildly.
+	Weakened bool `protobuf:"varint,3,opt,name=weakened,proto3" json:"weakened,omitempty"`
+	// How a changed rule may stop less than it did.
+	Reasons []string `protobuf:"bytes,4,rep,name=reasons,proto3" json:"reasons,omitempty"`
+	// The rule's file; empty if it was removed.
+	Source string `protobuf:"bytes,5,opt,name=source,proto3" json:"source,omitempty"`
+	// Set when that file is the organisation's.
+	FromOrg bool `protobuf:"varint,6,opt,name=from_org,json=fromOrg,proto3" json:"from_org,omitempty"`
+	// The rule's file in the revision before; empty if it is new.
+	OldSource string `protobuf:"bytes,7,opt,name=old_source,json=oldSource,proto3" json:"old_source,omitempty"`
+	// Set when that file was the organisation's.
+	OldFromOrg    bool `protobuf:"varint,8,opt,name=old_from_org,json=oldFromOrg,proto3" json:"old_from_org,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PublishedEvent_RuleChange) Reset() {
+	*x = PublishedEvent_RuleChange{}
+	mi := &file_charter_v1_event_proto_msgTypes[22]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PublishedEvent_RuleChange) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PublishedEvent_RuleChange) ProtoMessage() {}
+
+func (x *PublishedEvent_RuleChange) ProtoReflect() protoreflect.Message {
+	mi := &file_charter_v1_event_proto_msgTypes[22]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PublishedEvent_RuleChange.ProtoReflect.Descriptor instead.
+func (*PublishedEvent_RuleChange) Descriptor() ([]byte, []int) {
+	return file_charter_v1_event_proto_rawDescGZIP(), []int{10, 1}
+}
+
+func (x *PublishedEvent_RuleChange) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *PublishedEvent_RuleChange) GetChange() string {
+	if x != nil {
+		return x.Change
+	}
+	return ""
+}
+
+func (x *PublishedEvent_RuleChange) GetWeakened() bool {
+	if x != nil {
+		return x.Weakened
+	}
+	return false
+}
+
+func (x *PublishedEvent_RuleChange) GetReasons() []string {
+	if x != nil {
+		return x.Reasons
+	}
+	return nil
+}
+
+func (x *PublishedEvent_RuleChange) GetSource() string {
+	if x != nil {
+		return x.Source
+	}
+	return ""
+}
+
+func (x *PublishedEvent_RuleChange) GetFromOrg() bool {
+	if x != nil {
+		return x.FromOrg
+	}
+	return false
+}
+
+func (x *PublishedEvent_RuleChange) GetOldSource() string {
+	if x != nil {
+		return x.OldSource
+	}
+	return ""
+}
+
+func (x *PublishedEvent_RuleChange) GetOldFromOrg() bool {
+	if x != nil {
+		return x.OldFromOrg
+	}
+	return false
 }
 
 var File_charter_v1_event_proto protoreflect.FileDescriptor
@@ -2059,7 +2259,7 @@ const file_charter_v1_event_proto_rawDesc = "" +
 	"\x04role\x18\x04 \x01(\x0e2\x10.charter.v1.RoleR\x04role\x12\x16\n" +
 	"\x06reason\x18\x05 \x01(\tR\x06reason\x129\n" +
 	"\n" +
-	"expires_at\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\texpiresAt\"\xfa\x02\n" +
+	"expires_at\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\texpiresAt\"\xa5\x05\n" +
 	"\x0ePublishedEvent\x12\x1a\n" +
 	"\brevision\x18\x01 \x01(\x03R\brevision\x12\x16\n" +
 	"\x06digest\x18\x02 \x01(\tR\x06digest\x12!\n" +
@@ -2069,12 +2269,25 @@ const file_charter_v1_event_proto_rawDesc = "" +
 	"\x06reason\x18\x05 \x01(\tR\x06reason\x12\x1f\n" +
 	"\vrollback_of\x18\x06 \x01(\x03R\n" +
 	"rollbackOf\x12M\n" +
-	"\vconstraints\x18\a \x03(\v2+.charter.v1.PublishedEvent.ConstraintChangeR\vconstraints\x1aj\n" +
+	"\vconstraints\x18\a \x03(\v2+.charter.v1.PublishedEvent.ConstraintChangeR\vconstraints\x12H\n" +
+	"\frule_changes\x18\b \x03(\v2%.charter.v1.PublishedEvent.RuleChangeR\vruleChanges\x1aj\n" +
 	"\x10ConstraintChange\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x16\n" +
 	"\x06change\x18\x02 \x01(\tR\x06change\x12\x16\n" +
 	"\x06source\x18\x03 \x01(\tR\x06source\x12\x16\n" +
-	"\x06digest\x18\x04 \x01(\tR\x06digest\"\xb1\x01\n" +
+	"\x06digest\x18\x04 \x01(\tR\x06digest\x1a\xde\x01\n" +
+	"\n" +
+	"RuleChange\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\x12\x16\n" +
+	"\x06change\x18\x02 \x01(\tR\x06change\x12\x1a\n" +
+	"\bweakened\x18\x03 \x01(\bR\bweakened\x12\x18\n" +
+	"\areasons\x18\x04 \x03(\tR\areasons\x12\x16\n" +
+	"\x06source\x18\x05 \x01(\tR\x06source\x12\x19\n" +
+	"\bfrom_org\x18\x06 \x01(\bR\afromOrg\x12\x1d\n" +
+	"\n" +
+	"old_source\x18\a \x01(\tR\toldSource\x12 \n" +
+	"\fold_from_org\x18\b \x01(\bR\n" +
+	"oldFromOrg\"\xb1\x01\n" +
 	"\x0ePrincipalEvent\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12$\n" +
 	"\x04role\x18\x02 \x01(\x0e2\x10.charter.v1.RoleR\x04role\x12\x1d\n" +
@@ -2112,7 +2325,13 @@ const file_charter_v1_event_proto_rawDesc = "" +
 	"\n" +
 	"anchor_seq\x18\x01 \x01(\x03R\tanchorSeq\x12\x18\n" +
 	"\aentries\x18\x02 \x01(\x03R\aentries\x122\n" +
-	"\x06before\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\x06before\"\x89\x06\n" +
+	"\x06before\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\x06before\"\xa5\x01\n" +
+	"\x0fTextErasedEvent\x12\x14\n" +
+	"\x05scope\x18\x01 \x01(\tR\x05scope\x12\x16\n" +
+	"\x06target\x18\x02 \x01(\tR\x06target\x12\x16\n" +
+	"\x06reason\x18\x03 \x01(\tR\x06reason\x12\x18\n" +
+	"\aentries\x18\x04 \x01(\x03R\aentries\x122\n" +
+	"\x06before\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\x06before\"\x89\x06\n" +
 	"\x11SkillChangedEvent\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
 	"\aversion\x18\x02 \x01(\tR\aversion\x12\x16\n" +
@@ -2162,7 +2381,7 @@ func file_charter_v1_event_proto_rawDescGZIP() []byte {
 	return file_charter_v1_event_proto_rawDescData
 }
 
-var file_charter_v1_event_proto_msgTypes = make([]protoimpl.MessageInfo, 22)
+var file_charter_v1_event_proto_msgTypes = make([]protoimpl.MessageInfo, 24)
 var file_charter_v1_event_proto_goTypes = []any{
 	(*EmptyEvent)(nil),                      // 0: charter.v1.EmptyEvent
 	(*HaltEvent)(nil),                       // 1: charter.v1.HaltEvent
@@ -2180,64 +2399,68 @@ var file_charter_v1_event_proto_goTypes = []any{
 	(*SQLLoginEvent)(nil),                   // 13: charter.v1.SQLLoginEvent
 	(*SigningKeyEvent)(nil),                 // 14: charter.v1.SigningKeyEvent
 	(*LedgerPrunedEvent)(nil),               // 15: charter.v1.LedgerPrunedEvent
-	(*SkillChangedEvent)(nil),               // 16: charter.v1.SkillChangedEvent
-	(*SkillActivatedEvent)(nil),             // 17: charter.v1.SkillActivatedEvent
-	(*ResultEvent_Facts)(nil),               // 18: charter.v1.ResultEvent.Facts
-	nil,                                     // 19: charter.v1.SessionStartedEvent.LabelsEntry
-	(*PublishedEvent_ConstraintChange)(nil), // 20: charter.v1.PublishedEvent.ConstraintChange
-	nil,                                     // 21: charter.v1.SkillChangedEvent.PinsEntry
-	(*Action)(nil),                          // 22: charter.v1.Action
-	(Effect)(0),                             // 23: charter.v1.Effect
-	(Outcome)(0),                            // 24: charter.v1.Outcome
-	(*GateFinding)(nil),                     // 25: charter.v1.GateFinding
-	(ReportStyle)(0),                        // 26: charter.v1.ReportStyle
-	(*CriterionAnswer)(nil),                 // 27: charter.v1.CriterionAnswer
-	(TestScope)(0),                          // 28: charter.v1.TestScope
-	(EscalationKind)(0),                     // 29: charter.v1.EscalationKind
-	(*Quorum)(nil),                          // 30: charter.v1.Quorum
-	(Role)(0),                               // 31: charter.v1.Role
-	(EscalationState)(0),                    // 32: charter.v1.EscalationState
-	(*timestamppb.Timestamp)(nil),           // 33: google.protobuf.Timestamp
-	(SkillState)(0),                         // 34: charter.v1.SkillState
-	(SkillSource)(0),                        // 35: charter.v1.SkillSource
-	(*SkillFinding)(nil),                    // 36: charter.v1.SkillFinding
-	(*CheckResult)(nil),                     // 37: charter.v1.CheckResult
+	(*TextErasedEvent)(nil),                 // 16: charter.v1.TextErasedEvent
+	(*SkillChangedEvent)(nil),               // 17: charter.v1.SkillChangedEvent
+	(*SkillActivatedEvent)(nil),             // 18: charter.v1.SkillActivatedEvent
+	(*ResultEvent_Facts)(nil),               // 19: charter.v1.ResultEvent.Facts
+	nil,                                     // 20: charter.v1.SessionStartedEvent.LabelsEntry
+	(*PublishedEvent_ConstraintChange)(nil), // 21: charter.v1.PublishedEvent.ConstraintChange
+	(*PublishedEvent_RuleChange)(nil),       // 22: charter.v1.PublishedEvent.RuleChange
+	nil,                                     // 23: charter.v1.SkillChangedEvent.PinsEntry
+	(*Action)(nil),                          // 24: charter.v1.Action
+	(Effect)(0),                             // 25: charter.v1.Effect
+	(Outcome)(0),                            // 26: charter.v1.Outcome
+	(*GateFinding)(nil),                     // 27: charter.v1.GateFinding
+	(ReportStyle)(0),                        // 28: charter.v1.ReportStyle
+	(*CriterionAnswer)(nil),                 // 29: charter.v1.CriterionAnswer
+	(TestScope)(0),                          // 30: charter.v1.TestScope
+	(EscalationKind)(0),                     // 31: charter.v1.EscalationKind
+	(*Quorum)(nil),                          // 32: charter.v1.Quorum
+	(Role)(0),                               // 33: charter.v1.Role
+	(EscalationState)(0),                    // 34: charter.v1.EscalationState
+	(*timestamppb.Timestamp)(nil),           // 35: google.protobuf.Timestamp
+	(SkillState)(0),                         // 36: charter.v1.SkillState
+	(SkillSource)(0),                        // 37: charter.v1.SkillSource
+	(*SkillFinding)(nil),                    // 38: charter.v1.SkillFinding
+	(*CheckResult)(nil),                     // 39: charter.v1.CheckResult
 }
 var file_charter_v1_event_proto_depIdxs = []int32{
-	22, // 0: charter.v1.DecisionEvent.action:type_name -> charter.v1.Action
-	23, // 1: charter.v1.DecisionEvent.effect:type_name -> charter.v1.Effect
-	18, // 2: charter.v1.ResultEvent.facts:type_name -> charter.v1.ResultEvent.Facts
-	24, // 3: charter.v1.VerdictEvent.outcome:type_name -> charter.v1.Outcome
-	25, // 4: charter.v1.VerdictEvent.findings:type_name -> charter.v1.GateFinding
-	26, // 5: charter.v1.VerdictEvent.report_style:type_name -> charter.v1.ReportStyle
-	27, // 6: charter.v1.VerdictEvent.criteria:type_name -> charter.v1.CriterionAnswer
-	28, // 7: charter.v1.VerdictEvent.test_scope:type_name -> charter.v1.TestScope
-	19, // 8: charter.v1.SessionStartedEvent.labels:type_name -> charter.v1.SessionStartedEvent.LabelsEntry
-	29, // 9: charter.v1.EscalationRaisedEvent.kind:type_name -> charter.v1.EscalationKind
-	22, // 10: charter.v1.EscalationRaisedEvent.action:type_name -> charter.v1.Action
-	30, // 11: charter.v1.EscalationRaisedEvent.approvers:type_name -> charter.v1.Quorum
-	31, // 12: charter.v1.EscalationVotedEvent.role:type_name -> charter.v1.Role
-	29, // 13: charter.v1.EscalationResolvedEvent.kind:type_name -> charter.v1.EscalationKind
-	32, // 14: charter.v1.EscalationResolvedEvent.state:type_name -> charter.v1.EscalationState
-	31, // 15: charter.v1.EscalationResolvedEvent.role:type_name -> charter.v1.Role
-	33, // 16: charter.v1.EscalationResolvedEvent.expires_at:type_name -> google.protobuf.Timestamp
-	20, // 17: charter.v1.PublishedEvent.constraints:type_name -> charter.v1.PublishedEvent.ConstraintChange
-	31, // 18: charter.v1.PrincipalEvent.role:type_name -> charter.v1.Role
-	33, // 19: charter.v1.TokenEvent.expires_at:type_name -> google.protobuf.Timestamp
-	31, // 20: charter.v1.TokenEvent.role:type_name -> charter.v1.Role
-	33, // 21: charter.v1.LedgerPrunedEvent.before:type_name -> google.protobuf.Timestamp
-	34, // 22: charter.v1.SkillChangedEvent.state:type_name -> charter.v1.SkillState
-	31, // 23: charter.v1.SkillChangedEvent.role:type_name -> charter.v1.Role
-	35, // 24: charter.v1.SkillChangedEvent.source:type_name -> charter.v1.SkillSource
-	36, // 25: charter.v1.SkillChangedEvent.findings:type_name -> charter.v1.SkillFinding
-	21, // 26: charter.v1.SkillChangedEvent.pins:type_name -> charter.v1.SkillChangedEvent.PinsEntry
-	35, // 27: charter.v1.SkillActivatedEvent.source:type_name -> charter.v1.SkillSource
-	37, // 28: charter.v1.ResultEvent.Facts.runs:type_name -> charter.v1.CheckResult
-	29, // [29:29] is the sub-list for method output_type
-	29, // [29:29] is the sub-list for method input_type
-	29, // [29:29] is the sub-list for extension type_name
-	29, // [29:29] is the sub-list for extension extendee
-	0,  // [0:29] is the sub-list for field type_name
+	24, // 0: charter.v1.DecisionEvent.action:type_name -> charter.v1.Action
+	25, // 1: charter.v1.DecisionEvent.effect:type_name -> charter.v1.Effect
+	19, // 2: charter.v1.ResultEvent.facts:type_name -> charter.v1.ResultEvent.Facts
+	26, // 3: charter.v1.VerdictEvent.outcome:type_name -> charter.v1.Outcome
+	27, // 4: charter.v1.VerdictEvent.findings:type_name -> charter.v1.GateFinding
+	28, // 5: charter.v1.VerdictEvent.report_style:type_name -> charter.v1.ReportStyle
+	29, // 6: charter.v1.VerdictEvent.criteria:type_name -> charter.v1.CriterionAnswer
+	30, // 7: charter.v1.VerdictEvent.test_scope:type_name -> charter.v1.TestScope
+	20, // 8: charter.v1.SessionStartedEvent.labels:type_name -> charter.v1.SessionStartedEvent.LabelsEntry
+	31, // 9: charter.v1.EscalationRaisedEvent.kind:type_name -> charter.v1.EscalationKind
+	24, // 10: charter.v1.EscalationRaisedEvent.action:type_name -> charter.v1.Action
+	32, // 11: charter.v1.EscalationRaisedEvent.approvers:type_name -> charter.v1.Quorum
+	33, // 12: charter.v1.EscalationVotedEvent.role:type_name -> charter.v1.Role
+	31, // 13: charter.v1.EscalationResolvedEvent.kind:type_name -> charter.v1.EscalationKind
+	34, // 14: charter.v1.EscalationResolvedEvent.state:type_name -> charter.v1.EscalationState
+	33, // 15: charter.v1.EscalationResolvedEvent.role:type_name -> charter.v1.Role
+	35, // 16: charter.v1.EscalationResolvedEvent.expires_at:type_name -> google.protobuf.Timestamp
+	21, // 17: charter.v1.PublishedEvent.constraints:type_name -> charter.v1.PublishedEvent.ConstraintChange
+	22, // 18: charter.v1.PublishedEvent.rule_changes:type_name -> charter.v1.PublishedEvent.RuleChange
+	33, // 19: charter.v1.PrincipalEvent.role:type_name -> charter.v1.Role
+	35, // 20: charter.v1.TokenEvent.expires_at:type_name -> google.protobuf.Timestamp
+	33, // 21: charter.v1.TokenEvent.role:type_name -> charter.v1.Role
+	35, // 22: charter.v1.LedgerPrunedEvent.before:type_name -> google.protobuf.Timestamp
+	35, // 23: charter.v1.TextErasedEvent.before:type_name -> google.protobuf.Timestamp
+	36, // 24: charter.v1.SkillChangedEvent.state:type_name -> charter.v1.SkillState
+	33, // 25: charter.v1.SkillChangedEvent.role:type_name -> charter.v1.Role
+	37, // 26: charter.v1.SkillChangedEvent.source:type_name -> charter.v1.SkillSource
+	38, // 27: charter.v1.SkillChangedEvent.findings:type_name -> charter.v1.SkillFinding
+	23, // 28: charter.v1.SkillChangedEvent.pins:type_name -> charter.v1.SkillChangedEvent.PinsEntry
+	37, // 29: charter.v1.SkillActivatedEvent.source:type_name -> charter.v1.SkillSource
+	39, // 30: charter.v1.ResultEvent.Facts.runs:type_name -> charter.v1.CheckResult
+	31, // [31:31] is the sub-list for method output_type
+	31, // [31:31] is the sub-list for method input_type
+	31, // [31:31] is the sub-list for extension type_name
+	31, // [31:31] is the sub-list for extension extendee
+	0,  // [0:31] is the sub-list for field type_name
 }
 
 func init() { file_charter_v1_event_proto_init() }
@@ -2257,7 +2480,7 @@ func file_charter_v1_event_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_charter_v1_event_proto_rawDesc), len(file_charter_v1_event_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   22,
+			NumMessages:   24,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -96,6 +96,7 @@ var permissions = map[string][]model.Role{
 	charterv1.AuditService_WatchEvents_FullMethodName:      principals,
 	charterv1.AuditService_CreateCheckpoint_FullMethodName: readers,
 	charterv1.AuditService_VerifyLedger_FullMethodName:     readers,
+	charterv1.AuditService_EraseText_FullMethodName:        admins,
 	charterv1.AuditService_PruneLedger_FullMethodName:      admins,
 
 	charterv1.InsightService_ListDrift_FullMethodName:         readers,

@@ -109,6 +109,7 @@ func Starter(ctx context.Context, tx *store.Tx, fleet string) error {
 	return tx.Publish(ctx, model.System, fleet, model.Published{
 		Revision: 1, Digest: model.DigestFiles(files), Reason: "the starter constitution",
 		Constraints: constraintChanges(nil, starter.Constitution.Constraints),
+		RuleChanges: recordedChanges(constitution.CompareRules(nil, starter.Constitution), constitutionOf(nil), starter.Constitution, false),
 	})
 }
 
@@ -182,7 +183,8 @@ func (p *publication) commit(ctx context.Context, tx *store.Tx) error {
 		}
 		published := model.Published{
 			Revision: st.To.Number, Digest: st.To.Digest, OrgRevision: st.To.OrgRevision, OrgDigest: st.To.OrgDigest,
-			Reason: p.Reason, Constraints: constraintChanges(constraintsOf(st.Before), st.After.Constraints),
+			Reason: p.Reason, Constraints: constraintChanges(constitutionOf(st.Before).Constraints, st.After.Constraints),
+			RuleChanges: recordedChanges(st.ruleChanges, constitutionOf(st.Before), st.After.Constitution, st.From.OrgDigest != st.To.OrgDigest),
 		}
 		if i == 0 {
 			published.RollbackOf = p.rollbackOf
@@ -228,9 +230,9 @@ func (p *publication) stillCurrent(ctx context.Context, tx *store.Tx) error {
 	return nil
 }
 
-func constraintsOf(g *revisions.Compiled) []model.Constraint {
+func constitutionOf(g *revisions.Compiled) *model.Constitution {
 	if g == nil {
-		return nil
+		return &model.Constitution{}
 	}
-	return g.Constraints
+	return g.Constitution
 }

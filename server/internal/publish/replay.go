@@ -58,19 +58,25 @@ func (p *publication) replay(ctx context.Context) (*Replay, error) {
 			if len(decisions) == 0 {
 				break
 			}
+			before = decisions[len(decisions)-1].Seq
+			decisions = slices.DeleteFunc(decisions, isErased)
 			for _, decision := range decisions {
 				if err := tally.add(ctx, st, decision); err != nil {
 					return nil, err
 				}
 			}
 			tally.addGaps(st, decisions)
-			before = decisions[len(decisions)-1].Seq
 		}
 	}
 	tally.listGaps(p.stages)
 	slices.SortStableFunc(tally.Changes, func(a, b *ReplayChange) int { return cmp.Compare(b.Count, a.Count) })
 	tally.Changes = tally.Changes[:min(len(tally.Changes), maxReplayChanges)]
 	return &tally.Replay, nil
+}
+
+// isErased reports whether too little is left of an action, or of its session, to judge it again.
+func isErased(d store.SessionDecision) bool {
+	return d.Facts.Erased || d.Session.WorkspaceRoot == model.Erased || d.Session.HasErasedLabels()
 }
 
 type replayTally struct {

@@ -86,7 +86,7 @@ func (r *row) encode(fleet string, entry *Entry) error {
 	*r = row{
 		Content: Content{
 			Fleet: fleet, Kind: entry.Kind, Actor: entry.Actor, SessionID: pg.UUID(entry.SessionID),
-			AnswersSeq: entry.AnswersSeq, Body: body, Attachment: pg.Text(entry.Attachment),
+			AnswersSeq: entry.AnswersSeq, Body: salted(entry, body), Attachment: pg.Text(entry.Attachment),
 		},
 		answersHash: entry.AnswersHash, change: entry.Change,
 	}

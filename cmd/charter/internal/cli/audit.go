@@ -18,10 +18,11 @@ import (
 )
 
 func newAuditCommand() *cobra.Command {
-	return group("audit", "Verify, checkpoint, prune and watch the ledger",
+	return group("audit", "Verify, checkpoint, prune, erase and watch the ledger",
 		newAuditVerifyCommand(),
 		newAuditCheckpointCommand(),
 		newAuditPruneCommand(),
+		newAuditEraseCommand(),
 		newAuditRotateKeyCommand(),
 		newAuditWatchCommand(),
 	)
