@@ -77,7 +77,7 @@ var access = map[string]struct{ roles, request string }{
 	"ActivateSkill":        {anyWorker, `{"session_id":"SESSION","name":"notes"}`},
 	"GetGenerationContext": {anyRole, `{"fleet":"default","workflow":"w"}`},
 
-	"Publish":          {"admin", `{"fleet":"default","dry_run":true,"files":[{"path":"constitution.md","text":"# C"}]}`},
+	"Publish":          {anyReader, `{"fleet":"default","dry_run":true,"files":[{"path":"constitution.md","text":"# C"}]}`},
 	"RollbackRevision": {"admin", `{"fleet":"default","revision":1}`},
 	"ListRevisions":    {anyReader, inFleet},
 	"GetRevision":      {anyReader, inFleet},

@@ -55,7 +55,7 @@ var permissions = map[string][]model.Role{
 	charterv1.SkillService_ActivateSkill_FullMethodName:        workers,
 	charterv1.SkillService_GetGenerationContext_FullMethodName: everyone,
 
-	charterv1.ConstitutionService_Publish_FullMethodName:          admins,
+	charterv1.ConstitutionService_Publish_FullMethodName:          readers, // All but admins get only a dry run.
 	charterv1.ConstitutionService_RollbackRevision_FullMethodName: admins,
 	charterv1.ConstitutionService_ListRevisions_FullMethodName:    readers,
 	charterv1.ConstitutionService_GetRevision_FullMethodName:      readers,
