@@ -2,6 +2,7 @@ package server
 
 import (
 	"context"
+	"slices"
 
 	"google.golang.org/protobuf/types/known/timestamppb"
 
@@ -95,7 +96,10 @@ func escalationToProto(e approvals.Item) *charterv1.Escalation {
 	}
 	for _, vote := range e.Votes {
 		converted.Votes = append(converted.Votes, &charterv1.EscalationVote{
-			Principal: vote.By, VotedAt: timestamppb.New(vote.At), Reason: vote.Reason, IssuedBy: vote.IssuedBy,
+			Principal: vote.By, VotedAt: timestamppb.New(vote.At), Reason: vote.Reason, IssuedBy: vote.IssuedBy, SignedOn: vote.SignedOn,
+			SharesIssuer: slices.ContainsFunc(e.Votes, func(other model.EscalationVote) bool {
+				return model.SharesIssuer(vote.By, vote.VoteOrigin, other.By, other.VoteOrigin)
+			}),
 		})
 	}
 	if shown := e.Shown; shown != nil {

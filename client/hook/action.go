@@ -117,6 +117,7 @@ func (c *call) describeFileTool(req *charterv1.CheckActionRequest, tool tool) (e
 		a.Arguments, err = arguments(c.ToolInput)
 	} else {
 		_, err = c.required(tool.input)
+		a.Arguments = tool.editOptions(c.ToolInput)
 	}
 	var otherNames []string
 	a.Path, otherNames = c.resolve(c.Cwd, field[string](c.ToolInput, tool.input))
@@ -128,6 +129,26 @@ func (c *call) describeFileTool(req *charterv1.CheckActionRequest, tool tool) (e
 		req.Aliases = append(req.Aliases, &charterv1.Alias{Path: name})
 	}
 	return err
+}
+
+// editOptionKeys are the members of an edit's input, under any host, that change what it does with its texts.
+var editOptionKeys = []string{"replace_all", "replaceAll", "allow_multiple", "expected_replacements", "insert_line", "edit_mode", "cell_id"}
+
+// editOptions returns those that are set, for any of a call's edits, so that an approver sees them. It is nil if none is.
+func (t tool) editOptions(input any) *structpb.Struct {
+	options := map[string]any{}
+	for _, edit := range append([]any{input}, field[[]any](input, t.edits)...) {
+		for _, key := range editOptionKeys {
+			if value := field[any](edit, key); value != nil && value != false {
+				options[key] = value
+			}
+		}
+	}
+	if len(options) == 0 {
+		return nil
+	}
+	fields, _ := structpb.NewStruct(options) // They were decoded from JSON.
+	return fields
 }
 
 // text returns the text under a key of the input, or that of all its edits with a line break between them.

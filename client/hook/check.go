@@ -71,8 +71,6 @@ func (c *call) replyTo(d *charterv1.CheckActionResponse) reply {
 	for _, violation := range d.GetViolations() {
 		fmt.Fprintf(&rules, "\n- %s: %s", violation.GetRuleId(), violation.GetMessage())
 	}
-	// A skill's inline command cannot wait for an answer.
-	canAsk := d.GetEffect() == charterv1.Effect_EFFECT_ASK && c.kind() == beforeTool && c.host().canAsk(c.event)
 	r := reply{permission: deny, context: d.GetContext()}
 	switch effect := d.GetEffect(); {
 	case client.Permitted(effect):
@@ -83,16 +81,8 @@ func (c *call) replyTo(d *charterv1.CheckActionResponse) reply {
 	case d.GetHalted():
 		r.reason = "Charter has halted this session, and denies every call until a person resumes it. Stop and tell the user." + rules.String()
 		r.notice = haltNotice(d)
-	case client.Confirmable(d.GetViolations()) && canAsk:
-		r.permission, r.reason = ask, "Charter asks you to confirm this call. Do you want it to run?"+rules.String()
-	case client.Confirmable(d.GetViolations()):
-		r.reason = fmt.Sprintf("Charter needs the user to confirm this call; you cannot confirm it yourself. Take the safer way if one is named below. "+
-			"Otherwise ask the user to run `charter escalation approve %s` in their own terminal, then repeat exactly this call.%s", d.GetEscalationId(), &rules)
-	case effect == charterv1.Effect_EFFECT_ASK && canAsk:
-		r.permission, r.reason = ask, fmt.Sprintf("Charter asks for a person's approval (escalation %s):%s", d.GetEscalationId(), &rules)
 	case effect == charterv1.Effect_EFFECT_ASK:
-		r.reason = fmt.Sprintf("Charter needs a person's approval. Ask the user to run `charter escalation approve %s`, then repeat exactly this call.%s",
-			d.GetEscalationId(), &rules)
+		return c.replyToAsk(d, rules.String())
 	default:
 		r.reason = "Charter denies this call:" + rules.String()
 	}

@@ -3,6 +3,7 @@
 package hook
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -43,6 +44,9 @@ type Config struct {
 	NotesDir string
 	// Timeout bounds the whole event, reading it included. Keep it well under the host's own.
 	Timeout time.Duration
+	// Wait is how long a call that needs an approver may then wait for one, up to [MaxWait]. After an
+	// answer the call is checked again, with a new Timeout.
+	Wait time.Duration
 }
 
 // Run reads one event and writes the answer, if there is one. It fails only if it cannot write.
@@ -51,6 +55,27 @@ type Config struct {
 // is answered: before a tool with a denial, and otherwise with a message to the user. Work that
 // outlasts the timeout is abandoned, so Run suits a process that then exits.
 func Run(ctx context.Context, stdin io.Reader, stdout io.Writer, config Config) error {
+	ctx, cancel := context.WithTimeout(ctx, max(lastAnswer, config.Timeout))
+	defer cancel()
+	var read bytes.Buffer
+	eventName, r := handleInTime(ctx, io.TeeReader(stdin, &read), config)
+	// All is looked at afresh, so that an approval does not cover what has changed during the wait.
+	if r.awaits != "" && config.answeredInTime(ctx, r.awaits) {
+		first := r
+		if _, r = handleInTime(ctx, &read, config); r.context != first.context {
+			r.context = paragraphs(r.context, first.context)
+		}
+	}
+	if r == (reply{}) {
+		return nil
+	}
+	encoder := json.NewEncoder(stdout)
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(config.Host.encode(eventName, r))
+}
+
+// handleInTime reads an event and handles it, within the timeout.
+func handleInTime(ctx context.Context, stdin io.Reader, config Config) (eventName string, r reply) {
 	timeout := cmp.Or(config.Timeout, DefaultTimeout)
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
@@ -78,18 +103,12 @@ func Run(ctx context.Context, stdin io.Reader, stdout io.Writer, config Config) 
 		answered <- r
 	}()
 
-	var r reply
 	select {
 	case r = <-answered:
 	case <-ctx.Done():
 		r = reached.Load().fault(config.Host, status.Errorf(codes.DeadlineExceeded, "no answer within %s", timeout))
 	}
-	if r == (reply{}) {
-		return nil
-	}
-	encoder := json.NewEncoder(stdout)
-	encoder.SetEscapeHTML(false)
-	return encoder.Encode(config.Host.encode(reached.Load().eventName, r))
+	return reached.Load().eventName, r
 }
 
 // call is the handling of one event.
@@ -150,6 +169,7 @@ func (c *call) handle(ctx context.Context, advanced func()) (_ reply, err error)
 	if err := c.findSession(ctx); err != nil {
 		return reply{}, err
 	}
+	c.settleQuestions(ctx)
 	if interceptor := c.host().interceptor; interceptor != nil {
 		return interceptor.intercept(ctx, c, handler)
 	}

@@ -28,6 +28,8 @@ type description struct {
 	runeSize func(rune) int
 	// canAsk reports whether the answer "ask" reaches a person at this event.
 	canAsk func(*event) bool
+	// declined, if set, reports whether the end of a transcript shows that the person said no.
+	declined func(transcript string, q question) bool
 	// separatesFailures is set when a failed call has an event of its own, so that any other result is a success.
 	separatesFailures bool
 	// exitCode, if set, looks up the status of a command whose event lacks it. It returns nil if it cannot.

@@ -25,6 +25,7 @@ var claude = description{
 	maxText:           10000,
 	runeSize:          utf16.RuneLen,
 	canAsk:            claudeCanAsk,
+	declined:          claudeDeclined,
 	separatesFailures: true,
 	settings:          claudeSettings,
 	skills: skillLayout{
@@ -45,6 +46,22 @@ var claude = description{
 func claudeCanAsk(e *event) bool {
 	mode := e.PermissionMode
 	return (mode == "default" || mode == "acceptEdits" || mode == "plan") && os.Getenv("CLAUDE_CODE_SESSION_ATTENDED") != "0"
+}
+
+// claudeDeclined finds the result that Claude Code gives a call which its user has refused.
+func claudeDeclined(transcript string, q question) bool {
+	for line := range strings.Lines(transcript) {
+		var entry any
+		if !strings.Contains(line, q.CallID) || json.Unmarshal([]byte(line), &entry) != nil {
+			continue
+		}
+		for _, block := range field[[]any](field[any](entry, "message"), "content") {
+			if field[string](block, "tool_use_id") == q.CallID && field[bool](block, "is_error") {
+				return strings.HasPrefix(textOf(field[any](block, "content")), "The user doesn't want to")
+			}
+		}
+	}
+	return false
 }
 
 // claudeProtocol is the protocol of Claude Code, which Codex has adopted.

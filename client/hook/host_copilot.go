@@ -47,6 +47,7 @@ var copilot = description{
 	maxText:           10000,
 	runeSize:          utf8.RuneLen,
 	canAsk:            copilotAsksAPerson,
+	declined:          copilotDeclined,
 	separatesFailures: true,
 	settings:          copilotSettings,
 	skills: skillLayout{

@@ -27,7 +27,7 @@ type copilotEntry struct {
 		MCPServerName, MCPToolName              string
 		AllowAllPermissionMode, NewMode         string
 		Arguments                               any
-		Result                                  struct{ Content string }
+		Result                                  struct{ Content, Kind string }
 		ToolRequests                            []struct {
 			Name      string
 			Arguments any
@@ -89,6 +89,19 @@ func copilotAsksAPerson(e *event) bool {
 	}
 	whole := strings.HasPrefix(transcript, `{"type":"session.start"`)
 	return whole && (permissions == "off" || permissions == "on") && mode == "interactive"
+}
+
+// copilotDeclined finds the user's answer to the first call like the question's since it was put.
+func copilotDeclined(transcript string, q question) bool {
+	alike := map[string]bool{}
+	for _, entry := range copilotEntries(transcript, `"toolCallId"`) {
+		if entry.Type == "tool.execution_start" {
+			alike[entry.Data.ToolCallID] = inputID(entry.Data.Arguments) == q.InputID
+		} else if entry.Type == "permission.completed" && alike[entry.Data.ToolCallID] && !entry.Timestamp.Before(q.Asked) {
+			return entry.Data.Result.Kind == "denied-interactively-by-user"
+		}
+	}
+	return false
 }
 
 // copilotMCPName splits SERVER-TOOL. Where either may have a hyphen of its own, the transcript says how.

@@ -21,6 +21,8 @@ type reply struct {
 	// context is for the agent, and notice for the user.
 	context string
 	notice  string
+	// awaits is the ask that caused a denial, if a quick answer to it is worth waiting for.
+	awaits string
 }
 
 // encode returns a reply in the host's shape and within its limits, ready to marshal.

@@ -97,8 +97,7 @@ type EscalationVoted struct {
 	Role   Role     `json:"role"`
 	Groups []string `json:"groups,omitempty"`
 	Reason string   `json:"reason,omitempty"`
-	// IssuedBy is the issuer of the voter's token.
-	IssuedBy string `json:"issued_by,omitempty"`
+	VoteOrigin
 }
 
 // EscalationVote is a vote, with its voter as they stand now.

@@ -22,7 +22,7 @@ func (m *machine) governWithoutGuard() {
 func (m *machine) openAsk() string {
 	m.t.Helper()
 	const event = `{"session_id":"other","hook_event_name":"PreToolUse","tool_name":"Bash","tool_input":{"command":"touch released.txt"}}`
-	return m.sh("echo '" + event + `' | charter hook codex | grep -oP 'escalation approve \K[\w-]+'`)
+	return m.sh("echo '" + event + `' | charter hook codex --wait 0 | grep -oP 'escalation approve \K[\w-]+'`)
 }
 
 func TestTheAgentIsNotTheAdmin(t *testing.T) {

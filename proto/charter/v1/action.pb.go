@@ -159,11 +159,11 @@ type Action struct {
 	Command string `protobuf:"bytes,3,opt,name=command,proto3" json:"command,omitempty"`
 	// The file: absolute, or relative to cwd. Resolve symbolic links first.
 	Path string `protobuf:"bytes,4,opt,name=path,proto3" json:"path,omitempty"`
-	// The text written. It is never stored.
+	// The text written. It is stored only while an ask about the action is open.
 	Content string `protobuf:"bytes,5,opt,name=content,proto3" json:"content,omitempty"`
 	// The arguments of any other tool.
 	Arguments *structpb.Struct `protobuf:"bytes,6,opt,name=arguments,proto3" json:"arguments,omitempty"`
-	// The text that content replaces, if known, so that old TODO markers are not taken for new. It is never stored.
+	// The text that content replaces, if known, so that old TODO markers are not taken for new. It is stored as content is.
 	OldContent string `protobuf:"bytes,7,opt,name=old_content,json=oldContent,proto3" json:"old_content,omitempty"`
 	// What the caller has seen on the machine where the action would run. Set it, even if empty, and
 	// ExplainAction says which facts it wants. CheckAction refuses facts from an agent's token.
@@ -732,6 +732,7 @@ type CheckActionRequest struct {
 	// The other names of the action's files, such as those that lead through a symbolic link. Only the
 	// caller can see them. If the rules are stricter with one than with the action, it is checked and
 	// recorded first, under call_id with "/alias" added, and the action is checked only if it is permitted.
+	// If they ask about one, the ask is raised for the action itself.
 	Aliases       []*Alias `protobuf:"bytes,4,rep,name=aliases,proto3" json:"aliases,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache

@@ -108,7 +108,7 @@ func approve(ctx context.Context, tx *store.Tx, ask model.Escalation, reason str
 		return false, err
 	}
 	if len(ask.Approvers) > 0 && !hasVoted(by, ask) {
-		vote := model.EscalationVoted{ID: ask.ID, Role: by.Role, Groups: by.Groups, Reason: reason, IssuedBy: by.Token.IssuedBy}
+		vote := model.EscalationVoted{ID: ask.ID, Role: by.Role, Groups: by.Groups, Reason: reason, VoteOrigin: by.VoteOrigin()}
 		if _, err := tx.Append(ctx, store.Entry{Fleet: ask.Fleet, SessionID: ask.SessionID, Kind: model.EntryEscalationVoted, Actor: by.Name, Body: vote}); err != nil {
 			return false, err
 		}

@@ -36,6 +36,8 @@ func approvalRefusal(caller model.Caller, ask model.Escalation, idleTimeout time
 		return nil
 	case !slices.ContainsFunc(ask.Approvers, func(q model.Approvers) bool { return q.Admits(caller.Groups) }):
 		return model.Refuse(model.KindForbidden, "GROUP_REQUIRED", "this ask needs %s, and you are in no such group", ask.Approvers)
+	case !caller.Counts(caller.VoteOrigin()):
+		return model.ErrSignOnRequired
 	}
 	return nil
 }
@@ -58,7 +60,7 @@ func tally(caller model.Caller, e model.Escalation) [][]string {
 	for _, vote := range e.Votes {
 		groups := vote.Groups
 		if e.State == model.EscalationOpen {
-			if groups = vote.GroupsNow; !vote.StillApprover {
+			if groups = vote.GroupsNow; !vote.StillApprover || !caller.Counts(vote.VoteOrigin) {
 				continue
 			}
 		}

@@ -117,6 +117,8 @@ type Hook struct {
 	Conversation string
 	// TokenFile becomes the agent's.
 	TokenFile string
+	// HasOwnToken is set when the hook's token is not the data folder's. There may then be no folder yet.
+	HasOwnToken bool
 	// Hosts are the names of the known hosts' programs.
 	Hosts []string
 }
@@ -146,7 +148,11 @@ func (h Hook) note(host string, p process) error {
 	if _, err := os.Stat(path); err == nil {
 		return nil
 	}
-	if isNotOurs(os.Mkdir(dir, 0o700)) {
+	makeFolder := os.Mkdir
+	if h.HasOwnToken {
+		makeFolder = os.MkdirAll
+	}
+	if isNotOurs(makeFolder(dir, 0o700)) {
 		return nil
 	}
 	forgetEnded(h.DataDir)

@@ -62,6 +62,14 @@ func TestNotesGoWithTheirHostsAndMakeNoDataFolder(t *testing.T) {
 	assert.Contains(t, notes, noteName(running, "../one"))
 }
 
+func TestAHookWithItsOwnTokenNotesItsHostWhereNoServerRuns(t *testing.T) {
+	t.Parallel()
+	parent, _ := findProcess(os.Getppid())
+	h := Hook{DataDir: filepath.Join(t.TempDir(), "share", "data"), Conversation: "one", HasOwnToken: true}
+	require.NoError(t, h.note("claude", parent))
+	assert.NotNil(t, Find(h.DataDir))
+}
+
 // BenchmarkAdmit is what every event costs once its host is noted.
 func BenchmarkAdmit(b *testing.B) {
 	h := Hook{DataDir: b.TempDir(), Conversation: "one", Hosts: []string{"claude"}}

@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 
@@ -15,7 +16,20 @@ import (
 // could serve belong here.
 var agentCommands = []string{
 	"check", "route", "rule list", "rule show", "constraint list", "constraint show", "whoami", "mcp",
-	"skill list", "skill show", "skill context", "skill propose", "skill withdraw", "skill sync", "escalation show",
+	"skill list", "skill show", "skill context", "skill propose", "skill withdraw", "skill sync", "escalation show", "escalation wait",
+}
+
+// answerCommands are refused in a governed agent's shell with any token. A member's own token is
+// within their agent's reach, and would confirm its actions.
+var answerCommands = []string{"escalation approve", "escalation reject", "escalation ack"}
+
+func (c *connection) refuseAgentsAnswer() error {
+	if dir, err := datadir.Find(c.dataDir); err == nil && slices.Contains(answerCommands, c.command) {
+		if agent := agents.Find(dir); agent != nil {
+			return errUnderAgent(agent, "a person's answer")
+		}
+	}
+	return nil
 }
 
 // tokenPath returns the file of the token that a command uses when it is given none.
@@ -52,6 +66,7 @@ func (c *connection) admitEvent(conversation string) error {
 		return nil //nolint:nilerr // With no data folder there is nothing to keep from the agent.
 	}
 	run := agents.Hook{DataDir: dir, Conversation: conversation, Hosts: hostNames()}
+	run.HasOwnToken = c.tokenFile != "" || os.Getenv("CHARTER_TOKEN") != ""
 	if addr := c.givenAddr(); c.tokenFile != "" && (addr == "" || isLoopback(addr)) {
 		if run.TokenFile, err = filepath.Abs(c.tokenFile); err != nil {
 			return err

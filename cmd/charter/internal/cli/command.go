@@ -66,6 +66,9 @@ func remoteAs(localToken string, cmd *cobra.Command, run remoteFunc) *cobra.Comm
 			return err
 		}
 		conn.command = strings.TrimPrefix(cmd.CommandPath(), cmd.Root().Name()+" ")
+		if err := conn.refuseAgentsAnswer(); err != nil {
+			return err
+		}
 		addr, opts, err := conn.resolve()
 		if err != nil {
 			return err

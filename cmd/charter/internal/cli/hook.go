@@ -53,12 +53,14 @@ func parseHost(name string) (hook.Host, error) {
 type hookFlags struct {
 	connection
 	fleet string
+	wait  time.Duration
 }
 
 func addHookFlags(flags *pflag.FlagSet) *hookFlags {
 	f := &hookFlags{connection: connection{localToken: datadir.OrchestratorTokenFile, timeout: hook.DefaultTimeout}}
 	f.addFlags(flags)
 	flags.StringVar(&f.fleet, "fleet", "", "the fleet's `name` "+fleetDefault)
+	flags.DurationVar(&f.wait, "wait", hook.DefaultWait, "how long a call that needs an approver waits for one; 0 denies it at once")
 	return f
 }
 
@@ -67,6 +69,9 @@ func (f *hookFlags) fleetName() string { return cmp.Or(f.fleet, envFleet()) }
 func (f *hookFlags) checkTimeout() error {
 	if f.timeout <= 0 || f.timeout > maxHookTimeout {
 		return fmt.Errorf("--timeout must be above 0 and at most %s, to answer before the host gives up", maxHookTimeout)
+	}
+	if f.wait < 0 || f.wait > hook.MaxWait {
+		return fmt.Errorf("--wait must be from 0 to %s, to answer before the host gives up", hook.MaxWait)
 	}
 	return nil
 }
@@ -133,6 +138,7 @@ func answerEvent(cmd *cobra.Command, host hook.Host, flags *hookFlags, self inst
 	}
 	config := hookConfig(host, flags.dial)
 	config.Fleet, config.Timeout, config.Workspace, config.Admit = flags.fleetName(), flags.timeout, turn.Workspace, flags.admitEvent
+	config.Wait = flags.wait
 	if err != nil {
 		config = faultConfig(host, err)
 	}

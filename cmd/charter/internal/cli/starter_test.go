@@ -19,7 +19,7 @@ import (
 func TestStarterDeniesEveryAdminCommand(t *testing.T) {
 	t.Parallel()
 	forAgents := []string{
-		"audit checkpoint", "audit verify", "audit watch", "check", "constraint", "doctor", "drift", "escalation list", "escalation show",
+		"audit checkpoint", "audit verify", "audit watch", "check", "constraint", "doctor", "drift", "escalation list", "escalation show", "escalation wait",
 		"export", "init", "lint", "mcp", "pack list", "preview", "revision diff", "revision list", "revision show", "route", "rule",
 		"session events", "session list", "session show", "session verdicts", "skill context", "skill diff", "skill list", "skill pending",
 		"skill outcomes", "skill propose", "skill show", "skill suggest", "skill sync", "skill withdraw", "version", "whoami",
