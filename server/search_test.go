@@ -2,6 +2,7 @@ package server_test
 
 import (
 	"cmp"
+	"fmt"
 	"strings"
 	"testing"
 	"time"
@@ -113,18 +114,37 @@ func TestSessionsAreFoundByVerdictPersonAndTime(t *testing.T) {
 	}
 }
 
+// addSessions stores a session for each fleet and age that a query gives. Its agent is its age, and its task is "needle" or "hay".
+func addSessions(t *testing.T, s *servertest.Server, fleetsAndAges, isNeedle string) {
+	t.Helper()
+	_, err := s.SQL(t).Exec(t.Context(), `
+		INSERT INTO charter.sessions (id, fleet, agent, task, task_type, workspace_root, workspace_id, labels, lineage, started_by, started_at, started_seq, quiet_seq, idle_check_at)
+		SELECT id, fleet, age, CASE WHEN `+isNeedle+` THEN 'needle' ELSE 'hay' END, '', '', id, '{}', ARRAY[id],
+		       'orchestrator', now() - age * interval '1 second', 1, 1, now()
+		FROM (`+fleetsAndAges+`) AS made (fleet, age), LATERAL (SELECT md5(age::text)::uuid AS id) AS named`)
+	require.NoError(t, err)
+}
+
+func TestManyFleetsShareWhatOneSearchMayRead(t *testing.T) {
+	t.Parallel()
+	s := servertest.Start(t)
+	for i := range 4 {
+		s.Fleet(t, fmt.Sprint("team-", i))
+	}
+	addSessions(t, s, `SELECT 'team-' || age % 4, age FROM generate_series(1, 30400) AS age`, `age IN (29999, 30001)`)
+
+	found, calls := searchSessions(t, s.Admin, &charterv1.ListSessionsRequest{Search: "needle"})
+	assert.Equal(t, []string{"29999", "30001"}, found)
+	assert.Equal(t, 2, calls)
+}
+
 // The busy fleet takes three calls to read. Matches lie at the very ends of those, and in a quiet fleet between them.
 func TestALongSearchGoesOnOverSeveralCallsAndMissesNothing(t *testing.T) {
 	t.Parallel()
 	s := servertest.Start(t)
 	s.Fleet(t, "quiet")
-	_, err := s.SQL(t).Exec(t.Context(), `
-		INSERT INTO charter.sessions (id, fleet, agent, task, task_type, workspace_root, workspace_id, labels, lineage, started_by, started_at, started_seq, quiet_seq, idle_check_at)
-		SELECT id, fleet, age, CASE WHEN fleet = 'quiet' OR age IN (10000, 10001, 20500) THEN 'needle' ELSE 'hay' END, '', '', id, '{}', ARRAY[id],
-		       'orchestrator', now() - age * interval '1 second', 1, 1, now()
-		FROM (SELECT 'default', generate_series(1, 20500)::numeric UNION ALL VALUES ('quiet', 5.5), ('quiet', 15000.5), ('quiet', 30000)) AS made (fleet, age),
-		     LATERAL (SELECT md5(age::text)::uuid AS id) AS named`)
-	require.NoError(t, err)
+	addSessions(t, s, `SELECT 'default', generate_series(1, 20500)::numeric UNION ALL VALUES ('quiet', 5.5), ('quiet', 15000.5), ('quiet', 30000)`,
+		`fleet = 'quiet' OR age IN (10000, 10001, 20500)`)
 
 	found, calls := searchSessions(t, s.Admin, &charterv1.ListSessionsRequest{Search: "Needle"})
 	assert.Equal(t, []string{"5.5", "10000", "10001", "15000.5", "20500", "30000"}, found)

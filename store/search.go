@@ -6,7 +6,7 @@ import (
 	"unicode"
 )
 
-// searchBudget is how many rows one search reads from each part of an index, such as a fleet's. It keeps a
+// searchBudget is the most rows that one search reads from each part of an index, such as a fleet's. It keeps a
 // call short however large the ledger is, with no index that every write would have to keep up.
 const searchBudget = 10_000
 

@@ -48,6 +48,13 @@ const (
 
 // Sessions lists sessions, newest first. Like the other lists, it merges a page from each fleet's part of an index.
 func (r Reader) Sessions(ctx context.Context, f SessionFilter, after TimeKey, limit int) (Found[ListedSession, TimeKey], error) {
+	budget := searchBudget
+	if f.Search != "" || f.Verdict != "" {
+		var err error
+		if budget, err = r.budgetOfEachFleet(ctx, f.FleetScope); err != nil {
+			return Found[ListedSession, TimeKey]{}, err
+		}
+	}
 	candidates, err := pg.Collect(ctx, r.db, func(row pgx.CollectableRow) (c candidate[ListedSession, TimeKey], err error) {
 		c.item.SessionState, err = scanSessionAnd(row, &c.item.Verdict, &c.item.RejectedReports, &c.matches, &c.lastOne)
 		c.key = TimeKey{At: c.item.Session.StartedAt, ID: c.item.Session.ID}
@@ -73,6 +80,17 @@ func (r Reader) Sessions(ctx context.Context, f SessionFilter, after TimeKey, li
 		) AS listed
 		ORDER BY key.started_at DESC, key.id DESC`,
 		f.FleetScope.AllFleets, f.FleetScope.Fleets, f.Agent, f.ExternalID, after.At, pg.UUID(after.ID), limit+1,
-		f.StartedBy, f.Since, f.Before, searchPattern(f.Search), string(f.Verdict), searchBudget)
+		f.StartedBy, f.Since, f.Before, searchPattern(f.Search), string(f.Verdict), budget)
 	return pageOf(candidates, limit), err
+}
+
+// budgetOfEachFleet shares three budgets among the fleets that have many sessions, so that more fleets do not make a call longer.
+func (r Reader) budgetOfEachFleet(ctx context.Context, scope model.FleetScope) (int, error) {
+	const least = 200
+	var busy int
+	err := r.db.QueryRow(ctx, `
+		SELECT count(*) FROM charter.fleets AS part WHERE ($1 OR name = ANY ($2)) AND (
+			SELECT true FROM charter.sessions WHERE fleet = part.name AND started_at > '-infinity' ORDER BY started_at OFFSET $3 LIMIT 1)`,
+		scope.AllFleets, scope.Fleets, least).Scan(&busy)
+	return max(3*searchBudget/max(busy, 3), least), err
 }

@@ -1,6 +1,7 @@
 package console_test
 
 import (
+	"io"
 	"net/http"
 	"net/url"
 	"strings"
@@ -69,6 +70,35 @@ func TestHistoryShowsAVoteForAnAsk(t *testing.T) {
 	_, err := s.Admin.Escalations.ResolveEscalation(t.Context(), &charterv1.ResolveEscalationRequest{Id: id, Resolution: charterv1.Resolution_RESOLUTION_APPROVE})
 	require.NoError(t, err)
 	p.get("/history?show=escalations&search=SHIP+--now").says(http.StatusOK, "voted Ask:", "ship --now shipper admin")
+}
+
+func TestErasedTextShowsAsErasedAndIsNotFound(t *testing.T) {
+	t.Parallel()
+	s := start(t)
+	s.incident(t)
+	session, askID := s.writerSession(t)
+	p := s.as(t, "reviewer", approver, "default")
+	p.get("/escalations/"+askID).press("Reject", because("Not on a Friday")).says(http.StatusOK)
+	_, err := session.End(t.Context())
+	require.NoError(t, err)
+	searches := []string{"/sessions?search=on+the+blog", "/history?search=env+production", "/history?search=friday"}
+	for _, address := range searches {
+		p.get(address).says(http.StatusOK).omits("No match")
+	}
+
+	erasure, err := s.Admin.Audit.EraseText(t.Context(), &charterv1.EraseTextRequest{SessionId: session.ID, Reason: "On request"})
+	for err == nil {
+		_, err = erasure.Recv()
+	}
+	require.ErrorIs(t, err, io.EOF)
+	for _, address := range searches {
+		p.get(address).says(http.StatusOK, "No match")
+	}
+	p.crawl(func(_ string, got *page) {
+		got.says(http.StatusOK).omits("Publish posts/a.md", "--env production", "Not on a Friday", "Should work")
+	})
+	p.get("/sessions?verdict=rejected").follow("[erased]").says(http.StatusOK, "Bash [erased]", "text erased by admin On request")
+	p.get("/history?show=escalations").says(http.StatusOK, "[erased] writer reviewer")
 }
 
 func TestADecisionDoesNotNarrowTheInbox(t *testing.T) {

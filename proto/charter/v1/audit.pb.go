@@ -837,8 +837,8 @@ type ListHistoryRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Only this fleet, or "@org"; empty is every ledger that the token reaches.
 	Fleet string `protobuf:"bytes,1,opt,name=fleet,proto3" json:"fleet,omitempty"`
-	// Only these kinds; empty is all of skill_changed, escalation_resolved, published, session_halted,
-	// session_resumed, fleet_halted and fleet_resumed.
+	// Only these kinds; empty is all of skill_changed, escalation_voted, escalation_resolved, published,
+	// session_halted, session_resumed, fleet_halted and fleet_resumed.
 	Kinds []string `protobuf:"bytes,2,rep,name=kinds,proto3" json:"kinds,omitempty"`
 	// Only those with this text, in any case, in who decided, what and why, or in the skill, agent, task,
 	// rule, command or path that they are about. No character is a wildcard.

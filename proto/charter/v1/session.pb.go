@@ -713,8 +713,8 @@ type ListSessionsResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The sessions, newest first.
 	Sessions []*Session `protobuf:"bytes,1,rep,name=sessions,proto3" json:"sessions,omitempty"`
-	// Fetches the next page; empty on the last. With search or verdict, one call reads at most 10,000
-	// sessions of each fleet, so a page may be short or empty and still have a next.
+	// Fetches the next page; empty on the last. With search or verdict, one call reads about 30,000
+	// sessions at most, so a page may be short or empty and still have a next.
 	NextPageToken string `protobuf:"bytes,2,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
