@@ -91,7 +91,8 @@ func TestTheShownActionGoesWithItsAskAndItsDigestStays(t *testing.T) {
 	assert.Empty(t, servertest.Column[string](t, s, `SELECT kind FROM charter.ledger WHERE concat(body, attachment) LIKE '%private words%'`))
 	assert.NotContains(t, fmt.Sprint(openEscalations(t, s, charterv1.EscalationKind_ESCALATION_KIND_ASK)), "private words")
 	assert.Nil(t, escalationAs(t, s.Principal(t, "other", charterv1.Role_ROLE_ORCHESTRATOR), id).GetDetail())
-	assert.NotNil(t, escalationAs(t, s.Dial(t, session.AgentToken), id).GetDetail())
+	assert.Nil(t, escalationAs(t, s.Dial(t, session.AgentToken), id).GetDetail())
+	assert.NotNil(t, escalationAs(t, s.Orchestrator, id).GetDetail())
 	require.Empty(t, ledgerFaults(t, s.Admin, nil))
 
 	approve := func(digest string) error {

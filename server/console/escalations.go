@@ -19,12 +19,16 @@ func (c *console) escalationPage(v *visit) error {
 	if err != nil {
 		return err
 	}
-	v.Fleet = got.GetEscalation().GetFleet()
-	return v.show("escalation", escalationTitles[got.GetEscalation().GetKind()], got.GetEscalation())
+	e := got.GetEscalation()
+	title := escalationTitles[e.GetKind()]
+	if v.Fleet = e.GetFleet(); e.GetConfirm() {
+		title = "An agent asked for a confirmation"
+	}
+	return v.show("escalation", title, v.viewOf(e))
 }
 
 var escalationTitles = map[charterv1.EscalationKind]string{
-	charterv1.EscalationKind_ESCALATION_KIND_ASK:        "An action needs approval",
+	charterv1.EscalationKind_ESCALATION_KIND_ASK:        "An agent asked for approval",
 	charterv1.EscalationKind_ESCALATION_KIND_HALT:       "A session was halted",
 	charterv1.EscalationKind_ESCALATION_KIND_VIOLATION:  "An action was denied",
 	charterv1.EscalationKind_ESCALATION_KIND_UNVERIFIED: "Work was left unverified",
@@ -36,11 +40,16 @@ func (c *console) resolveEscalation(v *visit) error {
 	if !ok {
 		return errUnknownButton
 	}
-	resolved, err := c.escalations.ResolveEscalation(v.ctx,
-		&charterv1.ResolveEscalationRequest{Id: v.r.PathValue("id"), Resolution: charterv1.Resolution(resolution), Reason: v.reason()})
+	resolved, err := c.escalations.ResolveEscalation(v.ctx, &charterv1.ResolveEscalationRequest{
+		Id: v.r.PathValue("id"), Resolution: charterv1.Resolution(resolution), Reason: v.reason(), ShownDigest: v.Field("digest"),
+	})
 	if err != nil {
 		return err
 	}
 	escalation := resolved.GetEscalation()
-	return v.redirect("/escalations/"+url.PathEscape(escalation.GetId()), "The escalation is "+word(escalation.GetState())+".")
+	notice := "The escalation is " + word(escalation.GetState()) + "."
+	if escalation.GetState() == charterv1.EscalationState_ESCALATION_STATE_OPEN {
+		notice = "Your vote is recorded. More approvals are needed."
+	}
+	return v.redirect("/escalations/"+url.PathEscape(escalation.GetId()), notice)
 }

@@ -264,7 +264,7 @@ type Escalation struct {
 	Approvable bool `protobuf:"varint,24,opt,name=approvable,proto3" json:"approvable,omitempty"`
 	// Why not, for an open ask.
 	NotApprovableReason string `protobuf:"bytes,25,opt,name=not_approvable_reason,json=notApprovableReason,proto3" json:"not_approvable_reason,omitempty"`
-	// What the action of an open ask would do. Only GetEscalation sets it, and not for another principal's orchestrator.
+	// What the action of an open ask would do. Only GetEscalation sets it, and not for an agent or another principal's orchestrator.
 	Detail        *ActionDetail `protobuf:"bytes,26,opt,name=detail,proto3" json:"detail,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache

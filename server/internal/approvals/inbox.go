@@ -62,8 +62,8 @@ func (in *Inbox) Get(ctx context.Context, id string) (Item, error) {
 		return Item{}, err
 	}
 	var shown *model.Shown
-	// An orchestrator's token is within reach of its agents, and must not open other people's files to them.
-	if caller := auth.Caller(ctx); caller.Role != model.RoleOrchestrator || caller.Name == e.StartedBy {
+	// An agent must not read a file by asking to overwrite it, nor one orchestrator the files of another.
+	if caller := auth.Caller(ctx); caller.Role != model.RoleAgent && (caller.Role != model.RoleOrchestrator || caller.Name == e.StartedBy) {
 		if shown, err = in.Store.Shown(ctx, e); err != nil {
 			return Item{}, err
 		}

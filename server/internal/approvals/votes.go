@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/charter-governance/charter/server/mask"
 	"github.com/charter-governance/charter/server/model"
 )
 
@@ -50,7 +51,7 @@ func CanBeShown(ask model.Escalation) bool {
 	}
 	stored, err := json.Marshal(ask.Action)
 	writesText := ask.Action.Tool == model.ToolApplyPatch || ask.Action.Path != "" && ask.Action.Tool != model.ToolRead
-	return err == nil && !writesText && len(stored) < 4<<10 && !model.ContainsAny(string(stored), "CONTENT_NOT_STORED", "REDACTED")
+	return err == nil && !writesText && len(stored) < 4<<10 && !model.ContainsAny(string(stored), "CONTENT_NOT_STORED", mask.Placeholder, model.Erased)
 }
 
 // tally returns the voters who count towards each quorum. While an ask is open they count as they stand

@@ -98,7 +98,7 @@ type polled struct {
 // concerns reports whether a waiter must look again: for an answer, or because its token may have stopped
 // working. An agent's does so when its session ends.
 func (p polled) concerns(id string, caller *model.Caller) bool {
-	return p.closed[id] || p.accessEpoch != caller.AccessEpoch || !time.Now().Before(caller.Token.ExpiresAt) || caller.Role == model.RoleAgent && p.ended[id]
+	return p.closed[id] || p.accessEpoch != caller.AccessEpoch || !caller.InTime(time.Now()) || caller.Role == model.RoleAgent && p.ended[id]
 }
 
 func (w *waiters) enter(id, token string) (leave func(), _ error) {

@@ -24,12 +24,21 @@ var agentCommands = []string{
 var answerCommands = []string{"escalation approve", "escalation reject", "escalation ack"}
 
 func (c *connection) refuseAgentsAnswer() error {
-	if dir, err := datadir.Find(c.dataDir); err == nil && slices.Contains(answerCommands, c.command) {
-		if agent := agents.Find(dir); agent != nil {
+	if slices.Contains(answerCommands, c.command) {
+		if agent := governingAgent(c.dataDir); agent != nil {
 			return errUnderAgent(agent, "a person's answer")
 		}
 	}
 	return nil
+}
+
+// governingAgent returns the agent that this command runs under, or nil. It takes the value of --data-dir.
+func governingAgent(dataDir string) *agents.Agent {
+	dir, err := datadir.Find(dataDir)
+	if err != nil {
+		return nil
+	}
+	return agents.Find(dir)
 }
 
 // tokenPath returns the file of the token that a command uses when it is given none.

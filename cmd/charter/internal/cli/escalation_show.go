@@ -13,12 +13,17 @@ import (
 )
 
 func newEscalationShowCommand() *cobra.Command {
-	return remote(&cobra.Command{
+	cmd := &cobra.Command{
 		Use:   "show ID",
 		Short: "Show one escalation, with the whole action of an open ask",
-	}, func(ctx context.Context, c *client.Client, out *printer, args []string) error {
+	}
+	return remote(cmd, func(ctx context.Context, c *client.Client, out *printer, args []string) error {
 		got, err := c.Escalations.GetEscalation(ctx, &charterv1.GetEscalationRequest{Id: args[0]})
 		e := got.GetEscalation()
+		// An agent must not read a file by asking to overwrite it, nor the files of other sessions.
+		if e.GetDetail() != nil && governingAgent(cmd.Flag("data-dir").Value.String()) != nil {
+			e.Action, e.Detail, e.Approvable = nil, nil, false
+		}
 		return out.response(got, err, func() {
 			printEscalation(out, e)
 			switch {
