@@ -116,6 +116,19 @@ func TestLearner(t *testing.T) {
 	}
 }
 
+func TestTheLearnerLeavesOutAPartlyErasedSession(t *testing.T) {
+	t.Parallel()
+	for erased, want := range map[bool]int{false: 1, true: 0} {
+		l := incidentLearner(t)
+		for _, own := range []string{"owls", "bats", "moths"} {
+			work := l.record(own, "lint-posts @", "blog new @", "verify-citations posts/@.md", "blog publish posts/@.md")
+			work.History[0].Decision.Facts.Erased = erased
+			require.NoError(t, l.Read(t.Context(), work))
+		}
+		require.Len(t, l.Suggest(3), want)
+	}
+}
+
 // mixedWork returns sessions that publish, release or do neither, with noise between their steps.
 func mixedWork(l *Learner, seed uint64, sessions int) (all []model.AcceptedWork) {
 	random := rand.New(rand.NewPCG(seed, 1))
