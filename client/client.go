@@ -9,7 +9,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/tls"
-	"errors"
 	"fmt"
 	"net"
 	"strings"
@@ -33,10 +32,14 @@ const (
 	connectionWindowBytes = 16 << 20
 )
 
-// Options configure a [Client]. Only Token is needed.
+// Options configure a [Client]. Only Token or TokenSource is needed.
 type Options struct {
 	// Token is a principal's token, or a session's agent token.
 	Token string
+
+	// TokenSource takes the place of Token for one that changes, as a workload's OIDC token does.
+	// Streams that outlive a token are opened again with the next.
+	TokenSource TokenSource
 
 	// TLS turns TLS on, with this configuration. When it is nil, an https:// address and any
 	// address off loopback use TLS with the system's roots, and a loopback address uses none.
@@ -74,10 +77,13 @@ type Client struct {
 	Insight      charterv1.InsightServiceClient
 	Routing      charterv1.RoutingServiceClient
 	Sessions     charterv1.SessionServiceClient
+	SignOn       charterv1.SignOnServiceClient
 	Skills       charterv1.SkillServiceClient
 
 	conn   *grpc.ClientConn
 	policy callPolicy
+	// tokenChanges is set when a new stream may carry another token than the last.
+	tokenChanges bool
 }
 
 // Dial returns a Client for the server at addr: "host:port", "https://host:port" or
@@ -87,8 +93,8 @@ func Dial(addr string, opts Options) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	if strings.ContainsFunc(opts.Token, func(r rune) bool { return r <= ' ' || r > '~' }) {
-		return nil, errors.New("the token holds a space or a character that no token has")
+	if err := checkToken(opts.Token); err != nil {
+		return nil, err
 	}
 	policy := callPolicy{timeout: cmp.Or(opts.Timeout, defaultTimeout), attempts: cmp.Or(opts.MaxAttempts, defaultAttempts)}
 	dialOptions := []grpc.DialOption{
@@ -106,7 +112,9 @@ func Dial(addr string, opts Options) (*Client, error) {
 		// A service config from DNS costs a lookup, and could retry calls that are not safe to repeat.
 		grpc.WithDisableServiceConfig(),
 	}
-	if opts.Token != "" {
+	if opts.TokenSource != nil {
+		dialOptions = append(dialOptions, grpc.WithPerRPCCredentials(sourcedBearer{source: opts.TokenSource}))
+	} else if opts.Token != "" {
 		dialOptions = append(dialOptions, grpc.WithPerRPCCredentials(bearer{"authorization": "Bearer " + opts.Token}))
 	}
 	conn, err := grpc.NewClient(target, append(dialOptions, opts.DialOptions...)...)
@@ -124,12 +132,14 @@ func Dial(addr string, opts Options) (*Client, error) {
 		Insight:      charterv1.NewInsightServiceClient(conn),
 		Routing:      charterv1.NewRoutingServiceClient(conn),
 		Sessions:     charterv1.NewSessionServiceClient(conn),
+		SignOn:       charterv1.NewSignOnServiceClient(conn),
 		Skills:       charterv1.NewSkillServiceClient(conn),
 		conn:         conn,
 		policy:       policy,
+		tokenChanges: opts.TokenSource != nil,
 	}
 	if opts.Multiplex {
-		c.Actions = &multiplexer{ActionServiceClient: c.Actions, policy: policy}
+		c.Actions = &multiplexer{ActionServiceClient: c.Actions, policy: policy, tokenChanges: c.tokenChanges}
 	}
 	return c, nil
 }

@@ -32,7 +32,8 @@ const (
 // multiplexer is an ActionServiceClient whose CheckAction calls share one CheckActions stream.
 type multiplexer struct {
 	charterv1.ActionServiceClient
-	policy callPolicy
+	policy       callPolicy
+	tokenChanges bool
 
 	mu     sync.Mutex
 	stream *checkStream
@@ -61,7 +62,7 @@ func (m *multiplexer) currentStream() *checkStream {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.stream == nil || m.stream.failed.Load() {
-		m.stream = &checkStream{waiting: map[uint64]*pendingCheck{}, queued: make(chan struct{}, 1)}
+		m.stream = &checkStream{waiting: map[uint64]*pendingCheck{}, queued: make(chan struct{}, 1), tokenChanges: m.tokenChanges}
 		go m.stream.run(m.ActionServiceClient)
 	}
 	return m.stream
@@ -72,7 +73,8 @@ type checkStream struct {
 	lastID atomic.Uint64
 	failed atomic.Bool
 	// queued wakes the sender.
-	queued chan struct{}
+	queued       chan struct{}
+	tokenChanges bool
 
 	mu      sync.Mutex
 	waiting map[uint64]*pendingCheck
@@ -220,6 +222,10 @@ func (s *checkStream) receive(stream charterv1.ActionService_CheckActionsClient)
 		message, err := stream.Recv()
 		if err != nil {
 			return err
+		}
+		if s.tokenChanges && slices.ContainsFunc(message.GetAnswers(), func(a *charterv1.StreamedAnswer) bool { return a.GetError().GetReason() == reasonExpired }) {
+			// Every check that waits is tried again, under its own call id, on a stream that has the next token.
+			return status.Error(codes.Unavailable, "the stream's token expired")
 		}
 		s.mu.Lock()
 		for _, answer := range message.GetAnswers() {

@@ -35,7 +35,8 @@ func (c *Client) Watch(ctx context.Context, req *charterv1.WatchEventsRequest) i
 				return
 			}
 			failures++
-			transient := status.Code(err) == codes.Unavailable || status.Code(err) == codes.ResourceExhausted
+			transient := status.Code(err) == codes.Unavailable || status.Code(err) == codes.ResourceExhausted ||
+				c.tokenChanges && begun && failures == 1 && Reason(err) == reasonExpired
 			if !transient || !begun && failures >= c.policy.attempts {
 				yield(nil, err)
 				return

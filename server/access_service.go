@@ -102,13 +102,14 @@ func principalFromProto(req principalRequest) model.Principal {
 func principalToProto(p model.Principal) *charterv1.Principal {
 	return &charterv1.Principal{
 		Name: p.Name, Role: toEnum[charterv1.Role](p.Role), Fleets: p.Fleets, AllFleets: p.AllFleets,
-		Groups: p.Groups, Disabled: p.Disabled, CreatedAt: timestamppb.New(p.CreatedAt),
+		Groups: p.Groups, Disabled: p.Disabled, CreatedAt: timestamppb.New(p.CreatedAt), SignOn: signOnToProto(p.SignOn),
 	}
 }
 
 func tokenToProto(t model.Token) *charterv1.Token {
 	return &charterv1.Token{
 		Id: t.ID, Principal: t.Principal, Description: t.Description, Role: toEnum[charterv1.Role](t.Role), IssuedBy: t.IssuedBy,
+		Kind:      toEnum[charterv1.TokenKind](t.Kind),
 		CreatedAt: timestamppb.New(t.CreatedAt), ExpiresAt: timestamppb.New(t.ExpiresAt), RevokedAt: timeToProto(t.RevokedAt),
 	}
 }

@@ -19,7 +19,7 @@ import (
 )
 
 // unreconciled are the tables and columns that verification leaves alone. docs/reference/ledger.md says why.
-var unreconciled = []string{"heads.epoch", "versions", "sessions.idle_check_at", "insight_cursors", "drift_monitors", "retention_cursors", "schema_migrations"}
+var unreconciled = []string{"heads.epoch", "versions", "leases", "sessions.idle_check_at", "insight_cursors", "drift_monitors", "retention_cursors", "schema_migrations"}
 
 // edits change a value of each type, or fill in a null. $ stands for the column.
 var edits = map[string]string{

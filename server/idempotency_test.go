@@ -13,7 +13,7 @@ import (
 // Clients and proxies retry by these levels, so a change to one must be deliberate.
 func TestIdempotencyLevels(t *testing.T) {
 	t.Parallel()
-	reads := regexp.MustCompile(`^(Get|List|Diff|Explain|Export|Watch|WhoAmI|VerifyLedger)`)
+	reads := regexp.MustCompile(`^(Get|List|Diff|Explain|Export|Wait|Watch|WhoAmI|VerifyLedger)`)
 	var idempotent []string
 	for file := range func(yield func(protoreflect.FileDescriptor) bool) {
 		protoregistry.GlobalFiles.RangeFilesByPackage("charter.v1", yield)
@@ -34,5 +34,6 @@ func TestIdempotencyLevels(t *testing.T) {
 	assert.ElementsMatch(t, []string{
 		"ActivateSkill", "ApproveSkill", "CreateCheckpoint", "DecideSkills", "EndSession", "HaltFleet", "HaltSession",
 		"ListDrift", "ProposeSkill", "RecordResult", "RejectSkill", "ResolveEscalation", "RevokeSkill", "RevokeToken",
+		"AcknowledgeEscalations", "DeclineConfirmation", "SignOut",
 	}, idempotent)
 }

@@ -69,7 +69,8 @@ func (s insightService) SuggestSkills(ctx context.Context, req *charterv1.Sugges
 	suggestions, read, err := s.suggester.Suggest(ctx, fleet, monitor.SuggestOptions{
 		MinSessions: int(req.GetMinSessions()), MaxSessions: int(req.GetMaxSessions()), Name: req.GetName(), Propose: req.GetPropose(),
 	})
-	return &charterv1.SuggestSkillsResponse{Suggestions: sliceutil.Map(suggestions, suggestionToProto), SessionsRead: int32(read)}, err
+	toProto := func(d monitor.Suggestion) *charterv1.SkillSuggestion { return suggestionToProto(ctx, d) }
+	return &charterv1.SuggestSkillsResponse{Suggestions: sliceutil.Map(suggestions, toProto), SessionsRead: int32(read)}, err
 }
 
 func seriesToProto(s insight.Series) *charterv1.DriftSeries {
@@ -100,7 +101,7 @@ func acceptanceToProto(a insight.Acceptance) *charterv1.AcceptanceComparison {
 	}
 }
 
-func suggestionToProto(d monitor.Suggestion) *charterv1.SkillSuggestion {
+func suggestionToProto(ctx context.Context, d monitor.Suggestion) *charterv1.SkillSuggestion {
 	suggestion := &charterv1.SkillSuggestion{
 		Name: d.Name, Version: d.Version, Parameters: d.Parameters, GovernanceRefs: d.GovernanceRefs, Files: sliceutil.Map(d.Files, fileToProto),
 		SessionCount: int32(len(d.SessionIDs)), SessionIds: d.SessionIDs[:min(len(d.SessionIDs), maxShownSessions)], NotProposedReason: d.NotProposedReason,
@@ -109,7 +110,7 @@ func suggestionToProto(d monitor.Suggestion) *charterv1.SkillSuggestion {
 		}),
 	}
 	if d.Proposal != nil {
-		suggestion.Proposal = skillToProto(*d.Proposal)
+		suggestion.Proposal = skillToProto(ctx, *d.Proposal)
 	}
 	return suggestion
 }

@@ -33,6 +33,8 @@ const (
 	anyProposer  = "approver admin orchestrator member agent"
 	anyWorker    = "orchestrator member agent"
 	anyStarter   = "orchestrator member"
+	// anyone marks a method that needs no token. With no provider, it has nothing to give.
+	anyone = ""
 
 	inFleet   = `{"fleet":"default"}`
 	inSession = `{"session_id":"SESSION"}`
@@ -113,6 +115,16 @@ var access = map[string]struct{ roles, request string }{
 	"CreateSQLLogin": {"admin", `{"name":"pg_monitor","fleets":["default"]}`},
 	"ListSQLLogins":  {anyReader, global},
 	"RevokeSQLLogin": {"admin", `{"name":"lead"}`},
+
+	"CreateConsoleSession": {anyPrincipal, global},
+	"ListSignIns":          {anyReader, global},
+	"ListExpiringTokens":   {anyPrincipal, global},
+	"GetSignOn":            {anyone, global},
+	"StartLogin":           {anyone, global},
+	"FinishLogin":          {anyone, `{"device_code":"d"}`},
+	"StartConsoleSignOn":   {anyone, `{"state":"s"}`},
+	"FinishConsoleSignOn":  {anyone, `{"code":"c","verifier":"v"}`},
+	"SignOut":              {anyRole, global},
 
 	"ListEvents":       {anyPrincipal, inFleet},
 	"ListHistory":      {anyReader, inFleet},
@@ -226,6 +238,11 @@ func TestEveryRPCAgainstEveryRoleAndAForeignFleet(t *testing.T) {
 		row, listed := access[string(method.Name())]
 		require.True(t, listed, "%s has no row", method.Name())
 		request := s.fill.Replace(row.request)
+		if row.roles == anyone {
+			answer, err := callRaw(t, conn, "", method, request)
+			assert.True(t, answer == "{}" || client.Reason(err) == "NO_PROVIDER", "%s: %s %v", method.Name(), answer, err)
+			continue
+		}
 		for _, token := range []string{"", "charter_unknown"} {
 			_, err := callRaw(t, conn, token, method, request)
 			assert.Equal(t, codes.Unauthenticated, status.Code(err), "%s with token %q: %v", method.Name(), token, err)

@@ -17,10 +17,12 @@ import (
 	"google.golang.org/grpc/keepalive"
 	"google.golang.org/grpc/reflection"
 
+	"github.com/charter-governance/charter/server/internal/auth"
 	"github.com/charter-governance/charter/server/internal/middleware"
 	"github.com/charter-governance/charter/server/internal/monitor"
 	"github.com/charter-governance/charter/server/internal/privacy"
 	"github.com/charter-governance/charter/server/internal/sessions"
+	"github.com/charter-governance/charter/server/signon"
 	"github.com/charter-governance/charter/store"
 )
 
@@ -39,6 +41,8 @@ type Config struct {
 	Logger *slog.Logger
 	// DataDir holds what must not live in the database: the key that signs checkpoints.
 	DataDir string
+	// SignOn is nil on a server with no identity provider.
+	SignOn *signon.Settings
 	// Meter receives the server's metrics.
 	Meter metric.Meter
 }
@@ -64,7 +68,7 @@ func New(config Config) *Server {
 		log.Warn("some metrics are missing", "error", err)
 	}
 	s := &Server{
-		useCases: newUseCases(config.Store, log, quotas),
+		useCases: newUseCases(config.Store, auth.NewSignOn(config.Store, config.SignOn, log), log, quotas),
 		store:    config.Store,
 		log:      log,
 		dataDir:  config.DataDir,
@@ -79,6 +83,9 @@ func New(config Config) *Server {
 	}
 	return s
 }
+
+// SetConsoleURL says where people open the console. Call it before the server serves.
+func (s *Server) SetConsoleURL(url string) { s.signOn.ConsoleURL = url }
 
 // GRPC returns a gRPC server with every service, health and reflection registered. Every call,
 // unary or not, passes through stream interceptors; Charter's own run after any among the options.
@@ -111,6 +118,7 @@ func (s *Server) Run(ctx context.Context) {
 	jobs.Go(func() { s.repeat(ctx, monitor.DriftInterval, "monitor drift", s.drift.Run) })
 	jobs.Go(func() { s.repeat(ctx, monitor.OutcomesInterval, "monitor skill outcomes", s.outcomes.Run) })
 	jobs.Go(func() { s.repeat(ctx, privacy.ExpiryInterval, "erase expired text", s.eraser.Expire) })
+	jobs.Go(func() { s.signOn.Probe(ctx) })
 	<-ctx.Done()
 	s.health.Shutdown()
 	close(s.draining)

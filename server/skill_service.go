@@ -33,14 +33,14 @@ func (s skillService) ProposeSkill(ctx context.Context, req *charterv1.ProposeSk
 		Name: req.GetName(), Version: req.GetVersion(), Source: fromEnum[model.SkillSource](req.GetSource()), Generator: req.GetGenerator(),
 		GovernanceRefs: req.GetGovernanceRefs(), Constraints: req.GetConstraints(), Files: sliceutil.Map(req.GetFiles(), fileFromProto),
 	})
-	return &charterv1.ProposeSkillResponse{Skill: skillToProto(v)}, err
+	return &charterv1.ProposeSkillResponse{Skill: skillToProto(ctx, v)}, err
 }
 
 func (s skillService) ApproveSkill(ctx context.Context, req *charterv1.ApproveSkillRequest) (*charterv1.ApproveSkillResponse, error) {
 	v, err := s.editor.Decide(ctx, skillRef(req), func(l *skills.Lifecycle, v *model.SkillRecord) error {
 		return l.Approve(v, req.GetDigest(), reasonOf(req))
 	})
-	return &charterv1.ApproveSkillResponse{Skill: skillToProto(v)}, err
+	return &charterv1.ApproveSkillResponse{Skill: skillToProto(ctx, v)}, err
 }
 
 func (s skillService) RejectSkill(ctx context.Context, req *charterv1.RejectSkillRequest) (*charterv1.RejectSkillResponse, error) {
@@ -50,7 +50,7 @@ func (s skillService) RejectSkill(ctx context.Context, req *charterv1.RejectSkil
 		}
 		return l.Reject(v, reasonOf(req))
 	})
-	return &charterv1.RejectSkillResponse{Skill: skillToProto(v)}, err
+	return &charterv1.RejectSkillResponse{Skill: skillToProto(ctx, v)}, err
 }
 
 func (s skillService) DecideSkills(ctx context.Context, req *charterv1.DecideSkillsRequest) (*charterv1.DecideSkillsResponse, error) {
@@ -78,46 +78,46 @@ func (s skillService) WaiveFindings(ctx context.Context, req *charterv1.WaiveFin
 	v, err := s.editor.Decide(ctx, skillRef(req), func(l *skills.Lifecycle, v *model.SkillRecord) error {
 		return l.Waive(v, req.GetFindingIds(), reasonOf(req))
 	})
-	return &charterv1.WaiveFindingsResponse{Skill: skillToProto(v)}, err
+	return &charterv1.WaiveFindingsResponse{Skill: skillToProto(ctx, v)}, err
 }
 
 func (s skillService) WithdrawSkill(ctx context.Context, req *charterv1.WithdrawSkillRequest) (*charterv1.WithdrawSkillResponse, error) {
 	v, err := s.editor.Decide(ctx, skillRef(req), func(l *skills.Lifecycle, v *model.SkillRecord) error {
 		return l.Withdraw(v, auth.Caller(ctx).Token.SessionID, reasonOf(req))
 	})
-	return &charterv1.WithdrawSkillResponse{Skill: skillToProto(v)}, err
+	return &charterv1.WithdrawSkillResponse{Skill: skillToProto(ctx, v)}, err
 }
 
 func (s skillService) RevokeSkill(ctx context.Context, req *charterv1.RevokeSkillRequest) (*charterv1.RevokeSkillResponse, error) {
 	v, holders, err := s.editor.Revoke(ctx, skillRef(req), reasonOf(req))
-	return &charterv1.RevokeSkillResponse{Skill: skillToProto(v), SessionIds: holders}, err
+	return &charterv1.RevokeSkillResponse{Skill: skillToProto(ctx, v), SessionIds: holders}, err
 }
 
 func (s skillService) DeprecateSkill(ctx context.Context, req *charterv1.DeprecateSkillRequest) (*charterv1.DeprecateSkillResponse, error) {
 	v, err := s.editor.Decide(ctx, skillRef(req), func(l *skills.Lifecycle, v *model.SkillRecord) error { return l.Deprecate(v, reasonOf(req)) })
-	return &charterv1.DeprecateSkillResponse{Skill: skillToProto(v)}, err
+	return &charterv1.DeprecateSkillResponse{Skill: skillToProto(ctx, v)}, err
 }
 
 func (s skillService) RollbackSkill(ctx context.Context, req *charterv1.RollbackSkillRequest) (*charterv1.RollbackSkillResponse, error) {
 	v, err := s.editor.Decide(ctx, skillRef(req), func(l *skills.Lifecycle, v *model.SkillRecord) error {
 		return l.Rollback(v, req.GetDigest(), reasonOf(req))
 	})
-	return &charterv1.RollbackSkillResponse{Skill: skillToProto(v)}, err
+	return &charterv1.RollbackSkillResponse{Skill: skillToProto(ctx, v)}, err
 }
 
 func (s skillService) GetSkill(ctx context.Context, req *charterv1.GetSkillRequest) (*charterv1.GetSkillResponse, error) {
 	v, files, err := s.reader.Get(ctx, skillRef(req), req.GetIncludeFiles())
-	return &charterv1.GetSkillResponse{Skill: skillWithFiles(v, files)}, err
+	return &charterv1.GetSkillResponse{Skill: skillWithFiles(ctx, v, files)}, err
 }
 
 func (s skillService) ListSkills(ctx context.Context, req *charterv1.ListSkillsRequest) (*charterv1.ListSkillsResponse, error) {
 	versions, next, err := s.reader.List(ctx, req.GetFleet(), req.GetName(), sliceutil.Map(req.GetStates(), fromEnum[model.SkillState]), req)
-	return &charterv1.ListSkillsResponse{Skills: sliceutil.Map(versions, skillToProto), NextPageToken: next}, err
+	return &charterv1.ListSkillsResponse{Skills: skillsToProto(ctx, versions), NextPageToken: next}, err
 }
 
 func (s skillService) ListPendingSkills(ctx context.Context, req *charterv1.ListPendingSkillsRequest) (*charterv1.ListPendingSkillsResponse, error) {
 	versions, next, err := s.reader.ListPending(ctx, req.GetFleet(), req.GetIncludeBlocked(), req)
-	return &charterv1.ListPendingSkillsResponse{Skills: sliceutil.Map(versions, skillToProto), NextPageToken: next}, err
+	return &charterv1.ListPendingSkillsResponse{Skills: skillsToProto(ctx, versions), NextPageToken: next}, err
 }
 
 func (s skillService) DiffSkill(ctx context.Context, req *charterv1.DiffSkillRequest) (*charterv1.DiffSkillResponse, error) {
@@ -134,7 +134,7 @@ func (s skillService) DiffSkill(ctx context.Context, req *charterv1.DiffSkillReq
 
 func (s skillService) ActivateSkill(ctx context.Context, req *charterv1.ActivateSkillRequest) (*charterv1.ActivateSkillResponse, error) {
 	activation, err := s.activator.Activate(ctx, req.GetSessionId(), req.GetName(), req.GetDigest())
-	return &charterv1.ActivateSkillResponse{Skill: skillWithFiles(activation.Skill, activation.Files), Checks: activation.Checks}, err
+	return &charterv1.ActivateSkillResponse{Skill: skillWithFiles(ctx, activation.Skill, activation.Files), Checks: activation.Checks}, err
 }
 
 func (s skillService) GetGenerationContext(ctx context.Context, req *charterv1.GetGenerationContextRequest) (*charterv1.GetGenerationContextResponse, error) {
@@ -155,13 +155,18 @@ func skillRef(req versionRequest) catalog.Ref {
 	return catalog.Ref{Fleet: req.GetFleet(), Name: req.GetName(), Version: req.GetVersion()}
 }
 
-func skillWithFiles(v model.SkillRecord, files []model.File) *charterv1.Skill {
-	skill := skillToProto(v)
+func skillWithFiles(ctx context.Context, v model.SkillRecord, files []model.File) *charterv1.Skill {
+	skill := skillToProto(ctx, v)
 	skill.Files = sliceutil.Map(files, fileToProto)
 	return skill
 }
 
-func skillToProto(v model.SkillRecord) *charterv1.Skill {
+func skillsToProto(ctx context.Context, versions []model.SkillRecord) []*charterv1.Skill {
+	return sliceutil.Map(versions, func(v model.SkillRecord) *charterv1.Skill { return skillToProto(ctx, v) })
+}
+
+func skillToProto(ctx context.Context, v model.SkillRecord) *charterv1.Skill {
+	caller := auth.Caller(ctx)
 	skill := &charterv1.Skill{
 		Name: v.Name, Version: v.Version, Digest: v.Digest, State: toEnum[charterv1.SkillState](v.State), Fleet: v.Fleet,
 		Description: v.Description, Source: toEnum[charterv1.SkillSource](v.Source), Generator: v.Generator,
@@ -169,11 +174,14 @@ func skillToProto(v model.SkillRecord) *charterv1.Skill {
 		ProposedAt: timestamppb.New(v.ProposedAt), Revision: v.Revision, Reason: model.Clip(v.Reason, maxSkillTextBytes), FlagReason: v.Flag,
 		Canonical: v.Canonical, InventoryOnly: v.InventoryOnly(), Findings: sliceutil.Map(v.FindingsWithWaivers(), skillFindingToProto),
 		Votes: sliceutil.Map(v.Votes, func(vote model.SkillVote) *charterv1.SkillVote {
-			return &charterv1.SkillVote{Approver: vote.Approver, Reason: vote.Reason, VotedAt: timestamppb.New(vote.VotedAt)}
+			return &charterv1.SkillVote{
+				Approver: vote.Approver, Reason: vote.Reason, VotedAt: timestamppb.New(vote.VotedAt),
+				IssuedBy: vote.IssuedBy, SignedOn: vote.SignedOn, SharesIssuer: v.SharesIssuer(vote), Uncounted: !caller.Counts(vote.VoteOrigin),
+			}
 		}),
 	}
 	if len(v.Votes) > 0 || v.State == model.SkillPending || v.State == model.SkillSuspended {
-		skill.Quorum, skill.Tally = int32(v.Quorum), fmt.Sprintf("%d of %d", len(v.Votes), v.Quorum)
+		skill.Quorum, skill.Tally = int32(v.Quorum), fmt.Sprintf("%d of %d", v.Tally(&caller), v.Quorum)
 	}
 	return skill
 }

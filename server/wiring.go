@@ -25,6 +25,7 @@ import (
 type useCases struct {
 	lookup     auth.Lookup
 	authorizer *auth.Authorizer
+	signOn     *auth.SignOn
 	accounts   *auth.Accounts
 	logins     *auth.SQLLogins
 	fleets     *fleets.Manager
@@ -50,13 +51,14 @@ type useCases struct {
 	suggester monitor.Suggester
 }
 
-func newUseCases(db *store.Store, log *slog.Logger, quotas *middleware.Quotas) (u useCases) {
+func newUseCases(db *store.Store, signOn *auth.SignOn, log *slog.Logger, quotas *middleware.Quotas) (u useCases) {
 	lookup, cache := auth.Lookup{Store: db}, revisions.NewCache(db)
 	locker := sessions.Locker{Store: db, Revisions: cache}
 	runner, unanswered := sessions.NewRunner(lookup, locker), decide.NewUnanswered()
 
 	u.lookup = lookup
-	u.authorizer = auth.NewAuthorizer(db, quotas.Forget)
+	u.signOn = signOn
+	u.authorizer = auth.NewAuthorizer(db, signOn, quotas.Forget)
 	u.accounts = &auth.Accounts{Store: db, Lookup: lookup}
 	u.logins = &auth.SQLLogins{Store: db, Lookup: lookup, Log: log}
 	u.fleets = &fleets.Manager{Store: db, Lookup: lookup}
@@ -97,5 +99,6 @@ func (s *Server) register(r grpc.ServiceRegistrar) {
 	charterv1.RegisterInsightServiceServer(r, insightService{lookup: s.lookup, drift: s.drift, outcomes: s.outcomes, suggester: s.suggester})
 	charterv1.RegisterRoutingServiceServer(r, routingService{router: s.router})
 	charterv1.RegisterSessionServiceServer(r, sessionService{sessions: s.sessions})
+	charterv1.RegisterSignOnServiceServer(r, signOnService{signOn: s.signOn, accounts: s.accounts})
 	charterv1.RegisterSkillServiceServer(r, skillService{editor: s.skillEditor, reader: s.skillReader, activator: s.activator, statusOf: s.errors.statusOf})
 }

@@ -11,13 +11,13 @@ import (
 
 const (
 	principalColumns = `principals.name, principals.role, principals.all_fleets, principals.fleets,
-		principals.groups, principals.disabled, principals.created_at`
+		principals.groups, principals.disabled, principals.created_at, principals.sign_on`
 	// principalCovered holds for the principals whose fleets are all within the scope in $1 and $2.
 	principalCovered = `($1 OR NOT principals.all_fleets AND principals.fleets <@ $2)`
 )
 
 func principalFields(p *model.Principal) []any {
-	return []any{&p.Name, &p.Role, &p.AllFleets, &p.Fleets, &p.Groups, &p.Disabled, &p.CreatedAt}
+	return []any{&p.Name, &p.Role, &p.AllFleets, &p.Fleets, &p.Groups, &p.Disabled, &p.CreatedAt, &p.SignOn}
 }
 
 func scanPrincipal(row pgx.CollectableRow) (principal model.Principal, err error) {
@@ -42,15 +42,15 @@ func (r Reader) Principals(ctx context.Context, scope model.FleetScope, after st
 
 func principalEntry(kind model.EntryKind, actor string, p model.Principal, reason string) Entry {
 	return Entry{Fleet: model.Org, Kind: kind, Actor: actor, Body: model.PrincipalChanged{
-		Name: p.Name, Role: p.Role, FleetScope: p.FleetScope, Groups: p.Groups, Reason: reason,
+		Name: p.Name, Role: p.Role, FleetScope: p.FleetScope, Groups: p.Groups, SignOn: p.SignOn, Reason: reason,
 	}}
 }
 
 // CreatePrincipal adds a principal. It needs the organisation's lock.
 func (tx *Tx) CreatePrincipal(ctx context.Context, actor string, p model.Principal) error {
 	created, err := tx.recordIfChanged(ctx, principalEntry(model.EntryPrincipalCreated, actor, p, ""),
-		`INSERT INTO charter.principals (name, role, all_fleets, fleets, groups) VALUES ($1, $2, $3, $4, $5) ON CONFLICT DO NOTHING`,
-		p.Name, p.Role, p.AllFleets, emptyIfNil(p.Fleets), emptyIfNil(p.Groups))
+		`INSERT INTO charter.principals (name, role, all_fleets, fleets, groups, sign_on) VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT DO NOTHING`,
+		p.Name, p.Role, p.AllFleets, emptyIfNil(p.Fleets), emptyIfNil(p.Groups), p.SignOn)
 	if err == nil && !created {
 		return model.Refuse(model.KindExists, "PRINCIPAL_EXISTS", "the name %q is taken", p.Name)
 	}
@@ -64,8 +64,8 @@ func (tx *Tx) UpdatePrincipal(ctx context.Context, actor string, p model.Princip
 		kind = model.EntryPrincipalDisabled
 	}
 	err := tx.record(ctx, principalEntry(kind, actor, p, reason),
-		`UPDATE charter.principals SET role = $2, all_fleets = $3, fleets = $4, disabled = $5, groups = $6 WHERE name = $1`,
-		p.Name, p.Role, p.AllFleets, emptyIfNil(p.Fleets), p.Disabled, emptyIfNil(p.Groups))
+		`UPDATE charter.principals SET role = $2, all_fleets = $3, fleets = $4, disabled = $5, groups = $6, sign_on = $7 WHERE name = $1`,
+		p.Name, p.Role, p.AllFleets, emptyIfNil(p.Fleets), p.Disabled, emptyIfNil(p.Groups), p.SignOn)
 	if err != nil {
 		return err
 	}

@@ -147,8 +147,9 @@ func (tx *Tx) RecordSkillStep(ctx context.Context, step model.SkillStep) error {
 	}
 	if step.Vote {
 		_, err := tx.db.Exec(ctx, `
-			INSERT INTO charter.skill_votes (fleet, name, version, digest, proposer, round, approver, reason) VALUES ($1, $2, $3, $4, $5, $6, $7, $8)`,
-			v.Fleet, v.Name, v.Version, v.Digest, v.Proposer, v.Round, step.Actor, step.Reason)
+			INSERT INTO charter.skill_votes (fleet, name, version, digest, proposer, round, approver, reason, issued_by, signed_on)
+			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)`,
+			v.Fleet, v.Name, v.Version, v.Digest, v.Proposer, v.Round, step.Actor, step.Reason, step.Origin.IssuedBy, step.Origin.SignedOn)
 		if err != nil {
 			return err
 		}

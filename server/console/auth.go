@@ -1,128 +1,103 @@
 package console
 
 import (
-	"cmp"
-	"crypto/hmac"
-	"crypto/rand"
-	"crypto/sha256"
-	"encoding/hex"
+	"errors"
 	"net/http"
-	"net/url"
 	"strings"
-	"time"
 
-	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/status"
 
 	charterv1 "github.com/charter-governance/charter/proto/charter/v1"
-	"github.com/charter-governance/charter/server/model"
 )
 
+// A session has two halves. The cookie goes to every port of the host, and so is worth nothing without the
+// browser key, which the sign-in page puts in the origin's own storage. static/load.js sends that key in a
+// header to fetch a page, and each form on the page then carries it as its form token.
 const (
-	// sealedCookie holds the encrypted token, so that the server keeps no state and a revocation takes effect at once.
-	sealedCookie = "charter_console"
-	// signInCookie holds the secret for the sign-in form's token, since there is no sealedCookie yet.
-	signInCookie = "charter_sign_in"
-	noticeCookie = "charter_notice"
-
-	signInLifetime = 12 * time.Hour
-	maxFleets      = 1000
+	browserKeyHeader = "Charter-Browser-Key"
+	maxFleets        = 1000
 )
 
-var (
-	// tokenShape is what can travel in gRPC metadata and fit in a cookie.
-	tokenShape = model.LazyRegexp(`^[\w.~+/=-]{1,512}$`)
-	// localAddress matches only addresses that neither a browser nor a redirect could take for another host's.
-	localAddress = model.LazyRegexp(`^(/|(/[\w-]+)+)(\?[\w%&=+.~@-]*)?$`)
-)
+var errStaleForm = refuse(http.StatusForbidden, "This form is out of date or did not come from the console, so nothing was done. Load its page again; cookies must be on.")
 
-// private wraps a page that needs a signed-in viewer. A posted form must also carry the viewer's form token.
+// private wraps a page that needs a signed-in viewer.
 func (c *console) private(handle handler) http.Handler {
 	return c.public(func(v *visit) error {
-		cookie := v.cookie(sealedCookie)
-		token, err := c.sealer.open(cookie, time.Now())
-		if err != nil {
+		if v.r.Method != http.MethodPost && v.lacksBrowserKey() && v.cookie(sessionCookie) != "" {
+			return v.showLoader()
+		}
+		if err := v.openSession(); err != nil {
 			return err
 		}
-		if err := c.identify(v, token); err != nil {
+		who, err := c.access.WhoAmI(v.ctx, &charterv1.WhoAmIRequest{})
+		if err != nil {
 			return err
 		}
 		fleets, err := c.fleets.ListFleets(v.ctx, &charterv1.ListFleetsRequest{PageSize: maxFleets})
 		if err != nil {
 			return err
 		}
-		v.Fleets, v.Fleet, v.FormToken = fleets.GetFleets(), v.Query("fleet"), formToken(cookie)
-		if v.r.Method == http.MethodPost {
-			if err := v.checkFormToken(cookie); err != nil {
-				return err
-			}
+		expiring, err := c.signOn.ListExpiringTokens(v.ctx, &charterv1.ListExpiringTokensRequest{})
+		if err != nil {
+			return err
 		}
+		v.Viewer, v.Fleets, v.Expiring = who.GetPrincipal(), fleets.GetFleets(), expiring.GetTokens()
+		v.Fleet, v.FormToken = v.Query("fleet"), v.browserKey
 		return handle(v)
 	})
 }
 
-// identify asks the server whose token this is, and makes the visit's later calls carry it.
-func (c *console) identify(v *visit, token string) error {
-	v.ctx = metadata.NewOutgoingContext(v.ctx, metadata.Pairs("authorization", "Bearer "+token))
-	who, err := c.access.WhoAmI(v.ctx, &charterv1.WhoAmIRequest{})
-	if err != nil {
-		return err
-	}
-	if who.GetPrincipal().GetRole() == charterv1.Role_ROLE_AGENT {
-		return status.Error(codes.Unauthenticated, "this is an agent's token, and the console is for people")
-	}
-	v.Viewer = who.GetPrincipal()
-	return nil
+// lacksBrowserKey reports whether the browser asked for the page by itself, as it does for a link or a bookmark.
+func (v *visit) lacksBrowserKey() bool { return len(v.r.Header.Values(browserKeyHeader)) == 0 }
+
+// showLoader answers with a page that is the same for everyone, and asks for the address again with the key.
+func (v *visit) showLoader() error {
+	v.w.Header().Set("Content-Type", "text/html; charset=utf-8")
+	return pages()["loader"].ExecuteTemplate(v.w, "loader", nil)
 }
 
-type signInForm struct{ Next, Problem string }
-
-func (c *console) signInPage(v *visit) error { return v.showSignIn(http.StatusOK, v.Query("next"), "") }
-
-func (v *visit) showSignIn(code int, next, problem string) error {
-	secret := cmp.Or(v.cookie(signInCookie), rand.Text())
-	v.setCookie(signInCookie, secret, signInLifetime)
-	v.FormToken = formToken(secret)
-	return v.render(code, "sign-in", "Sign in", signInForm{Next: localOrHome(next), Problem: problem})
+// openSession makes the visit's later calls carry its session's token.
+func (v *visit) openSession() error {
+	posted := v.r.Method == http.MethodPost
+	if posted {
+		v.browserKey = v.Field("form_token")
+	}
+	secret, err := v.openSealed(sessionCookie, v.browserKey)
+	if posted && errors.Is(err, errOtherBrowser) {
+		return errStaleForm
+	}
+	if err == nil {
+		v.present(secret)
+	}
+	return err
 }
 
-func (c *console) signIn(v *visit) error {
-	if err := v.checkFormToken(v.cookie(signInCookie)); err != nil {
-		return err
-	}
-	token, next := strings.TrimSpace(v.Field("token")), v.Field("next")
-	if !tokenShape().MatchString(token) {
-		return v.showSignIn(http.StatusUnauthorized, next, "That is not a token. Paste the token alone.")
-	}
-	err := c.identify(v, token)
-	if status.Code(err) == codes.Unauthenticated {
-		return v.showSignIn(http.StatusUnauthorized, next, sentence(status.Convert(err).Message()))
-	}
-	if err != nil {
-		return err
-	}
-	v.setCookie(signInCookie, "", 0)
-	v.setCookie(sealedCookie, c.sealer.seal(token, time.Now().Add(signInLifetime)), signInLifetime)
-	return v.redirect(localOrHome(next), "")
+func (v *visit) present(secret string) {
+	v.ctx = metadata.NewOutgoingContext(v.ctx, metadata.Pairs("authorization", "Bearer "+secret))
 }
 
-// signOut makes no call, so it works while the database is down.
+// signOut clears the cookie even if the server cannot be told.
 func (c *console) signOut(v *visit) error {
-	if cookie := v.cookie(sealedCookie); cookie != "" {
-		if err := v.checkFormToken(cookie); err != nil {
-			return err
-		}
-		v.setCookie(sealedCookie, "", 0)
+	err := v.openSession()
+	if errors.Is(err, errStaleForm) {
+		return err
 	}
-	return v.redirect("/sign-in", "You are signed out.")
+	notice := "You are signed out."
+	if err == nil {
+		if _, err := c.signOn.SignOut(v.ctx, &charterv1.SignOutRequest{}); err != nil {
+			notice = "You are signed out of this browser, but the server could not end the session: " + status.Convert(err).Message() + "."
+		}
+	}
+	v.setCookie(sessionCookie, "", 0)
+	return v.sendToSignIn("", notice)
 }
 
-// askToSignIn redirects a person whose token is missing or no longer accepted.
+// askToSignIn redirects a person whose session is missing or no longer accepted.
 func (v *visit) askToSignIn(cause error) error {
 	var notice, next string
-	if v.cookie(sealedCookie) != "" {
-		v.setCookie(sealedCookie, "", 0)
+	if v.cookie(sessionCookie) != "" {
+		v.setCookie(sessionCookie, "", 0)
 		notice = "You were signed out: " + status.Convert(cause).Message() + "."
 	}
 	if v.r.Method == http.MethodPost {
@@ -130,52 +105,12 @@ func (v *visit) askToSignIn(cause error) error {
 	} else if here := v.With(); here != "/" {
 		next = here
 	}
+	return v.sendToSignIn(next, notice)
+}
+
+func (v *visit) sendToSignIn(next, notice string) error {
+	if v.r.Method == http.MethodPost {
+		v.browserKey = "" // The browser follows this redirect by itself, and so without its key.
+	}
 	return v.redirect(link("/sign-in", "next", next), notice)
-}
-
-func localOrHome(address string) string {
-	if localAddress().MatchString(address) {
-		return address
-	}
-	return "/"
-}
-
-// formToken proves that a form came from a page served to the holder of a secret, without showing the secret.
-func formToken(secret string) string {
-	mac := hmac.New(sha256.New, []byte(secret))
-	mac.Write([]byte("charter console form"))
-	return hex.EncodeToString(mac.Sum(nil))
-}
-
-func (v *visit) checkFormToken(secret string) error {
-	if secret == "" || !hmac.Equal([]byte(v.Field("form_token")), []byte(formToken(secret))) {
-		return refuse(http.StatusForbidden, "This form is out of date or did not come from the console, so nothing was done. Load its page again; cookies must be on.")
-	}
-	return nil
-}
-
-// cookieName adds the prefix that stops a sibling domain from planting the cookie. Browsers allow it under TLS only.
-func (v *visit) cookieName(name string) string {
-	if overTLS(v.r) {
-		return "__Host-" + name
-	}
-	return name
-}
-
-// cookie returns the empty string for one that is missing or garbled.
-func (v *visit) cookie(name string) string {
-	cookie, err := v.r.Cookie(v.cookieName(name))
-	if err != nil {
-		return ""
-	}
-	value, _ := url.QueryUnescape(cookie.Value)
-	return value
-}
-
-// setCookie clears the cookie if its lifetime is zero.
-func (v *visit) setCookie(name, value string, lifetime time.Duration) {
-	http.SetCookie(v.w, &http.Cookie{
-		Name: v.cookieName(name), Value: url.QueryEscape(value), Path: "/", MaxAge: cmp.Or(int(lifetime.Seconds()), -1),
-		HttpOnly: true, Secure: overTLS(v.r), SameSite: http.SameSiteStrictMode,
-	})
 }

@@ -76,7 +76,7 @@ func TestTheCookieIsGuarded(t *testing.T) {
 		require.GreaterOrEqual(t, i, 0, name)
 		cookie := answer.Cookies()[i]
 		require.True(t, cookie.HttpOnly, name)
-		require.Equal(t, http.SameSiteStrictMode, cookie.SameSite, name)
+		require.Equal(t, http.SameSiteLaxMode, cookie.SameSite, name)
 		require.Equal(t, c.encrypted, cookie.Secure, name)
 		require.Equal(t, c.encrypted, answer.Header.Get("Strict-Transport-Security") != "", name)
 	}
@@ -148,7 +148,7 @@ func TestEveryFormNeedsItsTokenAndItsOrigin(t *testing.T) {
 	skill := s.proposePlain(t, "tidy")
 	p, other := s.as(t, "reviewer", approver), s.as(t, "team-lead", approver)
 	own, foreign := p.formToken(), other.formToken()
-	for _, address := range []string{addressOf(skill), "/", "/escalations/1", "/batch", "/sessions/1", "/try", "/sign-in", "/sign-out"} {
+	for _, address := range []string{addressOf(skill), "/", "/escalations/1", "/batch", "/sessions/1", "/try", "/sign-in", "/sign-on", "/sign-out"} {
 		form := url.Values{"do": {"approve"}, "digest": {skill.GetDigest()}, "token": {s.AdminToken}}
 		p.post(address, form).says(http.StatusForbidden, "out of date")
 		form["form_token"] = foreign
@@ -191,5 +191,5 @@ func TestErrorsArePagesThatSayTheCause(t *testing.T) {
 	signedIn := p.get("/")
 	s.Store.Close()
 	require.GreaterOrEqual(t, p.get("/").StatusCode, http.StatusInternalServerError)
-	signedIn.press("Sign out", nil).says(http.StatusOK, "You are signed out.")
+	signedIn.press("Sign out", nil).says(http.StatusOK, "You are signed out of this browser, but the server could not end the session")
 }

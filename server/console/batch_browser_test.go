@@ -38,10 +38,7 @@ func (b tab) ticked() []string {
 func (b tab) leaveBy(script string) {
 	b.t.Helper()
 	evaluate[bool](b, "window.hasLeft = true, "+script+", true")
-	require.Eventually(b.t, func() bool {
-		arrived, err := chromedp.Run(b.ctx, chromedp.Evaluate[bool](`!window.hasLeft && document.readyState == "complete" && !!document.querySelector(".rail")`))
-		return err == nil && arrived
-	}, time.Minute, 50*time.Millisecond)
+	b.until(`!window.hasLeft && document.querySelector(".rail")`)
 }
 
 func (b tab) count(s *site, action string) int64 {

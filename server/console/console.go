@@ -1,7 +1,7 @@
 // Package console serves Charter's web pages.
 //
-// It is a client of the gRPC API like any other. Each call carries the token of the person who is
-// signed in, so the server alone decides what they may see and do.
+// It is a client of the gRPC API like any other. Each call carries the token of the person's
+// session, so the server alone decides what they may see and do.
 package console
 
 import (
@@ -42,6 +42,7 @@ type console struct {
 	insight      charterv1.InsightServiceClient
 	routing      charterv1.RoutingServiceClient
 	sessions     charterv1.SessionServiceClient
+	signOn       charterv1.SignOnServiceClient
 	skills       charterv1.SkillServiceClient
 }
 
@@ -59,6 +60,7 @@ func New(conn grpc.ClientConnInterface, options Options) http.Handler {
 		insight:      charterv1.NewInsightServiceClient(conn),
 		routing:      charterv1.NewRoutingServiceClient(conn),
 		sessions:     charterv1.NewSessionServiceClient(conn),
+		signOn:       charterv1.NewSignOnServiceClient(conn),
 		skills:       charterv1.NewSkillServiceClient(conn),
 	}
 	origins := http.NewCrossOriginProtection()
@@ -77,6 +79,8 @@ func (c *console) routes() http.Handler {
 	})
 	mux.Handle("GET /sign-in", c.public(c.signInPage))
 	mux.Handle("POST /sign-in", c.public(c.signIn))
+	mux.Handle("POST /sign-on", c.public(c.startSignOn))
+	mux.Handle("GET /sign-on/callback", c.public(c.finishSignOn))
 	mux.Handle("POST /sign-out", c.public(c.signOut))
 	mux.Handle("/", c.public(func(*visit) error { return refuse(http.StatusNotFound, "There is no page at this address.") }))
 
@@ -114,7 +118,7 @@ func (c *console) routes() http.Handler {
 }
 
 var securityHeaders = map[string]string{
-	"Content-Security-Policy":      "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
+	"Content-Security-Policy":      "default-src 'none'; script-src 'self'; connect-src 'self'; style-src 'self'; img-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
 	"Cache-Control":                "no-store",
 	"Cross-Origin-Opener-Policy":   "same-origin",
 	"Cross-Origin-Resource-Policy": "same-origin",

@@ -19,7 +19,7 @@ import (
 func requireGuarded(t *testing.T, p *page) {
 	t.Helper()
 	where := p.Request.URL.String()
-	require.Equal(t, "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
+	require.Equal(t, "default-src 'none'; script-src 'self'; connect-src 'self'; style-src 'self'; img-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
 		p.Header.Get("Content-Security-Policy"), where)
 	require.Equal(t, "nosniff", p.Header.Get("X-Content-Type-Options"), where)
 	require.Equal(t, "no-store", p.Header.Get("Cache-Control"), where)

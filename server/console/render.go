@@ -72,10 +72,7 @@ func (v *visit) showUnlessFailed(name, title string, page any, err error) error 
 
 // render sends nothing unless the whole page could be made.
 func (v *visit) render(code int, name, title string, page any) error {
-	v.Title, v.Page = title, page
-	if v.Notice = v.cookie(noticeCookie); v.Notice != "" {
-		v.setCookie(noticeCookie, "", 0)
-	}
+	v.Title, v.Page, v.Notice = title, page, v.takeNotice()
 	var html bytes.Buffer
 	if err := pages()[name].Execute(&html, v); err != nil {
 		return fmt.Errorf("rendering page %s: %w", name, err)
@@ -89,7 +86,7 @@ func (v *visit) render(code int, name, title string, page any) error {
 // redirect sends the browser to a page, which shows the notice once.
 func (v *visit) redirect(address, notice string) error {
 	if notice != "" {
-		v.setCookie(noticeCookie, model.ClipChars(notice, 300), time.Minute)
+		v.leaveNotice(notice)
 	}
 	http.Redirect(v.w, v.r, address, http.StatusSeeOther)
 	return nil

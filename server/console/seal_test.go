@@ -9,21 +9,27 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-func TestASealOpensOnlyWholeInTimeAndUnderItsKey(t *testing.T) {
+func TestASealOpensOnlyWholeInTimeAndUnderBothKeys(t *testing.T) {
 	t.Parallel()
-	const token = "charter_secret"
+	const token, browser = "charter_secret", "browser-1"
 	key, now := NewKey(), time.Now()
-	expires := now.Add(signInLifetime)
-	cookie := newSealer(key).seal(token, expires)
+	expires := now.Add(time.Hour)
+	cookie := newSealer(key).seal(sessionCookie, token, browser, expires)
 	s := newSealer(key)
 
-	opened, err := s.open(cookie, expires.Add(-time.Second))
+	opened, err := s.open(sessionCookie, cookie, browser, expires.Add(-time.Second))
 	require.NoError(t, err)
 	require.Equal(t, token, opened)
-	_, err = s.open(cookie, expires)
+	_, err = s.open(sessionCookie, cookie, browser, expires)
 	require.ErrorIs(t, err, errCookieExpired)
-	_, err = newSealer(NewKey()).open(cookie, now)
+	_, err = newSealer(NewKey()).open(sessionCookie, cookie, browser, now)
 	require.ErrorIs(t, err, errUnknownKey)
+	_, err = s.open(noticeCookie, cookie, browser, now)
+	require.ErrorIs(t, err, errUnknownKey)
+	for _, other := range []string{"", "browser-2"} {
+		_, err = s.open(sessionCookie, cookie, other, now)
+		require.ErrorIs(t, err, errOtherBrowser)
+	}
 
 	sealed, err := base64.RawURLEncoding.DecodeString(cookie)
 	require.NoError(t, err)
@@ -32,7 +38,7 @@ func TestASealOpensOnlyWholeInTimeAndUnderItsKey(t *testing.T) {
 		altered := slices.Clone(sealed)
 		altered[i] ^= 1
 		for _, bad := range [][]byte{altered, sealed[:i]} {
-			_, err = s.open(base64.RawURLEncoding.EncodeToString(bad), now)
+			_, err = s.open(sessionCookie, base64.RawURLEncoding.EncodeToString(bad), browser, now)
 			require.ErrorIs(t, err, errUnknownKey, "byte %d", i)
 		}
 	}

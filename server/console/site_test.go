@@ -1,6 +1,7 @@
 package console_test
 
 import (
+	"cmp"
 	"io"
 	"log/slog"
 	"net/http"
@@ -52,12 +53,16 @@ func serveWithKey(t *testing.T, s *servertest.Server, listen func(http.Handler) 
 }
 
 // person is a browser without a renderer: it keeps cookies, follows redirects and sends forms as they were served.
+// It also does what the scripts do: it keeps the browser key of a sign-in form, and asks for each page with it.
 type person struct {
 	t      *testing.T
 	base   string
 	client *http.Client
 	// header is added to every request.
 	header http.Header
+	// browserKey is the origin's storage. With noScripts it is never sent.
+	browserKey string
+	noScripts  bool
 }
 
 func (s *site) stranger(t *testing.T) *person {
@@ -90,6 +95,12 @@ func (p *person) send(method, address string, form url.Values) *page {
 	require.NoError(p.t, err)
 	req.Header = p.header.Clone()
 	req.Header.Set("Content-Type", "application/x-www-form-urlencoded")
+	if form.Has("browser_key") {
+		p.browserKey = form.Get("browser_key")
+	}
+	if !p.noScripts {
+		req.Header.Set("Charter-Browser-Key", cmp.Or(p.browserKey, "none"))
+	}
 	response, err := p.client.Do(req)
 	require.NoError(p.t, err)
 	defer response.Body.Close()

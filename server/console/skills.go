@@ -156,8 +156,9 @@ func worstFirst(findings []*charterv1.SkillFinding) []*charterv1.SkillFinding {
 // hasVoted reports whether the version has this principal's vote, and waits for others. If the quorum
 // was lowered to the votes that it has, it takes a voter's second approval.
 func hasVoted(skill *charterv1.Skill, viewer *charterv1.Principal) bool {
-	return skill.GetState() != charterv1.SkillState_SKILL_STATE_APPROVED && len(skill.GetVotes()) < int(skill.GetQuorum()) &&
-		slices.ContainsFunc(skill.GetVotes(), func(vote *charterv1.SkillVote) bool { return vote.GetApprover() == viewer.GetName() })
+	counted := slices.DeleteFunc(slices.Clone(skill.GetVotes()), (*charterv1.SkillVote).GetUncounted)
+	return skill.GetState() != charterv1.SkillState_SKILL_STATE_APPROVED && len(counted) < int(skill.GetQuorum()) &&
+		slices.ContainsFunc(counted, func(vote *charterv1.SkillVote) bool { return vote.GetApprover() == viewer.GetName() })
 }
 
 // whyNotApprove returns "" if an approval by this principal could count.

@@ -24,9 +24,14 @@ type visit struct {
 	w   http.ResponseWriter
 	r   *http.Request
 
-	// Viewer and Fleets are set once the token has been accepted.
-	Viewer *charterv1.Principal
-	Fleets []*charterv1.Fleet
+	sealer sealer
+	// browserKey is the request's word until a cookie has opened with it.
+	browserKey string
+
+	// Viewer, Fleets and Expiring are set once the session has been accepted.
+	Viewer   *charterv1.Principal
+	Fleets   []*charterv1.Fleet
+	Expiring []*charterv1.Token
 	// Fleet is the one that the page is about; empty means all of the viewer's fleets.
 	Fleet     string
 	FormToken string
@@ -46,7 +51,7 @@ func (c *console) public(handle handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		ctx, cancel := context.WithTimeout(r.Context(), visitTimeout)
 		defer cancel()
-		v := &visit{ctx: ctx, w: w, r: r}
+		v := &visit{ctx: ctx, w: w, r: r, sealer: c.sealer, browserKey: r.Header.Get(browserKeyHeader)}
 		err := v.parseForm()
 		if err == nil {
 			err = handle(v)

@@ -147,8 +147,9 @@ type PrincipalChanged struct {
 	Name string `json:"name"`
 	Role Role   `json:"role"`
 	FleetScope
-	Groups []string `json:"groups,omitempty"`
-	Reason string   `json:"reason,omitempty"`
+	Groups []string        `json:"groups,omitempty"`
+	SignOn *SignOnIdentity `json:"sign_on,omitempty"`
+	Reason string          `json:"reason,omitempty"`
 }
 
 // TokenChanged records a token being issued or revoked.
@@ -157,10 +158,13 @@ type TokenChanged struct {
 	Principal string    `json:"principal"`
 	ExpiresAt time.Time `json:"expires_at"`
 	// Role is the token's own, if it has one.
-	Role Role `json:"role,omitempty"`
+	Role Role      `json:"role,omitempty"`
+	Kind TokenKind `json:"kind,omitempty"`
+	// IssuedBy is set where the token's issuer is not the entry's actor.
+	IssuedBy string `json:"issued_by,omitempty"`
 	// Fingerprint is the digest of the token's stored hash, so that a swapped hash shows.
 	Fingerprint string `json:"fingerprint,omitempty"`
-	// IssuedWith is the token that an agent token was issued with.
+	// IssuedWith is the token that an agent token or a console session was issued with.
 	IssuedWith string `json:"issued_with,omitempty"`
 	Reason     string `json:"reason,omitempty"`
 }

@@ -1,6 +1,9 @@
 package model
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // Importer is the proposer of the skills that a publish brings in. The admin who published is the
 // actor of the entry, and may review them.
@@ -93,6 +96,24 @@ type SkillVote struct {
 	Approver string    `json:"approver"`
 	Reason   string    `json:"reason"`
 	VotedAt  time.Time `json:"voted_at"`
+	VoteOrigin
+}
+
+// Tally returns how many of the version's votes count on the server that the caller has called.
+func (r SkillRecord) Tally(caller *Caller) (votes int) {
+	for _, vote := range r.Votes {
+		if caller.Counts(vote.VoteOrigin) {
+			votes++
+		}
+	}
+	return votes
+}
+
+// SharesIssuer reports whether one person could have cast both this vote and another of the version's.
+func (r SkillRecord) SharesIssuer(vote SkillVote) bool {
+	return slices.ContainsFunc(r.Votes, func(other SkillVote) bool {
+		return SharesIssuer(vote.Approver, vote.VoteOrigin, other.Approver, other.VoteOrigin)
+	})
 }
 
 // SkillAction is what happened to a version.
@@ -127,6 +148,7 @@ type SkillStep struct {
 	Action SkillAction
 	Actor  string
 	Role   Role
+	Origin VoteOrigin
 	Reason string
 	// Refusal is why an approval was refused.
 	Refusal *Error
@@ -161,6 +183,9 @@ type SkillChanged struct {
 	Flag     string              `json:"flag,omitempty"`
 	Voters   []string            `json:"voters,omitempty"`
 	Quorum   int                 `json:"quorum"`
+	Round    int                 `json:"round,omitempty"`
+	// VoteOrigin is the actor's, on an approval.
+	VoteOrigin
 }
 
 // Body returns the step as the ledger keeps it.
@@ -169,7 +194,10 @@ func (s SkillStep) Body() SkillChanged {
 	body := SkillChanged{
 		Name: v.Name, Version: v.Version, Digest: v.Digest, Action: s.Action, State: v.State, Role: s.Role, Reason: s.Reason,
 		Proposer: v.Proposer, Source: v.Source, Generator: v.Generator, GovernanceRefs: v.GovernanceRefs, Constraints: v.Constraints,
-		InventoryOnly: v.InventoryOnly(), Revision: v.Revision, Findings: v.FindingsWithWaivers(), Pins: v.Pins, Flag: v.Flag, Quorum: v.Quorum,
+		InventoryOnly: v.InventoryOnly(), Revision: v.Revision, Findings: v.FindingsWithWaivers(), Pins: v.Pins, Flag: v.Flag, Quorum: v.Quorum, Round: v.Round,
+	}
+	if slices.Contains([]SkillAction{ActionVoted, ActionApproved, ActionRolledBack, ActionConfirmed, ActionRefused}, s.Action) {
+		body.VoteOrigin = s.Origin
 	}
 	if s.Refusal != nil {
 		body.Refusal, body.RefusalMessage = s.Refusal.Reason, s.Refusal.Message

@@ -17,6 +17,7 @@ import (
 	"github.com/charter-governance/charter/server"
 	"github.com/charter-governance/charter/server/constitution"
 	"github.com/charter-governance/charter/server/model"
+	"github.com/charter-governance/charter/server/signon"
 	"github.com/charter-governance/charter/store"
 	"github.com/charter-governance/charter/store/storetest"
 )
@@ -31,6 +32,9 @@ type Server struct {
 	Addr, DatabaseURL, DataDir    string
 	AdminToken, OrchestratorToken string
 	Admin, Orchestrator           *client.Client
+	// SignOn and PublicURL are given to the replicas that are started from this one.
+	SignOn    *signon.Settings
+	PublicURL string
 }
 
 // Start returns a server on a new database, with fleet "default" under the starter constitution.
@@ -56,7 +60,12 @@ func (s *Server) Replica(t testing.TB) *Server {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	require.NoError(t, err)
 	r.Addr = listener.Addr().String()
-	r.Server = server.New(server.Config{Store: r.Store, DataDir: r.DataDir, Logger: slog.New(slog.NewTextHandler(t.Output(), nil))})
+	r.Server = server.New(server.Config{
+		Store: r.Store, DataDir: r.DataDir, SignOn: r.SignOn, Logger: slog.New(slog.NewTextHandler(t.Output(), nil)),
+	})
+	r.SetConsoleURL(r.PublicURL)
+	require.NoError(t, r.StartSignOn(t.Context()))
+	t.Cleanup(r.StopSignOn)
 	grpcServer := r.GRPC()
 	go func() { _ = grpcServer.Serve(listener) }()
 	t.Cleanup(grpcServer.Stop)

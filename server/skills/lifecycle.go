@@ -25,6 +25,8 @@ type Lifecycle struct {
 	// Actor is the principal that acts, and Role that of its token.
 	Actor string
 	Role  model.Role
+	// Voter is the actor's credential, in a call that may cast a vote.
+	Voter model.Caller
 }
 
 // NewRecord returns the record of a proposal that has yet to be reviewed.
@@ -192,7 +194,7 @@ func (l *Lifecycle) move(v *model.SkillRecord, to model.SkillState, action model
 }
 
 func (l *Lifecycle) record(v *model.SkillRecord, action model.SkillAction, reason string) *model.SkillStep {
-	l.Steps = append(l.Steps, model.SkillStep{After: *v, Action: action, Actor: l.Actor, Role: l.Role, Reason: reason})
+	l.Steps = append(l.Steps, model.SkillStep{After: *v, Action: action, Actor: l.Actor, Role: l.Role, Origin: l.Voter.VoteOrigin(), Reason: reason})
 	return &l.Steps[len(l.Steps)-1]
 }
 

@@ -63,6 +63,10 @@ func (l *Lifecycle) Rollback(v *model.SkillRecord, digest, reason string) error 
 }
 
 func (l *Lifecycle) vote(v *model.SkillRecord, action model.SkillAction, reason string) error {
+	origin := l.Voter.VoteOrigin()
+	if !l.Voter.Counts(origin) {
+		return l.refuse(v, reason, model.ErrSignOnRequired)
+	}
 	if err := l.refresh(v); err != nil {
 		return err
 	}
@@ -71,10 +75,10 @@ func (l *Lifecycle) vote(v *model.SkillRecord, action model.SkillAction, reason 
 	}
 	fresh := !slices.ContainsFunc(v.Votes, func(vote model.SkillVote) bool { return vote.Approver == l.Actor })
 	if fresh {
-		v.Votes = append(slices.Clip(v.Votes), model.SkillVote{Approver: l.Actor, Reason: reason})
+		v.Votes = append(slices.Clip(v.Votes), model.SkillVote{Approver: l.Actor, Reason: reason, VoteOrigin: origin})
 	}
 	switch {
-	case len(v.Votes) >= l.Quorum:
+	case v.Tally(&l.Voter) >= l.Quorum:
 		l.supersedeOthers(v)
 		l.move(v, model.SkillApproved, action, reason).Vote = fresh
 	case fresh:

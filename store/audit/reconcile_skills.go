@@ -73,9 +73,13 @@ const (
 var voteComparison = comparison{
 	noun: "vote",
 	recorded: `
-		SELECT key, seq, jsonb_build_object('proposer', step -> 'proposer', 'reason', coalesce(step ->> 'reason', ''))
+		SELECT key, seq, jsonb_build_object(
+			'proposer', step -> 'proposer', 'reason', coalesce(step ->> 'reason', ''),
+			'issued_by', coalesce(step ->> 'issued_by', ''), 'signed_on', step ? 'signed_on')
 		FROM (` + recordedVotes + `) AS votes`,
-	stored: `SELECT ` + voteKey + `, jsonb_build_object('proposer', proposer, 'reason', reason) FROM charter.skill_votes WHERE fleet = $1`,
+	stored: `
+		SELECT ` + voteKey + `, jsonb_build_object('proposer', proposer, 'reason', reason, 'issued_by', issued_by, 'signed_on', signed_on)
+		FROM charter.skill_votes WHERE fleet = $1`,
 }
 
 // reconcileDescriptions compares each description with the file that it came from, which fileComparison has checked.

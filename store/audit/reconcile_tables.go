@@ -62,10 +62,10 @@ var principalComparison = comparison{
 	recorded: `
 		SELECT DISTINCT ON (1) body ->> 'name', seq,
 		       jsonb_build_object('role', body ->> 'role', 'disabled', kind = 'principal_disabled',
-		                          'groups', coalesce((body -> 'groups')::jsonb, '[]'), ` + recordedScope + `)
+		                          'groups', coalesce((body -> 'groups')::jsonb, '[]'), 'sign_on', body -> 'sign_on', ` + recordedScope + `)
 		FROM entries WHERE kind IN ('principal_created', 'principal_updated', 'principal_disabled') ORDER BY 1, seq DESC`,
 	stored: `
-		SELECT name, jsonb_build_object('role', role, 'disabled', disabled, 'groups', groups, ` + storedScope + `)
+		SELECT name, jsonb_build_object('role', role, 'disabled', disabled, 'groups', groups, 'sign_on', sign_on, ` + storedScope + `)
 		FROM charter.principals WHERE $1 = '@org'`,
 }
 
@@ -76,7 +76,8 @@ var tokenComparison = comparison{
 		SELECT body ->> 'id', greatest(made.seq, revoked.seq), jsonb_build_object(
 			'fingerprint', body ->> 'fingerprint', 'principal', body ->> 'principal', 'expires_at', (body ->> 'expires_at')::timestamptz,
 			'fleet', nullif($1, '@org'), 'session_id', made.session_id, 'issued_with', body ->> 'issued_with',
-			'description', coalesce(body ->> 'reason', ''), 'role', body ->> 'role', 'issued_by', made.actor,
+			'description', coalesce(body ->> 'reason', ''), 'role', body ->> 'role',
+			'kind', body ->> 'kind', 'issued_by', coalesce(body ->> 'issued_by', made.actor),
 			'revoked', revoked.seq IS NOT NULL OR coalesce(ended.seq > made.seq, false))
 		FROM entries AS made
 		LEFT JOIN (SELECT body ->> 'id' AS id, max(seq) AS seq FROM entries WHERE kind = 'token_revoked' GROUP BY 1) AS revoked
@@ -87,7 +88,7 @@ var tokenComparison = comparison{
 		SELECT id, jsonb_build_object(
 			'fingerprint', 'sha256:' || encode(sha256(hash), 'hex'), 'principal', principal, 'expires_at', expires_at,
 			'fleet', fleet, 'session_id', session_id, 'issued_with', issued_with, 'description', description, 'revoked', revoked_at IS NOT NULL,
-			'role', role, 'issued_by', coalesce(issued_by, recorded.facts ->> 'issued_by'))
+			'role', role, 'kind', kind, 'issued_by', coalesce(issued_by, recorded.facts ->> 'issued_by'))
 		FROM charter.tokens LEFT JOIN recorded ON recorded.key = id COLLATE "C"
 		WHERE fleet = $1 OR $1 = '@org' AND (fleet IS NULL OR fleet NOT IN (SELECT fleet FROM charter.heads))`,
 }

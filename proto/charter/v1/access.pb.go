@@ -91,6 +91,136 @@ func (Role) EnumDescriptor() ([]byte, []int) {
 	return file_charter_v1_access_proto_rawDescGZIP(), []int{0}
 }
 
+// How a sign-in came about.
+type TokenKind int32
+
+const (
+	// A token that an admin issued.
+	TokenKind_TOKEN_KIND_UNSPECIFIED TokenKind = 0
+	// A session of the console.
+	TokenKind_TOKEN_KIND_CONSOLE TokenKind = 1
+	// What `charter login` was given.
+	TokenKind_TOKEN_KIND_LOGIN TokenKind = 2
+	// Stands for those of a workload's own OIDC tokens that expire on one day.
+	TokenKind_TOKEN_KIND_WORKLOAD TokenKind = 3
+)
+
+// Enum value maps for TokenKind.
+var (
+	TokenKind_name = map[int32]string{
+		0: "TOKEN_KIND_UNSPECIFIED",
+		1: "TOKEN_KIND_CONSOLE",
+		2: "TOKEN_KIND_LOGIN",
+		3: "TOKEN_KIND_WORKLOAD",
+	}
+	TokenKind_value = map[string]int32{
+		"TOKEN_KIND_UNSPECIFIED": 0,
+		"TOKEN_KIND_CONSOLE":     1,
+		"TOKEN_KIND_LOGIN":       2,
+		"TOKEN_KIND_WORKLOAD":    3,
+	}
+)
+
+func (x TokenKind) Enum() *TokenKind {
+	p := new(TokenKind)
+	*p = x
+	return p
+}
+
+func (x TokenKind) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (TokenKind) Descriptor() protoreflect.EnumDescriptor {
+	return file_charter_v1_access_proto_enumTypes[1].Descriptor()
+}
+
+func (TokenKind) Type() protoreflect.EnumType {
+	return &file_charter_v1_access_proto_enumTypes[1]
+}
+
+func (x TokenKind) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use TokenKind.Descriptor instead.
+func (TokenKind) EnumDescriptor() ([]byte, []int) {
+	return file_charter_v1_access_proto_rawDescGZIP(), []int{1}
+}
+
+// Ties a principal to an identity provider, which then decides its role, fleets and groups.
+type SignOnIdentity struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The provider's URL.
+	Issuer string `protobuf:"bytes,1,opt,name=issuer,proto3" json:"issuer,omitempty"`
+	// What the provider knows a person by; empty for a service.
+	Subject string `protobuf:"bytes,2,opt,name=subject,proto3" json:"subject,omitempty"`
+	// Set when the person's own agents may work in every fleet.
+	MemberOfAllFleets bool `protobuf:"varint,3,opt,name=member_of_all_fleets,json=memberOfAllFleets,proto3" json:"member_of_all_fleets,omitempty"`
+	// The fleets in which they may work otherwise.
+	MemberOfFleets []string `protobuf:"bytes,4,rep,name=member_of_fleets,json=memberOfFleets,proto3" json:"member_of_fleets,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
+}
+
+func (x *SignOnIdentity) Reset() {
+	*x = SignOnIdentity{}
+	mi := &file_charter_v1_access_proto_msgTypes[0]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SignOnIdentity) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SignOnIdentity) ProtoMessage() {}
+
+func (x *SignOnIdentity) ProtoReflect() protoreflect.Message {
+	mi := &file_charter_v1_access_proto_msgTypes[0]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SignOnIdentity.ProtoReflect.Descriptor instead.
+func (*SignOnIdentity) Descriptor() ([]byte, []int) {
+	return file_charter_v1_access_proto_rawDescGZIP(), []int{0}
+}
+
+func (x *SignOnIdentity) GetIssuer() string {
+	if x != nil {
+		return x.Issuer
+	}
+	return ""
+}
+
+func (x *SignOnIdentity) GetSubject() string {
+	if x != nil {
+		return x.Subject
+	}
+	return ""
+}
+
+func (x *SignOnIdentity) GetMemberOfAllFleets() bool {
+	if x != nil {
+		return x.MemberOfAllFleets
+	}
+	return false
+}
+
+func (x *SignOnIdentity) GetMemberOfFleets() []string {
+	if x != nil {
+		return x.MemberOfFleets
+	}
+	return nil
+}
+
 // A person or a service.
 type Principal struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -107,14 +237,16 @@ type Principal struct {
 	// When it was added.
 	CreatedAt *timestamppb.Timestamp `protobuf:"bytes,6,opt,name=created_at,json=createdAt,proto3" json:"created_at,omitempty"`
 	// Its groups, in order. Rules read them as principal.groups.
-	Groups        []string `protobuf:"bytes,7,rep,name=groups,proto3" json:"groups,omitempty"`
+	Groups []string `protobuf:"bytes,7,rep,name=groups,proto3" json:"groups,omitempty"`
+	// Set for a principal that signs on. An admin can then only disable it, and revoke its sign-ins.
+	SignOn        *SignOnIdentity `protobuf:"bytes,8,opt,name=sign_on,json=signOn,proto3" json:"sign_on,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Principal) Reset() {
 	*x = Principal{}
-	mi := &file_charter_v1_access_proto_msgTypes[0]
+	mi := &file_charter_v1_access_proto_msgTypes[1]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -126,7 +258,7 @@ func (x *Principal) String() string {
 func (*Principal) ProtoMessage() {}
 
 func (x *Principal) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_access_proto_msgTypes[0]
+	mi := &file_charter_v1_access_proto_msgTypes[1]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -139,7 +271,7 @@ func (x *Principal) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Principal.ProtoReflect.Descriptor instead.
 func (*Principal) Descriptor() ([]byte, []int) {
-	return file_charter_v1_access_proto_rawDescGZIP(), []int{0}
+	return file_charter_v1_access_proto_rawDescGZIP(), []int{1}
 }
 
 func (x *Principal) GetName() string {
@@ -191,6 +323,13 @@ func (x *Principal) GetGroups() []string {
 	return nil
 }
 
+func (x *Principal) GetSignOn() *SignOnIdentity {
+	if x != nil {
+		return x.SignOn
+	}
+	return nil
+}
+
 // A token, without its secret.
 type Token struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -208,15 +347,17 @@ type Token struct {
 	RevokedAt *timestamppb.Timestamp `protobuf:"bytes,6,opt,name=revoked_at,json=revokedAt,proto3" json:"revoked_at,omitempty"`
 	// ROLE_MEMBER if the token has that role whatever its principal's is, and else unspecified.
 	Role Role `protobuf:"varint,7,opt,name=role,proto3,enum=charter.v1.Role" json:"role,omitempty"`
-	// The principal that issued it, or "@charter".
-	IssuedBy      string `protobuf:"bytes,8,opt,name=issued_by,json=issuedBy,proto3" json:"issued_by,omitempty"`
+	// The principal that issued it, "@charter" or "@sign-on". A console session has that of the token that it began with.
+	IssuedBy string `protobuf:"bytes,8,opt,name=issued_by,json=issuedBy,proto3" json:"issued_by,omitempty"`
+	// Set for a sign-in.
+	Kind          TokenKind `protobuf:"varint,9,opt,name=kind,proto3,enum=charter.v1.TokenKind" json:"kind,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Token) Reset() {
 	*x = Token{}
-	mi := &file_charter_v1_access_proto_msgTypes[1]
+	mi := &file_charter_v1_access_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -228,7 +369,7 @@ func (x *Token) String() string {
 func (*Token) ProtoMessage() {}
 
 func (x *Token) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_access_proto_msgTypes[1]
+	mi := &file_charter_v1_access_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -241,7 +382,7 @@ func (x *Token) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Token.ProtoReflect.Descriptor instead.
 func (*Token) Descriptor() ([]byte, []int) {
-	return file_charter_v1_access_proto_rawDescGZIP(), []int{1}
+	return file_charter_v1_access_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *Token) GetId() string {
@@ -300,6 +441,13 @@ func (x *Token) GetIssuedBy() string {
 	return ""
 }
 
+func (x *Token) GetKind() TokenKind {
+	if x != nil {
+		return x.Kind
+	}
+	return TokenKind_TOKEN_KIND_UNSPECIFIED
+}
+
 // A read-only PostgreSQL login.
 type SQLLogin struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -319,7 +467,7 @@ type SQLLogin struct {
 
 func (x *SQLLogin) Reset() {
 	*x = SQLLogin{}
-	mi := &file_charter_v1_access_proto_msgTypes[2]
+	mi := &file_charter_v1_access_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -331,7 +479,7 @@ func (x *SQLLogin) String() string {
 func (*SQLLogin) ProtoMessage() {}
 
 func (x *SQLLogin) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_access_proto_msgTypes[2]
+	mi := &file_charter_v1_access_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -344,7 +492,7 @@ func (x *SQLLogin) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SQLLogin.ProtoReflect.Descriptor instead.
 func (*SQLLogin) Descriptor() ([]byte, []int) {
-	return file_charter_v1_access_proto_rawDescGZIP(), []int{2}
+	return file_charter_v1_access_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *SQLLogin) GetName() string {
@@ -391,7 +539,7 @@ type WhoAmIRequest struct {
 
 func (x *WhoAmIRequest) Reset() {
 	*x = WhoAmIRequest{}
-	mi := &file_charter_v1_access_proto_msgTypes[3]
+	mi := &file_charter_v1_access_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -403,7 +551,7 @@ func (x *WhoAmIRequest) String() string {
 func (*WhoAmIRequest) ProtoMessage() {}
 
 func (x *WhoAmIRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_access_proto_msgTypes[3]
+	mi := &file_charter_v1_access_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -416,7 +564,7 @@ func (x *WhoAmIRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WhoAmIRequest.ProtoReflect.Descriptor instead.
 func (*WhoAmIRequest) Descriptor() ([]byte, []int) {
-	return file_charter_v1_access_proto_rawDescGZIP(), []int{3}
+	return file_charter_v1_access_proto_rawDescGZIP(), []int{4}
 }
 
 // Who the token acts as, and what it is limited to.
@@ -434,7 +582,7 @@ type WhoAmIResponse struct {
 
 func (x *WhoAmIResponse) Reset() {
 	*x = WhoAmIResponse{}
-	mi := &file_charter_v1_access_proto_msgTypes[4]
+	mi := &file_charter_v1_access_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -446,7 +594,7 @@ func (x *WhoAmIResponse) String() string {
 func (*WhoAmIResponse) ProtoMessage() {}
 
 func (x *WhoAmIResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_access_proto_msgTypes[4]
+	mi := &file_charter_v1_access_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -459,7 +607,7 @@ func (x *WhoAmIResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WhoAmIResponse.ProtoReflect.Descriptor instead.
 func (*WhoAmIResponse) Descriptor() ([]byte, []int) {
-	return file_charter_v1_access_proto_rawDescGZIP(), []int{4}
+	return file_charter_v1_access_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *WhoAmIResponse) GetPrincipal() *Principal {
@@ -502,7 +650,7 @@ type CreatePrincipalRequest struct {
 
 func (x *CreatePrincipalRequest) Reset() {
 	*x = CreatePrincipalRequest{}
-	mi := &file_charter_v1_access_proto_msgTypes[5]
+	mi := &file_charter_v1_access_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -514,7 +662,7 @@ func (x *CreatePrincipalRequest) String() string {
 func (*CreatePrincipalRequest) ProtoMessage() {}
 
 func (x *CreatePrincipalRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_access_proto_msgTypes[5]
+	mi := &file_charter_v1_access_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -527,7 +675,7 @@ func (x *CreatePrincipalRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreatePrincipalRequest.ProtoReflect.Descriptor instead.
 func (*CreatePrincipalRequest) Descriptor() ([]byte, []int) {
-	return file_charter_v1_access_proto_rawDescGZIP(), []int{5}
+	return file_charter_v1_access_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *CreatePrincipalRequest) GetName() string {
@@ -576,7 +724,7 @@ type CreatePrincipalResponse struct {
 
 func (x *CreatePrincipalResponse) Reset() {
 	*x = CreatePrincipalResponse{}
-	mi := &file_charter_v1_access_proto_msgTypes[6]
+	mi := &file_charter_v1_access_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -588,7 +736,7 @@ func (x *CreatePrincipalResponse) String() string {
 func (*CreatePrincipalResponse) ProtoMessage() {}
 
 func (x *CreatePrincipalResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_access_proto_msgTypes[6]
+	mi := &file_charter_v1_access_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -601,7 +749,7 @@ func (x *CreatePrincipalResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreatePrincipalResponse.ProtoReflect.Descriptor instead.
 func (*CreatePrincipalResponse) Descriptor() ([]byte, []int) {
-	return file_charter_v1_access_proto_rawDescGZIP(), []int{6}
+	return file_charter_v1_access_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *CreatePrincipalResponse) GetPrincipal() *Principal {
@@ -635,7 +783,7 @@ type UpdatePrincipalRequest struct {
 
 func (x *UpdatePrincipalRequest) Reset() {
 	*x = UpdatePrincipalRequest{}
-	mi := &file_charter_v1_access_proto_msgTypes[7]
+	mi := &file_charter_v1_access_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -647,7 +795,7 @@ func (x *UpdatePrincipalRequest) String() string {
 func (*UpdatePrincipalRequest) ProtoMessage() {}
 
 func (x *UpdatePrincipalRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_access_proto_msgTypes[7]
+	mi := &file_charter_v1_access_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -660,7 +808,7 @@ func (x *UpdatePrincipalRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UpdatePrincipalRequest.ProtoReflect.Descriptor instead.
 func (*UpdatePrincipalRequest) Descriptor() ([]byte, []int) {
-	return file_charter_v1_access_proto_rawDescGZIP(), []int{7}
+	return file_charter_v1_access_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *UpdatePrincipalRequest) GetName() string {
@@ -723,7 +871,7 @@ type UpdatePrincipalResponse struct {
 
 func (x *UpdatePrincipalResponse) Reset() {
 	*x = UpdatePrincipalResponse{}
-	mi := &file_charter_v1_access_proto_msgTypes[8]
+	mi := &file_charter_v1_access_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -735,7 +883,7 @@ func (x *UpdatePrincipalResponse) String() string {
 func (*UpdatePrincipalResponse) ProtoMessage() {}
 
 func (x *UpdatePrincipalResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_access_proto_msgTypes[8]
+	mi := &file_charter_v1_access_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -748,7 +896,7 @@ func (x *UpdatePrincipalResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UpdatePrincipalResponse.ProtoReflect.Descriptor instead.
 func (*UpdatePrincipalResponse) Descriptor() ([]byte, []int) {
-	return file_charter_v1_access_proto_rawDescGZIP(), []int{8}
+	return file_charter_v1_access_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *UpdatePrincipalResponse) GetPrincipal() *Principal {
@@ -771,7 +919,7 @@ type DisablePrincipalRequest struct {
 
 func (x *DisablePrincipalRequest) Reset() {
 	*x = DisablePrincipalRequest{}
-	mi := &file_charter_v1_access_proto_msgTypes[9]
+	mi := &file_charter_v1_access_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -783,7 +931,7 @@ func (x *DisablePrincipalRequest) String() string {
 func (*DisablePrincipalRequest) ProtoMessage() {}
 
 func (x *DisablePrincipalRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_access_proto_msgTypes[9]
+	mi := &file_charter_v1_access_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -796,7 +944,7 @@ func (x *DisablePrincipalRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DisablePrincipalRequest.ProtoReflect.Descriptor instead.
 func (*DisablePrincipalRequest) Descriptor() ([]byte, []int) {
-	return file_charter_v1_access_proto_rawDescGZIP(), []int{9}
+	return file_charter_v1_access_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *DisablePrincipalRequest) GetName() string {
@@ -824,7 +972,7 @@ type DisablePrincipalResponse struct {
 
 func (x *DisablePrincipalResponse) Reset() {
 	*x = DisablePrincipalResponse{}
-	mi := &file_charter_v1_access_proto_msgTypes[10]
+	mi := &file_charter_v1_access_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -836,7 +984,7 @@ func (x *DisablePrincipalResponse) String() string {
 func (*DisablePrincipalResponse) ProtoMessage() {}
 
 func (x *DisablePrincipalResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_access_proto_msgTypes[10]
+	mi := &file_charter_v1_access_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -849,7 +997,7 @@ func (x *DisablePrincipalResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DisablePrincipalResponse.ProtoReflect.Descriptor instead.
 func (*DisablePrincipalResponse) Descriptor() ([]byte, []int) {
-	return file_charter_v1_access_proto_rawDescGZIP(), []int{10}
+	return file_charter_v1_access_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *DisablePrincipalResponse) GetPrincipal() *Principal {
@@ -872,7 +1020,7 @@ type ListPrincipalsRequest struct {
 
 func (x *ListPrincipalsRequest) Reset() {
 	*x = ListPrincipalsRequest{}
-	mi := &file_charter_v1_access_proto_msgTypes[11]
+	mi := &file_charter_v1_access_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -884,7 +1032,7 @@ func (x *ListPrincipalsRequest) String() string {
 func (*ListPrincipalsRequest) ProtoMessage() {}
 
 func (x *ListPrincipalsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_access_proto_msgTypes[11]
+	mi := &file_charter_v1_access_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -897,7 +1045,7 @@ func (x *ListPrincipalsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListPrincipalsRequest.ProtoReflect.Descriptor instead.
 func (*ListPrincipalsRequest) Descriptor() ([]byte, []int) {
-	return file_charter_v1_access_proto_rawDescGZIP(), []int{11}
+	return file_charter_v1_access_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *ListPrincipalsRequest) GetPageSize() int32 {
@@ -927,7 +1075,7 @@ type ListPrincipalsResponse struct {
 
 func (x *ListPrincipalsResponse) Reset() {
 	*x = ListPrincipalsResponse{}
-	mi := &file_charter_v1_access_proto_msgTypes[12]
+	mi := &file_charter_v1_access_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -939,7 +1087,7 @@ func (x *ListPrincipalsResponse) String() string {
 func (*ListPrincipalsResponse) ProtoMessage() {}
 
 func (x *ListPrincipalsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_access_proto_msgTypes[12]
+	mi := &file_charter_v1_access_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -952,7 +1100,7 @@ func (x *ListPrincipalsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListPrincipalsResponse.ProtoReflect.Descriptor instead.
 func (*ListPrincipalsResponse) Descriptor() ([]byte, []int) {
-	return file_charter_v1_access_proto_rawDescGZIP(), []int{12}
+	return file_charter_v1_access_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *ListPrincipalsResponse) GetPrincipals() []*Principal {
@@ -987,7 +1135,7 @@ type CreateTokenRequest struct {
 
 func (x *CreateTokenRequest) Reset() {
 	*x = CreateTokenRequest{}
-	mi := &file_charter_v1_access_proto_msgTypes[13]
+	mi := &file_charter_v1_access_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -999,7 +1147,7 @@ func (x *CreateTokenRequest) String() string {
 func (*CreateTokenRequest) ProtoMessage() {}
 
 func (x *CreateTokenRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_access_proto_msgTypes[13]
+	mi := &file_charter_v1_access_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1012,7 +1160,7 @@ func (x *CreateTokenRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateTokenRequest.ProtoReflect.Descriptor instead.
 func (*CreateTokenRequest) Descriptor() ([]byte, []int) {
-	return file_charter_v1_access_proto_rawDescGZIP(), []int{13}
+	return file_charter_v1_access_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *CreateTokenRequest) GetPrincipal() string {
@@ -1056,7 +1204,7 @@ type CreateTokenResponse struct {
 
 func (x *CreateTokenResponse) Reset() {
 	*x = CreateTokenResponse{}
-	mi := &file_charter_v1_access_proto_msgTypes[14]
+	mi := &file_charter_v1_access_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1068,7 +1216,7 @@ func (x *CreateTokenResponse) String() string {
 func (*CreateTokenResponse) ProtoMessage() {}
 
 func (x *CreateTokenResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_access_proto_msgTypes[14]
+	mi := &file_charter_v1_access_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1081,7 +1229,7 @@ func (x *CreateTokenResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateTokenResponse.ProtoReflect.Descriptor instead.
 func (*CreateTokenResponse) Descriptor() ([]byte, []int) {
-	return file_charter_v1_access_proto_rawDescGZIP(), []int{14}
+	return file_charter_v1_access_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *CreateTokenResponse) GetToken() *Token {
@@ -1113,7 +1261,7 @@ type ListTokensRequest struct {
 
 func (x *ListTokensRequest) Reset() {
 	*x = ListTokensRequest{}
-	mi := &file_charter_v1_access_proto_msgTypes[15]
+	mi := &file_charter_v1_access_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1125,7 +1273,7 @@ func (x *ListTokensRequest) String() string {
 func (*ListTokensRequest) ProtoMessage() {}
 
 func (x *ListTokensRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_access_proto_msgTypes[15]
+	mi := &file_charter_v1_access_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1138,7 +1286,7 @@ func (x *ListTokensRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListTokensRequest.ProtoReflect.Descriptor instead.
 func (*ListTokensRequest) Descriptor() ([]byte, []int) {
-	return file_charter_v1_access_proto_rawDescGZIP(), []int{15}
+	return file_charter_v1_access_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *ListTokensRequest) GetPrincipal() string {
@@ -1175,7 +1323,7 @@ type ListTokensResponse struct {
 
 func (x *ListTokensResponse) Reset() {
 	*x = ListTokensResponse{}
-	mi := &file_charter_v1_access_proto_msgTypes[16]
+	mi := &file_charter_v1_access_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1187,7 +1335,7 @@ func (x *ListTokensResponse) String() string {
 func (*ListTokensResponse) ProtoMessage() {}
 
 func (x *ListTokensResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_access_proto_msgTypes[16]
+	mi := &file_charter_v1_access_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1200,7 +1348,7 @@ func (x *ListTokensResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListTokensResponse.ProtoReflect.Descriptor instead.
 func (*ListTokensResponse) Descriptor() ([]byte, []int) {
-	return file_charter_v1_access_proto_rawDescGZIP(), []int{16}
+	return file_charter_v1_access_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *ListTokensResponse) GetTokens() []*Token {
@@ -1230,7 +1378,7 @@ type RevokeTokenRequest struct {
 
 func (x *RevokeTokenRequest) Reset() {
 	*x = RevokeTokenRequest{}
-	mi := &file_charter_v1_access_proto_msgTypes[17]
+	mi := &file_charter_v1_access_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1242,7 +1390,7 @@ func (x *RevokeTokenRequest) String() string {
 func (*RevokeTokenRequest) ProtoMessage() {}
 
 func (x *RevokeTokenRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_access_proto_msgTypes[17]
+	mi := &file_charter_v1_access_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1255,7 +1403,7 @@ func (x *RevokeTokenRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RevokeTokenRequest.ProtoReflect.Descriptor instead.
 func (*RevokeTokenRequest) Descriptor() ([]byte, []int) {
-	return file_charter_v1_access_proto_rawDescGZIP(), []int{17}
+	return file_charter_v1_access_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *RevokeTokenRequest) GetId() string {
@@ -1283,7 +1431,7 @@ type RevokeTokenResponse struct {
 
 func (x *RevokeTokenResponse) Reset() {
 	*x = RevokeTokenResponse{}
-	mi := &file_charter_v1_access_proto_msgTypes[18]
+	mi := &file_charter_v1_access_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1295,7 +1443,7 @@ func (x *RevokeTokenResponse) String() string {
 func (*RevokeTokenResponse) ProtoMessage() {}
 
 func (x *RevokeTokenResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_access_proto_msgTypes[18]
+	mi := &file_charter_v1_access_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1308,7 +1456,7 @@ func (x *RevokeTokenResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RevokeTokenResponse.ProtoReflect.Descriptor instead.
 func (*RevokeTokenResponse) Descriptor() ([]byte, []int) {
-	return file_charter_v1_access_proto_rawDescGZIP(), []int{18}
+	return file_charter_v1_access_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *RevokeTokenResponse) GetToken() *Token {
@@ -1335,7 +1483,7 @@ type CreateSQLLoginRequest struct {
 
 func (x *CreateSQLLoginRequest) Reset() {
 	*x = CreateSQLLoginRequest{}
-	mi := &file_charter_v1_access_proto_msgTypes[19]
+	mi := &file_charter_v1_access_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1347,7 +1495,7 @@ func (x *CreateSQLLoginRequest) String() string {
 func (*CreateSQLLoginRequest) ProtoMessage() {}
 
 func (x *CreateSQLLoginRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_access_proto_msgTypes[19]
+	mi := &file_charter_v1_access_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1360,7 +1508,7 @@ func (x *CreateSQLLoginRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateSQLLoginRequest.ProtoReflect.Descriptor instead.
 func (*CreateSQLLoginRequest) Descriptor() ([]byte, []int) {
-	return file_charter_v1_access_proto_rawDescGZIP(), []int{19}
+	return file_charter_v1_access_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *CreateSQLLoginRequest) GetName() string {
@@ -1406,7 +1554,7 @@ type CreateSQLLoginResponse struct {
 
 func (x *CreateSQLLoginResponse) Reset() {
 	*x = CreateSQLLoginResponse{}
-	mi := &file_charter_v1_access_proto_msgTypes[20]
+	mi := &file_charter_v1_access_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1418,7 +1566,7 @@ func (x *CreateSQLLoginResponse) String() string {
 func (*CreateSQLLoginResponse) ProtoMessage() {}
 
 func (x *CreateSQLLoginResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_access_proto_msgTypes[20]
+	mi := &file_charter_v1_access_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1431,7 +1579,7 @@ func (x *CreateSQLLoginResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateSQLLoginResponse.ProtoReflect.Descriptor instead.
 func (*CreateSQLLoginResponse) Descriptor() ([]byte, []int) {
-	return file_charter_v1_access_proto_rawDescGZIP(), []int{20}
+	return file_charter_v1_access_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *CreateSQLLoginResponse) GetLogin() *SQLLogin {
@@ -1468,7 +1616,7 @@ type ListSQLLoginsRequest struct {
 
 func (x *ListSQLLoginsRequest) Reset() {
 	*x = ListSQLLoginsRequest{}
-	mi := &file_charter_v1_access_proto_msgTypes[21]
+	mi := &file_charter_v1_access_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1480,7 +1628,7 @@ func (x *ListSQLLoginsRequest) String() string {
 func (*ListSQLLoginsRequest) ProtoMessage() {}
 
 func (x *ListSQLLoginsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_access_proto_msgTypes[21]
+	mi := &file_charter_v1_access_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1493,7 +1641,7 @@ func (x *ListSQLLoginsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListSQLLoginsRequest.ProtoReflect.Descriptor instead.
 func (*ListSQLLoginsRequest) Descriptor() ([]byte, []int) {
-	return file_charter_v1_access_proto_rawDescGZIP(), []int{21}
+	return file_charter_v1_access_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *ListSQLLoginsRequest) GetPageSize() int32 {
@@ -1523,7 +1671,7 @@ type ListSQLLoginsResponse struct {
 
 func (x *ListSQLLoginsResponse) Reset() {
 	*x = ListSQLLoginsResponse{}
-	mi := &file_charter_v1_access_proto_msgTypes[22]
+	mi := &file_charter_v1_access_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1535,7 +1683,7 @@ func (x *ListSQLLoginsResponse) String() string {
 func (*ListSQLLoginsResponse) ProtoMessage() {}
 
 func (x *ListSQLLoginsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_access_proto_msgTypes[22]
+	mi := &file_charter_v1_access_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1548,7 +1696,7 @@ func (x *ListSQLLoginsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListSQLLoginsResponse.ProtoReflect.Descriptor instead.
 func (*ListSQLLoginsResponse) Descriptor() ([]byte, []int) {
-	return file_charter_v1_access_proto_rawDescGZIP(), []int{22}
+	return file_charter_v1_access_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *ListSQLLoginsResponse) GetLogins() []*SQLLogin {
@@ -1578,7 +1726,7 @@ type RevokeSQLLoginRequest struct {
 
 func (x *RevokeSQLLoginRequest) Reset() {
 	*x = RevokeSQLLoginRequest{}
-	mi := &file_charter_v1_access_proto_msgTypes[23]
+	mi := &file_charter_v1_access_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1590,7 +1738,7 @@ func (x *RevokeSQLLoginRequest) String() string {
 func (*RevokeSQLLoginRequest) ProtoMessage() {}
 
 func (x *RevokeSQLLoginRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_access_proto_msgTypes[23]
+	mi := &file_charter_v1_access_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1603,7 +1751,7 @@ func (x *RevokeSQLLoginRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RevokeSQLLoginRequest.ProtoReflect.Descriptor instead.
 func (*RevokeSQLLoginRequest) Descriptor() ([]byte, []int) {
-	return file_charter_v1_access_proto_rawDescGZIP(), []int{23}
+	return file_charter_v1_access_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *RevokeSQLLoginRequest) GetName() string {
@@ -1631,7 +1779,7 @@ type RevokeSQLLoginResponse struct {
 
 func (x *RevokeSQLLoginResponse) Reset() {
 	*x = RevokeSQLLoginResponse{}
-	mi := &file_charter_v1_access_proto_msgTypes[24]
+	mi := &file_charter_v1_access_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1643,7 +1791,7 @@ func (x *RevokeSQLLoginResponse) String() string {
 func (*RevokeSQLLoginResponse) ProtoMessage() {}
 
 func (x *RevokeSQLLoginResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_access_proto_msgTypes[24]
+	mi := &file_charter_v1_access_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1656,7 +1804,7 @@ func (x *RevokeSQLLoginResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RevokeSQLLoginResponse.ProtoReflect.Descriptor instead.
 func (*RevokeSQLLoginResponse) Descriptor() ([]byte, []int) {
-	return file_charter_v1_access_proto_rawDescGZIP(), []int{24}
+	return file_charter_v1_access_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *RevokeSQLLoginResponse) GetRoleRemains() bool {
@@ -1671,7 +1819,12 @@ var File_charter_v1_access_proto protoreflect.FileDescriptor
 const file_charter_v1_access_proto_rawDesc = "" +
 	"\n" +
 	"\x17charter/v1/access.proto\x12\n" +
-	"charter.v1\x1a\x17charter/v1/limits.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xeb\x01\n" +
+	"charter.v1\x1a\x17charter/v1/limits.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x9d\x01\n" +
+	"\x0eSignOnIdentity\x12\x16\n" +
+	"\x06issuer\x18\x01 \x01(\tR\x06issuer\x12\x18\n" +
+	"\asubject\x18\x02 \x01(\tR\asubject\x12/\n" +
+	"\x14member_of_all_fleets\x18\x03 \x01(\bR\x11memberOfAllFleets\x12(\n" +
+	"\x10member_of_fleets\x18\x04 \x03(\tR\x0ememberOfFleets\"\xa0\x02\n" +
 	"\tPrincipal\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12$\n" +
 	"\x04role\x18\x02 \x01(\x0e2\x10.charter.v1.RoleR\x04role\x12\x16\n" +
@@ -1681,7 +1834,8 @@ const file_charter_v1_access_proto_rawDesc = "" +
 	"\bdisabled\x18\x05 \x01(\bR\bdisabled\x129\n" +
 	"\n" +
 	"created_at\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\tcreatedAt\x12\x16\n" +
-	"\x06groups\x18\a \x03(\tR\x06groups\"\xcb\x02\n" +
+	"\x06groups\x18\a \x03(\tR\x06groups\x123\n" +
+	"\asign_on\x18\b \x01(\v2\x1a.charter.v1.SignOnIdentityR\x06signOn\"\xf6\x02\n" +
 	"\x05Token\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x1c\n" +
 	"\tprincipal\x18\x02 \x01(\tR\tprincipal\x12 \n" +
@@ -1693,7 +1847,8 @@ const file_charter_v1_access_proto_rawDesc = "" +
 	"\n" +
 	"revoked_at\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\trevokedAt\x12$\n" +
 	"\x04role\x18\a \x01(\x0e2\x10.charter.v1.RoleR\x04role\x12\x1b\n" +
-	"\tissued_by\x18\b \x01(\tR\bissuedBy\"\xae\x01\n" +
+	"\tissued_by\x18\b \x01(\tR\bissuedBy\x12)\n" +
+	"\x04kind\x18\t \x01(\x0e2\x15.charter.v1.TokenKindR\x04kind\"\xae\x01\n" +
 	"\bSQLLogin\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x16\n" +
 	"\x06fleets\x18\x02 \x03(\tR\x06fleets\x12\x1d\n" +
@@ -1796,7 +1951,12 @@ const file_charter_v1_access_proto_rawDesc = "" +
 	"\x11ROLE_ORCHESTRATOR\x10\x04\x12\x0e\n" +
 	"\n" +
 	"ROLE_AGENT\x10\x05\x12\x0f\n" +
-	"\vROLE_MEMBER\x10\x062\xce\a\n" +
+	"\vROLE_MEMBER\x10\x06*n\n" +
+	"\tTokenKind\x12\x1a\n" +
+	"\x16TOKEN_KIND_UNSPECIFIED\x10\x00\x12\x16\n" +
+	"\x12TOKEN_KIND_CONSOLE\x10\x01\x12\x14\n" +
+	"\x10TOKEN_KIND_LOGIN\x10\x02\x12\x17\n" +
+	"\x13TOKEN_KIND_WORKLOAD\x10\x032\xce\a\n" +
 	"\rAccessService\x12D\n" +
 	"\x06WhoAmI\x12\x19.charter.v1.WhoAmIRequest\x1a\x1a.charter.v1.WhoAmIResponse\"\x03\x90\x02\x01\x12Z\n" +
 	"\x0fCreatePrincipal\x12\".charter.v1.CreatePrincipalRequest\x1a#.charter.v1.CreatePrincipalResponse\x12Z\n" +
@@ -1823,88 +1983,92 @@ func file_charter_v1_access_proto_rawDescGZIP() []byte {
 	return file_charter_v1_access_proto_rawDescData
 }
 
-var file_charter_v1_access_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_charter_v1_access_proto_msgTypes = make([]protoimpl.MessageInfo, 25)
+var file_charter_v1_access_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
+var file_charter_v1_access_proto_msgTypes = make([]protoimpl.MessageInfo, 26)
 var file_charter_v1_access_proto_goTypes = []any{
 	(Role)(0),                        // 0: charter.v1.Role
-	(*Principal)(nil),                // 1: charter.v1.Principal
-	(*Token)(nil),                    // 2: charter.v1.Token
-	(*SQLLogin)(nil),                 // 3: charter.v1.SQLLogin
-	(*WhoAmIRequest)(nil),            // 4: charter.v1.WhoAmIRequest
-	(*WhoAmIResponse)(nil),           // 5: charter.v1.WhoAmIResponse
-	(*CreatePrincipalRequest)(nil),   // 6: charter.v1.CreatePrincipalRequest
-	(*CreatePrincipalResponse)(nil),  // 7: charter.v1.CreatePrincipalResponse
-	(*UpdatePrincipalRequest)(nil),   // 8: charter.v1.UpdatePrincipalRequest
-	(*UpdatePrincipalResponse)(nil),  // 9: charter.v1.UpdatePrincipalResponse
-	(*DisablePrincipalRequest)(nil),  // 10: charter.v1.DisablePrincipalRequest
-	(*DisablePrincipalResponse)(nil), // 11: charter.v1.DisablePrincipalResponse
-	(*ListPrincipalsRequest)(nil),    // 12: charter.v1.ListPrincipalsRequest
-	(*ListPrincipalsResponse)(nil),   // 13: charter.v1.ListPrincipalsResponse
-	(*CreateTokenRequest)(nil),       // 14: charter.v1.CreateTokenRequest
-	(*CreateTokenResponse)(nil),      // 15: charter.v1.CreateTokenResponse
-	(*ListTokensRequest)(nil),        // 16: charter.v1.ListTokensRequest
-	(*ListTokensResponse)(nil),       // 17: charter.v1.ListTokensResponse
-	(*RevokeTokenRequest)(nil),       // 18: charter.v1.RevokeTokenRequest
-	(*RevokeTokenResponse)(nil),      // 19: charter.v1.RevokeTokenResponse
-	(*CreateSQLLoginRequest)(nil),    // 20: charter.v1.CreateSQLLoginRequest
-	(*CreateSQLLoginResponse)(nil),   // 21: charter.v1.CreateSQLLoginResponse
-	(*ListSQLLoginsRequest)(nil),     // 22: charter.v1.ListSQLLoginsRequest
-	(*ListSQLLoginsResponse)(nil),    // 23: charter.v1.ListSQLLoginsResponse
-	(*RevokeSQLLoginRequest)(nil),    // 24: charter.v1.RevokeSQLLoginRequest
-	(*RevokeSQLLoginResponse)(nil),   // 25: charter.v1.RevokeSQLLoginResponse
-	(*timestamppb.Timestamp)(nil),    // 26: google.protobuf.Timestamp
-	(*durationpb.Duration)(nil),      // 27: google.protobuf.Duration
+	(TokenKind)(0),                   // 1: charter.v1.TokenKind
+	(*SignOnIdentity)(nil),           // 2: charter.v1.SignOnIdentity
+	(*Principal)(nil),                // 3: charter.v1.Principal
+	(*Token)(nil),                    // 4: charter.v1.Token
+	(*SQLLogin)(nil),                 // 5: charter.v1.SQLLogin
+	(*WhoAmIRequest)(nil),            // 6: charter.v1.WhoAmIRequest
+	(*WhoAmIResponse)(nil),           // 7: charter.v1.WhoAmIResponse
+	(*CreatePrincipalRequest)(nil),   // 8: charter.v1.CreatePrincipalRequest
+	(*CreatePrincipalResponse)(nil),  // 9: charter.v1.CreatePrincipalResponse
+	(*UpdatePrincipalRequest)(nil),   // 10: charter.v1.UpdatePrincipalRequest
+	(*UpdatePrincipalResponse)(nil),  // 11: charter.v1.UpdatePrincipalResponse
+	(*DisablePrincipalRequest)(nil),  // 12: charter.v1.DisablePrincipalRequest
+	(*DisablePrincipalResponse)(nil), // 13: charter.v1.DisablePrincipalResponse
+	(*ListPrincipalsRequest)(nil),    // 14: charter.v1.ListPrincipalsRequest
+	(*ListPrincipalsResponse)(nil),   // 15: charter.v1.ListPrincipalsResponse
+	(*CreateTokenRequest)(nil),       // 16: charter.v1.CreateTokenRequest
+	(*CreateTokenResponse)(nil),      // 17: charter.v1.CreateTokenResponse
+	(*ListTokensRequest)(nil),        // 18: charter.v1.ListTokensRequest
+	(*ListTokensResponse)(nil),       // 19: charter.v1.ListTokensResponse
+	(*RevokeTokenRequest)(nil),       // 20: charter.v1.RevokeTokenRequest
+	(*RevokeTokenResponse)(nil),      // 21: charter.v1.RevokeTokenResponse
+	(*CreateSQLLoginRequest)(nil),    // 22: charter.v1.CreateSQLLoginRequest
+	(*CreateSQLLoginResponse)(nil),   // 23: charter.v1.CreateSQLLoginResponse
+	(*ListSQLLoginsRequest)(nil),     // 24: charter.v1.ListSQLLoginsRequest
+	(*ListSQLLoginsResponse)(nil),    // 25: charter.v1.ListSQLLoginsResponse
+	(*RevokeSQLLoginRequest)(nil),    // 26: charter.v1.RevokeSQLLoginRequest
+	(*RevokeSQLLoginResponse)(nil),   // 27: charter.v1.RevokeSQLLoginResponse
+	(*timestamppb.Timestamp)(nil),    // 28: google.protobuf.Timestamp
+	(*durationpb.Duration)(nil),      // 29: google.protobuf.Duration
 }
 var file_charter_v1_access_proto_depIdxs = []int32{
 	0,  // 0: charter.v1.Principal.role:type_name -> charter.v1.Role
-	26, // 1: charter.v1.Principal.created_at:type_name -> google.protobuf.Timestamp
-	26, // 2: charter.v1.Token.created_at:type_name -> google.protobuf.Timestamp
-	26, // 3: charter.v1.Token.expires_at:type_name -> google.protobuf.Timestamp
-	26, // 4: charter.v1.Token.revoked_at:type_name -> google.protobuf.Timestamp
-	0,  // 5: charter.v1.Token.role:type_name -> charter.v1.Role
-	26, // 6: charter.v1.SQLLogin.created_at:type_name -> google.protobuf.Timestamp
-	1,  // 7: charter.v1.WhoAmIResponse.principal:type_name -> charter.v1.Principal
-	2,  // 8: charter.v1.WhoAmIResponse.token:type_name -> charter.v1.Token
-	0,  // 9: charter.v1.CreatePrincipalRequest.role:type_name -> charter.v1.Role
-	1,  // 10: charter.v1.CreatePrincipalResponse.principal:type_name -> charter.v1.Principal
-	0,  // 11: charter.v1.UpdatePrincipalRequest.role:type_name -> charter.v1.Role
-	1,  // 12: charter.v1.UpdatePrincipalResponse.principal:type_name -> charter.v1.Principal
-	1,  // 13: charter.v1.DisablePrincipalResponse.principal:type_name -> charter.v1.Principal
-	1,  // 14: charter.v1.ListPrincipalsResponse.principals:type_name -> charter.v1.Principal
-	27, // 15: charter.v1.CreateTokenRequest.ttl:type_name -> google.protobuf.Duration
-	0,  // 16: charter.v1.CreateTokenRequest.role:type_name -> charter.v1.Role
-	2,  // 17: charter.v1.CreateTokenResponse.token:type_name -> charter.v1.Token
-	2,  // 18: charter.v1.ListTokensResponse.tokens:type_name -> charter.v1.Token
-	2,  // 19: charter.v1.RevokeTokenResponse.token:type_name -> charter.v1.Token
-	3,  // 20: charter.v1.CreateSQLLoginResponse.login:type_name -> charter.v1.SQLLogin
-	3,  // 21: charter.v1.ListSQLLoginsResponse.logins:type_name -> charter.v1.SQLLogin
-	4,  // 22: charter.v1.AccessService.WhoAmI:input_type -> charter.v1.WhoAmIRequest
-	6,  // 23: charter.v1.AccessService.CreatePrincipal:input_type -> charter.v1.CreatePrincipalRequest
-	8,  // 24: charter.v1.AccessService.UpdatePrincipal:input_type -> charter.v1.UpdatePrincipalRequest
-	10, // 25: charter.v1.AccessService.DisablePrincipal:input_type -> charter.v1.DisablePrincipalRequest
-	12, // 26: charter.v1.AccessService.ListPrincipals:input_type -> charter.v1.ListPrincipalsRequest
-	14, // 27: charter.v1.AccessService.CreateToken:input_type -> charter.v1.CreateTokenRequest
-	16, // 28: charter.v1.AccessService.ListTokens:input_type -> charter.v1.ListTokensRequest
-	18, // 29: charter.v1.AccessService.RevokeToken:input_type -> charter.v1.RevokeTokenRequest
-	20, // 30: charter.v1.AccessService.CreateSQLLogin:input_type -> charter.v1.CreateSQLLoginRequest
-	22, // 31: charter.v1.AccessService.ListSQLLogins:input_type -> charter.v1.ListSQLLoginsRequest
-	24, // 32: charter.v1.AccessService.RevokeSQLLogin:input_type -> charter.v1.RevokeSQLLoginRequest
-	5,  // 33: charter.v1.AccessService.WhoAmI:output_type -> charter.v1.WhoAmIResponse
-	7,  // 34: charter.v1.AccessService.CreatePrincipal:output_type -> charter.v1.CreatePrincipalResponse
-	9,  // 35: charter.v1.AccessService.UpdatePrincipal:output_type -> charter.v1.UpdatePrincipalResponse
-	11, // 36: charter.v1.AccessService.DisablePrincipal:output_type -> charter.v1.DisablePrincipalResponse
-	13, // 37: charter.v1.AccessService.ListPrincipals:output_type -> charter.v1.ListPrincipalsResponse
-	15, // 38: charter.v1.AccessService.CreateToken:output_type -> charter.v1.CreateTokenResponse
-	17, // 39: charter.v1.AccessService.ListTokens:output_type -> charter.v1.ListTokensResponse
-	19, // 40: charter.v1.AccessService.RevokeToken:output_type -> charter.v1.RevokeTokenResponse
-	21, // 41: charter.v1.AccessService.CreateSQLLogin:output_type -> charter.v1.CreateSQLLoginResponse
-	23, // 42: charter.v1.AccessService.ListSQLLogins:output_type -> charter.v1.ListSQLLoginsResponse
-	25, // 43: charter.v1.AccessService.RevokeSQLLogin:output_type -> charter.v1.RevokeSQLLoginResponse
-	33, // [33:44] is the sub-list for method output_type
-	22, // [22:33] is the sub-list for method input_type
-	22, // [22:22] is the sub-list for extension type_name
-	22, // [22:22] is the sub-list for extension extendee
-	0,  // [0:22] is the sub-list for field type_name
+	28, // 1: charter.v1.Principal.created_at:type_name -> google.protobuf.Timestamp
+	2,  // 2: charter.v1.Principal.sign_on:type_name -> charter.v1.SignOnIdentity
+	28, // 3: charter.v1.Token.created_at:type_name -> google.protobuf.Timestamp
+	28, // 4: charter.v1.Token.expires_at:type_name -> google.protobuf.Timestamp
+	28, // 5: charter.v1.Token.revoked_at:type_name -> google.protobuf.Timestamp
+	0,  // 6: charter.v1.Token.role:type_name -> charter.v1.Role
+	1,  // 7: charter.v1.Token.kind:type_name -> charter.v1.TokenKind
+	28, // 8: charter.v1.SQLLogin.created_at:type_name -> google.protobuf.Timestamp
+	3,  // 9: charter.v1.WhoAmIResponse.principal:type_name -> charter.v1.Principal
+	4,  // 10: charter.v1.WhoAmIResponse.token:type_name -> charter.v1.Token
+	0,  // 11: charter.v1.CreatePrincipalRequest.role:type_name -> charter.v1.Role
+	3,  // 12: charter.v1.CreatePrincipalResponse.principal:type_name -> charter.v1.Principal
+	0,  // 13: charter.v1.UpdatePrincipalRequest.role:type_name -> charter.v1.Role
+	3,  // 14: charter.v1.UpdatePrincipalResponse.principal:type_name -> charter.v1.Principal
+	3,  // 15: charter.v1.DisablePrincipalResponse.principal:type_name -> charter.v1.Principal
+	3,  // 16: charter.v1.ListPrincipalsResponse.principals:type_name -> charter.v1.Principal
+	29, // 17: charter.v1.CreateTokenRequest.ttl:type_name -> google.protobuf.Duration
+	0,  // 18: charter.v1.CreateTokenRequest.role:type_name -> charter.v1.Role
+	4,  // 19: charter.v1.CreateTokenResponse.token:type_name -> charter.v1.Token
+	4,  // 20: charter.v1.ListTokensResponse.tokens:type_name -> charter.v1.Token
+	4,  // 21: charter.v1.RevokeTokenResponse.token:type_name -> charter.v1.Token
+	5,  // 22: charter.v1.CreateSQLLoginResponse.login:type_name -> charter.v1.SQLLogin
+	5,  // 23: charter.v1.ListSQLLoginsResponse.logins:type_name -> charter.v1.SQLLogin
+	6,  // 24: charter.v1.AccessService.WhoAmI:input_type -> charter.v1.WhoAmIRequest
+	8,  // 25: charter.v1.AccessService.CreatePrincipal:input_type -> charter.v1.CreatePrincipalRequest
+	10, // 26: charter.v1.AccessService.UpdatePrincipal:input_type -> charter.v1.UpdatePrincipalRequest
+	12, // 27: charter.v1.AccessService.DisablePrincipal:input_type -> charter.v1.DisablePrincipalRequest
+	14, // 28: charter.v1.AccessService.ListPrincipals:input_type -> charter.v1.ListPrincipalsRequest
+	16, // 29: charter.v1.AccessService.CreateToken:input_type -> charter.v1.CreateTokenRequest
+	18, // 30: charter.v1.AccessService.ListTokens:input_type -> charter.v1.ListTokensRequest
+	20, // 31: charter.v1.AccessService.RevokeToken:input_type -> charter.v1.RevokeTokenRequest
+	22, // 32: charter.v1.AccessService.CreateSQLLogin:input_type -> charter.v1.CreateSQLLoginRequest
+	24, // 33: charter.v1.AccessService.ListSQLLogins:input_type -> charter.v1.ListSQLLoginsRequest
+	26, // 34: charter.v1.AccessService.RevokeSQLLogin:input_type -> charter.v1.RevokeSQLLoginRequest
+	7,  // 35: charter.v1.AccessService.WhoAmI:output_type -> charter.v1.WhoAmIResponse
+	9,  // 36: charter.v1.AccessService.CreatePrincipal:output_type -> charter.v1.CreatePrincipalResponse
+	11, // 37: charter.v1.AccessService.UpdatePrincipal:output_type -> charter.v1.UpdatePrincipalResponse
+	13, // 38: charter.v1.AccessService.DisablePrincipal:output_type -> charter.v1.DisablePrincipalResponse
+	15, // 39: charter.v1.AccessService.ListPrincipals:output_type -> charter.v1.ListPrincipalsResponse
+	17, // 40: charter.v1.AccessService.CreateToken:output_type -> charter.v1.CreateTokenResponse
+	19, // 41: charter.v1.AccessService.ListTokens:output_type -> charter.v1.ListTokensResponse
+	21, // 42: charter.v1.AccessService.RevokeToken:output_type -> charter.v1.RevokeTokenResponse
+	23, // 43: charter.v1.AccessService.CreateSQLLogin:output_type -> charter.v1.CreateSQLLoginResponse
+	25, // 44: charter.v1.AccessService.ListSQLLogins:output_type -> charter.v1.ListSQLLoginsResponse
+	27, // 45: charter.v1.AccessService.RevokeSQLLogin:output_type -> charter.v1.RevokeSQLLoginResponse
+	35, // [35:46] is the sub-list for method output_type
+	24, // [24:35] is the sub-list for method input_type
+	24, // [24:24] is the sub-list for extension type_name
+	24, // [24:24] is the sub-list for extension extendee
+	0,  // [0:24] is the sub-list for field type_name
 }
 
 func init() { file_charter_v1_access_proto_init() }
@@ -1918,8 +2082,8 @@ func file_charter_v1_access_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_charter_v1_access_proto_rawDesc), len(file_charter_v1_access_proto_rawDesc)),
-			NumEnums:      1,
-			NumMessages:   25,
+			NumEnums:      2,
+			NumMessages:   26,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

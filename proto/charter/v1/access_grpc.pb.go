@@ -51,9 +51,9 @@ type AccessServiceClient interface {
 	ListPrincipals(ctx context.Context, in *ListPrincipalsRequest, opts ...grpc.CallOption) (*ListPrincipalsResponse, error)
 	// Issues a token. Its secret is shown once; only a hash is stored.
 	CreateToken(ctx context.Context, in *CreateTokenRequest, opts ...grpc.CallOption) (*CreateTokenResponse, error)
-	// Lists principals' tokens, without their secrets.
+	// Lists the tokens that were issued to principals, without their secrets. ListSignIns has the rest.
 	ListTokens(ctx context.Context, in *ListTokensRequest, opts ...grpc.CallOption) (*ListTokensResponse, error)
-	// Revokes a token, and the agent tokens that were issued with it, on every replica.
+	// Revokes a token or a sign-in on every replica, and the agent tokens and console sessions that began with it.
 	RevokeToken(ctx context.Context, in *RevokeTokenRequest, opts ...grpc.CallOption) (*RevokeTokenResponse, error)
 	// Makes a read-only PostgreSQL login that sees schema audit, for the given fleets or one principal's sessions only.
 	CreateSQLLogin(ctx context.Context, in *CreateSQLLoginRequest, opts ...grpc.CallOption) (*CreateSQLLoginResponse, error)
@@ -200,9 +200,9 @@ type AccessServiceServer interface {
 	ListPrincipals(context.Context, *ListPrincipalsRequest) (*ListPrincipalsResponse, error)
 	// Issues a token. Its secret is shown once; only a hash is stored.
 	CreateToken(context.Context, *CreateTokenRequest) (*CreateTokenResponse, error)
-	// Lists principals' tokens, without their secrets.
+	// Lists the tokens that were issued to principals, without their secrets. ListSignIns has the rest.
 	ListTokens(context.Context, *ListTokensRequest) (*ListTokensResponse, error)
-	// Revokes a token, and the agent tokens that were issued with it, on every replica.
+	// Revokes a token or a sign-in on every replica, and the agent tokens and console sessions that began with it.
 	RevokeToken(context.Context, *RevokeTokenRequest) (*RevokeTokenResponse, error)
 	// Makes a read-only PostgreSQL login that sees schema audit, for the given fleets or one principal's sessions only.
 	CreateSQLLogin(context.Context, *CreateSQLLoginRequest) (*CreateSQLLoginResponse, error)

@@ -1118,7 +1118,9 @@ type PrincipalEvent struct {
 	// Why, in the actor's words.
 	Reason string `protobuf:"bytes,5,opt,name=reason,proto3" json:"reason,omitempty"`
 	// The groups that it is in from now on.
-	Groups        []string `protobuf:"bytes,6,rep,name=groups,proto3" json:"groups,omitempty"`
+	Groups []string `protobuf:"bytes,6,rep,name=groups,proto3" json:"groups,omitempty"`
+	// Set for a principal whose role, fleets and groups an identity provider decides.
+	SignOn        *SignOnIdentity `protobuf:"bytes,7,opt,name=sign_on,json=signOn,proto3" json:"sign_on,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1195,6 +1197,13 @@ func (x *PrincipalEvent) GetGroups() []string {
 	return nil
 }
 
+func (x *PrincipalEvent) GetSignOn() *SignOnIdentity {
+	if x != nil {
+		return x.SignOn
+	}
+	return nil
+}
+
 // A token that was issued or revoked. An agent's token is recorded in its fleet's ledger.
 type TokenEvent struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1206,12 +1215,16 @@ type TokenEvent struct {
 	ExpiresAt *timestamppb.Timestamp `protobuf:"bytes,3,opt,name=expires_at,json=expiresAt,proto3" json:"expires_at,omitempty"`
 	// On issue, the digest of the stored hash, so that a swapped hash fails verification.
 	Fingerprint string `protobuf:"bytes,4,opt,name=fingerprint,proto3" json:"fingerprint,omitempty"`
-	// For an agent's token, the id of the token that started its session.
+	// For an agent's token or a console session, the id of the token that started the session.
 	IssuedWith string `protobuf:"bytes,5,opt,name=issued_with,json=issuedWith,proto3" json:"issued_with,omitempty"`
 	// The token's description on issue, and the actor's reason on revocation.
 	Reason string `protobuf:"bytes,6,opt,name=reason,proto3" json:"reason,omitempty"`
 	// On issue, ROLE_MEMBER if the token has that role whatever its principal's is.
-	Role          Role `protobuf:"varint,7,opt,name=role,proto3,enum=charter.v1.Role" json:"role,omitempty"`
+	Role Role `protobuf:"varint,7,opt,name=role,proto3,enum=charter.v1.Role" json:"role,omitempty"`
+	// On issue, set for a sign-in.
+	Kind TokenKind `protobuf:"varint,8,opt,name=kind,proto3,enum=charter.v1.TokenKind" json:"kind,omitempty"`
+	// For a console session that began with a token, the issuer of that token. Any other's is the actor.
+	IssuedBy      string `protobuf:"bytes,9,opt,name=issued_by,json=issuedBy,proto3" json:"issued_by,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1293,6 +1306,20 @@ func (x *TokenEvent) GetRole() Role {
 		return x.Role
 	}
 	return Role_ROLE_UNSPECIFIED
+}
+
+func (x *TokenEvent) GetKind() TokenKind {
+	if x != nil {
+		return x.Kind
+	}
+	return TokenKind_TOKEN_KIND_UNSPECIFIED
+}
+
+func (x *TokenEvent) GetIssuedBy() string {
+	if x != nil {
+		return x.IssuedBy
+	}
+	return ""
 }
 
 // A SQL login that was made or revoked.
@@ -1637,10 +1664,16 @@ type SkillChangedEvent struct {
 	Pins map[string]string `protobuf:"bytes,18,rep,name=pins,proto3" json:"pins,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// Why an approved version needs another look, if it does.
 	Flag string `protobuf:"bytes,19,opt,name=flag,proto3" json:"flag,omitempty"`
-	// The approvers whose votes count so far.
+	// The approvers who have voted in this round.
 	Voters []string `protobuf:"bytes,20,rep,name=voters,proto3" json:"voters,omitempty"`
 	// How many votes an approval needs.
-	Quorum        int32 `protobuf:"varint,21,opt,name=quorum,proto3" json:"quorum,omitempty"`
+	Quorum int32 `protobuf:"varint,21,opt,name=quorum,proto3" json:"quorum,omitempty"`
+	// Votes count together within one round.
+	Round int32 `protobuf:"varint,22,opt,name=round,proto3" json:"round,omitempty"`
+	// On an approval, who issued the actor's token.
+	IssuedBy string `protobuf:"bytes,23,opt,name=issued_by,json=issuedBy,proto3" json:"issued_by,omitempty"`
+	// On an approval, set when the identity provider vouched for the actor.
+	SignedOn      bool `protobuf:"varint,24,opt,name=signed_on,json=signedOn,proto3" json:"signed_on,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1820,6 +1853,27 @@ func (x *SkillChangedEvent) GetQuorum() int32 {
 		return x.Quorum
 	}
 	return 0
+}
+
+func (x *SkillChangedEvent) GetRound() int32 {
+	if x != nil {
+		return x.Round
+	}
+	return 0
+}
+
+func (x *SkillChangedEvent) GetIssuedBy() string {
+	if x != nil {
+		return x.IssuedBy
+	}
+	return ""
+}
+
+func (x *SkillChangedEvent) GetSignedOn() bool {
+	if x != nil {
+		return x.SignedOn
+	}
+	return false
 }
 
 // A skill version that was served to a session.
@@ -2287,7 +2341,7 @@ const file_charter_v1_event_proto_rawDesc = "" +
 	"\n" +
 	"old_source\x18\a \x01(\tR\toldSource\x12 \n" +
 	"\fold_from_org\x18\b \x01(\bR\n" +
-	"oldFromOrg\"\xb1\x01\n" +
+	"oldFromOrg\"\xe6\x01\n" +
 	"\x0ePrincipalEvent\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12$\n" +
 	"\x04role\x18\x02 \x01(\x0e2\x10.charter.v1.RoleR\x04role\x12\x1d\n" +
@@ -2295,7 +2349,8 @@ const file_charter_v1_event_proto_rawDesc = "" +
 	"all_fleets\x18\x03 \x01(\bR\tallFleets\x12\x16\n" +
 	"\x06fleets\x18\x04 \x03(\tR\x06fleets\x12\x16\n" +
 	"\x06reason\x18\x05 \x01(\tR\x06reason\x12\x16\n" +
-	"\x06groups\x18\x06 \x03(\tR\x06groups\"\xf6\x01\n" +
+	"\x06groups\x18\x06 \x03(\tR\x06groups\x123\n" +
+	"\asign_on\x18\a \x01(\v2\x1a.charter.v1.SignOnIdentityR\x06signOn\"\xbe\x02\n" +
 	"\n" +
 	"TokenEvent\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x1c\n" +
@@ -2306,7 +2361,9 @@ const file_charter_v1_event_proto_rawDesc = "" +
 	"\vissued_with\x18\x05 \x01(\tR\n" +
 	"issuedWith\x12\x16\n" +
 	"\x06reason\x18\x06 \x01(\tR\x06reason\x12$\n" +
-	"\x04role\x18\a \x01(\x0e2\x10.charter.v1.RoleR\x04role\"\x90\x01\n" +
+	"\x04role\x18\a \x01(\x0e2\x10.charter.v1.RoleR\x04role\x12)\n" +
+	"\x04kind\x18\b \x01(\x0e2\x15.charter.v1.TokenKindR\x04kind\x12\x1b\n" +
+	"\tissued_by\x18\t \x01(\tR\bissuedBy\"\x90\x01\n" +
 	"\rSQLLoginEvent\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1d\n" +
 	"\n" +
@@ -2331,7 +2388,7 @@ const file_charter_v1_event_proto_rawDesc = "" +
 	"\x06target\x18\x02 \x01(\tR\x06target\x12\x16\n" +
 	"\x06reason\x18\x03 \x01(\tR\x06reason\x12\x18\n" +
 	"\aentries\x18\x04 \x01(\x03R\aentries\x122\n" +
-	"\x06before\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\x06before\"\x89\x06\n" +
+	"\x06before\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\x06before\"\xd9\x06\n" +
 	"\x11SkillChangedEvent\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
 	"\aversion\x18\x02 \x01(\tR\aversion\x12\x16\n" +
@@ -2354,7 +2411,10 @@ const file_charter_v1_event_proto_rawDesc = "" +
 	"\x04pins\x18\x12 \x03(\v2'.charter.v1.SkillChangedEvent.PinsEntryR\x04pins\x12\x12\n" +
 	"\x04flag\x18\x13 \x01(\tR\x04flag\x12\x16\n" +
 	"\x06voters\x18\x14 \x03(\tR\x06voters\x12\x16\n" +
-	"\x06quorum\x18\x15 \x01(\x05R\x06quorum\x1a7\n" +
+	"\x06quorum\x18\x15 \x01(\x05R\x06quorum\x12\x14\n" +
+	"\x05round\x18\x16 \x01(\x05R\x05round\x12\x1b\n" +
+	"\tissued_by\x18\x17 \x01(\tR\bissuedBy\x12\x1b\n" +
+	"\tsigned_on\x18\x18 \x01(\bR\bsignedOn\x1a7\n" +
 	"\tPinsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xff\x01\n" +
@@ -2419,10 +2479,12 @@ var file_charter_v1_event_proto_goTypes = []any{
 	(Role)(0),                               // 33: charter.v1.Role
 	(EscalationState)(0),                    // 34: charter.v1.EscalationState
 	(*timestamppb.Timestamp)(nil),           // 35: google.protobuf.Timestamp
-	(SkillState)(0),                         // 36: charter.v1.SkillState
-	(SkillSource)(0),                        // 37: charter.v1.SkillSource
-	(*SkillFinding)(nil),                    // 38: charter.v1.SkillFinding
-	(*CheckResult)(nil),                     // 39: charter.v1.CheckResult
+	(*SignOnIdentity)(nil),                  // 36: charter.v1.SignOnIdentity
+	(TokenKind)(0),                          // 37: charter.v1.TokenKind
+	(SkillState)(0),                         // 38: charter.v1.SkillState
+	(SkillSource)(0),                        // 39: charter.v1.SkillSource
+	(*SkillFinding)(nil),                    // 40: charter.v1.SkillFinding
+	(*CheckResult)(nil),                     // 41: charter.v1.CheckResult
 }
 var file_charter_v1_event_proto_depIdxs = []int32{
 	24, // 0: charter.v1.DecisionEvent.action:type_name -> charter.v1.Action
@@ -2445,22 +2507,24 @@ var file_charter_v1_event_proto_depIdxs = []int32{
 	21, // 17: charter.v1.PublishedEvent.constraints:type_name -> charter.v1.PublishedEvent.ConstraintChange
 	22, // 18: charter.v1.PublishedEvent.rule_changes:type_name -> charter.v1.PublishedEvent.RuleChange
 	33, // 19: charter.v1.PrincipalEvent.role:type_name -> charter.v1.Role
-	35, // 20: charter.v1.TokenEvent.expires_at:type_name -> google.protobuf.Timestamp
-	33, // 21: charter.v1.TokenEvent.role:type_name -> charter.v1.Role
-	35, // 22: charter.v1.LedgerPrunedEvent.before:type_name -> google.protobuf.Timestamp
-	35, // 23: charter.v1.TextErasedEvent.before:type_name -> google.protobuf.Timestamp
-	36, // 24: charter.v1.SkillChangedEvent.state:type_name -> charter.v1.SkillState
-	33, // 25: charter.v1.SkillChangedEvent.role:type_name -> charter.v1.Role
-	37, // 26: charter.v1.SkillChangedEvent.source:type_name -> charter.v1.SkillSource
-	38, // 27: charter.v1.SkillChangedEvent.findings:type_name -> charter.v1.SkillFinding
-	23, // 28: charter.v1.SkillChangedEvent.pins:type_name -> charter.v1.SkillChangedEvent.PinsEntry
-	37, // 29: charter.v1.SkillActivatedEvent.source:type_name -> charter.v1.SkillSource
-	39, // 30: charter.v1.ResultEvent.Facts.runs:type_name -> charter.v1.CheckResult
-	31, // [31:31] is the sub-list for method output_type
-	31, // [31:31] is the sub-list for method input_type
-	31, // [31:31] is the sub-list for extension type_name
-	31, // [31:31] is the sub-list for extension extendee
-	0,  // [0:31] is the sub-list for field type_name
+	36, // 20: charter.v1.PrincipalEvent.sign_on:type_name -> charter.v1.SignOnIdentity
+	35, // 21: charter.v1.TokenEvent.expires_at:type_name -> google.protobuf.Timestamp
+	33, // 22: charter.v1.TokenEvent.role:type_name -> charter.v1.Role
+	37, // 23: charter.v1.TokenEvent.kind:type_name -> charter.v1.TokenKind
+	35, // 24: charter.v1.LedgerPrunedEvent.before:type_name -> google.protobuf.Timestamp
+	35, // 25: charter.v1.TextErasedEvent.before:type_name -> google.protobuf.Timestamp
+	38, // 26: charter.v1.SkillChangedEvent.state:type_name -> charter.v1.SkillState
+	33, // 27: charter.v1.SkillChangedEvent.role:type_name -> charter.v1.Role
+	39, // 28: charter.v1.SkillChangedEvent.source:type_name -> charter.v1.SkillSource
+	40, // 29: charter.v1.SkillChangedEvent.findings:type_name -> charter.v1.SkillFinding
+	23, // 30: charter.v1.SkillChangedEvent.pins:type_name -> charter.v1.SkillChangedEvent.PinsEntry
+	39, // 31: charter.v1.SkillActivatedEvent.source:type_name -> charter.v1.SkillSource
+	41, // 32: charter.v1.ResultEvent.Facts.runs:type_name -> charter.v1.CheckResult
+	33, // [33:33] is the sub-list for method output_type
+	33, // [33:33] is the sub-list for method input_type
+	33, // [33:33] is the sub-list for extension type_name
+	33, // [33:33] is the sub-list for extension extendee
+	0,  // [0:33] is the sub-list for field type_name
 }
 
 func init() { file_charter_v1_event_proto_init() }

@@ -243,7 +243,7 @@ type Skill struct {
 	Revision int64 `protobuf:"varint,16,opt,name=revision,proto3" json:"revision,omitempty"`
 	// The votes for it.
 	Votes []*SkillVote `protobuf:"bytes,17,rep,name=votes,proto3" json:"votes,omitempty"`
-	// The number of votes and the quorum in words, as "1 of 2"; empty when quorum is 0.
+	// The number of votes that count and the quorum in words, as "1 of 2"; empty when quorum is 0.
 	Tally string `protobuf:"bytes,18,opt,name=tally,proto3" json:"tally,omitempty"`
 	// Why it is in its state: the approver's or the system's words.
 	Reason string `protobuf:"bytes,19,opt,name=reason,proto3" json:"reason,omitempty"`
@@ -594,7 +594,15 @@ type SkillVote struct {
 	// Why, in the approver's words.
 	Reason string `protobuf:"bytes,2,opt,name=reason,proto3" json:"reason,omitempty"`
 	// When the vote was recorded.
-	VotedAt       *timestamppb.Timestamp `protobuf:"bytes,3,opt,name=voted_at,json=votedAt,proto3" json:"voted_at,omitempty"`
+	VotedAt *timestamppb.Timestamp `protobuf:"bytes,3,opt,name=voted_at,json=votedAt,proto3" json:"voted_at,omitempty"`
+	// Who issued the voter's token: a principal, "@charter" or "@sign-on". Empty for a vote from before issuers were recorded.
+	IssuedBy string `protobuf:"bytes,4,opt,name=issued_by,json=issuedBy,proto3" json:"issued_by,omitempty"`
+	// Set when the identity provider vouched for the voter.
+	SignedOn bool `protobuf:"varint,5,opt,name=signed_on,json=signedOn,proto3" json:"signed_on,omitempty"`
+	// Set when one person could have cast this vote and another: their tokens have one issuer, or one voter issued the other's.
+	SharesIssuer bool `protobuf:"varint,6,opt,name=shares_issuer,json=sharesIssuer,proto3" json:"shares_issuer,omitempty"`
+	// Set for a vote by token that was cast before the server had sign-on, and so counts no more.
+	Uncounted     bool `protobuf:"varint,7,opt,name=uncounted,proto3" json:"uncounted,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -648,6 +656,34 @@ func (x *SkillVote) GetVotedAt() *timestamppb.Timestamp {
 		return x.VotedAt
 	}
 	return nil
+}
+
+func (x *SkillVote) GetIssuedBy() string {
+	if x != nil {
+		return x.IssuedBy
+	}
+	return ""
+}
+
+func (x *SkillVote) GetSignedOn() bool {
+	if x != nil {
+		return x.SignedOn
+	}
+	return false
+}
+
+func (x *SkillVote) GetSharesIssuer() bool {
+	if x != nil {
+		return x.SharesIssuer
+	}
+	return false
+}
+
+func (x *SkillVote) GetUncounted() bool {
+	if x != nil {
+		return x.Uncounted
+	}
+	return false
 }
 
 // A new version of a skill, with all of its files.
@@ -2771,11 +2807,15 @@ const file_charter_v1_skill_proto_rawDesc = "" +
 	"\x04mend\x18\t \x01(\tR\x04mend\x12\x1b\n" +
 	"\twaived_by\x18\n" +
 	" \x01(\tR\bwaivedBy\x12#\n" +
-	"\rwaiver_reason\x18\v \x01(\tR\fwaiverReason\"v\n" +
+	"\rwaiver_reason\x18\v \x01(\tR\fwaiverReason\"\xf3\x01\n" +
 	"\tSkillVote\x12\x1a\n" +
 	"\bapprover\x18\x01 \x01(\tR\bapprover\x12\x16\n" +
 	"\x06reason\x18\x02 \x01(\tR\x06reason\x125\n" +
-	"\bvoted_at\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\avotedAt\"\x85\x03\n" +
+	"\bvoted_at\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\avotedAt\x12\x1b\n" +
+	"\tissued_by\x18\x04 \x01(\tR\bissuedBy\x12\x1b\n" +
+	"\tsigned_on\x18\x05 \x01(\bR\bsignedOn\x12#\n" +
+	"\rshares_issuer\x18\x06 \x01(\bR\fsharesIssuer\x12\x1c\n" +
+	"\tuncounted\x18\a \x01(\bR\tuncounted\"\x85\x03\n" +
 	"\x13ProposeSkillRequest\x12\x1d\n" +
 	"\x04name\x18\x01 \x01(\tB\t\xe0\x8d\x19\x01\xe8\x8d\x19\x80\x02R\x04name\x12\"\n" +
 	"\aversion\x18\x02 \x01(\tB\b\xe0\x8d\x19\x01\xe8\x8d\x19@R\aversion\x12/\n" +

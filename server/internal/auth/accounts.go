@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"regexp"
 	"slices"
 	"time"
 
@@ -18,12 +17,7 @@ const DefaultTokenTTL = 90 * 24 * time.Hour
 
 const maxTokenTTL = 3653 * 24 * time.Hour
 
-var (
-	// principalName keeps to ASCII, so that no name can pass for another.
-	principalName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._@+-]*$`)
-
-	errAgentRole = model.Invalid("role", "ROLE_AGENT belongs to the tokens that StartSession returns")
-)
+var errAgentRole = model.Invalid("role", "ROLE_AGENT belongs to the tokens that StartSession returns")
 
 // CheckPlainName refuses a name that is not fit for a fleet or a SQL login.
 func CheckPlainName(name string) error {
@@ -42,7 +36,7 @@ type Accounts struct {
 // CreatePrincipal makes a principal, whose fleets must be among the caller's.
 func (a *Accounts) CreatePrincipal(ctx context.Context, p model.Principal) (_ model.Principal, err error) {
 	caller := Caller(ctx)
-	if !principalName.MatchString(p.Name) {
+	if !model.IsPrincipalName(p.Name) {
 		return p, model.Invalid("name", `must be letters, digits and ". _ - @ +", starting with a letter or digit`)
 	}
 	if p.Role == model.RoleAgent {
@@ -128,6 +122,8 @@ func (a *Accounts) changePrincipal(ctx context.Context, name, reason string, cha
 			return model.Refuse(model.KindPrecondition, "SELF_CHANGE", "another admin must do this, so that the last one cannot be locked out")
 		case before.Disabled:
 			return errDisabled(name)
+		case before.SignOn != nil && !after.Disabled:
+			return errSignsOn(before)
 		}
 		if err := mayRegroup(caller, before.Groups, after.Groups); err != nil {
 			return err
@@ -166,6 +162,9 @@ func (a *Accounts) CreateToken(ctx context.Context, wanted store.NewToken) (toke
 		}
 		if principal.Disabled {
 			return errDisabled(principal.Name)
+		}
+		if principal.SignOn != nil {
+			return errSignsOn(principal)
 		}
 		wanted.Principal = principal.Name
 		if principal.Role == model.RoleMember {

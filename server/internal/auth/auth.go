@@ -4,6 +4,7 @@ package auth
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"strings"
 	"time"
@@ -37,14 +38,15 @@ func BearerToken(ctx context.Context) (string, error) {
 // Authorizer checks tokens against the database, and remembers those of workers.
 type Authorizer struct {
 	store          *store.Store
+	signOn         *SignOn
 	onInvalidToken func(secret string)
 	workers        *lru.Cache[string, *model.Caller]
 }
 
 // NewAuthorizer returns an Authorizer that tells onInvalidToken of each secret that the database refuses.
-func NewAuthorizer(s *store.Store, onInvalidToken func(secret string)) *Authorizer {
+func NewAuthorizer(s *store.Store, signOn *SignOn, onInvalidToken func(secret string)) *Authorizer {
 	workers, _ := lru.New[string, *model.Caller](maxRememberedWorkers) // It fails only for a size below 1.
-	return &Authorizer{store: s, onInvalidToken: onInvalidToken, workers: workers}
+	return &Authorizer{store: s, signOn: signOn, onInvalidToken: onInvalidToken, workers: workers}
 }
 
 // Admit authorises a call, and returns a context that holds its credential. A valid token whose role
@@ -71,21 +73,35 @@ func (a *Authorizer) RecallCheck(secret string) (*Credential, bool) {
 func (a *Authorizer) admit(ctx context.Context, secret, method string) (_ context.Context, err error) {
 	c := &Credential{authorizer: a, secret: secret, method: method}
 	if !confirmsCaller[method] || !c.recall() {
-		err = c.Refresh(ctx, a.store.Reader)
+		err = c.establish(ctx)
 		// A call that is refused here goes no further than the record of its refusal, which needs the caller.
-		c.confirmed = true
+		c.confirmed, c.admitted = true, true
 	}
 	if !IsWorker(c.Caller.Role) {
-		ctx = store.WithPrecondition(store.Urgent(ctx), StillEntitled(secret, c.Caller))
+		ctx = store.WithPrecondition(store.Urgent(ctx), a.stillEntitled(secret, c.Caller))
 	}
 	return context.WithValue(ctx, credentialKey{}, c), err
 }
 
-// StillEntitled refuses a caller who has lost a right since the call began. A change can spend
+// authenticate only reads, so it may run under a lock. A lease that held when a call was admitted holds for that call.
+func (a *Authorizer) authenticate(ctx context.Context, r store.Reader, secret string, admitted bool) (caller model.Caller, err error) {
+	if a.signOn.isWorkloadToken(secret) {
+		caller, err = a.signOn.authenticateWorkload(ctx, r, secret)
+	} else {
+		caller, err = r.Authenticate(ctx, secret)
+	}
+	if admitted && errors.Is(err, store.ErrLapsed) {
+		err = nil
+	}
+	caller.SignOnRequired = a.signOn.hasPeople()
+	return caller, err
+}
+
+// stillEntitled refuses a caller who has lost a right since the call began. A change can spend
 // seconds compiling or queueing, and must not commit after the revocation of its token.
-func StillEntitled(secret string, caller model.Caller) store.Precondition {
+func (a *Authorizer) stillEntitled(secret string, caller model.Caller) store.Precondition {
 	return func(ctx context.Context, r store.Reader) error {
-		now, err := r.Authenticate(ctx, secret)
+		now, err := a.authenticate(ctx, r, secret, true)
 		if err == nil && (now.Role != caller.Role || !now.Covers(caller.FleetScope) || !slices.Equal(now.Groups, caller.Groups)) {
 			err = model.Refuse(model.KindForbidden, "ROLE_FORBIDDEN", "this token's role, fleets or groups changed during the call")
 		}

@@ -19,7 +19,7 @@ var (
 )
 
 // permissions lists the roles that may call each method. A method that is missing is refused to
-// all. Which fleets a call may touch is up to Lookup.
+// all, unless it is open. Which fleets a call may touch is up to Lookup.
 var permissions = map[string][]model.Role{
 	charterv1.SessionService_StartSession_FullMethodName:  orchestrators,
 	charterv1.SessionService_GetSession_FullMethodName:    everyone,
@@ -90,6 +90,10 @@ var permissions = map[string][]model.Role{
 	charterv1.AccessService_CreateSQLLogin_FullMethodName:   admins,
 	charterv1.AccessService_ListSQLLogins_FullMethodName:    readers,
 	charterv1.AccessService_RevokeSQLLogin_FullMethodName:   admins,
+
+	charterv1.SignOnService_CreateConsoleSession_FullMethodName: principals,
+	charterv1.SignOnService_ListSignIns_FullMethodName:          readers,
+	charterv1.SignOnService_ListExpiringTokens_FullMethodName:   principals,
 
 	charterv1.AuditService_ListEvents_FullMethodName:       principals,
 	charterv1.AuditService_ListHistory_FullMethodName:      readers,

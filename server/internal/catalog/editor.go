@@ -61,7 +61,11 @@ func (e *Editor) Decide(ctx context.Context, ref Ref, decide Decision) (model.Sk
 	if err != nil {
 		return model.SkillRecord{}, err
 	}
-	return e.decideAs(ctx, viewerOf(ctx), auth.Caller(ctx).Principal, model.SkillKey{Fleet: fleet.Name, Name: ref.Name, Version: ref.Version}, decide)
+	caller, key := auth.Caller(ctx), model.SkillKey{Fleet: fleet.Name, Name: ref.Name, Version: ref.Version}
+	return e.decideAs(ctx, viewerOf(ctx), caller.Principal, key, func(l *skills.Lifecycle, v *model.SkillRecord) error {
+		l.Voter = caller
+		return decide(l, v)
+	})
 }
 
 // Revoke ends a version for good, and returns the ids of the sessions that hold it.
@@ -224,7 +228,7 @@ func (e *Editor) RecordRefusal(ctx context.Context, ref Ref, reason string, refu
 			return nil, fmt.Errorf("looking for an earlier refusal: %w", err)
 		}
 		if !recorded {
-			l.Actor, l.Role = caller.Name, caller.Role
+			l.Actor, l.Role, l.Voter = caller.Name, caller.Role, caller
 			l.RecordRefusal(v, reason, refusal)
 		}
 		return l.Steps, nil

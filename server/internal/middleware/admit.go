@@ -38,7 +38,7 @@ func (c *Chain) admit(service any, stream grpc.ServerStream, info *grpc.StreamSe
 // enter returns a context that holds the caller, and the quota that the call now counts against.
 // A CheckAction with a known token is not authorised here, and its context holds no caller.
 func (c *Chain) enter(ctx context.Context, method string) (context.Context, *quota, error) {
-	if isPublic(method) {
+	if isPublic(method) || auth.IsOpen(method) {
 		q := c.Quotas.public(method)
 		return ctx, q, q.enter(1)
 	}

@@ -44,6 +44,8 @@ type Quotas struct {
 	unproven *quota
 	// Health checks have no token, and a quota that open streams cannot use up.
 	healthChecks, openStreams *quota
+	// Nor have sign-ons, which may wait for a provider.
+	signOns *quota
 	// tokens only picks a quota. It grants nothing, so it may be stale.
 	tokens *lru.Cache[string, *quota]
 }
@@ -57,6 +59,7 @@ func NewQuotas() *Quotas {
 		unproven:     &quota{maxCalls: maxCallsUnproven},
 		healthChecks: &quota{maxCalls: maxCallsUnproven},
 		openStreams:  &quota{maxCalls: maxCallsUnproven},
+		signOns:      &quota{maxCalls: maxCallsOfPeople},
 		tokens:       tokens,
 	}
 }
@@ -68,6 +71,9 @@ func (qs *Quotas) Forget(secret string) { qs.tokens.Remove(secret) }
 func (qs *Quotas) public(method string) *quota {
 	if method == grpc_health_v1.Health_Check_FullMethodName || method == grpc_health_v1.Health_List_FullMethodName {
 		return qs.healthChecks
+	}
+	if auth.IsOpen(method) {
+		return qs.signOns
 	}
 	return qs.openStreams
 }

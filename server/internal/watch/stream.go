@@ -145,7 +145,7 @@ func (s *stream) sendRound(ctx context.Context, heads []store.Head) (behind bool
 
 // reauthorize runs after the heads were read, so nothing committed after a revocation is sent.
 func (s *stream) reauthorize(ctx context.Context, org store.Head) error {
-	if org.Seq == s.authorizedAt && time.Now().Before(s.caller.Token.ExpiresAt) {
+	if org.Seq == s.authorizedAt && s.caller.InTime(time.Now()) {
 		return nil
 	}
 	ctx, err := s.req.Readmit(ctx)

@@ -13,6 +13,7 @@ import (
 
 	"github.com/charter-governance/charter/client"
 	"github.com/charter-governance/charter/cmd/charter/internal/datadir"
+	"github.com/charter-governance/charter/cmd/charter/internal/logins"
 	charterv1 "github.com/charter-governance/charter/proto/charter/v1"
 	"github.com/charter-governance/charter/store/localpg"
 )
@@ -25,6 +26,9 @@ func (c *connection) accountSetUp(ctx context.Context) (separate bool, detail st
 		reasons = append(reasons, "this account can read "+strings.Join(secrets, ", "))
 	} else if addr, _, err := c.resolve(); err == nil && controlsListener(addr) {
 		reasons = append(reasons, "this account runs the server, or is root")
+	}
+	if dir, err := datadir.Find(c.dataDir); err == nil && logins.HasFullRole(dir) {
+		reasons = append(reasons, "this account has a login with a person's whole role, until `charter logout --full-role`")
 	}
 	if os.Getenv("CHARTER_DATABASE_URL") != "" {
 		reasons = append(reasons, "CHARTER_DATABASE_URL is set")

@@ -26,8 +26,8 @@ const (
 	dataDirUsage = "the local server's data `folder` (default $CHARTER_DATA_DIR, $XDG_DATA_HOME/charter or ~/.local/share/charter)"
 )
 
-// connection is how a command reaches the server: flags first, then the environment, then the
-// local server's data folder.
+// connection is how a command reaches the server: flags first, then the environment, then a login,
+// then the local server's files.
 type connection struct {
 	// localToken is the file of the data folder to use when no token is given.
 	localToken string
@@ -40,8 +40,12 @@ type connection struct {
 }
 
 func (c *connection) addFlags(flags *pflag.FlagSet) {
-	flags.StringVar(&c.addr, "addr", "", "the server, as `host:port` or https://host:port (default $CHARTER_ADDR, else the local server)")
-	flags.StringVar(&c.tokenFile, "token-file", "", "read the token from this `file` (default $CHARTER_TOKEN, else the local "+c.localToken+")")
+	c.addServerFlags(flags)
+	flags.StringVar(&c.tokenFile, "token-file", "", "read the token from this `file` (default $CHARTER_TOKEN, else your login, else the local "+c.localToken+")")
+}
+
+func (c *connection) addServerFlags(flags *pflag.FlagSet) {
+	flags.StringVar(&c.addr, "addr", "", "the server, as `host:port` or https://host:port (default $CHARTER_ADDR, else the local server, else that of your login)")
 	flags.StringVar(&c.caFile, "ca-file", "", "trust the certificates in this PEM `file` (default $CHARTER_CA_FILE)")
 	flags.StringVar(&c.dataDir, "data-dir", "", dataDirUsage)
 	flags.BoolVar(&c.tls, "tls", false, "use TLS on loopback too")
@@ -57,6 +61,7 @@ func (c *connection) resolve() (string, client.Options, error) {
 	if opts.Token, err = c.givenToken(); err != nil {
 		return "", opts, err
 	}
+	c.followTokenFile(&opts)
 	if addr == "" || opts.Token == "" {
 		if addr, err = c.fillFromDataDir(addr, &opts); err != nil {
 			return "", opts, err
@@ -95,12 +100,17 @@ func (c *connection) fillFromDataDir(addr string, opts *client.Options) (string,
 		// Without the prefix, the server's operator chose plaintext, on loopback or off it.
 		opts.Plaintext = opts.Plaintext || !c.tls && !strings.HasPrefix(localAddr, "https://")
 	}
-	addr = cmp.Or(addr, localAddr, defaultAddr)
 	if opts.Token != "" {
-		return addr, nil
+		return cmp.Or(localAddr, defaultAddr), nil
+	}
+	if addr = cmp.Or(addr, localAddr); addr == "" {
+		addr = c.defaultAddr(dir)
+	}
+	if found, err := c.useLogin(dir, addr, opts); found || err != nil {
+		return addr, err
 	}
 	if addr != localAddr && !isLoopback(addr) {
-		return "", fmt.Errorf("no token for %s: set CHARTER_TOKEN or give --token-file; the local server's tokens are not sent elsewhere", addr)
+		return "", fmt.Errorf("no token for %s: run `charter login`, set CHARTER_TOKEN or give --token-file; the local server's tokens are not sent elsewhere", addr)
 	}
 	path, err := c.tokenPath(dir)
 	if err != nil {
@@ -116,13 +126,17 @@ func (c *connection) fillFromDataDir(addr string, opts *client.Options) (string,
 	return addr, err
 }
 
+func (c *connection) caFileFor(addr string, plaintext bool) string {
+	// The variable says whom to trust; unlike the flag, it does not turn TLS on.
+	if c.caFile == "" && (c.tls || strings.HasPrefix(addr, "https://") || !plaintext && !isLoopback(addr)) {
+		return os.Getenv("CHARTER_CA_FILE")
+	}
+	return c.caFile
+}
+
 // tlsConfig returns nil where the client's own choice for the address is right.
 func (c *connection) tlsConfig(addr string, plaintext bool) (*tls.Config, error) {
-	caFile := c.caFile
-	// The variable says whom to trust; unlike the flag, it does not turn TLS on.
-	if caFile == "" && (c.tls || strings.HasPrefix(addr, "https://") || !plaintext && !isLoopback(addr)) {
-		caFile = os.Getenv("CHARTER_CA_FILE")
-	}
+	caFile := c.caFileFor(addr, plaintext)
 	if caFile == "" {
 		if c.tls {
 			return &tls.Config{}, nil

@@ -28,6 +28,8 @@ type checkResult struct {
 	Check  string    `json:"check"`
 	OK     bool      `json:"ok"`
 	Detail string    `json:"detail"`
+	// Warning is set on a check that passes now, and soon will not.
+	Warning bool `json:"warning,omitempty"`
 }
 
 // hostCheck examines the hooks of one host, started in one folder.
@@ -69,7 +71,7 @@ and the constitution as those hooks would find them, then run each hook as the h
 		healthy := !slices.ContainsFunc(found, func(d checkResult) bool { return !d.OK })
 		err = out.result(map[string]any{"ok": healthy, "checks": found}, func() {
 			out.table("HOST\tCHECK\tSTATE\tDETAIL", rows(found, func(d checkResult) []string {
-				return []string{cmp.Or(string(d.Host), "all"), d.Check, either(d.OK, "ok", "FAILED"), d.Detail}
+				return []string{cmp.Or(string(d.Host), "all"), d.Check, either(d.Warning, "WARNING", either(d.OK, "ok", "FAILED")), d.Detail}
 			}))
 		})
 		if !healthy {
@@ -188,9 +190,10 @@ func (c *hostCheck) checkServer(ctx context.Context, flags *hookFlags) bool {
 		err = fmt.Errorf("the token is that of %s (%s), and the hook needs an orchestrator's own or a member's; an admin makes one with: charter token create %[1]s --role member",
 			name, either(me.GetSessionId() != "", "a session", enumName(role)))
 	}
-	if !c.record("token", fmt.Sprintf("%s, for %s; expires %s", name, fleetScopeOf(me.GetPrincipal()), cmp.Or(formatTime(me.GetToken().GetExpiresAt()), "never")), err) {
+	if !c.record("token", fmt.Sprintf("%s, for %s; %s", name, fleetScopeOf(me.GetPrincipal()), lifeOf(me.GetToken())), err) {
 		return false
 	}
+	c.warnOfExpiry(ctx, server)
 	live, err := server.Constitution.GetConstitution(ctx, &charterv1.GetConstitutionRequest{Fleet: flags.fleetName()})
 	if isAboutFleet(err) {
 		err = fmt.Errorf("%w; run `charter install %s --fleet NAME`, or set CHARTER_FLEET", err, c.host)

@@ -72,9 +72,10 @@ func newPrincipalListCommand() *cobra.Command {
 	}, func(ctx context.Context, c *client.Client, out *printer, _ []string) error {
 		all, err := allPages(ctx, c.Access.ListPrincipals, &charterv1.ListPrincipalsRequest{})
 		return out.response(all, err, func() {
-			out.table("NAME\tROLE\tFLEETS\tCREATED\tSTATE\tGROUPS", rows(all.GetPrincipals(), func(p *charterv1.Principal) []string {
+			out.table("NAME\tROLE\tFLEETS\tCREATED\tSTATE\tGROUPS\tSIGNS ON AT", rows(all.GetPrincipals(), func(p *charterv1.Principal) []string {
 				return []string{
 					p.GetName(), enumName(p.GetRole()), fleetScopeOf(p), formatTime(p.GetCreatedAt()), either(p.GetDisabled(), "disabled", "active"), list(p.GetGroups()),
+					p.GetSignOn().GetIssuer(),
 				}
 			}))
 		})

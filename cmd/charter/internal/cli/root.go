@@ -51,6 +51,8 @@ func newRootCommand() *cobra.Command {
 		newPrincipalCommand(),
 		newTokenCommand(),
 		newSQLLoginCommand(),
+		newLoginCommand(),
+		newLogoutCommand(),
 		newWhoAmICommand(),
 		newAuditCommand(),
 		newDriftCommand(),

@@ -14,18 +14,21 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/charter-governance/charter/cmd/charter/internal/datadir"
+	"github.com/charter-governance/charter/cmd/charter/internal/disk"
 	"github.com/charter-governance/charter/cmd/charter/internal/serve"
 	"github.com/charter-governance/charter/server"
+	"github.com/charter-governance/charter/server/signon"
 )
 
 const defaultHTTPAddr = "127.0.0.1:7421"
 
 func newServeCommand() *cobra.Command {
 	var (
-		config    serve.Config
-		db        database
-		transport transportFlags
-		logLevel  slog.Level
+		config     serve.Config
+		db         database
+		transport  transportFlags
+		logLevel   slog.Level
+		signOnFile string
 	)
 	cmd := &cobra.Command{
 		Use:   "serve",
@@ -40,10 +43,26 @@ func newServeCommand() *cobra.Command {
 	flags.BoolVar(&transport.allowPlaintext, "plaintext", false, "allow listening off loopback without TLS, as behind a proxy that adds it")
 	flags.StringVar(&config.Addr, "listen", defaultAddr, "serve gRPC at this `host:port`")
 	flags.StringVar(&config.HTTPAddr, "http", defaultHTTPAddr, "serve the console, metrics and health at this `host:port`; empty turns them off")
+	flags.StringVar(&signOnFile, "sign-on", "", "trust the identity providers that this YAML `file` names, for people and for workloads")
+	flags.StringVar(&config.PublicURL, "public-url", "", "the `URL` at which people reach the console, for links to it (default: worked out from --http and the certificate)")
 	flags.TextVar(&logLevel, "log-level", slog.LevelInfo, "log from this `level` up: debug, info, warn or error")
 	return local(cmd, func(out *printer, _ []string) (err error) {
+		if config.PublicURL != "" {
+			if config.PublicURL, err = serve.CleanPublicURL(config.PublicURL); err != nil {
+				return fmt.Errorf("--public-url: %w", err)
+			}
+		}
 		if config.TLS, err = transport.load(config.Addr, config.HTTPAddr); err != nil {
 			return err
+		}
+		// An unset shell variable must not start a replica on which any token's vote counts.
+		if err := refuseEmpty(cmd, "sign-on"); err != nil {
+			return err
+		}
+		if signOnFile != "" {
+			if config.SignOn, err = signon.Load(signOnFile, disk.ReadText); err != nil {
+				return fmt.Errorf("--sign-on: %w", err)
+			}
 		}
 		if config.DataDir, err = db.folderFor("the data folder's secrets"); err != nil {
 			return err

@@ -177,6 +177,10 @@ func reviewLines(s *charterv1.Skill, brief bool) []string {
 	}
 	for _, vote := range s.GetVotes() {
 		add("vote of %s, %s%s", vote.GetApprover(), formatTime(vote.GetVotedAt()), ifSet(vote.GetReason() != "", ": "+vote.GetReason()))
+		if vote.GetIssuedBy() != "" || vote.GetUncounted() {
+			add("  %s%s%s", either(vote.GetSignedOn(), "signed on", "token issued by "+cmp.Or(vote.GetIssuedBy(), "an admin")),
+				ifSet(vote.GetSharesIssuer(), "; one person could have cast this vote and another"), ifSet(vote.GetUncounted(), "; does not count without sign-on"))
+		}
 	}
 	return lines
 }

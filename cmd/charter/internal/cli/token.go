@@ -11,9 +11,10 @@ import (
 )
 
 func newTokenCommand() *cobra.Command {
-	return group("token", "Issue and revoke tokens",
+	return group("token", "Issue and revoke tokens, and end sign-ins",
 		newTokenCreateCommand(),
 		newTokenListCommand(),
+		newSignInsCommand(),
 		newTokenRevokeCommand(),
 		newRecoverCommand(),
 	)
@@ -61,11 +62,25 @@ func newTokenListCommand() *cobra.Command {
 	})
 }
 
+func newSignInsCommand() *cobra.Command {
+	return remote(&cobra.Command{
+		Use:   "sign-ins [PRINCIPAL]",
+		Short: "List the console sessions, logins and workloads that have not ended",
+	}, func(ctx context.Context, c *client.Client, out *printer, args []string) error {
+		all, err := allPages(ctx, c.SignOn.ListSignIns, &charterv1.ListSignInsRequest{Principal: optionalArg(args)})
+		return out.response(all, err, func() {
+			out.table("ID\tPRINCIPAL\tKIND\tSINCE\tLASTS\tISSUED BY\tDESCRIPTION", rows(all.GetTokens(), func(t *charterv1.Token) []string {
+				return []string{t.GetId(), t.GetPrincipal(), enumName(t.GetKind()), formatTime(t.GetCreatedAt()), lifeOf(t), t.GetIssuedBy(), t.GetDescription()}
+			}))
+		})
+	})
+}
+
 func newTokenRevokeCommand() *cobra.Command {
 	req := &charterv1.RevokeTokenRequest{}
 	cmd := &cobra.Command{
 		Use:   "revoke ID",
-		Short: "Revoke a token, and the agent tokens issued with it",
+		Short: "Revoke a token or a sign-in, and the agent tokens and console sessions that began with it",
 	}
 	reasonFlag(cmd, &req.Reason)
 	return remote(cmd, func(ctx context.Context, c *client.Client, out *printer, args []string) error {

@@ -23,7 +23,8 @@ func newWhoAmICommand() *cobra.Command {
 				"Groups", list(me.GetPrincipal().GetGroups()),
 				"Session", me.GetSessionId(),
 				"Token", me.GetToken().GetId(),
-				"Expires", formatTime(me.GetToken().GetExpiresAt()),
+				"Signed on at", me.GetPrincipal().GetSignOn().GetIssuer(),
+				"Expires", either(renewsItself(me.GetToken()), "when the identity provider ends it", formatTime(me.GetToken().GetExpiresAt())),
 			)
 		})
 	})

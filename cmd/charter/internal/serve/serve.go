@@ -2,6 +2,7 @@
 package serve
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -19,6 +20,7 @@ import (
 	"github.com/charter-governance/charter/cmd/charter/internal/datadir"
 	"github.com/charter-governance/charter/migrations"
 	"github.com/charter-governance/charter/server"
+	"github.com/charter-governance/charter/server/signon"
 	"github.com/charter-governance/charter/store"
 	"github.com/charter-governance/charter/store/localpg"
 )
@@ -34,6 +36,10 @@ type Config struct {
 	Addr, HTTPAddr string
 	// RequireHTTP makes it an error that HTTPAddr is in use. Otherwise the server then runs without HTTP.
 	RequireHTTP bool
+	// PublicURL is where people reach the console. If it is empty, it is worked out from the HTTP listener.
+	PublicURL string
+	// SignOn is nil for a server with no identity provider.
+	SignOn *signon.Settings
 	// TLS protects both listeners. Nil means plaintext.
 	TLS     *tls.Config
 	Version string
@@ -93,7 +99,7 @@ func Run(ctx context.Context, config Config) error {
 		return err
 	}
 	defer db.Close()
-	if err := db.Measure(telemetry.meter); err != nil {
+	if err := errors.Join(db.Measure(telemetry.meter), db.MeasureTokens(telemetry.meter)); err != nil {
 		return fmt.Errorf("register the database's metrics: %w", err)
 	}
 	firstStart, err := server.Bootstrap(ctx, db, func(admin, orchestrator string) error {
@@ -105,7 +111,11 @@ func Run(ctx context.Context, config Config) error {
 		return fmt.Errorf("set up the database: %w", err)
 	}
 
-	charter := server.New(server.Config{Store: db, Logger: config.Log, DataDir: config.DataDir, Meter: telemetry.meter})
+	charter := server.New(server.Config{Store: db, Logger: config.Log, DataDir: config.DataDir, SignOn: config.SignOn, Meter: telemetry.meter})
+	if err := charter.StartSignOn(ctx); err != nil {
+		return fmt.Errorf("--sign-on: %w", err)
+	}
+	defer charter.StopSignOn()
 	pages, stopConsole, err := startConsole(charter, config.DataDir, config.Log)
 	if err != nil {
 		return fmt.Errorf("start the console: %w", err)
@@ -141,7 +151,9 @@ func (r replica) listenAndServe(ctx context.Context, firstStart bool) error {
 	}
 	if ready.HTTP = httpURL; httpListener != nil {
 		defer httpListener.Close()
+		r.PublicURL = cmp.Or(r.PublicURL, r.defaultPublicURL(httpListener.Addr().(*net.TCPAddr)))
 	}
+	r.charter.SetConsoleURL(r.PublicURL)
 	if err := ready.save(); err != nil {
 		// A replica with a read-only data folder can still serve.
 		r.Log.Warn("local commands will not find this server", "error", err)
