@@ -72,6 +72,14 @@ func (d *deployment) storage(ctx context.Context) (*Storage, error) {
 		FROM charter.ledger WHERE kind = 'decision'`).Scan(&s.Row, &s.Table, &s.Indexes, &s.Escalations)
 }
 
+// size returns the bytes of all Charter's tables with their indexes, and the entries of its ledgers.
+func (d *deployment) size(ctx context.Context) (bytes, entries float64, err error) {
+	err = d.db.QueryRow(ctx, `
+		SELECT sum(pg_total_relation_size(oid)), (SELECT sum(seq) FROM charter.heads)
+		FROM pg_class WHERE relnamespace = 'charter'::regnamespace AND relkind = 'r'`).Scan(&bytes, &entries)
+	return bytes, entries, err
+}
+
 // fill appends decisions to the first fleet's chain, through the server's own writer, and leaves
 // the database vacuumed and checkpointed, as one that had grown slowly would be.
 func (d *deployment) fill(ctx context.Context, entries int) error {

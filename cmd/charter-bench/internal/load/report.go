@@ -16,6 +16,8 @@ type Report struct {
 	Rows         []Row    `json:"results"`
 	Targets      []Target `json:"targets"`
 	Storage      *Storage `json:"bytes_per_decision,omitempty"`
+	// EntryBytes is what whole sessions add to the database for each of their entries.
+	EntryBytes float64 `json:"bytes_per_entry,omitempty"`
 }
 
 // Row is one contender in one scenario. Rate counts every call, and P50 and P99 time only
@@ -93,6 +95,9 @@ func (r *Report) Print(out io.Writer) error {
 			outcome = "MISSED"
 		}
 		fmt.Fprintf(table, "%s\t%.2f\t%s\t%s\n", t.Name, t.Value, bound, outcome)
+	}
+	if r.EntryBytes > 0 {
+		fmt.Fprintf(table, "\nWhole sessions take %.0f bytes on disk for each entry.\n", r.EntryBytes)
 	}
 	if s := r.Storage; s != nil {
 		fmt.Fprintf(table, "\nA decision's row is %.0f bytes. With the escalations of denials, each decision takes %.0f bytes on disk:\n"+

@@ -99,7 +99,8 @@ func (d *deployment) requireSound(ctx context.Context) error {
 	return err
 }
 
-// openSessions reads the server's peak memory after it has run whole sessions beside many that stay open.
+// openSessions reads the server's peak memory after it has run whole sessions beside many that stay open,
+// and what those whole sessions added to the database.
 func (b *bench) openSessions(ctx context.Context) error {
 	if !b.wants("open") {
 		return nil
@@ -122,13 +123,19 @@ func (b *bench) openSessions(ctx context.Context) error {
 	if err := group.Wait(); err != nil {
 		return err
 	}
+	bytesBefore, entriesBefore, err := r.size(ctx)
+	if err != nil {
+		return err
+	}
 	rows, err := b.interleave(ctx, []contender{r.contender(fmt.Sprintf("whole sessions beside %d open", b.Open), traffic{whole: true})}, callers, b.Round)
 	if err != nil {
 		return err
 	}
 	b.report.add("open", rows)
 	b.report.Targets = append(b.report.Targets, below(fmt.Sprintf("peak MB of the server with %d open sessions", b.Open), rows[0].PeakMB, mostMB))
-	return nil
+	bytes, entries, err := r.size(ctx)
+	b.report.EntryBytes = (bytes - bytesBefore) / (entries - entriesBefore)
+	return err
 }
 
 // workOneTurn starts a session, takes three steps and reports, which puts it in each of the server's caches.
