@@ -79,6 +79,7 @@ type Client struct {
 	Sessions     charterv1.SessionServiceClient
 	SignOn       charterv1.SignOnServiceClient
 	Skills       charterv1.SkillServiceClient
+	Webhooks     charterv1.WebhookServiceClient
 
 	conn   *grpc.ClientConn
 	policy callPolicy
@@ -134,6 +135,7 @@ func Dial(addr string, opts Options) (*Client, error) {
 		Sessions:     charterv1.NewSessionServiceClient(conn),
 		SignOn:       charterv1.NewSignOnServiceClient(conn),
 		Skills:       charterv1.NewSkillServiceClient(conn),
+		Webhooks:     charterv1.NewWebhookServiceClient(conn),
 		conn:         conn,
 		policy:       policy,
 		tokenChanges: opts.TokenSource != nil,

@@ -36,7 +36,7 @@ func TestTheTutorialAndGuidesWork(t *testing.T) {
 		t.Run(path, func(t *testing.T) {
 			t.Parallel()
 			script, shown := readSteps(t, path)
-			for program, use := range map[string]string{"grpcurl": "grpcurl ", "jq": "| jq ", "psql": "charter sql "} {
+			for program, use := range map[string]string{"grpcurl": "grpcurl ", "jq": "| jq ", "psql": "charter sql ", "python3": "python3 "} {
 				if _, err := exec.LookPath(program); err != nil && strings.Contains(script, use) {
 					t.Skipf("the page needs %s", program)
 				}

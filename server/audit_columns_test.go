@@ -19,7 +19,10 @@ import (
 )
 
 // unreconciled are the tables and columns that verification leaves alone. docs/reference/ledger.md says why.
-var unreconciled = []string{"heads.epoch", "versions", "leases", "sessions.idle_check_at", "insight_cursors", "drift_monitors", "retention_cursors", "schema_migrations"}
+var unreconciled = []string{
+	"heads.epoch", "versions", "leases", "sessions.idle_check_at", "insight_cursors", "drift_monitors", "retention_cursors", "schema_migrations",
+	"webhooks.leased_until", "webhooks.paused_until", "webhook_cursors", "webhook_deliveries",
+}
 
 // edits change a value of each type, or fill in a null. $ stands for the column.
 var edits = map[string]string{
@@ -53,6 +56,9 @@ func startWithEveryRow(t *testing.T) livedIn {
 	_, err = s.reviewer.Skills.RevokeSkill(ctx, &charterv1.RevokeSkillRequest{Name: "release-notes", Version: "1.0.0", Reason: "out of date"})
 	require.NoError(t, err)
 	erase(t, s.Server, &charterv1.EraseTextRequest{Entry: requireEffect(t, s.Session(t), servertest.Bash("ls"), allow).GetDecisionId()})
+	addWebhook(t, s.Server, webhookNamed("pager"), nil)
+	_, err = s.Admin.Webhooks.RotateWebhookSecret(ctx, &charterv1.RotateWebhookSecretRequest{Name: "pager"})
+	require.NoError(t, err)
 	// The entry and the row of a login, without its role, which the whole cluster would share.
 	reach := model.FleetScope{Fleets: []string{"docs"}}
 	_, err = s.Store.Append(ctx, store.Entry{Fleet: model.Org, Kind: model.EntrySQLLoginCreated, Actor: "admin", Body: model.SQLLoginChanged{Name: "reports", FleetScope: reach}})

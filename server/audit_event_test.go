@@ -63,6 +63,7 @@ func TestPayloadsHaveAFieldForEveryKeyOfTheBody(t *testing.T) {
 		"PublishedEvent": model.Published{}, "PrincipalEvent": model.PrincipalChanged{}, "TokenEvent": model.TokenChanged{},
 		"SQLLoginEvent": model.SQLLoginChanged{}, "SigningKeyEvent": model.SigningKeyCreated{}, "LedgerPrunedEvent": model.LedgerPruned{},
 		"TextErasedEvent": model.TextErased{}, "SkillChangedEvent": model.SkillChanged{}, "SkillActivatedEvent": model.SkillActivated{},
+		"WebhookEvent": model.WebhookChanged{},
 	}
 	for i := range payloadFields.Len() {
 		message := payloadFields.Get(i).Message()

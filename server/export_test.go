@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/charter-governance/charter/server/internal/notify"
 	"github.com/charter-governance/charter/server/model"
 )
 
@@ -41,3 +42,9 @@ func (s *Server) FlagSkill(ctx context.Context, fleet, name, version, why string
 
 // ExpireText runs one round of the background job.
 func (s *Server) ExpireText(ctx context.Context) error { return s.eraser.Expire(ctx) }
+
+// Dispatcher lets a test run the rounds of that background job.
+func (s *Server) Dispatcher() *notify.Dispatcher { return s.dispatcher }
+
+// WebhookSender lets a test change the timeout.
+func (s *Server) WebhookSender() *notify.Sender { return s.webhooks.Sender }

@@ -137,6 +137,15 @@ var access = map[string]struct{ roles, request string }{
 	"ListDrift":         {anyReader, inFleet},
 	"ListSkillOutcomes": {anyReader, inFleet},
 	"SuggestSkills":     {anyPrincipal, inFleet},
+
+	// No request is made: nothing polls, and the webhook that is tested does not exist.
+	"CreateWebhook":          {"admin", `{"name":"pager","url":"https://127.0.0.1/","fleets":["default"]}`},
+	"ListWebhooks":           {anyReader, global},
+	"TestWebhook":            {"admin", `{"name":"absent"}`},
+	"RotateWebhookSecret":    {"admin", `{"name":"pager"}`},
+	"DeleteWebhook":          {"admin", `{"name":"pager"}`},
+	"ListWebhookDeliveries":  {anyReader, `{"name":"pager"}`},
+	"RetryWebhookDeliveries": {"admin", `{"name":"pager"}`},
 }
 
 func charterMethods() (methods []protoreflect.MethodDescriptor) {

@@ -5,6 +5,7 @@ package server
 import (
 	"cmp"
 	"context"
+	"errors"
 	"log/slog"
 	"slices"
 	"sync"
@@ -20,6 +21,7 @@ import (
 	"github.com/charter-governance/charter/server/internal/auth"
 	"github.com/charter-governance/charter/server/internal/middleware"
 	"github.com/charter-governance/charter/server/internal/monitor"
+	"github.com/charter-governance/charter/server/internal/notify"
 	"github.com/charter-governance/charter/server/internal/privacy"
 	"github.com/charter-governance/charter/server/internal/sessions"
 	"github.com/charter-governance/charter/server/signon"
@@ -63,8 +65,9 @@ type Server struct {
 // New returns a Server. Serve it through GRPC, and keep Run going beside that.
 func New(config Config) *Server {
 	log, draining, quotas := cmp.Or(config.Logger, slog.Default()), make(chan struct{}), middleware.NewQuotas()
-	metrics, err := middleware.NewMetrics(cmp.Or[metric.Meter](config.Meter, noop.Meter{}), quotas)
-	if err != nil {
+	meter := cmp.Or[metric.Meter](config.Meter, noop.Meter{})
+	metrics, err := middleware.NewMetrics(meter, quotas)
+	if err := errors.Join(err, notify.Measure(meter, config.Store, log)); err != nil {
 		log.Warn("some metrics are missing", "error", err)
 	}
 	s := &Server{
@@ -85,7 +88,9 @@ func New(config Config) *Server {
 }
 
 // SetConsoleURL says where people open the console. Call it before the server serves.
-func (s *Server) SetConsoleURL(url string) { s.signOn.ConsoleURL = url }
+func (s *Server) SetConsoleURL(url string) {
+	s.signOn.ConsoleURL, s.webhooks.Sender.ConsoleURL = url, url
+}
 
 // GRPC returns a gRPC server with every service, health and reflection registered. Every call,
 // unary or not, passes through stream interceptors; Charter's own run after any among the options.
@@ -117,6 +122,11 @@ func (s *Server) Run(ctx context.Context) {
 	jobs.Go(func() { s.repeat(ctx, sessions.SweepInterval, "sweep lapsed asks", s.inbox.SweepLapsed) })
 	jobs.Go(func() { s.repeat(ctx, monitor.DriftInterval, "monitor drift", s.drift.Run) })
 	jobs.Go(func() { s.repeat(ctx, monitor.OutcomesInterval, "monitor skill outcomes", s.outcomes.Run) })
+	jobs.Go(func() { s.repeat(ctx, notify.ForgetInterval, "forget old webhook deliveries", s.dispatcher.Forget) })
+	jobs.Go(func() {
+		defer s.dispatcher.Stop()
+		s.repeat(ctx, notify.PollInterval, "deliver webhooks", s.dispatcher.Poll)
+	})
 	jobs.Go(func() { s.repeat(ctx, privacy.ExpiryInterval, "erase expired text", s.eraser.Expire) })
 	jobs.Go(func() { s.signOn.Probe(ctx) })
 	<-ctx.Done()

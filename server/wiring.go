@@ -13,6 +13,7 @@ import (
 	"github.com/charter-governance/charter/server/internal/fleets"
 	"github.com/charter-governance/charter/server/internal/middleware"
 	"github.com/charter-governance/charter/server/internal/monitor"
+	"github.com/charter-governance/charter/server/internal/notify"
 	"github.com/charter-governance/charter/server/internal/privacy"
 	"github.com/charter-governance/charter/server/internal/publish"
 	"github.com/charter-governance/charter/server/internal/revisions"
@@ -49,6 +50,9 @@ type useCases struct {
 	drift     monitor.Drift
 	outcomes  monitor.Outcomes
 	suggester monitor.Suggester
+
+	webhooks   *notify.Webhooks
+	dispatcher *notify.Dispatcher
 }
 
 func newUseCases(db *store.Store, signOn *auth.SignOn, log *slog.Logger, quotas *middleware.Quotas) (u useCases) {
@@ -82,6 +86,9 @@ func newUseCases(db *store.Store, signOn *auth.SignOn, log *slog.Logger, quotas 
 	u.drift = monitor.Drift{Store: db}
 	u.outcomes = monitor.Outcomes{Store: db, Editor: u.skillEditor}
 	u.suggester = monitor.Suggester{Store: db, Revisions: cache, Editor: u.skillEditor}
+
+	u.webhooks = &notify.Webhooks{Store: db, Lookup: lookup, Sender: notify.NewSender()}
+	u.dispatcher = notify.NewDispatcher(db, cache, u.webhooks.Sender, log)
 	return u
 }
 
@@ -101,4 +108,5 @@ func (s *Server) register(r grpc.ServiceRegistrar) {
 	charterv1.RegisterSessionServiceServer(r, sessionService{sessions: s.sessions})
 	charterv1.RegisterSignOnServiceServer(r, signOnService{signOn: s.signOn, accounts: s.accounts})
 	charterv1.RegisterSkillServiceServer(r, skillService{editor: s.skillEditor, reader: s.skillReader, activator: s.activator, statusOf: s.errors.statusOf})
+	charterv1.RegisterWebhookServiceServer(r, webhookService{webhooks: s.webhooks})
 }

@@ -19,33 +19,36 @@ func (k EntryKind) Prunable() bool {
 
 // The kinds that stay for ever.
 const (
-	EntryCompaction         EntryKind = "compaction"          // no body
-	EntryVerdict            EntryKind = "verdict"             // RecordedVerdict, with the report attached
-	EntryTurnLeftOpen       EntryKind = "turn_left_open"      // RecordedVerdict; it moves no gate state
-	EntrySessionStarted     EntryKind = "session_started"     // SessionStarted
-	EntrySessionReopened    EntryKind = "session_reopened"    // no body
-	EntrySessionEnded       EntryKind = "session_ended"       // no body
-	EntrySessionHalted      EntryKind = "session_halted"      // Reasoned
-	EntrySessionResumed     EntryKind = "session_resumed"     // Reasoned
-	EntryEscalationRaised   EntryKind = "escalation_raised"   // EscalationRaised
-	EntryEscalationVoted    EntryKind = "escalation_voted"    // EscalationVoted
-	EntryEscalationResolved EntryKind = "escalation_resolved" // EscalationResolved
-	EntryPublished          EntryKind = "published"           // Published
-	EntryFleetCreated       EntryKind = "fleet_created"       // no body
-	EntryFleetHalted        EntryKind = "fleet_halted"        // Reasoned
-	EntryFleetResumed       EntryKind = "fleet_resumed"       // Reasoned
-	EntryPrincipalCreated   EntryKind = "principal_created"   // PrincipalChanged
-	EntryPrincipalUpdated   EntryKind = "principal_updated"   // PrincipalChanged
-	EntryPrincipalDisabled  EntryKind = "principal_disabled"  // PrincipalChanged
-	EntryTokenCreated       EntryKind = "token_created"       // TokenChanged; an agent's is in its fleet's ledger
-	EntryTokenRevoked       EntryKind = "token_revoked"       // TokenChanged
-	EntrySQLLoginCreated    EntryKind = "sql_login_created"   // SQLLoginChanged
-	EntrySQLLoginRevoked    EntryKind = "sql_login_revoked"   // SQLLoginChanged
-	EntrySigningKeyCreated  EntryKind = "signing_key_created" // SigningKeyCreated
-	EntryLedgerPruned       EntryKind = "ledger_pruned"       // LedgerPruned
-	EntryTextErased         EntryKind = "text_erased"         // TextErased, with the list of entries attached
-	EntrySkillChanged       EntryKind = "skill_changed"       // SkillChanged
-	EntrySkillActivated     EntryKind = "skill_activated"     // SkillActivated
+	EntryCompaction           EntryKind = "compaction"             // no body
+	EntryVerdict              EntryKind = "verdict"                // RecordedVerdict, with the report attached
+	EntryTurnLeftOpen         EntryKind = "turn_left_open"         // RecordedVerdict; it moves no gate state
+	EntrySessionStarted       EntryKind = "session_started"        // SessionStarted
+	EntrySessionReopened      EntryKind = "session_reopened"       // no body
+	EntrySessionEnded         EntryKind = "session_ended"          // no body
+	EntrySessionHalted        EntryKind = "session_halted"         // Reasoned
+	EntrySessionResumed       EntryKind = "session_resumed"        // Reasoned
+	EntryEscalationRaised     EntryKind = "escalation_raised"      // EscalationRaised
+	EntryEscalationVoted      EntryKind = "escalation_voted"       // EscalationVoted
+	EntryEscalationResolved   EntryKind = "escalation_resolved"    // EscalationResolved
+	EntryPublished            EntryKind = "published"              // Published
+	EntryFleetCreated         EntryKind = "fleet_created"          // no body
+	EntryFleetHalted          EntryKind = "fleet_halted"           // Reasoned
+	EntryFleetResumed         EntryKind = "fleet_resumed"          // Reasoned
+	EntryPrincipalCreated     EntryKind = "principal_created"      // PrincipalChanged
+	EntryPrincipalUpdated     EntryKind = "principal_updated"      // PrincipalChanged
+	EntryPrincipalDisabled    EntryKind = "principal_disabled"     // PrincipalChanged
+	EntryTokenCreated         EntryKind = "token_created"          // TokenChanged; an agent's is in its fleet's ledger
+	EntryTokenRevoked         EntryKind = "token_revoked"          // TokenChanged
+	EntrySQLLoginCreated      EntryKind = "sql_login_created"      // SQLLoginChanged
+	EntrySQLLoginRevoked      EntryKind = "sql_login_revoked"      // SQLLoginChanged
+	EntrySigningKeyCreated    EntryKind = "signing_key_created"    // SigningKeyCreated
+	EntryLedgerPruned         EntryKind = "ledger_pruned"          // LedgerPruned
+	EntryTextErased           EntryKind = "text_erased"            // TextErased, with the list of entries attached
+	EntrySkillChanged         EntryKind = "skill_changed"          // SkillChanged
+	EntrySkillActivated       EntryKind = "skill_activated"        // SkillActivated
+	EntryWebhookCreated       EntryKind = "webhook_created"        // WebhookChanged
+	EntryWebhookSecretRotated EntryKind = "webhook_secret_rotated" // WebhookChanged
+	EntryWebhookDeleted       EntryKind = "webhook_deleted"        // WebhookChanged
 )
 
 // Reasoned is the body of an entry that records only why.

@@ -40,10 +40,13 @@ func TestMetrics(t *testing.T) {
 		`charter_decisions_total{effect="allow"}`:                                                                    2,
 		`charter_decisions_total{effect="deny"}`:                                                                     1,
 		`charter_commit_queued`:                                                                                      0,
+		`charter_open_items{fleet="default",kind="violation"}`:                                                       1,
 	} {
 		assert.InDelta(t, want, p.metric(t, series), 0, series)
 	}
-	for _, series := range []string{`charter_commit_entries_sum`, `charter_commit_duration_seconds_sum`, `charter_pool_connections{state="idle"}`, `charter_pool_wait_seconds_total`} {
+	for _, series := range []string{`charter_commit_entries_sum`, `charter_commit_duration_seconds_sum`, `charter_pool_connections{state="idle"}`, `charter_pool_wait_seconds_total`,
+		`charter_open_items_oldest_age_seconds{fleet="default",kind="violation"}`,
+	} {
 		assert.Positive(t, p.metric(t, series), series)
 	}
 }

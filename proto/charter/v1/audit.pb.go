@@ -83,6 +83,9 @@ type Event struct {
 	//	*Event_TextErased
 	//	*Event_SkillChanged
 	//	*Event_SkillActivated
+	//	*Event_WebhookCreated
+	//	*Event_WebhookSecretRotated
+	//	*Event_WebhookDeleted
 	Payload       isEvent_Payload `protobuf_oneof:"payload"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -472,6 +475,33 @@ func (x *Event) GetSkillActivated() *SkillActivatedEvent {
 	return nil
 }
 
+func (x *Event) GetWebhookCreated() *WebhookEvent {
+	if x != nil {
+		if x, ok := x.Payload.(*Event_WebhookCreated); ok {
+			return x.WebhookCreated
+		}
+	}
+	return nil
+}
+
+func (x *Event) GetWebhookSecretRotated() *WebhookEvent {
+	if x != nil {
+		if x, ok := x.Payload.(*Event_WebhookSecretRotated); ok {
+			return x.WebhookSecretRotated
+		}
+	}
+	return nil
+}
+
+func (x *Event) GetWebhookDeleted() *WebhookEvent {
+	if x != nil {
+		if x, ok := x.Payload.(*Event_WebhookDeleted); ok {
+			return x.WebhookDeleted
+		}
+	}
+	return nil
+}
+
 type isEvent_Payload interface {
 	isEvent_Payload()
 }
@@ -626,6 +656,21 @@ type Event_SkillActivated struct {
 	SkillActivated *SkillActivatedEvent `protobuf:"bytes,38,opt,name=skill_activated,json=skillActivated,proto3,oneof"`
 }
 
+type Event_WebhookCreated struct {
+	// An admin added a webhook.
+	WebhookCreated *WebhookEvent `protobuf:"bytes,70,opt,name=webhook_created,json=webhookCreated,proto3,oneof"`
+}
+
+type Event_WebhookSecretRotated struct {
+	// A webhook got a new signing secret.
+	WebhookSecretRotated *WebhookEvent `protobuf:"bytes,71,opt,name=webhook_secret_rotated,json=webhookSecretRotated,proto3,oneof"`
+}
+
+type Event_WebhookDeleted struct {
+	// An admin deleted a webhook.
+	WebhookDeleted *WebhookEvent `protobuf:"bytes,72,opt,name=webhook_deleted,json=webhookDeleted,proto3,oneof"`
+}
+
 func (*Event_Decision) isEvent_Payload() {}
 
 func (*Event_Result) isEvent_Payload() {}
@@ -685,6 +730,12 @@ func (*Event_TextErased) isEvent_Payload() {}
 func (*Event_SkillChanged) isEvent_Payload() {}
 
 func (*Event_SkillActivated) isEvent_Payload() {}
+
+func (*Event_WebhookCreated) isEvent_Payload() {}
+
+func (*Event_WebhookSecretRotated) isEvent_Payload() {}
+
+func (*Event_WebhookDeleted) isEvent_Payload() {}
 
 // Selects entries of one ledger. The filters all apply together.
 type ListEventsRequest struct {
@@ -1955,7 +2006,7 @@ var File_charter_v1_audit_proto protoreflect.FileDescriptor
 const file_charter_v1_audit_proto_rawDesc = "" +
 	"\n" +
 	"\x16charter/v1/audit.proto\x12\n" +
-	"charter.v1\x1a\x17charter/v1/action.proto\x1a\x16charter/v1/event.proto\x1a\x17charter/v1/limits.proto\x1a\x1cgoogle/protobuf/struct.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xd0\x12\n" +
+	"charter.v1\x1a\x17charter/v1/action.proto\x1a\x16charter/v1/event.proto\x1a\x17charter/v1/limits.proto\x1a\x18charter/v1/webhook.proto\x1a\x1cgoogle/protobuf/struct.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xac\x14\n" +
 	"\x05Event\x12\x14\n" +
 	"\x05fleet\x18\x01 \x01(\tR\x05fleet\x12\x10\n" +
 	"\x03seq\x18\x02 \x01(\x03R\x03seq\x12;\n" +
@@ -2006,7 +2057,10 @@ const file_charter_v1_audit_proto_rawDesc = "" +
 	"\vtext_erased\x18= \x01(\v2\x1b.charter.v1.TextErasedEventH\x00R\n" +
 	"textErased\x12D\n" +
 	"\rskill_changed\x18% \x01(\v2\x1d.charter.v1.SkillChangedEventH\x00R\fskillChanged\x12J\n" +
-	"\x0fskill_activated\x18& \x01(\v2\x1f.charter.v1.SkillActivatedEventH\x00R\x0eskillActivatedB\t\n" +
+	"\x0fskill_activated\x18& \x01(\v2\x1f.charter.v1.SkillActivatedEventH\x00R\x0eskillActivated\x12C\n" +
+	"\x0fwebhook_created\x18F \x01(\v2\x18.charter.v1.WebhookEventH\x00R\x0ewebhookCreated\x12P\n" +
+	"\x16webhook_secret_rotated\x18G \x01(\v2\x18.charter.v1.WebhookEventH\x00R\x14webhookSecretRotated\x12C\n" +
+	"\x0fwebhook_deleted\x18H \x01(\v2\x18.charter.v1.WebhookEventH\x00R\x0ewebhookDeletedB\t\n" +
 	"\apayload\"\xe1\x01\n" +
 	"\x11ListEventsRequest\x12\x1a\n" +
 	"\x05fleet\x18\x01 \x01(\tB\x04\xe8\x8d\x19?R\x05fleet\x12#\n" +
@@ -2173,7 +2227,8 @@ var file_charter_v1_audit_proto_goTypes = []any{
 	(*TextErasedEvent)(nil),          // 37: charter.v1.TextErasedEvent
 	(*SkillChangedEvent)(nil),        // 38: charter.v1.SkillChangedEvent
 	(*SkillActivatedEvent)(nil),      // 39: charter.v1.SkillActivatedEvent
-	(*Action)(nil),                   // 40: charter.v1.Action
+	(*WebhookEvent)(nil),             // 40: charter.v1.WebhookEvent
+	(*Action)(nil),                   // 41: charter.v1.Action
 }
 var file_charter_v1_audit_proto_depIdxs = []int32{
 	19, // 0: charter.v1.Event.occurred_at:type_name -> google.protobuf.Timestamp
@@ -2208,37 +2263,40 @@ var file_charter_v1_audit_proto_depIdxs = []int32{
 	37, // 29: charter.v1.Event.text_erased:type_name -> charter.v1.TextErasedEvent
 	38, // 30: charter.v1.Event.skill_changed:type_name -> charter.v1.SkillChangedEvent
 	39, // 31: charter.v1.Event.skill_activated:type_name -> charter.v1.SkillActivatedEvent
-	0,  // 32: charter.v1.ListEventsResponse.events:type_name -> charter.v1.Event
-	5,  // 33: charter.v1.ListHistoryResponse.entries:type_name -> charter.v1.HistoryEntry
-	0,  // 34: charter.v1.HistoryEntry.event:type_name -> charter.v1.Event
-	40, // 35: charter.v1.HistoryEntry.action:type_name -> charter.v1.Action
-	0,  // 36: charter.v1.WatchEventsResponse.events:type_name -> charter.v1.Event
-	9,  // 37: charter.v1.Checkpoint.heads:type_name -> charter.v1.Head
-	19, // 38: charter.v1.Checkpoint.created_at:type_name -> google.protobuf.Timestamp
-	8,  // 39: charter.v1.CreateCheckpointResponse.checkpoint:type_name -> charter.v1.Checkpoint
-	8,  // 40: charter.v1.VerifyLedgerRequest.checkpoint:type_name -> charter.v1.Checkpoint
-	14, // 41: charter.v1.VerifyLedgerResponse.faults:type_name -> charter.v1.LedgerFault
-	19, // 42: charter.v1.PruneLedgerRequest.before:type_name -> google.protobuf.Timestamp
-	8,  // 43: charter.v1.PruneLedgerRequest.checkpoint:type_name -> charter.v1.Checkpoint
-	1,  // 44: charter.v1.AuditService.ListEvents:input_type -> charter.v1.ListEventsRequest
-	3,  // 45: charter.v1.AuditService.ListHistory:input_type -> charter.v1.ListHistoryRequest
-	6,  // 46: charter.v1.AuditService.WatchEvents:input_type -> charter.v1.WatchEventsRequest
-	10, // 47: charter.v1.AuditService.CreateCheckpoint:input_type -> charter.v1.CreateCheckpointRequest
-	12, // 48: charter.v1.AuditService.VerifyLedger:input_type -> charter.v1.VerifyLedgerRequest
-	15, // 49: charter.v1.AuditService.PruneLedger:input_type -> charter.v1.PruneLedgerRequest
-	17, // 50: charter.v1.AuditService.EraseText:input_type -> charter.v1.EraseTextRequest
-	2,  // 51: charter.v1.AuditService.ListEvents:output_type -> charter.v1.ListEventsResponse
-	4,  // 52: charter.v1.AuditService.ListHistory:output_type -> charter.v1.ListHistoryResponse
-	7,  // 53: charter.v1.AuditService.WatchEvents:output_type -> charter.v1.WatchEventsResponse
-	11, // 54: charter.v1.AuditService.CreateCheckpoint:output_type -> charter.v1.CreateCheckpointResponse
-	13, // 55: charter.v1.AuditService.VerifyLedger:output_type -> charter.v1.VerifyLedgerResponse
-	16, // 56: charter.v1.AuditService.PruneLedger:output_type -> charter.v1.PruneLedgerResponse
-	18, // 57: charter.v1.AuditService.EraseText:output_type -> charter.v1.EraseTextResponse
-	51, // [51:58] is the sub-list for method output_type
-	44, // [44:51] is the sub-list for method input_type
-	44, // [44:44] is the sub-list for extension type_name
-	44, // [44:44] is the sub-list for extension extendee
-	0,  // [0:44] is the sub-list for field type_name
+	40, // 32: charter.v1.Event.webhook_created:type_name -> charter.v1.WebhookEvent
+	40, // 33: charter.v1.Event.webhook_secret_rotated:type_name -> charter.v1.WebhookEvent
+	40, // 34: charter.v1.Event.webhook_deleted:type_name -> charter.v1.WebhookEvent
+	0,  // 35: charter.v1.ListEventsResponse.events:type_name -> charter.v1.Event
+	5,  // 36: charter.v1.ListHistoryResponse.entries:type_name -> charter.v1.HistoryEntry
+	0,  // 37: charter.v1.HistoryEntry.event:type_name -> charter.v1.Event
+	41, // 38: charter.v1.HistoryEntry.action:type_name -> charter.v1.Action
+	0,  // 39: charter.v1.WatchEventsResponse.events:type_name -> charter.v1.Event
+	9,  // 40: charter.v1.Checkpoint.heads:type_name -> charter.v1.Head
+	19, // 41: charter.v1.Checkpoint.created_at:type_name -> google.protobuf.Timestamp
+	8,  // 42: charter.v1.CreateCheckpointResponse.checkpoint:type_name -> charter.v1.Checkpoint
+	8,  // 43: charter.v1.VerifyLedgerRequest.checkpoint:type_name -> charter.v1.Checkpoint
+	14, // 44: charter.v1.VerifyLedgerResponse.faults:type_name -> charter.v1.LedgerFault
+	19, // 45: charter.v1.PruneLedgerRequest.before:type_name -> google.protobuf.Timestamp
+	8,  // 46: charter.v1.PruneLedgerRequest.checkpoint:type_name -> charter.v1.Checkpoint
+	1,  // 47: charter.v1.AuditService.ListEvents:input_type -> charter.v1.ListEventsRequest
+	3,  // 48: charter.v1.AuditService.ListHistory:input_type -> charter.v1.ListHistoryRequest
+	6,  // 49: charter.v1.AuditService.WatchEvents:input_type -> charter.v1.WatchEventsRequest
+	10, // 50: charter.v1.AuditService.CreateCheckpoint:input_type -> charter.v1.CreateCheckpointRequest
+	12, // 51: charter.v1.AuditService.VerifyLedger:input_type -> charter.v1.VerifyLedgerRequest
+	15, // 52: charter.v1.AuditService.PruneLedger:input_type -> charter.v1.PruneLedgerRequest
+	17, // 53: charter.v1.AuditService.EraseText:input_type -> charter.v1.EraseTextRequest
+	2,  // 54: charter.v1.AuditService.ListEvents:output_type -> charter.v1.ListEventsResponse
+	4,  // 55: charter.v1.AuditService.ListHistory:output_type -> charter.v1.ListHistoryResponse
+	7,  // 56: charter.v1.AuditService.WatchEvents:output_type -> charter.v1.WatchEventsResponse
+	11, // 57: charter.v1.AuditService.CreateCheckpoint:output_type -> charter.v1.CreateCheckpointResponse
+	13, // 58: charter.v1.AuditService.VerifyLedger:output_type -> charter.v1.VerifyLedgerResponse
+	16, // 59: charter.v1.AuditService.PruneLedger:output_type -> charter.v1.PruneLedgerResponse
+	18, // 60: charter.v1.AuditService.EraseText:output_type -> charter.v1.EraseTextResponse
+	54, // [54:61] is the sub-list for method output_type
+	47, // [47:54] is the sub-list for method input_type
+	47, // [47:47] is the sub-list for extension type_name
+	47, // [47:47] is the sub-list for extension extendee
+	0,  // [0:47] is the sub-list for field type_name
 }
 
 func init() { file_charter_v1_audit_proto_init() }
@@ -2249,6 +2307,7 @@ func file_charter_v1_audit_proto_init() {
 	file_charter_v1_action_proto_init()
 	file_charter_v1_event_proto_init()
 	file_charter_v1_limits_proto_init()
+	file_charter_v1_webhook_proto_init()
 	file_charter_v1_audit_proto_msgTypes[0].OneofWrappers = []any{
 		(*Event_Decision)(nil),
 		(*Event_Result)(nil),
@@ -2280,6 +2339,9 @@ func file_charter_v1_audit_proto_init() {
 		(*Event_TextErased)(nil),
 		(*Event_SkillChanged)(nil),
 		(*Event_SkillActivated)(nil),
+		(*Event_WebhookCreated)(nil),
+		(*Event_WebhookSecretRotated)(nil),
+		(*Event_WebhookDeleted)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{

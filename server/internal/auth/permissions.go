@@ -106,6 +106,14 @@ var permissions = map[string][]model.Role{
 	charterv1.InsightService_ListDrift_FullMethodName:         readers,
 	charterv1.InsightService_ListSkillOutcomes_FullMethodName: readers,
 	charterv1.InsightService_SuggestSkills_FullMethodName:     principals,
+
+	charterv1.WebhookService_CreateWebhook_FullMethodName:          admins,
+	charterv1.WebhookService_ListWebhooks_FullMethodName:           readers,
+	charterv1.WebhookService_TestWebhook_FullMethodName:            admins,
+	charterv1.WebhookService_RotateWebhookSecret_FullMethodName:    admins,
+	charterv1.WebhookService_DeleteWebhook_FullMethodName:          admins,
+	charterv1.WebhookService_ListWebhookDeliveries_FullMethodName:  readers,
+	charterv1.WebhookService_RetryWebhookDeliveries_FullMethodName: admins,
 }
 
 // confirmsCaller holds the methods of an agent's path. A worker is admitted to them from memory, since

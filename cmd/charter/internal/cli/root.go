@@ -51,6 +51,7 @@ func newRootCommand() *cobra.Command {
 		newPrincipalCommand(),
 		newTokenCommand(),
 		newSQLLoginCommand(),
+		newWebhookCommand(),
 		newLoginCommand(),
 		newLogoutCommand(),
 		newWhoAmICommand(),

@@ -74,9 +74,15 @@ func ReadText(path string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	text, _, err := transform.String(unicode.BOMOverride(transform.Nop), string(data))
+	text, err := DecodeText(data)
 	if err != nil {
 		return "", fmt.Errorf("%s: %w", path, err)
 	}
 	return text, nil
+}
+
+// DecodeText is ReadText for what has been read already.
+func DecodeText(data []byte) (string, error) {
+	text, _, err := transform.String(unicode.BOMOverride(transform.Nop), string(data))
+	return text, err
 }

@@ -53,7 +53,9 @@ func startTelemetry(ctx context.Context, version string, log *slog.Logger) (*tel
 	if err != nil {
 		return nil, fmt.Errorf("set up the metrics: %w", err)
 	}
-	meters := sdkmetric.NewMeterProvider(sdkmetric.WithReader(reader), sdkmetric.WithResource(service), sdkmetric.WithExemplarFilter(exemplar.AlwaysOffFilter))
+	meters := sdkmetric.NewMeterProvider(sdkmetric.WithReader(reader), sdkmetric.WithResource(service), sdkmetric.WithExemplarFilter(exemplar.AlwaysOffFilter),
+		// Only admins add to the labels. Past the default limit, some fleets' series would be merged.
+		sdkmetric.WithCardinalityLimit(0))
 	t := &telemetry{meter: meters.Meter("charter"), metrics: promhttp.HandlerFor(registry, promhttp.HandlerOpts{MaxRequestsInFlight: 4})}
 
 	exporter, err := traceExporter(ctx)
