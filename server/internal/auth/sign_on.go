@@ -149,7 +149,7 @@ func (s *SignOn) FinishLogin(ctx context.Context, deviceCode string, fullRole bo
 
 // issue brings a person's principal up to date, and gives it a token.
 func (s *SignOn) issue(ctx context.Context, grant signon.Grant, wanted store.NewToken) (signedOn SignedOn, _ error) {
-	var refusal error // What the provider took away is committed all the same.
+	var refusal error
 	terms := s.terms()
 	err := s.store.Update(store.Urgent(ctx), model.Org, func(tx *store.Tx) error {
 		principal, err := s.enrol(ctx, tx, grant.Person)
@@ -157,7 +157,7 @@ func (s *SignOn) issue(ctx context.Context, grant signon.Grant, wanted store.New
 			return err
 		}
 		if refusal = s.refusalOf(principal, grant.Person, wanted.Role); refusal != nil {
-			return nil
+			return nil //nolint:nilerr // What the provider took away is committed all the same.
 		}
 		if wanted.Principal = principal.Name; grant.RefreshToken == "" {
 			wanted.TTL = min(uncheckedTTL, time.Until(grant.ExpiresAt))
