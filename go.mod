@@ -73,6 +73,8 @@ require (
 	github.com/zitadel/schema v1.3.2 // indirect
 )
 
+require github.com/shopspring/decimal v1.4.0
+
 require (
 	cel.dev/expr v0.25.3 // indirect
 	dario.cat/mergo v1.0.2 // indirect

@@ -13,6 +13,7 @@ import (
 
 	"github.com/charter-governance/charter/client"
 	charterv1 "github.com/charter-governance/charter/proto/charter/v1"
+	"github.com/charter-governance/charter/server/constitution"
 	"github.com/charter-governance/charter/server/model"
 	"github.com/charter-governance/charter/server/servertest"
 	"github.com/charter-governance/charter/store"
@@ -20,7 +21,7 @@ import (
 
 // unreconciled are the tables and columns that verification leaves alone. docs/reference/ledger.md says why.
 var unreconciled = []string{
-	"heads.epoch", "versions", "leases", "sessions.idle_check_at", "insight_cursors", "drift_monitors", "retention_cursors", "schema_migrations",
+	"heads.epoch", "versions", "leases", "sessions.idle_check_at", "sessions.failures", "insight_cursors", "drift_monitors", "retention_cursors", "schema_migrations",
 	"webhooks.leased_until", "webhooks.paused_until", "webhook_cursors", "webhook_deliveries",
 }
 
@@ -31,6 +32,7 @@ var edits = map[string]string{
 	"boolean":                  `NOT $`,
 	"integer":                  `$ + 1000`,
 	"bigint":                   `coalesce($, 0) + 1000`,
+	"numeric":                  `$ + 1`,
 	"uuid":                     `gen_random_uuid()`,
 	"timestamp with time zone": `coalesce($, now()) - interval '1 day'`,
 	"json":                     `($::jsonb || '{"summary": "x"}')::json`,
@@ -45,6 +47,14 @@ func startWithEveryRow(t *testing.T) livedIn {
 	s, ctx := startLivedIn(t), t.Context()
 	_, err := pruneLedger(t, s.Admin, nil)
 	require.NoError(t, err)
+	s.Fleet(t, "refunds")
+	s.Publish(t, "refunds", servertest.Folder(constitution.Starter(), onlyRule(refundLimit)))
+	for _, name := range []string{"first", "cleared"} {
+		counted, err := s.Principal(t, name, charterv1.Role_ROLE_ORCHESTRATOR).StartSession(ctx,
+			&charterv1.StartSessionRequest{Fleet: "refunds", Agent: "coder", ExternalId: name, FollowsExternalId: "first"})
+		require.NoError(t, err)
+		requireEffect(t, counted, refundOf(1), allow)
+	}
 	session := startUntasked(t, s.Server)
 	deploy := servertest.Write("prod/app.yaml", "replicas: 3")
 	require.NoError(t, answerEscalation(t, s.Server, requireEffect(t, session, deploy, ask, "prod").GetEscalationId(), charterv1.Resolution_RESOLUTION_APPROVE))

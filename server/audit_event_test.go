@@ -62,7 +62,8 @@ func TestPayloadsHaveAFieldForEveryKeyOfTheBody(t *testing.T) {
 		"EscalationRaisedEvent": model.EscalationRaised{}, "EscalationResolvedEvent": model.EscalationResolved{}, "EscalationVotedEvent": model.EscalationVoted{},
 		"PublishedEvent": model.Published{}, "PrincipalEvent": model.PrincipalChanged{}, "TokenEvent": model.TokenChanged{},
 		"SQLLoginEvent": model.SQLLoginChanged{}, "SigningKeyEvent": model.SigningKeyCreated{}, "LedgerPrunedEvent": model.LedgerPruned{},
-		"TextErasedEvent": model.TextErased{}, "SkillChangedEvent": model.SkillChanged{}, "SkillActivatedEvent": model.SkillActivated{},
+		"SessionCarriedOnEvent": model.SessionCarriedOn{},
+		"TextErasedEvent":       model.TextErased{}, "SkillChangedEvent": model.SkillChanged{}, "SkillActivatedEvent": model.SkillActivated{},
 		"WebhookEvent": model.WebhookChanged{},
 	}
 	for i := range payloadFields.Len() {

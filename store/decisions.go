@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"fmt"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgtype"
@@ -87,29 +88,51 @@ func (r Reader) ResultOf(ctx context.Context, decision Receipt) (model.RecordedR
 		`SELECT body FROM charter.ledger WHERE fleet = $1 AND answers_seq = $2`, decision.Fleet, decision.Seq)
 }
 
-// RecentDecisions returns up to limit of a fleet's decisions before the given entry, newest
-// first, each with its session, and with the principal that asked in the groups that it is in now.
-func (r Reader) RecentDecisions(ctx context.Context, fleet string, beforeSeq int64, limit int) ([]SessionDecision, error) {
+// BeforeLatestDecisions returns the entry after which a fleet has at most so many decisions.
+func (r Reader) BeforeLatestDecisions(ctx context.Context, fleet string, count int) (int64, error) {
+	seq, _, err := pg.Find(ctx, r.db, pgx.RowTo[int64],
+		`SELECT seq FROM charter.ledger WHERE fleet = $1 AND kind = 'decision' ORDER BY seq DESC OFFSET $2 LIMIT 1`, fleet, count)
+	return seq, err
+}
+
+// DecisionsAfter returns in order up to limit of a fleet's decisions after the given entry, each with
+// its session and its result, and with the principal that asked in the groups that it is in now.
+func (r Reader) DecisionsAfter(ctx context.Context, fleet string, afterSeq int64, limit int) ([]SessionDecision, error) {
 	return pg.Collect(ctx, r.db, func(row pgx.CollectableRow) (d SessionDecision, err error) {
 		s := &d.Session
 		err = row.Scan(&d.Fleet, &d.Seq, &d.Hash, &d.Decision, &s.ID, &s.Agent, &s.Task, &s.TaskType, &s.WorkspaceRoot, &s.ParentID, &s.Labels,
-			&s.Principal.Name, &s.Principal.Groups)
+			&s.Principal.Name, &s.Principal.Groups, &d.At, &d.TreeID, &d.Workspace, &d.Result, &d.EndedAt)
 		s.Fleet = d.Fleet
 		return d, err
 	}, `
 		SELECT entry.fleet, entry.seq, entry.hash, entry.body, s.id, s.agent, s.task, s.task_type, s.workspace_root,
 		       coalesce(s.lineage[cardinality(s.lineage) - 1]::text, ''), s.labels,
-		       entry.actor, (SELECT groups FROM charter.principals WHERE name = entry.actor COLLATE "C")
+		       entry.actor, (SELECT groups FROM charter.principals WHERE name = entry.actor COLLATE "C"),
+		       entry.occurred_at, coalesce(nullif(`+carriesOn+`, ''), s.lineage[1]::text), s.owner || ' ' || s.workspace_id,
+		       result.body, coalesce(result.occurred_at, entry.occurred_at)
 		FROM (
-			SELECT * FROM charter.ledger WHERE fleet = $1 AND seq < $2 AND kind = 'decision' ORDER BY seq DESC LIMIT $3
+			SELECT * FROM charter.ledger WHERE fleet = $1 AND seq > $2 AND kind = 'decision' ORDER BY seq LIMIT $3
 		) AS entry JOIN charter.sessions AS s ON s.id = entry.session_id AND s.fleet = entry.fleet
-		ORDER BY entry.seq DESC`, fleet, beforeSeq, limit)
+		LEFT JOIN LATERAL (SELECT body, occurred_at FROM charter.ledger WHERE fleet = $1 AND answers_seq = entry.seq LIMIT 1) AS result ON true
+		ORDER BY entry.seq`, fleet, afterSeq, limit)
 }
 
 // SessionDecision is a decision with the session that asked for it.
 type SessionDecision struct {
 	RecordedDecision
-	Session model.SessionInfo
+	Session           model.SessionInfo
+	TreeID, Workspace string
+	// At is when it was recorded, and EndedAt when its Result was, if it has one.
+	At, EndedAt time.Time
+	Result      *model.RecordedResult
+}
+
+// JudgedAt is the time that the rules read, or would have.
+func (d *SessionDecision) JudgedAt() time.Time {
+	if d.Now.IsZero() {
+		return d.At
+	}
+	return d.Now
 }
 
 var (

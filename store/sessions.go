@@ -23,7 +23,12 @@ var sessionColumns = `
 	s.id, s.agent, s.task, s.task_type, s.workspace_root, s.workspace_id, coalesce(s.external_id, ''), s.owner, s.labels,
 	s.lineage, s.started_by, s.started_at, s.ended_at, s.quiet_seq IS NOT NULL, coalesce(halt.id::text, ''), coalesce(halt.halt_reason, ''),
 	EXISTS (SELECT FROM charter.activations WHERE fleet = s.fleet AND session_id = s.id AND notice IS NOT NULL),
+	` + carriesOn + `, s.failures,
 	` + versionOf("s.id", "s.fleet") + `, ` + fleetColumns
+
+// carriesOn is the tree that the root of session s carries on, or else empty.
+const carriesOn = `coalesce(CASE cardinality(s.lineage) WHEN 1 THEN s.carries_on ELSE (
+	SELECT carries_on FROM charter.sessions WHERE fleet = s.fleet AND id = s.lineage[1]) END::text, '')`
 
 // lineageRows is the rows of the session s and its ancestors. With `id = ANY (s.lineage)`, a kept plan may read the whole table.
 const lineageRows = `unnest(s.lineage) WITH ORDINALITY AS above (id, depth), LATERAL (
@@ -47,7 +52,8 @@ func scanSessionAnd(row pgx.CollectableRow, more ...any) (state SessionState, er
 	s := &state.Session
 	err = row.Scan(slices.Concat([]any{
 		&s.ID, &s.Agent, &s.Task, &s.TaskType, &s.WorkspaceRoot, &s.WorkspaceID, &s.ExternalID, &s.Owner, &s.Labels,
-		&s.Lineage, &s.StartedBy, &s.StartedAt, &s.EndedAt, &s.Idle, &s.Halt.SessionID, &s.Halt.Reason, &s.HasNotices, &state.Version.Number,
+		&s.Lineage, &s.StartedBy, &s.StartedAt, &s.EndedAt, &s.Idle, &s.Halt.SessionID, &s.Halt.Reason, &s.HasNotices,
+		&s.CarriesOn, &s.Failures, &state.Version.Number,
 	}, fleetFields(&state.Fleet), more)...)
 	s.Fleet, state.Fleet.Revision.Fleet = state.Fleet.Name, state.Fleet.Name
 	s.FleetHaltReason, state.Version.Scope = state.Fleet.HaltReason, SessionScope(s.ID)
@@ -153,7 +159,7 @@ func ReopenEntry(s model.Session, actor string) Entry {
 
 const endSessionSQL = `
 	WITH revoked AS (UPDATE charter.tokens SET revoked_at = now() FROM ` + ledger.Appended + ` WHERE session_id = $2 AND revoked_at IS NULL)
-	UPDATE charter.sessions SET ended_at = now(), quiet_seq = appended.seq - 1 FROM ` + ledger.Appended + ` WHERE id = $2 AND fleet = $3`
+	UPDATE charter.sessions SET ended_at = now(), failures = NULL, quiet_seq = appended.seq - 1 FROM ` + ledger.Appended + ` WHERE id = $2 AND fleet = $3`
 
 // EndEntry returns the entry that ends one session and revokes its agent tokens.
 func EndEntry(s model.Session, actor string) Entry {

@@ -37,8 +37,9 @@ var (
 	agentReads = []string{
 		authenticateSQL, fleetSQL, sessionSQL, sessionByExternalIDSQL, treeSQL, historyStateSQL, historyEventsSQL, historyDecisionsSQL,
 		decisionAtSQL, decisionOfCallSQL, deliveriesSQL, verdictAtSQL, turnStartSQL, openUnverifiedSQL, owedChecksSQL, latestSkillChangesSQL,
+		counterSQL, watchedSinceSQL, latestEventsSQL,
 	}
-	appends = []string{ledger.AppendSQL, startSessionSQL, issueTokenSQL, setTaskSQL, moveGateSQL, endSessionSQL}
+	appends = []string{ledger.AppendSQL, ledger.CountSQL, setFailuresSQL, startSessionSQL, issueTokenSQL, setTaskSQL, moveGateSQL, endSessionSQL}
 )
 
 // Reader reads committed state or, within a Tx, the state under its locks.

@@ -90,7 +90,9 @@ func weakenings(was, now *model.Rule) (reasons []string) {
 				effect = other.Effect
 			}
 		}
-		switch {
+		switch raised := raisedLimit(entry, now.Enforce); {
+		case effect == "" && raised != "":
+			reasons = append(reasons, raised)
 		case effect == "":
 			lost = append(lost, strconv.Itoa(entry.At.Line))
 		case model.CompareRuleEffects(effect, entry.Effect) < 0:
@@ -102,7 +104,7 @@ func weakenings(was, now *model.Rule) (reasons []string) {
 	if len(lost) > 0 {
 		reasons = append(reasons, fmt.Sprintf("entries are gone or may match less (line %s)", strings.Join(unique(lost), ", ")))
 	}
-	return reasons
+	return slices.Compact(reasons)
 }
 
 // enforcementSettings clears a rule's entries, and all that is known to have no bearing on them.
@@ -122,6 +124,7 @@ func matchesAllOf(now, was model.Enforcement) bool {
 	if now.Requires == "" {
 		now.Requires = was.Requires
 	}
+	undoStricterPast(&now, was)
 	undoAdditions(&now.Write, was.Write)
 	undoAdditions(&now.Read, was.Read)
 	undoAdditions(&now.Tool, was.Tool)

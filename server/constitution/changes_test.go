@@ -102,6 +102,8 @@ func TestSettingAnyOtherKeyOfAnEntryWeakensIt(t *testing.T) {
 			value.SetBool(true)
 		case reflect.Uint8:
 			value.SetUint(1)
+		case reflect.Int:
+			value.SetInt(1)
 		case reflect.Slice:
 			value.Set(reflect.MakeSlice(field.Type, 1, 1))
 		case reflect.Pointer:

@@ -20,6 +20,9 @@ func (r *rule) readEnforce(list value) {
 		var approvers *value
 		r.Enforce = append(r.Enforce, item.entry(&e, fields{
 			"except":    func(v value) { e.Except = v.exceptions() },
+			"after":     func(v value) { e.After = v.after() },
+			"limit":     func(v value) { e.Limit = r.limit(v) },
+			"failed":    func(v value) { e.Failed = v.count(model.MaxFailed) },
 			"message":   func(v value) { e.Message = v.optionalText() },
 			"approvers": func(v value) { e.Approvers, approvers = v.approvers(), &v },
 			"effect": func(v value) {
@@ -31,7 +34,7 @@ func (r *rule) readEnforce(list value) {
 				}
 			},
 		})...)
-		if approvers != nil && e.Effect != model.Ask && e.Effect != "" {
+		if item.checkPastKeys(&e); approvers != nil && e.Effect != model.Ask && e.Effect != "" {
 			approvers.errorf("goes with effect: ask, and this entry's effect is %s", e.Effect)
 		}
 	}
@@ -203,8 +206,9 @@ func (r *rule) readExamples(examples value) {
 		known[string(want)] = func(list value) {
 			for _, item := range list.items() {
 				before := item.report.errors()
-				if example := item.example(); item.report.errors() == before {
-					example.At, example.Want = item.at(), want
+				var earlier []model.ExampleStep
+				if example := item.example(fields{"earlier": func(v value) { earlier = v.earlierSteps() }}); item.report.errors() == before {
+					example.At, example.Want, example.Earlier = item.at(), want, earlier
 					r.Examples = append(r.Examples, example)
 				}
 			}
@@ -213,7 +217,8 @@ func (r *rule) readExamples(examples value) {
 	examples.read(known)
 }
 
-func (v value) example() (e model.RuleExample) {
+// example reads an action, and any other known keys.
+func (v value) example(known fields) (e model.RuleExample) {
 	if !v.isMap() {
 		return model.RuleExample{Action: model.Action{Tool: model.ToolBash, Command: v.text()}}
 	}
@@ -223,7 +228,9 @@ func (v value) example() (e model.RuleExample) {
 	}
 	a := &e.Action
 	before := v.report.errors()
-	v.read(fields{
+	maps.Copy(known, fields{
+		"at":           func(v value) { e.Time = v.moment() },
+		"session":      func(v value) { e.Session = v.text() },
 		"tool":         func(v value) { a.Tool = v.text() },
 		"command":      func(v value) { a.Command = v.text() },
 		"path":         func(v value) { a.Path = v.text() },
@@ -234,6 +241,7 @@ func (v value) example() (e model.RuleExample) {
 		"labels":       func(v value) { e.Labels = v.labels() },
 		"principal":    func(v value) { e.Principal = v.principal() },
 	})
+	v.read(known)
 	switch {
 	case a.Tool != "" || v.report.errors() > before:
 	case a.Command != "":

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/charter-governance/charter/server/model"
+	"github.com/charter-governance/charter/server/priors"
 )
 
 // Assess works out how each check in an action ended, from its whole output.
@@ -32,6 +33,7 @@ func (g *Gate) Assess(decision *model.Decision, result model.Result) model.Resul
 		facts.Runs = append(facts.Runs, outcome)
 	}
 	facts.ShownCounts = shownCounts(decision, result.Output, facts.Runs)
+	facts.Failure = priors.FailureHash(result, facts.Runs)
 	return facts
 }
 

@@ -19,8 +19,7 @@ const (
 	maxArgumentsBytes = 32 << 10
 )
 
-// cut stands for file contents. It is one plain word, which is safe in a heredoc and between quotes.
-const cut = "CONTENT_NOT_STORED"
+const cut = model.NotStored
 
 // Redact returns an action as it is stored: credentials masked, file contents cut, its size
 // bounded and its text fit for Postgres. A command within the bound keeps its effects.

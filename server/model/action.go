@@ -104,6 +104,7 @@ type Verdict struct {
 	Effect       Effect
 	Violations   []Violation
 	Requirements []Requirement
+	Use          PastUse
 }
 
 // Add records a violation and raises the verdict's effect to match.
@@ -124,6 +125,8 @@ type SessionInfo struct {
 	Labels        map[string]string
 	// Principal is not stored with the session. It is set for each action that is judged, from the credential.
 	Principal Identity
+	// Past is not stored with it either.
+	Past Past
 }
 
 // Identity is what rules may know of a principal.

@@ -103,7 +103,11 @@ type Enforcement struct {
 	// Except holds entries, with no effect of their own. What they surely match does not count.
 	Except []Enforcement
 	// When is a CEL expression.
-	When string
+	When  string
+	After *After
+	Limit *Limit
+	// Failed holds the entry back until the same action has failed in the same way that many times in a row.
+	Failed int
 	// Requires names a check whose fresh pass lifts the effect.
 	Requires string
 	Effect   Effect
@@ -152,7 +156,11 @@ type RuleExample struct {
 	// Labels and Principal are those of the session in which the action is judged.
 	Labels    map[string]string
 	Principal Identity
-	Want      Effect
+	// Session names the session, where an example has several. Time is zero if none is given.
+	Session string
+	Time    time.Time
+	Earlier []ExampleStep
+	Want    Effect
 }
 
 // Constraint is a named definition with exactly one canonical source.

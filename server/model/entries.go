@@ -24,6 +24,7 @@ const (
 	EntryTurnLeftOpen         EntryKind = "turn_left_open"         // RecordedVerdict; it moves no gate state
 	EntrySessionStarted       EntryKind = "session_started"        // SessionStarted
 	EntrySessionReopened      EntryKind = "session_reopened"       // no body
+	EntrySessionCarriedOn     EntryKind = "session_carried_on"     // SessionCarriedOn
 	EntrySessionEnded         EntryKind = "session_ended"          // no body
 	EntrySessionHalted        EntryKind = "session_halted"         // Reasoned
 	EntrySessionResumed       EntryKind = "session_resumed"        // Reasoned
@@ -132,6 +133,8 @@ type Published struct {
 	// RollbackOf is the revision whose files were published again.
 	RollbackOf  int64              `json:"rollback_of,omitempty"`
 	Constraints []ConstraintChange `json:"constraints,omitempty"`
+	// Marks are those that its rules watch for.
+	Marks []string `json:"marks,omitempty"`
 	// RuleChanges is absent only from the entries of an earlier release.
 	RuleChanges []RuleChanged `json:"rule_changes,omitzero"`
 }

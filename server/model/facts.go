@@ -185,6 +185,8 @@ type TestScope struct {
 type ResultFacts struct {
 	// Runs answers ActionFacts.Runs, one for one.
 	Runs []RunResult `json:"runs,omitempty"`
+	// Failure is a short hash of how the action failed, or zero if it did not.
+	Failure uint32 `json:"failure,omitempty"`
 	// UpToDate is set when the action's WriteSyncs changed nothing.
 	UpToDate bool `json:"up_to_date,omitempty"`
 	// FastForward is set when it only moved the branch on to the commits of others.

@@ -33,6 +33,11 @@ type Decision struct {
 	// Guarded names the checks that the action required.
 	Guarded []string    `json:"guarded,omitempty"`
 	Facts   ActionFacts `json:"facts,omitzero"`
+	// Now is the time that the rules read, if they did.
+	Now    time.Time `json:"now,omitzero"`
+	Counts []Counted `json:"counts,omitempty"`
+	// CountsIfRun are what the result of an ask will count. They have no totals.
+	CountsIfRun []Counted `json:"counts_if_run,omitempty"`
 }
 
 // IsWork reports whether the action writes, runs a check or is guarded by one. No other can make a
@@ -63,4 +68,5 @@ type RecordedResult struct {
 	OutputBytes     int         `json:"output_bytes,omitempty"`
 	WorkspaceDigest string      `json:"workspace_digest,omitempty"`
 	Facts           ResultFacts `json:"facts,omitzero"`
+	Counts          []Counted   `json:"counts,omitempty"`
 }

@@ -25,6 +25,18 @@ type Session struct {
 	Idle bool
 	// HasNotices is set when a skill that it holds was withdrawn and it has not been told.
 	HasNotices bool
+	// CarriesOn is the earlier tree that the session's own carries on, if any.
+	CarriesOn string
+	// Failures are kept only under a rule on them, the oldest first.
+	Failures []Failure
+}
+
+// TreeID names all the sessions that share marks and limits with this one.
+func (s *Session) TreeID() string {
+	if s.CarriesOn != "" || len(s.Lineage) == 0 {
+		return s.CarriesOn
+	}
+	return s.Lineage[0]
 }
 
 // SessionHalt is the halt of one session, which holds for its descendants too.

@@ -56,6 +56,12 @@ func (c *entryCompiler) compile(constitution *model.Constitution) {
 	if c.When != "" {
 		c.compileWhen()
 	}
+	if c.After != nil {
+		c.compileAfter(constitution)
+	}
+	if c.Limit != nil {
+		c.compileLimit()
+	}
 	if c.Requires != "" {
 		if _, known := constitution.Check(c.Requires); !known && c.Requires != model.TestsCheck {
 			c.fail("requires names the check %q, which charter.yaml does not define", c.Requires)
@@ -67,6 +73,7 @@ func (c *entryCompiler) compileExceptions(constitution *model.Constitution) {
 	for i := range c.Except {
 		exception := entryCompiler{entry: entry{Enforcement: &c.Except[i], rule: c.rule}, governance: c.governance}
 		exception.compile(constitution)
+		c.needsClock = c.needsClock || exception.conditionReadsClock
 		c.except, c.problems, c.broken = append(c.except, exception.entry), append(c.problems, exception.problems...), c.broken || exception.broken
 	}
 }
@@ -86,7 +93,7 @@ func (c *entryCompiler) compileGlobs(key string, patterns []string) {
 
 func (c *entryCompiler) compileWhen() {
 	var err error
-	if c.condition, err = compileCondition(c.When); err != nil {
+	if c.condition, c.conditionReadsClock, err = compileExpression(c.When, conditionKind); err != nil {
 		c.fail("when: %v", err)
 		return
 	}

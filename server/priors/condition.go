@@ -4,11 +4,13 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"slices"
 	"strings"
 	"sync"
 
 	"cel.dev/cel-go/cel"
 	"cel.dev/cel-go/common/cost"
+	"cel.dev/cel-go/common/types/ref"
 	"cel.dev/cel-go/ext"
 
 	"github.com/charter-governance/charter/server/glob"
@@ -77,14 +79,23 @@ var environment = sync.OnceValues(func() (*cel.Env, error) {
 		cel.Variable("arguments", cel.MapType(cel.StringType, cel.DynType)),
 		cel.Variable("effects", cel.ObjectType("priors.effectsView")),
 		cel.Variable("session", cel.ObjectType("priors.sessionView")),
+		cel.Variable("now", cel.TimestampType),
 		cel.Variable("principal", cel.ObjectType("priors.principalView")),
 	)
 })
 
-func compileCondition(source string) (cel.Program, error) {
+// An expressionKind is what an expression must give.
+type expressionKind struct {
+	name  string
+	types []*cel.Type
+}
+
+var conditionKind = expressionKind{"true or false", []*cel.Type{cel.BoolType}}
+
+func compileExpression(source string, kind expressionKind) (_ cel.Program, usesNow bool, _ error) {
 	env, err := environment()
 	if err != nil {
-		return nil, err
+		return nil, false, err
 	}
 	ast, issues := env.Compile(source)
 	if issues.Err() != nil {
@@ -92,19 +103,23 @@ func compileCondition(source string) (cel.Program, error) {
 		for _, fault := range issues.Errors() {
 			faults = append(faults, fmt.Sprintf("%s (column %d)", fault.Message, fault.Location.Column()+1))
 		}
-		return nil, errors.New(strings.Join(faults, "; "))
+		return nil, false, errors.New(strings.Join(faults, "; "))
 	}
-	if result := ast.OutputType(); !result.IsExactType(cel.BoolType) && !result.IsExactType(cel.DynType) {
-		return nil, fmt.Errorf("it gives a %s, and must give true or false", result)
+	if result := ast.OutputType(); !result.IsExactType(cel.DynType) && !slices.ContainsFunc(kind.types, func(t *cel.Type) bool { return t.IsExactType(result) }) {
+		return nil, false, fmt.Errorf("it gives a %s, and must give %s", result, kind.name)
+	}
+	if usesNow, err = readsClock(ast); err != nil {
+		return nil, false, err
 	}
 	estimate, err := env.EstimateCost(ast, assumedSizes{})
 	if err != nil {
-		return nil, err
+		return nil, false, err
 	}
 	if estimate.Max > costLimit {
-		return nil, fmt.Errorf("it could cost more than the limit of %d on lists of %d items; nest fewer loops", costLimit, assumedSize)
+		return nil, false, fmt.Errorf("it could cost more than the limit of %d on lists of %d items; nest fewer loops", costLimit, assumedSize)
 	}
-	return env.Program(ast, cel.CostLimit(costLimit), cel.EvalOptions(cel.OptOptimize))
+	program, err := env.Program(ast, cel.CostLimit(costLimit), cel.EvalOptions(cel.OptOptimize), cel.CustomDecoratorV2(loadZonesOnce))
+	return program, usesNow, err
 }
 
 type assumedSizes struct{}
@@ -126,7 +141,10 @@ func (ev *evaluation) conditionHolds(e *entry) (bool, error) {
 	if e.condition == nil {
 		return true, nil
 	}
-	view := actionView{ev.action.Tool, ev.action.Cwd, ev.action.Command, ev.action.Path, ev.action.Content}
+	if e.conditionReadsClock && ev.lacksClock() {
+		return false, nil
+	}
+	view := ev.actionView()
 	var written []*model.Target
 	if e.readsContent && view.Content == "" {
 		written = ev.writtenFiles(e)
@@ -167,7 +185,11 @@ func (ev *evaluation) writtenFiles(e *entry) (files []*model.Target) {
 	return files
 }
 
-func (ev *evaluation) evaluate(e *entry, action *actionView) (bool, error) {
+func (ev *evaluation) actionView() actionView {
+	return actionView{ev.action.Tool, ev.action.Cwd, ev.action.Command, ev.action.Path, ev.action.Content}
+}
+
+func (ev *evaluation) value(program cel.Program, source string, action *actionView) (ref.Val, error) {
 	if ev.variables == nil {
 		s := ev.session
 		ev.variables = map[string]any{
@@ -175,10 +197,16 @@ func (ev *evaluation) evaluate(e *entry, action *actionView) (bool, error) {
 			"effects":   sync.OnceValue(func() any { return viewEffects(ev.effects) }),
 			"session":   &sessionView{s.ID, s.Fleet, s.Agent, s.Task, s.TaskType, s.WorkspaceRoot, s.ParentID, s.Labels},
 			"principal": (*principalView)(&s.Principal),
+			"now":       s.Past.Now.UTC(),
 		}
 	}
 	ev.variables["action"] = action
-	result, _, err := e.condition.Eval(withoutErased(ev.variables, e.When, ev.session))
+	result, _, err := program.Eval(withoutErased(ev.variables, source, ev.session))
+	return result, err
+}
+
+func (ev *evaluation) evaluate(e *entry, action *actionView) (bool, error) {
+	result, err := ev.value(e.condition, e.When, action)
 	if err != nil {
 		return false, err
 	}

@@ -16,6 +16,7 @@ func (p *Policy) addScripts(ev *evaluation) {
 	inner := p.newEvaluation(ev.action, ev.effects.WithScripts, ev.session)
 	inner.withScripts = true
 	p.tryAll(inner)
+	ev.verdict.Use.Add(inner.verdict.Use)
 	for _, v := range inner.verdict.Violations {
 		i := slices.IndexFunc(ev.verdict.Violations, func(known model.Violation) bool { return known.RuleID == v.RuleID })
 		if i < 0 {

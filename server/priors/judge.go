@@ -11,7 +11,8 @@ import (
 
 // Judge says what the rules make of an action, whose effects come from shell.Analyze. The verdict
 // has one violation for each rule broken, in the order of their ids, and then Charter's own.
-// Entries with requires become Requirements, which the caller checks against history.
+// Entries with requires become Requirements, which the caller checks against history. Verdict.Use says what
+// was read of session.Past. An entry that needs the time does not apply while that is unknown.
 func (p *Policy) Judge(action model.Action, effects *model.Effects, session model.SessionInfo) model.Verdict {
 	ev := p.newEvaluation(&action, effects, &session)
 	if p.tryAll(ev); effects.WithScripts != nil {
@@ -46,6 +47,9 @@ func (p *Policy) candidates(ids []int32, ev *evaluation) []int32 {
 	if len(ev.effects.Statements) > 0 {
 		ids = append(ids, p.databases...)
 	}
+	if ev.session.Past.Failures > 0 {
+		ids = append(ids, p.onFailures...)
+	}
 	if ev.action.Facts != nil {
 		ids = append(ids, p.onFacts...)
 	}
@@ -78,6 +82,7 @@ type evaluation struct {
 	withScripts bool
 	// arrivals remembers the answers of mayArrive.
 	arrivals map[*glob.Pattern]bool
+	counted  map[countedPart]bool
 }
 
 func (p *Policy) newEvaluation(action *model.Action, effects *model.Effects, session *model.SessionInfo) *evaluation {
@@ -92,14 +97,24 @@ func (p *Policy) newEvaluation(action *model.Action, effects *model.Effects, ses
 func (ev *evaluation) try(e *entry) {
 	var space [2]hit
 	hits := ev.appendHits(space[:0], e)
-	if len(hits) == 0 {
+	if len(hits) == 0 || ev.session.Past.Failures < e.Failed || e.needsClock && ev.lacksClock() {
 		return
 	}
 	best := slices.MaxFunc(hits, func(a, b hit) int { return cmp.Compare(ev.strength(a), ev.strength(b)) })
+	if e.mark != "" {
+		ev.leaveMark(e, best)
+		return
+	}
 	switch holds, err := ev.conditionHolds(e); {
 	case err != nil:
 		ev.add(ev.failure(e, best, err), e, best)
 	case !holds:
+	case e.After != nil:
+		ev.tryAfter(e, best)
+	case e.Limit != nil:
+		ev.tryLimit(e, best)
+	case e.Failed > 0:
+		ev.add(ev.repeated(e, best), e, best)
 	case e.Requires == "":
 		ev.add(ev.violation(e, best), e, best)
 	case ev.withScripts:

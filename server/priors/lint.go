@@ -18,15 +18,7 @@ func Lint(c *model.Constitution) []model.Problem {
 	var l linter
 	for i := range c.Rules {
 		for j := range c.Rules[i].Enforce {
-			e := &c.Rules[i].Enforce[j]
-			l.entry(e, c.Rules[i].Source)
-			l.noteLabels(e)
-			for k := range e.Except {
-				l.entry(&e.Except[k], c.Rules[i].Source)
-				if takesAllBack(e, &e.Except[k]) {
-					l.report("the exception matches all that the entry does, so the entry could never fire")
-				}
-			}
+			l.wholeEntry(&c.Rules[i].Enforce[j], c.Rules[i].Source)
 		}
 	}
 	for _, check := range c.Checks {
@@ -64,6 +56,23 @@ func (l *linter) each(key string, patterns []string, find slip) {
 	for _, pattern := range patterns {
 		if mend := find(key, pattern); mend != "" {
 			l.report("%s %.80q could never match: %s", key, pattern, model.Clip(mend, maxAdvice))
+		}
+	}
+}
+
+// wholeEntry takes in the entries under except and after.
+func (l *linter) wholeEntry(e *model.Enforcement, source string) {
+	l.entry(e, source)
+	l.noteLabels(e)
+	for i := range e.Except {
+		l.entry(&e.Except[i], source)
+		if takesAllBack(e, &e.Except[i]) {
+			l.report("the exception matches all that the entry does, so the entry could never fire")
+		}
+	}
+	if e.After != nil {
+		for i := range e.After.Entries {
+			l.wholeEntry(&e.After.Entries[i], source)
 		}
 	}
 }

@@ -1,5 +1,5 @@
 // Package priors decides whether an action may run. It compiles the enforce entries of a
-// constitution into a Policy, which judges an action by its effects and reads no history.
+// constitution into a Policy, which judges an action by its effects and by what it is told of the past.
 package priors
 
 import (
@@ -27,6 +27,8 @@ type Policy struct {
 	writes, reads                 glob.PathIndex
 	tools                         glob.NameIndex
 	databases, onFacts, unindexed []int32
+	// onFailures are tried only on an action that has just failed.
+	onFailures []int32
 }
 
 // An entry is one compiled item of a rule's enforce list.
@@ -37,9 +39,16 @@ type entry struct {
 	globs     []glob.Pattern
 	condition cel.Program
 	except    []entry
+	// after holds the entries under that key, and mark is set on each of those.
+	after []entry
+	mark  string
+	// sum and each are those of the limit.
+	sum, each cel.Program
 	firstRead int32
 	// readsContent is set when the condition reads action.content.
 	readsContent bool
+	// conditionReadsClock is set when the condition reads now, and needsClock when the limit or an exception does.
+	conditionReadsClock, needsClock bool
 	// broken is set when the entry did not compile.
 	broken bool
 }
@@ -65,6 +74,12 @@ func Compile(c *model.Constitution) (*Policy, []model.Problem) {
 			compiler.compile(c)
 			problems = append(problems, compiler.problems...)
 			policy.add(compiler.entry)
+			// The commands that one entry lists share its after.
+			if j == 0 || rule.Enforce[j-1].After != compiler.After {
+				for _, earlier := range compiler.after {
+					policy.add(earlier)
+				}
+			}
 		}
 	}
 	policy.commands.sort()
@@ -76,6 +91,8 @@ func (p *Policy) add(e entry) {
 	p.entries = append(p.entries, e)
 	switch {
 	case e.broken:
+	case e.Failed > 0:
+		p.onFailures = append(p.onFailures, id)
 	case e.Command != nil:
 		p.commands.add(e.Command, id)
 	case len(e.Prints) > 0:

@@ -16,7 +16,7 @@ var sessionComparison = comparison{
 			'task', coalesce(body ->> 'task', (SELECT delivery.body ->> 'task' ` + taskDelivery + `), ''),
 			'workspace_root', coalesce(body ->> 'workspace_root', ''), 'workspace_id', body ->> 'workspace_id', 'parent_id', body ->> 'parent_id',
 			'external_id', body ->> 'external_id', 'owner', coalesce(body ->> 'owner', ''),
-			'started_by', actor, 'started_seq', seq, 'whole_lineage', true,
+			'started_by', actor, 'started_seq', seq, 'whole_lineage', true, 'carries_on', carries_on,
 			'halt_reason', coalesce(halt_reason, ''), 'ended', ended_seq IS NOT NULL, 'quiet_seq', ended_seq - 1,
 			'accepted_seq', coalesce(accepted_seq, 0), 'settled_seq', coalesce(settled_seq, 0), 'last_verdict_seq', coalesce(last_verdict_seq, 0),
 			'rejections', (SELECT count(*) FROM unnest(verdict_seqs) AS verdict WHERE verdict > coalesce(settled_seq, 0)))
@@ -28,16 +28,17 @@ var sessionComparison = comparison{
 			           FILTER (WHERE kind IN ('session_ended', 'session_reopened')))[1] AS ended_seq,
 			       max(seq) FILTER (WHERE kind = 'verdict' AND body ->> 'outcome' = 'accepted') AS accepted_seq,
 			       max(seq) FILTER (WHERE kind = 'verdict' AND body ->> 'outcome' <> 'rejected') AS settled_seq,
+			       max(body ->> 'tree_id') FILTER (WHERE kind = 'session_carried_on') AS carries_on,
 			       max(seq) FILTER (WHERE kind = 'verdict') AS last_verdict_seq,
 			       array_agg(seq) FILTER (WHERE kind = 'verdict') AS verdict_seqs
-			FROM entries WHERE kind IN ('session_halted', 'session_resumed', 'session_ended', 'session_reopened', 'verdict') GROUP BY 1
+			FROM entries WHERE kind IN ('session_halted', 'session_resumed', 'session_ended', 'session_reopened', 'session_carried_on', 'verdict') GROUP BY 1
 		) AS since USING (session_id)
 		WHERE kind = 'session_started'`,
 	stored: `
 		SELECT id::text, jsonb_build_object(
 			'agent', agent, 'task', task, 'task_type', task_type, 'labels', labels,
 			'workspace_root', workspace_root, 'workspace_id', workspace_id, 'parent_id', lineage[cardinality(lineage) - 1],
-			'external_id', external_id, 'owner', owner, 'started_by', started_by, 'started_seq', started_seq,
+			'external_id', external_id, 'owner', owner, 'started_by', started_by, 'started_seq', started_seq, 'carries_on', carries_on,
 			'whole_lineage', lineage = array_append(
 				(SELECT lineage FROM charter.sessions WHERE id = s.lineage[cardinality(s.lineage) - 1] AND fleet = $1), id),
 			'halt_reason', halt_reason, 'ended', ended_at IS NOT NULL,

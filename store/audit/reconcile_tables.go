@@ -3,7 +3,7 @@ package audit
 // comparisons cover all the live state that bears on a verdict, or on what anyone is shown.
 var comparisons = []comparison{
 	fleetComparison, revisionComparison, skillComparison, voteComparison, fileComparison, principalComparison, tokenComparison, sqlLoginComparison,
-	sessionComparison, activationComparison, noticeComparison, escalationComparison, shownComparison, webhookComparison, headComparison, timeComparison,
+	sessionComparison, activationComparison, noticeComparison, escalationComparison, shownComparison, countComparison, webhookComparison, headComparison, timeComparison,
 }
 
 var fleetComparison = comparison{

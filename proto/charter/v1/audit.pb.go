@@ -61,6 +61,7 @@ type Event struct {
 	//	*Event_TurnLeftOpen
 	//	*Event_SessionStarted
 	//	*Event_SessionReopened
+	//	*Event_SessionCarriedOn
 	//	*Event_SessionEnded
 	//	*Event_SessionHalted
 	//	*Event_SessionResumed
@@ -272,6 +273,15 @@ func (x *Event) GetSessionReopened() *EmptyEvent {
 	if x != nil {
 		if x, ok := x.Payload.(*Event_SessionReopened); ok {
 			return x.SessionReopened
+		}
+	}
+	return nil
+}
+
+func (x *Event) GetSessionCarriedOn() *SessionCarriedOnEvent {
+	if x != nil {
+		if x, ok := x.Payload.(*Event_SessionCarriedOn); ok {
+			return x.SessionCarriedOn
 		}
 	}
 	return nil
@@ -546,6 +556,11 @@ type Event_SessionReopened struct {
 	SessionReopened *EmptyEvent `protobuf:"bytes,18,opt,name=session_reopened,json=sessionReopened,proto3,oneof"`
 }
 
+type Event_SessionCarriedOn struct {
+	// A session took on the limits of an earlier one, and what rules remember of it.
+	SessionCarriedOn *SessionCarriedOnEvent `protobuf:"bytes,81,opt,name=session_carried_on,json=sessionCarriedOn,proto3,oneof"`
+}
+
 type Event_SessionEnded struct {
 	// A session ended, and its agent's tokens with it.
 	SessionEnded *EmptyEvent `protobuf:"bytes,19,opt,name=session_ended,json=sessionEnded,proto3,oneof"`
@@ -686,6 +701,8 @@ func (*Event_TurnLeftOpen) isEvent_Payload() {}
 func (*Event_SessionStarted) isEvent_Payload() {}
 
 func (*Event_SessionReopened) isEvent_Payload() {}
+
+func (*Event_SessionCarriedOn) isEvent_Payload() {}
 
 func (*Event_SessionEnded) isEvent_Payload() {}
 
@@ -2006,7 +2023,7 @@ var File_charter_v1_audit_proto protoreflect.FileDescriptor
 const file_charter_v1_audit_proto_rawDesc = "" +
 	"\n" +
 	"\x16charter/v1/audit.proto\x12\n" +
-	"charter.v1\x1a\x17charter/v1/action.proto\x1a\x16charter/v1/event.proto\x1a\x17charter/v1/limits.proto\x1a\x18charter/v1/webhook.proto\x1a\x1cgoogle/protobuf/struct.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xac\x14\n" +
+	"charter.v1\x1a\x17charter/v1/action.proto\x1a\x16charter/v1/event.proto\x1a\x17charter/v1/limits.proto\x1a\x18charter/v1/webhook.proto\x1a\x1cgoogle/protobuf/struct.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xff\x14\n" +
 	"\x05Event\x12\x14\n" +
 	"\x05fleet\x18\x01 \x01(\tR\x05fleet\x12\x10\n" +
 	"\x03seq\x18\x02 \x01(\x03R\x03seq\x12;\n" +
@@ -2034,7 +2051,8 @@ const file_charter_v1_audit_proto_rawDesc = "" +
 	"\averdict\x18\x0f \x01(\v2\x18.charter.v1.VerdictEventH\x00R\averdict\x12@\n" +
 	"\x0eturn_left_open\x18\x10 \x01(\v2\x18.charter.v1.VerdictEventH\x00R\fturnLeftOpen\x12J\n" +
 	"\x0fsession_started\x18\x11 \x01(\v2\x1f.charter.v1.SessionStartedEventH\x00R\x0esessionStarted\x12C\n" +
-	"\x10session_reopened\x18\x12 \x01(\v2\x16.charter.v1.EmptyEventH\x00R\x0fsessionReopened\x12=\n" +
+	"\x10session_reopened\x18\x12 \x01(\v2\x16.charter.v1.EmptyEventH\x00R\x0fsessionReopened\x12Q\n" +
+	"\x12session_carried_on\x18Q \x01(\v2!.charter.v1.SessionCarriedOnEventH\x00R\x10sessionCarriedOn\x12=\n" +
 	"\rsession_ended\x18\x13 \x01(\v2\x16.charter.v1.EmptyEventH\x00R\fsessionEnded\x12>\n" +
 	"\x0esession_halted\x18\x14 \x01(\v2\x15.charter.v1.HaltEventH\x00R\rsessionHalted\x12@\n" +
 	"\x0fsession_resumed\x18\x15 \x01(\v2\x15.charter.v1.HaltEventH\x00R\x0esessionResumed\x12P\n" +
@@ -2214,21 +2232,22 @@ var file_charter_v1_audit_proto_goTypes = []any{
 	(*EmptyEvent)(nil),               // 24: charter.v1.EmptyEvent
 	(*VerdictEvent)(nil),             // 25: charter.v1.VerdictEvent
 	(*SessionStartedEvent)(nil),      // 26: charter.v1.SessionStartedEvent
-	(*HaltEvent)(nil),                // 27: charter.v1.HaltEvent
-	(*EscalationRaisedEvent)(nil),    // 28: charter.v1.EscalationRaisedEvent
-	(*EscalationResolvedEvent)(nil),  // 29: charter.v1.EscalationResolvedEvent
-	(*EscalationVotedEvent)(nil),     // 30: charter.v1.EscalationVotedEvent
-	(*PublishedEvent)(nil),           // 31: charter.v1.PublishedEvent
-	(*PrincipalEvent)(nil),           // 32: charter.v1.PrincipalEvent
-	(*TokenEvent)(nil),               // 33: charter.v1.TokenEvent
-	(*SQLLoginEvent)(nil),            // 34: charter.v1.SQLLoginEvent
-	(*SigningKeyEvent)(nil),          // 35: charter.v1.SigningKeyEvent
-	(*LedgerPrunedEvent)(nil),        // 36: charter.v1.LedgerPrunedEvent
-	(*TextErasedEvent)(nil),          // 37: charter.v1.TextErasedEvent
-	(*SkillChangedEvent)(nil),        // 38: charter.v1.SkillChangedEvent
-	(*SkillActivatedEvent)(nil),      // 39: charter.v1.SkillActivatedEvent
-	(*WebhookEvent)(nil),             // 40: charter.v1.WebhookEvent
-	(*Action)(nil),                   // 41: charter.v1.Action
+	(*SessionCarriedOnEvent)(nil),    // 27: charter.v1.SessionCarriedOnEvent
+	(*HaltEvent)(nil),                // 28: charter.v1.HaltEvent
+	(*EscalationRaisedEvent)(nil),    // 29: charter.v1.EscalationRaisedEvent
+	(*EscalationResolvedEvent)(nil),  // 30: charter.v1.EscalationResolvedEvent
+	(*EscalationVotedEvent)(nil),     // 31: charter.v1.EscalationVotedEvent
+	(*PublishedEvent)(nil),           // 32: charter.v1.PublishedEvent
+	(*PrincipalEvent)(nil),           // 33: charter.v1.PrincipalEvent
+	(*TokenEvent)(nil),               // 34: charter.v1.TokenEvent
+	(*SQLLoginEvent)(nil),            // 35: charter.v1.SQLLoginEvent
+	(*SigningKeyEvent)(nil),          // 36: charter.v1.SigningKeyEvent
+	(*LedgerPrunedEvent)(nil),        // 37: charter.v1.LedgerPrunedEvent
+	(*TextErasedEvent)(nil),          // 38: charter.v1.TextErasedEvent
+	(*SkillChangedEvent)(nil),        // 39: charter.v1.SkillChangedEvent
+	(*SkillActivatedEvent)(nil),      // 40: charter.v1.SkillActivatedEvent
+	(*WebhookEvent)(nil),             // 41: charter.v1.WebhookEvent
+	(*Action)(nil),                   // 42: charter.v1.Action
 }
 var file_charter_v1_audit_proto_depIdxs = []int32{
 	19, // 0: charter.v1.Event.occurred_at:type_name -> google.protobuf.Timestamp
@@ -2241,62 +2260,63 @@ var file_charter_v1_audit_proto_depIdxs = []int32{
 	25, // 7: charter.v1.Event.turn_left_open:type_name -> charter.v1.VerdictEvent
 	26, // 8: charter.v1.Event.session_started:type_name -> charter.v1.SessionStartedEvent
 	24, // 9: charter.v1.Event.session_reopened:type_name -> charter.v1.EmptyEvent
-	24, // 10: charter.v1.Event.session_ended:type_name -> charter.v1.EmptyEvent
-	27, // 11: charter.v1.Event.session_halted:type_name -> charter.v1.HaltEvent
-	27, // 12: charter.v1.Event.session_resumed:type_name -> charter.v1.HaltEvent
-	28, // 13: charter.v1.Event.escalation_raised:type_name -> charter.v1.EscalationRaisedEvent
-	29, // 14: charter.v1.Event.escalation_resolved:type_name -> charter.v1.EscalationResolvedEvent
-	30, // 15: charter.v1.Event.escalation_voted:type_name -> charter.v1.EscalationVotedEvent
-	31, // 16: charter.v1.Event.published:type_name -> charter.v1.PublishedEvent
-	24, // 17: charter.v1.Event.fleet_created:type_name -> charter.v1.EmptyEvent
-	27, // 18: charter.v1.Event.fleet_halted:type_name -> charter.v1.HaltEvent
-	27, // 19: charter.v1.Event.fleet_resumed:type_name -> charter.v1.HaltEvent
-	32, // 20: charter.v1.Event.principal_created:type_name -> charter.v1.PrincipalEvent
-	32, // 21: charter.v1.Event.principal_updated:type_name -> charter.v1.PrincipalEvent
-	32, // 22: charter.v1.Event.principal_disabled:type_name -> charter.v1.PrincipalEvent
-	33, // 23: charter.v1.Event.token_created:type_name -> charter.v1.TokenEvent
-	33, // 24: charter.v1.Event.token_revoked:type_name -> charter.v1.TokenEvent
-	34, // 25: charter.v1.Event.sql_login_created:type_name -> charter.v1.SQLLoginEvent
-	34, // 26: charter.v1.Event.sql_login_revoked:type_name -> charter.v1.SQLLoginEvent
-	35, // 27: charter.v1.Event.signing_key_created:type_name -> charter.v1.SigningKeyEvent
-	36, // 28: charter.v1.Event.ledger_pruned:type_name -> charter.v1.LedgerPrunedEvent
-	37, // 29: charter.v1.Event.text_erased:type_name -> charter.v1.TextErasedEvent
-	38, // 30: charter.v1.Event.skill_changed:type_name -> charter.v1.SkillChangedEvent
-	39, // 31: charter.v1.Event.skill_activated:type_name -> charter.v1.SkillActivatedEvent
-	40, // 32: charter.v1.Event.webhook_created:type_name -> charter.v1.WebhookEvent
-	40, // 33: charter.v1.Event.webhook_secret_rotated:type_name -> charter.v1.WebhookEvent
-	40, // 34: charter.v1.Event.webhook_deleted:type_name -> charter.v1.WebhookEvent
-	0,  // 35: charter.v1.ListEventsResponse.events:type_name -> charter.v1.Event
-	5,  // 36: charter.v1.ListHistoryResponse.entries:type_name -> charter.v1.HistoryEntry
-	0,  // 37: charter.v1.HistoryEntry.event:type_name -> charter.v1.Event
-	41, // 38: charter.v1.HistoryEntry.action:type_name -> charter.v1.Action
-	0,  // 39: charter.v1.WatchEventsResponse.events:type_name -> charter.v1.Event
-	9,  // 40: charter.v1.Checkpoint.heads:type_name -> charter.v1.Head
-	19, // 41: charter.v1.Checkpoint.created_at:type_name -> google.protobuf.Timestamp
-	8,  // 42: charter.v1.CreateCheckpointResponse.checkpoint:type_name -> charter.v1.Checkpoint
-	8,  // 43: charter.v1.VerifyLedgerRequest.checkpoint:type_name -> charter.v1.Checkpoint
-	14, // 44: charter.v1.VerifyLedgerResponse.faults:type_name -> charter.v1.LedgerFault
-	19, // 45: charter.v1.PruneLedgerRequest.before:type_name -> google.protobuf.Timestamp
-	8,  // 46: charter.v1.PruneLedgerRequest.checkpoint:type_name -> charter.v1.Checkpoint
-	1,  // 47: charter.v1.AuditService.ListEvents:input_type -> charter.v1.ListEventsRequest
-	3,  // 48: charter.v1.AuditService.ListHistory:input_type -> charter.v1.ListHistoryRequest
-	6,  // 49: charter.v1.AuditService.WatchEvents:input_type -> charter.v1.WatchEventsRequest
-	10, // 50: charter.v1.AuditService.CreateCheckpoint:input_type -> charter.v1.CreateCheckpointRequest
-	12, // 51: charter.v1.AuditService.VerifyLedger:input_type -> charter.v1.VerifyLedgerRequest
-	15, // 52: charter.v1.AuditService.PruneLedger:input_type -> charter.v1.PruneLedgerRequest
-	17, // 53: charter.v1.AuditService.EraseText:input_type -> charter.v1.EraseTextRequest
-	2,  // 54: charter.v1.AuditService.ListEvents:output_type -> charter.v1.ListEventsResponse
-	4,  // 55: charter.v1.AuditService.ListHistory:output_type -> charter.v1.ListHistoryResponse
-	7,  // 56: charter.v1.AuditService.WatchEvents:output_type -> charter.v1.WatchEventsResponse
-	11, // 57: charter.v1.AuditService.CreateCheckpoint:output_type -> charter.v1.CreateCheckpointResponse
-	13, // 58: charter.v1.AuditService.VerifyLedger:output_type -> charter.v1.VerifyLedgerResponse
-	16, // 59: charter.v1.AuditService.PruneLedger:output_type -> charter.v1.PruneLedgerResponse
-	18, // 60: charter.v1.AuditService.EraseText:output_type -> charter.v1.EraseTextResponse
-	54, // [54:61] is the sub-list for method output_type
-	47, // [47:54] is the sub-list for method input_type
-	47, // [47:47] is the sub-list for extension type_name
-	47, // [47:47] is the sub-list for extension extendee
-	0,  // [0:47] is the sub-list for field type_name
+	27, // 10: charter.v1.Event.session_carried_on:type_name -> charter.v1.SessionCarriedOnEvent
+	24, // 11: charter.v1.Event.session_ended:type_name -> charter.v1.EmptyEvent
+	28, // 12: charter.v1.Event.session_halted:type_name -> charter.v1.HaltEvent
+	28, // 13: charter.v1.Event.session_resumed:type_name -> charter.v1.HaltEvent
+	29, // 14: charter.v1.Event.escalation_raised:type_name -> charter.v1.EscalationRaisedEvent
+	30, // 15: charter.v1.Event.escalation_resolved:type_name -> charter.v1.EscalationResolvedEvent
+	31, // 16: charter.v1.Event.escalation_voted:type_name -> charter.v1.EscalationVotedEvent
+	32, // 17: charter.v1.Event.published:type_name -> charter.v1.PublishedEvent
+	24, // 18: charter.v1.Event.fleet_created:type_name -> charter.v1.EmptyEvent
+	28, // 19: charter.v1.Event.fleet_halted:type_name -> charter.v1.HaltEvent
+	28, // 20: charter.v1.Event.fleet_resumed:type_name -> charter.v1.HaltEvent
+	33, // 21: charter.v1.Event.principal_created:type_name -> charter.v1.PrincipalEvent
+	33, // 22: charter.v1.Event.principal_updated:type_name -> charter.v1.PrincipalEvent
+	33, // 23: charter.v1.Event.principal_disabled:type_name -> charter.v1.PrincipalEvent
+	34, // 24: charter.v1.Event.token_created:type_name -> charter.v1.TokenEvent
+	34, // 25: charter.v1.Event.token_revoked:type_name -> charter.v1.TokenEvent
+	35, // 26: charter.v1.Event.sql_login_created:type_name -> charter.v1.SQLLoginEvent
+	35, // 27: charter.v1.Event.sql_login_revoked:type_name -> charter.v1.SQLLoginEvent
+	36, // 28: charter.v1.Event.signing_key_created:type_name -> charter.v1.SigningKeyEvent
+	37, // 29: charter.v1.Event.ledger_pruned:type_name -> charter.v1.LedgerPrunedEvent
+	38, // 30: charter.v1.Event.text_erased:type_name -> charter.v1.TextErasedEvent
+	39, // 31: charter.v1.Event.skill_changed:type_name -> charter.v1.SkillChangedEvent
+	40, // 32: charter.v1.Event.skill_activated:type_name -> charter.v1.SkillActivatedEvent
+	41, // 33: charter.v1.Event.webhook_created:type_name -> charter.v1.WebhookEvent
+	41, // 34: charter.v1.Event.webhook_secret_rotated:type_name -> charter.v1.WebhookEvent
+	41, // 35: charter.v1.Event.webhook_deleted:type_name -> charter.v1.WebhookEvent
+	0,  // 36: charter.v1.ListEventsResponse.events:type_name -> charter.v1.Event
+	5,  // 37: charter.v1.ListHistoryResponse.entries:type_name -> charter.v1.HistoryEntry
+	0,  // 38: charter.v1.HistoryEntry.event:type_name -> charter.v1.Event
+	42, // 39: charter.v1.HistoryEntry.action:type_name -> charter.v1.Action
+	0,  // 40: charter.v1.WatchEventsResponse.events:type_name -> charter.v1.Event
+	9,  // 41: charter.v1.Checkpoint.heads:type_name -> charter.v1.Head
+	19, // 42: charter.v1.Checkpoint.created_at:type_name -> google.protobuf.Timestamp
+	8,  // 43: charter.v1.CreateCheckpointResponse.checkpoint:type_name -> charter.v1.Checkpoint
+	8,  // 44: charter.v1.VerifyLedgerRequest.checkpoint:type_name -> charter.v1.Checkpoint
+	14, // 45: charter.v1.VerifyLedgerResponse.faults:type_name -> charter.v1.LedgerFault
+	19, // 46: charter.v1.PruneLedgerRequest.before:type_name -> google.protobuf.Timestamp
+	8,  // 47: charter.v1.PruneLedgerRequest.checkpoint:type_name -> charter.v1.Checkpoint
+	1,  // 48: charter.v1.AuditService.ListEvents:input_type -> charter.v1.ListEventsRequest
+	3,  // 49: charter.v1.AuditService.ListHistory:input_type -> charter.v1.ListHistoryRequest
+	6,  // 50: charter.v1.AuditService.WatchEvents:input_type -> charter.v1.WatchEventsRequest
+	10, // 51: charter.v1.AuditService.CreateCheckpoint:input_type -> charter.v1.CreateCheckpointRequest
+	12, // 52: charter.v1.AuditService.VerifyLedger:input_type -> charter.v1.VerifyLedgerRequest
+	15, // 53: charter.v1.AuditService.PruneLedger:input_type -> charter.v1.PruneLedgerRequest
+	17, // 54: charter.v1.AuditService.EraseText:input_type -> charter.v1.EraseTextRequest
+	2,  // 55: charter.v1.AuditService.ListEvents:output_type -> charter.v1.ListEventsResponse
+	4,  // 56: charter.v1.AuditService.ListHistory:output_type -> charter.v1.ListHistoryResponse
+	7,  // 57: charter.v1.AuditService.WatchEvents:output_type -> charter.v1.WatchEventsResponse
+	11, // 58: charter.v1.AuditService.CreateCheckpoint:output_type -> charter.v1.CreateCheckpointResponse
+	13, // 59: charter.v1.AuditService.VerifyLedger:output_type -> charter.v1.VerifyLedgerResponse
+	16, // 60: charter.v1.AuditService.PruneLedger:output_type -> charter.v1.PruneLedgerResponse
+	18, // 61: charter.v1.AuditService.EraseText:output_type -> charter.v1.EraseTextResponse
+	55, // [55:62] is the sub-list for method output_type
+	48, // [48:55] is the sub-list for method input_type
+	48, // [48:48] is the sub-list for extension type_name
+	48, // [48:48] is the sub-list for extension extendee
+	0,  // [0:48] is the sub-list for field type_name
 }
 
 func init() { file_charter_v1_audit_proto_init() }
@@ -2317,6 +2337,7 @@ func file_charter_v1_audit_proto_init() {
 		(*Event_TurnLeftOpen)(nil),
 		(*Event_SessionStarted)(nil),
 		(*Event_SessionReopened)(nil),
+		(*Event_SessionCarriedOn)(nil),
 		(*Event_SessionEnded)(nil),
 		(*Event_SessionHalted)(nil),
 		(*Event_SessionResumed)(nil),

@@ -121,7 +121,13 @@ type DecisionEvent struct {
 	// The ask or halt that it raised, or the ask whose answer decided it.
 	EscalationId string `protobuf:"bytes,6,opt,name=escalation_id,json=escalationId,proto3" json:"escalation_id,omitempty"`
 	// The checks that had to pass before the action could run.
-	Guarded       []string `protobuf:"bytes,7,rep,name=guarded,proto3" json:"guarded,omitempty"`
+	Guarded []string `protobuf:"bytes,7,rep,name=guarded,proto3" json:"guarded,omitempty"`
+	// The time that the rules read, if they did.
+	Now *timestamppb.Timestamp `protobuf:"bytes,21,opt,name=now,proto3" json:"now,omitempty"`
+	// What it added to counters.
+	Counts []*Count `protobuf:"bytes,22,rep,name=counts,proto3" json:"counts,omitempty"`
+	// For an ask, what a result will add if the host runs the action. These have no total.
+	CountsIfRun   []*Count `protobuf:"bytes,23,rep,name=counts_if_run,json=countsIfRun,proto3" json:"counts_if_run,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -205,6 +211,155 @@ func (x *DecisionEvent) GetGuarded() []string {
 	return nil
 }
 
+func (x *DecisionEvent) GetNow() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Now
+	}
+	return nil
+}
+
+func (x *DecisionEvent) GetCounts() []*Count {
+	if x != nil {
+		return x.Counts
+	}
+	return nil
+}
+
+func (x *DecisionEvent) GetCountsIfRun() []*Count {
+	if x != nil {
+		return x.CountsIfRun
+	}
+	return nil
+}
+
+// An addition to the counter of a rule's `limit`, or to one that says whether an `after` was matched.
+type Count struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The counter's id.
+	Counter string `protobuf:"bytes,1,opt,name=counter,proto3" json:"counter,omitempty"`
+	// For a limit, its rule.
+	RuleId string `protobuf:"bytes,2,opt,name=rule_id,json=ruleId,proto3" json:"rule_id,omitempty"`
+	// For an `after`, the digest of its entries. The total is then 1 for a possible match, and 2 for a certain one.
+	Mark string `protobuf:"bytes,3,opt,name=mark,proto3" json:"mark,omitempty"`
+	// What was added, as a decimal number.
+	Amount string `protobuf:"bytes,4,opt,name=amount,proto3" json:"amount,omitempty"`
+	// All that the counter has ever counted, as a decimal number.
+	Total         string `protobuf:"bytes,5,opt,name=total,proto3" json:"total,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Count) Reset() {
+	*x = Count{}
+	mi := &file_charter_v1_event_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Count) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Count) ProtoMessage() {}
+
+func (x *Count) ProtoReflect() protoreflect.Message {
+	mi := &file_charter_v1_event_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Count.ProtoReflect.Descriptor instead.
+func (*Count) Descriptor() ([]byte, []int) {
+	return file_charter_v1_event_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *Count) GetCounter() string {
+	if x != nil {
+		return x.Counter
+	}
+	return ""
+}
+
+func (x *Count) GetRuleId() string {
+	if x != nil {
+		return x.RuleId
+	}
+	return ""
+}
+
+func (x *Count) GetMark() string {
+	if x != nil {
+		return x.Mark
+	}
+	return ""
+}
+
+func (x *Count) GetAmount() string {
+	if x != nil {
+		return x.Amount
+	}
+	return ""
+}
+
+func (x *Count) GetTotal() string {
+	if x != nil {
+		return x.Total
+	}
+	return ""
+}
+
+// The session tree that a cleared or forked conversation carries on.
+type SessionCarriedOnEvent struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The id of the first root session.
+	TreeId        string `protobuf:"bytes,1,opt,name=tree_id,json=treeId,proto3" json:"tree_id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SessionCarriedOnEvent) Reset() {
+	*x = SessionCarriedOnEvent{}
+	mi := &file_charter_v1_event_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SessionCarriedOnEvent) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SessionCarriedOnEvent) ProtoMessage() {}
+
+func (x *SessionCarriedOnEvent) ProtoReflect() protoreflect.Message {
+	mi := &file_charter_v1_event_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SessionCarriedOnEvent.ProtoReflect.Descriptor instead.
+func (*SessionCarriedOnEvent) Descriptor() ([]byte, []int) {
+	return file_charter_v1_event_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *SessionCarriedOnEvent) GetTreeId() string {
+	if x != nil {
+		return x.TreeId
+	}
+	return ""
+}
+
 // What happened when a permitted action ran. The stored output is the event's attachment.
 type ResultEvent struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -221,14 +376,16 @@ type ResultEvent struct {
 	// The orchestrator's digest of the workspace afterwards, if it gave one.
 	WorkspaceDigest string `protobuf:"bytes,6,opt,name=workspace_digest,json=workspaceDigest,proto3" json:"workspace_digest,omitempty"`
 	// Absent when the output told nothing.
-	Facts         *ResultEvent_Facts `protobuf:"bytes,7,opt,name=facts,proto3" json:"facts,omitempty"`
+	Facts *ResultEvent_Facts `protobuf:"bytes,7,opt,name=facts,proto3" json:"facts,omitempty"`
+	// What it added to counters, for an action that a person confirmed in the host.
+	Counts        []*Count `protobuf:"bytes,8,rep,name=counts,proto3" json:"counts,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ResultEvent) Reset() {
 	*x = ResultEvent{}
-	mi := &file_charter_v1_event_proto_msgTypes[3]
+	mi := &file_charter_v1_event_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -240,7 +397,7 @@ func (x *ResultEvent) String() string {
 func (*ResultEvent) ProtoMessage() {}
 
 func (x *ResultEvent) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_event_proto_msgTypes[3]
+	mi := &file_charter_v1_event_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -253,7 +410,7 @@ func (x *ResultEvent) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ResultEvent.ProtoReflect.Descriptor instead.
 func (*ResultEvent) Descriptor() ([]byte, []int) {
-	return file_charter_v1_event_proto_rawDescGZIP(), []int{3}
+	return file_charter_v1_event_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *ResultEvent) GetDecisionSeq() int64 {
@@ -305,6 +462,13 @@ func (x *ResultEvent) GetFacts() *ResultEvent_Facts {
 	return nil
 }
 
+func (x *ResultEvent) GetCounts() []*Count {
+	if x != nil {
+		return x.Counts
+	}
+	return nil
+}
+
 // The rules and skills that RouteRules showed to a session.
 type DeliveryEvent struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -328,7 +492,7 @@ type DeliveryEvent struct {
 
 func (x *DeliveryEvent) Reset() {
 	*x = DeliveryEvent{}
-	mi := &file_charter_v1_event_proto_msgTypes[4]
+	mi := &file_charter_v1_event_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -340,7 +504,7 @@ func (x *DeliveryEvent) String() string {
 func (*DeliveryEvent) ProtoMessage() {}
 
 func (x *DeliveryEvent) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_event_proto_msgTypes[4]
+	mi := &file_charter_v1_event_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -353,7 +517,7 @@ func (x *DeliveryEvent) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeliveryEvent.ProtoReflect.Descriptor instead.
 func (*DeliveryEvent) Descriptor() ([]byte, []int) {
-	return file_charter_v1_event_proto_rawDescGZIP(), []int{4}
+	return file_charter_v1_event_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *DeliveryEvent) GetRevision() int64 {
@@ -438,7 +602,7 @@ type VerdictEvent struct {
 
 func (x *VerdictEvent) Reset() {
 	*x = VerdictEvent{}
-	mi := &file_charter_v1_event_proto_msgTypes[5]
+	mi := &file_charter_v1_event_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -450,7 +614,7 @@ func (x *VerdictEvent) String() string {
 func (*VerdictEvent) ProtoMessage() {}
 
 func (x *VerdictEvent) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_event_proto_msgTypes[5]
+	mi := &file_charter_v1_event_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -463,7 +627,7 @@ func (x *VerdictEvent) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use VerdictEvent.ProtoReflect.Descriptor instead.
 func (*VerdictEvent) Descriptor() ([]byte, []int) {
-	return file_charter_v1_event_proto_rawDescGZIP(), []int{5}
+	return file_charter_v1_event_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *VerdictEvent) GetOutcome() Outcome {
@@ -577,7 +741,7 @@ type SessionStartedEvent struct {
 
 func (x *SessionStartedEvent) Reset() {
 	*x = SessionStartedEvent{}
-	mi := &file_charter_v1_event_proto_msgTypes[6]
+	mi := &file_charter_v1_event_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -589,7 +753,7 @@ func (x *SessionStartedEvent) String() string {
 func (*SessionStartedEvent) ProtoMessage() {}
 
 func (x *SessionStartedEvent) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_event_proto_msgTypes[6]
+	mi := &file_charter_v1_event_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -602,7 +766,7 @@ func (x *SessionStartedEvent) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SessionStartedEvent.ProtoReflect.Descriptor instead.
 func (*SessionStartedEvent) Descriptor() ([]byte, []int) {
-	return file_charter_v1_event_proto_rawDescGZIP(), []int{6}
+	return file_charter_v1_event_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *SessionStartedEvent) GetAgent() string {
@@ -701,7 +865,7 @@ type EscalationRaisedEvent struct {
 
 func (x *EscalationRaisedEvent) Reset() {
 	*x = EscalationRaisedEvent{}
-	mi := &file_charter_v1_event_proto_msgTypes[7]
+	mi := &file_charter_v1_event_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -713,7 +877,7 @@ func (x *EscalationRaisedEvent) String() string {
 func (*EscalationRaisedEvent) ProtoMessage() {}
 
 func (x *EscalationRaisedEvent) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_event_proto_msgTypes[7]
+	mi := &file_charter_v1_event_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -726,7 +890,7 @@ func (x *EscalationRaisedEvent) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EscalationRaisedEvent.ProtoReflect.Descriptor instead.
 func (*EscalationRaisedEvent) Descriptor() ([]byte, []int) {
-	return file_charter_v1_event_proto_rawDescGZIP(), []int{7}
+	return file_charter_v1_event_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *EscalationRaisedEvent) GetId() string {
@@ -834,7 +998,7 @@ type EscalationVotedEvent struct {
 
 func (x *EscalationVotedEvent) Reset() {
 	*x = EscalationVotedEvent{}
-	mi := &file_charter_v1_event_proto_msgTypes[8]
+	mi := &file_charter_v1_event_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -846,7 +1010,7 @@ func (x *EscalationVotedEvent) String() string {
 func (*EscalationVotedEvent) ProtoMessage() {}
 
 func (x *EscalationVotedEvent) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_event_proto_msgTypes[8]
+	mi := &file_charter_v1_event_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -859,7 +1023,7 @@ func (x *EscalationVotedEvent) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EscalationVotedEvent.ProtoReflect.Descriptor instead.
 func (*EscalationVotedEvent) Descriptor() ([]byte, []int) {
-	return file_charter_v1_event_proto_rawDescGZIP(), []int{8}
+	return file_charter_v1_event_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *EscalationVotedEvent) GetId() string {
@@ -925,7 +1089,7 @@ type EscalationResolvedEvent struct {
 
 func (x *EscalationResolvedEvent) Reset() {
 	*x = EscalationResolvedEvent{}
-	mi := &file_charter_v1_event_proto_msgTypes[9]
+	mi := &file_charter_v1_event_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -937,7 +1101,7 @@ func (x *EscalationResolvedEvent) String() string {
 func (*EscalationResolvedEvent) ProtoMessage() {}
 
 func (x *EscalationResolvedEvent) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_event_proto_msgTypes[9]
+	mi := &file_charter_v1_event_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -950,7 +1114,7 @@ func (x *EscalationResolvedEvent) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EscalationResolvedEvent.ProtoReflect.Descriptor instead.
 func (*EscalationResolvedEvent) Descriptor() ([]byte, []int) {
-	return file_charter_v1_event_proto_rawDescGZIP(), []int{9}
+	return file_charter_v1_event_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *EscalationResolvedEvent) GetId() string {
@@ -1013,14 +1177,16 @@ type PublishedEvent struct {
 	// The constraints that differ from the revision before.
 	Constraints []*PublishedEvent_ConstraintChange `protobuf:"bytes,7,rep,name=constraints,proto3" json:"constraints,omitempty"`
 	// The rules that differ from the revision before; empty in the entries of an earlier release.
-	RuleChanges   []*PublishedEvent_RuleChange `protobuf:"bytes,8,rep,name=rule_changes,json=ruleChanges,proto3" json:"rule_changes,omitempty"`
+	RuleChanges []*PublishedEvent_RuleChange `protobuf:"bytes,8,rep,name=rule_changes,json=ruleChanges,proto3" json:"rule_changes,omitempty"`
+	// The digests of the `after` keys of its rules.
+	Marks         []string `protobuf:"bytes,9,rep,name=marks,proto3" json:"marks,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *PublishedEvent) Reset() {
 	*x = PublishedEvent{}
-	mi := &file_charter_v1_event_proto_msgTypes[10]
+	mi := &file_charter_v1_event_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1032,7 +1198,7 @@ func (x *PublishedEvent) String() string {
 func (*PublishedEvent) ProtoMessage() {}
 
 func (x *PublishedEvent) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_event_proto_msgTypes[10]
+	mi := &file_charter_v1_event_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1045,7 +1211,7 @@ func (x *PublishedEvent) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PublishedEvent.ProtoReflect.Descriptor instead.
 func (*PublishedEvent) Descriptor() ([]byte, []int) {
-	return file_charter_v1_event_proto_rawDescGZIP(), []int{10}
+	return file_charter_v1_event_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *PublishedEvent) GetRevision() int64 {
@@ -1104,6 +1270,13 @@ func (x *PublishedEvent) GetRuleChanges() []*PublishedEvent_RuleChange {
 	return nil
 }
 
+func (x *PublishedEvent) GetMarks() []string {
+	if x != nil {
+		return x.Marks
+	}
+	return nil
+}
+
 // A principal as it stands after it was made, changed or disabled.
 type PrincipalEvent struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1127,7 +1300,7 @@ type PrincipalEvent struct {
 
 func (x *PrincipalEvent) Reset() {
 	*x = PrincipalEvent{}
-	mi := &file_charter_v1_event_proto_msgTypes[11]
+	mi := &file_charter_v1_event_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1139,7 +1312,7 @@ func (x *PrincipalEvent) String() string {
 func (*PrincipalEvent) ProtoMessage() {}
 
 func (x *PrincipalEvent) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_event_proto_msgTypes[11]
+	mi := &file_charter_v1_event_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1152,7 +1325,7 @@ func (x *PrincipalEvent) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PrincipalEvent.ProtoReflect.Descriptor instead.
 func (*PrincipalEvent) Descriptor() ([]byte, []int) {
-	return file_charter_v1_event_proto_rawDescGZIP(), []int{11}
+	return file_charter_v1_event_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *PrincipalEvent) GetName() string {
@@ -1231,7 +1404,7 @@ type TokenEvent struct {
 
 func (x *TokenEvent) Reset() {
 	*x = TokenEvent{}
-	mi := &file_charter_v1_event_proto_msgTypes[12]
+	mi := &file_charter_v1_event_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1243,7 +1416,7 @@ func (x *TokenEvent) String() string {
 func (*TokenEvent) ProtoMessage() {}
 
 func (x *TokenEvent) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_event_proto_msgTypes[12]
+	mi := &file_charter_v1_event_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1256,7 +1429,7 @@ func (x *TokenEvent) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TokenEvent.ProtoReflect.Descriptor instead.
 func (*TokenEvent) Descriptor() ([]byte, []int) {
-	return file_charter_v1_event_proto_rawDescGZIP(), []int{12}
+	return file_charter_v1_event_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *TokenEvent) GetId() string {
@@ -1341,7 +1514,7 @@ type SQLLoginEvent struct {
 
 func (x *SQLLoginEvent) Reset() {
 	*x = SQLLoginEvent{}
-	mi := &file_charter_v1_event_proto_msgTypes[13]
+	mi := &file_charter_v1_event_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1353,7 +1526,7 @@ func (x *SQLLoginEvent) String() string {
 func (*SQLLoginEvent) ProtoMessage() {}
 
 func (x *SQLLoginEvent) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_event_proto_msgTypes[13]
+	mi := &file_charter_v1_event_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1366,7 +1539,7 @@ func (x *SQLLoginEvent) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SQLLoginEvent.ProtoReflect.Descriptor instead.
 func (*SQLLoginEvent) Descriptor() ([]byte, []int) {
-	return file_charter_v1_event_proto_rawDescGZIP(), []int{13}
+	return file_charter_v1_event_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *SQLLoginEvent) GetName() string {
@@ -1421,7 +1594,7 @@ type SigningKeyEvent struct {
 
 func (x *SigningKeyEvent) Reset() {
 	*x = SigningKeyEvent{}
-	mi := &file_charter_v1_event_proto_msgTypes[14]
+	mi := &file_charter_v1_event_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1433,7 +1606,7 @@ func (x *SigningKeyEvent) String() string {
 func (*SigningKeyEvent) ProtoMessage() {}
 
 func (x *SigningKeyEvent) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_event_proto_msgTypes[14]
+	mi := &file_charter_v1_event_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1446,7 +1619,7 @@ func (x *SigningKeyEvent) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SigningKeyEvent.ProtoReflect.Descriptor instead.
 func (*SigningKeyEvent) Descriptor() ([]byte, []int) {
-	return file_charter_v1_event_proto_rawDescGZIP(), []int{14}
+	return file_charter_v1_event_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *SigningKeyEvent) GetPublicKey() string {
@@ -1492,7 +1665,7 @@ type LedgerPrunedEvent struct {
 
 func (x *LedgerPrunedEvent) Reset() {
 	*x = LedgerPrunedEvent{}
-	mi := &file_charter_v1_event_proto_msgTypes[15]
+	mi := &file_charter_v1_event_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1504,7 +1677,7 @@ func (x *LedgerPrunedEvent) String() string {
 func (*LedgerPrunedEvent) ProtoMessage() {}
 
 func (x *LedgerPrunedEvent) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_event_proto_msgTypes[15]
+	mi := &file_charter_v1_event_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1517,7 +1690,7 @@ func (x *LedgerPrunedEvent) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LedgerPrunedEvent.ProtoReflect.Descriptor instead.
 func (*LedgerPrunedEvent) Descriptor() ([]byte, []int) {
-	return file_charter_v1_event_proto_rawDescGZIP(), []int{15}
+	return file_charter_v1_event_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *LedgerPrunedEvent) GetAnchorSeq() int64 {
@@ -1560,7 +1733,7 @@ type TextErasedEvent struct {
 
 func (x *TextErasedEvent) Reset() {
 	*x = TextErasedEvent{}
-	mi := &file_charter_v1_event_proto_msgTypes[16]
+	mi := &file_charter_v1_event_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1572,7 +1745,7 @@ func (x *TextErasedEvent) String() string {
 func (*TextErasedEvent) ProtoMessage() {}
 
 func (x *TextErasedEvent) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_event_proto_msgTypes[16]
+	mi := &file_charter_v1_event_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1585,7 +1758,7 @@ func (x *TextErasedEvent) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TextErasedEvent.ProtoReflect.Descriptor instead.
 func (*TextErasedEvent) Descriptor() ([]byte, []int) {
-	return file_charter_v1_event_proto_rawDescGZIP(), []int{16}
+	return file_charter_v1_event_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *TextErasedEvent) GetScope() string {
@@ -1680,7 +1853,7 @@ type SkillChangedEvent struct {
 
 func (x *SkillChangedEvent) Reset() {
 	*x = SkillChangedEvent{}
-	mi := &file_charter_v1_event_proto_msgTypes[17]
+	mi := &file_charter_v1_event_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1692,7 +1865,7 @@ func (x *SkillChangedEvent) String() string {
 func (*SkillChangedEvent) ProtoMessage() {}
 
 func (x *SkillChangedEvent) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_event_proto_msgTypes[17]
+	mi := &file_charter_v1_event_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1705,7 +1878,7 @@ func (x *SkillChangedEvent) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SkillChangedEvent.ProtoReflect.Descriptor instead.
 func (*SkillChangedEvent) Descriptor() ([]byte, []int) {
-	return file_charter_v1_event_proto_rawDescGZIP(), []int{17}
+	return file_charter_v1_event_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *SkillChangedEvent) GetName() string {
@@ -1901,7 +2074,7 @@ type SkillActivatedEvent struct {
 
 func (x *SkillActivatedEvent) Reset() {
 	*x = SkillActivatedEvent{}
-	mi := &file_charter_v1_event_proto_msgTypes[18]
+	mi := &file_charter_v1_event_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1913,7 +2086,7 @@ func (x *SkillActivatedEvent) String() string {
 func (*SkillActivatedEvent) ProtoMessage() {}
 
 func (x *SkillActivatedEvent) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_event_proto_msgTypes[18]
+	mi := &file_charter_v1_event_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1926,7 +2099,7 @@ func (x *SkillActivatedEvent) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SkillActivatedEvent.ProtoReflect.Descriptor instead.
 func (*SkillActivatedEvent) Descriptor() ([]byte, []int) {
-	return file_charter_v1_event_proto_rawDescGZIP(), []int{18}
+	return file_charter_v1_event_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *SkillActivatedEvent) GetSkillFleet() string {
@@ -1996,7 +2169,7 @@ type ResultEvent_Facts struct {
 
 func (x *ResultEvent_Facts) Reset() {
 	*x = ResultEvent_Facts{}
-	mi := &file_charter_v1_event_proto_msgTypes[19]
+	mi := &file_charter_v1_event_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2008,7 +2181,7 @@ func (x *ResultEvent_Facts) String() string {
 func (*ResultEvent_Facts) ProtoMessage() {}
 
 func (x *ResultEvent_Facts) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_event_proto_msgTypes[19]
+	mi := &file_charter_v1_event_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2021,7 +2194,7 @@ func (x *ResultEvent_Facts) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ResultEvent_Facts.ProtoReflect.Descriptor instead.
 func (*ResultEvent_Facts) Descriptor() ([]byte, []int) {
-	return file_charter_v1_event_proto_rawDescGZIP(), []int{3, 0}
+	return file_charter_v1_event_proto_rawDescGZIP(), []int{5, 0}
 }
 
 func (x *ResultEvent_Facts) GetRuns() []*CheckResult {
@@ -2048,7 +2221,7 @@ type PublishedEvent_ConstraintChange struct {
 
 func (x *PublishedEvent_ConstraintChange) Reset() {
 	*x = PublishedEvent_ConstraintChange{}
-	mi := &file_charter_v1_event_proto_msgTypes[21]
+	mi := &file_charter_v1_event_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2060,7 +2233,7 @@ func (x *PublishedEvent_ConstraintChange) String() string {
 func (*PublishedEvent_ConstraintChange) ProtoMessage() {}
 
 func (x *PublishedEvent_ConstraintChange) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_event_proto_msgTypes[21]
+	mi := &file_charter_v1_event_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2073,7 +2246,7 @@ func (x *PublishedEvent_ConstraintChange) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PublishedEvent_ConstraintChange.ProtoReflect.Descriptor instead.
 func (*PublishedEvent_ConstraintChange) Descriptor() ([]byte, []int) {
-	return file_charter_v1_event_proto_rawDescGZIP(), []int{10, 0}
+	return file_charter_v1_event_proto_rawDescGZIP(), []int{12, 0}
 }
 
 func (x *PublishedEvent_ConstraintChange) GetId() string {
@@ -2129,7 +2302,7 @@ type PublishedEvent_RuleChange struct {
 
 func (x *PublishedEvent_RuleChange) Reset() {
 	*x = PublishedEvent_RuleChange{}
-	mi := &file_charter_v1_event_proto_msgTypes[22]
+	mi := &file_charter_v1_event_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2141,7 +2314,7 @@ func (x *PublishedEvent_RuleChange) String() string {
 func (*PublishedEvent_RuleChange) ProtoMessage() {}
 
 func (x *PublishedEvent_RuleChange) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_event_proto_msgTypes[22]
+	mi := &file_charter_v1_event_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2154,7 +2327,7 @@ func (x *PublishedEvent_RuleChange) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PublishedEvent_RuleChange.ProtoReflect.Descriptor instead.
 func (*PublishedEvent_RuleChange) Descriptor() ([]byte, []int) {
-	return file_charter_v1_event_proto_rawDescGZIP(), []int{10, 1}
+	return file_charter_v1_event_proto_rawDescGZIP(), []int{12, 1}
 }
 
 func (x *PublishedEvent_RuleChange) GetId() string {
@@ -2222,7 +2395,7 @@ const file_charter_v1_event_proto_rawDesc = "" +
 	"\n" +
 	"EmptyEvent\"#\n" +
 	"\tHaltEvent\x12\x16\n" +
-	"\x06reason\x18\x01 \x01(\tR\x06reason\"\xf6\x01\n" +
+	"\x06reason\x18\x01 \x01(\tR\x06reason\"\x86\x03\n" +
 	"\rDecisionEvent\x12*\n" +
 	"\x06action\x18\x01 \x01(\v2\x12.charter.v1.ActionR\x06action\x12*\n" +
 	"\x06effect\x18\x02 \x01(\x0e2\x12.charter.v1.EffectR\x06effect\x12\x19\n" +
@@ -2230,7 +2403,18 @@ const file_charter_v1_event_proto_rawDesc = "" +
 	"\brevision\x18\x04 \x01(\x03R\brevision\x12\x17\n" +
 	"\acall_id\x18\x05 \x01(\tR\x06callId\x12#\n" +
 	"\rescalation_id\x18\x06 \x01(\tR\fescalationId\x12\x18\n" +
-	"\aguarded\x18\a \x03(\tR\aguarded\"\xde\x02\n" +
+	"\aguarded\x18\a \x03(\tR\aguarded\x12,\n" +
+	"\x03now\x18\x15 \x01(\v2\x1a.google.protobuf.TimestampR\x03now\x12)\n" +
+	"\x06counts\x18\x16 \x03(\v2\x11.charter.v1.CountR\x06counts\x125\n" +
+	"\rcounts_if_run\x18\x17 \x03(\v2\x11.charter.v1.CountR\vcountsIfRun\"|\n" +
+	"\x05Count\x12\x18\n" +
+	"\acounter\x18\x01 \x01(\tR\acounter\x12\x17\n" +
+	"\arule_id\x18\x02 \x01(\tR\x06ruleId\x12\x12\n" +
+	"\x04mark\x18\x03 \x01(\tR\x04mark\x12\x16\n" +
+	"\x06amount\x18\x04 \x01(\tR\x06amount\x12\x14\n" +
+	"\x05total\x18\x05 \x01(\tR\x05total\"0\n" +
+	"\x15SessionCarriedOnEvent\x12\x17\n" +
+	"\atree_id\x18\x01 \x01(\tR\x06treeId\"\x89\x03\n" +
 	"\vResultEvent\x12!\n" +
 	"\fdecision_seq\x18\x01 \x01(\x03R\vdecisionSeq\x12 \n" +
 	"\texit_code\x18\x02 \x01(\x05H\x00R\bexitCode\x88\x01\x01\x12\x1e\n" +
@@ -2240,7 +2424,8 @@ const file_charter_v1_event_proto_rawDesc = "" +
 	"\routput_digest\x18\x04 \x01(\tR\foutputDigest\x12!\n" +
 	"\foutput_bytes\x18\x05 \x01(\x03R\voutputBytes\x12)\n" +
 	"\x10workspace_digest\x18\x06 \x01(\tR\x0fworkspaceDigest\x123\n" +
-	"\x05facts\x18\a \x01(\v2\x1d.charter.v1.ResultEvent.FactsR\x05facts\x1a4\n" +
+	"\x05facts\x18\a \x01(\v2\x1d.charter.v1.ResultEvent.FactsR\x05facts\x12)\n" +
+	"\x06counts\x18\b \x03(\v2\x11.charter.v1.CountR\x06counts\x1a4\n" +
 	"\x05Facts\x12+\n" +
 	"\x04runs\x18\x01 \x03(\v2\x17.charter.v1.CheckResultR\x04runsB\f\n" +
 	"\n" +
@@ -2313,7 +2498,7 @@ const file_charter_v1_event_proto_rawDesc = "" +
 	"\x04role\x18\x04 \x01(\x0e2\x10.charter.v1.RoleR\x04role\x12\x16\n" +
 	"\x06reason\x18\x05 \x01(\tR\x06reason\x129\n" +
 	"\n" +
-	"expires_at\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\texpiresAt\"\xa5\x05\n" +
+	"expires_at\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\texpiresAt\"\xbb\x05\n" +
 	"\x0ePublishedEvent\x12\x1a\n" +
 	"\brevision\x18\x01 \x01(\x03R\brevision\x12\x16\n" +
 	"\x06digest\x18\x02 \x01(\tR\x06digest\x12!\n" +
@@ -2324,7 +2509,8 @@ const file_charter_v1_event_proto_rawDesc = "" +
 	"\vrollback_of\x18\x06 \x01(\x03R\n" +
 	"rollbackOf\x12M\n" +
 	"\vconstraints\x18\a \x03(\v2+.charter.v1.PublishedEvent.ConstraintChangeR\vconstraints\x12H\n" +
-	"\frule_changes\x18\b \x03(\v2%.charter.v1.PublishedEvent.RuleChangeR\vruleChanges\x1aj\n" +
+	"\frule_changes\x18\b \x03(\v2%.charter.v1.PublishedEvent.RuleChangeR\vruleChanges\x12\x14\n" +
+	"\x05marks\x18\t \x03(\tR\x05marks\x1aj\n" +
 	"\x10ConstraintChange\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x16\n" +
 	"\x06change\x18\x02 \x01(\tR\x06change\x12\x16\n" +
@@ -2441,90 +2627,96 @@ func file_charter_v1_event_proto_rawDescGZIP() []byte {
 	return file_charter_v1_event_proto_rawDescData
 }
 
-var file_charter_v1_event_proto_msgTypes = make([]protoimpl.MessageInfo, 24)
+var file_charter_v1_event_proto_msgTypes = make([]protoimpl.MessageInfo, 26)
 var file_charter_v1_event_proto_goTypes = []any{
 	(*EmptyEvent)(nil),                      // 0: charter.v1.EmptyEvent
 	(*HaltEvent)(nil),                       // 1: charter.v1.HaltEvent
 	(*DecisionEvent)(nil),                   // 2: charter.v1.DecisionEvent
-	(*ResultEvent)(nil),                     // 3: charter.v1.ResultEvent
-	(*DeliveryEvent)(nil),                   // 4: charter.v1.DeliveryEvent
-	(*VerdictEvent)(nil),                    // 5: charter.v1.VerdictEvent
-	(*SessionStartedEvent)(nil),             // 6: charter.v1.SessionStartedEvent
-	(*EscalationRaisedEvent)(nil),           // 7: charter.v1.EscalationRaisedEvent
-	(*EscalationVotedEvent)(nil),            // 8: charter.v1.EscalationVotedEvent
-	(*EscalationResolvedEvent)(nil),         // 9: charter.v1.EscalationResolvedEvent
-	(*PublishedEvent)(nil),                  // 10: charter.v1.PublishedEvent
-	(*PrincipalEvent)(nil),                  // 11: charter.v1.PrincipalEvent
-	(*TokenEvent)(nil),                      // 12: charter.v1.TokenEvent
-	(*SQLLoginEvent)(nil),                   // 13: charter.v1.SQLLoginEvent
-	(*SigningKeyEvent)(nil),                 // 14: charter.v1.SigningKeyEvent
-	(*LedgerPrunedEvent)(nil),               // 15: charter.v1.LedgerPrunedEvent
-	(*TextErasedEvent)(nil),                 // 16: charter.v1.TextErasedEvent
-	(*SkillChangedEvent)(nil),               // 17: charter.v1.SkillChangedEvent
-	(*SkillActivatedEvent)(nil),             // 18: charter.v1.SkillActivatedEvent
-	(*ResultEvent_Facts)(nil),               // 19: charter.v1.ResultEvent.Facts
-	nil,                                     // 20: charter.v1.SessionStartedEvent.LabelsEntry
-	(*PublishedEvent_ConstraintChange)(nil), // 21: charter.v1.PublishedEvent.ConstraintChange
-	(*PublishedEvent_RuleChange)(nil),       // 22: charter.v1.PublishedEvent.RuleChange
-	nil,                                     // 23: charter.v1.SkillChangedEvent.PinsEntry
-	(*Action)(nil),                          // 24: charter.v1.Action
-	(Effect)(0),                             // 25: charter.v1.Effect
-	(Outcome)(0),                            // 26: charter.v1.Outcome
-	(*GateFinding)(nil),                     // 27: charter.v1.GateFinding
-	(ReportStyle)(0),                        // 28: charter.v1.ReportStyle
-	(*CriterionAnswer)(nil),                 // 29: charter.v1.CriterionAnswer
-	(TestScope)(0),                          // 30: charter.v1.TestScope
-	(EscalationKind)(0),                     // 31: charter.v1.EscalationKind
-	(*Quorum)(nil),                          // 32: charter.v1.Quorum
-	(Role)(0),                               // 33: charter.v1.Role
-	(EscalationState)(0),                    // 34: charter.v1.EscalationState
-	(*timestamppb.Timestamp)(nil),           // 35: google.protobuf.Timestamp
-	(*SignOnIdentity)(nil),                  // 36: charter.v1.SignOnIdentity
-	(TokenKind)(0),                          // 37: charter.v1.TokenKind
-	(SkillState)(0),                         // 38: charter.v1.SkillState
-	(SkillSource)(0),                        // 39: charter.v1.SkillSource
-	(*SkillFinding)(nil),                    // 40: charter.v1.SkillFinding
-	(*CheckResult)(nil),                     // 41: charter.v1.CheckResult
+	(*Count)(nil),                           // 3: charter.v1.Count
+	(*SessionCarriedOnEvent)(nil),           // 4: charter.v1.SessionCarriedOnEvent
+	(*ResultEvent)(nil),                     // 5: charter.v1.ResultEvent
+	(*DeliveryEvent)(nil),                   // 6: charter.v1.DeliveryEvent
+	(*VerdictEvent)(nil),                    // 7: charter.v1.VerdictEvent
+	(*SessionStartedEvent)(nil),             // 8: charter.v1.SessionStartedEvent
+	(*EscalationRaisedEvent)(nil),           // 9: charter.v1.EscalationRaisedEvent
+	(*EscalationVotedEvent)(nil),            // 10: charter.v1.EscalationVotedEvent
+	(*EscalationResolvedEvent)(nil),         // 11: charter.v1.EscalationResolvedEvent
+	(*PublishedEvent)(nil),                  // 12: charter.v1.PublishedEvent
+	(*PrincipalEvent)(nil),                  // 13: charter.v1.PrincipalEvent
+	(*TokenEvent)(nil),                      // 14: charter.v1.TokenEvent
+	(*SQLLoginEvent)(nil),                   // 15: charter.v1.SQLLoginEvent
+	(*SigningKeyEvent)(nil),                 // 16: charter.v1.SigningKeyEvent
+	(*LedgerPrunedEvent)(nil),               // 17: charter.v1.LedgerPrunedEvent
+	(*TextErasedEvent)(nil),                 // 18: charter.v1.TextErasedEvent
+	(*SkillChangedEvent)(nil),               // 19: charter.v1.SkillChangedEvent
+	(*SkillActivatedEvent)(nil),             // 20: charter.v1.SkillActivatedEvent
+	(*ResultEvent_Facts)(nil),               // 21: charter.v1.ResultEvent.Facts
+	nil,                                     // 22: charter.v1.SessionStartedEvent.LabelsEntry
+	(*PublishedEvent_ConstraintChange)(nil), // 23: charter.v1.PublishedEvent.ConstraintChange
+	(*PublishedEvent_RuleChange)(nil),       // 24: charter.v1.PublishedEvent.RuleChange
+	nil,                                     // 25: charter.v1.SkillChangedEvent.PinsEntry
+	(*Action)(nil),                          // 26: charter.v1.Action
+	(Effect)(0),                             // 27: charter.v1.Effect
+	(*timestamppb.Timestamp)(nil),           // 28: google.protobuf.Timestamp
+	(Outcome)(0),                            // 29: charter.v1.Outcome
+	(*GateFinding)(nil),                     // 30: charter.v1.GateFinding
+	(ReportStyle)(0),                        // 31: charter.v1.ReportStyle
+	(*CriterionAnswer)(nil),                 // 32: charter.v1.CriterionAnswer
+	(TestScope)(0),                          // 33: charter.v1.TestScope
+	(EscalationKind)(0),                     // 34: charter.v1.EscalationKind
+	(*Quorum)(nil),                          // 35: charter.v1.Quorum
+	(Role)(0),                               // 36: charter.v1.Role
+	(EscalationState)(0),                    // 37: charter.v1.EscalationState
+	(*SignOnIdentity)(nil),                  // 38: charter.v1.SignOnIdentity
+	(TokenKind)(0),                          // 39: charter.v1.TokenKind
+	(SkillState)(0),                         // 40: charter.v1.SkillState
+	(SkillSource)(0),                        // 41: charter.v1.SkillSource
+	(*SkillFinding)(nil),                    // 42: charter.v1.SkillFinding
+	(*CheckResult)(nil),                     // 43: charter.v1.CheckResult
 }
 var file_charter_v1_event_proto_depIdxs = []int32{
-	24, // 0: charter.v1.DecisionEvent.action:type_name -> charter.v1.Action
-	25, // 1: charter.v1.DecisionEvent.effect:type_name -> charter.v1.Effect
-	19, // 2: charter.v1.ResultEvent.facts:type_name -> charter.v1.ResultEvent.Facts
-	26, // 3: charter.v1.VerdictEvent.outcome:type_name -> charter.v1.Outcome
-	27, // 4: charter.v1.VerdictEvent.findings:type_name -> charter.v1.GateFinding
-	28, // 5: charter.v1.VerdictEvent.report_style:type_name -> charter.v1.ReportStyle
-	29, // 6: charter.v1.VerdictEvent.criteria:type_name -> charter.v1.CriterionAnswer
-	30, // 7: charter.v1.VerdictEvent.test_scope:type_name -> charter.v1.TestScope
-	20, // 8: charter.v1.SessionStartedEvent.labels:type_name -> charter.v1.SessionStartedEvent.LabelsEntry
-	31, // 9: charter.v1.EscalationRaisedEvent.kind:type_name -> charter.v1.EscalationKind
-	24, // 10: charter.v1.EscalationRaisedEvent.action:type_name -> charter.v1.Action
-	32, // 11: charter.v1.EscalationRaisedEvent.approvers:type_name -> charter.v1.Quorum
-	33, // 12: charter.v1.EscalationVotedEvent.role:type_name -> charter.v1.Role
-	31, // 13: charter.v1.EscalationResolvedEvent.kind:type_name -> charter.v1.EscalationKind
-	34, // 14: charter.v1.EscalationResolvedEvent.state:type_name -> charter.v1.EscalationState
-	33, // 15: charter.v1.EscalationResolvedEvent.role:type_name -> charter.v1.Role
-	35, // 16: charter.v1.EscalationResolvedEvent.expires_at:type_name -> google.protobuf.Timestamp
-	21, // 17: charter.v1.PublishedEvent.constraints:type_name -> charter.v1.PublishedEvent.ConstraintChange
-	22, // 18: charter.v1.PublishedEvent.rule_changes:type_name -> charter.v1.PublishedEvent.RuleChange
-	33, // 19: charter.v1.PrincipalEvent.role:type_name -> charter.v1.Role
-	36, // 20: charter.v1.PrincipalEvent.sign_on:type_name -> charter.v1.SignOnIdentity
-	35, // 21: charter.v1.TokenEvent.expires_at:type_name -> google.protobuf.Timestamp
-	33, // 22: charter.v1.TokenEvent.role:type_name -> charter.v1.Role
-	37, // 23: charter.v1.TokenEvent.kind:type_name -> charter.v1.TokenKind
-	35, // 24: charter.v1.LedgerPrunedEvent.before:type_name -> google.protobuf.Timestamp
-	35, // 25: charter.v1.TextErasedEvent.before:type_name -> google.protobuf.Timestamp
-	38, // 26: charter.v1.SkillChangedEvent.state:type_name -> charter.v1.SkillState
-	33, // 27: charter.v1.SkillChangedEvent.role:type_name -> charter.v1.Role
-	39, // 28: charter.v1.SkillChangedEvent.source:type_name -> charter.v1.SkillSource
-	40, // 29: charter.v1.SkillChangedEvent.findings:type_name -> charter.v1.SkillFinding
-	23, // 30: charter.v1.SkillChangedEvent.pins:type_name -> charter.v1.SkillChangedEvent.PinsEntry
-	39, // 31: charter.v1.SkillActivatedEvent.source:type_name -> charter.v1.SkillSource
-	41, // 32: charter.v1.ResultEvent.Facts.runs:type_name -> charter.v1.CheckResult
-	33, // [33:33] is the sub-list for method output_type
-	33, // [33:33] is the sub-list for method input_type
-	33, // [33:33] is the sub-list for extension type_name
-	33, // [33:33] is the sub-list for extension extendee
-	0,  // [0:33] is the sub-list for field type_name
+	26, // 0: charter.v1.DecisionEvent.action:type_name -> charter.v1.Action
+	27, // 1: charter.v1.DecisionEvent.effect:type_name -> charter.v1.Effect
+	28, // 2: charter.v1.DecisionEvent.now:type_name -> google.protobuf.Timestamp
+	3,  // 3: charter.v1.DecisionEvent.counts:type_name -> charter.v1.Count
+	3,  // 4: charter.v1.DecisionEvent.counts_if_run:type_name -> charter.v1.Count
+	21, // 5: charter.v1.ResultEvent.facts:type_name -> charter.v1.ResultEvent.Facts
+	3,  // 6: charter.v1.ResultEvent.counts:type_name -> charter.v1.Count
+	29, // 7: charter.v1.VerdictEvent.outcome:type_name -> charter.v1.Outcome
+	30, // 8: charter.v1.VerdictEvent.findings:type_name -> charter.v1.GateFinding
+	31, // 9: charter.v1.VerdictEvent.report_style:type_name -> charter.v1.ReportStyle
+	32, // 10: charter.v1.VerdictEvent.criteria:type_name -> charter.v1.CriterionAnswer
+	33, // 11: charter.v1.VerdictEvent.test_scope:type_name -> charter.v1.TestScope
+	22, // 12: charter.v1.SessionStartedEvent.labels:type_name -> charter.v1.SessionStartedEvent.LabelsEntry
+	34, // 13: charter.v1.EscalationRaisedEvent.kind:type_name -> charter.v1.EscalationKind
+	26, // 14: charter.v1.EscalationRaisedEvent.action:type_name -> charter.v1.Action
+	35, // 15: charter.v1.EscalationRaisedEvent.approvers:type_name -> charter.v1.Quorum
+	36, // 16: charter.v1.EscalationVotedEvent.role:type_name -> charter.v1.Role
+	34, // 17: charter.v1.EscalationResolvedEvent.kind:type_name -> charter.v1.EscalationKind
+	37, // 18: charter.v1.EscalationResolvedEvent.state:type_name -> charter.v1.EscalationState
+	36, // 19: charter.v1.EscalationResolvedEvent.role:type_name -> charter.v1.Role
+	28, // 20: charter.v1.EscalationResolvedEvent.expires_at:type_name -> google.protobuf.Timestamp
+	23, // 21: charter.v1.PublishedEvent.constraints:type_name -> charter.v1.PublishedEvent.ConstraintChange
+	24, // 22: charter.v1.PublishedEvent.rule_changes:type_name -> charter.v1.PublishedEvent.RuleChange
+	36, // 23: charter.v1.PrincipalEvent.role:type_name -> charter.v1.Role
+	38, // 24: charter.v1.PrincipalEvent.sign_on:type_name -> charter.v1.SignOnIdentity
+	28, // 25: charter.v1.TokenEvent.expires_at:type_name -> google.protobuf.Timestamp
+	36, // 26: charter.v1.TokenEvent.role:type_name -> charter.v1.Role
+	39, // 27: charter.v1.TokenEvent.kind:type_name -> charter.v1.TokenKind
+	28, // 28: charter.v1.LedgerPrunedEvent.before:type_name -> google.protobuf.Timestamp
+	28, // 29: charter.v1.TextErasedEvent.before:type_name -> google.protobuf.Timestamp
+	40, // 30: charter.v1.SkillChangedEvent.state:type_name -> charter.v1.SkillState
+	36, // 31: charter.v1.SkillChangedEvent.role:type_name -> charter.v1.Role
+	41, // 32: charter.v1.SkillChangedEvent.source:type_name -> charter.v1.SkillSource
+	42, // 33: charter.v1.SkillChangedEvent.findings:type_name -> charter.v1.SkillFinding
+	25, // 34: charter.v1.SkillChangedEvent.pins:type_name -> charter.v1.SkillChangedEvent.PinsEntry
+	41, // 35: charter.v1.SkillActivatedEvent.source:type_name -> charter.v1.SkillSource
+	43, // 36: charter.v1.ResultEvent.Facts.runs:type_name -> charter.v1.CheckResult
+	37, // [37:37] is the sub-list for method output_type
+	37, // [37:37] is the sub-list for method input_type
+	37, // [37:37] is the sub-list for extension type_name
+	37, // [37:37] is the sub-list for extension extendee
+	0,  // [0:37] is the sub-list for field type_name
 }
 
 func init() { file_charter_v1_event_proto_init() }
@@ -2537,14 +2729,14 @@ func file_charter_v1_event_proto_init() {
 	file_charter_v1_escalation_proto_init()
 	file_charter_v1_evidence_proto_init()
 	file_charter_v1_skill_proto_init()
-	file_charter_v1_event_proto_msgTypes[3].OneofWrappers = []any{}
+	file_charter_v1_event_proto_msgTypes[5].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_charter_v1_event_proto_rawDesc), len(file_charter_v1_event_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   24,
+			NumMessages:   26,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

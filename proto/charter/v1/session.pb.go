@@ -312,6 +312,7 @@ type StartSessionRequest struct {
 	// The external_id of the fleet's session that this one carries on, as a cleared or forked
 	// conversation does. If that session or an ancestor of it is halted, even one that has ended, this
 	// one is halted for the same reason, whether it is new or not. An unknown id is ignored.
+	// If this one is a root that has checked no action yet, the two also share limits and what rules remember.
 	FollowsExternalId string `protobuf:"bytes,11,opt,name=follows_external_id,json=followsExternalId,proto3" json:"follows_external_id,omitempty"`
 	unknownFields     protoimpl.UnknownFields
 	sizeCache         protoimpl.SizeCache

@@ -71,7 +71,7 @@ func (c *Checker) strictestAlias(ctx context.Context, request *Request) (alias *
 		if decision.Effect.Stricter(strictest) != strictest {
 			alias, strictest = &request.Aliases[i], decision.Effect
 		}
-		if decision.Effect != model.Ask {
+		if asked.use.Add(model.PastUse{Leaves: decision.use.Leaves, Charges: decision.use.Charges}); decision.Effect != model.Ask {
 			continue
 		}
 		asked.violations = withNew(asked.violations, decision.Violations)
@@ -84,6 +84,8 @@ func (c *Checker) strictestAlias(ctx context.Context, request *Request) (alias *
 	}
 	if strictest == model.Ask {
 		alias, request.askedAliases = nil, asked
+	} else if alias == nil {
+		request.askedAliases.use = asked.use
 	}
 	return alias, nil
 }
@@ -92,10 +94,13 @@ func (c *Checker) strictestAlias(ctx context.Context, request *Request) (alias *
 type askedAliases struct {
 	violations []model.Violation
 	paths      []model.TouchedPath
+	// use is what all the aliases mark and count.
+	use model.PastUse
 }
 
 func (e *evaluation) addAliases(asked askedAliases) {
 	e.aliases = asked
+	e.verdict.Use.Add(asked.use)
 	for _, v := range withNew(e.verdict.Violations, asked.violations)[len(e.verdict.Violations):] {
 		e.verdict.Add(v)
 	}

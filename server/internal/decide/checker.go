@@ -56,6 +56,8 @@ type Decision struct {
 	// Context is the text of the scoped rules that the action brings to the agent.
 	Context        string
 	ContextRuleIDs []string
+
+	use model.PastUse
 }
 
 // PendingDecision is a check that has begun and is not committed.
@@ -66,6 +68,8 @@ type PendingDecision struct {
 	epoch, version int64
 	// ready has no entries if memory is not enough to decide from.
 	ready sessions.Ready
+	// settled is the evaluation behind those entries.
+	settled *evaluation
 }
 
 // Ready reports whether the decision needs only its commit.
@@ -86,8 +90,16 @@ func (c *Checker) Begin(ctx context.Context, request Request) PendingDecision {
 	}
 	s, ok := c.Runner.FromMemory(credential, request.SessionID)
 	// A cancelled check is left unjudged, and Finish reports the cancellation.
-	if ok && p.judge(ctx, s) == nil && !p.evaluation.needsRecord(s) {
-		p.ready = sessions.Ready{Step: s, Entries: p.evaluation.entries(s.Caller.Name, request.CallID)}
+	if !ok || p.judge(ctx, s) != nil {
+		return p
+	}
+	if p.settled = p.evaluation; p.settled.usesPast() {
+		if p.settled = p.settled.clone(); p.settled.recall(ctx, s, request.CallID) != nil {
+			return p
+		}
+	}
+	if !p.settled.needsRecord(s) {
+		p.ready = sessions.Ready{Step: s, Entries: p.settled.entries(s.Caller.Name, request.CallID)}
 	}
 	return p
 }
@@ -172,7 +184,7 @@ func (c *Checker) CommitAll(ctx context.Context, pending []PendingDecision, done
 func (c *Checker) result(p *PendingDecision, outcome store.Outcome) (Decision, error) {
 	switch err := outcome.Err; {
 	case err == nil:
-		return p.evaluation.decision(c.Unanswered.add(p.evaluation, outcome)), nil
+		return p.settled.decision(c.Unanswered.add(p.settled, outcome)), nil
 	case errors.Is(err, store.ErrStale), errors.Is(err, store.ErrHeld):
 		p.ready = sessions.Ready{}
 		return Decision{}, ErrUnfinished

@@ -13,6 +13,7 @@ import (
 	"github.com/charter-governance/charter/server/internal/sessions"
 	"github.com/charter-governance/charter/server/mask"
 	"github.com/charter-governance/charter/server/model"
+	"github.com/charter-governance/charter/server/priors"
 	"github.com/charter-governance/charter/server/shell"
 	"github.com/charter-governance/charter/store"
 )
@@ -47,6 +48,10 @@ type evaluation struct {
 	touched      []*model.Rule
 	escalationID string
 	aliases      askedAliases
+	// policy is nil if the action is denied whatever the rules say.
+	policy   *priors.Policy
+	redacted *model.Action
+	recalled
 }
 
 // evaluate judges an action as far as that can be done without history. It fails only once ctx has ended.
@@ -76,13 +81,28 @@ func evaluate(ctx context.Context, compiled *revisions.Compiled, session *model.
 	case session.Halted():
 		e.deny(ruleHalted, "This session is halted until a person resumes it. Stop and wait. The reason: "+session.Halt.Reason)
 	default:
-		info := session.SessionInfo
-		info.Principal = by
-		e.verdict = compiled.Policy.Judge(action, &e.effects, info)
+		e.policy = compiled.Policy
+		e.judge()
 		e.facts = compiled.Gate.Observe(action, &e.effects, session.WorkspaceRoot)
 		e.touched = compiled.Scopes.Touched(&e.effects)
 	}
 	return e, nil
+}
+
+// judge replaces the verdict, given what has been recalled so far.
+func (e *evaluation) judge() {
+	info := e.session.SessionInfo
+	info.Principal, info.Past = e.by, e.past
+	e.verdict = e.policy.Judge(e.action, &e.effects, info)
+	e.addAliases(e.aliases)
+}
+
+// stored returns the action as the ledger keeps it.
+func (e *evaluation) stored() *model.Action {
+	if e.redacted == nil {
+		e.redacted = new(evidence.Redact(e.action, &e.effects, e.masker))
+	}
+	return e.redacted
 }
 
 func (e *evaluation) deny(ruleID, message string) {
@@ -130,7 +150,7 @@ func (e *evaluation) checks() (names []string) {
 // keeps only the first escalation of a session and rule.
 func (e *evaluation) entries(actor, callID string) []store.Entry {
 	decision := &model.Decision{
-		Action: evidence.Redact(e.action, &e.effects, e.masker), Effect: e.verdict.Effect, RuleIDs: e.ruleIDs(), Revision: e.revision,
+		Action: *e.stored(), Effect: e.verdict.Effect, RuleIDs: e.ruleIDs(), Revision: e.revision,
 		CallID: callID, EscalationID: e.escalationID,
 	}
 	if decision.Effect == model.Halt {
@@ -147,6 +167,7 @@ func (e *evaluation) entries(actor, callID string) []store.Entry {
 	}
 
 	entries := []store.Entry{store.SessionEntry(*e.session, model.EntryDecision, actor, decision)}
+	e.recordPast(decision, &entries[0])
 	for _, v := range e.verdict.Violations {
 		// A person caused these three rules to apply, so nobody needs to be told.
 		if v.Effect != model.Deny || v.RuleID == ruleHalted || v.RuleID == ruleSkillWithdrawn || v.RuleID == ruleAskRejected {
@@ -170,13 +191,13 @@ func (e *evaluation) escalation(id string, kind model.EscalationKind, effect mod
 	first := slices.IndexFunc(e.verdict.Violations, func(v model.Violation) bool { return v.Effect == effect })
 	return model.EscalationRaised{
 		ID: id, Kind: kind, Summary: e.summarize(e.verdict.Violations[first].Message), Agent: e.session.Agent,
-		RuleIDs: e.ruleIDs(effect), Revision: e.revision, Action: new(evidence.Redact(e.action, &e.effects, e.masker)),
+		RuleIDs: e.ruleIDs(effect), Revision: e.revision, Action: e.stored(),
 	}
 }
 
 func (e *evaluation) decision(id string) Decision {
 	d := Decision{
-		ID: id, Effect: e.verdict.Effect, Violations: e.verdict.Violations, Revision: e.revision, EscalationID: e.escalationID, Checks: e.checks(),
+		ID: id, Effect: e.verdict.Effect, Violations: e.verdict.Violations, Revision: e.revision, EscalationID: e.escalationID, Checks: e.checks(), use: e.verdict.Use,
 		Halted: e.session.Halted(), FleetHalted: e.session.FleetHaltReason != "", HaltedSessionID: e.session.Halt.SessionID,
 	}
 	if e.verdict.Effect == model.Halt {

@@ -8,6 +8,7 @@ import (
 	"github.com/charter-governance/charter/server/internal/revisions"
 	"github.com/charter-governance/charter/server/internal/sessions"
 	"github.com/charter-governance/charter/server/model"
+	"github.com/charter-governance/charter/server/priors"
 	"github.com/charter-governance/charter/store"
 )
 
@@ -60,6 +61,9 @@ func explainAs(ctx context.Context, s *sessions.Step, by model.Identity, action 
 	if err != nil {
 		return Decision{}, nil, err
 	}
+	if err := e.recall(ctx, s, ""); err != nil {
+		return Decision{}, nil, err
+	}
 	var history []model.Event
 	if s.Session.ID != "" && len(e.verdict.Requirements) > 0 {
 		if history, err = s.Passes(ctx); err != nil {
@@ -82,11 +86,15 @@ type Replayed struct {
 }
 
 // Replay judges a recorded action under any revision. A required check counts as passed only if
-// it had passed when the action was first permitted.
-func Replay(ctx context.Context, compiled *revisions.Compiled, d store.SessionDecision) (Replayed, error) {
+// it had passed when the action was first permitted. The timeline is the revision's own, and takes the actions in order.
+func Replay(ctx context.Context, compiled *revisions.Compiled, timeline *priors.Timeline, d store.SessionDecision) (Replayed, error) {
 	e, err := evaluate(ctx, compiled, &model.Session{SessionInfo: d.Session}, d.Session.Principal, d.Revision, d.Action)
 	if err != nil {
 		return Replayed{}, err
+	}
+	moment := &priors.Moment{Session: d.Session, Tree: d.TreeID, Workspace: d.Workspace, Stored: d.Action, At: d.JudgedAt()}
+	if e.policy != nil {
+		e.verdict = timeline.Judge(moment, func(session model.SessionInfo) model.Verdict { return e.policy.Judge(d.Action, &e.effects, session) })
 	}
 	for _, need := range e.verdict.Requirements {
 		if !d.Effect.Permits() || !slices.Contains(d.Guarded, need.Check) {
@@ -94,5 +102,11 @@ func Replay(ctx context.Context, compiled *revisions.Compiled, d store.SessionDe
 		}
 	}
 	effect := e.verdict.Effect
+	// An ask is taken to be approved if the action did run.
+	if effect.Permits() || effect == model.Ask && (d.Effect.Permits() || d.Result != nil) {
+		if timeline.Ran(moment, e.verdict.Use, e.facts); d.Result != nil {
+			timeline.Ended(moment, d.Result.Facts.Failure, d.EndedAt)
+		}
+	}
 	return Replayed{Effect: effect, Confirmable: effect == model.Ask && !needsApprover(e.verdict.Violations), RuleIDs: e.ruleIDs(effect)}, nil
 }

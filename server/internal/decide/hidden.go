@@ -80,14 +80,14 @@ func sameEffects(whole, masked *model.Effects, masker *mask.Masker) bool {
 }
 
 // sameGrounds reports whether the masked action still meets each rule that asks. A rule with a
-// condition is let off, since that may be about the very secret.
+// condition is let off, since that may be about the very secret. So is one on the past, which the masked action was not given.
 func (e *evaluation) sameGrounds(compiled *revisions.Compiled, masked *evaluation) bool {
 	met := masked.matchedRules()
 	return !slices.ContainsFunc(e.ruleIDs(model.Ask), func(id string) bool {
 		rule, found := compiled.Rule(id)
 		return found && !slices.Contains(met, id) &&
 			!slices.ContainsFunc(e.aliases.violations, func(v model.Violation) bool { return v.RuleID == id }) &&
-			!slices.ContainsFunc(rule.Enforce, func(entry model.Enforcement) bool { return entry.When != "" })
+			!slices.ContainsFunc(rule.Enforce, func(entry model.Enforcement) bool { return entry.When != "" || entry.ReadsPast() })
 	})
 }
 

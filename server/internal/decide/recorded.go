@@ -37,6 +37,9 @@ type recordedCheck struct {
 }
 
 func (c *recordedCheck) decide(ctx context.Context, unanswered Unanswered) (_ Decision, err error) {
+	if err := c.recall(ctx, c.step, c.callID); err != nil {
+		return Decision{}, err
+	}
 	if err := c.tellNotices(ctx); err != nil {
 		return Decision{}, err
 	}
@@ -47,7 +50,7 @@ func (c *recordedCheck) decide(ctx context.Context, unanswered Unanswered) (_ De
 		}
 		c.checkRequirements(c.step.Compiled, history)
 	}
-	switch c.verdict.Effect {
+	switch c.settleRetry(); c.verdict.Effect {
 	case model.Halt:
 		return c.halt(ctx)
 	case model.Ask:

@@ -57,8 +57,16 @@ func record(ctx context.Context, s *sessions.Step, decision *store.RecordedDecis
 	if seen.Output != "" {
 		result.OutputDigest = model.Digest([]byte(seen.Output))
 	}
-	_, err := s.Commit(ctx, store.ResultEntry(s.Session, s.Caller.Name, decision, result, s.Compiled.Gate.Excerpt(&decision.Decision, seen.Output)))
-	if errors.Is(err, store.ErrDuplicate) {
+	var err error
+	if result.Counts, err = countsOfResult(ctx, s, decision); err != nil {
+		return result, err
+	}
+	entry := store.ResultEntry(s.Session, s.Caller.Name, decision, result, s.Compiled.Gate.Excerpt(&decision.Decision, seen.Output))
+	store.AddCounts(&entry, result.Counts)
+	if err := listFailure(s, decision, result.Facts.Failure != 0, &entry); err != nil {
+		return result, err
+	}
+	if _, err = s.Commit(ctx, entry); errors.Is(err, store.ErrDuplicate) {
 		return firstResult(ctx, s.DB, decision, result)
 	}
 	return result, err
@@ -86,7 +94,7 @@ func (r *Recorder) answeredDecision(ctx context.Context, s *sessions.Step, reque
 // firstResult returns the result on record if the new one only repeats it.
 func firstResult(ctx context.Context, db store.Reader, decision *store.RecordedDecision, repeated model.RecordedResult) (model.RecordedResult, error) {
 	first, _, err := db.ResultOf(ctx, decision.Receipt)
-	repeated.Facts = first.Facts
+	repeated.Facts, repeated.Counts = first.Facts, first.Counts
 	if err == nil && !reflect.DeepEqual(first, repeated) {
 		err = model.Refuse(model.KindExists, "RESULT_EXISTS", "decision %s has another result already, and the first is final", decision.ID())
 	}

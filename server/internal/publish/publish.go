@@ -107,7 +107,7 @@ func Starter(ctx context.Context, tx *store.Tx, fleet string) error {
 		return fmt.Errorf("saving the starter's files: %w", err)
 	}
 	return tx.Publish(ctx, model.System, fleet, model.Published{
-		Revision: 1, Digest: model.DigestFiles(files), Reason: "the starter constitution",
+		Revision: 1, Digest: model.DigestFiles(files), Reason: "the starter constitution", Marks: starter.Constitution.Marks(),
 		Constraints: constraintChanges(nil, starter.Constitution.Constraints),
 		RuleChanges: recordedChanges(constitution.CompareRules(nil, starter.Constitution), constitutionOf(nil), starter.Constitution, false),
 	})
@@ -182,7 +182,7 @@ func (p *publication) commit(ctx context.Context, tx *store.Tx) error {
 			continue
 		}
 		published := model.Published{
-			Revision: st.To.Number, Digest: st.To.Digest, OrgRevision: st.To.OrgRevision, OrgDigest: st.To.OrgDigest,
+			Revision: st.To.Number, Digest: st.To.Digest, OrgRevision: st.To.OrgRevision, OrgDigest: st.To.OrgDigest, Marks: st.After.Marks(),
 			Reason: p.Reason, Constraints: constraintChanges(constitutionOf(st.Before).Constraints, st.After.Constraints),
 			RuleChanges: recordedChanges(st.ruleChanges, constitutionOf(st.Before), st.After.Constitution, st.From.OrgDigest != st.To.OrgDigest),
 		}

@@ -5,12 +5,12 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"math"
 	"slices"
 
 	"github.com/charter-governance/charter/server/evidence"
 	"github.com/charter-governance/charter/server/internal/decide"
 	"github.com/charter-governance/charter/server/model"
+	"github.com/charter-governance/charter/server/priors"
 	"github.com/charter-governance/charter/store"
 )
 
@@ -37,6 +37,9 @@ type ReplayChange struct {
 	// DecisionID is the latest decision on the action, and Count is the number of them.
 	DecisionID string
 	Count      int32
+
+	// place is that of the latest decision among all that were replayed.
+	place int32
 }
 
 // ReplayGap is a changed rule that reads contents, which the ledger does not keep.
@@ -50,15 +53,20 @@ type ReplayGap struct {
 func (p *publication) replay(ctx context.Context) (*Replay, error) {
 	tally := replayTally{byAction: map[string]*ReplayChange{}, lacking: map[string]int32{}}
 	for _, st := range p.stages {
-		for before, left := int64(math.MaxInt64), cmp.Or(p.ReplayLimit, defaultReplayLimit); left > 0; left -= replayPage {
-			decisions, err := p.Store.RecentDecisions(ctx, st.From.Fleet, before, min(left, replayPage))
+		left := cmp.Or(p.ReplayLimit, defaultReplayLimit)
+		after, err := p.Store.BeforeLatestDecisions(ctx, st.From.Fleet, left)
+		if err != nil {
+			return nil, fmt.Errorf("finding the decisions to replay: %w", err)
+		}
+		for tally.before, tally.after = priors.NewTimeline(), priors.NewTimeline(); left > 0; left -= replayPage {
+			decisions, err := p.Store.DecisionsAfter(ctx, st.From.Fleet, after, min(left, replayPage))
 			if err != nil {
 				return nil, fmt.Errorf("reading the decisions to replay: %w", err)
 			}
 			if len(decisions) == 0 {
 				break
 			}
-			before = decisions[len(decisions)-1].Seq
+			after = decisions[len(decisions)-1].Seq
 			decisions = slices.DeleteFunc(decisions, isErased)
 			for _, decision := range decisions {
 				if err := tally.add(ctx, st, decision); err != nil {
@@ -69,7 +77,9 @@ func (p *publication) replay(ctx context.Context) (*Replay, error) {
 		}
 	}
 	tally.listGaps(p.stages)
-	slices.SortStableFunc(tally.Changes, func(a, b *ReplayChange) int { return cmp.Compare(b.Count, a.Count) })
+	slices.SortStableFunc(tally.Changes, func(a, b *ReplayChange) int {
+		return cmp.Or(cmp.Compare(b.Count, a.Count), cmp.Compare(b.place, a.place))
+	})
 	tally.Changes = tally.Changes[:min(len(tally.Changes), maxReplayChanges)]
 	return &tally.Replay, nil
 }
@@ -82,17 +92,19 @@ func isErased(d store.SessionDecision) bool {
 type replayTally struct {
 	Replay
 	byAction map[string]*ReplayChange
+	// before and after are the past of the fleet that is being replayed, as each revision would have let it happen.
+	before, after *priors.Timeline
 	// lacking counts, for each changed rule, the actions that were stored without contents which it might read.
 	lacking map[string]int32
 }
 
 func (t *replayTally) add(ctx context.Context, st stage, d store.SessionDecision) error {
 	t.ActionCount++
-	before, err := decide.Replay(ctx, st.Before, d)
+	before, err := decide.Replay(ctx, st.Before, t.before, d)
 	if err != nil {
 		return err
 	}
-	after, err := decide.Replay(ctx, st.After, d)
+	after, err := decide.Replay(ctx, st.After, t.after, d)
 	if err != nil {
 		return err
 	}
@@ -113,11 +125,11 @@ func (t *replayTally) add(ctx context.Context, st stage, d store.SessionDecision
 		if from.Stricter(to) == from && (from != to || after.Confirmable) {
 			stricter = before
 		}
-		change = &ReplayChange{Action: d.Action, Before: before, After: after, RuleIDs: stricter.RuleIDs, DecisionID: d.ID()}
+		change = &ReplayChange{Action: d.Action, Before: before, After: after, RuleIDs: stricter.RuleIDs}
 		t.byAction[string(key)] = change
 		t.Changes = append(t.Changes, change)
 	}
-	change.Count++
+	change.Count, change.DecisionID, change.place = change.Count+1, d.ID(), t.ActionCount
 	return nil
 }
 

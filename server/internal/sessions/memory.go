@@ -12,7 +12,8 @@ const (
 	maxSessionBytes = 16 << 20
 	maxSummaryBytes = 8 << 20
 
-	sessionOverhead = 1200
+	sessionOverhead = 1300
+	failureBytes    = 16
 	summaryOverhead = 400
 	eventOverhead   = 400
 )
@@ -59,6 +60,7 @@ func (r *Runner) keep(state store.SessionState, shown []string, agentToken *stri
 		return c
 	}
 	bytes := sessionOverhead + len(s.Task) + len(s.WorkspaceRoot) + len(s.WorkspaceID) + len(s.ExternalID) + len(s.Halt.Reason) + len(state.Fleet.Revision.Reason)
+	bytes += failureBytes * len(s.Failures)
 	for name, value := range s.Labels {
 		bytes += len(name) + len(value)
 	}

@@ -3,6 +3,7 @@ package sessions
 import (
 	"context"
 	"errors"
+	"sync/atomic"
 
 	"github.com/charter-governance/charter/server/internal/auth"
 	"github.com/charter-governance/charter/server/internal/cache"
@@ -24,6 +25,9 @@ type Runner struct {
 
 	states    *cache.Sized[stateKey, *cachedSession]
 	summaries *cache.Sized[summaryKey, summary]
+	counters  *cache.Sized[counterKey, store.Counter]
+	sightings *cache.Sized[counterKey, model.Sighting]
+	clock     atomic.Pointer[clockReading]
 	turns     turns
 }
 
@@ -32,6 +36,7 @@ func NewRunner(lookup auth.Lookup, locker Locker) *Runner {
 	return &Runner{
 		store: locker.Store, lookup: lookup, revisions: locker.Revisions, locker: locker,
 		states: cache.New[stateKey, *cachedSession](maxSessionBytes), summaries: cache.New[summaryKey, summary](maxSummaryBytes),
+		counters: cache.New[counterKey, store.Counter](maxCounterBytes), sightings: cache.New[counterKey, model.Sighting](maxSightingBytes),
 		turns: turns{queues: map[store.Scope]*turnQueue{}},
 	}
 }
@@ -83,7 +88,7 @@ func isRefusal(err error) bool {
 }
 
 func (s *Step) run(ctx context.Context, target Target, attempt func(*Step) error) error {
-	defer s.turn.release()
+	defer s.releaseTurns()
 	if target.Acts && s.Session.EndedAt != nil {
 		return ErrEnded(s.Session)
 	}
@@ -145,7 +150,9 @@ func (r *Runner) FromMemory(credential *auth.Credential, sessionID string) (*Ste
 		return nil, false
 	}
 	compiled, ok := r.revisions.Cached(c.Fleet.Revision)
-	return r.newStep(credential, c, compiled), ok
+	s := r.newStep(credential, c, compiled)
+	s.inMemory = true
+	return s, ok
 }
 
 func (r *Runner) recall(caller *model.Caller, key stateKey) (*cachedSession, bool) {

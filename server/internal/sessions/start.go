@@ -28,7 +28,7 @@ const (
 type StartRequest struct {
 	model.SessionInfo
 	WorkspaceID, ExternalID string
-	// FollowsExternalID names the session that this one carries on, and whose halt it takes.
+	// FollowsExternalID names the session that this one carries on, and whose halt, marks and limits it takes.
 	FollowsExternalID string
 	OmitAgentToken    bool
 }
@@ -68,14 +68,14 @@ func start(ctx context.Context, s *Step, request StartRequest) (Started, error) 
 		started.SessionState = store.SessionState{Session: session, Fleet: s.Fleet, Version: store.Version{Scope: store.SessionScope(session.ID)}}
 	}
 	if followed.Session.Halt.Reason == "" || started.Session.Halt.Reason != "" {
-		return started, started.commit(ctx, s, request)
+		return started, started.commit(ctx, s, request, followed.Session)
 	}
 
 	l, err := s.Lock()
 	if err != nil {
 		return Started{}, err
 	}
-	if err := started.commit(ctx, s, request); err != nil {
+	if err := started.commit(ctx, s, request, followed.Session); err != nil {
 		return Started{}, err
 	}
 	l.Session = started.Session
@@ -102,7 +102,7 @@ func (s *Step) byExternalID(ctx context.Context, externalID string) (store.Sessi
 }
 
 // commit stores or reopens the session, and issues its token.
-func (started *Started) commit(ctx context.Context, s *Step, request StartRequest) error {
+func (started *Started) commit(ctx context.Context, s *Step, request StartRequest, followed model.Session) error {
 	session, actor := &started.Session, s.Caller.Name
 	var entries []store.Entry
 	if started.Created {
@@ -119,6 +119,11 @@ func (started *Started) commit(ctx context.Context, s *Step, request StartReques
 	} else if s.DependOn(started.Version); session.EndedAt != nil {
 		entries = append(entries, store.ReopenEntry(*session, actor))
 	}
+	carriedOn, err := started.carryOn(ctx, s, followed)
+	if err != nil {
+		return err
+	}
+	entries = append(entries, carriedOn...)
 	var tokenID *string
 	if !request.OmitAgentToken {
 		entry, token, secret := store.TokenEntry(session.Fleet, actor, store.NewToken{
@@ -141,6 +146,9 @@ func (started *Started) commit(ctx context.Context, s *Step, request StartReques
 		session.StartedAt = outcome.Now
 	} else if session.EndedAt != nil {
 		session.EndedAt, session.Idle, started.Version.Number = nil, false, outcome.Version
+	}
+	if len(carriedOn) > 0 {
+		started.Version.Number = outcome.Version
 	}
 	if s.tx == nil {
 		s.runner.keep(started.SessionState, nil, tokenID)
@@ -178,6 +186,7 @@ func newSession(caller model.Caller, parent store.SessionState, request StartReq
 		WorkspaceID: cmp.Or(above.WorkspaceID, request.WorkspaceID, id),
 		ExternalID:  request.ExternalID,
 		Owner:       owner,
+		CarriesOn:   above.CarriesOn,
 		Lineage:     append(slices.Clip(above.Lineage), id),
 		StartedBy:   caller.Name,
 		Halt:        above.Halt, FleetHaltReason: parent.Fleet.HaltReason,

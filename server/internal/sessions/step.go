@@ -33,12 +33,16 @@ type Step struct {
 	tx   *store.Tx
 	read []store.Version
 	turn turn
+	// counters are those that the step has read, and counterTurns its holds on them.
+	counters     []store.Counter
+	counterTurns []turn
 	// summary is the last one that this call read, in this attempt or an earlier one. It may be too large for the cache.
 	summary summary
 	// shown is what the session will be known to have been brought once the step is committed.
 	shown []string
 	// mustLock is set when the session is to be woken, and confirmed once the state has proved current.
 	mustLock, confirmed bool
+	inMemory            bool
 }
 
 // Lock returns an error unless the step runs under its fleet's lock. Return that error, and it will.
@@ -141,7 +145,8 @@ func moves(entries []store.Entry, scope store.Scope) bool {
 
 // finish brings memory into line with the outcome of the step's commit.
 func (s *Step) finish(entries []store.Entry, outcome store.Outcome) {
-	s.turn.release()
+	s.keepCounters(entries, outcome)
+	s.releaseTurns()
 	if outcome.Err != nil && !errors.Is(outcome.Err, store.ErrDuplicate) {
 		s.cached.doubted.Store(true)
 		return

@@ -52,6 +52,13 @@ func (t *turns) tryShared(scope store.Scope) turn {
 	return turn{}
 }
 
+// taken reports whether any step holds or awaits the scope.
+func (t *turns) taken(scope store.Scope) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.queues[scope] != nil
+}
+
 func (t *turns) take(ctx context.Context, scope store.Scope, weight int64) turn {
 	q := t.join(scope)
 	if q.TryAcquire(weight) {

@@ -70,6 +70,9 @@ func (a *appender) append(ctx context.Context, conn *pgx.Conn, groups []*group) 
 			}
 		}
 	}
+	if err := addCounts(pipeline, groups); err != nil {
+		return fmt.Errorf("encode the counts: %w", err)
+	}
 	var stale []int32
 	var seqs []int64
 	var hashes [][]byte

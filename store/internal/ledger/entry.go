@@ -32,6 +32,8 @@ type Entry struct {
 	Moves []Scope
 	// Change keeps the other tables in step with the entry.
 	Change Change
+	// Counts are those in Body. They are stored with the entry.
+	Counts []model.Counted
 }
 
 // Change is a statement that runs in the same commit and round trip as its entry. Its SQL must join
@@ -73,6 +75,7 @@ type row struct {
 	escalationID string
 	answersHash  []byte
 	change       Change
+	counts       []model.Counted
 }
 
 func (r *row) encode(fleet string, entry *Entry) error {
@@ -88,7 +91,7 @@ func (r *row) encode(fleet string, entry *Entry) error {
 			Fleet: fleet, Kind: entry.Kind, Actor: entry.Actor, SessionID: pg.UUID(entry.SessionID),
 			AnswersSeq: entry.AnswersSeq, Body: salted(entry, body), Attachment: pg.Text(entry.Attachment),
 		},
-		answersHash: entry.AnswersHash, change: entry.Change,
+		answersHash: entry.AnswersHash, change: entry.Change, counts: entry.Counts,
 	}
 	if raised, ok := entry.Body.(model.EscalationRaised); ok {
 		r.escalationID = raised.ID

@@ -14,6 +14,7 @@ func NewCommand() *cobra.Command {
 	}
 	root.AddCommand(
 		newCommandsCommand(),
+		newLoopsCommand(),
 		newScriptsCommand(),
 		newDecisionsCommand(),
 		newGateCommand(),

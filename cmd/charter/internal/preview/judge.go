@@ -17,6 +17,7 @@ import (
 	"github.com/charter-governance/charter/server/evidence"
 	"github.com/charter-governance/charter/server/mask"
 	"github.com/charter-governance/charter/server/model"
+	"github.com/charter-governance/charter/server/priors"
 	"github.com/charter-governance/charter/server/shell"
 )
 
@@ -52,12 +53,18 @@ type replay struct {
 	gate      *evidence.Gate
 	session   model.SessionInfo
 	recording *evidence.Recording
+	timeline  *priors.Timeline
 	// awaited holds the calls that have no result yet.
-	awaited map[uint64]model.Event
+	awaited map[uint64]awaitedCall
 	// places holds the place of each entry of the recording, by its seq.
 	places map[int64]Place
 	turn   turnGaps
 	all    []judged
+}
+
+type awaitedCall struct {
+	decided model.Event
+	moment  *priors.Moment
 }
 
 // turnGaps is what the record lacks since the last closing message.
@@ -71,7 +78,7 @@ type turnGaps struct {
 func (g *turnGaps) matter() bool { return g.lostCall || g.lostLine && len(g.unpaired) > 0 }
 
 func judge(ctx context.Context, conversation *hook.Conversation, gate *evidence.Gate, options *Options) []judged {
-	r := &replay{Options: options, gate: gate, awaited: map[uint64]model.Event{}, places: map[int64]Place{}, turn: turnGaps{unpaired: map[uint64]bool{}}}
+	r := &replay{Options: options, gate: gate, timeline: priors.NewTimeline(), awaited: map[uint64]awaitedCall{}, places: map[int64]Place{}, turn: turnGaps{unpaired: map[uint64]bool{}}}
 	r.session = model.SessionInfo{ID: conversation.ID, Fleet: options.Fleet, Agent: string(conversation.Host), Principal: options.Principal}
 	seen := map[uint64]bool{}
 	for e := range readAhead(ctx, conversation, options.OnRead) {
@@ -132,11 +139,17 @@ func (r *replay) call(ctx context.Context, e *hook.PastEvent) {
 		session.Agent, session.ParentID, session.ID, session.Task = e.Agent, session.ID, session.ID+"/subagent", ""
 	}
 	effects := shell.Analyze(ctx, action, session.WorkspaceRoot, &r.Revision.Constitution.Toolset)
-	verdict := r.Revision.Policy.Judge(action, &effects, session)
+	moment := &priors.Moment{Session: session, Stored: evidence.Redact(action, &effects, nil), At: e.At}
+	verdict := r.timeline.Judge(moment, func(session model.SessionInfo) model.Verdict {
+		return r.Revision.Policy.Judge(action, &effects, session)
+	})
 	decided := r.recording.Decide(e.At, action, &effects, &verdict)
 	r.places[decided.Seq] = Place{e.File, e.Line}
 	if !e.Refused {
-		r.awaited[e.Key], r.turn.unpaired[e.Key] = decided, true
+		r.awaited[e.Key], r.turn.unpaired[e.Key] = awaitedCall{decided, moment}, true
+		if verdict.Effect.Permits() || verdict.Effect == model.Ask {
+			r.timeline.Ran(moment, verdict.Use, decided.Decision.Facts)
+		}
 	}
 	if effects.Wanted != nil && len(effects.Wanted.Files) > 0 {
 		r.gap(&hook.PastEvent{Key: ^e.Key, File: e.File, Line: e.Line}, gapScriptText)
@@ -153,7 +166,7 @@ func (r *replay) call(ctx context.Context, e *hook.PastEvent) {
 		if v.Confirm {
 			v.Effect = model.Confirm
 		}
-		text := strings.ReplaceAll(describe(action, decided.Decision.Action, &effects, v.Line), "CONTENT_NOT_STORED", "…")
+		text := strings.ReplaceAll(describe(action, decided.Decision.Action, &effects, v.Line), model.NotStored, "…")
 		r.addHit(o, e, v.RuleID, string(v.Effect), text, v.Message)
 	}
 	r.add(e, o)
@@ -227,14 +240,14 @@ func describe(action, stored model.Action, effects *model.Effects, line int) str
 }
 
 func (r *replay) result(e *hook.PastEvent) {
-	decided, found := r.awaited[e.CallKey]
+	call, found := r.awaited[e.CallKey]
 	if !found {
 		r.turn.unpaired[0] = true
 		return
 	}
 	delete(r.awaited, e.CallKey)
 	delete(r.turn.unpaired, e.CallKey)
-	facts := &decided.Decision.Facts
+	facts := &call.decided.Decision.Facts
 	explained := &charterv1.ExplainActionResponse{
 		SyncsGit: slices.ContainsFunc(facts.WriteDetails, func(d model.WriteDetail) bool { return d.Kind == model.WriteSyncs }),
 	}
@@ -246,7 +259,7 @@ func (r *replay) result(e *hook.PastEvent) {
 	if sent.ExitCode != nil {
 		result.ExitCode = new(int(sent.GetExitCode()))
 	}
-	r.recording.AddResult(e.At, decided, result)
+	r.timeline.Ended(call.moment, r.recording.AddResult(e.At, call.decided, result).Failure, e.At)
 }
 
 func (r *replay) turnEnd(e *hook.PastEvent) {
