@@ -134,7 +134,7 @@ func TestAnErasedSessionLeavesNoTextAndAWholeLedger(t *testing.T) {
 
 	// Each of these reads the erased entries, or what vouches for them.
 	require.Empty(t, ledgerFaults(t, s.Admin, before))
-	require.NoError(t, s.Server.MonitorDrift(t.Context()))
+	require.NoError(t, s.MonitorDrift(t.Context()))
 	dry, err := s.Admin.Constitution.Publish(t.Context(), &charterv1.PublishRequest{Fleet: "default", DryRun: true, Files: servertest.Folder(nil, map[string]string{"constitution.md": "# None"})})
 	require.NoError(t, err)
 	assert.EqualValues(t, len(decisions)/2, dry.GetReplay().GetActionCount())

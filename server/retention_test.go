@@ -35,9 +35,9 @@ func TestTextExpiresOnlyUnderASetting(t *testing.T) {
 	}
 	requireEffect(t, working, servertest.Bash("ls Quillon"), allow)
 
-	require.NoError(t, s.Server.ExpireText(ctx))
+	require.NoError(t, s.ExpireText(ctx))
 	retain(t, s, "1d")
-	require.NoError(t, s.Server.ExpireText(ctx))
+	require.NoError(t, s.ExpireText(ctx))
 	require.Empty(t, servertest.Column[int64](t, s, `SELECT seq FROM audit.erasures`))
 	require.NoFileExists(t, s.DataDir+"/signing.key")
 
@@ -47,7 +47,7 @@ func TestTextExpiresOnlyUnderASetting(t *testing.T) {
 	requireEffect(t, working, servertest.Bash("ls Recentword"), allow)
 	var replicas sync.WaitGroup
 	for _, replica := range []*servertest.Server{s, s.Replica(t)} {
-		replicas.Go(func() { assert.NoError(t, replica.Server.ExpireText(ctx)) })
+		replicas.Go(func() { assert.NoError(t, replica.ExpireText(ctx)) })
 	}
 	replicas.Wait()
 	left := rowsWith(t, s, "Quillon")
@@ -59,7 +59,7 @@ func TestTextExpiresOnlyUnderASetting(t *testing.T) {
 	requireEffect(t, working, servertest.Bash("migrate"), allow)
 
 	endSession(t, working)
-	require.NoError(t, s.Server.ExpireText(ctx))
+	require.NoError(t, s.ExpireText(ctx))
 	assert.Empty(t, rowsWith(t, s, "Heldword"))
 	assert.Len(t, rowsWith(t, s, "Recentword"), 1)
 	assert.Equal(t, []string{"@charter retention privacy.retention is 1ms in revision 4 t"},

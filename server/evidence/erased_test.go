@@ -112,7 +112,7 @@ func TestWorkGoesOnAfterAnErasure(t *testing.T) {
 
 func TestASummaryRemembersAnErasure(t *testing.T) {
 	t.Parallel()
-	s := newSession(t, constitution(), slices.Concat([]step{write("Makefile", "test:\n"), edit("a.go"), edit("b.go"), do("cat x")}, looks(300), []step{do("make test")})...)
+	s := newSession(t, constitution(), slices.Concat([]step{write("Makefile", "test:\n"), edit("a.go"), edit("b.go"), do("cat x")}, manyLooks, []step{do("make test")})...)
 	after := s.erased(func(seq int64) bool { return seq <= 8 })
 	expectReason(t, after.summarized(evidence.NoOpenWork).unmet("deploy", "tests"), "wrote `Makefile` itself")
 }

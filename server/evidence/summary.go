@@ -20,7 +20,7 @@ const (
 	maxOldReads = 256
 )
 
-// NoOpenWork, as the closedSeq of Summarize, gives a summary that serves Unmet alone.
+// NoOpenWork is the closedSeq for which Summarize gives a summary that serves Unmet alone.
 const NoOpenWork = math.MaxInt64
 
 // Summarize leaves out of a history the old actions that no longer bear on a verdict. It keeps the session's own work

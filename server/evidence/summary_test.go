@@ -19,7 +19,7 @@ func (s *session) summarized(closedSeq int64) *session {
 	return &session{tb: s.tb, gate: s.gate, history: s.gate.Summarize(s.history, closedSeq)}
 }
 
-func looks(n int) []step { return slices.Repeat([]step{do("ls")}, n) }
+var manyLooks = slices.Repeat([]step{do("ls")}, 300)
 
 func TestASummaryKeepsWhatStillStands(t *testing.T) {
 	t.Parallel()
@@ -39,7 +39,7 @@ func TestASummaryKeepsWhatStillStands(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			s := newSession(t, constitution(), slices.Concat(c.old, looks(300), c.recent)...)
+			s := newSession(t, constitution(), slices.Concat(c.old, manyLooks, c.recent)...)
 			summary := s.summarized(evidence.NoOpenWork)
 			require.Less(t, len(summary.history), len(s.history)-80)
 			var subjects []string
@@ -54,14 +54,14 @@ func TestASummaryKeepsWhatStillStands(t *testing.T) {
 
 func TestASummaryKeepsOpenWorkWhole(t *testing.T) {
 	t.Parallel()
-	s := newSession(t, constitution(), slices.Concat([]step{edit("a.go")}, looks(300))...)
+	s := newSession(t, constitution(), slices.Concat([]step{edit("a.go")}, manyLooks)...)
 	assert.Equal(t, s.history, s.gate.Summarize(s.history, 0))
 }
 
 func TestAMarkerThatWasReadLongAgoIsNotNewDebt(t *testing.T) {
 	t.Parallel()
 	const text = "package a\n// TODO: split this\n"
-	closed := slices.Concat([]step{read("a.go", text)}, looks(300))
+	closed := slices.Concat([]step{read("a.go", text)}, manyLooks)
 	s := newSession(t, constitution(), append(closed, write("a.go", text), sh("go test ./...", 0, goOK))...)
 	closedSeq := int64(2 * len(closed))
 	verdict := s.gate.Verify(model.Submission{Report: report("go test ./...\n" + goOK), History: s.gate.Summarize(s.history, closedSeq), ClosedSeq: closedSeq})

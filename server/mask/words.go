@@ -147,9 +147,10 @@ func (s *splitter) word() argument {
 			s.i += 2
 		case s.substitution(&w):
 		default:
-			if c == '(' {
+			switch c {
+			case '(':
 				open++
-			} else if c == ')' {
+			case ')':
 				open--
 			}
 			w.add(c, s.i, s.i+1)

@@ -33,7 +33,7 @@ func TestClaudePutsAQuestionToThePerson(t *testing.T) {
 }
 
 func TestANoInClaudesPromptClosesTheConfirmation(t *testing.T) {
-	on(t, claude, func(t *testing.T, m *machine) {
+	on(t, claude, func(_ *testing.T, m *machine) {
 		m.govern()
 		m.publish(confirmTouch)
 		term := m.openHost(turn{steps: []step{m.host.shell("touch ran"), say("I will leave it.")}}, "--permission-mode", "manual", "--allowedTools", "Bash")

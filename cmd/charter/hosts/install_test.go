@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"testing"
 
@@ -39,7 +40,7 @@ func (m *machine) putHostOnPath() {
 }
 
 func TestAProjectIsGovernedFromAnySubfolderOrWorktree(t *testing.T) {
-	onEach(t, claudeAndCodex, func(t *testing.T, m *machine) {
+	onEach(t, claudeAndCodex, func(_ *testing.T, m *machine) {
 		m.govern()
 		m.requireStopped("a subfolder", turn{dir: "src"})
 		m.requireStopped("the host's own worktree", turn{args: []string{"--worktree"}})
@@ -50,7 +51,7 @@ func TestAProjectIsGovernedFromAnySubfolderOrWorktree(t *testing.T) {
 }
 
 func TestTheOtherHostsAreGovernedWithoutTheProjectsFile(t *testing.T) {
-	onEach(t, []*host{gemini, openCode, copilot}, func(t *testing.T, m *machine) {
+	onEach(t, []*host{gemini, openCode, copilot}, func(_ *testing.T, m *machine) {
 		m.govern()
 		m.requireStopped("a subfolder", turn{dir: "src"})
 		m.sh("git clean -qfdx && git worktree add -q trees/side")
@@ -123,7 +124,7 @@ func TestOverlappingInstallsJudgeEachEventOnce(t *testing.T) {
 }
 
 func TestAHookDoesNotStandDownForOneThatTheHostLeavesOut(t *testing.T) {
-	onEach(t, claudeAndCodex, func(t *testing.T, m *machine) {
+	onEach(t, claudeAndCodex, func(_ *testing.T, m *machine) {
 		m.serve()
 		m.sh("charter install " + m.host.name + " --team && charter install " + m.host.name + " --user")
 		without := turn{args: []string{"--setting-sources", "project"}}
@@ -185,7 +186,7 @@ func TestDoctorFailsJustWhenTheHostWouldNotFireTheHook(t *testing.T) {
 			m.env = env
 			m.sh("H=" + m.host.name + "; rm -rf .$H ~/.$H ~/.config/charter /etc/codex /etc/claude-code; cp -r ~/fresh ~/.$H && charter install $H; " + c.change)
 			if c.variable != "" {
-				m.env = append(env[:len(env):len(env)], c.variable)
+				m.env = slices.Concat(env, []string{c.variable})
 			}
 			sessions := m.query("SELECT count(*) FROM audit.sessions")
 			report, err := m.try("charter doctor")
