@@ -49,12 +49,15 @@ func fill(v reflect.Value, path string) {
 func TestOnlyListedTextOutlivesAnErasure(t *testing.T) {
 	t.Parallel()
 	const ofVerdict = "criteria.criterion criteria.source escalation_id findings.criterion findings.failure_mode outcome profile request_id style test_scope"
+	counted := func(key string) string {
+		return strings.ReplaceAll(" $.amount $.counter $.mark $.rule_id $.total", "$", key)
+	}
 	kinds := map[model.EntryKind]struct {
 		body             any
 		stays, untilOver string
 	}{
-		model.EntryDecision:           {&model.Decision{}, "action.tool effect escalation_id facts.runs.check facts.runs.scope.runner guarded rules", "call_id"},
-		model.EntryResult:             {&model.RecordedResult{}, "facts.runs.check facts.runs.formats facts.runs.status workspace_digest", ""},
+		model.EntryDecision:           {&model.Decision{}, "action.tool effect escalation_id facts.runs.check facts.runs.scope.runner guarded rules" + counted("counts") + counted("counts_if_run"), "call_id"},
+		model.EntryResult:             {&model.RecordedResult{}, "facts.runs.check facts.runs.formats facts.runs.status workspace_digest" + counted("counts"), ""},
 		model.EntryDelivery:           {&model.Delivery{}, "rules skills summarized", ""},
 		model.EntryVerdict:            {&model.RecordedVerdict{}, ofVerdict, ""},
 		model.EntryTurnLeftOpen:       {&model.RecordedVerdict{}, ofVerdict, ""},
