@@ -29,6 +29,11 @@ func factsFromProto(facts *charterv1.LocalFacts) *model.LocalFacts {
 		Branches: sliceutil.Map(facts.GetBranches(), func(b *charterv1.BranchFact) model.BranchFact {
 			return model.BranchFact{Dir: b.GetDir(), Name: b.GetName(), PushRemote: b.GetPushRemote(), PushBranch: b.GetPushBranch()}
 		}),
+		Remotes: sliceutil.Map(facts.GetRemotes(), func(r *charterv1.RemotesFact) model.RemotesFact {
+			return model.RemotesFact{Dir: r.GetDir(), Remotes: sliceutil.Map(r.GetRemotes(), func(remote *charterv1.Remote) model.Remote {
+				return model.Remote{Name: remote.GetName(), Host: remote.GetHost()}
+			})}
+		}),
 		Changes: sliceutil.Map(facts.GetChanges(), func(c *charterv1.ChangesFact) model.ChangesFact {
 			return model.ChangesFact{
 				Dir: c.GetDir(), Paths: c.GetPaths(), Tracked: c.GetTracked(), Untracked: c.GetUntracked(), Ignored: c.GetIgnored(),
@@ -60,6 +65,7 @@ func wantedToProto(known, analyser *model.LocalFacts, violations []model.Violati
 	if analyser != nil {
 		wanted.Files = sliceutil.Map(analyser.Files, func(f model.FileFact) *charterv1.FileFact { return &charterv1.FileFact{Path: f.Path} })
 		wanted.Branches = sliceutil.Map(analyser.Branches, func(b model.BranchFact) *charterv1.BranchFact { return &charterv1.BranchFact{Dir: b.Dir} })
+		wanted.Remotes = sliceutil.Map(analyser.Remotes, func(r model.RemotesFact) *charterv1.RemotesFact { return &charterv1.RemotesFact{Dir: r.Dir} })
 		wanted.Changes = sliceutil.Map(analyser.Changes, func(c model.ChangesFact) *charterv1.ChangesFact {
 			return &charterv1.ChangesFact{Dir: c.Dir, Paths: c.Paths, Tracked: c.Tracked, Untracked: c.Untracked, Ignored: c.Ignored, Revision: c.Revision}
 		})

@@ -15,6 +15,7 @@ import (
 	"github.com/charter-governance/charter/server/internal/middleware"
 	"github.com/charter-governance/charter/server/internal/sliceutil"
 	"github.com/charter-governance/charter/server/model"
+	"github.com/charter-governance/charter/server/shell"
 )
 
 type actionService struct {
@@ -49,6 +50,7 @@ func (s actionService) ExplainAction(ctx context.Context, req *charterv1.Explain
 		Runs:  sliceutil.Map(effects.Invocations, describeInvocation),
 		Reads: sliceutil.Map(effects.Reads, describeTarget), Writes: sliceutil.Map(effects.Writes, describeTarget),
 		ReadTargets: sliceutil.Map(effects.Reads, targetToProto), WriteTargets: sliceutil.Map(effects.Writes, targetToProto),
+		Hosts:       shell.Hosts(shell.Contacts(&action, effects)),
 		WantedFacts: wantedToProto(action.Facts, effects.Wanted, decision.Violations),
 	}, nil
 }

@@ -96,6 +96,9 @@ func (m *machine) answer(ctx context.Context, wanted *charterv1.LocalFacts) {
 	for _, branch := range wanted.GetBranches() {
 		answerBranch(ctx, m.path(branch.GetDir()), branch)
 	}
+	for _, remotes := range wanted.GetRemotes() {
+		remotes.Remotes = listRemotes(ctx, m.path(remotes.GetDir()))
+	}
 	for _, changes := range wanted.GetChanges() {
 		changes.None = hasNoChanges(ctx, m.path(changes.GetDir()), changes)
 	}
@@ -138,7 +141,7 @@ func (c *call) gatherFacts(ctx context.Context, req *charterv1.CheckActionReques
 		return nil, err
 	}
 	facts := action.GetFacts()
-	if len(facts.GetBranches())+len(facts.GetChanges()) == 0 && !slices.ContainsFunc(slices.Concat(explained.GetReadTargets(), explained.GetWriteTargets()), isSweep) {
+	if len(facts.GetBranches())+len(facts.GetChanges())+len(facts.GetRemotes()) == 0 && !slices.ContainsFunc(slices.Concat(explained.GetReadTargets(), explained.GetWriteTargets()), isSweep) {
 		return explained, nil
 	}
 	// The action is also judged under its folder's other names, as in a worktree, and that may raise other questions.

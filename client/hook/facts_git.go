@@ -5,11 +5,13 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	charterv1 "github.com/charter-governance/charter/proto/charter/v1"
 )
@@ -71,6 +73,43 @@ func answerBranch(ctx context.Context, dir string, fact *charterv1.BranchFact) {
 	if all := name + remote + pushed; onBranch && len(all) <= maxName && strings.ToValidUTF8(all, "") == all {
 		fact.Name, fact.PushRemote, fact.PushBranch = name, remote, pushed
 	}
+}
+
+// listRemotes returns the hosts of every remote, after git's own rewriting of URLs, or nil if they do not all fit in a fact.
+func listRemotes(ctx context.Context, dir string) (remotes []*charterv1.Remote) {
+	const maxRemotes, maxName = 64, 1024
+	var listing string
+	if !askGit(ctx, dir, func(run func(...string) string) { listing = run("remote", "--verbose") }) {
+		return nil
+	}
+	for line := range strings.Lines(listing) {
+		name, rest, _ := strings.Cut(line, "\t")
+		address, _, _ := strings.Cut(rest, " (")
+		host := hostOfRemote(address)
+		if len(name+host) > maxName || !utf8.ValidString(name+host) || len(remotes) == maxRemotes {
+			return nil
+		}
+		if !slices.ContainsFunc(remotes, func(r *charterv1.Remote) bool { return r.GetName() == name && r.GetHost() == host }) {
+			remotes = append(remotes, &charterv1.Remote{Name: name, Host: host})
+		}
+	}
+	return remotes
+}
+
+// hostOfRemote leaves out the user and the password, since facts are stored. It returns "" for a folder, and wherever it is in doubt.
+func hostOfRemote(address string) string {
+	scheme, rest, _ := strings.Cut(address, ":")
+	if !strings.HasPrefix(rest, "//") { // USER@HOST:PATH
+		if rest == "" || rest[0] == ':' || strings.Contains(rest, "@") || strings.ContainsAny(scheme, `/\[`) || len(scheme) == 1 {
+			return ""
+		}
+		return scheme[strings.LastIndexByte(scheme, '@')+1:]
+	}
+	parsed, err := url.Parse(address)
+	if err != nil || strings.ContainsAny(address, "?#") || strings.Contains(parsed.Path, "@") {
+		return ""
+	}
+	return parsed.Host
 }
 
 // hasNoChanges reports whether git is sure to have none of the work that a question is about.

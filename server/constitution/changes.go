@@ -128,6 +128,7 @@ func matchesAllOf(now, was model.Enforcement) bool {
 	undoAdditions(&now.Write, was.Write)
 	undoAdditions(&now.Read, was.Read)
 	undoAdditions(&now.Tool, was.Tool)
+	undoAdditions(&now.Host, was.Host)
 	undoAdditions(&now.Database, was.Database)
 	undoAdditions(&now.Prints, was.Prints)
 	if len(lacking(now.Except, was.Except)) == 0 {

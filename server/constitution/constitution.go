@@ -41,6 +41,7 @@ func Lint(org, fleet []model.File) (*Revision, []model.Problem) {
 }
 
 func (b *builder) compile() *priors.Policy {
+	b.out.WatchesHosts = priors.WatchesHosts(b.out.Rules)
 	policy, problems := priors.Compile(b.out)
 	b.include(problems)
 	return policy

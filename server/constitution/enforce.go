@@ -91,6 +91,9 @@ func (v value) exceptions() (entries []model.Enforcement) {
 // findings are the values of the key fact.
 var findings = map[string]model.Finding{"nothing_to_lose": model.NothingToLose, "script_known": model.ScriptKnown, "unseen_input": model.TakesUnseenInput}
 
+// uploads are the values of the key upload.
+var uploads = map[string]model.Upload{"any": model.AnyUpload, "unseen": model.UnseenUpload}
+
 // entry reads the keys that say what an entry matches into e, and any other known keys. It returns
 // one entry for each command that is listed, or none if there is a problem.
 func (v value) entry(e *model.Enforcement, known fields) []model.Enforcement {
@@ -115,6 +118,8 @@ func (v value) entry(e *model.Enforcement, known fields) []model.Enforcement {
 		"database": func(v value) {
 			e.Database = v.condition(func(v value) string { return strings.ToLower(v.subcommand()) })
 		},
+		"host":   func(v value) { e.Host = v.condition(value.text) },
+		"upload": func(v value) { e.Upload = uploads[v.oneOf(slices.Sorted(maps.Keys(uploads))...)] },
 		"prints": func(v value) { e.Prints = v.condition(value.text) },
 		"fact":   func(v value) { e.Fact = findings[v.oneOf(slices.Sorted(maps.Keys(findings))...)] },
 		"tool":   func(v value) { e.Tool = v.condition(value.text) },
@@ -133,6 +138,8 @@ func (v value) entry(e *model.Enforcement, known fields) []model.Enforcement {
 		v.errorf("recursive narrows delete, which the entry lacks")
 	case e.Exposed && len(e.Read) == 0:
 		v.errorf("exposed narrows read, which the entry lacks")
+	case e.Upload != model.NoUpload && len(e.Host) == 0:
+		v.errorf(`upload narrows host, which the entry lacks; "*" stands for any`)
 	case e.Output != "" && len(commands) == 0:
 		v.errorf("output narrows command, which the entry lacks")
 	case len(commands) > 0:
@@ -142,7 +149,7 @@ func (v value) entry(e *model.Enforcement, known fields) []model.Enforcement {
 		}
 		return entries
 	case !e.MatchesAnything():
-		v.errorf(`the entry matches nothing: give it command, write, delete, read, tool, database, prints, fact or when (a "-" starts a new entry)`)
+		v.errorf(`the entry matches nothing: give it command, write, delete, read, tool, host, database, prints, fact or when (a "-" starts a new entry)`)
 	default:
 		return []model.Enforcement{*e}
 	}

@@ -46,6 +46,14 @@ func maskLocalFacts(masker *mask.Masker, facts *model.LocalFacts) {
 		b := &facts.Branches[i]
 		maskAll(masker, &b.Dir, &b.Name, &b.PushRemote, &b.PushBranch)
 	}
+	for i := range facts.Remotes {
+		r := &facts.Remotes[i]
+		maskAll(masker, &r.Dir)
+		r.Remotes = slices.Clone(r.Remotes)
+		for j := range r.Remotes {
+			maskAll(masker, &r.Remotes[j].Name, &r.Remotes[j].Host)
+		}
+	}
 	for i := range facts.Changes {
 		c := &facts.Changes[i]
 		maskAll(masker, &c.Dir, &c.Revision)

@@ -98,6 +98,9 @@ type Enforcement struct {
 	Output Output
 	// Database holds globs over kinds of statement, and Prints over the names of variables shown to the agent.
 	Database, Prints []string
+	// Host holds patterns over the hosts contacted, and Upload narrows it to those that are sent such data.
+	Host   []string
+	Upload Upload
 	// Fact narrows the entry to the invocations of which local facts show this.
 	Fact Finding
 	// Except holds entries, with no effect of their own. What they surely match does not count.
@@ -119,7 +122,7 @@ type Enforcement struct {
 
 // MatchesAnything reports whether the entry has a key that says what it is about.
 func (e *Enforcement) MatchesAnything() bool {
-	return e.Command != nil || len(e.Write)+len(e.Read)+len(e.Tool)+len(e.Database)+len(e.Prints) > 0 || e.Fact != 0 || e.When != ""
+	return e.Command != nil || len(e.Write)+len(e.Read)+len(e.Tool)+len(e.Database)+len(e.Prints)+len(e.Host) > 0 || e.Fact != 0 || e.When != ""
 }
 
 // Output is where a program's output goes.
@@ -206,6 +209,8 @@ type Check struct {
 type Toolset struct {
 	Tools    []ToolDeclaration
 	Wrappers []Wrapper
+	// WatchesHosts is set when a rule is about hosts, so that it is worth asking where git's remotes are.
+	WatchesHosts bool
 }
 
 // Wrapper is a program that runs the rest of its command line.

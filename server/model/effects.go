@@ -8,6 +8,8 @@ type Effects struct {
 	Writes      []Target
 	// Statements are what database clients are told to do.
 	Statements []Statement
+	// InlineContacts are the hosts that redirects and code in another language contact. shell.Contacts adds all others.
+	InlineContacts []Contact
 	// MissingArgument names an argument that the tool's declaration relies on and the call lacks.
 	MissingArgument string
 	// Unparsed says why a command could not be read; the lists are then incomplete.
@@ -65,6 +67,10 @@ type Invocation struct {
 	// Script is nil unless the invocation comes from a file on disk. Those of one statement share it.
 	Script   *ScriptLine
 	Findings Finding
+	// Remotes are those that local facts give for a call of git, if they still hold when it runs.
+	Remotes *RemotesFact
+	// Input says what a pipe or a redirect gives the program, were it to send that on.
+	Input Upload
 	// Unresolved is set when some word depends on a value that cannot be known.
 	Unresolved bool
 	// Remote is empty for a program on this machine. Otherwise it names what carries the command

@@ -13,6 +13,7 @@ type LocalFacts struct {
 	Paths       []PathFact    `json:"paths,omitempty"`
 	Branches    []BranchFact  `json:"branches,omitempty"`
 	Changes     []ChangesFact `json:"changes,omitempty"`
+	Remotes     []RemotesFact `json:"remotes,omitempty"`
 	// Home is the agent's home folder, as an absolute path.
 	Home string `json:"home,omitempty"`
 }
@@ -47,6 +48,18 @@ type BranchFact struct {
 	// PushRemote and PushBranch are where a push that names nothing goes. They are empty unless that is one branch.
 	PushRemote string `json:"push_remote,omitempty"`
 	PushBranch string `json:"push_branch,omitempty"`
+}
+
+// RemotesFact lists each host of each remote of the repository in Dir.
+type RemotesFact struct {
+	Dir     string   `json:"dir"`
+	Remotes []Remote `json:"remotes,omitempty"`
+}
+
+// Remote is one host of a git remote. Host is empty if it is not known.
+type Remote struct {
+	Name string `json:"name"`
+	Host string `json:"host,omitempty"`
 }
 
 // ChangesFact says whether git has any uncommitted work of the kinds that a command would discard.
@@ -91,13 +104,14 @@ func (f *LocalFacts) Stored() *LocalFacts {
 		Paths:       slices.DeleteFunc(slices.Clone(f.Paths), func(p PathFact) bool { return !p.Missing }),
 		Branches:    slices.DeleteFunc(slices.Clone(f.Branches), func(b BranchFact) bool { return b.Name == "" }),
 		Changes:     slices.DeleteFunc(slices.Clone(f.Changes), func(c ChangesFact) bool { return !c.None }),
+		Remotes:     slices.DeleteFunc(slices.Clone(f.Remotes), func(r RemotesFact) bool { return len(r.Remotes) == 0 }),
 	}
 	for _, file := range f.Files {
 		if file.Digest != "" {
 			stored.Files = append(stored.Files, FileFact{Path: file.Path, Digest: file.Digest})
 		}
 	}
-	if !stored.UnseenInput && stored.Home == "" && len(stored.Files)+len(stored.Paths)+len(stored.Branches)+len(stored.Changes) == 0 {
+	if !stored.UnseenInput && stored.Home == "" && len(stored.Files)+len(stored.Paths)+len(stored.Branches)+len(stored.Changes)+len(stored.Remotes) == 0 {
 		return nil
 	}
 	return &stored

@@ -30,7 +30,7 @@ func (c *entryCompiler) fail(format string, args ...any) {
 
 func (c *entryCompiler) compile(constitution *model.Constitution) {
 	if !c.MatchesAnything() {
-		c.fail("an enforce entry needs at least one of command, write, delete, read, tool, database, prints, fact and when")
+		c.fail("an enforce entry needs at least one of command, write, delete, read, tool, host, database, prints, fact and when")
 	}
 	if !slices.Contains([]model.Effect{"", model.Warn, model.Confirm, model.Ask, model.Deny, model.Halt}, c.Effect) {
 		c.fail("effect %q is not one of warn, confirm, ask, deny and halt", c.Effect)
@@ -51,6 +51,7 @@ func (c *entryCompiler) compile(constitution *model.Constitution) {
 			c.fail("database %q could never match: the kinds are %s", kind, strings.Join(statements.Kinds(), ", "))
 		}
 	}
+	c.compileHosts()
 	c.checkTools()
 	c.compileExceptions(constitution)
 	if c.When != "" {
@@ -147,6 +148,7 @@ func (c *entryCompiler) checkTools() {
 		}
 	}
 	need(c.Command != nil || c.Fact != 0 || len(c.Prints)+len(c.Database) > 0, "runs commands", model.ToolRead, model.ToolWrite, model.ToolEdit, model.ToolApplyPatch)
+	need(len(c.Host) > 0, "contacts hosts", model.ToolRead, model.ToolWrite, model.ToolEdit, model.ToolApplyPatch)
 	need(len(c.Write) > 0, "writes files", model.ToolRead)
 	need(len(c.Read) > 0, "reads files", model.ToolWrite)
 }

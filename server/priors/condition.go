@@ -40,6 +40,7 @@ type (
 		Reads    []string      `cel:"reads"`
 		Writes   []string      `cel:"writes"`
 		Removes  []string      `cel:"removes"`
+		Hosts    []string      `cel:"hosts"`
 	}
 	commandView struct {
 		Program  string            `cel:"program"`
@@ -69,6 +70,7 @@ type (
 var environment = sync.OnceValues(func() (*cel.Env, error) {
 	return cel.NewEnv(
 		cel.OptionalTypes(),
+		cel.Lib(functions{}),
 		ext.NativeTypes(ext.ParseStructTags(true),
 			reflect.TypeFor[actionView](), reflect.TypeFor[effectsView](), reflect.TypeFor[sessionView](), reflect.TypeFor[principalView]()),
 		ext.Strings(),
@@ -194,7 +196,7 @@ func (ev *evaluation) value(program cel.Program, source string, action *actionVi
 		s := ev.session
 		ev.variables = map[string]any{
 			"arguments": ev.action.Arguments,
-			"effects":   sync.OnceValue(func() any { return viewEffects(ev.effects) }),
+			"effects":   sync.OnceValue(func() any { return viewEffects(ev.effects, ev.contacts()) }),
 			"session":   &sessionView{s.ID, s.Fleet, s.Agent, s.Task, s.TaskType, s.WorkspaceRoot, s.ParentID, s.Labels},
 			"principal": (*principalView)(&s.Principal),
 			"now":       s.Past.Now.UTC(),
@@ -217,8 +219,8 @@ func (ev *evaluation) evaluate(e *entry, action *actionView) (bool, error) {
 	return holds, nil
 }
 
-func viewEffects(effects *model.Effects) *effectsView {
-	view := &effectsView{}
+func viewEffects(effects *model.Effects, contacts []model.Contact) *effectsView {
+	view := &effectsView{Hosts: shell.Hosts(contacts)}
 	for i := range effects.Invocations {
 		run := &effects.Invocations[i]
 		command := commandView{run.Program, run.Args, run.Operands, map[string]string{}, map[string]string{}, run.Cwd}

@@ -16,7 +16,7 @@ func (ev *evaluation) isExcepted(e *entry, h hit) bool {
 	for i := range e.except {
 		x := &e.except[i]
 		if !ev.matchesAction(x) || !ev.exceptsCommand(e, x, h) || !ev.exceptsPaths(x, h, true) || !ev.exceptsPaths(x, h, false) ||
-			!ev.exceptsStatement(x, h) || len(x.Prints) > 0 && !glob.MatchAnyWord(x.Prints, h.variableName) {
+			!ev.exceptsStatement(x, h) || !ev.exceptsHost(x, h) || len(x.Prints) > 0 && !glob.MatchAnyWord(x.Prints, h.variableName) {
 			continue
 		}
 		if holds, _ := ev.conditionHolds(x); holds {
@@ -36,7 +36,7 @@ func (ev *evaluation) exceptsCommand(e, x *entry, h hit) bool {
 	case invocation >= 0:
 		return ev.runs(x, invocation) == glob.Yes &&
 			!shell.MatchesOtherOperand(cmp.Or(e.Command, anyCommand), cmp.Or(x.Command, anyCommand), &ev.effects.Invocations[invocation])
-	case h.target() != nil || h.statement != nil:
+	case h.target() != nil || h.statement != nil || h.contact != nil:
 		return false
 	}
 	// The entry is about the whole action, so every program in it must be excepted.

@@ -37,6 +37,8 @@ func (ev *evaluation) script(h hit) *model.ScriptLine {
 		return target.Script
 	case h.statement != nil:
 		return h.statement.Script
+	case h.contact != nil:
+		return h.contact.Script
 	case h.invocation >= 0:
 		return ev.effects.Invocations[h.invocation].Script
 	}

@@ -17,6 +17,7 @@ type hit struct {
 	invocation  int
 	write, read pathHit
 	statement   *model.Statement
+	contact     *model.Contact
 	// variable describes what is printed. variableName is one variable, or the text that a search of them looks for.
 	variable, variableName string
 }
@@ -45,6 +46,8 @@ func (h hit) source() int {
 		return target.Invocation
 	case h.statement != nil:
 		return h.statement.Invocation
+	case h.contact != nil:
+		return h.contact.Invocation
 	}
 	return -1
 }
@@ -116,11 +119,15 @@ func (ev *evaluation) narrow(e *entry, h hit) hit {
 			h.match = glob.No
 		}
 	}
+	if len(e.Host) > 0 {
+		h.contact, m = ev.bestContact(e, start)
+		h.match = min(h.match, m)
+	}
 	if len(e.Prints) > 0 {
 		h.variable, m = ev.printed(e, start)
 		h.match = min(h.match, m)
 	}
-	if len(e.globs)+len(e.Database)+len(e.Prints) == 0 && ev.isExcepted(e, h) {
+	if len(e.globs)+len(e.Database)+len(e.Prints)+len(e.Host) == 0 && ev.isExcepted(e, h) {
 		h.match = glob.No
 	}
 	return h

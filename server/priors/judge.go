@@ -50,6 +50,7 @@ func (p *Policy) candidates(ids []int32, ev *evaluation) []int32 {
 	if ev.session.Past.Failures > 0 {
 		ids = append(ids, p.onFailures...)
 	}
+	ids = p.hostCandidates(ids, ev)
 	if ev.action.Facts != nil {
 		ids = append(ids, p.onFacts...)
 	}
@@ -80,6 +81,9 @@ type evaluation struct {
 	causes []cause
 	// withScripts is set when effects take in the files that the action runs.
 	withScripts bool
+	// contacted holds the answer of contacts, once knowsContacts is set.
+	knowsContacts bool
+	contacted     []model.Contact
 	// arrivals remembers the answers of mayArrive.
 	arrivals map[*glob.Pattern]bool
 	counted  map[countedPart]bool

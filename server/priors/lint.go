@@ -250,14 +250,15 @@ func takesAllBack(e, x *model.Enforcement) bool {
 		}
 	}
 	return (slices.Contains(x.Tool, "*") || coverAll(x.Tool, e.Tool, sameText)) && coverAll(x.Write, e.Write, coversGlob) &&
-		coverAll(x.Read, e.Read, coversGlob) && coverAll(x.Database, e.Database, sameText) && coverAll(x.Prints, e.Prints, sameText)
+		coverAll(x.Read, e.Read, coversGlob) && coverAll(x.Database, e.Database, sameText) && coverAll(x.Prints, e.Prints, sameText) &&
+		coverAll(x.Host, e.Host, coversHostPattern)
 }
 
 // hasOtherCondition reports whether an exception sets a key otherwise than its entry does, apart from the
 // lists that takesAllBack compares. It goes through the fields, so that a new key needs no line here.
 func hasOtherCondition(e, x *model.Enforcement) bool {
 	rest := *x
-	rest.At, rest.Command, rest.Tool, rest.Write, rest.Read, rest.Database, rest.Prints = model.Position{}, nil, nil, nil, nil, nil, nil
+	rest.At, rest.Command, rest.Tool, rest.Write, rest.Read, rest.Database, rest.Prints, rest.Host = model.Position{}, nil, nil, nil, nil, nil, nil, nil
 	own, excepted := reflect.ValueOf(*e), reflect.ValueOf(rest)
 	for i := range excepted.NumField() {
 		if key := excepted.Field(i); !key.IsZero() && !reflect.DeepEqual(key.Interface(), own.Field(i).Interface()) {
@@ -275,6 +276,8 @@ func coverAll(excepted, own []string, covers func(excepted, own string) bool) bo
 }
 
 func sameText(excepted, own string) bool { return excepted == own }
+
+func coversHostPattern(excepted, own string) bool { return excepted == "*" || excepted == own }
 
 func coversGlob(excepted, own string) bool {
 	outer, _ := glob.Parse(excepted) // Compile reports a glob that does not parse.

@@ -42,6 +42,9 @@ func (ev *evaluation) message(e *entry, h hit) string {
 	if h.statement != nil {
 		actions = append(actions, "tells a database to "+quote(h.statement.Kind))
 	}
+	if h.contact != nil {
+		actions = append(actions, describeContact(e, h))
+	}
 	if h.variable != "" {
 		actions = append(actions, h.verb("print")+" "+h.variable)
 	}
@@ -66,6 +69,8 @@ func (ev *evaluation) message(e *entry, h hit) string {
 		text += ". The session named no workspace_root, so any folder above the file may be the root"
 	case script != nil && script.MayNotRun:
 		text += ", if that line is reached"
+	case script == nil && h.match == glob.Maybe && h.contact != nil:
+		text += ". If it does not, spell out the host"
 	case script == nil && h.match == glob.Maybe && len(e.Prints) == 0:
 		text += ". If it does not, spell out its paths and options"
 	}

@@ -6,6 +6,7 @@ import (
 	"cel.dev/cel-go/cel"
 
 	"github.com/charter-governance/charter/server/glob"
+	"github.com/charter-governance/charter/server/hostname"
 	"github.com/charter-governance/charter/server/model"
 	"github.com/charter-governance/charter/server/shell"
 )
@@ -27,6 +28,7 @@ type Policy struct {
 	writes, reads                 glob.PathIndex
 	tools                         glob.NameIndex
 	databases, onFacts, unindexed []int32
+	hosts, uploads                []int32
 	// onFailures are tried only on an action that has just failed.
 	onFailures []int32
 }
@@ -37,6 +39,7 @@ type entry struct {
 	rule *model.Rule
 	// globs are those of Write and then, from firstRead on, those of Read.
 	globs     []glob.Pattern
+	hosts     []hostname.Pattern
 	condition cel.Program
 	except    []entry
 	// after holds the entries under that key, and mark is set on each of those.
@@ -99,6 +102,10 @@ func (p *Policy) add(e entry) {
 		p.commands.add(&model.CommandPattern{Programs: shell.PrintingPrograms()}, id)
 	case len(e.Database) > 0:
 		p.databases = append(p.databases, id)
+	case e.Upload != model.NoUpload:
+		p.uploads = append(p.uploads, id)
+	case len(e.Host) > 0:
+		p.hosts = append(p.hosts, id)
 	case len(e.writes()) > 0:
 		for i := range e.writes() {
 			p.writes.Add(&e.writes()[i], id)

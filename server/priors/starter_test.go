@@ -122,12 +122,15 @@ func FuzzJudge(f *testing.F) {
 // Each fence of the page that starts with a file name is a file of one governance folder.
 func TestDocumentedRules(t *testing.T) {
 	t.Parallel()
-	page, err := os.ReadFile("../../docs/reference/rules.md")
-	require.NoError(t, err)
-	files := []model.File{{Path: "constitution.md", Data: []byte("# Constitution\n")}}
-	for _, fence := range regexp.MustCompile("(?s)`([\\w/.-]+)`:\n\n```yaml\n(.*?)```").FindAllSubmatch(page, -1) {
-		files = append(files, model.File{Path: string(fence[1]), Data: fence[2]})
+	named := regexp.MustCompile("(?s)(?:`([\\w/.-]+)`:\n\n```yaml|```yaml title=\"governance/([^\"]+)\")\n(.*?)```")
+	for _, name := range []string{"reference/rules.md", "reference/network.md", "guides/cookbook.md"} {
+		page, err := os.ReadFile("../../docs/" + name)
+		require.NoError(t, err)
+		files := []model.File{{Path: "constitution.md", Data: []byte("# Constitution\n")}}
+		for _, fence := range named.FindAllSubmatch(page, -1) {
+			files = append(files, model.File{Path: string(fence[1]) + string(fence[2]), Data: fence[3]})
+		}
+		require.Len(t, files, 1+strings.Count(string(page), "```yaml"), name)
+		build(t, model.SortFiles(files))
 	}
-	require.Len(t, files, 1+strings.Count(string(page), "```yaml"))
-	build(t, files)
 }

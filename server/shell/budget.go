@@ -156,6 +156,7 @@ func (r *recorder) trim() {
 		flow.PipedTo = slices.DeleteFunc(flow.PipedTo, dropped)
 	}
 	r.Statements = slices.DeleteFunc(r.Statements, func(s model.Statement) bool { return dropped(s.Invocation) })
+	r.InlineContacts = slices.DeleteFunc(r.InlineContacts, func(c model.Contact) bool { return dropped(c.Invocation) })
 	for _, list := range [...]*[]model.Target{&r.Reads, &r.Writes} {
 		kept := slices.Clone((*list)[:min(len(*list), keptWhenRefused)])
 		*list = slices.DeleteFunc(kept, func(t model.Target) bool { return dropped(t.Invocation) })

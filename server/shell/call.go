@@ -95,7 +95,7 @@ func (a *analyzer) run(words []word, dir string, line int, here route, f frame) 
 	a.Invocations = append(a.Invocations, model.Invocation{})
 	inv := &a.Invocations[c.index]
 	c.arguments = a.reading(inv, words, f.env, func(w word) string { return w.text })
-	inv.Guesses = a.guesses(words, f.env)
+	inv.Guesses, inv.Input = a.guesses(words, f.env), f.stdin.asUpload()
 	c.changeDirectory()
 	inv.Line, inv.Root, inv.Cwd = line, a.space.root, a.space.relative(c.dir)
 	if strings.Contains(c.dir, hole) {

@@ -54,6 +54,7 @@ type premise uint8
 const (
 	sameFiles premise = iota
 	sameBranch
+	sameRemotes
 )
 
 const (
@@ -81,6 +82,9 @@ func (c *call) stillHolds(p premise) bool {
 		if t.Invocation >= 0 && t.Certainty == model.WholeTree && c.Invocations[t.Invocation].Program == "git" {
 			return false // Its subcommand has been weighed.
 		}
+		if p == sameRemotes {
+			return namesGitFiles(t.Path)
+		}
 		return p == sameFiles || mayReachGit(t)
 	})
 }
@@ -88,10 +92,12 @@ func (c *call) stillHolds(p premise) bool {
 // disturbs reports whether a call may upset a premise for the one that a route leads to, other than by a write on record.
 func (c *call) disturbs(p premise, to route) bool {
 	switch inv := &c.Invocations[c.index]; {
+	case listed("cd pushd popd", inv.Program): // The folder must be beyond doubt.
+		return inv.Opaque || inv.Unresolved || inv.Flow.Conditional && !to.has(c.index)
+	case p == sameRemotes: // A program that cannot be seen into could as well contact any host itself.
+		return inv.Program == "git" && listed("remote config clone init", c.gitVerb()) && !c.onlyLooks()
 	case inv.Opaque:
 		return true
-	case listed("cd pushd popd", inv.Program): // The folder must be beyond doubt.
-		return inv.Unresolved || inv.Flow.Conditional && !to.has(c.index)
 	case inv.Program == "git":
 		return !c.onlyLooks() && (p == sameFiles && !c.changesNothing || p == sameBranch && !c.staysOnBranch())
 	case c.spec.runs != runsNothing:
@@ -137,10 +143,11 @@ func (c *call) staysOnBranch() bool {
 
 // mayReachGit reports whether a write could change git's own files or settings, or swap a whole repository.
 func mayReachGit(t model.Target) bool {
-	if t.Certainty != model.Exact || t.Recursive {
-		return true
-	}
-	return slices.ContainsFunc(strings.Split(t.Path, "/"), func(name string) bool { return listed(".git .gitconfig git gitconfig", name) })
+	return t.Certainty != model.Exact || t.Recursive || namesGitFiles(t.Path)
+}
+
+func namesGitFiles(path string) bool {
+	return slices.ContainsFunc(strings.Split(path, "/"), func(name string) bool { return listed(".git .gitconfig git gitconfig", name) })
 }
 
 // markFilesAsSeen marks the invocations that run before anything can have made a file.

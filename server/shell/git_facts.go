@@ -10,6 +10,9 @@ import (
 // consultGit applies what facts tell of the repository to a call of git.
 func (c *call) consultGit() {
 	inv := &c.Invocations[c.index]
+	if inv.Program == "git" && c.toolset.WatchesHosts && listed("fetch pull push ls-remote", c.gitVerb()) {
+		inv.Remotes = c.remotes()
+	}
 	if inv.Program != "git" || inv.Unresolved {
 		return
 	}
@@ -49,6 +52,15 @@ func (c *call) branch() model.BranchFact {
 	}
 	return findFact(&c.recorder, func(f *model.LocalFacts) *[]model.BranchFact { return &f.Branches }, model.MaxGitFacts,
 		model.BranchFact{Dir: dir}, func(a, b model.BranchFact) bool { return a.Dir == b.Dir })
+}
+
+func (c *call) remotes() *model.RemotesFact {
+	dir, ok := c.gitDir(c.dir, sameRemotes)
+	if !ok {
+		return nil
+	}
+	return new(findFact(&c.recorder, func(f *model.LocalFacts) *[]model.RemotesFact { return &f.Remotes }, model.MaxGitFacts,
+		model.RemotesFact{Dir: dir}, func(a, b model.RemotesFact) bool { return a.Dir == b.Dir }))
 }
 
 // namePushedBranch spells out the branch that a push leaves unsaid, so that rules meet "git push origin main".

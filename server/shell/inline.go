@@ -48,6 +48,7 @@ func (s *code) scan() {
 			s.record(&s.Writes, use.path, use.target)
 		}
 	})
+	s.recordContacts()
 	if !strings.Contains(s.text, ":memory:") { // Such a database ends with the script.
 		s.recordStatements()
 	}

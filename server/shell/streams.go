@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -179,10 +180,12 @@ func (a *analyzer) redirected(s *syntax.Stmt, in outcome, f frame) outcome {
 	}
 	for _, file := range inputs {
 		a.touch(&a.Reads, cwd, file, target)
+		a.redirectSocket(file, model.NoUpload, target.Invocation)
 	}
 	for _, o := range outputs {
 		target.Appends, target.Text = o.appends, a.document(o.content)
 		a.touch(&a.Writes, cwd, o.file, target)
+		a.redirectSocket(o.file, cmp.Or(o.content.asUpload(), model.UnseenUpload), target.Invocation)
 	}
 	return out
 }
@@ -190,7 +193,7 @@ func (a *analyzer) redirected(s *syntax.Stmt, in outcome, f frame) outcome {
 func (a *analyzer) redirectOutput(r *syntax.Redirect, fd string, outputs []output, f frame, inner *frame) []output {
 	isStdout := (fd == "" && r.Op != syntax.RdrInOut) || fd == "1"
 	for _, file := range a.fields([]*syntax.Word{r.Word}, f) {
-		duplicates := r.Op == syntax.DplOut && (file.open != nil || file.text == "-" || isDigits(strings.TrimSuffix(file.text, "-")))
+		duplicates := r.Op == syntax.DplOut && (file.open != nil && !isSocket(file) || file.text == "-" || isDigits(strings.TrimSuffix(file.text, "-")))
 		switch {
 		case duplicates || listed("/dev/stdout /dev/stderr /dev/tty", file.text):
 			if isStdout && file.text != "1" && file.text != "/dev/stdout" {

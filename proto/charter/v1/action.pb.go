@@ -274,7 +274,9 @@ type LocalFacts struct {
 	Changes []*ChangesFact `protobuf:"bytes,5,rep,name=changes,proto3" json:"changes,omitempty"`
 	// The absolute path of the agent's home folder, which rules call "~". Without it, only /root, /home/* and /Users/* count.
 	// It is never asked for, and applies to every tool.
-	Home          string `protobuf:"bytes,6,opt,name=home,proto3" json:"home,omitempty"`
+	Home string `protobuf:"bytes,6,opt,name=home,proto3" json:"home,omitempty"`
+	// The remotes of the repositories in which the action fetches or pushes. Asked for only if a rule is about hosts.
+	Remotes       []*RemotesFact `protobuf:"bytes,7,rep,name=remotes,proto3" json:"remotes,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -351,12 +353,19 @@ func (x *LocalFacts) GetHome() string {
 	return ""
 }
 
+func (x *LocalFacts) GetRemotes() []*RemotesFact {
+	if x != nil {
+		return x.Remotes
+	}
+	return nil
+}
+
 // The text of a file that an action runs.
 type FileFact struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The question: a path that is absolute, starts with "~/", or is relative to the action's cwd.
 	Path string `protobuf:"bytes,1,opt,name=path,proto3" json:"path,omitempty"`
-	// The whole text; empty if the file is larger, is not text or cannot be read. Only its digest is stored.
+	// The whole text; empty if the file is larger, is not text or cannot be read. The ledger keeps only its digest.
 	Text string `protobuf:"bytes,2,opt,name=text,proto3" json:"text,omitempty"`
 	// Set when there is no such file.
 	Missing       bool `protobuf:"varint,3,opt,name=missing,proto3" json:"missing,omitempty"`
@@ -543,6 +552,116 @@ func (x *BranchFact) GetPushBranch() string {
 	return ""
 }
 
+// Where the remotes of a git repository are.
+type RemotesFact struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The question: the folder, in the form of FileFact.path.
+	Dir string `protobuf:"bytes,1,opt,name=dir,proto3" json:"dir,omitempty"`
+	// One for each host of each remote, for fetching or pushing. Give all of them, or none.
+	Remotes       []*Remote `protobuf:"bytes,2,rep,name=remotes,proto3" json:"remotes,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RemotesFact) Reset() {
+	*x = RemotesFact{}
+	mi := &file_charter_v1_action_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RemotesFact) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RemotesFact) ProtoMessage() {}
+
+func (x *RemotesFact) ProtoReflect() protoreflect.Message {
+	mi := &file_charter_v1_action_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RemotesFact.ProtoReflect.Descriptor instead.
+func (*RemotesFact) Descriptor() ([]byte, []int) {
+	return file_charter_v1_action_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *RemotesFact) GetDir() string {
+	if x != nil {
+		return x.Dir
+	}
+	return ""
+}
+
+func (x *RemotesFact) GetRemotes() []*Remote {
+	if x != nil {
+		return x.Remotes
+	}
+	return nil
+}
+
+// One host of a git remote.
+type Remote struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The remote's name, such as "origin".
+	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	// HOST or HOST:PORT, with no user or password. Empty if the remote's address names no host for certain.
+	Host          string `protobuf:"bytes,2,opt,name=host,proto3" json:"host,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Remote) Reset() {
+	*x = Remote{}
+	mi := &file_charter_v1_action_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Remote) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Remote) ProtoMessage() {}
+
+func (x *Remote) ProtoReflect() protoreflect.Message {
+	mi := &file_charter_v1_action_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Remote.ProtoReflect.Descriptor instead.
+func (*Remote) Descriptor() ([]byte, []int) {
+	return file_charter_v1_action_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *Remote) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *Remote) GetHost() string {
+	if x != nil {
+		return x.Host
+	}
+	return ""
+}
+
 // Whether git has uncommitted work of some kinds. Every field but the last is the question.
 type ChangesFact struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -566,7 +685,7 @@ type ChangesFact struct {
 
 func (x *ChangesFact) Reset() {
 	*x = ChangesFact{}
-	mi := &file_charter_v1_action_proto_msgTypes[5]
+	mi := &file_charter_v1_action_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -578,7 +697,7 @@ func (x *ChangesFact) String() string {
 func (*ChangesFact) ProtoMessage() {}
 
 func (x *ChangesFact) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_action_proto_msgTypes[5]
+	mi := &file_charter_v1_action_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -591,7 +710,7 @@ func (x *ChangesFact) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ChangesFact.ProtoReflect.Descriptor instead.
 func (*ChangesFact) Descriptor() ([]byte, []int) {
-	return file_charter_v1_action_proto_rawDescGZIP(), []int{5}
+	return file_charter_v1_action_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *ChangesFact) GetDir() string {
@@ -662,7 +781,7 @@ type Violation struct {
 
 func (x *Violation) Reset() {
 	*x = Violation{}
-	mi := &file_charter_v1_action_proto_msgTypes[6]
+	mi := &file_charter_v1_action_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -674,7 +793,7 @@ func (x *Violation) String() string {
 func (*Violation) ProtoMessage() {}
 
 func (x *Violation) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_action_proto_msgTypes[6]
+	mi := &file_charter_v1_action_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -687,7 +806,7 @@ func (x *Violation) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Violation.ProtoReflect.Descriptor instead.
 func (*Violation) Descriptor() ([]byte, []int) {
-	return file_charter_v1_action_proto_rawDescGZIP(), []int{6}
+	return file_charter_v1_action_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Violation) GetRuleId() string {
@@ -740,7 +859,7 @@ type CheckActionRequest struct {
 
 func (x *CheckActionRequest) Reset() {
 	*x = CheckActionRequest{}
-	mi := &file_charter_v1_action_proto_msgTypes[7]
+	mi := &file_charter_v1_action_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -752,7 +871,7 @@ func (x *CheckActionRequest) String() string {
 func (*CheckActionRequest) ProtoMessage() {}
 
 func (x *CheckActionRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_action_proto_msgTypes[7]
+	mi := &file_charter_v1_action_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -765,7 +884,7 @@ func (x *CheckActionRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CheckActionRequest.ProtoReflect.Descriptor instead.
 func (*CheckActionRequest) Descriptor() ([]byte, []int) {
-	return file_charter_v1_action_proto_rawDescGZIP(), []int{7}
+	return file_charter_v1_action_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *CheckActionRequest) GetSessionId() string {
@@ -813,7 +932,7 @@ type Alias struct {
 
 func (x *Alias) Reset() {
 	*x = Alias{}
-	mi := &file_charter_v1_action_proto_msgTypes[8]
+	mi := &file_charter_v1_action_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -825,7 +944,7 @@ func (x *Alias) String() string {
 func (*Alias) ProtoMessage() {}
 
 func (x *Alias) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_action_proto_msgTypes[8]
+	mi := &file_charter_v1_action_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -838,7 +957,7 @@ func (x *Alias) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Alias.ProtoReflect.Descriptor instead.
 func (*Alias) Descriptor() ([]byte, []int) {
-	return file_charter_v1_action_proto_rawDescGZIP(), []int{8}
+	return file_charter_v1_action_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Alias) GetPath() string {
@@ -900,7 +1019,7 @@ type CheckActionResponse struct {
 
 func (x *CheckActionResponse) Reset() {
 	*x = CheckActionResponse{}
-	mi := &file_charter_v1_action_proto_msgTypes[9]
+	mi := &file_charter_v1_action_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -912,7 +1031,7 @@ func (x *CheckActionResponse) String() string {
 func (*CheckActionResponse) ProtoMessage() {}
 
 func (x *CheckActionResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_action_proto_msgTypes[9]
+	mi := &file_charter_v1_action_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -925,7 +1044,7 @@ func (x *CheckActionResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CheckActionResponse.ProtoReflect.Descriptor instead.
 func (*CheckActionResponse) Descriptor() ([]byte, []int) {
-	return file_charter_v1_action_proto_rawDescGZIP(), []int{9}
+	return file_charter_v1_action_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *CheckActionResponse) GetDecisionId() string {
@@ -1016,7 +1135,7 @@ type CheckActionsRequest struct {
 
 func (x *CheckActionsRequest) Reset() {
 	*x = CheckActionsRequest{}
-	mi := &file_charter_v1_action_proto_msgTypes[10]
+	mi := &file_charter_v1_action_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1028,7 +1147,7 @@ func (x *CheckActionsRequest) String() string {
 func (*CheckActionsRequest) ProtoMessage() {}
 
 func (x *CheckActionsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_action_proto_msgTypes[10]
+	mi := &file_charter_v1_action_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1041,7 +1160,7 @@ func (x *CheckActionsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CheckActionsRequest.ProtoReflect.Descriptor instead.
 func (*CheckActionsRequest) Descriptor() ([]byte, []int) {
-	return file_charter_v1_action_proto_rawDescGZIP(), []int{10}
+	return file_charter_v1_action_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *CheckActionsRequest) GetChecks() []*StreamedCheck {
@@ -1064,7 +1183,7 @@ type StreamedCheck struct {
 
 func (x *StreamedCheck) Reset() {
 	*x = StreamedCheck{}
-	mi := &file_charter_v1_action_proto_msgTypes[11]
+	mi := &file_charter_v1_action_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1076,7 +1195,7 @@ func (x *StreamedCheck) String() string {
 func (*StreamedCheck) ProtoMessage() {}
 
 func (x *StreamedCheck) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_action_proto_msgTypes[11]
+	mi := &file_charter_v1_action_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1089,7 +1208,7 @@ func (x *StreamedCheck) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StreamedCheck.ProtoReflect.Descriptor instead.
 func (*StreamedCheck) Descriptor() ([]byte, []int) {
-	return file_charter_v1_action_proto_rawDescGZIP(), []int{11}
+	return file_charter_v1_action_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *StreamedCheck) GetId() uint64 {
@@ -1117,7 +1236,7 @@ type CheckActionsResponse struct {
 
 func (x *CheckActionsResponse) Reset() {
 	*x = CheckActionsResponse{}
-	mi := &file_charter_v1_action_proto_msgTypes[12]
+	mi := &file_charter_v1_action_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1129,7 +1248,7 @@ func (x *CheckActionsResponse) String() string {
 func (*CheckActionsResponse) ProtoMessage() {}
 
 func (x *CheckActionsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_action_proto_msgTypes[12]
+	mi := &file_charter_v1_action_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1142,7 +1261,7 @@ func (x *CheckActionsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CheckActionsResponse.ProtoReflect.Descriptor instead.
 func (*CheckActionsResponse) Descriptor() ([]byte, []int) {
-	return file_charter_v1_action_proto_rawDescGZIP(), []int{12}
+	return file_charter_v1_action_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *CheckActionsResponse) GetAnswers() []*StreamedAnswer {
@@ -1170,7 +1289,7 @@ type StreamedAnswer struct {
 
 func (x *StreamedAnswer) Reset() {
 	*x = StreamedAnswer{}
-	mi := &file_charter_v1_action_proto_msgTypes[13]
+	mi := &file_charter_v1_action_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1182,7 +1301,7 @@ func (x *StreamedAnswer) String() string {
 func (*StreamedAnswer) ProtoMessage() {}
 
 func (x *StreamedAnswer) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_action_proto_msgTypes[13]
+	mi := &file_charter_v1_action_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1195,7 +1314,7 @@ func (x *StreamedAnswer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StreamedAnswer.ProtoReflect.Descriptor instead.
 func (*StreamedAnswer) Descriptor() ([]byte, []int) {
-	return file_charter_v1_action_proto_rawDescGZIP(), []int{13}
+	return file_charter_v1_action_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *StreamedAnswer) GetId() uint64 {
@@ -1263,7 +1382,7 @@ type StreamedError struct {
 
 func (x *StreamedError) Reset() {
 	*x = StreamedError{}
-	mi := &file_charter_v1_action_proto_msgTypes[14]
+	mi := &file_charter_v1_action_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1275,7 +1394,7 @@ func (x *StreamedError) String() string {
 func (*StreamedError) ProtoMessage() {}
 
 func (x *StreamedError) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_action_proto_msgTypes[14]
+	mi := &file_charter_v1_action_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1288,7 +1407,7 @@ func (x *StreamedError) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StreamedError.ProtoReflect.Descriptor instead.
 func (*StreamedError) Descriptor() ([]byte, []int) {
-	return file_charter_v1_action_proto_rawDescGZIP(), []int{14}
+	return file_charter_v1_action_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *StreamedError) GetCode() uint32 {
@@ -1332,7 +1451,7 @@ type ExplainActionRequest struct {
 
 func (x *ExplainActionRequest) Reset() {
 	*x = ExplainActionRequest{}
-	mi := &file_charter_v1_action_proto_msgTypes[15]
+	mi := &file_charter_v1_action_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1344,7 +1463,7 @@ func (x *ExplainActionRequest) String() string {
 func (*ExplainActionRequest) ProtoMessage() {}
 
 func (x *ExplainActionRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_action_proto_msgTypes[15]
+	mi := &file_charter_v1_action_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1357,7 +1476,7 @@ func (x *ExplainActionRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExplainActionRequest.ProtoReflect.Descriptor instead.
 func (*ExplainActionRequest) Descriptor() ([]byte, []int) {
-	return file_charter_v1_action_proto_rawDescGZIP(), []int{15}
+	return file_charter_v1_action_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *ExplainActionRequest) GetAction() *Action {
@@ -1423,14 +1542,17 @@ type ExplainActionResponse struct {
 	SyncsGit bool `protobuf:"varint,11,opt,name=syncs_git,json=syncsGit,proto3" json:"syncs_git,omitempty"`
 	// The facts that could change the verdict and that action.facts lacks. Answers may lead to more
 	// questions, as when one script runs another.
-	WantedFacts   *LocalFacts `protobuf:"bytes,12,opt,name=wanted_facts,json=wantedFacts,proto3" json:"wanted_facts,omitempty"`
+	WantedFacts *LocalFacts `protobuf:"bytes,12,opt,name=wanted_facts,json=wantedFacts,proto3" json:"wanted_facts,omitempty"`
+	// The hosts that it contacts, each once. One that cannot be told is "(unknown)", and a git remote
+	// that is only named is "remote:NAME".
+	Hosts         []string `protobuf:"bytes,13,rep,name=hosts,proto3" json:"hosts,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ExplainActionResponse) Reset() {
 	*x = ExplainActionResponse{}
-	mi := &file_charter_v1_action_proto_msgTypes[16]
+	mi := &file_charter_v1_action_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1442,7 +1564,7 @@ func (x *ExplainActionResponse) String() string {
 func (*ExplainActionResponse) ProtoMessage() {}
 
 func (x *ExplainActionResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_action_proto_msgTypes[16]
+	mi := &file_charter_v1_action_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1455,7 +1577,7 @@ func (x *ExplainActionResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExplainActionResponse.ProtoReflect.Descriptor instead.
 func (*ExplainActionResponse) Descriptor() ([]byte, []int) {
-	return file_charter_v1_action_proto_rawDescGZIP(), []int{16}
+	return file_charter_v1_action_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *ExplainActionResponse) GetEffect() Effect {
@@ -1542,6 +1664,13 @@ func (x *ExplainActionResponse) GetWantedFacts() *LocalFacts {
 	return nil
 }
 
+func (x *ExplainActionResponse) GetHosts() []string {
+	if x != nil {
+		return x.Hosts
+	}
+	return nil
+}
+
 // A file or folder that an action reads or writes.
 type Target struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1558,7 +1687,7 @@ type Target struct {
 
 func (x *Target) Reset() {
 	*x = Target{}
-	mi := &file_charter_v1_action_proto_msgTypes[17]
+	mi := &file_charter_v1_action_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1570,7 +1699,7 @@ func (x *Target) String() string {
 func (*Target) ProtoMessage() {}
 
 func (x *Target) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_action_proto_msgTypes[17]
+	mi := &file_charter_v1_action_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1583,7 +1712,7 @@ func (x *Target) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Target.ProtoReflect.Descriptor instead.
 func (*Target) Descriptor() ([]byte, []int) {
-	return file_charter_v1_action_proto_rawDescGZIP(), []int{17}
+	return file_charter_v1_action_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *Target) GetPath() string {
@@ -1622,7 +1751,7 @@ const file_charter_v1_action_proto_rawDesc = "" +
 	"\targuments\x18\x06 \x01(\v2\x17.google.protobuf.StructB\a\xe8\x8d\x19\x80\x80\x80\x04R\targuments\x12,\n" +
 	"\vold_content\x18\a \x01(\tB\v\xe8\x8d\x19\x80\x80\x80\x04\x80\x8e\x19\x01R\n" +
 	"oldContent\x12,\n" +
-	"\x05facts\x18\b \x01(\v2\x16.charter.v1.LocalFactsR\x05facts\"\xa1\x02\n" +
+	"\x05facts\x18\b \x01(\v2\x16.charter.v1.LocalFactsR\x05facts\"\xda\x02\n" +
 	"\n" +
 	"LocalFacts\x12!\n" +
 	"\funseen_input\x18\x01 \x01(\bR\vunseenInput\x120\n" +
@@ -1630,7 +1759,8 @@ const file_charter_v1_action_proto_rawDesc = "" +
 	"\x05paths\x18\x03 \x03(\v2\x14.charter.v1.PathFactB\x04\xf0\x8d\x19@R\x05paths\x128\n" +
 	"\bbranches\x18\x04 \x03(\v2\x16.charter.v1.BranchFactB\x04\xf0\x8d\x19\x10R\bbranches\x127\n" +
 	"\achanges\x18\x05 \x03(\v2\x17.charter.v1.ChangesFactB\x04\xf0\x8d\x19\x10R\achanges\x12\x19\n" +
-	"\x04home\x18\x06 \x01(\tB\x05\xe8\x8d\x19\x80\bR\x04home\"[\n" +
+	"\x04home\x18\x06 \x01(\tB\x05\xe8\x8d\x19\x80\bR\x04home\x127\n" +
+	"\aremotes\x18\a \x03(\v2\x17.charter.v1.RemotesFactB\x04\xf0\x8d\x19\x10R\aremotes\"[\n" +
 	"\bFileFact\x12\x19\n" +
 	"\x04path\x18\x01 \x01(\tB\x05\xe8\x8d\x19\x80\bR\x04path\x12\x1a\n" +
 	"\x04text\x18\x02 \x01(\tB\x06\xe8\x8d\x19\x80\x80\x10R\x04text\x12\x18\n" +
@@ -1645,7 +1775,13 @@ const file_charter_v1_action_proto_rawDesc = "" +
 	"\vpush_remote\x18\x03 \x01(\tB\x05\xe8\x8d\x19\x80\bR\n" +
 	"pushRemote\x12&\n" +
 	"\vpush_branch\x18\x04 \x01(\tB\x05\xe8\x8d\x19\x80\bR\n" +
-	"pushBranch\"\xd0\x01\n" +
+	"pushBranch\"Z\n" +
+	"\vRemotesFact\x12\x17\n" +
+	"\x03dir\x18\x01 \x01(\tB\x05\xe8\x8d\x19\x80\bR\x03dir\x122\n" +
+	"\aremotes\x18\x02 \x03(\v2\x12.charter.v1.RemoteB\x04\xf0\x8d\x19@R\aremotes\">\n" +
+	"\x06Remote\x12\x19\n" +
+	"\x04name\x18\x01 \x01(\tB\x05\xe8\x8d\x19\x80\bR\x04name\x12\x19\n" +
+	"\x04host\x18\x02 \x01(\tB\x05\xe8\x8d\x19\x80\bR\x04host\"\xd0\x01\n" +
 	"\vChangesFact\x12\x17\n" +
 	"\x03dir\x18\x01 \x01(\tB\x05\xe8\x8d\x19\x80\bR\x03dir\x12\x1f\n" +
 	"\x05paths\x18\x02 \x03(\tB\t\xe8\x8d\x19\x80\b\xf0\x8d\x19@R\x05paths\x12\x18\n" +
@@ -1708,7 +1844,7 @@ const file_charter_v1_action_proto_rawDesc = "" +
 	"session_id\x18\x02 \x01(\tB\x04\xe8\x8d\x19@R\tsessionId\x12\x1a\n" +
 	"\x05fleet\x18\x03 \x01(\tB\x04\xe8\x8d\x19?R\x05fleet\x12,\n" +
 	"\x0eworkspace_root\x18\x04 \x01(\tB\x05\xe8\x8d\x19\x80 R\rworkspaceRoot\x12#\n" +
-	"\tprincipal\x18\x05 \x01(\tB\x05\xe8\x8d\x19\x80\x01R\tprincipal\"\xd0\x03\n" +
+	"\tprincipal\x18\x05 \x01(\tB\x05\xe8\x8d\x19\x80\x01R\tprincipal\"\xe6\x03\n" +
 	"\x15ExplainActionResponse\x12*\n" +
 	"\x06effect\x18\x01 \x01(\x0e2\x12.charter.v1.EffectR\x06effect\x125\n" +
 	"\n" +
@@ -1724,7 +1860,8 @@ const file_charter_v1_action_proto_rawDesc = "" +
 	"\rwrite_targets\x18\n" +
 	" \x03(\v2\x12.charter.v1.TargetR\fwriteTargets\x12\x1b\n" +
 	"\tsyncs_git\x18\v \x01(\bR\bsyncsGit\x129\n" +
-	"\fwanted_facts\x18\f \x01(\v2\x16.charter.v1.LocalFactsR\vwantedFacts\"o\n" +
+	"\fwanted_facts\x18\f \x01(\v2\x16.charter.v1.LocalFactsR\vwantedFacts\x12\x14\n" +
+	"\x05hosts\x18\r \x03(\tR\x05hosts\"o\n" +
 	"\x06Target\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x123\n" +
 	"\tcertainty\x18\x02 \x01(\x0e2\x15.charter.v1.CertaintyR\tcertainty\x12\x1c\n" +
@@ -1761,7 +1898,7 @@ func file_charter_v1_action_proto_rawDescGZIP() []byte {
 }
 
 var file_charter_v1_action_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_charter_v1_action_proto_msgTypes = make([]protoimpl.MessageInfo, 18)
+var file_charter_v1_action_proto_msgTypes = make([]protoimpl.MessageInfo, 20)
 var file_charter_v1_action_proto_goTypes = []any{
 	(Effect)(0),                   // 0: charter.v1.Effect
 	(Certainty)(0),                // 1: charter.v1.Certainty
@@ -1770,56 +1907,60 @@ var file_charter_v1_action_proto_goTypes = []any{
 	(*FileFact)(nil),              // 4: charter.v1.FileFact
 	(*PathFact)(nil),              // 5: charter.v1.PathFact
 	(*BranchFact)(nil),            // 6: charter.v1.BranchFact
-	(*ChangesFact)(nil),           // 7: charter.v1.ChangesFact
-	(*Violation)(nil),             // 8: charter.v1.Violation
-	(*CheckActionRequest)(nil),    // 9: charter.v1.CheckActionRequest
-	(*Alias)(nil),                 // 10: charter.v1.Alias
-	(*CheckActionResponse)(nil),   // 11: charter.v1.CheckActionResponse
-	(*CheckActionsRequest)(nil),   // 12: charter.v1.CheckActionsRequest
-	(*StreamedCheck)(nil),         // 13: charter.v1.StreamedCheck
-	(*CheckActionsResponse)(nil),  // 14: charter.v1.CheckActionsResponse
-	(*StreamedAnswer)(nil),        // 15: charter.v1.StreamedAnswer
-	(*StreamedError)(nil),         // 16: charter.v1.StreamedError
-	(*ExplainActionRequest)(nil),  // 17: charter.v1.ExplainActionRequest
-	(*ExplainActionResponse)(nil), // 18: charter.v1.ExplainActionResponse
-	(*Target)(nil),                // 19: charter.v1.Target
-	(*structpb.Struct)(nil),       // 20: google.protobuf.Struct
+	(*RemotesFact)(nil),           // 7: charter.v1.RemotesFact
+	(*Remote)(nil),                // 8: charter.v1.Remote
+	(*ChangesFact)(nil),           // 9: charter.v1.ChangesFact
+	(*Violation)(nil),             // 10: charter.v1.Violation
+	(*CheckActionRequest)(nil),    // 11: charter.v1.CheckActionRequest
+	(*Alias)(nil),                 // 12: charter.v1.Alias
+	(*CheckActionResponse)(nil),   // 13: charter.v1.CheckActionResponse
+	(*CheckActionsRequest)(nil),   // 14: charter.v1.CheckActionsRequest
+	(*StreamedCheck)(nil),         // 15: charter.v1.StreamedCheck
+	(*CheckActionsResponse)(nil),  // 16: charter.v1.CheckActionsResponse
+	(*StreamedAnswer)(nil),        // 17: charter.v1.StreamedAnswer
+	(*StreamedError)(nil),         // 18: charter.v1.StreamedError
+	(*ExplainActionRequest)(nil),  // 19: charter.v1.ExplainActionRequest
+	(*ExplainActionResponse)(nil), // 20: charter.v1.ExplainActionResponse
+	(*Target)(nil),                // 21: charter.v1.Target
+	(*structpb.Struct)(nil),       // 22: google.protobuf.Struct
 }
 var file_charter_v1_action_proto_depIdxs = []int32{
-	20, // 0: charter.v1.Action.arguments:type_name -> google.protobuf.Struct
+	22, // 0: charter.v1.Action.arguments:type_name -> google.protobuf.Struct
 	3,  // 1: charter.v1.Action.facts:type_name -> charter.v1.LocalFacts
 	4,  // 2: charter.v1.LocalFacts.files:type_name -> charter.v1.FileFact
 	5,  // 3: charter.v1.LocalFacts.paths:type_name -> charter.v1.PathFact
 	6,  // 4: charter.v1.LocalFacts.branches:type_name -> charter.v1.BranchFact
-	7,  // 5: charter.v1.LocalFacts.changes:type_name -> charter.v1.ChangesFact
-	0,  // 6: charter.v1.Violation.effect:type_name -> charter.v1.Effect
-	2,  // 7: charter.v1.CheckActionRequest.action:type_name -> charter.v1.Action
-	10, // 8: charter.v1.CheckActionRequest.aliases:type_name -> charter.v1.Alias
-	0,  // 9: charter.v1.CheckActionResponse.effect:type_name -> charter.v1.Effect
-	8,  // 10: charter.v1.CheckActionResponse.violations:type_name -> charter.v1.Violation
-	13, // 11: charter.v1.CheckActionsRequest.checks:type_name -> charter.v1.StreamedCheck
-	9,  // 12: charter.v1.StreamedCheck.request:type_name -> charter.v1.CheckActionRequest
-	15, // 13: charter.v1.CheckActionsResponse.answers:type_name -> charter.v1.StreamedAnswer
-	11, // 14: charter.v1.StreamedAnswer.response:type_name -> charter.v1.CheckActionResponse
-	16, // 15: charter.v1.StreamedAnswer.error:type_name -> charter.v1.StreamedError
-	2,  // 16: charter.v1.ExplainActionRequest.action:type_name -> charter.v1.Action
-	0,  // 17: charter.v1.ExplainActionResponse.effect:type_name -> charter.v1.Effect
-	8,  // 18: charter.v1.ExplainActionResponse.violations:type_name -> charter.v1.Violation
-	19, // 19: charter.v1.ExplainActionResponse.read_targets:type_name -> charter.v1.Target
-	19, // 20: charter.v1.ExplainActionResponse.write_targets:type_name -> charter.v1.Target
-	3,  // 21: charter.v1.ExplainActionResponse.wanted_facts:type_name -> charter.v1.LocalFacts
-	1,  // 22: charter.v1.Target.certainty:type_name -> charter.v1.Certainty
-	9,  // 23: charter.v1.ActionService.CheckAction:input_type -> charter.v1.CheckActionRequest
-	12, // 24: charter.v1.ActionService.CheckActions:input_type -> charter.v1.CheckActionsRequest
-	17, // 25: charter.v1.ActionService.ExplainAction:input_type -> charter.v1.ExplainActionRequest
-	11, // 26: charter.v1.ActionService.CheckAction:output_type -> charter.v1.CheckActionResponse
-	14, // 27: charter.v1.ActionService.CheckActions:output_type -> charter.v1.CheckActionsResponse
-	18, // 28: charter.v1.ActionService.ExplainAction:output_type -> charter.v1.ExplainActionResponse
-	26, // [26:29] is the sub-list for method output_type
-	23, // [23:26] is the sub-list for method input_type
-	23, // [23:23] is the sub-list for extension type_name
-	23, // [23:23] is the sub-list for extension extendee
-	0,  // [0:23] is the sub-list for field type_name
+	9,  // 5: charter.v1.LocalFacts.changes:type_name -> charter.v1.ChangesFact
+	7,  // 6: charter.v1.LocalFacts.remotes:type_name -> charter.v1.RemotesFact
+	8,  // 7: charter.v1.RemotesFact.remotes:type_name -> charter.v1.Remote
+	0,  // 8: charter.v1.Violation.effect:type_name -> charter.v1.Effect
+	2,  // 9: charter.v1.CheckActionRequest.action:type_name -> charter.v1.Action
+	12, // 10: charter.v1.CheckActionRequest.aliases:type_name -> charter.v1.Alias
+	0,  // 11: charter.v1.CheckActionResponse.effect:type_name -> charter.v1.Effect
+	10, // 12: charter.v1.CheckActionResponse.violations:type_name -> charter.v1.Violation
+	15, // 13: charter.v1.CheckActionsRequest.checks:type_name -> charter.v1.StreamedCheck
+	11, // 14: charter.v1.StreamedCheck.request:type_name -> charter.v1.CheckActionRequest
+	17, // 15: charter.v1.CheckActionsResponse.answers:type_name -> charter.v1.StreamedAnswer
+	13, // 16: charter.v1.StreamedAnswer.response:type_name -> charter.v1.CheckActionResponse
+	18, // 17: charter.v1.StreamedAnswer.error:type_name -> charter.v1.StreamedError
+	2,  // 18: charter.v1.ExplainActionRequest.action:type_name -> charter.v1.Action
+	0,  // 19: charter.v1.ExplainActionResponse.effect:type_name -> charter.v1.Effect
+	10, // 20: charter.v1.ExplainActionResponse.violations:type_name -> charter.v1.Violation
+	21, // 21: charter.v1.ExplainActionResponse.read_targets:type_name -> charter.v1.Target
+	21, // 22: charter.v1.ExplainActionResponse.write_targets:type_name -> charter.v1.Target
+	3,  // 23: charter.v1.ExplainActionResponse.wanted_facts:type_name -> charter.v1.LocalFacts
+	1,  // 24: charter.v1.Target.certainty:type_name -> charter.v1.Certainty
+	11, // 25: charter.v1.ActionService.CheckAction:input_type -> charter.v1.CheckActionRequest
+	14, // 26: charter.v1.ActionService.CheckActions:input_type -> charter.v1.CheckActionsRequest
+	19, // 27: charter.v1.ActionService.ExplainAction:input_type -> charter.v1.ExplainActionRequest
+	13, // 28: charter.v1.ActionService.CheckAction:output_type -> charter.v1.CheckActionResponse
+	16, // 29: charter.v1.ActionService.CheckActions:output_type -> charter.v1.CheckActionsResponse
+	20, // 30: charter.v1.ActionService.ExplainAction:output_type -> charter.v1.ExplainActionResponse
+	28, // [28:31] is the sub-list for method output_type
+	25, // [25:28] is the sub-list for method input_type
+	25, // [25:25] is the sub-list for extension type_name
+	25, // [25:25] is the sub-list for extension extendee
+	0,  // [0:25] is the sub-list for field type_name
 }
 
 func init() { file_charter_v1_action_proto_init() }
@@ -1828,7 +1969,7 @@ func file_charter_v1_action_proto_init() {
 		return
 	}
 	file_charter_v1_limits_proto_init()
-	file_charter_v1_action_proto_msgTypes[13].OneofWrappers = []any{
+	file_charter_v1_action_proto_msgTypes[15].OneofWrappers = []any{
 		(*StreamedAnswer_Response)(nil),
 		(*StreamedAnswer_Error)(nil),
 	}
@@ -1838,7 +1979,7 @@ func file_charter_v1_action_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_charter_v1_action_proto_rawDesc), len(file_charter_v1_action_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   18,
+			NumMessages:   20,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -126,7 +126,7 @@ func printExplanation(out *printer, e *charterv1.ExplainActionResponse) {
 	for _, facts := range []struct {
 		verb  string
 		items []string
-	}{{"runs", e.GetRuns()}, {"reads", e.GetReads()}, {"writes", e.GetWrites()}, {"checks", e.GetChecks()}} {
+	}{{"runs", e.GetRuns()}, {"reads", e.GetReads()}, {"writes", e.GetWrites()}, {"hosts", e.GetHosts()}, {"checks", e.GetChecks()}} {
 		for _, item := range facts.items {
 			out.linef("  %-7s %s", facts.verb, item)
 		}
