@@ -137,6 +137,33 @@ func TestAnswersInTheHostsPrompt(t *testing.T) {
 	require.Empty(t, ledgerFaults(t, s.Admin, nil))
 }
 
+func TestARunAfterANoOrALapseIsAViolation(t *testing.T) {
+	t.Parallel()
+	s := startConfirming(t)
+	violations := 0
+	for _, c := range []struct {
+		program         string
+		lapses, reports bool
+	}{{"deploy", false, true}, {"ship", false, true}, {"deploy", true, true}, {"ship", true, false}} {
+		session := s.Session(t)
+		asked := requireEffect(t, session, servertest.Bash(c.program), ask, c.program)
+		if c.lapses {
+			asOwner(t, s, `UPDATE charter.sessions SET quiet_seq = started_seq`)
+			require.NoError(t, s.SweepLapsedAsks(t.Context()))
+		} else {
+			requireAnswer(t, s.Admin, asked.GetEscalationId(), sayNo, askRejected)
+		}
+		for range 2 {
+			_, err := session.Record(t.Context(), asked.GetDecisionId(), client.Result{})
+			require.NoError(t, err)
+		}
+		if c.reports {
+			violations++
+		}
+		assert.Len(t, openEscalations(t, s, charterv1.EscalationKind_ESCALATION_KIND_VIOLATION), violations, c)
+	}
+}
+
 func TestEveryQuorumOfAnActionMustBeMet(t *testing.T) {
 	t.Parallel()
 	s := servertest.Start(t)

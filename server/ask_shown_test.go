@@ -2,6 +2,7 @@ package server_test
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -216,4 +217,39 @@ func TestAnAskAboutAnAliasShowsAndCoversTheActionItself(t *testing.T) {
 	require.NoError(t, answerEscalation(t, s, e.GetId(), charterv1.Resolution_RESOLUTION_APPROVE))
 	assert.Equal(t, ask, check("echo > link").GetEffect())
 	assert.Equal(t, allow, check("touch link").GetEffect())
+}
+
+func TestAnAskShowsTheScriptsThatItsActionRuns(t *testing.T) {
+	t.Parallel()
+	s := startConfirming(t)
+	session := s.Session(t)
+	running := func(texts ...string) *charterv1.Action {
+		action := servertest.Bash("sh 0.sh")
+		action.Facts = &charterv1.LocalFacts{Files: []*charterv1.FileFact{{Path: "gone.sh", Missing: true}}}
+		for i, text := range texts {
+			action.Facts.Files = append(action.Facts.Files, &charterv1.FileFact{Path: fmt.Sprint(i, ".sh"), Text: text})
+		}
+		return action
+	}
+
+	action := running("API_TOKEN=Zq8vK2mW7xR4 deploy\nwipe backups\n", "")
+	e := escalationAs(t, s.Admin, raiseAsk(t, session, action))
+	shown := map[string]string{}
+	for _, script := range e.GetDetail().GetScripts() {
+		shown[script.GetPath()] = script.GetText()
+	}
+	assert.Equal(t, map[string]string{"0.sh": "API_TOKEN=REDACTED deploy\nwipe backups\n", "1.sh": ""}, shown)
+	assert.NotContains(t, e.String(), "Zq8vK2mW7xR4")
+	requireAnswer(t, s.Admin, e.GetId(), sayYes, askApproved)
+	assert.NotContains(t, escalationAs(t, s.Admin, e.GetId()).String(), "wipe backups")
+	assert.Empty(t, servertest.Column[string](t, s, `SELECT kind FROM charter.ledger WHERE concat(body, attachment) LIKE '%wipe backups%'`))
+	raiseAsk(t, session, running("API_TOKEN=Zq8vK2mW7xR5 deploy\nwipe backups\n", ""))
+	requireEffect(t, session, action, allow)
+
+	for _, unshown := range []*charterv1.Action{
+		running("deploy\nPASSWORD='wipe --all /backups'\n$PASSWORD\n"),
+		running(slices.Repeat([]string{"deploy #" + strings.Repeat("x", 250<<10)}, 9)...),
+	} {
+		requireApprovalRefused(t, s.Admin, raiseAsk(t, session, unshown), codes.FailedPrecondition, "NOT_SHOWN_WHOLE")
+	}
 }

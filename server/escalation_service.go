@@ -122,6 +122,9 @@ func detailToProto(shown *model.Shown) *charterv1.ActionDetail {
 		Changes: sliceutil.Map(shown.Changes, func(c model.FileChange) *charterv1.FileChange {
 			return &charterv1.FileChange{Path: c.Path, Diff: c.Diff}
 		}),
+		Scripts: sliceutil.Map(shown.Scripts, func(s model.ShownScript) *charterv1.ShownScript {
+			return &charterv1.ShownScript{Path: s.Path, Text: s.Text}
+		}),
 		MaskedValues: int32(shown.MaskedValues),
 	}
 }

@@ -151,7 +151,10 @@ func (t tool) editOptions(input any) *structpb.Struct {
 	return fields
 }
 
-// text returns the text under a key of the input, or that of all its edits with a line break between them.
+// betweenEdits keeps a call's edits apart. Without it, two that move a line from one place to another would seem to change nothing.
+const betweenEdits = "\n⋮\n"
+
+// text returns the text under a key of the input, or that of all its edits.
 func (t tool) text(input any, key string) string {
 	if key == "" {
 		return ""
@@ -163,7 +166,7 @@ func (t tool) text(input any, key string) string {
 	for _, edit := range field[[]any](input, t.edits) {
 		texts = append(texts, field[string](edit, key))
 	}
-	return strings.Join(texts, "\n")
+	return strings.Join(texts, betweenEdits)
 }
 
 var patchHeaders = []string{"*** Add File", "*** Update File", "*** Delete File", "*** Move to"}

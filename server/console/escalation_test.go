@@ -31,6 +31,9 @@ func TestAnAskIsShownWholeUntilItIsAnswered(t *testing.T) {
 
 	pageOf(&charterv1.Action{Tool: "apply_patch", Content: "*** Begin Patch\n*** Delete File: prod/b.yaml\n*** End Patch\n"}).says(http.StatusOK, "remove prod/b.yaml", "*** Delete File")
 	pageOf(servertest.Bash("psql <<E\nDROP TABLE users;\nE\ntouch prod/x")).says(http.StatusOK, "in 4 lines", "DROP TABLE users;")
+	script := servertest.Bash("sh go.sh && ./tool")
+	script.Facts = &charterv1.LocalFacts{Files: []*charterv1.FileFact{{Path: "go.sh", Text: "touch prod/x\n<b>wipe</b>\u202e\n"}, {Path: "tool"}}}
+	pageOf(script).says(http.StatusOK, "It may run go.sh", "in 2 lines", "<b>wipe</b> U+202E", "It may run tool", "No text could be read")
 	large := pageOf(servertest.Write("prod/c.yaml", strings.Repeat("x", 2<<20))).says(http.StatusOK, "cannot be shown whole")
 	require.Equal(t, []string{"Reject"}, large.buttons())
 

@@ -91,6 +91,9 @@ func (c Consent) Implies(other Consent) bool {
 // often means "not yet", and only its own person is troubled by a repeat, so the action may ask again.
 const DeclinedInHost = "The session's own person said no when the agent's host asked."
 
+// WasDeclinedInHost reports whether a rejected ask was closed by such a no.
+func (e *Escalation) WasDeclinedInHost() bool { return e.Confirm && e.Reason == DeclinedInHost }
+
 // EscalationVoted records one approver's yes to an ask that needs a quorum.
 type EscalationVoted struct {
 	ID     string   `json:"id"`
@@ -120,6 +123,7 @@ type Shown struct {
 	Reasons    []ShownReason `json:"reasons"`
 	Paths      []TouchedPath `json:"paths,omitempty"`
 	Changes    []FileChange  `json:"changes,omitempty"`
+	Scripts    []ShownScript `json:"scripts,omitempty"`
 	// MaskedValues counts the different values that are masked.
 	MaskedValues int `json:"masked_values,omitempty"`
 }
@@ -146,6 +150,12 @@ type TouchedPath struct {
 type FileChange struct {
 	Path string `json:"path"`
 	Diff string `json:"diff"`
+}
+
+// ShownScript is a file that an action may run. Text is empty if the file could not be read.
+type ShownScript struct {
+	Path string `json:"path"`
+	Text string `json:"text,omitempty"`
 }
 
 // MaxArgumentDepth keeps an answer within the 100 nested messages that protobuf reads in Python, Java

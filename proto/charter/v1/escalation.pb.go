@@ -648,7 +648,9 @@ type ActionDetail struct {
 	// The text that it writes to files, where the action shows it.
 	Changes []*FileChange `protobuf:"bytes,3,rep,name=changes,proto3" json:"changes,omitempty"`
 	// How many different values are masked, as REDACTED, REDACTED_2 and so on.
-	MaskedValues  int32 `protobuf:"varint,4,opt,name=masked_values,json=maskedValues,proto3" json:"masked_values,omitempty"`
+	MaskedValues int32 `protobuf:"varint,4,opt,name=masked_values,json=maskedValues,proto3" json:"masked_values,omitempty"`
+	// The scripts, package.json files and makefiles that it may run. An approval covers only these texts.
+	Scripts       []*ShownScript `protobuf:"bytes,5,rep,name=scripts,proto3" json:"scripts,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -711,6 +713,68 @@ func (x *ActionDetail) GetMaskedValues() int32 {
 	return 0
 }
 
+func (x *ActionDetail) GetScripts() []*ShownScript {
+	if x != nil {
+		return x.Scripts
+	}
+	return nil
+}
+
+// A file that an action may run.
+type ShownScript struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The file, in the form of FileFact.path.
+	Path string `protobuf:"bytes,1,opt,name=path,proto3" json:"path,omitempty"`
+	// The whole text, masked. It is empty if the caller sent none, and an approval then holds whatever the file becomes.
+	Text          string `protobuf:"bytes,2,opt,name=text,proto3" json:"text,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ShownScript) Reset() {
+	*x = ShownScript{}
+	mi := &file_charter_v1_escalation_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ShownScript) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ShownScript) ProtoMessage() {}
+
+func (x *ShownScript) ProtoReflect() protoreflect.Message {
+	mi := &file_charter_v1_escalation_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ShownScript.ProtoReflect.Descriptor instead.
+func (*ShownScript) Descriptor() ([]byte, []int) {
+	return file_charter_v1_escalation_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *ShownScript) GetPath() string {
+	if x != nil {
+		return x.Path
+	}
+	return ""
+}
+
+func (x *ShownScript) GetText() string {
+	if x != nil {
+		return x.Text
+	}
+	return ""
+}
+
 // A path, and what an action does to it.
 type TouchedPath struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -726,7 +790,7 @@ type TouchedPath struct {
 
 func (x *TouchedPath) Reset() {
 	*x = TouchedPath{}
-	mi := &file_charter_v1_escalation_proto_msgTypes[4]
+	mi := &file_charter_v1_escalation_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -738,7 +802,7 @@ func (x *TouchedPath) String() string {
 func (*TouchedPath) ProtoMessage() {}
 
 func (x *TouchedPath) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_escalation_proto_msgTypes[4]
+	mi := &file_charter_v1_escalation_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -751,7 +815,7 @@ func (x *TouchedPath) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TouchedPath.ProtoReflect.Descriptor instead.
 func (*TouchedPath) Descriptor() ([]byte, []int) {
-	return file_charter_v1_escalation_proto_rawDescGZIP(), []int{4}
+	return file_charter_v1_escalation_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *TouchedPath) GetTarget() *Target {
@@ -788,7 +852,7 @@ type FileChange struct {
 
 func (x *FileChange) Reset() {
 	*x = FileChange{}
-	mi := &file_charter_v1_escalation_proto_msgTypes[5]
+	mi := &file_charter_v1_escalation_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -800,7 +864,7 @@ func (x *FileChange) String() string {
 func (*FileChange) ProtoMessage() {}
 
 func (x *FileChange) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_escalation_proto_msgTypes[5]
+	mi := &file_charter_v1_escalation_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -813,7 +877,7 @@ func (x *FileChange) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FileChange.ProtoReflect.Descriptor instead.
 func (*FileChange) Descriptor() ([]byte, []int) {
-	return file_charter_v1_escalation_proto_rawDescGZIP(), []int{5}
+	return file_charter_v1_escalation_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *FileChange) GetPath() string {
@@ -851,7 +915,7 @@ type ListEscalationsRequest struct {
 
 func (x *ListEscalationsRequest) Reset() {
 	*x = ListEscalationsRequest{}
-	mi := &file_charter_v1_escalation_proto_msgTypes[6]
+	mi := &file_charter_v1_escalation_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -863,7 +927,7 @@ func (x *ListEscalationsRequest) String() string {
 func (*ListEscalationsRequest) ProtoMessage() {}
 
 func (x *ListEscalationsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_escalation_proto_msgTypes[6]
+	mi := &file_charter_v1_escalation_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -876,7 +940,7 @@ func (x *ListEscalationsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListEscalationsRequest.ProtoReflect.Descriptor instead.
 func (*ListEscalationsRequest) Descriptor() ([]byte, []int) {
-	return file_charter_v1_escalation_proto_rawDescGZIP(), []int{6}
+	return file_charter_v1_escalation_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *ListEscalationsRequest) GetFleet() string {
@@ -934,7 +998,7 @@ type ListEscalationsResponse struct {
 
 func (x *ListEscalationsResponse) Reset() {
 	*x = ListEscalationsResponse{}
-	mi := &file_charter_v1_escalation_proto_msgTypes[7]
+	mi := &file_charter_v1_escalation_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -946,7 +1010,7 @@ func (x *ListEscalationsResponse) String() string {
 func (*ListEscalationsResponse) ProtoMessage() {}
 
 func (x *ListEscalationsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_escalation_proto_msgTypes[7]
+	mi := &file_charter_v1_escalation_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -959,7 +1023,7 @@ func (x *ListEscalationsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListEscalationsResponse.ProtoReflect.Descriptor instead.
 func (*ListEscalationsResponse) Descriptor() ([]byte, []int) {
-	return file_charter_v1_escalation_proto_rawDescGZIP(), []int{7}
+	return file_charter_v1_escalation_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *ListEscalationsResponse) GetEscalations() []*Escalation {
@@ -987,7 +1051,7 @@ type GetEscalationRequest struct {
 
 func (x *GetEscalationRequest) Reset() {
 	*x = GetEscalationRequest{}
-	mi := &file_charter_v1_escalation_proto_msgTypes[8]
+	mi := &file_charter_v1_escalation_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -999,7 +1063,7 @@ func (x *GetEscalationRequest) String() string {
 func (*GetEscalationRequest) ProtoMessage() {}
 
 func (x *GetEscalationRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_escalation_proto_msgTypes[8]
+	mi := &file_charter_v1_escalation_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1012,7 +1076,7 @@ func (x *GetEscalationRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetEscalationRequest.ProtoReflect.Descriptor instead.
 func (*GetEscalationRequest) Descriptor() ([]byte, []int) {
-	return file_charter_v1_escalation_proto_rawDescGZIP(), []int{8}
+	return file_charter_v1_escalation_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *GetEscalationRequest) GetId() string {
@@ -1033,7 +1097,7 @@ type GetEscalationResponse struct {
 
 func (x *GetEscalationResponse) Reset() {
 	*x = GetEscalationResponse{}
-	mi := &file_charter_v1_escalation_proto_msgTypes[9]
+	mi := &file_charter_v1_escalation_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1045,7 +1109,7 @@ func (x *GetEscalationResponse) String() string {
 func (*GetEscalationResponse) ProtoMessage() {}
 
 func (x *GetEscalationResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_escalation_proto_msgTypes[9]
+	mi := &file_charter_v1_escalation_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1058,7 +1122,7 @@ func (x *GetEscalationResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetEscalationResponse.ProtoReflect.Descriptor instead.
 func (*GetEscalationResponse) Descriptor() ([]byte, []int) {
-	return file_charter_v1_escalation_proto_rawDescGZIP(), []int{9}
+	return file_charter_v1_escalation_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *GetEscalationResponse) GetEscalation() *Escalation {
@@ -1082,7 +1146,7 @@ type WaitForEscalationRequest struct {
 
 func (x *WaitForEscalationRequest) Reset() {
 	*x = WaitForEscalationRequest{}
-	mi := &file_charter_v1_escalation_proto_msgTypes[10]
+	mi := &file_charter_v1_escalation_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1094,7 +1158,7 @@ func (x *WaitForEscalationRequest) String() string {
 func (*WaitForEscalationRequest) ProtoMessage() {}
 
 func (x *WaitForEscalationRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_escalation_proto_msgTypes[10]
+	mi := &file_charter_v1_escalation_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1107,7 +1171,7 @@ func (x *WaitForEscalationRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WaitForEscalationRequest.ProtoReflect.Descriptor instead.
 func (*WaitForEscalationRequest) Descriptor() ([]byte, []int) {
-	return file_charter_v1_escalation_proto_rawDescGZIP(), []int{10}
+	return file_charter_v1_escalation_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *WaitForEscalationRequest) GetId() string {
@@ -1135,7 +1199,7 @@ type WaitForEscalationResponse struct {
 
 func (x *WaitForEscalationResponse) Reset() {
 	*x = WaitForEscalationResponse{}
-	mi := &file_charter_v1_escalation_proto_msgTypes[11]
+	mi := &file_charter_v1_escalation_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1147,7 +1211,7 @@ func (x *WaitForEscalationResponse) String() string {
 func (*WaitForEscalationResponse) ProtoMessage() {}
 
 func (x *WaitForEscalationResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_escalation_proto_msgTypes[11]
+	mi := &file_charter_v1_escalation_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1160,7 +1224,7 @@ func (x *WaitForEscalationResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WaitForEscalationResponse.ProtoReflect.Descriptor instead.
 func (*WaitForEscalationResponse) Descriptor() ([]byte, []int) {
-	return file_charter_v1_escalation_proto_rawDescGZIP(), []int{11}
+	return file_charter_v1_escalation_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *WaitForEscalationResponse) GetEscalation() *Escalation {
@@ -1187,7 +1251,7 @@ type ResolveEscalationRequest struct {
 
 func (x *ResolveEscalationRequest) Reset() {
 	*x = ResolveEscalationRequest{}
-	mi := &file_charter_v1_escalation_proto_msgTypes[12]
+	mi := &file_charter_v1_escalation_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1199,7 +1263,7 @@ func (x *ResolveEscalationRequest) String() string {
 func (*ResolveEscalationRequest) ProtoMessage() {}
 
 func (x *ResolveEscalationRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_escalation_proto_msgTypes[12]
+	mi := &file_charter_v1_escalation_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1212,7 +1276,7 @@ func (x *ResolveEscalationRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ResolveEscalationRequest.ProtoReflect.Descriptor instead.
 func (*ResolveEscalationRequest) Descriptor() ([]byte, []int) {
-	return file_charter_v1_escalation_proto_rawDescGZIP(), []int{12}
+	return file_charter_v1_escalation_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *ResolveEscalationRequest) GetId() string {
@@ -1254,7 +1318,7 @@ type ResolveEscalationResponse struct {
 
 func (x *ResolveEscalationResponse) Reset() {
 	*x = ResolveEscalationResponse{}
-	mi := &file_charter_v1_escalation_proto_msgTypes[13]
+	mi := &file_charter_v1_escalation_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1266,7 +1330,7 @@ func (x *ResolveEscalationResponse) String() string {
 func (*ResolveEscalationResponse) ProtoMessage() {}
 
 func (x *ResolveEscalationResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_escalation_proto_msgTypes[13]
+	mi := &file_charter_v1_escalation_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1279,7 +1343,7 @@ func (x *ResolveEscalationResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ResolveEscalationResponse.ProtoReflect.Descriptor instead.
 func (*ResolveEscalationResponse) Descriptor() ([]byte, []int) {
-	return file_charter_v1_escalation_proto_rawDescGZIP(), []int{13}
+	return file_charter_v1_escalation_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *ResolveEscalationResponse) GetEscalation() *Escalation {
@@ -1302,7 +1366,7 @@ type AcknowledgeEscalationsRequest struct {
 
 func (x *AcknowledgeEscalationsRequest) Reset() {
 	*x = AcknowledgeEscalationsRequest{}
-	mi := &file_charter_v1_escalation_proto_msgTypes[14]
+	mi := &file_charter_v1_escalation_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1314,7 +1378,7 @@ func (x *AcknowledgeEscalationsRequest) String() string {
 func (*AcknowledgeEscalationsRequest) ProtoMessage() {}
 
 func (x *AcknowledgeEscalationsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_escalation_proto_msgTypes[14]
+	mi := &file_charter_v1_escalation_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1327,7 +1391,7 @@ func (x *AcknowledgeEscalationsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AcknowledgeEscalationsRequest.ProtoReflect.Descriptor instead.
 func (*AcknowledgeEscalationsRequest) Descriptor() ([]byte, []int) {
-	return file_charter_v1_escalation_proto_rawDescGZIP(), []int{14}
+	return file_charter_v1_escalation_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *AcknowledgeEscalationsRequest) GetIds() []string {
@@ -1355,7 +1419,7 @@ type AcknowledgeEscalationsResponse struct {
 
 func (x *AcknowledgeEscalationsResponse) Reset() {
 	*x = AcknowledgeEscalationsResponse{}
-	mi := &file_charter_v1_escalation_proto_msgTypes[15]
+	mi := &file_charter_v1_escalation_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1367,7 +1431,7 @@ func (x *AcknowledgeEscalationsResponse) String() string {
 func (*AcknowledgeEscalationsResponse) ProtoMessage() {}
 
 func (x *AcknowledgeEscalationsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_escalation_proto_msgTypes[15]
+	mi := &file_charter_v1_escalation_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1380,7 +1444,7 @@ func (x *AcknowledgeEscalationsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AcknowledgeEscalationsResponse.ProtoReflect.Descriptor instead.
 func (*AcknowledgeEscalationsResponse) Descriptor() ([]byte, []int) {
-	return file_charter_v1_escalation_proto_rawDescGZIP(), []int{15}
+	return file_charter_v1_escalation_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *AcknowledgeEscalationsResponse) GetResults() []*AcknowledgeResult {
@@ -1405,7 +1469,7 @@ type AcknowledgeResult struct {
 
 func (x *AcknowledgeResult) Reset() {
 	*x = AcknowledgeResult{}
-	mi := &file_charter_v1_escalation_proto_msgTypes[16]
+	mi := &file_charter_v1_escalation_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1417,7 +1481,7 @@ func (x *AcknowledgeResult) String() string {
 func (*AcknowledgeResult) ProtoMessage() {}
 
 func (x *AcknowledgeResult) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_escalation_proto_msgTypes[16]
+	mi := &file_charter_v1_escalation_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1430,7 +1494,7 @@ func (x *AcknowledgeResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AcknowledgeResult.ProtoReflect.Descriptor instead.
 func (*AcknowledgeResult) Descriptor() ([]byte, []int) {
-	return file_charter_v1_escalation_proto_rawDescGZIP(), []int{16}
+	return file_charter_v1_escalation_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *AcknowledgeResult) GetId() string {
@@ -1465,7 +1529,7 @@ type DeclineConfirmationRequest struct {
 
 func (x *DeclineConfirmationRequest) Reset() {
 	*x = DeclineConfirmationRequest{}
-	mi := &file_charter_v1_escalation_proto_msgTypes[17]
+	mi := &file_charter_v1_escalation_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1477,7 +1541,7 @@ func (x *DeclineConfirmationRequest) String() string {
 func (*DeclineConfirmationRequest) ProtoMessage() {}
 
 func (x *DeclineConfirmationRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_escalation_proto_msgTypes[17]
+	mi := &file_charter_v1_escalation_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1490,7 +1554,7 @@ func (x *DeclineConfirmationRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeclineConfirmationRequest.ProtoReflect.Descriptor instead.
 func (*DeclineConfirmationRequest) Descriptor() ([]byte, []int) {
-	return file_charter_v1_escalation_proto_rawDescGZIP(), []int{17}
+	return file_charter_v1_escalation_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *DeclineConfirmationRequest) GetId() string {
@@ -1511,7 +1575,7 @@ type DeclineConfirmationResponse struct {
 
 func (x *DeclineConfirmationResponse) Reset() {
 	*x = DeclineConfirmationResponse{}
-	mi := &file_charter_v1_escalation_proto_msgTypes[18]
+	mi := &file_charter_v1_escalation_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1523,7 +1587,7 @@ func (x *DeclineConfirmationResponse) String() string {
 func (*DeclineConfirmationResponse) ProtoMessage() {}
 
 func (x *DeclineConfirmationResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_escalation_proto_msgTypes[18]
+	mi := &file_charter_v1_escalation_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1536,7 +1600,7 @@ func (x *DeclineConfirmationResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeclineConfirmationResponse.ProtoReflect.Descriptor instead.
 func (*DeclineConfirmationResponse) Descriptor() ([]byte, []int) {
-	return file_charter_v1_escalation_proto_rawDescGZIP(), []int{18}
+	return file_charter_v1_escalation_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *DeclineConfirmationResponse) GetEscalation() *Escalation {
@@ -1599,12 +1663,16 @@ const file_charter_v1_escalation_proto_rawDesc = "" +
 	"\x06reason\x18\x03 \x01(\tR\x06reason\x12\x1b\n" +
 	"\tissued_by\x18\x04 \x01(\tR\bissuedBy\x12\x1b\n" +
 	"\tsigned_on\x18\x05 \x01(\bR\bsignedOn\x12#\n" +
-	"\rshares_issuer\x18\x06 \x01(\bR\fsharesIssuer\"\xc5\x01\n" +
+	"\rshares_issuer\x18\x06 \x01(\bR\fsharesIssuer\"\xf8\x01\n" +
 	"\fActionDetail\x12/\n" +
 	"\areasons\x18\x01 \x03(\v2\x15.charter.v1.ViolationR\areasons\x12-\n" +
 	"\x05paths\x18\x02 \x03(\v2\x17.charter.v1.TouchedPathR\x05paths\x120\n" +
 	"\achanges\x18\x03 \x03(\v2\x16.charter.v1.FileChangeR\achanges\x12#\n" +
-	"\rmasked_values\x18\x04 \x01(\x05R\fmaskedValues\"a\n" +
+	"\rmasked_values\x18\x04 \x01(\x05R\fmaskedValues\x121\n" +
+	"\ascripts\x18\x05 \x03(\v2\x17.charter.v1.ShownScriptR\ascripts\"5\n" +
+	"\vShownScript\x12\x12\n" +
+	"\x04path\x18\x01 \x01(\tR\x04path\x12\x12\n" +
+	"\x04text\x18\x02 \x01(\tR\x04text\"a\n" +
 	"\vTouchedPath\x12*\n" +
 	"\x06target\x18\x01 \x01(\v2\x12.charter.v1.TargetR\x06target\x12\x10\n" +
 	"\x03use\x18\x02 \x01(\tR\x03use\x12\x14\n" +
@@ -1707,7 +1775,7 @@ func file_charter_v1_escalation_proto_rawDescGZIP() []byte {
 }
 
 var file_charter_v1_escalation_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
-var file_charter_v1_escalation_proto_msgTypes = make([]protoimpl.MessageInfo, 19)
+var file_charter_v1_escalation_proto_msgTypes = make([]protoimpl.MessageInfo, 20)
 var file_charter_v1_escalation_proto_goTypes = []any{
 	(EscalationKind)(0),                    // 0: charter.v1.EscalationKind
 	(EscalationState)(0),                   // 1: charter.v1.EscalationState
@@ -1716,70 +1784,72 @@ var file_charter_v1_escalation_proto_goTypes = []any{
 	(*Quorum)(nil),                         // 4: charter.v1.Quorum
 	(*EscalationVote)(nil),                 // 5: charter.v1.EscalationVote
 	(*ActionDetail)(nil),                   // 6: charter.v1.ActionDetail
-	(*TouchedPath)(nil),                    // 7: charter.v1.TouchedPath
-	(*FileChange)(nil),                     // 8: charter.v1.FileChange
-	(*ListEscalationsRequest)(nil),         // 9: charter.v1.ListEscalationsRequest
-	(*ListEscalationsResponse)(nil),        // 10: charter.v1.ListEscalationsResponse
-	(*GetEscalationRequest)(nil),           // 11: charter.v1.GetEscalationRequest
-	(*GetEscalationResponse)(nil),          // 12: charter.v1.GetEscalationResponse
-	(*WaitForEscalationRequest)(nil),       // 13: charter.v1.WaitForEscalationRequest
-	(*WaitForEscalationResponse)(nil),      // 14: charter.v1.WaitForEscalationResponse
-	(*ResolveEscalationRequest)(nil),       // 15: charter.v1.ResolveEscalationRequest
-	(*ResolveEscalationResponse)(nil),      // 16: charter.v1.ResolveEscalationResponse
-	(*AcknowledgeEscalationsRequest)(nil),  // 17: charter.v1.AcknowledgeEscalationsRequest
-	(*AcknowledgeEscalationsResponse)(nil), // 18: charter.v1.AcknowledgeEscalationsResponse
-	(*AcknowledgeResult)(nil),              // 19: charter.v1.AcknowledgeResult
-	(*DeclineConfirmationRequest)(nil),     // 20: charter.v1.DeclineConfirmationRequest
-	(*DeclineConfirmationResponse)(nil),    // 21: charter.v1.DeclineConfirmationResponse
-	(*Action)(nil),                         // 22: charter.v1.Action
-	(*timestamppb.Timestamp)(nil),          // 23: google.protobuf.Timestamp
-	(*Violation)(nil),                      // 24: charter.v1.Violation
-	(*Target)(nil),                         // 25: charter.v1.Target
-	(*durationpb.Duration)(nil),            // 26: google.protobuf.Duration
+	(*ShownScript)(nil),                    // 7: charter.v1.ShownScript
+	(*TouchedPath)(nil),                    // 8: charter.v1.TouchedPath
+	(*FileChange)(nil),                     // 9: charter.v1.FileChange
+	(*ListEscalationsRequest)(nil),         // 10: charter.v1.ListEscalationsRequest
+	(*ListEscalationsResponse)(nil),        // 11: charter.v1.ListEscalationsResponse
+	(*GetEscalationRequest)(nil),           // 12: charter.v1.GetEscalationRequest
+	(*GetEscalationResponse)(nil),          // 13: charter.v1.GetEscalationResponse
+	(*WaitForEscalationRequest)(nil),       // 14: charter.v1.WaitForEscalationRequest
+	(*WaitForEscalationResponse)(nil),      // 15: charter.v1.WaitForEscalationResponse
+	(*ResolveEscalationRequest)(nil),       // 16: charter.v1.ResolveEscalationRequest
+	(*ResolveEscalationResponse)(nil),      // 17: charter.v1.ResolveEscalationResponse
+	(*AcknowledgeEscalationsRequest)(nil),  // 18: charter.v1.AcknowledgeEscalationsRequest
+	(*AcknowledgeEscalationsResponse)(nil), // 19: charter.v1.AcknowledgeEscalationsResponse
+	(*AcknowledgeResult)(nil),              // 20: charter.v1.AcknowledgeResult
+	(*DeclineConfirmationRequest)(nil),     // 21: charter.v1.DeclineConfirmationRequest
+	(*DeclineConfirmationResponse)(nil),    // 22: charter.v1.DeclineConfirmationResponse
+	(*Action)(nil),                         // 23: charter.v1.Action
+	(*timestamppb.Timestamp)(nil),          // 24: google.protobuf.Timestamp
+	(*Violation)(nil),                      // 25: charter.v1.Violation
+	(*Target)(nil),                         // 26: charter.v1.Target
+	(*durationpb.Duration)(nil),            // 27: google.protobuf.Duration
 }
 var file_charter_v1_escalation_proto_depIdxs = []int32{
 	0,  // 0: charter.v1.Escalation.kind:type_name -> charter.v1.EscalationKind
 	1,  // 1: charter.v1.Escalation.state:type_name -> charter.v1.EscalationState
-	22, // 2: charter.v1.Escalation.action:type_name -> charter.v1.Action
-	23, // 3: charter.v1.Escalation.raised_at:type_name -> google.protobuf.Timestamp
-	23, // 4: charter.v1.Escalation.resolved_at:type_name -> google.protobuf.Timestamp
-	23, // 5: charter.v1.Escalation.expires_at:type_name -> google.protobuf.Timestamp
+	23, // 2: charter.v1.Escalation.action:type_name -> charter.v1.Action
+	24, // 3: charter.v1.Escalation.raised_at:type_name -> google.protobuf.Timestamp
+	24, // 4: charter.v1.Escalation.resolved_at:type_name -> google.protobuf.Timestamp
+	24, // 5: charter.v1.Escalation.expires_at:type_name -> google.protobuf.Timestamp
 	4,  // 6: charter.v1.Escalation.approvers:type_name -> charter.v1.Quorum
 	5,  // 7: charter.v1.Escalation.votes:type_name -> charter.v1.EscalationVote
-	23, // 8: charter.v1.Escalation.session_ended_at:type_name -> google.protobuf.Timestamp
-	23, // 9: charter.v1.Escalation.lapses_at:type_name -> google.protobuf.Timestamp
+	24, // 8: charter.v1.Escalation.session_ended_at:type_name -> google.protobuf.Timestamp
+	24, // 9: charter.v1.Escalation.lapses_at:type_name -> google.protobuf.Timestamp
 	6,  // 10: charter.v1.Escalation.detail:type_name -> charter.v1.ActionDetail
-	23, // 11: charter.v1.EscalationVote.voted_at:type_name -> google.protobuf.Timestamp
-	24, // 12: charter.v1.ActionDetail.reasons:type_name -> charter.v1.Violation
-	7,  // 13: charter.v1.ActionDetail.paths:type_name -> charter.v1.TouchedPath
-	8,  // 14: charter.v1.ActionDetail.changes:type_name -> charter.v1.FileChange
-	25, // 15: charter.v1.TouchedPath.target:type_name -> charter.v1.Target
-	0,  // 16: charter.v1.ListEscalationsRequest.kinds:type_name -> charter.v1.EscalationKind
-	3,  // 17: charter.v1.ListEscalationsResponse.escalations:type_name -> charter.v1.Escalation
-	3,  // 18: charter.v1.GetEscalationResponse.escalation:type_name -> charter.v1.Escalation
-	26, // 19: charter.v1.WaitForEscalationRequest.timeout:type_name -> google.protobuf.Duration
-	3,  // 20: charter.v1.WaitForEscalationResponse.escalation:type_name -> charter.v1.Escalation
-	2,  // 21: charter.v1.ResolveEscalationRequest.resolution:type_name -> charter.v1.Resolution
-	3,  // 22: charter.v1.ResolveEscalationResponse.escalation:type_name -> charter.v1.Escalation
-	19, // 23: charter.v1.AcknowledgeEscalationsResponse.results:type_name -> charter.v1.AcknowledgeResult
-	3,  // 24: charter.v1.DeclineConfirmationResponse.escalation:type_name -> charter.v1.Escalation
-	9,  // 25: charter.v1.EscalationService.ListEscalations:input_type -> charter.v1.ListEscalationsRequest
-	11, // 26: charter.v1.EscalationService.GetEscalation:input_type -> charter.v1.GetEscalationRequest
-	13, // 27: charter.v1.EscalationService.WaitForEscalation:input_type -> charter.v1.WaitForEscalationRequest
-	15, // 28: charter.v1.EscalationService.ResolveEscalation:input_type -> charter.v1.ResolveEscalationRequest
-	17, // 29: charter.v1.EscalationService.AcknowledgeEscalations:input_type -> charter.v1.AcknowledgeEscalationsRequest
-	20, // 30: charter.v1.EscalationService.DeclineConfirmation:input_type -> charter.v1.DeclineConfirmationRequest
-	10, // 31: charter.v1.EscalationService.ListEscalations:output_type -> charter.v1.ListEscalationsResponse
-	12, // 32: charter.v1.EscalationService.GetEscalation:output_type -> charter.v1.GetEscalationResponse
-	14, // 33: charter.v1.EscalationService.WaitForEscalation:output_type -> charter.v1.WaitForEscalationResponse
-	16, // 34: charter.v1.EscalationService.ResolveEscalation:output_type -> charter.v1.ResolveEscalationResponse
-	18, // 35: charter.v1.EscalationService.AcknowledgeEscalations:output_type -> charter.v1.AcknowledgeEscalationsResponse
-	21, // 36: charter.v1.EscalationService.DeclineConfirmation:output_type -> charter.v1.DeclineConfirmationResponse
-	31, // [31:37] is the sub-list for method output_type
-	25, // [25:31] is the sub-list for method input_type
-	25, // [25:25] is the sub-list for extension type_name
-	25, // [25:25] is the sub-list for extension extendee
-	0,  // [0:25] is the sub-list for field type_name
+	24, // 11: charter.v1.EscalationVote.voted_at:type_name -> google.protobuf.Timestamp
+	25, // 12: charter.v1.ActionDetail.reasons:type_name -> charter.v1.Violation
+	8,  // 13: charter.v1.ActionDetail.paths:type_name -> charter.v1.TouchedPath
+	9,  // 14: charter.v1.ActionDetail.changes:type_name -> charter.v1.FileChange
+	7,  // 15: charter.v1.ActionDetail.scripts:type_name -> charter.v1.ShownScript
+	26, // 16: charter.v1.TouchedPath.target:type_name -> charter.v1.Target
+	0,  // 17: charter.v1.ListEscalationsRequest.kinds:type_name -> charter.v1.EscalationKind
+	3,  // 18: charter.v1.ListEscalationsResponse.escalations:type_name -> charter.v1.Escalation
+	3,  // 19: charter.v1.GetEscalationResponse.escalation:type_name -> charter.v1.Escalation
+	27, // 20: charter.v1.WaitForEscalationRequest.timeout:type_name -> google.protobuf.Duration
+	3,  // 21: charter.v1.WaitForEscalationResponse.escalation:type_name -> charter.v1.Escalation
+	2,  // 22: charter.v1.ResolveEscalationRequest.resolution:type_name -> charter.v1.Resolution
+	3,  // 23: charter.v1.ResolveEscalationResponse.escalation:type_name -> charter.v1.Escalation
+	20, // 24: charter.v1.AcknowledgeEscalationsResponse.results:type_name -> charter.v1.AcknowledgeResult
+	3,  // 25: charter.v1.DeclineConfirmationResponse.escalation:type_name -> charter.v1.Escalation
+	10, // 26: charter.v1.EscalationService.ListEscalations:input_type -> charter.v1.ListEscalationsRequest
+	12, // 27: charter.v1.EscalationService.GetEscalation:input_type -> charter.v1.GetEscalationRequest
+	14, // 28: charter.v1.EscalationService.WaitForEscalation:input_type -> charter.v1.WaitForEscalationRequest
+	16, // 29: charter.v1.EscalationService.ResolveEscalation:input_type -> charter.v1.ResolveEscalationRequest
+	18, // 30: charter.v1.EscalationService.AcknowledgeEscalations:input_type -> charter.v1.AcknowledgeEscalationsRequest
+	21, // 31: charter.v1.EscalationService.DeclineConfirmation:input_type -> charter.v1.DeclineConfirmationRequest
+	11, // 32: charter.v1.EscalationService.ListEscalations:output_type -> charter.v1.ListEscalationsResponse
+	13, // 33: charter.v1.EscalationService.GetEscalation:output_type -> charter.v1.GetEscalationResponse
+	15, // 34: charter.v1.EscalationService.WaitForEscalation:output_type -> charter.v1.WaitForEscalationResponse
+	17, // 35: charter.v1.EscalationService.ResolveEscalation:output_type -> charter.v1.ResolveEscalationResponse
+	19, // 36: charter.v1.EscalationService.AcknowledgeEscalations:output_type -> charter.v1.AcknowledgeEscalationsResponse
+	22, // 37: charter.v1.EscalationService.DeclineConfirmation:output_type -> charter.v1.DeclineConfirmationResponse
+	32, // [32:38] is the sub-list for method output_type
+	26, // [26:32] is the sub-list for method input_type
+	26, // [26:26] is the sub-list for extension type_name
+	26, // [26:26] is the sub-list for extension extendee
+	0,  // [0:26] is the sub-list for field type_name
 }
 
 func init() { file_charter_v1_escalation_proto_init() }
@@ -1795,7 +1865,7 @@ func file_charter_v1_escalation_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_charter_v1_escalation_proto_rawDesc), len(file_charter_v1_escalation_proto_rawDesc)),
 			NumEnums:      3,
-			NumMessages:   19,
+			NumMessages:   20,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

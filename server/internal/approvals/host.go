@@ -2,6 +2,7 @@ package approvals
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/charter-governance/charter/server/internal/auth"
@@ -31,7 +32,7 @@ func (in *Inbox) Decline(ctx context.Context, id string) (Item, error) {
 }
 
 // CloseAskThatRan closes an ask whose action ran without a second check, or an approval would grant
-// another run. That is how a confirmation ends in the host's prompt. For any other ask it is a violation.
+// another run. That is how a confirmation ends in the host's prompt. For any other ask, and after a no, it is a violation.
 func (in *Inbox) CloseAskThatRan(ctx context.Context, decision store.RecordedDecision) error {
 	by := auth.Caller(ctx)
 	return in.Store.Update(ctx, decision.Fleet, func(tx *store.Tx) error {
@@ -39,25 +40,34 @@ func (in *Inbox) CloseAskThatRan(ctx context.Context, decision store.RecordedDec
 		if err != nil {
 			return fmt.Errorf("reading the decision's ask: %w", err)
 		}
-		if ask.State == model.EscalationApproved {
+		ran := model.EscalationResolved{State: model.EscalationAcknowledged, Role: by.Role, Reason: "The action ran without the approval that it needed."}
+		switch open := ask.State == model.EscalationOpen; {
+		case ask.State == model.EscalationApproved:
 			return tx.SpendApproval(ctx, ask, decision.Seq)
-		}
-		if ask.State != model.EscalationOpen {
-			return nil
-		}
-		ran := model.EscalationResolved{State: model.EscalationAcknowledged, Role: by.Role, Reason: "The session's own person confirmed it in the agent's host, and it ran."}
-		if ask.Confirm {
+		case open && ask.Confirm:
+			ran.Reason = "The session's own person confirmed it in the agent's host, and it ran."
 			return tx.ResolveEscalation(ctx, by.Name, ask, ran)
+		case open:
+			_, err = tx.Append(ctx, store.ResolutionEntry(by.Name, ask, ran), ranUnapproved(by.Name, ask))
+		case ask.State == model.EscalationRejected && !ask.WasDeclinedInHost(), ask.State == model.EscalationLapsed && !ask.Confirm:
+			if _, err = tx.Append(ctx, ranUnapproved(by.Name, ask)); errors.Is(err, store.ErrDuplicate) {
+				return nil // The result was sent twice.
+			}
 		}
-		ran.Reason = "The action ran without the approval that it needed."
-		_, err = tx.Append(ctx, store.ResolutionEntry(by.Name, ask, ran), store.Entry{
-			Fleet: ask.Fleet, SessionID: ask.SessionID, Kind: model.EntryEscalationRaised, Actor: by.Name,
-			Body: model.EscalationRaised{
-				ID: store.EscalationID(model.EscalationViolation, ask.ID), Kind: model.EscalationViolation, Agent: ask.Agent,
-				Summary: "This ran without the approval that ask " + ask.ID + " needed. An old hook lets the person at the keyboard allow it.",
-				RuleIDs: []string{ruleRanUnapproved}, Action: ask.Action, Revision: ask.Revision,
-			},
-		})
 		return err
 	})
+}
+
+func ranUnapproved(actor string, ask model.Escalation) store.Entry {
+	summary := "This ran without the approval that ask " + ask.ID + " needed. An old hook lets the person at the keyboard allow it."
+	if ask.State == model.EscalationRejected {
+		summary = "This ran although " + ask.ResolvedBy + " had rejected ask " + ask.ID + "."
+	}
+	return store.Entry{
+		Fleet: ask.Fleet, SessionID: ask.SessionID, Kind: model.EntryEscalationRaised, Actor: actor,
+		Body: model.EscalationRaised{
+			ID: store.EscalationID(model.EscalationViolation, ask.ID), Kind: model.EscalationViolation, Agent: ask.Agent,
+			Summary: summary, RuleIDs: []string{ruleRanUnapproved}, Action: ask.Action, Revision: ask.Revision,
+		},
+	}
 }

@@ -43,7 +43,7 @@ func (c *recordedCheck) ask(ctx context.Context) error {
 		c.escalations = append(c.escalations, store.ResolutionEntry(model.System, last,
 			model.EscalationResolved{State: model.EscalationLapsed, Reason: "A new ask for the same action took its place."}))
 	case model.EscalationRejected:
-		if last.Reason != model.DeclinedInHost || !last.Confirm {
+		if !last.WasDeclinedInHost() {
 			c.deny(ruleAskRejected, "A person refused this action; do not try it another way. The reason: "+cmp.Or(last.Reason, "none was given."))
 			return nil
 		}

@@ -48,8 +48,15 @@ func (e *evaluation) show(ctx context.Context, compiled *revisions.Compiled) (_ 
 	var hidden hiddenValues
 	masker := e.masker.Replacing(hidden.placeholder)
 	action, effects := evidence.MaskWhole(e.action, &e.effects, masker), &e.effects
-	shown := &model.Shown{Action: action, Content: action.Content, OldContent: action.OldContent, MaskedValues: len(hidden.values)}
-	if shown.MaskedValues > 0 {
+	shown := &model.Shown{Action: action, Content: action.Content, OldContent: action.OldContent}
+	room := maxDetailBytes
+	for _, file := range scriptsOf(e.action) {
+		if room -= len(file.Path) + len(file.Text); room < 0 {
+			return nil, unshownTooLarge, nil
+		}
+		shown.Scripts = append(shown.Scripts, model.ShownScript{Path: masker.Secrets(file.Path), Text: masker.Secrets(file.Text)})
+	}
+	if shown.MaskedValues = len(hidden.values); shown.MaskedValues > 0 {
 		action.Facts = e.action.Facts
 		masked, err := evaluate(ctx, compiled, e.session, e.by, e.revision, action)
 		if err != nil {
@@ -73,7 +80,6 @@ func (e *evaluation) show(ctx context.Context, compiled *revisions.Compiled) (_ 
 	for i := range shown.Paths { // Those of scripts and aliases are not masked yet.
 		shown.Paths[i].Path = masker.Secrets(shown.Paths[i].Path)
 	}
-	room := maxDetailBytes
 	for _, path := range shown.Paths {
 		room -= len(path.Path) + 32
 	}
@@ -87,6 +93,14 @@ func (e *evaluation) show(ctx context.Context, compiled *revisions.Compiled) (_ 
 		return nil, unshownTooLarge, nil
 	}
 	return shown, "", nil
+}
+
+// scriptsOf returns the files that the caller looked into, less those that are not there.
+func scriptsOf(action model.Action) []model.FileFact {
+	if action.Facts == nil {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(action.Facts.Files), func(file model.FileFact) bool { return file.Missing })
 }
 
 func unfitToShow(action model.Action) (why string) {

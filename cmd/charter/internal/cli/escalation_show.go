@@ -52,6 +52,9 @@ func printEscalation(out *printer, e *charterv1.Escalation) {
 		return escapeLine(v.GetPrincipal() + " at " + formatTime(v.GetVotedAt()) + ifSet(v.GetReason() != "", ": "+v.GetReason()) +
 			ifSet(v.GetSharesIssuer(), " (one person issued the tokens of this vote and another)"))
 	}))
+	for _, script := range detail.GetScripts() {
+		out.exact("Script "+exactLine(script.GetPath()), script.GetText())
+	}
 	out.exact("Command", action.GetCommand())
 	if !diffHoldsContent(e) {
 		out.exact("Content", action.GetContent())
@@ -66,6 +69,9 @@ func printEscalation(out *printer, e *charterv1.Escalation) {
 	// What sums the action up comes last, where a long text cannot scroll it away.
 	out.section("Paths", joinLines(detail.GetPaths(), func(p *charterv1.TouchedPath) string {
 		return fmt.Sprintf("%-6s  %s%s", p.GetUse(), exactLine(p.GetTarget().GetPath()), pathNote(p))
+	}))
+	out.section("Scripts", joinLines(detail.GetScripts(), func(s *charterv1.ShownScript) string {
+		return exactLine(s.GetPath()) + either(s.GetText() == "", " (no text could be read, so an approval holds whatever it becomes)", " (shown above)")
 	}))
 	if detail == nil {
 		out.section("Summary", e.GetSummary())
