@@ -92,6 +92,9 @@ func TestTheTestsThatTheManualNamesExist(t *testing.T) {
 	}))
 	named := regexp.MustCompile("`((?:Test|Benchmark)[A-Z]\\w+)`")
 	for path, text := range readManual(t) {
+		if filepath.Base(path) == "api.md" {
+			continue // It names methods, such as TestWebhook.
+		}
 		for _, match := range named.FindAllStringSubmatch(text, -1) {
 			assert.True(t, strings.Contains(sources.String(), "func "+match[1]+"("), "%s names %s", path, match[1])
 		}
