@@ -41,7 +41,8 @@ func TestFewerApproversWeakenARule(t *testing.T) {
 	t.Parallel()
 	const harmless, weaker = "a changed", "a changed weaker"
 	for _, c := range []struct{ before, after, want string }{
-		{"", "{quorum: 1}", ""},
+		{"", "{quorum: 1}", harmless},
+		{"{quorum: 1}", "", weaker},
 		{"", "{quorum: 2}", harmless},
 		{"{quorum: 2}", "{quorum: 3, groups: sre}", harmless},
 		{"{groups: [sre, legal]}", "{groups: [sre]}", harmless},
@@ -70,5 +71,18 @@ func TestNothingLeadsRoundAQuorum(t *testing.T) {
 		effects := shell.Analyze(t.Context(), action, "/repo", nil)
 		consent := model.ConsentFor(revision.Policy.Judge(action, &effects, model.SessionInfo{WorkspaceRoot: "/repo"}).Violations...)
 		assert.Equal(t, model.Consent{Approvers: model.Quorums{{Quorum: 2}, {Quorum: 1, Groups: []string{"legal"}}}}, consent, command)
+	}
+}
+
+func TestALineThatMayNotRunNeedsAnApproverOnlyIfItsEntryNamesOne(t *testing.T) {
+	t.Parallel()
+	script := model.FileFact{Path: "ship.sh", Text: "build && deploy\n", Digest: "sha256:1"}
+	action := model.Action{Tool: model.ToolBash, Command: "sh ship.sh", Facts: &model.LocalFacts{Files: []model.FileFact{script}}}
+	effects := shell.Analyze(t.Context(), action, "/repo", nil)
+	for approvers, want := range map[string]model.Consent{"": {Confirm: true}, "{quorum: 1}": {Approvers: model.Quorums{{Quorum: 1}}}} {
+		revision, _ := constitution.Lint(nil, minimal.with(folder{"rules/a.md": needing(approvers)}).files())
+		verdict := revision.Policy.Judge(action, &effects, model.SessionInfo{WorkspaceRoot: "/repo"})
+		assert.Equal(t, model.Ask, verdict.Effect, approvers)
+		assert.Equal(t, want, model.ConsentFor(verdict.Violations...), approvers)
 	}
 }

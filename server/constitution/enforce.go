@@ -67,9 +67,6 @@ func (v value) approvers() model.Approvers {
 			}
 		},
 	})
-	if a.Quorum == 1 && len(a.Groups) == 0 {
-		return model.Approvers{}
-	}
 	return a
 }
 
