@@ -132,12 +132,25 @@ func printQueue(out *printer, queue []*charterv1.Skill) {
 	out.table("SKILL\tSTATE\tPROPOSED\tBY\tDESCRIPTION", rows(queue, func(s *charterv1.Skill) []string {
 		return []string{refOf(s), stateOf(s), formatTime(s.GetProposedAt()), s.GetProposer(), model.ClipLine(s.GetDescription(), 60)}
 	}))
+	versions := map[[2]string]int{}
+	for _, s := range queue {
+		if !slices.ContainsFunc(s.GetFindings(), blocks) {
+			versions[[2]string{s.GetFleet(), s.GetName()}]++
+		}
+	}
 	var approvable []string
 	for _, s := range queue {
 		lines := reviewLines(s, true)
-		if s.GetState() == charterv1.SkillState_SKILL_STATE_SUPERSEDED {
+		// A pasted command must not clear a flag or a suspension, nor choose between versions.
+		switch alone := "charter skill approve " + refOf(s); {
+		case s.GetState() == charterv1.SkillState_SKILL_STATE_SUPERSEDED:
 			lines = append(lines, "to join the rollback: charter skill rollback "+refOf(s)+" --reason TEXT")
-		} else if !slices.ContainsFunc(s.GetFindings(), blocks) {
+		case slices.ContainsFunc(s.GetFindings(), blocks):
+		case s.GetState() != charterv1.SkillState_SKILL_STATE_PENDING:
+			lines = append(lines, "to approve it all the same: "+alone)
+		case versions[[2]string{s.GetFleet(), s.GetName()}] > 1:
+			lines = append(lines, "another version waits too; to choose this one: "+alone)
+		default:
 			approvable = append(approvable, refOf(s))
 		}
 		out.section(refOf(s), strings.Join(lines, "\n"))
