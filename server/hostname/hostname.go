@@ -133,7 +133,7 @@ func Cut(text string) (u URL) {
 	text = strings.TrimSpace(text)
 	scheme, rest, found := strings.Cut(text, ":")
 	switch scheme = strings.ToLower(scheme); {
-	case !found || scheme == "" || !holdsOnly(scheme, letters+digits+"+-"):
+	case !found || strings.IndexAny(scheme, letters) != 0 || !holdsOnly(scheme, letters+digits+"+-"):
 		text = strings.TrimPrefix(text, "//")
 	case slices.Contains(webSchemes, scheme): // Clients forgive any number of slashes.
 		u.Scheme, text = scheme, strings.TrimLeft(rest, "/")

@@ -152,7 +152,7 @@ func (a *addresses) url(text string) {
 
 // urlOrHost adds a URL, or else a host that no path follows.
 func (a *addresses) urlOrHost(text string) {
-	if strings.Contains(text, "://") {
+	if hostname.Cut(text).Scheme != "" {
 		a.url(text)
 	} else {
 		a.host(text)
@@ -183,7 +183,7 @@ func (a *addresses) remotePath(text string) bool {
 	switch {
 	case len(parts) < 2 || strings.Contains(parts[0], "/") && !strings.HasPrefix(text, "$("):
 		return false
-	case strings.HasPrefix(parts[1], "//"):
+	case strings.HasPrefix(parts[1], "//") && hostname.Cut(text).Scheme != "":
 		before := len(a.hosts)
 		a.url(text)
 		return len(a.hosts) > before

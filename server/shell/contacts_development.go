@@ -70,6 +70,7 @@ func (c *client) git() {
 
 // gitSettings adds the hosts to which the command line's own configuration may send git.
 func (c *client) gitSettings() {
+	c.unknownUnder("--config-env git_config_count git_config_parameters git_config_global git_config_system git_proxy_command git_ssh")
 	commands := c.settings("git_ssh_command")
 	for _, setting := range c.settings("-c --config") {
 		key, value, _ := strings.Cut(setting, "=")
@@ -270,8 +271,10 @@ func (c *client) docker() {
 		c.url(rest[len(rest)-1].text)
 	case listed("login search", verb):
 		c.host(dockerHub)
-	case verb == "run": // The image is pulled if it is not there.
-		args := parseArguments(containerGrammar(), literals(c.run.Args))
+	case listed("run create", verb): // The image is pulled if it is not there.
+		words := literals(c.run.Args)
+		words[slices.Index(c.run.Args, verb)].text = "run"
+		args := parseArguments(containerGrammar(), words[slices.Index(c.run.Args, verb):])
 		if pull, _ := args.valueOf("--pull"); pull.text != "never" && args.verbs > 0 && len(args.rest()) > 0 {
 			c.image(args.rest()[0].text)
 		}

@@ -133,7 +133,9 @@ type client struct {
 
 func (c *client) follow() {
 	row := c.row
-	if c.has("--help") || c.has("--version") && len(c.operands) == 0 || c.has(row.Offline) {
+	// After an image or a module, --help is for the program that has been fetched.
+	isHelp := c.isOn("--help") && (len(c.operands) < 2 || !listed("docker go", row.Follow))
+	if isHelp || c.has("--version") && len(c.operands) == 0 || c.isOn(row.Offline) {
 		return
 	}
 	online := c.isOnline()
@@ -150,9 +152,7 @@ func (c *client) follow() {
 		return
 	}
 	c.wholeURLs(c.settings(row.Maybe))
-	if slices.ContainsFunc(c.settings(row.Hidden), func(file string) bool { return !listed("/dev/null none default", file) }) {
-		c.unknown()
-	}
+	c.unknownUnder(row.Hidden)
 	c.noteUploads()
 	if row.Operands != "" {
 		operandReaders[row.Operands](c)
@@ -160,13 +160,26 @@ func (c *client) follow() {
 	if row.Follow != "" {
 		clientFollowers[row.Follow](c)
 	}
-	if row.Default != "" && !c.named && !c.has(row.NoDefault) {
+	if row.Default != "" && !c.named && !c.isOn(row.NoDefault) {
 		c.host(row.Default)
 	}
 	if row.Proxied && len(c.hosts) > 0 {
 		for _, proxy := range c.settings(proxyVariables) {
 			c.url(proxy)
 		}
+	}
+}
+
+// isOn reports whether a switch is given, and not as --name=false.
+func (c *client) isOn(names string) bool {
+	value, given := c.valueOf(names)
+	return given && !listed("false f 0", strings.ToLower(value.text))
+}
+
+// unknownUnder adds an unknown host if any of some options or variables points at settings that cannot be seen.
+func (c *client) unknownUnder(names string) {
+	if slices.ContainsFunc(c.settings(names), func(file string) bool { return !listed("/dev/null none default", file) }) {
+		c.unknown()
 	}
 }
 

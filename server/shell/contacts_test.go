@@ -27,7 +27,7 @@ func hostList(contacts []model.Contact) string {
 // contacted lists commands under the hosts that they contact, with "?" for one that is not known.
 var contacted = map[string][]string{
 	"": {
-		"echo https://a.test", `git commit -m "https://a.test"`, "grep -r https://a.test .", "curl --version", "curl file:///etc/hosts", "cat > f <<E\ncurl a.test\nE",
+		"echo https://a.test", `git commit -m "https://a.test"`, "grep -r https://a.test .", "curl --version", "docker pull --help", "npm i --offline a", "curl file:///etc/hosts", "cat > f <<E\ncurl a.test\nE",
 		"git remote add x https://a.test/r", "git clone ../r", "git pull . main", "git log", "rsync -a a/ $OUT/b", "rsync a C:/b", "psql shop -c 'select 1'",
 		"psql -h /tmp shop", "psql postgres:///shop", "npm test", "npm run build", "npm -v", "npx jest", "pip list", "pip install --no-index a.whl", "go test ./...",
 		"go run ./cmd/a", "go install ./...", "cargo build", "docker ps", "docker run --pull=never a", "gh version", "nc -U /tmp/s", "ssh -V", "openssl x509 -in a",
@@ -53,7 +53,8 @@ var contacted = map[string][]string{
 		`python -c "import requests; requests.get('https://a.test', headers={'r': 'https://b.test'})"`, "node -e 'fetch(`https://a.test/${p}`)'",
 		"python <<E\nimport urllib.request as r\nbase = 'https://a.test'\nr.urlopen(r.Request(base + '/x'))\nE", `python -c "s.post(url='https://a.test')"`,
 		`python -c "import socket; socket.socket().connect(('a.test', 1))"`, `python -c "import requests; requests.request('GET', 'https://a.test')"`,
-		`python -c "import os; os.system('curl a.test')"`,
+		`python -c "import os; os.system('curl a.test')"`, "scp f 'b.test#@a.test://d'", "docker -l debug pull a.test/i", "docker create -v a:/b a.test/i", "docker run a.test/i --help",
+		"psql --field-separator , postgres://a.test/d",
 	},
 	"a.test b.test": {
 		"curl a.test b.test", "curl -x b.test:3128 a.test", "HTTPS_PROXY=http://b.test curl a.test", "curl --connect-to a.test:443:b.test:443 https://a.test",
@@ -69,7 +70,8 @@ var contacted = map[string][]string{
 		"git clone $R", "git push $R", "git clone 'ext::sh -c x'", "docker pull $I", "docker compose pull", "apt-get -y install x", "kubectl get pods", "aws s3 ls",
 		`python -c "import requests; requests.get(u)"`, `python -c "import requests; requests.get('https://a.test' + u)"`, "curl ${U:-https://a.test}",
 	},
-	"? a.test":                      {"curl -K f a.test", "ssh -o ProxyCommand='nc b.test 22' a.test", "ssh -F f a.test", "ssh -D 1080 a.test", "curl a.test $MORE"},
+	"? a.test":                      {"curl -K f a.test", "ssh -o ProxyCommand='nc b.test 22' a.test", "ssh -F f a.test", "ssh -D 1080 a.test", "curl a.test $MORE", "GIT_CONFIG_GLOBAL=f git clone a.test:r"},
+	"10.0.0.1":                      {"scp f 167772161://a.test/d"},
 	"10.0.0.1 a.test":               {"curl --resolve a.test:443:10.1 https://a.test"},
 	"::1":                           {"curl 'http://[::1]:80'", "scp f '[::1]:d'", "ssh ::1"},
 	"localhost":                     {"curl localhost:$PORT/x", "curl http://localhost:${PORT:-3000}", "http :3000/x", "redis-cli ping"},
@@ -77,7 +79,7 @@ var contacted = map[string][]string{
 	"remote:all":                    {"git fetch --all"},
 	"github.com":                    {"gh pr create --title x --body https://a.test", "gh issue comment 1 -b https://a.test", "gh api repos/o/r/pulls"},
 	"docker.io":                     {"docker pull library/alpine", "docker run -v a:/b alpine echo https://a.test"},
-	"registry.npmjs.org":            {"npm install", "npm --prefix web ci", "yarn", "pnpm add @a/b", "npx -y a", "npx a@1"},
+	"registry.npmjs.org":            {"npm install", "npm --prefix web ci", "yarn", "pnpm add @a/b", "npx -y a", "npm i --offline=false a", "npx a@1"},
 	"github.com registry.npmjs.org": {"npm i o/r", "npm i x@github:o/r"},
 	"pypi.org":                      {"pip install -r requirements.txt", "pip install -e .", "uv pip install x", "uv sync", "uvx ruff", "pip install x==$V"},
 	"a.test pypi.org":               {"pip install --extra-index-url https://a.test x", "pip install 'x @ git+https://a.test/r@v1'", "pip install -r https://a.test/r.txt"},

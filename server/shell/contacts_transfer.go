@@ -186,8 +186,10 @@ var connectionHost = model.LazyRegexp(`(?:^|[\s?&])(host|hostaddr|service)\s*=\s
 // databases reads the operands of a database client, and its -d: names, URLs and connection strings.
 func (c *client) databases() {
 	texts := c.settings("-d --dbname --uri")
-	if rest := c.rest(); len(rest) > 0 {
-		texts = append(texts, rest[0].text)
+	for i, w := range c.rest() { // The first may be the value of an option that the row lacks.
+		if i == 0 || !startsUnknown(w.text) {
+			texts = append(texts, w.text)
+		}
 	}
 	for _, text := range texts {
 		before := len(c.hosts)

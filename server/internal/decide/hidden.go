@@ -11,6 +11,7 @@ import (
 	"github.com/charter-governance/charter/server/internal/sliceutil"
 	"github.com/charter-governance/charter/server/mask"
 	"github.com/charter-governance/charter/server/model"
+	"github.com/charter-governance/charter/server/shell"
 	"github.com/charter-governance/charter/server/statements"
 )
 
@@ -44,7 +45,7 @@ func (h *hiddenValues) placeholder(value string) string {
 
 // hidesNothing reports whether the masked action does all that the real one does, and no hidden value could do more.
 func (e *evaluation) hidesNothing(ctx context.Context, compiled *revisions.Compiled, masked *evaluation, values []string, masker *mask.Masker) (bool, error) {
-	if !sameEffects(&e.effects, &masked.effects, masker) || !e.sameGrounds(compiled, masked) {
+	if !sameEffects(&e.effects, &masked.effects, masker) || !e.sameGrounds(compiled, masked) || !e.sameHosts(compiled, masked) {
 		return false, nil
 	}
 	judged := 0
@@ -89,6 +90,16 @@ func (e *evaluation) sameGrounds(compiled *revisions.Compiled, masked *evaluatio
 			!slices.ContainsFunc(e.aliases.violations, func(v model.Violation) bool { return v.RuleID == id }) &&
 			!slices.ContainsFunc(rule.Enforce, func(entry model.Enforcement) bool { return entry.When != "" || entry.ReadsPast() })
 	})
+}
+
+// sameHosts reports whether an approver who is asked about hosts sees them all.
+func (e *evaluation) sameHosts(compiled *revisions.Compiled, masked *evaluation) bool {
+	hosts := func(e *evaluation) []string { return shell.Hosts(shell.Contacts(&e.action, &e.effects)) }
+	aboutHosts := slices.ContainsFunc(e.ruleIDs(model.Ask), func(id string) bool {
+		rule, found := compiled.Rule(id)
+		return found && slices.ContainsFunc(rule.Enforce, func(entry model.Enforcement) bool { return len(entry.Host) > 0 })
+	})
+	return !aboutHosts || slices.Equal(hosts(e), hosts(masked))
 }
 
 // matchedRules lists the rules that are broken, or would be without a fresh pass.

@@ -1,7 +1,7 @@
 # Git, package managers, and the tools of containers and clouds. A registry is known by one name, though its files may come from others.
 - names: git
   valued: >-
-    -b -c -C -j -m -o -X --branch --config --deepen --depth --exec --filter --git-dir --jobs --name --namespace --origin --push-option
+    -b -c -C -j -m -o -X --branch --config --config-env --deepen --depth --exec --filter --git-dir --jobs --name --namespace --origin --push-option
     --receive-pack --reference --remote --repo --shallow-exclude --shallow-since --strategy --template --upload-pack --work-tree
   proxied: true
   follow: git
@@ -13,7 +13,7 @@
   proxied: true
   follow: gh
 - names: docker podman nerdctl
-  valued: -f -p -t -u --build-arg --file --label --password --platform --tag --username
+  valued: -f -l -p -t -u --build-arg --config --file --label --log-level --password --platform --tag --tlscacert --tlscert --tlskey --username
   not_under: context help version
   also: -H --host docker_host
   hidden: --context docker_context
@@ -55,6 +55,7 @@
 - {names: brew, under: install reinstall upgrade update fetch tap, operands: some_urls, default: ghcr.io, proxied: true}
 # These take their hosts from files of settings.
 - {names: apt apt-get dnf yum apk zypper, under: install reinstall add update upgrade dist-upgrade full-upgrade download source, operands: some_urls, default: "?"}
+- {names: docker-compose podman-compose, valued: -f -p --file --project-name, under: pull push, default: "?"}
 - {names: kubectl oc, valued: -n --namespace, not_under: completion config help kustomize, default: "?", instead: -s --server, maybe: -f -k --filename --kustomize}
 - {names: helm, not_under: completion create env help lint package template version, operands: some_urls, default: "?", also: --repo --kube-apiserver}
 - {names: aws, not_under: configure help, default: "?", instead: --endpoint-url aws_endpoint_url, proxied: true}
