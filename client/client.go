@@ -73,6 +73,7 @@ type Client struct {
 	Constitution charterv1.ConstitutionServiceClient
 	Escalations  charterv1.EscalationServiceClient
 	Evidence     charterv1.EvidenceServiceClient
+	Exceptions   charterv1.ExceptionServiceClient
 	Fleets       charterv1.FleetServiceClient
 	Insight      charterv1.InsightServiceClient
 	Routing      charterv1.RoutingServiceClient
@@ -129,6 +130,7 @@ func Dial(addr string, opts Options) (*Client, error) {
 		Constitution: charterv1.NewConstitutionServiceClient(conn),
 		Escalations:  charterv1.NewEscalationServiceClient(conn),
 		Evidence:     charterv1.NewEvidenceServiceClient(conn),
+		Exceptions:   charterv1.NewExceptionServiceClient(conn),
 		Fleets:       charterv1.NewFleetServiceClient(conn),
 		Insight:      charterv1.NewInsightServiceClient(conn),
 		Routing:      charterv1.NewRoutingServiceClient(conn),

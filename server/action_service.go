@@ -50,7 +50,8 @@ func (s actionService) ExplainAction(ctx context.Context, req *charterv1.Explain
 		Runs:  sliceutil.Map(effects.Invocations, describeInvocation),
 		Reads: sliceutil.Map(effects.Reads, describeTarget), Writes: sliceutil.Map(effects.Writes, describeTarget),
 		ReadTargets: sliceutil.Map(effects.Reads, targetToProto), WriteTargets: sliceutil.Map(effects.Writes, targetToProto),
-		Hosts:       shell.Hosts(shell.Contacts(&action, effects)),
+		Hosts:      shell.Hosts(shell.Contacts(&action, effects)),
+		Exceptions: sliceutil.Map(decision.Lifted, liftToProto), ShadowViolations: sliceutil.Map(decision.Shadowed, violationToProto),
 		WantedFacts: wantedToProto(action.Facts, effects.Wanted, decision.Violations),
 	}, nil
 }
@@ -97,7 +98,7 @@ func decisionToProto(d decide.Decision) *charterv1.CheckActionResponse {
 	return &charterv1.CheckActionResponse{
 		DecisionId: d.ID, Effect: effectToProto(d.Effect), Violations: sliceutil.Map(d.Violations, violationToProto), Revision: d.Revision,
 		Halted: d.Halted, EscalationId: d.EscalationID, Checks: d.Checks, Context: d.Context, ContextRuleIds: d.ContextRuleIDs,
-		FleetHalted: d.FleetHalted, HaltedSessionId: d.HaltedSessionID,
+		FleetHalted: d.FleetHalted, HaltedSessionId: d.HaltedSessionID, Exceptions: sliceutil.Map(d.Lifted, liftToProto),
 	}
 }
 

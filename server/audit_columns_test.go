@@ -66,6 +66,8 @@ func startWithEveryRow(t *testing.T) livedIn {
 	_, err = s.reviewer.Skills.RevokeSkill(ctx, &charterv1.RevokeSkillRequest{Name: "release-notes", Version: "1.0.0", Reason: "out of date"})
 	require.NoError(t, err)
 	erase(t, s.Server, &charterv1.EraseTextRequest{Entry: requireEffect(t, s.Session(t), servertest.Bash("ls"), allow).GetDecisionId()})
+	revoke(t, s.Admin, grant(t, s.Admin, forFleet("prod")))
+	grant(t, s.Admin, forFleet("prod"))
 	addWebhook(t, s.Server, webhookNamed("pager"), nil)
 	_, err = s.Admin.Webhooks.RotateWebhookSecret(ctx, &charterv1.RotateWebhookSecretRequest{Name: "pager"})
 	require.NoError(t, err)

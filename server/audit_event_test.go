@@ -64,6 +64,7 @@ func TestPayloadsHaveAFieldForEveryKeyOfTheBody(t *testing.T) {
 		"SQLLoginEvent": model.SQLLoginChanged{}, "SigningKeyEvent": model.SigningKeyCreated{}, "LedgerPrunedEvent": model.LedgerPruned{},
 		"SessionCarriedOnEvent": model.SessionCarriedOn{},
 		"TextErasedEvent":       model.TextErased{}, "SkillChangedEvent": model.SkillChanged{}, "SkillActivatedEvent": model.SkillActivated{},
+		"ExceptionGrantedEvent": model.ExceptionGranted{}, "ExceptionRevokedEvent": model.ExceptionRevoked{},
 		"WebhookEvent": model.WebhookChanged{},
 	}
 	for i := range payloadFields.Len() {

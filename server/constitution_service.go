@@ -78,7 +78,7 @@ func (s constitutionService) ListRules(ctx context.Context, req *charterv1.ListR
 	if err != nil {
 		return nil, err
 	}
-	rules, next, err := paging.Sorted(req, compiled.Rules, func(r model.Rule) string { return r.ID })
+	rules, next, err := paging.Sorted(req, compiled.RulesFor(ctx), func(r model.Rule) string { return r.ID })
 	return &charterv1.ListRulesResponse{Rules: sliceutil.Map(rules, ruleToProto), NextPageToken: next, Revision: revision.Number}, err
 }
 
@@ -89,7 +89,8 @@ func (s constitutionService) GetRule(ctx context.Context, req *charterv1.GetRule
 	}
 	converted := ruleToProto(*rule)
 	converted.Text = rule.Body
-	return &charterv1.GetRuleResponse{Rule: converted, Revision: revision.Number}, nil
+	report, err := s.reader.ShadowReport(ctx, revision, rule)
+	return &charterv1.GetRuleResponse{Rule: converted, Revision: revision.Number, ShadowReport: shadowReportToProto(report)}, err
 }
 
 func (s constitutionService) ListConstraints(ctx context.Context, req *charterv1.ListConstraintsRequest) (*charterv1.ListConstraintsResponse, error) {
@@ -124,8 +125,23 @@ func (s constitutionService) addDependentSkills(ctx context.Context, fleet strin
 func ruleToProto(r model.Rule) *charterv1.Rule {
 	return &charterv1.Rule{
 		Id: r.ID, Description: r.Description, Source: r.Source, Always: r.Always, Paths: r.Paths, TaskTypes: r.TaskTypes,
-		GovernanceRefs: r.Refs, Enforced: len(r.Enforce) > 0, FromOrg: r.FromOrg, Pack: r.Pack, Routed: r.Routed(),
+		GovernanceRefs: r.Refs, Enforced: r.Enforced(), Shadow: r.Shadow, FromOrg: r.FromOrg, Pack: r.Pack, Routed: r.Routed(),
 		Effects: sliceutil.Map(r.Effects(), func(e model.Effect) string { return string(e) }),
+	}
+}
+
+func shadowReportToProto(r *model.ShadowReport) *charterv1.ShadowReport {
+	if r == nil {
+		return nil
+	}
+	return &charterv1.ShadowReport{
+		Since: timestamppb.New(r.Since), Partial: r.Partial, Count: r.Count, FailedCount: r.Failed, SessionCount: r.Sessions, ActionCount: r.Distinct,
+		Actions: sliceutil.Map(r.Actions, func(a model.ShadowedAction) *charterv1.ShadowedAction {
+			return &charterv1.ShadowedAction{
+				Action: actionToProto(&a.Action), Effect: string(a.Effect), Failed: a.Failed, Count: a.Count,
+				DecisionId: a.DecisionID, SessionId: a.SessionID, OccurredAt: timestamppb.New(a.At),
+			}
+		}),
 	}
 }
 
@@ -144,7 +160,7 @@ func constraintToProto(c revisions.Constraint) *charterv1.Constraint {
 }
 
 func ruleChangeToProto(c publish.RuleChange) *charterv1.RuleChange {
-	return &charterv1.RuleChange{Fleet: c.Fleet, RuleId: c.ID, Change: c.Kind, Enforced: c.Enforced, Weakened: c.Weakens(), Reasons: c.Reasons}
+	return &charterv1.RuleChange{Fleet: c.Fleet, RuleId: c.ID, Change: c.Kind, Enforced: c.Enforced, Shadow: c.Shadow, Weakened: c.Weakens(), Reasons: c.Reasons}
 }
 
 func replayToProto(r *publish.Replay) *charterv1.Replay {
@@ -152,7 +168,7 @@ func replayToProto(r *publish.Replay) *charterv1.Replay {
 		return nil
 	}
 	return &charterv1.Replay{
-		ActionCount: r.ActionCount, NewlyStopped: r.NewlyStopped, NewlyAllowed: r.NewlyAllowed,
+		ActionCount: r.ActionCount, NewlyStopped: r.NewlyStopped, NewlyAllowed: r.NewlyAllowed, ShadowCounts: r.ShadowCounts,
 		Changes: sliceutil.Map(r.Changes, func(c *publish.ReplayChange) *charterv1.ReplayChange {
 			return &charterv1.ReplayChange{
 				Action: actionToProto(&c.Action), RuleIds: c.RuleIDs, DecisionId: c.DecisionID, Count: c.Count,

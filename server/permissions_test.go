@@ -98,6 +98,10 @@ var access = map[string]struct{ roles, request string }{
 	"AcknowledgeEscalations": {anyApprover, `{"ids":["ESCALATION"]}`},
 	"DeclineConfirmation":    {anyStarter, `{"id":"ESCALATION"}`},
 
+	"GrantException":  {"admin", `{"fleet":"default","rule_id":"no-force-push","whole_fleet":true,"ttl":"60s","reason":"r"}`},
+	"ListExceptions":  {anyReader, inFleet},
+	"RevokeException": {"admin", `{"id":"exc_absent"}`},
+
 	"CreateFleet": {"admin", `{"name":"third"}`},
 	"ListFleets":  {anyPrincipal, global},
 	"HaltFleet":   {"admin", `{"fleet":"default","reason":"r"}`},

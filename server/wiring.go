@@ -10,6 +10,7 @@ import (
 	"github.com/charter-governance/charter/server/internal/auth"
 	"github.com/charter-governance/charter/server/internal/catalog"
 	"github.com/charter-governance/charter/server/internal/decide"
+	"github.com/charter-governance/charter/server/internal/exceptions"
 	"github.com/charter-governance/charter/server/internal/fleets"
 	"github.com/charter-governance/charter/server/internal/middleware"
 	"github.com/charter-governance/charter/server/internal/monitor"
@@ -32,6 +33,7 @@ type useCases struct {
 	fleets     *fleets.Manager
 	revisions  *revisions.Reader
 	publisher  *publish.Publisher
+	exceptions *exceptions.Manager
 	sessions   *sessions.Manager
 	inbox      *approvals.Inbox
 
@@ -67,6 +69,7 @@ func newUseCases(db *store.Store, signOn *auth.SignOn, log *slog.Logger, quotas 
 	u.logins = &auth.SQLLogins{Store: db, Lookup: lookup, Log: log}
 	u.fleets = &fleets.Manager{Store: db, Lookup: lookup}
 	u.revisions = &revisions.Reader{Store: db, Lookup: lookup, Cache: cache}
+	u.exceptions = &exceptions.Manager{Store: db, Lookup: lookup, Revisions: cache}
 	u.sessions = &sessions.Manager{Store: db, Lookup: lookup, Locker: locker, Runner: runner}
 	u.inbox = &approvals.Inbox{Store: db, Lookup: lookup, Revisions: u.revisions}
 
@@ -102,6 +105,7 @@ func (s *Server) register(r grpc.ServiceRegistrar) {
 	charterv1.RegisterConstitutionServiceServer(r, constitutionService{publisher: s.publisher, reader: s.revisions, catalog: s.catalog, skillReader: s.skillReader})
 	charterv1.RegisterEscalationServiceServer(r, escalationService{inbox: s.inbox, errors: s.errors, draining: s.draining})
 	charterv1.RegisterEvidenceServiceServer(r, evidenceService{recorder: s.recorder, verifier: s.verifier})
+	charterv1.RegisterExceptionServiceServer(r, exceptionService{exceptions: s.exceptions})
 	charterv1.RegisterFleetServiceServer(r, fleetService{fleets: s.fleets})
 	charterv1.RegisterInsightServiceServer(r, insightService{lookup: s.lookup, drift: s.drift, outcomes: s.outcomes, suggester: s.suggester})
 	charterv1.RegisterRoutingServiceServer(r, routingService{router: s.router})

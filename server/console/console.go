@@ -38,6 +38,7 @@ type console struct {
 	audit        charterv1.AuditServiceClient
 	constitution charterv1.ConstitutionServiceClient
 	escalations  charterv1.EscalationServiceClient
+	exceptions   charterv1.ExceptionServiceClient
 	fleets       charterv1.FleetServiceClient
 	insight      charterv1.InsightServiceClient
 	routing      charterv1.RoutingServiceClient
@@ -56,6 +57,7 @@ func New(conn grpc.ClientConnInterface, options Options) http.Handler {
 		audit:        charterv1.NewAuditServiceClient(conn),
 		constitution: charterv1.NewConstitutionServiceClient(conn),
 		escalations:  charterv1.NewEscalationServiceClient(conn),
+		exceptions:   charterv1.NewExceptionServiceClient(conn),
 		fleets:       charterv1.NewFleetServiceClient(conn),
 		insight:      charterv1.NewInsightServiceClient(conn),
 		routing:      charterv1.NewRoutingServiceClient(conn),
@@ -103,6 +105,7 @@ func (c *console) routes() http.Handler {
 		"GET /constitution":        c.constitutionPage,
 		"GET /rules":               c.ruleList,
 		"GET /rules/rule":          c.rulePage,
+		"GET /exceptions":          c.exceptionList,
 		"GET /registry":            c.constraintList,
 		"GET /registry/constraint": c.constraintPage,
 		"GET /revisions":           c.revisionList,

@@ -65,13 +65,14 @@ func readDated[Answer interface{ GetRevision() int64 }](v *visit, read func(flee
 type datedRule struct {
 	*charterv1.Rule
 	dated
+	Report *charterv1.ShadowReport
 }
 
 func (c *console) rulePage(v *visit) error {
 	got, when, err := readDated(v, func(fleet, id string, revision int64) (*charterv1.GetRuleResponse, error) {
 		return c.constitution.GetRule(v.ctx, &charterv1.GetRuleRequest{Fleet: fleet, Id: id, Revision: revision})
 	})
-	return v.showLive("rule", v.Query("id"), datedRule{got.GetRule(), when}, err)
+	return v.showLive("rule", v.Query("id"), datedRule{got.GetRule(), when, got.GetShadowReport()}, err)
 }
 
 func (c *console) constraintList(v *visit) error {

@@ -39,7 +39,11 @@ func (c *console) readLedger(v *visit, req *charterv1.ListEventsRequest) (ledger
 	list, err := c.audit.ListEvents(v.ctx, req)
 	page := ledgerPage{NextPageToken: list.GetNextPageToken()}
 	for _, event := range list.GetEvents() {
-		page.Entries = append(page.Entries, readEntry(event))
+		e := readEntry(event)
+		if e.Decision != nil && !v.CanAudit() { // A rule in shadow has no page for them.
+			e.Decision.Shadowed = nil
+		}
+		page.Entries = append(page.Entries, e)
 	}
 	return page, err
 }

@@ -25,6 +25,7 @@ var sections = []section{
 	{Name: "History", Path: "/history", auditorsOnly: true},
 	{Name: "Constitution", Path: "/constitution", Group: "Governance", OneFleet: true},
 	{Name: "Rules", Path: "/rules", OneFleet: true},
+	{Name: "Exceptions", Path: "/exceptions", auditorsOnly: true, fleetOnly: true},
 	{Name: "Registry", Path: "/registry", OneFleet: true},
 	{Name: "Revisions", Path: "/revisions", auditorsOnly: true},
 	{Name: "Try", Path: "/try", OneFleet: true, fleetOnly: true},

@@ -24,6 +24,8 @@ type RuleChange struct {
 	Kind string
 	// Enforced is set when the rule is enforced, before or after.
 	Enforced bool
+	// Shadow is set when the rule ends up in shadow, or is removed from there.
+	Shadow bool
 	// Reasons say how a changed rule may stop less than it did.
 	Reasons []string
 	// Entries are those that only one of the two revisions has.
@@ -41,24 +43,35 @@ func CompareRules(before, after *model.Constitution) []RuleChange {
 		before = &model.Constitution{}
 	}
 	var changes []RuleChange
-	for i := range before.Rules {
-		was := &before.Rules[i]
-		now, kept := after.Rule(was.ID)
+	earlier := before.AllRules()
+	for i := range earlier {
+		was := &earlier[i]
+		now, kept := after.AnyRule(was.ID)
 		if !kept {
-			changes = append(changes, RuleChange{ID: was.ID, Kind: RuleRemoved, Enforced: len(was.Enforce) > 0, Entries: was.Enforce})
+			changes = append(changes, RuleChange{ID: was.ID, Kind: RuleRemoved, Enforced: was.Enforced(), Shadow: was.Shadow, Entries: was.Enforce})
 			continue
 		}
-		reasons := slices.Concat(weakenings(was, now), changedChecks(was, before, after))
+		var reasons []string
+		switch {
+		case !was.Enforced():
+		case now.Shadow:
+			reasons = []string{"it goes into shadow, and stops nothing"}
+		default:
+			reasons = slices.Concat(weakenings(was, now), changedChecks(was, before, after))
+		}
+		entries := slices.Concat(lacking(was.Enforce, now.Enforce), lacking(now.Enforce, was.Enforce))
+		if was.Shadow != now.Shadow {
+			entries = slices.Concat(was.Enforce, now.Enforce)
+		}
 		if len(reasons) > 0 || !sameRule(*was, *now) {
 			changes = append(changes, RuleChange{
-				ID: was.ID, Kind: RuleChanged, Enforced: len(was.Enforce)+len(now.Enforce) > 0, Reasons: reasons,
-				Entries: slices.Concat(lacking(was.Enforce, now.Enforce), lacking(now.Enforce, was.Enforce)),
+				ID: was.ID, Kind: RuleChanged, Enforced: was.Enforced() || now.Enforced(), Shadow: now.Shadow, Reasons: reasons, Entries: entries,
 			})
 		}
 	}
-	for _, now := range after.Rules {
-		if _, existed := before.Rule(now.ID); !existed {
-			changes = append(changes, RuleChange{ID: now.ID, Kind: RuleAdded, Enforced: len(now.Enforce) > 0, Entries: now.Enforce})
+	for _, now := range after.AllRules() {
+		if _, existed := before.AnyRule(now.ID); !existed {
+			changes = append(changes, RuleChange{ID: now.ID, Kind: RuleAdded, Enforced: now.Enforced(), Shadow: now.Shadow, Entries: now.Enforce})
 		}
 	}
 	slices.SortFunc(changes, func(a, b RuleChange) int { return strings.Compare(a.ID, b.ID) })

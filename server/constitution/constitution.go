@@ -41,7 +41,7 @@ func Lint(org, fleet []model.File) (*Revision, []model.Problem) {
 }
 
 func (b *builder) compile() *priors.Policy {
-	b.out.WatchesHosts = priors.WatchesHosts(b.out.Rules)
+	b.out.WatchesHosts = priors.WatchesHosts(b.out.AllRules())
 	policy, problems := priors.Compile(b.out)
 	b.include(problems)
 	return policy
@@ -71,7 +71,7 @@ type ListedSkill struct {
 // List returns the rules and skills that Build finds, even when it also finds errors.
 func List(org, fleet []model.File) Listing {
 	b := assemble(org, fleet)
-	listing := Listing{Rules: b.out.Rules, Skills: []ListedSkill{}}
+	listing := Listing{Rules: b.out.AllRules(), Skills: []ListedSkill{}}
 	for _, s := range b.published.skills {
 		listing.Skills = append(listing.Skills, ListedSkill{Name: s.title, Source: shown(s.main)})
 	}

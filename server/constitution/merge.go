@@ -88,7 +88,11 @@ func (b *builder) mergeRules() {
 	}
 	b.out.Rules = make([]model.Rule, 0, len(byID))
 	for _, id := range sortedKeys(byID) {
-		b.out.Rules = append(b.out.Rules, byID[id].Rule)
+		if r := byID[id]; r.Shadow {
+			b.addShadow(r)
+		} else {
+			b.out.Rules = append(b.out.Rules, r.Rule)
+		}
 	}
 	for _, l := range []*layer{b.org, b.fleet} {
 		l.rules, l.foreign = nil, nil // They would hold every file's text while the rest is built.
@@ -109,6 +113,9 @@ func freeID(taken map[string]*rule, candidates ...string) string {
 func (b *builder) mayReplace(inherited, r *rule) bool {
 	switch {
 	case b.sameText(inherited, r):
+		return false
+	case r.Shadow && !inherited.Shadow:
+		b.errorf(r.modeAt, "rule %.200q is the organisation's, and a fleet cannot put it in shadow: give this file another name to try it beside that rule", r.ID)
 		return false
 	case b.isLockedSource(inherited.Source) && inherited.Source == r.Source:
 		return false // Reported with the constraint.

@@ -17,6 +17,7 @@ type rule struct {
 	overridable bool
 	refs        []mention
 	requires    []mention
+	modeAt      model.Position
 }
 
 // mention is a name that must turn out to be defined, and where it is used.
@@ -68,6 +69,7 @@ func (r *rule) readHead(head value) {
 		"name":        func(v value) { r.Name = v.optionalText() },
 		"description": func(v value) { r.Description = v.optionalText() },
 		"pack":        r.readPack,
+		"mode":        func(v value) { r.Shadow, r.modeAt = v.oneOf("enforce", "shadow") == "shadow", v.at() },
 		"always":      func(v value) { r.Always = v.boolean() },
 		"paths":       func(v value) { r.Paths = v.list(value.pathGlob) },
 		"task_types":  func(v value) { r.TaskTypes = v.list(value.text) },
@@ -83,7 +85,7 @@ func (r *rule) readHead(head value) {
 }
 
 var (
-	settingLine  = regexp.MustCompile(`^(description|always|paths|task_types|refs|overridable|enforce|examples)\s*:`)
+	settingLine  = regexp.MustCompile(`^(description|always|paths|task_types|refs|overridable|enforce|examples)\s*:|^mode\s*:\s*shadow\s*$`)
 	dividerLine  = regexp.MustCompile(`^\s*([-–—+]{2,}|[–—]).{0,4}$`)
 	fencedHead   = regexp.MustCompile("^\\s*(```|~~~).*\\s+(---|enforce:)")
 	conflictLine = regexp.MustCompile(`^<{7} `)

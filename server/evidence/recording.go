@@ -46,6 +46,7 @@ func (r *Recording) Decide(at time.Time, action model.Action, effects *model.Eff
 			verdict.Add(need.Violation)
 		}
 	}
+	r.gate.CheckShadows(verdict, decision.Facts, r.History)
 	decision.Effect = verdict.Effect
 	event := model.Event{Seq: r.next(), At: at, Own: true, Decision: decision}
 	r.History = append(r.History, event)

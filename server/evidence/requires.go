@@ -11,7 +11,7 @@ import (
 // says, in one sentence, why none does and what to run.
 func (g *Gate) Unmet(need model.Requirement, current model.ActionFacts, history []model.Event) string {
 	c, rec := g.check(need.Check), readHistory(history)
-	if rule, found := g.constitution.Rule(need.RuleID); found && rule.FromOrg && c.AddsOnly {
+	if rule, found := g.constitution.AnyRule(need.RuleID); found && rule.FromOrg && c.AddsOnly {
 		c, need.Subjects, need.SubjectUnknown = g.testsForOrg(rec), nil, false
 	}
 	if need.SubjectUnknown {

@@ -84,6 +84,8 @@ type Violation struct {
 	Line int
 	// UnlessMissing names protected paths that a sweep reaches only if they exist, and of which no fact tells.
 	UnlessMissing []string
+	// Failed is set when the rule could not be evaluated.
+	Failed bool
 }
 
 // Requirement is a violation that a fresh pass of Check lifts.
@@ -105,6 +107,11 @@ type Verdict struct {
 	Violations   []Violation
 	Requirements []Requirement
 	Use          PastUse
+	// Lifted are the exceptions without which there would be more of those.
+	Lifted []Lift
+	// Shadowed and ShadowRequirements are those of the rules in shadow. They have no bearing on the rest.
+	Shadowed           []Violation
+	ShadowRequirements []Requirement
 }
 
 // Add records a violation and raises the verdict's effect to match.
@@ -125,8 +132,9 @@ type SessionInfo struct {
 	Labels        map[string]string
 	// Principal is not stored with the session. It is set for each action that is judged, from the credential.
 	Principal Identity
-	// Past is not stored with it either.
-	Past Past
+	// Past is not stored with it either, nor are Lifts, the exceptions that hold for the action.
+	Past  Past
+	Lifts []Lift
 }
 
 // Identity is what rules may know of a principal.

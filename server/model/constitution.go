@@ -14,7 +14,9 @@ type Constitution struct {
 	// Rules and Constraints are sorted by id.
 	Rules       []Rule
 	Constraints []Constraint
-	Checks      []Check
+	// Shadows are the rules in shadow, sorted by id. They are kept out of Rules, so that nothing shows one by oversight.
+	Shadows []Rule
+	Checks  []Check
 	Toolset
 	// Profiles are tried in order.
 	Profiles []GateProfile
@@ -29,12 +31,14 @@ type Constitution struct {
 }
 
 // Rule finds a rule by id.
-func (c *Constitution) Rule(id string) (*Rule, bool) {
-	i, found := slices.BinarySearchFunc(c.Rules, id, func(r Rule, id string) int { return strings.Compare(r.ID, id) })
+func (c *Constitution) Rule(id string) (*Rule, bool) { return findRule(c.Rules, id) }
+
+func findRule(rules []Rule, id string) (*Rule, bool) {
+	i, found := slices.BinarySearchFunc(rules, id, func(r Rule, id string) int { return strings.Compare(r.ID, id) })
 	if !found {
 		return nil, false
 	}
-	return &c.Rules[i], true
+	return &rules[i], true
 }
 
 // Check finds a check by name.
@@ -74,6 +78,8 @@ type Rule struct {
 	Pack string
 	// FromOrg is set on a rule of the organisation's layer.
 	FromOrg bool
+	// Shadow is set on a rule that is judged and recorded, and that no agent meets.
+	Shadow bool
 	// Always, Paths and TaskTypes scope routing; they have no bearing on Enforce.
 	Always    bool
 	Paths     []string

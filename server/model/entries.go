@@ -45,6 +45,8 @@ const (
 	EntrySigningKeyCreated    EntryKind = "signing_key_created"    // SigningKeyCreated
 	EntryLedgerPruned         EntryKind = "ledger_pruned"          // LedgerPruned
 	EntryTextErased           EntryKind = "text_erased"            // TextErased, with the list of entries attached
+	EntryExceptionGranted     EntryKind = "exception_granted"      // ExceptionGranted
+	EntryExceptionRevoked     EntryKind = "exception_revoked"      // ExceptionRevoked
 	EntrySkillChanged         EntryKind = "skill_changed"          // SkillChanged
 	EntrySkillActivated       EntryKind = "skill_activated"        // SkillActivated
 	EntryWebhookCreated       EntryKind = "webhook_created"        // WebhookChanged

@@ -19,8 +19,8 @@ type After struct {
 
 // Marks lists the marks that the constitution's rules watch for.
 func (c *Constitution) Marks() (marks []string) {
-	for i := range c.Rules {
-		for _, e := range c.Rules[i].Enforce {
+	for _, rule := range c.AllRules() {
+		for _, e := range rule.Enforce {
 			if e.After != nil && !slices.Contains(marks, e.After.Mark) {
 				marks = append(marks, e.After.Mark)
 			}

@@ -33,6 +33,10 @@ type Decision struct {
 	// Guarded names the checks that the action required.
 	Guarded []string    `json:"guarded,omitempty"`
 	Facts   ActionFacts `json:"facts,omitzero"`
+	// Exceptions lifted rules that the action would have broken.
+	Exceptions []Lift `json:"exceptions,omitempty"`
+	// Shadowed is what the rules in shadow would have done. An index finds decisions by this key.
+	Shadowed []ShadowHit `json:"shadowed,omitempty"`
 	// Now is the time that the rules read, if they did.
 	Now    time.Time `json:"now,omitzero"`
 	Counts []Counted `json:"counts,omitempty"`

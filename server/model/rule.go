@@ -8,7 +8,7 @@ import (
 // Routed reports whether agents may be shown the rule before they act. A pack's rule speaks only
 // when it stops an action, unless its user has given it a scope or left it nothing to enforce.
 func (r *Rule) Routed() bool {
-	return r.Pack == "" || r.Always || len(r.Paths)+len(r.TaskTypes) > 0 || len(r.Enforce) == 0
+	return !r.Shadow && (r.Pack == "" || r.Always || len(r.Paths)+len(r.TaskTypes) > 0 || len(r.Enforce) == 0)
 }
 
 // Effects lists the effects of the rule's entries, each once, from the mildest to the strictest.

@@ -17,6 +17,9 @@ func (c *entryCompiler) compileAfter(constitution *model.Constitution) {
 
 // AfterEntries returns the entries that leave a mark.
 func (p *Policy) AfterEntries(mark string) (entries []*model.Enforcement) {
+	if p.shadows != nil {
+		entries = p.shadows.AfterEntries(mark)
+	}
 	for i := range p.entries {
 		if p.entries[i].mark == mark {
 			entries = append(entries, p.entries[i].Enforcement)

@@ -192,6 +192,9 @@ func (ev *evaluation) actionView() actionView {
 }
 
 func (ev *evaluation) value(program cel.Program, source string, action *actionView) (ref.Val, error) {
+	if ev.inShadow && ev.spent >= shadowBudget {
+		return nil, errShadowBudget
+	}
 	if ev.variables == nil {
 		s := ev.session
 		ev.variables = map[string]any{
@@ -203,7 +206,8 @@ func (ev *evaluation) value(program cel.Program, source string, action *actionVi
 		}
 	}
 	ev.variables["action"] = action
-	result, _, err := program.Eval(withoutErased(ev.variables, source, ev.session))
+	result, details, err := program.Eval(withoutErased(ev.variables, source, ev.session))
+	ev.spend(details)
 	return result, err
 }
 

@@ -22,6 +22,9 @@ func (p *Policy) RunExamples() []model.Problem {
 		entries[e.rule] = append(entries[e.rule], e)
 	}
 	var problems []model.Problem
+	if p.shadows != nil {
+		problems = p.shadows.RunExamples()
+	}
 	for i := range p.constitution.Rules {
 		rule := &p.constitution.Rules[i]
 		for _, example := range rule.Examples {

@@ -17,6 +17,7 @@ func (p *Policy) addScripts(ev *evaluation) {
 	inner.withScripts = true
 	p.tryAll(inner)
 	ev.verdict.Use.Add(inner.verdict.Use)
+	ev.verdict.NoteLifted(inner.verdict.Lifted...)
 	for _, v := range inner.verdict.Violations {
 		i := slices.IndexFunc(ev.verdict.Violations, func(known model.Violation) bool { return known.RuleID == v.RuleID })
 		if i < 0 {

@@ -19,7 +19,9 @@ func (p *Policy) Judge(action model.Action, effects *model.Effects, session mode
 		p.addScripts(ev)
 	}
 	ev.boundRequirements()
-	ev.applyBuiltins(p.constitution.Settings.Strict)
+	if ev.applyBuiltins(p.constitution.Settings.Strict); p.shadows != nil {
+		p.addShadows(ev)
+	}
 	return ev.verdict
 }
 
@@ -28,7 +30,9 @@ func (p *Policy) tryAll(ev *evaluation) {
 	for _, id := range p.candidates(space[:0], ev) {
 		ev.try(&p.entries[id])
 	}
-	ev.dropRepeats()
+	if !p.inShadow {
+		ev.dropRepeats()
+	}
 }
 
 // candidates returns, in order, the entries that the action could match.
@@ -84,13 +88,16 @@ type evaluation struct {
 	// contacted holds the answer of contacts, once knowsContacts is set.
 	knowsContacts bool
 	contacted     []model.Contact
+	// spent is the cost of the conditions so far. Only rules in shadow are held to a total.
+	spent    uint64
+	inShadow bool
 	// arrivals remembers the answers of mayArrive.
 	arrivals map[*glob.Pattern]bool
 	counted  map[countedPart]bool
 }
 
 func (p *Policy) newEvaluation(action *model.Action, effects *model.Effects, session *model.SessionInfo) *evaluation {
-	ev := &evaluation{constitution: p.constitution, action: action, effects: effects, session: session, verdict: model.Verdict{Effect: model.Allow}}
+	ev := &evaluation{constitution: p.constitution, action: action, effects: effects, session: session, inShadow: p.inShadow, verdict: model.Verdict{Effect: model.Allow}}
 	if len(effects.Writes)+len(effects.Reads) > 0 {
 		workspace := glob.NewWorkspace(session.WorkspaceRoot, action.Cwd, action.Facts.HomeFolder())
 		ev.writes, ev.reads = workspace.Paths(effects.Writes, true), workspace.Paths(effects.Reads, false)
@@ -119,7 +126,7 @@ func (ev *evaluation) try(e *entry) {
 		ev.tryLimit(e, best)
 	case e.Failed > 0:
 		ev.add(ev.repeated(e, best), e, best)
-	case e.Requires == "":
+	case e.Requires == "" || ev.isLifted(e):
 		ev.add(ev.violation(e, best), e, best)
 	case ev.withScripts:
 		for _, h := range hits[:min(len(hits), maxRequirements)] {
@@ -138,7 +145,7 @@ func (ev *evaluation) failure(e *entry, h hit, err error) model.Violation {
 	if e.Effect == model.Warn {
 		effect = model.Warn
 	}
-	v := model.Violation{RuleID: e.rule.ID, Effect: effect, Message: failureMessage(e, effect, err), Line: ev.line(h)}
+	v := model.Violation{RuleID: e.rule.ID, Effect: effect, Message: failureMessage(e, effect, err), Line: ev.line(h), Failed: true}
 	if ev.isDoubtful(h) {
 		return soften(v)
 	}
@@ -178,6 +185,9 @@ type cause struct {
 
 // add keeps the strictest violation of each rule. The entries of a rule are tried one after another.
 func (ev *evaluation) add(v model.Violation, e *entry, h hit) {
+	if ev.isLifted(e) {
+		return
+	}
 	last := len(ev.verdict.Violations) - 1
 	if last >= 0 && ev.verdict.Violations[last].RuleID == v.RuleID {
 		if !isStricter(v, ev.verdict.Violations[last]) {

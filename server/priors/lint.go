@@ -16,9 +16,9 @@ import (
 // would never match. They are no errors of Compile, because a stored revision must still load.
 func Lint(c *model.Constitution) []model.Problem {
 	var l linter
-	for i := range c.Rules {
-		for j := range c.Rules[i].Enforce {
-			l.wholeEntry(&c.Rules[i].Enforce[j], c.Rules[i].Source)
+	for _, rule := range c.AllRules() {
+		for j := range rule.Enforce {
+			l.wholeEntry(&rule.Enforce[j], rule.Source)
 		}
 	}
 	for _, check := range c.Checks {

@@ -23,6 +23,9 @@ const (
 
 // FailureRange returns the least and the greatest failed among the entries, or zeros.
 func (p *Policy) FailureRange() (least, most int) {
+	if p.shadows != nil {
+		least, most = p.shadows.FailureRange()
+	}
 	for _, id := range p.onFailures {
 		failed := p.entries[id].Failed
 		if most = max(most, failed); least == 0 || failed < least {

@@ -31,6 +31,9 @@ type Policy struct {
 	hosts, uploads                []int32
 	// onFailures are tried only on an action that has just failed.
 	onFailures []int32
+	// shadows is the policy of the rules in shadow, if there are any, and inShadow is set on that one.
+	shadows  *Policy
+	inShadow bool
 }
 
 // An entry is one compiled item of a rule's enforce list.
@@ -69,6 +72,7 @@ func Compile(c *model.Constitution) (*Policy, []model.Problem) {
 	}
 	policy := &Policy{constitution: c, entries: make([]entry, 0, count), commands: commandIndex{verbs: map[string][]verb{}}}
 	var problems []model.Problem
+	policy.shadows, problems = compileShadows(c)
 	held := governanceContents(c)
 	for i := range c.Rules {
 		rule := &c.Rules[i]

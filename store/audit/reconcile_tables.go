@@ -2,7 +2,7 @@ package audit
 
 // comparisons cover all the live state that bears on a verdict, or on what anyone is shown.
 var comparisons = []comparison{
-	fleetComparison, revisionComparison, skillComparison, voteComparison, fileComparison, principalComparison, tokenComparison, sqlLoginComparison,
+	fleetComparison, revisionComparison, exceptionComparison, skillComparison, voteComparison, fileComparison, principalComparison, tokenComparison, sqlLoginComparison,
 	sessionComparison, activationComparison, noticeComparison, escalationComparison, shownComparison, countComparison, webhookComparison, headComparison, timeComparison,
 }
 

@@ -1013,8 +1013,10 @@ type CheckActionResponse struct {
 	FleetHalted bool `protobuf:"varint,10,opt,name=fleet_halted,json=fleetHalted,proto3" json:"fleet_halted,omitempty"`
 	// With halted: the session to resume, which is this one or an ancestor. Empty if only the fleet is halted.
 	HaltedSessionId string `protobuf:"bytes,11,opt,name=halted_session_id,json=haltedSessionId,proto3" json:"halted_session_id,omitempty"`
-	unknownFields   protoimpl.UnknownFields
-	sizeCache       protoimpl.SizeCache
+	// The exceptions that lifted a rule which the action would have broken.
+	Exceptions    []*UsedException `protobuf:"bytes,20,rep,name=exceptions,proto3" json:"exceptions,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *CheckActionResponse) Reset() {
@@ -1122,6 +1124,13 @@ func (x *CheckActionResponse) GetHaltedSessionId() string {
 		return x.HaltedSessionId
 	}
 	return ""
+}
+
+func (x *CheckActionResponse) GetExceptions() []*UsedException {
+	if x != nil {
+		return x.Exceptions
+	}
+	return nil
 }
 
 // One or more checks, which may be of different sessions.
@@ -1545,9 +1554,13 @@ type ExplainActionResponse struct {
 	WantedFacts *LocalFacts `protobuf:"bytes,12,opt,name=wanted_facts,json=wantedFacts,proto3" json:"wanted_facts,omitempty"`
 	// The hosts that it contacts, each once. One that cannot be told is "(unknown)", and a git remote
 	// that is only named is "remote:NAME".
-	Hosts         []string `protobuf:"bytes,13,rep,name=hosts,proto3" json:"hosts,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Hosts []string `protobuf:"bytes,13,rep,name=hosts,proto3" json:"hosts,omitempty"`
+	// The exceptions that would lift a rule which the action breaks.
+	Exceptions []*UsedException `protobuf:"bytes,20,rep,name=exceptions,proto3" json:"exceptions,omitempty"`
+	// What the rules in shadow would do if they were enforced. Only auditors, approvers and admins are told.
+	ShadowViolations []*Violation `protobuf:"bytes,21,rep,name=shadow_violations,json=shadowViolations,proto3" json:"shadow_violations,omitempty"`
+	unknownFields    protoimpl.UnknownFields
+	sizeCache        protoimpl.SizeCache
 }
 
 func (x *ExplainActionResponse) Reset() {
@@ -1671,6 +1684,20 @@ func (x *ExplainActionResponse) GetHosts() []string {
 	return nil
 }
 
+func (x *ExplainActionResponse) GetExceptions() []*UsedException {
+	if x != nil {
+		return x.Exceptions
+	}
+	return nil
+}
+
+func (x *ExplainActionResponse) GetShadowViolations() []*Violation {
+	if x != nil {
+		return x.ShadowViolations
+	}
+	return nil
+}
+
 // A file or folder that an action reads or writes.
 type Target struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1734,6 +1761,61 @@ func (x *Target) GetRecursive() bool {
 		return x.Recursive
 	}
 	return false
+}
+
+// An exception that a decision rests on.
+type UsedException struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The id that ListExceptions gives it.
+	Id string `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	// The rule that it lifted.
+	RuleId        string `protobuf:"bytes,2,opt,name=rule_id,json=ruleId,proto3" json:"rule_id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *UsedException) Reset() {
+	*x = UsedException{}
+	mi := &file_charter_v1_action_proto_msgTypes[20]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *UsedException) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*UsedException) ProtoMessage() {}
+
+func (x *UsedException) ProtoReflect() protoreflect.Message {
+	mi := &file_charter_v1_action_proto_msgTypes[20]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use UsedException.ProtoReflect.Descriptor instead.
+func (*UsedException) Descriptor() ([]byte, []int) {
+	return file_charter_v1_action_proto_rawDescGZIP(), []int{20}
+}
+
+func (x *UsedException) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *UsedException) GetRuleId() string {
+	if x != nil {
+		return x.RuleId
+	}
+	return ""
 }
 
 var File_charter_v1_action_proto protoreflect.FileDescriptor
@@ -1805,7 +1887,7 @@ const file_charter_v1_action_proto_rawDesc = "" +
 	"\x04path\x18\x01 \x01(\tB\x05\xe8\x8d\x19\x80 R\x04path\x12\x17\n" +
 	"\x03cwd\x18\x02 \x01(\tB\x05\xe8\x8d\x19\x80 R\x03cwd\x12\x1d\n" +
 	"\x06writes\x18\x03 \x01(\tB\x05\xe8\x8d\x19\x80 R\x06writes\x12\x1b\n" +
-	"\x05reads\x18\x04 \x01(\tB\x05\xe8\x8d\x19\x80 R\x05reads\"\x9d\x03\n" +
+	"\x05reads\x18\x04 \x01(\tB\x05\xe8\x8d\x19\x80 R\x05reads\"\xd8\x03\n" +
 	"\x13CheckActionResponse\x12\x1f\n" +
 	"\vdecision_id\x18\x01 \x01(\tR\n" +
 	"decisionId\x12*\n" +
@@ -1821,7 +1903,10 @@ const file_charter_v1_action_proto_rawDesc = "" +
 	"\x06checks\x18\t \x03(\tR\x06checks\x12!\n" +
 	"\ffleet_halted\x18\n" +
 	" \x01(\bR\vfleetHalted\x12*\n" +
-	"\x11halted_session_id\x18\v \x01(\tR\x0fhaltedSessionId\"S\n" +
+	"\x11halted_session_id\x18\v \x01(\tR\x0fhaltedSessionId\x129\n" +
+	"\n" +
+	"exceptions\x18\x14 \x03(\v2\x19.charter.v1.UsedExceptionR\n" +
+	"exceptions\"S\n" +
 	"\x13CheckActionsRequest\x12<\n" +
 	"\x06checks\x18\x01 \x03(\v2\x19.charter.v1.StreamedCheckB\t\xe0\x8d\x19\x01\xf0\x8d\x19\x80\x02R\x06checks\"Y\n" +
 	"\rStreamedCheck\x12\x0e\n" +
@@ -1844,7 +1929,7 @@ const file_charter_v1_action_proto_rawDesc = "" +
 	"session_id\x18\x02 \x01(\tB\x04\xe8\x8d\x19@R\tsessionId\x12\x1a\n" +
 	"\x05fleet\x18\x03 \x01(\tB\x04\xe8\x8d\x19?R\x05fleet\x12,\n" +
 	"\x0eworkspace_root\x18\x04 \x01(\tB\x05\xe8\x8d\x19\x80 R\rworkspaceRoot\x12#\n" +
-	"\tprincipal\x18\x05 \x01(\tB\x05\xe8\x8d\x19\x80\x01R\tprincipal\"\xe6\x03\n" +
+	"\tprincipal\x18\x05 \x01(\tB\x05\xe8\x8d\x19\x80\x01R\tprincipal\"\xe5\x04\n" +
 	"\x15ExplainActionResponse\x12*\n" +
 	"\x06effect\x18\x01 \x01(\x0e2\x12.charter.v1.EffectR\x06effect\x125\n" +
 	"\n" +
@@ -1861,11 +1946,18 @@ const file_charter_v1_action_proto_rawDesc = "" +
 	" \x03(\v2\x12.charter.v1.TargetR\fwriteTargets\x12\x1b\n" +
 	"\tsyncs_git\x18\v \x01(\bR\bsyncsGit\x129\n" +
 	"\fwanted_facts\x18\f \x01(\v2\x16.charter.v1.LocalFactsR\vwantedFacts\x12\x14\n" +
-	"\x05hosts\x18\r \x03(\tR\x05hosts\"o\n" +
+	"\x05hosts\x18\r \x03(\tR\x05hosts\x129\n" +
+	"\n" +
+	"exceptions\x18\x14 \x03(\v2\x19.charter.v1.UsedExceptionR\n" +
+	"exceptions\x12B\n" +
+	"\x11shadow_violations\x18\x15 \x03(\v2\x15.charter.v1.ViolationR\x10shadowViolations\"o\n" +
 	"\x06Target\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x123\n" +
 	"\tcertainty\x18\x02 \x01(\x0e2\x15.charter.v1.CertaintyR\tcertainty\x12\x1c\n" +
-	"\trecursive\x18\x03 \x01(\bR\trecursive*d\n" +
+	"\trecursive\x18\x03 \x01(\bR\trecursive\"8\n" +
+	"\rUsedException\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\x12\x17\n" +
+	"\arule_id\x18\x02 \x01(\tR\x06ruleId*d\n" +
 	"\x06Effect\x12\x16\n" +
 	"\x12EFFECT_UNSPECIFIED\x10\x00\x12\x10\n" +
 	"\fEFFECT_ALLOW\x10\x01\x12\x0f\n" +
@@ -1898,7 +1990,7 @@ func file_charter_v1_action_proto_rawDescGZIP() []byte {
 }
 
 var file_charter_v1_action_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_charter_v1_action_proto_msgTypes = make([]protoimpl.MessageInfo, 20)
+var file_charter_v1_action_proto_msgTypes = make([]protoimpl.MessageInfo, 21)
 var file_charter_v1_action_proto_goTypes = []any{
 	(Effect)(0),                   // 0: charter.v1.Effect
 	(Certainty)(0),                // 1: charter.v1.Certainty
@@ -1922,10 +2014,11 @@ var file_charter_v1_action_proto_goTypes = []any{
 	(*ExplainActionRequest)(nil),  // 19: charter.v1.ExplainActionRequest
 	(*ExplainActionResponse)(nil), // 20: charter.v1.ExplainActionResponse
 	(*Target)(nil),                // 21: charter.v1.Target
-	(*structpb.Struct)(nil),       // 22: google.protobuf.Struct
+	(*UsedException)(nil),         // 22: charter.v1.UsedException
+	(*structpb.Struct)(nil),       // 23: google.protobuf.Struct
 }
 var file_charter_v1_action_proto_depIdxs = []int32{
-	22, // 0: charter.v1.Action.arguments:type_name -> google.protobuf.Struct
+	23, // 0: charter.v1.Action.arguments:type_name -> google.protobuf.Struct
 	3,  // 1: charter.v1.Action.facts:type_name -> charter.v1.LocalFacts
 	4,  // 2: charter.v1.LocalFacts.files:type_name -> charter.v1.FileFact
 	5,  // 3: charter.v1.LocalFacts.paths:type_name -> charter.v1.PathFact
@@ -1938,29 +2031,32 @@ var file_charter_v1_action_proto_depIdxs = []int32{
 	12, // 10: charter.v1.CheckActionRequest.aliases:type_name -> charter.v1.Alias
 	0,  // 11: charter.v1.CheckActionResponse.effect:type_name -> charter.v1.Effect
 	10, // 12: charter.v1.CheckActionResponse.violations:type_name -> charter.v1.Violation
-	15, // 13: charter.v1.CheckActionsRequest.checks:type_name -> charter.v1.StreamedCheck
-	11, // 14: charter.v1.StreamedCheck.request:type_name -> charter.v1.CheckActionRequest
-	17, // 15: charter.v1.CheckActionsResponse.answers:type_name -> charter.v1.StreamedAnswer
-	13, // 16: charter.v1.StreamedAnswer.response:type_name -> charter.v1.CheckActionResponse
-	18, // 17: charter.v1.StreamedAnswer.error:type_name -> charter.v1.StreamedError
-	2,  // 18: charter.v1.ExplainActionRequest.action:type_name -> charter.v1.Action
-	0,  // 19: charter.v1.ExplainActionResponse.effect:type_name -> charter.v1.Effect
-	10, // 20: charter.v1.ExplainActionResponse.violations:type_name -> charter.v1.Violation
-	21, // 21: charter.v1.ExplainActionResponse.read_targets:type_name -> charter.v1.Target
-	21, // 22: charter.v1.ExplainActionResponse.write_targets:type_name -> charter.v1.Target
-	3,  // 23: charter.v1.ExplainActionResponse.wanted_facts:type_name -> charter.v1.LocalFacts
-	1,  // 24: charter.v1.Target.certainty:type_name -> charter.v1.Certainty
-	11, // 25: charter.v1.ActionService.CheckAction:input_type -> charter.v1.CheckActionRequest
-	14, // 26: charter.v1.ActionService.CheckActions:input_type -> charter.v1.CheckActionsRequest
-	19, // 27: charter.v1.ActionService.ExplainAction:input_type -> charter.v1.ExplainActionRequest
-	13, // 28: charter.v1.ActionService.CheckAction:output_type -> charter.v1.CheckActionResponse
-	16, // 29: charter.v1.ActionService.CheckActions:output_type -> charter.v1.CheckActionsResponse
-	20, // 30: charter.v1.ActionService.ExplainAction:output_type -> charter.v1.ExplainActionResponse
-	28, // [28:31] is the sub-list for method output_type
-	25, // [25:28] is the sub-list for method input_type
-	25, // [25:25] is the sub-list for extension type_name
-	25, // [25:25] is the sub-list for extension extendee
-	0,  // [0:25] is the sub-list for field type_name
+	22, // 13: charter.v1.CheckActionResponse.exceptions:type_name -> charter.v1.UsedException
+	15, // 14: charter.v1.CheckActionsRequest.checks:type_name -> charter.v1.StreamedCheck
+	11, // 15: charter.v1.StreamedCheck.request:type_name -> charter.v1.CheckActionRequest
+	17, // 16: charter.v1.CheckActionsResponse.answers:type_name -> charter.v1.StreamedAnswer
+	13, // 17: charter.v1.StreamedAnswer.response:type_name -> charter.v1.CheckActionResponse
+	18, // 18: charter.v1.StreamedAnswer.error:type_name -> charter.v1.StreamedError
+	2,  // 19: charter.v1.ExplainActionRequest.action:type_name -> charter.v1.Action
+	0,  // 20: charter.v1.ExplainActionResponse.effect:type_name -> charter.v1.Effect
+	10, // 21: charter.v1.ExplainActionResponse.violations:type_name -> charter.v1.Violation
+	21, // 22: charter.v1.ExplainActionResponse.read_targets:type_name -> charter.v1.Target
+	21, // 23: charter.v1.ExplainActionResponse.write_targets:type_name -> charter.v1.Target
+	3,  // 24: charter.v1.ExplainActionResponse.wanted_facts:type_name -> charter.v1.LocalFacts
+	22, // 25: charter.v1.ExplainActionResponse.exceptions:type_name -> charter.v1.UsedException
+	10, // 26: charter.v1.ExplainActionResponse.shadow_violations:type_name -> charter.v1.Violation
+	1,  // 27: charter.v1.Target.certainty:type_name -> charter.v1.Certainty
+	11, // 28: charter.v1.ActionService.CheckAction:input_type -> charter.v1.CheckActionRequest
+	14, // 29: charter.v1.ActionService.CheckActions:input_type -> charter.v1.CheckActionsRequest
+	19, // 30: charter.v1.ActionService.ExplainAction:input_type -> charter.v1.ExplainActionRequest
+	13, // 31: charter.v1.ActionService.CheckAction:output_type -> charter.v1.CheckActionResponse
+	16, // 32: charter.v1.ActionService.CheckActions:output_type -> charter.v1.CheckActionsResponse
+	20, // 33: charter.v1.ActionService.ExplainAction:output_type -> charter.v1.ExplainActionResponse
+	31, // [31:34] is the sub-list for method output_type
+	28, // [28:31] is the sub-list for method input_type
+	28, // [28:28] is the sub-list for extension type_name
+	28, // [28:28] is the sub-list for extension extendee
+	0,  // [0:28] is the sub-list for field type_name
 }
 
 func init() { file_charter_v1_action_proto_init() }
@@ -1979,7 +2075,7 @@ func file_charter_v1_action_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_charter_v1_action_proto_rawDesc), len(file_charter_v1_action_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   20,
+			NumMessages:   21,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -87,6 +87,8 @@ type Event struct {
 	//	*Event_WebhookCreated
 	//	*Event_WebhookSecretRotated
 	//	*Event_WebhookDeleted
+	//	*Event_ExceptionGranted
+	//	*Event_ExceptionRevoked
 	Payload       isEvent_Payload `protobuf_oneof:"payload"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -512,6 +514,24 @@ func (x *Event) GetWebhookDeleted() *WebhookEvent {
 	return nil
 }
 
+func (x *Event) GetExceptionGranted() *ExceptionGrantedEvent {
+	if x != nil {
+		if x, ok := x.Payload.(*Event_ExceptionGranted); ok {
+			return x.ExceptionGranted
+		}
+	}
+	return nil
+}
+
+func (x *Event) GetExceptionRevoked() *ExceptionRevokedEvent {
+	if x != nil {
+		if x, ok := x.Payload.(*Event_ExceptionRevoked); ok {
+			return x.ExceptionRevoked
+		}
+	}
+	return nil
+}
+
 type isEvent_Payload interface {
 	isEvent_Payload()
 }
@@ -686,6 +706,16 @@ type Event_WebhookDeleted struct {
 	WebhookDeleted *WebhookEvent `protobuf:"bytes,72,opt,name=webhook_deleted,json=webhookDeleted,proto3,oneof"`
 }
 
+type Event_ExceptionGranted struct {
+	// An admin lifted a rule for a time.
+	ExceptionGranted *ExceptionGrantedEvent `protobuf:"bytes,90,opt,name=exception_granted,json=exceptionGranted,proto3,oneof"`
+}
+
+type Event_ExceptionRevoked struct {
+	// An admin ended an exception, or a publish changed its rule.
+	ExceptionRevoked *ExceptionRevokedEvent `protobuf:"bytes,91,opt,name=exception_revoked,json=exceptionRevoked,proto3,oneof"`
+}
+
 func (*Event_Decision) isEvent_Payload() {}
 
 func (*Event_Result) isEvent_Payload() {}
@@ -753,6 +783,10 @@ func (*Event_WebhookCreated) isEvent_Payload() {}
 func (*Event_WebhookSecretRotated) isEvent_Payload() {}
 
 func (*Event_WebhookDeleted) isEvent_Payload() {}
+
+func (*Event_ExceptionGranted) isEvent_Payload() {}
+
+func (*Event_ExceptionRevoked) isEvent_Payload() {}
 
 // Selects entries of one ledger. The filters all apply together.
 type ListEventsRequest struct {
@@ -2023,7 +2057,7 @@ var File_charter_v1_audit_proto protoreflect.FileDescriptor
 const file_charter_v1_audit_proto_rawDesc = "" +
 	"\n" +
 	"\x16charter/v1/audit.proto\x12\n" +
-	"charter.v1\x1a\x17charter/v1/action.proto\x1a\x16charter/v1/event.proto\x1a\x17charter/v1/limits.proto\x1a\x18charter/v1/webhook.proto\x1a\x1cgoogle/protobuf/struct.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xff\x14\n" +
+	"charter.v1\x1a\x17charter/v1/action.proto\x1a\x16charter/v1/event.proto\x1a\x1acharter/v1/exception.proto\x1a\x17charter/v1/limits.proto\x1a\x18charter/v1/webhook.proto\x1a\x1cgoogle/protobuf/struct.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xa3\x16\n" +
 	"\x05Event\x12\x14\n" +
 	"\x05fleet\x18\x01 \x01(\tR\x05fleet\x12\x10\n" +
 	"\x03seq\x18\x02 \x01(\x03R\x03seq\x12;\n" +
@@ -2078,7 +2112,9 @@ const file_charter_v1_audit_proto_rawDesc = "" +
 	"\x0fskill_activated\x18& \x01(\v2\x1f.charter.v1.SkillActivatedEventH\x00R\x0eskillActivated\x12C\n" +
 	"\x0fwebhook_created\x18F \x01(\v2\x18.charter.v1.WebhookEventH\x00R\x0ewebhookCreated\x12P\n" +
 	"\x16webhook_secret_rotated\x18G \x01(\v2\x18.charter.v1.WebhookEventH\x00R\x14webhookSecretRotated\x12C\n" +
-	"\x0fwebhook_deleted\x18H \x01(\v2\x18.charter.v1.WebhookEventH\x00R\x0ewebhookDeletedB\t\n" +
+	"\x0fwebhook_deleted\x18H \x01(\v2\x18.charter.v1.WebhookEventH\x00R\x0ewebhookDeleted\x12P\n" +
+	"\x11exception_granted\x18Z \x01(\v2!.charter.v1.ExceptionGrantedEventH\x00R\x10exceptionGranted\x12P\n" +
+	"\x11exception_revoked\x18[ \x01(\v2!.charter.v1.ExceptionRevokedEventH\x00R\x10exceptionRevokedB\t\n" +
 	"\apayload\"\xe1\x01\n" +
 	"\x11ListEventsRequest\x12\x1a\n" +
 	"\x05fleet\x18\x01 \x01(\tB\x04\xe8\x8d\x19?R\x05fleet\x12#\n" +
@@ -2247,7 +2283,9 @@ var file_charter_v1_audit_proto_goTypes = []any{
 	(*SkillChangedEvent)(nil),        // 39: charter.v1.SkillChangedEvent
 	(*SkillActivatedEvent)(nil),      // 40: charter.v1.SkillActivatedEvent
 	(*WebhookEvent)(nil),             // 41: charter.v1.WebhookEvent
-	(*Action)(nil),                   // 42: charter.v1.Action
+	(*ExceptionGrantedEvent)(nil),    // 42: charter.v1.ExceptionGrantedEvent
+	(*ExceptionRevokedEvent)(nil),    // 43: charter.v1.ExceptionRevokedEvent
+	(*Action)(nil),                   // 44: charter.v1.Action
 }
 var file_charter_v1_audit_proto_depIdxs = []int32{
 	19, // 0: charter.v1.Event.occurred_at:type_name -> google.protobuf.Timestamp
@@ -2286,37 +2324,39 @@ var file_charter_v1_audit_proto_depIdxs = []int32{
 	41, // 33: charter.v1.Event.webhook_created:type_name -> charter.v1.WebhookEvent
 	41, // 34: charter.v1.Event.webhook_secret_rotated:type_name -> charter.v1.WebhookEvent
 	41, // 35: charter.v1.Event.webhook_deleted:type_name -> charter.v1.WebhookEvent
-	0,  // 36: charter.v1.ListEventsResponse.events:type_name -> charter.v1.Event
-	5,  // 37: charter.v1.ListHistoryResponse.entries:type_name -> charter.v1.HistoryEntry
-	0,  // 38: charter.v1.HistoryEntry.event:type_name -> charter.v1.Event
-	42, // 39: charter.v1.HistoryEntry.action:type_name -> charter.v1.Action
-	0,  // 40: charter.v1.WatchEventsResponse.events:type_name -> charter.v1.Event
-	9,  // 41: charter.v1.Checkpoint.heads:type_name -> charter.v1.Head
-	19, // 42: charter.v1.Checkpoint.created_at:type_name -> google.protobuf.Timestamp
-	8,  // 43: charter.v1.CreateCheckpointResponse.checkpoint:type_name -> charter.v1.Checkpoint
-	8,  // 44: charter.v1.VerifyLedgerRequest.checkpoint:type_name -> charter.v1.Checkpoint
-	14, // 45: charter.v1.VerifyLedgerResponse.faults:type_name -> charter.v1.LedgerFault
-	19, // 46: charter.v1.PruneLedgerRequest.before:type_name -> google.protobuf.Timestamp
-	8,  // 47: charter.v1.PruneLedgerRequest.checkpoint:type_name -> charter.v1.Checkpoint
-	1,  // 48: charter.v1.AuditService.ListEvents:input_type -> charter.v1.ListEventsRequest
-	3,  // 49: charter.v1.AuditService.ListHistory:input_type -> charter.v1.ListHistoryRequest
-	6,  // 50: charter.v1.AuditService.WatchEvents:input_type -> charter.v1.WatchEventsRequest
-	10, // 51: charter.v1.AuditService.CreateCheckpoint:input_type -> charter.v1.CreateCheckpointRequest
-	12, // 52: charter.v1.AuditService.VerifyLedger:input_type -> charter.v1.VerifyLedgerRequest
-	15, // 53: charter.v1.AuditService.PruneLedger:input_type -> charter.v1.PruneLedgerRequest
-	17, // 54: charter.v1.AuditService.EraseText:input_type -> charter.v1.EraseTextRequest
-	2,  // 55: charter.v1.AuditService.ListEvents:output_type -> charter.v1.ListEventsResponse
-	4,  // 56: charter.v1.AuditService.ListHistory:output_type -> charter.v1.ListHistoryResponse
-	7,  // 57: charter.v1.AuditService.WatchEvents:output_type -> charter.v1.WatchEventsResponse
-	11, // 58: charter.v1.AuditService.CreateCheckpoint:output_type -> charter.v1.CreateCheckpointResponse
-	13, // 59: charter.v1.AuditService.VerifyLedger:output_type -> charter.v1.VerifyLedgerResponse
-	16, // 60: charter.v1.AuditService.PruneLedger:output_type -> charter.v1.PruneLedgerResponse
-	18, // 61: charter.v1.AuditService.EraseText:output_type -> charter.v1.EraseTextResponse
-	55, // [55:62] is the sub-list for method output_type
-	48, // [48:55] is the sub-list for method input_type
-	48, // [48:48] is the sub-list for extension type_name
-	48, // [48:48] is the sub-list for extension extendee
-	0,  // [0:48] is the sub-list for field type_name
+	42, // 36: charter.v1.Event.exception_granted:type_name -> charter.v1.ExceptionGrantedEvent
+	43, // 37: charter.v1.Event.exception_revoked:type_name -> charter.v1.ExceptionRevokedEvent
+	0,  // 38: charter.v1.ListEventsResponse.events:type_name -> charter.v1.Event
+	5,  // 39: charter.v1.ListHistoryResponse.entries:type_name -> charter.v1.HistoryEntry
+	0,  // 40: charter.v1.HistoryEntry.event:type_name -> charter.v1.Event
+	44, // 41: charter.v1.HistoryEntry.action:type_name -> charter.v1.Action
+	0,  // 42: charter.v1.WatchEventsResponse.events:type_name -> charter.v1.Event
+	9,  // 43: charter.v1.Checkpoint.heads:type_name -> charter.v1.Head
+	19, // 44: charter.v1.Checkpoint.created_at:type_name -> google.protobuf.Timestamp
+	8,  // 45: charter.v1.CreateCheckpointResponse.checkpoint:type_name -> charter.v1.Checkpoint
+	8,  // 46: charter.v1.VerifyLedgerRequest.checkpoint:type_name -> charter.v1.Checkpoint
+	14, // 47: charter.v1.VerifyLedgerResponse.faults:type_name -> charter.v1.LedgerFault
+	19, // 48: charter.v1.PruneLedgerRequest.before:type_name -> google.protobuf.Timestamp
+	8,  // 49: charter.v1.PruneLedgerRequest.checkpoint:type_name -> charter.v1.Checkpoint
+	1,  // 50: charter.v1.AuditService.ListEvents:input_type -> charter.v1.ListEventsRequest
+	3,  // 51: charter.v1.AuditService.ListHistory:input_type -> charter.v1.ListHistoryRequest
+	6,  // 52: charter.v1.AuditService.WatchEvents:input_type -> charter.v1.WatchEventsRequest
+	10, // 53: charter.v1.AuditService.CreateCheckpoint:input_type -> charter.v1.CreateCheckpointRequest
+	12, // 54: charter.v1.AuditService.VerifyLedger:input_type -> charter.v1.VerifyLedgerRequest
+	15, // 55: charter.v1.AuditService.PruneLedger:input_type -> charter.v1.PruneLedgerRequest
+	17, // 56: charter.v1.AuditService.EraseText:input_type -> charter.v1.EraseTextRequest
+	2,  // 57: charter.v1.AuditService.ListEvents:output_type -> charter.v1.ListEventsResponse
+	4,  // 58: charter.v1.AuditService.ListHistory:output_type -> charter.v1.ListHistoryResponse
+	7,  // 59: charter.v1.AuditService.WatchEvents:output_type -> charter.v1.WatchEventsResponse
+	11, // 60: charter.v1.AuditService.CreateCheckpoint:output_type -> charter.v1.CreateCheckpointResponse
+	13, // 61: charter.v1.AuditService.VerifyLedger:output_type -> charter.v1.VerifyLedgerResponse
+	16, // 62: charter.v1.AuditService.PruneLedger:output_type -> charter.v1.PruneLedgerResponse
+	18, // 63: charter.v1.AuditService.EraseText:output_type -> charter.v1.EraseTextResponse
+	57, // [57:64] is the sub-list for method output_type
+	50, // [50:57] is the sub-list for method input_type
+	50, // [50:50] is the sub-list for extension type_name
+	50, // [50:50] is the sub-list for extension extendee
+	0,  // [0:50] is the sub-list for field type_name
 }
 
 func init() { file_charter_v1_audit_proto_init() }
@@ -2326,6 +2366,7 @@ func file_charter_v1_audit_proto_init() {
 	}
 	file_charter_v1_action_proto_init()
 	file_charter_v1_event_proto_init()
+	file_charter_v1_exception_proto_init()
 	file_charter_v1_limits_proto_init()
 	file_charter_v1_webhook_proto_init()
 	file_charter_v1_audit_proto_msgTypes[0].OneofWrappers = []any{
@@ -2363,6 +2404,8 @@ func file_charter_v1_audit_proto_init() {
 		(*Event_WebhookCreated)(nil),
 		(*Event_WebhookSecretRotated)(nil),
 		(*Event_WebhookDeleted)(nil),
+		(*Event_ExceptionGranted)(nil),
+		(*Event_ExceptionRevoked)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{

@@ -141,7 +141,7 @@ type Rule struct {
 	TaskTypes []string `protobuf:"bytes,7,rep,name=task_types,json=taskTypes,proto3" json:"task_types,omitempty"`
 	// The constraints that it relies on: the refs of its frontmatter.
 	GovernanceRefs []string `protobuf:"bytes,8,rep,name=governance_refs,json=governanceRefs,proto3" json:"governance_refs,omitempty"`
-	// Set when Charter enforces it; otherwise it is advice.
+	// Set when Charter enforces it; otherwise it is advice, or in shadow.
 	Enforced bool `protobuf:"varint,9,opt,name=enforced,proto3" json:"enforced,omitempty"`
 	// Set when it comes from the organisation's layer.
 	FromOrg bool `protobuf:"varint,10,opt,name=from_org,json=fromOrg,proto3" json:"from_org,omitempty"`
@@ -150,7 +150,9 @@ type Rule struct {
 	// The pack that it came from, if any.
 	Pack string `protobuf:"bytes,12,opt,name=pack,proto3" json:"pack,omitempty"`
 	// Set when RouteRules may deliver it. A pack's rule is not, unless it was given a scope.
-	Routed        bool `protobuf:"varint,13,opt,name=routed,proto3" json:"routed,omitempty"`
+	Routed bool `protobuf:"varint,13,opt,name=routed,proto3" json:"routed,omitempty"`
+	// Set when it is judged and recorded, and stops nothing. Only auditors, approvers and admins see such a rule.
+	Shadow        bool `protobuf:"varint,20,opt,name=shadow,proto3" json:"shadow,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -272,6 +274,13 @@ func (x *Rule) GetPack() string {
 func (x *Rule) GetRouted() bool {
 	if x != nil {
 		return x.Routed
+	}
+	return false
+}
+
+func (x *Rule) GetShadow() bool {
+	if x != nil {
+		return x.Shadow
 	}
 	return false
 }
@@ -664,7 +673,9 @@ type RuleChange struct {
 	// Set when something that was enforced is removed, or may stop less than it did.
 	Weakened bool `protobuf:"varint,5,opt,name=weakened,proto3" json:"weakened,omitempty"`
 	// How a changed rule is weakened. Lines are those of the live revision.
-	Reasons       []string `protobuf:"bytes,6,rep,name=reasons,proto3" json:"reasons,omitempty"`
+	Reasons []string `protobuf:"bytes,6,rep,name=reasons,proto3" json:"reasons,omitempty"`
+	// Set when the rule is in shadow in the new revision or, if it is removed, was.
+	Shadow        bool `protobuf:"varint,20,opt,name=shadow,proto3" json:"shadow,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -739,6 +750,13 @@ func (x *RuleChange) GetReasons() []string {
 		return x.Reasons
 	}
 	return nil
+}
+
+func (x *RuleChange) GetShadow() bool {
+	if x != nil {
+		return x.Shadow
+	}
+	return false
 }
 
 // What a publish does to one skill version.
@@ -845,7 +863,9 @@ type Replay struct {
 	Changes []*ReplayChange `protobuf:"bytes,4,rep,name=changes,proto3" json:"changes,omitempty"`
 	// The changed rules that depend on contents, which the ledger does not keep. For them the
 	// figures above may be wrong either way.
-	Gaps          []*ReplayGap `protobuf:"bytes,5,rep,name=gaps,proto3" json:"gaps,omitempty"`
+	Gaps []*ReplayGap `protobuf:"bytes,5,rep,name=gaps,proto3" json:"gaps,omitempty"`
+	// For each rule that would be in shadow, how many of the actions it would fire on. They are not in the figures above.
+	ShadowCounts  map[string]int32 `protobuf:"bytes,20,rep,name=shadow_counts,json=shadowCounts,proto3" json:"shadow_counts,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -911,6 +931,13 @@ func (x *Replay) GetChanges() []*ReplayChange {
 func (x *Replay) GetGaps() []*ReplayGap {
 	if x != nil {
 		return x.Gaps
+	}
+	return nil
+}
+
+func (x *Replay) GetShadowCounts() map[string]int32 {
+	if x != nil {
+		return x.ShadowCounts
 	}
 	return nil
 }
@@ -2020,7 +2047,9 @@ type GetRuleResponse struct {
 	// The rule, with its text filled in.
 	Rule *Rule `protobuf:"bytes,1,opt,name=rule,proto3" json:"rule,omitempty"`
 	// The revision that answered.
-	Revision      int64 `protobuf:"varint,2,opt,name=revision,proto3" json:"revision,omitempty"`
+	Revision int64 `protobuf:"varint,2,opt,name=revision,proto3" json:"revision,omitempty"`
+	// What the rule would have done, if it is in shadow in the live revision. For "@org" it spans the fleets.
+	ShadowReport  *ShadowReport `protobuf:"bytes,20,opt,name=shadow_report,json=shadowReport,proto3" json:"shadow_report,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2067,6 +2096,13 @@ func (x *GetRuleResponse) GetRevision() int64 {
 		return x.Revision
 	}
 	return 0
+}
+
+func (x *GetRuleResponse) GetShadowReport() *ShadowReport {
+	if x != nil {
+		return x.ShadowReport
+	}
+	return nil
 }
 
 // Asks for a page of the constraints that apply in one fleet.
@@ -2316,6 +2352,206 @@ func (x *GetConstraintResponse) GetRevision() int64 {
 	return 0
 }
 
+// How often a rule in shadow has fired since it last changed, and on what.
+type ShadowReport struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// When the rule last changed or, with partial, the time of the oldest decision that was counted.
+	Since *timestamppb.Timestamp `protobuf:"bytes,1,opt,name=since,proto3" json:"since,omitempty"`
+	// Set when only the latest 10,000 were counted. audit.shadow_decisions has them all.
+	Partial bool `protobuf:"varint,2,opt,name=partial,proto3" json:"partial,omitempty"`
+	// The decisions in which it fired.
+	Count int32 `protobuf:"varint,3,opt,name=count,proto3" json:"count,omitempty"`
+	// Those of them in which its condition or its limit could not be evaluated.
+	FailedCount int32 `protobuf:"varint,4,opt,name=failed_count,json=failedCount,proto3" json:"failed_count,omitempty"`
+	// The sessions that they belong to.
+	SessionCount int32 `protobuf:"varint,5,opt,name=session_count,json=sessionCount,proto3" json:"session_count,omitempty"`
+	// The different actions among them.
+	ActionCount int32 `protobuf:"varint,6,opt,name=action_count,json=actionCount,proto3" json:"action_count,omitempty"`
+	// The most frequent of those; at most 20.
+	Actions       []*ShadowedAction `protobuf:"bytes,7,rep,name=actions,proto3" json:"actions,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ShadowReport) Reset() {
+	*x = ShadowReport{}
+	mi := &file_charter_v1_constitution_proto_msgTypes[30]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ShadowReport) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ShadowReport) ProtoMessage() {}
+
+func (x *ShadowReport) ProtoReflect() protoreflect.Message {
+	mi := &file_charter_v1_constitution_proto_msgTypes[30]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ShadowReport.ProtoReflect.Descriptor instead.
+func (*ShadowReport) Descriptor() ([]byte, []int) {
+	return file_charter_v1_constitution_proto_rawDescGZIP(), []int{30}
+}
+
+func (x *ShadowReport) GetSince() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Since
+	}
+	return nil
+}
+
+func (x *ShadowReport) GetPartial() bool {
+	if x != nil {
+		return x.Partial
+	}
+	return false
+}
+
+func (x *ShadowReport) GetCount() int32 {
+	if x != nil {
+		return x.Count
+	}
+	return 0
+}
+
+func (x *ShadowReport) GetFailedCount() int32 {
+	if x != nil {
+		return x.FailedCount
+	}
+	return 0
+}
+
+func (x *ShadowReport) GetSessionCount() int32 {
+	if x != nil {
+		return x.SessionCount
+	}
+	return 0
+}
+
+func (x *ShadowReport) GetActionCount() int32 {
+	if x != nil {
+		return x.ActionCount
+	}
+	return 0
+}
+
+func (x *ShadowReport) GetActions() []*ShadowedAction {
+	if x != nil {
+		return x.Actions
+	}
+	return nil
+}
+
+// An action on which a rule in shadow has fired.
+type ShadowedAction struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The action, as stored, without its working folder.
+	Action *Action `protobuf:"bytes,1,opt,name=action,proto3" json:"action,omitempty"`
+	// What the rule would have done: "warn", "confirm", "ask", "deny" or "halt".
+	Effect string `protobuf:"bytes,2,opt,name=effect,proto3" json:"effect,omitempty"`
+	// Set when that is because its condition or its limit could not be evaluated.
+	Failed bool `protobuf:"varint,3,opt,name=failed,proto3" json:"failed,omitempty"`
+	// How often it was recorded.
+	Count int32 `protobuf:"varint,4,opt,name=count,proto3" json:"count,omitempty"`
+	// The latest such decision.
+	DecisionId string `protobuf:"bytes,5,opt,name=decision_id,json=decisionId,proto3" json:"decision_id,omitempty"`
+	// The session of that decision.
+	SessionId string `protobuf:"bytes,6,opt,name=session_id,json=sessionId,proto3" json:"session_id,omitempty"`
+	// When that decision was recorded.
+	OccurredAt    *timestamppb.Timestamp `protobuf:"bytes,7,opt,name=occurred_at,json=occurredAt,proto3" json:"occurred_at,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ShadowedAction) Reset() {
+	*x = ShadowedAction{}
+	mi := &file_charter_v1_constitution_proto_msgTypes[31]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ShadowedAction) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ShadowedAction) ProtoMessage() {}
+
+func (x *ShadowedAction) ProtoReflect() protoreflect.Message {
+	mi := &file_charter_v1_constitution_proto_msgTypes[31]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ShadowedAction.ProtoReflect.Descriptor instead.
+func (*ShadowedAction) Descriptor() ([]byte, []int) {
+	return file_charter_v1_constitution_proto_rawDescGZIP(), []int{31}
+}
+
+func (x *ShadowedAction) GetAction() *Action {
+	if x != nil {
+		return x.Action
+	}
+	return nil
+}
+
+func (x *ShadowedAction) GetEffect() string {
+	if x != nil {
+		return x.Effect
+	}
+	return ""
+}
+
+func (x *ShadowedAction) GetFailed() bool {
+	if x != nil {
+		return x.Failed
+	}
+	return false
+}
+
+func (x *ShadowedAction) GetCount() int32 {
+	if x != nil {
+		return x.Count
+	}
+	return 0
+}
+
+func (x *ShadowedAction) GetDecisionId() string {
+	if x != nil {
+		return x.DecisionId
+	}
+	return ""
+}
+
+func (x *ShadowedAction) GetSessionId() string {
+	if x != nil {
+		return x.SessionId
+	}
+	return ""
+}
+
+func (x *ShadowedAction) GetOccurredAt() *timestamppb.Timestamp {
+	if x != nil {
+		return x.OccurredAt
+	}
+	return nil
+}
+
 var File_charter_v1_constitution_proto protoreflect.FileDescriptor
 
 const file_charter_v1_constitution_proto_rawDesc = "" +
@@ -2329,7 +2565,7 @@ const file_charter_v1_constitution_proto_rawDesc = "" +
 	"\forg_revision\x18\x04 \x01(\x03R\vorgRevision\x12!\n" +
 	"\fpublished_by\x18\x05 \x01(\tR\vpublishedBy\x12=\n" +
 	"\fpublished_at\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\vpublishedAt\x12\x16\n" +
-	"\x06reason\x18\a \x01(\tR\x06reason\"\xd7\x02\n" +
+	"\x06reason\x18\a \x01(\tR\x06reason\"\xef\x02\n" +
 	"\x04Rule\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12 \n" +
 	"\vdescription\x18\x02 \x01(\tR\vdescription\x12\x12\n" +
@@ -2345,7 +2581,8 @@ const file_charter_v1_constitution_proto_rawDesc = "" +
 	" \x01(\bR\afromOrg\x12\x18\n" +
 	"\aeffects\x18\v \x03(\tR\aeffects\x12\x12\n" +
 	"\x04pack\x18\f \x01(\tR\x04pack\x12\x16\n" +
-	"\x06routed\x18\r \x01(\bR\x06routed\"\xb5\x02\n" +
+	"\x06routed\x18\r \x01(\bR\x06routed\x12\x16\n" +
+	"\x06shadow\x18\x14 \x01(\bR\x06shadow\"\xb5\x02\n" +
 	"\n" +
 	"Constraint\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
@@ -2383,7 +2620,7 @@ const file_charter_v1_constitution_proto_rawDesc = "" +
 	"\x04held\x18\b \x01(\bR\x04held\x12\"\n" +
 	"\fconfirmation\x18\t \x01(\tR\fconfirmation\x12#\n" +
 	"\rbase_revision\x18\n" +
-	" \x01(\x03R\fbaseRevision\"\xa5\x01\n" +
+	" \x01(\x03R\fbaseRevision\"\xbd\x01\n" +
 	"\n" +
 	"RuleChange\x12\x14\n" +
 	"\x05fleet\x18\x01 \x01(\tR\x05fleet\x12\x17\n" +
@@ -2391,20 +2628,25 @@ const file_charter_v1_constitution_proto_rawDesc = "" +
 	"\x06change\x18\x03 \x01(\tR\x06change\x12\x1a\n" +
 	"\benforced\x18\x04 \x01(\bR\benforced\x12\x1a\n" +
 	"\bweakened\x18\x05 \x01(\bR\bweakened\x12\x18\n" +
-	"\areasons\x18\x06 \x03(\tR\areasons\"\xaf\x01\n" +
+	"\areasons\x18\x06 \x03(\tR\areasons\x12\x16\n" +
+	"\x06shadow\x18\x14 \x01(\bR\x06shadow\"\xaf\x01\n" +
 	"\vSkillChange\x12\x14\n" +
 	"\x05fleet\x18\x01 \x01(\tR\x05fleet\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x18\n" +
 	"\aversion\x18\x03 \x01(\tR\aversion\x12\x16\n" +
 	"\x06action\x18\x04 \x01(\tR\x06action\x12,\n" +
 	"\x05state\x18\x05 \x01(\x0e2\x16.charter.v1.SkillStateR\x05state\x12\x16\n" +
-	"\x06reason\x18\x06 \x01(\tR\x06reason\"\xd4\x01\n" +
+	"\x06reason\x18\x06 \x01(\tR\x06reason\"\xe0\x02\n" +
 	"\x06Replay\x12!\n" +
 	"\faction_count\x18\x01 \x01(\x05R\vactionCount\x12#\n" +
 	"\rnewly_stopped\x18\x02 \x01(\x05R\fnewlyStopped\x12#\n" +
 	"\rnewly_allowed\x18\x03 \x01(\x05R\fnewlyAllowed\x122\n" +
 	"\achanges\x18\x04 \x03(\v2\x18.charter.v1.ReplayChangeR\achanges\x12)\n" +
-	"\x04gaps\x18\x05 \x03(\v2\x15.charter.v1.ReplayGapR\x04gaps\"G\n" +
+	"\x04gaps\x18\x05 \x03(\v2\x15.charter.v1.ReplayGapR\x04gaps\x12I\n" +
+	"\rshadow_counts\x18\x14 \x03(\v2$.charter.v1.Replay.ShadowCountsEntryR\fshadowCounts\x1a?\n" +
+	"\x11ShadowCountsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\x05R\x05value:\x028\x01\"G\n" +
 	"\tReplayGap\x12\x17\n" +
 	"\arule_id\x18\x01 \x01(\tR\x06ruleId\x12!\n" +
 	"\faction_count\x18\x02 \x01(\x05R\vactionCount\"\xae\x02\n" +
@@ -2480,10 +2722,11 @@ const file_charter_v1_constitution_proto_rawDesc = "" +
 	"\x0eGetRuleRequest\x12\x19\n" +
 	"\x02id\x18\x01 \x01(\tB\t\xe0\x8d\x19\x01\xe8\x8d\x19\x80\bR\x02id\x12\x1a\n" +
 	"\x05fleet\x18\x02 \x01(\tB\x04\xe8\x8d\x19?R\x05fleet\x12$\n" +
-	"\brevision\x18\x03 \x01(\x03B\b\xf8\x8d\x19\xff\xff\xff\xff\aR\brevision\"S\n" +
+	"\brevision\x18\x03 \x01(\x03B\b\xf8\x8d\x19\xff\xff\xff\xff\aR\brevision\"\x92\x01\n" +
 	"\x0fGetRuleResponse\x12$\n" +
 	"\x04rule\x18\x01 \x01(\v2\x10.charter.v1.RuleR\x04rule\x12\x1a\n" +
-	"\brevision\x18\x02 \x01(\x03R\brevision\"~\n" +
+	"\brevision\x18\x02 \x01(\x03R\brevision\x12=\n" +
+	"\rshadow_report\x18\x14 \x01(\v2\x18.charter.v1.ShadowReportR\fshadowReport\"~\n" +
 	"\x16ListConstraintsRequest\x12\x1a\n" +
 	"\x05fleet\x18\x01 \x01(\tB\x04\xe8\x8d\x19?R\x05fleet\x12\"\n" +
 	"\tpage_size\x18\x02 \x01(\x05B\x05\xf8\x8d\x19\xe8\aR\bpageSize\x12$\n" +
@@ -2501,7 +2744,26 @@ const file_charter_v1_constitution_proto_rawDesc = "" +
 	"\n" +
 	"constraint\x18\x01 \x01(\v2\x16.charter.v1.ConstraintR\n" +
 	"constraint\x12\x1a\n" +
-	"\brevision\x18\x02 \x01(\x03R\brevision2\xd0\a\n" +
+	"\brevision\x18\x02 \x01(\x03R\brevision\"\x91\x02\n" +
+	"\fShadowReport\x120\n" +
+	"\x05since\x18\x01 \x01(\v2\x1a.google.protobuf.TimestampR\x05since\x12\x18\n" +
+	"\apartial\x18\x02 \x01(\bR\apartial\x12\x14\n" +
+	"\x05count\x18\x03 \x01(\x05R\x05count\x12!\n" +
+	"\ffailed_count\x18\x04 \x01(\x05R\vfailedCount\x12#\n" +
+	"\rsession_count\x18\x05 \x01(\x05R\fsessionCount\x12!\n" +
+	"\faction_count\x18\x06 \x01(\x05R\vactionCount\x124\n" +
+	"\aactions\x18\a \x03(\v2\x1a.charter.v1.ShadowedActionR\aactions\"\xff\x01\n" +
+	"\x0eShadowedAction\x12*\n" +
+	"\x06action\x18\x01 \x01(\v2\x12.charter.v1.ActionR\x06action\x12\x16\n" +
+	"\x06effect\x18\x02 \x01(\tR\x06effect\x12\x16\n" +
+	"\x06failed\x18\x03 \x01(\bR\x06failed\x12\x14\n" +
+	"\x05count\x18\x04 \x01(\x05R\x05count\x12\x1f\n" +
+	"\vdecision_id\x18\x05 \x01(\tR\n" +
+	"decisionId\x12\x1d\n" +
+	"\n" +
+	"session_id\x18\x06 \x01(\tR\tsessionId\x12;\n" +
+	"\voccurred_at\x18\a \x01(\v2\x1a.google.protobuf.TimestampR\n" +
+	"occurredAt2\xd0\a\n" +
 	"\x13ConstitutionService\x12B\n" +
 	"\aPublish\x12\x1a.charter.v1.PublishRequest\x1a\x1b.charter.v1.PublishResponse\x12]\n" +
 	"\x10RollbackRevision\x12#.charter.v1.RollbackRevisionRequest\x1a$.charter.v1.RollbackRevisionResponse\x12Y\n" +
@@ -2527,7 +2789,7 @@ func file_charter_v1_constitution_proto_rawDescGZIP() []byte {
 	return file_charter_v1_constitution_proto_rawDescData
 }
 
-var file_charter_v1_constitution_proto_msgTypes = make([]protoimpl.MessageInfo, 30)
+var file_charter_v1_constitution_proto_msgTypes = make([]protoimpl.MessageInfo, 33)
 var file_charter_v1_constitution_proto_goTypes = []any{
 	(*Revision)(nil),                 // 0: charter.v1.Revision
 	(*Rule)(nil),                     // 1: charter.v1.Rule
@@ -2559,65 +2821,74 @@ var file_charter_v1_constitution_proto_goTypes = []any{
 	(*ListConstraintsResponse)(nil),  // 27: charter.v1.ListConstraintsResponse
 	(*GetConstraintRequest)(nil),     // 28: charter.v1.GetConstraintRequest
 	(*GetConstraintResponse)(nil),    // 29: charter.v1.GetConstraintResponse
-	(*timestamppb.Timestamp)(nil),    // 30: google.protobuf.Timestamp
-	(*File)(nil),                     // 31: charter.v1.File
-	(*Problem)(nil),                  // 32: charter.v1.Problem
-	(SkillState)(0),                  // 33: charter.v1.SkillState
-	(*Action)(nil),                   // 34: charter.v1.Action
-	(Effect)(0),                      // 35: charter.v1.Effect
+	(*ShadowReport)(nil),             // 30: charter.v1.ShadowReport
+	(*ShadowedAction)(nil),           // 31: charter.v1.ShadowedAction
+	nil,                              // 32: charter.v1.Replay.ShadowCountsEntry
+	(*timestamppb.Timestamp)(nil),    // 33: google.protobuf.Timestamp
+	(*File)(nil),                     // 34: charter.v1.File
+	(*Problem)(nil),                  // 35: charter.v1.Problem
+	(SkillState)(0),                  // 36: charter.v1.SkillState
+	(*Action)(nil),                   // 37: charter.v1.Action
+	(Effect)(0),                      // 38: charter.v1.Effect
 }
 var file_charter_v1_constitution_proto_depIdxs = []int32{
-	30, // 0: charter.v1.Revision.published_at:type_name -> google.protobuf.Timestamp
-	31, // 1: charter.v1.PublishRequest.files:type_name -> charter.v1.File
+	33, // 0: charter.v1.Revision.published_at:type_name -> google.protobuf.Timestamp
+	34, // 1: charter.v1.PublishRequest.files:type_name -> charter.v1.File
 	0,  // 2: charter.v1.PublishResponse.revision:type_name -> charter.v1.Revision
-	32, // 3: charter.v1.PublishResponse.problems:type_name -> charter.v1.Problem
+	35, // 3: charter.v1.PublishResponse.problems:type_name -> charter.v1.Problem
 	6,  // 4: charter.v1.PublishResponse.skill_changes:type_name -> charter.v1.SkillChange
 	7,  // 5: charter.v1.PublishResponse.replay:type_name -> charter.v1.Replay
 	5,  // 6: charter.v1.PublishResponse.rule_changes:type_name -> charter.v1.RuleChange
-	33, // 7: charter.v1.SkillChange.state:type_name -> charter.v1.SkillState
+	36, // 7: charter.v1.SkillChange.state:type_name -> charter.v1.SkillState
 	9,  // 8: charter.v1.Replay.changes:type_name -> charter.v1.ReplayChange
 	8,  // 9: charter.v1.Replay.gaps:type_name -> charter.v1.ReplayGap
-	34, // 10: charter.v1.ReplayChange.action:type_name -> charter.v1.Action
-	35, // 11: charter.v1.ReplayChange.before:type_name -> charter.v1.Effect
-	35, // 12: charter.v1.ReplayChange.after:type_name -> charter.v1.Effect
-	0,  // 13: charter.v1.RollbackRevisionResponse.revision:type_name -> charter.v1.Revision
-	6,  // 14: charter.v1.RollbackRevisionResponse.skill_changes:type_name -> charter.v1.SkillChange
-	5,  // 15: charter.v1.RollbackRevisionResponse.rule_changes:type_name -> charter.v1.RuleChange
-	0,  // 16: charter.v1.ListRevisionsResponse.revisions:type_name -> charter.v1.Revision
-	0,  // 17: charter.v1.GetRevisionResponse.revision:type_name -> charter.v1.Revision
-	31, // 18: charter.v1.GetRevisionResponse.files:type_name -> charter.v1.File
-	31, // 19: charter.v1.ExportFolderResponse.files:type_name -> charter.v1.File
-	1,  // 20: charter.v1.ListRulesResponse.rules:type_name -> charter.v1.Rule
-	1,  // 21: charter.v1.GetRuleResponse.rule:type_name -> charter.v1.Rule
-	2,  // 22: charter.v1.ListConstraintsResponse.constraints:type_name -> charter.v1.Constraint
-	2,  // 23: charter.v1.GetConstraintResponse.constraint:type_name -> charter.v1.Constraint
-	3,  // 24: charter.v1.ConstitutionService.Publish:input_type -> charter.v1.PublishRequest
-	10, // 25: charter.v1.ConstitutionService.RollbackRevision:input_type -> charter.v1.RollbackRevisionRequest
-	12, // 26: charter.v1.ConstitutionService.ListRevisions:input_type -> charter.v1.ListRevisionsRequest
-	14, // 27: charter.v1.ConstitutionService.GetRevision:input_type -> charter.v1.GetRevisionRequest
-	16, // 28: charter.v1.ConstitutionService.DiffRevisions:input_type -> charter.v1.DiffRevisionsRequest
-	18, // 29: charter.v1.ConstitutionService.ExportFolder:input_type -> charter.v1.ExportFolderRequest
-	20, // 30: charter.v1.ConstitutionService.GetConstitution:input_type -> charter.v1.GetConstitutionRequest
-	22, // 31: charter.v1.ConstitutionService.ListRules:input_type -> charter.v1.ListRulesRequest
-	24, // 32: charter.v1.ConstitutionService.GetRule:input_type -> charter.v1.GetRuleRequest
-	26, // 33: charter.v1.ConstitutionService.ListConstraints:input_type -> charter.v1.ListConstraintsRequest
-	28, // 34: charter.v1.ConstitutionService.GetConstraint:input_type -> charter.v1.GetConstraintRequest
-	4,  // 35: charter.v1.ConstitutionService.Publish:output_type -> charter.v1.PublishResponse
-	11, // 36: charter.v1.ConstitutionService.RollbackRevision:output_type -> charter.v1.RollbackRevisionResponse
-	13, // 37: charter.v1.ConstitutionService.ListRevisions:output_type -> charter.v1.ListRevisionsResponse
-	15, // 38: charter.v1.ConstitutionService.GetRevision:output_type -> charter.v1.GetRevisionResponse
-	17, // 39: charter.v1.ConstitutionService.DiffRevisions:output_type -> charter.v1.DiffRevisionsResponse
-	19, // 40: charter.v1.ConstitutionService.ExportFolder:output_type -> charter.v1.ExportFolderResponse
-	21, // 41: charter.v1.ConstitutionService.GetConstitution:output_type -> charter.v1.GetConstitutionResponse
-	23, // 42: charter.v1.ConstitutionService.ListRules:output_type -> charter.v1.ListRulesResponse
-	25, // 43: charter.v1.ConstitutionService.GetRule:output_type -> charter.v1.GetRuleResponse
-	27, // 44: charter.v1.ConstitutionService.ListConstraints:output_type -> charter.v1.ListConstraintsResponse
-	29, // 45: charter.v1.ConstitutionService.GetConstraint:output_type -> charter.v1.GetConstraintResponse
-	35, // [35:46] is the sub-list for method output_type
-	24, // [24:35] is the sub-list for method input_type
-	24, // [24:24] is the sub-list for extension type_name
-	24, // [24:24] is the sub-list for extension extendee
-	0,  // [0:24] is the sub-list for field type_name
+	32, // 10: charter.v1.Replay.shadow_counts:type_name -> charter.v1.Replay.ShadowCountsEntry
+	37, // 11: charter.v1.ReplayChange.action:type_name -> charter.v1.Action
+	38, // 12: charter.v1.ReplayChange.before:type_name -> charter.v1.Effect
+	38, // 13: charter.v1.ReplayChange.after:type_name -> charter.v1.Effect
+	0,  // 14: charter.v1.RollbackRevisionResponse.revision:type_name -> charter.v1.Revision
+	6,  // 15: charter.v1.RollbackRevisionResponse.skill_changes:type_name -> charter.v1.SkillChange
+	5,  // 16: charter.v1.RollbackRevisionResponse.rule_changes:type_name -> charter.v1.RuleChange
+	0,  // 17: charter.v1.ListRevisionsResponse.revisions:type_name -> charter.v1.Revision
+	0,  // 18: charter.v1.GetRevisionResponse.revision:type_name -> charter.v1.Revision
+	34, // 19: charter.v1.GetRevisionResponse.files:type_name -> charter.v1.File
+	34, // 20: charter.v1.ExportFolderResponse.files:type_name -> charter.v1.File
+	1,  // 21: charter.v1.ListRulesResponse.rules:type_name -> charter.v1.Rule
+	1,  // 22: charter.v1.GetRuleResponse.rule:type_name -> charter.v1.Rule
+	30, // 23: charter.v1.GetRuleResponse.shadow_report:type_name -> charter.v1.ShadowReport
+	2,  // 24: charter.v1.ListConstraintsResponse.constraints:type_name -> charter.v1.Constraint
+	2,  // 25: charter.v1.GetConstraintResponse.constraint:type_name -> charter.v1.Constraint
+	33, // 26: charter.v1.ShadowReport.since:type_name -> google.protobuf.Timestamp
+	31, // 27: charter.v1.ShadowReport.actions:type_name -> charter.v1.ShadowedAction
+	37, // 28: charter.v1.ShadowedAction.action:type_name -> charter.v1.Action
+	33, // 29: charter.v1.ShadowedAction.occurred_at:type_name -> google.protobuf.Timestamp
+	3,  // 30: charter.v1.ConstitutionService.Publish:input_type -> charter.v1.PublishRequest
+	10, // 31: charter.v1.ConstitutionService.RollbackRevision:input_type -> charter.v1.RollbackRevisionRequest
+	12, // 32: charter.v1.ConstitutionService.ListRevisions:input_type -> charter.v1.ListRevisionsRequest
+	14, // 33: charter.v1.ConstitutionService.GetRevision:input_type -> charter.v1.GetRevisionRequest
+	16, // 34: charter.v1.ConstitutionService.DiffRevisions:input_type -> charter.v1.DiffRevisionsRequest
+	18, // 35: charter.v1.ConstitutionService.ExportFolder:input_type -> charter.v1.ExportFolderRequest
+	20, // 36: charter.v1.ConstitutionService.GetConstitution:input_type -> charter.v1.GetConstitutionRequest
+	22, // 37: charter.v1.ConstitutionService.ListRules:input_type -> charter.v1.ListRulesRequest
+	24, // 38: charter.v1.ConstitutionService.GetRule:input_type -> charter.v1.GetRuleRequest
+	26, // 39: charter.v1.ConstitutionService.ListConstraints:input_type -> charter.v1.ListConstraintsRequest
+	28, // 40: charter.v1.ConstitutionService.GetConstraint:input_type -> charter.v1.GetConstraintRequest
+	4,  // 41: charter.v1.ConstitutionService.Publish:output_type -> charter.v1.PublishResponse
+	11, // 42: charter.v1.ConstitutionService.RollbackRevision:output_type -> charter.v1.RollbackRevisionResponse
+	13, // 43: charter.v1.ConstitutionService.ListRevisions:output_type -> charter.v1.ListRevisionsResponse
+	15, // 44: charter.v1.ConstitutionService.GetRevision:output_type -> charter.v1.GetRevisionResponse
+	17, // 45: charter.v1.ConstitutionService.DiffRevisions:output_type -> charter.v1.DiffRevisionsResponse
+	19, // 46: charter.v1.ConstitutionService.ExportFolder:output_type -> charter.v1.ExportFolderResponse
+	21, // 47: charter.v1.ConstitutionService.GetConstitution:output_type -> charter.v1.GetConstitutionResponse
+	23, // 48: charter.v1.ConstitutionService.ListRules:output_type -> charter.v1.ListRulesResponse
+	25, // 49: charter.v1.ConstitutionService.GetRule:output_type -> charter.v1.GetRuleResponse
+	27, // 50: charter.v1.ConstitutionService.ListConstraints:output_type -> charter.v1.ListConstraintsResponse
+	29, // 51: charter.v1.ConstitutionService.GetConstraint:output_type -> charter.v1.GetConstraintResponse
+	41, // [41:52] is the sub-list for method output_type
+	30, // [30:41] is the sub-list for method input_type
+	30, // [30:30] is the sub-list for extension type_name
+	30, // [30:30] is the sub-list for extension extendee
+	0,  // [0:30] is the sub-list for field type_name
 }
 
 func init() { file_charter_v1_constitution_proto_init() }
@@ -2637,7 +2908,7 @@ func file_charter_v1_constitution_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_charter_v1_constitution_proto_rawDesc), len(file_charter_v1_constitution_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   30,
+			NumMessages:   33,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -127,7 +127,11 @@ type DecisionEvent struct {
 	// What it added to counters.
 	Counts []*Count `protobuf:"bytes,22,rep,name=counts,proto3" json:"counts,omitempty"`
 	// For an ask, what a result will add if the host runs the action. These have no total.
-	CountsIfRun   []*Count `protobuf:"bytes,23,rep,name=counts_if_run,json=countsIfRun,proto3" json:"counts_if_run,omitempty"`
+	CountsIfRun []*Count `protobuf:"bytes,23,rep,name=counts_if_run,json=countsIfRun,proto3" json:"counts_if_run,omitempty"`
+	// The exceptions that lifted a rule which the action would have broken.
+	Exceptions []*UsedException `protobuf:"bytes,24,rep,name=exceptions,proto3" json:"exceptions,omitempty"`
+	// What the rules in shadow would have done. The caller was told none of it.
+	Shadowed      []*ShadowHit `protobuf:"bytes,25,rep,name=shadowed,proto3" json:"shadowed,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -228,6 +232,20 @@ func (x *DecisionEvent) GetCounts() []*Count {
 func (x *DecisionEvent) GetCountsIfRun() []*Count {
 	if x != nil {
 		return x.CountsIfRun
+	}
+	return nil
+}
+
+func (x *DecisionEvent) GetExceptions() []*UsedException {
+	if x != nil {
+		return x.Exceptions
+	}
+	return nil
+}
+
+func (x *DecisionEvent) GetShadowed() []*ShadowHit {
+	if x != nil {
+		return x.Shadowed
 	}
 	return nil
 }
@@ -2158,6 +2176,70 @@ func (x *SkillActivatedEvent) GetRevision() int64 {
 	return 0
 }
 
+// What a rule in shadow would have done to an action.
+type ShadowHit struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The rule in shadow.
+	RuleId string `protobuf:"bytes,1,opt,name=rule_id,json=ruleId,proto3" json:"rule_id,omitempty"`
+	// "warn", "confirm", "ask", "deny" or "halt".
+	Effect string `protobuf:"bytes,2,opt,name=effect,proto3" json:"effect,omitempty"`
+	// Set when that is because its condition or its limit could not be evaluated.
+	Failed        bool `protobuf:"varint,3,opt,name=failed,proto3" json:"failed,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ShadowHit) Reset() {
+	*x = ShadowHit{}
+	mi := &file_charter_v1_event_proto_msgTypes[21]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ShadowHit) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ShadowHit) ProtoMessage() {}
+
+func (x *ShadowHit) ProtoReflect() protoreflect.Message {
+	mi := &file_charter_v1_event_proto_msgTypes[21]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ShadowHit.ProtoReflect.Descriptor instead.
+func (*ShadowHit) Descriptor() ([]byte, []int) {
+	return file_charter_v1_event_proto_rawDescGZIP(), []int{21}
+}
+
+func (x *ShadowHit) GetRuleId() string {
+	if x != nil {
+		return x.RuleId
+	}
+	return ""
+}
+
+func (x *ShadowHit) GetEffect() string {
+	if x != nil {
+		return x.Effect
+	}
+	return ""
+}
+
+func (x *ShadowHit) GetFailed() bool {
+	if x != nil {
+		return x.Failed
+	}
+	return false
+}
+
 // What Charter read from the whole output, before it was cut for storage.
 type ResultEvent_Facts struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -2169,7 +2251,7 @@ type ResultEvent_Facts struct {
 
 func (x *ResultEvent_Facts) Reset() {
 	*x = ResultEvent_Facts{}
-	mi := &file_charter_v1_event_proto_msgTypes[21]
+	mi := &file_charter_v1_event_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2181,7 +2263,7 @@ func (x *ResultEvent_Facts) String() string {
 func (*ResultEvent_Facts) ProtoMessage() {}
 
 func (x *ResultEvent_Facts) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_event_proto_msgTypes[21]
+	mi := &file_charter_v1_event_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2221,7 +2303,7 @@ type PublishedEvent_ConstraintChange struct {
 
 func (x *PublishedEvent_ConstraintChange) Reset() {
 	*x = PublishedEvent_ConstraintChange{}
-	mi := &file_charter_v1_event_proto_msgTypes[23]
+	mi := &file_charter_v1_event_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2233,7 +2315,7 @@ func (x *PublishedEvent_ConstraintChange) String() string {
 func (*PublishedEvent_ConstraintChange) ProtoMessage() {}
 
 func (x *PublishedEvent_ConstraintChange) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_event_proto_msgTypes[23]
+	mi := &file_charter_v1_event_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2302,7 +2384,7 @@ type PublishedEvent_RuleChange struct {
 
 func (x *PublishedEvent_RuleChange) Reset() {
 	*x = PublishedEvent_RuleChange{}
-	mi := &file_charter_v1_event_proto_msgTypes[24]
+	mi := &file_charter_v1_event_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2314,7 +2396,7 @@ func (x *PublishedEvent_RuleChange) String() string {
 func (*PublishedEvent_RuleChange) ProtoMessage() {}
 
 func (x *PublishedEvent_RuleChange) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_event_proto_msgTypes[24]
+	mi := &file_charter_v1_event_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2395,7 +2477,7 @@ const file_charter_v1_event_proto_rawDesc = "" +
 	"\n" +
 	"EmptyEvent\"#\n" +
 	"\tHaltEvent\x12\x16\n" +
-	"\x06reason\x18\x01 \x01(\tR\x06reason\"\x86\x03\n" +
+	"\x06reason\x18\x01 \x01(\tR\x06reason\"\xf4\x03\n" +
 	"\rDecisionEvent\x12*\n" +
 	"\x06action\x18\x01 \x01(\v2\x12.charter.v1.ActionR\x06action\x12*\n" +
 	"\x06effect\x18\x02 \x01(\x0e2\x12.charter.v1.EffectR\x06effect\x12\x19\n" +
@@ -2406,7 +2488,11 @@ const file_charter_v1_event_proto_rawDesc = "" +
 	"\aguarded\x18\a \x03(\tR\aguarded\x12,\n" +
 	"\x03now\x18\x15 \x01(\v2\x1a.google.protobuf.TimestampR\x03now\x12)\n" +
 	"\x06counts\x18\x16 \x03(\v2\x11.charter.v1.CountR\x06counts\x125\n" +
-	"\rcounts_if_run\x18\x17 \x03(\v2\x11.charter.v1.CountR\vcountsIfRun\"|\n" +
+	"\rcounts_if_run\x18\x17 \x03(\v2\x11.charter.v1.CountR\vcountsIfRun\x129\n" +
+	"\n" +
+	"exceptions\x18\x18 \x03(\v2\x19.charter.v1.UsedExceptionR\n" +
+	"exceptions\x121\n" +
+	"\bshadowed\x18\x19 \x03(\v2\x15.charter.v1.ShadowHitR\bshadowed\"|\n" +
 	"\x05Count\x12\x18\n" +
 	"\acounter\x18\x01 \x01(\tR\acounter\x12\x17\n" +
 	"\arule_id\x18\x02 \x01(\tR\x06ruleId\x12\x12\n" +
@@ -2613,7 +2699,11 @@ const file_charter_v1_event_proto_rawDesc = "" +
 	"\x06source\x18\x05 \x01(\x0e2\x17.charter.v1.SkillSourceR\x06source\x12\x1c\n" +
 	"\tcanonical\x18\x06 \x01(\bR\tcanonical\x12\x16\n" +
 	"\x06checks\x18\a \x03(\tR\x06checks\x12\x1a\n" +
-	"\brevision\x18\b \x01(\x03R\brevisionBBZ@github.com/charter-governance/charter/proto/charter/v1;charterv1b\x06proto3"
+	"\brevision\x18\b \x01(\x03R\brevision\"T\n" +
+	"\tShadowHit\x12\x17\n" +
+	"\arule_id\x18\x01 \x01(\tR\x06ruleId\x12\x16\n" +
+	"\x06effect\x18\x02 \x01(\tR\x06effect\x12\x16\n" +
+	"\x06failed\x18\x03 \x01(\bR\x06failedBBZ@github.com/charter-governance/charter/proto/charter/v1;charterv1b\x06proto3"
 
 var (
 	file_charter_v1_event_proto_rawDescOnce sync.Once
@@ -2627,7 +2717,7 @@ func file_charter_v1_event_proto_rawDescGZIP() []byte {
 	return file_charter_v1_event_proto_rawDescData
 }
 
-var file_charter_v1_event_proto_msgTypes = make([]protoimpl.MessageInfo, 26)
+var file_charter_v1_event_proto_msgTypes = make([]protoimpl.MessageInfo, 27)
 var file_charter_v1_event_proto_goTypes = []any{
 	(*EmptyEvent)(nil),                      // 0: charter.v1.EmptyEvent
 	(*HaltEvent)(nil),                       // 1: charter.v1.HaltEvent
@@ -2650,73 +2740,77 @@ var file_charter_v1_event_proto_goTypes = []any{
 	(*TextErasedEvent)(nil),                 // 18: charter.v1.TextErasedEvent
 	(*SkillChangedEvent)(nil),               // 19: charter.v1.SkillChangedEvent
 	(*SkillActivatedEvent)(nil),             // 20: charter.v1.SkillActivatedEvent
-	(*ResultEvent_Facts)(nil),               // 21: charter.v1.ResultEvent.Facts
-	nil,                                     // 22: charter.v1.SessionStartedEvent.LabelsEntry
-	(*PublishedEvent_ConstraintChange)(nil), // 23: charter.v1.PublishedEvent.ConstraintChange
-	(*PublishedEvent_RuleChange)(nil),       // 24: charter.v1.PublishedEvent.RuleChange
-	nil,                                     // 25: charter.v1.SkillChangedEvent.PinsEntry
-	(*Action)(nil),                          // 26: charter.v1.Action
-	(Effect)(0),                             // 27: charter.v1.Effect
-	(*timestamppb.Timestamp)(nil),           // 28: google.protobuf.Timestamp
-	(Outcome)(0),                            // 29: charter.v1.Outcome
-	(*GateFinding)(nil),                     // 30: charter.v1.GateFinding
-	(ReportStyle)(0),                        // 31: charter.v1.ReportStyle
-	(*CriterionAnswer)(nil),                 // 32: charter.v1.CriterionAnswer
-	(TestScope)(0),                          // 33: charter.v1.TestScope
-	(EscalationKind)(0),                     // 34: charter.v1.EscalationKind
-	(*Quorum)(nil),                          // 35: charter.v1.Quorum
-	(Role)(0),                               // 36: charter.v1.Role
-	(EscalationState)(0),                    // 37: charter.v1.EscalationState
-	(*SignOnIdentity)(nil),                  // 38: charter.v1.SignOnIdentity
-	(TokenKind)(0),                          // 39: charter.v1.TokenKind
-	(SkillState)(0),                         // 40: charter.v1.SkillState
-	(SkillSource)(0),                        // 41: charter.v1.SkillSource
-	(*SkillFinding)(nil),                    // 42: charter.v1.SkillFinding
-	(*CheckResult)(nil),                     // 43: charter.v1.CheckResult
+	(*ShadowHit)(nil),                       // 21: charter.v1.ShadowHit
+	(*ResultEvent_Facts)(nil),               // 22: charter.v1.ResultEvent.Facts
+	nil,                                     // 23: charter.v1.SessionStartedEvent.LabelsEntry
+	(*PublishedEvent_ConstraintChange)(nil), // 24: charter.v1.PublishedEvent.ConstraintChange
+	(*PublishedEvent_RuleChange)(nil),       // 25: charter.v1.PublishedEvent.RuleChange
+	nil,                                     // 26: charter.v1.SkillChangedEvent.PinsEntry
+	(*Action)(nil),                          // 27: charter.v1.Action
+	(Effect)(0),                             // 28: charter.v1.Effect
+	(*timestamppb.Timestamp)(nil),           // 29: google.protobuf.Timestamp
+	(*UsedException)(nil),                   // 30: charter.v1.UsedException
+	(Outcome)(0),                            // 31: charter.v1.Outcome
+	(*GateFinding)(nil),                     // 32: charter.v1.GateFinding
+	(ReportStyle)(0),                        // 33: charter.v1.ReportStyle
+	(*CriterionAnswer)(nil),                 // 34: charter.v1.CriterionAnswer
+	(TestScope)(0),                          // 35: charter.v1.TestScope
+	(EscalationKind)(0),                     // 36: charter.v1.EscalationKind
+	(*Quorum)(nil),                          // 37: charter.v1.Quorum
+	(Role)(0),                               // 38: charter.v1.Role
+	(EscalationState)(0),                    // 39: charter.v1.EscalationState
+	(*SignOnIdentity)(nil),                  // 40: charter.v1.SignOnIdentity
+	(TokenKind)(0),                          // 41: charter.v1.TokenKind
+	(SkillState)(0),                         // 42: charter.v1.SkillState
+	(SkillSource)(0),                        // 43: charter.v1.SkillSource
+	(*SkillFinding)(nil),                    // 44: charter.v1.SkillFinding
+	(*CheckResult)(nil),                     // 45: charter.v1.CheckResult
 }
 var file_charter_v1_event_proto_depIdxs = []int32{
-	26, // 0: charter.v1.DecisionEvent.action:type_name -> charter.v1.Action
-	27, // 1: charter.v1.DecisionEvent.effect:type_name -> charter.v1.Effect
-	28, // 2: charter.v1.DecisionEvent.now:type_name -> google.protobuf.Timestamp
+	27, // 0: charter.v1.DecisionEvent.action:type_name -> charter.v1.Action
+	28, // 1: charter.v1.DecisionEvent.effect:type_name -> charter.v1.Effect
+	29, // 2: charter.v1.DecisionEvent.now:type_name -> google.protobuf.Timestamp
 	3,  // 3: charter.v1.DecisionEvent.counts:type_name -> charter.v1.Count
 	3,  // 4: charter.v1.DecisionEvent.counts_if_run:type_name -> charter.v1.Count
-	21, // 5: charter.v1.ResultEvent.facts:type_name -> charter.v1.ResultEvent.Facts
-	3,  // 6: charter.v1.ResultEvent.counts:type_name -> charter.v1.Count
-	29, // 7: charter.v1.VerdictEvent.outcome:type_name -> charter.v1.Outcome
-	30, // 8: charter.v1.VerdictEvent.findings:type_name -> charter.v1.GateFinding
-	31, // 9: charter.v1.VerdictEvent.report_style:type_name -> charter.v1.ReportStyle
-	32, // 10: charter.v1.VerdictEvent.criteria:type_name -> charter.v1.CriterionAnswer
-	33, // 11: charter.v1.VerdictEvent.test_scope:type_name -> charter.v1.TestScope
-	22, // 12: charter.v1.SessionStartedEvent.labels:type_name -> charter.v1.SessionStartedEvent.LabelsEntry
-	34, // 13: charter.v1.EscalationRaisedEvent.kind:type_name -> charter.v1.EscalationKind
-	26, // 14: charter.v1.EscalationRaisedEvent.action:type_name -> charter.v1.Action
-	35, // 15: charter.v1.EscalationRaisedEvent.approvers:type_name -> charter.v1.Quorum
-	36, // 16: charter.v1.EscalationVotedEvent.role:type_name -> charter.v1.Role
-	34, // 17: charter.v1.EscalationResolvedEvent.kind:type_name -> charter.v1.EscalationKind
-	37, // 18: charter.v1.EscalationResolvedEvent.state:type_name -> charter.v1.EscalationState
-	36, // 19: charter.v1.EscalationResolvedEvent.role:type_name -> charter.v1.Role
-	28, // 20: charter.v1.EscalationResolvedEvent.expires_at:type_name -> google.protobuf.Timestamp
-	23, // 21: charter.v1.PublishedEvent.constraints:type_name -> charter.v1.PublishedEvent.ConstraintChange
-	24, // 22: charter.v1.PublishedEvent.rule_changes:type_name -> charter.v1.PublishedEvent.RuleChange
-	36, // 23: charter.v1.PrincipalEvent.role:type_name -> charter.v1.Role
-	38, // 24: charter.v1.PrincipalEvent.sign_on:type_name -> charter.v1.SignOnIdentity
-	28, // 25: charter.v1.TokenEvent.expires_at:type_name -> google.protobuf.Timestamp
-	36, // 26: charter.v1.TokenEvent.role:type_name -> charter.v1.Role
-	39, // 27: charter.v1.TokenEvent.kind:type_name -> charter.v1.TokenKind
-	28, // 28: charter.v1.LedgerPrunedEvent.before:type_name -> google.protobuf.Timestamp
-	28, // 29: charter.v1.TextErasedEvent.before:type_name -> google.protobuf.Timestamp
-	40, // 30: charter.v1.SkillChangedEvent.state:type_name -> charter.v1.SkillState
-	36, // 31: charter.v1.SkillChangedEvent.role:type_name -> charter.v1.Role
-	41, // 32: charter.v1.SkillChangedEvent.source:type_name -> charter.v1.SkillSource
-	42, // 33: charter.v1.SkillChangedEvent.findings:type_name -> charter.v1.SkillFinding
-	25, // 34: charter.v1.SkillChangedEvent.pins:type_name -> charter.v1.SkillChangedEvent.PinsEntry
-	41, // 35: charter.v1.SkillActivatedEvent.source:type_name -> charter.v1.SkillSource
-	43, // 36: charter.v1.ResultEvent.Facts.runs:type_name -> charter.v1.CheckResult
-	37, // [37:37] is the sub-list for method output_type
-	37, // [37:37] is the sub-list for method input_type
-	37, // [37:37] is the sub-list for extension type_name
-	37, // [37:37] is the sub-list for extension extendee
-	0,  // [0:37] is the sub-list for field type_name
+	30, // 5: charter.v1.DecisionEvent.exceptions:type_name -> charter.v1.UsedException
+	21, // 6: charter.v1.DecisionEvent.shadowed:type_name -> charter.v1.ShadowHit
+	22, // 7: charter.v1.ResultEvent.facts:type_name -> charter.v1.ResultEvent.Facts
+	3,  // 8: charter.v1.ResultEvent.counts:type_name -> charter.v1.Count
+	31, // 9: charter.v1.VerdictEvent.outcome:type_name -> charter.v1.Outcome
+	32, // 10: charter.v1.VerdictEvent.findings:type_name -> charter.v1.GateFinding
+	33, // 11: charter.v1.VerdictEvent.report_style:type_name -> charter.v1.ReportStyle
+	34, // 12: charter.v1.VerdictEvent.criteria:type_name -> charter.v1.CriterionAnswer
+	35, // 13: charter.v1.VerdictEvent.test_scope:type_name -> charter.v1.TestScope
+	23, // 14: charter.v1.SessionStartedEvent.labels:type_name -> charter.v1.SessionStartedEvent.LabelsEntry
+	36, // 15: charter.v1.EscalationRaisedEvent.kind:type_name -> charter.v1.EscalationKind
+	27, // 16: charter.v1.EscalationRaisedEvent.action:type_name -> charter.v1.Action
+	37, // 17: charter.v1.EscalationRaisedEvent.approvers:type_name -> charter.v1.Quorum
+	38, // 18: charter.v1.EscalationVotedEvent.role:type_name -> charter.v1.Role
+	36, // 19: charter.v1.EscalationResolvedEvent.kind:type_name -> charter.v1.EscalationKind
+	39, // 20: charter.v1.EscalationResolvedEvent.state:type_name -> charter.v1.EscalationState
+	38, // 21: charter.v1.EscalationResolvedEvent.role:type_name -> charter.v1.Role
+	29, // 22: charter.v1.EscalationResolvedEvent.expires_at:type_name -> google.protobuf.Timestamp
+	24, // 23: charter.v1.PublishedEvent.constraints:type_name -> charter.v1.PublishedEvent.ConstraintChange
+	25, // 24: charter.v1.PublishedEvent.rule_changes:type_name -> charter.v1.PublishedEvent.RuleChange
+	38, // 25: charter.v1.PrincipalEvent.role:type_name -> charter.v1.Role
+	40, // 26: charter.v1.PrincipalEvent.sign_on:type_name -> charter.v1.SignOnIdentity
+	29, // 27: charter.v1.TokenEvent.expires_at:type_name -> google.protobuf.Timestamp
+	38, // 28: charter.v1.TokenEvent.role:type_name -> charter.v1.Role
+	41, // 29: charter.v1.TokenEvent.kind:type_name -> charter.v1.TokenKind
+	29, // 30: charter.v1.LedgerPrunedEvent.before:type_name -> google.protobuf.Timestamp
+	29, // 31: charter.v1.TextErasedEvent.before:type_name -> google.protobuf.Timestamp
+	42, // 32: charter.v1.SkillChangedEvent.state:type_name -> charter.v1.SkillState
+	38, // 33: charter.v1.SkillChangedEvent.role:type_name -> charter.v1.Role
+	43, // 34: charter.v1.SkillChangedEvent.source:type_name -> charter.v1.SkillSource
+	44, // 35: charter.v1.SkillChangedEvent.findings:type_name -> charter.v1.SkillFinding
+	26, // 36: charter.v1.SkillChangedEvent.pins:type_name -> charter.v1.SkillChangedEvent.PinsEntry
+	43, // 37: charter.v1.SkillActivatedEvent.source:type_name -> charter.v1.SkillSource
+	45, // 38: charter.v1.ResultEvent.Facts.runs:type_name -> charter.v1.CheckResult
+	39, // [39:39] is the sub-list for method output_type
+	39, // [39:39] is the sub-list for method input_type
+	39, // [39:39] is the sub-list for extension type_name
+	39, // [39:39] is the sub-list for extension extendee
+	0,  // [0:39] is the sub-list for field type_name
 }
 
 func init() { file_charter_v1_event_proto_init() }
@@ -2736,7 +2830,7 @@ func file_charter_v1_event_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_charter_v1_event_proto_rawDesc), len(file_charter_v1_event_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   26,
+			NumMessages:   27,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

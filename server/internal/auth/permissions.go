@@ -74,6 +74,10 @@ var permissions = map[string][]model.Role{
 	charterv1.EscalationService_AcknowledgeEscalations_FullMethodName: approvers,
 	charterv1.EscalationService_DeclineConfirmation_FullMethodName:    orchestrators,
 
+	charterv1.ExceptionService_GrantException_FullMethodName:  admins,
+	charterv1.ExceptionService_ListExceptions_FullMethodName:  readers,
+	charterv1.ExceptionService_RevokeException_FullMethodName: admins,
+
 	charterv1.FleetService_CreateFleet_FullMethodName: admins,
 	charterv1.FleetService_ListFleets_FullMethodName:  principals,
 	charterv1.FleetService_HaltFleet_FullMethodName:   admins,

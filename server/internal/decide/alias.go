@@ -71,6 +71,7 @@ func (c *Checker) strictestAlias(ctx context.Context, request *Request) (alias *
 		if decision.Effect.Stricter(strictest) != strictest {
 			alias, strictest = &request.Aliases[i], decision.Effect
 		}
+		asked.lifted, asked.shadowed = append(asked.lifted, decision.Lifted...), append(asked.shadowed, decision.Shadowed...)
 		if asked.use.Add(model.PastUse{Leaves: decision.use.Leaves, Charges: decision.use.Charges}); decision.Effect != model.Ask {
 			continue
 		}
@@ -85,7 +86,7 @@ func (c *Checker) strictestAlias(ctx context.Context, request *Request) (alias *
 	if strictest == model.Ask {
 		alias, request.askedAliases = nil, asked
 	} else if alias == nil {
-		request.askedAliases.use = asked.use
+		request.askedAliases = askedAliases{use: asked.use, lifted: asked.lifted, shadowed: asked.shadowed}
 	}
 	return alias, nil
 }
@@ -94,8 +95,10 @@ func (c *Checker) strictestAlias(ctx context.Context, request *Request) (alias *
 type askedAliases struct {
 	violations []model.Violation
 	paths      []model.TouchedPath
-	// use is what all the aliases mark and count.
-	use model.PastUse
+	// The rest is of all the aliases: what they mark and count, the exceptions that they need, and the rules in shadow that they meet.
+	use      model.PastUse
+	lifted   []model.Lift
+	shadowed []model.Violation
 }
 
 func (e *evaluation) addAliases(asked askedAliases) {
@@ -103,6 +106,14 @@ func (e *evaluation) addAliases(asked askedAliases) {
 	e.verdict.Use.Add(asked.use)
 	for _, v := range withNew(e.verdict.Violations, asked.violations)[len(e.verdict.Violations):] {
 		e.verdict.Add(v)
+	}
+	e.verdict.NoteLifted(asked.lifted...)
+	e.verdict.NoteShadowed(asked.shadowed...)
+	// The aliases were judged before the step began, and their limits may have filled since.
+	for _, charge := range asked.use.Charges {
+		if _, full := e.past.Used[charge.Counter]; full {
+			e.breakLimit(charge.RuleID)
+		}
 	}
 }
 

@@ -56,6 +56,9 @@ type Decision struct {
 	// Context is the text of the scoped rules that the action brings to the agent.
 	Context        string
 	ContextRuleIDs []string
+	// Lifted are the exceptions that it rests on. Shadowed is what the rules in shadow would do, of which no agent is told.
+	Lifted   []model.Lift
+	Shadowed []model.Violation
 
 	use model.PastUse
 }

@@ -51,6 +51,8 @@ type evaluation struct {
 	// policy is nil if the action is denied whatever the rules say.
 	policy   *priors.Policy
 	redacted *model.Action
+	// lifts are the exceptions that hold for the action. They are looked up only once it has broken a rule.
+	lifts []model.Lift
 	recalled
 }
 
@@ -92,7 +94,7 @@ func evaluate(ctx context.Context, compiled *revisions.Compiled, session *model.
 // judge replaces the verdict, given what has been recalled so far.
 func (e *evaluation) judge() {
 	info := e.session.SessionInfo
-	info.Principal, info.Past = e.by, e.past
+	info.Principal, info.Past, info.Lifts = e.by, e.past, e.lifts
 	e.verdict = e.policy.Judge(e.action, &e.effects, info)
 	e.addAliases(e.aliases)
 }
@@ -118,6 +120,10 @@ func (e *evaluation) clone() *evaluation {
 
 // checkRequirements turns each requirement that no fresh pass meets into a violation.
 func (e *evaluation) checkRequirements(compiled *revisions.Compiled, history []model.Event) {
+	if !e.needsPasses() {
+		return
+	}
+	compiled.Gate.CheckShadows(&e.verdict, e.facts, history)
 	for _, need := range e.verdict.Requirements {
 		if why := compiled.Gate.Unmet(need, e.facts, history); why != "" {
 			violation := need.Violation
@@ -151,7 +157,7 @@ func (e *evaluation) checks() (names []string) {
 func (e *evaluation) entries(actor, callID string) []store.Entry {
 	decision := &model.Decision{
 		Action: *e.stored(), Effect: e.verdict.Effect, RuleIDs: e.ruleIDs(), Revision: e.revision,
-		CallID: callID, EscalationID: e.escalationID,
+		CallID: callID, EscalationID: e.escalationID, Exceptions: e.verdict.Lifted, Shadowed: e.shadowHits(),
 	}
 	if decision.Effect == model.Halt {
 		// The ledger stores a halt as a denial that names the halt's escalation. That is how audit.decisions tells them apart.
@@ -198,6 +204,7 @@ func (e *evaluation) escalation(id string, kind model.EscalationKind, effect mod
 func (e *evaluation) decision(id string) Decision {
 	d := Decision{
 		ID: id, Effect: e.verdict.Effect, Violations: e.verdict.Violations, Revision: e.revision, EscalationID: e.escalationID, Checks: e.checks(), use: e.verdict.Use,
+		Lifted: e.verdict.Lifted, Shadowed: e.verdict.Shadowed,
 		Halted: e.session.Halted(), FleetHalted: e.session.FleetHaltReason != "", HaltedSessionID: e.session.Halt.SessionID,
 	}
 	if e.verdict.Effect == model.Halt {

@@ -36,7 +36,11 @@ func (c *Checker) Explain(ctx context.Context, request ExplainRequest) (Decision
 	if err != nil {
 		return Decision{}, nil, err
 	}
-	return explainAs(ctx, s, by.Identity(), request.Action)
+	decision, effects, err := explainAs(ctx, s, by.Identity(), request.Action)
+	if !revisions.SeesShadows(ctx) {
+		decision.Shadowed = nil
+	}
+	return decision, effects, err
 }
 
 // actingPrincipal returns whose action to explain. One who oversees a session asks what would happen to its agent.
@@ -65,7 +69,7 @@ func explainAs(ctx context.Context, s *sessions.Step, by model.Identity, action 
 		return Decision{}, nil, err
 	}
 	var history []model.Event
-	if s.Session.ID != "" && len(e.verdict.Requirements) > 0 {
+	if s.Session.ID != "" && e.needsPasses() {
 		if history, err = s.Passes(ctx); err != nil {
 			return Decision{}, nil, err
 		}
@@ -83,6 +87,8 @@ type Replayed struct {
 	Confirmable bool
 	// RuleIDs are the rules that have that effect.
 	RuleIDs []string
+	// Shadowed is what the rules in shadow would do.
+	Shadowed []model.Violation
 }
 
 // Replay judges a recorded action under any revision. A required check counts as passed only if
@@ -101,6 +107,11 @@ func Replay(ctx context.Context, compiled *revisions.Compiled, timeline *priors.
 			e.verdict.Add(need.Violation)
 		}
 	}
+	for _, need := range e.verdict.ShadowRequirements {
+		if !d.Effect.Permits() || !slices.Contains(d.Guarded, need.Check) {
+			e.verdict.NoteShadowed(need.Violation)
+		}
+	}
 	effect := e.verdict.Effect
 	// An ask is taken to be approved if the action did run.
 	if effect.Permits() || effect == model.Ask && (d.Effect.Permits() || d.Result != nil) {
@@ -108,5 +119,5 @@ func Replay(ctx context.Context, compiled *revisions.Compiled, timeline *priors.
 			timeline.Ended(moment, d.Result.Facts.Failure, d.EndedAt)
 		}
 	}
-	return Replayed{Effect: effect, Confirmable: effect == model.Ask && !needsApprover(e.verdict.Violations), RuleIDs: e.ruleIDs(effect)}, nil
+	return Replayed{Effect: effect, Confirmable: effect == model.Ask && !needsApprover(e.verdict.Violations), RuleIDs: e.ruleIDs(effect), Shadowed: e.verdict.Shadowed}, nil
 }

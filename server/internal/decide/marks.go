@@ -45,9 +45,15 @@ func searchUnmarked(ctx context.Context, s *sessions.Step, mark string) (seen mo
 	if unmarked.Pruned {
 		seen = model.MaybeSeen
 	}
-	left := maxUnmarked
+	left, inShadow := maxUnmarked, s.Compiled.Policy.OnlyShadowsWatch(mark)
+	if inShadow { // It must not run a check out of time. The search is made in full once the rule is enforced.
+		left = unmarkedPage
+	}
 	for _, session := range unmarked.Sessions {
 		for before, read := unmarked.BeforeSeq, math.MaxInt; read >= unmarkedPage; left -= read {
+			if left <= 0 && inShadow {
+				return seen, nil
+			}
 			if left <= 0 {
 				return model.MaybeSeen, nil
 			}

@@ -55,10 +55,12 @@ func countsOf(counters []countedAs, runs bool) (counts []model.Counted) {
 }
 
 // usesPast reports whether the evaluation needs recall.
-func (e *evaluation) usesPast() bool { return !e.verdict.Use.IsZero() || e.loopStart() > 0 }
+func (e *evaluation) usesPast() bool {
+	return !e.verdict.Use.IsZero() || e.loopStart() > 0 || e.mayBeLifted()
+}
 
-// recall reads what the verdict needs of the time and of earlier actions, and judges the action again wherever that could change it.
-func (e *evaluation) recall(ctx context.Context, s *sessions.Step, callID string) (err error) {
+// recallPast reads what the verdict needs of the time and of earlier actions, and judges the action again wherever that could change it.
+func (e *evaluation) recallPast(ctx context.Context, s *sessions.Step, callID string) (err error) {
 	if from := e.loopStart(); from > 0 {
 		if err := e.recallFailures(ctx, s, from); err != nil {
 			return err
@@ -100,12 +102,6 @@ func (e *evaluation) recall(ctx context.Context, s *sessions.Step, callID string
 	}
 	if len(e.past.Marks)+len(e.past.Used) > 0 {
 		e.judge()
-	}
-	// The aliases were judged before the step began, and their limits may have filled since.
-	for _, charge := range e.aliases.use.Charges {
-		if _, full := e.past.Used[charge.Counter]; full && !slices.Contains(e.ruleIDs(), charge.RuleID) {
-			e.deny(charge.RuleID, "Another name of this file counts towards a limit that is now used up.")
-		}
 	}
 	return nil
 }

@@ -15,7 +15,7 @@ const maxBroughtChars = 8000
 
 // needsRecord reports whether the decision reads or changes more than the step holds in memory.
 func (e *evaluation) needsRecord(s *sessions.Step) bool {
-	return s.Session.HasNotices || len(e.verdict.Requirements) > 0 || e.verdict.Effect == model.Ask || e.verdict.Effect == model.Halt || e.bringsRules(s)
+	return s.Session.HasNotices || e.needsPasses() || e.verdict.Effect == model.Ask || e.verdict.Effect == model.Halt || e.bringsRules(s)
 }
 
 func (e *evaluation) bringsRules(s *sessions.Step) bool {
@@ -43,7 +43,7 @@ func (c *recordedCheck) decide(ctx context.Context, unanswered Unanswered) (_ De
 	if err := c.tellNotices(ctx); err != nil {
 		return Decision{}, err
 	}
-	if len(c.verdict.Requirements) > 0 {
+	if c.needsPasses() {
 		history, err := c.step.Passes(ctx)
 		if err != nil {
 			return Decision{}, err

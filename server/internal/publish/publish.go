@@ -196,6 +196,9 @@ func (p *publication) commit(ctx context.Context, tx *store.Tx) error {
 		if st.To, err = tx.Revision(ctx, st.To.Fleet, st.To.Number); err != nil {
 			return err
 		}
+		if err := p.endExceptions(ctx, tx, st); err != nil {
+			return err
+		}
 	}
 	changes, warnings, err := p.skills.Commit(ctx, tx, p.transitions())
 	if err != nil {

@@ -12,7 +12,7 @@ func recordedChanges(changes []constitution.RuleChange, before, after *model.Con
 		if id == constitution.ConfigFile {
 			return id, orgChanged
 		}
-		if rule, found := c.Rule(id); found {
+		if rule, found := c.AnyRule(id); found {
 			return rule.Source, rule.FromOrg
 		}
 		return "", false

@@ -26,6 +26,8 @@ type Replay struct {
 	// Changes are the distinct actions whose effect changes, the most frequent first.
 	Changes []*ReplayChange
 	Gaps    []ReplayGap
+	// ShadowCounts has, for each rule that would be in shadow, the actions that it would fire on.
+	ShadowCounts map[string]int32
 }
 
 // ReplayChange is an action whose effect changes.
@@ -52,7 +54,11 @@ type ReplayGap struct {
 // see the action as stored, so what masking removed cannot make a difference between them.
 func (p *publication) replay(ctx context.Context) (*Replay, error) {
 	tally := replayTally{byAction: map[string]*ReplayChange{}, lacking: map[string]int32{}}
+	tally.ShadowCounts = map[string]int32{}
 	for _, st := range p.stages {
+		for i := range st.After.Shadows {
+			tally.ShadowCounts[st.After.Shadows[i].ID] += 0 // One that never fires is listed too.
+		}
 		left := cmp.Or(p.ReplayLimit, defaultReplayLimit)
 		after, err := p.Store.BeforeLatestDecisions(ctx, st.From.Fleet, left)
 		if err != nil {
@@ -107,6 +113,9 @@ func (t *replayTally) add(ctx context.Context, st stage, d store.SessionDecision
 	after, err := decide.Replay(ctx, st.After, t.after, d)
 	if err != nil {
 		return err
+	}
+	for _, v := range after.Shadowed {
+		t.ShadowCounts[v.RuleID]++
 	}
 	from, to := before.Effect, after.Effect
 	switch {

@@ -55,8 +55,8 @@ func (r *Reader) Rule(ctx context.Context, fleetName string, number int64, id st
 	if err != nil {
 		return nil, revision, err
 	}
-	rule, found := compiled.Rule(id)
-	if !found {
+	rule, found := compiled.AnyRule(id)
+	if !found || rule.Shadow && !SeesShadows(ctx) {
 		return nil, revision, model.Refuse(model.KindNotFound, "RULE_NOT_FOUND", "revision %d of fleet %q has no rule %q", revision.Number, revision.Fleet, id)
 	}
 	return rule, revision, nil

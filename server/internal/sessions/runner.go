@@ -23,12 +23,13 @@ type Runner struct {
 	revisions *revisions.Cache
 	locker    Locker
 
-	states    *cache.Sized[stateKey, *cachedSession]
-	summaries *cache.Sized[summaryKey, summary]
-	counters  *cache.Sized[counterKey, store.Counter]
-	sightings *cache.Sized[counterKey, model.Sighting]
-	clock     atomic.Pointer[clockReading]
-	turns     turns
+	states     *cache.Sized[stateKey, *cachedSession]
+	summaries  *cache.Sized[summaryKey, summary]
+	counters   *cache.Sized[counterKey, store.Counter]
+	sightings  *cache.Sized[counterKey, model.Sighting]
+	clock      atomic.Pointer[clockReading]
+	exceptions *cache.Sized[string, fleetExceptions]
+	turns      turns
 }
 
 // NewRunner returns a runner with nothing in memory.
@@ -37,7 +38,8 @@ func NewRunner(lookup auth.Lookup, locker Locker) *Runner {
 		store: locker.Store, lookup: lookup, revisions: locker.Revisions, locker: locker,
 		states: cache.New[stateKey, *cachedSession](maxSessionBytes), summaries: cache.New[summaryKey, summary](maxSummaryBytes),
 		counters: cache.New[counterKey, store.Counter](maxCounterBytes), sightings: cache.New[counterKey, model.Sighting](maxSightingBytes),
-		turns: turns{queues: map[store.Scope]*turnQueue{}},
+		exceptions: cache.New[string, fleetExceptions](maxExceptionBytes),
+		turns:      turns{queues: map[store.Scope]*turnQueue{}},
 	}
 }
 

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -166,6 +168,9 @@ func printReplay(out *printer, replay *charterv1.Replay) {
 				list(c.GetRuleIds()), model.ClipLine(actionSummary(c.GetAction()), 100),
 			}
 		}))
+	}
+	for _, id := range slices.Sorted(maps.Keys(replay.GetShadowCounts())) {
+		out.linef("In shadow, %s would fire on %d of them, and stop none.", id, replay.GetShadowCounts()[id])
 	}
 	if len(replay.GetGaps()) > 0 {
 		out.linef("File contents, patches and heredocs are not kept in the ledger, so these figures may be wrong for the rules that depend on them:")

@@ -65,18 +65,18 @@ func printRuleChanges(out *printer, changes []*charterv1.RuleChange, target stri
 	for _, c := range changes {
 		counts[c.GetChange()]++
 		rule := c.GetRuleId() + ifSet(c.GetFleet() != target, " (fleet "+c.GetFleet()+")")
-		row := []string{either(len(c.GetReasons()) > 0, "weakened", c.GetChange()), ruleKind(c.GetEnforced()), rule, strings.Join(c.GetReasons(), "; ")}
+		row := []string{either(len(c.GetReasons()) > 0, "weakened", c.GetChange()), ruleKind(c.GetEnforced(), c.GetShadow()), rule, strings.Join(c.GetReasons(), "; ")}
 		switch {
 		case c.GetWeakened():
 			weakened = append(weakened, row)
-		case c.GetEnforced():
+		case c.GetEnforced(), c.GetShadow():
 			enforced = append(enforced, row)
 		default:
 			advice = append(advice, row)
 		}
 	}
 	if unnamed := len(advice) - maxAdviceNamed; unnamed > 1 {
-		advice = append(advice[:maxAdviceNamed], []string{"", ruleKind(false), fmt.Sprintf("and %d more", unnamed), ""})
+		advice = append(advice[:maxAdviceNamed], []string{"", adviceRule, fmt.Sprintf("and %d more", unnamed), ""})
 	}
 	out.table("CHANGE\tKIND\tRULE\tWHY", slices.Concat(advice, enforced, weakened))
 	out.linef("Rules: %d added, %d changed, %d removed.%s", counts[constitution.RuleAdded], counts[constitution.RuleChanged], counts[constitution.RuleRemoved],

@@ -134,6 +134,12 @@ func printExplanation(out *printer, e *charterv1.ExplainActionResponse) {
 	for _, violation := range e.GetViolations() {
 		out.section(fmt.Sprintf("%s (%s)", violation.GetRuleId(), effectName(violation.GetEffect(), violation.GetConfirm())), violation.GetMessage())
 	}
+	for _, used := range e.GetExceptions() {
+		out.linef("Exception %s lifts %s.", used.GetId(), used.GetRuleId())
+	}
+	for _, v := range e.GetShadowViolations() {
+		out.section(fmt.Sprintf("%s (in shadow; it would %s)", v.GetRuleId(), effectName(v.GetEffect(), v.GetConfirm())), v.GetMessage())
+	}
 }
 
 // effectName describes an effect as a rule file does, which tells a confirm from an ask.

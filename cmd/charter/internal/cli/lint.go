@@ -23,6 +23,7 @@ type lintedRule struct {
 	Paths    []string `json:"paths"`
 	Always   bool     `json:"always"`
 	Enforced bool     `json:"enforced"`
+	Shadow   bool     `json:"shadow,omitempty"`
 }
 
 type lintedProblem struct {
@@ -76,7 +77,7 @@ func lintFolder(dir, orgDir string, includes []string) (constitution.Listing, []
 func newLintReport(listing constitution.Listing, problems []model.Problem) lintReport {
 	report := lintReport{Rules: []lintedRule{}, Skills: append([]constitution.ListedSkill{}, listing.Skills...), Problems: []lintedProblem{}}
 	for _, r := range listing.Rules {
-		report.Rules = append(report.Rules, lintedRule{r.ID, r.Source, append([]string{}, r.Paths...), r.Always, len(r.Enforce) > 0})
+		report.Rules = append(report.Rules, lintedRule{r.ID, r.Source, append([]string{}, r.Paths...), r.Always, r.Enforced(), r.Shadow})
 	}
 	for _, p := range problems {
 		report.Problems = append(report.Problems, lintedProblem{p.Severity, p.File, p.Line, p.Message})
@@ -88,7 +89,7 @@ func printLint(out *printer, listing constitution.Listing, problems []model.Prob
 	counts := map[string]int{}
 	if len(listing.Rules) > 0 {
 		out.table("RULE\tKIND\tROUTED\tSOURCE", rows(listing.Rules, func(r model.Rule) []string {
-			kind := either(hasError(r, problems), invalidRule, ruleKind(len(r.Enforce) > 0))
+			kind := either(hasError(r, problems), invalidRule, ruleKind(r.Enforced(), r.Shadow))
 			counts[kind]++
 			return []string{r.ID, kind, model.ClipLine(routingOf(r.Routed(), r.Always, r.Paths, r.TaskTypes), 40), r.Source}
 		}))
@@ -101,8 +102,9 @@ func printLint(out *printer, listing constitution.Listing, problems []model.Prob
 	for _, problem := range problems {
 		out.linef("%s", problem)
 	}
-	invalid := ifSet(counts[invalidRule] > 0, fmt.Sprintf(", %d %s", counts[invalidRule], invalidRule))
-	out.linef("%s (%d enforced, %d only advice%s), %s, %s.", model.Count(len(listing.Rules), "rule"), counts[ruleKind(true)], counts[ruleKind(false)], invalid,
+	others := ifSet(counts[shadowRule] > 0, fmt.Sprintf(", %d in shadow", counts[shadowRule])) +
+		ifSet(counts[invalidRule] > 0, fmt.Sprintf(", %d %s", counts[invalidRule], invalidRule))
+	out.linef("%s (%d enforced, %d only advice%s), %s, %s.", model.Count(len(listing.Rules), "rule"), counts[enforcedRule], counts[adviceRule], others,
 		model.Count(len(listing.Skills), "skill"), model.Count(len(problems), "problem"))
 }
 

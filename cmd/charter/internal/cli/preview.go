@@ -118,7 +118,7 @@ func (req *previewRequest) loadRules(out *printer) error {
 
 // checkOnly keeps a misspelt id from passing for a rule that stops nothing.
 func (req *previewRequest) checkOnly() error {
-	rule, isRule := req.Revision.Constitution.Rule(req.Only)
+	rule, isRule := req.Revision.Constitution.AnyRule(req.Only)
 	if isRule && len(rule.Enforce) == 0 {
 		return fmt.Errorf("the rule %s is only advice: it has no enforce entries, so it stops nothing", req.Only)
 	}

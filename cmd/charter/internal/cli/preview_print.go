@@ -104,7 +104,9 @@ func (req *previewRequest) printGroups(out *printer, groups []*preview.Group, li
 	}
 }
 
-func groupName(g *preview.Group) string { return cmp.Or(g.Name, g.ID+" ("+g.Effect+")") }
+func groupName(g *preview.Group) string {
+	return cmp.Or(g.Name, g.ID+" ("+g.Effect+ifSet(g.Shadow, ", in shadow")+")")
+}
 
 func groupTitle(g *preview.Group) string {
 	return fmt.Sprintf("%5d  %s%s", g.Count, groupName(g), ifSet(g.Description != "", ": "+g.Description))

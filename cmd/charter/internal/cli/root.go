@@ -40,6 +40,7 @@ func newRootCommand() *cobra.Command {
 		newExportCommand(),
 		newRevisionCommand(),
 		newRuleCommand(),
+		newExceptionCommand(),
 		newConstraintCommand(),
 		newCheckCommand(),
 		newPreviewCommand(),

@@ -28,7 +28,7 @@ type judged struct {
 	key  uint64
 	kind hook.PastKind
 	at   time.Time
-	// objection is nil if Charter would have let it pass.
+	// objection is nil if no rule, in shadow or not, and no finding speaks against it.
 	*objection
 }
 
@@ -154,20 +154,17 @@ func (r *replay) call(ctx context.Context, e *hook.PastEvent) {
 	if effects.Wanted != nil && len(effects.Wanted.Files) > 0 {
 		r.gap(&hook.PastEvent{Key: ^e.Key, File: e.File, Line: e.Line}, gapScriptText)
 	}
-	if verdict.Effect == model.Allow {
+	if verdict.Effect == model.Allow && len(verdict.Shadowed) == 0 {
 		r.add(e, nil)
 		return
 	}
-	o := &objection{outcome: string(verdict.Effect), refused: e.Refused, uncertain: dependsOnDisk(&effects, verdict.Violations)}
+	o := &objection{outcome: string(verdict.Effect), refused: e.Refused, uncertain: verdict.Effect != model.Allow && dependsOnDisk(&effects, verdict.Violations)}
 	if verdict.Effect == model.Ask && !slices.ContainsFunc(verdict.Violations, func(v model.Violation) bool { return v.Effect == model.Ask && !v.Confirm }) {
 		o.outcome = string(model.Confirm)
 	}
-	for _, v := range verdict.Violations {
-		if v.Confirm {
-			v.Effect = model.Confirm
-		}
+	for _, v := range slices.Concat(verdict.Violations, verdict.Shadowed) {
 		text := strings.ReplaceAll(describe(action, decided.Decision.Action, &effects, v.Line), model.NotStored, "…")
-		r.addHit(o, e, v.RuleID, string(v.Effect), text, v.Message)
+		r.addHit(o, e, v.RuleID, string(v.RuleEffect()), text, v.Message)
 	}
 	r.add(e, o)
 }

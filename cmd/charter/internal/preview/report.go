@@ -43,6 +43,8 @@ type Group struct {
 	Description string `json:"description"`
 	Effect      string `json:"effect"`
 	Count       int    `json:"count"`
+	// Shadow is set for a rule in shadow, whose cases are in none of the totals.
+	Shadow bool `json:"shadow,omitempty"`
 	// Examples are the latest, and differ from each other unless all are kept.
 	Examples []Example `json:"examples"`
 }
@@ -152,14 +154,17 @@ func (t *tally) add(host hook.Host, conversation []judged) {
 		if *total++; j.objection == nil {
 			continue
 		}
+		for _, h := range j.hits {
+			t.addHit(list, h)
+		}
+		if j.outcome == string(model.Allow) {
+			continue
+		}
 		if outcomes[j.outcome]++; j.refused && j.outcome != string(model.Warn) {
 			t.Refused++
 		}
 		if j.uncertain && j.outcome != string(model.Warn) {
 			t.Uncertain++
-		}
-		for _, h := range j.hits {
-			t.addHit(list, h)
 		}
 	}
 	if t.Calls+t.ClosingMessages > before {
@@ -207,8 +212,8 @@ func Effects() []string {
 
 func (t *tally) finish() *Report {
 	for _, group := range t.Rules {
-		if rule, found := t.Revision.Constitution.Rule(group.ID); found {
-			group.Description = rule.Description
+		if rule, found := t.Revision.Constitution.AnyRule(group.ID); found {
+			group.Description, group.Shadow = rule.Description, rule.Shadow
 		}
 	}
 	for _, group := range t.FailureModes {
