@@ -3,6 +3,10 @@
 // [Dial] returns a [Client] whose fields are the generated service clients, with the token,
 // deadlines and safe retries added. [Session.Guard] is the loop of an orchestrator in one call:
 // check an action, run it only if it is permitted, and record the result.
+//
+// Protobuf carries only UTF-8. In what describes an agent's work, which is tasks, actions, results
+// and reports, other bytes are sent as U+FFFD. In an id, a digest or any other call, they are an
+// InvalidArgument error that names the field.
 package client
 
 import (
@@ -102,6 +106,7 @@ func Dial(addr string, opts Options) (*Client, error) {
 	dialOptions := []grpc.DialOption{
 		grpc.WithTransportCredentials(transport),
 		grpc.WithChainUnaryInterceptor(policy.intercept),
+		grpc.WithChainStreamInterceptor(interceptStream),
 		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(maxMessageBytes), grpc.MaxCallSendMsgSize(maxMessageBytes)),
 		grpc.WithStaticStreamWindowSize(streamWindowBytes),
 		grpc.WithStaticConnWindowSize(connectionWindowBytes),

@@ -2,6 +2,7 @@ package client
 
 import (
 	"context"
+	"errors"
 	"math"
 	"runtime"
 	"slices"
@@ -29,6 +30,8 @@ const (
 	checksField = 1
 )
 
+var errNotEncoded = errors.New("the request cannot be encoded")
+
 // multiplexer is an ActionServiceClient whose CheckAction calls share one CheckActions stream.
 type multiplexer struct {
 	charterv1.ActionServiceClient
@@ -54,6 +57,10 @@ func (m *multiplexer) CheckAction(ctx context.Context, req *charterv1.CheckActio
 		response, err = m.currentStream().check(ctx, deadline, req)
 		return err
 	})
+	if errors.Is(err, errNotEncoded) {
+		// The unary call repairs its text or names the field. Looking first would slow every check.
+		return m.ActionServiceClient.CheckAction(ctx, req, opts...)
+	}
 	return response, err
 }
 
@@ -103,7 +110,7 @@ func (s *checkStream) check(ctx context.Context, deadline time.Time, req *charte
 	id, c := s.lastID.Add(1), checkPool.Get().(*pendingCheck)
 	defer checkPool.Put(c)
 	if c.encoded, err = (proto.MarshalOptions{}).MarshalAppend(c.encoded[:0], &charterv1.StreamedCheck{Id: id, Request: req}); err != nil {
-		return nil, status.Errorf(codes.Internal, "encode the request: %v", err)
+		return nil, errNotEncoded
 	}
 	if err := s.enqueue(id, c); err != nil {
 		return nil, err

@@ -87,15 +87,13 @@ func TestOneBadCheckLeavesTheStreamAlone(t *testing.T) {
 	if reason := client.Reason(fmt.Errorf("wrapped: %w", err)); reason != "NO_SESSION" {
 		t.Errorf("got the reason %q", reason)
 	}
-	for _, command := range []string{"blank", "not UTF-8: \xff"} {
-		_, err = session.Check(t.Context(), bash(command))
-		wantCode(t, err, codes.Internal)
-	}
+	_, err = session.Check(t.Context(), bash("blank"))
+	wantCode(t, err, codes.Internal)
 	ctx, cancel := context.WithCancel(t.Context())
 	go cancel()
 	_, err = session.Check(ctx, bash("ignore"))
 	wantCode(t, err, codes.Canceled)
-	for command, want := range map[string]string{"ls": "ls", strings.Repeat("x", 1<<20): "unary"} {
+	for command, want := range map[string]string{"ls": "ls", "not UTF-8: \xff": "unary", strings.Repeat("x", 1<<20): "unary"} {
 		if got, err := session.Check(t.Context(), bash(command)); got.GetDecisionId() != want {
 			t.Errorf("got {%.20v}, %v; want %s", got, err, want)
 		}

@@ -25,6 +25,10 @@ type callPolicy struct {
 }
 
 func (p callPolicy) intercept(ctx context.Context, method string, req, reply any, conn *grpc.ClientConn, invoke grpc.UnaryInvoker, opts ...grpc.CallOption) error {
+	req, err := withValidText(method, req)
+	if err != nil {
+		return err
+	}
 	req, safe := repeatable(method, req)
 	if !safe {
 		p.attempts = 1

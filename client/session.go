@@ -66,7 +66,7 @@ func (s *Session) Record(ctx context.Context, decisionID string, result Result) 
 		DecisionId:      decisionID,
 		Output:          fitOutput(result.Output),
 		Background:      result.Background,
-		JunitXml:        strings.ToValidUTF8(result.JUnitXML, "\uFFFD"),
+		JunitXml:        result.JUnitXML,
 		WorkspaceDigest: result.WorkspaceDigest,
 	}
 	if result.ExitCode != nil {
@@ -109,7 +109,7 @@ func (s *Session) End(ctx context.Context) (*charterv1.EndSessionResponse, error
 // fitOutput makes a program's output a string that protobuf and the server accept. It keeps the
 // end, where test runners print their totals.
 func fitOutput(output string) string {
-	output = strings.ToValidUTF8(output, "\uFFFD")
+	output = strings.ToValidUTF8(output, replacement)
 	if len(output) <= maxOutputBytes {
 		return output
 	}
