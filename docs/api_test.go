@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/bufbuild/protocompile"
+	"github.com/bufbuild/protocompile/linker"
 	"github.com/stretchr/testify/require"
 	"google.golang.org/protobuf/reflect/protoreflect"
 )
@@ -16,14 +17,16 @@ import (
 const apiIntroduction = `# API
 
 This page lists every service, message and enum of [` + "`charter.v1`" + `](../../proto/charter/v1). [Govern an orchestrator](../guides/orchestrator.md)
-shows the calls in order, and has the error codes and the rules for retries. The server supports gRPC reflection.
+shows the calls in order, and has the error codes and the rules for retries. The server supports gRPC reflection,
+and serves every RPC [as JSON over HTTP](../guides/http.md) too.
 
 | Service | Purpose |
 |---|---|
 `
 
-func TestTheAPIPageIsUpToDate(t *testing.T) {
-	// The generated Go holds no comments, so the page is made from the sources.
+// compileProtos reads the sources, since the generated Go holds no comments.
+func compileProtos(t *testing.T) linker.Files {
+	t.Helper()
 	const root = "../proto"
 	paths, err := fs.Glob(os.DirFS(root), "charter/v1/*.proto")
 	require.NoError(t, err)
@@ -33,9 +36,12 @@ func TestTheAPIPageIsUpToDate(t *testing.T) {
 	}
 	files, err := compiler.Compile(t.Context(), paths...)
 	require.NoError(t, err)
+	return files
+}
 
+func TestTheAPIPageIsUpToDate(t *testing.T) {
 	var index, services, types strings.Builder
-	for _, file := range files {
+	for _, file := range compileProtos(t) {
 		for _, service := range all(file.Services()) {
 			fmt.Fprintf(&index, "| %s | %s |\n", link(service), comment(service))
 			writeService(&services, service)

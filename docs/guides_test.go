@@ -36,14 +36,18 @@ func TestTheTutorialAndGuidesWork(t *testing.T) {
 		t.Run(path, func(t *testing.T) {
 			t.Parallel()
 			script, shown := readSteps(t, path)
-			for program, use := range map[string]string{"grpcurl": "grpcurl ", "jq": "| jq ", "psql": "charter sql ", "python3": "python3 "} {
+			for program, use := range map[string]string{"curl": "curl -s", "grpcurl": "grpcurl ", "jq": "| jq ", "psql": "charter sql ", "python3": "python3 "} {
 				if _, err := exec.LookPath(program); err != nil && strings.Contains(script, use) {
 					t.Skipf("the page needs %s", program)
 				}
 			}
 			home := t.TempDir()
 			env := []string{"HOME=" + home, "PATH=" + bin + ":" + os.Getenv("PATH"), "CHARTER_DATABASE_URL=" + storetest.URL(t)}
-			serve(t, bin, env)
+			httpAddr := ""
+			if strings.Contains(script, "/http-addr") {
+				httpAddr = "127.0.0.1:0"
+			}
+			serve(t, bin, httpAddr, env)
 
 			// Status 2 is the answer of `charter check` to an action that it does not permit.
 			const prelude = "set -o pipefail; trap '[ $? = 2 ] || exit 1' ERR; git init -q project; cd project\n"
@@ -82,9 +86,9 @@ func readSteps(t *testing.T, path string) (script, shown string) {
 }
 
 // serve starts a server for the rest of the test, and returns once it listens.
-func serve(t *testing.T, bin string, env []string) {
+func serve(t *testing.T, bin, httpAddr string, env []string) {
 	t.Helper()
-	server := exec.Command(filepath.Join(bin, "charter"), "serve", "--listen", "127.0.0.1:0", "--http", "")
+	server := exec.Command(filepath.Join(bin, "charter"), "serve", "--listen", "127.0.0.1:0", "--http", httpAddr)
 	server.Env = env
 	out, err := server.StdoutPipe()
 	require.NoError(t, err)

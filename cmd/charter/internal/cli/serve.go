@@ -42,7 +42,7 @@ func newServeCommand() *cobra.Command {
 	flags.StringVar(&transport.keyFile, "tls-key", "", "the PEM `file` of the certificate's private key")
 	flags.BoolVar(&transport.allowPlaintext, "plaintext", false, "allow listening off loopback without TLS, as behind a proxy that adds it")
 	flags.StringVar(&config.Addr, "listen", defaultAddr, "serve gRPC at this `host:port`")
-	flags.StringVar(&config.HTTPAddr, "http", defaultHTTPAddr, "serve the console, metrics and health at this `host:port`; empty turns them off")
+	flags.StringVar(&config.HTTPAddr, "http", defaultHTTPAddr, "serve the console, the JSON API, metrics and health at this `host:port`; empty turns them off")
 	flags.StringVar(&signOnFile, "sign-on", "", "trust the identity providers that this YAML `file` names, for people and for workloads")
 	flags.StringVar(&config.PublicURL, "public-url", "", "the `URL` at which people reach the console, for links to it (default: worked out from --http and the certificate)")
 	flags.TextVar(&logLevel, "log-level", slog.LevelInfo, "log from this `level` up: debug, info, warn or error")

@@ -1,55 +1,37 @@
 package serve
 
 import (
-	"context"
 	"crypto/rand"
 	"encoding/hex"
 	"errors"
 	"fmt"
 	"io/fs"
 	"log/slog"
-	"net"
 	"net/http"
 	"os"
 	"path/filepath"
 	"regexp"
-
-	"google.golang.org/grpc"
-	"google.golang.org/grpc/credentials/insecure"
-	"google.golang.org/grpc/test/bufconn"
 
 	"github.com/charter-governance/charter/cmd/charter/internal/datadir"
 	"github.com/charter-governance/charter/server"
 	"github.com/charter-governance/charter/server/console"
 )
 
-const (
-	consoleKeyFile     = "console.key"
-	consoleBufferBytes = 256 << 10
-	// consoleReplyBytes leaves room for a revision with all its files.
-	consoleReplyBytes = 64 << 20
-)
+const consoleKeyFile = "console.key"
 
 var consoleKeyPattern = regexp.MustCompile(`^[[:xdigit:]]{64}$`)
 
-// startConsole connects the console to the server in memory, whatever --listen and TLS are set to.
 func startConsole(charter *server.Server, dataDir string, log *slog.Logger) (_ http.Handler, stop func(), _ error) {
 	key, err := loadConsoleKey(dataDir)
 	if err != nil {
 		// A replica with a read-only data folder can still serve.
 		log.Warn("console sign-ins will hold on this replica only, until it stops", "error", err)
 	}
-	listener := bufconn.Listen(consoleBufferBytes)
-	conn, err := grpc.NewClient("passthrough:///console",
-		grpc.WithContextDialer(func(ctx context.Context, _ string) (net.Conn, error) { return listener.DialContext(ctx) }),
-		grpc.WithTransportCredentials(insecure.NewCredentials()),
-		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(consoleReplyBytes)))
+	conn, stop, err := connectInMemory(charter.GRPC())
 	if err != nil {
 		return nil, nil, err
 	}
-	api := charter.GRPC()
-	go func() { _ = api.Serve(listener) }() // This listener fails only by being closed.
-	return console.New(conn, console.Options{Logger: log, Key: key}), func() { conn.Close(); api.Stop() }, nil
+	return console.New(conn, console.Options{Logger: log, Key: key}), stop, nil
 }
 
 // loadConsoleKey returns the key in the data folder, and makes it if there is none.

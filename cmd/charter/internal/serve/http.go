@@ -8,14 +8,16 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"strings"
 	"syscall"
 	"time"
 
+	"github.com/charter-governance/charter/cmd/charter/internal/httpapi"
 	"github.com/charter-governance/charter/server"
 )
 
 // routes is everything that the HTTP listener serves.
-func routes(charter *server.Server, metrics, console http.Handler) http.Handler {
+func routes(charter *server.Server, api, metrics, console http.Handler) http.Handler {
 	mux := http.NewServeMux()
 	mux.Handle("/", console)
 	mux.Handle("GET /metrics", metrics)
@@ -27,7 +29,14 @@ func routes(charter *server.Server, metrics, console http.Handler) http.Handler 
 		}
 		_, _ = io.WriteString(w, "ready\n")
 	})
-	return mux
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		// A pattern cannot match part of a segment.
+		if strings.HasPrefix(r.URL.Path, httpapi.Prefix) {
+			api.ServeHTTP(w, r)
+			return
+		}
+		mux.ServeHTTP(w, r)
+	})
 }
 
 func newHTTPServer(handler http.Handler, log *slog.Logger) *http.Server {

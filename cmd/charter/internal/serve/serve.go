@@ -18,6 +18,7 @@ import (
 	"google.golang.org/grpc/credentials"
 
 	"github.com/charter-governance/charter/cmd/charter/internal/datadir"
+	"github.com/charter-governance/charter/cmd/charter/internal/httpapi"
 	"github.com/charter-governance/charter/migrations"
 	"github.com/charter-governance/charter/server"
 	"github.com/charter-governance/charter/server/signon"
@@ -32,7 +33,7 @@ type Config struct {
 	DataDir string
 	// DatabaseURL may be empty, for a private Postgres in DataDir.
 	DatabaseURL string
-	// Addr is where gRPC is served, and HTTPAddr where the console, metrics and health are, unless it is empty.
+	// Addr is where gRPC is served, and HTTPAddr where the console, the JSON API, metrics and health are, unless it is empty.
 	Addr, HTTPAddr string
 	// RequireHTTP makes it an error that HTTPAddr is in use. Otherwise the server then runs without HTTP.
 	RequireHTTP bool
@@ -121,11 +122,17 @@ func Run(ctx context.Context, config Config) error {
 		return fmt.Errorf("start the console: %w", err)
 	}
 	defer stopConsole()
+	conn, disconnect, err := connectInMemory(charter.GRPC(telemetry.serverOptions()...))
+	if err != nil {
+		return fmt.Errorf("start the JSON API: %w", err)
+	}
+	defer disconnect()
+	web := newHTTPServer(routes(charter, httpapi.New(conn), telemetry.metrics, pages), config.Log)
 	options := telemetry.serverOptions()
 	if config.TLS != nil {
 		options = append(options, grpc.Creds(credentials.NewTLS(config.TLS)))
 	}
-	r := replica{Config: config, charter: charter, grpc: charter.GRPC(options...), http: newHTTPServer(routes(charter, telemetry.metrics, pages), config.Log)}
+	r := replica{Config: config, charter: charter, grpc: charter.GRPC(options...), http: web}
 	// Listening comes last, so that a client that can connect can be served.
 	return r.listenAndServe(ctx, firstStart)
 }
