@@ -239,6 +239,45 @@ func TestWhatALimitCounts(t *testing.T) {
 	requireEffect(t, s.Session(t), refundOf(1100), allow)
 }
 
+func TestOnlyTheSameCallIsARetry(t *testing.T) {
+	t.Parallel()
+	s, session := startUnder(t, refundLimit)
+	s.Apply(t, map[string]string{"rules/past.md": ruleFile(refundLimit), "rules/plans.md": ruleFile(`{tool: refund, after: {read: "plans/**"}, effect: ask}`)})
+	call := func(amount float64) *charterv1.CheckActionResponse {
+		d, err := s.Orchestrator.Actions.CheckAction(t.Context(), &charterv1.CheckActionRequest{SessionId: session.ID, CallId: "reused", Action: refundOf(amount)})
+		require.NoError(t, err)
+		return d
+	}
+	recordExit(t, session, call(600), 0)
+	require.Equal(t, allow, call(1).GetEffect())
+	assert.Equal(t, deny, call(600).GetEffect(), "it has run, and the call that awaits its result is another")
+
+	require.Equal(t, allow, call(2).GetEffect())
+	requireEffect(t, session, readPlan, allow)
+	assert.Equal(t, ask, call(2).GetEffect(), "nobody has approved it")
+}
+
+func TestEveryAliasOfAnActionMarksAndCounts(t *testing.T) {
+	t.Parallel()
+	s := servertest.Start(t)
+	s.Apply(t, map[string]string{
+		"rules/after.md": ruleFile(sendAfterRead), "rules/limit.md": ruleFile(`{read: "plans/**", limit: {count: 1}}`),
+		"rules/old.md": ruleFile(`{read: "old/**", effect: warn}`), "rules/many.md": ruleFile(`{read: "logs/**", limit: {count: 1}, effect: warn}`),
+	})
+	session := s.Session(t)
+	check := func(command string, aliases ...*charterv1.Alias) charterv1.Effect {
+		d, err := s.Orchestrator.Actions.CheckAction(t.Context(), &charterv1.CheckActionRequest{SessionId: session.ID, Action: servertest.Bash(command), Aliases: aliases})
+		require.NoError(t, err)
+		return d.GetEffect()
+	}
+	require.Equal(t, charterv1.Effect_EFFECT_WARN, check("cat a b", &charterv1.Alias{Reads: "old/a"}, &charterv1.Alias{Reads: "plans/b"}))
+	requireEffect(t, session, sendOut, deny, "after")
+	requireEffect(t, session, readPlan, deny, "limit")
+	for range 2 {
+		assert.Equal(t, charterv1.Effect_EFFECT_WARN, check("cat old/a link", &charterv1.Alias{Reads: "logs/a"}), "a limit that only warns")
+	}
+}
+
 func TestALimitRenewsAsItsWindowMoves(t *testing.T) {
 	t.Parallel()
 	s, session := startUnder(t, `{tool: refund, limit: {sum: arguments.amount, max: 1000, within: 1h}}`)

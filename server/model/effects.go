@@ -64,6 +64,8 @@ type Invocation struct {
 	Root string
 	// Line is the line of the outermost script, from 1.
 	Line int
+	// Loop is 0 unless the program may run any number of times, as under while or xargs -n. The programs of one such loop share it.
+	Loop int
 	// Script is nil unless the invocation comes from a file on disk. Those of one statement share it.
 	Script   *ScriptLine
 	Findings Finding

@@ -165,6 +165,8 @@ type Charge struct {
 	// Counter tells apart the rules, their limits, and the values of Limit.Each.
 	Counter string
 	Amount  decimal.Decimal
+	// Warns is set if passing the limit stops nothing.
+	Warns bool
 }
 
 // Exceeds reports whether the charge would take a limit of which so much is used past its maximum.

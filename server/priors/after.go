@@ -102,7 +102,9 @@ func (ev *evaluation) firstOnLine(e *entry) (found hit, seen model.Sighting) {
 // precedes reports whether one part of an action may come before another.
 func (ev *evaluation) precedes(first, then hit) bool {
 	from, to := first.source(), then.source()
-	switch {
+	switch runs := ev.effects.Invocations; {
+	case from >= 0 && to >= 0 && runs[from].Loop != 0 && runs[from].Loop == runs[to].Loop:
+		return true // In an earlier turn.
 	case from >= 0 && to >= 0 && from != to:
 		return from < to || ev.isCause(to, from)
 	case from >= 0 && to < 0 && then.target() == nil && from < len(ev.effects.Invocations)-1:

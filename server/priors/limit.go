@@ -61,8 +61,13 @@ func (ev *evaluation) tryLimit(e *entry, best hit) {
 		ev.add(ev.uncountable(e, best, e.Limit.Each, err), e, best)
 		return
 	}
+	if h, loops := ev.hitInLoop(e); loops {
+		v := ev.violation(e, h)
+		v.Message = fmt.Sprintf("The limit is %s, and a loop may run this any number of times. Write out each run, or list the loop's items. %s", e.Limit, v.Message)
+		ev.add(v, e, h)
+	}
 	for _, key := range keys {
-		charge := model.Charge{RuleID: e.rule.ID, Limit: e.Limit, Counter: e.rule.ID + "\x00" + e.Limit.Counter + "\x00" + key, Amount: amount}
+		charge := model.Charge{RuleID: e.rule.ID, Limit: e.Limit, Counter: e.rule.ID + "\x00" + e.Limit.Counter + "\x00" + key, Amount: amount, Warns: e.Effect == model.Warn}
 		ev.verdict.Use.Charge(charge)
 		if usage := ev.session.Past.Used[charge.Counter]; charge.Exceeds(usage.Used) {
 			v := ev.violation(e, best)
@@ -70,6 +75,19 @@ func (ev *evaluation) tryLimit(e *entry, best hit) {
 			ev.add(v, e, best)
 		}
 	}
+}
+
+// hitInLoop finds a match whose runs cannot be counted, and which could thus pass any limit.
+func (ev *evaluation) hitInLoop(e *entry) (hit, bool) {
+	if !slices.ContainsFunc(ev.effects.Invocations, func(run model.Invocation) bool { return run.Loop != 0 }) {
+		return hit{}, false
+	}
+	for _, h := range ev.hitsByPart(e) {
+		if i := h.source(); i >= 0 && ev.effects.Invocations[i].Loop != 0 {
+			return h, true
+		}
+	}
+	return hit{}, false
 }
 
 // amount is the entry's sum, or else the number of programs that have matched. The commands that an entry lists share its limit.

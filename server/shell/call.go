@@ -97,7 +97,7 @@ func (a *analyzer) run(words []word, dir string, line int, here route, f frame) 
 	c.arguments = a.reading(inv, words, f.env, func(w word) string { return w.text })
 	inv.Guesses, inv.Input = a.guesses(words, f.env), f.stdin.asUpload()
 	c.changeDirectory()
-	inv.Line, inv.Root, inv.Cwd = line, a.space.root, a.space.relative(c.dir)
+	inv.Line, inv.Loop, inv.Root, inv.Cwd = line, f.loop, a.space.root, a.space.relative(c.dir)
 	if strings.Contains(c.dir, hole) {
 		inv.Cwd = unknownCwd
 	}

@@ -126,6 +126,7 @@ func TestWhatToolsContact(t *testing.T) {
 	for call, want := range map[string]string{
 		`WebFetch {"url": "https://B.test@a.test/x", "prompt": "https://b.test"}`:      "a.test",
 		`WebFetch {"prompt": "Compare https://a.test/x and https://b.test."}`:          "a.test b.test",
+		`http {"endpoint": "https://a.test/a b"}`:                                      "a.test",
 		`WebFetch {"url": "https://a.test\\@b.test"}`:                                  "?",
 		`mcp__browser__navigate {"url": "a.test/x"}`:                                   "a.test",
 		`mcp__browser__navigate {"url": "about:blank"}`:                                "",

@@ -64,6 +64,8 @@ func (a *addresses) argument(key string, value any, depth int) {
 		case u.IsLocal():
 		case listed(hostKeys, key), strings.HasSuffix(strings.TrimSuffix(key, "s"), "url") && (u.Scheme != "" || !isRelative(u.Authority)):
 			a.url(value)
+		case listed("uri uris endpoint", key) && wholeURL().MatchString(value): // Even with a space in it.
+			a.url(value)
 		default:
 			a.wholeURLs([]string{strings.TrimSpace(value)})
 		}

@@ -205,6 +205,9 @@ grep token a; grep -r x b; rg x => a b/... ./...
 echo token; ls token; stat token =>
 echo "$(< ~/token)" => ~/token
 curl -d @a -F f=@b URL => a b
+curl --data-urlencode k@a -F 'f=<b' -F 'g=@c;type=text/plain' --url-query @d URL => a b c d
+curl -d me@example.org -F to=me@example.org --data-urlencode to=me@example.org URL =>
+http -a me@example.org:pw POST URL @a f@b k=@c j:=@d to=me@example.org => a b c d
 cp a /tmp/b; tar czf /tmp/c.tgz d => a d/...
 git show HEAD:a => a
 python -c "print(open('a').read())" => maybe:a

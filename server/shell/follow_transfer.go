@@ -15,8 +15,11 @@ func followZip(c *call) {
 	}
 }
 
-// curlData are the options of curl whose value may be @FILE.
-const curlData = "-d -F -H --data --data-binary --data-urlencode --json --form --header"
+// The options of curl whose value may be @FILE, and those that take NAME@FILE too.
+const (
+	curlData      = "-d -H --data --data-ascii --data-binary --json --header"
+	curlNamedData = "-F --form --data-urlencode --url-query --variable"
+)
 
 func followTar(c *call) {
 	if len(c.words) > 0 && !strings.HasPrefix(c.words[0].text, "-") { // tar xzf a.tgz
@@ -139,6 +142,7 @@ func followCurl(c *call) {
 			c.read(data.from(at+1), false)
 		}
 	}
+	c.readFields(c.valuesOf(curlNamedData))
 	if dir, ok := c.valueOf("--output-dir"); ok {
 		c.dir = c.enter(c.dir, dir)
 	}
@@ -150,6 +154,37 @@ func followCurl(c *call) {
 		if c.has("-O --remote-name --remote-name-all") {
 			c.write(remoteName(url), model.Target{})
 		}
+	}
+}
+
+// fieldFile fits what comes before the file in @FILE, NAME@FILE, NAME=@FILE, NAME:=@FILE, NAME:@FILE and NAME=<FILE.
+var fieldFile = model.LazyRegexp(`^[^=:@]*(?::?=?@|=<)`)
+
+// readFields reads the files that a request's fields name, without a trailing ;type=.
+func (c *call) readFields(fields []word) {
+	bare := func(name string) string {
+		name, _, _ = strings.Cut(name, ";")
+		return name
+	}
+	for _, field := range fields {
+		prefix := fieldFile().FindString(field.text)
+		if prefix == "" {
+			continue
+		}
+		file := field.from(len(prefix))
+		if file.open != nil {
+			file = file.mapped(bare)
+		} else {
+			file.text = bare(file.text)
+		}
+		c.read(file, false)
+	}
+}
+
+func followHTTPie(c *call) {
+	c.frame.stdout.list(nil, nil)
+	if len(c.operands) > 1 { // The first is the method or the URL.
+		c.readFields(c.operands[1:])
 	}
 }
 

@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"cmp"
 	"slices"
 
 	"mvdan.cc/sh/v3/syntax"
@@ -21,13 +22,22 @@ type frame struct {
 	branch bool
 	// repeats is set in a loop whose turns are not followed one by one.
 	repeats bool
+	// loop is Invocation.Loop.
+	loop int
 	// inputClosed is set where stdin is nil and yet is not that of the whole command.
 	inputClosed bool
 }
 
 func (f frame) testing() frame { f.tested = true; return f }
 func (f frame) maybe() frame   { f.conditional, f.branch = true, true; return f }
-func (f frame) again() frame   { f.repeats = true; return f }
+
+func (a *analyzer) again(f frame) frame { f.repeats = true; return a.looping(f) }
+
+// looping numbers the outermost loop by its first invocation.
+func (a *analyzer) looping(f frame) frame {
+	f.loop = cmp.Or(f.loop, len(a.Invocations)+1)
+	return f
+}
 
 type function struct {
 	name            string
@@ -98,7 +108,7 @@ func (a *analyzer) compound(cmd syntax.Command, in outcome, f frame) outcome {
 	case *syntax.ForClause:
 		return a.forClause(cmd, here, f)
 	case *syntax.WhileClause:
-		return a.whileClause(cmd, in, f.again())
+		return a.whileClause(cmd, in, a.again(f))
 	case *syntax.DeclClause:
 		defer a.loadsFrom(len(a.Reads), len(a.Writes))
 		a.declare(cmd, f)
@@ -294,7 +304,7 @@ func (a *analyzer) forClause(cmd *syntax.ForClause, here route, f frame) outcome
 	loop, ok := cmd.Loop.(*syntax.WordIter)
 	if !ok {
 		a.substitutions(cmd.Loop, f)
-		return out.or(a.iteration(cmd.Do, out, f.maybe().again()))
+		return out.or(a.iteration(cmd.Do, out, a.again(f.maybe())))
 	}
 	items := a.fields(loop.Items, f)
 	if !loop.InPos.IsValid() {
@@ -314,9 +324,9 @@ func (a *analyzer) forClause(cmd *syntax.ForClause, here route, f frame) outcome
 		a.set(variable{name: loop.Name.Value, values: []word{item}})
 		switch {
 		case item.open != nil:
-			out = out.or(a.iteration(cmd.Do, out, f.maybe().again()))
+			out = out.or(a.iteration(cmd.Do, out, a.again(f.maybe())))
 		case item.glob:
-			out = a.iteration(cmd.Do, out, f.again())
+			out = a.iteration(cmd.Do, out, a.again(f))
 		default:
 			out = a.iteration(cmd.Do, out, f)
 		}

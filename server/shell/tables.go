@@ -30,7 +30,7 @@ func init() {
 		"env": followEnv, "exec": followExec, "fd": followFd, "filling": followFilling, "filter": followFilter, "find": followFind,
 		"get_content": followGetContent, "git_alias": followGitAlias, "git_apply": followGitApply, "git_config": followGitConfig,
 		"git_list": followGitList, "git_rm": followGitRm, "git_show": followGitShow, "git_spelling": followGitSpelling,
-		"go_run": followGoRun, "grep": followGrep, "heroku": followHeroku, "invoke_expression": followInvokeExpression,
+		"go_run": followGoRun, "grep": followGrep, "heroku": followHeroku, "httpie": followHTTPie, "invoke_expression": followInvokeExpression,
 		"kubectl": followKubectl, "merge_file": followMergeFile, "mise_exec": followMiseExec, "nix_shell": followNixShell,
 		"package_binary": followPackageBinary, "package_change": followPackageChange, "parallel": followParallel,
 		"patch": followPatch, "rebase": followRebase, "remove_item": followRemoveItem, "rename": followRename,

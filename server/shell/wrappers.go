@@ -261,6 +261,9 @@ func followXargs(c *call) {
 		c.frame.stdout.copyFrom(input)
 		return
 	}
+	if !replaces && c.has("-n -L -l --max-args --max-lines") {
+		c.frame = c.looping(c.frame)
+	}
 	c.runOver(c.operands, placeholder.text, c.items(input, "$ARGS", separators))
 }
 
@@ -283,6 +286,9 @@ func followParallel(c *call) {
 			command[2].text, placeholder = command[2].text+" {}", "{}"
 		}
 	}
+	if placeholder == "" {
+		c.frame = c.looping(c.frame)
+	}
 	c.runOver(command, placeholder, items)
 }
 
@@ -304,6 +310,9 @@ func (c *call) runOver(command []word, placeholder string, items []word) {
 	}
 	if len(items) > MaxExpansion {
 		items = []word{anyOf("$ARGS", items...)}
+	}
+	if slices.ContainsFunc(items, func(item word) bool { return item.open != nil || item.glob }) {
+		f = c.looping(f)
 	}
 	for _, item := range items {
 		// Shell text gets the item through a variable, which keeps what is known of it.

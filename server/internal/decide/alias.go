@@ -24,7 +24,7 @@ func (c *Checker) checkWithAliases(ctx context.Context, request Request) (Decisi
 		return c.Check(ctx, request)
 	}
 	aliased := request
-	aliased.Action = *alias
+	aliased.Action, aliased.askedAliases = *alias, askedAliases{}
 	if request.CallID != "" {
 		aliased.CallID += aliasSuffix
 	}
@@ -63,13 +63,14 @@ func (c *Checker) strictestAlias(ctx context.Context, request *Request) (alias *
 	for _, path := range touchedPaths(ownEffects) {
 		listed[path] = true
 	}
+	var chargedApart []model.Charge
 	for i, action := range request.Aliases {
 		decision, effects, err := explain(ctx, s, action)
 		if err != nil {
 			return nil, err
 		}
 		if decision.Effect.Stricter(strictest) != strictest {
-			alias, strictest = &request.Aliases[i], decision.Effect
+			alias, strictest, chargedApart = &request.Aliases[i], decision.Effect, decision.use.Charges
 		}
 		asked.lifted, asked.shadowed = append(asked.lifted, decision.Lifted...), append(asked.shadowed, decision.Shadowed...)
 		if asked.use.Add(model.PastUse{Leaves: decision.use.Leaves, Charges: decision.use.Charges}); decision.Effect != model.Ask {
@@ -84,9 +85,15 @@ func (c *Checker) strictestAlias(ctx context.Context, request *Request) (alias *
 		}
 	}
 	if strictest == model.Ask {
-		alias, request.askedAliases = nil, asked
-	} else if alias == nil {
-		request.askedAliases = askedAliases{use: asked.use, lifted: asked.lifted, shadowed: asked.shadowed}
+		request.askedAliases = asked
+		return nil, nil
+	}
+	// The alias that is checked by itself counts in its own decision, and the others in the action's.
+	asked.use.Charges = slices.DeleteFunc(asked.use.Charges, func(charge model.Charge) bool {
+		return slices.ContainsFunc(chargedApart, func(apart model.Charge) bool { return apart.Counter == charge.Counter })
+	})
+	if request.askedAliases.use = asked.use; alias == nil {
+		request.askedAliases.lifted, request.askedAliases.shadowed = asked.lifted, asked.shadowed
 	}
 	return alias, nil
 }
@@ -111,7 +118,7 @@ func (e *evaluation) addAliases(asked askedAliases) {
 	e.verdict.NoteShadowed(asked.shadowed...)
 	// The aliases were judged before the step began, and their limits may have filled since.
 	for _, charge := range asked.use.Charges {
-		if _, full := e.past.Used[charge.Counter]; full {
+		if _, full := e.past.Used[charge.Counter]; full && !charge.Warns {
 			e.breakLimit(charge.RuleID)
 		}
 	}

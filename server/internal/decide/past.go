@@ -12,6 +12,7 @@ import (
 
 	"github.com/charter-governance/charter/server/internal/sessions"
 	"github.com/charter-governance/charter/server/model"
+	"github.com/charter-governance/charter/server/priors"
 	"github.com/charter-governance/charter/store"
 )
 
@@ -167,7 +168,8 @@ func (e *evaluation) firstTry(ctx context.Context, s *sessions.Step, callID stri
 	if err != nil || !first.Effect.Permits() || len(first.Counts) == 0 {
 		return nil, err
 	}
-	if stored := e.stored(); first.Action.Tool != stored.Tool || first.Action.Command != stored.Command {
+	if stored := e.stored(); first.Action.Tool != stored.Tool || first.Action.Command != stored.Command || first.Action.Path != stored.Path ||
+		priors.ActionHash(&first.Action) != priors.ActionHash(stored) {
 		return nil, nil
 	}
 	if _, ran, err := s.DB.ResultOf(ctx, first.Receipt); ran || err != nil {
@@ -178,7 +180,7 @@ func (e *evaluation) firstTry(ctx context.Context, s *sessions.Step, callID stri
 
 // settleRetry answers a call that was counted before with its first decision, unless the rules now stop it.
 func (c *recordedCheck) settleRetry() {
-	if first := c.retryOf; first != nil && (c.verdict.Effect.Permits() || c.verdict.Effect == model.Ask && first.Revision == c.revision) {
+	if first := c.retryOf; first != nil && (c.verdict.Effect.Permits() || c.verdict.Effect == model.Ask && first.EscalationID != "" && first.Revision == c.revision) {
 		c.liftAsks()
 		c.retried, c.escalationID = first.ID(), first.EscalationID
 	}

@@ -17,7 +17,7 @@
   subcommands:
     - {names: x e, does: formats, lead: 1, here: true}
 - {names: aria2c, does: rewrites, writes: -o --out, chdir: -d --dir}
-- {names: http https xh, does: nothing, writes: -o --output}
+- {names: http https xh, does: nothing, valued: -a --auth, writes: -o --output, follow: httpie}
 - names: gzip gunzip bzip2 bunzip2 xz unxz pigz compress uncompress
   does: replaces
   recursive: -r --recursive
@@ -81,7 +81,7 @@
       follow: rsync
 - names: curl
   does: nothing
-  valued: -d -F -H --data --data-binary --data-urlencode --json --form --header -o -X -u -A -e -b -m -w -x -r -C --output --output-dir --request --user --user-agent --cookie --max-time --write-out --proxy --retry --connect-timeout --data-raw --url
+  valued: -d -F -H --data --data-binary --data-urlencode --json --form --header -o -X -u -A -e -b -m -w -x -r -C --output --output-dir --request --user --user-agent --cookie --max-time --write-out --proxy --retry --connect-timeout --data-raw --url --data-ascii --url-query --variable
   reads: -T --upload-file
   loads: -K -E --config --cert --key --cacert --netrc-file
   writes: -D -c --dump-header --cookie-jar --trace
