@@ -1,6 +1,7 @@
 package server_test
 
 import (
+	"crypto/sha256"
 	"fmt"
 	"sync"
 	"testing"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/charter-governance/charter/client"
 	charterv1 "github.com/charter-governance/charter/proto/charter/v1"
+	"github.com/charter-governance/charter/server/mask"
 	"github.com/charter-governance/charter/server/servertest"
 	"github.com/charter-governance/charter/server/signon/signontest"
 	"github.com/charter-governance/charter/store/storetest"
@@ -279,6 +281,44 @@ func TestALoginEndsWhenItsProviderSaysSoOrItGoesUnused(t *testing.T) {
 	s.idp.Behave(func(b *signontest.Behaviour) { b.NoRefresh = true })
 	_, err := s.tryLogin("traveller", false)
 	requireRefusal(t, err, codes.FailedPrecondition, "NO_REFRESH_TOKEN")
+}
+
+func TestARefusalEndsALoginInAnyWordsAndAFaultDoesNot(t *testing.T) {
+	t.Parallel()
+	s := startSignOn(t, signontest.People)
+	s.hire("engineer", "engineering")
+	const ended, works = "TOKEN_REVOKED", "engineer@example.com ROLE_MEMBER [default]"
+	for refusal, want := range map[signontest.Refusal]string{
+		{Status: 400, Code: "invalid_request"}: ended, {Status: 400, Code: "interaction_required"}: ended, {Status: 403, Code: "invalid_grant"}: ended,
+		{Status: 401, Code: "invalid_client"}: works, {Status: 429, Code: "too_many_requests"}: works,
+		{Status: 500, Code: "invalid_request"}: works, {Status: 403}: works,
+	} {
+		s.idp.Behave(func(b *signontest.Behaviour) { b.Refusal = nil })
+		secret := s.login("engineer", false)
+		s.idp.Behave(func(b *signontest.Behaviour) { b.Refusal = &refusal })
+		assert.Equal(t, want, s.later(pastRecheck).who(secret), refusal)
+	}
+}
+
+// A release without members looks a token up by the SHA-256 of its secret, and gives it its principal's role.
+func TestAnOlderReplicaFindsNoTokenWhoseLimitsItWouldIgnore(t *testing.T) {
+	t.Parallel()
+	s, ctx := startSignOn(t, signontest.People), t.Context()
+	s.hire("operator", "platform")
+	whole := s.Token(t, "lead", charterv1.Role_ROLE_ADMIN)
+	limited, err := s.Admin.Access.CreateToken(ctx, &charterv1.CreateTokenRequest{Principal: "lead", Role: charterv1.Role_ROLE_MEMBER})
+	require.NoError(t, err)
+	console, err := s.Dial(t, whole).SignOn.CreateConsoleSession(ctx, &charterv1.CreateConsoleSessionRequest{})
+	require.NoError(t, err)
+	for _, secret := range []string{whole, limited.GetSecret(), console.GetSecret(), s.login("operator", false), s.login("operator", true)} {
+		var found bool
+		sum := sha256.Sum256([]byte(secret))
+		require.NoError(t, s.SQL(t).QueryRow(ctx, `SELECT EXISTS (SELECT FROM charter.tokens WHERE hash = $1)`, sum[:]).Scan(&found))
+		assert.Equal(t, secret == whole, found, s.who(secret))
+		assert.Contains(t, s.who(secret), "ROLE_")
+		assert.Equal(t, mask.Placeholder, mask.Secrets(secret))
+	}
+	assert.Empty(t, ledgerFaults(t, s.Admin, nil))
 }
 
 func TestWhatWorksWhileTheProviderIsAway(t *testing.T) {

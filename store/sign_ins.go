@@ -9,8 +9,8 @@ import (
 	"github.com/charter-governance/charter/store/internal/pg"
 )
 
-// WorkloadKey returns the key of the row that stands for some of a workload's tokens. It is longer than
-// the key of any secret, so that knowing its parts is no way in.
+// WorkloadKey returns the key of the row that stands for some of a workload's tokens. Its last byte
+// sets it apart from the key of any secret, so that knowing its parts is no way in.
 func WorkloadKey(parts ...string) TokenKey {
 	sum := sha256.Sum256([]byte(strings.Join(parts, "\x00")))
 	return append(sum[:], 'w')

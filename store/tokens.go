@@ -15,8 +15,12 @@ import (
 	"github.com/charter-governance/charter/store/internal/pg"
 )
 
-// secretPrefix lets scanners, and Charter's own masking, tell a token from other text.
-const secretPrefix = "charter_"
+const (
+	// secretPrefix lets scanners, and Charter's own masking, tell a token from other text.
+	secretPrefix = "charter_"
+	// limitedPrefix marks a token that has a role of its own, or is a sign-in.
+	limitedPrefix = secretPrefix + "v2_"
+)
 
 const tokenColumns = `tokens.id, tokens.principal, tokens.description, coalesce(tokens.session_id::text, ''),
 	tokens.created_at, tokens.expires_at, tokens.revoked_at, coalesce(tokens.role, ''), coalesce(tokens.kind, ''), coalesce(tokens.issued_with, ''),
@@ -35,9 +39,13 @@ func scanToken(row pgx.CollectableRow) (token model.Token, err error) {
 // TokenKey is what a token is stored under, in place of its secret.
 type TokenKey []byte
 
-// KeyOf needs no salt or stretching: a secret is 130 random bits.
+// KeyOf needs no salt or stretching: a secret is 130 random bits. A replica of a release that knows
+// no limited tokens would give one all that its principal has, so their keys are ones that it cannot find.
 func KeyOf(secret string) TokenKey {
 	sum := sha256.Sum256([]byte(secret))
+	if strings.HasPrefix(secret, limitedPrefix) {
+		return append(sum[:], 'l')
+	}
 	return sum[:]
 }
 
@@ -132,7 +140,11 @@ const issueTokenSQL = `
 func TokenEntry(fleet, actor string, t NewToken) (_ Entry, _ model.Token, secret string) {
 	hash := []byte(t.Key)
 	if hash == nil {
-		secret = secretPrefix + rand.Text()
+		prefix := secretPrefix
+		if t.Role != "" || t.Kind != "" {
+			prefix = limitedPrefix
+		}
+		secret = prefix + rand.Text()
 		hash = KeyOf(secret)
 	}
 	token := model.Token{

@@ -150,7 +150,7 @@ var ErrEnded = errors.New("the identity provider ended the sign-on")
 // so, and keep is given its successor before anything else can fail.
 func (f *Flow) Renew(ctx context.Context, subject, refreshToken string, keep func(refreshToken string) error) (Person, error) {
 	tokens, err := f.config.TokenSource(oidc.ClientContext(ctx, f.http), &oauth2.Token{RefreshToken: refreshToken}).Token()
-	if code := errorCode(err); code == "invalid_grant" || code == "access_denied" {
+	if refusesSignOn(err) {
 		return Person{}, ErrEnded
 	}
 	if err != nil {
@@ -244,6 +244,19 @@ func errorCode(err error) string {
 		return refusal.ErrorCode
 	}
 	return ""
+}
+
+// notAboutThePerson are the refusals that would be given for anybody's refresh token.
+var notAboutThePerson = []string{
+	"", "invalid_client", "unauthorized_client", "unsupported_grant_type", "invalid_scope", "server_error", "temporarily_unavailable", "slow_down",
+}
+
+// refusesSignOn reports whether a provider has refused a refresh token. The standard's word for that
+// is invalid_grant, but providers have their own: Dex says invalid_request.
+func refusesSignOn(err error) bool {
+	refusal, answered := errors.AsType[*oauth2.RetrieveError](err)
+	return answered && !slices.Contains(notAboutThePerson, errorCode(err)) &&
+		refusal.Response.StatusCode != http.StatusTooManyRequests && refusal.Response.StatusCode != http.StatusRequestTimeout
 }
 
 // explain passes on a provider's refusal. Any other answer may hold anything, and is only for the log.

@@ -45,6 +45,8 @@ type Behaviour struct {
 	Away bool
 	// Hold, if set, keeps each request for tokens waiting until it is closed.
 	Hold chan struct{}
+	// Refusal, if set, answers each request for tokens.
+	Refusal *Refusal
 	// UserinfoOnly keeps the email and the groups out of ID tokens.
 	UserinfoOnly bool
 	// NoRefresh gives no refresh tokens.
@@ -55,6 +57,12 @@ type Behaviour struct {
 	Browser string
 	// RedirectURL is the one that Charter's client may use.
 	RedirectURL string
+}
+
+// Refusal is an HTTP status and an OAuth error code.
+type Refusal struct {
+	Status int
+	Code   string
 }
 
 // Provider is an identity provider. It rotates refresh tokens, and ends a sign-on whose token is spent twice.
@@ -108,6 +116,12 @@ func Start(t testing.TB) *Provider {
 		}
 		if behaviour.Hold != nil && r.URL.Path == TokenPath {
 			<-behaviour.Hold
+		}
+		if refusal := behaviour.Refusal; refusal != nil && r.URL.Path == TokenPath {
+			w.Header().Set("Content-Type", "application/json")
+			w.WriteHeader(refusal.Status)
+			_, _ = fmt.Fprintf(w, `{"error":%q}`, refusal.Code)
+			return
 		}
 		mux.ServeHTTP(w, r)
 	})
