@@ -35,7 +35,7 @@ func (p *passage) searchWords() {
 	first := 0
 	for i := range s.commands {
 		c := &s.commands[i]
-		if !c.piped {
+		if endsGroup := len(c.args) == 1 && c.args[0].text == "}"; !c.piped && !endsGroup {
 			first = i
 		}
 		for j := range c.hereStrings {
@@ -45,8 +45,12 @@ func (p *passage) searchWords() {
 			p.searchWithin(doc, false)
 		}
 		if l.searchCommand(c.args) {
-			l.hideInput(p, s.commands[first:i+1])
-			first = i + 1
+			end := i + 1
+			if end < len(s.commands) && s.commands[end].substituted {
+				end++
+			}
+			l.hideInput(p, s.commands[first:end])
+			first, p.readsSecret = i+1, true
 		} else if c.piped && i > 0 && len(c.args) == 1 && c.args[0].text == "base64" {
 			l.hideBasicAuth(s.commands[i-1].args)
 		}
@@ -102,7 +106,7 @@ func baseName(word string) string {
 
 // searchCommand hides the secrets in a command's words, and reports whether the command reads one from its input.
 func (l *line) searchCommand(args []argument) (readsSecret bool) {
-	takesScripts, runsShell, before := false, false, ""
+	takesScripts, runsShell, sets, before := false, false, false, ""
 	for i := range args {
 		a := &args[i]
 		isScript := takesScripts || isScriptOption(before)
@@ -111,15 +115,34 @@ func (l *line) searchCommand(args []argument) (readsSecret bool) {
 		if a.quoted {
 			a.literal, a.isCommand = !isScript, l.isCommand && isScript && runsShell
 			a.search()
+			readsSecret = readsSecret || isScript && a.readsSecret
 		}
 		if hints().anyIn(a.text) {
-			readsSecret = l.searchAfterName(args[i:], before) || readsSecret
+			readsSecret = l.searchAfterName(args[i:], before, sets) || readsSecret
 		}
-		before = a.text
+		l.searchUser(args[i:])
+		before, sets = a.text, sets || isSetter(a.text)
 		runsShell = runsShell || among(baseName(a.text), "sh", "bash", "zsh", "dash", "su", "eval", "ssh")
 		takesScripts = takesScripts || among(baseName(a.text), "eval", "ssh", "watch", "trap", "alias", "parallel", "grep", "egrep", "rg", "sed", "awk")
 	}
 	return l.searchPrograms(args) || readsSecret
+}
+
+func isSetter(word string) bool {
+	return among(word, "set", "SET", "setx", "setenv", "config", "ENV", "-x", "-gx")
+}
+
+// searchUser hides the password that follows a user's name in any program: "-u ann -p X", or "--user ann:X".
+func (l *line) searchUser(args []argument) {
+	if len(args) < 2 || !among(args[0].text, "-u", "--user", "--username") {
+		return
+	}
+	if colon := strings.IndexByte(args[1].text, ':'); colon > 0 && args[0].text == "--user" {
+		l.hideFrom(&args[1], colon+1, unlessPlain)
+	}
+	if len(args) > 3 && args[2].text == "-p" && !isPorts(args[3].text) {
+		l.hideFrom(&args[3], 0, unlessPlain)
+	}
 }
 
 func isScriptOption(word string) bool {
@@ -161,8 +184,8 @@ func (l *line) searchAssignment(a *argument, whole bool) {
 }
 
 // searchAfterName hides the word after "--password" or, if it looks like a secret, after a name such as "password".
-// It reports whether the first word is an option that makes its program read a secret.
-func (l *line) searchAfterName(args []argument, before string) bool {
+// It reports whether the first word is an option that makes its program read a secret. sets says that the command sets something.
+func (l *line) searchAfterName(args []argument, before string, sets bool) bool {
 	word := args[0].text
 	isOption := word[0] == '-' && allAre(word, isNameByte)
 	if stem, ok := strings.CutSuffix(word, "-stdin"); isOption && (ok && classOf(stem) != notSecret || among(word, "--with-token", "--passphrase-fd")) {
@@ -173,6 +196,7 @@ func (l *line) searchAfterName(args []argument, before string) bool {
 	}
 	nameStart := skipBack(word, len(word), isNameByte)
 	c, next := classOf(word[nameStart:]), &args[1]
+	isSetting := at(next.text, 0) != '-' && (len(args) == 2 || at(args[2].text, 0) == '-') || len(args) == 2 && looksRandom(next.text)
 	switch {
 	case c == notSecret, strings.ContainsAny(word, " =") && !isOption:
 	case strings.HasPrefix(word, "-p") && !model.HasAnyPrefix(word, "-pass", "-pw", "-private"): // The password itself, as in mysql -psecret.
@@ -180,19 +204,41 @@ func (l *line) searchAfterName(args []argument, before string) bool {
 		if at(next.text, 0) != '-' || looksRandom(next.text) {
 			l.hideFrom(next, 0, c)
 		}
-	case c >= credential && len(args) > 2 && next.text == "--value":
+	case c >= credential && len(args) > 2 && among(next.text, "--value", "--body"):
 		l.hideFrom(&args[2], 0, c)
-	case c >= credential && among(before, "set", "SET", "setx", "setenv", "config", "ENV", "-x", "-gx") && (len(args) == 2 || at(args[2].text, 0) == '-'):
+	case isSetting && (c >= credential && isSetter(before) || sets && strings.Contains(word, "_")):
 		l.hideFrom(next, 0, c)
-	case c >= credential || strings.EqualFold(word, "key") && amongFold(before, "api", "access", "secret", "license"):
-		if len(args) > 2 && among(next.text, "is", "is:", "to", "as", "was") {
-			next = &args[2]
-		}
-		value := strings.TrimRight(next.text, ".,:!?")
-		isNamed := model.ContainsAny(value, "=", "://") || strings.Contains(word[:nameStart], "/") && !strings.Contains(word, ":")
-		if !isNamed && (looksRandom(value) && len(value) >= 12 || c == password && !isPlain(value)) {
-			next.hideAs(credential, 0, len(strings.TrimRight(next.text, ".,")))
-		}
+	case strings.Contains(word[:nameStart], "/") && !strings.Contains(word, ":"): // A path.
+	case c >= credential || strings.EqualFold(word, "key") && classOfKey(strings.ToLower(before), false) == credential:
+		value := afterVerb(args)
+		hideInProse(&args[max(1, value)], c == password || value > 0 && len(args[value].text) >= 10)
+	case strings.EqualFold(word, "key") && classOfKey(strings.ToLower(before), false) != notSecret && afterVerb(args) > 0:
+		hideInProse(&args[afterVerb(args)], false)
 	}
 	return false
+}
+
+// afterVerb returns where the value stands in "password is X" or "password for the staging db is X", or 0.
+func afterVerb(words []argument) int {
+	const longestPhrase = 6
+	if among(words[1].text, "to", "as") && len(words) > 2 {
+		return 2
+	}
+	for i := 1; i < min(len(words)-1, longestPhrase+2); i++ {
+		if among(words[i].text, "is", "is:", "was") || i > 1 && strings.HasSuffix(words[i].text, ":") {
+			return i + 1
+		}
+		if !among(words[1].text, "for", "of", "on") {
+			break
+		}
+	}
+	return 0
+}
+
+// hideInProse hides a word that looks random or, where a secret is likely, any that is not plain.
+func hideInProse(next *argument, likely bool) {
+	value := strings.TrimRight(next.text, ".,:!?")
+	if !model.ContainsAny(value, "=", "://") && (looksRandom(value) && len(value) >= 12 || likely && !isPlain(value)) {
+		next.hideAs(credential, 0, len(strings.TrimRight(next.text, ".,")))
+	}
 }

@@ -48,6 +48,8 @@ func fill(carrier string, r *rand.Rand) (text string, pieces []string) {
 			return piece(alnum, 5) + pick("$", "&", "(", ";", "|", ")", "#") + piece(alnum, 5) + " " + piece(alnum, 5)
 		case "«W»":
 			return piece(alnum, 6) + pick("$", "&", "(") + piece(alnum, 6)
+		case "«L»":
+			return piece(alnum[:26], 9) + "42"
 		case "«H»":
 			return piece("0123456789abcdef", 32)
 		default:
@@ -214,6 +216,7 @@ func BenchmarkHostile(b *testing.B) {
 	for _, unit := range []string{
 		"token=", "token ", "token: a ", "password '", `password="`, "$(token ", "`token", "a://", "a://b:c@", "sk-", "eyJ", "0Q~", "0:AA", "4242 ", "@tcp(", "curl -u ", "<<a token\n",
 		"echo a|sudo -S b|", `"'token `, "<token>", "${token:-", "cookie: a=", "secret: |\n ", "identified ", "identified/", "auth(\"", "password for ", "token:`", "bearer (", "-----END PRIVATE KEY-----", "-----BEGIN PRIVATE KEY-----", "token:a(", "token;",
+		`key="`, "authorization: a ", `cookie: a="b`, "token for ", " -u ",
 	} {
 		text := strings.Repeat(unit, 64<<10/len(unit))
 		b.Run(unit, func(b *testing.B) {

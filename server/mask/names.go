@@ -13,13 +13,15 @@ const (
 	notSecret class = iota
 	// ifRandom is a name such as "key" or "sig", which has honest uses too.
 	ifRandom
+	// unlessPlain is a name such as PASSWORD_ADMIN, or a place such as "login -p", whose honest values are words and numbers.
+	unlessPlain
 	// credential is a name such as "token", whose value may also be a path or a count.
 	credential
 	password
 )
 
 // nameHints holds a part of every name that has a class.
-const nameHints = "pass pwd _pw -pw secret token key cred auth cookie sig salt session bearer identified .login"
+const nameHints = "pass pwd psw psk _pw -pw pw: pw= secret token key cred auth cookie sig salt session bearer identified .login jwt _pat -pat _sk code="
 
 const maxNameBytes = 96
 
@@ -37,6 +39,10 @@ func nameAround(text string, i int) name {
 	// Test runners print PASS before a test's name.
 	if word := text[n.start:n.end]; (word != "PASS" || at(text, n.end) == '=') && !strings.HasSuffix(text[:n.start], "alias ") {
 		n.class = classOf(word)
+	}
+	// Prose writes a name as two words: "API key: x".
+	if at(text, n.start-1) == ' ' && strings.EqualFold(text[n.start:n.end], "key") {
+		n.class = max(n.class, classOfKey(strings.ToLower(text[skipBack(text, n.start-1, isLetter):n.start-1]), false))
 	}
 	return n
 }
@@ -83,12 +89,18 @@ func classOf(name string) class {
 		before = words[len(words)-2]
 	}
 	isVariable := !strings.ContainsFunc(name, func(r rune) bool { return 'a' <= r && r <= 'z' })
+	isKeyHeader := last == "key" && words[0] == "x" && classOfKey(before, false) != notSecret // As X-Functions-Key is.
+	if isKeyHeader || among(name, "--pass", "_auth") {
+		return credential
+	}
 	if c := classOfEnding(before, last, isVariable); c != notSecret || describesSecret(last) {
 		return c
 	}
 	// TOKEN_GITHUB may hold a token, but token.go does not.
 	for _, word := range appendNameWords(room[:0], name[strings.LastIndexByte(name, '.')+1:]) {
-		if classOfEnding("", word, false) >= credential {
+		if c := classOfEnding("", word, false); c == password && isVariable {
+			return unlessPlain
+		} else if c >= credential {
 			return ifRandom
 		}
 	}
@@ -97,17 +109,20 @@ func classOf(name string) class {
 
 func classOfEnding(before, last string, isVariable bool) class {
 	switch {
-	case endsInAny(last, "password", "passwd", "passphrase"),
+	case endsInAny(last, "password", "passwd", "passphrase", "passcode"),
 		among(last, "storepass", "keypass", "srcstorepass", "deststorepass", "sshpass", "requirepass", "masterauth", "dbpass", "pgpass", "rootpw", "bindpw"):
 		return password
 	case last == "token" && among(before, "page", "next", "continuation", "eos", "bos", "pad", "unk", "cancellation", "per"):
 		return notSecret
-	case endsInAny(last, "secret", "token", "apikey", "accesskey", "secretkey", "privatekey", "credential", "credentials", "authorization", "cookie"), last == "creds":
+	case endsInAny(last, "secret", "token", "apikey", "accesskey", "authkey", "secretkey", "privatekey", "credential", "credentials", "authorization", "cookie"), last == "creds":
 		return credential
-	case last == "pwd":
+	case last == "pwd", last == "psw":
 		return credential
 	case last == "pass" || last == "pw":
-		if before == "" && !isVariable || among(before, "first", "second", "to", "should", "must", "proxy", "render", "tests", "all", "single") {
+		if before == "" && !isVariable {
+			return unlessPlain
+		}
+		if among(before, "first", "second", "to", "should", "must", "proxy", "render", "tests", "all", "single") {
 			return ifRandom
 		}
 		return credential
@@ -115,6 +130,10 @@ func classOfEnding(before, last string, isVariable bool) class {
 		return classOfKey(before, isVariable)
 	case last == "auth" && isVariable && before != "":
 		return credential
+	case among(last, "pat", "psk", "jwt"), isVariable && (last == "sk" || endsInAny(last, "key", "pass")):
+		return unlessPlain
+	case last == "id" && before == "secret", last == "code" && before == "":
+		return ifRandom
 	case among(last, "auth", "sig", "signature", "salt", "bearer", "identified", "sessionid", "jsessionid", "phpsessid", "secrets", "cookies"),
 		last == "session" && before != "", last == "login" && strings.HasSuffix(before, "sonar"):
 		return ifRandom
@@ -156,6 +175,8 @@ func (c class) covers(value string) bool {
 		return false
 	case c == password:
 		return true
+	case c == unlessPlain:
+		return ifRandom.covers(value) || len(value) >= 8 && !isPlain(value) && !isPath(value) && !strings.ContainsAny(value, " *^\\")
 	case c == ifRandom:
 		return looksRandom(value) && !isPath(value) && (!strings.Contains(value, "/") || !strings.Contains(value, "."))
 	default:

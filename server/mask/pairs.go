@@ -65,7 +65,10 @@ func (p *passage) searchPair(n name) int {
 		if strings.HasPrefix(text[user:], " = ") {
 			return p.hideQuoted(password, user+len(" = "), true)
 		}
-	case sign > i && !quotedName && (n.class == password || word == "SECRET") && isSQL(text, n.start):
+	case isSpace(at(text, i)) && !quotedName && (n.class == password || word == "SECRET") && isSQL(text, n.start):
+		if !p.isCommand {
+			sign = skip(text, sign, isSpace)
+		}
 		return p.hideQuoted(password, sign, true)
 	}
 	return i
@@ -124,11 +127,15 @@ func (p *passage) hideSecondString(i int) int {
 func (p *passage) hideAssigned(n name, start int) int {
 	c := n.class
 	if isQuote(at(p.text, start)) {
-		return p.hideQuoted(c, start, false)
+		end := p.hideQuoted(c, start, false)
+		if c == ifRandom && end-start <= maxNameBytes {
+			return start // The value may be the next name, as in key="DbPassword" value="x".
+		}
+		return end
 	}
 	end := p.bareEnd(start)
 	value := p.text[start:end]
-	if c == ifRandom && oneOf(at(p.text, n.start-1), "?&") && len(value) >= 8 {
+	if c < credential && oneOf(at(p.text, n.start-1), "?&") && len(value) >= 8 && p.text[n.start:n.end] != "code" {
 		c = credential
 	}
 	if !isCode(value) || at(p.text, n.start-1) != '(' && !oneOf(at(p.text, end), ",)") && !strings.Contains(value, ".") {
@@ -154,9 +161,8 @@ func (p *passage) hideSetting(n name, start int, quotedName bool) int {
 			return end
 		}
 	case strings.HasSuffix(word, "authorization"):
-		scheme := skip(text, start, isLetter)
-		if amongFold(text[start:scheme], "bearer", "basic", "token", "apikey", "key", "bot", "ssws", "negotiate", "ntlm", "oauth") && isBlank(at(text, scheme)) {
-			return p.hideValue(credential, skip(text, scheme, isBlank), false)
+		if end := p.hideAfterScheme(start); end > start {
+			return end
 		}
 	case start == n.end+1 && (at(text, n.start-1) == '/' || at(text, n.start-1) == ':'):
 		return start // A user in a URL, or a part of a resource's name.
@@ -180,6 +186,23 @@ func (p *passage) hideSetting(n name, start int, quotedName bool) int {
 		return end
 	}
 	return max(start, end-maxNameBytes) // A short value may be the next name, and a long one is not read twice.
+}
+
+// hideAfterScheme hides what follows the scheme of an Authorization header. A service may name a scheme as it likes.
+func (p *passage) hideAfterScheme(i int) int {
+	scheme := skip(p.text, i, func(c byte) bool { return isLetter(c) || c == '-' })
+	start := skip(p.text, scheme, isBlank)
+	switch {
+	case start == scheme:
+		return i
+	case amongFold(p.text[i:scheme], "bearer", "basic", "token", "apikey", "api-key", "key", "bot", "ssws", "negotiate", "ntlm", "oauth"):
+		return p.hideValue(credential, start, false)
+	}
+	if end := p.bareEnd(start); unlessPlain.covers(p.text[start:end]) {
+		p.hide(start, end)
+		return end
+	}
+	return i
 }
 
 // hideBlock hides the lines of a YAML block, which are indented more than its key.
@@ -226,7 +249,9 @@ func (p *passage) hideCookies(i int) int {
 			return i
 		}
 		end := skip(p.text, sign+1, func(c byte) bool { return !isSpace(c) && !oneOf(c, `;"'\`) })
-		if !amongFold(p.text[i:sign], "path", "domain", "expires", "max-age", "samesite") {
+		if at(p.text, end) == '"' && end == sign+1 && isAlnum(at(p.text, end+1)) {
+			end = min(p.hideQuoted(password, end, true)+1, len(p.text))
+		} else if !amongFold(p.text[i:sign], "path", "domain", "expires", "max-age", "samesite") {
 			p.hideAs(password, sign+1, end)
 		}
 		if at(p.text, end) != ';' {

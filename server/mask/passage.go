@@ -27,6 +27,8 @@ type passage struct {
 	literal bool
 	// isCommand is set when a shell surely reads it.
 	isCommand bool
+	// readsSecret is set once one of its commands is found to read a secret from its input.
+	readsSecret bool
 }
 
 type span struct{ start, end int }
@@ -75,7 +77,7 @@ func (p *passage) search() {
 			}
 		case h.kind == hintProgram:
 			endsWord := isSpace(at(p.text, end)) || oneOf(at(p.text, end), `"'\;|&)<>=`) || strings.HasPrefix(p.text[end:], ".exe")
-			hasWords = hasWords || endsWord && (!isAlnum(at(p.text, start-1)) || h.text[0] == '-')
+			hasWords = hasWords || endsWord && (!isAlnum(at(p.text, start-1)) || !isAlnum(h.text[0]))
 		case h.kind == hintURL:
 			urls = append(urls, end)
 		case h.kind == hintShape && end > tokenEnd:

@@ -18,10 +18,12 @@ type usage struct {
 	after string
 	// leading is set when the program's own options end at its first operand.
 	leading bool
-	// operands, unless 0, is the least number of operands at which the last one is a secret.
+	// operands, unless 0, is the least number of operands at which the last one is a secret. With after, it is the first.
 	operands int
 	// pairs is set when the value of each operand KEY=value is a secret, and input when what the program reads is.
 	pairs, input bool
+	// anyProgram is set when programs names a subcommand. A plain word may then have another meaning, and stays.
+	anyProgram bool
 }
 
 var usages = []usage{
@@ -32,6 +34,9 @@ var usages = []usage{
 	{programs: "lftp", options: "-u", after: ","},
 	{programs: "smbclient rpcclient", options: "-U --user", after: "%"},
 	{programs: "docker podman nerdctl buildah skopeo helm oras crane az oc cf argocd", with: "login", options: "-p"},
+	{programs: "login", options: "-p", anyProgram: true},
+	{programs: "login", with: "--stdin", input: true, anyProgram: true},
+	{programs: "secret", options: "--from-literal", after: "="},
 	{programs: "mysql mysqldump mysqladmin mysqlimport mysqlcheck mysqlshow mysqlsh mariadb mariadb-dump mariadb-admin 7za unrar rar", joined: "-p"},
 	{programs: "mysqladmin mariadb-admin", with: "password", operands: 1},
 	{programs: "mongo mongosh mongodump mongorestore mongoexport mongoimport cqlsh cypher-shell twine rabbitmqadmin", options: "-p"},
@@ -61,16 +66,19 @@ var usages = []usage{
 	{programs: "ConvertTo-SecureString", operands: 1},
 	{programs: "az", with: "server", options: "-p"},
 	{programs: "az", with: "flexible-server", options: "-p"},
+	{programs: "az", with: "credential reset", options: "-p"},
 	{programs: "vercel", with: "env add", input: true},
 	{programs: "dotnet nuget", with: "push", options: "-k"},
 	{programs: "dotnet", with: "user-secrets set", operands: 2},
-	{programs: "cargo snyk vault bao", with: "login", operands: 1, input: true},
+	{programs: "cargo snyk vault bao wandb", with: "login", operands: 1, input: true},
 	{programs: "snyk", with: "auth", operands: 1},
 	{programs: "vault bao", with: "unseal", operands: 1},
 	{programs: "vault bao", with: "kv put", pairs: true, input: true},
 	{programs: "vault bao", with: "kv patch", pairs: true, input: true},
 	{programs: "gh", with: "secret set", options: "-b --body", input: true},
-	{programs: "kubectl oc", with: "create secret", options: "--from-literal", after: "="},
+	{programs: "glab", with: "login", options: "-t"},
+	{programs: "glab", with: "variable set", options: "-v --value", input: true},
+	{programs: "cf", with: "auth", operands: 2},
 	{programs: "aws", with: "SecureString", options: "--value"},
 	{programs: "az", with: "keyvault secret", options: "--value"},
 	{programs: "fly flyctl supabase doppler", with: "secrets set", pairs: true},
@@ -94,7 +102,7 @@ var usagesOf = sync.OnceValue(func() map[string][]*usage {
 
 // programHints returns a word that each usage needs. A subcommand is rarer than a program such as docker.
 func programHints() []string {
-	found := []string{"-stdin", "--passphrase-fd", "base64"}
+	found := []string{"-stdin", "--passphrase-fd", "base64", " -u", "--user", "--username"}
 	for _, u := range usages {
 		if word := slices.MaxFunc(strings.Split(u.with, " "), func(a, b string) int { return len(a) - len(b) }); len(word) > 4 {
 			found = append(found, word)
@@ -141,11 +149,11 @@ func (l *line) searchUsage(u *usage, args []argument, startsCommand bool) (reads
 	}
 	rest := 0
 	for word := range strings.FieldsSeq(u.with) {
-		i := slices.IndexFunc(args, func(a argument) bool { return a.text == word || word[0] != '-' && strings.EqualFold(a.text, word) })
+		i := slices.IndexFunc(args, func(a argument) bool { return isWord(a.text, word) })
 		if i < 0 {
 			return false
 		}
-		if word[0] != '-' {
+		if at(args[i].text, 0) != '-' {
 			rest = max(rest, i+1)
 		}
 	}
@@ -158,6 +166,11 @@ func (l *line) searchUsage(u *usage, args []argument, startsCommand bool) (reads
 		case u.pairs:
 			if sign := strings.IndexByte(a.text, '='); sign > 0 && at(a.text, sign+1) != '@' {
 				l.hideFrom(a, sign+1, password)
+			}
+		case u.operands > 0 && u.after != "":
+			if at(a.text, 0) != '@' && strings.Contains(a.text, u.after) {
+				l.hideSecretPart(u, a, 0)
+				return u.input
 			}
 		default:
 			operands, last = operands+1, i
@@ -172,6 +185,19 @@ func (l *line) searchUsage(u *usage, args []argument, startsCommand bool) (reads
 		}
 	}
 	return u.input
+}
+
+// isWord reports whether an argument is a usage's word, or an option with that word as its value.
+func isWord(arg, word string) bool {
+	if _, value, joined := strings.Cut(arg, "="); joined && arg[0] == '-' {
+		arg = value
+	}
+	return arg == word || word[0] != '-' && strings.EqualFold(arg, word)
+}
+
+// isPorts tells the -p of "docker run mongo -p 27017:27017" from a password.
+func isPorts(value string) bool {
+	return strings.Contains(value, ":") && allAre(value, func(c byte) bool { return isDigit(c) || oneOf(c, ":.-") })
 }
 
 func (l *line) searchOption(u *usage, args []argument) {
@@ -199,13 +225,12 @@ func (l *line) searchOption(u *usage, args []argument) {
 
 func (l *line) hideSecretPart(u *usage, a *argument, start int) {
 	value := a.text[start:]
-	if strings.Contains(value, ":") && allAre(value, func(c byte) bool { return isDigit(c) || c == ':' || c == '.' }) {
-		return // Ports, as in docker run mongo -p 27017:27017.
-	}
 	user, secret, found := strings.Cut(value, u.after)
 	switch {
-	case !found:
-	case u.after == ":" && len(user) >= 16 && looksRandom(user): // A key that is sent as the user.
+	case !found, isPorts(value):
+	case u.anyProgram:
+		l.hideFrom(a, start, unlessPlain)
+	case u.after == ":" && isKeyAsUser(user, secret) && !isReference(user):
 		a.hideAs(credential, start, len(a.text))
 	default:
 		l.hideFrom(a, len(a.text)-len(secret), password)

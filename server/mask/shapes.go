@@ -21,7 +21,7 @@ var tokenShapes = []struct {
 
 func shapeHints() []hint {
 	found := []hint{
-		{text: "eyJ", find: findJWT}, {text: "PRIVATE KEY", find: findPrivateKey}, {text: "0000", find: findCard},
+		{text: "eyJ", find: findJWT}, {text: "PRIVATE KEY", find: findPrivateKey}, {text: "SECRET KEY", find: findPrivateKey}, {text: "0000", find: findCard},
 		{text: "@tcp(", find: findDSN}, {text: "0:AA", find: findBotToken}, {text: "api.telegram.org/bot", find: findBotPath}, {text: "0Q~", find: findAzureSecret},
 	}
 	for _, shape := range tokenShapes {

@@ -14,15 +14,24 @@ func (p *passage) searchURL(start, limit int) {
 	url := text[start:end]
 	host := userInfoLength(url)
 	if host > 0 {
-		user, _, hasPassword := strings.Cut(url[:host-1], ":")
+		user, secret, hasPassword := strings.Cut(url[:host-1], ":")
 		if hasPassword {
 			p.hideAs(password, start+len(user)+1, start+host-1)
 		}
-		if looksRandom(user) && (!hasPassword || len(user) >= 16) || len(user) >= 20 && allAre(user, isAlnum) {
+		isWeb := endsInAny(text[:start], "http://", "https://")
+		if isKeyAsUser(user, secret) && (isWeb || looksRandom(user)) || len(user) >= 20 && allAre(user, isAlnum) {
 			p.hideAs(credential, start, start+len(user))
 		}
 	}
 	p.hideWebhookPath(start+host, end)
+}
+
+// isKeyAsUser reports whether a user's name is itself the secret, as services that need no password take it.
+func isKeyAsUser(user, secret string) bool {
+	if among(secret, "", "x", "X", "x-oauth-basic") {
+		return unlessPlain.covers(user) || len(user) >= 20
+	}
+	return len(user) >= 16 && looksRandom(user)
 }
 
 // userInfoLength returns the length of "user:password@" at the start of a URL's rest, or 0.
@@ -47,10 +56,12 @@ func (p *passage) hideWebhookPath(start, end int) {
 		next := skip(p.text[:end], i, func(c byte) bool { return c != '/' && c != '?' })
 		part := p.text[i:next]
 		token := part[:skip(part, 0, func(c byte) bool { return isVariableByte(c) || c == '-' || c == '@' })]
+		// The part that ends a path is the secret, unless it names a file.
+		endsPath := at(p.text, next) != '/' && !isLetter(at(part, len(token)+1))
 		switch {
 		case among(part, "commit", "blob", "tree"):
 			return
-		case isHook && len(token) >= 16 && isToken(token):
+		case isHook && (len(token) >= 16 && isToken(token) || endsPath && unlessPlain.covers(token)):
 			p.hide(i, i+len(token))
 		case i == start && strings.Contains(part, "hook"), among(part, "hook", "hooks", "webhook", "webhooks"):
 			isHook = true

@@ -21,6 +21,8 @@ type command struct {
 	heredocs          []span
 	// piped is set when the command reads the output of the one before.
 	piped bool
+	// substituted is set when the command before reads its output, as in "a < <(b)".
+	substituted bool
 }
 
 // splitter splits a text as a shell would. Unlike a shell's parser it refuses nothing, since a secret in a line that
@@ -48,8 +50,10 @@ func (s *splitter) current() *command { return &s.commands[len(s.commands)-1] }
 
 func (s *splitter) startCommand(piped bool) {
 	if c := s.current(); len(c.args)+len(c.hereStrings) > 0 || len(s.pending) > 0 {
-		s.commands = append(s.commands, command{piped: piped})
+		s.commands = append(s.commands, command{})
 	}
+	c := s.current()
+	c.piped = c.piped || piped
 }
 
 func (s *splitter) split() {
@@ -80,6 +84,7 @@ func (s *splitter) split() {
 			if c != '(' && c != ')' {
 				s.separators = append(s.separators, s.i)
 			}
+			s.current().substituted = c == '(' && at(s.text, s.i-1) == '<'
 			s.i = end
 		default:
 			s.current().args = append(s.current().args, s.word())
