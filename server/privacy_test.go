@@ -14,6 +14,7 @@ import (
 func TestNoTableHoldsASecret(t *testing.T) {
 	t.Parallel()
 	const password, customer, bare, card = "Zq8$1mX&v0(Lr5", "ACME-123456", "wordsthatnopatternknows", "4242" + "424242424242"
+	const unnamed = "q7Zk2Vw9XbT4" + "mLr8Yc3NfH6d"
 	s := servertest.Start(t)
 	s.Apply(t, map[string]string{
 		"charter.yaml":   `privacy: {mask: ['ACME-\d{6}']}`,
@@ -21,12 +22,14 @@ func TestNoTableHoldsASecret(t *testing.T) {
 	})
 	said := "DB_PASS='" + password + "' for " + customer
 	started, err := s.Orchestrator.Sessions.StartSession(t.Context(), &charterv1.StartSessionRequest{
-		Fleet: "default", Agent: "a", Task: said, WorkspaceRoot: "/repo", Labels: map[string]string{"db_pass": password, "for": customer, "team": "web"},
+		Fleet: "default", Agent: "a", Task: said + ", with " + unnamed, WorkspaceRoot: "/repo", Labels: map[string]string{"db_pass": password, "for": customer, "team": "web"},
 	})
 	require.NoError(t, err)
 	assert.Equal(t, map[string]string{"db_pass": "REDACTED", "for": "REDACTED", "team": "web"}, started.GetSession().GetLabels())
 
 	session := s.Session(t)
+	_, err = s.Orchestrator.Routing.RouteRules(t.Context(), &charterv1.RouteRulesRequest{SessionId: session.ID, Task: "Now try " + unnamed})
+	require.NoError(t, err)
 	perform(t, session, servertest.Write("notes/"+customer+".go", "x"), 0, "")
 	perform(t, session, servertest.Bash("psql 'postgres://app:"+password+"@db'"), 0, bare)
 	perform(t, session, servertest.Bash("printenv ACCOUNT; go test ./..."), 0, bare+"\n"+greenRun)
@@ -46,7 +49,7 @@ func TestNoTableHoldsASecret(t *testing.T) {
 	assert.Equal(t, []string{"charged REDACTED to REDACTED\n" + greenRun}, servertest.Column[string](t, s, `SELECT output FROM audit.results WHERE output <> ''`))
 	for _, table := range servertest.Column[string](t, s, `SELECT format('%I.%I', schemaname, tablename) FROM pg_tables WHERE schemaname = 'charter'`) {
 		rows := strings.Join(servertest.Column[string](t, s, `SELECT r::text FROM `+table+` AS r`), "\n")
-		for _, secret := range []string{password[:4], password[len(password)-4:], customer, bare, card} {
+		for _, secret := range []string{password[:4], password[len(password)-4:], customer, bare, card, unnamed} {
 			assert.NotContains(t, rows, secret, table)
 		}
 	}

@@ -17,6 +17,8 @@ import (
 	"github.com/charter-governance/charter/store"
 )
 
+const maxStoredPromptBytes = 1024
+
 // Router picks the rules that matter to a task, and records what a session was given.
 type Router struct {
 	Runner *sessions.Runner
@@ -88,7 +90,7 @@ func (r *routing) pick(ctx context.Context, s *sessions.Step) (err error) {
 	}
 	r.selection = s.Compiled.Index().Route(query)
 	r.delivery = deliveryOf(r.selection, revision, query.Delivered)
-	r.delivery.Task, r.delivery.OnlyNew = sessions.Summarize(s.Compiled.Masker(), r.Task), r.OnlyNew
+	r.delivery.Task, r.delivery.OnlyNew = s.Compiled.Masker().Prompt(r.Task, maxStoredPromptBytes), r.OnlyNew
 	return nil
 }
 

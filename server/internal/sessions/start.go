@@ -179,7 +179,7 @@ func newSession(caller model.Caller, parent store.SessionState, request StartReq
 	}
 	return model.Session{
 		SessionInfo: model.SessionInfo{
-			ID: id, Fleet: parent.Fleet.Name, Agent: request.Agent, Task: strings.Clone(masker.Clip(request.Task, maxStoredTaskBytes)),
+			ID: id, Fleet: parent.Fleet.Name, Agent: request.Agent, Task: strings.Clone(masker.Prompt(request.Task, maxStoredTaskBytes)),
 			TaskType: cmp.Or(request.TaskType, above.TaskType), WorkspaceRoot: cmp.Or(root, above.WorkspaceRoot),
 			ParentID: above.ID, Labels: inheritLabels(masker.Labels(request.Labels), above.Labels),
 		},
