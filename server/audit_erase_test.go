@@ -147,6 +147,50 @@ func TestAnErasedSessionLeavesNoTextAndAWholeLedger(t *testing.T) {
 	require.Empty(t, ledgerFaults(t, s.Admin, before))
 }
 
+func TestAnErasureReachesTheSessionsThatTookOverAHalt(t *testing.T) {
+	t.Parallel()
+	s := startErasable(t)
+	haltAndFollow := func(chat, word string) (first, last *client.Session, decisionID string) {
+		first = startAs(t, s.Orchestrator, &charterv1.StartSessionRequest{ExternalId: chat})
+		decisionID = requireEffect(t, first, servertest.Bash("wipe "+word), deny, "wipe").GetDecisionId()
+		startAs(t, s.Orchestrator, &charterv1.StartSessionRequest{ExternalId: chat + "-2", FollowsExternalId: chat})
+		return first, startAs(t, s.Orchestrator, &charterv1.StartSessionRequest{ExternalId: chat + "-3", FollowsExternalId: chat + "-2"}), decisionID
+	}
+	session, follower, _ := haltAndFollow("a", "Quillon")
+	_, _, decisionID := haltAndFollow("b", "Marrow")
+	others := rowsWith(t, s, "Marrow")
+	require.Len(t, servertest.Column[string](t, s, `SELECT id::text FROM charter.sessions WHERE halt_reason LIKE '%Quillon%'`), 3)
+
+	erase(t, s, &charterv1.EraseTextRequest{SessionId: session.ID})
+	assert.Empty(t, rowsWith(t, s, "Quillon"))
+	assert.ElementsMatch(t, others, rowsWith(t, s, "Marrow"))
+	erase(t, s, &charterv1.EraseTextRequest{Entry: decisionID})
+	assert.Empty(t, rowsWith(t, s, "Marrow"))
+
+	decision, err := follower.Check(t.Context(), servertest.Bash("ls"))
+	require.NoError(t, err)
+	assert.True(t, decision.GetHalted())
+	require.Empty(t, ledgerFaults(t, s.Admin, nil))
+}
+
+func TestAnErasedActionLeavesTheListOfFailures(t *testing.T) {
+	t.Parallel()
+	s := servertest.Start(t)
+	s.Apply(t, map[string]string{"rules/loops.md": ruleFile("{tool: Bash, failed: 3}")})
+	session := s.Session(t)
+	perform(t, session, servertest.Bash("unlock 4821"), 1, "refused")
+	perform(t, session, servertest.Bash("probe"), 1, "down")
+	seqs := servertest.Column[string](t, s, `SELECT seq::text FROM audit.decisions ORDER BY seq`)
+	const listed = `SELECT failure ->> 'seq' FROM charter.sessions, jsonb_array_elements(failures) AS failure`
+	require.Equal(t, seqs, servertest.Column[string](t, s, listed))
+
+	erase(t, s, &charterv1.EraseTextRequest{Entry: "default:" + seqs[0]})
+	assert.Equal(t, seqs[1:], servertest.Column[string](t, s, listed))
+	erase(t, s, &charterv1.EraseTextRequest{SessionId: session.ID})
+	assert.Empty(t, servertest.Column[string](t, s, listed))
+	requireEffect(t, session, servertest.Bash("probe"), allow)
+}
+
 func TestAPersonsSessionsAreErasedInTheCallersFleetsOnly(t *testing.T) {
 	t.Parallel()
 	s := startErasable(t)

@@ -25,6 +25,10 @@ var copiesOfText = map[model.EntryKind][]string{
 		  AND erased.seq = (
 			SELECT min(seq) FROM (SELECT seq, kind, body FROM charter.ledger WHERE fleet = $1 AND session_id = s.id OFFSET 0) AS own
 			WHERE kind = 'delivery' AND body ->> 'task' <> '')`},
+	// The hash of an action that failed has no salt, and would confirm a guess at it.
+	model.EntryDecision: {`
+		UPDATE charter.sessions SET failures = (SELECT jsonb_agg(failure) FROM jsonb_array_elements(failures) AS failure WHERE (failure ->> 'seq')::bigint <> ALL ($2))
+		WHERE fleet = $1 AND id IN (SELECT session_id FROM erased) AND failures IS NOT NULL`},
 	model.EntrySessionHalted: {`
 		UPDATE charter.sessions AS s SET halt_reason = body ->> 'reason' FROM erased
 		WHERE id = session_id AND fleet = $1 AND halt_reason <> ''

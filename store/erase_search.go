@@ -43,6 +43,22 @@ func (r Reader) Readers(ctx context.Context, s model.Session) (tree, others []st
 	return tree, others, err
 }
 
+// TakenOverOpening, and then the id of the halted session, opens the summary of a halt that a session took over.
+const TakenOverOpening = "Carries on session "
+
+// TakenOverHalts returns the entries by which other sessions took over the halts among the given entries, at any remove.
+func (r Reader) TakenOverHalts(ctx context.Context, fleet string, seqs []int64) ([]int64, error) {
+	return pg.Collect(ctx, r.db, pgx.RowTo[int64], `
+		WITH RECURSIVE halts AS (
+			SELECT seq, session_id, body ->> 'reason' AS reason FROM charter.ledger WHERE fleet = $1 AND seq = ANY ($2) AND kind || '' = 'session_halted'
+			UNION
+			SELECT later.seq, later.session_id, reason FROM halts, charter.ledger AS later
+			WHERE later.fleet = $1 AND later.kind = 'session_halted' AND later.seq > halts.seq AND later.body ->> 'reason' = reason
+			  AND starts_with((SELECT body ->> 'summary' FROM charter.ledger WHERE fleet = $1 AND seq = later.seq + 1), $3::text || halts.session_id)
+		)
+		SELECT unnest(ARRAY[seq, seq + 1]) FROM halts WHERE seq <> ALL ($2) ORDER BY 1 DESC`, fleet, seqs, TakenOverOpening)
+}
+
 // EachText calls visit with each of the entries that holds text, as that text's erasure would leave it.
 func (r Reader) EachText(ctx context.Context, fleet string, seqs []int64, visit func(seq int64, left *erasure.Entry, texts []string)) error {
 	for chunk := range slices.Chunk(seqs, eraseBatchSize) {

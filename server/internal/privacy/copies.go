@@ -76,8 +76,20 @@ func withCopies(ctx context.Context, db store.Reader, session model.Session, ent
 			return nil, err
 		}
 	}
-	err = s.inVerdicts(ctx, tree, others, after)
-	return append(s.found, origins...), err
+	if err := s.inVerdicts(ctx, tree, others, after); err != nil {
+		return nil, err
+	}
+	halts, err := db.TakenOverHalts(ctx, entry.Fleet, origins)
+	return slices.Concat(s.found, halts, origins), err
+}
+
+// haltsOutside returns the entries by which other sessions took over a halt of one of these.
+func haltsOutside(ctx context.Context, db store.Reader, fleet string, ids []string) ([]int64, error) {
+	halts, err := db.EntriesOfSessions(ctx, fleet, ids, []model.EntryKind{model.EntrySessionHalted})
+	if err != nil || len(halts) == 0 {
+		return nil, err
+	}
+	return db.TakenOverHalts(ctx, fleet, halts)
 }
 
 // copiesOutside returns the verdicts of other sessions that quote a session or its descendants, whose ids are given.

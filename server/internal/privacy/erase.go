@@ -174,7 +174,11 @@ func (j *job) eraseTree(ctx context.Context, top model.Session) ([]string, error
 	if err != nil {
 		return nil, fmt.Errorf("finding the copies of the session's text: %w", err)
 	}
-	if err := j.erase(ctx, top.ID, copies); err != nil {
+	halts, err := haltsOutside(ctx, j.store.Reader, top.Fleet, ids)
+	if err != nil {
+		return nil, fmt.Errorf("finding the copies of the session's halts: %w", err)
+	}
+	if err := j.erase(ctx, top.ID, append(copies, halts...)); err != nil {
 		return nil, err
 	}
 	for _, id := range ids {

@@ -80,7 +80,7 @@ func start(ctx context.Context, s *Step, request StartRequest) (Started, error) 
 	}
 	l.Session = started.Session
 	reason := followed.Session.Halt.Reason
-	if err := l.halt(ctx, model.System, reason, "Carries on session "+followed.Session.ID+", which is halted: "+reason); err != nil {
+	if err := l.halt(ctx, model.System, reason, store.TakenOverOpening+followed.Session.ID+", which is halted: "+reason); err != nil {
 		return Started{}, err
 	}
 	started.SessionState, err = l.Tx.Session(ctx, allFleets, l.Session.ID)
