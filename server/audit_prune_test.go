@@ -80,7 +80,7 @@ func TestTheAnchorCoversWhatWasKeptBeforeIt(t *testing.T) {
 	conn := s.SQL(t)
 	for _, sql := range []string{
 		`DELETE FROM charter.ledger`, `DELETE FROM charter.ledger WHERE false`, `DELETE FROM charter.ledger WHERE seq = 1`,
-		`UPDATE charter.ledger SET actor = '' WHERE false`, `TRUNCATE charter.ledger`, `DELETE FROM charter.anchors`,
+		`UPDATE charter.ledger SET actor = '' WHERE seq = 1`, `TRUNCATE charter.ledger`, `DELETE FROM charter.anchors`,
 	} {
 		_, err := conn.Exec(t.Context(), sql)
 		require.ErrorContains(t, err, "history is append-only", sql)

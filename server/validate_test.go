@@ -85,7 +85,7 @@ func TestBadInputNamesItsFieldAndStoresNothing(t *testing.T) {
 		{"CreateToken", `{"principal":"admin","ttl":"-1s"}`, "ttl"},
 	} {
 		token := s.OrchestratorToken
-		if access[c.method].roles == "admin" {
+		if roles := access[c.method].roles; roles == "admin" || roles == anyReader {
 			token = s.AdminToken
 		}
 		_, err := callRaw(t, conn, token, methods[protoreflect.Name(c.method)], strings.ReplaceAll(c.request, "SESSION", session.ID))

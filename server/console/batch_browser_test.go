@@ -37,8 +37,8 @@ func (b tab) ticked() []string {
 // the browser's cache, which gives chromedp no response to wait for and no nodes to click.
 func (b tab) leaveBy(script string) {
 	b.t.Helper()
-	evaluate[bool](b, "window.hasLeft = true, "+script+", true")
-	b.until(`!window.hasLeft && document.querySelector(".rail")`)
+	b.leave(script)
+	b.until(`!window.stale && document.querySelector(".rail")`)
 }
 
 func (b tab) count(s *site, action string) int64 {

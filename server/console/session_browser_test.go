@@ -28,9 +28,10 @@ func (b tab) shows(text string) {
 	b.until(fmt.Sprintf(`document.body.innerText.includes(%q)`, text))
 }
 
-func (b tab) run(script string) {
+// leave marks the page as stale, and runs a script that leaves it. The browser answers first, or the answer could be lost with the page.
+func (b tab) leave(script string) {
 	b.t.Helper()
-	evaluate[bool](b, script+`, true`)
+	evaluate[bool](b, `window.stale = true, setTimeout(() => `+script+`), true`)
 }
 
 func TestASessionInChromium(t *testing.T) {
@@ -64,12 +65,12 @@ func TestASessionInChromium(t *testing.T) {
 	b.until(`document.querySelector(":target")?.id == "decide"`)
 
 	// Back and reload keep the place.
-	b.run(`scrollTo(0, 900)`)
-	b.run(`location.assign("/rules")`)
+	evaluate[bool](b, `scrollTo(0, 900), true`)
+	b.leave(`location.assign("/rules")`)
 	b.shows("no-force-push")
-	b.run(`history.back()`)
+	b.leave(`history.back()`)
 	b.until(`scrollY == 900 && document.title.includes("tidy")`)
-	b.run(`window.stale = true, location.reload()`)
+	b.leave(`location.reload()`)
 	b.until(`!window.stale && scrollY == 900`)
 
 	// A new tab, as for a bookmark.
@@ -83,7 +84,7 @@ func TestASessionInChromium(t *testing.T) {
 	for len(received) > 0 {
 		<-received
 	}
-	second.run(fmt.Sprintf(`location.assign(%q)`, elsewhere.URL))
+	second.leave(fmt.Sprintf(`location.assign(%q)`, elsewhere.URL))
 	second.shows("A chat message")
 	header := <-received
 	require.Contains(t, header.Get("Cookie"), "charter_console=")
@@ -94,12 +95,12 @@ func TestASessionInChromium(t *testing.T) {
 	require.NotContains(t, replay.get(addressOf(skill)).source, "tidy")
 	closeTab()
 
-	b.run(`document.querySelector("#decide [value=approve]").click()`)
+	b.leave(`document.querySelector("#decide [value=approve]").click()`)
 	b.shows("tidy 1.0.0 is approved in default.")
 	s.requireState(t, skill, charterv1.SkillState_SKILL_STATE_APPROVED)
-	b.run(`document.querySelector("[action='/sign-out'] button").click()`)
+	b.leave(`document.querySelector("[action='/sign-out'] button").click()`)
 	b.shows("You are signed out.")
 	require.Empty(t, s.signIns(t))
-	b.run(`window.stale = true, history.back()`)
+	b.leave(`history.back()`)
 	b.until(`!window.stale && location.pathname == "/sign-in"`)
 }

@@ -8,6 +8,17 @@ import (
 	"github.com/charter-governance/charter/server/model"
 )
 
+// maxSearchedWhenRefused bounds the search of a command that is too large to judge. Only its first programs are kept.
+const maxSearchedWhenRefused = 256 << 10
+
+// MaskerFor returns a masker that also knows the secrets of a command, for text that quotes its words.
+func MaskerFor(masker *mask.Masker, command string, effects *model.Effects) *mask.Masker {
+	if effects.TooLarge {
+		command = command[:min(len(command), maxSearchedWhenRefused)]
+	}
+	return masker.Knowing(command)
+}
+
 // briefCommand quotes an invocation. Joined words no longer show where a secret ends, so those with one are masked apart.
 func briefCommand(inv *model.Invocation) string {
 	line := model.Clip(strings.TrimSpace(inv.Program+" "+strings.Join(inv.Args, " ")), maxValueBytes)

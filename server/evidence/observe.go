@@ -27,7 +27,7 @@ func (g *Gate) Observe(action model.Action, effects *model.Effects, workspaceRoo
 	facts := model.ActionFacts{Runs: g.observeRuns(action, effects, workspaceRoot)}
 	masker := g.masker
 	if strings.Contains(action.Command, "$") { // The facts hold the values of variables, without their names.
-		masker = masker.Knowing(action.Command)
+		masker = MaskerFor(masker, action.Command, effects)
 	}
 	observeWrites(&facts, action, effects, workspaceRoot, masker)
 	if len(facts.Runs) == 0 {

@@ -189,7 +189,7 @@ func (e *evaluation) entries(actor, callID string) []store.Entry {
 
 // summarize makes a rule's message, which may quote a word of the command, fit to store.
 func (e *evaluation) summarize(message string) string {
-	return sessions.Summarize(e.masker.Knowing(e.action.Command), message)
+	return sessions.Summarize(evidence.MaskerFor(e.masker, e.action.Command, &e.effects), message)
 }
 
 // escalation describes the rules with the given effect to a person.
