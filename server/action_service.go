@@ -99,6 +99,7 @@ func decisionToProto(d decide.Decision) *charterv1.CheckActionResponse {
 		DecisionId: d.ID, Effect: effectToProto(d.Effect), Violations: sliceutil.Map(d.Violations, violationToProto), Revision: d.Revision,
 		Halted: d.Halted, EscalationId: d.EscalationID, Checks: d.Checks, Context: d.Context, ContextRuleIds: d.ContextRuleIDs,
 		FleetHalted: d.FleetHalted, HaltedSessionId: d.HaltedSessionID, Exceptions: sliceutil.Map(d.Lifted, liftToProto),
+		CountsTowardLimit: d.AwaitsCount(),
 	}
 }
 

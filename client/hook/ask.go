@@ -29,8 +29,8 @@ func (c *call) replyToAsk(d *charterv1.CheckActionResponse, rules string) reply 
 	r, id := reply{permission: deny, context: d.GetContext()}, d.GetEscalationId()
 	confirmable := client.Confirmable(d.GetViolations())
 	switch {
-	// A skill's inline command cannot wait for an answer.
-	case confirmable && c.kind() == beforeTool && c.host().canAsk(c.event):
+	// A skill's inline command cannot wait for an answer, and a yes in the host's prompt would pass a limit unchecked.
+	case confirmable && c.kind() == beforeTool && !d.GetCountsTowardLimit() && c.host().canAsk(c.event):
 		r.permission, r.reason = ask, "Charter asks you to confirm this call. Do you want it to run?"+rules
 		c.noteQuestion(id)
 	case slices.ContainsFunc(d.GetViolations(), func(v *charterv1.Violation) bool { return v.GetRuleId() == ruleNotShown }):

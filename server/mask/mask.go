@@ -125,17 +125,12 @@ func (m *Masker) Words(words []string) []string {
 	return masked
 }
 
-// These bound the secrets that Knowing takes from a command, and how much of it is split into words, which takes
-// up to a hundred times the text in memory.
-const (
-	maxKnown        = 32
-	maxKnowingBytes = 128 << 10
-)
+// maxKnown bounds the secrets that Knowing takes from a command.
+const maxKnown = 32
 
 // Knowing returns a Masker that also masks, wherever they stand, the secrets of a command. A word that a message
 // or a fact quotes by itself has lost the option that shows it to be one. Plain words, such as "test", are left out.
 func (m *Masker) Knowing(command string) *Masker {
-	command = model.Clip(command, maxKnowingBytes)
 	p := passage{text: command, isCommand: true}
 	p.search()
 	var known []string

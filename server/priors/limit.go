@@ -67,7 +67,7 @@ func (ev *evaluation) tryLimit(e *entry, best hit) {
 		ev.add(v, e, h)
 	}
 	for _, key := range keys {
-		charge := model.Charge{RuleID: e.rule.ID, Limit: e.Limit, Counter: e.rule.ID + "\x00" + e.Limit.Counter + "\x00" + key, Amount: amount, Warns: e.Effect == model.Warn}
+		charge := model.Charge{RuleID: e.rule.ID, Limit: e.Limit, Counter: e.rule.ID + "\x00" + e.Limit.Counter + "\x00" + key, Amount: amount, Warns: e.Effect == model.Warn || e.rule.Shadow}
 		ev.verdict.Use.Charge(charge)
 		if usage := ev.session.Past.Used[charge.Counter]; charge.Exceeds(usage.Used) {
 			v := ev.violation(e, best)

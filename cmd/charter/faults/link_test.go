@@ -7,6 +7,7 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -17,7 +18,10 @@ import (
 	"github.com/rs/zerolog"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/health/grpc_health_v1"
+	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/types/known/emptypb"
 
 	"github.com/charter-governance/charter/client"
@@ -154,7 +158,9 @@ func everyKindOfCall(t *testing.T, p *process) (calls []func() error) {
 	for range 20 {
 		calls = append(calls, func() error { return errOf(p.Orchestrator.StartSession(ctx, newAgent)) })
 	}
-	for _, method := range unaryMethods("") {
+	// With no identity provider, these are answered without the database.
+	signOn := unaryMethods("GetSignOn", "StartLogin", "FinishLogin", "StartConsoleSignOn", "FinishConsoleSignOn")
+	for _, method := range slices.DeleteFunc(unaryMethods(""), func(method string) bool { return slices.Contains(signOn, method) }) {
 		calls = append(calls, func() error { return p.Admin.Conn().Invoke(ctx, method, &emptypb.Empty{}, &emptypb.Empty{}) })
 	}
 	return append(calls, func() error {
@@ -208,8 +214,11 @@ func TestStoppingWhileTheLinkIsSilent(t *testing.T) {
 	session := p.Session(t)
 	require.Equal(t, allow, effectOf(t, session, harmless))
 	l.goSilent(t)
-	checked := crowd(1, func(int) error { return errOf(session.Check(t.Context(), harmless)) })
-	p.awaitAgentCalls(t, 1)
+	conn := p.Orchestrator.Conn()
+	check := must(conn.NewStream(t.Context(), &grpc.StreamDesc{}, charterv1.ActionService_CheckAction_FullMethodName))(t)
+	require.NoError(t, check.SendMsg(&charterv1.CheckActionRequest{SessionId: session.ID, Action: harmless}))
+	// A connection's calls arrive in order, so the check is in flight once this is answered.
+	must(grpc_health_v1.NewHealthClient(conn).Check(t.Context(), &grpc_health_v1.HealthCheckRequest{}))(t)
 	p.stop(t)
-	assert.Equal(t, map[codes.Code]int{codes.Unavailable: 1}, checked())
+	assert.Equal(t, codes.Unavailable, status.Code(check.RecvMsg(&charterv1.CheckActionResponse{})))
 }

@@ -1014,9 +1014,12 @@ type CheckActionResponse struct {
 	// With halted: the session to resume, which is this one or an ancestor. Empty if only the fleet is halted.
 	HaltedSessionId string `protobuf:"bytes,11,opt,name=halted_session_id,json=haltedSessionId,proto3" json:"halted_session_id,omitempty"`
 	// The exceptions that lifted a rule which the action would have broken.
-	Exceptions    []*UsedException `protobuf:"bytes,20,rep,name=exceptions,proto3" json:"exceptions,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Exceptions []*UsedException `protobuf:"bytes,20,rep,name=exceptions,proto3" json:"exceptions,omitempty"`
+	// With EFFECT_ASK: set if the action counts toward a limit. Resolve the escalation and check again before you run it,
+	// even for a confirmation, since other callers may use up the limit meanwhile.
+	CountsTowardLimit bool `protobuf:"varint,21,opt,name=counts_toward_limit,json=countsTowardLimit,proto3" json:"counts_toward_limit,omitempty"`
+	unknownFields     protoimpl.UnknownFields
+	sizeCache         protoimpl.SizeCache
 }
 
 func (x *CheckActionResponse) Reset() {
@@ -1131,6 +1134,13 @@ func (x *CheckActionResponse) GetExceptions() []*UsedException {
 		return x.Exceptions
 	}
 	return nil
+}
+
+func (x *CheckActionResponse) GetCountsTowardLimit() bool {
+	if x != nil {
+		return x.CountsTowardLimit
+	}
+	return false
 }
 
 // One or more checks, which may be of different sessions.
@@ -1887,7 +1897,7 @@ const file_charter_v1_action_proto_rawDesc = "" +
 	"\x04path\x18\x01 \x01(\tB\x05\xe8\x8d\x19\x80 R\x04path\x12\x17\n" +
 	"\x03cwd\x18\x02 \x01(\tB\x05\xe8\x8d\x19\x80 R\x03cwd\x12\x1d\n" +
 	"\x06writes\x18\x03 \x01(\tB\x05\xe8\x8d\x19\x80 R\x06writes\x12\x1b\n" +
-	"\x05reads\x18\x04 \x01(\tB\x05\xe8\x8d\x19\x80 R\x05reads\"\xd8\x03\n" +
+	"\x05reads\x18\x04 \x01(\tB\x05\xe8\x8d\x19\x80 R\x05reads\"\x88\x04\n" +
 	"\x13CheckActionResponse\x12\x1f\n" +
 	"\vdecision_id\x18\x01 \x01(\tR\n" +
 	"decisionId\x12*\n" +
@@ -1906,7 +1916,8 @@ const file_charter_v1_action_proto_rawDesc = "" +
 	"\x11halted_session_id\x18\v \x01(\tR\x0fhaltedSessionId\x129\n" +
 	"\n" +
 	"exceptions\x18\x14 \x03(\v2\x19.charter.v1.UsedExceptionR\n" +
-	"exceptions\"S\n" +
+	"exceptions\x12.\n" +
+	"\x13counts_toward_limit\x18\x15 \x01(\bR\x11countsTowardLimit\"S\n" +
 	"\x13CheckActionsRequest\x12<\n" +
 	"\x06checks\x18\x01 \x03(\v2\x19.charter.v1.StreamedCheckB\t\xe0\x8d\x19\x01\xf0\x8d\x19\x80\x02R\x06checks\"Y\n" +
 	"\rStreamedCheck\x12\x0e\n" +

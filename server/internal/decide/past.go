@@ -178,6 +178,11 @@ func (e *evaluation) firstTry(ctx context.Context, s *sessions.Step, callID stri
 	return &first, nil
 }
 
+// AwaitsCount reports whether an action that is asked about would count toward a limit that stops actions.
+func (d *Decision) AwaitsCount() bool {
+	return d.Effect == model.Ask && slices.ContainsFunc(d.use.Charges, func(charge model.Charge) bool { return !charge.Warns })
+}
+
 // settleRetry answers a call that was counted before with its first decision, unless the rules now stop it.
 func (c *recordedCheck) settleRetry() {
 	if first := c.retryOf; first != nil && (c.verdict.Effect.Permits() || c.verdict.Effect == model.Ask && first.EscalationID != "" && first.Revision == c.revision) {
