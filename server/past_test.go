@@ -39,9 +39,9 @@ func refundOf(amount float64) *charterv1.Action {
 	return &charterv1.Action{Tool: "refund", Arguments: &structpb.Struct{Fields: map[string]*structpb.Value{"amount": structpb.NewNumberValue(amount)}}}
 }
 
-func recordExit(t *testing.T, session *client.Session, decision *charterv1.CheckActionResponse, code int) {
+func recordSuccess(t *testing.T, session *client.Session, decision *charterv1.CheckActionResponse) {
 	t.Helper()
-	require.NoError(t, errOf(session.Record(t.Context(), decision.GetDecisionId(), client.Result{ExitCode: &code})))
+	require.NoError(t, errOf(session.Record(t.Context(), decision.GetDecisionId(), client.Result{ExitCode: &0})))
 }
 
 func TestAfterHoldsAcrossATreeAndItsReplicas(t *testing.T) {
@@ -85,8 +85,8 @@ func TestAConfirmedActionCountsOnceItHasRun(t *testing.T) {
 	requireEffect(t, session, sendOut, allow)
 	requireEffect(t, session, refundOf(500), ask, "past")
 	for range 2 {
-		recordExit(t, session, read, 0)
-		recordExit(t, session, refund, 0)
+		recordSuccess(t, session, read)
+		recordSuccess(t, session, refund)
 	}
 	requireEffect(t, session, sendOut, deny, "past")
 	assert.Contains(t, requireEffect(t, session, refundOf(500), deny, "past").GetViolations()[0].GetMessage(), "400 left")
@@ -109,7 +109,7 @@ func TestANewRuleSeesWhatOpenSessionsDid(t *testing.T) {
 	requireEffect(t, reader, sendOut, deny, "past")
 	assert.Contains(t, requireEffect(t, masked, sendOut, ask, "past").GetViolations()[0].GetMessage(), "cannot rule that out")
 	requireEffect(t, late, sendOut, allow)
-	recordExit(t, late, asked, 0)
+	recordSuccess(t, late, asked)
 	requireEffect(t, late, sendOut, deny, "past")
 
 	// What was judged under the rule is not judged again from its masked record.
@@ -228,7 +228,7 @@ func TestWhatALimitCounts(t *testing.T) {
 	assert.Equal(t, first.GetDecisionId(), call("a", 600).GetDecisionId(), "a retry")
 	assert.Equal(t, deny, call("a", 601).GetEffect(), "another action under the same id")
 	second := call("b", 300)
-	recordExit(t, session, second, 0)
+	recordSuccess(t, session, second)
 	assert.Equal(t, deny, call("b", 300).GetEffect(), "a call that has run")
 	assert.Equal(t, allow, call("content:x", 60).GetEffect())
 	assert.Equal(t, deny, call("content:x", 60).GetEffect())
@@ -248,7 +248,7 @@ func TestOnlyTheSameCallIsARetry(t *testing.T) {
 		require.NoError(t, err)
 		return d
 	}
-	recordExit(t, session, call(600), 0)
+	recordSuccess(t, session, call(600))
 	require.Equal(t, allow, call(1).GetEffect())
 	assert.Equal(t, deny, call(600).GetEffect(), "it has run, and the call that awaits its result is another")
 

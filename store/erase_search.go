@@ -43,7 +43,7 @@ func (r Reader) Readers(ctx context.Context, s model.Session) (tree, others []st
 	return tree, others, err
 }
 
-// TakenOverOpening, and then the id of the halted session, opens the summary of a halt that a session took over.
+// TakenOverOpening opens the summary of a halt that a session took over. The halted session's id follows it.
 const TakenOverOpening = "Carries on session "
 
 // TakenOverHalts returns the entries by which other sessions took over the halts among the given entries, at any remove.

@@ -14,7 +14,8 @@ func (p *parser) expression() {
 
 func (p *parser) atOperatorSymbol() bool {
 	t := p.peek(0)
-	return t.kind == symbolToken && strings.Contains("+-*/<>=~!@#%^&|?", t.text)
+	operators := "+-*/<>=~!@#%^&|?"
+	return t.kind == symbolToken && strings.Contains(operators, t.text)
 }
 
 // operator takes one that stands between two operands, and reports whether there is one.
