@@ -41,7 +41,7 @@ func refundOf(amount float64) *charterv1.Action {
 
 func recordSuccess(t *testing.T, session *client.Session, decision *charterv1.CheckActionResponse) {
 	t.Helper()
-	require.NoError(t, errOf(session.Record(t.Context(), decision.GetDecisionId(), client.Result{ExitCode: &0})))
+	require.NoError(t, errOf(session.Record(t.Context(), decision.GetDecisionId(), client.Result{ExitCode: new(0)})))
 }
 
 func TestAfterHoldsAcrossATreeAndItsReplicas(t *testing.T) {
