@@ -132,6 +132,9 @@ func TestVerifyNoticesAnEditToEveryColumn(t *testing.T) {
 		require.Contains(t, edits, c.Type, name)
 		edited, tried := strings.ReplaceAll(edits[c.Type], "$", c.Name), false
 		for _, was := range []string{"IS NOT NULL", "IS NULL"} {
+			if name == "tokens.revoked_at" && was == "IS NOT NULL" {
+				was += " AND fleet IS NULL" // Of an agent token, only the fact is verified, not the time.
+			}
 			// The last row written, since the first is often the organisation's, which no entry made.
 			if exec(fmt.Sprintf(`UPDATE charter.%[1]s SET %[2]s = %[3]s WHERE ctid = (SELECT max(ctid) FROM charter.%[1]s WHERE %[2]s %[4]s)`,
 				c.Table, c.Name, edited, was)) == 0 {

@@ -33,7 +33,7 @@ func TestIdempotencyLevels(t *testing.T) {
 	}
 	assert.ElementsMatch(t, []string{
 		"ActivateSkill", "ApproveSkill", "CreateCheckpoint", "DecideSkills", "EndSession", "HaltFleet", "HaltSession",
-		"ListDrift", "ProposeSkill", "RecordResult", "RejectSkill", "ResolveEscalation", "RevokeSkill", "RevokeToken",
+		"ListDrift", "ProposeSkill", "RecordResult", "RejectSkill", "ResolveEscalation", "RevokeException", "RevokeSkill", "RevokeToken",
 		"AcknowledgeEscalations", "DeclineConfirmation", "SignOut",
 	}, idempotent)
 }

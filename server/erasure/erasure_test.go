@@ -56,7 +56,7 @@ func TestOnlyListedTextOutlivesAnErasure(t *testing.T) {
 		body             any
 		stays, untilOver string
 	}{
-		model.EntryDecision:           {&model.Decision{}, "action.tool effect escalation_id facts.runs.check facts.runs.scope.runner guarded rules" + counted("counts") + counted("counts_if_run"), "call_id"},
+		model.EntryDecision:           {&model.Decision{}, "action.tool effect escalation_id exceptions.id exceptions.rule_id facts.runs.check facts.runs.scope.runner guarded rules shadowed.effect shadowed.rule_id" + counted("counts") + counted("counts_if_run"), "call_id"},
 		model.EntryResult:             {&model.RecordedResult{}, "facts.runs.check facts.runs.formats facts.runs.status workspace_digest" + counted("counts"), ""},
 		model.EntryDelivery:           {&model.Delivery{}, "rules skills summarized", ""},
 		model.EntryVerdict:            {&model.RecordedVerdict{}, ofVerdict, ""},
