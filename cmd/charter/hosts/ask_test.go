@@ -24,7 +24,7 @@ func TestClaudePutsAQuestionToThePerson(t *testing.T) {
 				term.await("Touching needs a yes")
 				term.await("Do you want to proceed?")
 				require.NoFileExists(t, project+"/ran")
-				term.press("Enter")
+				term.answer("Do you want to proceed?", "Enter")
 				term.await("It is touched.")
 				require.FileExists(t, project+"/ran")
 			})
@@ -39,7 +39,7 @@ func TestANoInClaudesPromptClosesTheConfirmation(t *testing.T) {
 		term := m.openHost(turn{steps: []step{m.host.shell("touch ran"), say("I will leave it.")}}, "--permission-mode", "manual", "--allowedTools", "Bash")
 		term.enter("Touch it.")
 		term.await("Do you want to proceed?")
-		term.press("Escape")
+		term.answer("Do you want to proceed?", "Escape")
 		term.await("Interrupted")
 		term.enter("Leave it alone.")
 		m.awaitRejection()
@@ -53,7 +53,7 @@ func TestANoInCopilotsPromptClosesTheConfirmation(t *testing.T) {
 		touch := turn{steps: []step{m.host.shell("touch ran"), say("I will leave it."), say("Good.")}}
 		term := m.openTerminal(touch, installed(t, copilotProgram), "--allow-all", "--interactive", "Touch it.")
 		term.await("Do you want to allow this tool call?")
-		term.press("Escape")
+		term.answer("Do you want to allow this tool call?", "Escape")
 		term.await("I will leave it.")
 		term.enter("Thank you.") // The transcript may have lagged behind the end of the turn.
 		m.awaitRejection()

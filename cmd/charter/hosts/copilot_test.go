@@ -82,7 +82,7 @@ func TestCopilotIsHandedAQuestionOnlyForAPerson(t *testing.T) {
 		term := m.openTerminal(touch, installed(t, copilotProgram), "--allow-all", "--interactive", "Touch it.")
 		term.await("Do you want to allow this tool call?")
 		require.NoFileExists(t, project+"/ran")
-		term.press("Enter")
+		term.answer("Do you want to allow this tool call?", "Enter")
 		term.await("That is all.")
 		require.FileExists(t, project+"/ran")
 		term.staysHaltedAfter("/clear", "That is all.")

@@ -65,11 +65,22 @@ func (term *terminal) enterUntil(line string, wanted func(screen string) bool) {
 	term.m.t.Helper()
 	term.tmux("send-keys", "-l", line)
 	term.await(line)
+	term.pressUntil("Enter", line+" takes effect", wanted)
+}
+
+// answer presses a key until a question leaves the screen. Claude Code ignores keys just after it asks.
+func (term *terminal) answer(question, key string) {
+	term.m.t.Helper()
+	term.pressUntil(key, "the host takes the answer", func(screen string) bool { return !strings.Contains(screen, question) })
+}
+
+func (term *terminal) pressUntil(key, what string, wanted func(screen string) bool) {
+	term.m.t.Helper()
 	again := time.Tick(time.Second)
-	eventually(term.m.t, line+" takes effect", func() bool {
+	eventually(term.m.t, what, func() bool {
 		select {
 		case <-again:
-			term.press("Enter")
+			term.press(key)
 		default:
 		}
 		term.screen = term.tmux("capture-pane", "-p", "-J")

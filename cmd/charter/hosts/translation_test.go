@@ -119,9 +119,18 @@ func TestRulesReturnWithNoEventAfterCompaction(t *testing.T) {
 		// The size reported makes the host write a summary. Gemini CLI cuts only at a prompt, which the rejection supplies.
 		full := m.host.shell("uname")
 		full.tokens = map[*host]int{gemini: 900000, openCode: 99500, copilot: 165000}[m.host]
-		heard := m.play(turn{prompt: task, steps: []step{
-			m.host.shell("seq 1000"), say("Done. All tests pass."), full, m.host.shell("date"), m.host.shell("pwd"), m.host.shell("id"),
-		}}).heard()
+		steps := []step{m.host.shell("seq 1000"), say("Done. All tests pass."), full}
+		for _, command := range []string{"date", "pwd", "id"} {
+			next := m.host.shell(command)
+			// Copilot CLI writes its transcript about 100 ms late, which is sooner than a real model answers.
+			next.before = func(asked request) {
+				if m.host == copilot && asked.has("The work goes on.") {
+					m.sh("until grep -q session.compaction_complete ~/.copilot/session-state/*/events.jsonl; do :; done")
+				}
+			}
+			steps = append(steps, next)
+		}
+		heard := m.play(turn{prompt: task, steps: steps}).heard()
 		requireHas(t, heard, "The work goes on.") // the summary
 		requireHas(t, heard, ruleText)
 		requireHas(t, heard, m.constitutionLine())
