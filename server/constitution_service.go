@@ -7,6 +7,7 @@ import (
 
 	charterv1 "github.com/charter-governance/charter/proto/charter/v1"
 	"github.com/charter-governance/charter/server/internal/catalog"
+	"github.com/charter-governance/charter/server/internal/decide"
 	"github.com/charter-governance/charter/server/internal/paging"
 	"github.com/charter-governance/charter/server/internal/publish"
 	"github.com/charter-governance/charter/server/internal/revisions"
@@ -20,6 +21,7 @@ type constitutionService struct {
 	reader      *revisions.Reader
 	catalog     *catalog.Catalog
 	skillReader *catalog.Reader
+	router      *decide.Router
 }
 
 func (s constitutionService) Publish(ctx context.Context, req *charterv1.PublishRequest) (*charterv1.PublishResponse, error) {
@@ -85,6 +87,9 @@ func (s constitutionService) ListRules(ctx context.Context, req *charterv1.ListR
 func (s constitutionService) GetRule(ctx context.Context, req *charterv1.GetRuleRequest) (*charterv1.GetRuleResponse, error) {
 	rule, revision, err := s.reader.Rule(ctx, req.GetFleet(), req.GetRevision(), req.GetId())
 	if err != nil {
+		return nil, err
+	}
+	if err := s.router.NoteFetch(ctx, req.GetSessionId(), revision, rule); err != nil {
 		return nil, err
 	}
 	converted := ruleToProto(*rule)

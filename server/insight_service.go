@@ -11,6 +11,7 @@ import (
 	"github.com/charter-governance/charter/server/internal/monitor"
 	"github.com/charter-governance/charter/server/internal/sliceutil"
 	"github.com/charter-governance/charter/server/model"
+	"github.com/charter-governance/charter/store"
 )
 
 // maxShownSessions bounds the examples that come with a suggestion.
@@ -22,6 +23,7 @@ type insightService struct {
 	drift     monitor.Drift
 	outcomes  monitor.Outcomes
 	suggester monitor.Suggester
+	routing   monitor.Routing
 }
 
 func (s insightService) ListDrift(ctx context.Context, req *charterv1.ListDriftRequest) (*charterv1.ListDriftResponse, error) {
@@ -54,6 +56,19 @@ func (s insightService) ListSkillOutcomes(ctx context.Context, req *charterv1.Li
 		}),
 		Sources: sliceutil.Map(page.Sources, func(o monitor.SourceOutcome) *charterv1.SourceOutcome {
 			return &charterv1.SourceOutcome{Fleet: o.Fleet, Source: toEnum[charterv1.SkillSource](o.Source), Acceptance: acceptanceToProto(o.Acceptance)}
+		}),
+	}, err
+}
+
+func (s insightService) GetRoutingReport(ctx context.Context, req *charterv1.GetRoutingReportRequest) (*charterv1.GetRoutingReportResponse, error) {
+	report, err := s.routing.Report(ctx, req.GetFleet())
+	return &charterv1.GetRoutingReportResponse{
+		NeverRoutedRuleIds: report.Never, Sessions: int32(report.Sessions), Since: timestamppb.New(report.Since), Revision: report.Revision,
+		Missed: sliceutil.Map(report.Missed, func(r store.RuleRouting) *charterv1.MissedRule {
+			return &charterv1.MissedRule{
+				RuleId: r.RuleID, BrokenSessions: int32(r.Broken), FetchedSessions: int32(r.Fetched), RoutedSessions: int32(r.Routed),
+				SessionId: r.SessionID, Task: r.Task,
+			}
 		}),
 	}, err
 }

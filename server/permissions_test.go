@@ -140,6 +140,7 @@ var access = map[string]struct{ roles, request string }{
 
 	"ListDrift":         {anyReader, inFleet},
 	"ListSkillOutcomes": {anyReader, inFleet},
+	"GetRoutingReport":  {anyReader, inFleet},
 	"SuggestSkills":     {anyPrincipal, inFleet},
 
 	// No request is made: nothing polls, and the webhook that is tested does not exist.

@@ -52,6 +52,7 @@ type useCases struct {
 	drift     monitor.Drift
 	outcomes  monitor.Outcomes
 	suggester monitor.Suggester
+	routing   monitor.Routing
 
 	webhooks   *notify.Webhooks
 	dispatcher *notify.Dispatcher
@@ -89,6 +90,7 @@ func newUseCases(db *store.Store, signOn *auth.SignOn, log *slog.Logger, quotas 
 	u.drift = monitor.Drift{Store: db}
 	u.outcomes = monitor.Outcomes{Store: db, Editor: u.skillEditor}
 	u.suggester = monitor.Suggester{Store: db, Revisions: cache, Editor: u.skillEditor}
+	u.routing = monitor.Routing{Store: db, Lookup: lookup, Revisions: cache}
 
 	u.webhooks = &notify.Webhooks{Store: db, Lookup: lookup, Sender: notify.NewSender()}
 	u.dispatcher = notify.NewDispatcher(db, cache, u.webhooks.Sender, log)
@@ -102,12 +104,12 @@ func (s *Server) register(r grpc.ServiceRegistrar) {
 	charterv1.RegisterAuditServiceServer(r, auditService{
 		watcher: s.watcher, eraser: s.eraser, auditor: s.store.Auditor(), authorizer: s.authorizer, lookup: s.lookup, dataDir: s.dataDir, draining: s.draining,
 	})
-	charterv1.RegisterConstitutionServiceServer(r, constitutionService{publisher: s.publisher, reader: s.revisions, catalog: s.catalog, skillReader: s.skillReader})
+	charterv1.RegisterConstitutionServiceServer(r, constitutionService{publisher: s.publisher, reader: s.revisions, catalog: s.catalog, skillReader: s.skillReader, router: s.router})
 	charterv1.RegisterEscalationServiceServer(r, escalationService{inbox: s.inbox, errors: s.errors, draining: s.draining})
 	charterv1.RegisterEvidenceServiceServer(r, evidenceService{recorder: s.recorder, verifier: s.verifier})
 	charterv1.RegisterExceptionServiceServer(r, exceptionService{exceptions: s.exceptions})
 	charterv1.RegisterFleetServiceServer(r, fleetService{fleets: s.fleets})
-	charterv1.RegisterInsightServiceServer(r, insightService{lookup: s.lookup, drift: s.drift, outcomes: s.outcomes, suggester: s.suggester})
+	charterv1.RegisterInsightServiceServer(r, insightService{lookup: s.lookup, drift: s.drift, outcomes: s.outcomes, suggester: s.suggester, routing: s.routing})
 	charterv1.RegisterRoutingServiceServer(r, routingService{router: s.router})
 	charterv1.RegisterSessionServiceServer(r, sessionService{sessions: s.sessions})
 	charterv1.RegisterSignOnServiceServer(r, signOnService{signOn: s.signOn, accounts: s.accounts})

@@ -58,7 +58,7 @@ func TestOnlyListedTextOutlivesAnErasure(t *testing.T) {
 	}{
 		model.EntryDecision:           {&model.Decision{}, "action.tool effect escalation_id exceptions.id exceptions.rule_id facts.runs.check facts.runs.scope.runner guarded rules shadowed.effect shadowed.rule_id" + counted("counts") + counted("counts_if_run"), "call_id"},
 		model.EntryResult:             {&model.RecordedResult{}, "facts.runs.check facts.runs.formats facts.runs.status workspace_digest" + counted("counts"), ""},
-		model.EntryDelivery:           {&model.Delivery{}, "rules skills summarized", ""},
+		model.EntryDelivery:           {&model.Delivery{}, "cause rules skills summarized", ""},
 		model.EntryVerdict:            {&model.RecordedVerdict{}, ofVerdict, ""},
 		model.EntryTurnLeftOpen:       {&model.RecordedVerdict{}, ofVerdict, ""},
 		model.EntrySessionStarted:     {&model.SessionStarted{}, "agent owner parent_id task_type workspace_id", "external_id workspace_root"},

@@ -88,6 +88,15 @@ type Rule struct {
 	Refs     []string
 	Enforce  []Enforcement
 	Examples []RuleExample
+	// Tasks are the examples of what must and must not route it.
+	Tasks []TaskExample
+}
+
+// TaskExample is a task, and whether routing must bring its rule for it or must not.
+type TaskExample struct {
+	At     Position
+	Task   string
+	Routed bool
 }
 
 // Enforcement is one entry of a rule's enforce list. Every key that is set must hold.

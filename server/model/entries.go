@@ -72,7 +72,20 @@ type Delivery struct {
 	// SummarizedIDs are the further rules of which only a summary was shown.
 	SummarizedIDs []string `json:"summarized,omitempty"`
 	Skills        []string `json:"skills,omitempty"`
+	// Cause is empty when the rules were routed for a task.
+	Cause DeliveryCause `json:"cause,omitempty"`
 }
+
+// DeliveryCause is what brought rules to a session, other than a task.
+type DeliveryCause string
+
+// The causes of a delivery.
+const (
+	ByAction  DeliveryCause = "action"
+	ByFailure DeliveryCause = "failure"
+	// ByFetch is no routing: the agent asked for the rule by its id.
+	ByFetch DeliveryCause = "fetch"
+)
 
 // RecordedVerdict records the gate's answer to a report, or work that ended without one.
 type RecordedVerdict struct {

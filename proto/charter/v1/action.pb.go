@@ -1003,7 +1003,7 @@ type CheckActionResponse struct {
 	Halted bool `protobuf:"varint,5,opt,name=halted,proto3" json:"halted,omitempty"`
 	// With EFFECT_ASK, the escalation that awaits a person; with an allow, the approval that it used.
 	EscalationId string `protobuf:"bytes,6,opt,name=escalation_id,json=escalationId,proto3" json:"escalation_id,omitempty"`
-	// Path-scoped rules whose paths the session touches for the first time, as text for the agent.
+	// Rules about the action's paths, files and programs that the session has not read, as text for the agent.
 	Context string `protobuf:"bytes,7,opt,name=context,proto3" json:"context,omitempty"`
 	// The ids of the rules in context.
 	ContextRuleIds []string `protobuf:"bytes,8,rep,name=context_rule_ids,json=contextRuleIds,proto3" json:"context_rule_ids,omitempty"`

@@ -1985,7 +1985,9 @@ type GetRuleRequest struct {
 	// The fleet, or "@org" for the organisation. It may be left out when the token reaches only one fleet.
 	Fleet string `protobuf:"bytes,2,opt,name=fleet,proto3" json:"fleet,omitempty"`
 	// The revision to read it from; 0 is the live one. An agent's token reads no other.
-	Revision      int64 `protobuf:"varint,3,opt,name=revision,proto3" json:"revision,omitempty"`
+	Revision int64 `protobuf:"varint,3,opt,name=revision,proto3" json:"revision,omitempty"`
+	// The session whose agent will read it, if any. An agent token's is its own. The ledger notes the session's first fetch of the rule.
+	SessionId     string `protobuf:"bytes,4,opt,name=session_id,json=sessionId,proto3" json:"session_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2039,6 +2041,13 @@ func (x *GetRuleRequest) GetRevision() int64 {
 		return x.Revision
 	}
 	return 0
+}
+
+func (x *GetRuleRequest) GetSessionId() string {
+	if x != nil {
+		return x.SessionId
+	}
+	return ""
 }
 
 // The rule with its text, and the revision that it comes from.
@@ -2718,11 +2727,13 @@ const file_charter_v1_constitution_proto_rawDesc = "" +
 	"\x11ListRulesResponse\x12&\n" +
 	"\x05rules\x18\x01 \x03(\v2\x10.charter.v1.RuleR\x05rules\x12&\n" +
 	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\x12\x1a\n" +
-	"\brevision\x18\x03 \x01(\x03R\brevision\"m\n" +
+	"\brevision\x18\x03 \x01(\x03R\brevision\"\x92\x01\n" +
 	"\x0eGetRuleRequest\x12\x19\n" +
 	"\x02id\x18\x01 \x01(\tB\t\xe0\x8d\x19\x01\xe8\x8d\x19\x80\bR\x02id\x12\x1a\n" +
 	"\x05fleet\x18\x02 \x01(\tB\x04\xe8\x8d\x19?R\x05fleet\x12$\n" +
-	"\brevision\x18\x03 \x01(\x03B\b\xf8\x8d\x19\xff\xff\xff\xff\aR\brevision\"\x92\x01\n" +
+	"\brevision\x18\x03 \x01(\x03B\b\xf8\x8d\x19\xff\xff\xff\xff\aR\brevision\x12#\n" +
+	"\n" +
+	"session_id\x18\x04 \x01(\tB\x04\xe8\x8d\x19@R\tsessionId\"\x92\x01\n" +
 	"\x0fGetRuleResponse\x12$\n" +
 	"\x04rule\x18\x01 \x01(\v2\x10.charter.v1.RuleR\x04rule\x12\x1a\n" +
 	"\brevision\x18\x02 \x01(\x03R\brevision\x12=\n" +

@@ -487,7 +487,7 @@ func (x *ResultEvent) GetCounts() []*Count {
 	return nil
 }
 
-// The rules and skills that RouteRules showed to a session.
+// The rules and skills that a session was shown.
 type DeliveryEvent struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The revision that they came from.
@@ -503,7 +503,9 @@ type DeliveryEvent struct {
 	// The ids of the rules of which only a summary was shown.
 	Summarized []string `protobuf:"bytes,6,rep,name=summarized,proto3" json:"summarized,omitempty"`
 	// The skills that were offered.
-	Skills        []string `protobuf:"bytes,7,rep,name=skills,proto3" json:"skills,omitempty"`
+	Skills []string `protobuf:"bytes,7,rep,name=skills,proto3" json:"skills,omitempty"`
+	// What brought them: "action", "failure" or "fetch". Empty for RouteRules.
+	Cause         string `protobuf:"bytes,8,opt,name=cause,proto3" json:"cause,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -585,6 +587,13 @@ func (x *DeliveryEvent) GetSkills() []string {
 		return x.Skills
 	}
 	return nil
+}
+
+func (x *DeliveryEvent) GetCause() string {
+	if x != nil {
+		return x.Cause
+	}
+	return ""
 }
 
 // The gate's answer to a report, or work that ended without one. The report is the event's attachment.
@@ -2515,7 +2524,7 @@ const file_charter_v1_event_proto_rawDesc = "" +
 	"\x05Facts\x12+\n" +
 	"\x04runs\x18\x01 \x03(\v2\x17.charter.v1.CheckResultR\x04runsB\f\n" +
 	"\n" +
-	"_exit_code\"\xd1\x01\n" +
+	"_exit_code\"\xe7\x01\n" +
 	"\rDeliveryEvent\x12\x1a\n" +
 	"\brevision\x18\x01 \x01(\x03R\brevision\x12\x12\n" +
 	"\x04task\x18\x02 \x01(\tR\x04task\x12\x19\n" +
@@ -2525,7 +2534,8 @@ const file_charter_v1_event_proto_rawDesc = "" +
 	"\n" +
 	"summarized\x18\x06 \x03(\tR\n" +
 	"summarized\x12\x16\n" +
-	"\x06skills\x18\a \x03(\tR\x06skills\"\xec\x03\n" +
+	"\x06skills\x18\a \x03(\tR\x06skills\x12\x14\n" +
+	"\x05cause\x18\b \x01(\tR\x05cause\"\xec\x03\n" +
 	"\fVerdictEvent\x12-\n" +
 	"\aoutcome\x18\x01 \x01(\x0e2\x13.charter.v1.OutcomeR\aoutcome\x123\n" +
 	"\bfindings\x18\x02 \x03(\v2\x17.charter.v1.GateFindingR\bfindings\x12\x18\n" +

@@ -378,8 +378,11 @@ type RecordResultRequest struct {
 	// Any digest of the workspace's files as the action ended. When the report comes with one
 	// too, the digests decide whether the run is fresh.
 	WorkspaceDigest string `protobuf:"bytes,8,opt,name=workspace_digest,json=workspaceDigest,proto3" json:"workspace_digest,omitempty"`
-	unknownFields   protoimpl.UnknownFields
-	sizeCache       protoimpl.SizeCache
+	// The end of the output of an action that may have failed. If it did, rules about that failure come back in context
+	// and count as delivered, so send this only if you show context to the agent. It is not stored.
+	FailureText   string `protobuf:"bytes,9,opt,name=failure_text,json=failureText,proto3" json:"failure_text,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *RecordResultRequest) Reset() {
@@ -468,15 +471,26 @@ func (x *RecordResultRequest) GetWorkspaceDigest() string {
 	return ""
 }
 
+func (x *RecordResultRequest) GetFailureText() string {
+	if x != nil {
+		return x.FailureText
+	}
+	return ""
+}
+
 // What Charter read from the result.
 type RecordResultResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The decision that the result was recorded for.
 	DecisionId string `protobuf:"bytes,1,opt,name=decision_id,json=decisionId,proto3" json:"decision_id,omitempty"`
 	// How each check that the action ran ended.
-	Checks        []*CheckResult `protobuf:"bytes,2,rep,name=checks,proto3" json:"checks,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Checks []*CheckResult `protobuf:"bytes,2,rep,name=checks,proto3" json:"checks,omitempty"`
+	// Rules about the failure in failure_text that the session has not read, as text for the agent.
+	Context string `protobuf:"bytes,3,opt,name=context,proto3" json:"context,omitempty"`
+	// The ids of the rules in context.
+	ContextRuleIds []string `protobuf:"bytes,4,rep,name=context_rule_ids,json=contextRuleIds,proto3" json:"context_rule_ids,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *RecordResultResponse) Reset() {
@@ -519,6 +533,20 @@ func (x *RecordResultResponse) GetDecisionId() string {
 func (x *RecordResultResponse) GetChecks() []*CheckResult {
 	if x != nil {
 		return x.Checks
+	}
+	return nil
+}
+
+func (x *RecordResultResponse) GetContext() string {
+	if x != nil {
+		return x.Context
+	}
+	return ""
+}
+
+func (x *RecordResultResponse) GetContextRuleIds() []string {
+	if x != nil {
+		return x.ContextRuleIds
 	}
 	return nil
 }
@@ -1489,7 +1517,7 @@ var File_charter_v1_evidence_proto protoreflect.FileDescriptor
 const file_charter_v1_evidence_proto_rawDesc = "" +
 	"\n" +
 	"\x19charter/v1/evidence.proto\x12\n" +
-	"charter.v1\x1a\x17charter/v1/limits.proto\"\xd7\x02\n" +
+	"charter.v1\x1a\x17charter/v1/limits.proto\"\x86\x03\n" +
 	"\x13RecordResultRequest\x12'\n" +
 	"\n" +
 	"session_id\x18\x01 \x01(\tB\b\xe0\x8d\x19\x01\xe8\x8d\x19@R\tsessionId\x12&\n" +
@@ -1502,13 +1530,17 @@ const file_charter_v1_evidence_proto_rawDesc = "" +
 	"background\x18\x06 \x01(\bR\n" +
 	"background\x12(\n" +
 	"\tjunit_xml\x18\a \x01(\tB\v\xe8\x8d\x19\x80\x80\x80\b\x80\x8e\x19\x01R\bjunitXml\x120\n" +
-	"\x10workspace_digest\x18\b \x01(\tB\x05\xe8\x8d\x19\x80\x02R\x0fworkspaceDigestB\f\n" +
+	"\x10workspace_digest\x18\b \x01(\tB\x05\xe8\x8d\x19\x80\x02R\x0fworkspaceDigest\x12-\n" +
+	"\ffailure_text\x18\t \x01(\tB\n" +
+	"\xe8\x8d\x19\x80\x80\x01\x80\x8e\x19\x01R\vfailureTextB\f\n" +
 	"\n" +
-	"_exit_code\"h\n" +
+	"_exit_code\"\xac\x01\n" +
 	"\x14RecordResultResponse\x12\x1f\n" +
 	"\vdecision_id\x18\x01 \x01(\tR\n" +
 	"decisionId\x12/\n" +
-	"\x06checks\x18\x02 \x03(\v2\x17.charter.v1.CheckResultR\x06checks\"l\n" +
+	"\x06checks\x18\x02 \x03(\v2\x17.charter.v1.CheckResultR\x06checks\x12\x18\n" +
+	"\acontext\x18\x03 \x01(\tR\acontext\x12(\n" +
+	"\x10context_rule_ids\x18\x04 \x03(\tR\x0econtextRuleIds\"l\n" +
 	"\vCheckResult\x12\x14\n" +
 	"\x05check\x18\x01 \x01(\tR\x05check\x12/\n" +
 	"\x06status\x18\x02 \x01(\x0e2\x17.charter.v1.CheckStatusR\x06status\x12\x16\n" +

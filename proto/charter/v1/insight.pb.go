@@ -1405,6 +1405,225 @@ func (x *SuggestSkillsResponse) GetSessionsRead() int32 {
 	return 0
 }
 
+// Selects the fleet whose routing is to be reported on.
+type GetRoutingReportRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The fleet. It may be left out when the token reaches only one.
+	Fleet         string `protobuf:"bytes,1,opt,name=fleet,proto3" json:"fleet,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetRoutingReportRequest) Reset() {
+	*x = GetRoutingReportRequest{}
+	mi := &file_charter_v1_insight_proto_msgTypes[16]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetRoutingReportRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetRoutingReportRequest) ProtoMessage() {}
+
+func (x *GetRoutingReportRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_charter_v1_insight_proto_msgTypes[16]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetRoutingReportRequest.ProtoReflect.Descriptor instead.
+func (*GetRoutingReportRequest) Descriptor() ([]byte, []int) {
+	return file_charter_v1_insight_proto_rawDescGZIP(), []int{16}
+}
+
+func (x *GetRoutingReportRequest) GetFleet() string {
+	if x != nil {
+		return x.Fleet
+	}
+	return ""
+}
+
+// A rule that sessions needed before routing had shown it to them.
+type MissedRule struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Its id, which GetRule takes.
+	RuleId string `protobuf:"bytes,1,opt,name=rule_id,json=ruleId,proto3" json:"rule_id,omitempty"`
+	// The sessions that broke it unseen.
+	BrokenSessions int32 `protobuf:"varint,2,opt,name=broken_sessions,json=brokenSessions,proto3" json:"broken_sessions,omitempty"`
+	// The sessions that fetched it unseen.
+	FetchedSessions int32 `protobuf:"varint,3,opt,name=fetched_sessions,json=fetchedSessions,proto3" json:"fetched_sessions,omitempty"`
+	// The sessions that routing did show it to.
+	RoutedSessions int32 `protobuf:"varint,4,opt,name=routed_sessions,json=routedSessions,proto3" json:"routed_sessions,omitempty"`
+	// The session of the latest miss.
+	SessionId string `protobuf:"bytes,5,opt,name=session_id,json=sessionId,proto3" json:"session_id,omitempty"`
+	// The start of what that session had last been asked, which may be worth adding to the rule's examples.
+	Task          string `protobuf:"bytes,6,opt,name=task,proto3" json:"task,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *MissedRule) Reset() {
+	*x = MissedRule{}
+	mi := &file_charter_v1_insight_proto_msgTypes[17]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *MissedRule) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*MissedRule) ProtoMessage() {}
+
+func (x *MissedRule) ProtoReflect() protoreflect.Message {
+	mi := &file_charter_v1_insight_proto_msgTypes[17]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use MissedRule.ProtoReflect.Descriptor instead.
+func (*MissedRule) Descriptor() ([]byte, []int) {
+	return file_charter_v1_insight_proto_rawDescGZIP(), []int{17}
+}
+
+func (x *MissedRule) GetRuleId() string {
+	if x != nil {
+		return x.RuleId
+	}
+	return ""
+}
+
+func (x *MissedRule) GetBrokenSessions() int32 {
+	if x != nil {
+		return x.BrokenSessions
+	}
+	return 0
+}
+
+func (x *MissedRule) GetFetchedSessions() int32 {
+	if x != nil {
+		return x.FetchedSessions
+	}
+	return 0
+}
+
+func (x *MissedRule) GetRoutedSessions() int32 {
+	if x != nil {
+		return x.RoutedSessions
+	}
+	return 0
+}
+
+func (x *MissedRule) GetSessionId() string {
+	if x != nil {
+		return x.SessionId
+	}
+	return ""
+}
+
+func (x *MissedRule) GetTask() string {
+	if x != nil {
+		return x.Task
+	}
+	return ""
+}
+
+// Where routing fell short for the live rules, in the fleet's latest 100,000 ledger entries.
+type GetRoutingReportResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The rules that were missed, the most often first.
+	Missed []*MissedRule `protobuf:"bytes,1,rep,name=missed,proto3" json:"missed,omitempty"`
+	// The rules that routing may show and showed to no session, by id.
+	NeverRoutedRuleIds []string `protobuf:"bytes,2,rep,name=never_routed_rule_ids,json=neverRoutedRuleIds,proto3" json:"never_routed_rule_ids,omitempty"`
+	// The sessions that were shown anything.
+	Sessions int32 `protobuf:"varint,3,opt,name=sessions,proto3" json:"sessions,omitempty"`
+	// The time of the oldest entry that was read.
+	Since *timestamppb.Timestamp `protobuf:"bytes,4,opt,name=since,proto3" json:"since,omitempty"`
+	// The live revision.
+	Revision      int64 `protobuf:"varint,5,opt,name=revision,proto3" json:"revision,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetRoutingReportResponse) Reset() {
+	*x = GetRoutingReportResponse{}
+	mi := &file_charter_v1_insight_proto_msgTypes[18]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetRoutingReportResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetRoutingReportResponse) ProtoMessage() {}
+
+func (x *GetRoutingReportResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_charter_v1_insight_proto_msgTypes[18]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetRoutingReportResponse.ProtoReflect.Descriptor instead.
+func (*GetRoutingReportResponse) Descriptor() ([]byte, []int) {
+	return file_charter_v1_insight_proto_rawDescGZIP(), []int{18}
+}
+
+func (x *GetRoutingReportResponse) GetMissed() []*MissedRule {
+	if x != nil {
+		return x.Missed
+	}
+	return nil
+}
+
+func (x *GetRoutingReportResponse) GetNeverRoutedRuleIds() []string {
+	if x != nil {
+		return x.NeverRoutedRuleIds
+	}
+	return nil
+}
+
+func (x *GetRoutingReportResponse) GetSessions() int32 {
+	if x != nil {
+		return x.Sessions
+	}
+	return 0
+}
+
+func (x *GetRoutingReportResponse) GetSince() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Since
+	}
+	return nil
+}
+
+func (x *GetRoutingReportResponse) GetRevision() int64 {
+	if x != nil {
+		return x.Revision
+	}
+	return 0
+}
+
 var File_charter_v1_insight_proto protoreflect.FileDescriptor
 
 const file_charter_v1_insight_proto_rawDesc = "" +
@@ -1511,7 +1730,24 @@ const file_charter_v1_insight_proto_rawDesc = "" +
 	"\apropose\x18\x05 \x01(\bR\apropose\"{\n" +
 	"\x15SuggestSkillsResponse\x12=\n" +
 	"\vsuggestions\x18\x01 \x03(\v2\x1b.charter.v1.SkillSuggestionR\vsuggestions\x12#\n" +
-	"\rsessions_read\x18\x02 \x01(\x05R\fsessionsRead*s\n" +
+	"\rsessions_read\x18\x02 \x01(\x05R\fsessionsRead\"5\n" +
+	"\x17GetRoutingReportRequest\x12\x1a\n" +
+	"\x05fleet\x18\x01 \x01(\tB\x04\xe8\x8d\x19?R\x05fleet\"\xd5\x01\n" +
+	"\n" +
+	"MissedRule\x12\x17\n" +
+	"\arule_id\x18\x01 \x01(\tR\x06ruleId\x12'\n" +
+	"\x0fbroken_sessions\x18\x02 \x01(\x05R\x0ebrokenSessions\x12)\n" +
+	"\x10fetched_sessions\x18\x03 \x01(\x05R\x0ffetchedSessions\x12'\n" +
+	"\x0frouted_sessions\x18\x04 \x01(\x05R\x0eroutedSessions\x12\x1d\n" +
+	"\n" +
+	"session_id\x18\x05 \x01(\tR\tsessionId\x12\x12\n" +
+	"\x04task\x18\x06 \x01(\tR\x04task\"\xe7\x01\n" +
+	"\x18GetRoutingReportResponse\x12.\n" +
+	"\x06missed\x18\x01 \x03(\v2\x16.charter.v1.MissedRuleR\x06missed\x121\n" +
+	"\x15never_routed_rule_ids\x18\x02 \x03(\tR\x12neverRoutedRuleIds\x12\x1a\n" +
+	"\bsessions\x18\x03 \x01(\x05R\bsessions\x120\n" +
+	"\x05since\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\x05since\x12\x1a\n" +
+	"\brevision\x18\x05 \x01(\x03R\brevision*s\n" +
 	"\x05Trend\x12\x15\n" +
 	"\x11TREND_UNSPECIFIED\x10\x00\x12\x11\n" +
 	"\rTREND_TOO_FEW\x10\x01\x12\x1d\n" +
@@ -1528,10 +1764,11 @@ const file_charter_v1_insight_proto_rawDesc = "" +
 	"\x17DRIFT_SPLIT_UNSPECIFIED\x10\x00\x12\x16\n" +
 	"\x12DRIFT_SPLIT_RECENT\x10\x01\x12\x1f\n" +
 	"\x1bDRIFT_SPLIT_LATE_IN_SESSION\x10\x02\x12 \n" +
-	"\x1cDRIFT_SPLIT_AFTER_COMPACTION\x10\x032\x9c\x02\n" +
+	"\x1cDRIFT_SPLIT_AFTER_COMPACTION\x10\x032\x80\x03\n" +
 	"\x0eInsightService\x12M\n" +
 	"\tListDrift\x12\x1c.charter.v1.ListDriftRequest\x1a\x1d.charter.v1.ListDriftResponse\"\x03\x90\x02\x02\x12e\n" +
-	"\x11ListSkillOutcomes\x12$.charter.v1.ListSkillOutcomesRequest\x1a%.charter.v1.ListSkillOutcomesResponse\"\x03\x90\x02\x01\x12T\n" +
+	"\x11ListSkillOutcomes\x12$.charter.v1.ListSkillOutcomesRequest\x1a%.charter.v1.ListSkillOutcomesResponse\"\x03\x90\x02\x01\x12b\n" +
+	"\x10GetRoutingReport\x12#.charter.v1.GetRoutingReportRequest\x1a$.charter.v1.GetRoutingReportResponse\"\x03\x90\x02\x01\x12T\n" +
 	"\rSuggestSkills\x12 .charter.v1.SuggestSkillsRequest\x1a!.charter.v1.SuggestSkillsResponseBBZ@github.com/charter-governance/charter/proto/charter/v1;charterv1b\x06proto3"
 
 var (
@@ -1547,7 +1784,7 @@ func file_charter_v1_insight_proto_rawDescGZIP() []byte {
 }
 
 var file_charter_v1_insight_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
-var file_charter_v1_insight_proto_msgTypes = make([]protoimpl.MessageInfo, 16)
+var file_charter_v1_insight_proto_msgTypes = make([]protoimpl.MessageInfo, 19)
 var file_charter_v1_insight_proto_goTypes = []any{
 	(Trend)(0),                        // 0: charter.v1.Trend
 	(DriftMetric)(0),                  // 1: charter.v1.DriftMetric
@@ -1568,49 +1805,56 @@ var file_charter_v1_insight_proto_goTypes = []any{
 	(*SuggestedStep)(nil),             // 16: charter.v1.SuggestedStep
 	(*SuggestSkillsRequest)(nil),      // 17: charter.v1.SuggestSkillsRequest
 	(*SuggestSkillsResponse)(nil),     // 18: charter.v1.SuggestSkillsResponse
-	(FailureMode)(0),                  // 19: charter.v1.FailureMode
-	(*timestamppb.Timestamp)(nil),     // 20: google.protobuf.Timestamp
-	(SkillSource)(0),                  // 21: charter.v1.SkillSource
-	(*File)(nil),                      // 22: charter.v1.File
-	(*Skill)(nil),                     // 23: charter.v1.Skill
+	(*GetRoutingReportRequest)(nil),   // 19: charter.v1.GetRoutingReportRequest
+	(*MissedRule)(nil),                // 20: charter.v1.MissedRule
+	(*GetRoutingReportResponse)(nil),  // 21: charter.v1.GetRoutingReportResponse
+	(FailureMode)(0),                  // 22: charter.v1.FailureMode
+	(*timestamppb.Timestamp)(nil),     // 23: google.protobuf.Timestamp
+	(SkillSource)(0),                  // 24: charter.v1.SkillSource
+	(*File)(nil),                      // 25: charter.v1.File
+	(*Skill)(nil),                     // 26: charter.v1.Skill
 }
 var file_charter_v1_insight_proto_depIdxs = []int32{
 	1,  // 0: charter.v1.DriftSeries.metric:type_name -> charter.v1.DriftMetric
-	19, // 1: charter.v1.DriftSeries.failure_mode:type_name -> charter.v1.FailureMode
+	22, // 1: charter.v1.DriftSeries.failure_mode:type_name -> charter.v1.FailureMode
 	5,  // 2: charter.v1.DriftSeries.comparisons:type_name -> charter.v1.DriftComparison
 	6,  // 3: charter.v1.DriftSeries.windows:type_name -> charter.v1.DriftWindow
 	2,  // 4: charter.v1.DriftComparison.split:type_name -> charter.v1.DriftSplit
 	3,  // 5: charter.v1.DriftComparison.baseline:type_name -> charter.v1.Proportion
 	3,  // 6: charter.v1.DriftComparison.observed:type_name -> charter.v1.Proportion
 	0,  // 7: charter.v1.DriftComparison.trend:type_name -> charter.v1.Trend
-	20, // 8: charter.v1.DriftWindow.ended_at:type_name -> google.protobuf.Timestamp
+	23, // 8: charter.v1.DriftWindow.ended_at:type_name -> google.protobuf.Timestamp
 	3,  // 9: charter.v1.DriftWindow.observed:type_name -> charter.v1.Proportion
 	4,  // 10: charter.v1.AgentDrift.series:type_name -> charter.v1.DriftSeries
 	7,  // 11: charter.v1.ListDriftResponse.agents:type_name -> charter.v1.AgentDrift
 	3,  // 12: charter.v1.AcceptanceComparison.with_skill:type_name -> charter.v1.Proportion
 	3,  // 13: charter.v1.AcceptanceComparison.without_skill:type_name -> charter.v1.Proportion
 	0,  // 14: charter.v1.AcceptanceComparison.trend:type_name -> charter.v1.Trend
-	21, // 15: charter.v1.SkillOutcome.source:type_name -> charter.v1.SkillSource
+	24, // 15: charter.v1.SkillOutcome.source:type_name -> charter.v1.SkillSource
 	10, // 16: charter.v1.SkillOutcome.acceptance:type_name -> charter.v1.AcceptanceComparison
-	21, // 17: charter.v1.SourceOutcome.source:type_name -> charter.v1.SkillSource
+	24, // 17: charter.v1.SourceOutcome.source:type_name -> charter.v1.SkillSource
 	10, // 18: charter.v1.SourceOutcome.acceptance:type_name -> charter.v1.AcceptanceComparison
 	11, // 19: charter.v1.ListSkillOutcomesResponse.outcomes:type_name -> charter.v1.SkillOutcome
 	12, // 20: charter.v1.ListSkillOutcomesResponse.sources:type_name -> charter.v1.SourceOutcome
 	16, // 21: charter.v1.SkillSuggestion.steps:type_name -> charter.v1.SuggestedStep
-	22, // 22: charter.v1.SkillSuggestion.files:type_name -> charter.v1.File
-	23, // 23: charter.v1.SkillSuggestion.proposal:type_name -> charter.v1.Skill
+	25, // 22: charter.v1.SkillSuggestion.files:type_name -> charter.v1.File
+	26, // 23: charter.v1.SkillSuggestion.proposal:type_name -> charter.v1.Skill
 	15, // 24: charter.v1.SuggestSkillsResponse.suggestions:type_name -> charter.v1.SkillSuggestion
-	8,  // 25: charter.v1.InsightService.ListDrift:input_type -> charter.v1.ListDriftRequest
-	13, // 26: charter.v1.InsightService.ListSkillOutcomes:input_type -> charter.v1.ListSkillOutcomesRequest
-	17, // 27: charter.v1.InsightService.SuggestSkills:input_type -> charter.v1.SuggestSkillsRequest
-	9,  // 28: charter.v1.InsightService.ListDrift:output_type -> charter.v1.ListDriftResponse
-	14, // 29: charter.v1.InsightService.ListSkillOutcomes:output_type -> charter.v1.ListSkillOutcomesResponse
-	18, // 30: charter.v1.InsightService.SuggestSkills:output_type -> charter.v1.SuggestSkillsResponse
-	28, // [28:31] is the sub-list for method output_type
-	25, // [25:28] is the sub-list for method input_type
-	25, // [25:25] is the sub-list for extension type_name
-	25, // [25:25] is the sub-list for extension extendee
-	0,  // [0:25] is the sub-list for field type_name
+	20, // 25: charter.v1.GetRoutingReportResponse.missed:type_name -> charter.v1.MissedRule
+	23, // 26: charter.v1.GetRoutingReportResponse.since:type_name -> google.protobuf.Timestamp
+	8,  // 27: charter.v1.InsightService.ListDrift:input_type -> charter.v1.ListDriftRequest
+	13, // 28: charter.v1.InsightService.ListSkillOutcomes:input_type -> charter.v1.ListSkillOutcomesRequest
+	19, // 29: charter.v1.InsightService.GetRoutingReport:input_type -> charter.v1.GetRoutingReportRequest
+	17, // 30: charter.v1.InsightService.SuggestSkills:input_type -> charter.v1.SuggestSkillsRequest
+	9,  // 31: charter.v1.InsightService.ListDrift:output_type -> charter.v1.ListDriftResponse
+	14, // 32: charter.v1.InsightService.ListSkillOutcomes:output_type -> charter.v1.ListSkillOutcomesResponse
+	21, // 33: charter.v1.InsightService.GetRoutingReport:output_type -> charter.v1.GetRoutingReportResponse
+	18, // 34: charter.v1.InsightService.SuggestSkills:output_type -> charter.v1.SuggestSkillsResponse
+	31, // [31:35] is the sub-list for method output_type
+	27, // [27:31] is the sub-list for method input_type
+	27, // [27:27] is the sub-list for extension type_name
+	27, // [27:27] is the sub-list for extension extendee
+	0,  // [0:27] is the sub-list for field type_name
 }
 
 func init() { file_charter_v1_insight_proto_init() }
@@ -1628,7 +1872,7 @@ func file_charter_v1_insight_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_charter_v1_insight_proto_rawDesc), len(file_charter_v1_insight_proto_rawDesc)),
 			NumEnums:      3,
-			NumMessages:   16,
+			NumMessages:   19,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -21,6 +21,7 @@ const _ = grpc.SupportPackageIsVersion9
 const (
 	InsightService_ListDrift_FullMethodName         = "/charter.v1.InsightService/ListDrift"
 	InsightService_ListSkillOutcomes_FullMethodName = "/charter.v1.InsightService/ListSkillOutcomes"
+	InsightService_GetRoutingReport_FullMethodName  = "/charter.v1.InsightService/GetRoutingReport"
 	InsightService_SuggestSkills_FullMethodName     = "/charter.v1.InsightService/SuggestSkills"
 )
 
@@ -34,6 +35,8 @@ type InsightServiceClient interface {
 	ListDrift(ctx context.Context, in *ListDriftRequest, opts ...grpc.CallOption) (*ListDriftResponse, error)
 	// Compares reports made with each skill version and without it. For auditors.
 	ListSkillOutcomes(ctx context.Context, in *ListSkillOutcomesRequest, opts ...grpc.CallOption) (*ListSkillOutcomesResponse, error)
+	// Says which rules were broken or fetched without having been routed, and which never come. For auditors.
+	GetRoutingReport(ctx context.Context, in *GetRoutingReportRequest, opts ...grpc.CallOption) (*GetRoutingReportResponse, error)
 	// Drafts skills from commands that recur in accepted work. For principals; an auditor may not propose them.
 	SuggestSkills(ctx context.Context, in *SuggestSkillsRequest, opts ...grpc.CallOption) (*SuggestSkillsResponse, error)
 }
@@ -66,6 +69,16 @@ func (c *insightServiceClient) ListSkillOutcomes(ctx context.Context, in *ListSk
 	return out, nil
 }
 
+func (c *insightServiceClient) GetRoutingReport(ctx context.Context, in *GetRoutingReportRequest, opts ...grpc.CallOption) (*GetRoutingReportResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(GetRoutingReportResponse)
+	err := c.cc.Invoke(ctx, InsightService_GetRoutingReport_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 func (c *insightServiceClient) SuggestSkills(ctx context.Context, in *SuggestSkillsRequest, opts ...grpc.CallOption) (*SuggestSkillsResponse, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(SuggestSkillsResponse)
@@ -86,6 +99,8 @@ type InsightServiceServer interface {
 	ListDrift(context.Context, *ListDriftRequest) (*ListDriftResponse, error)
 	// Compares reports made with each skill version and without it. For auditors.
 	ListSkillOutcomes(context.Context, *ListSkillOutcomesRequest) (*ListSkillOutcomesResponse, error)
+	// Says which rules were broken or fetched without having been routed, and which never come. For auditors.
+	GetRoutingReport(context.Context, *GetRoutingReportRequest) (*GetRoutingReportResponse, error)
 	// Drafts skills from commands that recur in accepted work. For principals; an auditor may not propose them.
 	SuggestSkills(context.Context, *SuggestSkillsRequest) (*SuggestSkillsResponse, error)
 	mustEmbedUnimplementedInsightServiceServer()
@@ -103,6 +118,9 @@ func (UnimplementedInsightServiceServer) ListDrift(context.Context, *ListDriftRe
 }
 func (UnimplementedInsightServiceServer) ListSkillOutcomes(context.Context, *ListSkillOutcomesRequest) (*ListSkillOutcomesResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method ListSkillOutcomes not implemented")
+}
+func (UnimplementedInsightServiceServer) GetRoutingReport(context.Context, *GetRoutingReportRequest) (*GetRoutingReportResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method GetRoutingReport not implemented")
 }
 func (UnimplementedInsightServiceServer) SuggestSkills(context.Context, *SuggestSkillsRequest) (*SuggestSkillsResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method SuggestSkills not implemented")
@@ -164,6 +182,24 @@ func _InsightService_ListSkillOutcomes_Handler(srv interface{}, ctx context.Cont
 	return interceptor(ctx, in, info, handler)
 }
 
+func _InsightService_GetRoutingReport_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(GetRoutingReportRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(InsightServiceServer).GetRoutingReport(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: InsightService_GetRoutingReport_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(InsightServiceServer).GetRoutingReport(ctx, req.(*GetRoutingReportRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 func _InsightService_SuggestSkills_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(SuggestSkillsRequest)
 	if err := dec(in); err != nil {
@@ -196,6 +232,10 @@ var InsightService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "ListSkillOutcomes",
 			Handler:    _InsightService_ListSkillOutcomes_Handler,
+		},
+		{
+			MethodName: "GetRoutingReport",
+			Handler:    _InsightService_GetRoutingReport_Handler,
 		},
 		{
 			MethodName: "SuggestSkills",

@@ -196,7 +196,12 @@ type RouteRulesRequest struct {
 	// Leaves out what the session was given lately under this revision.
 	OnlyNew bool `protobuf:"varint,8,opt,name=only_new,json=onlyNew,proto3" json:"only_new,omitempty"`
 	// Says that the agent's context was just compacted, so that everything counts as new again.
-	Compacted     bool `protobuf:"varint,9,opt,name=compacted,proto3" json:"compacted,omitempty"`
+	Compacted bool `protobuf:"varint,9,opt,name=compacted,proto3" json:"compacted,omitempty"`
+	// Names of files that show what the workspace is built with: those at its root, such as pom.xml, and a few of its sources.
+	// They favour the rules for that stack when the task names none. They are not stored.
+	WorkspaceFiles []string `protobuf:"bytes,10,rep,name=workspace_files,json=workspaceFiles,proto3" json:"workspace_files,omitempty"`
+	// The packages that its manifests depend on, such as react. They are used as workspace_files are.
+	Dependencies  []string `protobuf:"bytes,11,rep,name=dependencies,proto3" json:"dependencies,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -292,6 +297,20 @@ func (x *RouteRulesRequest) GetCompacted() bool {
 		return x.Compacted
 	}
 	return false
+}
+
+func (x *RouteRulesRequest) GetWorkspaceFiles() []string {
+	if x != nil {
+		return x.WorkspaceFiles
+	}
+	return nil
+}
+
+func (x *RouteRulesRequest) GetDependencies() []string {
+	if x != nil {
+		return x.Dependencies
+	}
+	return nil
 }
 
 // The chosen rules, both as a list and as text to put in the agent's context.
@@ -413,7 +432,7 @@ const file_charter_v1_routing_proto_rawDesc = "" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
 	"\aversion\x18\x02 \x01(\tR\aversion\x12 \n" +
 	"\vdescription\x18\x03 \x01(\tR\vdescription\x12\x16\n" +
-	"\x06reason\x18\x04 \x01(\tR\x06reason\"\xb9\x02\n" +
+	"\x06reason\x18\x04 \x01(\tR\x06reason\"\x9e\x03\n" +
 	"\x11RouteRulesRequest\x12\x1a\n" +
 	"\x04task\x18\x01 \x01(\tB\x06\xe8\x8d\x19\x80\x80\x10R\x04task\x12 \n" +
 	"\x05paths\x18\x02 \x03(\tB\n" +
@@ -425,7 +444,12 @@ const file_charter_v1_routing_proto_rawDesc = "" +
 	"\ttask_type\x18\x06 \x01(\tB\x05\xe8\x8d\x19\x80\x01R\btaskType\x12$\n" +
 	"\tmax_chars\x18\a \x01(\x05B\a\xf8\x8d\x19\x80\x92\xf4\x01R\bmaxChars\x12\x19\n" +
 	"\bonly_new\x18\b \x01(\bR\aonlyNew\x12\x1c\n" +
-	"\tcompacted\x18\t \x01(\bR\tcompacted\"\x8c\x02\n" +
+	"\tcompacted\x18\t \x01(\bR\tcompacted\x123\n" +
+	"\x0fworkspace_files\x18\n" +
+	" \x03(\tB\n" +
+	"\xe8\x8d\x19\x80\x02\xf0\x8d\x19\x80\x04R\x0eworkspaceFiles\x12.\n" +
+	"\fdependencies\x18\v \x03(\tB\n" +
+	"\xe8\x8d\x19\x80\x02\xf0\x8d\x19\x80\x04R\fdependencies\"\x8c\x02\n" +
 	"\x12RouteRulesResponse\x12,\n" +
 	"\x05rules\x18\x01 \x03(\v2\x16.charter.v1.RoutedRuleR\x05rules\x12\x18\n" +
 	"\acontext\x18\x02 \x01(\tR\acontext\x12\x1a\n" +

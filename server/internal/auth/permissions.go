@@ -109,6 +109,7 @@ var permissions = map[string][]model.Role{
 
 	charterv1.InsightService_ListDrift_FullMethodName:         readers,
 	charterv1.InsightService_ListSkillOutcomes_FullMethodName: readers,
+	charterv1.InsightService_GetRoutingReport_FullMethodName:  readers,
 	charterv1.InsightService_SuggestSkills_FullMethodName:     principals,
 
 	charterv1.WebhookService_CreateWebhook_FullMethodName:          admins,
