@@ -1,6 +1,7 @@
 package localpg
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -51,13 +52,28 @@ func (s sources) download(ctx context.Context, major int, as account, log *slog.
 	provider := embeddedpostgres.DownloadProvider{
 		CacheDir: s.cache, BaseURL: s.mirror, Client: &http.Client{Timeout: downloadLimit}, Offline: true,
 	}
+	system := readSystem(cmp.Or(s.root, "/"))
+	provider.Target = system.target()
 	got, err := provider.Acquire(ctx, request)
-	if err != nil {
-		log.Info("no suitable Postgres is installed; downloading one", "version", version, "into", s.cache)
-		provider.Offline = false
-		if got, err = provider.Acquire(ctx, request); err != nil {
-			return installation{}, err
+	if err == nil {
+		// An earlier download that runs is used, whatever the system is said to need.
+		kept, err := s.adopt(got, as)
+		if err != nil {
+			err = cmp.Or(system.canRunDownload(), err)
 		}
+		return kept, err
+	}
+	if err := system.canRunDownload(); err != nil {
+		return installation{}, err
+	}
+	why := "no suitable Postgres is installed"
+	if major != 0 {
+		why = fmt.Sprintf("the data was made by PostgreSQL %d, which is not installed", major)
+	}
+	log.Info(why+"; downloading one", "version", version, "into", s.cache)
+	provider.Offline = false
+	if got, err = provider.Acquire(ctx, request); err != nil {
+		return installation{}, err
 	}
 	return s.adopt(got, as)
 }

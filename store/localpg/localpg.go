@@ -11,6 +11,7 @@
 package localpg
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -40,6 +41,7 @@ type Options struct {
 // Server is a running Postgres that is restarted whenever it dies, until Stop.
 type Server struct {
 	cluster *cluster
+	from    sources
 	lock    *os.File
 	log     *slog.Logger
 	pid     atomic.Int64
@@ -67,7 +69,7 @@ func start(ctx context.Context, opts Options, from sources) (_ *Server, err erro
 	if err != nil {
 		return nil, err
 	}
-	s := &Server{cluster: newCluster(opts), lock: lock, log: opts.Logger, stopped: make(chan struct{})}
+	s := &Server{cluster: newCluster(opts), from: from, lock: lock, log: opts.Logger, stopped: make(chan struct{})}
 	postmaster, err := s.cluster.open(ctx, from)
 	if err != nil {
 		s.release()
@@ -119,6 +121,7 @@ func (s *Server) restart(ctx context.Context) *process {
 		if err == nil {
 			return postmaster
 		}
+		err = cmp.Or(s.cluster.renewPrograms(ctx, s.from), err)
 		if ctx.Err() == nil {
 			s.log.Error("Postgres did not restart", "error", err, "retry_in", pause)
 		}

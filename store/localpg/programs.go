@@ -1,6 +1,7 @@
 package localpg
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"log/slog"
@@ -28,6 +29,7 @@ type sources struct {
 	patterns []string // folders that may hold its programs
 	cache    string   // where downloads are kept
 	mirror   string   // replaces the download's own host, if set
+	root     string   // replaces / as the system to examine, if set
 }
 
 func defaultSources() sources {
@@ -85,7 +87,27 @@ func (s sources) choose(ctx context.Context, major int, as account, log *slog.Lo
 	if len(passedOver) > 0 {
 		need += " (" + strings.Join(passedOver, "; ") + ")"
 	}
-	return installation{}, fmt.Errorf("%s, or give Charter a database URL; it could not be downloaded: %w", need, err)
+	how := readSystem(cmp.Or(s.root, "/")).installCommand(major)
+	if how != "" {
+		how = "\nTo install it here: " + how
+	}
+	return installation{}, fmt.Errorf("%s, or give Charter a database URL; it could not be downloaded: %w%s", need, err, how)
+}
+
+// renewPrograms looks for the cluster's version again, if a system upgrade has removed or replaced it.
+func (c *cluster) renewPrograms(ctx context.Context, from sources) error {
+	if major, err := majorOf(filepath.Join(c.programs.bin, "postgres"), c.account); err == nil && major == c.programs.major {
+		return nil
+	}
+	programs, err := from.choose(ctx, c.programs.major, c.account, c.Logger)
+	if err != nil {
+		return err
+	}
+	if c.programs.release != nil {
+		_ = c.programs.release() // closes a lock file
+	}
+	c.programs = programs
+	return nil
 }
 
 // installed lists the folders from which the account can run a program, newest first, and says why others fail.

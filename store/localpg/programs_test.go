@@ -72,7 +72,7 @@ func TestUnpackedDownloadIsUsable(t *testing.T) {
 }
 
 func TestBadDownloadsAreRefused(t *testing.T) {
-	t.Parallel()
+	root := fakeSystem(t, "", "glibc 2.36", "")
 	for want, status := range map[string]int{"SHA-256 mismatch": http.StatusOK, "HTTP 404": http.StatusNotFound} {
 		mirror := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			if !strings.HasPrefix(r.URL.Path, "/"+string(pinned[0])+"/postgresql-") {
@@ -82,7 +82,7 @@ func TestBadDownloadsAreRefused(t *testing.T) {
 			fmt.Fprint(w, "not the pinned archive")
 		}))
 		defer mirror.Close()
-		from := sources{cache: t.TempDir(), mirror: mirror.URL}
+		from := sources{cache: t.TempDir(), mirror: mirror.URL, root: root}
 		_, err := start(t.Context(), Options{Dir: t.TempDir(), Logger: quiet}, from)
 		wantError(t, err, want)
 		wantError(t, err, "install PostgreSQL")
