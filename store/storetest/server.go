@@ -16,6 +16,7 @@ import (
 
 const (
 	urlVariable    = "CHARTER_TEST_DATABASE_URL"
+	majorVariable  = "CHARTER_TEST_POSTGRES_MAJOR"
 	image          = "postgres:17-alpine"
 	maxConnections = "300"
 	dockerPatience = 3 * time.Second
@@ -27,11 +28,39 @@ type server struct {
 	stop func()
 }
 
+// startServer fails rather than let tests pass on another version than the one that was asked for.
 func startServer(ctx context.Context) (*server, error) {
+	s, err := startAny(ctx)
+	want := os.Getenv(majorVariable)
+	if err != nil || want == "" {
+		return s, err
+	}
+	got, err := s.major(ctx)
+	if err == nil && got != want {
+		err = fmt.Errorf("%s is %s, but the server is PostgreSQL %s", majorVariable, want, got)
+	}
+	if err != nil {
+		s.stop()
+		return nil, err
+	}
+	return s, nil
+}
+
+func (s *server) major(ctx context.Context) (major string, _ error) {
+	conn, err := s.connect(ctx)
+	if err != nil {
+		return "", err
+	}
+	defer conn.Close(ctx)
+	err = conn.QueryRow(ctx, `SELECT (current_setting('server_version_num')::int / 10000)::text`).Scan(&major)
+	return major, err
+}
+
+func startAny(ctx context.Context) (*server, error) {
 	if url := os.Getenv(urlVariable); url != "" {
 		return &server{url: url, stop: func() {}}, nil
 	}
-	if dockerAnswers(ctx) {
+	if os.Getenv(majorVariable) == "" && dockerAnswers(ctx) {
 		s, err := startContainer(ctx)
 		if err == nil {
 			return s, nil

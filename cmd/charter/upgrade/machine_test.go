@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"syscall"
@@ -127,6 +128,9 @@ func (m *machine) serve(v version, flags ...string) *server {
 	}
 	require.NoError(t, json.NewDecoder(stdout).Decode(&ready), "the server did not come up")
 	s.addr, s.firstStart = ready.Addr, ready.FirstStart
+	if want := os.Getenv("CHARTER_TEST_POSTGRES_MAJOR"); want != "" && !slices.Contains(flags, "--database-url") {
+		require.Equal(t, want, m.saved("postgres/data/PG_VERSION"), "the private Postgres's version")
+	}
 	s.admin = s.dial(m.saved("admin.token"))
 	return s
 }
