@@ -94,10 +94,8 @@ func TestWhoIsWarnedOfATokenThatExpiresSoon(t *testing.T) {
 
 	reader := sdkmetric.NewManualReader()
 	require.NoError(t, s.Store.MeasureTokens(sdkmetric.NewMeterProvider(sdkmetric.WithReader(reader)).Meter("test")))
-	var collected metricdata.ResourceMetrics
-	require.NoError(t, reader.Collect(ctx, &collected))
 	got := map[string]int64{}
-	for _, m := range collected.ScopeMetrics[0].Metrics {
+	for _, m := range metricsWith(t, reader, "charter.tokens.expiring") {
 		switch gauge := m.Data.(type) {
 		case metricdata.Gauge[int64]:
 			for _, point := range gauge.DataPoints {

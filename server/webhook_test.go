@@ -5,7 +5,9 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http"
+	"slices"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -121,6 +123,17 @@ func TestAFleetsAdminSetsWebhooksOnlyWithinTheirFleets(t *testing.T) {
 	require.Empty(t, ledgerFaults(t, s.Admin, nil))
 }
 
+// metricsWith collects until the named metric is there, since a slow count misses the scrape that began it.
+func metricsWith(t *testing.T, reader sdkmetric.Reader, name string) []metricdata.Metrics {
+	t.Helper()
+	var collected metricdata.ResourceMetrics
+	require.Eventually(t, func() bool {
+		return reader.Collect(t.Context(), &collected) == nil && len(collected.ScopeMetrics) > 0 &&
+			slices.ContainsFunc(collected.ScopeMetrics[0].Metrics, func(m metricdata.Metrics) bool { return m.Name == name })
+	}, 2*time.Minute, 10*time.Millisecond)
+	return collected.ScopeMetrics[0].Metrics
+}
+
 func TestGaugesCountWhatAwaitsAPersonOrADelivery(t *testing.T) {
 	t.Parallel()
 	b := startBlogFleet(t)
@@ -142,10 +155,8 @@ func TestGaugesCountWhatAwaitsAPersonOrADelivery(t *testing.T) {
 
 	reader := sdkmetric.NewManualReader()
 	server.New(server.Config{Store: s.Store, Meter: sdkmetric.NewMeterProvider(sdkmetric.WithReader(reader)).Meter("charter")})
-	var collected metricdata.ResourceMetrics
-	require.NoError(t, reader.Collect(t.Context(), &collected))
 	counts, ages := map[string]int64{}, map[string]float64{}
-	for _, m := range collected.ScopeMetrics[0].Metrics {
+	for _, m := range metricsWith(t, reader, "charter.open_items") {
 		switch data := m.Data.(type) {
 		case metricdata.Gauge[int64]:
 			for _, point := range data.DataPoints {

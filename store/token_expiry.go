@@ -49,11 +49,12 @@ func (s *Store) MeasureTokens(meter metric.Meter) error {
 	expiring, expiringErr := meter.Int64ObservableGauge("charter.tokens.expiring", metric.WithDescription("Issued tokens that expire soon, by role."))
 	left, leftErr := meter.Float64ObservableGauge("charter.admin_token.remaining", metric.WithUnit("s"),
 		metric.WithDescription("The time until the last token of an admin of all fleets expires."))
-	_, err := meter.RegisterCallback(func(ctx context.Context, o metric.Observer) error {
-		ctx, cancel := context.WithTimeout(ctx, time.Second)
-		defer cancel()
-		// While the database is away these are absent, and the other metrics must still be served.
-		roles, _ := s.tokenExpiries(ctx)
+	sample := NewSample(s, s.tokenExpiries)
+	_, err := meter.RegisterCallback(func(_ context.Context, o metric.Observer) error {
+		roles, ok := sample.Get()
+		if !ok {
+			return nil
+		}
 		for _, role := range roles {
 			o.ObserveInt64(expiring, role.Expiring, metric.WithAttributes(attribute.String("role", role.Role)))
 			if role.Role == string(model.RoleAdmin) && role.Last != nil {

@@ -7,6 +7,7 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptest"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -25,6 +26,11 @@ import (
 func TestMetrics(t *testing.T) {
 	t.Parallel()
 	p := serve(t)
+	for _, series := range []string{`charter_decisions_total{effect="ask"}`, `charter_decisions_total{effect="deny"}`,
+		`charter_call_errors_total{code="UNAVAILABLE"}`, `charter_streamed_check_errors_total{code="UNAVAILABLE"}`,
+	} {
+		assert.Zero(t, p.metric(t, series), "%s exists before its first event", series)
+	}
 	session := p.Session(t)
 	streamed := streaming(t, p.Server)
 	effectOf(t, session, harmless)
@@ -33,14 +39,20 @@ func TestMetrics(t *testing.T) {
 	require.Error(t, errOf(session.Check(t.Context(), nil)))
 	require.Error(t, errOf(streamed.Session(session.ID).Check(t.Context(), nil)))
 
+	// What is counted in the database may be a scrape behind.
+	eventually(t, "the violation is counted", func() bool {
+		_, page := p.get(t, "/metrics")
+		return strings.Contains(page, "\n"+`charter_open_items{fleet="default",kind="violation"} 1`)
+	})
 	for series, want := range map[string]float64{
 		`charter_call_duration_seconds_count{code="OK",method="charter.v1.ActionService/CheckAction"}`:               2,
 		`charter_call_duration_seconds_count{code="INVALID_ARGUMENT",method="charter.v1.ActionService/CheckAction"}`: 1,
 		`charter_streamed_check_errors_total{code="INVALID_ARGUMENT"}`:                                               1,
 		`charter_decisions_total{effect="allow"}`:                                                                    2,
 		`charter_decisions_total{effect="deny"}`:                                                                     1,
-		`charter_commit_queued`:                                                                                      0,
-		`charter_open_items{fleet="default",kind="violation"}`:                                                       1,
+		`charter_call_errors_total{code="INVALID_ARGUMENT"}`:                                                         1,
+		`charter_commit_queued`:                                0,
+		`charter_open_items{fleet="default",kind="violation"}`: 1,
 	} {
 		assert.InDelta(t, want, p.metric(t, series), 0, series)
 	}
@@ -49,6 +61,43 @@ func TestMetrics(t *testing.T) {
 	} {
 		assert.Positive(t, p.metric(t, series), series)
 	}
+}
+
+func TestAGaugeSaysThatTheDatabaseIsAway(t *testing.T) {
+	t.Parallel()
+	p, l := serveOverLink(t)
+	counted := func() bool {
+		_, page := p.get(t, "/metrics")
+		return strings.Contains(page, "charter_admin_token_remaining_seconds")
+	}
+	eventually(t, "tokens are counted", counted)
+	assert.InDelta(t, 1, p.metric(t, "charter_database_up"), 0)
+	l.goSilent(t)
+	eventually(t, "the gauge falls", func() bool { return p.metric(t, "charter_database_up") == 0 })
+	assert.False(t, counted(), "no old value is served")
+	l.mend(t)
+	eventually(t, "the gauge rises", func() bool { return p.metric(t, "charter_database_up") == 1 })
+}
+
+func TestBadTelemetrySettingsOnlyWarn(t *testing.T) {
+	t.Parallel()
+	c := spanCollector{exports: make(chan *collector.ExportTraceServiceRequest, 16)}
+	bad := []string{
+		"OTEL_TRACES_EXPORTER=zipkin", "OTEL_EXPORTER_OTLP_PROTOCOL=thrift", "OTEL_SDK_DISABLED=yes", "OTEL_RESOURCE_ATTRIBUTES=team",
+		"OTEL_TRACES_SAMPLER=xray", "OTEL_BSP_MAX_QUEUE_SIZE=99999999999999999", "OTEL_BSP_SCHEDULE_DELAY=5s",
+		"OTEL_EXPORTER_OTLP_COMPRESSION=zstd", "OTEL_EXPORTER_OTLP_TIMEOUT=-1", "OTEL_EXPORTER_OTLP_HEADERS=Bearer collector-secret",
+	}
+	p := launch(t, t.TempDir(), storetest.URL(t), append(bad, "OTEL_EXPORTER_OTLP_ENDPOINT="+c.listen(t, "http/protobuf"))).await(t).connect(t)
+	effectOf(t, p.Session(t), harmless)
+	assert.InDelta(t, 1, p.metric(t, `charter_decisions_total{effect="allow"}`), 0)
+	p.stop(t)
+
+	assert.NotEmpty(t, c.exports, "the defaults stand in, so traces still arrive")
+	for _, setting := range bad {
+		name, _, _ := strings.Cut(setting, "=")
+		assert.Regexp(t, `"level":"WARN".*`+name, p.log(t))
+	}
+	assert.NotRegexp(t, `(?m)^[^{\n]|collector-secret`, p.log(t), "every line is JSON, and none holds a header")
 }
 
 func TestTheLogHoldsNoSecret(t *testing.T) {

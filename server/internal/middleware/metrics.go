@@ -24,6 +24,7 @@ const codeCount = codes.Unauthenticated + 1
 type Metrics struct {
 	calls                   metric.Float64Histogram
 	decisions, streamErrors metric.Int64Counter
+	callErrors              metric.Int64Counter
 	byEffect                map[charterv1.Effect][]metric.AddOption
 	byCode                  [codeCount][]metric.AddOption
 	// byMethod maps the name of a method to its *callLabels. gRPC intercepts only registered methods.
@@ -39,7 +40,7 @@ func NewMetrics(meter metric.Meter, a *Quotas) (*Metrics, error) {
 	for c := range codeCount {
 		m.byCode[c] = []metric.AddOption{labels(codeLabel(c))}
 	}
-	var errs [4]error
+	var errs [5]error
 	m.calls, errs[0] = meter.Float64Histogram("charter.call.duration", metric.WithUnit("s"),
 		metric.WithDescription("The time from a call's arrival to its end."),
 		metric.WithExplicitBucketBoundaries(.0005, .001, .0025, .005, .01, .025, .05, .1, .25, 1, 5))
@@ -53,7 +54,23 @@ func NewMetrics(meter metric.Meter, a *Quotas) (*Metrics, error) {
 			}
 			return nil
 		}))
+	// A histogram has no series before its first value, so failed calls are also counted apart.
+	m.callErrors, errs[4] = meter.Int64Counter("charter.call.errors", metric.WithDescription("Calls that ended with an error."))
+	m.startAtZero()
 	return m, errors.Join(errs[:]...)
+}
+
+// startAtZero makes every counter's series, since a rate misses the event with which a series appears.
+func (m *Metrics) startAtZero() {
+	for effect, labels := range m.byEffect {
+		if effect != charterv1.Effect_EFFECT_UNSPECIFIED {
+			m.decisions.Add(context.Background(), 0, labels...)
+		}
+	}
+	for _, labels := range m.byCode[codes.OK+1:] {
+		m.callErrors.Add(context.Background(), 0, labels...)
+		m.streamErrors.Add(context.Background(), 0, labels...)
+	}
 }
 
 func labels(pairs ...attribute.KeyValue) metric.MeasurementOption {
@@ -104,5 +121,8 @@ func (m *Metrics) timeCall(service any, stream grpc.ServerStream, info *grpc.Str
 	start := time.Now()
 	err := handler(service, stream)
 	m.calls.Record(context.Background(), time.Since(start).Seconds(), m.labelsOf(info.FullMethod)[status.Code(err)]...)
+	if err != nil {
+		m.callErrors.Add(context.Background(), 1, m.byCode[status.Code(err)]...)
+	}
 	return err
 }

@@ -3,11 +3,12 @@ package serve
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"net/http"
 	"os"
-	"strings"
+	"regexp"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -32,6 +33,8 @@ import (
 // flushTimeout is how long a collector that is away can delay the exit.
 const flushTimeout = 2 * time.Second
 
+var httpEndpoint = regexp.MustCompile(`^(?i:https?)://`)
+
 // telemetry is a server's metrics and, if the environment asks for them, its traces.
 type telemetry struct {
 	meter   metric.Meter
@@ -40,12 +43,13 @@ type telemetry struct {
 }
 
 func startTelemetry(ctx context.Context, version string, log *slog.Logger) (*telemetry, error) {
-	otel.SetErrorHandler(otel.ErrorHandlerFunc(func(err error) { log.Warn("telemetry failed", "error", err) }))
+	logTelemetryTo(log)
+	ignoreBadSettings(log)
 	service, err := resource.New(ctx,
 		resource.WithAttributes(attribute.String("service.name", "charter"), attribute.String("service.version", version)),
 		resource.WithFromEnv())
 	if err != nil {
-		return nil, fmt.Errorf("OTEL_RESOURCE_ATTRIBUTES: %w", err)
+		otel.Handle(err) // The resource holds the rest.
 	}
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
@@ -56,13 +60,16 @@ func startTelemetry(ctx context.Context, version string, log *slog.Logger) (*tel
 	meters := sdkmetric.NewMeterProvider(sdkmetric.WithReader(reader), sdkmetric.WithResource(service), sdkmetric.WithExemplarFilter(exemplar.AlwaysOffFilter),
 		// Only admins add to the labels. Past the default limit, some fleets' series would be merged.
 		sdkmetric.WithCardinalityLimit(0))
-	t := &telemetry{meter: meters.Meter("charter"), metrics: promhttp.HandlerFor(registry, promhttp.HandlerOpts{MaxRequestsInFlight: 4})}
+	t := &telemetry{meter: meters.Meter("charter"), metrics: promhttp.HandlerFor(registry, promhttp.HandlerOpts{
+		MaxRequestsInFlight: 4, ErrorHandling: promhttp.ContinueOnError, ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelDebug),
+	})}
 
-	exporter, err := traceExporter(ctx)
-	if exporter != nil && err == nil {
+	if exporter, err := traceExporter(ctx); err != nil {
+		log.Warn("traces are off", "error", err)
+	} else if exporter != nil {
 		t.traces = sdktrace.NewTracerProvider(sdktrace.WithBatcher(exporter), sdktrace.WithResource(service))
 	}
-	return t, err
+	return t, nil
 }
 
 // traceExporter returns nil unless the standard variables ask for traces. The exporters read the rest of them.
@@ -70,20 +77,15 @@ func traceExporter(ctx context.Context) (sdktrace.SpanExporter, error) {
 	setting := func(name string) string {
 		return cmp.Or(os.Getenv("OTEL_EXPORTER_OTLP_TRACES_"+name), os.Getenv("OTEL_EXPORTER_OTLP_"+name))
 	}
-	switch kind := strings.ToLower(os.Getenv("OTEL_TRACES_EXPORTER")); {
-	case strings.EqualFold(os.Getenv("OTEL_SDK_DISABLED"), "true"), kind == "none", kind == "" && setting("ENDPOINT") == "":
+	switch kind, endpoint := os.Getenv("OTEL_TRACES_EXPORTER"), setting("ENDPOINT"); {
+	case os.Getenv("OTEL_SDK_DISABLED") == "true", kind == "none", kind == "" && endpoint == "":
 		return nil, nil
-	case kind != "" && kind != "otlp":
-		return nil, fmt.Errorf("OTEL_TRACES_EXPORTER is %q: it must be otlp or none", kind)
-	}
-	switch protocol := setting("PROTOCOL"); protocol {
-	case "", "http/protobuf":
-		return otlptracehttp.New(ctx)
-	case "grpc":
+	case setting("PROTOCOL") == "grpc":
 		return otlptracegrpc.New(ctx)
-	default:
-		return nil, fmt.Errorf("the OTLP protocol is %q: it must be http/protobuf or grpc", protocol)
+	case endpoint != "" && !httpEndpoint.MatchString(endpoint):
+		return nil, errors.New("the OTLP endpoint must start with http:// or https://, unless the protocol is grpc")
 	}
+	return otlptracehttp.New(ctx)
 }
 
 // serverOptions is empty without traces, so that calls pay nothing for them.
