@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"google.golang.org/genproto/googleapis/rpc/errdetails"
+	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
 	charterv1 "github.com/charter-governance/charter/proto/charter/v1"
@@ -18,6 +19,15 @@ func Reason(err error) string {
 		}
 	}
 	return ""
+}
+
+// invalidArgument refuses a request as the server would. The message starts with the field at fault.
+func invalidArgument(message string) error {
+	refusal, err := status.New(codes.InvalidArgument, message).WithDetails(&errdetails.ErrorInfo{Reason: "INVALID_FIELD"})
+	if err != nil {
+		return err
+	}
+	return refusal.Err()
 }
 
 // Permitted reports whether an action with this effect may run. An effect that this version of

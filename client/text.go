@@ -7,10 +7,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"google.golang.org/genproto/googleapis/rpc/errdetails"
 	"google.golang.org/grpc"
-	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
 
@@ -35,11 +32,7 @@ func withValidText(method string, req any) (any, error) {
 	if field == "" {
 		return message, nil
 	}
-	refusal, err := status.New(codes.InvalidArgument, field+": is not valid UTF-8").WithDetails(&errdetails.ErrorInfo{Reason: "INVALID_FIELD"})
-	if err != nil {
-		return nil, err
-	}
-	return nil, refusal.Err()
+	return nil, invalidArgument(field + ": is not valid UTF-8")
 }
 
 // describesWork reports whether a call tells of what an agent does, which may hold any bytes. Other
