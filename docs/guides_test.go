@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -22,25 +23,14 @@ var fence = regexp.MustCompile("(?ms)^(<!-- not run -->\n)?```(\\w+)(?: title=\"
 // TestTheTutorialAndGuidesWork follows each page as a reader would, with a new server and home folder.
 func TestTheTutorialAndGuidesWork(t *testing.T) {
 	t.Parallel()
-	// This test imports no server code. It lists the source, so that a change there is not served a cached pass.
-	for _, folder := range []string{"client", "cmd", "migrations", "proto", "server", "store"} {
-		require.NoError(t, filepath.WalkDir("../"+folder, func(_ string, _ os.DirEntry, err error) error { return err }))
-	}
-	bin := t.TempDir()
-	out, err := exec.Command("go", "build", "-buildvcs=false", "-ldflags=-s -w", "-o", bin, "../cmd/charter").CombinedOutput()
-	require.NoError(t, err, "%s", out)
-
+	bin := programs(t)
 	guides, err := filepath.Glob("guides/*.md")
 	require.NoError(t, err)
 	for _, path := range append(guides, "tutorial.md") {
 		t.Run(path, func(t *testing.T) {
 			t.Parallel()
 			script, shown := readSteps(t, path)
-			for program, use := range map[string]string{"curl": "curl -s", "grpcurl": "grpcurl ", "jq": "| jq ", "psql": "charter sql ", "python3": "python3 "} {
-				if _, err := exec.LookPath(program); err != nil && strings.Contains(script, use) {
-					t.Skipf("the page needs %s", program)
-				}
-			}
+			needProgramsOf(t, script)
 			home := t.TempDir()
 			env := []string{"HOME=" + home, "PATH=" + bin + ":" + os.Getenv("PATH"), "CHARTER_DATABASE_URL=" + storetest.URL(t)}
 			httpAddr := ""
@@ -49,18 +39,24 @@ func TestTheTutorialAndGuidesWork(t *testing.T) {
 			}
 			serve(t, bin, httpAddr, env)
 
-			// Status 2 is the answer of `charter check` to an action that it does not permit.
-			const prelude = "set -o pipefail; trap '[ $? = 2 ] || exit 1' ERR; git init -q project; cd project\n"
 			// A login's name is shared by the whole cluster, which may outlive this test.
 			login := fmt.Sprintf("team-lead-%d", os.Getpid())
 			script = strings.ReplaceAll(script, "create team-lead --fleet default", "create "+login+" --fleet default; charter sql-login revoke "+login)
-			reader := exec.CommandContext(t.Context(), "bash", "-c", prelude+script+"true")
-			reader.Dir, reader.Env = home, env
-			out, err := reader.CombinedOutput()
-			require.NoError(t, err, "%s", out)
-			assert.Regexp(t, shown, string(out))
+			assert.Regexp(t, shown, follow(t, home, env, script))
 		})
 	}
+}
+
+// follow runs a page's commands in a new project, and returns what they printed.
+func follow(t *testing.T, home string, env []string, script string) string {
+	t.Helper()
+	// Status 2 is the answer of `charter check` to an action that it does not permit.
+	const prelude = "set -o pipefail; trap '[ $? = 2 ] || exit 1' ERR; git init -q project; cd project\n"
+	reader := exec.CommandContext(t.Context(), "bash", "-c", prelude+script+"true")
+	reader.Dir, reader.Env = home, env
+	out, err := reader.CombinedOutput()
+	require.NoError(t, err, "%s", out)
+	return string(out)
 }
 
 // readSteps returns a page's commands as one script, and a pattern for the output that the page shows.
@@ -86,9 +82,9 @@ func readSteps(t *testing.T, path string) (script, shown string) {
 }
 
 // serve starts a server for the rest of the test, and returns once it listens.
-func serve(t *testing.T, bin, httpAddr string, env []string) {
+func serve(t *testing.T, bin, httpAddr string, env []string, flags ...string) {
 	t.Helper()
-	server := exec.Command(filepath.Join(bin, "charter"), "serve", "--listen", "127.0.0.1:0", "--http", httpAddr)
+	server := exec.Command(filepath.Join(bin, "charter"), slices.Concat([]string{"serve"}, flags, []string{"--listen", "127.0.0.1:0", "--http", httpAddr})...)
 	server.Env = env
 	out, err := server.StdoutPipe()
 	require.NoError(t, err)
