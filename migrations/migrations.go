@@ -5,6 +5,8 @@
 //
 // A CREATE INDEX CONCURRENTLY at the start of a line is the exception: it runs before the rest of
 // its file, outside the transaction, and so can use only what earlier migrations made. Its name must be new.
+//
+// A migration must not call md5(), and grants the server nothing: see grants.go.
 package migrations
 
 import (
@@ -16,6 +18,7 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
 )
 
@@ -39,12 +42,12 @@ func Up(ctx context.Context, databaseURL string) (from, to uint, err error) {
 
 // UpTo is Up that stops at the given version. It never migrates down.
 func UpTo(ctx context.Context, databaseURL string, version uint) (from, to uint, err error) {
-	return up(ctx, databaseURL, files, version, func(string) {})
+	return up(ctx, databaseURL, baseline{files}, version, func(string) {})
 }
 
 // UpWithProgress is Up that tells show what it is doing, a line at a time. It is silent about a new database.
 func UpWithProgress(ctx context.Context, databaseURL string, show func(line string)) (from, to uint, err error) {
-	return up(ctx, databaseURL, files, Latest(), show)
+	return up(ctx, databaseURL, baseline{files}, Latest(), show)
 }
 
 func up(ctx context.Context, databaseURL string, sql fs.FS, target uint, show func(string)) (from, to uint, err error) {
@@ -109,7 +112,12 @@ func connect(ctx context.Context, databaseURL string) (*pgx.Conn, error) {
 	config.ConnConfig.DefaultQueryExecMode = pgx.QueryExecModeExec
 	// With no limit, a silent host would keep the URL's next one from being tried.
 	config.ConnConfig.ConnectTimeout = cmp.Or(config.ConnConfig.ConnectTimeout, 3*time.Second)
+	config.ConnConfig.ValidateConnect = requireWritable
 	conn, err := pgx.ConnectConfig(ctx, config.ConnConfig)
+	// One address may stand for several machines.
+	for tries := 1; tries < 5 && errors.Is(err, errReadOnly); tries++ {
+		conn, err = pgx.ConnectConfig(ctx, config.ConnConfig)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -118,4 +126,14 @@ func connect(ctx context.Context, databaseURL string) (*pgx.Conn, error) {
 		return nil, fmt.Errorf("the database's encoding is %s, but Charter needs UTF8: create it with ENCODING 'UTF8' TEMPLATE template0", encoding)
 	}
 	return conn, nil
+}
+
+var errReadOnly = errors.New("the database is a standby, or is read-only")
+
+func requireWritable(ctx context.Context, conn *pgconn.PgConn) error {
+	results, err := conn.Exec(ctx, `SELECT WHERE current_setting('transaction_read_only')::boolean`).ReadAll()
+	if err == nil && results[0].CommandTag.RowsAffected() > 0 {
+		return errReadOnly
+	}
+	return err
 }

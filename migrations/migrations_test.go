@@ -96,9 +96,9 @@ func TestCurrentSchemaNeedsNoLockAndNoRights(t *testing.T) {
 	url := storetest.URL(t)
 	conn := connect(t, url)
 	role := "reader_" + strings.ToLower(rand.Text())
-	exec(t, conn, fmt.Sprintf(`CREATE ROLE %[1]s; GRANT %[1]s TO CURRENT_USER;
+	exec(t, conn, fmt.Sprintf(`CREATE ROLE %[1]s; GRANT %[1]s TO %[3]q;
 		GRANT USAGE ON SCHEMA charter TO %[1]s; GRANT SELECT ON charter.schema_migrations TO %[1]s;
-		ALTER DATABASE %[2]s SET role = %[1]s; SELECT pg_advisory_lock(x'63686172746572'::bigint)`, role, conn.Config().Database))
+		ALTER DATABASE %[2]s SET role = %[1]s; SELECT pg_advisory_lock(x'63686172746572'::bigint)`, role, conn.Config().Database, conn.Config().User))
 	defer exec(t, conn, fmt.Sprintf(`ALTER DATABASE %[2]s RESET role; DROP OWNED BY %[1]s; DROP ROLE %[1]s`, role, conn.Config().Database))
 	if count(t, connect(t, url), `pg_roles WHERE rolname = current_user AND rolname = '`+role+`'`) != 1 {
 		t.Fatal("new connections do not take the limited role")

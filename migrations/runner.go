@@ -96,7 +96,7 @@ func (r runner) attempt(ctx context.Context, m migration, progress *progress) er
 			return err
 		}
 	}
-	return nil
+	return keepGrants(ctx, r.conn)
 }
 
 func lostLock(err error) bool {

@@ -21,7 +21,7 @@ import (
 
 // unreconciled are the tables and columns that verification leaves alone. docs/reference/ledger.md says why.
 var unreconciled = []string{
-	"heads.epoch", "versions", "leases", "sessions.idle_check_at", "sessions.failures", "insight_cursors", "drift_monitors", "retention_cursors", "schema_migrations",
+	"heads.epoch", "versions", "leases", "console_keys", "sessions.idle_check_at", "sessions.failures", "insight_cursors", "drift_monitors", "retention_cursors", "schema_migrations",
 	"webhooks.leased_until", "webhooks.paused_until", "webhook_cursors", "webhook_deliveries",
 }
 
