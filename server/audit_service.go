@@ -31,7 +31,7 @@ type auditService struct {
 	eraser     *privacy.Eraser
 	authorizer *auth.Authorizer
 	lookup     auth.Lookup
-	dataDir    string
+	keys       audit.KeySource
 	draining   <-chan struct{}
 }
 
@@ -68,7 +68,7 @@ func (s auditService) CreateCheckpoint(ctx context.Context, req *charterv1.Creat
 	if err != nil {
 		return nil, err
 	}
-	key, err := s.auditor.SigningKey(ctx, s.dataDir, auth.Caller(ctx).Name)
+	key, err := s.auditor.SigningKey(ctx, s.keys, auth.Caller(ctx).Name)
 	if err != nil {
 		return nil, err
 	}
@@ -78,8 +78,7 @@ func (s auditService) CreateCheckpoint(ctx context.Context, req *charterv1.Creat
 
 func (s auditService) VerifyLedger(req *charterv1.VerifyLedgerRequest, stream grpc.ServerStreamingServer[charterv1.VerifyLedgerResponse]) error {
 	return untilDraining(stream.Context(), s.draining, func(ctx context.Context) error {
-		publicKey := func() (ed25519.PublicKey, error) { return audit.PublicKeyIn(s.dataDir) }
-		return VerifyLedgers(ctx, s.auditor, auth.Caller(ctx).FleetScope, publicKey, req, stream.Send)
+		return VerifyLedgers(ctx, s.auditor, auth.Caller(ctx).FleetScope, s.keys.PublicKey, req, stream.Send)
 	})
 }
 
@@ -107,7 +106,7 @@ func (s auditService) PruneLedger(req *charterv1.PruneLedgerRequest, stream grpc
 		return err
 	}
 	return untilDraining(stream.Context(), s.draining, func(ctx context.Context) error {
-		key, err := s.auditor.SigningKey(ctx, s.dataDir, caller.Name)
+		key, err := s.auditor.SigningKey(ctx, s.keys, caller.Name)
 		if err != nil {
 			return err
 		}

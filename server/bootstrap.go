@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -22,6 +23,11 @@ const (
 // all fleets and an orchestrator of that one. Among replicas that start together, one does it.
 // saveTokens runs before the commit, so a crash cannot leave a database whose tokens nobody has.
 func Bootstrap(ctx context.Context, s *store.Store, saveTokens func(admin, orchestrator string) error) (made bool, _ error) {
+	return BootstrapWithToken(ctx, s, "", saveTokens)
+}
+
+// BootstrapWithToken is Bootstrap with the secret of the admin's token, unless that is empty.
+func BootstrapWithToken(ctx context.Context, s *store.Store, adminSecret string, saveTokens func(admin, orchestrator string) error) (made bool, _ error) {
 	everywhere := model.FleetScope{AllFleets: true}
 	// Look without the lock first: a start should not stall the replicas that are serving.
 	existing, err := s.Principals(ctx, everywhere, "", 1)
@@ -45,11 +51,12 @@ func Bootstrap(ctx context.Context, s *store.Store, saveTokens func(admin, orche
 		if err := publish.Starter(ctx, tx, DefaultFleet); err != nil {
 			return err
 		}
-		admin, err := createWithToken(ctx, tx, model.Principal{Name: AdminPrincipal, Role: model.RoleAdmin, FleetScope: everywhere})
+		admin, orchestrator := cmp.Or(adminSecret, store.NewSecret()), store.NewSecret()
+		err = createWithToken(ctx, tx, admin, model.Principal{Name: AdminPrincipal, Role: model.RoleAdmin, FleetScope: everywhere})
 		if err != nil {
 			return err
 		}
-		orchestrator, err := createWithToken(ctx, tx, model.Principal{
+		err = createWithToken(ctx, tx, orchestrator, model.Principal{
 			Name: OrchestratorPrincipal, Role: model.RoleOrchestrator, FleetScope: model.FleetScope{Fleets: []string{DefaultFleet}},
 		})
 		if err != nil {
@@ -60,12 +67,12 @@ func Bootstrap(ctx context.Context, s *store.Store, saveTokens func(admin, orche
 	return made && err == nil, err
 }
 
-func createWithToken(ctx context.Context, tx *store.Tx, p model.Principal) (string, error) {
+func createWithToken(ctx context.Context, tx *store.Tx, secret string, p model.Principal) error {
 	if err := tx.CreatePrincipal(ctx, model.System, p); err != nil {
-		return "", err
+		return err
 	}
-	_, secret, err := tx.IssueToken(ctx, model.System, store.NewToken{Principal: p.Name, Description: "first start", TTL: bootstrapTokenTTL})
-	return secret, err
+	_, _, err := tx.IssueToken(ctx, model.System, store.NewToken{Principal: p.Name, Description: "first start", TTL: bootstrapTokenTTL, Key: store.KeyOf(secret)})
+	return err
 }
 
 // RecoverAdminToken issues a token to an admin of all fleets, on the authority of the database's

@@ -26,6 +26,7 @@ import (
 	"github.com/charter-governance/charter/server/internal/sessions"
 	"github.com/charter-governance/charter/server/signon"
 	"github.com/charter-governance/charter/store"
+	"github.com/charter-governance/charter/store/audit"
 )
 
 const (
@@ -43,6 +44,12 @@ type Config struct {
 	Logger *slog.Logger
 	// DataDir holds what must not live in the database: the key that signs checkpoints.
 	DataDir string
+	// SigningKey, if set, takes the place of the one in DataDir.
+	SigningKey audit.GivenKey
+	// ConsoleKey is only compared with the other replicas'.
+	ConsoleKey [32]byte
+	// WebhookKeys seal webhooks' URLs and secrets. The first seals, and any opens.
+	WebhookKeys [][32]byte
 	// SignOn is nil on a server with no identity provider.
 	SignOn *signon.Settings
 	// Meter receives the server's metrics.
@@ -52,12 +59,14 @@ type Config struct {
 // Server is one replica. It keeps only caches in memory, and the database confirms them before any answer.
 type Server struct {
 	useCases
-	store   *store.Store
-	log     *slog.Logger
-	dataDir string
-	errors  errorMapper
-	chain   *middleware.Chain
-	health  *healthService
+	store      *store.Store
+	log        *slog.Logger
+	dataDir    string
+	keys       audit.KeySource
+	consoleKey [32]byte
+	errors     errorMapper
+	chain      *middleware.Chain
+	health     *healthService
 	// draining is closed when Run's context ends. A stream that could go on for ever ends then.
 	draining chan struct{}
 }
@@ -71,15 +80,17 @@ func New(config Config) *Server {
 		log.Warn("some metrics are missing", "error", err)
 	}
 	s := &Server{
-		useCases: newUseCases(config.Store, auth.NewSignOn(config.Store, config.SignOn, log), log, quotas),
-		store:    config.Store,
-		log:      log,
-		dataDir:  config.DataDir,
-		errors:   errorMapper{log},
-		health:   newHealthService(draining),
-		draining: draining,
+		useCases:   newUseCases(config.Store, auth.NewSignOn(config.Store, config.SignOn, log), log, quotas),
+		store:      config.Store,
+		log:        log,
+		dataDir:    config.DataDir,
+		keys:       audit.KeySource{Dir: config.DataDir, Given: config.SigningKey},
+		consoleKey: config.ConsoleKey,
+		errors:     errorMapper{log},
+		health:     newHealthService(draining),
+		draining:   draining,
 	}
-	s.eraser.DataDir = config.DataDir
+	s.eraser.Keys, s.webhooks.Sender.Keys = s.keys, config.WebhookKeys
 	s.chain = &middleware.Chain{
 		Authorizer: s.authorizer, Quotas: quotas, Metrics: metrics, Status: s.errors.statusOf,
 		OnForbidden: refusedApprovals(s.skillEditor, log), Draining: draining,
@@ -128,6 +139,8 @@ func (s *Server) Run(ctx context.Context) {
 		s.repeat(ctx, notify.PollInterval, "deliver webhooks", s.dispatcher.Poll)
 	})
 	jobs.Go(func() { s.repeat(ctx, privacy.ExpiryInterval, "erase expired text", s.eraser.Expire) })
+	jobs.Go(func() { s.repeat(ctx, store.SpentInterval, "delete spent leases and counts", s.store.DeleteSpent) })
+	jobs.Go(func() { s.repeat(ctx, keyInterval, "note the console key", s.noteConsoleKey) })
 	jobs.Go(func() { s.signOn.Probe(ctx) })
 	<-ctx.Done()
 	s.health.Shutdown()

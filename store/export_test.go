@@ -10,3 +10,12 @@ func QuerierOf(tx *Tx) pg.Querier { return tx.db }
 
 // HistoryPage is how many entries History reads at a time.
 const HistoryPage = historyPage
+
+// InTurn orders the addresses of a host's name.
+var InTurn = inTurn
+
+// RootCertOf returns the sslrootcert of the logins of a server that has this URL, which must be valid.
+func RootCertOf(databaseURL string) string {
+	parsed, _ := parseSettings(databaseURL)
+	return parsed.rootCert()
+}

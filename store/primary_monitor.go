@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"net"
+	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -19,27 +21,34 @@ const (
 	probeTimeout = 3 * time.Second
 	// closeTimeout is how long a broken connection may take to close, and so hold a slot in its pool. Left to pgx it is 15 s.
 	closeTimeout = time.Second
+	// sharedAddressTries is how often a connection tries an address that has led to a standby before.
+	sharedAddressTries = 4
 )
 
 const errAway = pg.TransientError("the database is away")
-
-var errStandby = errors.New("the database is a standby, whose answers could be stale")
 
 // primaryMonitor finds the primary among the URL's hosts, and closes every pooled connection when
 // it stops answering. A dead network gives no error, only silence, so without this each query would
 // wait out a timeout of its own.
 type primaryMonitor struct {
-	mu sync.Mutex
+	// writable refuses a read-only database too.
+	writable   bool
+	sawStandby atomic.Bool
+
+	mu       sync.Mutex
+	settings settings
 	// up is cancelled when the primary is lost, which closes every socket.
 	up     context.Context
 	cancel context.CancelCauseFunc
 	// current is where the probe last found the primary. Pools connect there alone, and so wait on no dead host.
 	current host
+	// Of the addresses of a host's name, lead is the primary's while the probe has found it. Each failed probe adds a turn.
+	lead  string
+	turns int
 
 	// conn is in no pool, so that a busy replica is not taken for an absent database.
-	probing     sync.Mutex
-	conn        *pgconn.PgConn
-	probeConfig *pgconn.Config
+	probing sync.Mutex
+	conn    *pgconn.PgConn
 	// hosts starts with the one to try. One that fails goes last, so a silent host cannot use up every probe's time.
 	hosts []host
 }
@@ -59,12 +68,43 @@ func hostsOf(config *pgconn.Config) []host {
 	return hosts
 }
 
-func (h host) applyTo(config *pgconn.Config) {
+// configFor returns the way to connect to a host, which gives only a connection to a primary: one name or address
+// may stand for several machines. It needs m.mu.
+func (m *primaryMonitor) configFor(h host) *pgconn.Config {
+	config := m.settings.conn().Copy()
+	if m.sawStandby.Load() {
+		h = slices.Repeat(h, sharedAddressTries)
+	}
 	config.Host, config.Port, config.TLSConfig, config.Fallbacks = h[0].Host, h[0].Port, h[0].TLSConfig, h[1:]
+	lookUp, validate, lead, turns := config.LookupFunc, config.ValidateConnect, m.lead, m.turns
+	config.LookupFunc = func(ctx context.Context, name string) ([]string, error) {
+		addresses, err := lookUp(ctx, name)
+		return inTurn(addresses, lead, turns), err
+	}
+	config.ValidateConnect = func(ctx context.Context, conn *pgconn.PgConn) error {
+		err := requirePrimary(ctx, conn, m.writable)
+		if isNotPrimary(err) {
+			m.sawStandby.Store(true)
+		}
+		if err != nil || validate == nil {
+			return err
+		}
+		return validate(ctx, conn)
+	}
+	return config
 }
 
-func newPrimaryMonitor(config *pgconn.Config) *primaryMonitor {
-	m := &primaryMonitor{probeConfig: config.Copy(), hosts: hostsOf(config)}
+// inTurn starts a name's addresses with the primary's or, failing that, with each in turn, so that a silent one cannot use up every probe's time.
+func inTurn(addresses []string, lead string, turns int) []string {
+	first := slices.Index(addresses, lead)
+	if first < 0 {
+		first = turns % max(len(addresses), 1)
+	}
+	return slices.Concat(addresses[first:], addresses[:first])
+}
+
+func newPrimaryMonitor(settings settings, writable bool) *primaryMonitor {
+	m := &primaryMonitor{writable: writable, settings: settings, hosts: hostsOf(settings.conn())}
 	m.current = m.hosts[0]
 	m.up, m.cancel = context.WithCancelCause(context.Background())
 	return m
@@ -89,11 +129,28 @@ func (m *primaryMonitor) markUp() {
 func (m *primaryMonitor) switchTo(primary host) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if m.current[0] != primary[0] {
+	if was := m.current[0]; was.Host != primary[0].Host || was.Port != primary[0].Port {
 		m.cancel(errAway)
-		m.current = primary
 		m.up, m.cancel = context.WithCancelCause(context.Background())
 	}
+	m.current = primary
+}
+
+func (m *primaryMonitor) currentSettings() settings {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.settings
+}
+
+// adopt takes over the settings of a monitor that has just found the primary, and leaves it the old probe to close.
+func (m *primaryMonitor) adopt(other *primaryMonitor) {
+	m.probing.Lock()
+	defer m.probing.Unlock()
+	m.conn, other.conn, m.hosts = other.conn, m.conn, other.hosts
+	m.mu.Lock()
+	m.settings, m.lead = other.settings, other.lead
+	m.mu.Unlock()
+	m.switchTo(m.hosts[0])
 }
 
 // attach makes a pool connect to the current primary, and lose its connections when that is lost.
@@ -101,7 +158,7 @@ func (m *primaryMonitor) attach(config *pgxpool.Config) {
 	config.BeforeConnect = func(_ context.Context, conn *pgx.ConnConfig) error {
 		m.mu.Lock()
 		defer m.mu.Unlock()
-		m.current.applyTo(&conn.Config)
+		conn.Config = *m.configFor(m.current)
 		conn.DialFunc = monitoredDialer(m.up, conn.DialFunc)
 		return context.Cause(m.up)
 	}
@@ -184,21 +241,34 @@ func (m *primaryMonitor) probe(ctx context.Context) error {
 
 func (m *primaryMonitor) probeFirstHost(ctx context.Context) (err error) {
 	if m.conn == nil {
-		config := m.probeConfig.Copy()
-		m.hosts[0].applyTo(config)
-		if m.conn, err = pgconn.ConnectConfig(ctx, config); err != nil {
-			return err
-		}
+		return m.connectProbe(ctx)
 	}
-	results, err := m.conn.Exec(ctx, `SELECT WHERE pg_is_in_recovery()`).ReadAll()
-	if err == nil && results[0].CommandTag.RowsAffected() > 0 {
-		err = errStandby
-	}
-	if err != nil {
+	if err = requirePrimary(ctx, m.conn, m.writable); err != nil {
 		_ = m.conn.Conn().Close() // Skip the closing handshake, which a dead host would never answer.
 		m.conn = nil
 	}
 	return err
+}
+
+func (m *primaryMonitor) connectProbe(ctx context.Context) (err error) {
+	connect := func() {
+		m.mu.Lock()
+		config := m.configFor(m.hosts[0])
+		m.mu.Unlock()
+		m.conn, err = pgconn.ConnectConfig(ctx, config)
+	}
+	triesOnce := !m.sawStandby.Load()
+	if connect(); triesOnce && isNotPrimary(err) {
+		connect()
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if err != nil {
+		m.lead, m.turns = "", m.turns+1
+		return err
+	}
+	m.lead, _, _ = net.SplitHostPort(m.conn.Conn().RemoteAddr().String()) // A Unix socket has none.
+	return nil
 }
 
 func (m *primaryMonitor) close() {

@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"net"
@@ -45,12 +44,22 @@ func (r Reader) SQLLogins(ctx context.Context, scope model.FleetScope, after str
 
 // CreateSQLLogin makes a role and returns its password. It never takes over a role that exists.
 func (s *Store) CreateSQLLogin(ctx context.Context, actor string, wanted SQLLogin) (login SQLLogin, password string, _ error) {
-	name := wanted.Name
-	password = secretPrefix + rand.Text()
+	password = NewSecret()
 	verifier, err := scram.Verifier(password)
 	if err != nil {
 		return login, "", err
 	}
+	login, err = s.createSQLLogin(ctx, actor, wanted, verifier)
+	// Neon hands passwords to its proxy, and refuses a verifier as the transaction commits. Only then is the password itself sent.
+	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok && strings.Contains(refusal.Message, "only supports being given plaintext passwords") {
+		login, err = s.createSQLLogin(ctx, actor, wanted, password)
+	}
+	return login, password, err
+}
+
+// createSQLLogin takes the password or its verifier.
+func (s *Store) createSQLLogin(ctx context.Context, actor string, wanted SQLLogin, credential string) (login SQLLogin, err error) {
+	name := wanted.Name
 	err = s.Update(ctx, model.Org, func(tx *Tx) error {
 		var made bool
 		login, made, err = pg.Find(ctx, tx.db, scanSQLLogin, `
@@ -62,7 +71,7 @@ func (s *Store) CreateSQLLogin(ctx context.Context, actor string, wanted SQLLogi
 		if !made {
 			return errRoleExists(name)
 		}
-		if err := tx.createRole(ctx, name, verifier); err != nil {
+		if err := tx.createRole(ctx, name, credential); err != nil {
 			return err
 		}
 		_, err = tx.Append(ctx, Entry{
@@ -71,14 +80,14 @@ func (s *Store) CreateSQLLogin(ctx context.Context, actor string, wanted SQLLogi
 		})
 		return err
 	})
-	return login, password, err
+	return login, err
 }
 
 func errRoleExists(name string) error {
 	return model.Refuse(model.KindExists, "SQL_LOGIN_EXISTS", "this PostgreSQL has a login or role %q already; choose another name", name)
 }
 
-func (tx *Tx) createRole(ctx context.Context, name, verifier string) error {
+func (tx *Tx) createRole(ctx context.Context, name, credential string) error {
 	var database string
 	var mayGrant bool
 	err := tx.db.QueryRow(ctx, `SELECT current_database(), has_schema_privilege('audit', 'USAGE WITH GRANT OPTION')`).Scan(&database, &mayGrant)
@@ -89,14 +98,14 @@ func (tx *Tx) createRole(ctx context.Context, name, verifier string) error {
 		return model.Refuse(model.KindPrecondition, "SQL_LOGINS_NOT_PERMITTED",
 			"the server's database role may not admit others to schema audit; it needs USAGE on it WITH GRANT OPTION, and CREATEROLE")
 	}
-	// These statements take no parameters. The verifier is base64, digits, "$" and ":".
+	// These statements take no parameters. The credential is base64, "_", "-", "$" and ":".
 	_, err = tx.db.Exec(ctx, fmt.Sprintf(`
 		CREATE ROLE %[1]s LOGIN NOINHERIT CONNECTION LIMIT 10 PASSWORD '%[2]s';
 		ALTER ROLE %[1]s SET default_transaction_read_only = on;
 		ALTER ROLE %[1]s SET idle_in_transaction_session_timeout = '1min';
 		ALTER ROLE %[1]s SET search_path = audit;
 		GRANT CONNECT ON DATABASE %[3]s TO %[1]s;
-		GRANT USAGE ON SCHEMA audit TO %[1]s`, quoted(name), verifier, quoted(database)))
+		GRANT USAGE ON SCHEMA audit TO %[1]s`, quoted(name), credential, quoted(database)))
 	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok {
 		switch refusal.Code {
 		case "42710", "23505": // duplicate_object, unique_violation
@@ -134,20 +143,21 @@ func (s *Store) RevokeSQLLogin(ctx context.Context, actor model.Principal, name,
 func (s *Store) DropLoginRole(ctx context.Context, name string) error {
 	var ours bool
 	err := pgx.BeginTxFunc(ctx, s.pool, pg.UpdateTx, func(tx pgx.Tx) error {
-		var database string
+		var database, self string
 		err := tx.QueryRow(ctx, `
-			SELECT current_database(), EXISTS (
+			SELECT current_database(), current_user, EXISTS (
 				SELECT FROM pg_namespace, aclexplode(nspacl) JOIN pg_roles ON pg_roles.oid = grantee
 				WHERE nspname = 'audit' AND rolname = $1 AND grantee <> nspowner AND rolname <> current_user
-			)`, name).Scan(&database, &ours)
+			)`, name).Scan(&database, &self, &ours)
 		if err != nil {
 			return fmt.Errorf("look up the role: %w", err)
 		}
 		if !ours {
 			return nil
 		}
-		// Membership is what lets a role that is no superuser end another's connections.
-		if _, err := tx.Exec(ctx, `GRANT `+quoted(name)+` TO CURRENT_USER`); err != nil {
+		// Membership is what lets a role that is no superuser end another's connections. The grantee
+		// is named, since a keyword in its place crashes some Supabase servers.
+		if _, err := tx.Exec(ctx, `GRANT `+quoted(name)+` TO `+quoted(self)); err != nil {
 			return err
 		}
 		if _, err := tx.Exec(ctx, `SELECT pg_terminate_backend(pid, 1000) FROM pg_stat_activity WHERE usename = $1`, name); err != nil {
@@ -172,10 +182,14 @@ func (s *Store) DropLoginRole(ctx context.Context, name string) error {
 
 // LoginURL returns the URL of the database as this server reaches it, with another role's credentials.
 func (s *Store) LoginURL(name, password string) string {
-	config := s.pool.Config().ConnConfig
+	settings := s.primary.currentSettings()
+	config := settings.conn()
 	port := strconv.Itoa(int(config.Port))
 	u := url.URL{Scheme: "postgres", User: url.UserPassword(name, password), Path: "/" + config.Database}
-	query := url.Values{"sslmode": {sslMode(&config.Config)}}
+	query := url.Values{"sslmode": {sslMode(config)}}
+	if rootCert := settings.rootCert(); rootCert != "" {
+		query.Set("sslrootcert", rootCert)
+	}
 	if network, _ := pgconn.NetworkAddress(config.Host, config.Port); network == "unix" {
 		query["host"], query["port"] = []string{config.Host}, []string{port}
 	} else {

@@ -6,12 +6,9 @@
 package store
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -58,22 +55,12 @@ type Store struct {
 }
 
 // Open connects to a database whose schema is current.
-func Open(ctx context.Context, databaseURL string) (*Store, error) {
-	config, err := pgxpool.ParseConfig(databaseURL)
+func Open(ctx context.Context, databaseURL string, options ...Option) (*Store, error) {
+	settings, err := parseSettings(databaseURL)
 	if err != nil {
-		// The parser's own error may quote the password.
-		return nil, errors.New("the database URL is not valid")
+		return nil, err
 	}
-	// pgx must not name statements by itself, since PgBouncer in transaction mode would lose them.
-	config.ConnConfig.DefaultQueryExecMode = pgx.QueryExecModeCacheDescribe
-	if config.ConnConfig.ConnectTimeout == 0 {
-		config.ConnConfig.ConnectTimeout = connectTimeout
-	}
-	if !strings.Contains(databaseURL, "pool_max_conns") {
-		config.MaxConns = defaultPoolSize
-	}
-	config.PingTimeout = cmp.Or(config.PingTimeout, probeTimeout)
-	primary := newPrimaryMonitor(&config.ConnConfig.Config)
+	config, primary := settings.pool.Copy(), newPrimaryMonitor(settings, slices.Contains(options, Writable))
 	primary.attach(config)
 	writerConfig := config.Copy()
 	writerConfig.MinConns, writerConfig.MaxConns = 0, 1

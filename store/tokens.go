@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/rand"
 	"crypto/sha256"
+	"regexp"
 	"strings"
 	"time"
 
@@ -49,10 +50,23 @@ func KeyOf(secret string) TokenKey {
 	return sum[:]
 }
 
+// NewSecret returns a secret for NewToken.
+func NewSecret() string { return secretPrefix + rand.Text() }
+
+// IsFitSecret reports whether a secret from elsewhere is long and varied enough for KeyOf, and fits in a header.
+func IsFitSecret(secret string) bool {
+	distinct := map[rune]bool{}
+	for _, r := range secret {
+		distinct[r] = true
+	}
+	return len(distinct) >= 8 && regexp.MustCompile(`^[\w+/=-]{32,200}$`).MatchString(secret)
+}
+
+// authenticateSQL asks whether it runs on a standby, to which a pooler can move a connection that was checked.
 const authenticateSQL = `
 	SELECT ` + principalColumns + `, ` + tokenColumns + `, coalesce(tokens.fleet, ''),
 	       issuer.revoked_at IS NOT NULL, coalesce(issuer.role, ''), 'login' IN (tokens.kind, issuer.kind) IS TRUE,
-	       lease.renew_at, lease.usable_until, lease.grace_until, ` + accessEpoch + `
+	       lease.renew_at, lease.usable_until, lease.grace_until, pg_is_in_recovery(), ` + accessEpoch + `
 	FROM charter.tokens JOIN charter.principals ON principals.name = tokens.principal
 	LEFT JOIN LATERAL (SELECT revoked_at, role, kind FROM charter.tokens AS issuer WHERE issuer.id = tokens.issued_with LIMIT 1) AS issuer ON true
 	LEFT JOIN LATERAL (SELECT * FROM charter.leases WHERE token_id = coalesce(tokens.issued_with, tokens.id) LIMIT 1) AS lease ON true
@@ -74,12 +88,12 @@ func (r Reader) Authenticate(ctx context.Context, secret string) (model.Caller, 
 // AuthenticateKey is Authenticate for one who has been proved to hold the key's token.
 func (r Reader) AuthenticateKey(ctx context.Context, key TokenKey) (model.Caller, error) {
 	var agentFleet string
-	var issuerRevoked, needsLease bool
+	var issuerRevoked, needsLease, onStandby bool
 	var renewAt, usableUntil, graceUntil *time.Time
 	var issuerRole model.Role
 	caller, found, err := pg.Find(ctx, r.db, func(row pgx.CollectableRow) (c model.Caller, err error) {
 		fields := append(principalFields(&c.Principal), tokenFields(&c.Token)...)
-		err = row.Scan(append(fields, &agentFleet, &issuerRevoked, &issuerRole, &needsLease, &renewAt, &usableUntil, &graceUntil, &c.AccessEpoch)...)
+		err = row.Scan(append(fields, &agentFleet, &issuerRevoked, &issuerRole, &needsLease, &renewAt, &usableUntil, &graceUntil, &onStandby, &c.AccessEpoch)...)
 		return c, err
 	}, authenticateSQL, []byte(key))
 
@@ -96,6 +110,8 @@ func (r Reader) AuthenticateKey(ctx context.Context, key TokenKey) (model.Caller
 	switch {
 	case err != nil:
 		return model.Caller{}, err
+	case onStandby:
+		return model.Caller{}, errStandby
 	case !found:
 		return model.Caller{}, ErrUnknownToken
 	case caller.Token.RevokedAt != nil && isAgent:
@@ -128,7 +144,7 @@ type NewToken struct {
 	Kind model.TokenKind
 	// IssuedBy, if set, takes the place of the actor as its issuer.
 	IssuedBy string
-	// Key, if set, makes a token that has no secret.
+	// Key, if set, makes a token whose secret, if it has one, is not Charter's to show.
 	Key TokenKey
 }
 

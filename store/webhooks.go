@@ -10,7 +10,8 @@ import (
 	"github.com/charter-governance/charter/store/internal/pg"
 )
 
-// Destination is a webhook with its credentials, which must reach no log, error or answer.
+// Destination is a webhook with its credentials, which must reach no log, error or answer. The store takes them as they are
+// given, sealed or not, and the ledger's fingerprint is of that text.
 type Destination struct {
 	model.Webhook
 	URL string
@@ -48,6 +49,11 @@ func (r Reader) Destination(ctx context.Context, scope model.FleetScope, name st
 	missing := model.Refuse(model.KindNotFound, "WEBHOOK_NOT_FOUND", "there is no webhook %q within your fleets", name)
 	return pg.Get(ctx, r.db, scanDestination, missing,
 		`SELECT `+destinationColumns+` FROM charter.webhooks WHERE `+webhookInScope+` AND name = $3`, scope.AllFleets, scope.Fleets, name)
+}
+
+// Destinations returns every webhook, by name.
+func (r Reader) Destinations(ctx context.Context) ([]Destination, error) {
+	return pg.Collect(ctx, r.db, scanDestination, `SELECT `+destinationColumns+` FROM charter.webhooks ORDER BY name`)
 }
 
 // WebhookStatus is a webhook with the state of its deliveries.
@@ -102,14 +108,13 @@ func (tx *Tx) CreateWebhook(ctx context.Context, actor string, d Destination) (m
 	return made.Webhook, err
 }
 
-// RotateWebhookSecret replaces a webhook's secret, and keeps the one that it had. It needs the organisation's lock.
-func (tx *Tx) RotateWebhookSecret(ctx context.Context, actor string, d Destination, secret, reason string) error {
-	d.Secret, d.FormerSecret = secret, d.Secret
+// RotateWebhookSecret stores a destination whose secret was replaced. It needs the organisation's lock.
+func (tx *Tx) RotateWebhookSecret(ctx context.Context, actor string, d Destination, reason string) error {
 	if _, err := tx.Append(ctx, d.entry(model.EntryWebhookSecretRotated, actor, reason)); err != nil {
 		return err
 	}
-	_, err := tx.db.Exec(ctx, `UPDATE charter.webhooks SET secret = $2, former_secret = $3, rotated_at = `+orgEntryTime+` WHERE id = $1`,
-		d.ID, d.Secret, d.FormerSecret)
+	_, err := tx.db.Exec(ctx, `UPDATE charter.webhooks SET secret = $2, former_secret = $3, url = $4, rotated_at = `+orgEntryTime+` WHERE id = $1`,
+		d.ID, d.Secret, d.FormerSecret, d.URL)
 	return err
 }
 

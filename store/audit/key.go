@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"slices"
 	"strings"
 
 	"github.com/jackc/pgx/v5"
@@ -16,6 +17,8 @@ import (
 	"github.com/charter-governance/charter/store/internal/ledger"
 	"github.com/charter-governance/charter/store/internal/pg"
 )
+
+var errNoKeyToReplace = model.Refuse(model.KindPrecondition, "SIGNING_KEY_MISSING", "there is no key to replace; the first checkpoint makes one")
 
 // keyEntry is the body of an entry that names the signing key. The latest one counts.
 type keyEntry model.SigningKeyCreated
@@ -66,22 +69,27 @@ func recordedKey(ctx context.Context, db pg.Querier) (entry keyEntry, found bool
 	return entry, found, nil
 }
 
-// SigningKey returns the key in a data folder that signs checkpoints, anchors and erasures, and makes it on first
+// SigningKey returns the key that signs checkpoints, anchors and erasures, and makes one in the data folder on first
 // use. The ledger names the key from then on, so a replica that lacks it cannot quietly start another.
-func (a *Auditor) SigningKey(ctx context.Context, dataDir, actor string) (ed25519.PrivateKey, error) {
+func (a *Auditor) SigningKey(ctx context.Context, source KeySource, actor string) (ed25519.PrivateKey, error) {
 	recorded, found, err := recordedKey(ctx, a.pool)
 	if err != nil {
 		return nil, err
 	}
-	key, err := readKey(dataDir, keyFile)
-	if errors.Is(err, fs.ErrNotExist) && !found && dataDir != "" {
-		if err := createKey(dataDir, keyFile); err != nil {
-			return nil, errUnusableKey("cannot be written", err)
+	key, err := source.read()
+	if errors.Is(err, fs.ErrNotExist) && !found && source.Dir != "" {
+		if err := createKey(source.Dir, keyFile); err != nil {
+			return nil, source.unusable("cannot be written", err)
 		}
-		key, err = readKey(dataDir, keyFile)
+		key, err = source.read()
+	}
+	if errors.Is(err, fs.ErrNotExist) && found {
+		return nil, model.Refuse(model.KindPrecondition, "SIGNING_KEY_MISSING",
+			"the data folder has no %s, and the ledger names key %.64s; copy it from another replica or a backup or, if it is lost, run `charter audit rotate-key`",
+			keyFile, recorded.PublicKey)
 	}
 	if err != nil {
-		return nil, explainKeyError(err)
+		return nil, source.explain(err)
 	}
 	if !found {
 		if recorded, err = a.recordFirstKey(ctx, actor, publicHalf(key)); err != nil {
@@ -90,9 +98,18 @@ func (a *Auditor) SigningKey(ctx context.Context, dataDir, actor string) (ed2551
 	}
 	if !recorded.names(publicHalf(key)) {
 		return nil, model.Refuse(model.KindPrecondition, "SIGNING_KEY_DIFFERS",
-			"%s in the data folder is key %x, and the ledger names key %.64s; every replica needs the same file", keyFile, publicHalf(key), recorded.PublicKey)
+			"%s is key %x, and the ledger names key %.64s; every replica needs the same signing key", source, publicHalf(key), recorded.PublicKey)
 	}
 	return key, nil
+}
+
+// CheckKey returns the error that SigningKey would. It has the ledger name a given key if it names none, and makes no key.
+func (a *Auditor) CheckKey(ctx context.Context, source KeySource) error {
+	_, found, err := recordedKey(ctx, a.pool)
+	if err == nil && (found || source.Given != nil) {
+		_, err = a.SigningKey(ctx, source, model.System)
+	}
+	return err
 }
 
 // recordFirstKey names the key in the ledger unless another replica was first, and returns the entry that counts.
@@ -120,7 +137,7 @@ func (a *Auditor) RotateKey(ctx context.Context, dataDir string, trusted func() 
 		return nil, err
 	}
 	if !found {
-		return nil, model.Refuse(model.KindPrecondition, "SIGNING_KEY_MISSING", "there is no key to replace; the first checkpoint makes one")
+		return nil, errNoKeyToReplace
 	}
 	next, err := readKey(dataDir, nextKeyFile)
 	if committed := err == nil && recorded.names(publicHalf(next)); !committed {
@@ -129,7 +146,7 @@ func (a *Auditor) RotateKey(ctx context.Context, dataDir string, trusted func() 
 			return nil, err
 		}
 		err = a.lockOrg(ctx, func(tx pgx.Tx) (err error) {
-			next, err = replaceKey(ctx, tx, dataDir, old, reason)
+			next, err = replaceKey(ctx, tx, func() (ed25519.PrivateKey, error) { return createNextKey(dataDir) }, old, reason)
 			return err
 		})
 		if err != nil {
@@ -139,9 +156,37 @@ func (a *Auditor) RotateKey(ctx context.Context, dataDir string, trusted func() 
 	return publicHalf(next), installNextKey(dataDir)
 }
 
+// RotateTo is RotateKey for a key that was made elsewhere. It writes no file.
+func (a *Auditor) RotateTo(ctx context.Context, given GivenKey, trusted func() (ed25519.PublicKey, error), reason string) (ed25519.PublicKey, error) {
+	source := KeySource{Given: given}
+	next, err := source.read()
+	if err != nil {
+		return nil, source.explain(err)
+	}
+	recorded, found, err := recordedKey(ctx, a.pool)
+	switch {
+	case err != nil:
+		return nil, err
+	case !found:
+		return nil, errNoKeyToReplace
+	case recorded.names(publicHalf(next)):
+		return nil, model.Refuse(model.KindPrecondition, "SIGNING_KEY_UNUSABLE", "the ledger names the key in %s already", source)
+	case slices.Contains(recorded.FormerKeys, hex.EncodeToString(publicHalf(next))):
+		return nil, source.unusable("is a key that was replaced before; make a new one", nil)
+	}
+	old, err := trusted()
+	if err != nil {
+		return nil, err
+	}
+	return publicHalf(next), a.lockOrg(ctx, func(tx pgx.Tx) error {
+		_, err := replaceKey(ctx, tx, func() (ed25519.PrivateKey, error) { return next, nil }, old, reason)
+		return err
+	})
+}
+
 // replaceKey makes the next key and names it in the ledger. It runs under the lock, so that of two
 // rotations only the one that can commit makes a key.
-func replaceKey(ctx context.Context, tx pgx.Tx, dataDir string, old ed25519.PublicKey, reason string) (ed25519.PrivateKey, error) {
+func replaceKey(ctx context.Context, tx pgx.Tx, makeNext func() (ed25519.PrivateKey, error), old ed25519.PublicKey, reason string) (ed25519.PrivateKey, error) {
 	current, _, err := recordedKey(ctx, tx)
 	if err != nil {
 		return nil, err
@@ -149,7 +194,7 @@ func replaceKey(ctx context.Context, tx pgx.Tx, dataDir string, old ed25519.Publ
 	if err := current.require(old); err != nil {
 		return nil, err
 	}
-	next, err := createNextKey(dataDir)
+	next, err := makeNext()
 	if err != nil {
 		return nil, fmt.Errorf("make the next key: %w", err)
 	}

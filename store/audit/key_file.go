@@ -3,12 +3,15 @@ package audit
 import (
 	"crypto/ed25519"
 	"crypto/x509"
+	"encoding/base64"
 	"encoding/pem"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
+	"strings"
 
 	"github.com/charter-governance/charter/server/model"
 )
@@ -21,13 +24,68 @@ const nextKeyFile = keyFile + ".next"
 
 func publicHalf(key ed25519.PrivateKey) ed25519.PublicKey { return key.Public().(ed25519.PublicKey) }
 
-// PublicKeyIn returns the public half of the signing key in a data folder. It never makes one.
-func PublicKeyIn(dataDir string) (ed25519.PublicKey, error) {
-	key, err := readKey(dataDir, keyFile)
+// GivenKey is a signing key that is kept outside the data folder, and that Charter never writes.
+type GivenKey interface {
+	// Read returns the key's text as it is now.
+	Read() (string, error)
+	// String says where the key comes from.
+	String() string
+}
+
+// KeySource is where a replica's signing key is: Given if that is set, else in the data folder Dir.
+type KeySource struct {
+	Dir   string
+	Given GivenKey
+}
+
+func (s KeySource) String() string {
+	if s.Given != nil {
+		return s.Given.String()
+	}
+	return keyFile + " in the data folder"
+}
+
+// PublicKey returns the public half of the key. It never makes one.
+func (s KeySource) PublicKey() (ed25519.PublicKey, error) {
+	key, err := s.read()
 	if err != nil {
-		return nil, explainKeyError(err)
+		return nil, s.explain(err)
 	}
 	return publicHalf(key), nil
+}
+
+func (s KeySource) read() (ed25519.PrivateKey, error) {
+	if s.Given == nil {
+		return readKey(s.Dir, keyFile)
+	}
+	text, err := s.Given.Read()
+	if err != nil {
+		return nil, &model.Error{Kind: model.KindPrecondition, Reason: "SIGNING_KEY_MISSING", Message: "no signing key: " + err.Error()}
+	}
+	return parseKey(text)
+}
+
+func (s KeySource) explain(err error) error {
+	if _, explained := errors.AsType[*model.Error](err); explained {
+		return err
+	}
+	if errors.Is(err, fs.ErrNotExist) {
+		return model.Refuse(model.KindPrecondition, "SIGNING_KEY_MISSING",
+			"the data folder has no %s; copy it from another replica or a backup, or give --public-key", keyFile)
+	}
+	return s.unusable("cannot be read as an Ed25519 private key in PEM", err)
+}
+
+func (s KeySource) unusable(why string, cause error) error {
+	return &model.Error{Kind: model.KindPrecondition, Reason: "SIGNING_KEY_UNUSABLE", Message: s.String() + " " + why, Cause: cause}
+}
+
+// GenerateKey returns the text of a new signing key.
+func GenerateKey() string {
+	// Neither can fail with the system's random numbers.
+	_, key, _ := ed25519.GenerateKey(nil)
+	encoded, _ := x509.MarshalPKCS8PrivateKey(key)
+	return strings.TrimSpace(string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: encoded})))
 }
 
 // createNextKey discards the key of a rotation that never committed: it may have leaked with the rest.
@@ -45,18 +103,6 @@ func installNextKey(dataDir string) error {
 	return syncFolder(dataDir)
 }
 
-func explainKeyError(err error) error {
-	if errors.Is(err, fs.ErrNotExist) {
-		return model.Refuse(model.KindPrecondition, "SIGNING_KEY_MISSING",
-			"the data folder has no %s; copy it from another replica or a backup, or give --public-key", keyFile)
-	}
-	return errUnusableKey("cannot be read as an Ed25519 private key in PEM", err)
-}
-
-func errUnusableKey(why string, cause error) error {
-	return &model.Error{Kind: model.KindPrecondition, Reason: "SIGNING_KEY_UNUSABLE", Message: keyFile + " in the data folder " + why, Cause: cause}
-}
-
 func readKey(dataDir, name string) (ed25519.PrivateKey, error) {
 	if dataDir == "" {
 		return nil, fs.ErrNotExist
@@ -65,11 +111,20 @@ func readKey(dataDir, name string) (ed25519.PrivateKey, error) {
 	if err != nil {
 		return nil, err
 	}
-	block, _ := pem.Decode(text)
-	if block == nil {
+	return parseKey(string(text))
+}
+
+// pemFraming is all of a PEM block but its base64, also where a variable has its line ends as "\n" or as spaces.
+var pemFraming = regexp.MustCompile(`-----[A-Z ]+-----|\\[rn]|[\s\x{feff}]`)
+
+func parseKey(text string) (ed25519.PrivateKey, error) {
+	encoded, err := base64.StdEncoding.DecodeString(pemFraming.ReplaceAllString(text, ""))
+	if block, _ := pem.Decode([]byte(text)); block != nil {
+		encoded = block.Bytes
+	} else if err != nil {
 		return nil, errors.New("no PEM block")
 	}
-	parsed, err := x509.ParsePKCS8PrivateKey(block.Bytes)
+	parsed, err := x509.ParsePKCS8PrivateKey(encoded)
 	key, ok := parsed.(ed25519.PrivateKey)
 	if err == nil && !ok {
 		err = errors.New("a key of another type")
@@ -80,14 +135,6 @@ func readKey(dataDir, name string) (ed25519.PrivateKey, error) {
 // createKey links a finished file into place. Among replicas that race, one link succeeds,
 // and nobody can read half a key.
 func createKey(dataDir, name string) error {
-	_, key, err := ed25519.GenerateKey(nil)
-	if err != nil {
-		return err
-	}
-	encoded, err := x509.MarshalPKCS8PrivateKey(key)
-	if err != nil {
-		return err
-	}
 	if err := os.MkdirAll(dataDir, 0o700); err != nil {
 		return err
 	}
@@ -96,7 +143,8 @@ func createKey(dataDir, name string) error {
 		return err
 	}
 	defer os.Remove(draft.Name())
-	if err := errors.Join(pem.Encode(draft, &pem.Block{Type: "PRIVATE KEY", Bytes: encoded}), draft.Sync(), draft.Close()); err != nil {
+	_, err = fmt.Fprintln(draft, GenerateKey())
+	if err := errors.Join(err, draft.Sync(), draft.Close()); err != nil {
 		return err
 	}
 	if err := os.Link(draft.Name(), filepath.Join(dataDir, name)); err != nil && !errors.Is(err, fs.ErrExist) {

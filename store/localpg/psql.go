@@ -55,10 +55,24 @@ func PsqlTarget(databaseURL string) (target string, env []string, _ error) {
 	if hasPassword {
 		env = append(env, "PGPASSWORD="+config.Password)
 	}
+	// Given no authorities, the driver trusts the system's, and psql refuses to connect.
+	if tls := config.TLSConfig; tls != nil && !tls.InsecureSkipVerify && tls.RootCAs == nil {
+		env = append(env, "PGSSLROOTCERT="+systemAuthorities())
+	}
 	if len(settings) > 0 {
 		env = append(env, "PGOPTIONS="+strings.TrimSpace(os.Getenv("PGOPTIONS")+" "+strings.Join(settings, " ")))
 	}
 	return target, env, nil
+}
+
+// systemAuthorities prefers a file, since psql knows the word "system" only from version 16.
+func systemAuthorities() string {
+	for _, path := range []string{os.Getenv("SSL_CERT_FILE"), "/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/cert.pem"} {
+		if _, err := os.Stat(path); err == nil {
+			return path
+		}
+	}
+	return "system"
 }
 
 func filterURL(text string, keep func(key, value string) bool) string {

@@ -11,6 +11,7 @@ import (
 // Nothing here connects.
 func TestPsqlGetsNoSecretAndNoDriverSetting(t *testing.T) {
 	t.Setenv("PGOPTIONS", "")
+	t.Setenv("SSL_CERT_FILE", "psql.go")
 	for given, want := range map[string]string{
 		"postgres://u:s%40cret@db/charter":                          "postgres://u@db/charter PGPASSWORD=s@cret",
 		"postgres://u:secret@a:1,b:2/charter?sslmode=require":       "postgres://u@a:1,b:2/charter?sslmode=require PGPASSWORD=secret",
@@ -19,6 +20,7 @@ func TestPsqlGetsNoSecretAndNoDriverSetting(t *testing.T) {
 		"postgres://u:secret@/charter?host=%2Fa%20b":                "postgres://u@/charter?host=%2Fa%20b PGPASSWORD=secret",
 		"postgres://u@db/charter?pool_max_conns=20&sslpassword=x":   "postgres://u@db/charter",
 		"postgres://db/c?default_query_exec_mode=exec&keepalives=1": "postgres://db/c?keepalives=1",
+		"postgres://db/c?sslmode=verify-full":                       "postgres://db/c?sslmode=verify-full PGSSLROOTCERT=psql.go",
 		"postgres://db/c?search_path=a,%20b":                        `postgres://db/c PGOPTIONS=-c search_path=a,\ b`,
 		`host=db password = 'se cr\'et' pool_max_conns=3 user=u`:    "host=db user=u PGPASSWORD=se cr'et",
 		"password=secret dbname='a password=b'":                     "dbname='a password=b' PGPASSWORD=secret",

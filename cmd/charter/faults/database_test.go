@@ -43,12 +43,14 @@ func TestTheDocumentedRoleCanServeAndNoMore(t *testing.T) {
 	t.Cleanup(func() {
 		must(conn.Exec(context.Background(), fmt.Sprintf("DROP OWNED BY %s; DROP ROLE %[1]s", role)))(t)
 	})
+	must(run(t, "migrate", "--grant", role, "--database-url", owner.DatabaseURL))(t)
 
 	b := newBridge(t, owner.DatabaseURL)
 	b.target.User, b.target.Password = role, "PASSWORD"
 	p := serveOn(t, t.TempDir(), b.urlAt(b.addr.String()))
 	populate(t, p.Server)
 	assertPopulated(t, p.Server, nil)
+	assert.NotContains(t, p.log(t), "42501")
 
 	limited := p.SQL(t)
 	for _, sql := range []string{

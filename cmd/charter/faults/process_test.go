@@ -28,8 +28,8 @@ import (
 type process struct {
 	*servertest.Server
 	ready struct {
-		Addr, HTTP string
-		FirstStart bool `json:"first_start"`
+		Addr, HTTP, Database string
+		FirstStart           bool `json:"first_start"`
 	}
 	cmd     *exec.Cmd
 	stdout  *os.File
@@ -68,11 +68,14 @@ func launch(t *testing.T, dataDir, databaseURL string, env []string, flags ...st
 
 func launchProgram(t *testing.T, program, dataDir, databaseURL string, env []string, flags ...string) *process {
 	t.Helper()
+	if databaseURL != "" {
+		flags = append([]string{"--database-url", databaseURL}, flags...)
+	}
 	p := &process{
 		Server:  &servertest.Server{DataDir: dataDir, DatabaseURL: databaseURL},
 		logFile: filepath.Join(t.TempDir(), "serve.log"), exited: make(chan struct{}),
 		cmd: command(t, program, env, append([]string{
-			"serve", "--json", "--data-dir", dataDir, "--database-url", databaseURL, "--listen", "127.0.0.1:0", "--http", "127.0.0.1:0",
+			"serve", "--json", "--data-dir", dataDir, "--listen", "127.0.0.1:0", "--http", "127.0.0.1:0",
 		}, flags...)...),
 	}
 	log := must(os.Create(p.logFile))(t)

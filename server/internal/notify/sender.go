@@ -34,6 +34,8 @@ type Sender struct {
 	ConsoleURL string
 	// Timeout bounds a request, from looking up the host to the answer's headers.
 	Timeout time.Duration
+	// Keys open the destinations.
+	Keys Keys
 
 	proxy func(*http.Request) (*url.URL, error)
 }
@@ -49,6 +51,10 @@ type outcome struct {
 }
 
 func (s *Sender) send(ctx context.Context, d store.Destination, m message) outcome {
+	d, err := s.Keys.open(d)
+	if err != nil {
+		return outcome{failure: err.Error()}
+	}
 	ctx, cancel := context.WithTimeout(ctx, s.Timeout)
 	defer cancel()
 	response, err := s.post(ctx, d, m)

@@ -60,7 +60,7 @@ func (w *Webhooks) Create(ctx context.Context, wanted model.WebhookSettings, url
 		if rivals >= maxPerFleet {
 			return model.Refuse(model.KindPrecondition, "TOO_MANY_WEBHOOKS", "at most %d webhooks may name one fleet, and as many all fleets; delete one first", maxPerFleet)
 		}
-		made, err = tx.CreateWebhook(ctx, caller.Name, d)
+		made, err = tx.CreateWebhook(ctx, caller.Name, w.Sender.Keys.seal(d))
 		return err
 	})
 	return made, d.Secret, err
@@ -96,7 +96,12 @@ func (w *Webhooks) Test(ctx context.Context, name string) (failure string, _ err
 func (w *Webhooks) RotateSecret(ctx context.Context, name, reason string) (string, error) {
 	secret := newSecret()
 	return secret, w.change(ctx, name, func(tx *store.Tx, d store.Destination) error {
-		return tx.RotateWebhookSecret(ctx, auth.Caller(ctx).Name, d, secret, reason)
+		d, err := w.Sender.Keys.open(d)
+		if err != nil {
+			return err
+		}
+		d.Secret, d.FormerSecret = secret, d.Secret
+		return tx.RotateWebhookSecret(ctx, auth.Caller(ctx).Name, w.Sender.Keys.seal(d), reason)
 	})
 }
 

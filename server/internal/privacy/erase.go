@@ -14,6 +14,7 @@ import (
 	"github.com/charter-governance/charter/server/internal/revisions"
 	"github.com/charter-governance/charter/server/model"
 	"github.com/charter-governance/charter/store"
+	"github.com/charter-governance/charter/store/audit"
 )
 
 // Eraser is the only use case that changes what the ledger holds.
@@ -21,8 +22,8 @@ type Eraser struct {
 	Store     *store.Store
 	Lookup    auth.Lookup
 	Revisions *revisions.Cache
-	// DataDir holds the key that signs erasures.
-	DataDir string
+	// Keys has the key that signs erasures.
+	Keys audit.KeySource
 }
 
 // Request names one entry, one session or one principal.
@@ -56,7 +57,7 @@ func (e *Eraser) Erase(ctx context.Context, req Request, report func(Progress) e
 }
 
 func (e *Eraser) signingKey(ctx context.Context, actor string) func() (ed25519.PrivateKey, error) {
-	return sync.OnceValues(func() (ed25519.PrivateKey, error) { return e.Store.Auditor().SigningKey(ctx, e.DataDir, actor) })
+	return sync.OnceValues(func() (ed25519.PrivateKey, error) { return e.Store.Auditor().SigningKey(ctx, e.Keys, actor) })
 }
 
 // job is one request at work on one ledger.

@@ -17,6 +17,9 @@ const (
 	QueryCanceled    = "57014"
 )
 
+// ReadOnly is the SQLSTATE code of a write on a standby, or in a read-only database.
+const ReadOnly = "25006"
+
 // TransientError is a failure of Charter's own for which Unavailable is true.
 type TransientError string
 
@@ -25,7 +28,7 @@ func (e TransientError) Error() string { return string(e) }
 // transientStates are the SQLSTATE classes and codes that blame the database's condition and not
 // the statement: connection, rollback, resources, operator intervention, system error, a lock
 // that was not granted, a read-only standby, and a transaction that was left idle.
-var transientStates = []string{"08", "40", "53", "57", "58", LockNotAvailable, "25006", "25P03"}
+var transientStates = []string{"08", "40", "53", "57", "58", LockNotAvailable, ReadOnly, "25P03"}
 
 var transientErrors = []error{
 	puddle.ErrClosedPool, pgconn.ErrConnClosed, context.DeadlineExceeded, io.EOF, io.ErrUnexpectedEOF,

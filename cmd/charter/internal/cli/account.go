@@ -14,6 +14,7 @@ import (
 	"github.com/charter-governance/charter/client"
 	"github.com/charter-governance/charter/cmd/charter/internal/datadir"
 	"github.com/charter-governance/charter/cmd/charter/internal/logins"
+	"github.com/charter-governance/charter/cmd/charter/internal/secrets"
 	charterv1 "github.com/charter-governance/charter/proto/charter/v1"
 	"github.com/charter-governance/charter/store/localpg"
 )
@@ -22,16 +23,16 @@ import (
 // the reach of its agents. It opens files to see if it may, and reads none of them.
 func (c *connection) accountSetUp(ctx context.Context) (separate bool, detail string) {
 	var reasons []string
-	if secrets := c.readableSecrets(); len(secrets) > 0 {
-		reasons = append(reasons, "this account can read "+strings.Join(secrets, ", "))
+	if names := c.readableSecrets(); len(names) > 0 {
+		reasons = append(reasons, "this account can read "+strings.Join(names, ", "))
 	} else if addr, _, err := c.resolve(); err == nil && controlsListener(addr) {
 		reasons = append(reasons, "this account runs the server, or is root")
 	}
 	if dir, err := datadir.Find(c.dataDir); err == nil && logins.HasFullRole(dir) {
 		reasons = append(reasons, "this account has a login with a person's whole role, until `charter logout --full-role`")
 	}
-	if os.Getenv("CHARTER_DATABASE_URL") != "" {
-		reasons = append(reasons, "CHARTER_DATABASE_URL is set")
+	for _, variable := range secrets.WithinReach() {
+		reasons = append(reasons, variable+" is set")
 	}
 	if role := c.roleInEnvironment(ctx); role == charterv1.Role_ROLE_ADMIN || role == charterv1.Role_ROLE_APPROVER {
 		reasons = append(reasons, "CHARTER_TOKEN is an "+enumName(role)+"'s")
@@ -51,7 +52,7 @@ func (c *connection) readableSecrets() (names []string) {
 	if c.tokenFile != "" {
 		dirs = append(dirs, filepath.Dir(c.tokenFile))
 	}
-	for _, name := range []string{datadir.AdminTokenFile, localpg.PasswordFile, "signing.key"} {
+	for _, name := range []string{datadir.AdminTokenFile, localpg.PasswordFile, secrets.SigningKeyFile} {
 		if slices.ContainsFunc(dirs, func(dir string) bool { return canRead(filepath.Join(dir, name)) }) {
 			names = append(names, name)
 		}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/charter-governance/charter/cmd/charter/internal/agents"
 	"github.com/charter-governance/charter/cmd/charter/internal/datadir"
+	"github.com/charter-governance/charter/cmd/charter/internal/secrets"
 )
 
 // agentCommands may call the server from a governed agent's shell with no token given, and then use
@@ -56,6 +57,10 @@ func (c *connection) tokenPath(dir string) (string, error) {
 		return cmp.Or(agent.TokenFile, hookToken), nil
 	}
 	path := filepath.Join(dir, c.localToken)
+	// A server that was given its admin's token keeps no copy.
+	if keys, err := secrets.FindKeys(""); err == nil && c.localToken == datadir.AdminTokenFile && !canRead(path) && canRead(keys.AdminToken.Path()) {
+		return keys.AdminToken.Path(), nil
+	}
 	// Where the server has an account of its own, this one holds only the hook's token.
 	if forAgents && !canRead(path) && canRead(hookToken) {
 		return hookToken, nil

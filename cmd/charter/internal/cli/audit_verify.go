@@ -18,7 +18,6 @@ import (
 	"github.com/charter-governance/charter/server"
 	"github.com/charter-governance/charter/server/model"
 	"github.com/charter-governance/charter/store"
-	"github.com/charter-governance/charter/store/audit"
 )
 
 // verifier runs a verification, and hands each of its messages to take.
@@ -39,6 +38,7 @@ func newAuditVerifyCommand() *cobra.Command {
 	cmd.Flags().BoolVar(&offline, "offline", false, "read $CHARTER_DATABASE_URL, else the private database in the data folder, with no server")
 	cmd.Flags().StringVar(&db.url, "database-url", "", "read the PostgreSQL at this `URL`, with no server")
 	cmd.Flags().StringVar(&publicKey, "public-key", "", "with no server, trust this key, in `hex`, and not the data folder's signing.key")
+	db.addKeysFlag(cmd.Flags())
 
 	verifyOnServer := remote(cmd, func(ctx context.Context, c *client.Client, out *printer, _ []string) error {
 		if cmd.Flags().Changed("public-key") {
@@ -75,7 +75,7 @@ func offlineVerifier(ctx context.Context, db database, pinnedKey string) verifie
 	}
 }
 
-// withLedger runs work on the database itself. The trusted key is the pinned one, else the data folder's.
+// withLedger runs work on the database itself. The trusted key is the pinned one, else the server's.
 func withLedger(ctx context.Context, db database, pinnedKey string, work func(*store.Store, func() (ed25519.PublicKey, error)) error) error {
 	pinned, err := hex.DecodeString(strings.TrimSpace(pinnedKey))
 	if valid := err == nil && len(pinned) == ed25519.PublicKeySize; pinnedKey != "" && !valid {
@@ -85,11 +85,11 @@ func withLedger(ctx context.Context, db database, pinnedKey string, work func(*s
 		if pinnedKey != "" {
 			return pinned, nil
 		}
-		dir, err := db.folderFor("the signing key")
+		source, err := db.signingKey()
 		if err != nil {
 			return nil, err
 		}
-		return audit.PublicKeyIn(dir)
+		return source.PublicKey()
 	}
 	return db.withStore(ctx, false, func(s *store.Store) error { return work(s, trustedKey) })
 }

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -14,20 +13,68 @@ import (
 
 	"github.com/charter-governance/charter/cmd/charter/internal/agents"
 	"github.com/charter-governance/charter/cmd/charter/internal/datadir"
+	"github.com/charter-governance/charter/cmd/charter/internal/secrets"
 	"github.com/charter-governance/charter/migrations"
 	"github.com/charter-governance/charter/store"
+	"github.com/charter-governance/charter/store/audit"
 	"github.com/charter-governance/charter/store/localpg"
 )
 
 // database is how a command reaches Postgres itself: by URL, else the private one in the data folder.
-type database struct{ url, dataDir string }
+type database struct {
+	url, urlFile, passwordFile, dataDir, keysDir string
+	// flags tell a flag that is empty from one that was left out.
+	flags *pflag.FlagSet
+}
 
 func (d *database) addFlags(flags *pflag.FlagSet) {
+	d.flags = flags
 	flags.StringVar(&d.url, "database-url", "", "the PostgreSQL `URL` (default $CHARTER_DATABASE_URL, else a private one in the data folder)")
+	flags.StringVar(&d.urlFile, "database-url-file", "", "read the URL from this `file` (default $CHARTER_DATABASE_URL_FILE)")
+	flags.StringVar(&d.passwordFile, "database-password-file", "", "read the database's password from this `file` (default $CHARTER_DATABASE_PASSWORD_FILE)")
 	flags.StringVar(&d.dataDir, "data-dir", "", dataDirUsage)
 }
 
-func (d *database) givenURL() string { return cmp.Or(d.url, os.Getenv("CHARTER_DATABASE_URL")) }
+// addKeysFlag is for a command that uses the server's keys.
+func (d *database) addKeysFlag(flags *pflag.FlagSet) {
+	d.flags = flags
+	flags.StringVar(&d.keysDir, "keys-dir", "", "the `folder` that charter keys generate filled (default $CHARTER_KEYS_DIR, else the keys are the data folder's)")
+}
+
+// given returns the outside database that the flags or the variables name, if they name one.
+func (d *database) given() (secrets.Database, error) {
+	if err := refuseEmptyIn(d.flags, "database-url", "database-url-file", "database-password-file"); err != nil {
+		return secrets.Database{}, err
+	}
+	return secrets.FindDatabase(d.url, d.urlFile, d.passwordFile)
+}
+
+// givenURL is empty if no outside database is given.
+func (d *database) givenURL() (string, error) {
+	given, err := d.given()
+	if err != nil || !given.Given() {
+		return "", err
+	}
+	return given.Read()
+}
+
+// keys returns the keys that the flag or the variables give.
+func (d *database) keys() (secrets.Keys, error) {
+	if err := refuseEmptyIn(d.flags, "keys-dir"); err != nil {
+		return secrets.Keys{}, err
+	}
+	return secrets.FindKeys(d.keysDir)
+}
+
+// signingKey returns where the signing key is, unless an agent runs the command.
+func (d *database) signingKey() (audit.KeySource, error) {
+	dir, err := d.folderFor("the signing key")
+	if err != nil {
+		return audit.KeySource{}, err
+	}
+	keys, err := d.keys()
+	return keys.SigningKey(dir), err
+}
 
 // folderFor returns the data folder to a command that will use a secret in it, unless an agent runs that command.
 func (d *database) folderFor(secret string) (string, error) {
@@ -44,12 +91,15 @@ func (d *database) folderFor(secret string) (string, error) {
 // locate returns the database's URL, and a function to call when done with it. It joins a private
 // Postgres that is running, starts one that is not, and never makes one.
 func (d *database) locate(ctx context.Context) (url string, stop func(), _ error) {
-	if url := d.givenURL(); url != "" {
-		return url, func() {}, nil
+	if url, err := d.givenURL(); url != "" || err != nil {
+		return url, func() {}, err
 	}
 	dir, err := d.folderFor("the database's password")
 	if err != nil {
 		return "", nil, err
+	}
+	if err := datadir.RefuseIfOutside(dir); err != nil {
+		return "", nil, fmt.Errorf("%w, or give --database-url", err)
 	}
 	if url, ok := localpg.Running(dir); ok {
 		return url, func() {}, localpg.CheckPassword(ctx, dir, url)

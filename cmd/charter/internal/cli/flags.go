@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 	"google.golang.org/genproto/googleapis/rpc/errdetails"
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/reflect/protoreflect"
@@ -17,8 +18,15 @@ import (
 // refuseEmpty refuses these flags with an empty value, as from an unset shell variable, where the
 // default would reach further than was meant: every fleet, or the admin's token.
 func refuseEmpty(cmd *cobra.Command, names ...string) error {
+	return refuseEmptyIn(cmd.Flags(), names...)
+}
+
+func refuseEmptyIn(flags *pflag.FlagSet, names ...string) error {
+	if flags == nil {
+		return nil
+	}
 	for _, name := range names {
-		if flag := cmd.Flags().Lookup(name); flag != nil && flag.Changed && flag.Value.String() == "" {
+		if flag := flags.Lookup(name); flag != nil && flag.Changed && flag.Value.String() == "" {
 			return fmt.Errorf("--%s is empty", name)
 		}
 	}

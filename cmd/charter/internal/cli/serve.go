@@ -2,7 +2,6 @@ package cli
 
 import (
 	"cmp"
-	"crypto/tls"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -15,6 +14,7 @@ import (
 
 	"github.com/charter-governance/charter/cmd/charter/internal/datadir"
 	"github.com/charter-governance/charter/cmd/charter/internal/disk"
+	"github.com/charter-governance/charter/cmd/charter/internal/secrets"
 	"github.com/charter-governance/charter/cmd/charter/internal/serve"
 	"github.com/charter-governance/charter/server"
 	"github.com/charter-governance/charter/server/signon"
@@ -34,10 +34,13 @@ func newServeCommand() *cobra.Command {
 		Use:   "serve",
 		Short: "Run the server",
 		Long: "Run the server. With no database URL it runs a private PostgreSQL in the data folder.\n" +
-			"The first start makes fleet \"default\" with the starter constitution, and two token files.",
+			"The first start makes fleet \"default\" with the starter constitution, and two token files.\n" +
+			"It reads the files of the certificate and of the database's URL and password again when they change.",
 	}
 	flags := cmd.Flags()
 	db.addFlags(flags)
+	db.addKeysFlag(flags)
+	flags.BoolVar(&config.PrivateDatabase, "private-database", false, "use the private PostgreSQL, even if the data folder has served an outside database")
 	flags.StringVar(&transport.certFile, "tls-cert", "", "serve TLS with the certificate chain in this PEM `file`")
 	flags.StringVar(&transport.keyFile, "tls-key", "", "the PEM `file` of the certificate's private key")
 	flags.BoolVar(&transport.allowPlaintext, "plaintext", false, "allow listening off loopback without TLS, as behind a proxy that adds it")
@@ -52,7 +55,7 @@ func newServeCommand() *cobra.Command {
 				return fmt.Errorf("--public-url: %w", err)
 			}
 		}
-		if config.TLS, err = transport.load(config.Addr, config.HTTPAddr); err != nil {
+		if config.Certificate, err = transport.load(config.Addr, config.HTTPAddr); err != nil {
 			return err
 		}
 		// An unset shell variable must not start a replica on which any token's vote counts.
@@ -67,9 +70,20 @@ func newServeCommand() *cobra.Command {
 		if config.DataDir, err = db.folderFor("the data folder's secrets"); err != nil {
 			return err
 		}
-		config.DatabaseURL, config.RequireHTTP = db.givenURL(), flags.Changed("http")
+		if config.Database, err = db.given(); err != nil {
+			return err
+		}
+		if config.PrivateDatabase && config.Database.Given() {
+			return fmt.Errorf("--private-database is given, and so is %s: leave one out", config.Database.URL)
+		}
+		if config.Keys, err = db.keys(); err != nil {
+			return err
+		}
+		config.RequireHTTP = flags.Changed("http")
 		config.Version, config.Log = buildVersion().Version, newLogger(out, logLevel)
-		config.OnReady = func(ready serve.Ready) error { return out.result(ready, func() { printReady(out, ready) }) }
+		config.OnReady = func(ready serve.Ready) error {
+			return out.result(ready, func() { printReady(out, ready, config.Keys.AdminToken) })
+		}
 		ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
 		defer stop()
 		return serve.Run(ctx, config)
@@ -83,16 +97,12 @@ type transportFlags struct {
 }
 
 // load reads the certificate. With none it returns nil, after checking that tokens will not cross a network in the clear.
-func (t transportFlags) load(addrs ...string) (*tls.Config, error) {
+func (t transportFlags) load(addrs ...string) (*serve.Certificate, error) {
 	if (t.certFile == "") != (t.keyFile == "") {
 		return nil, errors.New("--tls-cert and --tls-key go together")
 	}
 	if t.certFile != "" {
-		certificate, err := tls.LoadX509KeyPair(t.certFile, t.keyFile)
-		if err != nil {
-			return nil, fmt.Errorf("--tls-cert and --tls-key: %w", err)
-		}
-		return &tls.Config{Certificates: []tls.Certificate{certificate}}, nil
+		return serve.LoadCertificate(t.certFile, t.keyFile)
 	}
 	for _, addr := range addrs {
 		if addr != "" && !isLoopback(addr) && !t.allowPlaintext {
@@ -102,12 +112,17 @@ func (t transportFlags) load(addrs ...string) (*tls.Config, error) {
 	return nil, nil
 }
 
-func printReady(out *printer, r serve.Ready) {
+func printReady(out *printer, r serve.Ready, adminToken secrets.Source) {
 	out.linef("Charter is listening on %s", r.Target())
 	if r.HTTP != "" {
 		out.linef("The console, metrics and health are at %s", r.HTTP)
 	}
+	out.linef("The database is %s", r.Database)
 	if !r.FirstStart {
+		return
+	}
+	if adminToken.Given() {
+		out.linef("Fleet %q has the starter constitution. The admin's token, valid for a year, is the one in %s.", server.DefaultFleet, adminToken.String())
 		return
 	}
 	admin := filepath.Join(r.DataDir, datadir.AdminTokenFile)

@@ -4,6 +4,7 @@ package datadir
 
 import (
 	"cmp"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -57,6 +58,20 @@ func SaveValue(path, value string) error {
 		return err
 	}
 	return maybe.WriteFile(path, []byte(value+"\n"), 0o600)
+}
+
+// CreateValue is SaveValue for a file that must not be replaced: it returns fs.ErrExist if there is one.
+// It links a finished file into place, so that nobody reads half of it.
+func CreateValue(path, value string) error {
+	if _, err := os.Lstat(path); err == nil {
+		return fs.ErrExist
+	}
+	draft := path + "." + rand.Text()
+	if err := SaveValue(draft, value); err != nil {
+		return err
+	}
+	defer os.Remove(draft)
+	return os.Link(draft, path)
 }
 
 // SaveToken is SaveValue, and keeps the file that it replaces, which may be the only way into another database.

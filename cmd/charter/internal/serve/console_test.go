@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/charter-governance/charter/cmd/charter/internal/secrets"
 	"github.com/charter-governance/charter/server/console"
 )
 
@@ -45,13 +46,13 @@ func TestTheConsoleKeyIsReadAsSavedOrRefused(t *testing.T) {
 		"": false, "password": false, digits[2:]: false, digits + "00": false,
 	} {
 		dir := t.TempDir()
-		require.NoError(t, os.WriteFile(filepath.Join(dir, consoleKeyFile), []byte(text), 0o600))
+		require.NoError(t, os.WriteFile(filepath.Join(dir, secrets.ConsoleKeyFile), []byte(text), 0o600))
 		key, err := loadConsoleKey(dir)
 		if usable {
 			require.NoError(t, err)
 			require.Equal(t, console.Key{0xAB}, key)
 		} else {
-			require.ErrorContains(t, err, consoleKeyFile, "%q", text)
+			require.ErrorContains(t, err, secrets.ConsoleKeyFile, "%q", text)
 			require.Zero(t, key)
 		}
 	}

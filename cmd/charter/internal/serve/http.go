@@ -63,8 +63,8 @@ func (c Config) listenHTTP() (_ net.Listener, url string, _ error) {
 		return nil, "", nil
 	case err != nil:
 		return nil, "", fmt.Errorf("--http: %w", err)
-	case c.TLS != nil:
-		return tls.NewListener(listener, c.TLS), "https://" + dialAddr(listener), nil
+	case c.Certificate != nil:
+		return tls.NewListener(listener, c.Certificate.config()), "https://" + dialAddr(listener), nil
 	}
 	return listener, "http://" + dialAddr(listener), nil
 }

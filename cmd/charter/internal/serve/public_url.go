@@ -32,10 +32,10 @@ func (c Config) defaultPublicURL(addr *net.TCPAddr) string {
 		}
 	}
 	scheme := "http://"
-	if c.TLS != nil {
+	if c.Certificate != nil {
 		scheme = "https://"
 		// A browser would refuse any name that the certificate lacks.
-		if leaf := c.TLS.Certificates[0].Leaf; leaf != nil && !addr.IP.IsLoopback() && leaf.VerifyHostname(host) != nil {
+		if leaf := c.Certificate.current.Load().Leaf; leaf != nil && !addr.IP.IsLoopback() && leaf.VerifyHostname(host) != nil {
 			if i := slices.IndexFunc(leaf.DNSNames, func(name string) bool { return name != "localhost" && !strings.HasPrefix(name, "*") }); i >= 0 {
 				host = leaf.DNSNames[i]
 			}

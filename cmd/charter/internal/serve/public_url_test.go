@@ -16,10 +16,11 @@ func TestTheDefaultPublicURLIsOneThatOthersCanOpen(t *testing.T) {
 	t.Parallel()
 	machine, err := os.Hostname()
 	require.NoError(t, err)
-	certified := &tls.Config{Certificates: []tls.Certificate{{Leaf: &x509.Certificate{DNSNames: []string{"*.example.com", "localhost", "charter.example.com"}}}}}
+	certified := &Certificate{}
+	certified.current.Store(&tls.Certificate{Leaf: &x509.Certificate{DNSNames: []string{"*.example.com", "localhost", "charter.example.com"}}})
 	for _, c := range []struct {
 		flag, bound string
-		tls         *tls.Config
+		tls         *Certificate
 		want        string
 	}{
 		{"127.0.0.1:0", "127.0.0.1:4711", nil, "http://127.0.0.1:4711"},
@@ -29,6 +30,6 @@ func TestTheDefaultPublicURLIsOneThatOthersCanOpen(t *testing.T) {
 		{"one.example.com:7421", "192.0.2.1:7421", certified, "https://one.example.com:7421"},
 	} {
 		bound := net.TCPAddrFromAddrPort(netip.MustParseAddrPort(c.bound))
-		assert.Equal(t, c.want, Config{HTTPAddr: c.flag, TLS: c.tls}.defaultPublicURL(bound))
+		assert.Equal(t, c.want, Config{HTTPAddr: c.flag, Certificate: c.tls}.defaultPublicURL(bound))
 	}
 }

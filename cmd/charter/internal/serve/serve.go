@@ -4,7 +4,6 @@ package serve
 import (
 	"cmp"
 	"context"
-	"crypto/tls"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -19,11 +18,11 @@ import (
 
 	"github.com/charter-governance/charter/cmd/charter/internal/datadir"
 	"github.com/charter-governance/charter/cmd/charter/internal/httpapi"
+	"github.com/charter-governance/charter/cmd/charter/internal/secrets"
 	"github.com/charter-governance/charter/migrations"
 	"github.com/charter-governance/charter/server"
 	"github.com/charter-governance/charter/server/signon"
 	"github.com/charter-governance/charter/store"
-	"github.com/charter-governance/charter/store/localpg"
 )
 
 const drainTimeout = 10 * time.Second
@@ -31,8 +30,11 @@ const drainTimeout = 10 * time.Second
 // Config is what Run needs.
 type Config struct {
 	DataDir string
-	// DatabaseURL may be empty, for a private Postgres in DataDir.
-	DatabaseURL string
+	// Database may be left out, for a private Postgres in DataDir.
+	Database secrets.Database
+	// PrivateDatabase allows that even if DataDir has served an outside one.
+	PrivateDatabase bool
+	Keys            secrets.Keys
 	// Addr is where gRPC is served, and HTTPAddr where the console, the JSON API, metrics and health are, unless it is empty.
 	Addr, HTTPAddr string
 	// RequireHTTP makes it an error that HTTPAddr is in use. Otherwise the server then runs without HTTP.
@@ -41,10 +43,10 @@ type Config struct {
 	PublicURL string
 	// SignOn is nil for a server with no identity provider.
 	SignOn *signon.Settings
-	// TLS protects both listeners. Nil means plaintext.
-	TLS     *tls.Config
-	Version string
-	Log     *slog.Logger
+	// Certificate protects both listeners. Nil means plaintext.
+	Certificate *Certificate
+	Version     string
+	Log         *slog.Logger
 	// OnReady is called once the listeners are open. An error stops the server.
 	OnReady func(Ready) error
 }
@@ -55,6 +57,7 @@ type Ready struct {
 	HTTP       string `json:"http,omitempty"`
 	TLS        bool   `json:"tls"`
 	DataDir    string `json:"data_dir"`
+	Database   string `json:"database"`
 	FirstStart bool   `json:"first_start"`
 }
 
@@ -84,18 +87,19 @@ func Run(ctx context.Context, config Config) error {
 		return err
 	}
 	defer telemetry.flush()
-	if config.DatabaseURL == "" {
-		postgres, err := localpg.Start(ctx, localpg.Options{Dir: config.DataDir, Logger: config.Log})
-		if err != nil {
-			return err
-		}
-		defer postgres.Stop()
-		config.DatabaseURL = postgres.URL()
-	}
-	if _, _, err := migrations.UpWithProgress(ctx, config.DatabaseURL, func(line string) { config.Log.Info(line) }); err != nil {
+	keys, err := config.readGivenKeys()
+	if err != nil {
 		return err
 	}
-	db, err := store.Open(ctx, config.DatabaseURL)
+	databaseURL, stopDatabase, err := config.locateDatabase(ctx)
+	if err != nil {
+		return err
+	}
+	defer stopDatabase()
+	if _, _, err := migrations.UpWithProgress(ctx, databaseURL, func(line string) { config.Log.Info(line) }); err != nil {
+		return err
+	}
+	db, err := store.Open(ctx, databaseURL, store.Writable)
 	if err != nil {
 		return err
 	}
@@ -103,21 +107,28 @@ func Run(ctx context.Context, config Config) error {
 	if err := errors.Join(db.Measure(telemetry.meter), db.MeasureTokens(telemetry.meter)); err != nil {
 		return fmt.Errorf("register the database's metrics: %w", err)
 	}
-	firstStart, err := server.Bootstrap(ctx, db, func(admin, orchestrator string) error {
-		return errors.Join(
-			datadir.SaveToken(filepath.Join(config.DataDir, datadir.AdminTokenFile), admin),
-			datadir.SaveToken(filepath.Join(config.DataDir, datadir.OrchestratorTokenFile), orchestrator))
-	})
+	database := config.noteDatabase(databaseURL)
+	firstStart, err := config.bootstrap(ctx, db, keys.adminToken)
 	if err != nil {
 		return fmt.Errorf("set up the database: %w", err)
 	}
+	stopReloading, err := config.startReloading(ctx, db)
+	if err != nil {
+		return err
+	}
+	defer stopReloading()
 
-	charter := server.New(server.Config{Store: db, Logger: config.Log, DataDir: config.DataDir, SignOn: config.SignOn, Meter: telemetry.meter})
+	consoleKey := config.consoleKey(keys)
+	charter := server.New(server.Config{
+		Store: db, Logger: config.Log, DataDir: config.DataDir, SignOn: config.SignOn, Meter: telemetry.meter,
+		SigningKey: keys.signing.Given, ConsoleKey: consoleKey, WebhookKeys: keys.webhook,
+	})
+	config.reportKeys(ctx, charter, firstStart)
 	if err := charter.StartSignOn(ctx); err != nil {
 		return fmt.Errorf("--sign-on: %w", err)
 	}
 	defer charter.StopSignOn()
-	pages, stopConsole, err := startConsole(charter, config.DataDir, config.Log)
+	pages, stopConsole, err := startConsole(charter, consoleKey, config.Log)
 	if err != nil {
 		return fmt.Errorf("start the console: %w", err)
 	}
@@ -129,12 +140,12 @@ func Run(ctx context.Context, config Config) error {
 	defer disconnect()
 	web := newHTTPServer(routes(charter, httpapi.New(conn), telemetry.metrics, pages), config.Log)
 	options := telemetry.serverOptions()
-	if config.TLS != nil {
-		options = append(options, grpc.Creds(credentials.NewTLS(config.TLS)))
+	if config.Certificate != nil {
+		options = append(options, grpc.Creds(credentials.NewTLS(config.Certificate.config())))
 	}
 	r := replica{Config: config, charter: charter, grpc: charter.GRPC(options...), http: web}
 	// Listening comes last, so that a client that can connect can be served.
-	return r.listenAndServe(ctx, firstStart)
+	return r.listenAndServe(ctx, Ready{TLS: config.Certificate != nil, DataDir: config.DataDir, Database: database, FirstStart: firstStart})
 }
 
 // replica is one server process, with its gRPC and HTTP front ends.
@@ -145,13 +156,13 @@ type replica struct {
 	http    *http.Server
 }
 
-func (r replica) listenAndServe(ctx context.Context, firstStart bool) error {
+func (r replica) listenAndServe(ctx context.Context, ready Ready) error {
 	grpcListener, err := net.Listen("tcp", r.Addr)
 	if err != nil {
 		return fmt.Errorf("--listen: %w", err)
 	}
 	defer grpcListener.Close()
-	ready := Ready{Addr: dialAddr(grpcListener), TLS: r.TLS != nil, DataDir: r.DataDir, FirstStart: firstStart}
+	ready.Addr = dialAddr(grpcListener)
 	httpListener, httpURL, err := r.listenHTTP()
 	if err != nil {
 		return err
