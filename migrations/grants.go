@@ -17,18 +17,19 @@ var (
 	deleted = []string{"shown_actions", "sql_logins", "webhooks", "webhook_deliveries", "leases", "counts", "console_keys"}
 )
 
-// missingGrantsSQL writes the statements that give each server's role what it lacks. A server's role is
-// one that was granted INSERT on the ledger. Granting nothing twice keeps clear of other changes to the catalog.
+// missingGrantsSQL writes the statements that give each server's role what it lacks. A server's role is one
+// that was granted INSERT on the ledger and may use the schema: default privileges alone can give the first.
+// Granting nothing twice keeps clear of other changes to the catalog.
 const missingGrantsSQL = `
 	WITH relation AS (
 		SELECT pg_class.* FROM pg_class JOIN pg_namespace ON pg_namespace.oid = relnamespace
 		WHERE nspname = 'charter' AND pg_has_role(relowner, 'USAGE')
 	), server AS (
 		SELECT DISTINCT pg_roles.oid, rolname FROM relation, aclexplode(relacl) JOIN pg_roles ON pg_roles.oid = grantee
-		WHERE relname = 'ledger' AND privilege_type = 'INSERT' AND grantee <> relowner
+		WHERE relname = 'ledger' AND privilege_type = 'INSERT' AND grantee <> relowner AND has_schema_privilege(pg_roles.oid, relnamespace, 'USAGE')
 	)
 	SELECT format('GRANT USAGE ON SCHEMA %I TO %I', nspname, rolname) FROM server, pg_namespace
-	WHERE nspname IN ('charter', 'audit') AND NOT has_schema_privilege(server.oid, pg_namespace.oid, 'USAGE')
+	WHERE nspname = 'audit' AND NOT has_schema_privilege(server.oid, pg_namespace.oid, 'USAGE')
 	UNION ALL
 	SELECT format('GRANT %s ON charter.%I TO %I', privilege, relname, rolname) FROM server, relation, LATERAL (VALUES
 		('SELECT', relkind IN ('r', 'p', 'v', 'm')),
@@ -79,7 +80,8 @@ func Grant(ctx context.Context, databaseURL, role string) error {
 		case !owner: // Postgres would only warn.
 			return fmt.Errorf("only the owner of Charter's tables can grant %q its rights", role)
 		}
-		if _, err := conn.Exec(ctx, `GRANT INSERT, DELETE ON charter.ledger TO `+pgx.Identifier{role}.Sanitize()); err != nil {
+		grants := fmt.Sprintf(`GRANT USAGE ON SCHEMA charter TO %[1]s; GRANT INSERT, DELETE ON charter.ledger TO %[1]s`, pgx.Identifier{role}.Sanitize())
+		if _, err := conn.Exec(ctx, grants); err != nil {
 			return err
 		}
 		return keepGrants(ctx, conn)

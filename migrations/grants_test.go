@@ -30,9 +30,10 @@ func withOneMore(t *testing.T, sql string) fstest.MapFS {
 func TestAMigrationKeepsTheServersGrants(t *testing.T) {
 	t.Parallel()
 	url := storetest.EmptyURL(t)
-	require.NoError(t, upAsReleased(t, url, 7))
 	conn := connect(t, url)
-	old, granted, reader := newRole(t, conn), newRole(t, conn), newRole(t, conn)
+	old, granted, reader, bystander := newRole(t, conn), newRole(t, conn), newRole(t, conn), newRole(t, conn)
+	exec(t, conn, fmt.Sprintf(`ALTER DEFAULT PRIVILEGES GRANT SELECT, INSERT ON TABLES TO %q`, bystander))
+	require.NoError(t, upAsReleased(t, url, 7))
 	// As version 1's manual has it, for one who never prunes.
 	exec(t, conn, fmt.Sprintf(`
 		GRANT USAGE ON SCHEMA charter, audit TO %[1]q, %[2]q;
@@ -75,6 +76,7 @@ func TestAMigrationKeepsTheServersGrants(t *testing.T) {
 	assert.ErrorContains(t, try(granted, `DELETE FROM charter.ledger WHERE false`), "append-only", "it gets as far as the trigger")
 	assert.ErrorContains(t, try(old, `DELETE FROM charter.ledger WHERE false`), "SQLSTATE 42501")
 	assert.ErrorContains(t, try(reader, `SELECT FROM charter.more`), "SQLSTATE 42501", "a role that only reads is no server")
+	assert.ErrorContains(t, try(bystander, `SELECT FROM charter.tokens`), "SQLSTATE 42501", "nor is one that may insert into every new table")
 
 	exec(t, conn, fmt.Sprintf(`RESET ROLE; ALTER DATABASE %s SET role = %q`, conn.Config().Database, granted))
 	assert.ErrorContains(t, migrations.Grant(t.Context(), url, reader), "only the owner")
