@@ -25,10 +25,16 @@ func (c Config) startReloading(ctx context.Context, db *store.Store) (stop func(
 		if err != nil {
 			return nil, fmt.Errorf("identify the database: %w", err)
 		}
+		var previous string
 		reloads["the database's settings"] = func(ctx context.Context) (bool, error) {
 			url, err := c.Database.Read()
 			if err != nil {
 				return false, err
+			}
+			// Half a URL can be a valid one, without its sslmode. So it must read the same twice.
+			if url != previous {
+				previous = url
+				return false, nil
 			}
 			changed, err := reconnector.Use(ctx, url)
 			if changed {
