@@ -70,3 +70,16 @@ func TestAnApprovedAliasCoversOneRunOfItsAction(t *testing.T) {
 		require.NoError(t, err)
 	}
 }
+
+func TestEachAliasIsJudgedByItsOwnCounters(t *testing.T) {
+	t.Parallel()
+	s := servertest.Start(t)
+	s.Apply(t, map[string]string{"rules/few.md": "---\ndescription: Few writes\nenforce:\n" +
+		"  - {write: drafts/**, limit: {count: 9, per: session}}\n  - {write: posts/**, limit: {count: 1, per: session}}\n---\nWrite little.\n"})
+	req := &charterv1.CheckActionRequest{SessionId: s.Session(t).ID, Action: servertest.Write("drafts/a.md", "x"), Aliases: []*charterv1.Alias{{Writes: "posts/a.md"}}}
+	for _, want := range []charterv1.Effect{allow, deny} {
+		decision, err := s.Orchestrator.Actions.CheckAction(t.Context(), req)
+		require.NoError(t, err)
+		assert.Equal(t, want, decision.GetEffect())
+	}
+}

@@ -38,7 +38,7 @@ func (s *Step) counterKey(scope store.Scope) counterKey {
 // InMemory reports whether the step may not read the database.
 func (s *Step) InMemory() bool { return s.inMemory }
 
-// Counters returns counters, and makes the commit conditional on them. Call it once. It first waits for the replica's other steps that use them.
+// Counters returns counters, and makes the commit conditional on them. A step that commits calls it once. It first waits for the replica's other steps that use them.
 // A counter's Used may be too high, but not if its charge would then be refused. callVersion is that of the queries' call, or a guess of 0.
 func (s *Step) Counters(ctx context.Context, queries []store.CounterQuery) (_ []store.Counter, callVersion int64, err error) {
 	shares := s.tx == nil && !s.confirmed
@@ -62,7 +62,7 @@ func (s *Step) Counters(ctx context.Context, queries []store.CounterQuery) (_ []
 		s.counters = append(s.counters, c)
 		s.DependOn(c.Version)
 	}
-	return s.counters, callVersion, nil
+	return s.counters[len(s.counters)-len(queries):], callVersion, nil
 }
 
 func (s *Step) awaitCounters(ctx context.Context, queries []store.CounterQuery) error {
