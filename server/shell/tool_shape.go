@@ -3,6 +3,7 @@ package shell
 import (
 	"cmp"
 	"maps"
+	"net/url"
 	"slices"
 	"strings"
 	"unicode"
@@ -157,7 +158,7 @@ func (r *recorder) evidentPaths(action model.Action, s shape, cwd string, paths 
 	record := func(list *[]model.Target, names []string, t model.Target) {
 		t.Invocation = -1
 		for _, name := range names {
-			if name != "" && !strings.Contains(name, "://") {
+			if name = localPath(name); name != "" {
 				t := t
 				t.Recursive = t.Recursive && !looksLikeFile(name)
 				r.toolPath(list, cwd, name, t)
@@ -193,6 +194,21 @@ func (r *recorder) evidentPaths(action model.Action, s shape, cwd string, paths 
 	case onFiles:
 		record(&r.Reads, paths, model.Target{Certainty: model.Possible})
 	}
+}
+
+// localPath returns the file that an argument may name, or "" for the URL of something else. To a tool
+// that takes it for a path, "ab://../c" is the file c.
+func localPath(name string) string {
+	scheme, rest, found := strings.Cut(name, "://")
+	switch {
+	case !found, strings.Contains(scheme, "/"):
+	case strings.EqualFold(scheme, "file") && strings.HasPrefix(rest, "/") && !strings.Contains(rest, "/.."):
+		decoded, _ := url.PathUnescape(rest)
+		return cmp.Or(decoded, rest)
+	case !strings.Contains("/"+rest, "/.."):
+		return ""
+	}
+	return name
 }
 
 // toolStatements records the SQL that a database's tool is given.
