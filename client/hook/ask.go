@@ -24,18 +24,20 @@ const (
 	ruleNotShown = builtinRules + "cannot-be-shown"
 )
 
-// replyToAsk answers a call that needs a yes. Only a confirmation is put to the person at the keyboard.
-func (c *call) replyToAsk(d *charterv1.CheckActionResponse, rules string) reply {
-	r, id := reply{permission: deny, context: d.GetContext()}, d.GetEscalationId()
-	confirmable := client.Confirmable(d.GetViolations())
+// mayConfirm reports whether a call is put to the person at the keyboard, as only a confirmation is. A skill's
+// inline command cannot wait for an answer, and a yes in the host's prompt would pass a limit unchecked.
+func (c *call) mayConfirm(d *charterv1.CheckActionResponse) bool {
+	return d.GetEffect() == charterv1.Effect_EFFECT_ASK && client.Confirmable(d.GetViolations()) &&
+		c.kind() == beforeTool && !d.GetCountsTowardLimit() && c.host().canAsk(c.event)
+}
+
+// replyToAsk answers a call that needs a yes which the host cannot get.
+func replyToAsk(d *charterv1.CheckActionResponse) reply {
+	r, id, rules := reply{permission: deny, context: d.GetContext()}, d.GetEscalationId(), listRules(d)
 	switch {
-	// A skill's inline command cannot wait for an answer, and a yes in the host's prompt would pass a limit unchecked.
-	case confirmable && c.kind() == beforeTool && !d.GetCountsTowardLimit() && c.host().canAsk(c.event):
-		r.permission, r.reason = ask, "Charter asks you to confirm this call. Do you want it to run?"+rules
-		c.noteQuestion(id)
 	case slices.ContainsFunc(d.GetViolations(), func(v *charterv1.Violation) bool { return v.GetRuleId() == ruleNotShown }):
 		r.reason = "This call needs a person's yes, and Charter cannot put it to them as it is. Do not repeat it; change it as the last line says." + rules
-	case confirmable:
+	case client.Confirmable(d.GetViolations()):
 		r.reason = fmt.Sprintf("Charter needs the user to confirm this call; you cannot confirm it yourself. Take the safer way if one is named below. "+
 			"Otherwise ask the user to run `charter escalation approve %s` in their own terminal, then repeat exactly this call.%s", id, rules)
 	default:

@@ -67,24 +67,34 @@ func (c *call) callID() string {
 }
 
 func (c *call) replyTo(d *charterv1.CheckActionResponse) reply {
+	switch {
+	case client.Permitted(d.GetEffect()):
+		return reply{context: paragraphs(Warning(d), d.GetContext())}
+	case c.mayConfirm(d):
+		c.noteQuestion(d.GetEscalationId())
+		return reply{permission: ask, reason: "Charter asks you to confirm this call. Do you want it to run?" + listRules(d), context: d.GetContext()}
+	}
+	return replyToRefused(d)
+}
+
+func replyToRefused(d *charterv1.CheckActionResponse) reply {
+	r := reply{permission: deny, context: d.GetContext()}
+	switch {
+	case d.GetHalted():
+		r.reason = "Charter has halted this session, and denies every call until a person resumes it. Stop and tell the user." + listRules(d)
+		r.notice = haltNotice(d)
+	case d.GetEffect() == charterv1.Effect_EFFECT_ASK:
+		return replyToAsk(d)
+	default:
+		r.reason = "Charter denies this call:" + listRules(d)
+	}
+	return r
+}
+
+func listRules(d *charterv1.CheckActionResponse) string {
 	var rules strings.Builder
 	for _, violation := range d.GetViolations() {
 		fmt.Fprintf(&rules, "\n- %s: %s", violation.GetRuleId(), violation.GetMessage())
 	}
-	r := reply{permission: deny, context: d.GetContext()}
-	switch effect := d.GetEffect(); {
-	case client.Permitted(effect):
-		r.permission = ""
-		if rules.Len() > 0 {
-			r.context = paragraphs("Charter permits this call, with a warning:"+rules.String(), r.context)
-		}
-	case d.GetHalted():
-		r.reason = "Charter has halted this session, and denies every call until a person resumes it. Stop and tell the user." + rules.String()
-		r.notice = haltNotice(d)
-	case effect == charterv1.Effect_EFFECT_ASK:
-		return c.replyToAsk(d, rules.String())
-	default:
-		r.reason = "Charter denies this call:" + rules.String()
-	}
-	return r
+	return rules.String()
 }

@@ -63,7 +63,7 @@ func (p progress) diagnose(err error) (cause, remedy string) {
 		plain := strings.NewReplacer("connection error: desc = ", "", "transport: ", "", `"`, "").Replace(cause)
 		return "the server did not answer (" + plain + ")", "start `charter serve` or correct CHARTER_ADDR, then "
 	case code == codes.Unauthenticated, code == codes.PermissionDenied:
-		return cause, "give the hook a member's or an orchestrator's token in CHARTER_TOKEN, then "
+		return cause, "put a member's or an orchestrator's token in CHARTER_TOKEN, then "
 	}
 	return cause, ""
 }

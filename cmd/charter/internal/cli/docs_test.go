@@ -53,7 +53,7 @@ func TestTheManualsCommandsAndRequestsExist(t *testing.T) {
 				case "charter":
 					cmd, args, err := newRootCommand().Find(run.Args)
 					require.NoError(t, err, "%s: %v", path, run.Args)
-					assert.False(t, cmd.HasSubCommands(), "%s: %v is no command", path, run.Args)
+					assert.False(t, isGroup(cmd), "%s: %v is no command", path, run.Args)
 					assert.NoError(t, cmd.ParseFlags(args), "%s: %v", path, run.Args)
 				case "grpcurl":
 					assertRequestFits(t, path, run.Args)

@@ -22,6 +22,7 @@ func newMCPCommand() *cobra.Command {
 	}
 	cmd.Flags().StringVar(&fleet, "fleet", "", "the fleet's `name` "+fleetDefault)
 	cmd.Flags().StringVar(&session, "session", "", "the agent's session `id` (default $CHARTER_SESSION_ID); an agent token needs none")
+	cmd.AddCommand(newMCPProxyCommand())
 	return remoteAs(datadir.OrchestratorTokenFile, cmd, func(ctx context.Context, c *client.Client, _ *printer, _ []string) error {
 		// Hosts start their MCP servers in the project's folder.
 		here, err := os.Getwd()

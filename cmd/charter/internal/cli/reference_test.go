@@ -55,12 +55,18 @@ func referencePage(root *cobra.Command) string {
 
 func writeCommand(page *strings.Builder, cmd *cobra.Command, heading string, shared *pflag.FlagSet) {
 	fmt.Fprintf(page, "\n%s %s\n\n%s\n", heading, cmd.CommandPath(), either(cmd.Long != "", cmd.Long, cmd.Short+"."))
-	if cmd.HasSubCommands() {
-		for _, sub := range cmd.Commands() {
-			writeCommand(page, sub, heading+"#", shared)
-		}
-		return
+	if !isGroup(cmd) {
+		writeUsage(page, cmd, shared)
 	}
+	for _, sub := range cmd.Commands() {
+		writeCommand(page, sub, heading+"#", shared)
+	}
+}
+
+// isGroup reports whether a command only holds others.
+func isGroup(cmd *cobra.Command) bool { return cmd.HasSubCommands() && cmd.Args == nil }
+
+func writeUsage(page *strings.Builder, cmd *cobra.Command, shared *pflag.FlagSet) {
 	fmt.Fprintf(page, "\n```text\n%s\n```\n", cmd.UseLine())
 	if cmd.Flags().Lookup("addr") == nil {
 		shared = nil

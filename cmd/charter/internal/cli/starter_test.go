@@ -43,4 +43,7 @@ func TestStarterDeniesEveryAdminCommand(t *testing.T) {
 		assert.Equal(t, want, revision.Policy.Judge(action, &effects, model.SessionInfo{}).Effect, action.Command)
 	}
 	visit(newRootCommand())
+	proxy, _, err := newRootCommand().Find([]string{"mcp", "proxy"})
+	require.NoError(t, err)
+	visit(proxy)
 }

@@ -1,0 +1,181 @@
+package proxy
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"mime"
+	"net/http"
+	"strconv"
+	"sync"
+	"time"
+)
+
+const (
+	// maxRefusals is how often in a row a stream is asked for in vain before it is given up.
+	maxRefusals  = 3
+	defaultRetry = time.Second
+	maxRetry     = 30 * time.Second
+)
+
+var errSessionGone = errors.New("the MCP server has forgotten its session")
+
+// post sends a message, and hands receive all that comes back. For a request, it fails unless that includes the response.
+func (r *remote) post(ctx context.Context, m *message, receive func([]byte)) error {
+	response, err := r.request(ctx, http.MethodPost, m, "")
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	key := keyOf(m.id)
+	isRequest := m.method != "" && key != ""
+	switch {
+	case response.StatusCode == http.StatusNotFound && response.Request.Header.Get(sessionHeader) != "":
+		return errSessionGone
+	case response.StatusCode/100 != 2:
+		// The body of any other error is a page of unknown contents, which may repeat the credentials.
+		body, _ := io.ReadAll(io.LimitReader(response.Body, 1<<20))
+		if failure := as[object](body); isRequest && failure.object("error")["code"] != nil && response.StatusCode != http.StatusUnauthorized {
+			receive(encode(object{"jsonrpc": encode("2.0"), "id": m.id, "error": failure["error"]}))
+			return nil
+		}
+		return fmt.Errorf("the MCP server at %s answered %d %s", r.host, response.StatusCode, http.StatusText(response.StatusCode))
+	case m.method == methodInitialize:
+		r.mu.Lock()
+		r.session = response.Header.Get(sessionHeader)
+		r.mu.Unlock()
+	}
+	if !isRequest {
+		return nil
+	}
+
+	s := stream{retry: defaultRetry}
+	s.handle = func(data []byte) {
+		if members := as[object](data); members["method"] == nil && keyOf(members["id"]) == key {
+			if s.done = true; m.method == methodInitialize && members["result"] != nil {
+				r.begin(members.object("result").text("protocolVersion"))
+			}
+		}
+		receive(data)
+	}
+	if err = s.read(response); !s.done && s.lastEventID != "" {
+		err = r.follow(ctx, &s, func() {})
+	}
+	if s.done {
+		return nil
+	}
+	return errors.Join(fmt.Errorf("the MCP server at %s ended its answer without a response", r.host), err)
+}
+
+// begin opens the stream on which a server speaks unasked. It does so before the handshake is over, since a server may ask for roots right then.
+func (r *remote) begin(version string) {
+	ctx, stop := context.WithCancel(r.ctx)
+	r.mu.Lock()
+	r.stopListening()
+	r.version, r.stopListening = version, stop
+	r.mu.Unlock()
+	tried := make(chan struct{})
+	go func() {
+		defer stop()
+		_ = r.follow(ctx, &stream{handle: r.proxy.fromServer}, sync.OnceFunc(func() { close(tried) })) // A server need not have one.
+	}()
+	closesWithin(tried, time.Second) // Some send no headers until they have something to say.
+}
+
+// follow reads a stream, and opens it again from its last event whenever it ends. It calls tried after each attempt.
+func (r *remote) follow(ctx context.Context, s *stream, tried func()) error {
+	defer tried()
+	for refusals := 0; !s.done; {
+		select {
+		case <-time.After(min(s.retry<<refusals, maxRetry)):
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+		if s.retry == 0 {
+			s.retry = defaultRetry
+		}
+		response, err := r.request(ctx, http.MethodGet, nil, s.lastEventID)
+		if tried(); err == nil {
+			if response.StatusCode != http.StatusOK || !isEventStream(response) {
+				err = fmt.Errorf("it answered %d %s when asked to go on", response.StatusCode, http.StatusText(response.StatusCode))
+			} else if broken := s.read(response); errors.Is(broken, errEventTooLarge) {
+				err, refusals = broken, maxRefusals
+			}
+			response.Body.Close()
+			if response.StatusCode == http.StatusMethodNotAllowed {
+				return err
+			}
+		}
+		if refusals++; err == nil {
+			refusals = 0
+		} else if refusals > maxRefusals {
+			return err
+		}
+	}
+	return nil
+}
+
+func isEventStream(response *http.Response) bool {
+	kind, _, _ := mime.ParseMediaType(response.Header.Get("Content-Type"))
+	return kind == "text/event-stream"
+}
+
+// stream is a sequence of messages from the server, which may span several HTTP responses.
+type stream struct {
+	handle      func(data []byte)
+	done        bool
+	lastEventID string
+	retry       time.Duration
+}
+
+var errEventTooLarge = fmt.Errorf("it sent a message larger than %d MiB", maxServerBytes>>20)
+
+// read takes in a response that is one JSON message, or server-sent events.
+func (s *stream) read(response *http.Response) error {
+	if !isEventStream(response) {
+		body, err := io.ReadAll(io.LimitReader(response.Body, maxServerBytes))
+		s.dispatch(body)
+		return err
+	}
+	lines := bufio.NewScanner(response.Body)
+	lines.Buffer(nil, maxServerBytes)
+	var data []byte
+	id, kind := s.lastEventID, ""
+	for !s.done && len(data) <= maxServerBytes && lines.Scan() {
+		line := bytes.TrimPrefix(lines.Bytes(), []byte("\ufeff"))
+		field, value, _ := bytes.Cut(line, []byte(":"))
+		switch value = bytes.TrimPrefix(value, []byte(" ")); string(field) {
+		case "data":
+			data = append(append(data, value...), '\n')
+		case "id":
+			id = string(value)
+		case "event":
+			kind = string(value)
+		case "retry":
+			if ms, err := strconv.ParseUint(string(value), 10, 31); err == nil {
+				s.retry = time.Duration(max(ms, 10)) * time.Millisecond
+			}
+		}
+		if len(line) == 0 {
+			if kind == "" || kind == "message" {
+				s.dispatch(data)
+			}
+			s.lastEventID, data, kind = id, nil, ""
+		}
+	}
+	if len(data) > maxServerBytes || errors.Is(lines.Err(), bufio.ErrTooLong) {
+		s.lastEventID = "" // It would only be sent again.
+		return errEventTooLarge
+	}
+	return lines.Err()
+}
+
+func (s *stream) dispatch(data []byte) {
+	if data = bytes.TrimSpace(data); json.Valid(data) {
+		s.handle(data)
+	}
+}
