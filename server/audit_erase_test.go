@@ -372,7 +372,7 @@ func TestVerifyCatchesAnOwnerWhoImitatesAnErasure(t *testing.T) {
 	}
 
 	noKey := func() (ed25519.PublicKey, error) { return nil, errors.New("no key") }
-	require.NoError(t, server.VerifyLedgers(t.Context(), s.Store.Auditor(), model.FleetScope{AllFleets: true}, noKey, &charterv1.VerifyLedgerRequest{},
+	require.NoError(t, server.VerifyLedgers(t.Context(), s.Store.Auditor(), model.FleetScope{AllFleets: true}, noKey, "", &charterv1.VerifyLedgerRequest{},
 		func(step *charterv1.VerifyLedgerResponse) error {
 			assert.Empty(t, step.GetFaults(), "with no trusted key")
 			return nil

@@ -65,7 +65,7 @@ func TestPayloadsHaveAFieldForEveryKeyOfTheBody(t *testing.T) {
 		"SessionCarriedOnEvent": model.SessionCarriedOn{},
 		"TextErasedEvent":       model.TextErased{}, "SkillChangedEvent": model.SkillChanged{}, "SkillActivatedEvent": model.SkillActivated{},
 		"ExceptionGrantedEvent": model.ExceptionGranted{}, "ExceptionRevokedEvent": model.ExceptionRevoked{},
-		"WebhookEvent": model.WebhookChanged{},
+		"WebhookEvent": model.WebhookChanged{}, "GapFoundEvent": model.GapFound{}, "GapAcceptedEvent": model.GapAccepted{},
 	}
 	for i := range payloadFields.Len() {
 		message := payloadFields.Get(i).Message()

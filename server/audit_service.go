@@ -13,6 +13,7 @@ import (
 	charterv1 "github.com/charter-governance/charter/proto/charter/v1"
 	"github.com/charter-governance/charter/server/internal/auth"
 	"github.com/charter-governance/charter/server/internal/catalog"
+	"github.com/charter-governance/charter/server/internal/integrity"
 	"github.com/charter-governance/charter/server/internal/privacy"
 	"github.com/charter-governance/charter/server/internal/sliceutil"
 	"github.com/charter-governance/charter/server/internal/watch"
@@ -29,6 +30,7 @@ type auditService struct {
 	watcher    *watch.Watcher
 	auditor    *audit.Auditor
 	eraser     *privacy.Eraser
+	keeper     *integrity.Keeper
 	authorizer *auth.Authorizer
 	lookup     auth.Lookup
 	keys       audit.KeySource
@@ -73,12 +75,15 @@ func (s auditService) CreateCheckpoint(ctx context.Context, req *charterv1.Creat
 		return nil, err
 	}
 	checkpoint, err := s.auditor.Checkpoint(ctx, scope, key)
+	if err == nil {
+		err = s.keeper.RequireExtended(ctx, scope)
+	}
 	return &charterv1.CreateCheckpointResponse{Checkpoint: checkpointToProto(checkpoint)}, err
 }
 
 func (s auditService) VerifyLedger(req *charterv1.VerifyLedgerRequest, stream grpc.ServerStreamingServer[charterv1.VerifyLedgerResponse]) error {
 	return untilDraining(stream.Context(), s.draining, func(ctx context.Context) error {
-		return VerifyLedgers(ctx, s.auditor, auth.Caller(ctx).FleetScope, s.keys.PublicKey, req, stream.Send)
+		return VerifyLedgers(ctx, s.auditor, auth.Caller(ctx).FleetScope, s.keys.PublicKey, s.keeper.Series, req, stream.Send)
 	})
 }
 
@@ -86,13 +91,13 @@ func (s auditService) VerifyLedger(req *charterv1.VerifyLedgerRequest, stream gr
 // writes nothing, and needs the public key only for a checkpoint or a ledger that was pruned.
 func VerifyLedgers(
 	ctx context.Context, auditor *audit.Auditor, scope model.FleetScope, publicKey func() (ed25519.PublicKey, error),
-	req *charterv1.VerifyLedgerRequest, send func(*charterv1.VerifyLedgerResponse) error,
+	series audit.Series, req *charterv1.VerifyLedgerRequest, send func(*charterv1.VerifyLedgerResponse) error,
 ) error {
 	request, err := auditRequest(scope, req.GetFleet(), req.GetCheckpoint())
 	if err != nil {
 		return err
 	}
-	request.PublicKey, send = publicKey, throttled(send)
+	request.PublicKey, request.Series, send = publicKey, series, throttled(send)
 	return auditor.Verify(ctx, request, func(v audit.Verification) error { return send(verificationToProto(v)) })
 }
 
@@ -105,6 +110,7 @@ func (s auditService) PruneLedger(req *charterv1.PruneLedgerRequest, stream grpc
 	if err != nil {
 		return err
 	}
+	request.Series = s.keeper.Series
 	return untilDraining(stream.Context(), s.draining, func(ctx context.Context) error {
 		key, err := s.auditor.SigningKey(ctx, s.keys, caller.Name)
 		if err != nil {
@@ -195,7 +201,7 @@ func hexOrNil(text string) []byte {
 func verificationToProto(v audit.Verification) *charterv1.VerifyLedgerResponse {
 	return &charterv1.VerifyLedgerResponse{
 		Fleet: v.Fleet, Verified: v.Verified, HeadSeq: v.HeadSeq, AnchorSeq: v.AnchorSeq, Done: v.Done,
-		CheckpointSeq: v.CheckpointSeq, CheckpointPruned: v.CheckpointPruned,
+		CheckpointSeq: v.CheckpointSeq, CheckpointPruned: v.CheckpointPruned, GapsAccepted: v.GapsAccepted,
 		Faults: sliceutil.Map(v.Faults, func(f audit.Fault) *charterv1.LedgerFault {
 			return &charterv1.LedgerFault{Seq: f.Seq, Message: model.Clip(f.Message, 2048)}
 		}),

@@ -10,17 +10,17 @@ import (
 
 const healthInterval = 500 * time.Millisecond
 
-// Ready reports whether the replica can answer: its database is there, and it is not stopping.
+// Ready reports whether the replica can answer: its database is there and has no open gap, and it is not stopping.
 func (s *Server) Ready() bool {
 	response, err := s.health.Check(context.Background(), &grpc_health_v1.HealthCheckRequest{})
-	return err == nil && response.GetStatus() == grpc_health_v1.HealthCheckResponse_SERVING
+	return err == nil && !s.WentBack() && response.GetStatus() == grpc_health_v1.HealthCheckResponse_SERVING
 }
 
 // checkHealth makes the health service follow the database, without which nothing is answered.
 func (s *Server) checkHealth(ctx context.Context) error {
 	state := grpc_health_v1.HealthCheckResponse_SERVING
 	err := s.store.Ping(ctx)
-	if err != nil {
+	if err != nil || s.WentBack() {
 		state = grpc_health_v1.HealthCheckResponse_NOT_SERVING
 	}
 	s.health.SetServingStatus("", state)

@@ -133,6 +133,7 @@ var access = map[string]struct{ roles, request string }{
 	"ListEvents":       {anyPrincipal, inFleet},
 	"ListHistory":      {anyReader, inFleet},
 	"WatchEvents":      {anyPrincipal, inFleet},
+	"GetIntegrity":     {anyPrincipal, global},
 	"CreateCheckpoint": {anyReader, inFleet},
 	"VerifyLedger":     {anyReader, inFleet},
 	"EraseText":        {"admin", `{"fleet":"default","principal":"orchestrator","reason":"r","dry_run":true}`},

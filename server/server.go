@@ -5,6 +5,7 @@ package server
 import (
 	"cmp"
 	"context"
+	"crypto/ed25519"
 	"errors"
 	"log/slog"
 	"slices"
@@ -19,11 +20,13 @@ import (
 	"google.golang.org/grpc/reflection"
 
 	"github.com/charter-governance/charter/server/internal/auth"
+	"github.com/charter-governance/charter/server/internal/integrity"
 	"github.com/charter-governance/charter/server/internal/middleware"
 	"github.com/charter-governance/charter/server/internal/monitor"
 	"github.com/charter-governance/charter/server/internal/notify"
 	"github.com/charter-governance/charter/server/internal/privacy"
 	"github.com/charter-governance/charter/server/internal/sessions"
+	"github.com/charter-governance/charter/server/model"
 	"github.com/charter-governance/charter/server/signon"
 	"github.com/charter-governance/charter/store"
 	"github.com/charter-governance/charter/store/audit"
@@ -42,7 +45,7 @@ const (
 type Config struct {
 	Store  *store.Store
 	Logger *slog.Logger
-	// DataDir holds what must not live in the database: the key that signs checkpoints.
+	// DataDir holds what must not live in the database: the checkpoints, and the key that signs them.
 	DataDir string
 	// SigningKey, if set, takes the place of the one in DataDir.
 	SigningKey audit.GivenKey
@@ -67,6 +70,7 @@ type Server struct {
 	errors     errorMapper
 	chain      *middleware.Chain
 	health     *healthService
+	keeper     *integrity.Keeper
 	// draining is closed when Run's context ends. A stream that could go on for ever ends then.
 	draining chan struct{}
 }
@@ -91,6 +95,12 @@ func New(config Config) *Server {
 		draining:   draining,
 	}
 	s.eraser.Keys, s.webhooks.Sender.Keys = s.keys, config.WebhookKeys
+	s.keeper = &integrity.Keeper{Store: s.store, Series: audit.SeriesIn(s.dataDir), Log: log, Key: func(ctx context.Context) (ed25519.PrivateKey, error) {
+		return s.store.Auditor().SigningKey(ctx, s.keys, model.System)
+	}}
+	if err := s.keeper.Measure(meter); err != nil {
+		log.Warn("some metrics are missing", "error", err)
+	}
 	s.chain = &middleware.Chain{
 		Authorizer: s.authorizer, Quotas: quotas, Metrics: metrics, Status: s.errors.statusOf,
 		OnForbidden: refusedApprovals(s.skillEditor, log), Draining: draining,
@@ -129,6 +139,10 @@ func (s *Server) GRPC(options ...grpc.ServerOption) *grpc.Server {
 func (s *Server) Run(ctx context.Context) {
 	var jobs sync.WaitGroup
 	jobs.Go(func() { s.repeat(ctx, healthInterval, "check the database", s.checkHealth) })
+	jobs.Go(func() {
+		s.repeat(ctx, healthInterval, "compare the database with its last state", s.store.CheckWitness)
+	})
+	jobs.Go(func() { s.repeat(ctx, healthInterval, "take a checkpoint", s.keeper.TakeIfDue) })
 	jobs.Go(func() { s.repeat(ctx, sessions.SweepInterval, "sweep idle sessions", s.sessions.SweepIdle) })
 	jobs.Go(func() { s.repeat(ctx, sessions.SweepInterval, "sweep lapsed asks", s.inbox.SweepLapsed) })
 	jobs.Go(func() { s.repeat(ctx, monitor.DriftInterval, "monitor drift", s.drift.Run) })

@@ -102,7 +102,7 @@ func (s *Server) register(r grpc.ServiceRegistrar) {
 	charterv1.RegisterAccessServiceServer(r, accessService{accounts: s.accounts, logins: s.logins})
 	charterv1.RegisterActionServiceServer(r, actionService{checker: s.checker, errors: s.errors})
 	charterv1.RegisterAuditServiceServer(r, auditService{
-		watcher: s.watcher, eraser: s.eraser, auditor: s.store.Auditor(), authorizer: s.authorizer, lookup: s.lookup, keys: s.keys, draining: s.draining,
+		watcher: s.watcher, eraser: s.eraser, keeper: s.keeper, auditor: s.store.Auditor(), authorizer: s.authorizer, lookup: s.lookup, keys: s.keys, draining: s.draining,
 	})
 	charterv1.RegisterConstitutionServiceServer(r, constitutionService{publisher: s.publisher, reader: s.revisions, catalog: s.catalog, skillReader: s.skillReader, router: s.router})
 	charterv1.RegisterEscalationServiceServer(r, escalationService{inbox: s.inbox, errors: s.errors, draining: s.draining})

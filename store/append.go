@@ -32,10 +32,11 @@ var (
 // Append commits entries of one fleet together with whatever else has queued, and returns the
 // receipt of the first. They may commit even if ctx is cancelled meanwhile.
 func (s *Store) Append(ctx context.Context, entries ...Entry) (receipt Receipt, err error) {
-	if outcome := s.Enqueue(Group{Fleet: entries[0].Fleet, Entries: entries}).Wait(ctx)[0]; !errors.Is(outcome.Err, ErrHeld) {
+	outcome := s.Enqueue(Group{Fleet: entries[0].Fleet, Entries: entries}).Wait(ctx)[0]
+	if !errors.Is(outcome.Err, ErrHeld) && !errors.Is(outcome.Err, ErrWentBack) {
 		return outcome.Receipt, outcome.Err
 	}
-	// Wait for the head in the fleet's own queue, which holds up no other fleet.
+	// Wait for the head in the fleet's own queue, which holds up no other fleet. Only there can a change be let through a gap.
 	err = s.Update(ctx, entries[0].Fleet, func(tx *Tx) error {
 		receipt, err = tx.Append(ctx, entries...)
 		return err

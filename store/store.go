@@ -50,6 +50,7 @@ type Store struct {
 	writerPool *pgxpool.Pool
 	writer     *ledger.Writer
 	primary    *primaryMonitor
+	witness    *witness
 	// Transactions queue apart for people and for agents, and together leave connections for reads.
 	urgent, ordinary *txLimiter
 }
@@ -65,6 +66,8 @@ func Open(ctx context.Context, databaseURL string, options ...Option) (*Store, e
 	writerConfig := config.Copy()
 	writerConfig.MinConns, writerConfig.MaxConns = 0, 1
 	config.AfterConnect, writerConfig.AfterConnect = pg.Prepare("", slices.Concat(agentReads, appends)...), pg.Prepare(writerSettings, appends...)
+	witness := &witness{}
+	config.AfterConnect, writerConfig.AfterConnect = witness.afterConnect(config.AfterConnect), witness.afterConnect(writerConfig.AfterConnect)
 
 	pool, err := pgxpool.NewWithConfig(ctx, config)
 	if err != nil {
@@ -81,7 +84,7 @@ func Open(ctx context.Context, databaseURL string, options ...Option) (*Store, e
 		return nil, fmt.Errorf("make the ledger writer's connection pool: %w", err)
 	}
 	return &Store{
-		Reader: Reader{pool}, pool: pool, writerPool: writerPool, writer: ledger.StartWriter(writerPool), primary: primary,
+		Reader: Reader{pool}, pool: pool, writerPool: writerPool, writer: ledger.StartWriter(writerPool), primary: primary, witness: witness,
 		urgent: newTxLimiter(config.MaxConns / 4), ordinary: newTxLimiter(config.MaxConns / 2),
 	}, nil
 }

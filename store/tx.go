@@ -61,8 +61,16 @@ func (s *Store) Update(ctx context.Context, fleet string, change func(tx *Tx) er
 	if err := change(tx); err != nil {
 		return err
 	}
+	committed, err := s.witness.beforeCommit(ctx, dbTx, fleet)
+	if err != nil {
+		return err
+	}
 	committing = true
-	return pg.Finish(ctx, dbTx.Commit)
+	if err := pg.Finish(ctx, dbTx.Commit); err != nil {
+		return err
+	}
+	committed()
+	return nil
 }
 
 // lockHeads also puts statement_timeout back, which pg.UpdateTx set only to bound this wait.

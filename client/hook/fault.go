@@ -57,6 +57,8 @@ func (p progress) diagnose(err error) (cause, remedy string) {
 	switch code := status.Code(err); {
 	case client.Reason(err) == "DATABASE_UNAVAILABLE":
 		return "the server is running, but its database is away", "bring Postgres back (the server's log says what failed), then "
+	case client.Reason(err) == "DATABASE_WENT_BACK":
+		return "the server's database has gone back to an earlier state, as after a restore", "have an admin read `charter audit gaps` and run `charter audit accept-gap`, then "
 	case code == codes.DeadlineExceeded && p.client != nil && p.client.Conn().GetState() == connectivity.Ready:
 		return "the server is running, but did not answer in time (" + cause + ")", "look at its log and its Postgres, then "
 	case code == codes.Unavailable, code == codes.DeadlineExceeded:

@@ -44,6 +44,8 @@ const (
 	EntrySQLLoginRevoked      EntryKind = "sql_login_revoked"      // SQLLoginChanged
 	EntrySigningKeyCreated    EntryKind = "signing_key_created"    // SigningKeyCreated
 	EntryLedgerPruned         EntryKind = "ledger_pruned"          // LedgerPruned
+	EntryGapFound             EntryKind = "gap_found"              // GapFound
+	EntryGapAccepted          EntryKind = "gap_accepted"           // GapAccepted
 	EntryTextErased           EntryKind = "text_erased"            // TextErased, with the list of entries attached
 	EntryExceptionGranted     EntryKind = "exception_granted"      // ExceptionGranted
 	EntryExceptionRevoked     EntryKind = "exception_revoked"      // ExceptionRevoked

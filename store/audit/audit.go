@@ -36,6 +36,8 @@ type Request struct {
 	Fleet string
 	// Checkpoint, unless nil, is an earlier state that the ledgers must still agree with.
 	Checkpoint *Checkpoint
+	// Series gives the checkpoint if there is no other.
+	Series Series
 	// PublicKey returns the trusted key. It is called only for a checkpoint, a pruned ledger, or to
 	// compare with the key that the ledger names. In the last case an error is ignored.
 	PublicKey func() (ed25519.PublicKey, error)

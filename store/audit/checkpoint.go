@@ -49,7 +49,10 @@ func (a *Auditor) Checkpoint(ctx context.Context, scope model.FleetScope, key ed
 func (a *Auditor) signedHeads(ctx context.Context, req Request) (map[string]ledger.Receipt, error) {
 	c := req.Checkpoint
 	if c == nil {
-		return nil, nil
+		var err error
+		if c, err = a.inForce(ctx, req.Series, req.PublicKey); c == nil {
+			return nil, err
+		}
 	}
 	trusted, err := req.PublicKey()
 	if err != nil {

@@ -8,6 +8,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/charter-governance/charter/server/model"
 	"github.com/charter-governance/charter/store/internal/ledger"
 )
 
@@ -19,6 +20,8 @@ type Verification struct {
 	// is set instead when that entry is gone, so that the checkpoint tells nothing.
 	CheckpointSeq    int64
 	CheckpointPruned bool
+	// GapsAccepted counts, for the organisation, the times that an admin went on from a database that had gone back.
+	GapsAccepted int64
 	// Faults has the first bad entry first.
 	Faults []Fault
 	// Done is set on the last report about a ledger.
@@ -59,6 +62,9 @@ func (a *Auditor) verifyLedger(ctx context.Context, req Request, fleet string, c
 	}
 	unexplained, err := a.reconcile(ctx, req, fleet)
 	v.Faults, v.Done = slices.Concat(v.Faults, forged, unexplained), true
+	if err == nil && fleet == model.Org {
+		err = a.reconcileGaps(ctx, &v.Verification)
+	}
 	return v.Verification, err
 }
 

@@ -126,23 +126,25 @@ func pgDump(t *testing.T) string {
 	return program
 }
 
-func TestTheDocumentedBackupRestores(t *testing.T) {
+func TestTheDocumentedDumpRestores(t *testing.T) {
 	t.Parallel()
 	path := strings.Join([]string{filepath.Dir(binary), filepath.Dir(pgDump(t)), os.Getenv("PATH")}, string(filepath.ListSeparator))
 	dir, restoredURL := t.TempDir(), privateDatabase(t)
 	p := serveOn(t, dir, privateDatabase(t))
 	populate(t, p.Server)
+	checkpoint := must(p.Admin.Audit.CreateCheckpoint(t.Context(), &charterv1.CreateCheckpointRequest{}))(t).GetCheckpoint()
 	backup := exec.Command("sh", "-ec", documented(t, "pg_dump"))
 	backup.Dir, backup.Env = dir, []string{"PATH=" + path, "CHARTER_DATA_DIR=" + dir, "OLD_URL=" + p.DatabaseURL, "NEW_URL=" + restoredURL}
 	output, err := backup.CombinedOutput()
 	require.NoError(t, err, string(output))
-	p.Session(t)
+	lost := p.Session(t)
 	later := must(p.Admin.Audit.CreateCheckpoint(t.Context(), &charterv1.CreateCheckpointRequest{}))(t).GetCheckpoint()
 	p.stop(t)
 
 	p = serveOn(t, dir, restoredURL)
-	verified, err := run(t, "audit", "verify", "--data-dir", dir, "--checkpoint", filepath.Join(dir, "checkpoint.json"))
-	require.NoError(t, err, verified)
+	requireGap(t, p, p.Orchestrator.Session(lost.ID))
+	acceptGap(t, p, restoredURL)
+	verifyLedger(t, p.Server, checkpoint)
 	faults := 0
 	for _, reply := range replies(t, must(p.Admin.Audit.VerifyLedger(t.Context(), &charterv1.VerifyLedgerRequest{Checkpoint: later}))(t)) {
 		faults += len(reply.GetFaults())

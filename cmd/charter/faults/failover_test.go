@@ -152,7 +152,7 @@ func TestARetryWaitsForTheStandbyToo(t *testing.T) {
 	}
 }
 
-// An asynchronous standby may lack a session or a token. Neither could then be halted or revoked, so neither may go on from memory.
+// An asynchronous standby may lack a session or a token. Neither could then be halted or revoked, so neither may go on from memory once the gap is accepted.
 func TestWhatAFailoverLostIsForgotten(t *testing.T) {
 	t.Parallel()
 	primary := startCluster(t, nil)
@@ -172,7 +172,9 @@ func TestWhatAFailoverLostIsForgotten(t *testing.T) {
 	toPrimary.Stop()
 	require.Equal(t, []bool{true}, servertest.Column[bool](t, standby.owner, `SELECT pg_promote()`))
 
-	eventually(t, "the standby serves", func() bool { return errOf(kept.Check(ctx, harmless)) == nil })
+	requireGap(t, p, kept)
+	acceptGap(t, p, standby.URL())
+	assert.Equal(t, allow, effectOf(t, kept, harmless))
 	for code, session := range lost {
 		assert.Equal(t, code, status.Code(errOf(session.Check(ctx, harmless))))
 	}

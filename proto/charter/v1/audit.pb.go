@@ -81,6 +81,8 @@ type Event struct {
 	//	*Event_SqlLoginRevoked
 	//	*Event_SigningKeyCreated
 	//	*Event_LedgerPruned
+	//	*Event_GapFound
+	//	*Event_GapAccepted
 	//	*Event_TextErased
 	//	*Event_SkillChanged
 	//	*Event_SkillActivated
@@ -460,6 +462,24 @@ func (x *Event) GetLedgerPruned() *LedgerPrunedEvent {
 	return nil
 }
 
+func (x *Event) GetGapFound() *GapFoundEvent {
+	if x != nil {
+		if x, ok := x.Payload.(*Event_GapFound); ok {
+			return x.GapFound
+		}
+	}
+	return nil
+}
+
+func (x *Event) GetGapAccepted() *GapAcceptedEvent {
+	if x != nil {
+		if x, ok := x.Payload.(*Event_GapAccepted); ok {
+			return x.GapAccepted
+		}
+	}
+	return nil
+}
+
 func (x *Event) GetTextErased() *TextErasedEvent {
 	if x != nil {
 		if x, ok := x.Payload.(*Event_TextErased); ok {
@@ -676,6 +696,16 @@ type Event_LedgerPruned struct {
 	LedgerPruned *LedgerPrunedEvent `protobuf:"bytes,36,opt,name=ledger_pruned,json=ledgerPruned,proto3,oneof"`
 }
 
+type Event_GapFound struct {
+	// A replica found that the database had gone back.
+	GapFound *GapFoundEvent `protobuf:"bytes,100,opt,name=gap_found,json=gapFound,proto3,oneof"`
+}
+
+type Event_GapAccepted struct {
+	// An admin went on from the database as it was.
+	GapAccepted *GapAcceptedEvent `protobuf:"bytes,101,opt,name=gap_accepted,json=gapAccepted,proto3,oneof"`
+}
+
 type Event_TextErased struct {
 	// Text was taken out of earlier entries.
 	TextErased *TextErasedEvent `protobuf:"bytes,61,opt,name=text_erased,json=textErased,proto3,oneof"`
@@ -771,6 +801,10 @@ func (*Event_SqlLoginRevoked) isEvent_Payload() {}
 func (*Event_SigningKeyCreated) isEvent_Payload() {}
 
 func (*Event_LedgerPruned) isEvent_Payload() {}
+
+func (*Event_GapFound) isEvent_Payload() {}
+
+func (*Event_GapAccepted) isEvent_Payload() {}
 
 func (*Event_TextErased) isEvent_Payload() {}
 
@@ -1528,7 +1562,7 @@ type VerifyLedgerRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Only this fleet; empty is every fleet that the token reaches.
 	Fleet string `protobuf:"bytes,1,opt,name=fleet,proto3" json:"fleet,omitempty"`
-	// A checkpoint that the ledgers must still extend. Only this catches a chain that was rewritten whole.
+	// A checkpoint that the ledgers must still extend, in place of the replica's own latest. Only a checkpoint catches a chain that was rewritten whole.
 	Checkpoint    *Checkpoint `protobuf:"bytes,2,opt,name=checkpoint,proto3" json:"checkpoint,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -1597,8 +1631,10 @@ type VerifyLedgerResponse struct {
 	CheckpointSeq int64 `protobuf:"varint,7,opt,name=checkpoint_seq,json=checkpointSeq,proto3" json:"checkpoint_seq,omitempty"`
 	// Set when the checkpoint's entry has been pruned, so that the checkpoint tells nothing of this ledger.
 	CheckpointPruned bool `protobuf:"varint,8,opt,name=checkpoint_pruned,json=checkpointPruned,proto3" json:"checkpoint_pruned,omitempty"`
-	unknownFields    protoimpl.UnknownFields
-	sizeCache        protoimpl.SizeCache
+	// For "@org", how often an admin has accepted that the database went back. What was lost then is not verified.
+	GapsAccepted  int64 `protobuf:"varint,9,opt,name=gaps_accepted,json=gapsAccepted,proto3" json:"gaps_accepted,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *VerifyLedgerResponse) Reset() {
@@ -1687,6 +1723,13 @@ func (x *VerifyLedgerResponse) GetCheckpointPruned() bool {
 	return false
 }
 
+func (x *VerifyLedgerResponse) GetGapsAccepted() int64 {
+	if x != nil {
+		return x.GapsAccepted
+	}
+	return 0
+}
+
 // Something wrong with a ledger, or with the state that it should explain.
 type LedgerFault struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1749,7 +1792,7 @@ type PruneLedgerRequest struct {
 	Fleet string `protobuf:"bytes,1,opt,name=fleet,proto3" json:"fleet,omitempty"`
 	// Drops what is older than this.
 	Before *timestamppb.Timestamp `protobuf:"bytes,2,opt,name=before,proto3" json:"before,omitempty"`
-	// A checkpoint that the ledgers must still extend. Without one, the anchor could be signed over a chain that was rewritten whole.
+	// A checkpoint that the ledgers must still extend, in place of the replica's own latest.
 	Checkpoint    *Checkpoint `protobuf:"bytes,3,opt,name=checkpoint,proto3" json:"checkpoint,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -2057,7 +2100,7 @@ var File_charter_v1_audit_proto protoreflect.FileDescriptor
 const file_charter_v1_audit_proto_rawDesc = "" +
 	"\n" +
 	"\x16charter/v1/audit.proto\x12\n" +
-	"charter.v1\x1a\x17charter/v1/action.proto\x1a\x16charter/v1/event.proto\x1a\x1acharter/v1/exception.proto\x1a\x17charter/v1/limits.proto\x1a\x18charter/v1/webhook.proto\x1a\x1cgoogle/protobuf/struct.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xa3\x16\n" +
+	"charter.v1\x1a\x17charter/v1/action.proto\x1a\x16charter/v1/event.proto\x1a\x1acharter/v1/exception.proto\x1a\x1acharter/v1/integrity.proto\x1a\x17charter/v1/limits.proto\x1a\x18charter/v1/webhook.proto\x1a\x1cgoogle/protobuf/struct.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xa0\x17\n" +
 	"\x05Event\x12\x14\n" +
 	"\x05fleet\x18\x01 \x01(\tR\x05fleet\x12\x10\n" +
 	"\x03seq\x18\x02 \x01(\x03R\x03seq\x12;\n" +
@@ -2105,7 +2148,9 @@ const file_charter_v1_audit_proto_rawDesc = "" +
 	"\x11sql_login_created\x18! \x01(\v2\x19.charter.v1.SQLLoginEventH\x00R\x0fsqlLoginCreated\x12G\n" +
 	"\x11sql_login_revoked\x18\" \x01(\v2\x19.charter.v1.SQLLoginEventH\x00R\x0fsqlLoginRevoked\x12M\n" +
 	"\x13signing_key_created\x18# \x01(\v2\x1b.charter.v1.SigningKeyEventH\x00R\x11signingKeyCreated\x12D\n" +
-	"\rledger_pruned\x18$ \x01(\v2\x1d.charter.v1.LedgerPrunedEventH\x00R\fledgerPruned\x12>\n" +
+	"\rledger_pruned\x18$ \x01(\v2\x1d.charter.v1.LedgerPrunedEventH\x00R\fledgerPruned\x128\n" +
+	"\tgap_found\x18d \x01(\v2\x19.charter.v1.GapFoundEventH\x00R\bgapFound\x12A\n" +
+	"\fgap_accepted\x18e \x01(\v2\x1c.charter.v1.GapAcceptedEventH\x00R\vgapAccepted\x12>\n" +
 	"\vtext_erased\x18= \x01(\v2\x1b.charter.v1.TextErasedEventH\x00R\n" +
 	"textErased\x12D\n" +
 	"\rskill_changed\x18% \x01(\v2\x1d.charter.v1.SkillChangedEventH\x00R\fskillChanged\x12J\n" +
@@ -2177,7 +2222,7 @@ const file_charter_v1_audit_proto_rawDesc = "" +
 	"\x05fleet\x18\x01 \x01(\tB\x04\xe8\x8d\x19?R\x05fleet\x126\n" +
 	"\n" +
 	"checkpoint\x18\x02 \x01(\v2\x16.charter.v1.CheckpointR\n" +
-	"checkpoint\"\x9b\x02\n" +
+	"checkpoint\"\xc0\x02\n" +
 	"\x14VerifyLedgerResponse\x12\x14\n" +
 	"\x05fleet\x18\x01 \x01(\tR\x05fleet\x12\x1a\n" +
 	"\bverified\x18\x02 \x01(\x03R\bverified\x12\x19\n" +
@@ -2187,7 +2232,8 @@ const file_charter_v1_audit_proto_rawDesc = "" +
 	"\n" +
 	"anchor_seq\x18\x06 \x01(\x03R\tanchorSeq\x12%\n" +
 	"\x0echeckpoint_seq\x18\a \x01(\x03R\rcheckpointSeq\x12+\n" +
-	"\x11checkpoint_pruned\x18\b \x01(\bR\x10checkpointPruned\"9\n" +
+	"\x11checkpoint_pruned\x18\b \x01(\bR\x10checkpointPruned\x12#\n" +
+	"\rgaps_accepted\x18\t \x01(\x03R\fgapsAccepted\"9\n" +
 	"\vLedgerFault\x12\x10\n" +
 	"\x03seq\x18\x01 \x01(\x03R\x03seq\x12\x18\n" +
 	"\amessage\x18\x02 \x01(\tR\amessage\"\xa2\x01\n" +
@@ -2216,12 +2262,13 @@ const file_charter_v1_audit_proto_rawDesc = "" +
 	"\x05fleet\x18\x01 \x01(\tR\x05fleet\x12\x18\n" +
 	"\aentries\x18\x02 \x01(\x03R\aentries\x12\x1a\n" +
 	"\bsessions\x18\x03 \x01(\x03R\bsessions\x12\x12\n" +
-	"\x04done\x18\x04 \x01(\bR\x04done2\xe8\x04\n" +
+	"\x04done\x18\x04 \x01(\bR\x04done2\xc0\x05\n" +
 	"\fAuditService\x12P\n" +
 	"\n" +
 	"ListEvents\x12\x1d.charter.v1.ListEventsRequest\x1a\x1e.charter.v1.ListEventsResponse\"\x03\x90\x02\x01\x12S\n" +
 	"\vListHistory\x12\x1e.charter.v1.ListHistoryRequest\x1a\x1f.charter.v1.ListHistoryResponse\"\x03\x90\x02\x01\x12U\n" +
-	"\vWatchEvents\x12\x1e.charter.v1.WatchEventsRequest\x1a\x1f.charter.v1.WatchEventsResponse\"\x03\x90\x02\x010\x01\x12b\n" +
+	"\vWatchEvents\x12\x1e.charter.v1.WatchEventsRequest\x1a\x1f.charter.v1.WatchEventsResponse\"\x03\x90\x02\x010\x01\x12V\n" +
+	"\fGetIntegrity\x12\x1f.charter.v1.GetIntegrityRequest\x1a .charter.v1.GetIntegrityResponse\"\x03\x90\x02\x01\x12b\n" +
 	"\x10CreateCheckpoint\x12#.charter.v1.CreateCheckpointRequest\x1a$.charter.v1.CreateCheckpointResponse\"\x03\x90\x02\x02\x12X\n" +
 	"\fVerifyLedger\x12\x1f.charter.v1.VerifyLedgerRequest\x1a .charter.v1.VerifyLedgerResponse\"\x03\x90\x02\x010\x01\x12P\n" +
 	"\vPruneLedger\x12\x1e.charter.v1.PruneLedgerRequest\x1a\x1f.charter.v1.PruneLedgerResponse0\x01\x12J\n" +
@@ -2279,13 +2326,17 @@ var file_charter_v1_audit_proto_goTypes = []any{
 	(*SQLLoginEvent)(nil),            // 35: charter.v1.SQLLoginEvent
 	(*SigningKeyEvent)(nil),          // 36: charter.v1.SigningKeyEvent
 	(*LedgerPrunedEvent)(nil),        // 37: charter.v1.LedgerPrunedEvent
-	(*TextErasedEvent)(nil),          // 38: charter.v1.TextErasedEvent
-	(*SkillChangedEvent)(nil),        // 39: charter.v1.SkillChangedEvent
-	(*SkillActivatedEvent)(nil),      // 40: charter.v1.SkillActivatedEvent
-	(*WebhookEvent)(nil),             // 41: charter.v1.WebhookEvent
-	(*ExceptionGrantedEvent)(nil),    // 42: charter.v1.ExceptionGrantedEvent
-	(*ExceptionRevokedEvent)(nil),    // 43: charter.v1.ExceptionRevokedEvent
-	(*Action)(nil),                   // 44: charter.v1.Action
+	(*GapFoundEvent)(nil),            // 38: charter.v1.GapFoundEvent
+	(*GapAcceptedEvent)(nil),         // 39: charter.v1.GapAcceptedEvent
+	(*TextErasedEvent)(nil),          // 40: charter.v1.TextErasedEvent
+	(*SkillChangedEvent)(nil),        // 41: charter.v1.SkillChangedEvent
+	(*SkillActivatedEvent)(nil),      // 42: charter.v1.SkillActivatedEvent
+	(*WebhookEvent)(nil),             // 43: charter.v1.WebhookEvent
+	(*ExceptionGrantedEvent)(nil),    // 44: charter.v1.ExceptionGrantedEvent
+	(*ExceptionRevokedEvent)(nil),    // 45: charter.v1.ExceptionRevokedEvent
+	(*Action)(nil),                   // 46: charter.v1.Action
+	(*GetIntegrityRequest)(nil),      // 47: charter.v1.GetIntegrityRequest
+	(*GetIntegrityResponse)(nil),     // 48: charter.v1.GetIntegrityResponse
 }
 var file_charter_v1_audit_proto_depIdxs = []int32{
 	19, // 0: charter.v1.Event.occurred_at:type_name -> google.protobuf.Timestamp
@@ -2318,45 +2369,49 @@ var file_charter_v1_audit_proto_depIdxs = []int32{
 	35, // 27: charter.v1.Event.sql_login_revoked:type_name -> charter.v1.SQLLoginEvent
 	36, // 28: charter.v1.Event.signing_key_created:type_name -> charter.v1.SigningKeyEvent
 	37, // 29: charter.v1.Event.ledger_pruned:type_name -> charter.v1.LedgerPrunedEvent
-	38, // 30: charter.v1.Event.text_erased:type_name -> charter.v1.TextErasedEvent
-	39, // 31: charter.v1.Event.skill_changed:type_name -> charter.v1.SkillChangedEvent
-	40, // 32: charter.v1.Event.skill_activated:type_name -> charter.v1.SkillActivatedEvent
-	41, // 33: charter.v1.Event.webhook_created:type_name -> charter.v1.WebhookEvent
-	41, // 34: charter.v1.Event.webhook_secret_rotated:type_name -> charter.v1.WebhookEvent
-	41, // 35: charter.v1.Event.webhook_deleted:type_name -> charter.v1.WebhookEvent
-	42, // 36: charter.v1.Event.exception_granted:type_name -> charter.v1.ExceptionGrantedEvent
-	43, // 37: charter.v1.Event.exception_revoked:type_name -> charter.v1.ExceptionRevokedEvent
-	0,  // 38: charter.v1.ListEventsResponse.events:type_name -> charter.v1.Event
-	5,  // 39: charter.v1.ListHistoryResponse.entries:type_name -> charter.v1.HistoryEntry
-	0,  // 40: charter.v1.HistoryEntry.event:type_name -> charter.v1.Event
-	44, // 41: charter.v1.HistoryEntry.action:type_name -> charter.v1.Action
-	0,  // 42: charter.v1.WatchEventsResponse.events:type_name -> charter.v1.Event
-	9,  // 43: charter.v1.Checkpoint.heads:type_name -> charter.v1.Head
-	19, // 44: charter.v1.Checkpoint.created_at:type_name -> google.protobuf.Timestamp
-	8,  // 45: charter.v1.CreateCheckpointResponse.checkpoint:type_name -> charter.v1.Checkpoint
-	8,  // 46: charter.v1.VerifyLedgerRequest.checkpoint:type_name -> charter.v1.Checkpoint
-	14, // 47: charter.v1.VerifyLedgerResponse.faults:type_name -> charter.v1.LedgerFault
-	19, // 48: charter.v1.PruneLedgerRequest.before:type_name -> google.protobuf.Timestamp
-	8,  // 49: charter.v1.PruneLedgerRequest.checkpoint:type_name -> charter.v1.Checkpoint
-	1,  // 50: charter.v1.AuditService.ListEvents:input_type -> charter.v1.ListEventsRequest
-	3,  // 51: charter.v1.AuditService.ListHistory:input_type -> charter.v1.ListHistoryRequest
-	6,  // 52: charter.v1.AuditService.WatchEvents:input_type -> charter.v1.WatchEventsRequest
-	10, // 53: charter.v1.AuditService.CreateCheckpoint:input_type -> charter.v1.CreateCheckpointRequest
-	12, // 54: charter.v1.AuditService.VerifyLedger:input_type -> charter.v1.VerifyLedgerRequest
-	15, // 55: charter.v1.AuditService.PruneLedger:input_type -> charter.v1.PruneLedgerRequest
-	17, // 56: charter.v1.AuditService.EraseText:input_type -> charter.v1.EraseTextRequest
-	2,  // 57: charter.v1.AuditService.ListEvents:output_type -> charter.v1.ListEventsResponse
-	4,  // 58: charter.v1.AuditService.ListHistory:output_type -> charter.v1.ListHistoryResponse
-	7,  // 59: charter.v1.AuditService.WatchEvents:output_type -> charter.v1.WatchEventsResponse
-	11, // 60: charter.v1.AuditService.CreateCheckpoint:output_type -> charter.v1.CreateCheckpointResponse
-	13, // 61: charter.v1.AuditService.VerifyLedger:output_type -> charter.v1.VerifyLedgerResponse
-	16, // 62: charter.v1.AuditService.PruneLedger:output_type -> charter.v1.PruneLedgerResponse
-	18, // 63: charter.v1.AuditService.EraseText:output_type -> charter.v1.EraseTextResponse
-	57, // [57:64] is the sub-list for method output_type
-	50, // [50:57] is the sub-list for method input_type
-	50, // [50:50] is the sub-list for extension type_name
-	50, // [50:50] is the sub-list for extension extendee
-	0,  // [0:50] is the sub-list for field type_name
+	38, // 30: charter.v1.Event.gap_found:type_name -> charter.v1.GapFoundEvent
+	39, // 31: charter.v1.Event.gap_accepted:type_name -> charter.v1.GapAcceptedEvent
+	40, // 32: charter.v1.Event.text_erased:type_name -> charter.v1.TextErasedEvent
+	41, // 33: charter.v1.Event.skill_changed:type_name -> charter.v1.SkillChangedEvent
+	42, // 34: charter.v1.Event.skill_activated:type_name -> charter.v1.SkillActivatedEvent
+	43, // 35: charter.v1.Event.webhook_created:type_name -> charter.v1.WebhookEvent
+	43, // 36: charter.v1.Event.webhook_secret_rotated:type_name -> charter.v1.WebhookEvent
+	43, // 37: charter.v1.Event.webhook_deleted:type_name -> charter.v1.WebhookEvent
+	44, // 38: charter.v1.Event.exception_granted:type_name -> charter.v1.ExceptionGrantedEvent
+	45, // 39: charter.v1.Event.exception_revoked:type_name -> charter.v1.ExceptionRevokedEvent
+	0,  // 40: charter.v1.ListEventsResponse.events:type_name -> charter.v1.Event
+	5,  // 41: charter.v1.ListHistoryResponse.entries:type_name -> charter.v1.HistoryEntry
+	0,  // 42: charter.v1.HistoryEntry.event:type_name -> charter.v1.Event
+	46, // 43: charter.v1.HistoryEntry.action:type_name -> charter.v1.Action
+	0,  // 44: charter.v1.WatchEventsResponse.events:type_name -> charter.v1.Event
+	9,  // 45: charter.v1.Checkpoint.heads:type_name -> charter.v1.Head
+	19, // 46: charter.v1.Checkpoint.created_at:type_name -> google.protobuf.Timestamp
+	8,  // 47: charter.v1.CreateCheckpointResponse.checkpoint:type_name -> charter.v1.Checkpoint
+	8,  // 48: charter.v1.VerifyLedgerRequest.checkpoint:type_name -> charter.v1.Checkpoint
+	14, // 49: charter.v1.VerifyLedgerResponse.faults:type_name -> charter.v1.LedgerFault
+	19, // 50: charter.v1.PruneLedgerRequest.before:type_name -> google.protobuf.Timestamp
+	8,  // 51: charter.v1.PruneLedgerRequest.checkpoint:type_name -> charter.v1.Checkpoint
+	1,  // 52: charter.v1.AuditService.ListEvents:input_type -> charter.v1.ListEventsRequest
+	3,  // 53: charter.v1.AuditService.ListHistory:input_type -> charter.v1.ListHistoryRequest
+	6,  // 54: charter.v1.AuditService.WatchEvents:input_type -> charter.v1.WatchEventsRequest
+	47, // 55: charter.v1.AuditService.GetIntegrity:input_type -> charter.v1.GetIntegrityRequest
+	10, // 56: charter.v1.AuditService.CreateCheckpoint:input_type -> charter.v1.CreateCheckpointRequest
+	12, // 57: charter.v1.AuditService.VerifyLedger:input_type -> charter.v1.VerifyLedgerRequest
+	15, // 58: charter.v1.AuditService.PruneLedger:input_type -> charter.v1.PruneLedgerRequest
+	17, // 59: charter.v1.AuditService.EraseText:input_type -> charter.v1.EraseTextRequest
+	2,  // 60: charter.v1.AuditService.ListEvents:output_type -> charter.v1.ListEventsResponse
+	4,  // 61: charter.v1.AuditService.ListHistory:output_type -> charter.v1.ListHistoryResponse
+	7,  // 62: charter.v1.AuditService.WatchEvents:output_type -> charter.v1.WatchEventsResponse
+	48, // 63: charter.v1.AuditService.GetIntegrity:output_type -> charter.v1.GetIntegrityResponse
+	11, // 64: charter.v1.AuditService.CreateCheckpoint:output_type -> charter.v1.CreateCheckpointResponse
+	13, // 65: charter.v1.AuditService.VerifyLedger:output_type -> charter.v1.VerifyLedgerResponse
+	16, // 66: charter.v1.AuditService.PruneLedger:output_type -> charter.v1.PruneLedgerResponse
+	18, // 67: charter.v1.AuditService.EraseText:output_type -> charter.v1.EraseTextResponse
+	60, // [60:68] is the sub-list for method output_type
+	52, // [52:60] is the sub-list for method input_type
+	52, // [52:52] is the sub-list for extension type_name
+	52, // [52:52] is the sub-list for extension extendee
+	0,  // [0:52] is the sub-list for field type_name
 }
 
 func init() { file_charter_v1_audit_proto_init() }
@@ -2367,6 +2422,7 @@ func file_charter_v1_audit_proto_init() {
 	file_charter_v1_action_proto_init()
 	file_charter_v1_event_proto_init()
 	file_charter_v1_exception_proto_init()
+	file_charter_v1_integrity_proto_init()
 	file_charter_v1_limits_proto_init()
 	file_charter_v1_webhook_proto_init()
 	file_charter_v1_audit_proto_msgTypes[0].OneofWrappers = []any{
@@ -2398,6 +2454,8 @@ func file_charter_v1_audit_proto_init() {
 		(*Event_SqlLoginRevoked)(nil),
 		(*Event_SigningKeyCreated)(nil),
 		(*Event_LedgerPruned)(nil),
+		(*Event_GapFound)(nil),
+		(*Event_GapAccepted)(nil),
 		(*Event_TextErased)(nil),
 		(*Event_SkillChanged)(nil),
 		(*Event_SkillActivated)(nil),

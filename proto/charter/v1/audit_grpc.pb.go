@@ -22,6 +22,7 @@ const (
 	AuditService_ListEvents_FullMethodName       = "/charter.v1.AuditService/ListEvents"
 	AuditService_ListHistory_FullMethodName      = "/charter.v1.AuditService/ListHistory"
 	AuditService_WatchEvents_FullMethodName      = "/charter.v1.AuditService/WatchEvents"
+	AuditService_GetIntegrity_FullMethodName     = "/charter.v1.AuditService/GetIntegrity"
 	AuditService_CreateCheckpoint_FullMethodName = "/charter.v1.AuditService/CreateCheckpoint"
 	AuditService_VerifyLedger_FullMethodName     = "/charter.v1.AuditService/VerifyLedger"
 	AuditService_PruneLedger_FullMethodName      = "/charter.v1.AuditService/PruneLedger"
@@ -42,7 +43,10 @@ type AuditServiceClient interface {
 	// nothing. A reader that stalls is dropped with RESOURCE_EXHAUSTED, and a cursor that a prune or
 	// a restore has overtaken is refused with FAILED_PRECONDITION.
 	WatchEvents(ctx context.Context, in *WatchEventsRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[WatchEventsResponse], error)
-	// Signs the present heads. Keep the result outside the database.
+	// Tells of this replica's own checkpoints, and of any time that the database went back.
+	GetIntegrity(ctx context.Context, in *GetIntegrityRequest, opts ...grpc.CallOption) (*GetIntegrityResponse, error)
+	// Signs the present heads. Keep the result outside the database. A ledger that does not extend
+	// the replica's own last checkpoint is refused with DATA_LOSS.
 	CreateCheckpoint(ctx context.Context, in *CreateCheckpointRequest, opts ...grpc.CallOption) (*CreateCheckpointResponse, error)
 	// Recomputes the chains, compares them with a checkpoint, and reconciles the live state with
 	// them. A broken ledger is an answer, not an error.
@@ -101,6 +105,16 @@ func (c *auditServiceClient) WatchEvents(ctx context.Context, in *WatchEventsReq
 
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type AuditService_WatchEventsClient = grpc.ServerStreamingClient[WatchEventsResponse]
+
+func (c *auditServiceClient) GetIntegrity(ctx context.Context, in *GetIntegrityRequest, opts ...grpc.CallOption) (*GetIntegrityResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(GetIntegrityResponse)
+	err := c.cc.Invoke(ctx, AuditService_GetIntegrity_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
 
 func (c *auditServiceClient) CreateCheckpoint(ctx context.Context, in *CreateCheckpointRequest, opts ...grpc.CallOption) (*CreateCheckpointResponse, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
@@ -183,7 +197,10 @@ type AuditServiceServer interface {
 	// nothing. A reader that stalls is dropped with RESOURCE_EXHAUSTED, and a cursor that a prune or
 	// a restore has overtaken is refused with FAILED_PRECONDITION.
 	WatchEvents(*WatchEventsRequest, grpc.ServerStreamingServer[WatchEventsResponse]) error
-	// Signs the present heads. Keep the result outside the database.
+	// Tells of this replica's own checkpoints, and of any time that the database went back.
+	GetIntegrity(context.Context, *GetIntegrityRequest) (*GetIntegrityResponse, error)
+	// Signs the present heads. Keep the result outside the database. A ledger that does not extend
+	// the replica's own last checkpoint is refused with DATA_LOSS.
 	CreateCheckpoint(context.Context, *CreateCheckpointRequest) (*CreateCheckpointResponse, error)
 	// Recomputes the chains, compares them with a checkpoint, and reconciles the live state with
 	// them. A broken ledger is an answer, not an error.
@@ -212,6 +229,9 @@ func (UnimplementedAuditServiceServer) ListHistory(context.Context, *ListHistory
 }
 func (UnimplementedAuditServiceServer) WatchEvents(*WatchEventsRequest, grpc.ServerStreamingServer[WatchEventsResponse]) error {
 	return status.Error(codes.Unimplemented, "method WatchEvents not implemented")
+}
+func (UnimplementedAuditServiceServer) GetIntegrity(context.Context, *GetIntegrityRequest) (*GetIntegrityResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method GetIntegrity not implemented")
 }
 func (UnimplementedAuditServiceServer) CreateCheckpoint(context.Context, *CreateCheckpointRequest) (*CreateCheckpointResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method CreateCheckpoint not implemented")
@@ -293,6 +313,24 @@ func _AuditService_WatchEvents_Handler(srv interface{}, stream grpc.ServerStream
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type AuditService_WatchEventsServer = grpc.ServerStreamingServer[WatchEventsResponse]
 
+func _AuditService_GetIntegrity_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(GetIntegrityRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(AuditServiceServer).GetIntegrity(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: AuditService_GetIntegrity_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(AuditServiceServer).GetIntegrity(ctx, req.(*GetIntegrityRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 func _AuditService_CreateCheckpoint_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(CreateCheckpointRequest)
 	if err := dec(in); err != nil {
@@ -358,6 +396,10 @@ var AuditService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "ListHistory",
 			Handler:    _AuditService_ListHistory_Handler,
+		},
+		{
+			MethodName: "GetIntegrity",
+			Handler:    _AuditService_GetIntegrity_Handler,
 		},
 		{
 			MethodName: "CreateCheckpoint",

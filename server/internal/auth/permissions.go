@@ -102,6 +102,7 @@ var permissions = map[string][]model.Role{
 	charterv1.AuditService_ListEvents_FullMethodName:       principals,
 	charterv1.AuditService_ListHistory_FullMethodName:      readers,
 	charterv1.AuditService_WatchEvents_FullMethodName:      principals,
+	charterv1.AuditService_GetIntegrity_FullMethodName:     principals,
 	charterv1.AuditService_CreateCheckpoint_FullMethodName: readers,
 	charterv1.AuditService_VerifyLedger_FullMethodName:     readers,
 	charterv1.AuditService_EraseText_FullMethodName:        admins,

@@ -11,12 +11,13 @@ import (
 	charterv1 "github.com/charter-governance/charter/proto/charter/v1"
 	"github.com/charter-governance/charter/server/internal/auth"
 	"github.com/charter-governance/charter/server/model"
+	"github.com/charter-governance/charter/store"
 )
 
 // admit authenticates a call and counts it against its caller's quota, before any of its request is read.
 func (c *Chain) admit(service any, stream grpc.ServerStream, info *grpc.StreamServerInfo, handler grpc.StreamHandler) error {
 	method := info.FullMethod
-	ctx, q, err := c.enter(stream.Context(), method)
+	ctx, q, err := c.enterUnlessGap(stream.Context(), method)
 	if err != nil {
 		c.reportIfForbidden(ctx, method, err)
 		return err
@@ -33,6 +34,28 @@ func (c *Chain) admit(service any, stream grpc.ServerStream, info *grpc.StreamSe
 		return cmp.Or(auth.Confirm(ctx), err)
 	}
 	return err
+}
+
+// enterUnlessGap is enter, but for the calls that a gap in the database stops. Those that nobody may make are
+// refused first, so that an agent whose token or session was lost hears why.
+func (c *Chain) enterUnlessGap(ctx context.Context, method string) (context.Context, *quota, error) {
+	if isPublic(method) {
+		return c.enter(ctx, method)
+	}
+	if !auth.WorksDespiteGap(method) {
+		if err := c.Authorizer.RefuseDuringGap(ctx, method); err != nil {
+			return ctx, nil, err
+		}
+		return c.enter(ctx, method)
+	}
+	ctx, q, err := c.enter(store.DespiteGap(ctx), method)
+	if err != nil {
+		return ctx, q, err
+	}
+	if err = c.Authorizer.RefuseDuringGap(ctx, method); err != nil {
+		q.leave(1)
+	}
+	return ctx, q, err
 }
 
 // enter returns a context that holds the caller, and the quota that the call now counts against.

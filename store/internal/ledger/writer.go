@@ -37,6 +37,7 @@ type Writer struct {
 	// What is queued has limits of its own, because entries stay queued when their callers give up.
 	queuedGroups, queuedBytes atomic.Int64
 	metrics                   atomic.Pointer[commitMetrics]
+	guard                     atomic.Pointer[Guard]
 
 	mu     sync.RWMutex // Keeps a send from meeting a closed queue.
 	closed bool
@@ -145,7 +146,7 @@ func (w *Writer) yieldToCallers() {
 func (w *Writer) commit(batch []*group) {
 	ctx, cancel := context.WithTimeout(context.Background(), pg.CommitTimeout)
 	err := w.pool.AcquireFunc(ctx, func(conn *pgxpool.Conn) error {
-		return w.held.appendUnlessHeld(ctx, conn.Conn(), batch, func(free []*group) error { return w.appender.append(ctx, conn.Conn(), free) })
+		return w.held.appendUnlessHeld(ctx, conn.Conn(), batch, func(free []*group) error { return w.appendGuarded(ctx, conn.Conn(), free) })
 	})
 	cancel()
 

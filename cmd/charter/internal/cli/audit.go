@@ -21,6 +21,8 @@ func newAuditCommand() *cobra.Command {
 	return group("audit", "Verify, checkpoint, prune, erase and watch the ledger",
 		newAuditVerifyCommand(),
 		newAuditCheckpointCommand(),
+		newAuditGapsCommand(),
+		newAuditAcceptGapCommand(),
 		newAuditPruneCommand(),
 		newAuditEraseCommand(),
 		newAuditRotateKeyCommand(),
@@ -32,7 +34,7 @@ func newAuditCheckpointCommand() *cobra.Command {
 	req := &charterv1.CreateCheckpointRequest{}
 	cmd := &cobra.Command{
 		Use:     "checkpoint",
-		Short:   "Print the ledger's signed heads, to keep outside the database",
+		Short:   "Print the ledger's signed heads, to keep away from the server",
 		Example: "  charter audit checkpoint > checkpoint.json\n  charter audit verify --checkpoint checkpoint.json",
 	}
 	fleetFilterFlag(cmd, &req.Fleet)

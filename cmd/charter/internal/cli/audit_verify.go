@@ -18,6 +18,7 @@ import (
 	"github.com/charter-governance/charter/server"
 	"github.com/charter-governance/charter/server/model"
 	"github.com/charter-governance/charter/store"
+	"github.com/charter-governance/charter/store/audit"
 )
 
 // verifier runs a verification, and hands each of its messages to take.
@@ -30,7 +31,7 @@ func newAuditVerifyCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "verify",
 		Short: "Recompute the ledger's hash chains, and fail if one is broken",
-		Long: "Recompute the ledger's hash chains, hold the live state against them, and fail if anything is amiss.\n" +
+		Long: "Recompute the ledger's hash chains, hold the latest checkpoint and the live state against them, and fail if anything is amiss.\n" +
 			"With --offline or --database-url this program reads the database itself, and trusts no server.",
 	}
 	fleetFilterFlag(cmd, &fleet)
@@ -70,9 +71,19 @@ func newAuditVerifyCommand() *cobra.Command {
 func offlineVerifier(ctx context.Context, db database, pinnedKey string) verifier {
 	return func(req *charterv1.VerifyLedgerRequest, take func(*charterv1.VerifyLedgerResponse) error) error {
 		return withLedger(ctx, db, pinnedKey, func(s *store.Store, publicKey func() (ed25519.PublicKey, error)) error {
-			return server.VerifyLedgers(ctx, s.Auditor(), model.FleetScope{AllFleets: true}, publicKey, req, take)
+			return server.VerifyLedgers(ctx, s.Auditor(), model.FleetScope{AllFleets: true}, publicKey, db.checkpointsOf(pinnedKey), req, take)
 		})
 	}
+}
+
+// checkpointsOf returns the data folder's checkpoints, unless a pinned key shows them to be of another Charter.
+func (d *database) checkpointsOf(pinnedKey string) audit.Series {
+	dir, _ := d.folderFor("the signing key") // With no folder there are none.
+	series := audit.SeriesIn(dir)
+	if latest, _ := series.Latest(); pinnedKey != "" && (latest == nil || !strings.EqualFold(latest.PublicKey, strings.TrimSpace(pinnedKey))) {
+		return ""
+	}
+	return series
 }
 
 // withLedger runs work on the database itself. The trusted key is the pinned one, else the server's.
@@ -99,26 +110,38 @@ func verifyAndReport(cmd *cobra.Command, out *printer, fleet string, verify veri
 	if err != nil {
 		return err
 	}
-	var ledgers []*charterv1.VerifyLedgerResponse
-	broken := 0
-	err = verify(&charterv1.VerifyLedgerRequest{Fleet: fleet, Checkpoint: checkpoint}, func(step *charterv1.VerifyLedgerResponse) error {
-		if !step.GetDone() {
-			out.notef("%s: %d entries verified; the head is %d", step.GetFleet(), step.GetVerified(), step.GetHeadSeq())
-			return nil
-		}
-		if ledgers = append(ledgers, step); len(step.GetFaults()) > 0 {
-			broken++
-		}
-		return nil
-	})
+	ledgers, err := collectVerified(out, &charterv1.VerifyLedgerRequest{Fleet: fleet, Checkpoint: checkpoint}, verify)
 	if err != nil {
 		return err
 	}
+	broken := countBroken(ledgers)
 	err = out.result(map[string]any{"intact": broken == 0, "ledgers": jsonList(ledgers)}, func() { printVerified(out, ledgers) })
 	if broken > 0 {
 		return fmt.Errorf("the history is broken in %d of %s", broken, model.Count(len(ledgers), "ledger"))
 	}
 	return err
+}
+
+// collectVerified shows a verification's progress, and returns its last word on each ledger.
+func collectVerified(out *printer, req *charterv1.VerifyLedgerRequest, verify verifier) (ledgers []*charterv1.VerifyLedgerResponse, _ error) {
+	err := verify(req, func(step *charterv1.VerifyLedgerResponse) error {
+		if step.GetDone() {
+			ledgers = append(ledgers, step)
+		} else {
+			out.notef("%s: %d entries verified; the head is %d", step.GetFleet(), step.GetVerified(), step.GetHeadSeq())
+		}
+		return nil
+	})
+	return ledgers, err
+}
+
+func countBroken(ledgers []*charterv1.VerifyLedgerResponse) (broken int) {
+	for _, ledger := range ledgers {
+		if len(ledger.GetFaults()) > 0 {
+			broken++
+		}
+	}
+	return broken
 }
 
 func printVerified(out *printer, ledgers []*charterv1.VerifyLedgerResponse) {
@@ -127,6 +150,9 @@ func printVerified(out *printer, ledgers []*charterv1.VerifyLedgerResponse) {
 		return []string{l.GetFleet(), number(l.GetVerified()), number(l.GetHeadSeq()), checkpoint, either(len(l.GetFaults()) == 0, "intact", "BROKEN")}
 	}))
 	for _, ledger := range ledgers {
+		if gaps := ledger.GetGapsAccepted(); gaps > 0 {
+			out.linef("The database went back, and an admin accepted that, %s; `charter audit gaps` shows what was lost.", model.Count(gaps, "time"))
+		}
 		for _, fault := range ledger.GetFaults() {
 			out.linef("%s: %s%s", ledger.GetFleet(), ifSet(fault.GetSeq() != 0, "entry "+number(fault.GetSeq())+": "), fault.GetMessage())
 		}
@@ -134,7 +160,7 @@ func printVerified(out *printer, ledgers []*charterv1.VerifyLedgerResponse) {
 }
 
 func checkpointFlag(cmd *cobra.Command) {
-	cmd.Flags().String("checkpoint", "", "a checkpoint `file` that the ledger must still extend")
+	cmd.Flags().String("checkpoint", "", "a checkpoint `file` that the ledger must still extend (default: the latest that the server took)")
 }
 
 // givenCheckpoint reads what `audit checkpoint` printed, or what grpcurl did. It is nil without the flag.

@@ -193,6 +193,9 @@ func (c *hostCheck) checkServer(ctx context.Context, flags *hookFlags) bool {
 	if !c.record("token", fmt.Sprintf("%s, for %s; %s", name, fleetScopeOf(me.GetPrincipal()), lifeOf(me.GetToken())), err) {
 		return false
 	}
+	if !c.checkIntegrity(ctx, server) {
+		return false
+	}
 	c.warnOfExpiry(ctx, server)
 	live, err := server.Constitution.GetConstitution(ctx, &charterv1.GetConstitutionRequest{Fleet: flags.fleetName()})
 	if isAboutFleet(err) {

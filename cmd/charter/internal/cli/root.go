@@ -33,6 +33,8 @@ func newRootCommand() *cobra.Command {
 		newServeCommand(),
 		newMigrateCommand(),
 		newKeysCommand(),
+		newBackupCommand(),
+		newRestoreCommand(),
 		newSQLCommand(),
 		newInitCommand(),
 		newPackCommand(),

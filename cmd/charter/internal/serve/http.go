@@ -23,6 +23,10 @@ func routes(charter *server.Server, api, metrics, console http.Handler) http.Han
 	mux.Handle("GET /metrics", metrics)
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "alive\n") })
 	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) {
+		if charter.WentBack() {
+			http.Error(w, "not ready: the database went back; see `charter audit gaps`", http.StatusServiceUnavailable)
+			return
+		}
 		if !charter.Ready() {
 			http.Error(w, "not ready", http.StatusServiceUnavailable)
 			return

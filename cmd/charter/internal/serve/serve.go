@@ -123,6 +123,10 @@ func Run(ctx context.Context, config Config) error {
 		Store: db, Logger: config.Log, DataDir: config.DataDir, SignOn: config.SignOn, Meter: telemetry.meter,
 		SigningKey: keys.signing.Given, ConsoleKey: consoleKey, WebhookKeys: keys.webhook,
 	})
+	if err := charter.StartIntegrity(ctx); err != nil {
+		return err
+	}
+	defer charter.StopIntegrity()
 	config.reportKeys(ctx, charter, firstStart)
 	if err := charter.StartSignOn(ctx); err != nil {
 		return fmt.Errorf("--sign-on: %w", err)
