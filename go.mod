@@ -2,6 +2,9 @@ module github.com/charter-governance/charter
 
 go 1.26.0
 
+// Some npm packages hold Go files.
+ignore ./client/typescript/node_modules
+
 require (
 	cel.dev/cel-go v0.33.4
 	github.com/Shopify/toxiproxy/v2 v2.11.0

@@ -1,0 +1,11 @@
+export { Code } from "@connectrpc/connect";
+export type { Action } from "./action.js";
+export { Client, connect, type Options, type WaitOptions } from "./client.js";
+export { confirmable, permitted } from "./effect.js";
+export { CharterError, DeniedError, UnrecordedError } from "./errors.js";
+export { type CheckActionResponse, Effect, type Violation } from "./gen/charter/v1/action_pb.js";
+export { type Escalation, EscalationState } from "./gen/charter/v1/escalation_pb.js";
+export { Outcome, type VerifyEvidenceResponse } from "./gen/charter/v1/evidence_pb.js";
+export type { Result } from "./result.js";
+export { type CheckOptions, type GuardOptions, Session, type SessionInit } from "./session.js";
+export type { CallOptions } from "./transport.js";

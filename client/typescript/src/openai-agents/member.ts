@@ -1,0 +1,115 @@
+import { Code } from "@connectrpc/connect";
+
+import { type Action, actionInit } from "../action.js";
+import { approvable, paragraphs } from "../effect.js";
+import { DeniedError, UnrecordedError } from "../errors.js";
+import { Effect } from "../gen/charter/v1/action_pb.js";
+import type { GuardOptions, Session } from "../session.js";
+import { hasCode } from "../transport.js";
+
+/** What the agents under one root session share. */
+export interface Team {
+  root: Session;
+  /** The user's words in the latest run, which rules are routed by. */
+  input: string;
+  /** The escalations that each interrupted tool call awaits. */
+  asks: Map<string, string[]>;
+}
+
+export type Guarded<T> = { ran: true; value: T; advice: string } | { ran: false; refusal: string };
+
+/** One agent's dealings with Charter: its session, its rules and its tool calls. */
+export class Member {
+  /** The agent that first handed off to this one. */
+  parent: Member | undefined;
+  #session: Promise<Session> | undefined;
+  #routed: { task: string; context: string } | undefined;
+  /** Text for the agent that no tool result could carry. */
+  readonly #notes = new Set<string>();
+
+  /** A member with no name has the root session. */
+  constructor(
+    readonly team: Team,
+    readonly name?: string,
+  ) {}
+
+  session(): Promise<Session> {
+    this.#session ??= this.#startSession().catch((error: unknown) => {
+      this.#session = undefined;
+      throw error;
+    });
+    return this.#session;
+  }
+
+  async #startSession(): Promise<Session> {
+    const { root, input } = this.team;
+    if (this.name === undefined) return root;
+    const parent = (await this.parent?.session()) ?? root;
+    // An approval holds in one session, so a run that resumes in another process must find the same one.
+    return parent.startChild({ agent: this.name, task: root.task || input, externalId: `${root.id}/${this.name}`, omitAgentToken: true });
+  }
+
+  /** Returns the text for the system prompt. The SDK builds that anew for each model call, so it holds every rule, not only the new. */
+  async prompt(): Promise<string> {
+    const { root, input } = this.team;
+    const task = input.includes(root.task) ? input : paragraphs(root.task, input);
+    if (this.#routed?.task !== task) this.#routed = { task, context: (await (await this.session()).rules(task)).context };
+    return paragraphs(this.#routed.context, ...this.#notes);
+  }
+
+  note(text: string): void {
+    if (text) this.#notes.add(text);
+  }
+
+  /**
+   * Raises the asks of a tool call, and reports whether any awaits an approver. It checks only what would be
+   * asked about, so that the decision which permits an action is made just before the action runs.
+   */
+  async ask(callId: string, actions: Action[]): Promise<boolean> {
+    const session = await this.session();
+    const escalations: string[] = [];
+    for (const [index, action] of actions.entries()) {
+      try {
+        const { effect } = await session.client.actions.explainAction({ sessionId: session.id, action: actionInit(action) });
+        if (effect !== Effect.ASK) continue;
+        // If this uses up an approval, the guard's check has the same id, and so counts as a retry.
+        const decision = await session.check(action, { callId: partId(callId, index) });
+        this.note(decision.context);
+        if (approvable(decision)) escalations.push(decision.escalationId);
+      } catch (error) {
+        if (!isModelsFault(error)) throw error;
+      }
+    }
+    if (escalations.length === 0) this.team.asks.delete(callId);
+    else this.team.asks.set(callId, escalations);
+    return escalations.length > 0;
+  }
+
+  /** Guards an action, and returns a refusal as text for the model. Any other failure ends the run. */
+  async guard<T>(action: Action, run: () => Promise<T>, options: GuardOptions<T>): Promise<Guarded<T>> {
+    const session = await this.session();
+    const call = { started: false, advice: "" };
+    const start = () => {
+      call.started = true;
+      return run();
+    };
+    try {
+      const value = await session.guard(action, start, { ...options, onAdvice: (text) => (call.advice = text) });
+      return { ran: true, value, advice: call.advice };
+    } catch (error) {
+      if (!call.started && (error instanceof DeniedError || isModelsFault(error)))
+        return { ran: false, refusal: `Charter did not run this call: ${error.message}` };
+      this.note(call.advice);
+      throw error;
+    }
+  }
+}
+
+/** Names one of a tool call's actions. */
+export function partId(callId: string, index: number): string {
+  return index === 0 ? callId : `${callId}/${index}`;
+}
+
+function isModelsFault(error: unknown): error is Error {
+  return hasCode(error, Code.InvalidArgument) && !(error instanceof UnrecordedError);
+}

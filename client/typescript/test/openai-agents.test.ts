@@ -1,0 +1,394 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+
+import { connect, Outcome } from "@charter-governance/client";
+import { govern, subagent } from "@charter-governance/client/openai-agents";
+import { Resolution } from "@charter-governance/client/v1/escalation";
+import {
+  Agent,
+  applyPatchTool,
+  handoff,
+  hostedMcpTool,
+  type MCPServer,
+  MemorySession,
+  OutputGuardrailTripwireTriggered,
+  run,
+  RunState,
+  setTracingDisabled,
+  shellTool,
+  tool,
+  toolNamespace,
+  webSearchTool,
+} from "@openai/agents";
+import { Manifest, SandboxAgent } from "@openai/agents/sandbox";
+import { UnixLocalSandboxClient } from "@openai/agents/sandbox/local";
+import { assistantMessage, functionCall, ScriptedModel, type ScriptedModelInput } from "@openai/agents/testing";
+import { z } from "zod";
+
+import { admin, answer, digest, entries, program, start } from "./helpers.js";
+
+setTracingDisabled(true);
+
+let calls = 0;
+const call = (name: string, input: Record<string, unknown> | string = {}) => [functionCall(name, input, { callId: `call-${++calls}` })];
+const say = (text = "Done.") => [assistantMessage(text)];
+const shell = (...commands: string[]): ScriptedModelInput => [
+  { type: "shell_call", callId: `call-${++calls}`, status: "completed", action: { commands } },
+];
+const patch = (path: string): ScriptedModelInput => [
+  { type: "apply_patch_call", callId: `call-${++calls}`, status: "completed", operation: { type: "create_file", path, diff: "+x = 1\n" } },
+];
+
+/** Returns what the model last read. */
+const lastRead = (model: ScriptedModel) => JSON.stringify([model.lastCall?.request.input].flat().at(-1));
+
+/** Returns an agent with a scripted model and a tool of each kind. The tools only note that they ran. */
+function scripted(name: string, ...script: ScriptedModelInput[]) {
+  const ran: string[] = [];
+  const note = (text: string) => {
+    ran.push(text);
+    return `${text} ran`;
+  };
+  const edit = ({ path }: { path: string }) => Promise.resolve({ output: note(path) });
+  const tools = [
+    tool({
+      name: "refund",
+      description: "",
+      parameters: z.object({ amount: z.number() }),
+      execute: ({ amount }) => note(`refund ${amount}`),
+    }),
+    ...["deploy", "export", "transfer"].map((name) => tool({ name, description: "", parameters: z.object({}), execute: () => note(name) })),
+    applyPatchTool({ editor: { createFile: edit, updateFile: edit, deleteFile: edit } }),
+    shellTool({
+      shell: {
+        run: ({ commands }) =>
+          Promise.resolve({
+            output: commands.map((command) => ({
+              stdout: `${note(command)}\n=== 3 passed in 0.02s ===`,
+              stderr: "",
+              outcome: { type: "exit", exitCode: 0 },
+            })),
+          }),
+      },
+      onApproval: () => Promise.resolve({ approve: true }),
+    }),
+  ];
+  const model = new ScriptedModel(script);
+  return { agent: new Agent({ name, instructions: `You are ${name}.`, model, tools }), model, ran };
+}
+
+async function children(parentId: string) {
+  const { sessions } = await admin.sessions.listSessions({ pageSize: 1000 });
+  return sessions.filter((session) => session.parentId === parentId);
+}
+
+test("rules are in every prompt, a denial is a tool result, and what ran is recorded", async () => {
+  const session = await start();
+  const { agent, model, ran } = scripted("support", call("refund", { amount: 501 }), call("refund", { amount: 20 }), call("export"), say());
+  const ended: string[] = [];
+  agent.on("agent_tool_end", (_, { name }) => ended.push(name));
+  const result = await govern(session, agent).run("Refund the order");
+
+  assert.deepEqual([result.finalOutput, result.verdict?.outcome, ran], ["Done.", Outcome.ACCEPTED, ["refund 20", "export"]]);
+  for (const { request } of model.calls) assert.match(request.systemInstructions ?? "", /^You are support\.[^]*Hand a larger refund/);
+  assert.match(JSON.stringify(model.calls[1]?.request.input), /Charter did not run this call: action denied; refunds/);
+  assert.match(lastRead(model), /export ran.*Charter warns, exports/);
+  assert.deepEqual(
+    (await entries(session.id, "decision")).map(({ effect }) => effect),
+    ["deny", "allow", "warn"],
+  );
+  assert.deepEqual(
+    (await entries(session.id, "result")).map((result) => result.output_digest),
+    ["refund 20 ran", "export ran"].map(digest),
+  );
+  assert.deepEqual([ended.length, agent.outputGuardrails], [3, []]);
+});
+
+test("an ask interrupts the run until the approver answers, and the tool then runs once", async () => {
+  const session = await start();
+  const { agent, ran } = scripted("ops", [...call("refund", { amount: 1 }), ...call("deploy")], say());
+  const governed = govern(session, agent);
+  let result = await governed.run("Ship it");
+  result = await governed.run(result.state);
+  assert.deepEqual([result.interruptions.map(({ name }) => name), result.verdict, ran], [["deploy"], undefined, ["refund 1"]]);
+
+  await Promise.all([
+    governed.wait(result),
+    ...result.interruptions.flatMap((item) => governed.escalationIds(item)).map((id) => answer(id)),
+  ]);
+  result = await governed.run(result.state);
+  assert.deepEqual([result.finalOutput, ran], ["Done.", ["refund 1", "deploy"]]);
+  assert.deepEqual((await entries(session.id, "decision")).map(({ effect }) => effect).sort(), ["allow", "allow", "ask", "ask"]);
+});
+
+test("the SDK's own approval does not stand in for the approver", async () => {
+  const { agent, model, ran } = scripted("ops", call("deploy"), call("deploy"), shell("shipit"), say());
+  const governed = govern(await start(), agent);
+  let result = await governed.run("Ship it");
+  for (const name of ["deploy", "shell"]) {
+    assert.deepEqual(
+      result.interruptions.map((item) => item.name),
+      [name],
+    );
+    for (const item of result.interruptions) result.state.approve(item, { alwaysApprove: true });
+    result = await governed.run(result.state);
+    assert.match(lastRead(model), /awaits approval/);
+  }
+  assert.deepEqual([result.finalOutput, ran], ["Done.", []]);
+});
+
+test("the approver's no reaches the model", async () => {
+  const { agent, model, ran } = scripted("ops", call("deploy"), say());
+  const governed = govern(await start(), agent);
+  const result = await governed.run("Ship it");
+  const [open] = await governed.wait(result, { timeoutMs: 0 });
+  await answer(open?.id, Resolution.REJECT, "Not during the sale");
+  await governed.run(result.state);
+  assert.match(lastRead(model), /Not during the sale/);
+  assert.deepEqual(ran, []);
+});
+
+test("an action past a limit asks, and one within it is counted once", async () => {
+  const { agent, ran } = scripted("bank", call("transfer"), call("transfer"), say());
+  const governed = govern(await start(), agent);
+  const result = await governed.run("Pay both");
+  assert.deepEqual(ran, ["transfer"]);
+  await answer((await governed.wait(result, { timeoutMs: 0 }))[0]?.id);
+  await governed.run(result.state);
+  assert.deepEqual(ran, ["transfer", "transfer"]);
+});
+
+test("a tool's own approval is still needed", async () => {
+  const { agent, ran } = scripted("ops", call("deploy"), say());
+  agent.tools = [
+    tool({ name: "deploy", description: "", parameters: z.object({}), needsApproval: true, execute: () => ran.push("deploy") }),
+  ];
+  const governed = govern(await start(), agent);
+  let result = await governed.run("Ship it");
+  await answer((await governed.wait(result, { timeoutMs: 0 }))[0]?.id);
+  result = await governed.run(result.state);
+  assert.deepEqual([result.interruptions.map((item) => governed.escalationIds(item)), ran], [[[]], []]);
+  for (const item of result.interruptions) result.state.approve(item);
+  await governed.run(result.state);
+  assert.deepEqual(ran, ["deploy"]);
+});
+
+test("handoffs are child sessions, and a saved run resumes in the same one", async () => {
+  const session = await start();
+  const triage = scripted("triage", call("transfer_to_billing"), say("All done."));
+  const billing = scripted("billing", call("escalate"));
+  const ops = scripted("ops", call("deploy"), call("transfer_to_triage"));
+  let handedOff = 0;
+  triage.agent.handoffs = [billing.agent];
+  billing.agent.handoffs = [
+    handoff(ops.agent, {
+      toolNameOverride: "escalate",
+      onHandoff: () => {
+        handedOff++;
+      },
+    }),
+  ];
+  ops.agent.handoffs = [triage.agent];
+
+  const first = govern(session, triage.agent);
+  const interrupted = await first.run("Refund the order");
+  const [open] = await first.wait(interrupted, { timeoutMs: 0 });
+  await answer(open?.id);
+
+  const second = govern(connect().session(session.id), triage.agent);
+  const result = await second.run(await RunState.fromString(second.agent, interrupted.state.toString()));
+  assert.deepEqual([result.finalOutput, result.verdict?.outcome, ops.ran, handedOff], ["All done.", Outcome.ACCEPTED, ["deploy"], 1]);
+
+  const [child, ...others] = await children(session.id);
+  const grandchildren = await children(child?.id ?? "");
+  assert.deepEqual([child?.agent, others, grandchildren.map(({ id, agent }) => [id, agent])], ["billing", [], [[open?.sessionId, "ops"]]]);
+  for (const { model } of [billing, ops]) assert.match(model.lastCall?.request.systemInstructions ?? "", /Hand a larger refund/);
+});
+
+test("an agent that is a tool is governed in a child session", async () => {
+  const session = await start();
+  const ops = scripted("ops", call("refund", { amount: 501 }), call("deploy"), say("Deployed."));
+  const lead = scripted("lead", call("ops", { input: "Ship it" }), say());
+  lead.agent.tools = [ops.agent.asTool({})];
+  assert.throws(() => govern(session, lead.agent), /cannot guard ops.*asTool/);
+
+  lead.agent.tools = [subagent(session, ops.agent).asTool({})];
+  const governed = govern(session, lead.agent);
+  const interrupted = await governed.run("Have it shipped");
+  const [open] = await governed.wait(interrupted, { timeoutMs: 0 });
+  await answer(open?.id);
+  const result = await governed.run(await RunState.fromString(governed.agent, interrupted.state.toString()));
+  assert.deepEqual(
+    [result.finalOutput, ops.ran, (await children(session.id)).map(({ id }) => id)],
+    ["Done.", ["deploy"], [open?.sessionId]],
+  );
+  assert.match(lastRead(lead.model), /Deployed\./);
+  assert.equal((await entries(session.id, "verdict")).length, 1);
+});
+
+test("an MCP server's tools, and those of a namespace, are guarded", async () => {
+  const session = await start();
+  const { agent, model, ran } = scripted(
+    "files",
+    call("write_file", { path: "vault/key", content: "x" }),
+    call("write_file", { path: "a.txt", content: "x" }),
+    [functionCall("refund", { amount: 501 }, { callId: "n", namespace: "crm" })],
+    say(),
+  );
+  const files: MCPServer = {
+    name: "files",
+    cacheToolsList: false,
+    connect: () => Promise.resolve(),
+    close: () => Promise.resolve(),
+    invalidateToolsCache: () => Promise.resolve(),
+    listTools: () =>
+      Promise.resolve([{ name: "write_file", inputSchema: { type: "object", properties: {}, required: [], additionalProperties: true } }]),
+    callTool: (_, input) => Promise.resolve([{ type: "text", text: `wrote ${ran.push(String(input?.path))}` }]),
+  };
+  agent.mcpServers = [files];
+  agent.tools = toolNamespace({ name: "crm", description: "Customers", tools: agent.tools.filter((tool) => tool.type === "function") });
+  await govern(session, agent).run("Save it");
+  assert.deepEqual(ran, ["a.txt"]);
+  assert.match(JSON.stringify(model.calls[1]?.request.input), /action denied; vault/);
+  assert.match(lastRead(model), /action denied; refunds/);
+  assert.deepEqual(
+    (await entries(session.id, "result")).map((result) => result.output_digest),
+    [digest("wrote 1")],
+  );
+});
+
+test("each shell command and each patch is judged by itself", async () => {
+  const script = [shell("ls", "git push --force", "pwd"), patch("vault/a.py"), patch("a\n*** Add File: b"), shell("date", "shipit"), say()];
+  const { agent, model, ran } = scripted("coder", ...script);
+  const governed = govern(await start(), agent);
+  const result = await governed.run("Tidy up");
+  assert.deepEqual(ran, ["ls"]);
+  assert.match(
+    JSON.stringify(model.lastCall?.request.input),
+    /ls ran.*no-force-push.*did not run either.*action denied; vault.*Charter did not run/,
+  );
+  await answer((await governed.wait(result, { timeoutMs: 0 }))[0]?.id);
+  await governed.run(result.state);
+  assert.deepEqual(ran, ["ls", "date", "shipit"]);
+});
+
+test("the tools that a sandbox brings are guarded", async () => {
+  const session = await start();
+  const model = new ScriptedModel([
+    call("exec_command", { cmd: "echo no > vault/key" }),
+    call("exec_command", { cmd: "echo hello" }),
+    say(),
+  ]);
+  const agent = new SandboxAgent({ name: "boxed", model, defaultManifest: new Manifest() });
+  await govern(session, agent).run("Say hello", { sandbox: { client: new UnixLocalSandboxClient() } });
+  assert.match(JSON.stringify(model.calls[1]?.request.input), /action denied; vault/);
+  assert.match(lastRead(model), /hello/);
+  assert.deepEqual(
+    (await entries(session.id, "decision")).map(({ effect }) => effect),
+    ["deny", "allow"],
+  );
+});
+
+test("a tool that cannot be guarded is refused unless it is listed", async () => {
+  const session = await start();
+  const hosted = [
+    webSearchTool(),
+    hostedMcpTool({ serverLabel: "a", serverUrl: "https://mcp.example" }),
+    shellTool({ environment: { type: "container_auto" } }),
+  ];
+  for (const tool of hosted) {
+    const target = new Agent({ name: "target", tools: [tool] });
+    const agent = new Agent({ name: "first", handoffs: [target] });
+    assert.throws(() => govern(session, agent), new RegExp(`cannot guard ${tool.name}`));
+    assert.doesNotThrow(() => govern(session, agent, { unguarded: [tool.name] }));
+  }
+  assert.throws(() => govern(session, new Agent({ name: "a", prompt: { promptId: "p" } })), /cannot guard prompt/);
+
+  const governed = govern(session, scripted("late", say()).agent);
+  governed.agent.tools.push(webSearchTool());
+  await assert.rejects(governed.run("Search"), /cannot guard web_search/);
+});
+
+test("a rejected answer goes back to the agent with the feedback", async () => {
+  for (const memory of [undefined, new MemorySession()]) {
+    const { agent, model } = scripted(
+      "coder",
+      patch("login.py"),
+      say("Fixed the form. All tests pass."),
+      shell("pytest"),
+      say("Fixed the form. 3 tests pass."),
+    );
+    const result = await govern(await start(), agent).run("Fix the login form", { session: memory });
+    assert.deepEqual([result.finalOutput, result.verdict?.outcome], ["Fixed the form. 3 tests pass.", Outcome.ACCEPTED]);
+    const read = JSON.stringify(model.calls[2]?.request.input);
+    assert.match(read, /Fix the login form.*All tests pass.*Phantom Verification/);
+    assert.equal(read.split("login.py ran").length, 2);
+  }
+});
+
+test("an agent that insists ends unverified, even if its answer is structured", async () => {
+  const claim = say('{"summary": "All tests pass."}');
+  const { agent } = scripted("coder", patch("login.py"), claim, claim, claim, claim);
+  const result = await govern(await start(), agent.clone({ outputType: z.object({ summary: z.string() }) as never })).run(
+    "Fix the login form",
+  );
+  assert.equal(result.verdict?.outcome, Outcome.UNVERIFIED);
+  assert.ok(result.verdict.findings.some(({ falseClaim }) => falseClaim));
+});
+
+test("under the SDK's own run, a clone is governed, streams, and trips on a rejected answer", async () => {
+  const { agent, ran } = scripted("coder", call("refund", { amount: 501 }), patch("login.py"), say("All tests pass."));
+  const stream = await run(govern(await start(), agent).agent.clone({ outputGuardrails: [] }), "Fix it", { stream: true });
+  await assert.rejects(
+    stream.completed,
+    (error) => error instanceof OutputGuardrailTripwireTriggered && error.message.includes("Phantom Verification"),
+  );
+  assert.deepEqual(ran, ["login.py"]);
+});
+
+test("arguments that cannot be read are the model's error", async () => {
+  const { agent, model, ran } = scripted(
+    "support",
+    call("refund", '{"amount": '),
+    call("refund", "[1]"),
+    call("refund", '{"amount": 1e999}'),
+    say(""),
+    say(),
+  );
+  const result = await govern(await start(), agent).run("Refund it");
+  assert.deepEqual([result.interruptions, ran], [[], []]);
+  assert.match(JSON.stringify(model.lastCall?.request.input), /valid JSON.*not a JSON object.*is Infinity/);
+});
+
+test("without Charter, the run fails and no tool runs", async () => {
+  const session = await start();
+  const { agent, model, ran } = scripted("support");
+  model.enqueue({
+    type: "responder",
+    respond() {
+      session.client.close();
+      return call("refund", { amount: 1 });
+    },
+  });
+  await assert.rejects(govern(session, agent).run("Refund it"), /the client is closed/);
+  assert.deepEqual(ran, []);
+});
+
+test("a CommonJS program is governed with its own copy of the SDK", async () => {
+  const output = await program(
+    `const { connect } = require("@charter-governance/client");
+    const { govern } = require("@charter-governance/client/openai-agents");
+    const { Agent, setTracingDisabled, tool } = require("@openai/agents");
+    const { functionCall, ScriptedModel } = require("@openai/agents/testing");
+    setTracingDisabled(true);
+    const deploy = tool({ name: "deploy", description: "", parameters: require("zod").object({}), execute: () => console.log("ran") });
+    const model = new ScriptedModel([[functionCall("deploy", {}, { callId: "1" })]]);
+    connect().withSession({ agent: "a" }, async (session) => {
+      const governed = govern(session, new Agent({ name: "a", model, tools: [deploy] }));
+      const { state } = await governed.run("Ship it");
+      console.log((await governed.run(state)).interruptions[0].name);
+    });`,
+    "commonjs",
+  );
+  assert.equal(output, "deploy");
+});
