@@ -431,3 +431,17 @@ func TestACheckpointAloneShowsAGap(t *testing.T) {
 	goBack()
 	assert.True(t, witnessing(t, s, s.DataDir).WentBack())
 }
+
+func TestADecisionCostsNoComparisonUntilTheEpochChanges(t *testing.T) {
+	t.Parallel()
+	s := startWitnessing(t)
+	session := s.Session(t)
+	require.NoError(t, checkHarmless(t, session))
+	// Of all that a decision could read, only the comparison needs this table.
+	asOwner(t, s, `ALTER TABLE charter.anchors RENAME TO hidden`)
+	for range 3 {
+		require.NoError(t, checkHarmless(t, session))
+	}
+	asOwner(t, s, `UPDATE charter.heads SET epoch = charter.new_epoch()`)
+	require.Error(t, checkHarmless(t, session))
+}

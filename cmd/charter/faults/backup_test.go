@@ -67,6 +67,7 @@ func TestABackupMovesCharterToANewMachineAndBack(t *testing.T) {
 	again, url := filepath.Join(files, "again.backup"), storetest.EmptyURL(t)
 	succeeds(t, "backup", again, "--data-dir", newFolder)
 	succeeds(t, "restore", again, "--data-dir", newFolder, "--database-url", url)
+	assert.Contains(t, succeeds(t, "audit", "verify", "--offline", "--data-dir", newFolder), "intact", "the folder still uses its own database")
 	assert.Equal(t, allow, effectOf(t, serveOn(t, newFolder, url).Session(t), harmless))
 }
 

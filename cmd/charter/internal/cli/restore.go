@@ -110,8 +110,9 @@ func (r *restoration) run(ctx context.Context, db *database) error {
 	switch {
 	case errors.Is(err, backup.ErrNotEmpty):
 		return fmt.Errorf("%w: give %s", err, either(private, "a new --data-dir, or move the folder "+filepath.Join(r.dir, "postgres")+" away", "the URL of an empty one"))
-	case err == nil && !private:
-		// So that a server that is started without the URL does not make a new database beside these keys.
+	case err == nil && !private && slices.Contains(r.written, secrets.SigningKeyFile):
+		// A server that is started without the URL must not make a new database beside these keys. A folder that
+		// had its keys already may be a live server's, whose owner is only trying the backup out.
 		return datadir.NoteOutsideDatabase(r.dir, store.Describe(url))
 	}
 	return err
