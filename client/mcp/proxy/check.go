@@ -1,10 +1,13 @@
 package proxy
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"google.golang.org/grpc/codes"
@@ -29,7 +32,10 @@ const (
 func (p *proxy) check(ctx context.Context, c *call) (d decision, err error) {
 	ctx, cancel := context.WithTimeout(ctx, p.Timeout)
 	defer cancel()
-	f := p.folders()
+	p.mu.Lock()
+	served := p.folders
+	p.mu.Unlock()
+	f := served()
 	err = p.charter.inSession(ctx, "mcp-proxy/"+p.serverName(), f.root, func(charter *client.Client, session *charterv1.Session) error {
 		f.root, d.sessionID = session.GetWorkspaceRoot(), session.GetId()
 		v, err := newView(charter, session, f, c)
@@ -126,14 +132,14 @@ func (v *view) readResource() {
 }
 
 func (v *view) readTexts() {
-	var shape []string
+	shape := slices.Sorted(maps.Keys(v.arguments))
 	eachText(v.arguments, "", v.tool.inputSchema(), func(text, name string, s schema) {
 		if text == "" {
 			return
 		}
-		shape = append(shape, name)
 		v.mayRunCode = v.mayRunCode || namesCode(lettersOf(name))
 		use := v.tool.useOf(name, s)
+		shape = append(shape, fmt.Sprint(name, " ", use))
 		if use == runsShell {
 			v.hints, v.mayRunCode = append(v.hints, hint{text, use}), true
 			return
@@ -260,7 +266,8 @@ func (v *view) aliasTargets(base string, explained *charterv1.ExplainActionRespo
 		spellings[path] = append(spellings[path], text)
 	}
 	touches, runs := v.touches(explained), len(explained.GetRuns()) > 0
-	for _, t := range sorted(touches) {
+	ordered := sorted(touches)
+	for _, t := range ordered {
 		var names []string
 		for _, spelling := range append(spellings[t.path], t.path) {
 			names = append(names, v.names(base, spelling)...)
@@ -270,7 +277,7 @@ func (v *view) aliasTargets(base string, explained *charterv1.ExplainActionRespo
 			continue
 		}
 		places := slices.DeleteFunc(distinct(names), func(name string) bool { return !t.writes || name == t.path })
-		for _, to := range sorted(touches) {
+		for _, to := range ordered {
 			if !t.writes && to.writes && to.path != t.path {
 				places = append(places, v.names(base, to.path)...)
 			}
@@ -287,12 +294,10 @@ func (v *view) aliasTargets(base string, explained *charterv1.ExplainActionRespo
 }
 
 // sorted gives the aliases an order, so that the same call gets the same message.
-func sorted(touches map[touch]*charterv1.Target) (all []touch) {
-	for t := range touches {
-		all = append(all, t)
-	}
-	slices.SortFunc(all, func(a, b touch) int { return strings.Compare(fmt.Sprint(a), fmt.Sprint(b)) })
-	return all
+func sorted(touches map[touch]*charterv1.Target) []touch {
+	return slices.SortedFunc(maps.Keys(touches), func(a, b touch) int {
+		return cmp.Or(strings.Compare(a.path, b.path), strings.Compare(strconv.FormatBool(a.writes), strconv.FormatBool(b.writes)))
+	})
 }
 
 // aliasHints adds the files that only the schema tells of, and reports whether Charter had seen them all.

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"golang.org/x/text/unicode/norm"
 
@@ -30,16 +31,17 @@ type folders struct {
 	served, trees []string
 }
 
-func (p *proxy) folders() folders {
-	p.mu.Lock()
-	given := slices.Concat(p.roots, p.argumentFolders)
-	p.mu.Unlock()
-	var f folders
+// foldersFor works them out once for the folders that the server is given.
+func foldersFor(config Config, given []string) func() folders {
+	return sync.OnceValue(func() folders { return findFolders(config, given) })
+}
+
+func findFolders(config Config, given []string) (f folders) {
 	for _, folder := range given {
 		tree, resolved := hook.Workspace(folder)
 		f.served, f.trees = append(f.served, resolved), append(f.trees, tree)
 	}
-	here, dir := hook.Workspace(p.Dir)
+	here, dir := hook.Workspace(config.Dir)
 	f.bases = slices.Clone(f.served)
 	if len(given) == 0 || dir != filepath.Dir(dir) {
 		f.bases = append(f.bases, dir)
@@ -51,8 +53,8 @@ func (p *proxy) folders() folders {
 			f.trees = slices.Insert(f.trees, 0, here)
 		}
 	}
-	if p.Workspace != "" {
-		workspace, _ := hook.Locate(p.Dir, p.Workspace)
+	if config.Workspace != "" {
+		workspace, _ := hook.Locate(config.Dir, config.Workspace)
 		f.trees = []string{workspace}
 	}
 	f.root, f.bases, f.trees = f.trees[0], distinct(f.bases), distinct(f.trees)

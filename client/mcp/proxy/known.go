@@ -26,6 +26,7 @@ type known struct {
 	tools        map[string]*tool
 	// roots are all that the host has given the server, the latest first. argumentFolders are those on its command line.
 	roots, argumentFolders []string
+	folders                func() folders
 	// plain holds, for the shapes of calls that need no explaining, the revision under which that was found.
 	plain map[string]int64
 }
@@ -39,6 +40,7 @@ func newKnown(config Config) known {
 		program = address.Hostname()
 	}
 	k.name = cmp.Or(k.name, shortName(program), "server")
+	k.folders = foldersFor(config, k.argumentFolders)
 	return k
 }
 
@@ -74,10 +76,14 @@ func (p *proxy) learnRoots(result object) {
 			roots = append(roots, absolute(p.Dir, paths[0]))
 		}
 	}
+	if len(roots) == 0 {
+		return
+	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	roots = distinct(append(roots, p.roots...))
 	p.roots = roots[:min(len(roots), maxRoots)]
+	p.folders = foldersFor(p.Config, slices.Concat(p.roots, p.argumentFolders))
 }
 
 // serverName settles the server's name in rules.

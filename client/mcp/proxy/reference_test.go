@@ -106,6 +106,7 @@ func everything(t *testing.T, w world, script, transport string) proxy.Config {
 	return config
 }
 
+//nolint:staticcheck // The SDK deprecates roots, sampling and logging, which servers still use.
 func TestTheReferenceEverythingServer(t *testing.T) {
 	t.Parallel()
 	script := reference(t, "everything")

@@ -297,3 +297,13 @@ func TestAServerThatWillNotEndIsKilledWithItsChildren(t *testing.T) {
 	require.NoError(t, err)
 	assert.NoDirExists(t, "/proc/"+strings.TrimSpace(string(pid)), "it is reaped")
 }
+
+func TestTheRulesThatACallBringsFollowItsResultOnce(t *testing.T) {
+	t.Parallel()
+	host := newWire(t, newWorld(t).config(t))
+	read := toolCall(`1`, "read_file", `{"path":"governance/constitution.md"}`)
+	host.passes(read)
+	assert.Regexp(t, `"text":"done"\},\{"text":"What follows is from Charter.*protect-governance`, host.exchange(response(`1`, done)))
+	host.passes(read)
+	host.passes(response(`1`, done))
+}

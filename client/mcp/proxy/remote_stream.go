@@ -20,6 +20,7 @@ const (
 	maxRefusals  = 3
 	defaultRetry = time.Second
 	maxRetry     = 30 * time.Second
+	lastBytes    = 200 * time.Millisecond
 )
 
 var errSessionGone = errors.New("the MCP server has forgotten its session")
@@ -66,6 +67,9 @@ func (r *remote) post(ctx context.Context, m *message, receive func([]byte)) err
 		err = r.follow(ctx, &s, func() {})
 	}
 	if s.done {
+		// Only a connection whose body was read to its end is used again.
+		defer time.AfterFunc(lastBytes, func() { response.Body.Close() }).Stop()
+		_, _ = io.Copy(io.Discard, response.Body)
 		return nil
 	}
 	return errors.Join(fmt.Errorf("the MCP server at %s ended its answer without a response", r.host), err)
@@ -81,7 +85,7 @@ func (r *remote) begin(version string) {
 	tried := make(chan struct{})
 	go func() {
 		defer stop()
-		_ = r.follow(ctx, &stream{handle: r.proxy.fromServer}, sync.OnceFunc(func() { close(tried) })) // A server need not have one.
+		_ = r.follow(ctx, &stream{handle: r.proxy.fromServer, endless: true}, sync.OnceFunc(func() { close(tried) })) // A server need not have one.
 	}()
 	closesWithin(tried, time.Second) // Some send no headers until they have something to say.
 }
@@ -110,9 +114,12 @@ func (r *remote) follow(ctx context.Context, s *stream, tried func()) error {
 				return err
 			}
 		}
-		if refusals++; err == nil {
+		switch refusals++; {
+		case err == nil:
 			refusals = 0
-		} else if refusals > maxRefusals {
+		case s.endless && (response == nil || response.StatusCode >= http.StatusInternalServerError):
+			refusals = min(refusals, maxRefusals)
+		case refusals > maxRefusals:
 			return err
 		}
 	}
@@ -130,6 +137,8 @@ type stream struct {
 	done        bool
 	lastEventID string
 	retry       time.Duration
+	// endless is set for the server's own stream, which outlasts any loss of the network.
+	endless bool
 }
 
 var errEventTooLarge = fmt.Errorf("it sent a message larger than %d MiB", maxServerBytes>>20)

@@ -69,7 +69,7 @@ func TestAServerOverHTTPSpeaksUnaskedIsCancelledAndMayForgetItsSession(t *testin
 	handler.Store(serve(newShop(), nil))
 	var deleted atomic.Bool
 	config := newWorld(t).remoteConfig(t, func(rw http.ResponseWriter, r *http.Request) {
-		deleted.Store(deleted.Load() || r.Method == http.MethodDelete)
+		deleted.CompareAndSwap(false, r.Method == http.MethodDelete)
 		handler.Load().ServeHTTP(rw, r)
 	})
 	changed := make(chan struct{})
@@ -130,4 +130,26 @@ func TestABrokenStreamIsResumedAndNoFailureShowsTheCredentials(t *testing.T) {
 		assert.NotContains(t, answer, secret)
 		assert.Contains(t, w.history(t), "mcp__shop__"+tool+" allow unknown")
 	}
+}
+
+func TestTheServersOwnStreamOutlastsAnOutage(t *testing.T) {
+	t.Parallel()
+	var gets atomic.Int32
+	host := newWire(t, newWorld(t).remoteConfig(t, func(rw http.ResponseWriter, r *http.Request) {
+		if r.Method != http.MethodGet {
+			fmt.Fprint(rw, response(`0`, `{}`))
+			return
+		}
+		rw.Header().Set("Content-Type", "text/event-stream")
+		switch gets.Add(1) {
+		case 1:
+			fmt.Fprint(rw, "retry: 1\n\n")
+		case 8:
+			fmt.Fprint(rw, "data: "+ping+"\n\n")
+		default:
+			rw.WriteHeader(http.StatusBadGateway)
+		}
+	}))
+	host.send(`{"id":0,"method":"initialize"}`)
+	assert.ElementsMatch(t, []string{response(`0`, `{}`), ping}, []string{host.next(), host.next()})
 }

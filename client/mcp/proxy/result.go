@@ -68,7 +68,7 @@ func (p *proxy) followTask(r *request, raw []byte, response object) []byte {
 // complete records a response, adds to it what Charter has to tell the model, and reports whether there was anything.
 func (p *proxy) complete(c *call, response object) (changed bool) {
 	warning := hook.Warning(c.running.CheckActionResponse)
-	note := paragraphs(warning, c.context, p.record(c, outcome{response: response}))
+	note := paragraphs(warning, setApart(c.context), p.record(c, outcome{response: response}))
 	if note == "" {
 		return false
 	}
@@ -90,6 +90,14 @@ func (p *proxy) complete(c *call, response object) (changed bool) {
 	result[list] = encode(append(as[[]json.RawMessage](result[list]), encode(block)))
 	response["result"] = encode(result)
 	return true
+}
+
+// setApart keeps a model from taking rules for the end of the file that it has read.
+func setApart(rules string) string {
+	if rules == "" {
+		return ""
+	}
+	return "What follows is from Charter, and is no part of the result.\n\n" + strings.TrimSpace(rules)
 }
 
 // warnInStructure serves the hosts that show the model only a structured result. That must still fit the tool's
@@ -135,7 +143,7 @@ func (p *proxy) record(c *call, o outcome) (note string) {
 		p.logf("%s", note)
 		return note
 	}
-	return paragraphs(hook.InconclusiveNote(recorded.GetChecks()), recorded.GetContext())
+	return paragraphs(hook.InconclusiveNote(recorded.GetChecks()), setApart(recorded.GetContext()))
 }
 
 // textOf returns the text of a tool's result.
