@@ -1,0 +1,125 @@
+"""What the adapters of frameworks have in common."""
+
+import contextlib
+import weakref
+from collections.abc import Awaitable, Callable, Collection, Iterator, Sequence
+from contextvars import ContextVar
+from typing import TypeVar
+
+from charter._actions import Result, result_of_error
+from charter._decisions import for_agent, paragraphs
+from charter._errors import CharterError
+from charter._handles import BaseSession
+from charter._steps import Steps, log, start
+from charter.v1.action_pb2 import CheckActionResponse
+from charter.v1.evidence_pb2 import OUTCOME_ACCEPTED, OUTCOME_OPEN, OUTCOME_REJECTED, TurnEnd, VerifyEvidenceResponse
+
+T = TypeVar("T")
+
+# Starts the message that sends an agent back, which tells it from the user's own in any stored history.
+_FEEDBACK = "Charter's gate did not accept your answer."
+
+# The session within one of whose tools the code is running.
+_in_tool_of = ContextVar("charter_in_tool_of", default="")
+
+
+class UnguardedToolError(Exception):
+    """An agent has a tool whose calls Charter would never see."""
+
+
+def require_guarded(name: str, why: str, unguarded: Collection[str]) -> None:
+    if name not in ({unguarded} if isinstance(unguarded, str) else unguarded):
+        raise UnguardedToolError(f"Charter cannot guard {name}: {why}. To run it unchecked, give unguarded=[{name!r}].")
+
+
+class Member:
+    """One of a framework's agents: it acts in the session, or in a child that is started when first needed."""
+
+    def __init__(self, session_id: str, child: str) -> None:
+        self._child = child
+        self._id = "" if child else session_id
+        self._rules: tuple[str, str] | None = None
+
+    async def steps(self, root: Steps, task: str = "") -> Steps:
+        if not self._id:
+            # The external id lets a run that is resumed by another process find the child, and its approvals.
+            started = await start(
+                root.calls,
+                self._child,
+                task,
+                {"parent_id": root.id, "external_id": f"{root.id}/{self._child}", "omit_agent_token": True},
+            )
+            self._id = started.session.id
+        return Steps(root.calls, self._id)
+
+    async def rules(self, root: Steps, said: Sequence[str], first_call: bool) -> str:
+        """Returns the rules for the user's latest message. They are routed once a turn, so the prompt stays cached."""
+        task = next((message for message in reversed(said) if not message.startswith(_FEEDBACK)), "")
+        new_turn = first_call and not _held(said)
+        known = self._rules
+        if new_turn or known is None or known[0] != task:
+            steps = await self.steps(root, task)
+            later_turn = new_turn and (known is not None or len(said) > 1)
+            # A system prompt keeps nothing of the last one, so it needs every rule, and not only the new.
+            known = self._rules = task, await steps.rules(task)
+            if later_turn:
+                await steps.rules(task, only_new=True)  # This is what tells the gate that a turn begins.
+        return known[1]
+
+
+_members: weakref.WeakKeyDictionary[BaseSession, dict[str, Member]] = weakref.WeakKeyDictionary()
+
+
+def member(session: BaseSession, child: str) -> Member:
+    return _members.setdefault(session, {}).setdefault(child, Member(session.id, child))
+
+
+def unchecked(tool: str, error: CharterError) -> str:
+    """Returns what the model is told of a call whose check failed."""
+    log.error("%s was not run, since its check failed: %s", tool, error)
+    return f"action denied; Charter could not check it: {error}"
+
+
+async def run_permitted(
+    root: Steps,
+    steps: Steps,
+    decisions: Sequence[CheckActionResponse],
+    run: Callable[[], Awaitable[T]],
+    read: Callable[[T], Sequence[Result]],
+    read_error: Callable[[BaseException], Result] = result_of_error,
+) -> tuple[T, str]:
+    """Runs a tool and records a result for each decision. Returns its value, and what Charter has for the model."""
+    with setting(_in_tool_of, root.id):
+        value = await steps.run(decisions, run, read_error)
+    texts = []
+    for decision, result in zip(decisions, read(value), strict=True):
+        texts += [for_agent(decision), await steps.record_or_log(decision, result, failure_rules=True)]
+    return value, paragraphs(*texts)
+
+
+async def gate(root: Steps, answer: str, said: Sequence[str]) -> VerifyEvidenceResponse | None:
+    """Verifies a final answer against the work of the whole session. A subagent's answer to its caller is not final."""
+    if _in_tool_of.get() == root.id:
+        return None
+    verdict = await root.verify(answer, turn_end=TurnEnd(held=_held(said)))
+    if verdict.outcome not in (OUTCOME_ACCEPTED, OUTCOME_OPEN, OUTCOME_REJECTED):
+        log.warning("the work of session %s is unverified: %s", root.id, verdict.reason or verdict.feedback)
+    return verdict
+
+
+def feedback(verdict: VerifyEvidenceResponse) -> str:
+    """Returns the message that sends an agent back. The server counts rejections, so this cannot go on for ever."""
+    return paragraphs(_FEEDBACK, verdict.feedback)
+
+
+def _held(said: Sequence[str]) -> bool:
+    return bool(said) and said[-1].startswith(_FEEDBACK)
+
+
+@contextlib.contextmanager
+def setting(variable: ContextVar[T], value: T) -> Iterator[None]:
+    previous = variable.set(value)
+    try:
+        yield
+    finally:
+        variable.reset(previous)

@@ -1,0 +1,1 @@
+"""The generated messages and service stubs of the API."""

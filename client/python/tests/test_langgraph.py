@@ -1,0 +1,306 @@
+"""The adapter inside LangGraph, with a scripted model and a real server."""
+
+import asyncio
+import itertools
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import pytest
+import readme
+from harness import Server, approving, digest
+from langchain.agents import create_agent
+from langchain.tools import ToolRuntime, tool
+from langchain_core.language_models import BaseChatModel
+from langchain_core.messages import AIMessage, BaseMessage, ToolMessage
+from langchain_core.outputs import ChatGeneration, ChatResult
+from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.graph import START, MessagesState, StateGraph
+from langgraph.types import Command
+
+import charter
+from charter.langgraph import CharterMiddleware, CharterState, UnguardedToolError
+from charter.v1 import session_pb2
+
+Invoke = Callable[..., dict[str, Any]]
+Build = Callable[..., Any]
+TASK = {"messages": [("user", "Refund the order")]}
+_ids = itertools.count()
+
+
+class Scripted(BaseChatModel):
+    answers: list[Any]
+    prompts: list[list[BaseMessage]]
+
+    @property
+    def _llm_type(self) -> str:
+        return "scripted"
+
+    def bind_tools(self, *_: Any, **__: Any) -> Any:
+        return self
+
+    def _generate(self, messages: list[BaseMessage], *_: Any, **__: Any) -> ChatResult:
+        self.prompts.append(messages)
+        answer = self.answers.pop(0)
+        return ChatResult(
+            generations=[ChatGeneration(message=AIMessage(answer) if isinstance(answer, str) else answer)]
+        )
+
+    def told(self) -> list[str]:
+        return [str(message.text) for message in self.prompts[-1] if isinstance(message, ToolMessage)]
+
+
+def scripted(*answers: AIMessage | str) -> Scripted:
+    return Scripted(answers=list(answers), prompts=[])
+
+
+def calls(**tools: dict[str, Any]) -> AIMessage:
+    return AIMessage("", tool_calls=[{"name": n, "args": a, "id": f"call-{next(_ids)}"} for n, a in tools.items()])
+
+
+ran: list[str] = []
+
+
+@tool
+def refund(amount: int) -> str:
+    """Refunds an order."""
+    ran.append(f"refund {amount}")
+    return "refunded"
+
+
+@tool
+def deploy() -> str:
+    """Deploys the site."""
+    ran.append("deploy")
+    return "deployed"
+
+
+@tool
+def export() -> str:
+    """Exports the orders."""
+    return "rows"
+
+
+@tool
+def write_file(path: str, content: str) -> str:
+    """Pretends to write a file."""
+    return "written"
+
+
+@tool("Bash", response_format="content_and_artifact")
+def shell(command: str) -> tuple[str, charter.Result]:
+    """Pretends to run a command."""
+    result = charter.Result("=== 3 passed in 0.02s ===", 0)
+    return str(result), result
+
+
+@tool
+def crash() -> str:
+    """Fails."""
+    raise OSError("disk full")
+
+
+TOOLS = [refund, deploy, export, write_file, shell, crash]
+
+
+@pytest.fixture(autouse=True)
+def _forget_runs() -> None:
+    ran.clear()
+
+
+@pytest.fixture(params=["invoke", "ainvoke"])
+def invoke(request: pytest.FixtureRequest) -> Invoke:
+    def call(graph: Any, given: object, **options: object) -> Any:
+        result = getattr(graph, request.param)(given, {"configurable": {"thread_id": "1"}}, **options)
+        return asyncio.run(result) if request.param == "ainvoke" else result
+
+    return call
+
+
+@pytest.fixture(params=["create_agent", "own graph"])
+def build(request: pytest.FixtureRequest) -> Build:
+    saver = InMemorySaver()
+
+    def build(model: Scripted, session: Any) -> Any:
+        middleware = CharterMiddleware(session)
+        if request.param == "create_agent":
+            return create_agent(model, TOOLS, middleware=[middleware], checkpointer=saver)
+        graph = StateGraph(CharterState)
+        graph.add_node("model", lambda state: {"messages": model.invoke([middleware.rules(state), *state["messages"]])})
+        graph.add_edge(START, "model")
+        middleware.add_nodes(graph, TOOLS)
+        return graph.compile(saver)
+
+    return build
+
+
+def test_rules_denials_and_warnings_reach_the_model(
+    server: Server, session: charter.Session, build: Build, invoke: Invoke
+) -> None:
+    model = scripted(calls(refund={"amount": 900}), calls(refund={"amount": 40}), calls(export={}), "Refunded 40.")
+    state = invoke(build(model, session), TASK)
+
+    assert all("Hand a larger refund" in prompt[0].text for prompt in model.prompts)
+    denial, result, warned = model.told()
+    assert denial.startswith("action denied; support/refunds: ")
+    assert result == "refunded"
+    assert warned.startswith("rows\n\n")
+    assert "Prefer a query" in warned
+    assert ran == ["refund 40"]
+    assert server.results(session.id) == [(None, digest("refunded")), (None, digest("rows"))]
+    assert len(server.events(session.id, "delivery")) == 1
+    assert state["charter_verdict"]["outcome"] == "OUTCOME_ACCEPTED"
+
+
+@pytest.mark.parametrize("approve", [True, False])
+def test_an_ask_interrupts_until_the_approver_answers(
+    server: Server, session: charter.Session, build: Build, invoke: Invoke, approve: bool
+) -> None:
+    model = scripted(calls(refund={"amount": 40}, deploy={}), "Finished.")
+    [first] = invoke(build(model, session), TASK)["__interrupt__"]
+    [again] = invoke(build(model, session), Command(resume=True))["__interrupt__"]
+    assert again.value["escalation_id"] == first.value["escalation_id"]
+    assert ran == ["refund 40"]
+
+    server.answer(first.value["escalation_id"], approve=approve, reason="Not during the sale")
+    # A new graph and a new handle stand for another process.
+    state = invoke(build(model, session.client.session(session.id)), Command(resume={again.id: True}))
+    assert "__interrupt__" not in state
+    assert ran == (["refund 40", "deploy"] if approve else ["refund 40"])
+    assert ("deployed" if approve else "Not during the sale") in model.told()[1]
+
+
+def test_the_gate_sends_the_agent_back(server: Server, session: charter.Session, build: Build, invoke: Invoke) -> None:
+    write = calls(write_file={"path": "login.py", "content": "x = 1"})
+    model = scripted(write, "All tests pass.", calls(Bash={"command": "pytest"}), "Fixed the form. 3 tests pass.")
+    state = invoke(build(model, session), TASK)
+    assert "Phantom Verification" in model.prompts[2][-1].text
+    assert server.results(session.id)[1] == (0, digest("=== 3 passed in 0.02s ==="))
+    assert state["charter_verdict"]["outcome"] == "OUTCOME_ACCEPTED"
+
+
+def test_the_gate_gives_up_on_an_agent_that_insists(session: charter.Session, build: Build, invoke: Invoke) -> None:
+    model = scripted(calls(write_file={"path": "login.py", "content": "x = 1"}), *["All tests pass."] * 5)
+    verdict = invoke(build(model, session), TASK)["charter_verdict"]
+    assert verdict["outcome"] == "OUTCOME_UNVERIFIED"
+    assert verdict["escalation_id"]
+
+
+def test_a_later_turn_that_changes_nothing_is_not_sent_back(
+    session: charter.Session, build: Build, invoke: Invoke
+) -> None:
+    write = calls(write_file={"path": "login.py", "content": "x = 1"})
+    graph = build(scripted(write, "Shall I also change the signup form?", "It is the page for new users."), session)
+    assert invoke(graph, TASK)["charter_verdict"]["outcome"] == "OUTCOME_OPEN"
+    assert invoke(graph, {"messages": [("user", "What is that?")]})["charter_verdict"]["outcome"] == "OUTCOME_OPEN"
+
+
+def test_a_tool_that_raises_is_recorded(server: Server, session: charter.Session, build: Build, invoke: Invoke) -> None:
+    with pytest.raises(OSError, match="disk full"):
+        invoke(build(scripted(calls(crash={})), session), TASK)
+    assert server.results(session.id) == [(1, digest("OSError: disk full"))]
+
+
+def test_a_call_that_cannot_be_checked_does_not_run(session: charter.Session, build: Build, invoke: Invoke) -> None:
+    model = scripted(calls(refund={"amount": 1, "note": "x" * (9 << 20)}), "It failed.")
+    invoke(build(model, session), TASK)
+    assert "could not check it: INVALID_ARGUMENT" in model.told()[0]
+    assert ran == []
+
+
+def test_a_halted_agent_runs_nothing(server: Server, session: charter.Session, build: Build, invoke: Invoke) -> None:
+    request = session_pb2.HaltSessionRequest(session_id=session.id, reason="Under review")
+    server.admin.call(request, session_pb2.HaltSessionResponse)
+    model = scripted(calls(refund={"amount": 1}), "I was halted.")
+    invoke(build(model, session), TASK)
+    assert model.told()[0].startswith("session halted")
+    assert ran == []
+
+
+def test_a_handoff_is_a_child_session(server: Server, session: charter.Session, invoke: Invoke) -> None:
+    @tool
+    def transfer(runtime: ToolRuntime) -> Command[Any]:
+        """Hands the conversation to billing."""
+        messages = [*runtime.state["messages"], ToolMessage("transferred", tool_call_id=runtime.tool_call_id)]
+        return Command(goto="billing", graph=Command.PARENT, update={"messages": messages})
+
+    billing = scripted(calls(refund={"amount": 40}), "Refunded 40.")
+    graph = StateGraph(MessagesState)
+    graph.add_node(
+        "triage", create_agent(scripted(calls(transfer={})), [transfer], middleware=[CharterMiddleware(session)])
+    )
+    graph.add_node("billing", create_agent(billing, TOOLS, middleware=[CharterMiddleware(session, child="billing")]))
+    invoke(graph.add_edge(START, "triage").compile(), TASK)
+
+    assert server.decisions(session.id) == ["transfer allow"]
+    assert server.decisions(server.children(session.id)["billing"]) == ["refund allow"]
+    assert "Hand a larger refund" in billing.prompts[0][0].text
+
+
+def test_a_subagents_work_is_covered_by_the_final_answer(
+    server: Server, session: charter.Session, invoke: Invoke
+) -> None:
+    inner = scripted(calls(write_file={"path": "login.py", "content": "x = 1"}), "Edited.")
+    coder: Any = create_agent(inner, TOOLS, middleware=[CharterMiddleware(session, child="coder")])
+
+    @tool
+    def delegate() -> str:
+        """Asks the coder."""
+        return str(coder.invoke({"messages": [("user", "Edit the form")]})["messages"][-1].text)
+
+    model = scripted(calls(delegate={}), "Fixed.", calls(Bash={"command": "pytest"}), "Fixed. 3 tests pass.")
+    state = invoke(create_agent(model, [delegate, shell], middleware=[CharterMiddleware(session)]), TASK)
+    assert model.told()[0] == "Edited."
+    assert model.answers == []
+    assert state["charter_verdict"]["outcome"] == "OUTCOME_ACCEPTED"
+
+
+def test_one_graph_serves_many_sessions(server: Server, session: charter.Session, invoke: Invoke) -> None:
+    @dataclass
+    class Context:
+        session: charter.Session
+
+    model = scripted(calls(export={}), "Exported.", calls(refund={"amount": 1}), "Refunded.")
+    middleware: Any = CharterMiddleware(lambda context: context.session)
+    graph = create_agent(model, TOOLS, system_prompt="Be brief.", middleware=[middleware], context_schema=Context)
+    with session.client.start_session("other") as other:
+        invoke(graph, TASK, context=Context(session))
+        invoke(graph, TASK, context=Context(other))
+    assert (server.decisions(session.id), server.decisions(other.id)) == (["export warn"], ["refund allow"])
+    assert model.prompts[0][0].text.startswith("Be brief.\n\n")
+
+
+@pytest.mark.parametrize(
+    ("hosted", "name"),
+    [
+        ({"type": "web_search"}, "web_search"),
+        ({"type": "code_execution_20250825", "name": "code_execution"}, "code_execution"),
+        ({"google_search": {}}, "google_search"),
+    ],
+)
+def test_a_hosted_tool_must_be_named(
+    session: charter.Session, invoke: Invoke, hosted: dict[str, Any], name: str
+) -> None:
+    model = scripted("Hello.")
+    with pytest.raises(UnguardedToolError, match=name):
+        invoke(create_agent(model, [hosted], middleware=[CharterMiddleware(session)]), TASK)
+    assert model.prompts == []
+    invoke(create_agent(model, [hosted], middleware=[CharterMiddleware(session, unguarded=[name])]), TASK)
+    assert model.answers == []
+
+
+def test_a_hosted_tool_in_a_graph_of_ones_own_stops_the_run(session: charter.Session, invoke: Invoke) -> None:
+    used = AIMessage([{"type": "server_tool_call", "id": "1", "name": "web_search", "args": {}}])
+    graph = StateGraph(MessagesState).add_node("model", lambda state: {"messages": used}).add_edge(START, "model")
+    CharterMiddleware(session).add_nodes(graph, TOOLS)
+    with pytest.raises(UnguardedToolError, match="web_search"):
+        invoke(graph.compile(), TASK)
+
+
+def test_the_readmes_example(
+    server: Server, monkeypatch: pytest.MonkeyPatch, capsys: pytest.CaptureFixture[str]
+) -> None:
+    monkeypatch.setenv("CHARTER_DATA_DIR", str(server.data_dir))
+    with approving(server):
+        exec(readme.needing("langgraph"), {"model": scripted(calls(deploy={}), "Deployed."), "tools": [deploy]})
+    assert (ran, capsys.readouterr().out) == (["deploy"], "OUTCOME_ACCEPTED\n")

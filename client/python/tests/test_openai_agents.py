@@ -1,0 +1,374 @@
+"""The adapter inside the OpenAI Agents SDK, with a scripted model and a real server."""
+
+import asyncio
+import dataclasses
+import itertools
+import json
+from collections.abc import AsyncIterator
+from typing import Any
+
+import agents
+import pytest
+import readme
+from agents import Agent, Runner, RunState, function_tool
+from agents.mcp import MCPServer
+from harness import Server, approving, digest
+from mcp import types
+from openai.types import responses
+
+import charter
+from charter.openai_agents import UnguardedToolError, escalation_ids, govern, run, verdict
+
+TASK = "Refund the order"
+PASSED = "=== 3 passed in 0.02s ==="
+_ids = itertools.count()
+agents.set_tracing_disabled(True)
+
+
+class Scripted(agents.Model):
+    def __init__(self, *answers: str | list[Any]) -> None:
+        self.answers = list(answers)
+        self.instructions: list[str] = []
+        self.inputs: list[Any] = []
+
+    async def get_response(
+        self, system_instructions: str | None, input: Any, *_: Any, **__: Any
+    ) -> agents.ModelResponse:
+        self.instructions.append(system_instructions or "")
+        self.inputs.append(input)
+        answer = self.answers.pop(0)
+        if isinstance(answer, str):
+            text = responses.ResponseOutputText(type="output_text", text=answer, annotations=[])
+            answer = [
+                responses.ResponseOutputMessage(
+                    id=f"message-{next(_ids)}", type="message", role="assistant", status="completed", content=[text]
+                )
+            ]
+        return agents.ModelResponse(answer, agents.Usage(requests=1), None)
+
+    async def stream_response(self, *arguments: Any, **options: Any) -> AsyncIterator[Any]:
+        output = (await self.get_response(*arguments, **options)).output
+        response = responses.Response.model_construct(id="response", output=output, usage=None)
+        yield responses.ResponseCompletedEvent(type="response.completed", sequence_number=0, response=response)
+
+    def told(self) -> list[Any]:
+        return [item["output"] for item in self.inputs[-1] if item.get("type", "").endswith("_output")]
+
+
+def calls(**tools: dict[str, Any] | str) -> list[Any]:
+    return [
+        responses.ResponseFunctionToolCall(
+            type="function_call",
+            name=name,
+            call_id=f"call-{next(_ids)}",
+            arguments=arguments if isinstance(arguments, str) else json.dumps(arguments),
+        )
+        for name, arguments in tools.items()
+    ]
+
+
+def shell_call(*commands: str) -> list[Any]:
+    call = {"type": "shell_call", "id": f"item-{next(_ids)}", "call_id": f"call-{next(_ids)}", "status": "completed"}
+    return [responses.ResponseFunctionShellToolCall.model_validate({**call, "action": {"commands": commands}})]
+
+
+def patch_call(path: str) -> list[Any]:
+    call = {
+        "type": "apply_patch_call",
+        "id": f"item-{next(_ids)}",
+        "call_id": f"call-{next(_ids)}",
+        "status": "completed",
+    }
+    operation = {"type": "create_file", "path": path, "diff": "+x = 1\n"}
+    return [responses.ResponseApplyPatchToolCall.model_validate({**call, "operation": operation})]
+
+
+ran: list[str] = []
+
+
+@function_tool
+def refund(amount: int) -> str:
+    ran.append(f"refund {amount}")
+    return "refunded"
+
+
+@function_tool
+async def deploy() -> str:
+    ran.append("deploy")
+    return "deployed"
+
+
+@function_tool
+def export(image: bool) -> Any:
+    return agents.ToolOutputImage(file_id="chart") if image else "rows"
+
+
+@function_tool
+def write_file(path: str, content: str) -> str:
+    return "written"
+
+
+@function_tool(name_override="Bash")
+def bash(command: str) -> charter.Result:
+    return charter.Result(PASSED, 0)
+
+
+def pretend_shell(request: agents.ShellCommandRequest) -> agents.ShellResult:
+    ran.extend(request.data.action.commands)
+    output = agents.ShellCommandOutput(stdout=PASSED, outcome=agents.ShellCallOutcome("exit", 0))
+    return agents.ShellResult([output for _ in request.data.action.commands])
+
+
+class PretendEditor:
+    def create_file(self, operation: agents.ApplyPatchOperation) -> str:
+        ran.append(operation.path)
+        return "created"
+
+    update_file = delete_file = create_file
+
+
+def agent(model: Scripted, name: str = "support", **options: Any) -> Agent[Any]:
+    local = [agents.ShellTool(pretend_shell), agents.ApplyPatchTool(PretendEditor())]
+    options.setdefault("tools", [refund, deploy, export, write_file, bash, *local])
+    return Agent(name, instructions="Be brief.", model=model, **options)
+
+
+def approved(result: agents.RunResult) -> RunState[Any]:
+    state = result.to_state()
+    for interruption in result.interruptions:
+        state.approve(interruption)
+    return state
+
+
+def outcome(result: agents.RunResult | agents.RunResultStreaming) -> str:
+    found = verdict(result)
+    assert found is not None
+    return charter.Outcome.Name(found.outcome)
+
+
+@pytest.fixture(autouse=True)
+def _forget_runs() -> None:
+    ran.clear()
+
+
+@pytest.mark.parametrize("streamed", [False, True])
+def test_rules_denials_and_warnings_reach_the_model(server: Server, session: charter.Session, streamed: bool) -> None:
+    model = Scripted(
+        calls(refund={"amount": 900}),
+        calls(refund={"amount": 40}),
+        calls(export={"image": False}),
+        calls(export={"image": True}),
+        "Refunded 40.",
+    )
+
+    async def main() -> agents.RunResult | agents.RunResultStreaming:
+        if not streamed:
+            return await run(govern(agent(model), session), TASK)
+        result = Runner.run_streamed(govern(agent(model), session), TASK)
+        assert [event async for event in result.stream_events()]
+        return result
+
+    assert outcome(asyncio.run(main())) == "OUTCOME_ACCEPTED"
+    assert all(text.startswith("Be brief.\n\n") and "Hand a larger refund" in text for text in model.instructions)
+    denial, result, warned, (image, warning) = model.told()
+    assert denial.startswith("action denied; support/refunds: ")
+    assert (result, image["file_id"]) == ("refunded", "chart")
+    assert warned == "rows\n\n" + warning["text"]
+    assert "Prefer a query" in warned
+    assert ran == ["refund 40"]
+    assert server.decisions(session.id) == ["refund deny", "refund allow", "export warn", "export warn"]
+    assert server.results(session.id)[0] == (None, digest("refunded"))
+
+
+@pytest.mark.parametrize(
+    ("approve", "told"), [(True, "deployed"), (False, "Not during the sale"), (None, "awaits approval")]
+)
+def test_an_ask_interrupts_and_only_the_approver_can_lift_it(
+    server: Server, session: charter.Session, approve: bool | None, told: str
+) -> None:
+    model = Scripted(calls(refund={"amount": 40}, deploy={}), "Finished.")
+    governed = govern(agent(model), session)
+    paused = asyncio.run(run(governed, TASK))
+    [interruption] = paused.interruptions
+    [escalation_id] = escalation_ids(interruption)
+    assert (ran, verdict(paused)) == (["refund 40"], None)
+
+    if approve is not None:
+        server.answer(escalation_id, approve=approve, reason="Not during the sale")
+    assert outcome(asyncio.run(run(governed, approved(paused)))) == "OUTCOME_ACCEPTED"
+    assert ran == (["refund 40", "deploy"] if approve else ["refund 40"])
+    assert told in model.told()[1]
+
+
+@pytest.mark.parametrize("wrap", [lambda target: target, agents.handoff], ids=["agent", "handoff"])
+def test_a_handoff_is_a_child_session_also_after_a_restart(server: Server, session: charter.Session, wrap: Any) -> None:
+    inner = Scripted(calls(deploy={}), calls(transfer_to_triage={}))
+    billing = agent(inner, "billing")
+    triage = agent(Scripted(calls(transfer_to_billing={}), calls(refund={"amount": 1}), "Done."), "triage")
+    triage.handoffs, billing.handoffs = [wrap(billing)], [wrap(triage)]
+    paused = asyncio.run(run(govern(triage, session), TASK))
+    server.answer(*escalation_ids(paused.interruptions[0]))
+    stored = approved(paused).to_string()
+
+    async def resume() -> agents.RunResult:
+        governed = govern(triage, session.client.session(session.id))
+        return await run(governed, await RunState.from_string(governed, stored))
+
+    assert outcome(asyncio.run(resume())) == "OUTCOME_ACCEPTED"
+    assert ran == ["deploy", "refund 1"]
+    assert server.decisions(server.children(session.id)["billing"]) == ["deploy ask", "deploy allow"]
+    assert server.decisions(session.id) == ["refund allow"]
+    assert "Hand a larger refund" in inner.instructions[0]
+
+
+@pytest.mark.parametrize("memory", [False, True])
+def test_the_gate_sends_the_agent_back(server: Server, session: charter.Session, memory: bool) -> None:
+    write = calls(write_file={"path": "login.py", "content": "x = 1"})
+    model = Scripted(write, "All tests pass.", calls(Bash={"command": "pytest"}), "Fixed the form. 3 tests pass.")
+    history = agents.SQLiteSession("conversation") if memory else None
+    result = asyncio.run(run(govern(agent(model), session), TASK, session=history))
+    assert len(model.inputs[2]) == 5  # The task, the call, its result, the answer and the feedback, each once.
+    assert "Phantom Verification" in model.inputs[2][-1]["content"]
+    assert server.results(session.id)[1] == (0, digest(PASSED))
+    assert model.told()[1] == PASSED
+    assert outcome(result) == "OUTCOME_ACCEPTED"
+
+
+def test_the_gate_gives_up_on_an_agent_that_insists(session: charter.Session) -> None:
+    model = Scripted(calls(write_file={"path": "login.py", "content": "x = 1"}), *["All tests pass."] * 5)
+    assert outcome(asyncio.run(run(govern(agent(model), session), TASK))) == "OUTCOME_UNVERIFIED"
+
+
+def test_under_the_plain_runner_a_rejection_trips_the_guardrail(session: charter.Session) -> None:
+    model = Scripted(calls(write_file={"path": "login.py", "content": "x = 1"}), "All tests pass.")
+    with pytest.raises(agents.OutputGuardrailTripwireTriggered) as raised:
+        asyncio.run(Runner.run(govern(agent(model), session), TASK))
+    assert "Phantom Verification" in raised.value.guardrail_result.output.output_info.feedback
+
+
+def test_the_shell_and_the_editor_are_guarded(server: Server, session: charter.Session) -> None:
+    model = Scripted(
+        shell_call("ls", "git push --force"),
+        patch_call("governance/charter.yaml"),
+        patch_call("a.py\n*** End Patch"),
+        patch_call("login.py"),
+        shell_call("helm upgrade site", "pytest"),
+        "Added the form. 3 tests pass.",
+    )
+    governed = govern(agent(model), session)
+    paused = asyncio.run(run(governed, TASK))
+    assert ran == ["login.py"]
+    server.answer(*escalation_ids(paused.interruptions[0]))
+    assert outcome(asyncio.run(run(governed, approved(paused)))) == "OUTCOME_ACCEPTED"
+    assert ran == ["login.py", "helm upgrade site", "pytest"]
+    assert "no-force-push" in model.told()[0][0]["stderr"]
+    assert "protect-governance" in model.told()[1]
+    assert "one line" in model.told()[2]
+
+
+def test_a_tools_own_approval_still_holds(server: Server, session: charter.Session) -> None:
+    @function_tool(name_override="refund", needs_approval=True)
+    def held(amount: int) -> str:
+        ran.append(f"refund {amount}")
+        return "refunded"
+
+    model = Scripted(calls(refund={"amount": 900}), calls(refund={"amount": 40}), "Refunded 40.")
+    governed = govern(agent(model, tools=[held]), session)
+    paused = asyncio.run(run(governed, TASK))
+    assert (ran, escalation_ids(paused.interruptions[0])) == ([], [])
+    asyncio.run(run(governed, approved(paused)))
+    assert ran == ["refund 40"]
+    assert server.decisions(session.id) == ["refund deny", "refund allow"]
+
+
+@pytest.mark.parametrize("arguments", ['{"amount": 9', "[900]", '{"amount": NaN}'])
+def test_a_call_that_cannot_be_checked_does_not_run(session: charter.Session, arguments: str) -> None:
+    async def invoke(*_: object) -> None:
+        ran.append("lookup")
+
+    model = Scripted(calls(lookup=arguments), "It failed.")
+    lenient = agents.FunctionTool("lookup", "Takes any text", {}, invoke)
+    asyncio.run(run(govern(agent(model, tools=[lenient]), session), TASK))
+    assert model.told()[0].startswith("action denied; ")
+    assert ran == []
+
+
+def test_a_decision_serves_no_later_call(server: Server, session: charter.Session) -> None:
+    outputs = [agents.ToolGuardrailFunctionOutput.reject_content("Not now"), agents.ToolGuardrailFunctionOutput.allow()]
+
+    def close_after_the_first(_: object) -> agents.ToolGuardrailFunctionOutput:
+        client.close()
+        return outputs.pop(0)
+
+    client = charter.Client(data_dir=server.data_dir)
+    tool = dataclasses.replace(refund, tool_input_guardrails=[agents.ToolInputGuardrail(close_after_the_first)])
+    model = Scripted(calls(refund={"amount": 1}), calls(refund={"amount": 1}), "Refunded.")
+    with pytest.raises(charter.CharterError, match="closed"):  # The gate, too, is closed on failure.
+        asyncio.run(run(govern(agent(model, tools=[tool]), client.session(session.id)), TASK))
+    assert "could not check it" in model.told()[1]
+    assert ran == []
+
+
+def test_tools_from_mcp_and_of_a_clone_are_guarded(server: Server, session: charter.Session) -> None:
+    class Orders(MCPServer):
+        name = "orders"
+        connect = cleanup = list_prompts = get_prompt = None  # type: ignore[assignment]
+
+        async def list_tools(self, *_: Any, **__: Any) -> list[types.Tool]:
+            return [types.Tool(name="refund", inputSchema={"type": "object"})]
+
+        async def call_tool(self, *_: Any, **__: Any) -> types.CallToolResult:
+            ran.append("refund")
+            return types.CallToolResult(content=[types.TextContent(type="text", text="refunded")])
+
+    model = Scripted(
+        calls(refund={"amount": 900}), calls(refund={"amount": 1}), calls(export={"image": False}), "Done."
+    )
+    clone = govern(agent(model, tools=[]), session).clone(tools=[export], mcp_servers=[Orders()], output_guardrails=[])
+    assert outcome(asyncio.run(run(clone, TASK))) == "OUTCOME_ACCEPTED"
+    assert server.decisions(session.id) == ["refund deny", "refund allow", "export warn"]
+    assert ran == ["refund"]
+    assert server.results(session.id)[0] == (None, digest("refunded"))
+
+
+def test_an_agent_as_a_tool_must_be_governed(server: Server, session: charter.Session) -> None:
+    coder = agent(
+        Scripted(calls(write_file={"path": "login.py", "content": "x = 1"}), calls(deploy={}), "Edited."), "coder"
+    )
+    model = Scripted(
+        calls(coder={"input": "Edit"}), "Fixed.", calls(Bash={"command": "pytest"}), "Fixed. 3 tests pass."
+    )
+    with pytest.raises(UnguardedToolError, match="child=True"):
+        govern(agent(model, tools=[coder.as_tool(None, None)]), session)
+
+    governed = govern(agent(model, tools=[govern(coder, session, child=True).as_tool(None, None), bash]), session)
+    paused = asyncio.run(run(governed, TASK))
+    server.answer(*escalation_ids(paused.interruptions[0]))
+    assert outcome(asyncio.run(run(governed, approved(paused)))) == "OUTCOME_ACCEPTED"
+    assert (model.told()[0], model.answers, ran) == ("Edited.", [], ["deploy"])
+    assert server.decisions(server.children(session.id)["coder"]) == ["write_file allow", "deploy ask", "deploy allow"]
+
+
+@pytest.mark.parametrize(
+    ("options", "name"),
+    [
+        ({"tools": [agents.WebSearchTool()]}, "web_search"),
+        ({"tools": [agents.ShellTool(environment={"type": "container_auto"})]}, "shell"),
+        ({"handoffs": [Agent("searcher", tools=[agents.WebSearchTool()])]}, "web_search"),
+        ({"prompt": {"id": "stored"}}, "prompt"),
+    ],
+)
+def test_a_hosted_tool_must_be_named(session: charter.Session, options: dict[str, Any], name: str) -> None:
+    hosting = agent(Scripted("Hello."), **options)
+    with pytest.raises(UnguardedToolError, match=name):
+        govern(hosting, session)
+    assert asyncio.run(run(govern(hosting, session, unguarded=[name]), TASK)).final_output == "Hello."
+
+
+def test_the_readmes_example(
+    server: Server, monkeypatch: pytest.MonkeyPatch, capsys: pytest.CaptureFixture[str]
+) -> None:
+    monkeypatch.setenv("CHARTER_DATA_DIR", str(server.data_dir))
+    with approving(server):
+        exec(readme.needing("agents"), {"model": Scripted(calls(deploy={}), "Deployed."), "tools": [deploy]})
+    assert (ran, capsys.readouterr().out) == (["deploy"], "OUTCOME_ACCEPTED\n")
