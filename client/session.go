@@ -12,6 +12,9 @@ import (
 // maxOutputBytes is the most output that RecordResult accepts.
 const maxOutputBytes = 16 << 20
 
+// maxFailureBytes is how much of its end may be sent to find rules by.
+const maxFailureBytes = 16 << 10
+
 // Session is a handle on one agent's session. It is safe for concurrent use.
 type Session struct {
 	// ID is Charter's id for the session.
@@ -57,6 +60,10 @@ type Result struct {
 
 	// WorkspaceDigest is any digest of the workspace's files as the action ended.
 	WorkspaceDigest string
+
+	// WantRules asks for the rules about the failure, if the action failed. Set it only if you show the
+	// agent the context that [Session.Record] returns, since they then count as delivered.
+	WantRules bool
 }
 
 // Record records the result of a permitted action. It needs an orchestrator's token.
@@ -71,6 +78,9 @@ func (s *Session) Record(ctx context.Context, decisionID string, result Result) 
 	}
 	if result.ExitCode != nil {
 		req.ExitCode = new(int32(*result.ExitCode))
+	}
+	if result.WantRules {
+		req.FailureText = strings.ToValidUTF8(result.Output[max(0, len(result.Output)-maxFailureBytes):], "")
 	}
 	return s.client.Evidence.RecordResult(ctx, req)
 }
@@ -90,6 +100,7 @@ func (s *Session) Guard(ctx context.Context, action *charterv1.Action, run func(
 		return decision, &DeniedError{Decision: decision}
 	}
 	result, runErr := run(ctx)
+	result.WantRules = false // The answer to the result is not returned.
 	if _, err := s.Record(context.WithoutCancel(ctx), decision.GetDecisionId(), result); err != nil {
 		return decision, errors.Join(runErr, fmt.Errorf("record the result of an action that ran: %w", err))
 	}

@@ -21,10 +21,12 @@ func (s evidenceService) RecordResult(ctx context.Context, req *charterv1.Record
 	if req.ExitCode != nil {
 		result.ExitCode = new(int(req.GetExitCode()))
 	}
-	decisionID, runs, err := s.recorder.Record(ctx, decide.ResultRequest{
-		SessionID: req.GetSessionId(), DecisionID: req.GetDecisionId(), CallID: req.GetCallId(), Result: result,
+	recorded, err := s.recorder.Record(ctx, decide.ResultRequest{
+		SessionID: req.GetSessionId(), DecisionID: req.GetDecisionId(), CallID: req.GetCallId(), Result: result, FailureText: req.GetFailureText(),
 	})
-	return &charterv1.RecordResultResponse{DecisionId: decisionID, Checks: sliceutil.Map(runs, runToProto)}, err
+	return &charterv1.RecordResultResponse{
+		DecisionId: recorded.DecisionID, Checks: sliceutil.Map(recorded.Runs, runToProto), Context: recorded.Context, ContextRuleIds: recorded.ContextRuleIDs,
+	}, err
 }
 
 func (s evidenceService) VerifyEvidence(ctx context.Context, req *charterv1.VerifyEvidenceRequest) (*charterv1.VerifyEvidenceResponse, error) {

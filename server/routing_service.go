@@ -20,6 +20,7 @@ func (s routingService) RouteRules(ctx context.Context, req *charterv1.RouteRule
 		SessionID: req.GetSessionId(), Fleet: req.GetFleet(), OnlyNew: req.GetOnlyNew(), Compacted: req.GetCompacted(),
 		Request: attention.Request{
 			Task: req.GetTask(), TaskType: req.GetTaskType(), Paths: req.GetPaths(), MaxRules: int(req.GetMaxRules()), MaxChars: int(req.GetMaxChars()),
+			Workspace: attention.Workspace{Files: req.GetWorkspaceFiles(), Dependencies: req.GetDependencies()},
 		},
 	})
 	return selectionToProto(selection, revision), err

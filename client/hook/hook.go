@@ -123,6 +123,8 @@ type call struct {
 	called map[string][]skillCopy
 	// past is set for a call from a transcript. The disk has changed since, so it is not consulted.
 	past bool
+	// unheard is set when the reply will not reach the agent.
+	unheard bool
 }
 
 type handler func(*call, context.Context) (reply, error)

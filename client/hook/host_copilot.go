@@ -289,7 +289,9 @@ func (c *call) lateRuns() note { return c.noteOn("late runs", c.SessionID, c.Age
 
 func (c *call) recordRuns(ctx context.Context, runs []copilotRun) error {
 	for _, run := range runs {
-		if _, err := c.about("PostToolUse", "Bash", run.input, run.response).afterTool(ctx); err != nil {
+		late := c.about("PostToolUse", "Bash", run.input, run.response)
+		late.unheard = true
+		if _, err := late.afterTool(ctx); err != nil {
 			return err
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -14,7 +15,8 @@ import (
 )
 
 const (
-	maxOutputBytes = 16 << 20
+	maxOutputBytes  = 16 << 20
+	maxFailureBytes = 16 << 10
 	// maxSyncBytes is enough for what git prints when it has little or nothing to bring in.
 	maxSyncBytes = 2 << 10
 )
@@ -36,11 +38,13 @@ func (c *call) afterTool(ctx context.Context) (reply, error) {
 			req.ExitCode = lookUp(ctx, c.event)
 		}
 	}
+	req.FailureText = c.failureText(req)
+	var decision *charterv1.CheckActionResponse
 	recorded, err := c.client.Evidence.RecordResult(ctx, req)
 	if status.Code(err) == codes.NotFound {
 		// The call was never checked, yet what it wrote must be on record.
 		check.Aliases = nil // A refused alias would leave this call with no decision.
-		if _, err = c.client.Actions.CheckAction(ctx, check); err == nil {
+		if decision, err = c.client.Actions.CheckAction(ctx, check); err == nil {
 			recorded, err = c.client.Evidence.RecordResult(ctx, req)
 		}
 	}
@@ -51,7 +55,33 @@ func (c *call) afterTool(ctx context.Context) (reply, error) {
 		text := fmt.Sprintf("Charter did not permit this %s call, but it ran: %s", c.ToolName, status.Convert(err).Message())
 		return reply{notice: text, context: text}, nil
 	}
-	return reply{context: inconclusiveNote(recorded.GetChecks())}, err
+	return reply{context: paragraphs(inconclusiveNote(recorded.GetChecks()), decision.GetContext(), recorded.GetContext())}, err
+}
+
+// errorWords mark the lines of an output that tell of a failure.
+var errorWords = []string{"err", "fail", "fatal", "panic", "exception", "denied", "refused", "not found", "no such", "cannot", "can't", "could not", "unable", "timed out"}
+
+// failureText returns what the server finds rules by. Of a check it has the output anyway. Of another command that
+// failed it gets only the lines that tell of errors, since the rest may be the contents of a file.
+func (c *call) failureText(req *charterv1.RecordResultRequest) string {
+	text := req.GetOutput()
+	switch {
+	case c.unheard:
+		return ""
+	case text == "" && c.isShell() && req.GetExitCode() != 0:
+		var kept strings.Builder
+		for line := range strings.Lines(lastBytes(c.output(), 16*maxFailureBytes)) {
+			if lower := strings.ToLower(line); slices.ContainsFunc(errorWords, func(word string) bool { return strings.Contains(lower, word) }) {
+				kept.WriteString(line)
+			}
+		}
+		text = kept.String()
+	}
+	return lastBytes(text, maxFailureBytes)
+}
+
+func lastBytes(text string, limit int) string {
+	return strings.ToValidUTF8(text[max(0, len(text)-limit):], "")
 }
 
 // evidence returns the result, with the output of a check or of a pull. Any other may be the contents of a file.
@@ -147,7 +177,7 @@ func (c *call) output() string {
 			return whole
 		}
 	}
-	return strings.ToValidUTF8(text[max(0, len(text)-maxOutputBytes):], "")
+	return lastBytes(text, maxOutputBytes)
 }
 
 // textOf returns the text of a string, a list of blocks, a shell's streams or an MCP result, and anything else as JSON.

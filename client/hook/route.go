@@ -47,6 +47,9 @@ func (c *call) prompt(ctx context.Context) (reply, error) {
 func (c *call) route(ctx context.Context, req *charterv1.RouteRulesRequest) (reply, error) {
 	budget := c.host().maxText - routingMargin
 	req.SessionId, req.Task, req.MaxChars = c.session.GetId(), asTask(req.GetTask()), int32(budget)
+	if req.GetTask() != "" {
+		req.WorkspaceFiles, req.Dependencies = Outline(c.workspaceRoot(), realPath(c.Cwd))
+	}
 	routed, err := c.client.Routing.RouteRules(ctx, req)
 	text := routed.GetContext()
 	if len(c.Host.head(text, budget+maxCutNames)) == len(text) {

@@ -43,8 +43,13 @@ type idInput struct {
 	ID string `json:"id" jsonschema:"its id"`
 }
 
-func (t tools) getRule(ctx context.Context, in idInput) (string, error) {
-	got, err := t.client.Constitution.GetRule(ctx, &charterv1.GetRuleRequest{Fleet: t.config.Fleet, Id: in.ID})
+type ruleInput struct {
+	idInput
+	inSession
+}
+
+func (t tools) getRule(ctx context.Context, in ruleInput) (string, error) {
+	got, err := t.client.Constitution.GetRule(ctx, &charterv1.GetRuleRequest{Fleet: t.config.Fleet, Id: in.ID, SessionId: t.session(in.inSession)})
 	rule := got.GetRule()
 	return fmt.Sprintf("# %s\n\n%s\n\n%s", rule.GetId(), rule.GetDescription(), rule.GetText()), err
 }

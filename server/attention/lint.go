@@ -11,9 +11,9 @@ import (
 // hookChars is about what an agent's hook can deliver at once.
 const hookChars = 9_000
 
-// Lint reports what will make routing serve a constitution badly. None of it stops a publish.
+// Lint reports what will make routing serve a constitution badly. Only an example task that fails stops a publish.
 func Lint(c *model.Constitution) []model.Problem {
-	var problems []model.Problem
+	problems := lintExamples(c)
 	report := func(file string, severity model.Severity, format string, args ...any) {
 		problems = append(problems, model.Problem{
 			Position: model.Position{File: file}, Severity: severity, Message: fmt.Sprintf(format, args...),
@@ -34,7 +34,7 @@ func Lint(c *model.Constitution) []model.Problem {
 			}
 		case coversEverything(rule):
 			everywhere++
-		case len(rule.Paths)+len(rule.TaskTypes)+len(rule.Enforce) == 0 && strings.TrimSpace(rule.Description+rule.Body) == "":
+		case len(rule.Paths)+len(rule.TaskTypes)+len(rule.Enforce)+len(rule.Tasks) == 0 && strings.TrimSpace(rule.Description+rule.Body) == "":
 			report(rule.Source, model.SeverityWarning, "rule %s has no text, so only its name can route it: add a description", rule.ID)
 		}
 	}

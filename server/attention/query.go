@@ -2,7 +2,6 @@ package attention
 
 import (
 	"cmp"
-	"math"
 	"slices"
 	"strings"
 )
@@ -15,12 +14,8 @@ const (
 	commonWeight = 0.4
 	// topicWeight is shared among the words of a topic.
 	topicWeight = 0.75
-	// nearWeight is shared among the terms that an unknown word may be a form of.
-	nearWeight = 0.6
 	// briefTask is the number of telling words past which a task speaks for itself, and topics fade.
 	briefTask = 10
-	// openingTerms is about how many terms a task takes to state its subject, before the details.
-	openingTerms = 20
 	// maxTerms keeps the heaviest terms. The lightest are in the most documents: they cost most and say least.
 	maxTerms = 48
 )
@@ -98,7 +93,7 @@ type query struct {
 	ix    *textIndex
 	task  *taskText
 	terms []queryTerm
-	// places leads from a term's id to its place in terms, until those are sorted.
+	// positions leads from a term's id to its place in terms, until those are sorted.
 	positions map[int32]int
 	phrases   [][2]int32
 }
@@ -128,15 +123,9 @@ func (ix *textIndex) newQuery(task *taskText) *query {
 	}
 	for i := range q.terms {
 		t := &q.terms[i]
-		earliness := (2 + openingTerms/float32(openingTerms+i)) / 3
-		t.weight = float32(1+math.Log(float64(t.count))) * ix.idf(len(ix.postings[t.id])) * earliness
+		t.weight = dampen(float32(t.count)) * ix.idf(len(ix.postings[t.id]))
 		if t.common {
 			t.weight *= commonWeight
-		}
-	}
-	for i, word := range task.words {
-		if ids[i] < 0 && !word.common && task.telling <= briefTask {
-			q.addImplied(ix.nearTerms(word, task.language), word.written, nearWeight)
 		}
 	}
 	for _, topic := range task.topics {
@@ -173,7 +162,7 @@ func (q *query) addWord(word taskWord, stem string) int32 {
 
 // addImplied shares a weight among the terms that a word of the task suggests.
 func (q *query) addImplied(stems []string, word string, weight float32) {
-	share := weight / float32(math.Sqrt(float64(len(stems))))
+	share := weight / sqrt(float32(len(stems)))
 	for _, stem := range stems {
 		id, known := q.ix.terms[stem]
 		if _, seen := q.positions[id]; known && !seen {

@@ -241,8 +241,8 @@ func skillEntries(skills []RoutedSkill) []entry {
 }
 
 // Render returns prompt text for rules in at most maxChars characters; zero means the default. Rules
-// that do not fit whole become one-line summaries. It holds the first shown rules: the rest had no room for a line.
-func Render(rules []*model.Rule, maxChars int) (text string, shown int) {
+// that do not fit whole become one-line summaries. It holds those that are shown: the rest had no room for a line.
+func Render(rules []*model.Rule, maxChars int) (text string, shown []Routed) {
 	budget := cmp.Or(max(maxChars, 0), defaultMaxChars)
 	var p page
 	for _, rule := range rules {
@@ -250,7 +250,10 @@ func Render(rules []*model.Rule, maxChars int) (text string, shown int) {
 	}
 	p.fitRules(budget, 0)
 	p.expand(p.rules, budget)
-	return p.String(), len(p.rules)
+	for i, e := range p.rules {
+		shown = append(shown, Routed{Rule: rules[i], Summarized: !e.whole})
+	}
+	return p.String(), shown
 }
 
 // summarize returns one short line: the description, else the title and the first line of prose.

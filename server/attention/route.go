@@ -20,6 +20,8 @@ const (
 	// reservedPlaces go to routed rules however many rules are always on.
 	reservedPlaces = 10
 	maxCut         = 50
+	// unsurePlaces are all that text wins when the task may be on no rule's subject.
+	unsurePlaces = 10
 )
 
 // Request is a task and the budgets for its answer.
@@ -28,6 +30,7 @@ type Request struct {
 	// Paths are relative to WorkspaceRoot, or absolute.
 	Paths                   []string
 	TaskType, WorkspaceRoot string
+	Workspace               Workspace
 	// MaxRules counts always-on rules too, and MaxChars counts Unicode code points. Zero means the default.
 	MaxRules, MaxChars int
 	// Delivered holds the ids of the rules that the session already has. They are left out of the
@@ -69,12 +72,15 @@ type Index struct {
 	entries  map[*model.Rule]entry
 	text     *textIndex
 	scopes   *Scopes
+	signs    *Signs
+	// counterexamples are in the order of their rules.
+	counterexamples []counterexample
 }
 
 // NewIndex indexes the text of every routed rule, which takes time in proportion to that text.
 func NewIndex(c *model.Constitution) *Index {
 	ix := &Index{constitution: c, scopes: NewScopes(c), entries: make(map[*model.Rule]entry, len(c.Rules))}
-	ix.routable = ix.scopes.rules
+	ix.routable, ix.signs = ix.scopes.rules, NewSigns(ix.scopes)
 	for i := range c.Rules {
 		rule := &c.Rules[i]
 		if !rule.Routed() {
@@ -87,9 +93,10 @@ func NewIndex(c *model.Constitution) *Index {
 	}
 	documents := make([]document, len(ix.routable))
 	for i, rule := range ix.routable {
-		documents[i] = document{name: ruleTitle(rule), description: rule.Description, body: rule.Body}
+		documents[i] = documentOf(rule)
 	}
 	ix.text = newTextIndex(documents)
+	ix.indexCounterexamples()
 	return ix
 }
 
@@ -118,7 +125,7 @@ func (ix *Index) Route(r Request) Selection {
 	task := readTask(r.Task)
 	query := ix.text.newQuery(task)
 	var cut []string
-	for i, c := range ix.candidates(r, query) {
+	for i, c := range ix.candidates(r, query, positions) {
 		switch rule := ix.routable[c.doc]; {
 		case r.Delivered[rule.ID]:
 		case i < positions:
@@ -142,17 +149,18 @@ type candidate struct {
 	hit
 	scope  *scopeMatch
 	byType bool
+	// sign is the file or dependency of the workspace that it is about, if any.
+	sign string
 }
 
-// candidates returns the rules that apply, best first.
-func (ix *Index) candidates(r Request, query *query) []candidate {
+// candidates returns the rules that apply, best first. Only clear matches run past the given number of places.
+func (ix *Index) candidates(r Request, query *query, places int) []candidate {
 	fit := ix.scopes.fit(ix.scopes.taskPaths(r))
 	eligible := make([]bool, len(ix.routable))
 	found := make([]candidate, 0, len(ix.routable))
 	for doc, rule := range ix.routable {
 		typed := r.TaskType != "" && len(rule.TaskTypes) > 0
-		isType := func(taskType string) bool { return strings.EqualFold(taskType, r.TaskType) }
-		if typed && !slices.ContainsFunc(rule.TaskTypes, isType) || fit.excludes(doc) {
+		if !fitsType(rule, r.TaskType) || fit.excludes(doc) {
 			continue
 		}
 		eligible[doc] = true
@@ -162,12 +170,21 @@ func (ix *Index) candidates(r Request, query *query) []candidate {
 		}
 	}
 	byScope := found
-	for _, h := range query.search(eligible, ruleBar) {
+	ix.ruleOut(eligible, query)
+	hits, sure := query.search(eligible, ruleBar)
+	if !sure {
+		hits = slices.DeleteFunc(hits, func(h hit) bool { return h.weak })
+		slices.SortFunc(hits, compareHits)
+		hits = hits[:min(len(hits), unsurePlaces)]
+	}
+	workspace := ix.signs.fit(r, query.task)
+	for _, h := range workspace.favour(hits, eligible, ix.text) {
 		i, ok := slices.BinarySearchFunc(byScope, h.doc, func(c candidate, doc int32) int { return cmp.Compare(c.doc, doc) })
 		if ok {
+			h.weak = false
 			byScope[i].hit = h
 		} else {
-			found = append(found, candidate{hit: h})
+			found = append(found, candidate{hit: h, sign: workspace.signs[h.doc]})
 		}
 	}
 	for i := range byScope {
@@ -178,7 +195,21 @@ func (ix *Index) candidates(r Request, query *query) []candidate {
 		}
 	}
 	slices.SortFunc(found, func(a, b candidate) int { return compareHits(a.hit, b.hit) })
-	return found
+	return dropWeak(found, min(places, weakPlaces(len(ix.routable))))
+}
+
+// weakPlaces is how long an answer may grow with weak matches. Among a dozen rules they would be most of the rest, and say nothing.
+func weakPlaces(rules int) int { return (rules - reservedPlaces) * 2 / 5 }
+
+// dropWeak keeps a weak match only if it ranks within the first places.
+func dropWeak(ranked []candidate, places int) []candidate {
+	kept := ranked[:0]
+	for _, c := range ranked {
+		if !c.weak || len(kept) < places {
+			kept = append(kept, c)
+		}
+	}
+	return kept
 }
 
 func (c candidate) reason(rule *model.Rule, query *query) string {
@@ -192,7 +223,10 @@ func (c candidate) reason(rule *model.Rule, query *query) string {
 	if words := query.explain(c.hit); words != "" {
 		reasons = append(reasons, words)
 	}
-	return strings.Join(reasons, "; ")
+	if c.sign != "" {
+		reasons = append(reasons, "the workspace has "+c.sign)
+	}
+	return cmp.Or(strings.Join(reasons, "; "), "on the subject of the best matches")
 }
 
 // constraintsOf returns the constraints that the rules refer to, each once, in order of first mention.

@@ -2,11 +2,11 @@ package attention
 
 import (
 	"cmp"
-	"math"
+	"slices"
 	"sort"
 )
 
-// bar is what a document must clear to be shown at all.
+// bar is what a document must clear to be a clear match.
 type bar struct {
 	// score is relative to the best document, so it cannot tell when nothing fits.
 	score float32
@@ -23,6 +23,15 @@ var (
 	skillBar = bar{score: 0.3, evidence: 0.4, described: true}
 )
 
+// What each part adds to a score, beside the cosine with the whole text.
+const (
+	// aboutWeight lets a description or an example count in a rule whose body is long.
+	aboutWeight  = 0.15
+	phraseWeight = 0.04
+	// likenessWeight is what the document most like the leaders gains, as a share of the best score.
+	likenessWeight = 0.15
+)
+
 const (
 	// strongScore is asked of a document that rests on one passing word, or is for another stack.
 	strongScore    = 0.5
@@ -31,13 +40,20 @@ const (
 	// "function too long" has none.
 	commonEvidence = 0.2
 	fewWords       = 2
+	// leaders is how many of the best documents lend score to those like them.
+	leaders = 3
+	// sharedKeyTerms brings a document that has no word of the task. One term does no better than chance.
+	sharedKeyTerms = 2
 )
 
-// hit is a document whose text fits the task, with a score above 0 and at most 1.
+// hit is a document whose text may fit the task, with a score above 0 and at most 1.
 type hit struct {
 	doc   int32
 	score float64
-	best  *shares
+	// weak is set when it does not clear the bar, and is worth only room that would go spare.
+	weak bool
+	// best is nil if it shares no word with the task.
+	best *shares
 }
 
 // shares are the terms that add most to a document's score, the greatest first.
@@ -61,76 +77,79 @@ func compareHits(a, b hit) int {
 	return cmp.Compare(a.doc, b.doc)
 }
 
-// tally is what each ranker makes of one document.
+// tally is what the task has in common with one document.
 type tally struct {
-	bm25, cosine, about, passage, phrases float32
-	// coverage sums the weights of the task's own terms that are found, however often.
-	coverage float32
-	evidence float32
+	score, evidence float32
+	// likeness is to the leaders, and rests on keyTerms of their terms.
+	likeness float32
+	keyTerms int32
 	// matches counts the telling terms and the phrases found, and own those terms that the task itself has.
 	matches, own int32
-	best         shares
+	// described is set when a term is in what the document is about.
+	described, hasPhrase bool
+	best                 shares
 }
 
-// search returns the eligible documents that clear the bar, in no order of merit.
-func (q *query) search(eligible []bool, b bar) []hit {
+// search returns the eligible documents that may fit, in no order of merit. It also reports whether the task is
+// surely on some document's subject. If it is not, the best of them may be no more than chance.
+func (q *query) search(eligible []bool, b bar) (hits []hit, sure bool) {
 	tallies := make([]tally, q.ix.size)
 	q.tallyTerms(tallies)
-	q.tallyPassages(tallies)
 	q.tallyPhrases(tallies)
-	const tiny = 1e-9
-	top := tally{bm25: tiny, cosine: tiny, about: tiny, passage: tiny, coverage: tiny}
 	for doc := range tallies {
-		if t := &tallies[doc]; eligible[doc] {
-			top.bm25, top.cosine = max(top.bm25, t.bm25), max(top.cosine, t.cosine)
-			top.about, top.passage = max(top.about, t.about), max(top.passage, t.passage)
-			top.coverage = max(top.coverage, t.coverage)
+		if !eligible[doc] {
+			tallies[doc] = tally{}
 		}
 	}
-	hits := make([]hit, 0, len(tallies))
+	top := q.tallyLikeness(tallies)
+	hits = make([]hit, 0, len(tallies))
 	for doc := range tallies {
 		t := &tallies[doc]
-		// However long a rule is, it does not hold every word of a task by chance.
-		complete := !b.described && q.task.telling > 1 && int(t.own) >= q.task.telling
-		if !eligible[doc] || t.evidence == 0 || !complete && t.evidence < b.evidence*q.chance(doc) {
+		if !eligible[doc] || t.evidence == 0 && t.keyTerms < sharedKeyTerms {
 			continue
 		}
-		if t.about == 0 && (b.described || q.task.telling == 0 && t.phrases == 0) {
+		score := t.score / top
+		if q.ix.stacks[doc].foreignTo(q.task.stacks) && score < strongScore {
 			continue
 		}
-		score := t.fuse(&top, q.task.brevity())
-		foreign := q.ix.stacks[doc].foreignTo(q.task.stacks)
-		thin := t.matches < 2 && t.evidence < 1
-		if score < b.score || (foreign || thin) && score < strongScore {
-			continue
+		h := hit{doc: int32(doc), score: float64(score), weak: !q.clears(b, doc, t, score)}
+		if t.evidence > 0 {
+			h.best = &t.best
 		}
-		hits = append(hits, hit{int32(doc), float64(score), &t.best})
+		sure = sure || !h.weak && t.evidence >= q.sureEvidence(doc)
+		hits = append(hits, h)
 	}
-	return hits
+	return hits, sure
 }
 
-// chance grows with the words that the task and a document could share by accident. A one-line
-// rule can share only a few, however long the task.
+func (q *query) clears(b bar, doc int, t *tally, score float32) bool {
+	// However long a rule is, it does not hold every word of a task by chance.
+	complete := !b.described && q.task.telling > 1 && int(t.own) >= q.task.telling
+	if !complete && t.evidence < b.evidence*q.chance(doc) || !t.described && (b.described || q.task.telling == 0 && !t.hasPhrase) {
+		return false
+	}
+	thin := t.matches < 2 && t.evidence < 1
+	return score >= strongScore || score >= b.score && !thin
+}
+
+// sharable counts the words that the task and a document could have in common. A one-line rule has only a few, however long the task.
+func (q *query) sharable(doc int) float32 { return min(float32(q.task.telling), q.ix.lengths[doc]/4) }
+
+// chance grows with the words that they could share by accident.
 func (q *query) chance(doc int) float32 {
-	words := min(float32(q.task.telling), q.ix.lengths[doc]/4)
-	return max(float32(math.Sqrt(float64(words))), words/3, 1)
+	words := q.sharable(doc)
+	return max(sqrt(words), words/3, 1)
 }
 
-// fuse averages the rankers, each scaled by its best. The two that see the whole text count double,
-// and so does coverage for a brief task, where one word repeated must not outweigh the others missing.
-func (t *tally) fuse(top *tally, brevity float32) float32 {
-	covering := brevity * brevity
-	whole := t.bm25/top.bm25 + t.cosine/top.cosine + covering*t.coverage/top.coverage
-	parts := t.about/top.about + t.passage/top.passage + min(t.phrases/top.bm25, 1)
-	return (2*whole + parts) / (7 + 2*covering)
+// sureEvidence shows that the task is on a document's subject. Among many documents, some have more by accident.
+func (q *query) sureEvidence(doc int) float32 {
+	const least, perWord, amongMany, many = 0.3, 0.4, 0.2, 1000
+	return least + times(perWord, sqrt(max(q.sharable(doc), 1))) + times(amongMany, min(float32(q.ix.size)/many, 1))
 }
 
 func (q *query) tallyTerms(tallies []tally) {
 	for position, term := range q.terms {
-		weight, covered, matches, own := term.weight, term.weight, int32(1), int32(1)
-		if term.implied {
-			covered = 0
-		}
+		matches, own := int32(1), int32(1)
 		if term.implied || term.common {
 			own = 0
 		}
@@ -146,54 +165,67 @@ func (q *query) tallyTerms(tallies []tally) {
 		}
 		for _, p := range q.ix.postings[term.id] {
 			t := &tallies[p.doc]
-			score := weight * p.bm25
+			score := times(term.weight, p.whole+times(aboutWeight, p.about))
 			if score > t.best[reasonWords-1].score {
 				t.best.insert(position, score)
 			}
-			t.bm25 += score
-			t.coverage += covered
-			t.cosine += weight * p.cosine
-			t.evidence += inBody * p.presence
+			t.score += score
+			t.evidence += times(inBody, p.presence)
 			t.matches += matches
 			t.own += own
 			if p.about > 0 {
-				t.about += weight * p.about
+				t.described = true
 				t.evidence += inAbout
 			}
 		}
 	}
 }
 
-// tallyPassages scores a document by its best passage, which finds the one section of a long rule that fits.
-func (q *query) tallyPassages(tallies []tally) {
-	scores := make([]float32, q.ix.passageStarts[q.ix.size])
-	for _, term := range q.terms {
-		weight := term.weight
-		for _, p := range q.ix.passages[term.id] {
-			scores[p.passage] += weight * p.bm25
-		}
-	}
-	for doc := range tallies {
-		// Floats that are not negative order as their bits do, and integers compare without a branch.
-		var best uint32
-		for _, score := range scores[q.ix.passageStarts[doc]:q.ix.passageStarts[doc+1]] {
-			best = max(best, math.Float32bits(score))
-		}
-		tallies[doc].passage = math.Float32frombits(best)
-	}
-}
-
 func (q *query) tallyPhrases(tallies []tally) {
 	for _, pair := range q.phrases {
 		found := q.ix.phrase(pair[0], pair[1])
-		weight := q.ix.idf(len(found))
+		weight := times(phraseWeight, q.ix.idf(len(found)))
 		for _, p := range found {
 			t := &tallies[p.doc]
-			t.phrases += weight
+			t.score += weight
 			t.evidence += phraseEvidence
 			t.matches++
+			t.hasPhrase = true
 		}
 	}
+}
+
+// tallyLikeness raises the documents that share key terms with the leaders, which finds one on the task's subject
+// that has none of its words. It returns the best score.
+func (q *query) tallyLikeness(tallies []tally) (top float32) {
+	lead := make([]hit, 0, leaders+1)
+	for doc := range tallies {
+		if h := (hit{doc: int32(doc), score: float64(tallies[doc].score)}); h.score > 0 {
+			at, _ := slices.BinarySearchFunc(lead, h, compareHits)
+			lead = slices.Insert(lead, at, h)[:min(len(lead)+1, leaders)]
+		}
+	}
+	var most float32
+	for _, leader := range lead {
+		for _, term := range q.ix.keyTerms[leader.doc] {
+			weight := float32(leader.score) * term.weight
+			for _, p := range q.ix.postings[term.id] {
+				if t := &tallies[p.doc]; p.doc != leader.doc {
+					t.likeness += times(weight, p.whole)
+					t.keyTerms++
+					most = max(most, t.likeness)
+				}
+			}
+		}
+	}
+	for doc := range tallies {
+		t := &tallies[doc]
+		if t.likeness > 0 {
+			t.score += times(likenessWeight*float32(lead[0].score), t.likeness/most)
+		}
+		top = max(top, t.score)
+	}
+	return top
 }
 
 func (ix *textIndex) phrase(first, second int32) []phrase {

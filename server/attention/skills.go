@@ -38,7 +38,8 @@ func (ix *SkillIndex) route(task *taskText) []RoutedSkill {
 		return nil
 	}
 	query := ix.text.newQuery(task)
-	hits := query.search(slices.Repeat([]bool{true}, len(ix.skills)), skillBar)
+	hits, _ := query.search(slices.Repeat([]bool{true}, len(ix.skills)), skillBar)
+	hits = slices.DeleteFunc(hits, func(h hit) bool { return h.weak })
 	slices.SortFunc(hits, compareHits)
 	var routed []RoutedSkill
 	for _, h := range hits[:min(len(hits), maxSkills)] {

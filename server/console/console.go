@@ -113,6 +113,7 @@ func (c *console) routes() http.Handler {
 		"GET /try":                 c.tryPage,
 		"POST /try":                c.tryPage,
 		"GET /drift":               c.drift,
+		"GET /routing":             c.routingReport,
 		"GET /outcomes":            c.outcomes,
 	} {
 		mux.Handle(pattern, c.private(handle))

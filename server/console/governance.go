@@ -34,6 +34,11 @@ func (c *console) ruleList(v *visit) error {
 	return v.showLive("rules", "Rules", list, err)
 }
 
+func (c *console) routingReport(v *visit) error {
+	report, err := c.insight.GetRoutingReport(v.ctx, &charterv1.GetRoutingReportRequest{Fleet: v.oneFleet()})
+	return v.showLive("routing", "Routing", report, err)
+}
+
 // dated says which revision a rule or a constraint was read from.
 type dated struct {
 	Revision int64

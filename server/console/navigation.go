@@ -30,6 +30,7 @@ var sections = []section{
 	{Name: "Revisions", Path: "/revisions", auditorsOnly: true},
 	{Name: "Try", Path: "/try", OneFleet: true, fleetOnly: true},
 	{Name: "Drift", Path: "/drift", Group: "Trends", auditorsOnly: true, fleetOnly: true},
+	{Name: "Routing", Path: "/routing", OneFleet: true, auditorsOnly: true, fleetOnly: true},
 	{Name: "Skill outcomes", Path: "/outcomes", auditorsOnly: true, fleetOnly: true},
 }
 

@@ -110,7 +110,7 @@ func TestTheServerRefusesAnotherRoleOrFleet(t *testing.T) {
 	reviewer.get("/sessions/"+session.ID).says(http.StatusOK, "Halt session")
 
 	outsider.crawl(func(_ string, got *page) { got.says(http.StatusOK).omits("default", "blog-publish", "writer") })
-	for _, path := range []string{"/", "/skills", "/escalations", "/sessions", "/history", "/constitution", "/rules", "/registry", "/revisions", "/revisions/1", "/drift", "/outcomes"} {
+	for _, path := range []string{"/", "/skills", "/escalations", "/sessions", "/history", "/constitution", "/rules", "/registry", "/revisions", "/revisions/1", "/drift", "/routing", "/outcomes"} {
 		outsider.get(path+"?fleet=default").says(http.StatusForbidden, "does not reach fleet")
 	}
 	outsider.get(addressOf(skill)).says(http.StatusForbidden)
@@ -266,4 +266,17 @@ func TestChartsComeWithTheirFigures(t *testing.T) {
 	outcomes := p.get("/outcomes").says(http.StatusOK, "quick-tidy 1.0.0 generated, 30 uses", "of 30", "of 40", "worse", "not causal")
 	require.Len(t, outcomes.find("svg"), 2)
 	requireGuarded(t, outcomes)
+}
+
+func TestRoutingShowsTheRulesThatSessionsMissed(t *testing.T) {
+	t.Parallel()
+	s := start(t)
+	p := s.as(t, "observer", auditor)
+	p.get("/routing").says(http.StatusOK, "No session broke", "no-force-push")
+
+	session, err := s.Orchestrator.StartSession(t.Context(), &charterv1.StartSessionRequest{Agent: "coder", Task: hostile("tidy"), WorkspaceRoot: "/repo"})
+	require.NoError(t, err)
+	_, err = session.Check(t.Context(), servertest.Bash("git push -f"))
+	require.NoError(t, err)
+	requireGuarded(t, p.get("/routing").says(http.StatusOK, "no-force-push tidy").omits("No session broke"))
 }

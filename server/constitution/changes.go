@@ -123,7 +123,7 @@ func weakenings(was, now *model.Rule) (reasons []string) {
 // enforcementSettings clears a rule's entries, and all that is known to have no bearing on them.
 func enforcementSettings(r model.Rule) model.Rule {
 	r.Source, r.Name, r.Description, r.Body, r.Pack, r.FromOrg = "", "", "", "", "", false
-	r.Always, r.Paths, r.TaskTypes, r.Refs, r.Enforce, r.Examples = false, nil, nil, nil, nil, nil
+	r.Always, r.Paths, r.TaskTypes, r.Refs, r.Enforce, r.Examples, r.Tasks = false, nil, nil, nil, nil, nil, nil
 	return r
 }
 

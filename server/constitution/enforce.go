@@ -218,6 +218,17 @@ func (r *rule) readExamples(examples value) {
 			}
 		}
 	}
+	for key, routed := range map[string]bool{"routed": true, "not_routed": false} {
+		known[key] = func(list value) {
+			for _, item := range list.items() {
+				if item.isMap() {
+					item.errorf(`put the task in quotes, since it holds ": "`)
+				} else if task := item.text(); task != "" {
+					r.Tasks = append(r.Tasks, model.TaskExample{At: item.at(), Task: task, Routed: routed})
+				}
+			}
+		}
+	}
 	examples.read(known)
 }
 

@@ -53,9 +53,7 @@ type Decision struct {
 	Checks []string
 	// SyncsGit is set when the action is a git pull, merge or rebase whose output the gate reads.
 	SyncsGit bool
-	// Context is the text of the scoped rules that the action brings to the agent.
-	Context        string
-	ContextRuleIDs []string
+	Brought
 	// Lifted are the exceptions that it rests on. Shadowed is what the rules in shadow would do, of which no agent is told.
 	Lifted   []model.Lift
 	Shadowed []model.Violation

@@ -44,10 +44,10 @@ type evaluation struct {
 	effects  model.Effects
 	verdict  model.Verdict
 	facts    model.ActionFacts
-	// touched are the path-scoped rules that the action would bring.
-	touched      []*model.Rule
-	escalationID string
-	aliases      askedAliases
+	// touched are the rules whose paths the action touches, and suggested those about its programs and kinds of file.
+	touched, suggested []*model.Rule
+	escalationID       string
+	aliases            askedAliases
 	// policy is nil if the action is denied whatever the rules say.
 	policy   *priors.Policy
 	redacted *model.Action
@@ -87,6 +87,7 @@ func evaluate(ctx context.Context, compiled *revisions.Compiled, session *model.
 		e.judge()
 		e.facts = compiled.Gate.Observe(action, &e.effects, session.WorkspaceRoot)
 		e.touched = compiled.Scopes.Touched(&e.effects)
+		e.suggested = compiled.Signs().Suggested(&e.effects, session.TaskType)
 	}
 	return e, nil
 }

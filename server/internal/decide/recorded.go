@@ -2,16 +2,11 @@ package decide
 
 import (
 	"context"
-	"slices"
 
-	"github.com/charter-governance/charter/server/attention"
 	"github.com/charter-governance/charter/server/internal/sessions"
 	"github.com/charter-governance/charter/server/model"
 	"github.com/charter-governance/charter/store"
 )
-
-// maxBroughtChars keeps the rules that a check brings within what hook hosts pass on.
-const maxBroughtChars = 8000
 
 // needsRecord reports whether the decision reads or changes more than the step holds in memory.
 func (e *evaluation) needsRecord(s *sessions.Step) bool {
@@ -19,7 +14,7 @@ func (e *evaluation) needsRecord(s *sessions.Step) bool {
 }
 
 func (e *evaluation) bringsRules(s *sessions.Step) bool {
-	return e.verdict.Effect.Permits() && slices.ContainsFunc(e.touched, func(rule *model.Rule) bool { return !s.HasSeen(rule) })
+	return e.verdict.Effect.Permits() && (hasUnseen(s, e.touched) || hasUnseen(s, e.suggested))
 }
 
 // recordedCheck is one attempt at a check that may read the record.
@@ -119,34 +114,15 @@ func (c *recordedCheck) halt(ctx context.Context) (Decision, error) {
 	return c.decision(outcome.Receipt.ID()), err
 }
 
-// bringRules adds to the decision the scoped rules that the session has not read in full, and returns the entry that
-// records that. Those that the reply is too short to hold come with a later check.
+// bringRules adds to the decision the rules about its action that the session has not read, and returns any entry that records that.
 func (c *recordedCheck) bringRules(ctx context.Context, decision *Decision) ([]store.Entry, error) {
-	s := c.step
-	if !c.bringsRules(s) {
+	if !c.bringsRules(c.step) {
 		return nil, nil
 	}
-	deliveries, err := s.DB.Deliveries(ctx, s.Session, c.revision, 0)
-	if err != nil {
+	brought, entry, read, err := bring(ctx, c.step, model.ByAction, c.touched, c.suggested)
+	if c.step.MarkSeen(read...); entry == nil {
 		return nil, err
 	}
-	for _, rule := range c.touched {
-		if !s.HasSeen(rule) && slices.ContainsFunc(deliveries, func(d model.Delivery) bool { return slices.Contains(d.RuleIDs, rule.ID) }) {
-			s.MarkSeen(rule.ID)
-		}
-	}
-	unread := slices.DeleteFunc(slices.Clone(c.touched), s.HasSeen)
-	if len(unread) == 0 {
-		return nil, nil
-	}
-	text, shown := attention.Render(unread, maxBroughtChars)
-	decision.Context = text
-	for _, rule := range unread[:shown] {
-		decision.ContextRuleIDs = append(decision.ContextRuleIDs, rule.ID)
-	}
-	s.MarkSeen(decision.ContextRuleIDs...)
-	entry := store.SessionEntry(s.Session, model.EntryDelivery, s.Caller.Name, model.Delivery{Revision: c.revision, RuleIDs: decision.ContextRuleIDs})
-	// Of the checks that a session makes at once, only one brings them.
-	entry.Moves = append(entry.Moves, s.Version.Scope)
-	return []store.Entry{entry}, nil
+	decision.Brought = brought
+	return []store.Entry{*entry}, nil
 }

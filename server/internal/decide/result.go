@@ -24,32 +24,42 @@ type Recorder struct {
 type ResultRequest struct {
 	SessionID, DecisionID, CallID string
 	model.Result
+	// FailureText is what to find rules by, if the action failed.
+	FailureText string
 }
 
-// Record commits a result, and returns the decision that it answers and the checks that it ran.
-// A repeat of the same result succeeds, so that a caller may retry.
-func (r *Recorder) Record(ctx context.Context, request ResultRequest) (decisionID string, _ []model.RunResult, _ error) {
+// Recorded is the answer to a result.
+type Recorded struct {
+	DecisionID string
+	// Runs are the checks that the action ran.
+	Runs []model.RunResult
+	Brought
+}
+
+// Record commits a result. A repeat of the same result succeeds, so that a caller may retry.
+func (r *Recorder) Record(ctx context.Context, request ResultRequest) (Recorded, error) {
 	var decision store.RecordedDecision
-	var result model.RecordedResult
+	var recorded Recorded
 	err := r.Runner.Run(ctx, sessions.Target{SessionID: request.SessionID}, func(s *sessions.Step) (err error) {
 		if decision, err = r.answeredDecision(ctx, s, request); err == nil {
-			result, err = record(ctx, s, &decision, request.Result)
+			recorded, err = record(ctx, s, &decision, request)
 		}
 		return err
 	})
 	if err != nil {
-		return "", nil, fmt.Errorf("recording the result: %w", err)
+		return Recorded{}, fmt.Errorf("recording the result: %w", err)
 	}
 	if decision.Effect == model.Ask {
 		err = r.Inbox.CloseAskThatRan(ctx, decision)
 	}
-	return decision.ID(), result.Facts.Runs, err
+	return recorded, err
 }
 
-func record(ctx context.Context, s *sessions.Step, decision *store.RecordedDecision, seen model.Result) (model.RecordedResult, error) {
+func record(ctx context.Context, s *sessions.Step, decision *store.RecordedDecision, request ResultRequest) (Recorded, error) {
 	if s.Compiled == nil {
-		return model.RecordedResult{}, revisions.ErrNoConstitution(s.Fleet.Name)
+		return Recorded{}, revisions.ErrNoConstitution(s.Fleet.Name)
 	}
+	seen := request.Result
 	result := model.RecordedResult{
 		DecisionSeq: decision.Seq, ExitCode: seen.ExitCode, Background: seen.Background, OutputBytes: len(seen.Output),
 		WorkspaceDigest: seen.WorkspaceDigest, Facts: s.Compiled.Gate.Assess(&decision.Decision, seen),
@@ -59,17 +69,46 @@ func record(ctx context.Context, s *sessions.Step, decision *store.RecordedDecis
 	}
 	var err error
 	if result.Counts, err = countsOfResult(ctx, s, decision); err != nil {
-		return result, err
+		return Recorded{}, err
 	}
-	entry := store.ResultEntry(s.Session, s.Caller.Name, decision, result, s.Compiled.Gate.Excerpt(&decision.Decision, seen.Output))
-	store.AddCounts(&entry, result.Counts)
-	if err := listFailure(s, decision, result.Facts.Failure != 0, &entry); err != nil {
-		return result, err
+	entries := []store.Entry{store.ResultEntry(s.Session, s.Caller.Name, decision, result, s.Compiled.Gate.Excerpt(&decision.Decision, seen.Output))}
+	store.AddCounts(&entries[0], result.Counts)
+	failed := result.Facts.Failure != 0
+	if err := listFailure(s, decision, failed, &entries[0]); err != nil {
+		return Recorded{}, err
 	}
-	if _, err = s.Commit(ctx, entry); errors.Is(err, store.ErrDuplicate) {
-		return firstResult(ctx, s.DB, decision, result)
+	recorded := Recorded{DecisionID: decision.ID()}
+	if failed {
+		if recorded.Brought, entries, err = bringForFailure(ctx, s, decision, request.FailureText, entries); err != nil {
+			return Recorded{}, err
+		}
 	}
-	return result, err
+	if _, err = s.Commit(ctx, entries...); errors.Is(err, store.ErrDuplicate) {
+		result, err = firstResult(ctx, s.DB, decision, result)
+	}
+	recorded.Runs = result.Facts.Runs
+	return recorded, err
+}
+
+// bringForFailure returns the rules about a failure that the session has not read, and adds to the result's entry any that records that.
+func bringForFailure(ctx context.Context, s *sessions.Step, decision *store.RecordedDecision, text string, entries []store.Entry) (Brought, []store.Entry, error) {
+	// Finding them may build an index, which must not hold up the fleet. They can come with the next failure.
+	if _, unlocked := s.Lock(); unlocked == nil || text == "" || s.Session.EndedAt != nil {
+		return Brought{}, entries, nil
+	}
+	suggested := s.Compiled.Index().Failed(text, s.Session.TaskType)
+	if !hasUnseen(s, suggested) {
+		return Brought{}, entries, nil
+	}
+	// The ledger would take the delivery of a second result, though it leaves out the result.
+	if _, answered, err := s.DB.ResultOf(ctx, decision.Receipt); answered || err != nil {
+		return Brought{}, entries, err
+	}
+	brought, delivery, _, err := bring(ctx, s, model.ByFailure, nil, suggested)
+	if delivery == nil {
+		return Brought{}, entries, err
+	}
+	return brought, append(entries, *delivery), nil
 }
 
 func (r *Recorder) answeredDecision(ctx context.Context, s *sessions.Step, request ResultRequest) (decision store.RecordedDecision, err error) {

@@ -138,12 +138,6 @@ func deliveryOf(selection attention.Selection, revision int64, delivered map[str
 		Revision: revision, Constitution: !delivered[attention.ConstitutionID],
 		Skills: sliceutil.Map(selection.Skills, func(s attention.RoutedSkill) string { return s.Skill.Name }),
 	}
-	for _, routed := range selection.Rules {
-		if routed.Summarized {
-			delivery.SummarizedIDs = append(delivery.SummarizedIDs, routed.Rule.ID)
-		} else {
-			delivery.RuleIDs = append(delivery.RuleIDs, routed.Rule.ID)
-		}
-	}
+	delivery.RuleIDs, delivery.SummarizedIDs = wholeAndSummarized(selection.Rules)
 	return delivery
 }

@@ -19,18 +19,21 @@ type Compiled struct {
 	Policy *priors.Policy
 	Gate   *evidence.Gate
 	Scopes *attention.Scopes
-	// These are built on first use, so that a check never waits for them.
+	// These are built on first use. A check waits for Signs alone, which is quick to build.
+	Signs    func() *attention.Signs
 	Index    func() *attention.Index
 	Reviewer func() *skills.Reviewer
 }
 
 func compile(revision *constitution.Revision) *Compiled {
 	c := revision.Constitution
+	scopes := attention.NewScopes(c)
 	return &Compiled{
 		Constitution: c,
 		Policy:       revision.Policy,
 		Gate:         evidence.NewGate(c),
-		Scopes:       attention.NewScopes(c),
+		Scopes:       scopes,
+		Signs:        sync.OnceValue(func() *attention.Signs { return attention.NewSigns(scopes) }),
 		Index:        sync.OnceValue(func() *attention.Index { return attention.NewIndex(c) }),
 		Reviewer:     sync.OnceValue(func() *skills.Reviewer { return skills.NewReviewer(c, revision.Policy) }),
 	}

@@ -56,11 +56,17 @@ func (s *Step) Lock() (Locked, error) {
 // DependOn makes the commit conditional on a version too.
 func (s *Step) DependOn(version store.Version) { s.read = append(s.read, version) }
 
-// HasSeen reports whether the session is known to have been brought a scoped rule.
+// HasSeen reports whether the session is known to have been brought a rule.
 func (s *Step) HasSeen(rule *model.Rule) bool { return slices.Contains(s.shown, rule.ID) }
 
 // MarkSeen notes rules that the session has been brought, or is brought by this step.
-func (s *Step) MarkSeen(ids ...string) { s.shown = append(slices.Clip(s.shown), ids...) }
+func (s *Step) MarkSeen(ids ...string) {
+	for _, id := range ids {
+		if !slices.Contains(s.shown, id) {
+			s.shown = append(slices.Clip(s.shown), id)
+		}
+	}
+}
 
 // ForgetSeen notes that the step records a compaction.
 func (s *Step) ForgetSeen() { s.shown = nil }

@@ -21,6 +21,7 @@ func NewCommand() *cobra.Command {
 		newTrajectoriesCommand(),
 		newRunsCommand(),
 		newRoutingCommand(),
+		newBroughtCommand(),
 		newSkillsCommand(),
 		newViewsCommand(),
 	)
