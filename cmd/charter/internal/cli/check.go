@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -10,8 +11,6 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
-	"google.golang.org/protobuf/encoding/protojson"
-	"google.golang.org/protobuf/types/known/structpb"
 
 	"github.com/charter-governance/charter/client"
 	"github.com/charter-governance/charter/client/hook"
@@ -81,7 +80,7 @@ func suggestQuotes(cmd *cobra.Command, err error) error {
 	return fmt.Errorf("%w; put the command to check in quotes, as in: charter check 'git push --force'", err)
 }
 
-func completeAction(action *charterv1.Action, arguments string) error {
+func completeAction(action *charterv1.Action, arguments string) (err error) {
 	switch {
 	case action.GetTool() != "":
 	case action.GetPath() != "":
@@ -94,12 +93,13 @@ func completeAction(action *charterv1.Action, arguments string) error {
 		action.Tool = "Bash"
 	}
 	if arguments != "" {
-		action.Arguments = &structpb.Struct{}
-		if err := protojson.Unmarshal([]byte(arguments), action.Arguments); err != nil {
+		var members map[string]json.RawMessage
+		if err := json.Unmarshal([]byte(arguments), &members); err != nil {
 			return fmt.Errorf("--arguments is not a JSON object: %w", err)
 		}
+		action.Arguments, err = client.Arguments(members)
 	}
-	return nil
+	return err
 }
 
 // setWorkspace sets the workspace and the working folder as they would be for an agent started here.
