@@ -39,6 +39,56 @@ func TestAPasswordFileComesBeforeTheURLsPassword(t *testing.T) {
 	}
 }
 
+func TestAPasswordInAFlagsURLComesBeforeTheVariables(t *testing.T) {
+	t.Setenv("CHARTER_DATABASE_PASSWORD_FILE", saved(t, "server"))
+	passwordOf := func(url, urlFile string) string {
+		database, err := FindDatabase(url, urlFile, "")
+		require.NoError(t, err)
+		whole, err := database.Read()
+		require.NoError(t, err)
+		config, err := pgconn.ParseConfig(whole)
+		require.NoError(t, err)
+		return config.Password
+	}
+	for url, want := range map[string]string{
+		"postgres://u:owner@db/c": "owner", "postgres://u@db/c?sslmode=require&password=owner": "owner", "host=db password = owner": "owner",
+		"postgres://u@db:5432/c": "server", "postgres://u:@db/c": "server", "host=db sslpassword=key": "server",
+	} {
+		assert.Equal(t, want, passwordOf(url, ""), url)
+		assert.Equal(t, want, passwordOf("", saved(t, url)), url)
+		t.Setenv("CHARTER_DATABASE_URL", url)
+		assert.Equal(t, "server", passwordOf("", ""), url)
+	}
+}
+
+func TestAURLThatWouldPutItsPasswordInAnErrorIsRefused(t *testing.T) {
+	t.Parallel()
+	read := func(url, passwordFile string) error {
+		database, err := FindDatabase(url, "", passwordFile)
+		require.NoError(t, err)
+		_, err = database.Read()
+		return err
+	}
+	for _, url := range []string{
+		`"postgres://u:hunter2@db/c?sslmode=require"`, "postgresql+psycopg://u:hunter2@db/c?sslmode=require", "jdbc:postgresql://db/c?password=hunter2",
+		"postgres://u:p@hunter2@db/c", "postgres://u:12/hunter2@db/c", "postgres://u:/hunter2@db/c", "postgres://u@db/c&password=hunter2", "postgres://u:hunter2%@db/c",
+		"host=db dbname= password=hunter2", "host=db user= password=hunter2", "host= password=hunter2", "host=db;user=u;password=hunter2",
+		"host=db sslmode=verify-full sslrootcert= password=hunter2", "Host=db;Username=u;Password=hunter2",
+	} {
+		err := read(url, "")
+		require.ErrorContains(t, err, "--database-url: the database URL is not valid", url)
+		assert.NotContains(t, err.Error(), "hunter2")
+	}
+	assert.ErrorContains(t, read("host=db dbname=", saved(t, "hunter2")), "is not valid")
+	assert.ErrorContains(t, read("postgres://db/c?sslmode=verify-full&sslrootcert=/absent/ca.pem", ""), "/absent/ca.pem: no such file")
+	for _, url := range []string{
+		"postgres://me%40corp:p%40ss%2F@a:1,[::1]:2/c?pool_max_conns=3&TimeZone=UTC&app.tier=x", "postgres://db:5432/c?user=me@corp", "postgres://u:p@db:5432/a@b",
+		"postgres:///c?host=/home/me@corp/socket", "TimeZone=UTC host=db user=me@corp password='a password=b' options='-c search_path=x'",
+	} {
+		assert.NoError(t, read(url, ""), url)
+	}
+}
+
 func TestASecretInAPipeIsReadOnce(t *testing.T) {
 	t.Parallel()
 	out, in, err := os.Pipe()
