@@ -164,6 +164,21 @@ func TestGivenKeysOutliveADataFolder(t *testing.T) {
 	assert.Contains(t, rotate("--new-key-file", filepath.Join(old, "signing.key")), "was replaced before")
 }
 
+func TestTheStartThatMakesTheSigningKeySaysSo(t *testing.T) {
+	t.Parallel()
+	const warning = "this start made signing.key"
+	// Like a database of version 1 with no checkpoint, this one is set up and names no key.
+	dir, url := t.TempDir(), servertest.Start(t).DatabaseURL
+	start := func(dir string) string {
+		p := launch(t, dir, url, nil).await(t)
+		p.stop(t)
+		return p.log(t)
+	}
+	assert.Contains(t, start(dir), warning)
+	assert.NotContains(t, start(dir), warning)
+	assert.NotContains(t, start(t.TempDir()), warning)
+}
+
 func selfSigned(t *testing.T, serial int64) (chain, key string) {
 	public, private, err := ed25519.GenerateKey(nil)
 	require.NoError(t, err)

@@ -38,11 +38,12 @@ func RefuseIfOutside(dir string) error {
 			return err == nil
 		})
 	}
-	database := "an outside database"
+	database := "an outside database, or runs under another account"
 	if name, err := ReadValue(filepath.Join(dir, outsideFile)); err == nil {
 		database = name
 	}
 	// Version 1 left no note. Every server writes its address, and every private Postgres its lock.
+	// A person whose server has its own account keeps a copy of that address, which a new server would replace.
 	if holds(outsideFile) || holds(AddrFile) && !holds("postgres", "postgres.lock") {
 		return fmt.Errorf("no database URL is given, but the server of %s used %s: set CHARTER_DATABASE_URL", dir, database)
 	}

@@ -20,14 +20,17 @@ type keys struct {
 	console    *console.Key
 	webhook    [][32]byte
 	adminToken string
+	// hadSigning is false if this start may make the signing key.
+	hadSigning bool
 }
 
 // readGivenKeys fails on any that is given and cannot be used. It comes before the database is touched.
 func (c Config) readGivenKeys() (k keys, err error) {
-	if k.signing = c.Keys.SigningKey(c.DataDir); c.Keys.Signing.Given() {
-		if _, err := k.signing.PublicKey(); err != nil {
-			return k, err
-		}
+	k.signing = c.Keys.SigningKey(c.DataDir)
+	if _, err := k.signing.PublicKey(); err == nil {
+		k.hadSigning = true
+	} else if c.Keys.Signing.Given() {
+		return k, err
 	}
 	if c.Keys.Console.Given() {
 		key, err := readConsoleKey(c.Keys.Console)
@@ -91,12 +94,13 @@ func (c Config) bootstrap(ctx context.Context, db *store.Store, adminToken strin
 
 // reportKeys says what is amiss with the keys. The replica serves all the same: no verdict needs
 // a key, and a replica that stayed down would deny every action.
-func (c Config) reportKeys(ctx context.Context, charter *server.Server, firstStart bool) {
+func (c Config) reportKeys(ctx context.Context, charter *server.Server, k keys) {
 	for _, problem := range charter.CheckKeys(ctx) {
 		c.Log.Error(problem.Error())
 	}
-	if firstStart && c.Database.Given() && !c.Keys.Signing.Given() {
-		c.Log.Warn("signing.key and console.key are in the data folder: keep that folder and share them with every replica, or give them with --keys-dir",
-			"data_dir", c.DataDir)
+	// The database may be an old one that had no key so far.
+	if _, err := k.signing.PublicKey(); err == nil && !k.hadSigning && c.Database.Given() {
+		c.Log.Warn("this start made signing.key, whose only copy is in the data folder: "+
+			"copy it and console.key to a folder that lasts, and give that to every replica with --keys-dir", "data_dir", c.DataDir)
 	}
 }

@@ -127,7 +127,7 @@ func Run(ctx context.Context, config Config) error {
 		return err
 	}
 	defer charter.StopIntegrity()
-	config.reportKeys(ctx, charter, firstStart)
+	config.reportKeys(ctx, charter, keys)
 	if err := charter.StartSignOn(ctx); err != nil {
 		return fmt.Errorf("--sign-on: %w", err)
 	}
