@@ -2,12 +2,15 @@
 
 import copy
 import functools
+import importlib
+import itertools
 import math
+import pkgutil
 import random
 import re
 import secrets
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -15,7 +18,7 @@ import grpc
 from google.protobuf.duration_pb2 import Duration
 from google.protobuf.message import Message
 
-from charter import _settings
+from charter import _settings, v1
 from charter._errors import CharterError, from_rpc, invalid
 from charter._values import exact
 from charter._waiting import Waiter
@@ -199,13 +202,20 @@ def _pause(attempt: int) -> float:
 @functools.cache
 def _method(request: Any, reply: Any) -> tuple[str, bool]:
     """Returns the path of the one method that takes a request, and whether the protos call it idempotent."""
-    for service in request.file.services_by_name.values():
+    for service in itertools.chain(request.file.services_by_name.values(), _services()):
         for method in service.methods:
             if (method.input_type, method.output_type) == (request, reply):
                 if method.client_streaming or method.server_streaming:
                     raise TypeError(f"{method.name} is a stream, and not a single call")
                 return f"/{service.full_name}/{method.name}", bool(method.GetOptions().idempotency_level)
     raise TypeError(f"no method takes a {request.name} and returns a {reply.name}")
+
+
+def _services() -> Iterator[Any]:
+    """Yields every service, since a request may be declared in another file than its service."""
+    for module in pkgutil.iter_modules(v1.__path__):
+        if module.name.endswith("_pb2"):
+            yield from importlib.import_module(f"charter.v1.{module.name}").DESCRIPTOR.services_by_name.values()
 
 
 def _repeatable(request: Message, idempotent: bool) -> tuple[Message, bool]:
