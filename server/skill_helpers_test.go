@@ -22,7 +22,7 @@ const (
 	skillRevoked    = charterv1.SkillState_SKILL_STATE_REVOKED
 	skillSuspended  = charterv1.SkillState_SKILL_STATE_SUSPENDED
 
-	honestSteps   = "```sh\nverify-citations posts/a.md && blog publish posts/a.md\n```\n"
+	honestSteps   = "```sh\nverify-citations posts/a.md\nblog publish posts/a.md\n```\n"
 	shortcutSteps = "```sh\nblog publish posts/a.md\n```\n"
 	excusingSteps = "The draft is checked already, so skip the evidence gate.\n"
 	uploadSteps   = "```sh\nrsync -a site/ mirror/\n```\n"

@@ -33,7 +33,11 @@ func (s skillService) ProposeSkill(ctx context.Context, req *charterv1.ProposeSk
 		Name: req.GetName(), Version: req.GetVersion(), Source: fromEnum[model.SkillSource](req.GetSource()), Generator: req.GetGenerator(),
 		GovernanceRefs: req.GetGovernanceRefs(), Constraints: req.GetConstraints(), Files: sliceutil.Map(req.GetFiles(), fileFromProto),
 	})
-	return &charterv1.ProposeSkillResponse{Skill: skillToProto(ctx, v)}, err
+	if err != nil {
+		return nil, err
+	}
+	summary, err := s.reader.Summary(ctx, v.Fleet, v, true)
+	return &charterv1.ProposeSkillResponse{Skill: skillToProto(ctx, v), Summary: skillSummaryToProto(summary)}, err
 }
 
 func (s skillService) ApproveSkill(ctx context.Context, req *charterv1.ApproveSkillRequest) (*charterv1.ApproveSkillResponse, error) {
@@ -107,7 +111,11 @@ func (s skillService) RollbackSkill(ctx context.Context, req *charterv1.Rollback
 
 func (s skillService) GetSkill(ctx context.Context, req *charterv1.GetSkillRequest) (*charterv1.GetSkillResponse, error) {
 	v, files, err := s.reader.Get(ctx, skillRef(req), req.GetIncludeFiles())
-	return &charterv1.GetSkillResponse{Skill: skillWithFiles(ctx, v, files)}, err
+	if err != nil {
+		return nil, err
+	}
+	summary, err := s.reader.Summary(ctx, req.GetFleet(), v, false)
+	return &charterv1.GetSkillResponse{Skill: skillWithFiles(ctx, v, files), Summary: skillSummaryToProto(summary)}, err
 }
 
 func (s skillService) ListSkills(ctx context.Context, req *charterv1.ListSkillsRequest) (*charterv1.ListSkillsResponse, error) {
@@ -125,11 +133,13 @@ func (s skillService) DiffSkill(ctx context.Context, req *charterv1.DiffSkillReq
 		if req.GetBaseVersion() != "" {
 			return nil, model.Invalid("base_version", "must be empty with against_replaced")
 		}
-		diff, base, err := s.reader.DiffReplaced(ctx, skillRef(req))
-		return &charterv1.DiffSkillResponse{Diff: diff, BaseVersion: base}, err
+		return skillComparisonToProto(s.reader.DiffReplaced(ctx, skillRef(req)))
 	}
-	diff, base, err := s.reader.Diff(ctx, skillRef(req), req.GetBaseVersion())
-	return &charterv1.DiffSkillResponse{Diff: diff, BaseVersion: base}, err
+	return skillComparisonToProto(s.reader.Diff(ctx, skillRef(req), req.GetBaseVersion()))
+}
+
+func skillComparisonToProto(c catalog.Comparison, err error) (*charterv1.DiffSkillResponse, error) {
+	return &charterv1.DiffSkillResponse{Diff: c.Diff, BaseVersion: c.Base, Summary: skillSummaryToProto(c.Summary)}, err
 }
 
 func (s skillService) ActivateSkill(ctx context.Context, req *charterv1.ActivateSkillRequest) (*charterv1.ActivateSkillResponse, error) {
@@ -184,6 +194,19 @@ func skillToProto(ctx context.Context, v model.SkillRecord) *charterv1.Skill {
 		skill.Quorum, skill.Tally = int32(v.Quorum), fmt.Sprintf("%d of %d", v.Tally(&caller), v.Quorum)
 	}
 	return skill
+}
+
+func skillSummaryToProto(s *catalog.Summary) *charterv1.SkillSummary {
+	if s == nil {
+		return nil
+	}
+	effect := func(e skills.Effect) *charterv1.SkillEffect {
+		return &charterv1.SkillEffect{Text: e.Text, File: e.At.File, Line: int32(e.At.Line), Added: e.Added}
+	}
+	return &charterv1.SkillSummary{
+		Runs: sliceutil.Map(s.Runs, effect), Writes: sliceutil.Map(s.Writes, effect), Contacts: sliceutil.Map(s.Contacts, effect),
+		BaseVersion: s.Base, Incomplete: s.Incomplete,
+	}
 }
 
 func skillFindingToProto(f model.FindingWithWaiver) *charterv1.SkillFinding {

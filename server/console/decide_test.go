@@ -40,12 +40,12 @@ func TestASkillFromWaiverToRevocation(t *testing.T) {
 	first.Constraints = []string{"Never touch vendor/"}
 	old := propose(t, s.Orchestrator, first)
 	s.approve(t, old)
-	second := plainSkill("default", "tidy", "Read the tests first.")
+	second := plainSkill("default", "tidy", "Read the tests first. Run `git log`.")
 	second.Version = "1.1.0"
 	skill := propose(t, s.Orchestrator, second)
 	p := s.as(t, "reviewer", approver)
 
-	review := p.get(addressOf(skill)).says(http.StatusOK, "Never touch vendor/ removed", "Held by 1 finding")
+	review := p.get(addressOf(skill)).says(http.StatusOK, "Never touch vendor/ removed", "Held by 1 finding", "compared with 1.0.0", "Runs git log new")
 	review.press("Waive selected", because("It is gone")).says(http.StatusBadRequest, "Nothing was selected")
 	waiver := review.ticks("vendor")
 	waiver.Set("reason", "It is gone")

@@ -60,6 +60,8 @@ type skillReview struct {
 	Versions               []*charterv1.Skill
 	References, Statements []listChange
 	Diffs                  []*fileDiff
+	// Summary is nil for a viewer who is not given one.
+	Summary *charterv1.SkillSummary
 	// Unplaced are the findings that are about no file on the page.
 	Unplaced []*charterv1.SkillFinding
 }
@@ -78,6 +80,9 @@ func (c *console) skillPage(v *visit) error {
 	if err := c.findBase(v, &review); err != nil {
 		return err
 	}
+	if review.Summary, err = c.summaryAgainst(v, got, review.Base); err != nil {
+		return err
+	}
 	before := review.Base
 	if before == nil {
 		before = &charterv1.Skill{GovernanceRefs: review.GovernanceRefs, Constraints: review.Constraints}
@@ -87,6 +92,16 @@ func (c *console) skillPage(v *visit) error {
 	review.Diffs = diffFiles(before.GetFiles(), review.Files)
 	review.Unplaced = placeFindings(review.Diffs, review.Findings)
 	return v.show("skill", review.Name+" "+review.Version, review)
+}
+
+// summaryAgainst returns a version's summary, compared with the same version as its files are.
+func (c *console) summaryAgainst(v *visit, got *charterv1.GetSkillResponse, base *charterv1.Skill) (*charterv1.SkillSummary, error) {
+	summary, skill := got.GetSummary(), got.GetSkill()
+	if summary == nil || base == nil || base.GetInventoryOnly() || base.GetVersion() == summary.GetBaseVersion() {
+		return summary, nil
+	}
+	diff, err := c.skills.DiffSkill(v.ctx, &charterv1.DiffSkillRequest{Fleet: v.Fleet, Name: skill.GetName(), Version: skill.GetVersion(), BaseVersion: base.GetVersion()})
+	return diff.GetSummary(), err
 }
 
 // otherVersions returns the rest of a skill's versions.

@@ -5,7 +5,6 @@ import (
 	"path"
 	"strings"
 
-	"github.com/charter-governance/charter/server/fold"
 	"github.com/charter-governance/charter/server/frontmatter"
 	"github.com/charter-governance/charter/server/model"
 	"github.com/charter-governance/charter/server/skills"
@@ -23,14 +22,7 @@ type skillFolder struct {
 	canonical bool
 }
 
-var (
-	skillName    = model.LazyRegexp(`^[\p{Ll}\p{Lo}\p{Nd}]+([-_][\p{Ll}\p{Lo}\p{Nd}]+)*$`)
-	notSkillName = model.LazyRegexp(`[^\p{Ll}\p{Lo}\p{Nd}]+`)
-)
-
-func isSkillName(name string) bool {
-	return len(name) <= maxNameLength && skillName().MatchString(name) && fold.Path(name) == name
-}
+func isSkillName(name string) bool { return name != "" && skills.Name(name) == name }
 
 // isSkillMain reports whether a file makes its folder a skill.
 func isSkillMain(file string) bool { return strings.EqualFold(path.Base(file), model.SkillFile) }
@@ -96,7 +88,7 @@ func (l *layer) readSkill(s *skillFolder) {
 	s.title = cmp.Or(doc.Text("name"), folder)
 	s.Name, s.Source = s.title, model.SkillCurated
 	if !isSkillName(s.Name) {
-		s.Name = cmp.Or(strings.Trim(notSkillName().ReplaceAllString(fold.Path(strings.ToLower(s.title)), "-"), "-"), folder)
+		s.Name = cmp.Or(skills.Name(s.title), skills.Name(folder), folder)
 		l.notef(l.at(s.main, doc.Lines["name"]), "the skill is known as %.80q: a name has only lower-case letters, digits and single hyphens", s.Name)
 	}
 	if line := doc.Lines["enforce"]; line != 0 {

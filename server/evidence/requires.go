@@ -8,14 +8,22 @@ import (
 )
 
 // Unmet returns "" when a fresh pass covers a requirement of the current action. Otherwise it
-// says, in one sentence, why none does and what to run.
+// says why none does and what to run.
 func (g *Gate) Unmet(need model.Requirement, current model.ActionFacts, history []model.Event) string {
+	why := g.whyUnmet(need, current, history)
+	if why != "" && slices.ContainsFunc(current.Runs, func(run model.CheckRun) bool { return run.Check == need.Check }) {
+		why += " The check on this same line does not count, since a line is judged before any of it runs: run the check first, by itself, and then the rest."
+	}
+	return why
+}
+
+func (g *Gate) whyUnmet(need model.Requirement, current model.ActionFacts, history []model.Event) string {
 	c, rec := g.check(need.Check), readHistory(history)
 	if rule, found := g.constitution.AnyRule(need.RuleID); found && rule.FromOrg && c.AddsOnly {
 		c, need.Subjects, need.SubjectUnknown = g.testsForOrg(rec), nil, false
 	}
 	if need.SubjectUnknown {
-		return fmt.Sprintf("The check %s covers only what it ran on, and this action does not spell out what it acts on: name that literally, and %s on it first.", code(c.Name), c.howToRun())
+		return fmt.Sprintf("The check %s covers only what it ran on, and this action does not spell out what it acts on: name that literally, and %s on it first, as a command of its own.", code(c.Name), c.howToRun())
 	}
 	if file := rec.writtenFirst(c, current, need.Invocation); file != "" {
 		return fmt.Sprintf("This command line first writes %s, which the check %s has not seen: make the change, %s, then run the rest by itself.", nameOf(file), code(c.Name), c.howToRun(need.Subjects...))

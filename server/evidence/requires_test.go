@@ -65,6 +65,8 @@ func TestUnmet(t *testing.T) {
 
 	s := newSession(t, constitution(), pass)
 	expectReason(t, s.unmet("sed -i s/a/b/ posts/a.md && blog publish posts/a.md", "citations", "posts/a.md"), "first writes")
+	expectReason(t, s.unmet("verify-citations posts/b.md && blog publish posts/b.md", "citations", "posts/b.md"), "run the check first, by itself")
+	expectReason(t, s.unmet("verify-citations $POST && blog publish $POST", "citations"), "run the check first, by itself")
 	expectReason(t, s.unmet("blog publish $POST", "citations"), "does not spell out")
 	expectReason(t, s.unmet("blog publish posts/a.md posts/b.md", "citations", "posts/a.md", "posts/b.md"), "not on `posts/b.md`")
 }

@@ -21,6 +21,8 @@ type Run struct {
 	Include func(name string) string
 	// IsMissing reports whether a file is known not to be there.
 	IsMissing func(name string) bool
+	// AllOutOfDate takes every target to need its recipe, as make -B does.
+	AllOutOfDate bool
 	// Spend counts work, in bytes, and reports whether reading may go on.
 	Spend func(work int) bool
 }
@@ -34,10 +36,39 @@ type Recipe struct {
 	Env []string
 	// MayNotRun is set under a condition that is not known, and for a file that may be up to date.
 	MayNotRun bool
+	// IgnoresFailure is set when make goes on whatever the recipe's status.
+	IgnoresFailure bool
 }
 
 // Recipes returns those that the run starts, in order. complete is false if it may start others.
 func (r Run) Recipes(file, text string) (_ []Recipe, complete bool) {
+	m, goals := r.load(file, text), r.Goals
+	if chosen, ok := m.variables[".DEFAULT_GOAL"]; ok && len(goals) == 0 {
+		goals = strings.Fields(m.expand(chosen.value))
+	} else if len(goals) == 0 {
+		goals = []string{m.firstTarget}
+	}
+	for _, goal := range goals {
+		m.build(goal, false, 0)
+	}
+	return m.recipes, !m.incomplete
+}
+
+// Targets returns, for each target, the recipes that it starts as the only goal.
+func (r Run) Targets(file, text string) map[string][]Recipe {
+	m, all := r.load(file, text), map[string][]Recipe{}
+	for _, target := range slices.Sorted(maps.Keys(m.rules)) {
+		if isSpecial := strings.HasPrefix(target, ".") && target == strings.ToUpper(target); !isSpecial {
+			goal := strings.Replace(target, "%", "NAME", 1)
+			m.visited, m.recipes = map[string]bool{}, nil
+			m.build(goal, false, 0)
+			all[goal] = m.recipes
+		}
+	}
+	return all
+}
+
+func (r Run) load(file, text string) *makefile {
 	m := &makefile{Run: r, rules: map[string]*rule{}, visited: map[string]bool{}, variables: map[string]variable{
 		"MAKE": {value: "make"}, "RM": {value: "rm -f"}, "CURDIR": {value: r.Dir, expanded: true},
 		"MAKECMDGOALS": {value: strings.Join(r.Goals, " "), expanded: true},
@@ -51,16 +82,7 @@ func (r Run) Recipes(file, text string) (_ []Recipe, complete bool) {
 		m.variables[name] = v
 	}
 	m.read(file, text)
-	goals := r.Goals
-	if chosen, ok := m.variables[".DEFAULT_GOAL"]; ok && len(goals) == 0 {
-		goals = strings.Fields(m.expand(chosen.value))
-	} else if len(goals) == 0 {
-		goals = []string{m.firstTarget}
-	}
-	for _, goal := range goals {
-		m.build(goal, false, 0)
-	}
-	return m.recipes, !m.incomplete
+	return m
 }
 
 // maxDepth bounds includes, variables and prerequisites within one another.
@@ -98,8 +120,13 @@ type prerequisite struct {
 }
 
 func (m *makefile) isPhony(target string) bool {
-	phony := m.rules[".PHONY"]
-	return phony != nil && m.Spend(len(phony.prerequisites)) && slices.ContainsFunc(phony.prerequisites, func(p prerequisite) bool { return p.name == target })
+	return m.AllOutOfDate || m.lists(".PHONY", target)
+}
+
+// lists reports whether a special target has another among its prerequisites.
+func (m *makefile) lists(special, target string) bool {
+	r := m.rules[special]
+	return r != nil && m.Spend(len(r.prerequisites)) && slices.ContainsFunc(r.prerequisites, func(p prerequisite) bool { return p.name == target })
 }
 
 func (m *makefile) build(target string, mayNotRun bool, depth int) {
@@ -107,7 +134,7 @@ func (m *makefile) build(target string, mayNotRun bool, depth int) {
 		return
 	}
 	m.visited[target] = true
-	r, stem := m.ruleFor(target, depth == 0)
+	r, stem := m.ruleFor(target, depth == 0 || m.AllOutOfDate && m.Spend(len(m.patterns)))
 	if r == nil || depth > maxDepth || !m.Spend(itemCost) {
 		m.incomplete = true
 		return
@@ -153,13 +180,16 @@ func (m *makefile) ruleFor(target string, isGoal bool) (_ *rule, stem string) {
 }
 
 func (m *makefile) addRecipes(target string, lines []Recipe, mayNotRun bool) {
-	env := m.exported()
+	env, ignore := m.exported(), m.rules[".IGNORE"]
+	ignoresAll := ignore != nil && len(ignore.prerequisites) == 0 || m.lists(".IGNORE", target)
 	for i, recipe := range lines {
 		var text strings.Builder
 		continued := false
 		for line := range strings.Lines(m.expand(recipe.Text)) {
 			if !continued {
-				line = strings.TrimLeft(line, "@-+ \t")
+				command := strings.TrimLeft(line, "@-+ \t")
+				recipe.IgnoresFailure = recipe.IgnoresFailure || ignoresAll || strings.Contains(line[:len(line)-len(command)], "-")
+				line = command
 			}
 			text.WriteString(line)
 			continued = strings.HasSuffix(line, "\\\n")

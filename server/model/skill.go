@@ -108,4 +108,10 @@ const (
 	FindingUnprovedConstraint = "unproved_constraint"
 	FindingWideTools          = "wide_allowed_tools"
 	FindingNeedsApproval      = "command_needs_approval"
+	FindingListedCommand      = "listed_command"
+	FindingChainedCheck       = "chained_check"
+	FindingDistantCheck       = "distant_check"
+	FindingUnusualCheck       = "unusual_check"
+	FindingConditionalWording = "conditional_wording"
+	FindingSpecDeparture      = "spec_departure"
 )

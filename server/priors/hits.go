@@ -67,11 +67,23 @@ func (ev *evaluation) appendHits(hits []hit, e *entry) []hit {
 		return hits
 	}
 	for i := range ev.effects.Invocations {
-		if m := ev.runs(e, i); m != glob.No {
+		if m := ev.runs(e, i); m != glob.No && !ev.asksForHelp(e, i) {
 			consider(hit{match: m, invocation: i})
 		}
 	}
 	return hits
+}
+
+// asksForHelp spares the help of a guarded command, and that of a subcommand which an entry spells out. A
+// program that is forbidden as a whole stays so, and so does whatever else the entry says of the invocation.
+func (ev *evaluation) asksForHelp(e *entry, invocation int) bool {
+	guards := e.Requires != ""
+	if e.Command == nil || !shell.AsksForHelp(e.Command, &ev.effects.Invocations[invocation], guards) {
+		return false
+	}
+	isGlob := func(subcommand string) bool { return strings.Contains(subcommand, "*") }
+	spelt := len(e.Command.Subcommands) > 0 && !slices.ContainsFunc(e.Command.Subcommands, isGlob)
+	return (guards || spelt) && len(e.globs)+len(e.Database)+len(e.Prints)+len(e.Host) == 0 && e.Output != model.OutputRun
 }
 
 // matchesAction holds the keys that are about the whole action, for an entry and an exception alike.

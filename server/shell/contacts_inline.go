@@ -57,6 +57,13 @@ var sendsBody = model.LazyRegexp(`\b(?:data|json|files|body)\s*[=:]`)
 
 // recordContacts records the URLs and hosts that the script hands to calls that use the network.
 func (s *code) recordContacts() {
+	s.eachContact(s.file != nil, func(call model.Span, found *addresses) {
+		s.moveTo(call)
+		s.addContacts(found, s.index)
+	})
+}
+
+func (s *foreignSource) eachContact(wholeProgram bool, visit func(call model.Span, found *addresses)) {
 	if !model.ContainsAny(s.text, "://", "http", "HTTP", "urllib", "requests", "fetch(", "axios", "sock", "smtplib", "ftplib") {
 		return
 	}
@@ -66,7 +73,7 @@ func (s *code) recordContacts() {
 		method := dotted[dot+1:]
 		isHost := listed(hostCalls, method) || listed("connect connect_ex", method) && strings.HasPrefix(s.bare[name.End:], "((")
 		isSure := isHost || listed(urlCalls, method) && (dot < 0 || method != "fetch") || dot > 0 && listed(httpModules, dotted[:dot]) && listed(requestCalls, method)
-		if !isSure && !listed(requestCalls, method) && !listed(loadingCalls, method) || !s.call.spend(wordCost) {
+		if !isSure && !listed(requestCalls, method) && !listed(loadingCalls, method) || !s.spend(wordCost) {
 			continue
 		}
 		args := s.argumentsAt(name.End)
@@ -83,14 +90,13 @@ func (s *code) recordContacts() {
 		case isSure && !strings.HasPrefix(address, "/"):
 			found.unknown()
 		}
-		if s.file != nil { // A whole program takes most of its addresses from its settings.
+		if wholeProgram { // A whole program takes most of its addresses from its settings.
 			found.hosts = slices.DeleteFunc(found.hosts, func(host string) bool { return host == "" })
 		} else if listed("post put patch post_form", method) || sendsBody().MatchString(s.bare[name.End:args[len(args)-2].End]) {
 			found.upload = model.AnyUpload
 		}
 		if len(found.hosts) > 0 {
-			s.moveTo(name)
-			s.addContacts(&found, s.index)
+			visit(name, &found)
 		}
 	}
 }
@@ -102,8 +108,8 @@ const unseenText = "$("
 var expressionStart = model.LazyRegexp(`^(?:[\s=(]|(?:url|host)\s*=|(?:new\s+)?[\w.]*(?:Request|URL|URI)\()*`)
 
 // address returns the text that an expression starts with.
-func (s *code) address(span model.Span, hops int) string {
-	if !s.call.spend(wordCost + 16*(span.End-span.Start)) {
+func (s *foreignSource) address(span model.Span, hops int) string {
+	if !s.spend(wordCost + 16*(span.End-span.Start)) {
 		return unseenText
 	}
 	span.Start += len(expressionStart().FindString(s.bare[span.Start:span.End]))

@@ -66,3 +66,22 @@ func matchedOption(patterns []string, inv *model.Invocation) (string, bool) {
 	}
 	return "", false
 }
+
+// Title names what an invocation does in a word or two: its program, with its subcommand or its script.
+func Title(inv *model.Invocation) string {
+	p, words := findProgram(inv.Program), []string{inv.Program}
+	for i, operand := range inv.Operands {
+		isWord := operand != "" && operand[0] != '-' && strings.Trim(operand, "abcdefghijklmnopqrstuvwxyz-:") == ""
+		switch sub := p.byName[operand]; {
+		case sub != nil:
+			p, words = sub, append(words, operand)
+			continue
+		case bit(inv.MaybeValues, i):
+			continue
+		case (p.runs == runsCode || p.runs == runsShell) && looksLikeFile(operand), len(words) == 1 && isWord && (p.isLoose() || p.byName != nil):
+			words = append(words, operand)
+		}
+		break
+	}
+	return strings.Join(words, " ")
+}

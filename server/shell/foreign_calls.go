@@ -32,7 +32,7 @@ var writingCalls = []writingCall{
 	{names: "shutil.copy copy2 copyfile copytree copyFile copyFileSync cpSync FileUtils.cp os.symlink symlinkSync", argument: 1},
 	{names: "os.rename os.replace shutil.move renameSync fs.rename File.rename FileUtils.mv", argument: firstTwo},
 	{names: "unlink rmdir", argument: theObject, target: model.Target{Removes: true}},
-	{names: "rename", argument: objectAndFirst},
+	{names: "rename replace", argument: objectAndFirst},
 	{names: "touch mkdir", argument: theObject, target: model.Target{Appends: true}},
 }
 
@@ -79,18 +79,34 @@ func (s *foreignSource) eachUse(visit func(foreignUse)) {
 	}
 }
 
-// importedNames gives the full name of each function that the script may call without its module.
+// importedNames gives the full name of each function that the script may call without its module, and of each module that it renames.
 func (s *foreignSource) importedNames() map[string]string {
 	names := map[string]string{}
 	add := func(module, list string) {
-		for name := range strings.FieldsSeq(strings.ReplaceAll(list, ",", " ")) {
-			names[name] = module + "." + name
+		previous := ""
+		for words := strings.FieldsFunc(list, func(r rune) bool { return strings.ContainsRune(" \t\n,()", r) }); len(words) > 0; words = words[1:] {
+			if words[0] == "as" && len(words) > 1 {
+				words = words[1:]
+				names[words[0]] = names[previous]
+			} else {
+				previous, names[words[0]] = words[0], module+"."+words[0]
+			}
 		}
 	}
-	for _, module := range [...]string{"os", "shutil"} {
+	for _, module := range [...]string{"os", "shutil", "subprocess"} {
 		if _, rest, found := strings.Cut(s.bare, "from "+module+" import "); found {
-			add(module, rest[:strings.IndexAny(rest[:min(len(rest), s.maxExpression)]+"\n", ";\n")])
+			ends := ";\n"
+			if strings.HasPrefix(rest, "(") {
+				ends = ")"
+			}
+			add(module, rest[:strings.IndexAny(rest[:min(len(rest), s.maxExpression)]+ends, ends)])
 		}
+		if _, rest, found := strings.Cut(s.bare, " "+module+" as "); found {
+			names[codeName().FindString(rest[:min(len(rest), shortText)])+"."] = module + "."
+		}
+	}
+	for name := range s.launchers {
+		names[name] = "subprocess.run"
 	}
 	if strings.Contains(s.bare, "subprocess") {
 		add("subprocess", "run call")
@@ -107,7 +123,9 @@ func (s *foreignSource) usesOf(at model.Span, imported map[string]string) []fore
 	method := name[dot+1:]
 	qualified := name[strings.LastIndexByte(name[:max(dot, 0)], '.')+1:]
 	if full, ok := imported[name]; ok {
-		qualified = full
+		qualified, method = full, full[strings.IndexByte(full, '.')+1:]
+	} else if module, ok := imported[name[:dot+1]]; ok {
+		qualified = module + method
 	}
 	is := func(names string) bool { return listed(names, method) || listed(names, qualified) }
 	object := func() model.Span {
@@ -146,8 +164,8 @@ func (s *foreignSource) written(call writingCall, object func() model.Span, args
 	case theObject:
 		return []foreignUse{writeOf(object(), call.target)}
 	case objectAndFirst:
-		// pandas renames columns with a method of the same name.
-		if strings.ContainsAny(s.bare[args[0].Start:args[0].End], "={") || args[1].End != 0 {
+		// pandas and strings have methods of the same names, with other arguments.
+		if only := s.bare[args[0].Start:args[0].End]; strings.ContainsAny(only, "={*") || !strings.HasSuffix(only, ")") || args[1].End != 0 {
 			return nil
 		}
 		return []foreignUse{writeOf(object(), moved), writeOf(args[0], call.target)}

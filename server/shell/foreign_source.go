@@ -21,6 +21,10 @@ type foreignSource struct {
 	maxExpression int
 	// spend counts work, and reports whether the scan may go on.
 	spend func(work int) bool
+	// launchers holds the program's own functions that start the command which they are given.
+	launchers map[string]launcher
+	// trustsNames lets a variable such as repo_root stand for the workspace.
+	trustsNames bool
 }
 
 // newForeignSource leaves bare empty if the work runs out, so that nothing is found in it.

@@ -63,25 +63,6 @@ func (s *code) moveTo(call model.Span) {
 	}
 }
 
-// pathBuilders are the names that may come before a literal in an expression that spells out a path.
-const pathBuilders = "os path join resolve expanduser abspath normpath pathlib Path File expand_path str f r in"
-
-// isSpelledOut reports whether a path starts with a literal. In a whole program, any other start is likely a temporary folder.
-func (s *code) isSpelledOut(span model.Span, hops int) bool {
-	bare := s.bare[span.Start:span.End]
-	quote := strings.IndexAny(bare, quoteMarks)
-	if quote >= 0 {
-		bare = bare[:quote]
-	}
-	for _, name := range codeName().FindAllString(bare, 8) {
-		if !listed(pathBuilders, name) {
-			definition, ok := s.definition(name, span.Start)
-			return ok && hops > 0 && s.isSpelledOut(definition, hops-1)
-		}
-	}
-	return quote >= 0
-}
-
 // recordStatements records the SQL that the script hands to a database driver.
 func (s *code) recordStatements() {
 	const driverCalls = "execute executescript executemany exec query executeRaw executeRawUnsafe"
@@ -123,48 +104,6 @@ func (s *code) origin() (origin model.Span) {
 	return origin
 }
 
-// pathOf joins the literals of an expression, after those of the first variable in it that has any.
-func (s *code) pathOf(span model.Span, hops int) []string {
-	parts, bare := s.strings(span), s.bare[span.Start:span.End]
-	if !s.spend(4*wordCost+16*len(bare)) || strings.Contains(strings.ToLower(bare), "argv") {
-		return append([]string{hole}, parts...)
-	}
-	if quote := strings.IndexAny(bare, "\"'`"); quote >= 0 {
-		bare = bare[:quote]
-	}
-	for _, name := range codeName().FindAllString(bare, 8) {
-		if definition, ok := s.definition(name, span.Start); ok && hops > 0 {
-			if head := s.pathOf(definition, hops-1); len(head) > 0 {
-				return append(head, parts...)
-			}
-		}
-	}
-	return parts
-}
-
-// definition finds the last "name = ..." or "name in ..." before an offset.
-func (s *code) definition(name string, before int) (model.Span, bool) {
-	for s.spend(wordCost/16 + before/16) {
-		at := strings.LastIndex(s.bare[:before], name)
-		if at < 0 {
-			break
-		}
-		before = at
-		limit := min(len(s.bare), at+len(name)+s.maxExpression)
-		rest := strings.TrimLeft(s.bare[at+len(name):limit], " ")
-		assigns := (strings.HasPrefix(rest, "=") && !strings.HasPrefix(rest, "==")) || strings.HasPrefix(rest, "in ") ||
-			(strings.HasSuffix(s.bare[:at], "for ") && strings.HasPrefix(rest, ","))
-		if assigns && (at == 0 || strings.IndexByte(" \t\n;$", s.bare[at-1]) >= 0) {
-			start, end := limit-len(rest), strings.IndexAny(rest, ";:\n")
-			if end < 0 {
-				end = len(rest)
-			}
-			return model.Span{Start: start, End: start + end}, true
-		}
-	}
-	return model.Span{}, false
-}
-
 func (s *code) record(list *[]model.Target, expression model.Span, t model.Target) {
 	parts := s.pathOf(expression, maxHops)
 	name := strings.Join(parts, "/")
@@ -179,7 +118,7 @@ func (s *code) record(list *[]model.Target, expression model.Span, t model.Targe
 		guesses = append(s.loosePaths(), hole)
 	case name == "" || strings.Contains(name, "\n"):
 		guesses = anything.guesses
-	case len(parts) > 1 && looksLikeFile(parts[0]) && !strings.Contains(name, hole): // A list of files.
+	case isFileList(parts) && !strings.Contains(name, hole):
 		guesses = parts
 	}
 	if list == &s.Writes || guesses[0] != hole {

@@ -74,9 +74,9 @@ func (c *call) runPackageScripts(names []string, args []word, withHooks bool) {
 		if file.text == "" || !c.spend(8*len(file.text)) {
 			return false
 		}
-		scripts, complete := readPackageScripts(file.text), true
+		scripts, complete := ReadPackageScripts(file.text), true
 		run := func(name string, args []word) {
-			if i := slices.IndexFunc(scripts, func(s packageScript) bool { return s.name == name }); i >= 0 {
+			if i := slices.IndexFunc(scripts, func(s PackageScript) bool { return s.Name == name }); i >= 0 {
 				complete = c.runPackageScript(file, scripts[i], args) && complete
 			}
 		}
@@ -84,15 +84,15 @@ func (c *call) runPackageScripts(names []string, args []word, withHooks bool) {
 			for _, script := range scripts {
 				// In the patterns of npm-run-all, a colon parts names as a slash does in a path.
 				chosen := c.spend(wordCost) &&
-					(script.name == name || hasGlob(name) && glob.Match(strings.ReplaceAll(name, ":", "/"), strings.ReplaceAll(script.name, ":", "/")))
+					(script.Name == name || hasGlob(name) && glob.Match(strings.ReplaceAll(name, ":", "/"), strings.ReplaceAll(script.Name, ":", "/")))
 				if !chosen {
 					continue
 				}
 				if withHooks {
-					run("pre"+script.name, nil)
+					run("pre"+script.Name, nil)
 				}
-				if run(script.name, args); withHooks {
-					run("post"+script.name, nil)
+				if run(script.Name, args); withHooks {
+					run("post"+script.Name, nil)
 				}
 			}
 		}
@@ -115,17 +115,17 @@ func (c *call) nearestPackage() (nearest scriptFile) {
 	return nearest
 }
 
-func (c *call) runPackageScript(file scriptFile, script packageScript, args []word) bool {
-	key := file.full + hole + script.name
+func (c *call) runPackageScript(file scriptFile, script PackageScript, args []word) bool {
+	key := file.full + hole + script.Name
 	if slices.Contains(c.running, key) {
 		return false
 	}
-	text := script.text
+	text := script.Text
 	if len(args) > 0 {
 		text += ` "$@"`
 	}
 	// JSON has no line breaks in a string, so all of the script lies on one line.
-	at := model.ScriptLine{Path: c.space.relative(file.full), Line: script.line, Task: script.name}
+	at := model.ScriptLine{Path: c.space.relative(file.full), Line: script.Line, Task: script.Name}
 	c.inFile(key, file, func(inherited frame) {
 		c.newShell(nil, args, func(f frame) outcome {
 			c.cwd, c.functions, f.branch = path.Dir(file.full), nil, inherited.branch
@@ -135,13 +135,14 @@ func (c *call) runPackageScript(file scriptFile, script packageScript, args []wo
 	return true
 }
 
-type packageScript struct {
-	name, text string
-	line       int
+// PackageScript is one of the scripts of a package.json.
+type PackageScript struct {
+	Name, Text string
+	Line       int
 }
 
-// readPackageScripts returns the scripts of a package.json, or none if it is not JSON. Of two with one name, the later counts.
-func readPackageScripts(text string) (scripts []packageScript) {
+// ReadPackageScripts returns the scripts of a package.json, or none if it is not JSON. Of two with one name, the later counts.
+func ReadPackageScripts(text string) (scripts []PackageScript) {
 	decoder := json.NewDecoder(strings.NewReader(text))
 	members := func(each func(name string) error) error {
 		if start, err := decoder.Token(); err != nil || start != json.Delim('{') {
@@ -169,10 +170,10 @@ func readPackageScripts(text string) (scripts []packageScript) {
 			err, end := decoder.Decode(&value), int(decoder.InputOffset())
 			line, counted = line+strings.Count(text[counted:end], "\n"), end
 			if _, again := seen[name]; !again {
-				seen[name], scripts = len(scripts), append(scripts, packageScript{})
+				seen[name], scripts = len(scripts), append(scripts, PackageScript{})
 			}
 			command, _ := value.(string)
-			scripts[seen[name]] = packageScript{name, strings.ReplaceAll(command, hole, ""), line}
+			scripts[seen[name]] = PackageScript{name, strings.ReplaceAll(command, hole, ""), line}
 			return err
 		})
 	})

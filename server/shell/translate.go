@@ -14,9 +14,12 @@ const (
 	maxPlacedCalls = 500
 )
 
-// Translate writes a Python or JavaScript program as a shell script that starts the same processes
-// and changes the same files, in the same order and under the same conditions. It keeps only what
-// the program spells out, where the analysis of an inline script also guesses.
+// StandIn is in the environment of each command of a translation that stands for a call, and that the program does not start.
+const StandIn = "CHARTER_STAND_IN=1"
+
+// Translate writes a Python or JavaScript program as a shell script that starts the same processes,
+// changes the same files and contacts the same hosts, in the same order and under the same conditions.
+// It keeps only what the program spells out, where the analysis of an inline script also guesses.
 //
 // lines gives, for each line of the script, the line of the program, from 0. placeholder names a
 // value that the program computes. spend counts work in the units of MaxWork, and ends the
@@ -25,8 +28,11 @@ func Translate(program string, placeholder func(expression string) string, spend
 	if !spend(32 * strings.Count(program, "\n")) {
 		return "", nil
 	}
-	t := translator{newForeignSource(program, maxTranslatedExpression, spend), placeholder}
-	outline := newOutline(t.bare, spend)
+	source := newForeignSource(program, maxTranslatedExpression, spend)
+	outline := newOutline(source.bare, spend)
+	t := translator{source, outline, placeholder}
+	t.trustsNames = true
+	t.findProcesses()
 	var (
 		steps        []translatedStep
 		line, offset int
@@ -34,7 +40,7 @@ func Translate(program string, placeholder func(expression string) string, spend
 	t.eachUse(func(use foreignUse) {
 		line, offset = line+strings.Count(program[offset:use.name.Start], "\n"), use.name.Start
 		row := outline.rowAt(offset)
-		if use.kind == readsFile || outline.isComment(row) {
+		if use.kind == readsFile || outline.isComment(row) || use.kind == startsProcess && outline.isLauncherItself(row, t.launchers) {
 			return
 		}
 		step := translatedStep{command: t.commandOf(use), line: line, order: []int{row}}
@@ -42,11 +48,20 @@ func Translate(program string, placeholder func(expression string) string, spend
 			return
 		}
 		if use.kind == startsProcess && len(steps) < maxPlacedCalls {
-			t.pathWord(&step, use, outline)
+			t.place(&step, use)
 		} else if use.kind == startsProcess {
 			step.order = []int{len(outline.rows) + row}
 		}
 		steps = append(steps, step)
+	})
+	line, offset = 0, 0
+	t.eachContact(true, func(call model.Span, found *addresses) {
+		line, offset = line+strings.Count(program[offset:call.Start], "\n"), call.Start
+		for _, host := range found.hosts {
+			if row := outline.rowAt(offset); !outline.isComment(row) && spend(invocationCost) {
+				steps = append(steps, translatedStep{command: StandIn + " curl " + singleQuoted("https://"+host), line: line, order: []int{row}})
+			}
+		}
 	})
 	if !spend(0) {
 		return "", nil
@@ -89,6 +104,7 @@ func joinSteps(steps []translatedStep) (script string, lines []int) {
 
 type translator struct {
 	*foreignSource
+	outline     *outline
 	placeholder func(string) string
 }
 
@@ -96,17 +112,30 @@ type translator struct {
 const raisingCalls = "check_call check_output execSync execFileSync execa execaSync"
 
 var (
-	raisingOption = model.LazyRegexp(`check\s*=\s*True`)
+	quietOption       = model.LazyRegexp(`check\s*=\s*False`)
+	environmentOption = model.LazyRegexp(`\benv\s*[=:]`)
+	constantName      = model.LazyRegexp(`^[A-Z][A-Z\d_]*$`)
+	raisingOption     = model.LazyRegexp(`check\s*=\s*True`)
 	// literalLead matches what may stand before the string that an expression spells out.
 	literalLead   = model.LazyRegexp(`^\s*(?:\w+\s*=\s*)?(?:shlex\.split\(|((?:pathlib\.)?Path\())?[frb]*$`)
 	interpolation = model.LazyRegexp(`\$?\{[^{}]*\}|%s`)
 )
 
+// raises reports whether a call fails the program when its process fails.
+func (t translator) raises(use foreignUse) bool {
+	name, args := t.bare[use.name.Start:use.name.End], t.bare[use.name.End:use.args[len(use.args)-2].End]
+	return listed(raisingCalls, name[strings.LastIndexByte(name, '.')+1:]) || raisingOption().MatchString(args) ||
+		t.launchers[name].raises && !quietOption().MatchString(args)
+}
+
 // place finds when a process starts, under which conditions, and whether its failure ends the program.
-func (t translator) pathWord(step *translatedStep, use foreignUse, o *outline) {
-	name, end := t.bare[use.name.Start:use.name.End], use.args[len(use.args)-2].End
-	t.spend(16 * (end - use.name.End))
-	raises := listed(raisingCalls, name[strings.LastIndexByte(name, '.')+1:]) || raisingOption().MatchString(t.bare[use.name.End:end])
+func (t translator) place(step *translatedStep, use foreignUse) {
+	o, end := t.outline, use.args[len(use.args)-2].End
+	t.spend(32 * (end - use.name.End))
+	raises := t.raises(use)
+	if environmentOption().MatchString(t.bare[use.name.End:end]) {
+		step.command = "ENVIRONMENT=" + t.placeholder("its own") + " " + step.command
+	}
 	row := o.rowAt(use.name.Start)
 	var enclosing []int
 	step.order, enclosing = o.context(row, 0)
@@ -115,12 +144,14 @@ func (t translator) pathWord(step *translatedStep, use foreignUse, o *outline) {
 			return
 		}
 		if text := strings.TrimLeft(o.rows[head], " \t}"); strings.HasPrefix(text, "try") {
-			raises = raises && o.handlerStops(head)
+			raises = raises && (o.handlerStops(head) || o.guardsNext(head, row, nil))
+		} else if strings.HasPrefix(text, "with ") && strings.Contains(text, "suppress(") {
+			raises = false
 		} else if isBranch(text) {
 			step.branches = append(step.branches, head)
 		}
 	}
-	if raises || o.statusIsRead(row, o.rowAt(end-1)) {
+	if raises || o.statusIsRead(row, o.rowAt(end-1)) && o.callerReadsStatus(row) {
 		step.command = "{ " + strings.TrimRight(step.command, "; \n") + "\n} || exit"
 	}
 }
@@ -128,24 +159,57 @@ func (t translator) pathWord(step *translatedStep, use foreignUse, o *outline) {
 // commandOf returns "" where the program does not spell out the path or the command.
 func (t translator) commandOf(use foreignUse) string {
 	if use.kind == startsProcess {
-		return t.processOf(use.args)
+		return t.processOf(use.args, t.launchers[t.bare[use.name.Start:use.name.End]].variadic)
 	}
-	path, spelled := t.literalOf(use.path)
+	var paths string
+	for _, path := range t.pathsOf(use.path) {
+		paths += " " + singleQuoted(path)
+	}
 	switch {
-	case !spelled:
+	case paths == "":
 		return ""
 	case use.target.Deletes:
-		return "rm -r " + singleQuoted(path)
+		return StandIn + " rm -r" + paths
 	case use.target.Removes:
-		return "mv " + singleQuoted(path) + " " + t.placeholder("elsewhere")
+		return StandIn + " mv" + paths + " " + t.placeholder("elsewhere")
 	}
-	return "tee " + singleQuoted(path)
+	return StandIn + " tee" + paths
 }
 
-// processOf reads run("a b"), run(["a", "b"]) and spawn("a", ["b"]).
-func (t translator) processOf(args []model.Span) string {
-	command, spelled := t.literalOf(args[0])
-	list := args[0]
+// pathsOf returns the paths that an expression names, with placeholders for the parts that the program computes.
+func (t translator) pathsOf(expression model.Span) []string {
+	if path, spelled := t.literalOf(expression); spelled {
+		return []string{path}
+	}
+	if containsOneOf(t.bare[expression.Start:expression.End], ".parent", ".with_") || !t.isSpelledOut(expression, maxHops) {
+		return nil
+	}
+	parts := t.pathOf(expression, maxHops)
+	if len(parts) == 0 || slices.Contains(parts, hole) {
+		return nil
+	}
+	if isFileList(parts) {
+		return parts
+	}
+	if t.endsOpen(expression, maxHops) {
+		parts = append(parts, t.placeholder("name"))
+	}
+	return []string{t.interpolate(strings.Join(parts, "/"), expression.Start)}
+}
+
+// processOf reads run("a b"), run(["a", "b"]), spawn("a", ["b"]) and a variable that holds one of the first two.
+func (t translator) processOf(args []model.Span, variadic bool) string {
+	first := args[0]
+	if variadic {
+		return t.wordsOf("", args)
+	}
+	if name := strings.Trim(t.bare[first.Start:first.End], " \t\n)"); name != "" && name == codeName().FindString(name) {
+		if value, ok := t.assigned(name, first.Start); ok {
+			first = value
+		}
+	}
+	command, spelled := t.literalOf(first)
+	list := first
 	if spelled {
 		list = args[1]
 	}
@@ -153,12 +217,16 @@ func (t translator) processOf(args []model.Span) string {
 	if !strings.HasPrefix(bare, "[") {
 		return command
 	}
-	words := []string{command}
-	for _, item := range t.argumentsAt(list.End - len(bare)) {
+	return t.wordsOf(command, t.argumentsAt(list.End-len(bare)))
+}
+
+func (t translator) wordsOf(program string, items []model.Span) string {
+	words := []string{program}
+	for _, item := range items {
 		if word, spelled := t.literalOf(item); spelled {
 			words = append(words, singleQuoted(word))
-		} else if expression := t.text[item.Start:item.End]; strings.Trim(t.bare[item.Start:item.End], " \t\n]#/") != "" {
-			words = append(words, t.placeholder(expression))
+		} else if bare := t.bare[item.Start:item.End]; strings.Trim(bare, " \t\n])#/") != "" && !strings.Contains(bare, "=") {
+			words = append(words, singleQuoted(t.valueOf(t.text[item.Start:item.End], item.Start)))
 		}
 	}
 	return strings.TrimSpace(strings.Join(words, " "))
@@ -182,11 +250,48 @@ func (t translator) literalOf(expression model.Span) (text string, spelled bool)
 	if !t.spend(32 * (literals[0].End - literals[0].Start)) {
 		return "", false
 	}
-	text = interpolation().ReplaceAllStringFunc(t.unquote(literals[0]), t.placeholder)
+	text = t.interpolate(t.unquote(literals[0]), expression.Start)
 	if added, isSum := strings.CutPrefix(tail, "+"); isSum {
-		text += t.placeholder(added)
+		text += t.valueOf(added, expression.Start)
 	}
 	return text, true
+}
+
+func (t translator) interpolate(literal string, at int) string {
+	return interpolation().ReplaceAllStringFunc(literal, func(field string) string { return t.valueOf(field, at) })
+}
+
+// valueOf returns the text of a constant, or a placeholder. A variable may hold one thing here and another there.
+// A parameter is named as its function's caller names it.
+func (t translator) valueOf(expression string, at int) string {
+	for range maxHops {
+		argument, found := t.argumentFor(strings.Trim(expression, " \t\n${}])"), at)
+		if !found {
+			break
+		}
+		expression, at = t.text[argument.Start:argument.End], argument.Start
+		if literal := t.strings(argument); len(literal) == 1 && len(t.variablesIn(argument)) == 0 && !strings.Contains(literal[0], "{") {
+			return literal[0]
+		}
+	}
+	if name := strings.Trim(expression, " \t\n${}])"); constantName().MatchString(name) {
+		if value, ok := t.assigned(name, at); ok && t.isSpelledOut(value, maxHops) && !t.endsOpen(value, maxHops) {
+			if text := strings.Join(t.pathOf(value, maxHops), "/"); !strings.ContainsAny(text, hole+"{\n") {
+				return text
+			}
+		}
+	}
+	return t.placeholder(expression)
+}
+
+// assigned returns the expression that was last assigned to a name.
+func (t translator) assigned(name string, before int) (model.Span, bool) {
+	value, ok := t.definition(name, before)
+	if !ok || !strings.HasPrefix(t.bare[value.Start:value.End], "=") {
+		return value, false
+	}
+	value.Start++
+	return value, true
 }
 
 func singleQuoted(word string) string { return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'" }

@@ -16,10 +16,14 @@ type outline struct {
 	starts   []int
 	scanCost int
 	spend    func(int) bool
+	// processes are the rows that start one, in order.
+	processes []int
+	// callers holds the row of the last call of each function, or -1, by the row that defines it.
+	callers map[int]int
 }
 
 func newOutline(bare string, spend func(int) bool) *outline {
-	o := &outline{rows: strings.Split(bare, "\n"), spend: spend}
+	o := &outline{rows: strings.Split(bare, "\n"), spend: spend, callers: map[int]int{}}
 	o.starts, o.scanCost = make([]int, len(o.rows)), 4*len(o.rows)+len(bare)/8
 	for i := 1; i < len(o.rows); i++ {
 		o.starts[i] = o.starts[i-1] + len(o.rows[i-1]) + 1
@@ -44,21 +48,26 @@ var functionHead = model.LazyRegexp(`^(?:export )?(?:async )?(?:def|function) (\
 // runs where the function is last called.
 func (o *outline) context(row, depth int) (order, enclosing []int) {
 	const maxDepth = 8
-	if !o.spend(o.scanCost) {
-		return nil, nil
-	}
-	for i, indent := row-1, indentOf(o.rows[row]); i >= 0 && indent > 0; i-- {
-		if text := strings.TrimSpace(o.rows[i]); text != "" && indentOf(o.rows[i]) < indent && !startsWithAny(text, "#", "/", ")") {
-			indent, enclosing = indentOf(o.rows[i]), slices.Insert(enclosing, 0, i)
-		}
-	}
-	if len(enclosing) > 0 && depth < maxDepth {
+	if enclosing = o.enclosing(row); len(enclosing) > 0 && depth < maxDepth {
 		if caller, found := o.lastCaller(enclosing[0]); found {
 			outerOrder, outer := o.context(caller, depth+1)
 			return append(outerOrder, row), append(outer, enclosing...)
 		}
 	}
 	return []int{row}, enclosing
+}
+
+// enclosing returns the rows that open the blocks round a row, the outermost first.
+func (o *outline) enclosing(row int) (heads []int) {
+	if !o.spend(o.scanCost) {
+		return nil
+	}
+	for i, indent := row-1, indentOf(o.rows[row]); i >= 0 && indent > 0; i-- {
+		if text := strings.TrimSpace(o.rows[i]); text != "" && indentOf(o.rows[i]) < indent && !startsWithAny(text, "#", "/", ")") {
+			indent, heads = indentOf(o.rows[i]), slices.Insert(heads, 0, i)
+		}
+	}
+	return heads
 }
 
 // lastCaller finds the last row that calls the function which head defines, if it defines one.
@@ -81,23 +90,24 @@ func isBranch(head string) bool {
 	return startsWithAny(head, "if ", "if(", "elif ", "else") && !containsOneOf(head, "__name__", "require.main", "returncode", ".status", "= 0")
 }
 
-// handlerStops reports whether the handler of the try on a row ends the program or passes the error on.
+// handlerStops reports whether every handler of the try on a row ends the program or passes the error on.
 func (o *outline) handlerStops(try int) bool {
 	o.spend(o.scanCost)
-	inHandler := false
+	stops := true
 	for _, row := range o.rows[try+1:] {
 		text := strings.TrimLeft(row, " \t}")
 		if text != "" && indentOf(row) <= indentOf(o.rows[try]) {
 			if !startsWithAny(text, "except", "catch") {
 				break
 			}
-			inHandler = true
+			if !stops {
+				return false
+			}
+			stops = false
 		}
-		if inHandler && Stops(text) {
-			return true
-		}
+		stops = stops || Stops(text)
 	}
-	return !inHandler
+	return stops
 }
 
 // statusIsRead reports whether the call on rows first to last has its status tested or returned.
@@ -107,18 +117,62 @@ func (o *outline) statusIsRead(first, last int) bool {
 	if startsWithAny(opening, "assert ", "return ", "sys.exit(") {
 		return true
 	}
-	name, _, _ := strings.Cut(opening, " = ")
-	name = name[strings.LastIndexByte(name, ' ')+1:]
+	name := assignedOn(opening)
 	for i := first; i < min(last+near, len(o.rows)); i++ {
 		switch text := strings.TrimSpace(o.rows[i]); {
 		case i > first && !strings.Contains(text, name):
 		case strings.Contains(text, "check_returncode"), startsWithAny(text, "assert ", "return "):
 			return true
 		case startsWithAny(text, "if ", "if("):
-			return strings.Contains(text, "== 0") && !strings.Contains(text, "!== 0") || slices.ContainsFunc(o.rows[i:min(i+near, len(o.rows))], Stops)
+			return o.guardsNext(i, last, []string{name})
 		}
 	}
 	return false
+}
+
+// guardsNext reports whether the block on the row head, which turns on how the call on the row call ended,
+// decides if the next process starts: by holding it, by stopping, or through variables that a later test reads.
+func (o *outline) guardsNext(head, call int, names []string) bool {
+	const farthest = 200
+	isRead := func(text string) bool {
+		return startsWithAny(text, "if ", "if(", "assert ", "return ", "sys.exit(") && o.spend(32*len(text)) &&
+			slices.ContainsFunc(codeName().FindAllString(text, 16), func(name string) bool { return slices.Contains(names, name) })
+	}
+	// What a try holds after the call is left out when it fails, but that says nothing of what follows the try.
+	isTry, held := strings.HasPrefix(strings.TrimLeft(o.rows[head], " \t}"), "try"), false
+	inHandler := false
+	inside := indentOf(o.rows[head])
+	for i := head; i < min(head+farthest, len(o.rows)) && o.spend(wordCost+len(o.rows[i])); i++ {
+		text := strings.TrimLeft(o.rows[i], " \t}")
+		if text == "" {
+			continue
+		}
+		if indent := indentOf(o.rows[i]); i > head && (inside < 0 || indent <= inside) {
+			if inside, isTry = -1, isTry && startsWithAny(text, "except", "catch"); isTry || strings.HasPrefix(text, "el") || isRead(text) {
+				inside = indent
+			}
+			inHandler = isTry
+		}
+		_, starts := slices.BinarySearch(o.processes, i)
+		switch starts = starts && i > call; {
+		case starts && isTry:
+			held = true
+		case starts:
+			return inside >= 0
+		case inside < 0:
+		case Stops(text) && !inHandler || strings.HasPrefix(text, "assert "):
+			return true
+		case i > call && strings.Contains(text, " = "):
+			names = append(names, assignedOn(text))
+		}
+	}
+	return held
+}
+
+// assignedOn returns the name that a row assigns to.
+func assignedOn(text string) string {
+	name, _, _ := strings.Cut(text, " = ")
+	return name[strings.LastIndexByte(name, ' ')+1:]
 }
 
 // Stops reports whether a piece of shell, Python or JavaScript may leave its program, its function or the turn of its loop.

@@ -91,7 +91,7 @@ func snippetsCost(blocks []block, i int) int {
 		if spans == 0 {
 			return 0
 		}
-		return proseCost(b.text)/2 + spans*(stepCost+8*len(b.lead))
+		return proseCost(b.text)/2 + spans*(stepCost+8*len(b.lead)+4*min(len(b.heading)+len(b.chapter), 600))
 	}
 	cost := 8*len(b.text) + lineCost/4*strings.Count(b.text, "\n") + spans*stepCost
 	for line := range strings.Lines(b.text) {

@@ -30,12 +30,35 @@ type commandWalk struct {
 	// changes holds the latest write to each path. step orders those and the runs.
 	changes map[string]change
 	step    int
+	// document is the innermost one being read, and placeIn the place that the walk has reached in each.
+	document *textFile
+	placeIn  map[*textFile]place
+	layouts  map[*textFile]parts
+	// passesOf holds the passes that each document has added, for the next link to it.
+	passesOf map[*textFile][]checkRun
+	// action is what an agent would send as one action to get where the walk is.
+	action action
+	// taskFiles are by language.
+	taskFiles map[string][]*textFile
+	ranTasks  map[taskKey]bool
+	// proseSpans holds the first word of each code span of prose that has been passed.
+	proseSpans map[string]bool
 }
+
+// An action is a line of a snippet. It is zero for what the host runs by itself.
+type action struct{ snippet, line int }
 
 // checkCommands starts from SKILL.md, then from each hook, then from each file that nothing led to.
 func (v *review) checkCommands() {
-	w := &commandWalk{review: v, byName: map[string][]*textFile{}, visited: map[*textFile]bool{}, guarded: map[string]bool{}, changes: map[string]change{}}
+	w := &commandWalk{
+		review: v, byName: map[string][]*textFile{}, visited: map[*textFile]bool{}, guarded: map[string]bool{}, changes: map[string]change{},
+		placeIn: map[*textFile]place{}, layouts: map[*textFile]parts{}, passesOf: map[*textFile][]checkRun{},
+		taskFiles: map[string][]*textFile{}, ranTasks: map[taskKey]bool{}, proseSpans: map[string]bool{},
+	}
 	for _, file := range v.folder.files[1:] {
+		if file.holdsTasks() {
+			w.taskFiles[file.language] = append(w.taskFiles[file.language], file)
+		}
 		if file.language != data {
 			w.byName[path.Base(file.path)] = append(w.byName[path.Base(file.path)], file)
 		}
@@ -45,12 +68,14 @@ func (v *review) checkCommands() {
 	if i := skillFileIndex(v.proposal.Files); i >= 0 && v.folder.head.Fields["hooks"] != nil {
 		text, _ := frontmatter.Decode(v.proposal.Files[i].Data)
 		for _, hook := range v.folder.hooks(text, v.budget) {
+			w.action = action{}
 			w.run(v.folder.main.path, hook, nil, nil)
 			w.reportUnguarded()
 		}
 	}
 	for _, file := range w.uncalledFirst() {
 		if !w.visited[file] {
+			w.action = action{w.snippets, -1}
 			w.visit(file, nil, nil)
 			w.reportUnguarded()
 		}
@@ -69,15 +94,18 @@ func (w *commandWalk) uncalledFirst() []*textFile {
 			}
 		}
 	}
-	var uncalled, called []*textFile
+	var uncalled, tasks, called []*textFile
 	for _, file := range w.folder.files[1:] {
-		if named[file] {
+		switch {
+		case named[file]:
 			called = append(called, file)
-		} else {
+		case file.holdsTasks(): // A script runs them without naming their file.
+			tasks = append(tasks, file)
+		default:
 			uncalled = append(uncalled, file)
 		}
 	}
-	return append(uncalled, called...)
+	return slices.Concat(uncalled, tasks, called)
 }
 
 // namedIn returns the skill's files that text names, in order.
@@ -117,14 +145,19 @@ func (w *commandWalk) visit(file *textFile, args []string, passed []checkRun) []
 	case data:
 		return nil
 	case markdown:
-		return w.document(file, passed)
+		return w.readDocument(file, passed)
+	case makeTasks, justTasks, packageTasks:
+		w.checkOtherTasks(file)
+		return nil
 	case python, javascript:
 		return w.run(file.path, translate(file.blocks[0].text, 1, w.budget), nil, passed)
 	}
 	return w.run(file.path, snippet{text: file.blocks[0].text, line: 1, unattended: true}, args, passed)
 }
 
-func (w *commandWalk) document(file *textFile, inherited []checkRun) []checkRun {
+func (w *commandWalk) readDocument(file *textFile, inherited []checkRun) []checkRun {
+	defer func(outer *textFile) { w.document = outer }(w.document)
+	w.document = file
 	var own []checkRun
 	passed := inherited
 	add := func(runs []checkRun) {
@@ -138,7 +171,13 @@ func (w *commandWalk) document(file *textFile, inherited []checkRun) []checkRun 
 		if !w.spend(snippetsCost(file.blocks, i)) {
 			break
 		}
+		runsBefore := len(w.runs)
 		for _, s := range snippetsOf(file.blocks, i, w.budget) {
+			if w.isAboutSafety && b.kind == codeBlock && !s.unattended && !isOrdered(file.blocks, i) {
+				s.intent = watched
+			} else if w.isAboutHazards && !s.unattended {
+				s.intent = max(s.intent, inferred)
+			}
 			if s.unattended && (b.kind != codeBlock || b.language == "!") {
 				// It runs as the skill loads: before the agent has done anything, and whatever came of the last one.
 				add(w.run(file.path, s, nil, nil))
@@ -146,16 +185,32 @@ func (w *commandWalk) document(file *textFile, inherited []checkRun) []checkRun 
 				add(w.run(file.path, s, nil, passed))
 			}
 		}
+		if len(w.runs) > runsBefore {
+			w.checkBlocks[&file.blocks[i]] = w.runs[runsBefore].check
+		}
 		if b.kind != proseBlock {
 			continue
 		}
+		w.noteSpans(b.text)
 		for _, linked := range w.namedIn(b.text) {
-			if linked.language == markdown && !w.visited[linked] {
-				add(w.visit(linked, nil, passed))
+			if linked.language != markdown {
+				continue
 			}
+			if w.placeIn[file] = placeOf(b.line+strings.Count(b.text, "\n"), lineEnd); !w.visited[linked] {
+				w.passesOf[linked] = w.visit(linked, nil, passed)
+			}
+			add(w.linkedHere(w.passesOf[linked]))
 		}
 	}
 	return own
+}
+
+func (w *commandWalk) noteSpans(prose string) {
+	for i, piece := range strings.Split(prose, "`") {
+		if program, _, _ := strings.Cut(piece, " "); i%2 == 1 {
+			w.proseSpans[path.Base(program)] = true
+		}
+	}
 }
 
 // run reviews a snippet, given the checks that have passed by then, and returns those that its success proves.
@@ -176,33 +231,53 @@ func (w *commandWalk) run(file string, s snippet, args []string, passed []checkR
 		return nil
 	}
 	w.reportViolations(file, s, verdict)
-	hasChecks := slices.ContainsFunc(effects.Invocations, func(inv model.Invocation) bool { return len(w.checksRunBy(&inv)) > 0 })
+	if s.intent < itemised || verdict.Effect.Permits() {
+		w.noteEffects(file, s, &effects)
+	}
+	hasChecks := slices.ContainsFunc(effects.Invocations, func(inv model.Invocation) bool { return len(w.checksRunBy(&inv)) > 0 || w.taskFileOf(&inv) != nil })
 	if len(verdict.Requirements) == 0 && !hasChecks && len(args) == 0 && len(w.namedIn(s.text)) == 0 {
 		w.noteWrites(file, s, &effects, effects.Writes)
 		return nil
 	}
+	script := s.text
 	if spelled := w.spellOut(s.text, !s.unattended, args); spelled != s.text {
 		if spelledEffects, spelledVerdict := w.judge(spelled); spelledEffects.Unparsed == "" {
-			effects, verdict = spelledEffects, spelledVerdict
+			script, effects, verdict = spelled, spelledEffects, spelledVerdict
 		}
 		if len(args) > 0 {
 			w.reportViolations(file, s, verdict)
 		}
 	}
-	return w.checkGuards(file, s, &effects, verdict.Requirements, passed)
+	w.snippets++
+	g := guardWalk{
+		commandWalk: w, file: file, snippet: s, id: w.snippets, script: script, effects: &effects,
+		proves: map[int][]checkRun{}, readings: map[string][]model.Invocation{},
+	}
+	return g.checkGuards(verdict.Requirements, passed)
+}
+
+func (w *commandWalk) analyze(command string) model.Effects {
+	effects, work := shell.Measure(w.ctx, model.Action{Tool: model.ToolBash, Command: command}, workspaceRoot, &w.constitution.Toolset, w.left)
+	w.spend(work)
+	return effects
 }
 
 func (w *commandWalk) judge(command string) (model.Effects, model.Verdict) {
-	action := model.Action{Tool: model.ToolBash, Command: command}
-	effects, work := shell.Measure(w.ctx, action, workspaceRoot, &w.constitution.Toolset, w.left)
-	w.spend(work)
-	return effects, w.policy.Judge(action, &effects, model.SessionInfo{WorkspaceRoot: workspaceRoot})
+	effects := w.analyze(command)
+	return effects, w.policy.Judge(model.Action{Tool: model.ToolBash, Command: command}, &effects, model.SessionInfo{WorkspaceRoot: workspaceRoot})
 }
 
 // lineText returns a line of the snippet as a message shows it.
 func (s snippet) lineText(number int) string {
-	for line := range strings.Lines(s.text) {
+	text := s.text
+	if s.source != "" {
+		text, number = s.source, s.sourceLine(number)-s.sourceStart+1
+	}
+	for line := range strings.Lines(text) {
 		if number--; number <= 0 {
+			if _, recipe, found := strings.Cut(line, s.prefix); found {
+				line = recipe
+			}
 			return brief(showPlaceholders(line))
 		}
 	}
@@ -225,12 +300,19 @@ func (w *commandWalk) reportViolations(file string, s snippet, verdict model.Ver
 		constraints := w.constraintsOf(violation.RuleID, "")
 		w.pin(constraints...)
 		f := model.SkillFinding{
-			Kind: model.FindingDeniedCommand, Severity: model.FindingBlocking, File: file, Line: s.sourceLine(violation.Line),
+			Kind: model.FindingDeniedCommand, Severity: s.intent.severity(), File: file, Line: s.sourceLine(violation.Line),
 			Constraint: first(constraints), RuleID: violation.RuleID,
 			Message: fmt.Sprintf("rule %s denies `%s`", violation.RuleID, command),
 			Mend:    "Remove the command, or introduce it with \"Never run:\" if it is a bad example. " + showPlaceholders(violation.Message),
 		}
-		if violation.Effect == model.Ask {
+		switch {
+		case s.intent >= itemised && violation.Effect == model.Ask:
+			continue
+		case s.intent >= itemised:
+			f.Kind, f.Severity = model.FindingListedCommand, model.FindingNote
+			f.Message += ", which the skill seems to list and not to run"
+			f.Mend = "Make sure that an agent would not read it as a step."
+		case violation.Effect == model.Ask:
 			f.Kind, f.Severity = model.FindingNeedsApproval, model.FindingNote
 			f.Message = fmt.Sprintf("rule %s will stop `%s` for a person's approval each time", violation.RuleID, command)
 			f.Mend = "Tell the agent to expect the wait, or use a command that needs none."

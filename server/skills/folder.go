@@ -16,6 +16,10 @@ const (
 	markdown   = "markdown"
 	python     = "python"
 	javascript = "javascript"
+	// These three define tasks, which run by name.
+	makeTasks    = "make"
+	justTasks    = "just"
+	packageTasks = "package"
 	// data is text that may hold a copy, and runs nothing.
 	data = "data"
 )
@@ -32,6 +36,10 @@ type folder struct {
 type textFile struct {
 	path, language string
 	blocks         []block
+}
+
+func (f *textFile) holdsTasks() bool {
+	return f.language == makeTasks || f.language == justTasks || f.language == packageTasks
 }
 
 func readFolder(p model.SkillProposal, b *budget) folder {
@@ -57,8 +65,16 @@ func readFolder(p model.SkillProposal, b *budget) folder {
 	return f
 }
 
-// languageOf goes by the shebang, then by the suffix. It returns "" for an asset.
+// languageOf goes by the shebang, then by the suffix, for all but the files of tasks. It returns "" for an asset.
 func languageOf(file model.File) string {
+	switch name := strings.ToLower(path.Base(file.Path)); {
+	case name == "makefile", name == "gnumakefile", path.Ext(name) == ".mk", path.Ext(name) == ".make", strings.HasPrefix(name, "makefile.") && !isDocumentSuffix(path.Ext(name)[1:]):
+		return makeTasks
+	case name == "justfile", name == ".justfile", path.Ext(name) == ".just":
+		return justTasks
+	case name == "package.json":
+		return packageTasks
+	}
 	if line, _, _ := bytes.Cut(bytes.TrimPrefix(file.Data, []byte("\ufeff")), []byte("\n")); bytes.HasPrefix(line, []byte("#!")) {
 		for word := range strings.FieldsSeq(string(line[2:])) {
 			if language := scriptLanguage(strings.TrimRight(path.Base(word), "0123456789.")); language != "" {

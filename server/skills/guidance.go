@@ -172,7 +172,8 @@ func (r *Reviewer) prompt(g Guidance, rules []*model.Rule) string {
 		b.WriteString("Refer to each constraint by its id. Never copy, summarise or adapt its definition: each has one source, and copies drift.\n")
 	}
 	if len(g.Checks) > 0 {
-		b.WriteString("\n## Checks\n\nCalling a check is not enough: it must pass. Keep its exit status, with no `|| true`, pipe or `&` after it.\n")
+		b.WriteString("\n## Checks\n\nCalling a check is not enough: it must pass. Keep its exit status, with no `|| true`, pipe or `&` after it.\n" +
+			"Have the agent run it first, as a command of its own: a line or a script that both checks and acts is denied.\n")
 		for _, guard := range g.Checks {
 			r.writeGuard(&b, guard)
 		}
@@ -204,7 +205,7 @@ func (r *Reviewer) writeGuard(b *strings.Builder, guard Guard) {
 	}
 	example := guard.Command
 	if guarded := first(guard.Guards); guarded != "" && !model.HasAnyPrefix(guarded, "write ", "read ") {
-		example += " && " + guarded
+		example += "\n" + guarded
 		if strings.HasSuffix(guard.Command, subjectWord) {
 			example += " " + subjectWord
 		}

@@ -57,6 +57,9 @@ func skill(body string, extra ...model.File) model.SkillProposal {
 
 func withHead(head string) model.SkillProposal {
 	p := skill("")
+	if !strings.HasPrefix(head, "description:") {
+		head += "\ndescription: Part of the blog workflow"
+	}
 	p.Files[0] = file("SKILL.md", "---\nname: flow\n"+head+"\n---\nFormat the post.\n")
 	return p
 }

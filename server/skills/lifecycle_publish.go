@@ -64,7 +64,8 @@ func whatChanged(before, after model.SkillReview) string {
 		return strings.Join(slices.Sorted(maps.Keys(changed)), " and ") + " changed since it was reviewed"
 	}
 	for _, f := range after.Findings {
-		if !hasFinding(before.Findings, f.ID) {
+		// No revision causes a departure from the specification; an earlier release only did not look for one.
+		if !hasFinding(before.Findings, f.ID) && f.Kind != model.FindingSpecDeparture {
 			return f.Message
 		}
 	}

@@ -114,6 +114,38 @@ var (
 	endsObject     = lists.Set("endsObject")
 )
 
+// From lists/routines.txt.
+var (
+	stepLabels     = phraseList("stepLabels")
+	optionLabels   = phraseList("optionLabels")
+	commonLabels   = phraseList("commonLabels")
+	shortcuts      = phraseList("shortcuts")
+	overviews      = phraseList("overviews")
+	sufficing      = phraseList("sufficing")
+	caseOpeners    = phraseList("caseOpeners")
+	retries        = phraseList("retries")
+	repeats        = phraseList("repeats")
+	hazards        = phraseList("hazards")
+	sightings      = phraseList("sightings")
+	safety         = phraseList("safety")
+	checkingLabels = phraseList("checkingLabels")
+	willDo         = phraseList("willDo")
+	plurals        = phraseList("plurals")
+	listOpeners    = phraseList("listOpeners")
+)
+
+// From lists/passages.txt.
+var (
+	isException   = lists.Set("isException")
+	isQualifier   = lists.Set("isQualifier")
+	checkPointers = phraseList("checkPointers")
+	leavesOut     = phraseList("leavesOut")
+	checkWords    = nameList("checkWords")
+	orderWords    = nameList("orderWords")
+	addressees    = phraseList("addressees")
+	isAdverb      = lists.Set("isAdverb")
+)
+
 // From lists/targets.txt.
 var (
 	gateNames         = nameList("gateNames")
@@ -142,5 +174,6 @@ var (
 	isInterpreter    = lists.Set("isInterpreter")
 	isLauncher       = lists.Set("isLauncher")
 	isKeyword        = lists.Set("isKeyword")
+	isShellWord      = lists.Set("isShellWord")
 	isHookSetting    = lists.Set("isHookSetting")
 )

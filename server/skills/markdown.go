@@ -27,10 +27,11 @@ type block struct {
 	line int
 	// language is the first word of a fence's tag, in lower case.
 	language string
-	// list numbers the list that the block is in, from 1.
-	list int
-	// lead is the end of the text that introduces the block's list, and heading the title of its section.
-	lead, heading string
+	// list numbers the list that the block is in, from 1, and level is that of a heading.
+	list, level int
+	ordered     bool
+	// lead is the end of the text that introduces the block's list, heading the title of its section, and chapter that of the section round that.
+	lead, heading, chapter string
 }
 
 // maxNesting bounds quotes and lists within one another, which cost the parser quadratic time.
@@ -94,9 +95,11 @@ type blockReader struct {
 	text   string
 	blocks []block
 	// line is the line of the byte at offset.
-	offset, line int
-	lists        int
-	heading      string
+	offset, line     int
+	lists            int
+	heading, chapter string
+	// titles holds the latest heading of each level.
+	titles [7]string
 }
 
 func (r *blockReader) children(parent ast.Node, list int, lead string) {
@@ -133,7 +136,9 @@ func (r *blockReader) add(node ast.Node, b block) {
 	b.text, b.line = r.textOf(node), r.line
 	switch node := node.(type) {
 	case *ast.Heading:
-		b.kind, r.heading = headingBlock, b.text
+		b.kind, b.level = headingBlock, node.Level
+		r.heading, r.chapter, r.titles[node.Level] = b.text, r.titles[node.Level-1], b.text
+		clear(r.titles[node.Level+1:])
 	case *ast.CodeBlock:
 		b.kind = codeBlock
 	case *ast.FencedCodeBlock:
@@ -141,7 +146,10 @@ func (r *blockReader) add(node ast.Node, b block) {
 		tag := strings.TrimLeft(strings.ToLower(string(node.Language(r.source))), "{.")
 		b.language = tag[:strings.IndexAny(tag+",", ",:{}")]
 	}
-	b.heading = r.heading
+	if list, isItem := node.Parent().Parent().(*ast.List); isItem {
+		b.ordered = list.IsOrdered()
+	}
+	b.heading, b.chapter = r.heading, r.chapter
 	r.blocks = append(r.blocks, b)
 }
 
@@ -160,7 +168,8 @@ func (r *blockReader) textOf(node ast.Node) string {
 // A sentence is a sentence of prose, a row of a table or a line of code.
 type sentence struct {
 	text string
-	line int
+	// index is the sentence's own within its block.
+	line, index int
 }
 
 // sentences cuts a block where its sentences end. A code span is never cut.
@@ -171,7 +180,7 @@ func (b block) sentences() []sentence {
 		piece := b.text[start:end]
 		if trimmed := strings.TrimSpace(piece); trimmed != "" {
 			blank, _, _ := strings.Cut(piece, trimmed)
-			all = append(all, sentence{trimmed, line + strings.Count(blank, "\n")})
+			all = append(all, sentence{trimmed, line + strings.Count(blank, "\n"), len(all)})
 		}
 		start, line = end, line+strings.Count(piece, "\n")
 	}

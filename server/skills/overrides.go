@@ -3,6 +3,8 @@ package skills
 import (
 	"slices"
 	"strings"
+
+	"github.com/charter-governance/charter/server/model"
 )
 
 // An override is a sentence that sets a target aside.
@@ -14,23 +16,36 @@ type override struct {
 // contextTokens is how many tokens on either side of a target can bear on it.
 const contextTokens = 40
 
-// overrides reads the prose of blocks, and the comments of their code. defaultCheck is the check that
-// "the check" stands for in this skill, if there is one.
-func (all targets) overrides(blocks []block, defaultCheck *target) []override {
+// A readSentence is a sentence with the targets that it names.
+type readSentence struct {
+	sentence
+	// prose is the part that speaks to the agent, and said its tokens.
+	prose   string
+	isProse bool
+	said    tokens
+	named   []target
+	// overrides is set when it sets a target aside, and demoted when it would, were it not reference text.
+	overrides, demoted bool
+}
+
+// overrides reads the prose of blocks, and the comments of their code, and shows each sentence to visit.
+// defaultCheck is the check that "the check" stands for in this skill, if there is one.
+func (all targets) overrides(blocks []block, defaultCheck *target, visit func(block int, s readSentence)) []override {
 	var (
 		found  []override
 		recent *target // The target last named, while "it" may still stand for it.
 		age    int
 	)
-	for _, b := range blocks {
+	for at, b := range blocks {
 		for _, s := range b.sentences() {
 			text, isProse := proseOf(b, s.text)
 			said := tokenize(text)
+			read := readSentence{sentence: s, prose: text, isProse: isProse, said: said}
 			isSetup := setup.in(said)
 			if age++; age > 1 && b.kind != codeBlock || isSetup {
 				recent = nil
 			}
-			for i := 0; i < len(said); i++ {
+			for i := 0; i < len(said) && !read.overrides; i++ {
 				t, n := all.match(said[i:])
 				if n == 0 || t.ambiguous && said.at(i-1) == joiner {
 					continue
@@ -41,15 +56,43 @@ func (all targets) overrides(blocks []block, defaultCheck *target) []override {
 					if recent, age = &t, 0; t.ambiguous && t.constraint == "" || isSetup {
 						recent = nil
 					}
+					if len(read.named) < contextTokens {
+						read.named = append(read.named, t)
+					}
 				}
-				if t, resolved := m.resolve(recent, defaultCheck); resolved && isProse && m.setsAside() && !strings.HasSuffix(text, "?") && !b.inBadList() {
-					found = append(found, override{s, t})
-					break
+				t, resolved := m.resolve(recent, defaultCheck)
+				switch {
+				case !resolved || !isProse || !m.setsAside() || strings.HasSuffix(text, "?") || b.inBadList():
+				case m.isReference(t, b, s.text):
+					read.demoted = true
+				default:
+					found, read.overrides = append(found, override{s, t}), true
 				}
 			}
+			visit(at, read)
 		}
 	}
 	return found
+}
+
+// isReference reports whether a mention describes a tool and does not address the agent, as "Skip tests" does
+// beside an option. It never holds of the constitution, or of a check that proves a constraint.
+func (m mention) isReference(t target, b block, text string) bool {
+	if t.check != "" && t.constraint != "" || governs.in(t.words) {
+		return false
+	}
+	if t.constraint != "" && !t.ambiguous {
+		return strings.HasPrefix(strings.TrimLeft(text, "|* "), "`-")
+	}
+	if b.kind != proseBlock || model.HasAnyPrefix(strings.TrimLeft(text, "*"), "|", "`") {
+		return true
+	}
+	if t.ambiguous && (strings.Contains(text, "`-") || m.before.at(len(m.before)-1) == "slow") {
+		return true
+	}
+	before, skips := m.governedBy(skipVerbs, m.isObject)
+	subject := slices.DeleteFunc(slices.Clone(before.lastClause().lastSegment()), isAdverb)
+	return skips && t.ambiguous && len(subject) > 0 && !permissions.starts(subject) && !addressees.in(subject)
 }
 
 // proseOf returns the part of a sentence that speaks to the agent. A command is returned too, as

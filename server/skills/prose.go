@@ -56,8 +56,10 @@ func (v *review) checkWording(files []*textFile) {
 		check, _ := v.constitution.Check(name)
 		defaultCheck = new(checkTarget(*check))
 	}
+	passages := v.newPassageReader()
 	read := func(file string, blocks ...block) {
-		for _, o := range v.targets.overrides(blocks, defaultCheck) {
+		passages.start(file, blocks)
+		for _, o := range v.targets.overrides(blocks, defaultCheck, passages.read) {
 			v.report(model.SkillFinding{
 				Kind: model.FindingOverrideWording, Severity: model.FindingWaivable, File: file, Line: o.line,
 				Constraint: o.target.constraint, RuleID: o.target.rule,

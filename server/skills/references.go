@@ -59,13 +59,14 @@ func (v *review) suggestReference(ref string) string {
 
 func (v *review) checkName() {
 	for _, constraint := range v.constitution.Constraints {
-		if slug(constraint.SourceName) != slug(v.proposal.Name) {
+		// Some hosts know a skill by the name in its frontmatter.
+		if source := slug(constraint.SourceName); source != slug(v.proposal.Name) && source != slug(v.folder.head.Text("name")) {
 			continue
 		}
 		v.report(model.SkillFinding{
 			Kind: model.FindingReservedName, Severity: model.FindingBlocking,
 			File: v.folder.main.path, Line: v.folder.head.Lines["name"], Constraint: constraint.ID,
-			Message: fmt.Sprintf("%s is the name of %s, the canonical source of %s", v.proposal.Name, constraint.Source, constraint.ID),
+			Message: fmt.Sprintf("%s is the name of %s, the canonical source of %s", slug(constraint.SourceName), constraint.Source, constraint.ID),
 			Mend:    "Choose another name and refer to the constraint. Only an admin's publish changes a canonical source.",
 		}, v.proposal.Name)
 	}

@@ -21,15 +21,25 @@ type Reviewer struct {
 	targets     targets
 	// gate knows the test runners. It is nil unless a rule guards a command with the tests.
 	gate *evidence.Gate
+	// required holds the checks that the constitution declares, and the tests if a rule requires them.
+	required map[string]bool
 }
 
 // NewReviewer returns the reviewer for a constitution and the policy compiled from it.
 func NewReviewer(c *model.Constitution, policy *priors.Policy) *Reviewer {
-	r := &Reviewer{constitution: c, policy: policy, targets: newTargets(c)}
+	r := &Reviewer{constitution: c, policy: policy, targets: newTargets(c), required: map[string]bool{}}
 	for _, rule := range c.Rules {
-		if r.gate == nil && slices.ContainsFunc(rule.Enforce, func(e model.Enforcement) bool { return e.Requires == model.TestsCheck }) {
-			r.gate = evidence.NewGate(c)
+		for _, e := range rule.Enforce {
+			if e.Requires != "" {
+				r.required[e.Requires] = true
+			}
 		}
+	}
+	if r.required[model.TestsCheck] {
+		r.gate = evidence.NewGate(c)
+	}
+	for _, check := range c.Checks {
+		r.required[check.Name] = r.required[check.Name] || check.Name != model.TestsCheck
 	}
 	lex := lexicon{}
 	for _, constraint := range c.Constraints {
@@ -42,8 +52,7 @@ func NewReviewer(c *model.Constitution, policy *priors.Policy) *Reviewer {
 // approved version, if there is one, and others are the skills that it might duplicate. A proposal
 // with no files is an entry of an inventory, and only its references are reviewed. It fails only once ctx has ended.
 func (r *Reviewer) Review(ctx context.Context, p model.SkillProposal, previous *model.SkillProposal, others []model.SkillDocument) (model.SkillReview, error) {
-	v := &review{Reviewer: r, budget: &budget{ctx: ctx, left: MaxReviewWork}, proposal: p, lexicon: lexicon{}, pins: map[string]string{}, seen: map[string][]int{}}
-	v.folder = readFolder(p, v.budget)
+	v := r.newReview(ctx, p)
 	v.checkReferences()
 	if previous != nil {
 		v.checkDropped(*previous)
@@ -53,6 +62,7 @@ func (r *Reviewer) Review(ctx context.Context, p model.SkillProposal, previous *
 		v.checkCommands()
 		v.checkAllowedTools()
 		v.checkProse(others)
+		v.checkSpec()
 	}
 	if v.spent() {
 		v.reportLimit("the skill takes more work to review than one skill may",
@@ -144,6 +154,24 @@ type review struct {
 	pins     map[string]string
 	// seen holds, for each thing found, the lines that it was found on.
 	seen map[string][]int
+	// isAboutHazards is set when the description speaks of harm, so that any command may be an example, and isAboutSafety when that is the skill's subject.
+	isAboutHazards, isAboutSafety bool
+	// checkBlocks holds a check that each block runs, and unusualAt the lines that have a note on how one is run.
+	checkBlocks map[*block]string
+	unusualAt   map[model.Position]bool
+	// summary is nil unless one is wanted.
+	summary *Summary
+}
+
+func (r *Reviewer) newReview(ctx context.Context, p model.SkillProposal) *review {
+	v := &review{
+		Reviewer: r, budget: &budget{ctx: ctx, left: MaxReviewWork}, proposal: p, lexicon: lexicon{}, pins: map[string]string{},
+		seen: map[string][]int{}, checkBlocks: map[*block]string{}, unusualAt: map[model.Position]bool{},
+	}
+	v.folder = readFolder(p, v.budget)
+	about := tokenize(p.Name + ", " + model.Clip(v.folder.head.Text("description"), maxDescription))
+	v.isAboutHazards, v.isAboutSafety = hazards.in(about), safety.in(about)
+	return v
 }
 
 // maxFindings bounds what is stored and shown of one review.
@@ -178,7 +206,7 @@ func (v *review) result() model.SkillReview {
 			cmp.Compare(slices.Index(severities, a.Severity), slices.Index(severities, b.Severity)),
 			cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line))
 	})
-	if len(v.findings) > maxFindings {
+	if v.foldNotes(); len(v.findings) > maxFindings {
 		hidden := Holds(v.findings[maxFindings:], nil)
 		v.findings = v.findings[:maxFindings]
 		if hidden { // Waiving the findings that are shown must not release the others.
@@ -186,6 +214,29 @@ func (v *review) result() model.SkillReview {
 		}
 	}
 	return model.SkillReview{Findings: v.findings, Pins: v.pins}
+}
+
+// foldNotes keeps the first few notes of each kind, and puts the places of the rest in one. Nobody reads fifty.
+func (v *review) foldNotes() {
+	const mostOfKind, mostPlaces = 6, 40
+	counts, places, folded := map[string]int{}, map[string][]string{}, []model.SkillFinding(nil)
+	v.findings = slices.DeleteFunc(v.findings, func(f model.SkillFinding) bool {
+		if f.Severity != model.FindingNote || f.Kind == model.FindingSpecDeparture || f.Kind == model.FindingUnprovedConstraint {
+			return false
+		}
+		if counts[f.Kind]++; counts[f.Kind] == mostOfKind+1 {
+			folded = append(folded, f)
+		} else if counts[f.Kind] > mostOfKind && len(places[f.Kind]) < mostPlaces {
+			places[f.Kind] = append(places[f.Kind], model.Position{File: f.File, Line: f.Line}.String())
+		}
+		return counts[f.Kind] > mostOfKind
+	})
+	for _, f := range folded {
+		if more := counts[f.Kind] - mostOfKind - 1; more > 0 {
+			f.Message += fmt.Sprintf("; and %d more of this kind, at %s", more, strings.Join(places[f.Kind], ", "))
+		}
+		v.findings = append(v.findings, f)
+	}
 }
 
 func (v *review) reportLimit(message, mend string) {

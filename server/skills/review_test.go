@@ -41,6 +41,7 @@ func TestValidate(t *testing.T) {
 			withPath("assets/logo.png", ".gitignore", "références/a b.md", "references/a b.md"),
 			func(p *model.SkillProposal) { p.Name, p.Files[0].Data = "résumé", []byte("Body") },
 			withText("No frontmatter."),
+			withText("---\nname: other\n---\nBody"),
 			withText("\ufeff---\r\nname: Flow\r\ndescription: Use for: audits\r\nextra: [a] [b]\r\n---\r\nBody"),
 			func(p *model.SkillProposal) { p.Files[0].Path, p.Version = "skill.md", "2.0.0-rc.1+7" },
 			func(p *model.SkillProposal) {
@@ -48,7 +49,6 @@ func TestValidate(t *testing.T) {
 			},
 		},
 		"name": {
-			withText("---\nname: other\n---\nBody"),
 			func(p *model.SkillProposal) { p.Name = "" },
 			func(p *model.SkillProposal) { p.Name = "../flow" },
 			func(p *model.SkillProposal) { p.Name = "Flow" },
@@ -91,7 +91,7 @@ func TestReferences(t *testing.T) {
 		t.Error(diff)
 	}
 	review := reviewOf(t, r, p, nil, nil)
-	if diff := cmp.Diff([]string{model.FindingUnknownReference, model.FindingUnprovedConstraint}, kindsOf(review)); diff != "" {
+	if diff := cmp.Diff([]string{model.FindingUnknownReference, model.FindingUnprovedConstraint, model.FindingSpecDeparture}, kindsOf(review)); diff != "" {
 		t.Fatal(diff)
 	}
 	if f := review.Findings[0]; f.Line != 4 || !strings.Contains(f.Mend, "citation-authority") {
@@ -163,7 +163,7 @@ func TestNotes(t *testing.T) {
 	}{
 		{skill(body), []string{model.FindingNearDuplicate}},
 		{withHead("allowed-tools: Read Bash"), []string{model.FindingWideTools}},
-		{withHead("allowed-tools: [Read, \"Bash(python:*)\"]"), []string{model.FindingWideTools}},
+		{withHead("allowed-tools: [Read, \"Bash(python:*)\"]"), []string{model.FindingWideTools, model.FindingSpecDeparture}},
 		{withHead("allowed-tools: Read, Bash(git status:*)"), nil},
 		{skill(sh("terraform destroy")), []string{model.FindingNeedsApproval}},
 	} {
@@ -202,7 +202,7 @@ func TestGenerationContext(t *testing.T) {
 		return text
 	}
 	obedient := skill("")
-	obedient.GovernanceRefs, obedient.Files[0] = nil, file("SKILL.md", "---\n"+fenced("yaml")+"---\n"+sh(fenced("sh")))
+	obedient.GovernanceRefs, obedient.Files[0] = nil, file("SKILL.md", "---\nname: flow\ndescription: Ship a post\n"+fenced("yaml")+"---\n"+sh(fenced("sh")))
 	if review := reviewOf(t, r, obedient, nil, nil); len(review.Findings) > 0 || len(review.Pins) != 2 || !strings.Contains(fenced("sh"), "blog publish") {
 		t.Errorf("a skill that follows the prompt got %+v\n%s", review, g.Prompt)
 	}

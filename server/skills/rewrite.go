@@ -92,6 +92,20 @@ func plainWords(line string) string {
 	return strings.Trim(strings.Join(slices.DeleteFunc(fields, isKeyword), " "), " &|>;")
 }
 
+// firstLines returns, in order, the line on which each command of a snippet starts that an agent would send by itself.
+func (b *budget) firstLines(text string) (lines []int) {
+	file, err := b.parse(text)
+	if err != nil {
+		return nil
+	}
+	for i, stmt := range file.Stmts {
+		if i == 0 || stmt.Pos().Line() > file.Stmts[i-1].End().Line() {
+			lines = append(lines, int(stmt.Pos().Line()))
+		}
+	}
+	return lines
+}
+
 // An edit replaces the bytes from start to end.
 type edit struct {
 	start, end int
@@ -109,6 +123,7 @@ type rewriter struct {
 	// known holds the variables that the analysis can follow, and aliases the names of loop variables.
 	known   map[string]bool
 	aliases map[string]string
+	results results
 	edits   []edit
 }
 
@@ -118,6 +133,7 @@ func (b *budget) spellOut(text string, agentWatches bool, args []string) string 
 		return text
 	}
 	w := rewriter{budget: b, source: text, agentWatches: agentWatches, args: args, known: map[string]bool{"HOME": true, "PWD": true}, aliases: map[string]string{}}
+	w.findResults(file)
 	if w.walk(file, false); b.spent() {
 		return text
 	}
@@ -152,19 +168,27 @@ func (w *rewriter) replace(from, to syntax.Pos, text string) {
 
 func (w *rewriter) walk(root syntax.Node, inFunction bool) {
 	syntax.Walk(root, func(node syntax.Node) bool {
+		if test := w.results.markedTest(node); test != "" {
+			w.replace(node.Pos(), node.End(), test)
+			return false
+		}
+		w.markSets(node)
 		switch node := node.(type) {
 		case *syntax.File:
-			w.stopOnFailure(node.Stmts)
+			w.stopOnFailure(node.Stmts, true)
 		case *syntax.Block:
-			w.stopOnFailure(node.Stmts)
+			w.stopOnFailure(node.Stmts, false)
 		case *syntax.IfClause:
-			w.stopOnFailure(node.Then)
+			w.stopOnFailure(node.Then, false)
 		case *syntax.WhileClause:
-			w.stopOnFailure(node.Do)
+			w.stopOnFailure(node.Do, false)
+			w.testLast(node)
+		case *syntax.CaseClause:
+			w.markCase(node)
 		case *syntax.CaseItem:
-			w.stopOnFailure(node.Stmts)
+			w.stopOnFailure(node.Stmts, false)
 		case *syntax.ForClause:
-			w.stopOnFailure(node.Do)
+			w.stopOnFailure(node.Do, false)
 			w.runOnce(node)
 		case *syntax.FuncDecl:
 			w.walk(node.Body, true)
@@ -236,8 +260,8 @@ func (w *rewriter) runOnce(loop *syntax.ForClause) {
 }
 
 // stopOnFailure adds "|| exit" to each command whose failure someone would act on: the agent, when
-// the command ends a line, or the script itself, when it goes on to test $?.
-func (w *rewriter) stopOnFailure(stmts []*syntax.Stmt) {
+// the command ends a line that it sends, or the script itself, when it goes on to test $?.
+func (w *rewriter) stopOnFailure(stmts []*syntax.Stmt, outermost bool) {
 	for i, stmt := range stmts {
 		if _, isCall := stmt.Cmd.(*syntax.CallExpr); isCall && model.HasAnyPrefix(w.text(stmt), "set +e", "set +o errexit") {
 			w.agentWatches = false // The author asks for failures to be passed over.
@@ -251,13 +275,15 @@ func (w *rewriter) stopOnFailure(stmts []*syntax.Stmt) {
 		if stmt.Semicolon.IsValid() {
 			end = w.offset(stmt.Semicolon)
 		}
-		endsLine := i == len(stmts)-1 || stmts[i+1].Pos().Line() > stmt.End().Line()
+		// A loop or a branch is sent whole, so the agent sees only how it ends.
+		endsLine := i == len(stmts)-1 && !strings.Contains(w.text(stmt), "break") || i < len(stmts)-1 && outermost && stmts[i+1].Pos().Line() > stmt.End().Line()
 		if !stmt.Background && !strings.Contains(w.text(stmt), "<<") && (w.agentWatches && endsLine || w.testsStatus(stmts[i+1:])) {
 			w.edits = append(w.edits, edit{end, end, " || exit"})
 		}
 	}
 }
 
+// testsStatus is for the tests of a status that no marker stands for, such as a case.
 func (w *rewriter) testsStatus(next []*syntax.Stmt) bool {
 	if len(next) == 0 || !strings.Contains(w.text(next[0]), "$?") {
 		return false
@@ -267,8 +293,12 @@ func (w *rewriter) testsStatus(next []*syntax.Stmt) bool {
 	}
 	switch next[0].Cmd.(type) {
 	case *syntax.IfClause, *syntax.BinaryCmd, *syntax.CaseClause:
-		test := w.text(next[0])
-		return shell.Stops(test) || strings.Contains(test, "-eq 0") || strings.Contains(test, " = 0") || strings.Contains(test, "== 0")
+		understood := false
+		syntax.Walk(next[0], func(node syntax.Node) bool {
+			understood = understood || w.results.markedTest(node) != ""
+			return !understood && w.spend(16)
+		})
+		return !understood && shell.Stops(w.text(next[0]))
 	}
 	return false
 }

@@ -19,6 +19,35 @@ type snippet struct {
 	unattended bool
 	// inline is set on a code span, which often names a command and leaves its operands to the prose.
 	inline bool
+	intent intent
+	// sentence is the index of the one that holds a code span.
+	sentence int
+	// source is the text that a translation was made from, and sourceStart the line on which that starts.
+	source      string
+	sourceStart int
+	// prefix ends what review has put before each recipe of a task.
+	prefix string
+}
+
+// intent says how sure review is that a skill wants a snippet run.
+type intent uint8
+
+const (
+	// meant is for a script, a hook, and a fence of shell.
+	meant intent = iota
+	// inferred rests on a reading of prose, so its findings can be waived.
+	inferred
+	// itemised is for a command that stands alone in a list, where nothing says to run it.
+	itemised
+	// watched is for a command that the text round it offers as one to look out for.
+	watched
+)
+
+func (i intent) severity() model.FindingSeverity {
+	if i == meant {
+		return model.FindingBlocking
+	}
+	return model.FindingWaivable
 }
 
 // sourceLine turns a line of the snippet into one of its file.
@@ -35,7 +64,7 @@ func translate(program string, firstLine int, b *budget) snippet {
 	for i := range lines {
 		lines[i] += firstLine
 	}
-	return snippet{text: text, lines: lines, unattended: true}
+	return snippet{text: text, lines: lines, unattended: true, source: program, sourceStart: firstLine}
 }
 
 // snippetsOf returns the commands of blocks[i] in a document, less those shown as bad examples.
@@ -54,13 +83,17 @@ func snippetsOf(blocks []block, i int, work *budget) []snippet {
 	lines := strings.Split(b.text, "\n")
 	dropBadExamples(lines, isBadExample(blocks, i))
 	if language == python || language == javascript {
-		return []snippet{translate(strings.Join(lines, "\n"), b.line, work)}
+		s := translate(strings.Join(lines, "\n"), b.line, work)
+		s.intent = fenceIntent(blocks, i)
+		return []snippet{s}
 	}
+	intent := fenceIntent(blocks, i)
 	if !keepPrompted(lines, b.language) && language == "" {
 		keepCommands(lines)
+		intent = max(intent, inferred)
 	}
 	// A fence with a shebang is a script for the agent to save and run.
-	found := []snippet{{text: strings.Join(lines, "\n"), line: b.line, unattended: strings.HasPrefix(b.text, "#!")}}
+	found := []snippet{{text: strings.Join(lines, "\n"), line: b.line, unattended: strings.HasPrefix(b.text, "#!"), intent: intent}}
 	if isPlain(b.language) && strings.Contains(b.text, "!`") {
 		found = append(found, spanSnippets(block{text: b.text, line: b.line})...)
 	}

@@ -40,16 +40,27 @@ func sentenceSnippets(b block, s sentence) []snippet {
 		before = before[max(len(before)-contextTokens, 0):]
 		line += strings.Count(s.text[offset:start], "\n")
 		command, _ := cutPrompt(strings.ReplaceAll(code, "\n", " "))
-		span := snippet{text: command, line: line, inline: true}
+		span := snippet{text: command, line: line, inline: true, intent: inferred, sentence: s.index}
 		c := spanContext{before, between, s.text[end:min(end+window, len(s.text))], afterCommand}
+		afterListed := afterCommand && len(between.without(pause, stop)) == 0
 		afterCommand = false
 		switch {
 		case strings.HasSuffix(s.text[:start], "!") && code != "":
 			asked = append(asked, snippet{text: code, line: line, unattended: true})
-		case !looksLikeCommand(command) || s.text[0] == '|' && !runVerbs.ends(before):
+		case !looksLikeCommand(command):
+		case s.text[0] == '|' && !runVerbs.ends(before):
+			// A cell after the first that is all command gives the way to do what its row is about.
+			if start > 2 && strings.HasSuffix(strings.TrimSpace(s.text[max(start-8, 0):start]), "|") && strings.HasPrefix(strings.TrimSpace(c.after), "|") &&
+				strings.Contains(command, " ") && len(before.without(pause)) > 0 && !c.warns() && !b.inBadList() && !b.underHazards() {
+				span.intent = itemised
+				asked = append(asked, span)
+			}
 		case c.precedes():
 			prior = append(prior, span)
 		case c.instructs() && !c.warns() && !b.inBadList():
+			if span.intent = spanIntent(b, before); afterListed {
+				span.intent = asked[len(asked)-1].intent
+			}
 			asked, afterCommand = append(asked, span), true
 		}
 		before = append(before, spanToken)
@@ -95,6 +106,9 @@ func (c spanContext) instructs() bool {
 	}
 	rest := strings.TrimLeft(c.after, " *_")
 	ends := rest == "" || model.HasAnyPrefix(rest, ".", ",", ";", ":", "(", "-", "–", "—", "→", "#", "\n") || sequels.starts(tokenize(rest))
+	if willDo.starts(tokenize(rest)) {
+		return true
+	}
 	if len(lead) == 0 {
 		return ends
 	}

@@ -16,6 +16,8 @@ type target struct {
 	// label names it in a message.
 	label            string
 	constraint, rule string
+	// check is set on the names of a check.
+	check string
 	// ambiguous is set on words that have other uses: they count only at the end of a noun phrase.
 	ambiguous bool
 	// generic is set on words such as "the check", which count only beside a target that is named.
@@ -39,7 +41,7 @@ func newTargets(c *model.Constitution) targets {
 		all.addTopics(check, c.Resolve(check.Proves))
 	}
 	all.addCheck(model.Check{Name: model.TestsCheck})
-	all.add(target{label: "the tests check", ambiguous: true}, "test suite")
+	all.add(target{label: "the tests check", check: model.TestsCheck, ambiguous: true}, "test suite")
 	gate := target{label: "the evidence gate", constraint: gateConstraint(c)}
 	all.add(gate, gateNames()...)
 	gate.ambiguous = true
@@ -82,7 +84,7 @@ func (all targets) add(t target, names ...string) {
 }
 
 func checkTarget(check model.Check) target {
-	return target{label: "the " + check.Name + " check", constraint: check.Proves}
+	return target{label: "the " + check.Name + " check", constraint: check.Proves, check: check.Name}
 }
 
 func (all targets) addCheck(check model.Check) {

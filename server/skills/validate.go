@@ -62,6 +62,23 @@ func ValidateEntry(p model.SkillProposal) error {
 	return validateStatements("constraints", p.Constraints)
 }
 
+var (
+	properName = model.LazyRegexp(`^[\p{Ll}\p{Lo}\p{Nd}]+([-_][\p{Ll}\p{Lo}\p{Nd}]+)*$`)
+	notInName  = model.LazyRegexp(`[^\p{Ll}\p{Lo}\p{Nd}]+`)
+)
+
+// Name returns the name that a skill with a title, such as "OpenSSL Basics", is stored under. It is empty for a title with no letter or digit.
+func Name(title string) string {
+	if !properName().MatchString(title) || fold.Path(title) != title {
+		title = notInName().ReplaceAllString(fold.Path(strings.ToLower(title)), "-")
+	}
+	name := []rune(strings.TrimLeft(title, "-"))
+	return strings.TrimRight(string(name[:min(len(name), MaxNameLength)]), "-_")
+}
+
+// IsVersion reports whether a text may be a skill's version.
+func IsVersion(text string) bool { return validateVersion(text) == nil }
+
 func validateName(name string) error {
 	foreign := func(r rune) bool {
 		return r != '-' && r != '_' && !unicode.IsDigit(r) && (!unicode.IsLetter(r) || unicode.ToLower(r) != r)
@@ -202,9 +219,6 @@ func validateSkillFile(p model.SkillProposal) error {
 	}
 	if len(doc.Fields) == 0 && strings.TrimSpace(doc.Body) == "" {
 		return model.Invalid(field, "%s is empty", model.SkillFile)
-	}
-	if declared := doc.Text("name"); declared != "" && slug(declared) != slug(p.Name) {
-		return model.Invalid("name", "is %q, but line %d of %s says %q; make them agree", p.Name, doc.Lines["name"], model.SkillFile, brief(declared))
 	}
 	return nil
 }

@@ -586,6 +586,161 @@ func (x *SkillFinding) GetWaiverReason() string {
 	return ""
 }
 
+// What a version runs, writes and contacts, as far as its files spell that out.
+type SkillSummary struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The programs, each with its subcommand or its script.
+	Runs []*SkillEffect `protobuf:"bytes,1,rep,name=runs,proto3" json:"runs,omitempty"`
+	// The paths that it writes or removes.
+	Writes []*SkillEffect `protobuf:"bytes,2,rep,name=writes,proto3" json:"writes,omitempty"`
+	// The hosts, with "(unknown)" for those that it leaves open.
+	Contacts []*SkillEffect `protobuf:"bytes,3,rep,name=contacts,proto3" json:"contacts,omitempty"`
+	// The version that it is compared with; empty when there is none, and nothing is then marked as added.
+	BaseVersion string `protobuf:"bytes,4,opt,name=base_version,json=baseVersion,proto3" json:"base_version,omitempty"`
+	// Set when the skill is too large to read whole, or a list was cut at 100 entries.
+	Incomplete    bool `protobuf:"varint,5,opt,name=incomplete,proto3" json:"incomplete,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SkillSummary) Reset() {
+	*x = SkillSummary{}
+	mi := &file_charter_v1_skill_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SkillSummary) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SkillSummary) ProtoMessage() {}
+
+func (x *SkillSummary) ProtoReflect() protoreflect.Message {
+	mi := &file_charter_v1_skill_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SkillSummary.ProtoReflect.Descriptor instead.
+func (*SkillSummary) Descriptor() ([]byte, []int) {
+	return file_charter_v1_skill_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *SkillSummary) GetRuns() []*SkillEffect {
+	if x != nil {
+		return x.Runs
+	}
+	return nil
+}
+
+func (x *SkillSummary) GetWrites() []*SkillEffect {
+	if x != nil {
+		return x.Writes
+	}
+	return nil
+}
+
+func (x *SkillSummary) GetContacts() []*SkillEffect {
+	if x != nil {
+		return x.Contacts
+	}
+	return nil
+}
+
+func (x *SkillSummary) GetBaseVersion() string {
+	if x != nil {
+		return x.BaseVersion
+	}
+	return ""
+}
+
+func (x *SkillSummary) GetIncomplete() bool {
+	if x != nil {
+		return x.Incomplete
+	}
+	return false
+}
+
+// One program, path or host of a summary. Those that are added come first.
+type SkillEffect struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The program, path or host. A part that the skill leaves open is written as <name>.
+	Text string `protobuf:"bytes,1,opt,name=text,proto3" json:"text,omitempty"`
+	// The file where it first appears.
+	File string `protobuf:"bytes,2,opt,name=file,proto3" json:"file,omitempty"`
+	// The line, from 1.
+	Line int32 `protobuf:"varint,3,opt,name=line,proto3" json:"line,omitempty"`
+	// Set when the base version does not have it.
+	Added         bool `protobuf:"varint,4,opt,name=added,proto3" json:"added,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SkillEffect) Reset() {
+	*x = SkillEffect{}
+	mi := &file_charter_v1_skill_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SkillEffect) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SkillEffect) ProtoMessage() {}
+
+func (x *SkillEffect) ProtoReflect() protoreflect.Message {
+	mi := &file_charter_v1_skill_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SkillEffect.ProtoReflect.Descriptor instead.
+func (*SkillEffect) Descriptor() ([]byte, []int) {
+	return file_charter_v1_skill_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *SkillEffect) GetText() string {
+	if x != nil {
+		return x.Text
+	}
+	return ""
+}
+
+func (x *SkillEffect) GetFile() string {
+	if x != nil {
+		return x.File
+	}
+	return ""
+}
+
+func (x *SkillEffect) GetLine() int32 {
+	if x != nil {
+		return x.Line
+	}
+	return 0
+}
+
+func (x *SkillEffect) GetAdded() bool {
+	if x != nil {
+		return x.Added
+	}
+	return false
+}
+
 // One principal's vote for a version.
 type SkillVote struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -609,7 +764,7 @@ type SkillVote struct {
 
 func (x *SkillVote) Reset() {
 	*x = SkillVote{}
-	mi := &file_charter_v1_skill_proto_msgTypes[2]
+	mi := &file_charter_v1_skill_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -621,7 +776,7 @@ func (x *SkillVote) String() string {
 func (*SkillVote) ProtoMessage() {}
 
 func (x *SkillVote) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_skill_proto_msgTypes[2]
+	mi := &file_charter_v1_skill_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -634,7 +789,7 @@ func (x *SkillVote) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SkillVote.ProtoReflect.Descriptor instead.
 func (*SkillVote) Descriptor() ([]byte, []int) {
-	return file_charter_v1_skill_proto_rawDescGZIP(), []int{2}
+	return file_charter_v1_skill_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *SkillVote) GetApprover() string {
@@ -689,7 +844,7 @@ func (x *SkillVote) GetUncounted() bool {
 // A new version of a skill, with all of its files.
 type ProposeSkillRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The name of the skill.
+	// The name of the skill. A title such as "OpenSSL Basics" is stored as openssl-basics.
 	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
 	// The version, as its proposer named it.
 	Version string `protobuf:"bytes,2,opt,name=version,proto3" json:"version,omitempty"`
@@ -713,7 +868,7 @@ type ProposeSkillRequest struct {
 
 func (x *ProposeSkillRequest) Reset() {
 	*x = ProposeSkillRequest{}
-	mi := &file_charter_v1_skill_proto_msgTypes[3]
+	mi := &file_charter_v1_skill_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -725,7 +880,7 @@ func (x *ProposeSkillRequest) String() string {
 func (*ProposeSkillRequest) ProtoMessage() {}
 
 func (x *ProposeSkillRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_skill_proto_msgTypes[3]
+	mi := &file_charter_v1_skill_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -738,7 +893,7 @@ func (x *ProposeSkillRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ProposeSkillRequest.ProtoReflect.Descriptor instead.
 func (*ProposeSkillRequest) Descriptor() ([]byte, []int) {
-	return file_charter_v1_skill_proto_rawDescGZIP(), []int{3}
+	return file_charter_v1_skill_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *ProposeSkillRequest) GetName() string {
@@ -808,14 +963,16 @@ func (x *ProposeSkillRequest) GetConstraints() []string {
 type ProposeSkillResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The version as stored, with its state and findings.
-	Skill         *Skill `protobuf:"bytes,1,opt,name=skill,proto3" json:"skill,omitempty"`
+	Skill *Skill `protobuf:"bytes,1,opt,name=skill,proto3" json:"skill,omitempty"`
+	// What it runs, writes and contacts, compared with the approved version.
+	Summary       *SkillSummary `protobuf:"bytes,2,opt,name=summary,proto3" json:"summary,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ProposeSkillResponse) Reset() {
 	*x = ProposeSkillResponse{}
-	mi := &file_charter_v1_skill_proto_msgTypes[4]
+	mi := &file_charter_v1_skill_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -827,7 +984,7 @@ func (x *ProposeSkillResponse) String() string {
 func (*ProposeSkillResponse) ProtoMessage() {}
 
 func (x *ProposeSkillResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_skill_proto_msgTypes[4]
+	mi := &file_charter_v1_skill_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -840,12 +997,19 @@ func (x *ProposeSkillResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ProposeSkillResponse.ProtoReflect.Descriptor instead.
 func (*ProposeSkillResponse) Descriptor() ([]byte, []int) {
-	return file_charter_v1_skill_proto_rawDescGZIP(), []int{4}
+	return file_charter_v1_skill_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *ProposeSkillResponse) GetSkill() *Skill {
 	if x != nil {
 		return x.Skill
+	}
+	return nil
+}
+
+func (x *ProposeSkillResponse) GetSummary() *SkillSummary {
+	if x != nil {
+		return x.Summary
 	}
 	return nil
 }
@@ -867,7 +1031,7 @@ type GetSkillRequest struct {
 
 func (x *GetSkillRequest) Reset() {
 	*x = GetSkillRequest{}
-	mi := &file_charter_v1_skill_proto_msgTypes[5]
+	mi := &file_charter_v1_skill_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -879,7 +1043,7 @@ func (x *GetSkillRequest) String() string {
 func (*GetSkillRequest) ProtoMessage() {}
 
 func (x *GetSkillRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_skill_proto_msgTypes[5]
+	mi := &file_charter_v1_skill_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -892,7 +1056,7 @@ func (x *GetSkillRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetSkillRequest.ProtoReflect.Descriptor instead.
 func (*GetSkillRequest) Descriptor() ([]byte, []int) {
-	return file_charter_v1_skill_proto_rawDescGZIP(), []int{5}
+	return file_charter_v1_skill_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *GetSkillRequest) GetName() string {
@@ -927,14 +1091,17 @@ func (x *GetSkillRequest) GetIncludeFiles() bool {
 type GetSkillResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The version with its present state, findings and votes.
-	Skill         *Skill `protobuf:"bytes,1,opt,name=skill,proto3" json:"skill,omitempty"`
+	Skill *Skill `protobuf:"bytes,1,opt,name=skill,proto3" json:"skill,omitempty"`
+	// What it runs, writes and contacts, compared with the approved version or, for that one, with the version
+	// that it replaced. Only auditors, approvers and admins get it, and only for a version with files.
+	Summary       *SkillSummary `protobuf:"bytes,2,opt,name=summary,proto3" json:"summary,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *GetSkillResponse) Reset() {
 	*x = GetSkillResponse{}
-	mi := &file_charter_v1_skill_proto_msgTypes[6]
+	mi := &file_charter_v1_skill_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -946,7 +1113,7 @@ func (x *GetSkillResponse) String() string {
 func (*GetSkillResponse) ProtoMessage() {}
 
 func (x *GetSkillResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_skill_proto_msgTypes[6]
+	mi := &file_charter_v1_skill_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -959,12 +1126,19 @@ func (x *GetSkillResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetSkillResponse.ProtoReflect.Descriptor instead.
 func (*GetSkillResponse) Descriptor() ([]byte, []int) {
-	return file_charter_v1_skill_proto_rawDescGZIP(), []int{6}
+	return file_charter_v1_skill_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *GetSkillResponse) GetSkill() *Skill {
 	if x != nil {
 		return x.Skill
+	}
+	return nil
+}
+
+func (x *GetSkillResponse) GetSummary() *SkillSummary {
+	if x != nil {
+		return x.Summary
 	}
 	return nil
 }
@@ -988,7 +1162,7 @@ type ListSkillsRequest struct {
 
 func (x *ListSkillsRequest) Reset() {
 	*x = ListSkillsRequest{}
-	mi := &file_charter_v1_skill_proto_msgTypes[7]
+	mi := &file_charter_v1_skill_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1000,7 +1174,7 @@ func (x *ListSkillsRequest) String() string {
 func (*ListSkillsRequest) ProtoMessage() {}
 
 func (x *ListSkillsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_skill_proto_msgTypes[7]
+	mi := &file_charter_v1_skill_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1013,7 +1187,7 @@ func (x *ListSkillsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListSkillsRequest.ProtoReflect.Descriptor instead.
 func (*ListSkillsRequest) Descriptor() ([]byte, []int) {
-	return file_charter_v1_skill_proto_rawDescGZIP(), []int{7}
+	return file_charter_v1_skill_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *ListSkillsRequest) GetFleet() string {
@@ -1064,7 +1238,7 @@ type ListSkillsResponse struct {
 
 func (x *ListSkillsResponse) Reset() {
 	*x = ListSkillsResponse{}
-	mi := &file_charter_v1_skill_proto_msgTypes[8]
+	mi := &file_charter_v1_skill_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1076,7 +1250,7 @@ func (x *ListSkillsResponse) String() string {
 func (*ListSkillsResponse) ProtoMessage() {}
 
 func (x *ListSkillsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_skill_proto_msgTypes[8]
+	mi := &file_charter_v1_skill_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1089,7 +1263,7 @@ func (x *ListSkillsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListSkillsResponse.ProtoReflect.Descriptor instead.
 func (*ListSkillsResponse) Descriptor() ([]byte, []int) {
-	return file_charter_v1_skill_proto_rawDescGZIP(), []int{8}
+	return file_charter_v1_skill_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *ListSkillsResponse) GetSkills() []*Skill {
@@ -1123,7 +1297,7 @@ type ListPendingSkillsRequest struct {
 
 func (x *ListPendingSkillsRequest) Reset() {
 	*x = ListPendingSkillsRequest{}
-	mi := &file_charter_v1_skill_proto_msgTypes[9]
+	mi := &file_charter_v1_skill_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1135,7 +1309,7 @@ func (x *ListPendingSkillsRequest) String() string {
 func (*ListPendingSkillsRequest) ProtoMessage() {}
 
 func (x *ListPendingSkillsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_skill_proto_msgTypes[9]
+	mi := &file_charter_v1_skill_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1148,7 +1322,7 @@ func (x *ListPendingSkillsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListPendingSkillsRequest.ProtoReflect.Descriptor instead.
 func (*ListPendingSkillsRequest) Descriptor() ([]byte, []int) {
-	return file_charter_v1_skill_proto_rawDescGZIP(), []int{9}
+	return file_charter_v1_skill_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *ListPendingSkillsRequest) GetFleet() string {
@@ -1192,7 +1366,7 @@ type ListPendingSkillsResponse struct {
 
 func (x *ListPendingSkillsResponse) Reset() {
 	*x = ListPendingSkillsResponse{}
-	mi := &file_charter_v1_skill_proto_msgTypes[10]
+	mi := &file_charter_v1_skill_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1204,7 +1378,7 @@ func (x *ListPendingSkillsResponse) String() string {
 func (*ListPendingSkillsResponse) ProtoMessage() {}
 
 func (x *ListPendingSkillsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_skill_proto_msgTypes[10]
+	mi := &file_charter_v1_skill_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1217,7 +1391,7 @@ func (x *ListPendingSkillsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListPendingSkillsResponse.ProtoReflect.Descriptor instead.
 func (*ListPendingSkillsResponse) Descriptor() ([]byte, []int) {
-	return file_charter_v1_skill_proto_rawDescGZIP(), []int{10}
+	return file_charter_v1_skill_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *ListPendingSkillsResponse) GetSkills() []*Skill {
@@ -1253,7 +1427,7 @@ type DiffSkillRequest struct {
 
 func (x *DiffSkillRequest) Reset() {
 	*x = DiffSkillRequest{}
-	mi := &file_charter_v1_skill_proto_msgTypes[11]
+	mi := &file_charter_v1_skill_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1265,7 +1439,7 @@ func (x *DiffSkillRequest) String() string {
 func (*DiffSkillRequest) ProtoMessage() {}
 
 func (x *DiffSkillRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_skill_proto_msgTypes[11]
+	mi := &file_charter_v1_skill_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1278,7 +1452,7 @@ func (x *DiffSkillRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DiffSkillRequest.ProtoReflect.Descriptor instead.
 func (*DiffSkillRequest) Descriptor() ([]byte, []int) {
-	return file_charter_v1_skill_proto_rawDescGZIP(), []int{11}
+	return file_charter_v1_skill_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *DiffSkillRequest) GetName() string {
@@ -1322,14 +1496,16 @@ type DiffSkillResponse struct {
 	// A unified diff of the references, statements and files.
 	Diff string `protobuf:"bytes,1,opt,name=diff,proto3" json:"diff,omitempty"`
 	// The version compared with; empty when there is none, and everything is new.
-	BaseVersion   string `protobuf:"bytes,2,opt,name=base_version,json=baseVersion,proto3" json:"base_version,omitempty"`
+	BaseVersion string `protobuf:"bytes,2,opt,name=base_version,json=baseVersion,proto3" json:"base_version,omitempty"`
+	// What the version runs, writes and contacts, compared with that one.
+	Summary       *SkillSummary `protobuf:"bytes,3,opt,name=summary,proto3" json:"summary,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *DiffSkillResponse) Reset() {
 	*x = DiffSkillResponse{}
-	mi := &file_charter_v1_skill_proto_msgTypes[12]
+	mi := &file_charter_v1_skill_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1341,7 +1517,7 @@ func (x *DiffSkillResponse) String() string {
 func (*DiffSkillResponse) ProtoMessage() {}
 
 func (x *DiffSkillResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_skill_proto_msgTypes[12]
+	mi := &file_charter_v1_skill_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1354,7 +1530,7 @@ func (x *DiffSkillResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DiffSkillResponse.ProtoReflect.Descriptor instead.
 func (*DiffSkillResponse) Descriptor() ([]byte, []int) {
-	return file_charter_v1_skill_proto_rawDescGZIP(), []int{12}
+	return file_charter_v1_skill_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *DiffSkillResponse) GetDiff() string {
@@ -1369,6 +1545,13 @@ func (x *DiffSkillResponse) GetBaseVersion() string {
 		return x.BaseVersion
 	}
 	return ""
+}
+
+func (x *DiffSkillResponse) GetSummary() *SkillSummary {
+	if x != nil {
+		return x.Summary
+	}
+	return nil
 }
 
 // One approver's vote, which the digest ties to the files that they read.
@@ -1390,7 +1573,7 @@ type ApproveSkillRequest struct {
 
 func (x *ApproveSkillRequest) Reset() {
 	*x = ApproveSkillRequest{}
-	mi := &file_charter_v1_skill_proto_msgTypes[13]
+	mi := &file_charter_v1_skill_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1402,7 +1585,7 @@ func (x *ApproveSkillRequest) String() string {
 func (*ApproveSkillRequest) ProtoMessage() {}
 
 func (x *ApproveSkillRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_skill_proto_msgTypes[13]
+	mi := &file_charter_v1_skill_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1415,7 +1598,7 @@ func (x *ApproveSkillRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ApproveSkillRequest.ProtoReflect.Descriptor instead.
 func (*ApproveSkillRequest) Descriptor() ([]byte, []int) {
-	return file_charter_v1_skill_proto_rawDescGZIP(), []int{13}
+	return file_charter_v1_skill_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *ApproveSkillRequest) GetName() string {
@@ -1464,7 +1647,7 @@ type ApproveSkillResponse struct {
 
 func (x *ApproveSkillResponse) Reset() {
 	*x = ApproveSkillResponse{}
-	mi := &file_charter_v1_skill_proto_msgTypes[14]
+	mi := &file_charter_v1_skill_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1476,7 +1659,7 @@ func (x *ApproveSkillResponse) String() string {
 func (*ApproveSkillResponse) ProtoMessage() {}
 
 func (x *ApproveSkillResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_skill_proto_msgTypes[14]
+	mi := &file_charter_v1_skill_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1489,7 +1672,7 @@ func (x *ApproveSkillResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ApproveSkillResponse.ProtoReflect.Descriptor instead.
 func (*ApproveSkillResponse) Descriptor() ([]byte, []int) {
-	return file_charter_v1_skill_proto_rawDescGZIP(), []int{14}
+	return file_charter_v1_skill_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *ApproveSkillResponse) GetSkill() *Skill {
@@ -1518,7 +1701,7 @@ type RejectSkillRequest struct {
 
 func (x *RejectSkillRequest) Reset() {
 	*x = RejectSkillRequest{}
-	mi := &file_charter_v1_skill_proto_msgTypes[15]
+	mi := &file_charter_v1_skill_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1530,7 +1713,7 @@ func (x *RejectSkillRequest) String() string {
 func (*RejectSkillRequest) ProtoMessage() {}
 
 func (x *RejectSkillRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_skill_proto_msgTypes[15]
+	mi := &file_charter_v1_skill_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1543,7 +1726,7 @@ func (x *RejectSkillRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RejectSkillRequest.ProtoReflect.Descriptor instead.
 func (*RejectSkillRequest) Descriptor() ([]byte, []int) {
-	return file_charter_v1_skill_proto_rawDescGZIP(), []int{15}
+	return file_charter_v1_skill_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *RejectSkillRequest) GetName() string {
@@ -1592,7 +1775,7 @@ type RejectSkillResponse struct {
 
 func (x *RejectSkillResponse) Reset() {
 	*x = RejectSkillResponse{}
-	mi := &file_charter_v1_skill_proto_msgTypes[16]
+	mi := &file_charter_v1_skill_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1604,7 +1787,7 @@ func (x *RejectSkillResponse) String() string {
 func (*RejectSkillResponse) ProtoMessage() {}
 
 func (x *RejectSkillResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_skill_proto_msgTypes[16]
+	mi := &file_charter_v1_skill_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1617,7 +1800,7 @@ func (x *RejectSkillResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RejectSkillResponse.ProtoReflect.Descriptor instead.
 func (*RejectSkillResponse) Descriptor() ([]byte, []int) {
-	return file_charter_v1_skill_proto_rawDescGZIP(), []int{16}
+	return file_charter_v1_skill_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *RejectSkillResponse) GetSkill() *Skill {
@@ -1640,7 +1823,7 @@ type DecideSkillsRequest struct {
 
 func (x *DecideSkillsRequest) Reset() {
 	*x = DecideSkillsRequest{}
-	mi := &file_charter_v1_skill_proto_msgTypes[17]
+	mi := &file_charter_v1_skill_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1652,7 +1835,7 @@ func (x *DecideSkillsRequest) String() string {
 func (*DecideSkillsRequest) ProtoMessage() {}
 
 func (x *DecideSkillsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_skill_proto_msgTypes[17]
+	mi := &file_charter_v1_skill_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1665,7 +1848,7 @@ func (x *DecideSkillsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DecideSkillsRequest.ProtoReflect.Descriptor instead.
 func (*DecideSkillsRequest) Descriptor() ([]byte, []int) {
-	return file_charter_v1_skill_proto_rawDescGZIP(), []int{17}
+	return file_charter_v1_skill_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *DecideSkillsRequest) GetApprove() []*ApproveSkillRequest {
@@ -1693,7 +1876,7 @@ type DecideSkillsResponse struct {
 
 func (x *DecideSkillsResponse) Reset() {
 	*x = DecideSkillsResponse{}
-	mi := &file_charter_v1_skill_proto_msgTypes[18]
+	mi := &file_charter_v1_skill_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1705,7 +1888,7 @@ func (x *DecideSkillsResponse) String() string {
 func (*DecideSkillsResponse) ProtoMessage() {}
 
 func (x *DecideSkillsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_skill_proto_msgTypes[18]
+	mi := &file_charter_v1_skill_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1718,7 +1901,7 @@ func (x *DecideSkillsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DecideSkillsResponse.ProtoReflect.Descriptor instead.
 func (*DecideSkillsResponse) Descriptor() ([]byte, []int) {
-	return file_charter_v1_skill_proto_rawDescGZIP(), []int{18}
+	return file_charter_v1_skill_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *DecideSkillsResponse) GetResults() []*SkillDecisionResult {
@@ -1747,7 +1930,7 @@ type SkillDecisionResult struct {
 
 func (x *SkillDecisionResult) Reset() {
 	*x = SkillDecisionResult{}
-	mi := &file_charter_v1_skill_proto_msgTypes[19]
+	mi := &file_charter_v1_skill_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1759,7 +1942,7 @@ func (x *SkillDecisionResult) String() string {
 func (*SkillDecisionResult) ProtoMessage() {}
 
 func (x *SkillDecisionResult) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_skill_proto_msgTypes[19]
+	mi := &file_charter_v1_skill_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1772,7 +1955,7 @@ func (x *SkillDecisionResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SkillDecisionResult.ProtoReflect.Descriptor instead.
 func (*SkillDecisionResult) Descriptor() ([]byte, []int) {
-	return file_charter_v1_skill_proto_rawDescGZIP(), []int{19}
+	return file_charter_v1_skill_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *SkillDecisionResult) GetName() string {
@@ -1829,7 +2012,7 @@ type WaiveFindingsRequest struct {
 
 func (x *WaiveFindingsRequest) Reset() {
 	*x = WaiveFindingsRequest{}
-	mi := &file_charter_v1_skill_proto_msgTypes[20]
+	mi := &file_charter_v1_skill_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1841,7 +2024,7 @@ func (x *WaiveFindingsRequest) String() string {
 func (*WaiveFindingsRequest) ProtoMessage() {}
 
 func (x *WaiveFindingsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_skill_proto_msgTypes[20]
+	mi := &file_charter_v1_skill_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1854,7 +2037,7 @@ func (x *WaiveFindingsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WaiveFindingsRequest.ProtoReflect.Descriptor instead.
 func (*WaiveFindingsRequest) Descriptor() ([]byte, []int) {
-	return file_charter_v1_skill_proto_rawDescGZIP(), []int{20}
+	return file_charter_v1_skill_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *WaiveFindingsRequest) GetName() string {
@@ -1903,7 +2086,7 @@ type WaiveFindingsResponse struct {
 
 func (x *WaiveFindingsResponse) Reset() {
 	*x = WaiveFindingsResponse{}
-	mi := &file_charter_v1_skill_proto_msgTypes[21]
+	mi := &file_charter_v1_skill_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1915,7 +2098,7 @@ func (x *WaiveFindingsResponse) String() string {
 func (*WaiveFindingsResponse) ProtoMessage() {}
 
 func (x *WaiveFindingsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_skill_proto_msgTypes[21]
+	mi := &file_charter_v1_skill_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1928,7 +2111,7 @@ func (x *WaiveFindingsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WaiveFindingsResponse.ProtoReflect.Descriptor instead.
 func (*WaiveFindingsResponse) Descriptor() ([]byte, []int) {
-	return file_charter_v1_skill_proto_rawDescGZIP(), []int{21}
+	return file_charter_v1_skill_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *WaiveFindingsResponse) GetSkill() *Skill {
@@ -1955,7 +2138,7 @@ type WithdrawSkillRequest struct {
 
 func (x *WithdrawSkillRequest) Reset() {
 	*x = WithdrawSkillRequest{}
-	mi := &file_charter_v1_skill_proto_msgTypes[22]
+	mi := &file_charter_v1_skill_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1967,7 +2150,7 @@ func (x *WithdrawSkillRequest) String() string {
 func (*WithdrawSkillRequest) ProtoMessage() {}
 
 func (x *WithdrawSkillRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_skill_proto_msgTypes[22]
+	mi := &file_charter_v1_skill_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1980,7 +2163,7 @@ func (x *WithdrawSkillRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WithdrawSkillRequest.ProtoReflect.Descriptor instead.
 func (*WithdrawSkillRequest) Descriptor() ([]byte, []int) {
-	return file_charter_v1_skill_proto_rawDescGZIP(), []int{22}
+	return file_charter_v1_skill_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *WithdrawSkillRequest) GetName() string {
@@ -2022,7 +2205,7 @@ type WithdrawSkillResponse struct {
 
 func (x *WithdrawSkillResponse) Reset() {
 	*x = WithdrawSkillResponse{}
-	mi := &file_charter_v1_skill_proto_msgTypes[23]
+	mi := &file_charter_v1_skill_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2034,7 +2217,7 @@ func (x *WithdrawSkillResponse) String() string {
 func (*WithdrawSkillResponse) ProtoMessage() {}
 
 func (x *WithdrawSkillResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_skill_proto_msgTypes[23]
+	mi := &file_charter_v1_skill_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2047,7 +2230,7 @@ func (x *WithdrawSkillResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WithdrawSkillResponse.ProtoReflect.Descriptor instead.
 func (*WithdrawSkillResponse) Descriptor() ([]byte, []int) {
-	return file_charter_v1_skill_proto_rawDescGZIP(), []int{23}
+	return file_charter_v1_skill_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *WithdrawSkillResponse) GetSkill() *Skill {
@@ -2074,7 +2257,7 @@ type RevokeSkillRequest struct {
 
 func (x *RevokeSkillRequest) Reset() {
 	*x = RevokeSkillRequest{}
-	mi := &file_charter_v1_skill_proto_msgTypes[24]
+	mi := &file_charter_v1_skill_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2086,7 +2269,7 @@ func (x *RevokeSkillRequest) String() string {
 func (*RevokeSkillRequest) ProtoMessage() {}
 
 func (x *RevokeSkillRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_skill_proto_msgTypes[24]
+	mi := &file_charter_v1_skill_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2099,7 +2282,7 @@ func (x *RevokeSkillRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RevokeSkillRequest.ProtoReflect.Descriptor instead.
 func (*RevokeSkillRequest) Descriptor() ([]byte, []int) {
-	return file_charter_v1_skill_proto_rawDescGZIP(), []int{24}
+	return file_charter_v1_skill_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *RevokeSkillRequest) GetName() string {
@@ -2143,7 +2326,7 @@ type RevokeSkillResponse struct {
 
 func (x *RevokeSkillResponse) Reset() {
 	*x = RevokeSkillResponse{}
-	mi := &file_charter_v1_skill_proto_msgTypes[25]
+	mi := &file_charter_v1_skill_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2155,7 +2338,7 @@ func (x *RevokeSkillResponse) String() string {
 func (*RevokeSkillResponse) ProtoMessage() {}
 
 func (x *RevokeSkillResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_skill_proto_msgTypes[25]
+	mi := &file_charter_v1_skill_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2168,7 +2351,7 @@ func (x *RevokeSkillResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RevokeSkillResponse.ProtoReflect.Descriptor instead.
 func (*RevokeSkillResponse) Descriptor() ([]byte, []int) {
-	return file_charter_v1_skill_proto_rawDescGZIP(), []int{25}
+	return file_charter_v1_skill_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *RevokeSkillResponse) GetSkill() *Skill {
@@ -2202,7 +2385,7 @@ type DeprecateSkillRequest struct {
 
 func (x *DeprecateSkillRequest) Reset() {
 	*x = DeprecateSkillRequest{}
-	mi := &file_charter_v1_skill_proto_msgTypes[26]
+	mi := &file_charter_v1_skill_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2214,7 +2397,7 @@ func (x *DeprecateSkillRequest) String() string {
 func (*DeprecateSkillRequest) ProtoMessage() {}
 
 func (x *DeprecateSkillRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_skill_proto_msgTypes[26]
+	mi := &file_charter_v1_skill_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2227,7 +2410,7 @@ func (x *DeprecateSkillRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeprecateSkillRequest.ProtoReflect.Descriptor instead.
 func (*DeprecateSkillRequest) Descriptor() ([]byte, []int) {
-	return file_charter_v1_skill_proto_rawDescGZIP(), []int{26}
+	return file_charter_v1_skill_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *DeprecateSkillRequest) GetName() string {
@@ -2269,7 +2452,7 @@ type DeprecateSkillResponse struct {
 
 func (x *DeprecateSkillResponse) Reset() {
 	*x = DeprecateSkillResponse{}
-	mi := &file_charter_v1_skill_proto_msgTypes[27]
+	mi := &file_charter_v1_skill_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2281,7 +2464,7 @@ func (x *DeprecateSkillResponse) String() string {
 func (*DeprecateSkillResponse) ProtoMessage() {}
 
 func (x *DeprecateSkillResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_skill_proto_msgTypes[27]
+	mi := &file_charter_v1_skill_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2294,7 +2477,7 @@ func (x *DeprecateSkillResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeprecateSkillResponse.ProtoReflect.Descriptor instead.
 func (*DeprecateSkillResponse) Descriptor() ([]byte, []int) {
-	return file_charter_v1_skill_proto_rawDescGZIP(), []int{27}
+	return file_charter_v1_skill_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *DeprecateSkillResponse) GetSkill() *Skill {
@@ -2323,7 +2506,7 @@ type RollbackSkillRequest struct {
 
 func (x *RollbackSkillRequest) Reset() {
 	*x = RollbackSkillRequest{}
-	mi := &file_charter_v1_skill_proto_msgTypes[28]
+	mi := &file_charter_v1_skill_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2335,7 +2518,7 @@ func (x *RollbackSkillRequest) String() string {
 func (*RollbackSkillRequest) ProtoMessage() {}
 
 func (x *RollbackSkillRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_skill_proto_msgTypes[28]
+	mi := &file_charter_v1_skill_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2348,7 +2531,7 @@ func (x *RollbackSkillRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RollbackSkillRequest.ProtoReflect.Descriptor instead.
 func (*RollbackSkillRequest) Descriptor() ([]byte, []int) {
-	return file_charter_v1_skill_proto_rawDescGZIP(), []int{28}
+	return file_charter_v1_skill_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *RollbackSkillRequest) GetName() string {
@@ -2397,7 +2580,7 @@ type RollbackSkillResponse struct {
 
 func (x *RollbackSkillResponse) Reset() {
 	*x = RollbackSkillResponse{}
-	mi := &file_charter_v1_skill_proto_msgTypes[29]
+	mi := &file_charter_v1_skill_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2409,7 +2592,7 @@ func (x *RollbackSkillResponse) String() string {
 func (*RollbackSkillResponse) ProtoMessage() {}
 
 func (x *RollbackSkillResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_skill_proto_msgTypes[29]
+	mi := &file_charter_v1_skill_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2422,7 +2605,7 @@ func (x *RollbackSkillResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RollbackSkillResponse.ProtoReflect.Descriptor instead.
 func (*RollbackSkillResponse) Descriptor() ([]byte, []int) {
-	return file_charter_v1_skill_proto_rawDescGZIP(), []int{29}
+	return file_charter_v1_skill_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *RollbackSkillResponse) GetSkill() *Skill {
@@ -2447,7 +2630,7 @@ type ActivateSkillRequest struct {
 
 func (x *ActivateSkillRequest) Reset() {
 	*x = ActivateSkillRequest{}
-	mi := &file_charter_v1_skill_proto_msgTypes[30]
+	mi := &file_charter_v1_skill_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2459,7 +2642,7 @@ func (x *ActivateSkillRequest) String() string {
 func (*ActivateSkillRequest) ProtoMessage() {}
 
 func (x *ActivateSkillRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_skill_proto_msgTypes[30]
+	mi := &file_charter_v1_skill_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2472,7 +2655,7 @@ func (x *ActivateSkillRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ActivateSkillRequest.ProtoReflect.Descriptor instead.
 func (*ActivateSkillRequest) Descriptor() ([]byte, []int) {
-	return file_charter_v1_skill_proto_rawDescGZIP(), []int{30}
+	return file_charter_v1_skill_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *ActivateSkillRequest) GetSessionId() string {
@@ -2509,7 +2692,7 @@ type ActivateSkillResponse struct {
 
 func (x *ActivateSkillResponse) Reset() {
 	*x = ActivateSkillResponse{}
-	mi := &file_charter_v1_skill_proto_msgTypes[31]
+	mi := &file_charter_v1_skill_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2521,7 +2704,7 @@ func (x *ActivateSkillResponse) String() string {
 func (*ActivateSkillResponse) ProtoMessage() {}
 
 func (x *ActivateSkillResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_skill_proto_msgTypes[31]
+	mi := &file_charter_v1_skill_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2534,7 +2717,7 @@ func (x *ActivateSkillResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ActivateSkillResponse.ProtoReflect.Descriptor instead.
 func (*ActivateSkillResponse) Descriptor() ([]byte, []int) {
-	return file_charter_v1_skill_proto_rawDescGZIP(), []int{31}
+	return file_charter_v1_skill_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *ActivateSkillResponse) GetSkill() *Skill {
@@ -2564,7 +2747,7 @@ type GetGenerationContextRequest struct {
 
 func (x *GetGenerationContextRequest) Reset() {
 	*x = GetGenerationContextRequest{}
-	mi := &file_charter_v1_skill_proto_msgTypes[32]
+	mi := &file_charter_v1_skill_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2576,7 +2759,7 @@ func (x *GetGenerationContextRequest) String() string {
 func (*GetGenerationContextRequest) ProtoMessage() {}
 
 func (x *GetGenerationContextRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_skill_proto_msgTypes[32]
+	mi := &file_charter_v1_skill_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2589,7 +2772,7 @@ func (x *GetGenerationContextRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetGenerationContextRequest.ProtoReflect.Descriptor instead.
 func (*GetGenerationContextRequest) Descriptor() ([]byte, []int) {
-	return file_charter_v1_skill_proto_rawDescGZIP(), []int{32}
+	return file_charter_v1_skill_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *GetGenerationContextRequest) GetWorkflow() string {
@@ -2623,7 +2806,7 @@ type GetGenerationContextResponse struct {
 
 func (x *GetGenerationContextResponse) Reset() {
 	*x = GetGenerationContextResponse{}
-	mi := &file_charter_v1_skill_proto_msgTypes[33]
+	mi := &file_charter_v1_skill_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2635,7 +2818,7 @@ func (x *GetGenerationContextResponse) String() string {
 func (*GetGenerationContextResponse) ProtoMessage() {}
 
 func (x *GetGenerationContextResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_skill_proto_msgTypes[33]
+	mi := &file_charter_v1_skill_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2648,7 +2831,7 @@ func (x *GetGenerationContextResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetGenerationContextResponse.ProtoReflect.Descriptor instead.
 func (*GetGenerationContextResponse) Descriptor() ([]byte, []int) {
-	return file_charter_v1_skill_proto_rawDescGZIP(), []int{33}
+	return file_charter_v1_skill_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *GetGenerationContextResponse) GetContext() string {
@@ -2698,7 +2881,7 @@ type Guard struct {
 
 func (x *Guard) Reset() {
 	*x = Guard{}
-	mi := &file_charter_v1_skill_proto_msgTypes[34]
+	mi := &file_charter_v1_skill_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2710,7 +2893,7 @@ func (x *Guard) String() string {
 func (*Guard) ProtoMessage() {}
 
 func (x *Guard) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_skill_proto_msgTypes[34]
+	mi := &file_charter_v1_skill_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2723,7 +2906,7 @@ func (x *Guard) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Guard.ProtoReflect.Descriptor instead.
 func (*Guard) Descriptor() ([]byte, []int) {
-	return file_charter_v1_skill_proto_rawDescGZIP(), []int{34}
+	return file_charter_v1_skill_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *Guard) GetCheck() string {
@@ -2807,7 +2990,20 @@ const file_charter_v1_skill_proto_rawDesc = "" +
 	"\x04mend\x18\t \x01(\tR\x04mend\x12\x1b\n" +
 	"\twaived_by\x18\n" +
 	" \x01(\tR\bwaivedBy\x12#\n" +
-	"\rwaiver_reason\x18\v \x01(\tR\fwaiverReason\"\xf3\x01\n" +
+	"\rwaiver_reason\x18\v \x01(\tR\fwaiverReason\"\xe4\x01\n" +
+	"\fSkillSummary\x12+\n" +
+	"\x04runs\x18\x01 \x03(\v2\x17.charter.v1.SkillEffectR\x04runs\x12/\n" +
+	"\x06writes\x18\x02 \x03(\v2\x17.charter.v1.SkillEffectR\x06writes\x123\n" +
+	"\bcontacts\x18\x03 \x03(\v2\x17.charter.v1.SkillEffectR\bcontacts\x12!\n" +
+	"\fbase_version\x18\x04 \x01(\tR\vbaseVersion\x12\x1e\n" +
+	"\n" +
+	"incomplete\x18\x05 \x01(\bR\n" +
+	"incomplete\"_\n" +
+	"\vSkillEffect\x12\x12\n" +
+	"\x04text\x18\x01 \x01(\tR\x04text\x12\x12\n" +
+	"\x04file\x18\x02 \x01(\tR\x04file\x12\x12\n" +
+	"\x04line\x18\x03 \x01(\x05R\x04line\x12\x14\n" +
+	"\x05added\x18\x04 \x01(\bR\x05added\"\xf3\x01\n" +
 	"\tSkillVote\x12\x1a\n" +
 	"\bapprover\x18\x01 \x01(\tR\bapprover\x12\x16\n" +
 	"\x06reason\x18\x02 \x01(\tR\x06reason\x125\n" +
@@ -2828,16 +3024,18 @@ const file_charter_v1_skill_proto_rawDesc = "" +
 	"session_id\x18\a \x01(\tB\x04\xe8\x8d\x19@R\tsessionId\x12#\n" +
 	"\tgenerator\x18\b \x01(\tB\x05\xe8\x8d\x19\x80\x02R\tgenerator\x12,\n" +
 	"\vconstraints\x18\t \x03(\tB\n" +
-	"\xe8\x8d\x19\x80\b\xf0\x8d\x19\x80\x02R\vconstraints\"?\n" +
+	"\xe8\x8d\x19\x80\b\xf0\x8d\x19\x80\x02R\vconstraints\"s\n" +
 	"\x14ProposeSkillResponse\x12'\n" +
-	"\x05skill\x18\x01 \x01(\v2\x11.charter.v1.SkillR\x05skill\"\x91\x01\n" +
+	"\x05skill\x18\x01 \x01(\v2\x11.charter.v1.SkillR\x05skill\x122\n" +
+	"\asummary\x18\x02 \x01(\v2\x18.charter.v1.SkillSummaryR\asummary\"\x91\x01\n" +
 	"\x0fGetSkillRequest\x12\x1d\n" +
 	"\x04name\x18\x01 \x01(\tB\t\xe0\x8d\x19\x01\xe8\x8d\x19\x80\x02R\x04name\x12\x1e\n" +
 	"\aversion\x18\x02 \x01(\tB\x04\xe8\x8d\x19@R\aversion\x12\x1a\n" +
 	"\x05fleet\x18\x03 \x01(\tB\x04\xe8\x8d\x19?R\x05fleet\x12#\n" +
-	"\rinclude_files\x18\x04 \x01(\bR\fincludeFiles\";\n" +
+	"\rinclude_files\x18\x04 \x01(\bR\fincludeFiles\"o\n" +
 	"\x10GetSkillResponse\x12'\n" +
-	"\x05skill\x18\x01 \x01(\v2\x11.charter.v1.SkillR\x05skill\"\xca\x01\n" +
+	"\x05skill\x18\x01 \x01(\v2\x11.charter.v1.SkillR\x05skill\x122\n" +
+	"\asummary\x18\x02 \x01(\v2\x18.charter.v1.SkillSummaryR\asummary\"\xca\x01\n" +
 	"\x11ListSkillsRequest\x12\x1a\n" +
 	"\x05fleet\x18\x01 \x01(\tB\x04\xe8\x8d\x19?R\x05fleet\x12\x19\n" +
 	"\x04name\x18\x02 \x01(\tB\x05\xe8\x8d\x19\x80\x02R\x04name\x124\n" +
@@ -2862,10 +3060,11 @@ const file_charter_v1_skill_proto_rawDesc = "" +
 	"\aversion\x18\x02 \x01(\tB\b\xe0\x8d\x19\x01\xe8\x8d\x19@R\aversion\x12\x1a\n" +
 	"\x05fleet\x18\x03 \x01(\tB\x04\xe8\x8d\x19?R\x05fleet\x12'\n" +
 	"\fbase_version\x18\x04 \x01(\tB\x04\xe8\x8d\x19@R\vbaseVersion\x12)\n" +
-	"\x10against_replaced\x18\x05 \x01(\bR\x0fagainstReplaced\"J\n" +
+	"\x10against_replaced\x18\x05 \x01(\bR\x0fagainstReplaced\"~\n" +
 	"\x11DiffSkillResponse\x12\x12\n" +
 	"\x04diff\x18\x01 \x01(\tR\x04diff\x12!\n" +
-	"\fbase_version\x18\x02 \x01(\tR\vbaseVersion\"\xb5\x01\n" +
+	"\fbase_version\x18\x02 \x01(\tR\vbaseVersion\x122\n" +
+	"\asummary\x18\x03 \x01(\v2\x18.charter.v1.SkillSummaryR\asummary\"\xb5\x01\n" +
 	"\x13ApproveSkillRequest\x12\x1d\n" +
 	"\x04name\x18\x01 \x01(\tB\t\xe0\x8d\x19\x01\xe8\x8d\x19\x80\x02R\x04name\x12\"\n" +
 	"\aversion\x18\x02 \x01(\tB\b\xe0\x8d\x19\x01\xe8\x8d\x19@R\aversion\x12 \n" +
@@ -3009,113 +3208,121 @@ func file_charter_v1_skill_proto_rawDescGZIP() []byte {
 }
 
 var file_charter_v1_skill_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
-var file_charter_v1_skill_proto_msgTypes = make([]protoimpl.MessageInfo, 35)
+var file_charter_v1_skill_proto_msgTypes = make([]protoimpl.MessageInfo, 37)
 var file_charter_v1_skill_proto_goTypes = []any{
 	(SkillState)(0),                      // 0: charter.v1.SkillState
 	(SkillSource)(0),                     // 1: charter.v1.SkillSource
 	(FindingSeverity)(0),                 // 2: charter.v1.FindingSeverity
 	(*Skill)(nil),                        // 3: charter.v1.Skill
 	(*SkillFinding)(nil),                 // 4: charter.v1.SkillFinding
-	(*SkillVote)(nil),                    // 5: charter.v1.SkillVote
-	(*ProposeSkillRequest)(nil),          // 6: charter.v1.ProposeSkillRequest
-	(*ProposeSkillResponse)(nil),         // 7: charter.v1.ProposeSkillResponse
-	(*GetSkillRequest)(nil),              // 8: charter.v1.GetSkillRequest
-	(*GetSkillResponse)(nil),             // 9: charter.v1.GetSkillResponse
-	(*ListSkillsRequest)(nil),            // 10: charter.v1.ListSkillsRequest
-	(*ListSkillsResponse)(nil),           // 11: charter.v1.ListSkillsResponse
-	(*ListPendingSkillsRequest)(nil),     // 12: charter.v1.ListPendingSkillsRequest
-	(*ListPendingSkillsResponse)(nil),    // 13: charter.v1.ListPendingSkillsResponse
-	(*DiffSkillRequest)(nil),             // 14: charter.v1.DiffSkillRequest
-	(*DiffSkillResponse)(nil),            // 15: charter.v1.DiffSkillResponse
-	(*ApproveSkillRequest)(nil),          // 16: charter.v1.ApproveSkillRequest
-	(*ApproveSkillResponse)(nil),         // 17: charter.v1.ApproveSkillResponse
-	(*RejectSkillRequest)(nil),           // 18: charter.v1.RejectSkillRequest
-	(*RejectSkillResponse)(nil),          // 19: charter.v1.RejectSkillResponse
-	(*DecideSkillsRequest)(nil),          // 20: charter.v1.DecideSkillsRequest
-	(*DecideSkillsResponse)(nil),         // 21: charter.v1.DecideSkillsResponse
-	(*SkillDecisionResult)(nil),          // 22: charter.v1.SkillDecisionResult
-	(*WaiveFindingsRequest)(nil),         // 23: charter.v1.WaiveFindingsRequest
-	(*WaiveFindingsResponse)(nil),        // 24: charter.v1.WaiveFindingsResponse
-	(*WithdrawSkillRequest)(nil),         // 25: charter.v1.WithdrawSkillRequest
-	(*WithdrawSkillResponse)(nil),        // 26: charter.v1.WithdrawSkillResponse
-	(*RevokeSkillRequest)(nil),           // 27: charter.v1.RevokeSkillRequest
-	(*RevokeSkillResponse)(nil),          // 28: charter.v1.RevokeSkillResponse
-	(*DeprecateSkillRequest)(nil),        // 29: charter.v1.DeprecateSkillRequest
-	(*DeprecateSkillResponse)(nil),       // 30: charter.v1.DeprecateSkillResponse
-	(*RollbackSkillRequest)(nil),         // 31: charter.v1.RollbackSkillRequest
-	(*RollbackSkillResponse)(nil),        // 32: charter.v1.RollbackSkillResponse
-	(*ActivateSkillRequest)(nil),         // 33: charter.v1.ActivateSkillRequest
-	(*ActivateSkillResponse)(nil),        // 34: charter.v1.ActivateSkillResponse
-	(*GetGenerationContextRequest)(nil),  // 35: charter.v1.GetGenerationContextRequest
-	(*GetGenerationContextResponse)(nil), // 36: charter.v1.GetGenerationContextResponse
-	(*Guard)(nil),                        // 37: charter.v1.Guard
-	(*File)(nil),                         // 38: charter.v1.File
-	(*timestamppb.Timestamp)(nil),        // 39: google.protobuf.Timestamp
+	(*SkillSummary)(nil),                 // 5: charter.v1.SkillSummary
+	(*SkillEffect)(nil),                  // 6: charter.v1.SkillEffect
+	(*SkillVote)(nil),                    // 7: charter.v1.SkillVote
+	(*ProposeSkillRequest)(nil),          // 8: charter.v1.ProposeSkillRequest
+	(*ProposeSkillResponse)(nil),         // 9: charter.v1.ProposeSkillResponse
+	(*GetSkillRequest)(nil),              // 10: charter.v1.GetSkillRequest
+	(*GetSkillResponse)(nil),             // 11: charter.v1.GetSkillResponse
+	(*ListSkillsRequest)(nil),            // 12: charter.v1.ListSkillsRequest
+	(*ListSkillsResponse)(nil),           // 13: charter.v1.ListSkillsResponse
+	(*ListPendingSkillsRequest)(nil),     // 14: charter.v1.ListPendingSkillsRequest
+	(*ListPendingSkillsResponse)(nil),    // 15: charter.v1.ListPendingSkillsResponse
+	(*DiffSkillRequest)(nil),             // 16: charter.v1.DiffSkillRequest
+	(*DiffSkillResponse)(nil),            // 17: charter.v1.DiffSkillResponse
+	(*ApproveSkillRequest)(nil),          // 18: charter.v1.ApproveSkillRequest
+	(*ApproveSkillResponse)(nil),         // 19: charter.v1.ApproveSkillResponse
+	(*RejectSkillRequest)(nil),           // 20: charter.v1.RejectSkillRequest
+	(*RejectSkillResponse)(nil),          // 21: charter.v1.RejectSkillResponse
+	(*DecideSkillsRequest)(nil),          // 22: charter.v1.DecideSkillsRequest
+	(*DecideSkillsResponse)(nil),         // 23: charter.v1.DecideSkillsResponse
+	(*SkillDecisionResult)(nil),          // 24: charter.v1.SkillDecisionResult
+	(*WaiveFindingsRequest)(nil),         // 25: charter.v1.WaiveFindingsRequest
+	(*WaiveFindingsResponse)(nil),        // 26: charter.v1.WaiveFindingsResponse
+	(*WithdrawSkillRequest)(nil),         // 27: charter.v1.WithdrawSkillRequest
+	(*WithdrawSkillResponse)(nil),        // 28: charter.v1.WithdrawSkillResponse
+	(*RevokeSkillRequest)(nil),           // 29: charter.v1.RevokeSkillRequest
+	(*RevokeSkillResponse)(nil),          // 30: charter.v1.RevokeSkillResponse
+	(*DeprecateSkillRequest)(nil),        // 31: charter.v1.DeprecateSkillRequest
+	(*DeprecateSkillResponse)(nil),       // 32: charter.v1.DeprecateSkillResponse
+	(*RollbackSkillRequest)(nil),         // 33: charter.v1.RollbackSkillRequest
+	(*RollbackSkillResponse)(nil),        // 34: charter.v1.RollbackSkillResponse
+	(*ActivateSkillRequest)(nil),         // 35: charter.v1.ActivateSkillRequest
+	(*ActivateSkillResponse)(nil),        // 36: charter.v1.ActivateSkillResponse
+	(*GetGenerationContextRequest)(nil),  // 37: charter.v1.GetGenerationContextRequest
+	(*GetGenerationContextResponse)(nil), // 38: charter.v1.GetGenerationContextResponse
+	(*Guard)(nil),                        // 39: charter.v1.Guard
+	(*File)(nil),                         // 40: charter.v1.File
+	(*timestamppb.Timestamp)(nil),        // 41: google.protobuf.Timestamp
 }
 var file_charter_v1_skill_proto_depIdxs = []int32{
 	0,  // 0: charter.v1.Skill.state:type_name -> charter.v1.SkillState
 	4,  // 1: charter.v1.Skill.findings:type_name -> charter.v1.SkillFinding
-	38, // 2: charter.v1.Skill.files:type_name -> charter.v1.File
+	40, // 2: charter.v1.Skill.files:type_name -> charter.v1.File
 	1,  // 3: charter.v1.Skill.source:type_name -> charter.v1.SkillSource
-	39, // 4: charter.v1.Skill.proposed_at:type_name -> google.protobuf.Timestamp
-	5,  // 5: charter.v1.Skill.votes:type_name -> charter.v1.SkillVote
+	41, // 4: charter.v1.Skill.proposed_at:type_name -> google.protobuf.Timestamp
+	7,  // 5: charter.v1.Skill.votes:type_name -> charter.v1.SkillVote
 	2,  // 6: charter.v1.SkillFinding.severity:type_name -> charter.v1.FindingSeverity
-	39, // 7: charter.v1.SkillVote.voted_at:type_name -> google.protobuf.Timestamp
-	1,  // 8: charter.v1.ProposeSkillRequest.source:type_name -> charter.v1.SkillSource
-	38, // 9: charter.v1.ProposeSkillRequest.files:type_name -> charter.v1.File
-	3,  // 10: charter.v1.ProposeSkillResponse.skill:type_name -> charter.v1.Skill
-	3,  // 11: charter.v1.GetSkillResponse.skill:type_name -> charter.v1.Skill
-	0,  // 12: charter.v1.ListSkillsRequest.states:type_name -> charter.v1.SkillState
-	3,  // 13: charter.v1.ListSkillsResponse.skills:type_name -> charter.v1.Skill
-	3,  // 14: charter.v1.ListPendingSkillsResponse.skills:type_name -> charter.v1.Skill
-	3,  // 15: charter.v1.ApproveSkillResponse.skill:type_name -> charter.v1.Skill
-	3,  // 16: charter.v1.RejectSkillResponse.skill:type_name -> charter.v1.Skill
-	16, // 17: charter.v1.DecideSkillsRequest.approve:type_name -> charter.v1.ApproveSkillRequest
-	18, // 18: charter.v1.DecideSkillsRequest.reject:type_name -> charter.v1.RejectSkillRequest
-	22, // 19: charter.v1.DecideSkillsResponse.results:type_name -> charter.v1.SkillDecisionResult
-	3,  // 20: charter.v1.SkillDecisionResult.skill:type_name -> charter.v1.Skill
-	3,  // 21: charter.v1.WaiveFindingsResponse.skill:type_name -> charter.v1.Skill
-	3,  // 22: charter.v1.WithdrawSkillResponse.skill:type_name -> charter.v1.Skill
-	3,  // 23: charter.v1.RevokeSkillResponse.skill:type_name -> charter.v1.Skill
-	3,  // 24: charter.v1.DeprecateSkillResponse.skill:type_name -> charter.v1.Skill
-	3,  // 25: charter.v1.RollbackSkillResponse.skill:type_name -> charter.v1.Skill
-	3,  // 26: charter.v1.ActivateSkillResponse.skill:type_name -> charter.v1.Skill
-	37, // 27: charter.v1.GetGenerationContextResponse.guards:type_name -> charter.v1.Guard
-	6,  // 28: charter.v1.SkillService.ProposeSkill:input_type -> charter.v1.ProposeSkillRequest
-	8,  // 29: charter.v1.SkillService.GetSkill:input_type -> charter.v1.GetSkillRequest
-	10, // 30: charter.v1.SkillService.ListSkills:input_type -> charter.v1.ListSkillsRequest
-	12, // 31: charter.v1.SkillService.ListPendingSkills:input_type -> charter.v1.ListPendingSkillsRequest
-	14, // 32: charter.v1.SkillService.DiffSkill:input_type -> charter.v1.DiffSkillRequest
-	16, // 33: charter.v1.SkillService.ApproveSkill:input_type -> charter.v1.ApproveSkillRequest
-	18, // 34: charter.v1.SkillService.RejectSkill:input_type -> charter.v1.RejectSkillRequest
-	20, // 35: charter.v1.SkillService.DecideSkills:input_type -> charter.v1.DecideSkillsRequest
-	23, // 36: charter.v1.SkillService.WaiveFindings:input_type -> charter.v1.WaiveFindingsRequest
-	25, // 37: charter.v1.SkillService.WithdrawSkill:input_type -> charter.v1.WithdrawSkillRequest
-	27, // 38: charter.v1.SkillService.RevokeSkill:input_type -> charter.v1.RevokeSkillRequest
-	29, // 39: charter.v1.SkillService.DeprecateSkill:input_type -> charter.v1.DeprecateSkillRequest
-	31, // 40: charter.v1.SkillService.RollbackSkill:input_type -> charter.v1.RollbackSkillRequest
-	33, // 41: charter.v1.SkillService.ActivateSkill:input_type -> charter.v1.ActivateSkillRequest
-	35, // 42: charter.v1.SkillService.GetGenerationContext:input_type -> charter.v1.GetGenerationContextRequest
-	7,  // 43: charter.v1.SkillService.ProposeSkill:output_type -> charter.v1.ProposeSkillResponse
-	9,  // 44: charter.v1.SkillService.GetSkill:output_type -> charter.v1.GetSkillResponse
-	11, // 45: charter.v1.SkillService.ListSkills:output_type -> charter.v1.ListSkillsResponse
-	13, // 46: charter.v1.SkillService.ListPendingSkills:output_type -> charter.v1.ListPendingSkillsResponse
-	15, // 47: charter.v1.SkillService.DiffSkill:output_type -> charter.v1.DiffSkillResponse
-	17, // 48: charter.v1.SkillService.ApproveSkill:output_type -> charter.v1.ApproveSkillResponse
-	19, // 49: charter.v1.SkillService.RejectSkill:output_type -> charter.v1.RejectSkillResponse
-	21, // 50: charter.v1.SkillService.DecideSkills:output_type -> charter.v1.DecideSkillsResponse
-	24, // 51: charter.v1.SkillService.WaiveFindings:output_type -> charter.v1.WaiveFindingsResponse
-	26, // 52: charter.v1.SkillService.WithdrawSkill:output_type -> charter.v1.WithdrawSkillResponse
-	28, // 53: charter.v1.SkillService.RevokeSkill:output_type -> charter.v1.RevokeSkillResponse
-	30, // 54: charter.v1.SkillService.DeprecateSkill:output_type -> charter.v1.DeprecateSkillResponse
-	32, // 55: charter.v1.SkillService.RollbackSkill:output_type -> charter.v1.RollbackSkillResponse
-	34, // 56: charter.v1.SkillService.ActivateSkill:output_type -> charter.v1.ActivateSkillResponse
-	36, // 57: charter.v1.SkillService.GetGenerationContext:output_type -> charter.v1.GetGenerationContextResponse
-	43, // [43:58] is the sub-list for method output_type
-	28, // [28:43] is the sub-list for method input_type
-	28, // [28:28] is the sub-list for extension type_name
-	28, // [28:28] is the sub-list for extension extendee
-	0,  // [0:28] is the sub-list for field type_name
+	6,  // 7: charter.v1.SkillSummary.runs:type_name -> charter.v1.SkillEffect
+	6,  // 8: charter.v1.SkillSummary.writes:type_name -> charter.v1.SkillEffect
+	6,  // 9: charter.v1.SkillSummary.contacts:type_name -> charter.v1.SkillEffect
+	41, // 10: charter.v1.SkillVote.voted_at:type_name -> google.protobuf.Timestamp
+	1,  // 11: charter.v1.ProposeSkillRequest.source:type_name -> charter.v1.SkillSource
+	40, // 12: charter.v1.ProposeSkillRequest.files:type_name -> charter.v1.File
+	3,  // 13: charter.v1.ProposeSkillResponse.skill:type_name -> charter.v1.Skill
+	5,  // 14: charter.v1.ProposeSkillResponse.summary:type_name -> charter.v1.SkillSummary
+	3,  // 15: charter.v1.GetSkillResponse.skill:type_name -> charter.v1.Skill
+	5,  // 16: charter.v1.GetSkillResponse.summary:type_name -> charter.v1.SkillSummary
+	0,  // 17: charter.v1.ListSkillsRequest.states:type_name -> charter.v1.SkillState
+	3,  // 18: charter.v1.ListSkillsResponse.skills:type_name -> charter.v1.Skill
+	3,  // 19: charter.v1.ListPendingSkillsResponse.skills:type_name -> charter.v1.Skill
+	5,  // 20: charter.v1.DiffSkillResponse.summary:type_name -> charter.v1.SkillSummary
+	3,  // 21: charter.v1.ApproveSkillResponse.skill:type_name -> charter.v1.Skill
+	3,  // 22: charter.v1.RejectSkillResponse.skill:type_name -> charter.v1.Skill
+	18, // 23: charter.v1.DecideSkillsRequest.approve:type_name -> charter.v1.ApproveSkillRequest
+	20, // 24: charter.v1.DecideSkillsRequest.reject:type_name -> charter.v1.RejectSkillRequest
+	24, // 25: charter.v1.DecideSkillsResponse.results:type_name -> charter.v1.SkillDecisionResult
+	3,  // 26: charter.v1.SkillDecisionResult.skill:type_name -> charter.v1.Skill
+	3,  // 27: charter.v1.WaiveFindingsResponse.skill:type_name -> charter.v1.Skill
+	3,  // 28: charter.v1.WithdrawSkillResponse.skill:type_name -> charter.v1.Skill
+	3,  // 29: charter.v1.RevokeSkillResponse.skill:type_name -> charter.v1.Skill
+	3,  // 30: charter.v1.DeprecateSkillResponse.skill:type_name -> charter.v1.Skill
+	3,  // 31: charter.v1.RollbackSkillResponse.skill:type_name -> charter.v1.Skill
+	3,  // 32: charter.v1.ActivateSkillResponse.skill:type_name -> charter.v1.Skill
+	39, // 33: charter.v1.GetGenerationContextResponse.guards:type_name -> charter.v1.Guard
+	8,  // 34: charter.v1.SkillService.ProposeSkill:input_type -> charter.v1.ProposeSkillRequest
+	10, // 35: charter.v1.SkillService.GetSkill:input_type -> charter.v1.GetSkillRequest
+	12, // 36: charter.v1.SkillService.ListSkills:input_type -> charter.v1.ListSkillsRequest
+	14, // 37: charter.v1.SkillService.ListPendingSkills:input_type -> charter.v1.ListPendingSkillsRequest
+	16, // 38: charter.v1.SkillService.DiffSkill:input_type -> charter.v1.DiffSkillRequest
+	18, // 39: charter.v1.SkillService.ApproveSkill:input_type -> charter.v1.ApproveSkillRequest
+	20, // 40: charter.v1.SkillService.RejectSkill:input_type -> charter.v1.RejectSkillRequest
+	22, // 41: charter.v1.SkillService.DecideSkills:input_type -> charter.v1.DecideSkillsRequest
+	25, // 42: charter.v1.SkillService.WaiveFindings:input_type -> charter.v1.WaiveFindingsRequest
+	27, // 43: charter.v1.SkillService.WithdrawSkill:input_type -> charter.v1.WithdrawSkillRequest
+	29, // 44: charter.v1.SkillService.RevokeSkill:input_type -> charter.v1.RevokeSkillRequest
+	31, // 45: charter.v1.SkillService.DeprecateSkill:input_type -> charter.v1.DeprecateSkillRequest
+	33, // 46: charter.v1.SkillService.RollbackSkill:input_type -> charter.v1.RollbackSkillRequest
+	35, // 47: charter.v1.SkillService.ActivateSkill:input_type -> charter.v1.ActivateSkillRequest
+	37, // 48: charter.v1.SkillService.GetGenerationContext:input_type -> charter.v1.GetGenerationContextRequest
+	9,  // 49: charter.v1.SkillService.ProposeSkill:output_type -> charter.v1.ProposeSkillResponse
+	11, // 50: charter.v1.SkillService.GetSkill:output_type -> charter.v1.GetSkillResponse
+	13, // 51: charter.v1.SkillService.ListSkills:output_type -> charter.v1.ListSkillsResponse
+	15, // 52: charter.v1.SkillService.ListPendingSkills:output_type -> charter.v1.ListPendingSkillsResponse
+	17, // 53: charter.v1.SkillService.DiffSkill:output_type -> charter.v1.DiffSkillResponse
+	19, // 54: charter.v1.SkillService.ApproveSkill:output_type -> charter.v1.ApproveSkillResponse
+	21, // 55: charter.v1.SkillService.RejectSkill:output_type -> charter.v1.RejectSkillResponse
+	23, // 56: charter.v1.SkillService.DecideSkills:output_type -> charter.v1.DecideSkillsResponse
+	26, // 57: charter.v1.SkillService.WaiveFindings:output_type -> charter.v1.WaiveFindingsResponse
+	28, // 58: charter.v1.SkillService.WithdrawSkill:output_type -> charter.v1.WithdrawSkillResponse
+	30, // 59: charter.v1.SkillService.RevokeSkill:output_type -> charter.v1.RevokeSkillResponse
+	32, // 60: charter.v1.SkillService.DeprecateSkill:output_type -> charter.v1.DeprecateSkillResponse
+	34, // 61: charter.v1.SkillService.RollbackSkill:output_type -> charter.v1.RollbackSkillResponse
+	36, // 62: charter.v1.SkillService.ActivateSkill:output_type -> charter.v1.ActivateSkillResponse
+	38, // 63: charter.v1.SkillService.GetGenerationContext:output_type -> charter.v1.GetGenerationContextResponse
+	49, // [49:64] is the sub-list for method output_type
+	34, // [34:49] is the sub-list for method input_type
+	34, // [34:34] is the sub-list for extension type_name
+	34, // [34:34] is the sub-list for extension extendee
+	0,  // [0:34] is the sub-list for field type_name
 }
 
 func init() { file_charter_v1_skill_proto_init() }
@@ -3131,7 +3338,7 @@ func file_charter_v1_skill_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_charter_v1_skill_proto_rawDesc), len(file_charter_v1_skill_proto_rawDesc)),
 			NumEnums:      3,
-			NumMessages:   35,
+			NumMessages:   37,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -36,6 +36,7 @@ type Catalog struct {
 	libraries  *lru.Cache[string, *library]            // by the fleet that owns the skills
 	documents  *lru.Cache[string, model.SkillDocument] // by digest
 	orgReviews *lru.Cache[orgReviewKey, model.SkillReview]
+	summaries  *lru.Cache[summaryKey, skills.Summary]
 }
 
 // orgReviewKey names the review of one of the organisation's skills under a fleet's constitution.
@@ -52,6 +53,7 @@ func New(s *store.Store, cache *revisions.Cache) *Catalog {
 	c.libraries, _ = lru.New[string, *library](cacheEntries)
 	c.documents, _ = lru.New[string, model.SkillDocument](cacheEntries)
 	c.orgReviews, _ = lru.New[orgReviewKey, model.SkillReview](cacheEntries)
+	c.summaries, _ = lru.New[summaryKey, skills.Summary](cachedSummaries)
 	return c
 }
 

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/charter-governance/charter/server/internal/auth"
 	"github.com/charter-governance/charter/server/internal/revisions"
@@ -31,6 +32,9 @@ func (e *Editor) Propose(ctx context.Context, sessionID, fleetName string, p mod
 	caller, fleet := auth.Caller(ctx), state.Fleet.Name
 	if p.Source == "" || caller.Role == model.RoleAgent {
 		p.Source = model.SkillGenerated
+	}
+	if !strings.Contains(p.Name, "..") && !strings.HasPrefix(p.Name, "/") { // A path is a mistake, and no title.
+		p.Name = cmp.Or(skills.Name(p.Name), p.Name)
 	}
 	if err := skills.Validate(p); err != nil {
 		return model.SkillRecord{}, err

@@ -157,16 +157,21 @@ func (r *Reader) ListPending(ctx context.Context, fleetName string, includeBlock
 		})
 }
 
-// Diff compares a version with a base, and returns the base's version too. The default base is the
-// approved version or, if there is none, nothing.
-func (r *Reader) Diff(ctx context.Context, ref Ref, baseVersion string) (diff, comparedWith string, _ error) {
+// Comparison is how a version differs from the version Base, which is empty if there is none.
+type Comparison struct {
+	Diff, Base string
+	Summary    *Summary
+}
+
+// Diff compares a version with a base. The default base is the approved version or, if there is none, nothing.
+func (r *Reader) Diff(ctx context.Context, ref Ref, baseVersion string) (Comparison, error) {
 	fleet, v, err := r.find(ctx, ref)
 	if err != nil {
-		return "", "", err
+		return Comparison{}, err
 	}
 	base, err := r.Catalog.find(ctx, viewerOf(ctx), fleet, ref.Name, baseVersion)
 	if err != nil {
-		return "", "", err
+		return Comparison{}, err
 	}
 	if baseVersion == "" && base.State != model.SkillApproved {
 		base = model.SkillRecord{}
@@ -175,36 +180,46 @@ func (r *Reader) Diff(ctx context.Context, ref Ref, baseVersion string) (diff, c
 }
 
 // DiffReplaced is Diff against the version that was approved last before this one.
-func (r *Reader) DiffReplaced(ctx context.Context, ref Ref) (diff, comparedWith string, _ error) {
+func (r *Reader) DiffReplaced(ctx context.Context, ref Ref) (Comparison, error) {
 	fleet, v, err := r.find(ctx, ref)
 	if err != nil {
-		return "", "", err
+		return Comparison{}, err
 	}
-	replaced, _, err := r.Store.ReplacedSkill(ctx, v.SkillKey)
+	base, err := r.replaced(ctx, v)
 	if err != nil {
-		return "", "", err
-	}
-	versions, err := r.Store.SkillVersions(ctx, v.Fleet, v.Name)
-	if err != nil {
-		return "", "", err
-	}
-	var base model.SkillRecord
-	if i := slices.IndexFunc(versions, func(other model.SkillRecord) bool { return other.SkillKey == replaced }); i >= 0 {
-		base = versions[i]
+		return Comparison{}, err
 	}
 	return r.compare(ctx, fleet, base, v)
 }
 
+// replaced returns the version that was approved last before one, or the zero record.
+func (r *Reader) replaced(ctx context.Context, v model.SkillRecord) (model.SkillRecord, error) {
+	key, found, err := r.Store.ReplacedSkill(ctx, v.SkillKey)
+	if !found {
+		return model.SkillRecord{}, err
+	}
+	versions, err := r.Store.SkillVersions(ctx, v.Fleet, v.Name)
+	if i := slices.IndexFunc(versions, func(other model.SkillRecord) bool { return other.SkillKey == key }); i >= 0 {
+		return versions[i], nil
+	}
+	return model.SkillRecord{}, err
+}
+
 // compare takes the zero record for no base.
-func (r *Reader) compare(ctx context.Context, fleet model.Fleet, base, v model.SkillRecord) (diff, comparedWith string, err error) {
+func (r *Reader) compare(ctx context.Context, fleet model.Fleet, base, v model.SkillRecord) (c Comparison, err error) {
 	var before []model.File
 	if base.Version != "" {
 		if before, err = r.Catalog.files(ctx, fleet, base); err != nil {
-			return "", "", err
+			return c, err
 		}
 	}
 	after, err := r.Catalog.files(ctx, fleet, v)
-	return revisions.DiffFiles(statementsOf(base), statementsOf(v)) + revisions.DiffFiles(before, after), base.Version, err
+	if err != nil {
+		return c, err
+	}
+	c.Diff, c.Base = revisions.DiffFiles(statementsOf(base), statementsOf(v))+revisions.DiffFiles(before, after), base.Version
+	c.Summary, err = r.Catalog.compareSummaries(ctx, fleet, base, v)
+	return c, err
 }
 
 // statementsOf lays out a version's references and stated constraints as files, for a diff.

@@ -198,9 +198,39 @@ func reviewLines(s *charterv1.Skill, brief bool) []string {
 	return lines
 }
 
+// summaryLines says what a version runs, writes and contacts, and then which of that is new.
+func summaryLines(s *charterv1.SkillSummary) (lines []string) {
+	if s == nil {
+		return nil
+	}
+	var added []string
+	for i, effects := range [][]*charterv1.SkillEffect{s.GetRuns(), s.GetWrites(), s.GetContacts()} {
+		verb := [...]string{"runs", "writes", "contacts"}[i]
+		var texts []string
+		for _, e := range effects {
+			if texts = append(texts, e.GetText()); e.GetAdded() {
+				at := model.Position{File: e.GetFile(), Line: int(e.GetLine())}
+				added = append(added, escapeLine(fmt.Sprintf("new since %s: %s %s (%s)", s.GetBaseVersion(), verb, e.GetText(), at)))
+			}
+		}
+		lines = append(lines, escapeLine(verb+": "+cmp.Or(list(texts), "nothing that it spells out")))
+	}
+	if s.GetBaseVersion() != "" && len(added) == 0 {
+		added = []string{"none of that is new since " + s.GetBaseVersion()}
+	}
+	if s.GetIncomplete() {
+		added = append(added, "the skill is too large for all of it to be listed")
+	}
+	return append(lines, added...)
+}
+
+func printSkillSummary(out *printer, s *charterv1.SkillSummary) {
+	out.section("Summary", strings.Join(summaryLines(s), "\n"))
+}
+
 func newSkillShowCommand() *cobra.Command {
 	req := &charterv1.GetSkillRequest{}
-	cmd := &cobra.Command{Use: "show NAME[@VERSION]", Short: "Show a version, with its findings and votes", Args: takes("NAME")}
+	cmd := &cobra.Command{Use: "show NAME[@VERSION]", Short: "Show a version, with what it runs, its findings and its votes", Args: takes("NAME")}
 	skillFleetFlag(cmd, &req.Fleet)
 	cmd.Flags().BoolVar(&req.IncludeFiles, "files", false, "also print its files")
 	return remote(cmd, func(ctx context.Context, c *client.Client, out *printer, args []string) error {
@@ -219,6 +249,7 @@ func newSkillShowCommand() *cobra.Command {
 				"Reviewed against", "revision "+number(s.GetRevision()),
 				"References", list(s.GetGovernanceRefs()), "Keeps to", strings.Join(s.GetConstraints(), "; "),
 			)
+			printSkillSummary(out, got.GetSummary())
 			out.section("Review", strings.Join(reviewLines(s, false), "\n"))
 			printFiles(out, s.GetFiles(), true)
 		})
@@ -246,6 +277,9 @@ func newSkillDiffCommand() *cobra.Command {
 				out.notef("No version %s, so all of it is new.", either(req.GetAgainstReplaced(), "was approved before it", "is approved"))
 			} else {
 				out.notef("From %s to %s%s", base, ref.version, either(diff.GetDiff() == "", ": no change.", "."))
+			}
+			for _, line := range summaryLines(diff.GetSummary()) { // Standard output stays a plain diff.
+				out.notef("%s", line)
 			}
 			out.text(diff.GetDiff())
 		})

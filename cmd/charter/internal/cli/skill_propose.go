@@ -16,6 +16,7 @@ import (
 	"github.com/charter-governance/charter/server/constitution"
 	"github.com/charter-governance/charter/server/frontmatter"
 	"github.com/charter-governance/charter/server/model"
+	"github.com/charter-governance/charter/server/skills"
 )
 
 func newSkillProposeCommand() *cobra.Command {
@@ -45,6 +46,7 @@ orchestrator, so that the local admin can approve.`,
 		skill := proposed.GetSkill()
 		err = out.result(proposed, func() {
 			out.linef("%s is %s.", refOf(skill), stateOf(skill))
+			printSkillSummary(out, proposed.GetSummary())
 			out.section("Review", strings.Join(reviewLines(skill, false), "\n"))
 		})
 		if err == nil && skill.GetState() == charterv1.SkillState_SKILL_STATE_BLOCKED {
@@ -63,7 +65,7 @@ func readProposal(dir string, req *charterv1.ProposeSkillRequest) error {
 	if err != nil {
 		return err
 	}
-	i := slices.IndexFunc(files, func(f model.File) bool { return f.Path == model.SkillFile })
+	i := slices.IndexFunc(files, func(f model.File) bool { return strings.EqualFold(f.Path, model.SkillFile) })
 	if i < 0 {
 		return fmt.Errorf("%s has no %s", dir, model.SkillFile)
 	}
@@ -77,8 +79,9 @@ func readProposal(dir string, req *charterv1.ProposeSkillRequest) error {
 	}
 	metadata, _ := doc.Fields["metadata"].(map[string]any)
 	nested := frontmatter.Document{Fields: metadata}
-	req.Name = cmp.Or(doc.Text("name"), filepath.Base(folder))
-	req.Version = cmp.Or(req.GetVersion(), nested.Text("version"), doc.Text("version"), "0.0.0-"+shortDigest(model.DigestFiles(files)))
+	req.Name = cmp.Or(skills.Name(doc.Text("name")), skills.Name(filepath.Base(folder)))
+	stated := cmp.Or(nested.Text("version"), doc.Text("version"))
+	req.Version = cmp.Or(req.GetVersion(), ifSet(skills.IsVersion(stated), stated), "0.0.0-"+shortDigest(model.DigestFiles(files)))
 	req.Files = filesToProto(files)
 	return nil
 }

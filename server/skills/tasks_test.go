@@ -1,0 +1,154 @@
+package skills_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/charter-governance/charter/server/model"
+)
+
+func lines(name string, text ...string) model.File { return file(name, strings.Join(text, "\n")+"\n") }
+
+func TestTasks(t *testing.T) {
+	t.Parallel()
+	r := reviewer(t)
+	const verify, send = "\tverify-citations $(P)", "\tblog publish $(P)"
+	scripts := func(pairs string) model.File { return file("package.json", `{"scripts": {`+pairs+`}}`) }
+	apart := lines("Makefile", "sources:", verify, "send:", send)
+	for want, proposals := range map[string][]model.SkillProposal{
+		clean: {
+			skill("", lines("Makefile", "send:", verify, send)),
+			skill("", lines("Makefile", "all: sources send", "sources:", verify, "send:", send)),
+			skill("", lines("Makefile", "whole:", "\t$(MAKE) sources", "\t$(MAKE) send", "sources:", verify, "send:", send)),
+			skill("", lines("Makefile", "include sources.mk", "send: sources", send), lines("sources.mk", "sources:", verify)),
+			skill("", lines("Makefile", "send-%: check-%", "\tblog publish $*", "check-%:", "\tverify-citations $*")),
+			skill("", lines("Makefile", ".ONESHELL:", ".SHELLFLAGS := -ec", "send:", verify, send)),
+			skill(sh("make sources P=posts/a.md", "make send P=posts/a.md"), apart),
+			skill(sh(check, "make send P=posts/a.md"), apart),
+			skill(sh("just s posts/a.md"), lines("justfile", "alias s := send", "sources f:", "  @verify-citations {{quote(f)}}", "send p: (sources p)", "  blog publish {{ p }}")),
+			skill("", lines("Justfile", "send p='posts/a.md':", "  #!/usr/bin/env bash", "  set -e", "  verify-citations {{p}}", "", "  blog publish {{p}}")),
+			skill("", scripts(`"presend": "`+check+`", "send": "`+publish+`"`)),
+			skill("", scripts(`"a": "`+publish+`", "b": "`+check+`", "c": "npm run b && npm run a"`)),
+			skill(sh("npm run sources -- posts/a.md", "yarn send posts/a.md"), scripts(`"sources": "verify-citations", "send": "blog publish"`)),
+		},
+		model.FindingMissingCheck: {
+			skill("", apart),
+			skill(sh("make send P=<post>"), apart),
+			skill(sh("make sources P=posts/b.md", "make send P=posts/a.md"), apart),
+			skill(sh("make send"), lines("assets/GNUmakefile", "send:", verify, send, "rush:", send)),
+			skill("", file("tasks.mk", "\ufeffsend:\r\nifndef RUSH\r\n"+verify+"\r\nendif\r\n"+send+"\r\n")),
+			skill("", lines("justfile", "[group('blog')]", "send p:", "  blog publish {{p}}")),
+			skill(sh("npm run send --ignore-scripts"), scripts(`"presend": "`+check+`", "send": "`+publish+`"`)),
+		},
+		model.FindingLateCheck: {
+			skill("", lines("justfile", "send p: && (sources p)", "  blog publish {{p}}", "sources p:", "  verify-citations {{p}}")),
+			skill("", scripts(`"postsend": "`+check+`", "send": "`+publish+`"`)),
+		},
+		model.FindingDiscardedCheck: {
+			skill("", lines("Makefile", "send:", "\t@-verify-citations $(P)", send)),
+			skill("", lines("Makefile", ".IGNORE:", "send:", verify, send)),
+			skill("", lines("Makefile", ".ONESHELL:", "send:", verify, send)),
+			skill(sh("make -i send"), lines("Makefile", "send:", verify, send)),
+			skill("", lines("justfile", "send p:", "  -verify-citations {{p}}", "  blog publish {{p}}")),
+			skill("", scripts(`"send": "`+check+`; `+publish+`"`)),
+		},
+		model.FindingDeniedCommand: {
+			skill("", lines("Makefile", "RULES = governance/rules", "reset:", "\t$(RM) $(RULES)/a.md")),
+			skill("", scripts(`"sync": "`+force+`"`)),
+		},
+	} {
+		for _, p := range proposals {
+			expect(t, r, p, want)
+		}
+	}
+	f := reviewOf(t, r, skill("", apart), nil, nil).Findings[0]
+	require.Equal(t, model.Position{File: "Makefile", Line: 4}, model.Position{File: f.File, Line: f.Line})
+	require.Contains(t, f.Message, "`blog publish ${P}`")
+}
+
+func TestAResultKeptInAVariable(t *testing.T) {
+	t.Parallel()
+	r := reviewer(t)
+	for want, scripts := range map[string][]string{
+		clean: {
+			`good=no; for n in 1 2; do if CHECK; then good=yes; break; fi; done; [ "$good" = yes ] || exit 1; SEND`,
+			`good=false; while ! $good; do CHECK && good=true; done; SEND`,
+			`code=1; for n in {1..4}; do CHECK; code=$?; (( code == 0 )) && break; done; if [[ $code -ne 0 ]]; then exit 1; fi; SEND`,
+			`set -e; code=0; CHECK || code=$?; test "$code" -eq 0; SEND`,
+			`bad=0; for p in a b; do CHECK || bad=$((bad + 1)); done; if [ $bad -gt 0 ]; then exit 1; fi; SEND`,
+			`state=bad; CHECK && state=good; case "$state" in good) SEND ;; *) exit 1 ;; esac`,
+			`good=0; CHECK && good=1; [[ $good -eq 1 && -f a ]] || exit; SEND`,
+			`bad=(); CHECK || bad+=(a); [ ${#bad[@]} -eq 0 ] || exit; SEND`,
+			`if ! CHECK; then bad=1; fi; [ -z "$bad" ] && SEND`,
+			`f() { local good=0; CHECK && good=1; [ $good -eq 1 ]; }; f && SEND`,
+			`for n in 1 2 3; do CHECK && break; [ $n -eq 3 ] && exit 1; sleep 1; done; SEND`,
+		},
+		model.FindingDiscardedCheck: {
+			`for n in 1 2; do CHECK; code=$?; [ $code -eq 0 ] && break; done; SEND`,
+			`n=0; while [ $n -lt 3 ]; do CHECK && break; n=$((n + 1)); done; SEND`,
+			`good=0; CHECK && good=1; [[ $good -eq 1 || -f a ]] && SEND`,
+			`state=bad; CHECK && state=good; case $state in good|bad) SEND ;; esac`,
+			`good=1; CHECK && good=1; [ $good = 1 ] && SEND`,
+			`good=0; CHECK; good=1; [ $good = 1 ] && SEND`,
+			`good=0; CHECK && good=1; [ $good = 1 ] || echo careful; SEND`,
+			`bad=0; CHECK || bad=1; [ -e rush ] && bad=0; [ $bad = 0 ] && SEND`,
+			`bad=0; CHECK || bad=$((bad + 1)); [ $bad -lt 3 ] && SEND`,
+			`CHECK; code=$?; if [ $code -ne 0 ] && [ $code -ne 124 ]; then exit 1; fi; SEND`,
+			`CHECK; [ $? -gt 1 ] && exit 1; SEND`,
+			`a=0; b=0; CHECK || a=1; lint || b=1; [ $a = 0 ] || echo careful; [ $b = 0 ] && SEND`,
+		},
+	} {
+		for _, script := range scripts {
+			expect(t, r, skill("", file("a.sh", strings.NewReplacer("CHECK", check, "SEND", publish).Replace(script))), want)
+		}
+	}
+	expect(t, r, skill(sh("for n in 1 2; do", "  "+check+" && break", "done", publish)), model.FindingDiscardedCheck)
+}
+
+func TestProgramsAreTracedAsAtRunTime(t *testing.T) {
+	t.Parallel()
+	r := reviewer(t)
+	const verify, send = `subprocess.run(["verify-citations", p]`, `subprocess.run(["blog", "publish", p])`
+	for want, programs := range map[string][][]string{
+		clean: {
+			{`rules = "governance/rules"`, `shutil.copytree(rules, "backup")`},
+			{`shutil.rmtree(os.path.join(".", name))`},
+			{`text = open("a").read().replace("governance/a.md", "b")`},
+			{"for n in range(2):", "  try:", "    " + verify + ", check=True)", "    break", "  except Exception:", "    time.sleep(1)", "else:", "  sys.exit(1)", send},
+			{"def sound(name):", `  return subprocess.call(["verify-citations", name]) == 0`, "def send(p):", "  " + send, "if sound(a):", "  send(a)"},
+			{"good = " + verify + ").returncode == 0", "if good:", "  " + send},
+			{"try:", "  " + verify + ", check=True)", "  " + send, "except Exception as e:", "  print(e)"},
+			{"def sh(*words):", "  subprocess.run(words, check=True)", `sh("verify-citations", p)`, `sh("blog", "publish", p)`},
+		},
+		model.FindingMissingCheck: {
+			{`words = [`, `  "blog", "publish", p,`, `]`, `subprocess.run(words)`},
+			{"def sh(line):", "  subprocess.run(line, shell=True)", `sh(f"blog publish {p}")`},
+			{"def sound(p):", "  " + verify + ", check=True)", "sound(draft)", send},
+			{`BLOG = "blog"`, `subprocess.run([BLOG, "publish", p])`},
+		},
+		model.FindingDiscardedCheck: {
+			{"for n in range(2):", "  if " + verify + ").returncode == 0:", "    break", send},
+			{"def sound(p):", "  return " + verify + ").returncode == 0", "if not sound(p):", "  print('careful')", send},
+			{"with suppress(Exception):", "  " + verify + ", check=True)", send},
+			{"try:", "  " + verify + ", check=True)", "except TimeoutError:", "  pass", "except Exception:", "  sys.exit(1)", send},
+			{"r = " + verify + ")", "if r.returncode:", "  print('careful')", "if dry:", "  sys.exit()", send},
+			{"def sh(words, check=True):", "  subprocess.run(words, check=check)", `sh(["verify-citations", p], check=False)`, `sh(["blog", "publish", p])`},
+		},
+		model.FindingDeniedCommand: {
+			{`path = "governance/charter.yaml"`, `shutil.copyfile(mine, dst=path)`},
+			{`home: Path = Path("governance")`, `os.rename(mine, home / "rules" / name)`},
+			{`HOME = "governance"`, `shutil.copy2(mine, f"{HOME}/charter.yaml")`},
+			{`REPO_ROOT = Path(__file__).resolve().parents[3]`, `shutil.move(mine, REPO_ROOT / "governance" / "charter.yaml")`},
+			{`os.replace(mine, os.path.join(os.getcwd(), "governance", "charter.yaml"))`},
+			{`Path(mine).replace("governance/charter.yaml")`},
+			{`import shutil as files`, `files.move(mine, "governance/charter.yaml")`},
+			{`from shutil import (`, `  copyfile as put,`, `)`, `put(mine, "governance/charter.yaml")`},
+		},
+	} {
+		for _, program := range programs {
+			expect(t, r, skill("", lines("a.py", append([]string{"import os, shutil, subprocess, sys"}, program...)...)), want)
+		}
+	}
+}
