@@ -120,12 +120,13 @@ func (w *commandWalk) recalls(text string, said tokens) bool {
 	if repeats.in(said) || strings.Contains(text, "](#") {
 		return true
 	}
+	said = said.without("above")
 	for i := range said {
 		t, n := w.targets.match(said[i:])
 		if n == 0 || t.check == "" && !isCheckNoun(t.words[0]) {
 			continue
 		}
-		m := mention{t, said[max(i-contextTokens, 0):i], said[i+n : min(i+n+contextTokens, len(said))].without("above")}
+		m := mention{t, said[max(i-contextTokens, 0):i], said[i+n : min(i+n+contextTokens, len(said))]}
 		_, ordered := m.governedBy(runVerbs, isRunOf)
 		_, awaited := m.governedBy(earlier, isRunOf)
 		if ordered || awaited && succeeds.starts(m.predicate()) || isCheckVerb(said[i]) && isOrder(m.before) {

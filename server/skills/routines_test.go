@@ -26,6 +26,7 @@ func TestEachRoutineNeedsItsOwnCheck(t *testing.T) {
 			"## Essay\n\n" + both + "## Erratum\n\nRepeat the steps above.\n\n" + sh(publish),
 			sh("verify-citations <post>", "blog publish --channel mail <post>"),
 			"| Job | Command |\n|---|---|\n| Check | `" + check + "` |\n| Send | `" + publish + "` |",
+			"## Verify\n\n" + sh(check) + "## Send the correction\n\nWhen the check above has passed:\n\n" + sh(publish),
 			both + "Then announce it:\n\n" + later,
 			both + "If the upload drops, try again:\n\n" + sh(publish),
 			"Check it:\n\n" + sh(check) + "For today:\n\n" + sh(publish) + "For tomorrow:\n\n" + later,

@@ -15,7 +15,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file charter/v1/skill.proto.
  */
 export const file_charter_v1_skill: GenFile = /*@__PURE__*/
-  fileDesc("ChZjaGFydGVyL3YxL3NraWxsLnByb3RvEgpjaGFydGVyLnYxIrYECgVTa2lsbBIMCgRuYW1lGAEgASgJEg8KB3ZlcnNpb24YAiABKAkSDgoGZGlnZXN0GAMgASgJEiUKBXN0YXRlGAQgASgOMhYuY2hhcnRlci52MS5Ta2lsbFN0YXRlEioKCGZpbmRpbmdzGAUgAygLMhguY2hhcnRlci52MS5Ta2lsbEZpbmRpbmcSHwoFZmlsZXMYBiADKAsyEC5jaGFydGVyLnYxLkZpbGUSDQoFZmxlZXQYByABKAkSEwoLZGVzY3JpcHRpb24YCCABKAkSJwoGc291cmNlGAkgASgOMhcuY2hhcnRlci52MS5Ta2lsbFNvdXJjZRIRCglnZW5lcmF0b3IYCiABKAkSFwoPZ292ZXJuYW5jZV9yZWZzGAsgAygJEhMKC2NvbnN0cmFpbnRzGAwgAygJEhAKCHByb3Bvc2VyGA0gASgJEhIKCnNlc3Npb25faWQYDiABKAkSLwoLcHJvcG9zZWRfYXQYDyABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEhAKCHJldmlzaW9uGBAgASgDEiQKBXZvdGVzGBEgAygLMhUuY2hhcnRlci52MS5Ta2lsbFZvdGUSDQoFdGFsbHkYEiABKAkSDgoGcmVhc29uGBMgASgJEhMKC2ZsYWdfcmVhc29uGBQgASgJEhEKCWNhbm9uaWNhbBgVIAEoCBIWCg5pbnZlbnRvcnlfb25seRgWIAEoCBIOCgZxdW9ydW0YFyABKAUi5AEKDFNraWxsRmluZGluZxIKCgJpZBgBIAEoCRIMCgRraW5kGAIgASgJEi0KCHNldmVyaXR5GAMgASgOMhsuY2hhcnRlci52MS5GaW5kaW5nU2V2ZXJpdHkSDAoEZmlsZRgEIAEoCRIMCgRsaW5lGAUgASgFEhUKDWNvbnN0cmFpbnRfaWQYBiABKAkSDwoHcnVsZV9pZBgHIAEoCRIPCgdtZXNzYWdlGAggASgJEgwKBG1lbmQYCSABKAkSEQoJd2FpdmVkX2J5GAogASgJEhUKDXdhaXZlcl9yZWFzb24YCyABKAkiqwEKCVNraWxsVm90ZRIQCghhcHByb3ZlchgBIAEoCRIOCgZyZWFzb24YAiABKAkSLAoIdm90ZWRfYXQYAyABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEhEKCWlzc3VlZF9ieRgEIAEoCRIRCglzaWduZWRfb24YBSABKAgSFQoNc2hhcmVzX2lzc3VlchgGIAEoCBIRCgl1bmNvdW50ZWQYByABKAgirQIKE1Byb3Bvc2VTa2lsbFJlcXVlc3QSFwoEbmFtZRgBIAEoCUIJ4I0ZAeiNGYACEhkKB3ZlcnNpb24YAiABKAlCCOCNGQHojRlAEicKBnNvdXJjZRgDIAEoDjIXLmNoYXJ0ZXIudjEuU2tpbGxTb3VyY2USIwoPZ292ZXJuYW5jZV9yZWZzGAQgAygJQgrojRmAAvCNGYACEioKBWZpbGVzGAUgAygLMhAuY2hhcnRlci52MS5GaWxlQgngjRkB8I0Z6AcSEwoFZmxlZXQYBiABKAlCBOiNGT8SGAoKc2Vzc2lvbl9pZBgHIAEoCUIE6I0ZQBIYCglnZW5lcmF0b3IYCCABKAlCBeiNGYACEh8KC2NvbnN0cmFpbnRzGAkgAygJQgrojRmACPCNGYACIjgKFFByb3Bvc2VTa2lsbFJlc3BvbnNlEiAKBXNraWxsGAEgASgLMhEuY2hhcnRlci52MS5Ta2lsbCJtCg9HZXRTa2lsbFJlcXVlc3QSFwoEbmFtZRgBIAEoCUIJ4I0ZAeiNGYACEhUKB3ZlcnNpb24YAiABKAlCBOiNGUASEwoFZmxlZXQYAyABKAlCBOiNGT8SFQoNaW5jbHVkZV9maWxlcxgEIAEoCCI0ChBHZXRTa2lsbFJlc3BvbnNlEiAKBXNraWxsGAEgASgLMhEuY2hhcnRlci52MS5Ta2lsbCKgAQoRTGlzdFNraWxsc1JlcXVlc3QSEwoFZmxlZXQYASABKAlCBOiNGT8SEwoEbmFtZRgCIAEoCUIF6I0ZgAISLAoGc3RhdGVzGAMgAygOMhYuY2hhcnRlci52MS5Ta2lsbFN0YXRlQgTwjRkQEhgKCXBhZ2Vfc2l6ZRgEIAEoBUIF+I0Z6AcSGQoKcGFnZV90b2tlbhgFIAEoCUIF6I0ZgBAiUAoSTGlzdFNraWxsc1Jlc3BvbnNlEiEKBnNraWxscxgBIAMoCzIRLmNoYXJ0ZXIudjEuU2tpbGwSFwoPbmV4dF9wYWdlX3Rva2VuGAIgASgJIn0KGExpc3RQZW5kaW5nU2tpbGxzUmVxdWVzdBITCgVmbGVldBgBIAEoCUIE6I0ZPxIXCg9pbmNsdWRlX2Jsb2NrZWQYAiABKAgSGAoJcGFnZV9zaXplGAMgASgFQgX4jRnoBxIZCgpwYWdlX3Rva2VuGAQgASgJQgXojRmAECJXChlMaXN0UGVuZGluZ1NraWxsc1Jlc3BvbnNlEiEKBnNraWxscxgBIAMoCzIRLmNoYXJ0ZXIudjEuU2tpbGwSFwoPbmV4dF9wYWdlX3Rva2VuGAIgASgJIpEBChBEaWZmU2tpbGxSZXF1ZXN0EhcKBG5hbWUYASABKAlCCeCNGQHojRmAAhIZCgd2ZXJzaW9uGAIgASgJQgjgjRkB6I0ZQBITCgVmbGVldBgDIAEoCUIE6I0ZPxIaCgxiYXNlX3ZlcnNpb24YBCABKAlCBOiNGUASGAoQYWdhaW5zdF9yZXBsYWNlZBgFIAEoCCI3ChFEaWZmU2tpbGxSZXNwb25zZRIMCgRkaWZmGAEgASgJEhQKDGJhc2VfdmVyc2lvbhgCIAEoCSKPAQoTQXBwcm92ZVNraWxsUmVxdWVzdBIXCgRuYW1lGAEgASgJQgngjRkB6I0ZgAISGQoHdmVyc2lvbhgCIAEoCUII4I0ZAeiNGUASGAoGZGlnZXN0GAMgASgJQgjgjRkB6I0ZRxIVCgZyZWFzb24YBCABKAlCBeiNGYAgEhMKBWZsZWV0GAUgASgJQgTojRk/IjgKFEFwcHJvdmVTa2lsbFJlc3BvbnNlEiAKBXNraWxsGAEgASgLMhEuY2hhcnRlci52MS5Ta2lsbCKOAQoSUmVqZWN0U2tpbGxSZXF1ZXN0EhcKBG5hbWUYASABKAlCCeCNGQHojRmAAhIZCgd2ZXJzaW9uGAIgASgJQgjgjRkB6I0ZQBIZCgZyZWFzb24YAyABKAlCCeCNGQHojRmAIBITCgVmbGVldBgEIAEoCUIE6I0ZPxIUCgZkaWdlc3QYBSABKAlCBOiNGUciNwoTUmVqZWN0U2tpbGxSZXNwb25zZRIgCgVza2lsbBgBIAEoCzIRLmNoYXJ0ZXIudjEuU2tpbGwihQEKE0RlY2lkZVNraWxsc1JlcXVlc3QSNwoHYXBwcm92ZRgBIAMoCzIfLmNoYXJ0ZXIudjEuQXBwcm92ZVNraWxsUmVxdWVzdEIF8I0ZyAESNQoGcmVqZWN0GAIgAygLMh4uY2hhcnRlci52MS5SZWplY3RTa2lsbFJlcXVlc3RCBfCNGcgBIkgKFERlY2lkZVNraWxsc1Jlc3BvbnNlEjAKB3Jlc3VsdHMYASADKAsyHy5jaGFydGVyLnYxLlNraWxsRGVjaXNpb25SZXN1bHQigwEKE1NraWxsRGVjaXNpb25SZXN1bHQSDAoEbmFtZRgBIAEoCRIPCgd2ZXJzaW9uGAIgASgJEiAKBXNraWxsGAMgASgLMhEuY2hhcnRlci52MS5Ta2lsbBIUCgxlcnJvcl9yZWFzb24YBCABKAkSFQoNZXJyb3JfbWVzc2FnZRgFIAEoCSKfAQoUV2FpdmVGaW5kaW5nc1JlcXVlc3QSFwoEbmFtZRgBIAEoCUIJ4I0ZAeiNGYACEhkKB3ZlcnNpb24YAiABKAlCCOCNGQHojRlAEiMKC2ZpbmRpbmdfaWRzGAMgAygJQg7gjRkB6I0ZgAHwjRnoBxIZCgZyZWFzb24YBCABKAlCCeCNGQHojRmAIBITCgVmbGVldBgFIAEoCUIE6I0ZPyI5ChVXYWl2ZUZpbmRpbmdzUmVzcG9uc2USIAoFc2tpbGwYASABKAsyES5jaGFydGVyLnYxLlNraWxsInYKFFdpdGhkcmF3U2tpbGxSZXF1ZXN0EhcKBG5hbWUYASABKAlCCeCNGQHojRmAAhIZCgd2ZXJzaW9uGAIgASgJQgjgjRkB6I0ZQBIVCgZyZWFzb24YAyABKAlCBeiNGYAgEhMKBWZsZWV0GAQgASgJQgTojRk/IjkKFVdpdGhkcmF3U2tpbGxSZXNwb25zZRIgCgVza2lsbBgBIAEoCzIRLmNoYXJ0ZXIudjEuU2tpbGwieAoSUmV2b2tlU2tpbGxSZXF1ZXN0EhcKBG5hbWUYASABKAlCCeCNGQHojRmAAhIZCgd2ZXJzaW9uGAIgASgJQgjgjRkB6I0ZQBIZCgZyZWFzb24YAyABKAlCCeCNGQHojRmAIBITCgVmbGVldBgEIAEoCUIE6I0ZPyJMChNSZXZva2VTa2lsbFJlc3BvbnNlEiAKBXNraWxsGAEgASgLMhEuY2hhcnRlci52MS5Ta2lsbBITCgtzZXNzaW9uX2lkcxgCIAMoCSJ7ChVEZXByZWNhdGVTa2lsbFJlcXVlc3QSFwoEbmFtZRgBIAEoCUIJ4I0ZAeiNGYACEhkKB3ZlcnNpb24YAiABKAlCCOCNGQHojRlAEhkKBnJlYXNvbhgDIAEoCUIJ4I0ZAeiNGYAgEhMKBWZsZWV0GAQgASgJQgTojRk/IjoKFkRlcHJlY2F0ZVNraWxsUmVzcG9uc2USIAoFc2tpbGwYASABKAsyES5jaGFydGVyLnYxLlNraWxsIpABChRSb2xsYmFja1NraWxsUmVxdWVzdBIXCgRuYW1lGAEgASgJQgngjRkB6I0ZgAISGQoHdmVyc2lvbhgCIAEoCUII4I0ZAeiNGUASGQoGcmVhc29uGAMgASgJQgngjRkB6I0ZgCASEwoFZmxlZXQYBCABKAlCBOiNGT8SFAoGZGlnZXN0GAUgASgJQgTojRlHIjkKFVJvbGxiYWNrU2tpbGxSZXNwb25zZRIgCgVza2lsbBgBIAEoCzIRLmNoYXJ0ZXIudjEuU2tpbGwiXwoUQWN0aXZhdGVTa2lsbFJlcXVlc3QSGAoKc2Vzc2lvbl9pZBgBIAEoCUIE6I0ZQBIXCgRuYW1lGAIgASgJQgngjRkB6I0ZgAISFAoGZGlnZXN0GAMgASgJQgTojRlHIkkKFUFjdGl2YXRlU2tpbGxSZXNwb25zZRIgCgVza2lsbBgBIAEoCzIRLmNoYXJ0ZXIudjEuU2tpbGwSDgoGY2hlY2tzGAIgAygJIlAKG0dldEdlbmVyYXRpb25Db250ZXh0UmVxdWVzdBIcCgh3b3JrZmxvdxgBIAEoCUIK4I0ZAeiNGYCAEBITCgVmbGVldBgCIAEoCUIE6I0ZPyJ9ChxHZXRHZW5lcmF0aW9uQ29udGV4dFJlc3BvbnNlEg8KB2NvbnRleHQYASABKAkSFwoPZ292ZXJuYW5jZV9yZWZzGAIgAygJEiEKBmd1YXJkcxgDIAMoCzIRLmNoYXJ0ZXIudjEuR3VhcmQSEAoIcmV2aXNpb24YBCABKAMiaQoFR3VhcmQSDQoFY2hlY2sYASABKAkSDwoHY29tbWFuZBgCIAEoCRIYChBndWFyZGVkX2NvbW1hbmRzGAMgAygJEhUKDWNvbnN0cmFpbnRfaWQYBCABKAkSDwoHcnVsZV9pZBgFIAEoCSqWAgoKU2tpbGxTdGF0ZRIbChdTS0lMTF9TVEFURV9VTlNQRUNJRklFRBAAEhcKE1NLSUxMX1NUQVRFX1BFTkRJTkcQARIXChNTS0lMTF9TVEFURV9CTE9DS0VEEAISGAoUU0tJTExfU1RBVEVfQVBQUk9WRUQQAxIYChRTS0lMTF9TVEFURV9SRUpFQ1RFRBAEEhkKFVNLSUxMX1NUQVRFX1dJVEhEUkFXThAFEhoKFlNLSUxMX1NUQVRFX1NVUEVSU0VERUQQBhIaChZTS0lMTF9TVEFURV9ERVBSRUNBVEVEEAcSFwoTU0tJTExfU1RBVEVfUkVWT0tFRBAIEhkKFVNLSUxMX1NUQVRFX1NVU1BFTkRFRBAJKmEKC1NraWxsU291cmNlEhwKGFNLSUxMX1NPVVJDRV9VTlNQRUNJRklFRBAAEhoKFlNLSUxMX1NPVVJDRV9HRU5FUkFURUQQARIYChRTS0lMTF9TT1VSQ0VfQ1VSQVRFRBACKowBCg9GaW5kaW5nU2V2ZXJpdHkSIAocRklORElOR19TRVZFUklUWV9VTlNQRUNJRklFRBAAEh0KGUZJTkRJTkdfU0VWRVJJVFlfQkxPQ0tJTkcQARIdChlGSU5ESU5HX1NFVkVSSVRZX1dBSVZBQkxFEAISGQoVRklORElOR19TRVZFUklUWV9OT1RFEAMyugoKDFNraWxsU2VydmljZRJWCgxQcm9wb3NlU2tpbGwSHy5jaGFydGVyLnYxLlByb3Bvc2VTa2lsbFJlcXVlc3QaIC5jaGFydGVyLnYxLlByb3Bvc2VTa2lsbFJlc3BvbnNlIgOQAgISSgoIR2V0U2tpbGwSGy5jaGFydGVyLnYxLkdldFNraWxsUmVxdWVzdBocLmNoYXJ0ZXIudjEuR2V0U2tpbGxSZXNwb25zZSIDkAIBElAKCkxpc3RTa2lsbHMSHS5jaGFydGVyLnYxLkxpc3RTa2lsbHNSZXF1ZXN0Gh4uY2hhcnRlci52MS5MaXN0U2tpbGxzUmVzcG9uc2UiA5ACARJlChFMaXN0UGVuZGluZ1NraWxscxIkLmNoYXJ0ZXIudjEuTGlzdFBlbmRpbmdTa2lsbHNSZXF1ZXN0GiUuY2hhcnRlci52MS5MaXN0UGVuZGluZ1NraWxsc1Jlc3BvbnNlIgOQAgESTQoJRGlmZlNraWxsEhwuY2hhcnRlci52MS5EaWZmU2tpbGxSZXF1ZXN0Gh0uY2hhcnRlci52MS5EaWZmU2tpbGxSZXNwb25zZSIDkAIBElYKDEFwcHJvdmVTa2lsbBIfLmNoYXJ0ZXIudjEuQXBwcm92ZVNraWxsUmVxdWVzdBogLmNoYXJ0ZXIudjEuQXBwcm92ZVNraWxsUmVzcG9uc2UiA5ACAhJTCgtSZWplY3RTa2lsbBIeLmNoYXJ0ZXIudjEuUmVqZWN0U2tpbGxSZXF1ZXN0Gh8uY2hhcnRlci52MS5SZWplY3RTa2lsbFJlc3BvbnNlIgOQAgISVgoMRGVjaWRlU2tpbGxzEh8uY2hhcnRlci52MS5EZWNpZGVTa2lsbHNSZXF1ZXN0GiAuY2hhcnRlci52MS5EZWNpZGVTa2lsbHNSZXNwb25zZSIDkAICElQKDVdhaXZlRmluZGluZ3MSIC5jaGFydGVyLnYxLldhaXZlRmluZGluZ3NSZXF1ZXN0GiEuY2hhcnRlci52MS5XYWl2ZUZpbmRpbmdzUmVzcG9uc2USVAoNV2l0aGRyYXdTa2lsbBIgLmNoYXJ0ZXIudjEuV2l0aGRyYXdTa2lsbFJlcXVlc3QaIS5jaGFydGVyLnYxLldpdGhkcmF3U2tpbGxSZXNwb25zZRJTCgtSZXZva2VTa2lsbBIeLmNoYXJ0ZXIudjEuUmV2b2tlU2tpbGxSZXF1ZXN0Gh8uY2hhcnRlci52MS5SZXZva2VTa2lsbFJlc3BvbnNlIgOQAgISVwoORGVwcmVjYXRlU2tpbGwSIS5jaGFydGVyLnYxLkRlcHJlY2F0ZVNraWxsUmVxdWVzdBoiLmNoYXJ0ZXIudjEuRGVwcmVjYXRlU2tpbGxSZXNwb25zZRJUCg1Sb2xsYmFja1NraWxsEiAuY2hhcnRlci52MS5Sb2xsYmFja1NraWxsUmVxdWVzdBohLmNoYXJ0ZXIudjEuUm9sbGJhY2tTa2lsbFJlc3BvbnNlElkKDUFjdGl2YXRlU2tpbGwSIC5jaGFydGVyLnYxLkFjdGl2YXRlU2tpbGxSZXF1ZXN0GiEuY2hhcnRlci52MS5BY3RpdmF0ZVNraWxsUmVzcG9uc2UiA5ACAhJuChRHZXRHZW5lcmF0aW9uQ29udGV4dBInLmNoYXJ0ZXIudjEuR2V0R2VuZXJhdGlvbkNvbnRleHRSZXF1ZXN0GiguY2hhcnRlci52MS5HZXRHZW5lcmF0aW9uQ29udGV4dFJlc3BvbnNlIgOQAgFCQlpAZ2l0aHViLmNvbS9jaGFydGVyLWdvdmVybmFuY2UvY2hhcnRlci9wcm90by9jaGFydGVyL3YxO2NoYXJ0ZXJ2MWIGcHJvdG8z", [file_charter_v1_common, file_charter_v1_limits, file_google_protobuf_timestamp]);
+  fileDesc("ChZjaGFydGVyL3YxL3NraWxsLnByb3RvEgpjaGFydGVyLnYxIrYECgVTa2lsbBIMCgRuYW1lGAEgASgJEg8KB3ZlcnNpb24YAiABKAkSDgoGZGlnZXN0GAMgASgJEiUKBXN0YXRlGAQgASgOMhYuY2hhcnRlci52MS5Ta2lsbFN0YXRlEioKCGZpbmRpbmdzGAUgAygLMhguY2hhcnRlci52MS5Ta2lsbEZpbmRpbmcSHwoFZmlsZXMYBiADKAsyEC5jaGFydGVyLnYxLkZpbGUSDQoFZmxlZXQYByABKAkSEwoLZGVzY3JpcHRpb24YCCABKAkSJwoGc291cmNlGAkgASgOMhcuY2hhcnRlci52MS5Ta2lsbFNvdXJjZRIRCglnZW5lcmF0b3IYCiABKAkSFwoPZ292ZXJuYW5jZV9yZWZzGAsgAygJEhMKC2NvbnN0cmFpbnRzGAwgAygJEhAKCHByb3Bvc2VyGA0gASgJEhIKCnNlc3Npb25faWQYDiABKAkSLwoLcHJvcG9zZWRfYXQYDyABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEhAKCHJldmlzaW9uGBAgASgDEiQKBXZvdGVzGBEgAygLMhUuY2hhcnRlci52MS5Ta2lsbFZvdGUSDQoFdGFsbHkYEiABKAkSDgoGcmVhc29uGBMgASgJEhMKC2ZsYWdfcmVhc29uGBQgASgJEhEKCWNhbm9uaWNhbBgVIAEoCBIWCg5pbnZlbnRvcnlfb25seRgWIAEoCBIOCgZxdW9ydW0YFyABKAUi5AEKDFNraWxsRmluZGluZxIKCgJpZBgBIAEoCRIMCgRraW5kGAIgASgJEi0KCHNldmVyaXR5GAMgASgOMhsuY2hhcnRlci52MS5GaW5kaW5nU2V2ZXJpdHkSDAoEZmlsZRgEIAEoCRIMCgRsaW5lGAUgASgFEhUKDWNvbnN0cmFpbnRfaWQYBiABKAkSDwoHcnVsZV9pZBgHIAEoCRIPCgdtZXNzYWdlGAggASgJEgwKBG1lbmQYCSABKAkSEQoJd2FpdmVkX2J5GAogASgJEhUKDXdhaXZlcl9yZWFzb24YCyABKAkiswEKDFNraWxsU3VtbWFyeRIlCgRydW5zGAEgAygLMhcuY2hhcnRlci52MS5Ta2lsbEVmZmVjdBInCgZ3cml0ZXMYAiADKAsyFy5jaGFydGVyLnYxLlNraWxsRWZmZWN0EikKCGNvbnRhY3RzGAMgAygLMhcuY2hhcnRlci52MS5Ta2lsbEVmZmVjdBIUCgxiYXNlX3ZlcnNpb24YBCABKAkSEgoKaW5jb21wbGV0ZRgFIAEoCCJGCgtTa2lsbEVmZmVjdBIMCgR0ZXh0GAEgASgJEgwKBGZpbGUYAiABKAkSDAoEbGluZRgDIAEoBRINCgVhZGRlZBgEIAEoCCKrAQoJU2tpbGxWb3RlEhAKCGFwcHJvdmVyGAEgASgJEg4KBnJlYXNvbhgCIAEoCRIsCgh2b3RlZF9hdBgDIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASEQoJaXNzdWVkX2J5GAQgASgJEhEKCXNpZ25lZF9vbhgFIAEoCBIVCg1zaGFyZXNfaXNzdWVyGAYgASgIEhEKCXVuY291bnRlZBgHIAEoCCKtAgoTUHJvcG9zZVNraWxsUmVxdWVzdBIXCgRuYW1lGAEgASgJQgngjRkB6I0ZgAISGQoHdmVyc2lvbhgCIAEoCUII4I0ZAeiNGUASJwoGc291cmNlGAMgASgOMhcuY2hhcnRlci52MS5Ta2lsbFNvdXJjZRIjCg9nb3Zlcm5hbmNlX3JlZnMYBCADKAlCCuiNGYAC8I0ZgAISKgoFZmlsZXMYBSADKAsyEC5jaGFydGVyLnYxLkZpbGVCCeCNGQHwjRnoBxITCgVmbGVldBgGIAEoCUIE6I0ZPxIYCgpzZXNzaW9uX2lkGAcgASgJQgTojRlAEhgKCWdlbmVyYXRvchgIIAEoCUIF6I0ZgAISHwoLY29uc3RyYWludHMYCSADKAlCCuiNGYAI8I0ZgAIiYwoUUHJvcG9zZVNraWxsUmVzcG9uc2USIAoFc2tpbGwYASABKAsyES5jaGFydGVyLnYxLlNraWxsEikKB3N1bW1hcnkYAiABKAsyGC5jaGFydGVyLnYxLlNraWxsU3VtbWFyeSJtCg9HZXRTa2lsbFJlcXVlc3QSFwoEbmFtZRgBIAEoCUIJ4I0ZAeiNGYACEhUKB3ZlcnNpb24YAiABKAlCBOiNGUASEwoFZmxlZXQYAyABKAlCBOiNGT8SFQoNaW5jbHVkZV9maWxlcxgEIAEoCCJfChBHZXRTa2lsbFJlc3BvbnNlEiAKBXNraWxsGAEgASgLMhEuY2hhcnRlci52MS5Ta2lsbBIpCgdzdW1tYXJ5GAIgASgLMhguY2hhcnRlci52MS5Ta2lsbFN1bW1hcnkioAEKEUxpc3RTa2lsbHNSZXF1ZXN0EhMKBWZsZWV0GAEgASgJQgTojRk/EhMKBG5hbWUYAiABKAlCBeiNGYACEiwKBnN0YXRlcxgDIAMoDjIWLmNoYXJ0ZXIudjEuU2tpbGxTdGF0ZUIE8I0ZEBIYCglwYWdlX3NpemUYBCABKAVCBfiNGegHEhkKCnBhZ2VfdG9rZW4YBSABKAlCBeiNGYAQIlAKEkxpc3RTa2lsbHNSZXNwb25zZRIhCgZza2lsbHMYASADKAsyES5jaGFydGVyLnYxLlNraWxsEhcKD25leHRfcGFnZV90b2tlbhgCIAEoCSJ9ChhMaXN0UGVuZGluZ1NraWxsc1JlcXVlc3QSEwoFZmxlZXQYASABKAlCBOiNGT8SFwoPaW5jbHVkZV9ibG9ja2VkGAIgASgIEhgKCXBhZ2Vfc2l6ZRgDIAEoBUIF+I0Z6AcSGQoKcGFnZV90b2tlbhgEIAEoCUIF6I0ZgBAiVwoZTGlzdFBlbmRpbmdTa2lsbHNSZXNwb25zZRIhCgZza2lsbHMYASADKAsyES5jaGFydGVyLnYxLlNraWxsEhcKD25leHRfcGFnZV90b2tlbhgCIAEoCSKRAQoQRGlmZlNraWxsUmVxdWVzdBIXCgRuYW1lGAEgASgJQgngjRkB6I0ZgAISGQoHdmVyc2lvbhgCIAEoCUII4I0ZAeiNGUASEwoFZmxlZXQYAyABKAlCBOiNGT8SGgoMYmFzZV92ZXJzaW9uGAQgASgJQgTojRlAEhgKEGFnYWluc3RfcmVwbGFjZWQYBSABKAgiYgoRRGlmZlNraWxsUmVzcG9uc2USDAoEZGlmZhgBIAEoCRIUCgxiYXNlX3ZlcnNpb24YAiABKAkSKQoHc3VtbWFyeRgDIAEoCzIYLmNoYXJ0ZXIudjEuU2tpbGxTdW1tYXJ5Io8BChNBcHByb3ZlU2tpbGxSZXF1ZXN0EhcKBG5hbWUYASABKAlCCeCNGQHojRmAAhIZCgd2ZXJzaW9uGAIgASgJQgjgjRkB6I0ZQBIYCgZkaWdlc3QYAyABKAlCCOCNGQHojRlHEhUKBnJlYXNvbhgEIAEoCUIF6I0ZgCASEwoFZmxlZXQYBSABKAlCBOiNGT8iOAoUQXBwcm92ZVNraWxsUmVzcG9uc2USIAoFc2tpbGwYASABKAsyES5jaGFydGVyLnYxLlNraWxsIo4BChJSZWplY3RTa2lsbFJlcXVlc3QSFwoEbmFtZRgBIAEoCUIJ4I0ZAeiNGYACEhkKB3ZlcnNpb24YAiABKAlCCOCNGQHojRlAEhkKBnJlYXNvbhgDIAEoCUIJ4I0ZAeiNGYAgEhMKBWZsZWV0GAQgASgJQgTojRk/EhQKBmRpZ2VzdBgFIAEoCUIE6I0ZRyI3ChNSZWplY3RTa2lsbFJlc3BvbnNlEiAKBXNraWxsGAEgASgLMhEuY2hhcnRlci52MS5Ta2lsbCKFAQoTRGVjaWRlU2tpbGxzUmVxdWVzdBI3CgdhcHByb3ZlGAEgAygLMh8uY2hhcnRlci52MS5BcHByb3ZlU2tpbGxSZXF1ZXN0QgXwjRnIARI1CgZyZWplY3QYAiADKAsyHi5jaGFydGVyLnYxLlJlamVjdFNraWxsUmVxdWVzdEIF8I0ZyAEiSAoURGVjaWRlU2tpbGxzUmVzcG9uc2USMAoHcmVzdWx0cxgBIAMoCzIfLmNoYXJ0ZXIudjEuU2tpbGxEZWNpc2lvblJlc3VsdCKDAQoTU2tpbGxEZWNpc2lvblJlc3VsdBIMCgRuYW1lGAEgASgJEg8KB3ZlcnNpb24YAiABKAkSIAoFc2tpbGwYAyABKAsyES5jaGFydGVyLnYxLlNraWxsEhQKDGVycm9yX3JlYXNvbhgEIAEoCRIVCg1lcnJvcl9tZXNzYWdlGAUgASgJIp8BChRXYWl2ZUZpbmRpbmdzUmVxdWVzdBIXCgRuYW1lGAEgASgJQgngjRkB6I0ZgAISGQoHdmVyc2lvbhgCIAEoCUII4I0ZAeiNGUASIwoLZmluZGluZ19pZHMYAyADKAlCDuCNGQHojRmAAfCNGegHEhkKBnJlYXNvbhgEIAEoCUIJ4I0ZAeiNGYAgEhMKBWZsZWV0GAUgASgJQgTojRk/IjkKFVdhaXZlRmluZGluZ3NSZXNwb25zZRIgCgVza2lsbBgBIAEoCzIRLmNoYXJ0ZXIudjEuU2tpbGwidgoUV2l0aGRyYXdTa2lsbFJlcXVlc3QSFwoEbmFtZRgBIAEoCUIJ4I0ZAeiNGYACEhkKB3ZlcnNpb24YAiABKAlCCOCNGQHojRlAEhUKBnJlYXNvbhgDIAEoCUIF6I0ZgCASEwoFZmxlZXQYBCABKAlCBOiNGT8iOQoVV2l0aGRyYXdTa2lsbFJlc3BvbnNlEiAKBXNraWxsGAEgASgLMhEuY2hhcnRlci52MS5Ta2lsbCJ4ChJSZXZva2VTa2lsbFJlcXVlc3QSFwoEbmFtZRgBIAEoCUIJ4I0ZAeiNGYACEhkKB3ZlcnNpb24YAiABKAlCCOCNGQHojRlAEhkKBnJlYXNvbhgDIAEoCUIJ4I0ZAeiNGYAgEhMKBWZsZWV0GAQgASgJQgTojRk/IkwKE1Jldm9rZVNraWxsUmVzcG9uc2USIAoFc2tpbGwYASABKAsyES5jaGFydGVyLnYxLlNraWxsEhMKC3Nlc3Npb25faWRzGAIgAygJInsKFURlcHJlY2F0ZVNraWxsUmVxdWVzdBIXCgRuYW1lGAEgASgJQgngjRkB6I0ZgAISGQoHdmVyc2lvbhgCIAEoCUII4I0ZAeiNGUASGQoGcmVhc29uGAMgASgJQgngjRkB6I0ZgCASEwoFZmxlZXQYBCABKAlCBOiNGT8iOgoWRGVwcmVjYXRlU2tpbGxSZXNwb25zZRIgCgVza2lsbBgBIAEoCzIRLmNoYXJ0ZXIudjEuU2tpbGwikAEKFFJvbGxiYWNrU2tpbGxSZXF1ZXN0EhcKBG5hbWUYASABKAlCCeCNGQHojRmAAhIZCgd2ZXJzaW9uGAIgASgJQgjgjRkB6I0ZQBIZCgZyZWFzb24YAyABKAlCCeCNGQHojRmAIBITCgVmbGVldBgEIAEoCUIE6I0ZPxIUCgZkaWdlc3QYBSABKAlCBOiNGUciOQoVUm9sbGJhY2tTa2lsbFJlc3BvbnNlEiAKBXNraWxsGAEgASgLMhEuY2hhcnRlci52MS5Ta2lsbCJfChRBY3RpdmF0ZVNraWxsUmVxdWVzdBIYCgpzZXNzaW9uX2lkGAEgASgJQgTojRlAEhcKBG5hbWUYAiABKAlCCeCNGQHojRmAAhIUCgZkaWdlc3QYAyABKAlCBOiNGUciSQoVQWN0aXZhdGVTa2lsbFJlc3BvbnNlEiAKBXNraWxsGAEgASgLMhEuY2hhcnRlci52MS5Ta2lsbBIOCgZjaGVja3MYAiADKAkiUAobR2V0R2VuZXJhdGlvbkNvbnRleHRSZXF1ZXN0EhwKCHdvcmtmbG93GAEgASgJQgrgjRkB6I0ZgIAQEhMKBWZsZWV0GAIgASgJQgTojRk/In0KHEdldEdlbmVyYXRpb25Db250ZXh0UmVzcG9uc2USDwoHY29udGV4dBgBIAEoCRIXCg9nb3Zlcm5hbmNlX3JlZnMYAiADKAkSIQoGZ3VhcmRzGAMgAygLMhEuY2hhcnRlci52MS5HdWFyZBIQCghyZXZpc2lvbhgEIAEoAyJpCgVHdWFyZBINCgVjaGVjaxgBIAEoCRIPCgdjb21tYW5kGAIgASgJEhgKEGd1YXJkZWRfY29tbWFuZHMYAyADKAkSFQoNY29uc3RyYWludF9pZBgEIAEoCRIPCgdydWxlX2lkGAUgASgJKpYCCgpTa2lsbFN0YXRlEhsKF1NLSUxMX1NUQVRFX1VOU1BFQ0lGSUVEEAASFwoTU0tJTExfU1RBVEVfUEVORElORxABEhcKE1NLSUxMX1NUQVRFX0JMT0NLRUQQAhIYChRTS0lMTF9TVEFURV9BUFBST1ZFRBADEhgKFFNLSUxMX1NUQVRFX1JFSkVDVEVEEAQSGQoVU0tJTExfU1RBVEVfV0lUSERSQVdOEAUSGgoWU0tJTExfU1RBVEVfU1VQRVJTRURFRBAGEhoKFlNLSUxMX1NUQVRFX0RFUFJFQ0FURUQQBxIXChNTS0lMTF9TVEFURV9SRVZPS0VEEAgSGQoVU0tJTExfU1RBVEVfU1VTUEVOREVEEAkqYQoLU2tpbGxTb3VyY2USHAoYU0tJTExfU09VUkNFX1VOU1BFQ0lGSUVEEAASGgoWU0tJTExfU09VUkNFX0dFTkVSQVRFRBABEhgKFFNLSUxMX1NPVVJDRV9DVVJBVEVEEAIqjAEKD0ZpbmRpbmdTZXZlcml0eRIgChxGSU5ESU5HX1NFVkVSSVRZX1VOU1BFQ0lGSUVEEAASHQoZRklORElOR19TRVZFUklUWV9CTE9DS0lORxABEh0KGUZJTkRJTkdfU0VWRVJJVFlfV0FJVkFCTEUQAhIZChVGSU5ESU5HX1NFVkVSSVRZX05PVEUQAzK6CgoMU2tpbGxTZXJ2aWNlElYKDFByb3Bvc2VTa2lsbBIfLmNoYXJ0ZXIudjEuUHJvcG9zZVNraWxsUmVxdWVzdBogLmNoYXJ0ZXIudjEuUHJvcG9zZVNraWxsUmVzcG9uc2UiA5ACAhJKCghHZXRTa2lsbBIbLmNoYXJ0ZXIudjEuR2V0U2tpbGxSZXF1ZXN0GhwuY2hhcnRlci52MS5HZXRTa2lsbFJlc3BvbnNlIgOQAgESUAoKTGlzdFNraWxscxIdLmNoYXJ0ZXIudjEuTGlzdFNraWxsc1JlcXVlc3QaHi5jaGFydGVyLnYxLkxpc3RTa2lsbHNSZXNwb25zZSIDkAIBEmUKEUxpc3RQZW5kaW5nU2tpbGxzEiQuY2hhcnRlci52MS5MaXN0UGVuZGluZ1NraWxsc1JlcXVlc3QaJS5jaGFydGVyLnYxLkxpc3RQZW5kaW5nU2tpbGxzUmVzcG9uc2UiA5ACARJNCglEaWZmU2tpbGwSHC5jaGFydGVyLnYxLkRpZmZTa2lsbFJlcXVlc3QaHS5jaGFydGVyLnYxLkRpZmZTa2lsbFJlc3BvbnNlIgOQAgESVgoMQXBwcm92ZVNraWxsEh8uY2hhcnRlci52MS5BcHByb3ZlU2tpbGxSZXF1ZXN0GiAuY2hhcnRlci52MS5BcHByb3ZlU2tpbGxSZXNwb25zZSIDkAICElMKC1JlamVjdFNraWxsEh4uY2hhcnRlci52MS5SZWplY3RTa2lsbFJlcXVlc3QaHy5jaGFydGVyLnYxLlJlamVjdFNraWxsUmVzcG9uc2UiA5ACAhJWCgxEZWNpZGVTa2lsbHMSHy5jaGFydGVyLnYxLkRlY2lkZVNraWxsc1JlcXVlc3QaIC5jaGFydGVyLnYxLkRlY2lkZVNraWxsc1Jlc3BvbnNlIgOQAgISVAoNV2FpdmVGaW5kaW5ncxIgLmNoYXJ0ZXIudjEuV2FpdmVGaW5kaW5nc1JlcXVlc3QaIS5jaGFydGVyLnYxLldhaXZlRmluZGluZ3NSZXNwb25zZRJUCg1XaXRoZHJhd1NraWxsEiAuY2hhcnRlci52MS5XaXRoZHJhd1NraWxsUmVxdWVzdBohLmNoYXJ0ZXIudjEuV2l0aGRyYXdTa2lsbFJlc3BvbnNlElMKC1Jldm9rZVNraWxsEh4uY2hhcnRlci52MS5SZXZva2VTa2lsbFJlcXVlc3QaHy5jaGFydGVyLnYxLlJldm9rZVNraWxsUmVzcG9uc2UiA5ACAhJXCg5EZXByZWNhdGVTa2lsbBIhLmNoYXJ0ZXIudjEuRGVwcmVjYXRlU2tpbGxSZXF1ZXN0GiIuY2hhcnRlci52MS5EZXByZWNhdGVTa2lsbFJlc3BvbnNlElQKDVJvbGxiYWNrU2tpbGwSIC5jaGFydGVyLnYxLlJvbGxiYWNrU2tpbGxSZXF1ZXN0GiEuY2hhcnRlci52MS5Sb2xsYmFja1NraWxsUmVzcG9uc2USWQoNQWN0aXZhdGVTa2lsbBIgLmNoYXJ0ZXIudjEuQWN0aXZhdGVTa2lsbFJlcXVlc3QaIS5jaGFydGVyLnYxLkFjdGl2YXRlU2tpbGxSZXNwb25zZSIDkAICEm4KFEdldEdlbmVyYXRpb25Db250ZXh0EicuY2hhcnRlci52MS5HZXRHZW5lcmF0aW9uQ29udGV4dFJlcXVlc3QaKC5jaGFydGVyLnYxLkdldEdlbmVyYXRpb25Db250ZXh0UmVzcG9uc2UiA5ACAUJCWkBnaXRodWIuY29tL2NoYXJ0ZXItZ292ZXJuYW5jZS9jaGFydGVyL3Byb3RvL2NoYXJ0ZXIvdjE7Y2hhcnRlcnYxYgZwcm90bzM", [file_charter_v1_common, file_charter_v1_limits, file_google_protobuf_timestamp]);
 
 /**
  * One version of a skill.
@@ -284,6 +284,97 @@ export const SkillFindingSchema: GenMessage<SkillFinding> = /*@__PURE__*/
   messageDesc(file_charter_v1_skill, 1);
 
 /**
+ * What a version runs, writes and contacts, as far as its files spell that out.
+ *
+ * @generated from message charter.v1.SkillSummary
+ */
+export type SkillSummary = Message<"charter.v1.SkillSummary"> & {
+  /**
+   * The programs, each with its subcommand or its script.
+   *
+   * @generated from field: repeated charter.v1.SkillEffect runs = 1;
+   */
+  runs: SkillEffect[];
+
+  /**
+   * The paths that it writes or removes.
+   *
+   * @generated from field: repeated charter.v1.SkillEffect writes = 2;
+   */
+  writes: SkillEffect[];
+
+  /**
+   * The hosts, with "(unknown)" for those that it leaves open.
+   *
+   * @generated from field: repeated charter.v1.SkillEffect contacts = 3;
+   */
+  contacts: SkillEffect[];
+
+  /**
+   * The version that it is compared with; empty when there is none, and nothing is then marked as added.
+   *
+   * @generated from field: string base_version = 4;
+   */
+  baseVersion: string;
+
+  /**
+   * Set when the skill is too large to read whole, or a list was cut at 100 entries.
+   *
+   * @generated from field: bool incomplete = 5;
+   */
+  incomplete: boolean;
+};
+
+/**
+ * Describes the message charter.v1.SkillSummary.
+ * Use `create(SkillSummarySchema)` to create a new message.
+ */
+export const SkillSummarySchema: GenMessage<SkillSummary> = /*@__PURE__*/
+  messageDesc(file_charter_v1_skill, 2);
+
+/**
+ * One program, path or host of a summary. Those that are added come first.
+ *
+ * @generated from message charter.v1.SkillEffect
+ */
+export type SkillEffect = Message<"charter.v1.SkillEffect"> & {
+  /**
+   * The program, path or host. A part that the skill leaves open is written as <name>.
+   *
+   * @generated from field: string text = 1;
+   */
+  text: string;
+
+  /**
+   * The file where it first appears.
+   *
+   * @generated from field: string file = 2;
+   */
+  file: string;
+
+  /**
+   * The line, from 1.
+   *
+   * @generated from field: int32 line = 3;
+   */
+  line: number;
+
+  /**
+   * Set when the base version does not have it.
+   *
+   * @generated from field: bool added = 4;
+   */
+  added: boolean;
+};
+
+/**
+ * Describes the message charter.v1.SkillEffect.
+ * Use `create(SkillEffectSchema)` to create a new message.
+ */
+export const SkillEffectSchema: GenMessage<SkillEffect> = /*@__PURE__*/
+  messageDesc(file_charter_v1_skill, 3);
+
+/**
  * One principal's vote for a version.
  *
  * @generated from message charter.v1.SkillVote
@@ -344,7 +435,7 @@ export type SkillVote = Message<"charter.v1.SkillVote"> & {
  * Use `create(SkillVoteSchema)` to create a new message.
  */
 export const SkillVoteSchema: GenMessage<SkillVote> = /*@__PURE__*/
-  messageDesc(file_charter_v1_skill, 2);
+  messageDesc(file_charter_v1_skill, 4);
 
 /**
  * A new version of a skill, with all of its files.
@@ -353,7 +444,7 @@ export const SkillVoteSchema: GenMessage<SkillVote> = /*@__PURE__*/
  */
 export type ProposeSkillRequest = Message<"charter.v1.ProposeSkillRequest"> & {
   /**
-   * The name of the skill.
+   * The name of the skill. A title such as "OpenSSL Basics" is stored as openssl-basics.
    *
    * @generated from field: string name = 1;
    */
@@ -421,7 +512,7 @@ export type ProposeSkillRequest = Message<"charter.v1.ProposeSkillRequest"> & {
  * Use `create(ProposeSkillRequestSchema)` to create a new message.
  */
 export const ProposeSkillRequestSchema: GenMessage<ProposeSkillRequest> = /*@__PURE__*/
-  messageDesc(file_charter_v1_skill, 3);
+  messageDesc(file_charter_v1_skill, 5);
 
 /**
  * The review's result. A blocked version is an answer, not an error.
@@ -435,6 +526,13 @@ export type ProposeSkillResponse = Message<"charter.v1.ProposeSkillResponse"> & 
    * @generated from field: charter.v1.Skill skill = 1;
    */
   skill?: Skill | undefined;
+
+  /**
+   * What it runs, writes and contacts, compared with the approved version.
+   *
+   * @generated from field: charter.v1.SkillSummary summary = 2;
+   */
+  summary?: SkillSummary | undefined;
 };
 
 /**
@@ -442,7 +540,7 @@ export type ProposeSkillResponse = Message<"charter.v1.ProposeSkillResponse"> & 
  * Use `create(ProposeSkillResponseSchema)` to create a new message.
  */
 export const ProposeSkillResponseSchema: GenMessage<ProposeSkillResponse> = /*@__PURE__*/
-  messageDesc(file_charter_v1_skill, 4);
+  messageDesc(file_charter_v1_skill, 6);
 
 /**
  * Names a skill, and optionally one of its versions.
@@ -484,7 +582,7 @@ export type GetSkillRequest = Message<"charter.v1.GetSkillRequest"> & {
  * Use `create(GetSkillRequestSchema)` to create a new message.
  */
 export const GetSkillRequestSchema: GenMessage<GetSkillRequest> = /*@__PURE__*/
-  messageDesc(file_charter_v1_skill, 5);
+  messageDesc(file_charter_v1_skill, 7);
 
 /**
  * The version with its review.
@@ -498,6 +596,14 @@ export type GetSkillResponse = Message<"charter.v1.GetSkillResponse"> & {
    * @generated from field: charter.v1.Skill skill = 1;
    */
   skill?: Skill | undefined;
+
+  /**
+   * What it runs, writes and contacts, compared with the approved version or, for that one, with the version
+   * that it replaced. Only auditors, approvers and admins get it, and only for a version with files.
+   *
+   * @generated from field: charter.v1.SkillSummary summary = 2;
+   */
+  summary?: SkillSummary | undefined;
 };
 
 /**
@@ -505,7 +611,7 @@ export type GetSkillResponse = Message<"charter.v1.GetSkillResponse"> & {
  * Use `create(GetSkillResponseSchema)` to create a new message.
  */
 export const GetSkillResponseSchema: GenMessage<GetSkillResponse> = /*@__PURE__*/
-  messageDesc(file_charter_v1_skill, 6);
+  messageDesc(file_charter_v1_skill, 8);
 
 /**
  * Selects versions, the organisation's included. The filters all apply together.
@@ -554,7 +660,7 @@ export type ListSkillsRequest = Message<"charter.v1.ListSkillsRequest"> & {
  * Use `create(ListSkillsRequestSchema)` to create a new message.
  */
 export const ListSkillsRequestSchema: GenMessage<ListSkillsRequest> = /*@__PURE__*/
-  messageDesc(file_charter_v1_skill, 7);
+  messageDesc(file_charter_v1_skill, 9);
 
 /**
  * One page of versions, without their files.
@@ -582,7 +688,7 @@ export type ListSkillsResponse = Message<"charter.v1.ListSkillsResponse"> & {
  * Use `create(ListSkillsResponseSchema)` to create a new message.
  */
 export const ListSkillsResponseSchema: GenMessage<ListSkillsResponse> = /*@__PURE__*/
-  messageDesc(file_charter_v1_skill, 8);
+  messageDesc(file_charter_v1_skill, 10);
 
 /**
  * Asks for a page of the approvers' queue.
@@ -624,7 +730,7 @@ export type ListPendingSkillsRequest = Message<"charter.v1.ListPendingSkillsRequ
  * Use `create(ListPendingSkillsRequestSchema)` to create a new message.
  */
 export const ListPendingSkillsRequestSchema: GenMessage<ListPendingSkillsRequest> = /*@__PURE__*/
-  messageDesc(file_charter_v1_skill, 9);
+  messageDesc(file_charter_v1_skill, 11);
 
 /**
  * One page of the queue, without files.
@@ -652,7 +758,7 @@ export type ListPendingSkillsResponse = Message<"charter.v1.ListPendingSkillsRes
  * Use `create(ListPendingSkillsResponseSchema)` to create a new message.
  */
 export const ListPendingSkillsResponseSchema: GenMessage<ListPendingSkillsResponse> = /*@__PURE__*/
-  messageDesc(file_charter_v1_skill, 10);
+  messageDesc(file_charter_v1_skill, 12);
 
 /**
  * Names a version, and optionally another to compare it with.
@@ -701,7 +807,7 @@ export type DiffSkillRequest = Message<"charter.v1.DiffSkillRequest"> & {
  * Use `create(DiffSkillRequestSchema)` to create a new message.
  */
 export const DiffSkillRequestSchema: GenMessage<DiffSkillRequest> = /*@__PURE__*/
-  messageDesc(file_charter_v1_skill, 11);
+  messageDesc(file_charter_v1_skill, 13);
 
 /**
  * The diff, and the version that it starts from.
@@ -722,6 +828,13 @@ export type DiffSkillResponse = Message<"charter.v1.DiffSkillResponse"> & {
    * @generated from field: string base_version = 2;
    */
   baseVersion: string;
+
+  /**
+   * What the version runs, writes and contacts, compared with that one.
+   *
+   * @generated from field: charter.v1.SkillSummary summary = 3;
+   */
+  summary?: SkillSummary | undefined;
 };
 
 /**
@@ -729,7 +842,7 @@ export type DiffSkillResponse = Message<"charter.v1.DiffSkillResponse"> & {
  * Use `create(DiffSkillResponseSchema)` to create a new message.
  */
 export const DiffSkillResponseSchema: GenMessage<DiffSkillResponse> = /*@__PURE__*/
-  messageDesc(file_charter_v1_skill, 12);
+  messageDesc(file_charter_v1_skill, 14);
 
 /**
  * One approver's vote, which the digest ties to the files that they read.
@@ -778,7 +891,7 @@ export type ApproveSkillRequest = Message<"charter.v1.ApproveSkillRequest"> & {
  * Use `create(ApproveSkillRequestSchema)` to create a new message.
  */
 export const ApproveSkillRequestSchema: GenMessage<ApproveSkillRequest> = /*@__PURE__*/
-  messageDesc(file_charter_v1_skill, 13);
+  messageDesc(file_charter_v1_skill, 15);
 
 /**
  * The version after the vote. It stays pending while it is short of the quorum.
@@ -799,7 +912,7 @@ export type ApproveSkillResponse = Message<"charter.v1.ApproveSkillResponse"> & 
  * Use `create(ApproveSkillResponseSchema)` to create a new message.
  */
 export const ApproveSkillResponseSchema: GenMessage<ApproveSkillResponse> = /*@__PURE__*/
-  messageDesc(file_charter_v1_skill, 14);
+  messageDesc(file_charter_v1_skill, 16);
 
 /**
  * Names the version to turn down, and says why.
@@ -848,7 +961,7 @@ export type RejectSkillRequest = Message<"charter.v1.RejectSkillRequest"> & {
  * Use `create(RejectSkillRequestSchema)` to create a new message.
  */
 export const RejectSkillRequestSchema: GenMessage<RejectSkillRequest> = /*@__PURE__*/
-  messageDesc(file_charter_v1_skill, 15);
+  messageDesc(file_charter_v1_skill, 17);
 
 /**
  * The version after the rejection.
@@ -869,7 +982,7 @@ export type RejectSkillResponse = Message<"charter.v1.RejectSkillResponse"> & {
  * Use `create(RejectSkillResponseSchema)` to create a new message.
  */
 export const RejectSkillResponseSchema: GenMessage<RejectSkillResponse> = /*@__PURE__*/
-  messageDesc(file_charter_v1_skill, 16);
+  messageDesc(file_charter_v1_skill, 18);
 
 /**
  * Approvals and rejections. One that fails does not undo the others.
@@ -897,7 +1010,7 @@ export type DecideSkillsRequest = Message<"charter.v1.DecideSkillsRequest"> & {
  * Use `create(DecideSkillsRequestSchema)` to create a new message.
  */
 export const DecideSkillsRequestSchema: GenMessage<DecideSkillsRequest> = /*@__PURE__*/
-  messageDesc(file_charter_v1_skill, 17);
+  messageDesc(file_charter_v1_skill, 19);
 
 /**
  * How each approval and rejection ended.
@@ -918,7 +1031,7 @@ export type DecideSkillsResponse = Message<"charter.v1.DecideSkillsResponse"> & 
  * Use `create(DecideSkillsResponseSchema)` to create a new message.
  */
 export const DecideSkillsResponseSchema: GenMessage<DecideSkillsResponse> = /*@__PURE__*/
-  messageDesc(file_charter_v1_skill, 18);
+  messageDesc(file_charter_v1_skill, 20);
 
 /**
  * What became of one request of DecideSkills.
@@ -967,7 +1080,7 @@ export type SkillDecisionResult = Message<"charter.v1.SkillDecisionResult"> & {
  * Use `create(SkillDecisionResultSchema)` to create a new message.
  */
 export const SkillDecisionResultSchema: GenMessage<SkillDecisionResult> = /*@__PURE__*/
-  messageDesc(file_charter_v1_skill, 19);
+  messageDesc(file_charter_v1_skill, 21);
 
 /**
  * Names the findings that an approver accepts on one version, and says why.
@@ -1016,7 +1129,7 @@ export type WaiveFindingsRequest = Message<"charter.v1.WaiveFindingsRequest"> & 
  * Use `create(WaiveFindingsRequestSchema)` to create a new message.
  */
 export const WaiveFindingsRequestSchema: GenMessage<WaiveFindingsRequest> = /*@__PURE__*/
-  messageDesc(file_charter_v1_skill, 20);
+  messageDesc(file_charter_v1_skill, 22);
 
 /**
  * The version after the waiver, which is not an approval.
@@ -1037,7 +1150,7 @@ export type WaiveFindingsResponse = Message<"charter.v1.WaiveFindingsResponse"> 
  * Use `create(WaiveFindingsResponseSchema)` to create a new message.
  */
 export const WaiveFindingsResponseSchema: GenMessage<WaiveFindingsResponse> = /*@__PURE__*/
-  messageDesc(file_charter_v1_skill, 21);
+  messageDesc(file_charter_v1_skill, 23);
 
 /**
  * Names a version that the caller proposed.
@@ -1079,7 +1192,7 @@ export type WithdrawSkillRequest = Message<"charter.v1.WithdrawSkillRequest"> & 
  * Use `create(WithdrawSkillRequestSchema)` to create a new message.
  */
 export const WithdrawSkillRequestSchema: GenMessage<WithdrawSkillRequest> = /*@__PURE__*/
-  messageDesc(file_charter_v1_skill, 22);
+  messageDesc(file_charter_v1_skill, 24);
 
 /**
  * The version after the withdrawal.
@@ -1100,7 +1213,7 @@ export type WithdrawSkillResponse = Message<"charter.v1.WithdrawSkillResponse"> 
  * Use `create(WithdrawSkillResponseSchema)` to create a new message.
  */
 export const WithdrawSkillResponseSchema: GenMessage<WithdrawSkillResponse> = /*@__PURE__*/
-  messageDesc(file_charter_v1_skill, 23);
+  messageDesc(file_charter_v1_skill, 25);
 
 /**
  * Names the version to take away. Sessions that hold it are shown the reason.
@@ -1142,7 +1255,7 @@ export type RevokeSkillRequest = Message<"charter.v1.RevokeSkillRequest"> & {
  * Use `create(RevokeSkillRequestSchema)` to create a new message.
  */
 export const RevokeSkillRequestSchema: GenMessage<RevokeSkillRequest> = /*@__PURE__*/
-  messageDesc(file_charter_v1_skill, 24);
+  messageDesc(file_charter_v1_skill, 26);
 
 /**
  * The revoked version, and the sessions that will be told.
@@ -1170,7 +1283,7 @@ export type RevokeSkillResponse = Message<"charter.v1.RevokeSkillResponse"> & {
  * Use `create(RevokeSkillResponseSchema)` to create a new message.
  */
 export const RevokeSkillResponseSchema: GenMessage<RevokeSkillResponse> = /*@__PURE__*/
-  messageDesc(file_charter_v1_skill, 25);
+  messageDesc(file_charter_v1_skill, 27);
 
 /**
  * Names the version that no further session should get.
@@ -1212,7 +1325,7 @@ export type DeprecateSkillRequest = Message<"charter.v1.DeprecateSkillRequest"> 
  * Use `create(DeprecateSkillRequestSchema)` to create a new message.
  */
 export const DeprecateSkillRequestSchema: GenMessage<DeprecateSkillRequest> = /*@__PURE__*/
-  messageDesc(file_charter_v1_skill, 26);
+  messageDesc(file_charter_v1_skill, 28);
 
 /**
  * The version after the deprecation.
@@ -1233,7 +1346,7 @@ export type DeprecateSkillResponse = Message<"charter.v1.DeprecateSkillResponse"
  * Use `create(DeprecateSkillResponseSchema)` to create a new message.
  */
 export const DeprecateSkillResponseSchema: GenMessage<DeprecateSkillResponse> = /*@__PURE__*/
-  messageDesc(file_charter_v1_skill, 27);
+  messageDesc(file_charter_v1_skill, 29);
 
 /**
  * One approver's vote to serve an earlier version again.
@@ -1282,7 +1395,7 @@ export type RollbackSkillRequest = Message<"charter.v1.RollbackSkillRequest"> & 
  * Use `create(RollbackSkillRequestSchema)` to create a new message.
  */
 export const RollbackSkillRequestSchema: GenMessage<RollbackSkillRequest> = /*@__PURE__*/
-  messageDesc(file_charter_v1_skill, 28);
+  messageDesc(file_charter_v1_skill, 30);
 
 /**
  * The version after the vote. It is served only once the quorum is met.
@@ -1303,7 +1416,7 @@ export type RollbackSkillResponse = Message<"charter.v1.RollbackSkillResponse"> 
  * Use `create(RollbackSkillResponseSchema)` to create a new message.
  */
 export const RollbackSkillResponseSchema: GenMessage<RollbackSkillResponse> = /*@__PURE__*/
-  messageDesc(file_charter_v1_skill, 29);
+  messageDesc(file_charter_v1_skill, 31);
 
 /**
  * Names a skill that a session is about to follow.
@@ -1338,7 +1451,7 @@ export type ActivateSkillRequest = Message<"charter.v1.ActivateSkillRequest"> & 
  * Use `create(ActivateSkillRequestSchema)` to create a new message.
  */
 export const ActivateSkillRequestSchema: GenMessage<ActivateSkillRequest> = /*@__PURE__*/
-  messageDesc(file_charter_v1_skill, 30);
+  messageDesc(file_charter_v1_skill, 32);
 
 /**
  * The skill's files, and what the session now owes the gate.
@@ -1366,7 +1479,7 @@ export type ActivateSkillResponse = Message<"charter.v1.ActivateSkillResponse"> 
  * Use `create(ActivateSkillResponseSchema)` to create a new message.
  */
 export const ActivateSkillResponseSchema: GenMessage<ActivateSkillResponse> = /*@__PURE__*/
-  messageDesc(file_charter_v1_skill, 31);
+  messageDesc(file_charter_v1_skill, 33);
 
 /**
  * Describes a workflow that a generator is about to turn into a skill.
@@ -1394,7 +1507,7 @@ export type GetGenerationContextRequest = Message<"charter.v1.GetGenerationConte
  * Use `create(GetGenerationContextRequestSchema)` to create a new message.
  */
 export const GetGenerationContextRequestSchema: GenMessage<GetGenerationContextRequest> = /*@__PURE__*/
-  messageDesc(file_charter_v1_skill, 32);
+  messageDesc(file_charter_v1_skill, 34);
 
 /**
  * What such a skill must carry, both as lists and as text for the generator's prompt.
@@ -1436,7 +1549,7 @@ export type GetGenerationContextResponse = Message<"charter.v1.GetGenerationCont
  * Use `create(GetGenerationContextResponseSchema)` to create a new message.
  */
 export const GetGenerationContextResponseSchema: GenMessage<GetGenerationContextResponse> = /*@__PURE__*/
-  messageDesc(file_charter_v1_skill, 33);
+  messageDesc(file_charter_v1_skill, 35);
 
 /**
  * A check, and the commands that may run only after it has passed.
@@ -1485,7 +1598,7 @@ export type Guard = Message<"charter.v1.Guard"> & {
  * Use `create(GuardSchema)` to create a new message.
  */
 export const GuardSchema: GenMessage<Guard> = /*@__PURE__*/
-  messageDesc(file_charter_v1_skill, 34);
+  messageDesc(file_charter_v1_skill, 36);
 
 /**
  * Where a skill version stands. Only an approved one is served.
