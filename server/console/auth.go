@@ -42,6 +42,9 @@ func (c *console) private(handle handler) http.Handler {
 		if err != nil {
 			return err
 		}
+		if v.Integrity, err = c.audit.GetIntegrity(v.ctx, &charterv1.GetIntegrityRequest{}); err != nil {
+			return err
+		}
 		v.Viewer, v.Fleets, v.Expiring = who.GetPrincipal(), fleets.GetFleets(), expiring.GetTokens()
 		v.Fleet, v.FormToken = v.Query("fleet"), v.browserKey
 		return handle(v)

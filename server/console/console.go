@@ -102,6 +102,7 @@ func (c *console) routes() http.Handler {
 		"GET /sessions/{id}":       c.sessionPage,
 		"POST /sessions/{id}":      form(c.changeSession, c.sessionPage),
 		"GET /history":             c.history,
+		"GET /integrity":           c.integrityPage,
 		"GET /constitution":        c.constitutionPage,
 		"GET /rules":               c.ruleList,
 		"GET /rules/rule":          c.rulePage,

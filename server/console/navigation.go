@@ -23,6 +23,7 @@ var sections = []section{
 	{Name: "Escalations", Path: "/escalations", fleetOnly: true},
 	{Name: "Sessions", Path: "/sessions", fleetOnly: true},
 	{Name: "History", Path: "/history", auditorsOnly: true},
+	{Name: "Integrity", Path: "/integrity", auditorsOnly: true},
 	{Name: "Constitution", Path: "/constitution", Group: "Governance", OneFleet: true},
 	{Name: "Rules", Path: "/rules", OneFleet: true},
 	{Name: "Exceptions", Path: "/exceptions", auditorsOnly: true, fleetOnly: true},

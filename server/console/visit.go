@@ -28,10 +28,11 @@ type visit struct {
 	// browserKey is the request's word until a cookie has opened with it.
 	browserKey string
 
-	// Viewer, Fleets and Expiring are set once the session has been accepted.
-	Viewer   *charterv1.Principal
-	Fleets   []*charterv1.Fleet
-	Expiring []*charterv1.Token
+	// Viewer, Fleets, Expiring and Integrity are set once the session has been accepted.
+	Viewer    *charterv1.Principal
+	Fleets    []*charterv1.Fleet
+	Expiring  []*charterv1.Token
+	Integrity *charterv1.GetIntegrityResponse
 	// Fleet is the one that the page is about; empty means all of the viewer's fleets.
 	Fleet     string
 	FormToken string
