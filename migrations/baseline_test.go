@@ -80,6 +80,15 @@ func TestANewDatabaseEqualsAMigratedOne(t *testing.T) {
 	assert.NotContains(t, all, "md5(")
 }
 
+func TestARoleThatMayNotMigrateIsToldWhoMay(t *testing.T) {
+	t.Parallel()
+	url := storetest.EmptyURL(t)
+	conn := connect(t, url)
+	exec(t, conn, fmt.Sprintf(`ALTER DATABASE %s SET role = %q`, conn.Config().Database, newRole(t, conn)))
+	_, _, err := migrations.Up(t.Context(), url)
+	assert.ErrorContains(t, err, "run `charter migrate` as the database's owner")
+}
+
 func TestANewDatabaseNeedsNoMD5(t *testing.T) {
 	t.Parallel()
 	url := storetest.EmptyURL(t)

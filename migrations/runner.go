@@ -49,6 +49,8 @@ func (r runner) apply(ctx context.Context, m migration) error {
 			progress.enter(waitingForTurn)
 		case lostLock(err):
 			progress.enter(waitingForLock)
+		case lacksRights(err):
+			return fmt.Errorf("migration %d: %w: run `charter migrate` as the database's owner", m.version, err)
 		default:
 			return fmt.Errorf("migration %d%s: %w", m.version, lineOf(err, m.sql), err)
 		}
@@ -103,6 +105,12 @@ func lostLock(err error) bool {
 	const lockNotAvailable, deadlockDetected = "55P03", "40P01"
 	refusal, ok := errors.AsType[*pgconn.PgError](err)
 	return ok && (refusal.Code == lockNotAvailable || refusal.Code == deadlockDetected)
+}
+
+func lacksRights(err error) bool {
+	const insufficientPrivilege = "42501"
+	refusal, ok := errors.AsType[*pgconn.PgError](err)
+	return ok && refusal.Code == insufficientPrivilege
 }
 
 // lineOf names the line of sql that Postgres blames, if it blames one.
