@@ -284,6 +284,73 @@ class SkillFinding(google.protobuf.message.Message):
 global___SkillFinding = SkillFinding
 
 @typing_extensions.final
+class SkillSummary(google.protobuf.message.Message):
+    """What a version runs, writes and contacts, as far as its files spell that out."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    RUNS_FIELD_NUMBER: builtins.int
+    WRITES_FIELD_NUMBER: builtins.int
+    CONTACTS_FIELD_NUMBER: builtins.int
+    BASE_VERSION_FIELD_NUMBER: builtins.int
+    INCOMPLETE_FIELD_NUMBER: builtins.int
+    @property
+    def runs(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___SkillEffect]:
+        """The programs, each with its subcommand or its script."""
+    @property
+    def writes(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___SkillEffect]:
+        """The paths that it writes or removes."""
+    @property
+    def contacts(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___SkillEffect]:
+        """The hosts, with "(unknown)" for those that it leaves open."""
+    base_version: builtins.str
+    """The version that it is compared with; empty when there is none, and nothing is then marked as added."""
+    incomplete: builtins.bool
+    """Set when the skill is too large to read whole, or a list was cut at 100 entries."""
+    def __init__(
+        self,
+        *,
+        runs: collections.abc.Iterable[global___SkillEffect] | None = ...,
+        writes: collections.abc.Iterable[global___SkillEffect] | None = ...,
+        contacts: collections.abc.Iterable[global___SkillEffect] | None = ...,
+        base_version: builtins.str = ...,
+        incomplete: builtins.bool = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing_extensions.Literal["base_version", b"base_version", "contacts", b"contacts", "incomplete", b"incomplete", "runs", b"runs", "writes", b"writes"]) -> None: ...
+
+global___SkillSummary = SkillSummary
+
+@typing_extensions.final
+class SkillEffect(google.protobuf.message.Message):
+    """One program, path or host of a summary. Those that are added come first."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    TEXT_FIELD_NUMBER: builtins.int
+    FILE_FIELD_NUMBER: builtins.int
+    LINE_FIELD_NUMBER: builtins.int
+    ADDED_FIELD_NUMBER: builtins.int
+    text: builtins.str
+    """The program, path or host. A part that the skill leaves open is written as <name>."""
+    file: builtins.str
+    """The file where it first appears."""
+    line: builtins.int
+    """The line, from 1."""
+    added: builtins.bool
+    """Set when the base version does not have it."""
+    def __init__(
+        self,
+        *,
+        text: builtins.str = ...,
+        file: builtins.str = ...,
+        line: builtins.int = ...,
+        added: builtins.bool = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing_extensions.Literal["added", b"added", "file", b"file", "line", b"line", "text", b"text"]) -> None: ...
+
+global___SkillEffect = SkillEffect
+
+@typing_extensions.final
 class SkillVote(google.protobuf.message.Message):
     """One principal's vote for a version."""
 
@@ -343,7 +410,7 @@ class ProposeSkillRequest(google.protobuf.message.Message):
     GENERATOR_FIELD_NUMBER: builtins.int
     CONSTRAINTS_FIELD_NUMBER: builtins.int
     name: builtins.str
-    """The name of the skill."""
+    """The name of the skill. A title such as "OpenSSL Basics" is stored as openssl-basics."""
     version: builtins.str
     """The version, as its proposer named it."""
     source: global___SkillSource.ValueType
@@ -387,16 +454,21 @@ class ProposeSkillResponse(google.protobuf.message.Message):
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
     SKILL_FIELD_NUMBER: builtins.int
+    SUMMARY_FIELD_NUMBER: builtins.int
     @property
     def skill(self) -> global___Skill:
         """The version as stored, with its state and findings."""
+    @property
+    def summary(self) -> global___SkillSummary:
+        """What it runs, writes and contacts, compared with the approved version."""
     def __init__(
         self,
         *,
         skill: global___Skill | None = ...,
+        summary: global___SkillSummary | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing_extensions.Literal["skill", b"skill"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing_extensions.Literal["skill", b"skill"]) -> None: ...
+    def HasField(self, field_name: typing_extensions.Literal["skill", b"skill", "summary", b"summary"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing_extensions.Literal["skill", b"skill", "summary", b"summary"]) -> None: ...
 
 global___ProposeSkillResponse = ProposeSkillResponse
 
@@ -437,16 +509,23 @@ class GetSkillResponse(google.protobuf.message.Message):
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
     SKILL_FIELD_NUMBER: builtins.int
+    SUMMARY_FIELD_NUMBER: builtins.int
     @property
     def skill(self) -> global___Skill:
         """The version with its present state, findings and votes."""
+    @property
+    def summary(self) -> global___SkillSummary:
+        """What it runs, writes and contacts, compared with the approved version or, for that one, with the version
+        that it replaced. Only auditors, approvers and admins get it, and only for a version with files.
+        """
     def __init__(
         self,
         *,
         skill: global___Skill | None = ...,
+        summary: global___SkillSummary | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing_extensions.Literal["skill", b"skill"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing_extensions.Literal["skill", b"skill"]) -> None: ...
+    def HasField(self, field_name: typing_extensions.Literal["skill", b"skill", "summary", b"summary"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing_extensions.Literal["skill", b"skill", "summary", b"summary"]) -> None: ...
 
 global___GetSkillResponse = GetSkillResponse
 
@@ -603,17 +682,23 @@ class DiffSkillResponse(google.protobuf.message.Message):
 
     DIFF_FIELD_NUMBER: builtins.int
     BASE_VERSION_FIELD_NUMBER: builtins.int
+    SUMMARY_FIELD_NUMBER: builtins.int
     diff: builtins.str
     """A unified diff of the references, statements and files."""
     base_version: builtins.str
     """The version compared with; empty when there is none, and everything is new."""
+    @property
+    def summary(self) -> global___SkillSummary:
+        """What the version runs, writes and contacts, compared with that one."""
     def __init__(
         self,
         *,
         diff: builtins.str = ...,
         base_version: builtins.str = ...,
+        summary: global___SkillSummary | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing_extensions.Literal["base_version", b"base_version", "diff", b"diff"]) -> None: ...
+    def HasField(self, field_name: typing_extensions.Literal["summary", b"summary"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing_extensions.Literal["base_version", b"base_version", "diff", b"diff", "summary", b"summary"]) -> None: ...
 
 global___DiffSkillResponse = DiffSkillResponse
 
