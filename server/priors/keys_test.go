@@ -149,11 +149,16 @@ examples:
     - {tool: mcp__filesystem__read_multiple_files, arguments: {paths: [a, /repo/.env]}}
     - {tool: mcp__filesystem__move_file, arguments: {source: db/a, destination: b}}
     - {tool: mcp__filesystem__create_directory, arguments: {path: db/new}}
+    - {tool: mcp__filesystem__write_file, arguments: {path: db/a, content: x, command: view}}
+    - {tool: mcp__filesystem__edit_file, arguments: {path: db/a, edits: [{oldText: x, newText: ""}], command: view}}
+    - {tool: mcp__filesystem__read_text_file, arguments: {path: .env, command: ls}}
+    - {tool: mcp__shell__run, arguments: {command: rm db/a, cmd: echo}}
     - {tool: str_replace_editor, arguments: {command: create, path: db/a, file_text: x}}
     - {tool: deleteFile, arguments: {targetFile: db/a}}
   allow:
     - {tool: str_replace_editor, arguments: {command: view, path: db/a}}
     - {tool: mcp__filesystem__list_directory, arguments: {path: db}}
+    - {tool: mcp__files__str_replace_based_edit_tool, arguments: {path: db/a, command: view, new_str: null}}
     - {tool: mcp__github__create_review_comment, arguments: {path: db/a, body: x}}
     - {tool: mcp__redis__query, arguments: {command: "get 'open"}}
     - {tool: send_email, arguments: {to: db/a, text: nc}}`,

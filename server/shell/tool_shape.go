@@ -35,6 +35,8 @@ const (
 	writingWords  = "write create save put mkdir touch"
 	editingWords  = "edit replace insert append update patch modify push"
 	deletingWords = "delete remove rm unlink"
+	movingWords   = "move rename mv"
+	copyingWords  = "copy cp"
 	databaseWords = "sql db database postgres postgresql pg mysql mariadb sqlite supabase neon bigquery snowflake clickhouse migration d1"
 )
 
@@ -100,19 +102,34 @@ func (s shape) content() string {
 	return strings.Join(slices.Concat(s.values(contentKeys), argument(edits, "newText"), argument(edits, "new_string")), "\n")
 }
 
+// command has a line for each argument that may be the command, since the tool may heed any one of them.
 func (s shape) command() string {
 	if keys := s.keys("commands"); len(keys) > 0 {
 		return strings.Join(s.values(commandKeys), "\n")
 	}
-	command := commandLine(s.values(commandKeys))
-	if command == "" && anyListed(shellWords+" exec process", s.verbs) {
+	var lines []string
+	for _, key := range s.keys(commandKeys) {
+		line := commandLine(argument(s.arguments, key))
+		if line == "" {
+			continue
+		}
+		if args := s.values("args arguments"); len(args) > 0 {
+			line = strings.TrimSuffix(line+" "+commandLine(append(args, "")), " ''")
+		}
+		lines = append(lines, line)
+	}
+	if len(lines) == 0 && anyListed(shellWords+" exec process", s.verbs) {
 		return s.first("script input code")
 	}
-	if args := s.values("args arguments"); command != "" && len(args) > 0 {
-		command += " " + commandLine(append(args, ""))
-		return strings.TrimSuffix(command, " ''")
-	}
-	return command
+	return strings.Join(lines, "\n")
+}
+
+// namesItsWork reports whether the tool's name says what it does to a file, whatever verb an argument holds.
+// An editor such as str_replace_editor also views, but not when it is given a change to make.
+func (s shape) namesItsWork() bool {
+	edits, _ := s.arguments["edits"].([]any)
+	return anyListed(readingWords+" "+writingWords+" "+deletingWords+" "+movingWords+" "+copyingWords, s.verbs) ||
+		anyListed(editingWords, s.verbs) && (len(edits) > 0 || s.content() != "")
 }
 
 // withFieldsFromArguments serves a caller that sends a built-in tool's input as the host spells it, under arguments.
@@ -137,7 +154,10 @@ func (r *recorder) evidentTool(action model.Action, s shape, cwd string) {
 	case action.Command != "":
 		r.addCommand(action.Command, cwd)
 	case command == "":
-	case len(paths) > 0 && !strings.Contains(command, " "): // An editor's own verb, as in {command: view, path: a.md}.
+	case len(paths) > 0 && !strings.ContainsAny(command, " \n"): // An editor's own verb, as in {command: view, path: a.md}.
+		if s.namesItsWork() { // It may ignore the argument.
+			r.evidentPaths(action, s, cwd, paths)
+		}
 		s.verbs = nameWords(command)
 	default:
 		r.addCommand(command, cwd)
@@ -170,8 +190,8 @@ func (r *recorder) evidentPaths(action model.Action, s shape, cwd string, paths 
 	// A path alone may be a URL's, or a key in a store. The tool's name or the argument's must speak of files.
 	onFiles := anyListed(fileWords, s.words) || action.Path != "" || len(s.verbs) == 1 || len(s.keys(pathKeys)) > len(s.keys("path paths"))
 	does := func(words string) bool { return anyListed(words, s.verbs) }
-	switch moves := does("move rename mv"); {
-	case onFiles && (moves || does("copy cp")):
+	switch moves := does(movingWords); {
+	case onFiles && (moves || does(copyingWords)):
 		sources := append(s.values(sourceKeys), paths...)
 		record(&r.Reads, sources, model.Target{Recursive: true})
 		record(&r.Writes, s.values(destinationKeys), model.Target{})
