@@ -17,6 +17,8 @@ const (
 	// SweepInterval is how often SweepIdle should run.
 	SweepInterval  = 15 * time.Second
 	idleSweepBatch = 500
+	// reportLabel is "none" on a session whose caller never sees the agent's closing message.
+	reportLabel = "charter.report"
 )
 
 // End ends a session and its descendants, and reports whether any of them left unverified work.
@@ -130,10 +132,17 @@ func (s *Step) unreported(ctx context.Context, session model.Session, gate model
 	if !evidence.HasUnreportedWork(history, gate.SettledSeq) {
 		return nil, nil
 	}
+	expectsReport := session.Labels[reportLabel] != "none"
+	if !expectsReport {
+		reason = "The session wrote files, and its caller passes no report to the gate."
+	}
 	verdict := model.RecordedVerdict{GateVerdict: model.GateVerdict{Outcome: model.Unverified, Reason: reason}, Revision: s.Fleet.Revision.Number}
 	if s.Compiled != nil {
 		submission := model.Submission{Session: session.SessionInfo, History: history, ClosedSeq: gate.AcceptedSeq}
 		verdict.GateVerdict = s.Compiled.Gate.Unreported(submission, reason)
+	}
+	if !expectsReport { // Nobody has claimed anything, so there is nothing for a person to look into.
+		return []store.Entry{store.VerdictEntry(session, model.System, verdict, "")}, nil
 	}
 	return UnverifiedEntries(ctx, s.DB, model.System, session, gate, &verdict, "")
 }
