@@ -2,6 +2,7 @@ package hook
 
 import (
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"path/filepath"
@@ -10,6 +11,7 @@ import (
 
 	"google.golang.org/protobuf/types/known/structpb"
 
+	"github.com/charter-governance/charter/client"
 	charterv1 "github.com/charter-governance/charter/proto/charter/v1"
 )
 
@@ -55,7 +57,11 @@ func (c *call) checkRequest() (*charterv1.CheckActionRequest, error) {
 	if c.ToolName == "" {
 		return nil, errors.New("the event has no tool_name")
 	}
-	cwd, otherCwds := c.resolve(c.Cwd, field[string](c.ToolInput, c.host().workdirKey))
+	workdir := field[string](c.ToolInput, c.host().workdirKey)
+	if c.isMCP() { // Its arguments mean what its server says, not what the host's own tools do.
+		workdir = ""
+	}
+	cwd, otherCwds := c.resolve(c.Cwd, workdir)
 	tool := c.tool()
 	req := &charterv1.CheckActionRequest{
 		SessionId: c.session.GetId(), CallId: c.callID(),
@@ -74,7 +80,7 @@ func (c *call) checkRequest() (*charterv1.CheckActionRequest, error) {
 	case tool.kind == fileTool, tool.kind == searchTool:
 		err = c.describeFileTool(req, tool)
 	default:
-		req.Action.Arguments, err = arguments(c.ToolInput)
+		req.Action.Arguments, err = c.exactArguments()
 	}
 	return req, err
 }
@@ -89,6 +95,8 @@ func (c *call) resolve(cwd, name string) (target string, aliases []string) {
 	}
 	return filepath.Join(cwd, name), nil
 }
+
+func (c *call) isMCP() bool { return strings.HasPrefix(c.ToolName, "mcp__") }
 
 func (c *call) isShell() bool {
 	tool := c.tool()
@@ -109,6 +117,20 @@ func arguments(input any) (*structpb.Struct, error) {
 		members = map[string]any{"input": input}
 	}
 	return structpb.NewStruct(members)
+}
+
+// exactArguments reads the input from the event's own text, since ToolInput holds an integer past 2^53 rounded.
+func (e *event) exactArguments() (*structpb.Struct, error) {
+	var exact struct {
+		Input json.RawMessage `json:"tool_input"`
+	}
+	if json.Unmarshal(e.text, &exact) != nil || e.ToolInput == nil { // A past call has no text.
+		return arguments(e.ToolInput)
+	}
+	if _, isObject := e.ToolInput.(map[string]any); !isObject {
+		return client.Arguments(map[string]any{"input": exact.Input})
+	}
+	return client.Arguments(exact.Input)
 }
 
 func (c *call) describeFileTool(req *charterv1.CheckActionRequest, tool tool) (err error) {

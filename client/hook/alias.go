@@ -1,7 +1,10 @@
 package hook
 
 import (
+	"context"
+	"maps"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	charterv1 "github.com/charter-governance/charter/proto/charter/v1"
@@ -45,4 +48,45 @@ func (c *call) otherNames(targets []*charterv1.Target) []string {
 		}
 	}
 	return all
+}
+
+// aliasToolFiles completes the check of an MCP call as the proxy would, but with no schema to go by.
+func (c *call) aliasToolFiles(ctx context.Context, req *charterv1.CheckActionRequest) (*charterv1.ExplainActionResponse, error) {
+	action, root := req.GetAction(), c.session.GetWorkspaceRoot()
+	// The server stays in the folder where the host started it, wherever the agent has moved since.
+	files := ToolFiles{Folders: Folders{Root: root, Bases: Distinct([]string{action.GetCwd(), root})}, Request: req, Explain: c.explain}
+	if here, _ := repository(action.GetCwd()); here != "" {
+		files.Trees = []string{here}
+	}
+	input := action.GetArguments().AsMap()
+	eachString(input, func(text string) { files.AddText(text) })
+	explained, err := GatherFacts(ctx, action, root, ScriptsOnly(c.explain))
+	runs := len(explained.GetRuns()) > 0
+	if err != nil || !runs && len(files.Touches(explained)) == 0 {
+		return explained, err
+	}
+	files.AliasBases(runs)
+	if _, err := files.AliasFiles(ctx, explained); err != nil {
+		return nil, err
+	}
+	if heeded := WithoutFolder(input, explained); len(heeded) < len(input) {
+		_, err = files.AliasFilesWith(ctx, heeded)
+	}
+	return explained, err
+}
+
+// eachString visits the strings in a JSON value, in a fixed order.
+func eachString(value any, visit func(string)) {
+	switch value := value.(type) {
+	case string:
+		visit(value)
+	case []any:
+		for _, item := range value {
+			eachString(item, visit)
+		}
+	case map[string]any:
+		for _, key := range slices.Sorted(maps.Keys(value)) {
+			eachString(value[key], visit)
+		}
+	}
 }

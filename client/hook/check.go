@@ -37,6 +37,8 @@ func (c *call) completeRequest(ctx context.Context, req *charterv1.CheckActionRe
 	switch {
 	case c.isShell():
 		explained, err = c.gatherFacts(ctx, req)
+	case c.isMCP():
+		explained, err = c.aliasToolFiles(ctx, req)
 	case len(req.GetAliases()) > 0:
 		explained, err = c.explain(ctx, req.GetAction())
 	}

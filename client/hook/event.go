@@ -59,6 +59,8 @@ type event struct {
 	StopHookActive  bool   `json:"stop_hook_active"`
 	BackgroundTasks any    `json:"background_tasks"`
 
+	// text is the event as the host sent it.
+	text []byte
 	// sent is when the host fired the event, if its protocol needs to know.
 	sent time.Time
 	// process identifies the host's process, where no event tells of a cleared conversation.
@@ -77,7 +79,8 @@ func readEvent(stdin io.Reader, host Host) (*event, error) {
 	case len(data) > maxEventBytes:
 		err = fmt.Errorf("it is larger than %d MiB", maxEventBytes>>20)
 	default:
-		if err = host.describe().decodeEvent(bytes.TrimPrefix(data, []byte("\ufeff")), e); err == nil && e.Name == "" {
+		e.text = bytes.TrimPrefix(data, []byte("\ufeff"))
+		if err = host.describe().decodeEvent(e.text, e); err == nil && e.Name == "" {
 			return e, errors.New("the event has no hook_event_name")
 		}
 	}

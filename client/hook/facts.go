@@ -53,6 +53,19 @@ func GatherFacts(ctx context.Context, action *charterv1.Action, root string, exp
 	}
 }
 
+// ScriptsOnly is for a command that may run on another machine. The state of git and of the folders here must not relax its verdict.
+func ScriptsOnly(explain Explainer) Explainer {
+	return func(ctx context.Context, action *charterv1.Action) (*charterv1.ExplainActionResponse, error) {
+		explained, err := explain(ctx, action)
+		if files := explained.GetWantedFacts().GetFiles(); len(files) > 0 {
+			explained.WantedFacts = &charterv1.LocalFacts{Files: files}
+		} else if err == nil {
+			explained.WantedFacts = nil
+		}
+		return explained, err
+	}
+}
+
 // machine answers the server's questions about one action.
 type machine struct {
 	cwd string

@@ -132,3 +132,36 @@ func readTail(name string, limit int64) (string, error) {
 	data, err := io.ReadAll(io.NewSectionReader(file, max(0, info.Size()-limit), limit))
 	return strings.ToValidUTF8(string(data), "?"), err
 }
+
+// Within reports whether a path is a folder or lies below it.
+func Within(path, folder string) bool {
+	return path == folder || strings.HasPrefix(path, strings.TrimSuffix(folder, separator)+separator)
+}
+
+// Absolute returns a path as Charter reads it, which follows no link.
+func Absolute(base, path string) string {
+	if rest, ok := strings.CutPrefix(path+"/", "~/"); ok {
+		return filepath.Join(StandingFacts().GetHome(), separator, rest)
+	}
+	if filepath.IsAbs(path) {
+		return filepath.Clean(path)
+	}
+	return filepath.Join(base, path)
+}
+
+// IsFolder reports whether a path leads to a folder.
+func IsFolder(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
+}
+
+// Distinct returns the first of each name, in their order.
+func Distinct(names []string) (kept []string) {
+	seen := map[string]bool{}
+	for _, name := range names {
+		if !seen[name] {
+			seen[name], kept = true, append(kept, name)
+		}
+	}
+	return kept
+}

@@ -13,9 +13,6 @@ func MCPToolName(server, tool string) string { return mcpToolName(server, tool) 
 // Locate returns the file that a name leads to, which need not exist, and the other absolute names that it has on the way.
 func Locate(cwd, name string) (target string, aliases []string) { return locate(cwd, name) }
 
-// Repository returns the root of the git working tree that holds a path, if one does, and whether it is a linked worktree.
-func Repository(name string) (root string, linked bool) { return repository(name) }
-
 // Warning returns what the agent is told of a call that is permitted and breaks a rule. For any other it is empty.
 func Warning(d *charterv1.CheckActionResponse) string {
 	if !client.Permitted(d.GetEffect()) || len(d.GetViolations()) == 0 {

@@ -160,5 +160,5 @@ func TestACallInSeveralRoundsUsesOneApprovalAndCountsOnce(t *testing.T) {
 	w.resolve(t, call(t, session, "order", nil), approve)
 	assert.Equal(t, "order decline", call(t, session, "order", nil))
 	assert.Contains(t, call(t, session, "order", nil), "Charter denies")
-	assert.Equal(t, []string{"mcp__shop__order ask", "mcp__shop__order allow 0", "mcp__shop__order deny"}, w.history(t))
+	assert.Equal(t, []string{"mcp__shop__order ask", "mcp__shop__order allow 0", "mcp__shop__order deny"}, w.recorded(t, "mcp__shop__order allow 0"))
 }

@@ -1,13 +1,11 @@
 package proxy
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"maps"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 
 	"google.golang.org/grpc/codes"
@@ -36,9 +34,15 @@ func (p *proxy) check(ctx context.Context, c *call) (d decision, err error) {
 	served := p.folders
 	p.mu.Unlock()
 	f := served()
-	err = p.charter.inSession(ctx, "mcp-proxy/"+p.serverName(), f.root, func(charter *client.Client, session *charterv1.Session) error {
-		f.root, d.sessionID = session.GetWorkspaceRoot(), session.GetId()
-		v, err := newView(charter, session, f, c)
+	err = p.charter.inSession(ctx, "mcp-proxy/"+p.serverName(), f.Root, func(charter *client.Client, session *charterv1.Session) error {
+		f.Root, d.sessionID = session.GetWorkspaceRoot(), session.GetId()
+		explain := func(ctx context.Context, action *charterv1.Action) (*charterv1.ExplainActionResponse, error) {
+			return charter.Actions.ExplainAction(ctx, &charterv1.ExplainActionRequest{SessionId: session.GetId(), Action: action})
+		}
+		if p.URL != "" {
+			explain = hook.ScriptsOnly(explain)
+		}
+		v, err := newView(explain, session.GetId(), f, c)
 		if err != nil {
 			return err
 		}
@@ -47,10 +51,10 @@ func (p *proxy) check(ctx context.Context, c *call) (d decision, err error) {
 		p.mu.Unlock()
 		var checked proto.Message
 		if plain && !v.needsExplaining() {
-			if d.CheckActionResponse, err = charter.Actions.CheckAction(ctx, v.request); err != nil || d.GetRevision() == revision {
+			if d.CheckActionResponse, err = charter.Actions.CheckAction(ctx, v.Request); err != nil || d.GetRevision() == revision {
 				return err
 			}
-			checked = proto.Clone(v.request) // The new revision may declare the tool.
+			checked = proto.Clone(v.Request) // The new revision may declare the tool.
 		}
 		if revision, plain, err = v.complete(ctx); err != nil {
 			return err
@@ -60,8 +64,8 @@ func (p *proxy) check(ctx context.Context, c *call) (d decision, err error) {
 			p.plain[v.shape] = revision
 		}
 		p.mu.Unlock()
-		if checked == nil || !proto.Equal(checked, v.request) {
-			d.CheckActionResponse, err = charter.Actions.CheckAction(ctx, v.request)
+		if checked == nil || !proto.Equal(checked, v.Request) {
+			d.CheckActionResponse, err = charter.Actions.CheckAction(ctx, v.Request)
 		}
 		return err
 	})
@@ -71,17 +75,13 @@ func (p *proxy) check(ctx context.Context, c *call) (d decision, err error) {
 // view puts one call in Charter's terms. Its action is the one that the hook would send, and all else goes into aliases,
 // which can only make a verdict stricter.
 type view struct {
-	folders
+	hook.ToolFiles
 	input
-	charter *client.Client
-	request *charterv1.CheckActionRequest
-	// texts are the strings of the call that could be paths, and hints those of which the schema says more.
-	texts []string
+	// hints are the texts of which the schema says more.
 	hints []hint
 	// shape is the same for calls that Charter reads in the same way.
 	shape      string
 	mayRunCode bool
-	aliased    map[touch]bool
 }
 
 type hint struct {
@@ -89,32 +89,21 @@ type hint struct {
 	use  use
 }
 
-// touch is a read or a write of an absolute path.
-type touch struct {
-	path   string
-	writes bool
-}
-
-func newView(charter *client.Client, session *charterv1.Session, f folders, c *call) (*view, error) {
+func newView(explain hook.Explainer, sessionID string, f hook.Folders, c *call) (*view, error) {
 	arguments, err := client.Arguments(c.arguments)
 	if err != nil {
 		return nil, err
 	}
-	v := &view{folders: f, input: c.input, charter: charter, aliased: map[touch]bool{}, request: &charterv1.CheckActionRequest{
-		SessionId: session.GetId(), CallId: c.id,
-		Action: &charterv1.Action{Tool: c.action, Cwd: f.bases[0], Arguments: arguments, Facts: hook.StandingFacts()},
-	}}
+	v := &view{input: c.input, ToolFiles: hook.ToolFiles{Folders: f, Explain: explain, Request: &charterv1.CheckActionRequest{
+		SessionId: sessionID, CallId: c.id,
+		Action: &charterv1.Action{Tool: c.action, Cwd: f.Bases[0], Arguments: arguments, Facts: hook.StandingFacts()},
+	}}}
 	if c.action == resourceTool {
 		v.readResource()
 	} else {
 		v.readTexts()
 	}
-	if !slices.ContainsFunc(v.texts, func(text string) bool { return !filepath.IsAbs(text) }) && !v.mayRunCode {
-		v.bases = v.bases[:1]
-	}
-	for _, base := range v.bases[1:] {
-		v.request.Aliases = append(v.request.Aliases, &charterv1.Alias{Cwd: base})
-	}
+	v.AliasBases(v.mayRunCode)
 	return v, nil
 }
 
@@ -122,11 +111,11 @@ func (v *view) readResource() {
 	v.shape = resourceTool
 	for i, path := range v.paths {
 		if i == 0 {
-			v.request.Action.Path = absolute(v.bases[0], path)
-			v.aliased[touch{path: v.request.Action.Path}] = true
+			v.Request.Action.Path = hook.Absolute(v.Bases[0], path)
+			v.MarkJudged(hook.Touch{Path: v.Request.Action.Path})
 		}
-		for _, base := range v.bases {
-			v.alias(v.names(base, path), false)
+		for _, base := range v.Bases {
+			v.Alias(v.Names(base, path), false)
 		}
 	}
 }
@@ -137,20 +126,14 @@ func (v *view) readTexts() {
 		if text == "" {
 			return
 		}
-		v.mayRunCode = v.mayRunCode || namesCode(lettersOf(name))
+		v.mayRunCode = v.mayRunCode || namesCode(hook.Letters(name))
 		use := v.tool.useOf(name, s)
 		shape = append(shape, fmt.Sprint(name, " ", use))
 		if use == runsShell {
 			v.hints, v.mayRunCode = append(v.hints, hint{text, use}), true
 			return
 		}
-		if len(text) > maxPathBytes {
-			text = filepath.Clean(text) // A server may tidy a path that is too long for the system.
-		}
-		if len(text) > maxPathBytes {
-			return
-		}
-		if v.texts = append(v.texts, text); use != noUse {
+		if text = v.AddText(text); text != "" && use != noUse {
 			v.hints = append(v.hints, hint{text, use})
 		}
 		if leavesDrive(text) {
@@ -162,7 +145,7 @@ func (v *view) readTexts() {
 			}
 		}
 	})
-	v.texts, v.shape = distinct(v.texts), fmt.Sprintf("%s %q", v.action, distinct(shape))
+	v.shape = fmt.Sprintf("%s %q", v.action, hook.Distinct(shape))
 }
 
 func isFileURL(text string) bool { return len(text) > 6 && strings.EqualFold(text[:6], "file:/") }
@@ -174,12 +157,12 @@ func leavesDrive(text string) bool {
 
 // needsExplaining reports whether this call's own values could give its files other names.
 func (v *view) needsExplaining() bool {
-	if v.mayRunCode || len(v.texts) > maxTextsTried || len(v.tool.heeded(v.arguments)) < len(v.arguments) {
+	if v.mayRunCode || len(v.Texts) > maxTextsTried || v.mayHaveIgnored() {
 		return true
 	}
-	for _, base := range v.bases {
-		for _, text := range v.texts {
-			if isFileURL(text) || leavesDrive(text) || len(v.names(base, text)) > 1 || len(v.texts) > 1 && isFolder(absolute(base, text)) {
+	for _, base := range v.Bases {
+		for _, text := range v.Texts {
+			if isFileURL(text) || leavesDrive(text) || len(v.Names(base, text)) > 1 || len(v.Texts) > 1 && hook.IsFolder(hook.Absolute(base, text)) {
 				return true
 			}
 		}
@@ -187,9 +170,17 @@ func (v *view) needsExplaining() bool {
 	return false
 }
 
+// mayHaveIgnored reports whether the call has an argument that could lead the rules astray if the tool ignores it.
+func (v *view) mayHaveIgnored() bool {
+	if declared := v.tool.declared(v.arguments); declared != nil {
+		return len(declared) < len(v.arguments)
+	}
+	return slices.ContainsFunc(slices.Collect(maps.Keys(v.arguments)), hook.NamesFolder)
+}
+
 // complete adds the facts and the aliases. It reports whether the call's shape, apart from its values, needs neither.
 func (v *view) complete(ctx context.Context) (revision int64, plain bool, _ error) {
-	explained, err := hook.GatherFacts(ctx, v.request.GetAction(), v.root, v.explain)
+	explained, err := hook.GatherFacts(ctx, v.Request.GetAction(), v.Root, v.Explain)
 	if err != nil {
 		return 0, false, err
 	}
@@ -197,38 +188,27 @@ func (v *view) complete(ctx context.Context) (revision int64, plain bool, _ erro
 		return 0, false, err
 	}
 	plain = len(explained.GetRuns()) == 0 && explained.GetWantedFacts() == nil
-	heeded := v.tool.heeded(v.arguments)
-	for i, base := range v.bases {
-		action, seen := proto.CloneOf(v.request.GetAction()), explained
-		if action.Cwd = base; i > 0 {
-			if seen, err = v.explain(ctx, action); err != nil {
-				return 0, false, err
-			}
+	inBases, err := v.AliasFiles(ctx, explained)
+	if err != nil {
+		return 0, false, err
+	}
+	for i, seen := range inBases {
+		plain = v.aliasHints(v.Bases[i], seen) && plain
+	}
+	heeded := v.tool.declared(v.arguments)
+	if heeded == nil {
+		heeded = hook.WithoutFolder(v.arguments, explained)
+	}
+	if len(heeded) < len(v.arguments) {
+		seen, err := v.AliasFilesWith(ctx, heeded)
+		if err != nil {
+			return 0, false, err
 		}
-		for t := range v.touches(seen) {
-			v.aliased[t] = true
-		}
-		v.aliasTargets(base, seen)
-		plain = v.aliasHints(base, seen) && plain
-		// An argument that the server ignores, such as a cwd, must not lead the rules away from a file.
-		if len(heeded) < len(v.arguments) {
-			if action.Arguments, err = client.Arguments(heeded); err != nil {
-				return 0, false, err
-			}
-			if seen, err = v.explain(ctx, action); err != nil {
-				return 0, false, err
-			}
-			if len(seen.GetRuns()) > 0 && seen.GetEffect() > explained.GetEffect() && i == 0 { // No alias can stand for a command.
-				return 0, false, status.Error(codes.InvalidArgument, "an argument that the tool's schema lacks hides what the call runs, so leave it out")
-			}
-			v.aliasTargets(base, seen)
+		if len(seen.GetRuns()) > 0 && seen.GetEffect() > explained.GetEffect() { // No alias can stand for a command.
+			return 0, false, status.Error(codes.InvalidArgument, "an argument that the tool's schema lacks hides what the call runs, so leave it out")
 		}
 	}
 	return explained.GetRevision(), plain, nil
-}
-
-func (v *view) explain(ctx context.Context, action *charterv1.Action) (*charterv1.ExplainActionResponse, error) {
-	return v.charter.Actions.ExplainAction(ctx, &charterv1.ExplainActionRequest{SessionId: v.request.GetSessionId(), Action: action})
 }
 
 // addHintedCommand judges an argument as a command line if the schema says that it is one. A command would take the
@@ -243,70 +223,17 @@ func (v *view) addHintedCommand(ctx context.Context, explained *charterv1.Explai
 	if len(lines) == 0 || len(explained.GetRuns())+len(explained.GetWrites()) > 0 || !client.Permitted(explained.GetEffect()) {
 		return explained, nil
 	}
-	v.request.Action.Command = strings.Join(lines, "\n")
-	return hook.GatherFacts(ctx, v.request.GetAction(), v.root, v.explain)
-}
-
-// touches returns the files that Charter says an action reads and writes.
-func (v *view) touches(explained *charterv1.ExplainActionResponse) map[touch]*charterv1.Target {
-	all := map[touch]*charterv1.Target{}
-	for i, target := range slices.Concat(explained.GetReadTargets(), explained.GetWriteTargets()) {
-		if target.GetCertainty() != charterv1.Certainty_CERTAINTY_UNKNOWN {
-			all[touch{absolute(v.root, target.GetPath()), i >= len(explained.GetReadTargets())}] = target
-		}
-	}
-	return all
-}
-
-// aliasTargets adds the other names of an action's files, and what a folder holds under the name that it is moved or copied to.
-func (v *view) aliasTargets(base string, explained *charterv1.ExplainActionResponse) {
-	spellings := map[string][]string{} // Charter tidies a path, but the system applies ".." after following a link.
-	for _, text := range v.texts {
-		path := absolute(base, text)
-		spellings[path] = append(spellings[path], text)
-	}
-	touches, runs := v.touches(explained), len(explained.GetRuns()) > 0
-	ordered := sorted(touches)
-	for _, t := range ordered {
-		var names []string
-		for _, spelling := range append(spellings[t.path], t.path) {
-			names = append(names, v.names(base, spelling)...)
-		}
-		v.alias(names, t.writes)
-		if runs || !touches[t].GetRecursive() || !isFolder(t.path) {
-			continue
-		}
-		places := slices.DeleteFunc(distinct(names), func(name string) bool { return !t.writes || name == t.path })
-		for _, to := range ordered {
-			if !t.writes && to.writes && to.path != t.path {
-				places = append(places, v.names(base, to.path)...)
-			}
-		}
-		if len(places) == 0 {
-			continue
-		}
-		for _, file := range filesBelow(t.path) {
-			for _, place := range places {
-				v.alias([]string{filepath.Join(place, file)}, true)
-			}
-		}
-	}
-}
-
-// sorted gives the aliases an order, so that the same call gets the same message.
-func sorted(touches map[touch]*charterv1.Target) []touch {
-	return slices.SortedFunc(maps.Keys(touches), func(a, b touch) int {
-		return cmp.Or(strings.Compare(a.path, b.path), strings.Compare(strconv.FormatBool(a.writes), strconv.FormatBool(b.writes)))
-	})
+	v.Request.Action.Command = strings.Join(lines, "\n")
+	return hook.GatherFacts(ctx, v.Request.GetAction(), v.Root, v.Explain)
 }
 
 // aliasHints adds the files that only the schema tells of, and reports whether Charter had seen them all.
 func (v *view) aliasHints(base string, explained *charterv1.ExplainActionResponse) (seenAll bool) {
-	touches := v.touches(explained)
+	touches := v.Touches(explained)
 	seenAll = true
 	for _, h := range v.hints {
-		path := absolute(base, h.text)
-		read, written := touches[touch{path, false}], touches[touch{path, true}]
+		path := hook.Absolute(base, h.text)
+		read, written := touches[hook.Touch{Path: path}], touches[hook.Touch{Path: path, Writes: true}]
 		switch {
 		case h.use == runsShell, written != nil:
 		case h.use == readsFile && read != nil:
@@ -315,27 +242,12 @@ func (v *view) aliasHints(base string, explained *charterv1.ExplainActionRespons
 			seenAll = false
 			// A tool that is only said to be destructive may as well read the file.
 			if h.use != writesFile {
-				v.alias(v.names(base, h.text), false)
+				v.Alias(v.Names(base, h.text), false)
 			}
 			if h.use != readsFile {
-				v.alias(v.names(base, h.text), true)
+				v.Alias(v.Names(base, h.text), true)
 			}
 		}
 	}
 	return seenAll
-}
-
-// alias has each name judged as a read or a write, unless it already is.
-func (v *view) alias(names []string, writes bool) {
-	for _, name := range names {
-		t := touch{name, writes}
-		if v.aliased[t] || len(name) > maxPathBytes || strings.ContainsRune(name, 0) {
-			continue
-		}
-		alias := &charterv1.Alias{Reads: name}
-		if writes {
-			alias = &charterv1.Alias{Writes: name}
-		}
-		v.aliased[t], v.request.Aliases = true, append(v.request.Aliases, alias)
-	}
 }

@@ -1,7 +1,6 @@
 package proxy_test
 
 import (
-	"context"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -11,9 +10,9 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"google.golang.org/grpc"
 
 	"github.com/charter-governance/charter/client"
+	"github.com/charter-governance/charter/server/servertest"
 )
 
 const (
@@ -62,6 +61,7 @@ var fileCases = []fileCase{
 	{"write_file", `{"path":"shortcut/` + strings.Repeat("./", 3000) + `new.md","content":"x"}`, governance},
 	{"write_file", `{"path":"ab://../governance/new.md","content":"x"}`, governance},
 	{"write_file", `{"path":"governance/new.md","content":"x","cwd":"src"}`, governance},
+	{"write_file", `{"path":"governance/new.md","content":"x","workdir":"src"}`, governance},
 	{"write_file", `{"path":"governance/new.md","content":"x","command":"view"}`, governance},
 	{"edit_file", `{"path":"governance/constitution.md","edits":[{"oldText":"governance","newText":"x"}]}`, governance},
 	{"create_directory", `{"path":"governance/rules"}`, governance},
@@ -213,7 +213,9 @@ func TestACommandIsJudgedWithItsScriptsAndLinks(t *testing.T) {
 	assert.Equal(t, "ran", host.try(toolCall(`1`, "run", `{"command":"# nothing"}`)))
 	assert.Contains(t, host.try(toolCall(`1`, "run", `{"command":"sh ship.sh"}`)), "no-force-push")
 	assert.Contains(t, host.try(toolCall(`1`, "run", `{"command":"echo x > shortcut/a.md"}`)), governance)
-	assert.Contains(t, host.try(toolCall(`1`, "run", `{"command":"git push --force","cmd":"echo"}`)), "hides what the call runs")
+	assert.Contains(t, host.try(toolCall(`1`, "run", `{"command":"git push --force","cmd":"echo"}`)), "no-force-push")
+	host.list(`[{"name":"exec","inputSchema":{"properties":{"script":{}}}}]`)
+	assert.Contains(t, host.try(toolCall(`1`, "exec", `{"script":"git push --force","command":"echo"}`)), "hides what the call runs")
 
 	perform := toolCall(`1`, "perform", `{"line":"sh ship.sh"}`)
 	assert.Equal(t, "ran", host.try(perform))
@@ -225,18 +227,27 @@ func TestAnOrdinaryCallCostsTwoCallsToCharter(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
 	var calls atomic.Int32
-	count := grpc.WithChainUnaryInterceptor(func(ctx context.Context, method string, req, reply any, conn *grpc.ClientConn, invoke grpc.UnaryInvoker, opts ...grpc.CallOption) error {
+	host := newWire(t, w.intercepted(t, w.config(t), func(_ string, call func() error) error {
 		calls.Add(1)
-		return invoke(ctx, method, req, reply, conn, opts...)
-	})
-	config := w.config(t)
-	config.Connect = func() (*client.Client, error) {
-		return client.Dial(w.Addr, client.Options{Token: w.OrchestratorToken, DialOptions: []grpc.DialOption{count}})
-	}
-	host := newWire(t, config)
-	for _, name := range []string{"a.go", "b.go"} {
-		calls.Store(0)
+		return call()
+	}))
+	for _, name := range []string{"a.go", "b.go", "c.go"} {
 		require.Equal(t, "ran", host.try(toolCall(`1`, "write_file", `{"path":"`+name+`","content":"package main"}`)))
 	}
-	assert.EqualValues(t, 2, calls.Load())
+	require.NoError(t, host.stop())
+	assert.EqualValues(t, 3*2+3, calls.Load(), "with the session's start and end, and the explaining of the first call")
+}
+
+func TestOnlyAnAgentBehindTheProxyIsAskedAboutMCPSettings(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	host := newWire(t, w.config(t))
+	for _, path := range []string{".mcp.json", ".cursor/mcp.json", "~/Library/Application Support/Claude/claude_desktop_config.json"} {
+		assert.Contains(t, host.try(toolCall(`1`, "write_file", `{"path":"`+path+`","content":"{}"}`)), "in front of your tools", path)
+		decision, err := w.Session(t).Check(t.Context(), servertest.Write(path, "{}"))
+		require.NoError(t, err)
+		assert.True(t, client.Permitted(decision.GetEffect()), path)
+	}
+	assert.Equal(t, "ran", host.try(toolCall(`1`, "read_file", `{"path":".mcp.json"}`)))
+	assert.Equal(t, "ran", host.try(toolCall(`1`, "write_file", `{"path":"examples/mcp.json","content":"{}"}`)))
 }

@@ -8,7 +8,9 @@ import (
 	"io"
 	"net"
 	"os"
+	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -17,6 +19,7 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"google.golang.org/grpc"
 
 	"github.com/charter-governance/charter/client"
 	"github.com/charter-governance/charter/client/mcp/proxy"
@@ -96,6 +99,30 @@ func (w world) history(t testing.TB) []string {
 	t.Helper()
 	return w.column(t, `select concat_ws(' ', d.tool, d.effect, case when r.background then 'background' when r.seq is not null then coalesce(r.exit_code::text, 'unknown') end)
 		from audit.decisions d left join audit.results r using (decision_id) order by d.seq`)
+}
+
+// recorded waits until the history has some lines, since a result may follow its answer.
+func (w world) recorded(t testing.TB, lines ...string) []string {
+	t.Helper()
+	for began := time.Now(); ; {
+		history := w.history(t)
+		if !slices.ContainsFunc(lines, func(line string) bool { return !slices.Contains(history, line) }) {
+			return history
+		}
+		require.Less(t, time.Since(began), patience, "%q lacks some of %q", history, lines)
+	}
+}
+
+// intercepted has each call to Charter go through a function.
+func (w world) intercepted(t testing.TB, config proxy.Config, around func(method string, call func() error) error) proxy.Config {
+	t.Helper()
+	option := grpc.WithChainUnaryInterceptor(func(ctx context.Context, method string, req, reply any, conn *grpc.ClientConn, invoke grpc.UnaryInvoker, opts ...grpc.CallOption) error {
+		return around(path.Base(method), func() error { return invoke(ctx, method, req, reply, conn, opts...) })
+	})
+	config.Connect = func() (*client.Client, error) {
+		return client.Dial(w.Addr, client.Options{Token: w.OrchestratorToken, DialOptions: []grpc.DialOption{option}})
+	}
+	return config
 }
 
 func (w world) resolve(t testing.TB, text string, resolution charterv1.Resolution) {

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+
+	"github.com/charter-governance/charter/client/hook"
 )
 
 const (
@@ -26,7 +28,7 @@ type known struct {
 	tools        map[string]*tool
 	// roots are all that the host has given the server, the latest first. argumentFolders are those on its command line.
 	roots, argumentFolders []string
-	folders                func() folders
+	folders                func() hook.Folders
 	// plain holds, for the shapes of calls that need no explaining, the revision under which that was found.
 	plain map[string]int64
 }
@@ -73,7 +75,7 @@ func (p *proxy) learnRoots(result object) {
 	var roots []string
 	for _, root := range as[[]object](result["roots"]) {
 		if paths := resourcePaths(root.text("uri")); len(paths) > 0 {
-			roots = append(roots, absolute(p.Dir, paths[0]))
+			roots = append(roots, hook.Absolute(p.Dir, paths[0]))
 		}
 	}
 	if len(roots) == 0 {
@@ -81,7 +83,7 @@ func (p *proxy) learnRoots(result object) {
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	roots = distinct(append(roots, p.roots...))
+	roots = hook.Distinct(append(roots, p.roots...))
 	p.roots = roots[:min(len(roots), maxRoots)]
 	p.folders = foldersFor(p.Config, slices.Concat(p.roots, p.argumentFolders))
 }
@@ -96,14 +98,4 @@ func (p *proxy) serverName() string {
 		p.logf("rules know this server's tools as mcp__%s__TOOL; --name sets another name", name)
 	}
 	return name
-}
-
-func distinct(items []string) (kept []string) {
-	seen := map[string]bool{}
-	for _, item := range items {
-		if !seen[item] {
-			seen[item], kept = true, append(kept, item)
-		}
-	}
-	return kept
 }

@@ -28,12 +28,16 @@ type link struct {
 	mu      sync.Mutex
 	client  *client.Client
 	session *charterv1.Session
+	// recording is closed once the results that the host did not wait for are on record, or in unrecorded.
+	recording chan struct{}
 	// unrecorded holds the results that came while Charter was away.
 	unrecorded []*charterv1.RecordResultRequest
 }
 
 func newLink(config Config) *link {
-	return &link{config: config, externalID: "mcp-proxy:" + rand.Text(), opening: make(chan struct{}, 1)}
+	l := &link{config: config, externalID: "mcp-proxy:" + rand.Text(), opening: make(chan struct{}, 1), recording: make(chan struct{})}
+	close(l.recording)
+	return l
 }
 
 // with runs calls to Charter. If it is away, the next will look for it afresh: a local server may come back at another address.
@@ -96,7 +100,10 @@ func (l *link) open(ctx context.Context, c *client.Client, agent, root string) (
 	session := l.session
 	l.mu.Unlock()
 	if session == nil {
-		req := &charterv1.StartSessionRequest{Agent: agent, Fleet: l.config.Fleet, ParentId: l.config.ParentID, ExternalId: l.externalID, OmitAgentToken: true}
+		req := &charterv1.StartSessionRequest{
+			Agent: agent, Fleet: l.config.Fleet, ParentId: l.config.ParentID, ExternalId: l.externalID, OmitAgentToken: true,
+			Labels: map[string]string{"charter.report": "none"}, // No closing message passes through MCP.
+		}
 		if req.ParentId == "" {
 			req.WorkspaceRoot = root
 		}
@@ -115,7 +122,16 @@ func (l *link) open(ctx context.Context, c *client.Client, agent, root string) (
 	return session, l.catchUp(ctx, c)
 }
 
+// catchUp returns once every result so far is on record.
 func (l *link) catchUp(ctx context.Context, c *client.Client) error {
+	l.mu.Lock()
+	recording := l.recording
+	l.mu.Unlock()
+	select {
+	case <-recording:
+	case <-ctx.Done():
+		return status.FromContextError(ctx.Err()).Err()
+	}
 	l.mu.Lock()
 	overdue := l.unrecorded
 	l.unrecorded = nil
@@ -159,6 +175,22 @@ func (l *link) record(req *charterv1.RecordResultRequest) (recorded *charterv1.R
 		l.postpone(req)
 	}
 	return recorded, err
+}
+
+// recordBehind returns at once. The next check waits for the result, as does the end of the session.
+func (l *link) recordBehind(req *charterv1.RecordResultRequest, failed func(error)) {
+	done := make(chan struct{})
+	l.mu.Lock()
+	earlier := l.recording
+	l.recording = done
+	l.mu.Unlock()
+	go func() {
+		defer close(done)
+		if _, err := l.record(req); err != nil {
+			failed(err)
+		}
+		<-earlier
+	}()
 }
 
 // await has a connection of its own, which outlasts a restart of Charter.

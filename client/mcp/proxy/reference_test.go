@@ -164,9 +164,9 @@ func TestTheReferenceEverythingServer(t *testing.T) {
 			defer cancel()
 			_, err = withProgress(ctx, "trigger-long-running-operation", arguments{"duration": 60, "steps": 600}, func(string) { cancel() })
 			require.ErrorIs(t, err, context.Canceled)
-			assert.Subset(t, w.history(t), []string{
+			w.recorded(t,
 				"mcp__everything__echo allow 0", "mcp__everything__get-env deny", "ReadMcpResourceTool allow 0", "ReadMcpResourceTool deny", "mcp__everything__get-sum allow 0",
-			})
+			)
 		})
 	}
 }
@@ -191,5 +191,5 @@ func TestATaskOfTheReferenceEverythingServer(t *testing.T) {
 	require.NotNil(t, task)
 	assert.Equal(t, []string{"mcp__everything__simulate-research-query allow"}, w.history(t))
 	assert.Contains(t, answer(`{"jsonrpc":"2.0","id":3,"method":"tasks/result","params":{"taskId":"`+task.(string)+`"}}`), "tides")
-	assert.Equal(t, []string{"mcp__everything__simulate-research-query allow 0"}, w.history(t))
+	assert.Equal(t, []string{"mcp__everything__simulate-research-query allow 0"}, w.recorded(t, "mcp__everything__simulate-research-query allow 0"))
 }

@@ -130,7 +130,7 @@ func TestEachResultIsRecordedAndTheSessionEndsWithTheProxy(t *testing.T) {
 		host.passes(toolCall(id, strings.Trim(id, `"`), `{}`))
 	}
 	host.passes(response(`"works"`, `{"content":[{"type":"text","text":"the text of a file"}]}`))
-	assert.Contains(t, w.history(t), "mcp__shop__works allow 0", "before the host has the answer, and while others are at work")
+	w.recorded(t, "mcp__shop__works allow 0")
 	host.passes(response(`"fails"`, `{"content":[],"isError":true}`))
 	host.passes(`{"jsonrpc":"2.0","id":"breaks","error":{"code":-32602,"message":"no such tool"}}`)
 	host.passes(`{"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":"slow"}}`)
@@ -151,6 +151,41 @@ func TestEachResultIsRecordedAndTheSessionEndsWithTheProxy(t *testing.T) {
 	}, w.history(t))
 	assert.Empty(t, w.column(t, `select output from audit.results where output <> ''`))
 	assert.Equal(t, []string{"mcp-proxy/shop"}, w.column(t, `select agent from audit.sessions where ended_at is not null`))
+}
+
+func TestTheHostDoesNotWaitForARecordButTheNextCheckAndTheEndDo(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	release := make(chan struct{})
+	host := newWire(t, w.intercepted(t, w.config(t), func(method string, call func() error) error {
+		if method == "RecordResult" {
+			<-release
+			w.history(t) // It gives whatever does not wait the time to overtake.
+		}
+		return call()
+	}))
+	require.Equal(t, "ran", host.try(toolCall(`1`, "first", `{}`)))
+	second := toolCall(`1`, "second", `{}`)
+	host.send(second)
+	host.passes(ping)
+	assert.Equal(t, []string{"mcp__shop__first allow"}, w.history(t))
+	close(release)
+	require.Equal(t, second, host.next())
+	host.passes(response(`1`, done))
+	require.NoError(t, host.stop())
+	assert.Equal(t, []string{"decision", "result", "decision", "result", "session_ended"},
+		w.column(t, `select kind from audit.events where kind in ('decision', 'result', 'session_ended') order by seq`))
+}
+
+func TestWritesEndAsUnverifiedAndNobodyIsCalled(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	host := newWire(t, w.config(t))
+	require.Equal(t, "ran", host.try(toolCall(`1`, "write_file", `{"path":"main.go","content":"package main"}`)))
+	require.NoError(t, host.stop())
+	assert.Equal(t, []string{"unverified: The session wrote files, and its caller passes no report to the gate."},
+		w.column(t, `select outcome || ': ' || reason from audit.verdicts`))
+	assert.Empty(t, w.column(t, `select kind from audit.escalations`))
 }
 
 func TestAToolThatIsACheckOpensWhatRequiresIt(t *testing.T) {
@@ -211,8 +246,10 @@ func TestCallsFailClosedWhileCharterIsAwayAndWorkOnceItIsBack(t *testing.T) {
 
 	current.Store(newRelay(t, w.Addr))
 	host.passes(toolCall(`2`, "slow", `{}`))
+	host.passes(toolCall(`3`, "fails", `{}`))
 	current.Load().cut()
-	assert.Regexp(t, `"done".*its result is not on record`, host.exchange(response(`2`, done)))
+	host.passes(response(`2`, done))
+	assert.Regexp(t, `"no.*its result is not on record`, host.exchange(`{"id":3,"error":{"message":"no"}}`))
 	assert.Regexp(t, `the server did not answer.*The call did not run.*"isError":true`, host.try(echo))
 	assert.Contains(t, member(t, host.try(`{"id":1,"method":"resources/read","params":{"uri":"shop://a"}}`), "error", "message"), "Charter fault")
 	host.list(`[]`)
@@ -221,7 +258,8 @@ func TestCallsFailClosedWhileCharterIsAwayAndWorkOnceItIsBack(t *testing.T) {
 	assert.Equal(t, "ran", host.try(echo))
 	current.Swap(newRelay(t, w.Addr)).cut()
 	assert.Equal(t, "ran", host.try(echo), "it moved between two calls")
-	assert.Equal(t, []string{"mcp__shop__slow allow 0", "mcp__shop__echo allow 0", "mcp__shop__echo allow 0"}, w.history(t))
+	require.NoError(t, host.stop())
+	assert.Equal(t, []string{"mcp__shop__slow allow 0", "mcp__shop__fails allow 1", "mcp__shop__echo allow 0", "mcp__shop__echo allow 0"}, w.history(t))
 	assert.Len(t, w.column(t, `select session_id::text from audit.sessions`), 1)
 }
 
@@ -247,6 +285,7 @@ func TestASessionThatWasEndedIsReopened(t *testing.T) {
 	w := newWorld(t)
 	host := newWire(t, w.config(t))
 	require.Equal(t, "ran", host.try(toolCall(`1`, "echo", `{}`)))
+	w.recorded(t, "mcp__shop__echo allow 0")
 	_, err := w.Orchestrator.Session(w.column(t, `select session_id::text from audit.sessions`)[0]).End(t.Context())
 	require.NoError(t, err)
 	assert.Equal(t, "ran", host.try(toolCall(`1`, "echo", `{}`)))

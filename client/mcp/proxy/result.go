@@ -12,6 +12,8 @@ import (
 const (
 	maxOutputBytes  = 16 << 20
 	maxFailureBytes = 16 << 10
+
+	unrecordedText = "The call ran, but its result is not on record."
 )
 
 // outcome is how a call ended. With the zero value, nobody knows.
@@ -137,11 +139,18 @@ func (p *proxy) record(c *call, o outcome) (note string) {
 			req.Output = tail(output(), maxOutputBytes)
 		}
 	}
+	failed := func(err error) {
+		p.logf("%s", p.charter.fault(err, unrecordedText))
+	}
+	// Only a check or a failure can bring a note, so the host need not wait for any other.
+	if o.response != nil && req.GetExitCode() == 0 && len(c.running.GetChecks()) == 0 {
+		p.charter.recordBehind(req, failed)
+		return ""
+	}
 	recorded, err := p.charter.record(req)
 	if err != nil {
-		note = p.charter.fault(err, "The call ran, but its result is not on record.")
-		p.logf("%s", note)
-		return note
+		failed(err)
+		return p.charter.fault(err, unrecordedText)
 	}
 	return paragraphs(hook.InconclusiveNote(recorded.GetChecks()), setApart(recorded.GetContext()))
 }

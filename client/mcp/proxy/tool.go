@@ -2,7 +2,6 @@ package proxy
 
 import (
 	"encoding/json"
-	"maps"
 	"regexp"
 	"strconv"
 	"strings"
@@ -50,9 +49,7 @@ var (
 	describesOutput = lazy(`^[^.]*\b(write|written|save|saved|output|overwrite|create|delete)\b`)
 	namesInput      = lazy(`(^|_)(in|input|source|src|from|template|config|cwd|working)(_|$)`)
 	describesShell  = lazy(`^[^.]*\b(shell|bash) (command|script)`)
-	// Charter reads the other arguments in the light of these.
-	namesSetting = lazy(`command|cmd|cwd|work(ing)?_?dir`)
-	namesCode    = lazy(`command|cmd|^(script|code|input)$`)
+	namesCode       = lazy(`command|cmd|^(script|code|input)$`)
 )
 
 // snakeCase puts the names of arguments in one form.
@@ -103,24 +100,19 @@ func (t *tool) useOf(name string, s schema) use {
 	return readsFile
 }
 
-// heeded returns the arguments without those that the tool may ignore, and that could change how Charter reads the rest.
-func (t *tool) heeded(arguments map[string]any) map[string]any {
-	declared, kept := t.inputSchema().properties(), maps.Clone(arguments)
-	maps.DeleteFunc(kept, func(name string, _ any) bool {
-		_, isDeclared := declared[name]
-		return !isDeclared && (len(declared) > 0 || namesSetting(lettersOf(name)))
-	})
-	return kept
-}
-
-// lettersOf leaves out whatever Charter ignores in the name of an argument.
-func lettersOf(name string) string {
-	return strings.Map(func(r rune) rune {
-		if r < 'a' || r > 'z' {
-			return -1
+// declared returns the arguments that the tool's schema has, or nil if it names none. The tool may ignore the others.
+func (t *tool) declared(arguments map[string]any) map[string]any {
+	properties := t.inputSchema().properties()
+	if len(properties) == 0 {
+		return nil
+	}
+	kept := map[string]any{}
+	for name, value := range arguments {
+		if _, found := properties[name]; found {
+			kept[name] = value
 		}
-		return r
-	}, strings.ToLower(name))
+	}
+	return kept
 }
 
 // mirrored returns, by the header's name, the arguments that the schema marks with x-mcp-header.
