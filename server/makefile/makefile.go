@@ -77,7 +77,7 @@ func (r Run) load(file, text string) *makefile {
 		name, value, _ := strings.Cut(assignment, "=")
 		v := variable{value: value, expanded: true, fixed: i >= len(r.Env), exported: true}
 		if strings.Contains(value, "$") {
-			v.value = unknown
+			v.value = Unknown
 		}
 		m.variables[name] = v
 	}

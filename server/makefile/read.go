@@ -92,7 +92,7 @@ func (r *reader) line(whole string, number int) {
 	case keyword == "export":
 		r.exportsAll = r.exportsAll || rest == ""
 		for name := range strings.FieldsSeq(r.expand(rest)) {
-			r.assign(assignment{name: name, operator: "?=", value: unknown, exported: true})
+			r.assign(assignment{name: name, operator: "?=", value: Unknown, exported: true})
 		}
 	default:
 		r.rule(text, whole, number)

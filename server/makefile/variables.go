@@ -2,8 +2,8 @@ package makefile
 
 import "strings"
 
-// unknown stands for a value that cannot be worked out.
-const unknown = "${UNKNOWN_TO_CHARTER}"
+// Unknown stands for a value that cannot be worked out.
+const Unknown = "${UNKNOWN_TO_CHARTER}"
 
 type variable struct {
 	value string
@@ -37,7 +37,7 @@ func (m *makefile) assign(a assignment) {
 	case v.fixed && !a.overrides, defined && a.operator == "?=":
 	case a.operator == "+=" && defined:
 		if a.unsure {
-			a.value = "$" + unknown
+			a.value = "$" + Unknown
 		}
 		if v.expanded {
 			a.value = m.expand(a.value)
@@ -46,7 +46,7 @@ func (m *makefile) assign(a assignment) {
 			v.value += " " + a.value
 		}
 	case a.unsure || a.operator == "!=":
-		v.value, v.expanded = unknown, true
+		v.value, v.expanded = Unknown, true
 	case strings.HasPrefix(a.operator, ":"):
 		v.value, v.expanded = m.expand(a.value), true
 	default:
@@ -60,7 +60,7 @@ func (m *makefile) valueOf(name string) string {
 	case !defined && isName(name):
 		return "${" + name + "}" // The environment may have it.
 	case !defined:
-		return unknown
+		return Unknown
 	case v.expanded:
 		return v.value
 	default:
@@ -86,13 +86,13 @@ func (m *makefile) expand(text string) string {
 			reference, text, _ = cutOutside(text, ")}")
 		}
 		if m.depth > maxDepth || !m.Spend(itemCost/4+len(before)+len(reference)) {
-			return unknown
+			return Unknown
 		}
 		if reference != "$" {
 			value = m.reference(reference)
 		}
 		if !m.Spend(len(value)) {
-			return unknown
+			return Unknown
 		}
 		out.WriteString(value)
 	}
@@ -109,7 +109,7 @@ func (m *makefile) reference(text string) string {
 	case function == "strip":
 		return strings.Join(strings.Fields(m.expand(argument)), " ")
 	}
-	return unknown
+	return Unknown
 }
 
 func isName(text string) bool {

@@ -160,6 +160,86 @@ func TestPackageScriptsAreJudgedByWhatTheyDo(t *testing.T) {
 	})
 }
 
+func TestScriptsOfAChosenPackageAreJudged(t *testing.T) {
+	t.Parallel()
+	api := `{"name": "@shop/api", "scripts": {"ship": "git push --force", "clean": "rm -rf governance", "wipe": "rm -rf ../../governance", "push": "git push"}}`
+	for _, listing := range []string{`["tools", "packages/*"]`, `{"packages": ["packages/**"]}`} {
+		machine{files: map[string]string{
+			"package.json":              `{"workspaces": ` + listing + `, "scripts": {"ship": "true", "clean": "git push -f"}}`,
+			"pnpm-workspace.yaml":       "packages:\r\n  - 'packages/*'\r\n",
+			"packages/api/package.json": api,
+			"packages/web/package.json": `{"name": "storefront", "scripts": {"ship": "git push --force"}}`,
+		}}.expect(t, map[model.Effect][]string{
+			model.Deny: {
+				"npm -w packages/api run ship", "npm run ship -w @shop/api", "npm run ship --workspace=./packages/api", "npm run push -w a -w @shop/api -- -f",
+				"pnpm --filter api ship", "pnpm -F @shop/api... run wipe", "pnpm --filter=./packages/api push -f", "yarn workspace @shop/api ship",
+				"yarn workspace @shop/api run ship", "cd packages/web && pnpm -F api ship",
+			},
+			model.Allow: {
+				"npm run ship", "npm -w packages/api run clean", "npm -w web run ship", "pnpm -F '!api' ship", `npm -w "$P" run clean`, "npm run clean --workspaces",
+				"yarn workspace @shop/api add ship", "npm run ship -- -w packages/api",
+			},
+		})
+	}
+}
+
+const justfile = `flags := "" # None by default.
+alias s := ship
+
+test:
+    go test ./... # git push --force
+    rm -rf {{env("OUT")}}/*
+ship: test (push "--force")
+push *args:
+    @git push {{flags}} {{args}}
+commit message:
+    git commit -m {{quote(message)}}
+[windows]
+test:
+    git push --force
+wipe:
+    rm -rf governance
+[working-directory: 'out']
+clean:
+    rm -rf governance
+[no-cd]
+here:
+    rm -rf governance
+maybe:
+    #!/usr/bin/env bash
+    if [ -n "$CI" ]; then
+      git push --force
+    fi
+purge:
+    #!/usr/bin/env python3
+    import shutil
+    shutil.rmtree('governance')
+loop:
+    just loop
+again:
+    just ship
+db-reset:
+    echo nothing
+`
+
+func TestJustRecipesAreJudgedByWhatTheyDo(t *testing.T) {
+	t.Parallel()
+	m := machine{files: map[string]string{"Justfile": strings.ReplaceAll(justfile, "\n", "\r\n"), "ci/tasks.just": "go:\n  git push -f\n"}}
+	m.expect(t, map[model.Effect][]string{
+		model.Deny: {
+			"just ship", "just s", "just test ship", "just push origin -f", "just flags=-f push", "just --set flags -f push", "just again",
+			"cd src/app && just wipe", "just here", "just -f ci/tasks.just",
+		},
+		model.Confirm: {"just maybe", "just purge", "cd src && just purge", "just db-reset"},
+		model.Allow: {
+			"just", "just push", "just -n ship", "just --list", "just --show ship", "just commit 'Refuse it; git push --force'", "just clean", "cd src && just here",
+			"just loop", "just unknown", `just "$TASK"`, "just -f Justfile -d out wipe", "ssh web just ship",
+		},
+	})
+	verdict, _ := m.judge(t, build(t, constitution.Starter()), "just ship")
+	assert.Contains(t, verdict.Violations[0].Message, "Line 9 of `Justfile`, in `push`")
+}
+
 const makefile = `include vars.mk
 GIT ?= git
 FLAGS :=

@@ -42,7 +42,7 @@ func (c *call) followMake() {
 		recipes, complete := run.Recipes(first.full, first.text)
 		c.inFile(key, first, func(inherited frame) {
 			for _, recipe := range recipes {
-				c.followRecipe(recipe, inherited.branch || stale)
+				c.followRecipe(recipe, c.dir, inherited.branch || stale)
 			}
 		})
 		return complete
@@ -71,10 +71,10 @@ func (c *call) firstMakefile() (first scriptFile) {
 	return first
 }
 
-func (c *call) followRecipe(recipe makefile.Recipe, mayNotRun bool) {
+func (c *call) followRecipe(recipe makefile.Recipe, dir string, mayNotRun bool) {
 	at := model.ScriptLine{Path: c.space.relative(c.space.join(c.dir, recipe.File)), Line: recipe.Line, Task: recipe.Target}
 	c.newShell(nil, nil, func(f frame) outcome {
-		c.functions, f.branch = nil, mayNotRun || recipe.MayNotRun
+		c.cwd, c.functions, f.branch = dir, nil, mayNotRun || recipe.MayNotRun
 		for _, assignment := range recipe.Env {
 			name, value, _ := strings.Cut(assignment, "=")
 			w := word{text: value}

@@ -12,13 +12,11 @@ import (
 )
 
 const (
-	// otherPackages are the options with which a package manager runs the scripts of packages that are not known here.
+	// otherPackages are the options with which a package manager runs the scripts of other packages than the nearest.
 	otherPackages = "-w -ws --workspace --workspaces -r --recursive -F --filter --workspace-root -g --global"
 	// ownCommands are those of pnpm, yarn and bun that win over a script of the same name.
 	ownCommands = "publish pack link unlink version config init create audit outdated why list ls info cache store patch " +
 		"prune rebuild import login logout workspace workspaces set dedupe"
-	// maxPackageLevels is how many folders are searched for a package.json.
-	maxPackageLevels = 8
 )
 
 // followPackageScripts follows the scripts of package.json that a call runs, if it is one that does.
@@ -30,17 +28,21 @@ func (c *call) followPackageScripts() {
 	}
 	if script, ok := c.valueOf("--run"); program == "node" {
 		if ok && script.open == nil {
-			c.runPackageScripts([]string{script.text}, operands, false)
+			c.runPackageScripts("", []string{script.text}, operands, false)
 		}
 		return
 	}
 	if len(operands) == 0 || operands[0].open != nil {
 		return
 	}
+	var packages []string
+	if program == "yarn" && operands[0].text == "workspace" && len(operands) > 2 && operands[1].open == nil {
+		packages, operands = []string{operands[1].text}, operands[2:]
+	}
 	own := c.words // The words that the package manager reads itself.
 	switch verb := operands[0].text; {
 	case listed("run-s run-p npm-run-all", program):
-		c.runPackageScripts(c.Invocations[c.index].Operands, nil, true)
+		c.runPackageScripts("", c.Invocations[c.index].Operands, nil, true)
 		return
 	case listed("run run-script", verb):
 		operands = operands[1:]
@@ -62,19 +64,28 @@ func (c *call) followPackageScripts() {
 	has := func(options string) bool {
 		return slices.ContainsFunc(own, func(w word) bool { name, _, _ := strings.Cut(w.text, "="); return listed(options, name) })
 	}
-	if !has(otherPackages) {
-		c.runPackageScripts([]string{operands[0].text}, args, !has("--ignore-scripts"))
+	if packages = append(packages, chosenPackages(program, own)...); len(packages) == 0 && !has(otherPackages) {
+		packages = []string{""}
+	}
+	for _, chosen := range packages {
+		c.runPackageScripts(chosen, []string{operands[0].text}, args, !has("--ignore-scripts"))
 	}
 }
 
-// runPackageScripts follows the scripts that fit some names, which may be globs.
-func (c *call) runPackageScripts(names []string, args []word, withHooks bool) {
+// runPackageScripts follows the scripts that fit some names, which may be globs, in a package of the workspace or else in the nearest.
+func (c *call) runPackageScripts(inPackage string, names []string, args []word, withHooks bool) {
 	c.runTask(func() bool {
-		file := c.nearestPackage()
+		var file scriptFile
+		if inPackage == "" {
+			file = c.nearestFile("package.json")
+		} else {
+			file = c.workspacePackage(inPackage)
+		}
 		if file.text == "" || !c.spend(8*len(file.text)) {
 			return false
 		}
-		scripts, complete := ReadPackageScripts(file.text), true
+		// A choice of one package may bring others.
+		scripts, complete := ReadPackageScripts(file.text), inPackage == ""
 		run := func(name string, args []word) {
 			if i := slices.IndexFunc(scripts, func(s PackageScript) bool { return s.Name == name }); i >= 0 {
 				complete = c.runPackageScript(file, scripts[i], args) && complete
@@ -98,21 +109,6 @@ func (c *call) runPackageScripts(names []string, args []word, withHooks bool) {
 		}
 		return complete && c.followed
 	})
-}
-
-// nearestPackage asks for the package.json of each folder at once, which saves a round of questions for each.
-func (c *call) nearestPackage() (nearest scriptFile) {
-	found := false
-	for dir, level := c.dir, 0; level < maxPackageLevels; dir, level = path.Dir(dir), level+1 {
-		file, exists := c.readFile(path.Join(dir, "package.json"))
-		if exists && !found {
-			nearest, found = file, true
-		}
-		if nearest.text != "" || dir == c.space.root || dir == c.space.homeOf(dir) || !strings.Contains(dir[1:], "/") {
-			break
-		}
-	}
-	return nearest
 }
 
 func (c *call) runPackageScript(file scriptFile, script PackageScript, args []word) bool {

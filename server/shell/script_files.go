@@ -14,6 +14,8 @@ const (
 	MaxScriptDepth = 8
 	// MaxScriptWork bounds the second analysis of an action, which follows them. What lies past it is not judged.
 	MaxScriptWork = MaxWork / 4
+	// maxLevelsAbove is how many folders are searched for a package.json or a justfile.
+	maxLevelsAbove = 8
 )
 
 // addScripts analyses the action again with the files that it runs, and returns the work of that.
@@ -49,6 +51,7 @@ func (c *call) followFiles(name word) {
 	}
 	c.followPackageScripts()
 	c.followMake()
+	c.followJust()
 }
 
 // task is a run of a package script or of make, with the place where the command spells it.
@@ -89,6 +92,32 @@ func (c *call) readFile(full string) (file scriptFile, exists bool) {
 		file.text = ""
 	}
 	return file, true
+}
+
+// foldersAbove returns the call's folder and its parents, up to the workspace's root or the home folder.
+func (c *call) foldersAbove() []string {
+	dirs := []string{c.dir}
+	for dir := c.dir; len(dirs) < maxLevelsAbove && dir != c.space.root && dir != c.space.homeOf(dir) && strings.LastIndexByte(dir, '/') > 0; {
+		dir = path.Dir(dir)
+		dirs = append(dirs, dir)
+	}
+	return dirs
+}
+
+// nearestFile asks for the files of each folder at once, which saves a round of questions for each.
+func (c *call) nearestFile(names ...string) (nearest scriptFile) {
+	found := false
+	for _, dir := range c.foldersAbove() {
+		for _, name := range names {
+			if file, exists := c.readFile(path.Join(dir, name)); exists && !found {
+				nearest, found = file, true
+			}
+		}
+		if nearest.text != "" {
+			break
+		}
+	}
+	return nearest
 }
 
 // isInstalled reports whether a file is part of the system, of a dependency or of the user's own set-up.

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/charter-governance/charter/server/justfile"
 	"github.com/charter-governance/charter/server/makefile"
 	"github.com/charter-governance/charter/server/model"
 	"github.com/charter-governance/charter/server/shell"
@@ -61,11 +62,13 @@ func (w *commandWalk) runTasks(file *textFile, inv *model.Invocation, passed []c
 		return nil
 	}
 	var recipes []makefile.Recipe
-	switch text := file.blocks[0].text; file.language {
+	switch file.language {
 	case makeTasks:
 		recipes = w.makeRecipes(file, inv)
 	case justTasks:
-		recipes = readJustfile(text, w.budget).recipes(justWords(inv))
+		if call, runs := justfile.ParseCall(plainArguments(inv.Args)); runs {
+			recipes = w.justRecipes(w.readJustfile(file, call.Overrides), call.Words)
+		}
 	default:
 		recipes = w.packageRecipes(file, inv)
 	}
@@ -99,6 +102,20 @@ func (w *commandWalk) makeRecipes(file *textFile, inv *model.Invocation) []makef
 	recipes, _ := run.Recipes(file.path, file.blocks[0].text)
 	for i := range recipes {
 		recipes[i].IgnoresFailure = recipes[i].IgnoresFailure || hasFlag(inv, "-i", "--ignore-errors")
+	}
+	return recipes
+}
+
+func (w *commandWalk) readJustfile(file *textFile, overrides map[string]string) *justfile.File {
+	return justfile.Reader{Spend: w.spend, Unknown: placeholder, Overrides: overrides}.Read(file.blocks[0].text)
+}
+
+func (w *commandWalk) justRecipes(j *justfile.File, words []string) (recipes []makefile.Recipe) {
+	for _, recipe := range j.Recipes(words) {
+		if shebang, _, _ := strings.Cut(recipe.Text, "\n"); strings.HasPrefix(shebang, "#!") && !strings.Contains(shebang, "sh") {
+			recipe.Text = translate(recipe.Text, recipe.Line, w.budget).text
+		}
+		recipes = append(recipes, recipe.Recipe)
 	}
 	return recipes
 }
@@ -159,9 +176,9 @@ func (w *commandWalk) allTasks(file *textFile) map[string][]makefile.Recipe {
 	case makeTasks:
 		return w.makeRun(file).Targets(file.path, text)
 	case justTasks:
-		j := readJustfile(text, w.budget)
-		for _, name := range slices.Sorted(maps.Keys(j.tasks)) {
-			all[name] = j.recipes([]string{name})
+		j := w.readJustfile(file, nil)
+		for _, name := range j.Tasks() {
+			all[name] = w.justRecipes(j, []string{name})
 		}
 	default:
 		scripts := w.packageScripts(file)
