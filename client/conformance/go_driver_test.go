@@ -22,10 +22,10 @@ var errTool = errors.New("the tool failed")
 type request struct {
 	Do, Addr, Token, Session, Parent, Agent, Task, Name, Markdown string
 
-	TimeoutMS     time.Duration `json:"timeout_ms"`
-	WorkspaceRoot string        `json:"workspace_root"`
-	ExternalID    string        `json:"external_id"`
-	EscalationID  string        `json:"escalation_id"`
+	TimeoutMS     int    `json:"timeout_ms"`
+	WorkspaceRoot string `json:"workspace_root"`
+	ExternalID    string `json:"external_id"`
+	EscalationID  string `json:"escalation_id"`
 	Throws        bool
 	Action        struct {
 		Tool, Command, Path string
@@ -66,7 +66,7 @@ func (d *goDriver) do(ctx context.Context, r request) (_ object, err error) {
 	session := d.sessions[r.Session]
 	switch r.Do {
 	case "connect":
-		d.client, err = client.Dial(r.Addr, client.Options{Token: r.Token, Timeout: r.TimeoutMS * time.Millisecond})
+		d.client, err = client.Dial(r.Addr, client.Options{Token: r.Token, Timeout: time.Duration(r.TimeoutMS) * time.Millisecond})
 		require.NoError(d.t, err)
 		d.t.Cleanup(func() { _ = d.client.Close() })
 		return object{}, nil
@@ -83,7 +83,7 @@ func (d *goDriver) do(ctx context.Context, r request) (_ object, err error) {
 	case "wait":
 		if r.TimeoutMS != 0 {
 			var cancel context.CancelFunc
-			ctx, cancel = context.WithTimeout(ctx, r.TimeoutMS*time.Millisecond)
+			ctx, cancel = context.WithTimeout(ctx, time.Duration(r.TimeoutMS)*time.Millisecond)
 			defer cancel()
 		}
 		escalation, err := d.client.Await(ctx, r.EscalationID)

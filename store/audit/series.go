@@ -18,9 +18,9 @@ import (
 )
 
 const (
-	// SeriesFolder, in the data folder, holds what a replica knows of its database.
+	// SeriesFolder is the part of the data folder that holds what a replica knows of its database.
 	SeriesFolder = "checkpoints"
-	// LatestFile, in that folder, is the latest checkpoint.
+	// LatestFile is the latest checkpoint in that folder.
 	LatestFile = "latest.json"
 
 	dailyPrefix, gapPrefix = "daily-", "before-gap-"

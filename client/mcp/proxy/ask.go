@@ -70,8 +70,11 @@ func (w *waiter) ask(ctx context.Context) waitEnd {
 		}
 		timeUp = time.After(w.timeLeft())
 	}
-	id, inCharter := w.call.latest.GetEscalationId(), make(chan error, 1)
-	go func() { inCharter <- w.charter.await(ctx, id) }()
+	id, inCharter := w.call.latest.GetEscalationId(), make(chan struct{})
+	go func() {
+		defer close(inCharter)
+		_ = w.charter.await(ctx, id) // After an error, the next check says what is wrong.
+	}()
 
 	ticker := time.NewTicker(progressEvery)
 	defer ticker.Stop()
@@ -84,7 +87,7 @@ func (w *waiter) ask(ctx context.Context) waitEnd {
 				return end
 			}
 			inHost, timeUp = nil, time.After(w.timeLeft())
-		case <-inCharter: // After an error too, since the next check says what is wrong.
+		case <-inCharter:
 			if w.waiting.Err() != nil || ctx.Err() != nil {
 				return unanswered
 			}

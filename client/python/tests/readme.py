@@ -17,6 +17,8 @@ def main() -> None:
     examples = re.findall(r"\n\n```python\n([^`]*)```\n\n```text\n([^`]*)```", TEXT)
     assert len(examples) == TEXT.count("```python") - TEXT.count("<!-- needs "), "an example shows no output"
     assert examples[0][0].count("\n") == 3, "the first example is not three lines"
+    project = Path(__file__).parents[3] / "README.md"
+    assert examples[0][0] in project.read_text(encoding="utf-8"), "the project's README shows other lines"
     for code, shown in examples:
         printed = subprocess.run([sys.executable, "-c", code], stdout=subprocess.PIPE, text=True, check=True).stdout
         assert printed == shown, f"{code}\nprinted:\n{printed}"

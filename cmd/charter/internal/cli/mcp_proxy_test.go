@@ -22,7 +22,8 @@ import (
 func proxyCommand(t *testing.T, env []string, args ...string) *exec.Cmd {
 	t.Helper()
 	cmd := exec.Command("charter", append([]string{"mcp", "proxy"}, args...)...)
-	cmd.Dir, cmd.Env = t.TempDir(), append(env, "HOME="+t.TempDir(), "PATH="+os.Getenv("PATH"), "GORACE=atexit_sleep_ms=0")
+	env = append(env, "HOME="+t.TempDir(), "PATH="+os.Getenv("PATH"), "GORACE=atexit_sleep_ms=0")
+	cmd.Dir, cmd.Env = t.TempDir(), env
 	return cmd
 }
 
