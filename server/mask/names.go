@@ -21,7 +21,7 @@ const (
 )
 
 // nameHints holds a part of every name that has a class.
-const nameHints = "pass pwd psw psk _pw -pw pw: pw= secret token key cred auth cookie sig salt session bearer identified .login jwt _pat -pat _sk code="
+const nameHints = "pass pwd psw psk _pw -pw pw: pw= secret token key cred auth cookie sig salt session bearer identified .login jwt _pat -pat _sk code= appid"
 
 const maxNameBytes = 96
 
@@ -134,7 +134,7 @@ func classOfEnding(before, last string, isVariable bool) class {
 		return unlessPlain
 	case last == "id" && before == "secret", last == "code" && before == "":
 		return ifRandom
-	case among(last, "auth", "sig", "signature", "salt", "bearer", "identified", "sessionid", "jsessionid", "phpsessid", "secrets", "cookies"),
+	case among(last, "auth", "sig", "signature", "salt", "bearer", "identified", "sessionid", "jsessionid", "phpsessid", "appid", "secrets", "cookies"),
 		last == "session" && before != "", last == "login" && strings.HasSuffix(before, "sonar"):
 		return ifRandom
 	}

@@ -14,6 +14,8 @@ type usage struct {
 	with string
 	// options take a secret, and joined ones take it only in the same word, as in -psecret.
 	options, joined string
+	// valued are other options that take a value, which is therefore no operand.
+	valued string
 	// after is the text that parts a user or a key from the secret in a value.
 	after string
 	// leading is set when the program's own options end at its first operand.
@@ -22,6 +24,8 @@ type usage struct {
 	operands int
 	// pairs is set when the value of each operand KEY=value is a secret, and input when what the program reads is.
 	pairs, input bool
+	// settings is set when some of those pairs are mere settings, such as ttl=1h, which an approver must see.
+	settings bool
 	// anyProgram is set when programs names a subcommand. A plain word may then have another meaning, and stays.
 	anyProgram bool
 }
@@ -75,13 +79,19 @@ var usages = []usage{
 	{programs: "vault bao", with: "unseal", operands: 1},
 	{programs: "vault bao", with: "kv put", pairs: true, input: true},
 	{programs: "vault bao", with: "kv patch", pairs: true, input: true},
+	{programs: "vault bao", with: "write", pairs: true, settings: true, input: true},
+	{programs: "vault bao", with: "unwrap", operands: 1},
+	{programs: "ansible-vault", with: "encrypt_string", valued: "-n --name --stdin-name --vault-id --vault-password-file", operands: 1, input: true},
+	{programs: "wpa_passphrase", operands: 2, input: true},
+	{programs: "heroku dokku", with: "config:set", pairs: true, settings: true},
+	{programs: "aws", with: "secretsmanager", options: "--secret-binary"},
 	{programs: "gh", with: "secret set", options: "-b --body", input: true},
 	{programs: "glab", with: "login", options: "-t"},
 	{programs: "glab", with: "variable set", options: "-v --value", input: true},
 	{programs: "cf", with: "auth", operands: 2},
 	{programs: "aws", with: "SecureString", options: "--value"},
 	{programs: "az", with: "keyvault secret", options: "--value"},
-	{programs: "fly flyctl supabase doppler", with: "secrets set", pairs: true},
+	{programs: "fly flyctl supabase doppler infisical", with: "secrets set", pairs: true},
 	{programs: "pulumi", with: "set --secret", operands: 2},
 	{programs: "wrangler docker podman", with: "secret", input: true},
 	{programs: "gcloud", with: "secrets", input: true},
@@ -100,11 +110,11 @@ var usagesOf = sync.OnceValue(func() map[string][]*usage {
 	return index
 })
 
-// programHints returns a word that each usage needs. A subcommand is rarer than a program such as docker.
+// programHints returns a word that each usage needs. A long subcommand is mostly rarer than a program such as docker.
 func programHints() []string {
 	found := []string{"-stdin", "--passphrase-fd", "base64", " -u", "--user", "--username"}
 	for _, u := range usages {
-		if word := slices.MaxFunc(strings.Split(u.with, " "), func(a, b string) int { return len(a) - len(b) }); len(word) > 4 {
+		if word := slices.MaxFunc(strings.Split(u.with, " "), func(a, b string) int { return len(a) - len(b) }); len(word) > 4 && word != "write" {
 			found = append(found, word)
 		} else if len(u.programs) < 3 {
 			found = append(found, u.programs+" "+u.with)
@@ -162,10 +172,14 @@ func (l *line) searchUsage(u *usage, args []argument, startsCommand bool) (reads
 		switch a := &args[i]; {
 		case at(a.text, 0) == '-':
 			l.searchOption(u, args[i:])
-		case i < rest:
+		case i < rest, i > 0 && slices.Contains(strings.Fields(u.valued), args[i-1].text):
 		case u.pairs:
 			if sign := strings.IndexByte(a.text, '='); sign > 0 && at(a.text, sign+1) != '@' {
-				l.hideFrom(a, sign+1, password)
+				c := password
+				if u.settings && !among(a.text[:sign], "value", "data", "plaintext") {
+					c = unlessPlain
+				}
+				l.hideFrom(a, sign+1, c)
 			}
 		case u.operands > 0 && u.after != "":
 			if at(a.text, 0) != '@' && strings.Contains(a.text, u.after) {

@@ -49,7 +49,7 @@ func userInfoLength(url string) int {
 	return strings.LastIndexByte(url[:hostEnd], '@') + 1
 }
 
-// hideWebhookPath hides the random parts of a path that follow a host or a folder named for hooks.
+// hideWebhookPath hides the random parts of a path that follow a host or a folder named for hooks, or a host that takes its key there.
 func (p *passage) hideWebhookPath(start, end int) {
 	isHook := false
 	for i := start; i < end; {
@@ -63,7 +63,7 @@ func (p *passage) hideWebhookPath(start, end int) {
 			return
 		case isHook && (len(token) >= 16 && isToken(token) || endsPath && unlessPlain.covers(token)):
 			p.hide(i, i+len(token))
-		case i == start && strings.Contains(part, "hook"), among(part, "hook", "hooks", "webhook", "webhooks"):
+		case i == start && (strings.Contains(part, "hook") || endsInAny(part, ".infura.io", ".g.alchemy.com", ".quiknode.pro")), among(part, "hook", "hooks", "webhook", "webhooks"):
 			isHook = true
 		}
 		if at(p.text, next) == '?' {
