@@ -86,7 +86,7 @@ func (p *publication) stageFleets(ctx context.Context) error {
 			next.Digest = ""
 			compiled, problems = constitution.Build(p.Files, nil)
 			p.problems = append(p.problems, model.Problem{Severity: model.SeverityWarning, Message: fmt.Sprintf(
-				"fleet %s had the unedited starter, which conflicts with this folder; it now has the organisation's rules alone", fleet.Name)})
+				"fleet %s had the unedited starter, which conflicts with this folder; publishing leaves it with the organisation's rules alone", fleet.Name)})
 		}
 		for _, problem := range problems {
 			if problem.Severity == model.SeverityError {

@@ -169,7 +169,10 @@ func explainUnreachable(addr string, err error) error {
 	}
 	switch status.Code(err) {
 	case codes.Unavailable:
-		cause := strings.NewReplacer(`connection error: desc = `, "", "transport: ", "", "Error while dialing: ", "", `"`, "").Replace(errorText(err))
+		cause := strings.NewReplacer(`connection error: desc = `, "", "transport: ", "", "Error while dialing: ", "", `\"`, `"`, `"`, "").Replace(errorText(err))
+		if known, _, found := strings.Cut(cause, "signed by unknown authority"); found {
+			cause = known + "signed by unknown authority; name that authority's PEM file with --ca-file or CHARTER_CA_FILE"
+		}
 		return fmt.Errorf("cannot reach the server at %s: %s", addr, cause)
 	case codes.DeadlineExceeded:
 		return fmt.Errorf("the server at %s did not answer in time; see --timeout", addr)
