@@ -73,7 +73,14 @@ func (s Source) Read() (string, error) { return s.read(strings.TrimSpace) }
 
 // ReadPassword is Read for a secret that may start or end with a space.
 func (s Source) ReadPassword() (string, error) {
-	return s.read(func(text string) string { return strings.TrimRight(text, "\r\n") })
+	return s.read(func(text string) string {
+		// Blank lines after it are none of it.
+		end := len(strings.TrimRight(text, " \t\r\n"))
+		if i := strings.IndexAny(text[end:], "\r\n"); i >= 0 {
+			return text[:end+i]
+		}
+		return text
+	})
 }
 
 func (s Source) read(trim func(string) string) (text string, err error) {
