@@ -20,7 +20,7 @@ func newKeysGenerateCommand() *cobra.Command {
 		Use:   "generate [DIR]",
 		Short: "Make a server's keys and its first admin token",
 		Long: "Make a server's keys and its first admin token, as files for serve --keys-dir. A file that exists is kept.\n" +
-			"For a server that has run before, first copy signing.key and console.key from its data folder.",
+			"For a server that has run before, first copy the *.key files from its data folder.",
 		Example: "  charter keys generate keys\n  (umask 077; charter keys generate --env > charter.env)",
 	}
 	cmd.Flags().BoolVar(&asVariables, "env", false, "print new keys as variables, and write no file")

@@ -22,7 +22,7 @@ const (
 	WebhookKeyFile = "webhook.key"
 )
 
-// Keys are what all replicas must share. One that is not given is the data folder's, except for Webhook, which is then not used.
+// Keys are what all replicas must share. One that is not given is the data folder's.
 type Keys struct{ Signing, Console, Webhook, AdminToken Source }
 
 type kind struct {
@@ -73,6 +73,21 @@ func (k Keys) SigningKey(dataDir string) audit.KeySource {
 		return audit.KeySource{Given: k.Signing}
 	}
 	return audit.KeySource{Dir: dataDir}
+}
+
+// InFolder returns the file of a hex key in the data folder. If there is none, it makes one or else returns
+// the zero Source. Replicas that race to make it all read the winner's.
+func InFolder(dataDir, file string, create bool) (Source, error) {
+	path := filepath.Join(dataDir, file)
+	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
+		if !create {
+			return Source{}, nil
+		}
+		if err := datadir.CreateValue(path, newHexKey()); err != nil && !errors.Is(err, fs.ErrExist) {
+			return Source{}, err
+		}
+	}
+	return File("the data folder", path), nil
 }
 
 // HexKeys reads keys of 64 hex digits, with white space or commas between them.

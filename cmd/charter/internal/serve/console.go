@@ -1,16 +1,10 @@
 package serve
 
 import (
-	"encoding/hex"
-	"errors"
 	"fmt"
-	"io/fs"
 	"log/slog"
 	"net/http"
-	"os"
-	"path/filepath"
 
-	"github.com/charter-governance/charter/cmd/charter/internal/datadir"
 	"github.com/charter-governance/charter/cmd/charter/internal/secrets"
 	"github.com/charter-governance/charter/server"
 	"github.com/charter-governance/charter/server/console"
@@ -24,16 +18,13 @@ func startConsole(charter *server.Server, key console.Key, log *slog.Logger) (_ 
 	return console.New(conn, console.Options{Logger: log, Key: key}), stop, nil
 }
 
-// loadConsoleKey returns the key in the data folder, and makes it if there is none. Replicas that race all read the winner's.
+// loadConsoleKey returns the key in the data folder, and makes it if there is none.
 func loadConsoleKey(dataDir string) (console.Key, error) {
-	path := filepath.Join(dataDir, secrets.ConsoleKeyFile)
-	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
-		key := console.NewKey()
-		if err := ignore(datadir.CreateValue(path, hex.EncodeToString(key[:])), fs.ErrExist); err != nil {
-			return console.Key{}, err
-		}
+	source, err := secrets.InFolder(dataDir, secrets.ConsoleKeyFile, true)
+	if err != nil {
+		return console.Key{}, err
 	}
-	key, err := readConsoleKey(secrets.File("the data folder", path))
+	key, err := readConsoleKey(source)
 	if err != nil {
 		return key, fmt.Errorf("%w; delete it, and the next start makes another", err)
 	}

@@ -69,6 +69,22 @@ func (c Config) consoleKey(k keys) console.Key {
 	return key
 }
 
+// webhookKeys returns those that were given, else the data folder's. Only a server with the private Postgres makes one there:
+// other replicas would lack it, and a folder beside an outside database may be thrown away.
+func (c Config) webhookKeys(k keys) [][32]byte {
+	if k.webhook != nil {
+		return k.webhook
+	}
+	source, err := secrets.InFolder(c.DataDir, secrets.WebhookKeyFile, !c.Database.Given())
+	if err == nil && source.Given() {
+		k.webhook, err = secrets.HexKeys(source)
+	}
+	if err != nil {
+		c.Log.Error("this replica has no webhook.key to seal or open webhooks' URLs and secrets", "error", err)
+	}
+	return k.webhook
+}
+
 // bootstrap fills an empty database, and reports whether it did. A given token is never copied to the data folder.
 func (c Config) bootstrap(ctx context.Context, db *store.Store, adminToken string) (bool, error) {
 	firstStart, err := server.BootstrapWithToken(ctx, db, adminToken, func(admin, orchestrator string) error {
@@ -101,6 +117,6 @@ func (c Config) reportKeys(ctx context.Context, charter *server.Server, k keys) 
 	// The database may be an old one that had no key so far.
 	if _, err := k.signing.PublicKey(); err == nil && !k.hadSigning && c.Database.Given() {
 		c.Log.Warn("this start made signing.key, whose only copy is in the data folder: "+
-			"copy it and console.key to a folder that lasts, and give that to every replica with --keys-dir", "data_dir", c.DataDir)
+			"copy the *.key files there to a folder that lasts, and give that to every replica with --keys-dir", "data_dir", c.DataDir)
 	}
 }

@@ -20,6 +20,7 @@ import (
 	"github.com/charter-governance/charter/cmd/charter/internal/httpapi"
 	"github.com/charter-governance/charter/cmd/charter/internal/secrets"
 	"github.com/charter-governance/charter/migrations"
+	charterv1 "github.com/charter-governance/charter/proto/charter/v1"
 	"github.com/charter-governance/charter/server"
 	"github.com/charter-governance/charter/server/signon"
 	"github.com/charter-governance/charter/store"
@@ -121,7 +122,7 @@ func Run(ctx context.Context, config Config) error {
 	consoleKey := config.consoleKey(keys)
 	charter := server.New(server.Config{
 		Store: db, Logger: config.Log, DataDir: config.DataDir, SignOn: config.SignOn, Meter: telemetry.meter,
-		SigningKey: keys.signing.Given, ConsoleKey: consoleKey, WebhookKeys: keys.webhook,
+		SigningKey: keys.signing.Given, ConsoleKey: consoleKey, WebhookKeys: config.webhookKeys(keys),
 	})
 	if err := charter.StartIntegrity(ctx); err != nil {
 		return err
@@ -142,7 +143,8 @@ func Run(ctx context.Context, config Config) error {
 		return fmt.Errorf("start the JSON API: %w", err)
 	}
 	defer disconnect()
-	web := newHTTPServer(routes(charter, httpapi.New(conn), telemetry.metrics, pages), config.Log)
+	metrics := newMetricsPage(telemetry.metrics, charterv1.NewAccessServiceClient(conn), config.Log)
+	web := newHTTPServer(routes(charter, httpapi.New(conn), metrics, pages), config.Log)
 	options := telemetry.serverOptions()
 	if config.Certificate != nil {
 		options = append(options, grpc.Creds(credentials.NewTLS(config.Certificate.config())))

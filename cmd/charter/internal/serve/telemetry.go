@@ -6,14 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"net/http"
 	"os"
 	"regexp"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
-	"github.com/prometheus/client_golang/prometheus/promhttp"
 	"go.opentelemetry.io/contrib/instrumentation/google.golang.org/grpc/otelgrpc"
 	"go.opentelemetry.io/contrib/instrumentation/google.golang.org/grpc/otelgrpc/filters"
 	"go.opentelemetry.io/otel"
@@ -38,7 +36,7 @@ var httpEndpoint = regexp.MustCompile(`^(?i:https?)://`)
 // telemetry is a server's metrics and, if the environment asks for them, its traces.
 type telemetry struct {
 	meter   metric.Meter
-	metrics http.Handler
+	metrics prometheus.Gatherer
 	traces  *sdktrace.TracerProvider
 }
 
@@ -60,9 +58,7 @@ func startTelemetry(ctx context.Context, version string, log *slog.Logger) (*tel
 	meters := sdkmetric.NewMeterProvider(sdkmetric.WithReader(reader), sdkmetric.WithResource(service), sdkmetric.WithExemplarFilter(exemplar.AlwaysOffFilter),
 		// Only admins add to the labels. Past the default limit, some fleets' series would be merged.
 		sdkmetric.WithCardinalityLimit(0))
-	t := &telemetry{meter: meters.Meter("charter"), metrics: promhttp.HandlerFor(registry, promhttp.HandlerOpts{
-		MaxRequestsInFlight: 4, ErrorHandling: promhttp.ContinueOnError, ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelDebug),
-	})}
+	t := &telemetry{meter: meters.Meter("charter"), metrics: registry}
 
 	if exporter, err := traceExporter(ctx); err != nil {
 		log.Warn("traces are off", "error", err)
