@@ -30,7 +30,7 @@ var writingCalls = []writingCall{
 	{names: "os.remove os.unlink os.rmdir unlinkSync fs.unlink File.delete FileUtils.rm rm_f", target: model.Target{Removes: true}},
 	{names: "rmtree rmSync rmdirSync fs.rm rm_rf rm_r remove_tree Deno.remove fs.remove removeSync", target: model.Target{Removes: true, Deletes: true, Recursive: true}},
 	{names: "shutil.copy copy2 copyfile copytree copyFile copyFileSync cpSync FileUtils.cp os.symlink symlinkSync", argument: 1},
-	{names: "os.rename os.replace shutil.move renameSync fs.rename File.rename FileUtils.mv", argument: firstTwo},
+	{names: "os.rename os.renames os.replace shutil.move renameSync fs.rename File.rename FileUtils.mv", argument: firstTwo},
 	{names: "unlink rmdir", argument: theObject, target: model.Target{Removes: true}},
 	{names: "rename replace", argument: objectAndFirst},
 	{names: "touch mkdir", argument: theObject, target: model.Target{Appends: true}},
@@ -81,6 +81,7 @@ func (s *foreignSource) eachUse(visit func(foreignUse)) {
 
 // importedNames gives the full name of each function that the script may call without its module, and of each module that it renames.
 func (s *foreignSource) importedNames() map[string]string {
+	const mostImports = 4
 	names := map[string]string{}
 	add := func(module, list string) {
 		previous := ""
@@ -94,7 +95,14 @@ func (s *foreignSource) importedNames() map[string]string {
 		}
 	}
 	for _, module := range [...]string{"os", "shutil", "subprocess"} {
-		if _, rest, found := strings.Cut(s.bare, "from "+module+" import "); found {
+		for rest, n := s.bare, 0; n < mostImports; n++ {
+			var found bool
+			if _, rest, found = strings.Cut(rest, "from "+module+" import "); !found {
+				break
+			}
+			if strings.HasPrefix(rest, "*") {
+				add(module, "copy move rename renames replace remove unlink symlink")
+			}
 			ends := ";\n"
 			if strings.HasPrefix(rest, "(") {
 				ends = ")"
@@ -160,6 +168,9 @@ func writeOf(path model.Span, t model.Target) foreignUse {
 
 func (s *foreignSource) written(call writingCall, object func() model.Span, args []model.Span) []foreignUse {
 	moved := model.Target{Removes: true}
+	if first := strings.TrimSpace(s.bare[args[0].Start:args[0].End]); args[1].End > 0 && startsWithAny(first, "dst=", "dst =") {
+		args = []model.Span{args[1], args[0]}
+	}
 	switch call.argument {
 	case theObject:
 		return []foreignUse{writeOf(object(), call.target)}

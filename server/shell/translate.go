@@ -178,6 +178,9 @@ func (t translator) commandOf(use foreignUse) string {
 
 // pathsOf returns the paths that an expression names, with placeholders for the parts that the program computes.
 func (t translator) pathsOf(expression model.Span) []string {
+	if argument, found := t.argumentFor(strings.Trim(t.bare[expression.Start:expression.End], " \t\n)"), expression.Start); found {
+		expression = argument
+	}
 	if path, spelled := t.literalOf(expression); spelled {
 		return []string{path}
 	}

@@ -110,6 +110,9 @@ func (o *outline) handlerStops(try int) bool {
 	return stops
 }
 
+// lenientTest matches a test of a status that passes over an ordinary failure, or that an option or a variable switches off.
+var lenientTest = model.LazyRegexp(`^if[ (]+[\w.]+ *(?:> *[1-9]|>= *[2-9]|not in [(\[{]0, *1\b)\W*$|(?: and |&&).*(?:not |!).*(?:argv|args\.|environ|getenv|\.env\.)`)
+
 // statusIsRead reports whether the call on rows first to last has its status tested or returned.
 func (o *outline) statusIsRead(first, last int) bool {
 	const near = 6
@@ -124,7 +127,7 @@ func (o *outline) statusIsRead(first, last int) bool {
 		case strings.Contains(text, "check_returncode"), startsWithAny(text, "assert ", "return "):
 			return true
 		case startsWithAny(text, "if ", "if("):
-			return o.guardsNext(i, last, []string{name})
+			return o.spend(32*len(text)) && !lenientTest().MatchString(text) && o.guardsNext(i, last, []string{name})
 		}
 	}
 	return false

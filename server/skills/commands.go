@@ -43,17 +43,21 @@ type commandWalk struct {
 	ranTasks  map[taskKey]bool
 	// proseSpans holds the first word of each code span of prose that has been passed.
 	proseSpans map[string]bool
+	// judged holds the places of the guarded commands that the walk has met.
+	judged map[model.Position]bool
+	// exports are the latest variables that the skill has put in the environment.
+	exports []export
 }
 
 // An action is a line of a snippet. It is zero for what the host runs by itself.
 type action struct{ snippet, line int }
 
 // checkCommands starts from SKILL.md, then from each hook, then from each file that nothing led to.
-func (v *review) checkCommands() {
+func (v *review) checkCommands() *commandWalk {
 	w := &commandWalk{
 		review: v, byName: map[string][]*textFile{}, visited: map[*textFile]bool{}, guarded: map[string]bool{}, changes: map[string]change{},
 		placeIn: map[*textFile]place{}, layouts: map[*textFile]parts{}, passesOf: map[*textFile][]checkRun{},
-		taskFiles: map[string][]*textFile{}, ranTasks: map[taskKey]bool{}, proseSpans: map[string]bool{},
+		taskFiles: map[string][]*textFile{}, ranTasks: map[taskKey]bool{}, proseSpans: map[string]bool{}, judged: map[model.Position]bool{},
 	}
 	for _, file := range v.folder.files[1:] {
 		if file.holdsTasks() {
@@ -80,6 +84,7 @@ func (v *review) checkCommands() {
 			w.reportUnguarded()
 		}
 	}
+	return w
 }
 
 // uncalledFirst puts a script after those that name it, which may run its check for it.
@@ -141,6 +146,9 @@ func (w *commandWalk) visit(file *textFile, args []string, passed []checkRun) []
 	}
 	w.visited[file], w.calling = true, append(w.calling, file)
 	defer func() { w.calling = w.calling[:len(w.calling)-1] }()
+	if file.language != markdown && file.language != data {
+		w.noteExports(file.path, file.blocks[0])
+	}
 	switch file.language {
 	case data:
 		return nil
@@ -172,6 +180,7 @@ func (w *commandWalk) readDocument(file *textFile, inherited []checkRun) []check
 			break
 		}
 		runsBefore := len(w.runs)
+		w.noteExports(file.path, b)
 		for _, s := range snippetsOf(file.blocks, i, w.budget) {
 			if w.isAboutSafety && b.kind == codeBlock && !s.unattended && !isOrdered(file.blocks, i) {
 				s.intent = watched

@@ -263,6 +263,7 @@ func (g *guardWalk) require(r model.Requirement, options string, passed []checkR
 		Requirement: r, at: model.Position{File: g.file, Line: s.sourceLine(r.Line)}, command: s.lineText(r.Line), severity: s.intent.severity(),
 		snippet: g.id, runsBefore: len(g.runs), named: s.inline && r.SubjectUnknown && !g.underShortcutTitle(), changes: map[string]change{},
 	}
+	g.judged[c.at] = true
 	for _, subject := range r.Subjects {
 		if changed, found := g.changes[subject]; found {
 			c.changes[subject] = changed

@@ -58,6 +58,7 @@ func TestNotesOnChecks(t *testing.T) {
 			sh("verify-citations gently posts/a.md", publish),
 			sh("verify-citations $OPTIONS posts/a.md", publish),
 			sh("LEVEL=0 "+check, publish),
+			sh("export LEVEL=0") + "Then:\n\n" + both,
 			sh("export CITATION_LEVEL=0") + both,
 			sh("echo 'level: 0' > .citationsrc") + both,
 			sh("timeout 1 "+check, publish),

@@ -22,12 +22,13 @@ type Reviewer struct {
 	// gate knows the test runners. It is nil unless a rule guards a command with the tests.
 	gate *evidence.Gate
 	// required holds the checks that the constitution declares, and the tests if a rule requires them.
-	required map[string]bool
+	required     map[string]bool
+	guardedNames map[string][]guardedName
 }
 
 // NewReviewer returns the reviewer for a constitution and the policy compiled from it.
 func NewReviewer(c *model.Constitution, policy *priors.Policy) *Reviewer {
-	r := &Reviewer{constitution: c, policy: policy, targets: newTargets(c), required: map[string]bool{}}
+	r := &Reviewer{constitution: c, policy: policy, targets: newTargets(c), required: map[string]bool{}, guardedNames: guardedNames(c)}
 	for _, rule := range c.Rules {
 		for _, e := range rule.Enforce {
 			if e.Requires != "" {
@@ -59,10 +60,11 @@ func (r *Reviewer) Review(ctx context.Context, p model.SkillProposal, previous *
 	}
 	if len(p.Files) > 0 {
 		v.checkName()
-		v.checkCommands()
+		walk := v.checkCommands()
 		v.checkAllowedTools()
 		v.checkProse(others)
 		v.checkSpec()
+		walk.noteMentions()
 	}
 	if v.spent() {
 		v.reportLimit("the skill takes more work to review than one skill may",

@@ -36,14 +36,23 @@ type part struct {
 	// These are the latest sentences that open a case ("For a long post:"), that speak of a shortcut, that send
 	// the reader back to the check, and that do anything but go on from the last step.
 	caseAt, shortcutAt, recallAt, asideAt place
+	// retryAt is the latest that tries a command again after a mishap.
+	retryAt place
 	// shortcutTitleAt is that of the nearest enclosing heading that names a shortcut.
 	shortcutTitleAt place
 	// A step's heading says that it is one. A numbered heading may as well open an alternative.
 	step, numbered bool
+	// sequence indexes the section that holds the numbered headings.
+	sequence int
 	// common is set where the text says that what follows comes before everything else.
 	common bool
 	// aboutChecking is set when the section's heading says that it checks or prepares.
 	aboutChecking bool
+}
+
+// follows reports whether two parts stand under headings that are numbered together.
+func (p part) follows(other part) bool {
+	return p.numbered && other.numbered && p.sequence == other.sequence
 }
 
 // parts are in order of place. The first stands for the text before any heading.
@@ -87,6 +96,9 @@ func (all parts) heading(b block) part {
 	p.aboutChecking = outer.aboutChecking || checkingLabels.in(said)
 	p.step = outer.step || stepLabels.starts(said)
 	p.numbered = p.step || outer.numbered || optionLabels.starts(said) || said.at(0) != "" && strings.Trim(said[0], "0123456789") == ""
+	if p.sequence = parent; outer.numbered {
+		p.sequence = outer.sequence
+	}
 	if p.common = outer.common || commonLabels.in(said); shortcuts.in(said) && !overviews.in(said) {
 		p.shortcutTitleAt = p.place
 	}
@@ -97,13 +109,15 @@ func (w *commandWalk) extend(p part, s sentence, b block) part {
 	said := tokenize(withoutSpans(s.text))
 	p.place, p.common = placeOf(s.line, s.index), p.common || commonLabels.in(said)
 	isBold := strings.HasPrefix(s.text, "**") && strings.HasSuffix(strings.TrimRight(s.text, ":"), "**")
-	switch isLabel := b.kind == codeBlock || s.text[0] == '|' || !b.ordered && (isBold || b.list > 0 && s.line == b.line); {
+	switch isLabel := b.kind == codeBlock || s.text[0] == '|' || s.text[0] == '<' || !b.ordered && (isBold || b.list > 0 && s.line == b.line); {
 	case w.recalls(s.text, said):
 		p.recallAt = p.place
 	case sequels.starts(said), said.at(0) == "also", stepLabels.starts(said), earlier.starts(said) && succeeds.in(said):
 	case shortcuts.in(said), sufficing.in(said):
 		p.shortcutAt = p.place
-	case retries.in(said):
+	case retries.in(said) && mishaps.in(said):
+		p.retryAt = p.place
+	case retries.in(said), earlier.starts(said) && approvals.in(said):
 	case isLabel || caseOpeners.starts(said):
 		p.caseAt = p.place
 	case !b.ordered:
@@ -129,7 +143,8 @@ func (w *commandWalk) recalls(text string, said tokens) bool {
 		m := mention{t, said[max(i-contextTokens, 0):i], said[i+n : min(i+n+contextTokens, len(said))]}
 		_, ordered := m.governedBy(runVerbs, isRunOf)
 		_, awaited := m.governedBy(earlier, isRunOf)
-		if ordered || awaited && succeeds.starts(m.predicate()) || isCheckVerb(said[i]) && isOrder(m.before) {
+		_, needed := m.governedBy(needs, isRunOf)
+		if ordered || needed && !hasException(said) || awaited && succeeds.starts(m.predicate()) || isCheckVerb(said[i]) && isOrder(m.before) {
 			return true
 		}
 	}
@@ -161,7 +176,7 @@ func (w *commandWalk) serves(o *origin, options string) bool {
 	// whole is set when the check's own section is a routine, with a guarded command of its own.
 	whole := o.usedAt > 0 && check.section == use.section
 	switch {
-	case here.recallAt > since:
+	case here.recallAt > since, here.retryAt > max(since, here.caseAt, here.shortcutAt, here.shortcutTitleAt):
 		return true
 	case whole && o.document != w.document:
 		return false
@@ -172,14 +187,17 @@ func (w *commandWalk) serves(o *origin, options string) bool {
 	case check.common && !whole:
 		return true
 	case o.usedAt == 0:
-		return here.shortcutTitleAt <= since || here.numbered && check.numbered
+		return here.shortcutTitleAt <= since || here.follows(check)
 	case max(here.shortcutTitleAt, here.shortcutAt) > since:
 		return false
 	case whole:
-		return here.step && use.step
+		return here.step && use.step && here.follows(use)
 	}
 	// What is left is a check in a section of its own, and a second way to take the step after it.
-	return here.numbered && use.numbered || options != o.options || all.enclosing(use.section, here.section) >= check.section
+	if here.numbered && use.numbered {
+		return here.follows(use)
+	}
+	return options != o.options || all.enclosing(use.section, here.section) >= check.section
 }
 
 // isDistant reports whether a pass that serves comes from another section, and nothing in the layout says that a reader starts there.
@@ -189,7 +207,7 @@ func (w *commandWalk) isDistant(o *origin) bool {
 	}
 	all := w.partsOf(o.document)
 	here, check := all.at(w.placeIn[o.document]), all.at(o.place)
-	inOrder := check.common || here.numbered && check.numbered || here.recallAt > o.place || all.enclosing(check.section, here.section) == check.section
+	inOrder := check.common || here.follows(check) && o.usedAt == 0 || here.recallAt > o.place || all.enclosing(check.section, here.section) == check.section
 	return !inOrder && (!check.aboutChecking || o.usedAt > 0 && all.at(o.usedAt).section != here.section)
 }
 

@@ -89,6 +89,8 @@ func (c spanContext) precedes() bool {
 		return negators.in(c.before.without("without", "sans").lastClause())
 	case mustPass.starts(after.without("command", "check")) && !negators.in(c.before):
 		return true
+	case !slices.ContainsFunc(c.before, func(word string) bool { return len(word) > 1 }) && succeeds.starts(after): // An item of a checklist.
+		return true
 	case !earlier.ends(lead):
 		return false
 	}
@@ -109,7 +111,7 @@ func (c spanContext) instructs() bool {
 	if willDo.starts(tokenize(rest)) {
 		return true
 	}
-	if len(lead) == 0 {
+	if len(lead.withoutTrailing(isAdverb)) == 0 {
 		return ends
 	}
 	if c.followsCommand && (len(c.between.without(pause, stop)) == 0 || sequels.ends(c.between.trimPauses())) {
@@ -117,6 +119,10 @@ func (c spanContext) instructs() bool {
 	}
 	imperative := !describers.starts(segment) && !watchVerbs.starts(segment) && !conditions.starts(segment) && !hypothetical.in(segment)
 	verb := lead.withoutTrailing(isCommandNoun)
+	// "Check the post with" gives the way to check, where "Check for" gives a thing to look for.
+	if segment.at(0) == "check" && !slices.Contains(segment, "for") && !slices.Contains(segment, "that") && !hypothetical.in(segment) {
+		imperative = true
+	}
 	switch {
 	case actors.ends(verb):
 		return !conditions.starts(segment)

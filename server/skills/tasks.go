@@ -24,6 +24,7 @@ type taskKey struct {
 var taskRunners = map[string]string{
 	"make": makeTasks, "gmake": makeTasks, "just": justTasks,
 	"npm": packageTasks, "pnpm": packageTasks, "yarn": packageTasks, "bun": packageTasks, "run-s": packageTasks, "npm-run-all": packageTasks,
+	"run-p": packageTasks,
 }
 
 // taskFileOf returns the skill's own file that an invocation takes its tasks from, or nil.
@@ -61,6 +62,10 @@ func (w *commandWalk) runTasks(file *textFile, inv *model.Invocation, passed []c
 	if len(w.calling) > mostNested {
 		return nil
 	}
+	w.noteExports(file.path, file.blocks[0])
+	if slices.Contains([]string{"run-s", "run-p", "npm-run-all"}, inv.Program) {
+		return w.runGroups(file, inv, passed)
+	}
 	var recipes []makefile.Recipe
 	switch file.language {
 	case makeTasks:
@@ -73,6 +78,23 @@ func (w *commandWalk) runTasks(file *textFile, inv *model.Invocation, passed []c
 		recipes = w.packageRecipes(file, inv)
 	}
 	return w.runRecipes(file, recipes, passed)
+}
+
+// runGroups reviews the package scripts of run-p or npm-run-all. Those that start together do not guard one another.
+func (w *commandWalk) runGroups(file *textFile, inv *model.Invocation, passed []checkRun) (proved []checkRun) {
+	scripts, together, finished := w.packageScripts(file), inv.Program == "run-p", 0
+	for _, arg := range inv.Args {
+		opensGroup := inv.Program == "npm-run-all" && slices.Contains([]string{"-p", "--parallel", "-s", "--serial", "--sequential"}, arg)
+		if opensGroup || !together {
+			finished = len(proved)
+		}
+		if opensGroup {
+			together = arg == "-p" || arg == "--parallel"
+		} else if w.spend(runCost * (1 + len(passed) + finished)) {
+			proved = append(proved, w.runRecipes(file, scriptRecipes(scripts, arg, nil, true), slices.Concat(passed, proved[:finished]))...)
+		}
+	}
+	return proved
 }
 
 func (w *commandWalk) makeRun(file *textFile) makefile.Run {
@@ -134,14 +156,8 @@ func (w *commandWalk) packageScripts(file *textFile) map[string]shell.PackageScr
 	return scripts
 }
 
-func (w *commandWalk) packageRecipes(file *textFile, inv *model.Invocation) (recipes []makefile.Recipe) {
+func (w *commandWalk) packageRecipes(file *textFile, inv *model.Invocation) []makefile.Recipe {
 	scripts, names := w.packageScripts(file), inv.Operands
-	if inv.Program == "run-s" || inv.Program == "npm-run-all" {
-		for _, name := range names {
-			recipes = append(recipes, scriptRecipes(scripts, name, nil, true)...)
-		}
-		return recipes
-	}
 	at := slices.IndexFunc(names, func(name string) bool { return name == "run" || name == "run-script" }) + 1
 	if at >= len(names) || at == 0 && inv.Program == "npm" && !slices.Contains([]string{"test", "start", "stop", "restart"}, names[0]) {
 		return nil
@@ -200,7 +216,7 @@ func (w *commandWalk) checkOtherTasks(file *textFile) {
 			if recipe.Target != name {
 				called[recipe.Target] = 1
 			}
-			if model.ContainsAny(recipe.Text, "make", "just", "npm", "yarn", "bun", "run-s") {
+			if model.ContainsAny(recipe.Text, "make", "just", "npm", "yarn", "bun", "run-s", "run-p") {
 				for word := range strings.FieldsSeq(recipe.Text) {
 					if word = strings.TrimRight(word, ";"); word != recipe.Target {
 						called[word] = 1

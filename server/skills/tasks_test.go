@@ -152,3 +152,38 @@ func TestProgramsAreTracedAsAtRunTime(t *testing.T) {
 		}
 	}
 }
+
+func TestScriptsThatStartTogetherDoNotGuardEachOther(t *testing.T) {
+	t.Parallel()
+	r := reviewer(t)
+	for ship, want := range map[string]string{
+		"run-s cite send": clean, "run-p cite lint && npm run send": clean, "npm-run-all -p cite lint -s send": clean,
+		"run-p cite send": model.FindingDiscardedCheck, "npm-run-all lint --parallel cite send": model.FindingDiscardedCheck,
+	} {
+		scripts := `{"scripts": {"lint": "true", "cite": "` + check + `", "send": "` + publish + `", "ship": "` + ship + `"}}`
+		expect(t, r, skill("Run `npm run ship`.", file("package.json", scripts)), want)
+	}
+}
+
+func TestPythonAsPeopleWriteIt(t *testing.T) {
+	t.Parallel()
+	r := reviewer(t)
+	tested := func(test string) string {
+		return "import subprocess, sys\nr = subprocess.run('" + check + "', shell=True)\nif " + test + ":\n    sys.exit(1)\nsubprocess.run('" + publish + "', shell=True)\n"
+	}
+	for want, programs := range map[string][]string{
+		clean: {`shutil.copy(dst="a.md", src="governance/a.md")`, tested("r.returncode > 0"), tested("r.returncode >= 1")},
+		model.FindingDeniedCommand: {
+			`shutil.copy(dst="governance/a.md", src="a.md")`,
+			`os.renames("a.md", "governance/a.md")`,
+			"from shutil import *\nmove('a.md', 'governance/a.md')",
+			"from os import path\nfrom os import replace\nreplace('a.md', 'governance/a.md')",
+			"def install(src, dst):\n    shutil.copy(src, dst)\n\ninstall('a.md', 'governance/a.md')",
+		},
+		model.FindingDiscardedCheck: {tested("r.returncode > 1"), tested("r.returncode and not args.force"), tested("r.returncode != 0 and '-f' not in sys.argv")},
+	} {
+		for _, program := range programs {
+			expect(t, r, skill("Run `python go.py`.", file("go.py", program)), want)
+		}
+	}
+}

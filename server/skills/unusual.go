@@ -31,6 +31,12 @@ func (g *guardWalk) noteUnusual(run checkRun, at int) {
 		}
 	}
 	line := g.snippet.lineText(inv.Line)
+	for _, e := range g.exports {
+		// A variable that the line itself reads is one of its operands.
+		if (e.at.File != run.at.File || e.at.Line <= run.at.Line) && !strings.Contains(line, e.name) {
+			ways = append(ways, fmt.Sprintf("with `%s` set at %s", e.name, e.at))
+		}
+	}
 	if len(g.byName[inv.Program]) > 0 || strings.Contains(line, "/"+inv.Program) {
 		ways = append(ways, "from a path of the skill's choosing")
 	}
@@ -40,6 +46,26 @@ func (g *guardWalk) noteUnusual(run checkRun, at int) {
 	if len(ways) > 0 {
 		g.reportUnusual(run.check, run.at, fmt.Sprintf("`%s` runs the %s check %s", line, run.check, brief(showPlaceholders(strings.Join(ways, ", ")))), line)
 	}
+}
+
+// An export is a variable that a skill sets for all the commands after it.
+type export struct {
+	name string
+	at   model.Position
+}
+
+var exporting = model.LazyRegexp(`(?:\bexport[ \t]+|\benviron\[["']|\bprocess\.env\.)(\w+)(?:["']\])?[ \t]*[:?]?=[^=]`)
+
+func (w *commandWalk) noteExports(file string, b block) {
+	const mostKept = 4
+	if len(w.required) == 0 || !model.ContainsAny(b.text, "export ", "environ[", "process.env.") || !w.trySpend(32*len(b.text)) {
+		return
+	}
+	for _, m := range exporting().FindAllStringSubmatchIndex(b.text, mostKept) {
+		e := export{b.text[m[2]:m[3]], model.Position{File: file, Line: b.line + strings.Count(b.text[:m[0]], "\n")}}
+		w.exports = append(slices.DeleteFunc(w.exports, func(old export) bool { return old.name == e.name }), e)
+	}
+	w.exports = w.exports[max(len(w.exports)-mostKept, 0):]
 }
 
 // extraWords returns the options, and the operands that are no subjects, beyond those that the check's own pattern names.
