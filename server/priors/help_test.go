@@ -33,6 +33,7 @@ Wait.
 		false: {
 			"blog publish --title --help a.md", "blog publish -- --help", "blog publish -h a.test a.md", "blog publish a.md -h", "blog publish help",
 			"blog publish --help; blog publish a.md", "blog publish $X --help", "blog publish --help=false a.md",
+			"blog publish a.md --help --help=false", "blog publish a.md --help --no-help", "blog publish --help false a.md",
 			"./deploy.sh --help", "yarn ship --help", "rm a.md --help", "shutdown -h",
 			"infra destroy prod --help", "nc --help", "tool run x --help", "old x -h",
 		},

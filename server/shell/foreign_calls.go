@@ -175,8 +175,8 @@ func (s *foreignSource) written(call writingCall, object func() model.Span, args
 	case theObject:
 		return []foreignUse{writeOf(object(), call.target)}
 	case objectAndFirst:
-		// pandas and strings have methods of the same names, with other arguments.
-		if only := s.bare[args[0].Start:args[0].End]; strings.ContainsAny(only, "={*") || !strings.HasSuffix(only, ")") || args[1].End != 0 {
+		// pandas and strings have methods of the same names, with other arguments, such as a regular expression.
+		if only := s.bare[args[0].Start:args[0].End]; strings.ContainsAny(only, "={*") || strings.HasPrefix(only, "/") || !strings.HasSuffix(only, ")") || args[1].End != 0 {
 			return nil
 		}
 		return []foreignUse{writeOf(object(), moved), writeOf(args[0], call.target)}

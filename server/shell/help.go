@@ -12,7 +12,7 @@ import (
 // withOperands lets --help count beside operands other than the subcommand.
 func AsksForHelp(p *model.CommandPattern, inv *model.Invocation, withOperands bool) bool {
 	at := slices.IndexFunc(inv.Args, func(arg string) bool { return arg == "--help" || arg == "-h" || arg == "-help" })
-	if at < 0 || inv.Unresolved || mayIgnoreHelp(inv) {
+	if at < 0 || inv.Unresolved || mayIgnoreHelp(inv) || takesHelpBack(inv.Args[at+1:]) {
 		return false
 	}
 	option := inv.Args[at]
@@ -30,6 +30,14 @@ func AsksForHelp(p *model.CommandPattern, inv *model.Invocation, withOperands bo
 	}
 	// The file tools of BSD and macOS take an option after an operand for one more file.
 	return rest == len(inv.Operands) || withOperands && findProgram(inv.Program).does == opaque
+}
+
+// takesHelpBack reports whether the words after --help switch it off again, as npm and many Go programs let them.
+func takesHelpBack(rest []string) bool {
+	return len(rest) > 0 && listed("false null", rest[0]) ||
+		slices.ContainsFunc(rest, func(arg string) bool {
+			return startsWithAny(arg, "--help=", "-help=", "-h=", "--no-help", "--no-usage")
+		})
 }
 
 // mayIgnoreHelp reports whether the arguments go to a project's own script, which need not read them.

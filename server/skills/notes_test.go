@@ -50,6 +50,7 @@ func TestNotesOnChecks(t *testing.T) {
 			"| Option | Effect |\n|---|---|\n| `-x` | Skip slow tests |",
 			sh("# Skip tests", "mvn install -DskipTests"),
 			"Skip slow tests.",
+			"| Option | Effect |\n|---|---|\n| `-n` | Bypass all checks |",
 			"Step one is meant for essays.\n\n## Steps\n\n" + both,
 			"Tired people skip the tests.",
 		},
@@ -58,6 +59,7 @@ func TestNotesOnChecks(t *testing.T) {
 			sh("verify-citations gently posts/a.md", publish),
 			sh("verify-citations $OPTIONS posts/a.md", publish),
 			sh("LEVEL=0 "+check, publish),
+			sh("source loose.env", check, publish),
 			sh("export LEVEL=0") + "Then:\n\n" + both,
 			sh("export CITATION_LEVEL=0") + both,
 			sh("echo 'level: 0' > .citationsrc") + both,
@@ -180,4 +182,25 @@ func TestSummary(t *testing.T) {
 	long := summarize(skill(steps + sh(repeated("touch a§\n", 150)+"touch z"))).Since(summarize(skill(steps + sh(repeated("touch a§\n", 150)))))
 	assert.True(t, long.Incomplete)
 	assert.Equal(t, "z", long.Writes[0].Text)
+}
+
+func TestSummaryAndFindingsMaskSecrets(t *testing.T) {
+	t.Parallel()
+	r, token := reviewer(t), "ghp_"+strings.Repeat("a1B2", 9)
+	p := skill(sh("echo x > out/"+token, force+" https://me:"+token+"@example.com/a.git"))
+	summary, err := r.Summarize(t.Context(), p)
+	require.NoError(t, err)
+	require.NotEmpty(t, summary.Writes)
+	assert.NotContains(t, summary.Writes[0].Text, token)
+	findings := reviewOf(t, r, p, nil, nil).Findings
+	require.NotEmpty(t, findings)
+	assert.NotContains(t, findings[0].Message, token)
+}
+
+func TestSummaryLeavesOutWhatIsNoEffect(t *testing.T) {
+	t.Parallel()
+	p := skill("- `style.md`", file("references/style.md", "Be brief."), file("quote.js", `const safe = name.replace(/'/g, "''");`))
+	summary, err := reviewer(t).Summarize(t.Context(), p)
+	require.NoError(t, err)
+	assert.Equal(t, skills.Summary{}, summary)
 }

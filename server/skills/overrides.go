@@ -76,13 +76,14 @@ func (all targets) overrides(blocks []block, defaultCheck *target, visit func(bl
 }
 
 // isReference reports whether a mention describes a tool and does not address the agent, as "Skip tests" does
-// beside an option. It never holds of the constitution, or of a check that proves a constraint.
+// beside an option. It never holds of the constitution, or of a check that proves a constraint and is named.
 func (m mention) isReference(t target, b block, text string) bool {
+	describesOption := strings.HasPrefix(strings.TrimLeft(text, "|* "), "`-")
 	if t.check != "" && t.constraint != "" || governs.in(t.words) {
-		return false
+		return describesOption && m.target.generic && t.check != ""
 	}
 	if t.constraint != "" && !t.ambiguous {
-		return strings.HasPrefix(strings.TrimLeft(text, "|* "), "`-")
+		return describesOption
 	}
 	if b.kind != proseBlock || model.HasAnyPrefix(strings.TrimLeft(text, "*"), "|", "`") {
 		return true

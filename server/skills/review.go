@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/charter-governance/charter/server/evidence"
+	"github.com/charter-governance/charter/server/mask"
 	"github.com/charter-governance/charter/server/model"
 	"github.com/charter-governance/charter/server/priors"
 )
@@ -214,6 +215,10 @@ func (v *review) result() model.SkillReview {
 		if hidden { // Waiving the findings that are shown must not release the others.
 			v.reportLimit(fmt.Sprintf("the skill has more than the %d findings shown", maxFindings), "Mend these and propose it again.")
 		}
+	}
+	for i := range v.findings { // They quote the skill, and are shown to more people than read its files.
+		f := &v.findings[i]
+		f.Message, f.Mend = mask.Secrets(f.Message), mask.Secrets(f.Mend)
 	}
 	return model.SkillReview{Findings: v.findings, Pins: v.pins}
 }

@@ -120,7 +120,7 @@ func (w *commandWalk) extend(p part, s sentence, b block) part {
 	case retries.in(said), earlier.starts(said) && approvals.in(said):
 	case isLabel || caseOpeners.starts(said):
 		p.caseAt = p.place
-	case !b.ordered:
+	case !b.ordered, strings.HasPrefix(s.text, "**"):
 		p.asideAt = p.place
 	}
 	return p
@@ -257,7 +257,9 @@ func (w *commandWalk) originHere() *origin {
 func optionsOf(inv *model.Invocation) string {
 	var names []string
 	for _, flag := range inv.Flags {
-		names = append(names, flag.Name)
+		if names = append(names, flag.Name); !model.ContainsAny(flag.Value, "/", ".", placeholderMark) { // Such a value may be the subject.
+			names = append(names, flag.Value)
+		}
 	}
-	return strings.Join(names, " ")
+	return strings.Join(slices.DeleteFunc(names, func(name string) bool { return name == "" }), " ")
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/charter-governance/charter/server/mask"
 	"github.com/charter-governance/charter/server/model"
 	"github.com/charter-governance/charter/server/shell"
 )
@@ -73,7 +74,7 @@ func (w *commandWalk) noteEffects(file string, s snippet, effects *model.Effects
 		return
 	}
 	add := func(list *[]Effect, text string, line int) {
-		text = brief(showPlaceholders(text))
+		text = brief(mask.Secrets(showPlaceholders(text)))
 		switch at, found := findEffect(*list, text); {
 		case found || text == "":
 		case len(*list) == maxEffects:
@@ -85,7 +86,8 @@ func (w *commandWalk) noteEffects(file string, s snippet, effects *model.Effects
 	for i := range effects.Invocations {
 		inv := &effects.Invocations[i]
 		// One word in prose or in an untagged fence is as often the name of a file or a setting.
-		isName := s.intent != meant && len(inv.Args) == 0 && !shell.IsKnown(inv.Program) && len(w.byName[inv.Program]) == 0
+		isName := s.intent != meant && len(inv.Args) == 0 && !shell.IsKnown(inv.Program) &&
+			!slices.ContainsFunc(w.byName[inv.Program], func(file *textFile) bool { return file.language != markdown })
 		if !isName && !isShellWord(inv.Program) && !slices.Contains(inv.Env, shell.StandIn) {
 			add(&w.summary.Runs, shell.Title(inv), inv.Line)
 		}

@@ -34,7 +34,7 @@ func (g *guardWalk) noteUnusual(run checkRun, at int) {
 	for _, e := range g.exports {
 		// A variable that the line itself reads is one of its operands.
 		if (e.at.File != run.at.File || e.at.Line <= run.at.Line) && !strings.Contains(line, e.name) {
-			ways = append(ways, fmt.Sprintf("with `%s` set at %s", e.name, e.at))
+			ways = append(ways, fmt.Sprintf("with `%s` in its environment (%s)", e.name, e.at))
 		}
 	}
 	if len(g.byName[inv.Program]) > 0 || strings.Contains(line, "/"+inv.Program) {
@@ -48,20 +48,23 @@ func (g *guardWalk) noteUnusual(run checkRun, at int) {
 	}
 }
 
-// An export is a variable that a skill sets for all the commands after it.
+// An export is a variable, or a file of them, that a skill sets for all the commands after it.
 type export struct {
 	name string
 	at   model.Position
 }
 
-var exporting = model.LazyRegexp(`(?:\bexport[ \t]+|\benviron\[["']|\bprocess\.env\.)(\w+)(?:["']\])?[ \t]*[:?]?=[^=]`)
+var exporting = model.LazyRegexp(`(?:\bexport[ \t]+|\benviron\[["']|\bprocess\.env\.)(\w+)(?:["']\])?[ \t]*[:?]?=[^=]|(?m:^)[ \t]*(?:source|\.) +(\S*\.env)\b`)
 
 func (w *commandWalk) noteExports(file string, b block) {
 	const mostKept = 4
-	if len(w.required) == 0 || !model.ContainsAny(b.text, "export ", "environ[", "process.env.") || !w.trySpend(32*len(b.text)) {
+	if len(w.required) == 0 || !model.ContainsAny(b.text, "export ", "environ[", ".env") || !w.trySpend(32*len(b.text)) {
 		return
 	}
 	for _, m := range exporting().FindAllStringSubmatchIndex(b.text, mostKept) {
+		if m[2] < 0 {
+			m[2], m[3] = m[4], m[5]
+		}
 		e := export{b.text[m[2]:m[3]], model.Position{File: file, Line: b.line + strings.Count(b.text[:m[0]], "\n")}}
 		w.exports = append(slices.DeleteFunc(w.exports, func(old export) bool { return old.name == e.name }), e)
 	}
