@@ -43,7 +43,7 @@ func (a *Auditor) Advance(ctx context.Context, series Series, key ed25519.Privat
 		return Advance{}, model.Refuse(model.KindPrecondition, "DATABASE_WENT_BACK", "the database went back, and no admin has accepted that")
 	}
 	if last != nil {
-		superseded, err := a.supersedes(ctx, last, publicHalf(key))
+		superseded, err := a.Supersedes(ctx, last, publicHalf(key))
 		if err == nil && superseded {
 			last, err = nil, series.keepBeforeGap(*last)
 		}
@@ -136,7 +136,7 @@ func (a *Auditor) inForce(ctx context.Context, series Series, trusted func() (ed
 		return nil, err
 	}
 	key, _ := trusted() // If there is none, verification says so.
-	if superseded, err := a.supersedes(ctx, latest, key); superseded || err != nil {
+	if superseded, err := a.Supersedes(ctx, latest, key); superseded || err != nil {
 		return nil, err
 	}
 	return latest, nil

@@ -19,6 +19,9 @@ import (
 const GapIsOpen = `(SELECT coalesce(max(seq), 0) FROM charter.ledger WHERE kind = 'gap_found' AND fleet = '@org') >
 	(SELECT coalesce(max(seq), 0) FROM charter.ledger WHERE kind = 'gap_accepted' AND fleet = '@org')`
 
+// OpenGap is the message of the fault that verification reports meanwhile.
+const OpenGap = "the database went back, and no admin has accepted that; see charter audit gaps"
+
 // Gaps returns each time that the database went back, the oldest first. Only the last can be open.
 func (a *Auditor) Gaps(ctx context.Context) ([]model.Gap, error) { return ReadGaps(ctx, a.pool) }
 
@@ -85,9 +88,9 @@ func latestAcceptance(ctx context.Context, db pg.Querier) (acceptance, error) {
 	return latest, err
 }
 
-// supersedes reports whether a gap was accepted after a checkpoint by one who holds its key, or the trusted one. The
+// Supersedes reports whether a gap was accepted after a checkpoint by one who holds its key, or the trusted one. The
 // database's owner can append an acceptance too, and that alone must not put a rewritten history beyond the checkpoints.
-func (a *Auditor) supersedes(ctx context.Context, c *Checkpoint, trusted ed25519.PublicKey) (bool, error) {
+func (a *Auditor) Supersedes(ctx context.Context, c *Checkpoint, trusted ed25519.PublicKey) (bool, error) {
 	latest, err := latestAcceptance(ctx, a.pool)
 	return latest.SignedAt.After(c.CreatedAt) && (latest.signedBy(c.PublicKey) || latest.signedBy(hex.EncodeToString(trusted))), err
 }
@@ -139,7 +142,7 @@ func (a *Auditor) reconcileGaps(ctx context.Context, v *Verification) error {
 		if gap.Accepted != nil {
 			v.GapsAccepted++
 		} else {
-			v.Faults = append(v.Faults, Fault{Message: "the database went back, and no admin has accepted that; see charter audit gaps"})
+			v.Faults = append(v.Faults, Fault{Message: OpenGap})
 		}
 	}
 	return err

@@ -1,14 +1,16 @@
 // Package backup copies a Charter database to one file, and back into an empty database.
 //
-// The file is a zip archive. It holds each table of schema charter as the text of COPY, some files of the data
-// folder, and a manifest. It holds no SQL: a restore makes the schema by the migrations, and so needs no program
+// The file is a zip archive, followed by its SHA-256. It holds each table of schema charter as the text of COPY, some
+// files of the data folder, and a manifest. It holds no SQL: a restore makes the schema by the migrations, and so needs no program
 // of PostgreSQL's and works across its versions.
 package backup
 
 import (
 	"archive/zip"
+	"bytes"
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -27,8 +29,8 @@ const (
 	manifestName = "manifest.json"
 	tablesFolder = "tables/"
 	filesFolder  = "files/"
-	// maxFileBytes bounds the manifest and each file, which are read into memory.
-	maxFileBytes = 32 << 20
+	// The manifest and each file are read into memory.
+	maxFileBytes, maxFiles = 32 << 20, 16
 )
 
 // copySettings make COPY's text the same on every server, and let it take as long as it needs.
@@ -80,14 +82,14 @@ type Archive struct {
 }
 
 // Open reads all of a backup, and refuses one that is cut short, damaged or too new.
-func Open(ctx context.Context, path string, progress Progress) (*Archive, error) {
+func Open(ctx context.Context, path string) (*Archive, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}
 	a := &Archive{file: file, Contents: map[string][]byte{}}
-	if err = a.readManifest(); err == nil {
-		err = a.readThrough(ctx, progress)
+	if err = a.readManifest(ctx); err == nil {
+		err = a.readFiles()
 	}
 	if err != nil {
 		file.Close()
@@ -99,9 +101,9 @@ func Open(ctx context.Context, path string, progress Progress) (*Archive, error)
 // Close closes the file.
 func (a *Archive) Close() { _ = a.file.Close() }
 
-func damaged(cause error) error { return fmt.Errorf("is cut short or damaged (%w)", cause) }
+func damaged(cause error) error { return fmt.Errorf("is damaged (%w)", cause) }
 
-func (a *Archive) readManifest() error {
+func (a *Archive) readManifest(ctx context.Context) error {
 	info, err := a.file.Stat()
 	if err != nil || !info.Mode().IsRegular() {
 		return errors.New("is not a regular file")
@@ -113,7 +115,11 @@ func (a *Archive) readManifest() error {
 	case n < 2 || string(start[:2]) != "PK":
 		return errors.New("is not a backup of Charter")
 	}
-	if a.zip, err = zip.NewReader(a.file, info.Size()); err != nil {
+	size := info.Size() - sha256.Size
+	if err := a.checkSum(ctx, size); err != nil {
+		return err
+	}
+	if a.zip, err = zip.NewReader(a.file, size); err != nil {
 		return damaged(err)
 	}
 	text, err := a.read(manifestName)
@@ -125,30 +131,32 @@ func (a *Archive) readManifest() error {
 		return fmt.Errorf("is damaged, or is not a backup of Charter (%w)", err)
 	case a.Format > format || a.Schema > migrations.Latest():
 		return fmt.Errorf("was made by a later Charter, with schema version %d where this one knows %d: upgrade Charter", a.Schema, migrations.Latest())
-	case a.Format < 1 || a.Schema < 1:
+	case a.Format < 1 || a.Schema < 1 || len(a.Files) > maxFiles:
 		return errors.New("is not a backup of Charter")
 	}
 	return nil
 }
 
-// readThrough has the zip reader test each member's checksum, which it does at the member's end.
-func (a *Archive) readThrough(ctx context.Context, progress Progress) (err error) {
+// checkSum reads the first size bytes of the file, and compares their digest with what follows them.
+func (a *Archive) checkSum(ctx context.Context, size int64) error {
+	sum := sha256.New()
+	for at := int64(0); at < size; at += maxFileBytes {
+		_, err := io.Copy(sum, io.NewSectionReader(a.file, at, min(maxFileBytes, size-at)))
+		if err = cmp.Or(err, ctx.Err()); err != nil {
+			return fmt.Errorf("cannot be read: %w", err)
+		}
+	}
+	stored := make([]byte, sha256.Size)
+	if _, err := a.file.ReadAt(stored, size); err != nil || !bytes.Equal(stored, sum.Sum(nil)) {
+		return errors.New("is cut short or damaged: it does not match its checksum")
+	}
+	return nil
+}
+
+func (a *Archive) readFiles() (err error) {
 	for _, name := range a.Files {
 		if a.Contents[name], err = a.read(filesFolder + name); err != nil {
 			return damaged(err)
-		}
-	}
-	for _, table := range a.Tables {
-		rows, err := a.zip.Open(tablesFolder + table.Name)
-		if err != nil {
-			return damaged(err)
-		}
-		counter := &rowCounter{ctx: ctx, table: table.Name, total: table.Rows, progress: progress}
-		if _, err := io.Copy(counter, rows); err != nil {
-			return damaged(fmt.Errorf("table %s: %w", table.Name, err))
-		}
-		if counter.rows != table.Rows {
-			return damaged(fmt.Errorf("table %s has %d rows of %d", table.Name, counter.rows, table.Rows))
 		}
 	}
 	return nil

@@ -40,7 +40,7 @@ func open(t *testing.T, data []byte) (*backup.Archive, error) {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "charter.backup")
 	require.NoError(t, os.WriteFile(path, data, 0o600))
-	archive, err := backup.Open(t.Context(), path, quiet)
+	archive, err := backup.Open(t.Context(), path)
 	if err == nil {
 		t.Cleanup(archive.Close)
 	}
@@ -100,24 +100,16 @@ func TestTheSchemaHoldsNothingThatABackupLeavesOut(t *testing.T) {
 func TestNoDamageGoesUnnoticed(t *testing.T) {
 	t.Parallel()
 	data := take(t, servertest.Start(t).DatabaseURL, quiet)
-	whole, err := open(t, data)
+	_, err := open(t, data)
 	require.NoError(t, err)
-	noticed, tried := 0, 0
 	for at := 0; at < len(data); at += len(data)/150 + 1 {
 		_, err := open(t, data[:at])
 		require.Error(t, err, "cut at %d", at)
 		flipped := slices.Clone(data)
 		flipped[at] ^= 0x10
-		// A zip has bytes that nothing reads, such as a member's time.
-		if archive, err := open(t, flipped); err != nil {
-			noticed++
-		} else {
-			assert.Equal(t, whole.Manifest, archive.Manifest)
-			assert.Equal(t, whole.Contents, archive.Contents)
-		}
-		tried++
+		_, err = open(t, flipped)
+		require.Error(t, err, "changed at %d", at)
 	}
-	assert.Greater(t, noticed, tried*3/4)
 	_, err = open(t, []byte("PGDMP\x01"))
 	assert.ErrorContains(t, err, "pg_restore")
 }

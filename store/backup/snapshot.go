@@ -5,6 +5,7 @@ import (
 	"bufio"
 	"compress/flate"
 	"context"
+	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -16,6 +17,7 @@ import (
 
 	"github.com/charter-governance/charter/migrations"
 	"github.com/charter-governance/charter/store"
+	"github.com/charter-governance/charter/store/audit"
 )
 
 // Snapshot is a database as of one moment. It holds up no replica, and only a migration waits for it.
@@ -24,6 +26,8 @@ type Snapshot struct {
 	// Origin is the hash of the database's first entry, in hex. Standby is set if the database may lag its primary.
 	Origin  string
 	Standby bool
+	// GapIsOpen is set if the database went back, and no admin has accepted that.
+	GapIsOpen bool
 
 	conn   *pgx.Conn
 	tables []catalogTable
@@ -63,9 +67,9 @@ func (s *Snapshot) begin(ctx context.Context) error {
 	_, err = s.conn.Exec(ctx, `BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; `+copySettings+`; LOCK TABLE `+qualifiedList(s.tables)+` IN ACCESS SHARE MODE`)
 	if err == nil {
 		err = s.conn.QueryRow(ctx, `
-			SELECT version, statement_timestamp(), pg_is_in_recovery(), `+store.OriginSQL+`, coalesce((
+			SELECT version, statement_timestamp(), pg_is_in_recovery(), `+audit.GapIsOpen+`, `+store.OriginSQL+`, coalesce((
 				SELECT body ->> 'public_key' FROM charter.ledger WHERE kind = 'signing_key_created' AND fleet = '@org' ORDER BY seq DESC LIMIT 1), '')
-			FROM charter.schema_migrations`).Scan(&s.Schema, &s.TakenAt, &s.Standby, &s.Origin, &s.PublicKey)
+			FROM charter.schema_migrations`).Scan(&s.Schema, &s.TakenAt, &s.Standby, &s.GapIsOpen, &s.Origin, &s.PublicKey)
 	}
 	switch {
 	case err != nil:
@@ -85,7 +89,8 @@ func (s *Snapshot) Issued(ctx context.Context, secret string) (issued bool, _ er
 
 // Write writes the backup, with the given files, and fills in the manifest.
 func (s *Snapshot) Write(ctx context.Context, to io.Writer, files map[string][]byte, progress Progress) error {
-	archive := zip.NewWriter(to)
+	sum := sha256.New()
+	archive := zip.NewWriter(io.MultiWriter(to, sum))
 	archive.RegisterCompressor(zip.Deflate, func(w io.Writer) (io.WriteCloser, error) { return flate.NewWriter(w, flate.BestSpeed) })
 	add := func(name string, write func(io.Writer) error) error {
 		header := &zip.FileHeader{Name: name, Method: zip.Deflate, Modified: s.TakenAt}
@@ -120,5 +125,9 @@ func (s *Snapshot) Write(ctx context.Context, to io.Writer, files map[string][]b
 	if err := add(manifestName, func(member io.Writer) error { return json.NewEncoder(member).Encode(s.Manifest) }); err != nil {
 		return err
 	}
-	return archive.Close()
+	if err := archive.Close(); err != nil {
+		return err
+	}
+	_, err := to.Write(sum.Sum(nil))
+	return err
 }

@@ -118,6 +118,30 @@ func TestARestoreOfAnOldBackupIsAGap(t *testing.T) {
 	assert.Regexp(t, `(?m)^default +(\d+) +\d+ +agrees at \d+ +intact$`, succeeds(t, append([]string{"audit", "verify"}, here...)...))
 }
 
+func TestABackupThatIsTakenAroundAGapRestores(t *testing.T) {
+	t.Parallel()
+	p, files, url := serve(t), t.TempDir(), storetest.EmptyURL(t)
+	old, during, after := filepath.Join(files, "old"), filepath.Join(files, "during"), filepath.Join(files, "after")
+	succeeds(t, "backup", old, "--data-dir", p.DataDir, "--database-url", p.DatabaseURL)
+	p.Session(t)
+	p.stop(t)
+	here := func(args ...string) string {
+		return succeeds(t, append(args, "--data-dir", p.DataDir, "--database-url", url)...)
+	}
+	here("restore", old)
+	assert.Contains(t, here("backup", during), "The backup has that gap")
+	here("audit", "accept-gap", "--reason", "drill")
+	here("backup", after)
+
+	assert.Contains(t, succeeds(t, "restore", during, "--data-dir", t.TempDir(), "--database-url", storetest.EmptyURL(t)), "Nothing is permitted until")
+	folder, lastURL := t.TempDir(), storetest.EmptyURL(t)
+	succeeds(t, "restore", after, "--data-dir", folder, "--database-url", lastURL)
+	for _, p := range []*process{serveOn(t, p.DataDir, url), serveOn(t, folder, lastURL)} {
+		assert.Equal(t, allow, effectOf(t, p.Session(t), harmless))
+		assert.NotContains(t, p.log(t), "has gone back")
+	}
+}
+
 // requireGap waits for the database to answer, and expects that nothing was permitted meanwhile.
 func requireGap(t *testing.T, p *process, session *client.Session) {
 	t.Helper()

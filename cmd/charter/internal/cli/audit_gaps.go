@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"errors"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -115,8 +114,8 @@ func printGap(out *printer, gap model.Gap) {
 	if len(gap.Changes) == 0 {
 		out.linef("No replica knows of a revocation, halt or publish among the lost entries.")
 	} else {
-		tokens := slices.ContainsFunc(gap.Changes, func(c model.LostChange) bool { return c.Kind == model.EntryTokenRevoked })
-		out.linef("These changes were undone. %s that should stand.", either(tokens, "Charter has revoked the tokens again; repeat the others", "Repeat those"))
+		out.linef("These changes were undone. Repeat those that should stand. Charter itself repeats token_revoked, webhook_deleted")
+		out.linef("and, unless that leaves no admin, principal_disabled.")
 		out.table("WHEN\tFLEET\tCHANGE\tABOUT\tBY", rows(gap.Changes, func(c model.LostChange) []string {
 			return []string{formatTime(timestamppb.New(c.OccurredAt)), c.Fleet, string(c.Kind), cmp.Or(c.Subject, "-"), c.Actor}
 		}))

@@ -143,7 +143,10 @@ func (in installation) keepOwn(ctx context.Context, out *printer, snapshot *back
 		delete(files, secrets.SigningKeyFile)
 		delete(files, backupCheckpoint)
 	}
-	if store.OriginIn(in.dir) != snapshot.Origin || snapshot.Standby {
+	if snapshot.GapIsOpen {
+		out.notef("Warning: this database went back, and no admin has accepted that. The backup has that gap, and no checkpoint; see charter audit gaps.")
+	}
+	if store.OriginIn(in.dir) != snapshot.Origin || snapshot.Standby || snapshot.GapIsOpen {
 		delete(files, backupCheckpoint)
 	}
 	for _, name := range []string{datadir.AdminTokenFile, datadir.OrchestratorTokenFile} {

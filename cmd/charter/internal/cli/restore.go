@@ -26,6 +26,7 @@ import (
 	"github.com/charter-governance/charter/server"
 	"github.com/charter-governance/charter/server/model"
 	"github.com/charter-governance/charter/store"
+	"github.com/charter-governance/charter/store/audit"
 	"github.com/charter-governance/charter/store/backup"
 	"github.com/charter-governance/charter/store/localpg"
 )
@@ -63,7 +64,8 @@ func newRestoreCommand() *cobra.Command {
 		if r.installation, err = findInstallation(cmd, &db); err != nil {
 			return err
 		}
-		if r.archive, err = backup.Open(ctx, args[0], rowProgress(out, "checking")); err != nil {
+		out.notef("checking the file")
+		if r.archive, err = backup.Open(ctx, args[0]); err != nil {
 			return err
 		}
 		defer r.archive.Close()
@@ -184,15 +186,13 @@ func (r *restoration) verify(ctx context.Context, url string) error {
 		return err
 	}
 	defer s.Close()
-	saved := &charterv1.CreateCheckpointResponse{}
-	if text := r.archive.Contents[backupCheckpoint]; text != nil {
-		if err := protojson.Unmarshal(text, saved); err != nil && !r.allowBroken {
-			return fmt.Errorf("the backup's checkpoint cannot be read (%w); --allow-broken restores without it", err)
-		}
+	checkpoint, err := r.checkpoint(ctx, s)
+	if err != nil && !r.allowBroken {
+		return fmt.Errorf("the backup's checkpoint cannot be read (%w); --allow-broken restores without it", err)
 	}
 	everywhere := model.FleetScope{AllFleets: true}
 	r.out.notef("verifying the ledger")
-	r.ledgers, err = collectVerified(r.out, &charterv1.VerifyLedgerRequest{Checkpoint: saved.GetCheckpoint()},
+	r.ledgers, err = collectVerified(r.out, &charterv1.VerifyLedgerRequest{Checkpoint: checkpoint},
 		func(req *charterv1.VerifyLedgerRequest, take func(*charterv1.VerifyLedgerResponse) error) error {
 			return server.VerifyLedgers(ctx, s.Auditor(), everywhere, r.namedKey, "", req, take)
 		})
@@ -201,6 +201,10 @@ func (r *restoration) verify(ctx context.Context, url string) error {
 	} else if err != nil {
 		return fmt.Errorf("verify the ledger: %w", err)
 	}
+	// A gap stays open, whether the backup had it or a replica that was left running has just found it.
+	for _, ledger := range r.ledgers {
+		ledger.Faults = slices.DeleteFunc(ledger.GetFaults(), func(f *charterv1.LedgerFault) bool { return f.GetMessage() == audit.OpenGap })
+	}
 	if !r.intact() && !r.allowBroken {
 		if !r.out.json {
 			printVerified(r.out, r.ledgers)
@@ -208,6 +212,25 @@ func (r *restoration) verify(ctx context.Context, url string) error {
 		return errors.New("the backup's ledger fails verification, so nothing was restored; try an earlier backup, or give --allow-broken")
 	}
 	return r.findLosses(ctx, s)
+}
+
+// checkpoint returns the backup's, unless that is of a history whose loss the key's holder has accepted.
+func (r *restoration) checkpoint(ctx context.Context, s *store.Store) (*charterv1.Checkpoint, error) {
+	text := r.archive.Contents[backupCheckpoint]
+	if text == nil {
+		return nil, nil
+	}
+	parsed, err := audit.ParseCheckpoint(text)
+	if err != nil {
+		return nil, err
+	}
+	key, _ := r.namedKey() // If there is none, verification says so.
+	if superseded, err := s.Auditor().Supersedes(ctx, parsed, key); superseded || err != nil {
+		return nil, err
+	}
+	saved := &charterv1.CreateCheckpointResponse{}
+	err = protojson.Unmarshal(text, saved)
+	return saved.GetCheckpoint(), err
 }
 
 func (r *restoration) namedKey() (ed25519.PublicKey, error) {
