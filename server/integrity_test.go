@@ -149,6 +149,83 @@ func TestNothingIsPermittedUntilAGapIsAccepted(t *testing.T) {
 	requireWentBack(t, checkHarmless(t, session))
 }
 
+// No commit, new connection or job comes between the database's going back and these reads.
+func TestTheFirstReadNoticesAGap(t *testing.T) {
+	t.Parallel()
+	t.Run("with a token that came back", func(t *testing.T) {
+		t.Parallel()
+		s := startWitnessing(t)
+		leaked, err := s.Admin.Access.CreateToken(t.Context(), &charterv1.CreateTokenRequest{Principal: "admin"})
+		require.NoError(t, err)
+		goBack := goBackLater(t, s)
+		_, err = s.Admin.Access.RevokeToken(t.Context(), &charterv1.RevokeTokenRequest{Id: leaked.GetToken().GetId()})
+		require.NoError(t, err)
+		goBack()
+		_, err = s.Dial(t, leaked.GetSecret()).Audit.ListEvents(t.Context(), &charterv1.ListEventsRequest{})
+		requireRefusal(t, err, codes.Unauthenticated, "TOKEN_REVOKED")
+	})
+	t.Run("in a fleet that was halted", func(t *testing.T) {
+		t.Parallel()
+		s := startWitnessing(t)
+		session := s.Session(t)
+		goBack := goBackLater(t, s)
+		haltDefault(t, s)
+		goBack()
+		_, err := s.Orchestrator.Actions.ExplainAction(t.Context(), &charterv1.ExplainActionRequest{SessionId: session.ID, Action: servertest.Bash("ls")})
+		requireWentBack(t, err)
+	})
+}
+
+func TestPrincipalsAndWebhooksThatCameBackAreRemovedAgain(t *testing.T) {
+	t.Parallel()
+	s, ctx := startWitnessing(t), t.Context()
+	leaver := s.Principal(t, "auditor-1", charterv1.Role_ROLE_AUDITOR)
+	_, err := s.Admin.Webhooks.CreateWebhook(ctx, &charterv1.CreateWebhookRequest{Name: "chat", Url: "https://receiver.invalid/", AllFleets: true})
+	require.NoError(t, err)
+	goBack := goBackLater(t, s)
+	_, err = s.Admin.Webhooks.DeleteWebhook(ctx, &charterv1.DeleteWebhookRequest{Name: "chat", Reason: "it leaks"})
+	require.NoError(t, err)
+	successor := s.Principal(t, "admin-2", charterv1.Role_ROLE_ADMIN)
+	for _, name := range []string{"auditor-1", "admin"} {
+		_, err = successor.Access.DisablePrincipal(ctx, &charterv1.DisablePrincipalRequest{Name: name, Reason: "left"})
+		require.NoError(t, err)
+	}
+	goBack()
+
+	_, err = leaver.Audit.ListEvents(ctx, &charterv1.ListEventsRequest{})
+	requireRefusal(t, err, codes.Unauthenticated, "TOKEN_REVOKED")
+	assert.Empty(t, servertest.Column[string](t, s, `SELECT name FROM charter.webhooks`))
+	acceptGap(t, s, signingKeyOf(t, s))
+	assert.Empty(t, ledgerFaults(t, s.Admin, nil), "the last admin still works")
+}
+
+func TestAReplicaLeavesADatabaseThatIsBeingRestoredAlone(t *testing.T) {
+	t.Parallel()
+	s, ctx := startWitnessing(t), t.Context()
+	leaked, err := s.Admin.Access.CreateToken(ctx, &charterv1.CreateTokenRequest{Principal: "admin"})
+	require.NoError(t, err)
+	goBack := goBackLater(t, s)
+	_, err = s.Admin.Access.RevokeToken(ctx, &charterv1.RevokeTokenRequest{Id: leaked.GetToken().GetId()})
+	require.NoError(t, err)
+	goBack()
+
+	// A dump is loaded a table at a time.
+	asOwner(t, s, `DELETE FROM charter.ledger; DELETE FROM charter.tokens`)
+	require.NoError(t, s.Store.CheckWitness(ctx))
+	assert.True(t, s.WentBack())
+	assert.Empty(t, servertest.Column[string](t, s, `SELECT kind FROM charter.ledger`))
+	asOwner(t, s, `INSERT INTO charter.ledger TABLE saved.ledger`)
+	require.NoError(t, s.Store.CheckWitness(ctx))
+	asOwner(t, s, `INSERT INTO charter.tokens TABLE saved.tokens`)
+
+	db, err := store.Open(ctx, s.DatabaseURL)
+	require.NoError(t, err)
+	defer db.Close()
+	require.NoError(t, db.RecordGap(ctx, t.TempDir()))
+	_, err = db.Authenticate(ctx, leaked.GetSecret())
+	require.ErrorContains(t, err, "revoked")
+}
+
 func TestAChangeIsOnDiskBeforeItsAnswer(t *testing.T) {
 	t.Parallel()
 	s := startWitnessing(t)

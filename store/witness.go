@@ -65,6 +65,14 @@ func (s *Store) StartWitness(ctx context.Context, dataDir string, log *slog.Logg
 	if err := s.recall(ctx); err != nil {
 		return err
 	}
+	// A gap that was accepted while the replica was stopped is no cause for an alarm now.
+	_, acceptedAt, err := s.gapFrom(ctx, w.copyOfSeen())
+	if err != nil {
+		return err
+	}
+	if !acceptedAt.IsZero() {
+		w.startOver(acceptedAt)
+	}
 	w.started.Store(true)
 	s.writer.SetGuard(w)
 	return s.CheckWitness(ctx)
@@ -80,6 +88,21 @@ func (s *Store) RefuseIfWentBack(ctx context.Context) error {
 		_ = s.check(ctx) // If it fails, the refusal stands.
 	}
 	if s.WentBack() {
+		return ErrWentBack
+	}
+	return nil
+}
+
+// NoticeEpoch is for an answer that rests on a read, and commits nothing. If the store has not met the epoch of that
+// read, it compares the database with what it saw. It then refuses as Update would.
+func (s *Store) NoticeEpoch(ctx context.Context, fleet string, epoch int64) error {
+	w := s.witness
+	if w.started.Load() && !w.refusing.Load() && !w.knows(func(yield func(string, int64) bool) { yield(fleet, epoch) }) {
+		if err := w.lookThrough(ctx, s.pool); err != nil {
+			return err
+		}
+	}
+	if w.refusing.Load() && ctx.Value(despiteGapKey{}) == nil {
 		return ErrWentBack
 	}
 	return nil
@@ -205,8 +228,8 @@ func (w *witness) Wrote(receipts iter.Seq[Receipt]) {
 	}
 }
 
-func (w *witness) lookThrough(ctx context.Context, conn *pgx.Conn) error {
-	found, err := w.look(ctx, conn, nil)
+func (w *witness) lookThrough(ctx context.Context, db batcher) error {
+	found, err := w.look(ctx, db, nil)
 	if err == nil {
 		w.take(found)
 	}

@@ -19,11 +19,19 @@ func (s *Store) RecordGap(ctx context.Context, dataDir string) error {
 	if err != nil {
 		return err
 	}
-	if origin, err := s.origin(ctx); err != nil || origin != seen.Origin {
+	origin, err := s.origin(ctx)
+	if err == nil && origin == seen.Origin {
+		_, err = s.settle(ctx, seen)
+	}
+	if err != nil {
 		return err
 	}
-	_, err = s.settle(ctx, seen)
-	return err
+	// A replica may have recorded the gap while a dump was still being loaded, before the tokens were there to revoke.
+	gaps, err := audit.ReadGaps(ctx, s.pool)
+	if err != nil || len(gaps) == 0 || gaps[len(gaps)-1].Accepted != nil {
+		return err
+	}
+	return s.Update(ctx, model.Org, func(tx *Tx) error { return tx.repeatRemovals(ctx, gaps[len(gaps)-1].Changes) })
 }
 
 func (r Reader) origin(ctx context.Context) (origin string, _ error) {
@@ -55,6 +63,11 @@ func (s *Store) settle(ctx context.Context, seen lastSeen) (acceptedAt time.Time
 
 // gapFrom returns what the database lacks of seen, unless the ledger tells of that already.
 func (r Reader) gapFrom(ctx context.Context, seen lastSeen) (unrecorded *model.GapFound, acceptedAt time.Time, _ error) {
+	// An empty ledger may be awaiting a restore, which an entry would spoil. The replica refuses meanwhile.
+	var begun bool
+	if err := r.db.QueryRow(ctx, `SELECT EXISTS (SELECT FROM charter.ledger WHERE fleet = '@org')`).Scan(&begun); !begun {
+		return nil, time.Time{}, err
+	}
 	gaps, err := audit.ReadGaps(ctx, r.db)
 	if err != nil {
 		return nil, time.Time{}, err
@@ -103,22 +116,55 @@ func (r Reader) lossFrom(ctx context.Context, seen lastSeen) (found model.GapFou
 	return found, err
 }
 
-// recordGap also revokes again the tokens that have come back, which could otherwise read and halt until someone did.
 func (tx *Tx) recordGap(ctx context.Context, found model.GapFound) error {
 	if _, err := tx.Append(ctx, Entry{Fleet: model.Org, Kind: model.EntryGapFound, Actor: model.System, Body: found}); err != nil {
 		return err
 	}
+	if err := tx.repeatRemovals(ctx, found.Changes); err != nil {
+		return err
+	}
+	// Each replica then looks again before it commits another decision.
+	return tx.NewEpoch(ctx)
+}
+
+// repeatRemovals takes away again the tokens, principals and webhooks that have come back, since those can read,
+// halt or be sent messages while the gap is open. One that took the name after the change is another, and stays.
+func (tx *Tx) repeatRemovals(ctx context.Context, lost []model.LostChange) error {
+	const reason = "repeated, because the database went back"
 	system := model.Principal{Name: model.System, FleetScope: model.FleetScope{AllFleets: true}}
-	for _, change := range found.Changes {
-		if change.Kind != model.EntryTokenRevoked {
-			continue
+	for _, change := range lost {
+		var err error
+		switch change.Kind {
+		case model.EntryTokenRevoked:
+			_, err = tx.RevokeToken(ctx, system, change.Subject, reason)
+		case model.EntryPrincipalDisabled:
+			var p model.Principal
+			if p, err = tx.Principal(ctx, system.FleetScope, change.Subject); err == nil && !p.Disabled && !p.CreatedAt.After(change.OccurredAt) {
+				err = tx.disableUnlessLastAdmin(ctx, p, reason)
+			}
+		case model.EntryWebhookDeleted:
+			var d Destination
+			if d, err = tx.Destination(ctx, system.FleetScope, change.Subject); err == nil && !d.CreatedAt.After(change.OccurredAt) {
+				_, err = tx.DeleteWebhook(ctx, model.System, d, reason)
+			}
+		default:
 		}
-		_, err := tx.RevokeToken(ctx, system, change.Subject, "it was revoked before the database went back")
-		// A token that was also made in the lost time is gone.
+		// What was also made in the lost time is gone.
 		if refusal, ok := errors.AsType[*model.Error](err); err != nil && (!ok || refusal.Kind != model.KindNotFound) {
 			return err
 		}
 	}
-	// Each replica then looks again before it commits another decision.
-	return tx.NewEpoch(ctx)
+	return nil
+}
+
+// disableUnlessLastAdmin spares one whose successor was lost too, or nobody could be issued a token again.
+func (tx *Tx) disableUnlessLastAdmin(ctx context.Context, p model.Principal, reason string) error {
+	var another bool
+	err := tx.db.QueryRow(ctx, `SELECT EXISTS (SELECT FROM charter.principals WHERE role = $1 AND all_fleets AND NOT disabled AND name <> $2)`,
+		model.RoleAdmin, p.Name).Scan(&another)
+	if err != nil || !another && p.Role == model.RoleAdmin && p.AllFleets {
+		return err
+	}
+	p.Disabled = true
+	return tx.UpdatePrincipal(ctx, model.System, p, reason)
 }

@@ -6,6 +6,7 @@ import (
 
 	charterv1 "github.com/charter-governance/charter/proto/charter/v1"
 	"github.com/charter-governance/charter/server/model"
+	"github.com/charter-governance/charter/store"
 )
 
 // despiteGap holds the methods that people may call while the database has a gap: those that read, and those that only
@@ -29,19 +30,38 @@ var despiteGap = func() map[string]bool {
 	return methods
 }()
 
-// WorksDespiteGap reports whether anyone may call a method while the database has a gap.
-func WorksDespiteGap(method string) bool { return despiteGap[method] || IsOpen(method) }
+// RefuseBeforeAdmit refuses what nobody may call while the database has a gap, so that an agent whose token or
+// session was lost hears why. It returns the context for the call.
+func (a *Authorizer) RefuseBeforeAdmit(ctx context.Context, method string) (context.Context, error) {
+	if despiteGap[method] || IsOpen(method) {
+		return store.DespiteGap(ctx), nil
+	}
+	return ctx, a.store.RefuseIfWentBack(ctx)
+}
 
-// RefuseDuringGap refuses a call while the database has a gap. An agent's side is told only who it is and
-// what is wrong: even a read could hand it a revoked skill.
-func (a *Authorizer) RefuseDuringGap(ctx context.Context, method string) error {
-	if !a.store.WentBack() || IsOpen(method) {
+// RefuseAfterAdmit refuses what the caller may not call while the database has a gap. An agent's side is told only
+// who it is and what is wrong: even a read could hand it a revoked skill.
+func (a *Authorizer) RefuseAfterAdmit(ctx context.Context, method string) error {
+	c, ok := ctx.Value(credentialKey{}).(*Credential)
+	if !ok {
 		return nil
 	}
-	if despiteGap[method] && (!IsWorker(Caller(ctx).Role) || Caller(ctx).Token.Kind == model.TokenConsole || tellsOfCaller[method]) {
+	if c.confirmed { // Any other has a step ahead of it, which looks.
+		if err := a.store.NoticeEpoch(ctx, model.Org, c.Caller.AccessEpoch); err != nil {
+			return err
+		}
+	}
+	if !a.store.WentBack() {
 		return nil
 	}
-	return a.store.RefuseIfWentBack(ctx)
+	if !despiteGap[method] || IsWorker(c.Caller.Role) && c.Caller.Token.Kind != model.TokenConsole && !tellsOfCaller[method] {
+		return a.store.RefuseIfWentBack(ctx)
+	}
+	// The token may have come back, and is revoked again only once the gap is recorded.
+	if a.store.CheckWitness(ctx) != nil {
+		return store.ErrWentBack
+	}
+	return c.Refresh(ctx, a.store.Reader)
 }
 
 var tellsOfCaller = map[string]bool{

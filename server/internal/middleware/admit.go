@@ -11,7 +11,6 @@ import (
 	charterv1 "github.com/charter-governance/charter/proto/charter/v1"
 	"github.com/charter-governance/charter/server/internal/auth"
 	"github.com/charter-governance/charter/server/model"
-	"github.com/charter-governance/charter/store"
 )
 
 // admit authenticates a call and counts it against its caller's quota, before any of its request is read.
@@ -36,23 +35,20 @@ func (c *Chain) admit(service any, stream grpc.ServerStream, info *grpc.StreamSe
 	return err
 }
 
-// enterUnlessGap is enter, but for the calls that a gap in the database stops. Those that nobody may make are
-// refused first, so that an agent whose token or session was lost hears why.
+// enterUnlessGap is enter, but for the calls that a gap in the database stops.
 func (c *Chain) enterUnlessGap(ctx context.Context, method string) (context.Context, *quota, error) {
 	if isPublic(method) {
 		return c.enter(ctx, method)
 	}
-	if !auth.WorksDespiteGap(method) {
-		if err := c.Authorizer.RefuseDuringGap(ctx, method); err != nil {
-			return ctx, nil, err
-		}
-		return c.enter(ctx, method)
+	ctx, err := c.Authorizer.RefuseBeforeAdmit(ctx, method)
+	if err != nil {
+		return ctx, nil, err
 	}
-	ctx, q, err := c.enter(store.DespiteGap(ctx), method)
+	ctx, q, err := c.enter(ctx, method)
 	if err != nil {
 		return ctx, q, err
 	}
-	if err = c.Authorizer.RefuseDuringGap(ctx, method); err != nil {
+	if err = c.Authorizer.RefuseAfterAdmit(ctx, method); err != nil {
 		q.leave(1)
 	}
 	return ctx, q, err

@@ -134,6 +134,9 @@ func (r *Runner) Read(ctx context.Context, target Target) (*Step, error) {
 		}
 		s, err = r.begin(ctx, target, true)
 	}
+	if err == nil {
+		err = r.store.NoticeEpoch(ctx, s.Fleet.Name, s.Fleet.Epoch)
+	}
 	if err != nil {
 		return nil, err
 	}
