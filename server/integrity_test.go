@@ -522,3 +522,13 @@ func TestADecisionCostsNoComparisonUntilTheEpochChanges(t *testing.T) {
 	asOwner(t, s, `UPDATE charter.heads SET epoch = charter.new_epoch()`)
 	require.Error(t, checkHarmless(t, session))
 }
+
+func TestAComparisonIsNeverCompiled(t *testing.T) {
+	t.Parallel()
+	url := storetest.URL(t)
+	asOwner(t, &servertest.Server{DatabaseURL: url}, `DO $$ BEGIN EXECUTE format('ALTER DATABASE %I SET jit = on', current_database()); END $$`)
+	s := witnessing(t, &servertest.Server{DatabaseURL: url}, t.TempDir())
+	asOwner(t, s, `CREATE OR REPLACE FUNCTION charter.running_epoch(epoch bigint) RETURNS bigint LANGUAGE sql STABLE
+		RETURN epoch / (current_setting('jit') = 'off')::int`)
+	require.NoError(t, s.Store.CheckWitness(t.Context()))
+}

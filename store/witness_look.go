@@ -40,16 +40,18 @@ const (
 
 	// changesSQL selects the changes of the ledgers in $1, or of all, that follow the given entries.
 	changesSQL = `
+		WITH moved AS MATERIALIZED (
+			SELECT fleet, coalesce(seen.seq, 0) AS seen_seq FROM charter.heads LEFT JOIN unnest($2::text[], $3::bigint[]) AS seen (fleet, seq) USING (fleet)
+			WHERE ($1::text[] IS NULL OR fleet = ANY ($1)) AND heads.seq > coalesce(seen.seq, 0))
 		SELECT e.fleet, e.seq, encode(e.hash, 'hex'), e.occurred_at, e.kind, e.actor, coalesce(CASE e.kind
 		           WHEN 'skill_changed' THEN concat(e.body ->> 'name', '@', e.body ->> 'version', ' ', e.body ->> 'state')
 		           WHEN 'published' THEN 'revision ' || (e.body ->> 'revision')
 		           ELSE coalesce(e.body ->> 'name', e.body ->> 'id', e.body ->> 'target', e.session_id::text) END, '')
-		FROM charter.heads LEFT JOIN unnest($2::text[], $3::bigint[]) AS seen (fleet, seq) ON heads.fleet = seen.fleet,
-		     unnest($4::text[]) AS wanted (kind), LATERAL (
+		FROM moved, unnest($4::text[]) AS wanted (kind), LATERAL (
 			SELECT * FROM charter.ledger
-			WHERE kind = wanted.kind AND kind NOT IN ('decision', 'result', 'delivery') AND fleet = heads.fleet AND seq > coalesce(seen.seq, 0)
+			WHERE kind = wanted.kind AND kind NOT IN ('decision', 'result', 'delivery') AND fleet = moved.fleet AND seq > moved.seen_seq
 			ORDER BY seq DESC LIMIT $5) AS e
-		WHERE ($1::text[] IS NULL OR heads.fleet = ANY ($1)) AND heads.seq > coalesce(seen.seq, 0) AND CASE e.kind
+		WHERE CASE e.kind
 		          WHEN 'skill_changed' THEN e.body ->> 'state' IN ('revoked', 'suspended', 'deprecated', 'superseded', 'rejected') AND e.body -> 'refusal' IS NULL
 		          WHEN 'text_erased' THEN e.body ->> 'scope' <> 'retention'
 		          ELSE true END
@@ -84,6 +86,8 @@ func (w *witness) look(ctx context.Context, db batcher, fleets []string) (sight,
 
 	var batch pgx.Batch
 	var standby bool
+	// The planner takes changesSQL for a large query, and compiling it would take a hundred times as long as running it.
+	batch.Queue(`SELECT set_config('jit', 'off', true)`)
 	batch.Queue(`
 		SELECT fleet, seq, hash, occurred_at, charter.running_epoch(epoch) FROM charter.heads
 		WHERE seq > 0 AND ($1::text[] IS NULL OR fleet = ANY ($1))`, fleets).Query(func(rows pgx.Rows) error {
