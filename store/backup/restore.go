@@ -60,6 +60,9 @@ func (a *Archive) Restore(ctx context.Context, databaseURL string, steps Steps) 
 	if err == nil || errors.Is(err, ErrNotEmpty) {
 		return err
 	}
+	if ctx.Err() != nil { // The driver would tell only of its closed connection.
+		err = fmt.Errorf("the restore was interrupted: %w", context.Cause(ctx))
+	}
 	if undoErr := undo(ctx, databaseURL, found == 0, loaded); undoErr != nil {
 		return fmt.Errorf("%w; and the database could not be emptied again (%w), so drop it", err, undoErr)
 	}
