@@ -173,11 +173,11 @@ func TestScriptsOfAChosenPackageAreJudged(t *testing.T) {
 			model.Deny: {
 				"npm -w packages/api run ship", "npm run ship -w @shop/api", "npm run ship --workspace=./packages/api", "npm run push -w a -w @shop/api -- -f",
 				"pnpm --filter api ship", "pnpm -F @shop/api... run wipe", "pnpm --filter=./packages/api push -f", "yarn workspace @shop/api ship",
-				"yarn workspace @shop/api run ship", "cd packages/web && pnpm -F api ship",
+				"yarn workspace @shop/api run ship", "cd packages/web && pnpm -F api ship", "cd packages/api && pnpm -w run clean",
 			},
 			model.Allow: {
 				"npm run ship", "npm -w packages/api run clean", "npm -w web run ship", "pnpm -F '!api' ship", `npm -w "$P" run clean`, "npm run clean --workspaces",
-				"yarn workspace @shop/api add ship", "npm run ship -- -w packages/api",
+				"cd packages/api && pnpm -w ship", "yarn workspace @shop/api add ship", "npm run ship -- -w packages/api",
 			},
 		})
 	}

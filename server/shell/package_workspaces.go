@@ -8,8 +8,12 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// maxWorkspacePatterns bounds the folders in which one package is looked for.
-const maxWorkspacePatterns = 12
+const (
+	// maxWorkspacePatterns bounds the folders in which one package is looked for.
+	maxWorkspacePatterns = 12
+	// rootPackage stands for the package at a workspace's root.
+	rootPackage = "//"
+)
 
 // chosenPackages returns the names or folders that -w, --workspace, -F and --filter give among a package manager's own words.
 func chosenPackages(program string, own []word) (chosen []string) {
@@ -18,6 +22,9 @@ func chosenPackages(program string, own []word) (chosen []string) {
 		options = "-w --workspace"
 	}
 	for i, w := range own {
+		if program == "pnpm" && listed("-w --workspace-root", w.text) {
+			chosen = append(chosen, rootPackage)
+		}
 		name, value, joined := strings.Cut(w.text, "=")
 		if !joined && i+1 < len(own) {
 			w, value = own[i+1], own[i+1].text
@@ -37,12 +44,16 @@ func (c *call) workspacePackage(chosen string) (found scriptFile) {
 	if chosen == "" || hasGlob(chosen) || strings.ContainsAny(chosen, "!^") {
 		return found
 	}
-	if strings.HasPrefix(chosen, ".") || strings.Contains(chosen, "/") && chosen[0] != '@' {
+	if strings.HasPrefix(chosen, ".") || strings.Contains(chosen, "/") && chosen[0] != '@' && chosen != rootPackage {
 		found, _ = c.readFile(c.space.join(c.dir, path.Join(chosen, "package.json")))
 		return found
 	}
 	for _, dir := range c.foldersAbove() {
 		patterns := c.workspacePatterns(dir)
+		if chosen == rootPackage && len(patterns) > 0 {
+			found, _ = c.readFile(path.Join(dir, "package.json"))
+			break
+		}
 		for _, pattern := range patterns[:min(len(patterns), maxWorkspacePatterns)] {
 			folder := strings.NewReplacer("**", path.Base(chosen), "*", path.Base(chosen)).Replace(pattern)
 			file, _ := c.readFile(c.space.join(dir, path.Join(folder, "package.json")))
