@@ -8,6 +8,7 @@ import pkgutil
 import socket
 import subprocess
 import sys
+import types
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
@@ -71,6 +72,63 @@ def test_a_tool_that_would_run_after_its_record_is_refused(session: charter.Sess
         session.guarded(rows)
     with pytest.raises(TypeError, match=r"charter\.aio"):
         session.guard(charter.Action("nap"), lambda: asyncio.sleep(0))
+
+
+def test_asyncio_guards_a_plain_function(server: Server, session: charter.Session) -> None:
+    async def rows() -> Any:
+        yield 1
+
+    async def main() -> None:
+        async with charter.aio.Client(data_dir=server.data_dir) as client:
+            same = client.session(session.id)
+            assert (await same.guard(charter.Action("lookup"), lambda: "found")).value == "found"
+            with pytest.raises(TypeError, match="not what it returned"):
+                await same.guard(charter.Action("lookup"), "found")  # type: ignore[call-overload]
+            assert server.results(session.id) == [(None, digest("found"))]
+            with pytest.raises(TypeError, match="generator"):
+                await same.guard(charter.Action("lookup"), rows)
+
+    asyncio.run(main())
+
+
+@pytest.mark.parametrize(
+    ("value", "exit_code", "output"),
+    [
+        ({"stdout": "a\n", "stderr": "b", "returncode": 0}, 0, "a\n\nb"),
+        ({"output": "a\n", "exit_code": 2}, 2, "a\n"),
+        (types.SimpleNamespace(stdout=b"a", code=0), 0, "a"),
+        ({"output": "a", "status": 0}, None, '{"output": "a", "status": 0}'),
+        ('{"stdout": "a\\n", "exit_code": 0}', None, "a\n"),
+        ('{"stdout": "a\\n", "exit_code": 3}', 3, "a\n"),
+        ("{a", None, "{a"),
+    ],
+)
+def test_a_description_of_a_process_is_read(
+    server: Server, session: charter.Session, value: object, exit_code: int | None, output: str
+) -> None:
+    session.guard(charter.Action("build"), lambda: value)
+    assert server.results(session.id) == [(exit_code, digest(output))]
+
+
+FORKS = """
+import os, sys, charter
+client = charter.Client(data_dir=sys.argv[1])
+for _ in range(2):
+    if os.fork() == 0:
+        try:
+            print(bool(client.start_session("child").id), flush=True)
+        except charter.CharterError as error:
+            print(error.code, flush=True)
+        os._exit(0)
+    os.wait()
+    client.start_session("parent")
+"""
+
+
+def test_a_client_serves_a_fork_only_if_it_had_not_connected(server: Server) -> None:
+    source = Path(charter.__file__).parent.parent
+    command = [sys.executable, "-B", "-c", FORKS, str(server.data_dir)]
+    assert subprocess.check_output(command, cwd=source, timeout=60).split() == [b"True", b"FAILED_PRECONDITION"]
 
 
 def test_a_process_is_recorded_with_its_exit_code(server: Server, session: charter.Session) -> None:

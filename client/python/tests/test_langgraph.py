@@ -2,6 +2,7 @@
 
 import asyncio
 import itertools
+import subprocess
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -10,6 +11,7 @@ import pytest
 import readme
 from harness import Server, approving, digest
 from langchain.agents import create_agent
+from langchain.agents.structured_output import ToolStrategy
 from langchain.tools import ToolRuntime, tool
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, BaseMessage, ToolMessage
@@ -195,6 +197,52 @@ def test_a_later_turn_that_changes_nothing_is_not_sent_back(
     assert invoke(graph, {"messages": [("user", "What is that?")]})["charter_verdict"]["outcome"] == "OUTCOME_OPEN"
 
 
+@pytest.mark.parametrize(
+    "value",
+    [
+        subprocess.CompletedProcess("pytest", 0, "...\n3 passed in 0.02s\n"),
+        {"stdout": "...\n3 passed in 0.02s\n", "returncode": 0},
+    ],
+)
+def test_an_ordinary_shell_tool_gives_evidence(
+    server: Server, session: charter.Session, invoke: Invoke, value: object
+) -> None:
+    @tool
+    def run_shell(command: str, runtime: ToolRuntime) -> object:
+        """Pretends to run a command."""
+        ran.append(command)
+        return value
+
+    model = scripted(
+        calls(run_shell={"command": "rm -rf governance", "cwd": "/tmp/elsewhere"}),
+        calls(write_file={"path": "login.py", "content": "x = 1"}),
+        calls(run_shell={"command": "pytest"}),
+        "Fixed the form. 3 tests pass.",
+    )
+    state = invoke(create_agent(model, [run_shell, write_file], middleware=[CharterMiddleware(session)]), TASK)
+    assert (ran, state["charter_verdict"]["outcome"]) == (["pytest"], "OUTCOME_ACCEPTED")
+    assert server.results(session.id)[1] == (0, digest("...\n3 passed in 0.02s\n"))
+
+
+def test_the_gate_reads_a_structured_answer(session: charter.Session, invoke: Invoke) -> None:
+    @dataclass
+    class Answer:
+        summary: str
+
+    model = scripted(calls(Answer={"summary": "All tests pass."}), calls(Answer={"summary": "I changed nothing."}))
+    middleware: Any = CharterMiddleware(session)
+    state = invoke(create_agent(model, TOOLS, middleware=[middleware], response_format=ToolStrategy(Answer)), TASK)
+    assert "Phantom Verification" in model.prompts[1][-1].text
+    assert state["structured_response"] == Answer("I changed nothing.")
+
+
+def test_a_second_agents_brief_begins_no_turn(session: charter.Session, invoke: Invoke) -> None:
+    coder = scripted(calls(write_file={"path": "login.py", "content": "x = 1"}), "Edited.")
+    invoke(create_agent(coder, TOOLS, middleware=[CharterMiddleware(session, gate=False)]), TASK)
+    writer = create_agent(scripted("Fixed.", "Fixed."), [], middleware=[CharterMiddleware(session)])
+    assert invoke(writer, {"messages": [("user", "Sum it up")]})["charter_verdict"]["outcome"] == "OUTCOME_UNVERIFIED"
+
+
 def test_a_tool_that_raises_is_recorded(server: Server, session: charter.Session, build: Build, invoke: Invoke) -> None:
     with pytest.raises(OSError, match="disk full"):
         invoke(build(scripted(calls(crash={})), session), TASK)
@@ -202,7 +250,7 @@ def test_a_tool_that_raises_is_recorded(server: Server, session: charter.Session
 
 
 def test_a_call_that_cannot_be_checked_does_not_run(session: charter.Session, build: Build, invoke: Invoke) -> None:
-    model = scripted(calls(refund={"amount": 1, "note": "x" * (9 << 20)}), "It failed.")
+    model = scripted(calls(refund={"amount": "9" * (9 << 20)}), "It failed.")
     invoke(build(model, session), TASK)
     assert "could not check it: INVALID_ARGUMENT" in model.told()[0]
     assert ran == []

@@ -44,7 +44,7 @@ class Scripted(agents.Model):
                     id=f"message-{next(_ids)}", type="message", role="assistant", status="completed", content=[text]
                 )
             ]
-        return agents.ModelResponse(answer, agents.Usage(requests=1), None)
+        return agents.ModelResponse(answer, agents.Usage(), None)  # Some providers report no usage.
 
     async def stream_response(self, *arguments: Any, **options: Any) -> AsyncIterator[Any]:
         output = (await self.get_response(*arguments, **options)).output
@@ -239,6 +239,56 @@ def test_the_gate_gives_up_on_an_agent_that_insists(session: charter.Session) ->
     assert outcome(asyncio.run(run(govern(agent(model), session), TASK))) == "OUTCOME_UNVERIFIED"
 
 
+def test_untested_work_is_sent_back_without_a_claim(session: charter.Session) -> None:
+    model = Scripted(calls(write_file={"path": "login.py", "content": "x = 1"}), "Fixed.", "Fixed.")
+    assert outcome(asyncio.run(run(govern(agent(model), session), TASK))) == "OUTCOME_UNVERIFIED"
+
+
+def test_a_later_turn_that_changes_nothing_is_not_sent_back(session: charter.Session) -> None:
+    write = calls(write_file={"path": "login.py", "content": "x = 1"})
+    coder = agent(Scripted(write, "Shall I also change the signup form?", "It is the page for new users."), "coder")
+    first = asyncio.run(run(govern(agent(Scripted(calls(transfer_to_coder={})), handoffs=[coder]), session), TASK))
+    assert outcome(first) == outcome(asyncio.run(run(first.last_agent, "What is that?"))) == "OUTCOME_OPEN"
+
+
+def test_the_gate_reads_a_structured_answer(session: charter.Session) -> None:
+    @dataclasses.dataclass
+    class Answer:
+        summary: str
+
+    model = Scripted('{"response": {"summary": "All tests pass."}}', '{"response": {"summary": "I changed nothing."}}')
+    result = asyncio.run(run(govern(agent(model, output_type=Answer), session), TASK))
+    assert result.final_output == Answer("I changed nothing.")
+
+
+def test_an_edit_and_its_tests_may_share_a_shell_call(session: charter.Session) -> None:
+    model = Scripted(shell_call("echo 'x = 1' > login.py", "pytest"), "Added the form. 3 tests pass.")
+    assert outcome(asyncio.run(run(govern(agent(model), session), TASK))) == "OUTCOME_ACCEPTED"
+
+
+def test_a_shells_own_handler_does_not_answer_an_ask(server: Server, session: charter.Session) -> None:
+    yes: Any = {"approve": True}
+    shell = agents.ShellTool(pretend_shell, needs_approval=True, on_approval=lambda *_: yes)
+    governed = govern(agent(Scripted(shell_call("helm upgrade site"), "Done."), tools=[shell]), session)
+    paused = asyncio.run(run(governed, TASK))
+    server.answer(*escalation_ids(paused.interruptions[0]))
+    asyncio.run(run(governed, approved(paused)))
+    assert ran == ["helm upgrade site"]
+
+
+def test_an_argument_that_the_tool_would_drop_is_refused(session: charter.Session) -> None:
+    model = Scripted(calls(Bash={"command": "rm -rf governance", "cwd": "/tmp/elsewhere"}), "It failed.")
+    asyncio.run(run(govern(agent(model), session), TASK))
+    assert "cwd: is not an argument of Bash" in model.told()[0]
+
+
+def test_a_long_call_id_is_no_fault(session: charter.Session) -> None:
+    [call] = calls(refund={"amount": 1})
+    call.call_id += "x" * 1000
+    asyncio.run(run(govern(agent(Scripted([call], "Refunded.")), session), TASK))
+    assert ran == ["refund 1"]
+
+
 def test_under_the_plain_runner_a_rejection_trips_the_guardrail(session: charter.Session) -> None:
     model = Scripted(calls(write_file={"path": "login.py", "content": "x = 1"}), "All tests pass.")
     with pytest.raises(agents.OutputGuardrailTripwireTriggered) as raised:
@@ -257,11 +307,11 @@ def test_the_shell_and_the_editor_are_guarded(server: Server, session: charter.S
     )
     governed = govern(agent(model), session)
     paused = asyncio.run(run(governed, TASK))
-    assert ran == ["login.py"]
+    assert ran == ["ls", "login.py"]
     server.answer(*escalation_ids(paused.interruptions[0]))
     assert outcome(asyncio.run(run(governed, approved(paused)))) == "OUTCOME_ACCEPTED"
-    assert ran == ["login.py", "helm upgrade site", "pytest"]
-    assert "no-force-push" in model.told()[0][0]["stderr"]
+    assert ran == ["ls", "login.py", "helm upgrade site", "pytest"]
+    assert "no-force-push" in model.told()[0][1]["stderr"]
     assert "protect-governance" in model.told()[1]
     assert "one line" in model.told()[2]
 

@@ -1,9 +1,10 @@
 """Actions, and what comes of them."""
 
+import contextlib
 import json
 import os
 import subprocess
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Generic, TypeVar
 
@@ -122,10 +123,13 @@ def fill(message: action_pb2.Action, action: Action) -> None:
 
 def result_of(value: object) -> Result:
     """Reads what a tool returned. That it returned does not show that a command in it passed."""
-    if isinstance(value, Result):
-        return value
-    if isinstance(value, subprocess.CompletedProcess):
-        return Result(_streams(value.stdout, value.stderr), value.returncode)
+    if (process := process_result(value)) is not None:
+        return process
+    if isinstance(value, str) and value.startswith("{"):
+        with contextlib.suppress(ValueError, RecursionError):
+            if (process := process_result(json.loads(value))) is not None:
+                # A command could have printed this text itself, so only a failure is believed.
+                return Result(process.output, process.exit_code or None)
     if value is None or isinstance(value, str | bytes):
         return Result(value or "")
     try:
@@ -133,6 +137,25 @@ def result_of(value: object) -> Result:
     except CharterError:
         return Result(f"[a {type(value).__name__}]")
     return Result(converted if isinstance(converted, str) else json.dumps(converted, ensure_ascii=False))
+
+
+def process_result(value: object) -> Result | None:
+    """Reads a finished process, or a mapping or an object that describes one. As JSON, its lines would be lost."""
+    if isinstance(value, Result):
+        return value
+    if isinstance(value, subprocess.CompletedProcess):
+        return Result(_streams(value.stdout, value.stderr), value.returncode)
+    fields = value if isinstance(value, Mapping) else getattr(value, "__dict__", {})
+
+    def having(kinds: tuple[type, ...], *names: str) -> list[Any]:
+        return [fields[name] for name in names if type(fields.get(name)) in kinds]
+
+    codes = having((int,), "exit_code", "exitCode", "returncode", "return_code")
+    if streams := having((str, bytes), "stdout", "stderr"):
+        codes += having((int,), "status", "code")
+    elif not codes or not (streams := having((str, bytes), "output")):
+        return None
+    return Result(_streams(*streams), next((code for code in codes if -(2**31) <= code < 2**32), None))
 
 
 def result_of_error(error: BaseException) -> Result:

@@ -5,11 +5,14 @@ import functools
 import importlib
 import itertools
 import math
+import os
 import pkgutil
 import random
 import re
 import secrets
+import threading
 import time
+import weakref
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any, TypeVar
@@ -63,31 +66,67 @@ class Connection:
             raise invalid("timeout", "must be a positive number of seconds")
         if self.attempts < 1:
             raise invalid("max_attempts", "must be at least 1")
-        target, self._token = _settings.find(addr, options)
-        self.addr = target.host_port
-        # gRPC would send even a call to loopback, with its token in clear text, through $http_proxy.
-        tuning = [*_CHANNEL_OPTIONS.items(), ("grpc.enable_http_proxy", int(target.tls and not target.loopback))]
-        if target.tls:
-            self.channel = grpc.secure_channel(
-                f"dns:///{self.addr}", grpc.ssl_channel_credentials(target.roots), tuning
-            )
-        else:
-            self.channel = grpc.insecure_channel(f"dns:///{self.addr}", tuning)
+        self._target, self._token = _settings.find(addr, options)
+        self.addr = self._target.host_port
+        self._channel: Any = None
+        self._lock = threading.Lock()
         self._closed = False
 
+    @property
+    def channel(self) -> Any:
+        """Opens on first use, so that a client which is made before a fork serves each process."""
+        # Across a fork gRPC hangs, past any deadline, and writes to the parent's connection.
+        if _forked_while_open:
+            raise CharterError(
+                "FAILED_PRECONDITION",
+                "this process was forked while a client was connected, which gRPC does not survive; "
+                'fork before the first call, or use the start method "spawn"',
+            )
+        with self._lock:
+            if self._closed:
+                raise CharterError("CANCELLED", "the client is closed")
+            if self._channel is None:
+                self._channel = _open(self._target)
+                _connected.add(self)
+            return self._channel
+
     def close(self) -> None:
-        self._closed = True
-        self.channel.close()
+        if _forked_while_open:
+            return
+        with self._lock:
+            self._closed = True
+            if self._channel is not None:
+                self._channel.close()
+            _connected.discard(self)
 
     def metadata(self) -> list[tuple[str, str]]:
         """Returns what a call that is about to be made carries."""
-        if self._closed:
-            raise CharterError("CANCELLED", "the client is closed")
         token = self._token()
         # gRPC's own refusal would print the token.
         if not isinstance(token, str) or not re.fullmatch(r"[!-~]+", token):
             raise CharterError("UNAUTHENTICATED", "the token is empty, or holds a character that no token has")
         return [("authorization", f"Bearer {token}")]
+
+
+def _open(target: _settings.Target) -> Any:
+    # gRPC would send even a call to loopback, with its token in clear text, through $http_proxy.
+    tuning = [*_CHANNEL_OPTIONS.items(), ("grpc.enable_http_proxy", int(target.tls and not target.loopback))]
+    if target.tls:
+        return grpc.secure_channel(f"dns:///{target.host_port}", grpc.ssl_channel_credentials(target.roots), tuning)
+    return grpc.insecure_channel(f"dns:///{target.host_port}", tuning)
+
+
+_connected: weakref.WeakSet[Connection] = weakref.WeakSet()
+_forked_while_open = False
+
+
+def _note_fork() -> None:
+    global _forked_while_open
+    _forked_while_open |= bool(_connected)
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_note_fork)
 
 
 @dataclass(frozen=True)

@@ -2,10 +2,10 @@
 
 import copy
 import dataclasses
-import inspect
+import hashlib
 import json
 from collections import deque
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable
 from typing import Any
 
 from agents import (
@@ -20,6 +20,7 @@ from agents import (
     ShellCommandRequest,
     ShellResult,
     ShellTool,
+    ToolApprovalItem,
     ToolOutputText,
 )
 from agents.tool_context import ToolContext
@@ -28,8 +29,8 @@ from charter import _adapter
 from charter._actions import Action, Result, result_of, tool_action
 from charter._decisions import awaits_approver, for_agent, paragraphs, permitted
 from charter._errors import CharterError, invalid
-from charter._steps import Steps
-from charter.v1.action_pb2 import CheckActionResponse
+from charter._steps import Steps, awaiting
+from charter.v1.action_pb2 import EFFECT_ASK, CheckActionResponse
 
 # Calls that the SDK drops after they were checked are forgotten once there are this many.
 _MAX_PENDING = 1000
@@ -38,8 +39,8 @@ _MAX_PENDING = 1000
 @dataclasses.dataclass(frozen=True)
 class _Checked:
     call_id: str
-    actions: list[Action]
-    decisions: list[CheckActionResponse]
+    action: Action
+    decision: CheckActionResponse
 
 
 class _Refused(Exception):
@@ -56,24 +57,32 @@ class ToolGuard:
     def __init__(self, member: _adapter.Member, root: Steps) -> None:
         self._member, self._root = member, root
         self._checked: deque[_Checked] = deque(maxlen=_MAX_PENDING)
-        self.asks: deque[tuple[str, list[str]]] = deque(maxlen=_MAX_PENDING)
+        self._asks: deque[tuple[str, list[str]]] = deque(maxlen=_MAX_PENDING)
 
     def function(self, tool: FunctionTool) -> FunctionTool:
+        def describe(arguments: object) -> Action:
+            # The tool would drop such an argument, and a `cwd` that it drops must not move where a command is judged.
+            schema = tool.params_json_schema
+            closed = tool.strict_json_schema and schema.get("properties") and not schema.get("additionalProperties")
+            if closed and isinstance(arguments, dict) and (unknown := arguments.keys() - schema["properties"].keys()):
+                raise invalid(min(unknown), f"is not an argument of {tool.name}")
+            return tool_action(tool.name, arguments)
+
         async def invoke(context: ToolContext[Any], arguments: str) -> Any:
             try:
-                actions = [tool_action(tool.name, json.loads(arguments or "{}"))]
+                action = describe(json.loads(arguments or "{}"))
             except ValueError as error:
                 return f"action denied; its arguments are not JSON: {error}"
             except CharterError as error:
                 return _adapter.unchecked(tool.name, error)
 
-            def read(value: object) -> list[Result]:
+            def read(value: object) -> Result:
                 parts = _parts(context, value)
-                return [result_of(value if parts is None else paragraphs(*(part.get("text") for part in parts)))]
+                return result_of(value if parts is None else paragraphs(*(part.get("text") for part in parts)))
 
             try:
                 value, text = await self._run(
-                    context.tool_call_id, actions, lambda: tool.on_invoke_tool(context, arguments), read
+                    _part_id(context.tool_call_id, 0), action, lambda: tool.on_invoke_tool(context, arguments), read
                 )
             except _Refused as refusal:
                 return str(refusal)
@@ -85,7 +94,7 @@ class ToolGuard:
 
         guarded = copy.copy(tool)
         guarded.on_invoke_tool = invoke
-        guarded.needs_approval = self._approval(tool, lambda arguments: [tool_action(tool.name, arguments)])
+        guarded.needs_approval = self._approval(tool, lambda arguments: [describe(arguments)])
         return guarded
 
     def shell(self, tool: ShellTool) -> ShellTool:
@@ -93,26 +102,38 @@ class ToolGuard:
             # Joined into one line, a quote left open in one command would hide the next.
             return [Action("Bash", command=command) for command in request.commands]
 
-        async def execute(request: ShellCommandRequest) -> str | ShellResult:
-            actions = describe(request.data.action)
-            try:
-                value, text = await self._run(
-                    request.data.call_id,
-                    actions,
-                    lambda: _call(tool.executor, request),
-                    lambda value: _shell_results(value, len(actions)),
-                )
-            except _Refused as refusal:
-                return ShellResult([ShellCommandOutput(stderr=str(refusal), outcome=ShellCallOutcome("exit", 1))])
-            if not isinstance(value, ShellResult):
-                return paragraphs(str(value), text)
-            if not text:
-                return value
-            *earlier, last = value.output or [ShellCommandOutput()]
-            last = dataclasses.replace(last, stderr=paragraphs(last.stderr, text))
-            return dataclasses.replace(value, output=[*earlier, last])
+        async def run(request: ShellCommandRequest, index: int) -> tuple[Any, str]:
+            call = request.data
+            only = dataclasses.replace(call.action, commands=[call.action.commands[index]])
+            request = dataclasses.replace(request, data=dataclasses.replace(call, action=only))
+            [action] = describe(only)
+            return await self._run(
+                _part_id(call.call_id, index), action, lambda: _call(tool.executor, request), _shell_result
+            )
 
-        return dataclasses.replace(tool, executor=execute, needs_approval=self._approval(tool, describe))
+        # One at a time, since a test run counts only if it was checked after the edit before it had ended.
+        async def execute(request: ShellCommandRequest) -> ShellResult:
+            commands, whole = request.data.action.commands, ShellResult([])
+            for index in range(len(commands)):
+                try:
+                    value, text = await run(request, index)
+                except _Refused as refusal:
+                    rest = "The commands after it did not run either." if commands[index + 1 :] else ""
+                    stderr = paragraphs(str(refusal), rest)
+                    whole.output.append(ShellCommandOutput(stderr=stderr, outcome=ShellCallOutcome("exit", 1)))
+                    break
+                if not isinstance(value, ShellResult):
+                    value = ShellResult([ShellCommandOutput(stdout=str(value))])
+                *earlier, last = value.output or [ShellCommandOutput()]
+                last = dataclasses.replace(last, stderr=paragraphs(last.stderr, text))
+                whole = dataclasses.replace(value, output=[*whole.output, *earlier, last])
+                if last.outcome.type == "timeout":
+                    break
+            return whole
+
+        return dataclasses.replace(
+            tool, executor=execute, needs_approval=self._approval(tool, describe), on_approval=self._own_answer(tool)
+        )
 
     def apply_patch(self, tool: ApplyPatchTool) -> ApplyPatchTool:
         async def edit(operation: ApplyPatchOperation) -> ApplyPatchResult:
@@ -122,11 +143,11 @@ class ToolGuard:
                     return ApplyPatchResult(value.get("status"), value.get("output"))
                 return value if isinstance(value, ApplyPatchResult) else ApplyPatchResult(output=value and str(value))
 
-            def read(value: ApplyPatchResult) -> list[Result]:
-                return [Result(value.output or "", 1 if value.status == "failed" else 0)]
+            def read(value: ApplyPatchResult) -> Result:
+                return Result(value.output or "", 1 if value.status == "failed" else 0)
 
             try:
-                value, text = await self._run(None, _patch(operation), run, read)
+                value, text = await self._run("", _patch(operation), run, read)
             except (_Refused, CharterError) as refusal:
                 return ApplyPatchResult("failed", str(refusal))
             return ApplyPatchResult(value.status, paragraphs(value.output, text))
@@ -134,7 +155,20 @@ class ToolGuard:
         class Editor:
             create_file = update_file = delete_file = staticmethod(edit)
 
-        return dataclasses.replace(tool, editor=Editor(), needs_approval=self._approval(tool, _patch))
+        approval = self._approval(tool, lambda operation: [_patch(operation)])
+        return dataclasses.replace(tool, editor=Editor(), needs_approval=approval, on_approval=self._own_answer(tool))
+
+    def escalation_ids(self, call_id: str | None) -> list[str]:
+        return next((ids for asked, ids in reversed(self._asks) if asked == call_id), [])
+
+    def _own_answer(self, tool: ShellTool | ApplyPatchTool) -> Any:
+        """Leaves an ask to Charter's approver, where the tool's own handler would answer for them."""
+
+        async def answer(context: RunContextWrapper[Any], item: ToolApprovalItem) -> Any:
+            # The SDK takes an answer that is neither yes nor no as pending.
+            return {} if self.escalation_ids(item.call_id) else await _call(tool.on_approval, context, item)
+
+        return tool.on_approval and answer
 
     def _approval(
         self, tool: FunctionTool | ShellTool | ApplyPatchTool, describe: Callable[[Any], list[Action]]
@@ -155,46 +189,53 @@ class ToolGuard:
 
     async def _check(self, call_id: str, actions: list[Action], held: bool) -> bool:
         """Reports whether to pause a call. `held` says that the tool's own needs_approval does."""
-        # On a resume the SDK may ask twice, and an approval serves only once.
-        if any(checked.call_id == call_id and checked.actions == actions for checked in self._checked):
-            return False
-        steps = await self._member.steps(self._root)
-        # A decision would count toward limits, and be stale by the time that the person answers.
-        if held and all([permitted((await steps.explain(action)).effect) for action in actions]):
-            return True
-        decisions = [await steps.check(action) for action in actions]
-        stops = [decision for decision in decisions if not permitted(decision.effect)]
-        if all(awaits_approver(stop) for stop in stops) and (stops or held):
-            self.asks.append((call_id, [stop.escalation_id for stop in stops]))
-            return True
-        self._checked.append(_Checked(call_id, actions, decisions))
-        return False
+        steps, several, asks = await self._member.steps(self._root), len(actions) > 1, []
+        for index, action in enumerate(actions):
+            part = _part_id(call_id, index)
+            # On a resume the SDK asks twice.
+            if any((checked.call_id, checked.action) == (part, action) for checked in self._checked):
+                return False
+            # A decision would count toward limits, and be stale after the person's answer or an earlier command.
+            if held or several:
+                effect = (await steps.explain(action)).effect
+                if permitted(effect) or (several and effect != EFFECT_ASK):
+                    continue
+            # If this uses up an approval, the next check has the same id, and so counts as a retry.
+            decision = await steps.check(action, call_id=part)
+            if awaits_approver(decision):
+                asks.append(decision.escalation_id)
+            elif not several and not (held and permitted(decision.effect)):
+                self._checked.append(_Checked(part, action, decision))
+                return False
+        self._asks.append((call_id, asks))
+        return held or bool(asks)
 
     async def _run(
-        self,
-        call_id: str | None,
-        actions: list[Action],
-        run: Callable[[], Awaitable[Any]],
-        read: Callable[[Any], Sequence[Result]],
+        self, call_id: str, action: Action, run: Callable[[], Awaitable[Any]], read: Callable[[Any], Result]
     ) -> tuple[Any, str]:
-        """Runs a call if its decisions permit it. The SDK does not tell an editor which call it serves."""
-        alike = (checked for checked in reversed(self._checked) if checked.actions == actions)
-        checked = next((checked for checked in alike if call_id in (None, checked.call_id)), None)
+        """Runs an action if it is permitted. The SDK does not tell an editor which call it serves, so it has no id."""
+        alike = (checked for checked in reversed(self._checked) if checked.action == action)
+        checked = next((checked for checked in alike if call_id in ("", checked.call_id)), None)
         if checked is not None:
             self._checked.remove(checked)
         try:
             steps = await self._member.steps(self._root)
-            decisions = checked.decisions if checked else [await steps.check(action) for action in actions]
+            decision = checked.decision if checked else await steps.check(action, call_id=call_id)
         except CharterError as error:
-            raise _Refused(_adapter.unchecked(actions[0].tool, error)) from None
-        if not all(permitted(decision.effect) for decision in decisions):
-            raise _Refused(paragraphs(*map(for_agent, decisions)))
-        return await _adapter.run_permitted(self._root, steps, decisions, run, read)
+            raise _Refused(_adapter.unchecked(action.tool, error)) from None
+        if not permitted(decision.effect):
+            raise _Refused(for_agent(decision))
+        return await _adapter.run_permitted(self._root, steps, decision, run, read)
+
+
+def _part_id(call_id: str, index: int) -> str:
+    """Names one of a call's actions. Some providers' ids are longer than the server takes."""
+    name = call_id if len(call_id) <= 60 else hashlib.sha256(call_id.encode()).hexdigest()
+    return f"{name}/{index}" if index else name
 
 
 async def _call(function: Any, *arguments: object) -> Any:
-    value = function(*arguments)
-    return await value if inspect.isawaitable(value) else value
+    return await awaiting(lambda: function(*arguments))()
 
 
 def _parts(context: ToolContext[Any], value: object) -> list[dict[str, Any]] | None:
@@ -205,16 +246,14 @@ def _parts(context: ToolContext[Any], value: object) -> list[dict[str, Any]] | N
     return None if isinstance(output, str) else list(output)
 
 
-def _shell_results(value: str | ShellResult, commands: int) -> list[Result]:
+def _shell_result(value: str | ShellResult) -> Result:
     if not isinstance(value, ShellResult):
-        return [Result(str(value))] * commands
-    results = [Result(paragraphs(entry.stdout, entry.stderr), entry.exit_code) for entry in value.output]
-    if len(results) == commands:
-        return results
-    return [Result(paragraphs(*map(str, results)))] * commands
+        return Result(str(value))
+    output = paragraphs(*(stream for entry in value.output for stream in (entry.stdout, entry.stderr)))
+    return Result(output, value.output[-1].exit_code if value.output else None)
 
 
-def _patch(operation: ApplyPatchOperation) -> list[Action]:
+def _patch(operation: ApplyPatchOperation) -> Action:
     if operation.path != operation.path.strip() or "\n" in operation.path:
         raise invalid("path", "must be one line, with no space around it")
     verb = {"create_file": "Add", "update_file": "Update", "delete_file": "Delete"}[operation.type]
@@ -224,4 +263,4 @@ def _patch(operation: ApplyPatchOperation) -> list[Action]:
         (operation.diff or "").rstrip("\n"),
         "*** End Patch",
     ]
-    return [Action("apply_patch", content="\n".join(filter(None, lines)))]
+    return Action("apply_patch", content="\n".join(filter(None, lines)))

@@ -10,7 +10,7 @@ from typing import TypedDict, TypeVar
 
 from charter._actions import Action, Guarded, Result, Skill, fill, result_of, result_of_error
 from charter._calls import Calls
-from charter._decisions import awaits_approver, for_agent, permitted
+from charter._decisions import awaits_approver, for_agent, paragraphs, permitted
 from charter._errors import CharterError, DeniedError, UnrecordedError, invalid
 from charter._values import Text, exact, fit, head, tail, text
 from charter.v1 import skill_pb2
@@ -89,14 +89,16 @@ class Steps:
         )
         return (await self.calls.call(request, RouteRulesResponse)).context
 
-    async def check(self, action: Action, wait: float | None = 0) -> CheckActionResponse:
-        request = CheckActionRequest(session_id=self.id, aliases=action.aliases)
-        started = time.monotonic()
+    async def check(self, action: Action, wait: float | None = 0, call_id: str = "") -> CheckActionResponse:
+        request = CheckActionRequest(session_id=self.id, aliases=action.aliases, call_id=call_id)
+        started, context = time.monotonic(), ""
         while True:
             # What is checked must be what will run, and the arguments may have changed during a wait.
             request.ClearField("action")
             fill(request.action, action)
             decision = await self.calls.call(request, CheckActionResponse)
+            # Rules come only once, so those that came with the ask are kept.
+            context = decision.context = paragraphs(context, decision.context)
             left = None if wait is None else wait - (time.monotonic() - started)
             if not awaits_approver(decision) or (left is not None and left <= 0):
                 return decision
@@ -131,7 +133,7 @@ class Steps:
         decision = await self.check(action, wait)
         if not permitted(decision.effect):
             raise DeniedError(decision)
-        value = await self.run([decision], run)
+        value = await self.run(decision, run)
         try:
             await self.record(decision.decision_id, result_of(value))
         except CharterError as error:
@@ -144,7 +146,7 @@ class Steps:
 
     async def run(
         self,
-        decisions: Iterable[CheckActionResponse],
+        decision: CheckActionResponse,
         run: Callable[[], Awaitable[T]],
         read_error: Callable[[BaseException], Result] = result_of_error,
     ) -> T:
@@ -152,8 +154,7 @@ class Steps:
         try:
             return await run()
         except (Exception, asyncio.CancelledError, KeyboardInterrupt, SystemExit) as error:
-            for decision in decisions:
-                await self.record_or_log(decision, read_error(error))
+            await self.record_or_log(decision, read_error(error))
             raise
 
     async def record_or_log(self, decision: CheckActionResponse, result: Result, failure_rules: bool = False) -> str:
@@ -219,12 +220,36 @@ class Steps:
 
 def blocking(run: Callable[[], T]) -> Callable[[], Awaitable[T]]:
     """Lets a plain function be guarded."""
+    _require_callable(run)
 
     async def call() -> T:
         value = run()
-        if inspect.iscoroutine(value) or inspect.isgenerator(value):
-            value.close()
+        if inspect.isawaitable(value):
+            if inspect.iscoroutine(value):
+                value.close()
             raise TypeError("the tool would run only after it was recorded; guard a coroutine with charter.aio")
-        return value
+        return _finished(value)
 
     return call
+
+
+def awaiting(run: Callable[[], Awaitable[T] | T]) -> Callable[[], Awaitable[T]]:
+    """Lets asyncio guard a plain function too, which has had its effect by the time that it proves to be one."""
+    _require_callable(run)
+
+    async def call() -> T:
+        value = run()
+        return _finished(await value if inspect.isawaitable(value) else value)
+
+    return call
+
+
+def _require_callable(run: object) -> None:
+    if not callable(run):
+        raise TypeError("pass the tool to the guard, and not what it returned")
+
+
+def _finished(value: T) -> T:
+    if inspect.isgenerator(value) or inspect.isasyncgen(value):
+        raise TypeError("a generator cannot be guarded, since it runs only after it has returned")
+    return value

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import AsyncGenerator, Awaitable, Callable, Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar, overload
 
 from google.protobuf.message import Message
 
 from charter._actions import Action, Guarded, Result, Skill
 from charter._calls import Calls, Reply, Watch
 from charter._handles import BaseClient, BaseSession
-from charter._steps import SessionOptions, start
+from charter._steps import SessionOptions, awaiting, start
 from charter._values import Text
 from charter._waiting import ASYNCIO
 from charter.v1 import skill_pb2
@@ -113,13 +113,19 @@ class Session(BaseSession):
         """Records the result of a permitted action."""
         return await self._asyncio.record(decision_id, result)
 
-    async def guard(self, action: Action, run: Callable[[], Awaitable[T]], *, wait: float | None = 0) -> Guarded[T]:
+    @overload
+    async def guard(self, action: Action, run: Callable[[], Awaitable[T]], *, wait: float | None = 0) -> Guarded[T]: ...
+
+    @overload
+    async def guard(self, action: Action, run: Callable[[], T], *, wait: float | None = 0) -> Guarded[T]: ...
+
+    async def guard(self, action: Action, run: Callable[[], Any], *, wait: float | None = 0) -> Guarded[Any]:
         """Checks an action, awaits `run()` only if it is permitted, and records how that ends, even if it is cancelled.
 
         It raises DeniedError if the action is not permitted, and CharterError if the check fails.
         An ask waits for an approver for `wait` seconds, or with None for as long as it takes.
         """
-        return await self._asyncio.guard(action, run, wait)
+        return await self._asyncio.guard(action, awaiting(run), wait)
 
     async def activate_skill(self, name: str, *, digest: str = "") -> Skill:
         """Returns the approved version of a skill, and records its use."""

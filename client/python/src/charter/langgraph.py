@@ -1,5 +1,6 @@
 """Governs a LangGraph agent: `create_agent(model, tools, middleware=[CharterMiddleware(session)])`."""
 
+import functools
 from collections.abc import Awaitable, Callable, Collection, Iterable, Mapping, Sequence
 from typing import Annotated, Any, cast
 
@@ -7,7 +8,7 @@ from langchain.agents.middleware import AgentMiddleware, AgentState, ModelReques
 from langchain.agents.middleware.types import OmitFromInput
 from langchain_core.messages import AIMessage, AnyMessage, HumanMessage, SystemMessage, ToolMessage
 from langchain_core.runnables import RunnableLambda
-from langchain_core.tools import BaseTool
+from langchain_core.tools import BaseTool, StructuredTool
 from langgraph.errors import GraphBubbleUp
 from langgraph.graph import END, StateGraph
 from langgraph.prebuilt import ToolNode
@@ -17,7 +18,7 @@ from langgraph.types import Command, Send, interrupt
 from typing_extensions import NotRequired, TypedDict
 
 from charter import _adapter
-from charter._actions import Result, result_of_error, tool_action
+from charter._actions import Result, process_result, result_of, result_of_error, tool_action
 from charter._adapter import UnguardedToolError
 from charter._decisions import awaits_approver, for_agent, paragraphs, permitted
 from charter._errors import CharterError
@@ -81,12 +82,12 @@ class CharterMiddleware(AgentMiddleware[CharterState, Any]):
         return await handler(_with_rules(request, await self._rules(request.state, request.runtime, True)))
 
     def wrap_tool_call(self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], _Reply]) -> _Reply:
-        return finish(self._guard(request, blocking(lambda: handler(request)), False))
+        return finish(self._guard(request, lambda request: blocking(lambda: handler(request))(), False))
 
     async def awrap_tool_call(
         self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Awaitable[_Reply]]
     ) -> _Reply:
-        return await self._guard(request, lambda: handler(request), True)
+        return await self._guard(request, handler, True)
 
     @hook_config(can_jump_to=["model"])
     def after_agent(self, state: CharterState, runtime: Runtime[Any]) -> dict[str, Any]:
@@ -155,7 +156,7 @@ class CharterMiddleware(AgentMiddleware[CharterState, Any]):
         return await member.rules(root, _said(messages), not messages or isinstance(messages[-1], HumanMessage))
 
     async def _guard(
-        self, request: ToolCallRequest, run: Callable[[], Awaitable[_Reply]], asynchronous: bool
+        self, request: ToolCallRequest, run: Callable[[ToolCallRequest], Awaitable[_Reply]], asynchronous: bool
     ) -> _Reply:
         member, root = self._find(request.runtime.context, asynchronous)
         call = request.tool_call
@@ -166,7 +167,7 @@ class CharterMiddleware(AgentMiddleware[CharterState, Any]):
 
         try:
             steps = await member.steps(root)
-            decision = await steps.check(tool_action(name, call["args"]))
+            decision = await steps.check(tool_action(name, _arguments(request)))
         except CharterError as error:
             return refusal(_adapter.unchecked(name, error))
         # Resuming runs this again from the check. Only Charter's answer counts, so earlier resumes are passed over.
@@ -175,8 +176,14 @@ class CharterMiddleware(AgentMiddleware[CharterState, Any]):
         if not permitted(decision.effect):
             return refusal(for_agent(decision))
 
+        returned: list[object] = []
         reply, context = await _adapter.run_permitted(
-            root, steps, [decision], run, lambda reply: [_result(_message(reply, call["id"]))], _result_of_error
+            root,
+            steps,
+            decision,
+            lambda: run(_keeping_value(request, returned)),
+            lambda reply: _result(_message(reply, call["id"]), returned),
+            _result_of_error,
         )
         if (message := _message(reply, call["id"])) is not None:
             if isinstance(message.artifact, Result):
@@ -188,9 +195,11 @@ class CharterMiddleware(AgentMiddleware[CharterState, Any]):
     async def _gate(self, state: Any, runtime: Runtime[Any], asynchronous: bool) -> dict[str, Any]:
         if not self._gated:
             return {}
-        _, root = self._find(runtime.context, asynchronous)
+        member, root = self._find(runtime.context, asynchronous)
         messages = _messages(state)
-        verdict = await _adapter.gate(root, str(messages[-1].text) if messages else "", _said(messages))
+        structured = state.get("structured_response") if isinstance(state, Mapping) else None
+        answer = [str(messages[-1].text) if messages else "", structured]
+        verdict = await member.gate(root, answer, _said(messages))
         if verdict is None:
             return {}
         outcome = Outcome.Name(verdict.outcome) if verdict.outcome in Outcome.values() else "OUTCOME_UNSPECIFIED"
@@ -229,12 +238,46 @@ def _message(reply: _Reply, call_id: str | None) -> ToolMessage | None:
     return next((m for m in messages if isinstance(m, ToolMessage) and m.tool_call_id == call_id), None)
 
 
-def _result(message: ToolMessage | None) -> Result:
+def _arguments(request: ToolCallRequest) -> dict[str, Any]:
+    """Leaves out what the tool's schema drops. A `cwd` that it never sees must not move where a command is judged."""
+    given, schema = request.tool_call["args"], request.tool and request.tool.args_schema
+    fields = getattr(schema, "model_fields", None)
+    if not fields or getattr(schema, "model_config", {}).get("extra") == "allow":
+        return given
+    if any(field.validation_alias for field in fields.values()):
+        return given
+    return {name: value for name, value in given.items() if name in fields}
+
+
+def _keeping_value(request: ToolCallRequest, returned: list[object]) -> ToolCallRequest:
+    """Has the tool add its value to `returned`. The framework passes on only its text, which has no exit code."""
+    tool = request.tool
+    if not isinstance(tool, StructuredTool):
+        return request
+
+    def call(function: Any, /, *args: Any, **kwargs: Any) -> Any:
+        returned.append(function(*args, **kwargs))
+        return returned[-1]
+
+    async def call_async(function: Any, /, *args: Any, **kwargs: Any) -> Any:
+        returned.append(await function(*args, **kwargs))
+        return returned[-1]
+
+    func, coroutine = tool.func, tool.coroutine
+    update = {
+        "func": func and functools.wraps(func)(lambda *args, **kwargs: call(func, *args, **kwargs)),
+        "coroutine": coroutine and functools.wraps(coroutine)(lambda *a, **k: call_async(coroutine, *a, **k)),
+    }
+    return request.override(tool=tool.model_copy(update=update))
+
+
+def _result(message: ToolMessage | None, returned: Sequence[object]) -> Result:
     if message is None:
         return Result()
-    if isinstance(message.artifact, Result):
-        return message.artifact
-    return Result(str(message.text), 1 if message.status == "error" else None)
+    for value in (message.artifact, *returned):
+        if (process := process_result(value)) is not None:
+            return process
+    return Result(str(message.text), 1) if message.status == "error" else result_of(str(message.text))
 
 
 def _result_of_error(error: BaseException) -> Result:

@@ -25,7 +25,6 @@ from agents import (
 )
 
 from charter import _adapter
-from charter._actions import result_of
 from charter._adapter import UnguardedToolError
 from charter._decisions import paragraphs
 from charter._handles import BaseSession
@@ -86,8 +85,7 @@ def verdict(result: RunResult | RunResultStreaming) -> VerifyEvidenceResponse | 
 def escalation_ids(interruption: ToolApprovalItem) -> list[str]:
     """Returns the escalations that an interruption of this process awaits. It has none if it is not Charter's."""
     agent = interruption.agent
-    asks = reversed(agent._charter_tools.asks) if isinstance(agent, _Governed) else ()
-    return next((ids for call_id, ids in asks if call_id == interruption.call_id), [])
+    return agent._charter_tools.escalation_ids(interruption.call_id) if isinstance(agent, _Governed) else []
 
 
 class _Governed:
@@ -172,7 +170,7 @@ class _Team:
         return tool
 
     async def _verify(self, context: RunContextWrapper[Any], _: Agent[Any], answer: object) -> GuardrailFunctionOutput:
-        found = await _adapter.gate(self._session._asyncio, str(result_of(answer)), _said(context))
+        found = await _adapter.member(self._session, "").gate(self._session._asyncio, answer, _said(context))
         passes = found is None or found.outcome in (OUTCOME_ACCEPTED, OUTCOME_OPEN, OUTCOME_UNVERIFIED)
         sent_back = found is not None and found.outcome == OUTCOME_REJECTED and _sending_back.get()
         return GuardrailFunctionOutput(found, tripwire_triggered=not passes and not sent_back)
