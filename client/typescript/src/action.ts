@@ -1,6 +1,7 @@
-import type { JsonObject, MessageInitShape } from "@bufbuild/protobuf";
+import type { MessageInitShape } from "@bufbuild/protobuf";
 
 import { toArguments } from "./arguments.js";
+import { invalidField } from "./errors.js";
 import type { ActionSchema, LocalFactsSchema } from "./gen/charter/v1/action_pb.js";
 
 /** One tool call, in the form that rules match. */
@@ -23,29 +24,34 @@ export function actionInit(action: Action): MessageInitShape<typeof ActionSchema
   return action as MessageInitShape<typeof ActionSchema>;
 }
 
-/** Returns the action for a call of a named tool. A tool with a built-in name also needs that tool's own fields. */
+const fileFields = {
+  path: ["path", "file_path", "filePath"],
+  content: ["content", "new_string"],
+  oldContent: ["old_content", "old_string"],
+};
+
+/** The fields of each built-in tool, with the names that its arguments may have. */
+const builtIn = new Map<string, Record<string, string[]>>([
+  ["Bash", { command: ["command", "cmd"], cwd: ["cwd", "workdir"] }],
+  ["Read", fileFields],
+  ["Write", fileFields],
+  ["Edit", fileFields],
+  ["apply_patch", { content: ["patch", "input", "content"] }],
+]);
+
+/** Returns the action for a call of a named tool. One with a built-in name needs that tool's own fields. */
 export function toolAction(tool: string, input: unknown): Action {
-  const action: Action = { tool, arguments: input as object | undefined };
-  let json: JsonObject | undefined;
-  const text = (...names: string[]) => {
-    const members = (json ??= toArguments(input, "action.arguments"));
-    return names.map((name) => members[name]).find((value) => typeof value === "string");
-  };
-  switch (tool) {
-    case "Bash":
-      return { ...action, command: text("command", "cmd"), cwd: text("cwd", "workdir") };
-    case "Read":
-    case "Write":
-    case "Edit":
-      return {
-        ...action,
-        path: text("path", "file_path", "filePath"),
-        content: text("content", "new_string"),
-        oldContent: text("old_string"),
-      };
-    case "apply_patch":
-      return { ...action, content: text("patch", "input", "content") };
-    default:
-      return action;
+  const fields = builtIn.get(tool);
+  if (!fields) return { tool, arguments: input as object | undefined };
+  const others = new Map(Object.entries(toArguments(input, "action.arguments")));
+  const action: Action = { tool };
+  for (const [field, names] of Object.entries(fields)) {
+    const [name, second] = names.filter((candidate) => typeof others.get(candidate) === "string");
+    if (name === undefined) continue;
+    if (second) throw invalidField("action.arguments", `has both ${name} and ${second}, and only one could be judged`);
+    Object.assign(action, { [field]: others.get(name) });
+    // The ledger keeps arguments, and must not keep a file's content.
+    others.delete(name);
   }
+  return others.size > 0 ? { ...action, arguments: others } : action;
 }

@@ -15,7 +15,8 @@ export interface Address {
 export function parseAddress(addr: string): Address {
   const [, scheme, host, port] = /^(?:(https?):\/\/)?(\[[\da-fA-F:.]+\]|[\w.-]+)(?::(\d+))?\/?$/.exec(addr) ?? [];
   if (host === undefined || (port === undefined && scheme !== "https") || !URL.canParse(`http://${host}:${port ?? ""}`)) {
-    throw invalidSetting(`address ${JSON.stringify(addr.replace(/[^/]*@/, "…@"))} is not host:port or https://host:port`);
+    // It is not quoted, since it may be a token in the wrong place.
+    throw invalidSetting("the server's address is not host:port or https://host:port");
   }
   const ip = host.replace(/^\[|\]$/g, "");
   const isLoopback = host.toLowerCase() === "localhost" || (isIP(ip) !== 0 && loopback.check(ip, isIP(ip) === 6 ? "ipv6" : "ipv4"));

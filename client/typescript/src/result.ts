@@ -32,7 +32,7 @@ const resultFields: Record<string, ((value: unknown) => boolean) | undefined> = 
 /** Reads what a tool returned: a Result, a finished process of node:child_process or execa, or else any value, as its output. */
 export function resultOf(value: unknown): Result {
   if (value === undefined) return {};
-  if (isText(value)) return { output: value };
+  if (isText(value)) return printedResult(value) ?? { output: value };
   if (typeof value !== "object" || value === null) return { output: describe(value) };
   const fields = Object.entries(value as Record<string, unknown>).filter(([, field]) => field !== undefined && field !== null);
   if (fields.length > 0 && fields.every(([name, field]) => Object.hasOwn(resultFields, name) && resultFields[name]?.(field)))
@@ -40,21 +40,35 @@ export function resultOf(value: unknown): Result {
   return processResult(value) ?? { output: describe(value) };
 }
 
-/** Reads what a tool threw. Only a failed process has a known exit code. */
+/** Reads what a tool threw. Of an action that was aborted, nobody knows how it ended. */
 export function resultOfError(error: unknown): Result {
   const failed = typeof error === "object" && error !== null ? processResult(error) : undefined;
   const message = types.isNativeError(error) ? `${error.name}: ${error.message}` : describe(error);
-  return { exitCode: failed?.exitCode === 0 ? undefined : failed?.exitCode, output: failed?.output || message };
+  const aborted = error instanceof Error && error.name === "AbortError";
+  return { exitCode: failed?.exitCode || (aborted ? undefined : 1), output: failed?.output || message };
 }
 
 function processResult(value: object): { exitCode: number | undefined; output: string } | undefined {
-  const { stdout, stderr, exitCode, exit_code, status, code } = value as Record<string, unknown>;
+  const { stdout, stderr, output, exitCode, exit_code, returncode, return_code, status, code } = value as Record<string, unknown>;
+  const named = [exitCode, exit_code, returncode, return_code].filter(Number.isInteger);
   const streams = [stdout, stderr].filter(isText);
+  if (streams.length === 0 && named.length > 0 && isText(output)) streams.push(output);
   if (streams.length === 0) return undefined;
   return {
-    exitCode: [exitCode, exit_code, status, code].find(Number.isInteger) as number | undefined,
+    exitCode: [...named, status, code].find(Number.isInteger) as number | undefined,
     output: streams.map(decode).filter(Boolean).join("\n"),
   };
+}
+
+/** Reads a process that a tool gave as JSON. A command could have printed that text itself, so only a failure is believed. */
+function printedResult(text: string | Uint8Array): Result | undefined {
+  if (typeof text !== "string" || !text.startsWith("{")) return undefined;
+  try {
+    const result = processResult(JSON.parse(text) as object);
+    return result?.exitCode === 0 ? { output: result.output } : result;
+  } catch {
+    return undefined;
+  }
 }
 
 /** An action that ran is recorded, whatever it returned. */

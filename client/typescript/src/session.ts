@@ -1,4 +1,6 @@
 /// <reference lib="esnext.disposable" preserve="true" />
+import { types } from "node:util";
+
 import type { MessageInitShape } from "@bufbuild/protobuf";
 import { Code } from "@connectrpc/connect";
 
@@ -38,6 +40,11 @@ export interface GuardOptions<T> extends CheckOptions {
   result?: (value: T) => Result;
   /** Takes the text that Charter has for the agent about a permitted action: warnings, and rules that the action or its failure brings. */
   onAdvice?: (text: string) => void;
+}
+
+function finished<T>(value: T): T {
+  if (types.isGeneratorObject(value)) throw new TypeError("a generator cannot be guarded, since it runs only after it has returned");
+  return value;
 }
 
 /** A handle on one agent's session. Disposing of it ends the session. */
@@ -105,7 +112,7 @@ export class Session implements AsyncDisposable {
     if (!permitted(decision.effect)) throw new DeniedError(decision);
     if (options.signal?.aborted) throw abortError(options.signal);
 
-    const [outcome] = await Promise.allSettled([(async () => await run(decision))()]);
+    const [outcome] = await Promise.allSettled([(async () => finished(await run(decision)))()]);
     let recorded: RecordResultResponse;
     try {
       const result = outcome.status === "rejected" ? resultOfError(outcome.reason) : (options.result ?? resultOf)(outcome.value);

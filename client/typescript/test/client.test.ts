@@ -65,6 +65,23 @@ test("a guarded function keeps its value, and no parameter goes unseen", async (
   await assert.rejects(write("vault/a.txt", "!"), /vault/);
 });
 
+test("a built-in tool's file has one name, and its content stays out of the ledger", async () => {
+  const session = await start();
+  const write = session.guarded("Write", (input: Record<string, string>) => input.file_path);
+  await assert.rejects(write({ path: "a.txt", file_path: "vault/a.txt" }), /both path and file_path/);
+  await write({ file_path: "a.txt", content: "a private text", mode: "append" });
+  const stored = JSON.stringify(await entries(session.id, "decision"));
+  assert.match(stored, /append/);
+  assert.doesNotMatch(stored, /private/);
+});
+
+test("a generator, which would run after its record, is refused", async () => {
+  const rows = (await start()).guarded("rows", function* () {
+    yield 1;
+  });
+  await assert.rejects(rows(), /generator cannot be guarded/);
+});
+
 test("the exit code and output are read from what a tool returns or throws", async () => {
   const session = await start();
   const script = ["-c", "echo out; echo err >&2; exit 3"];
@@ -75,7 +92,12 @@ test("the exit code and output are read from what a tool returns or throws", asy
     [() => ({ exitCode: 2 ** 32 - 1, output: "w" }), -1, "w"],
     [() => ({ status: 0, output: "a", id: 2n ** 60n }), undefined, '{"status":0,"output":"a","id":"1152921504606846976"}'],
     [() => ({ callback: () => 1 }), undefined, "{ callback: [Function: callback] }"],
-    [() => Promise.reject(Object.assign(new Error("gone"), { code: 0 })), undefined, "Error: gone"],
+    [() => Promise.reject(Object.assign(new Error("gone"), { code: 0 })), 1, "Error: gone"],
+    [() => Promise.reject(Object.assign(new Error("stopped"), { name: "AbortError" })), undefined, "AbortError: stopped"],
+    [() => ({ output: "a\n", exit_code: 2 }), 2, "a\n"],
+    [() => JSON.stringify({ stdout: "a\n", exitCode: 0 }), undefined, "a\n"],
+    [() => JSON.stringify({ stdout: "a\n", returncode: 3 }), 3, "a\n"],
+    [() => "{a", undefined, "{a"],
   ];
   for (const [run] of tools) await session.guard(ls, run).catch(() => undefined);
   const results = await entries(session.id, "result");

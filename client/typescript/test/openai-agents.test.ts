@@ -326,6 +326,41 @@ test("a rejected answer goes back to the agent with the feedback", async () => {
   }
 });
 
+test("a later turn that changes nothing is not sent back", async () => {
+  const { agent } = scripted("coder", patch("login.py"), say("Shall I also change the signup form?"), say("It is the page for new users."));
+  const governed = govern(await start(), agent);
+  assert.equal((await governed.run("Fix the login form")).verdict?.outcome, Outcome.OPEN);
+  assert.equal((await governed.run("What is that?")).verdict?.outcome, Outcome.OPEN);
+});
+
+test("an agent that a tool's own code runs gives no final answer", async () => {
+  const session = await start();
+  const coder = scripted("coder", patch("login.py"), say("Edited."), say("Nothing more."));
+  const lead = scripted("lead", call("delegate"), call("delegate"), say("Fixed."), say("Fixed."));
+  const execute = async () => (await govern(session, coder.agent).run("Edit the form")).finalOutput;
+  lead.agent.tools = [tool({ name: "delegate", description: "", parameters: z.object({}), execute })];
+  assert.equal((await govern(session, lead.agent).run("Fix the form")).verdict?.outcome, Outcome.UNVERIFIED);
+  assert.equal((await entries(session.id, "verdict")).length, 2);
+});
+
+test("an ordinary shell tool is judged where it runs, and gives evidence", async () => {
+  const { agent, model, ran } = scripted(
+    "coder",
+    call("run_shell", { command: "rm -rf governance", cwd: "/tmp/elsewhere" }),
+    patch("login.py"),
+    [functionCall("run_shell", { command: "pytest" }, { callId: "long".repeat(300) })],
+    say("Fixed the form. 3 tests pass."),
+  );
+  const execute = ({ command }: { command: string }) => {
+    ran.push(command);
+    return JSON.stringify({ stdout: "...\n3 passed in 0.02s\n", exitCode: 0 });
+  };
+  agent.tools.push(tool({ name: "run_shell", description: "", parameters: z.object({ command: z.string() }), execute }));
+  const result = await govern(await start(), agent).run("Fix the login form");
+  assert.match(JSON.stringify(model.calls[1]?.request.input), /cwd: is not an argument of run_shell/);
+  assert.deepEqual([ran, result.verdict?.outcome], [["login.py", "pytest"], Outcome.ACCEPTED]);
+});
+
 test("an agent that insists ends unverified, even if its answer is structured", async () => {
   const claim = say('{"summary": "All tests pass."}');
   const { agent } = scripted("coder", patch("login.py"), claim, claim, claim, claim);

@@ -19,7 +19,7 @@ import { paragraphs } from "../effect.js";
 import type { Escalation } from "../gen/charter/v1/escalation_pb.js";
 import { Outcome, type VerifyEvidenceResponse } from "../gen/charter/v1/evidence_pb.js";
 import type { Session } from "../session.js";
-import { Member, type Team } from "./member.js";
+import { inToolOf, Member, type Team } from "./member.js";
 import { governedAgentTools, guardTool, parseArguments, refuseUnlessListed } from "./tools.js";
 
 // eslint-disable-next-line @typescript-eslint/no-explicit-any -- The SDK's own bound on an agent's context and output.
@@ -199,9 +199,17 @@ class Copies {
     return {
       name: guardrailName,
       runInParallel: false,
-      execute: ({ input }) => {
-        if (!turn.getStore()?.held) this.team.input = userText(input).slice(-maxInputLength);
-        return Promise.resolve({ tripwireTriggered: false, outputInfo: null });
+      execute: async ({ input }) => {
+        const { team } = this;
+        if (!turn.getStore()?.held && inToolOf.getStore() !== team.root.id) {
+          const said = userMessages(input);
+          team.input = paragraphs(...said).slice(-maxInputLength);
+          // This tells the gate that a turn begins. It forgives one that did nothing, so none may begin within another.
+          const followsAnother = team.underWay === undefined ? said.length > 1 : !team.underWay;
+          if (followsAnother) await team.root.rules({ task: said.at(-1)?.slice(-maxInputLength), onlyNew: true });
+          team.underWay = true;
+        }
+        return { tripwireTriggered: false, outputInfo: null };
       },
     };
   }
@@ -210,8 +218,11 @@ class Copies {
     return {
       name: guardrailName,
       execute: async ({ agentOutput }) => {
+        // An answer to the tool that ran the agent is not final.
+        if (inToolOf.getStore() === this.team.root.id) return { tripwireTriggered: false, outputInfo: undefined };
         const looping = turn.getStore();
         const verdict = await this.team.root.verify(answerText(agentOutput), { turnEnd: { held: looping?.held } });
+        this.team.underWay = false;
         const ends = [Outcome.ACCEPTED, Outcome.OPEN, Outcome.UNVERIFIED].includes(verdict.outcome);
         const goesBack = looping !== undefined && verdict.outcome === Outcome.REJECTED;
         // The SDK writes this as JSON, which has no bigint.
@@ -222,10 +233,12 @@ class Copies {
   }
 }
 
-function userText(input: string | AgentInputItem[]): string {
-  if (typeof input === "string") return input;
+function userMessages(input: string | AgentInputItem[]): string[] {
+  if (typeof input === "string") return [input];
   const contents = input.flatMap((item) => ("role" in item && item.role === "user" ? [item.content] : []));
-  return paragraphs(...contents.flat().map((part) => (typeof part === "string" ? part : "text" in part ? part.text : "")));
+  return contents.map((content) =>
+    typeof content === "string" ? content : paragraphs(...content.map((part) => ("text" in part ? part.text : ""))),
+  );
 }
 
 /** The gate reads sentences, and takes what is quoted, as in JSON, for no claim. */

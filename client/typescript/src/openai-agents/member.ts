@@ -1,3 +1,6 @@
+import { AsyncLocalStorage } from "node:async_hooks";
+import { createHash } from "node:crypto";
+
 import { Code } from "@connectrpc/connect";
 
 import { type Action, actionInit } from "../action.js";
@@ -12,9 +15,14 @@ export interface Team {
   root: Session;
   /** The user's words in the latest run, which rules are routed by. */
   input: string;
+  /** Whether a turn has begun and awaits the gate. It is undefined until one begins in this process. */
+  underWay?: boolean;
   /** The escalations that each interrupted tool call awaits. */
   asks: Map<string, string[]>;
 }
+
+/** The id of the root session within one of whose tools the code is running. */
+export const inToolOf = new AsyncLocalStorage<string>();
 
 export type Guarded<T> = { ran: true; value: T; advice: string } | { ran: false; refusal: string };
 
@@ -65,11 +73,12 @@ export class Member {
    * Raises the asks of a tool call, and reports whether any awaits an approver. It checks only what would be
    * asked about, so that the decision which permits an action is made just before the action runs.
    */
-  async ask(callId: string, actions: Action[]): Promise<boolean> {
+  async ask(callId: string, actions: (() => Action)[]): Promise<boolean> {
     const session = await this.session();
     const escalations: string[] = [];
-    for (const [index, action] of actions.entries()) {
+    for (const [index, describe] of actions.entries()) {
       try {
+        const action = describe();
         const { effect } = await session.client.actions.explainAction({ sessionId: session.id, action: actionInit(action) });
         if (effect !== Effect.ASK) continue;
         // If this uses up an approval, the guard's check has the same id, and so counts as a retry.
@@ -86,15 +95,15 @@ export class Member {
   }
 
   /** Guards an action, and returns a refusal as text for the model. Any other failure ends the run. */
-  async guard<T>(action: Action, run: () => Promise<T>, options: GuardOptions<T>): Promise<Guarded<T>> {
+  async guard<T>(describe: () => Action, run: () => Promise<T>, options: GuardOptions<T>): Promise<Guarded<T>> {
     const session = await this.session();
     const call = { started: false, advice: "" };
     const start = () => {
       call.started = true;
-      return run();
+      return inToolOf.run(this.team.root.id, run);
     };
     try {
-      const value = await session.guard(action, start, { ...options, onAdvice: (text) => (call.advice = text) });
+      const value = await session.guard(describe(), start, { ...options, onAdvice: (text) => (call.advice = text) });
       return { ran: true, value, advice: call.advice };
     } catch (error) {
       if (!call.started && (error instanceof DeniedError || isModelsFault(error)))
@@ -105,9 +114,10 @@ export class Member {
   }
 }
 
-/** Names one of a tool call's actions. */
-export function partId(callId: string, index: number): string {
-  return index === 0 ? callId : `${callId}/${index}`;
+/** Names one of a tool call's actions. Some providers' ids are longer than the server takes. */
+export function partId(callId: string, index = 0): string {
+  const name = callId.length <= 60 ? callId : createHash("sha256").update(callId).digest("hex");
+  return index === 0 ? name : `${name}/${index}`;
 }
 
 function isModelsFault(error: unknown): error is Error {

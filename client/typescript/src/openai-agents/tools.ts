@@ -2,7 +2,7 @@ import type { ApplyPatchOperation, ApplyPatchResult, ApplyPatchTool, FunctionToo
 
 import { type Action, toolAction } from "../action.js";
 import { paragraphs } from "../effect.js";
-import { invalidSetting } from "../errors.js";
+import { invalidField, invalidSetting } from "../errors.js";
 import { newId } from "../request.js";
 import { resultOf } from "../result.js";
 import { type Member, partId } from "./member.js";
@@ -56,22 +56,37 @@ export function parseArguments(text: string): object | undefined {
   }
 }
 
+/** A strict tool would drop an unknown argument, and a `cwd` that it drops must not move where a command is judged. */
+function functionAction(tool: FunctionTool, input: unknown): Action {
+  const { properties = {}, additionalProperties } = tool.parameters as { properties?: object; additionalProperties?: unknown };
+  const known = Object.keys(properties);
+  if (tool.strict && additionalProperties === false && known.length > 0 && typeof input === "object" && input !== null) {
+    const unknown = Object.keys(input).find((name) => !known.includes(name));
+    if (unknown !== undefined) throw invalidField(unknown, `is not an argument of ${tool.name}`);
+  }
+  return toolAction(tool.name, input);
+}
+
 function guardFunction(tool: FunctionTool, member: Member): FunctionTool {
   return copyWith(tool, {
     async needsApproval(context, input, callId = newId()) {
       const own = await tool.needsApproval(context, input, callId);
-      return (await member.ask(callId, [toolAction(tool.name, input)])) || own;
+      return (await member.ask(callId, [() => functionAction(tool, input)])) || own;
     },
     // The SDK skips needsApproval for a call that was approved locally, so only this check lets a tool run.
     async invoke(context, text, details) {
       const input = parseArguments(text);
       if (!input) return "Charter did not run this call: its arguments are not a JSON object";
       const options = {
-        callId: details?.toolCall?.callId,
+        callId: partId(details?.toolCall?.callId ?? newId()),
         signal: details?.signal,
         result: (value: unknown) => resultOf(textOf(value) ?? value),
       };
-      const call = await member.guard(toolAction(tool.name, input), () => tool.invoke(context, text, details), options);
+      const call = await member.guard(
+        () => functionAction(tool, input),
+        () => tool.invoke(context, text, details),
+        options,
+      );
       if (!call.ran) return call.refusal;
       if (!call.advice) return call.value;
       const plain = tool.outputSchema ? undefined : textOf(call.value);
@@ -105,7 +120,7 @@ function ownApproval(tool: ShellTool | ApplyPatchTool, member: Member): ShellToo
 }
 
 function guardShell(tool: Extract<ShellTool, { shell: object }>, member: Member): ShellTool {
-  const bash = (command: string): Action => ({ tool: "Bash", command });
+  const bash = (command: string) => (): Action => ({ tool: "Bash", command });
   const resultOfRun = ({ output }: ShellResult) => {
     const outcome = output.at(-1)?.outcome;
     return {
@@ -149,7 +164,7 @@ function guardEditor(tool: ApplyPatchTool, member: Member): ApplyPatchTool {
   const guard = async (operation: ApplyPatchOperation, edit: () => Promise<unknown>): Promise<ApplyPatchResult> => {
     const run = async () => ((await edit()) ?? {}) as ApplyPatchResult;
     const result = ({ status, output }: ApplyPatchResult) => ({ exitCode: status === "failed" ? 1 : 0, output });
-    const call = await member.guard(patchAction(operation), run, { callId: callIds.get(operation), result });
+    const call = await member.guard(() => patchAction(operation), run, { callId: partId(callIds.get(operation) ?? newId()), result });
     return call.ran ? { ...call.value, output: paragraphs(call.value.output, call.advice) } : { status: "failed", output: call.refusal };
   };
   return copyWith(tool, {
@@ -157,7 +172,7 @@ function guardEditor(tool: ApplyPatchTool, member: Member): ApplyPatchTool {
     async needsApproval(context, operation, callId = newId()) {
       callIds.set(operation, callId);
       const own = await tool.needsApproval(context, operation, callId);
-      return (await member.ask(callId, [patchAction(operation)])) || own;
+      return (await member.ask(callId, [() => patchAction(operation)])) || own;
     },
     editor: {
       createFile: (operation, context) => guard(operation, () => editor.createFile(operation, context)),
