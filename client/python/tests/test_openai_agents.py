@@ -282,11 +282,34 @@ def test_an_argument_that_the_tool_would_drop_is_refused(session: charter.Sessio
     assert "cwd: is not an argument of Bash" in model.told()[0]
 
 
-def test_a_long_call_id_is_no_fault(session: charter.Session) -> None:
-    [call] = calls(refund={"amount": 1})
-    call.call_id += "x" * 1000
-    asyncio.run(run(govern(agent(Scripted([call], "Refunded.")), session), TASK))
-    assert ran == ["refund 1"]
+def test_an_approval_serves_one_of_two_resumes(server: Server, session: charter.Session) -> None:
+    async def resume() -> None:
+        governed = govern(original, session)
+        await run(governed, await RunState.from_string(governed, stored))
+
+    @function_tool(name_override="deploy")
+    async def resume_meanwhile() -> None:
+        ran.append("deploy")
+        if len(ran) == 1:
+            await asyncio.create_task(resume())
+
+    original = agent(Scripted(calls(deploy={}), "It awaits approval.", "Deployed."), tools=[resume_meanwhile])
+    paused = asyncio.run(run(govern(original, session), TASK))
+    server.answer(*escalation_ids(paused.interruptions[0]))
+    stored = approved(paused).to_string()
+    asyncio.run(resume())
+    assert ran == ["deploy"]
+
+
+def test_an_approval_outlasts_the_wait_for_a_tools_own(server: Server, session: charter.Session) -> None:
+    held = dataclasses.replace(deploy, needs_approval=True)
+    governed = govern(agent(Scripted(calls(deploy={}), "Deployed."), tools=[held]), session)
+    paused = asyncio.run(run(governed, TASK))
+    server.answer(*escalation_ids(paused.interruptions[0]))
+    paused = asyncio.run(run(governed, paused.to_state()))
+    assert ran == []
+    asyncio.run(run(governed, approved(paused)))
+    assert ran == ["deploy"]
 
 
 def test_under_the_plain_runner_a_rejection_trips_the_guardrail(session: charter.Session) -> None:

@@ -45,7 +45,8 @@ export function resultOfError(error: unknown): Result {
   const failed = typeof error === "object" && error !== null ? processResult(error) : undefined;
   const message = types.isNativeError(error) ? `${error.name}: ${error.message}` : describe(error);
   const aborted = error instanceof Error && error.name === "AbortError";
-  return { exitCode: failed?.exitCode || (aborted ? undefined : 1), output: failed?.output || message };
+  const exitCode = failed?.exitCode === 0 ? undefined : failed?.exitCode;
+  return { exitCode: exitCode ?? (aborted ? undefined : 1), output: failed?.output || message };
 }
 
 function processResult(value: object): { exitCode: number | undefined; output: string } | undefined {

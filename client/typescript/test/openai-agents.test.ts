@@ -137,6 +137,22 @@ test("the SDK's own approval does not stand in for the approver", async () => {
   assert.deepEqual([result.finalOutput, ran], ["Done.", []]);
 });
 
+test("an approval serves one of two resumes", async () => {
+  const session = await start();
+  const { agent, ran } = scripted("ops", call("deploy"), say());
+  const execute = async () => {
+    if (ran.push("deploy") === 1) await resume();
+  };
+  agent.tools = [tool({ name: "deploy", description: "", parameters: z.object({}), execute })];
+  const governed = govern(session, agent);
+  const interrupted = await governed.run("Ship it");
+  await answer((await governed.wait(interrupted, { timeoutMs: 0 }))[0]?.id);
+  const stored = interrupted.state.toString();
+  const resume = async () => governed.run(await RunState.fromString(governed.agent, stored));
+  await resume();
+  assert.deepEqual(ran, ["deploy"]);
+});
+
 test("the approver's no reaches the model", async () => {
   const { agent, model, ran } = scripted("ops", call("deploy"), say());
   const governed = govern(await start(), agent);

@@ -2,8 +2,8 @@
 
 import copy
 import dataclasses
-import hashlib
 import json
+import secrets
 from collections import deque
 from collections.abc import Awaitable, Callable
 from typing import Any
@@ -38,9 +38,13 @@ _MAX_PENDING = 1000
 
 @dataclasses.dataclass(frozen=True)
 class _Checked:
-    call_id: str
+    call: tuple[str, int]
+    """The SDK's id of the call, and the action's place in it."""
     action: Action
-    decision: CheckActionResponse
+    check_id: str
+    """Makes the next check a retry, which keeps an approval. The SDK's id would keep it for a run resumed twice."""
+    decision: CheckActionResponse | None
+    """It is kept only if the action runs at once."""
 
 
 class _Refused(Exception):
@@ -82,7 +86,7 @@ class ToolGuard:
 
             try:
                 value, text = await self._run(
-                    _part_id(context.tool_call_id, 0), action, lambda: tool.on_invoke_tool(context, arguments), read
+                    (context.tool_call_id, 0), action, lambda: tool.on_invoke_tool(context, arguments), read
                 )
             except _Refused as refusal:
                 return str(refusal)
@@ -107,9 +111,7 @@ class ToolGuard:
             only = dataclasses.replace(call.action, commands=[call.action.commands[index]])
             request = dataclasses.replace(request, data=dataclasses.replace(call, action=only))
             [action] = describe(only)
-            return await self._run(
-                _part_id(call.call_id, index), action, lambda: _call(tool.executor, request), _shell_result
-            )
+            return await self._run((call.call_id, index), action, lambda: _call(tool.executor, request), _shell_result)
 
         # One at a time, since a test run counts only if it was checked after the edit before it had ended.
         async def execute(request: ShellCommandRequest) -> ShellResult:
@@ -147,7 +149,7 @@ class ToolGuard:
                 return Result(value.output or "", 1 if value.status == "failed" else 0)
 
             try:
-                value, text = await self._run("", _patch(operation), run, read)
+                value, text = await self._run(None, _patch(operation), run, read)
             except (_Refused, CharterError) as refusal:
                 return ApplyPatchResult("failed", str(refusal))
             return ApplyPatchResult(value.status, paragraphs(value.output, text))
@@ -176,62 +178,71 @@ class ToolGuard:
         async def needs_approval(context: RunContextWrapper[Any], call: Any, call_id: str) -> bool:
             own = tool.needs_approval
             held = bool(await _call(own, context, call, call_id) if callable(own) else own)
-            if context.is_tool_approved(tool.name, call_id) is False:
+            approved = context.is_tool_approved(tool.name, call_id)
+            if approved is False:
                 return True  # The SDK tells the model of the refusal.
             try:
-                return await self._check(
-                    call_id, describe(call), held and not context.is_tool_approved(tool.name, call_id)
-                )
+                return await self._check(call_id, describe(call), held and not approved, bool(approved))
             except CharterError:
                 return held  # The call is checked again when it is invoked, and the model is told if that fails too.
 
         return needs_approval
 
-    async def _check(self, call_id: str, actions: list[Action], held: bool) -> bool:
-        """Reports whether to pause a call. `held` says that the tool's own needs_approval does."""
+    async def _check(self, call_id: str, actions: list[Action], held: bool, approved: bool) -> bool:
+        """Reports whether to pause a call. `held` says that the tool's own needs_approval does, and
+        `approved` that the SDK has been told to go on.
+        """
         steps, several, asks = await self._member.steps(self._root), len(actions) > 1, []
         for index, action in enumerate(actions):
-            part = _part_id(call_id, index)
-            # On a resume the SDK asks twice.
-            if any((checked.call_id, checked.action) == (part, action) for checked in self._checked):
-                return False
+            call = call_id, index
+            # On a resume the SDK asks twice, and an approval serves only once.
+            if known := self._find(call, action):
+                if known.decision is not None:
+                    return False
+                continue
             # A decision would count toward limits, and be stale after the person's answer or an earlier command.
             if held or several:
                 effect = (await steps.explain(action)).effect
                 if permitted(effect) or (several and effect != EFFECT_ASK):
                     continue
-            # If this uses up an approval, the next check has the same id, and so counts as a retry.
-            decision = await steps.check(action, call_id=part)
+            check_id = secrets.token_hex(10)
+            decision = await steps.check(action, call_id=check_id)
+            may_pause = several or (permitted(decision.effect) and (held or (decision.escalation_id and not approved)))
             if awaits_approver(decision):
                 asks.append(decision.escalation_id)
-            elif not several and not (held and permitted(decision.effect)):
-                self._checked.append(_Checked(part, action, decision))
+            elif may_pause:
+                self._checked.append(_Checked(call, action, check_id, None))
+            else:
+                self._checked.append(_Checked(call, action, check_id, decision))
                 return False
         self._asks.append((call_id, asks))
         return held or bool(asks)
 
-    async def _run(
-        self, call_id: str, action: Action, run: Callable[[], Awaitable[Any]], read: Callable[[Any], Result]
-    ) -> tuple[Any, str]:
-        """Runs an action if it is permitted. The SDK does not tell an editor which call it serves, so it has no id."""
+    def _find(self, call: tuple[str, int] | None, action: Action) -> _Checked | None:
+        """The SDK does not tell an editor which call it serves, so that gives None."""
         alike = (checked for checked in reversed(self._checked) if checked.action == action)
-        checked = next((checked for checked in alike if call_id in ("", checked.call_id)), None)
+        return next((checked for checked in alike if call in (None, checked.call)), None)
+
+    async def _run(
+        self,
+        call: tuple[str, int] | None,
+        action: Action,
+        run: Callable[[], Awaitable[Any]],
+        read: Callable[[Any], Result],
+    ) -> tuple[Any, str]:
+        checked = self._find(call, action)
         if checked is not None:
             self._checked.remove(checked)
         try:
             steps = await self._member.steps(self._root)
-            decision = checked.decision if checked else await steps.check(action, call_id=call_id)
+            decision = checked.decision if checked else None
+            if decision is None:
+                decision = await steps.check(action, call_id=checked.check_id if checked else "")
         except CharterError as error:
             raise _Refused(_adapter.unchecked(action.tool, error)) from None
         if not permitted(decision.effect):
             raise _Refused(for_agent(decision))
         return await _adapter.run_permitted(self._root, steps, decision, run, read)
-
-
-def _part_id(call_id: str, index: int) -> str:
-    """Names one of a call's actions. Some providers' ids are longer than the server takes."""
-    name = call_id if len(call_id) <= 60 else hashlib.sha256(call_id.encode()).hexdigest()
-    return f"{name}/{index}" if index else name
 
 
 async def _call(function: Any, *arguments: object) -> Any:

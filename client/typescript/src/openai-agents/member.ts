@@ -1,12 +1,12 @@
 import { AsyncLocalStorage } from "node:async_hooks";
-import { createHash } from "node:crypto";
 
 import { Code } from "@connectrpc/connect";
 
 import { type Action, actionInit } from "../action.js";
-import { approvable, paragraphs } from "../effect.js";
+import { approvable, paragraphs, permitted } from "../effect.js";
 import { DeniedError, UnrecordedError } from "../errors.js";
 import { Effect } from "../gen/charter/v1/action_pb.js";
+import { newId } from "../request.js";
 import type { GuardOptions, Session } from "../session.js";
 import { hasCode } from "../transport.js";
 
@@ -34,6 +34,11 @@ export class Member {
   #routed: { task: string; context: string } | undefined;
   /** Text for the agent that no tool result could carry. */
   readonly #notes = new Set<string>();
+  /**
+   * The ids of checks that used an approval, by part of a call. With one, the guard's check counts as a retry.
+   * The SDK's own id would let a run that is resumed twice use the approval twice.
+   */
+  readonly #approved = new Map<string, string>();
 
   /** A member with no name has the root session. */
   constructor(
@@ -78,11 +83,13 @@ export class Member {
     const escalations: string[] = [];
     for (const [index, describe] of actions.entries()) {
       try {
-        const action = describe();
+        const [part, action] = [partId(callId, index), describe()];
+        if (this.#approved.has(part)) continue;
         const { effect } = await session.client.actions.explainAction({ sessionId: session.id, action: actionInit(action) });
         if (effect !== Effect.ASK) continue;
-        // If this uses up an approval, the guard's check has the same id, and so counts as a retry.
-        const decision = await session.check(action, { callId: partId(callId, index) });
+        const checkId = newId();
+        const decision = await session.check(action, { callId: checkId });
+        if (permitted(decision.effect)) this.#approved.set(part, checkId);
         this.note(decision.context);
         if (approvable(decision)) escalations.push(decision.escalationId);
       } catch (error) {
@@ -95,15 +102,17 @@ export class Member {
   }
 
   /** Guards an action, and returns a refusal as text for the model. Any other failure ends the run. */
-  async guard<T>(describe: () => Action, run: () => Promise<T>, options: GuardOptions<T>): Promise<Guarded<T>> {
+  async guard<T>(part: string, describe: () => Action, run: () => Promise<T>, options: GuardOptions<T>): Promise<Guarded<T>> {
     const session = await this.session();
+    const callId = this.#approved.get(part);
+    this.#approved.delete(part);
     const call = { started: false, advice: "" };
     const start = () => {
       call.started = true;
       return inToolOf.run(this.team.root.id, run);
     };
     try {
-      const value = await session.guard(describe(), start, { ...options, onAdvice: (text) => (call.advice = text) });
+      const value = await session.guard(describe(), start, { ...options, callId, onAdvice: (text) => (call.advice = text) });
       return { ran: true, value, advice: call.advice };
     } catch (error) {
       if (!call.started && (error instanceof DeniedError || isModelsFault(error)))
@@ -114,10 +123,9 @@ export class Member {
   }
 }
 
-/** Names one of a tool call's actions. Some providers' ids are longer than the server takes. */
-export function partId(callId: string, index = 0): string {
-  const name = callId.length <= 60 ? callId : createHash("sha256").update(callId).digest("hex");
-  return index === 0 ? name : `${name}/${index}`;
+/** Names one of a tool call's actions. */
+export function partId(callId = "", index = 0): string {
+  return `${callId}/${index}`;
 }
 
 function isModelsFault(error: unknown): error is Error {

@@ -78,11 +78,11 @@ function guardFunction(tool: FunctionTool, member: Member): FunctionTool {
       const input = parseArguments(text);
       if (!input) return "Charter did not run this call: its arguments are not a JSON object";
       const options = {
-        callId: partId(details?.toolCall?.callId ?? newId()),
         signal: details?.signal,
         result: (value: unknown) => resultOf(textOf(value) ?? value),
       };
       const call = await member.guard(
+        partId(details?.toolCall?.callId),
         () => functionAction(tool, input),
         () => tool.invoke(context, text, details),
         options,
@@ -138,13 +138,14 @@ function guardShell(tool: Extract<ShellTool, { shell: object }>, member: Member)
     shell: {
       // One at a time, since a rule may hold a command back until the one before has passed.
       async run(action) {
-        const callId = callIds.get(action) ?? newId();
         let all: ShellResult = { output: [] };
         for (const [index, command] of action.commands.entries()) {
-          const call = await member.guard(bash(command), () => tool.shell.run({ ...action, commands: [command] }), {
-            callId: partId(callId, index),
-            result: resultOfRun,
-          });
+          const call = await member.guard(
+            partId(callIds.get(action), index),
+            bash(command),
+            () => tool.shell.run({ ...action, commands: [command] }),
+            { result: resultOfRun },
+          );
           if (!call.ran) {
             const stderr = paragraphs(call.refusal, index + 1 < action.commands.length ? "The commands after it did not run either." : "");
             return { ...all, output: [...all.output, { stdout: "", stderr, outcome: { type: "exit", exitCode: null } }] };
@@ -164,7 +165,7 @@ function guardEditor(tool: ApplyPatchTool, member: Member): ApplyPatchTool {
   const guard = async (operation: ApplyPatchOperation, edit: () => Promise<unknown>): Promise<ApplyPatchResult> => {
     const run = async () => ((await edit()) ?? {}) as ApplyPatchResult;
     const result = ({ status, output }: ApplyPatchResult) => ({ exitCode: status === "failed" ? 1 : 0, output });
-    const call = await member.guard(() => patchAction(operation), run, { callId: partId(callIds.get(operation) ?? newId()), result });
+    const call = await member.guard(partId(callIds.get(operation)), () => patchAction(operation), run, { result });
     return call.ran ? { ...call.value, output: paragraphs(call.value.output, call.advice) } : { status: "failed", output: call.refusal };
   };
   return copyWith(tool, {
