@@ -123,7 +123,7 @@ type call struct {
 	called map[string][]skillCopy
 	// past is set for a call from a transcript. The disk has changed since, so it is not consulted.
 	past bool
-	// unheard is set when the reply will not reach the agent.
+	// unheard is set when the reply will not reach the agent, or has no room for the rules about a failure.
 	unheard bool
 }
 

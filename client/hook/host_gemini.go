@@ -225,10 +225,14 @@ func (geminiInterceptor) intercept(ctx context.Context, c *call, next handler) (
 		}
 		return r, err
 	case afterTool:
+		text, found := unheard.get()
+		// A failure's rules would count as delivered, so they wait for a reply that has room for them.
+		c.unheard = c.Host.head(text, c.host().maxText-routingMargin-maxFailureContext) != text
 		r, err := c.restoringRules(ctx, next, geminiNewContext...)
-		if text, found := unheard.get(); found {
+		if found {
 			unheard.remove()
-			r.context = paragraphs(text, r.context)
+			// The rules of a new context go first. If they leave no room, those of the check come again, since that context has had none.
+			r.context = paragraphs(r.context, text)
 		}
 		return r, err
 	case turnEnd:

@@ -17,6 +17,8 @@ import (
 const (
 	maxOutputBytes  = 16 << 20
 	maxFailureBytes = 16 << 10
+	// maxFailureContext is the most characters of rules that the server answers a failure with.
+	maxFailureContext = 4000
 	// maxSyncBytes is enough for what git prints when it has little or nothing to bring in.
 	maxSyncBytes = 2 << 10
 )
