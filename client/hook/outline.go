@@ -25,9 +25,9 @@ const (
 var otherPeoplesFolders = []string{"node_modules", "vendor", "third_party", "target", "build", "dist", "venv", "testdata"}
 
 // Outline returns the names of some files, and the dependencies that manifests among them declare. It reads the working
-// folder, the root and, in a repository, the folders just below the root. It is a hint, so what cannot be read is left out.
+// folder, the project around it, the root and, in a repository, the folders just below the root. It is a hint, so what cannot be read is left out.
 func Outline(root, cwd string) (files, dependencies []string) {
-	folders, manifests := slices.Compact([]string{cwd, root}), 0
+	folders, manifests := slices.Compact([]string{cwd, projectOf(root, cwd), root}), 0
 	for i := 0; i < len(folders); i++ {
 		dir, perSuffix := folders[i], map[string]int{}
 		// Outside a repository the root may be a home folder, where a look into Documents makes macOS ask the user.
@@ -37,7 +37,7 @@ func Outline(root, cwd string) (files, dependencies []string) {
 			switch {
 			case name[0] == '.':
 			case entry.IsDir() && filepath.Ext(name) != ".xcodeproj":
-				if descend && len(folders) < maxOutlineFolders && path != cwd && !slices.Contains(otherPeoplesFolders, name) {
+				if descend && len(folders) < maxOutlineFolders && !slices.Contains(folders, path) && !slices.Contains(otherPeoplesFolders, name) {
 					folders = append(folders, path)
 				}
 			case dependencyReaders[name] != nil && manifests < maxManifests:
@@ -51,6 +51,24 @@ func Outline(root, cwd string) (files, dependencies []string) {
 		}
 	}
 	return sendable(files), sendable(dependencies)
+}
+
+// projectOf returns the nearest folder, from cwd up, that has a manifest, or else the root. It passes the root only
+// outside a repository, where the agent may have been started in a project's subfolder. A home folder is no project.
+func projectOf(root, cwd string) string {
+	home, _ := os.UserHomeDir()
+	home = realPath(home)
+	for dir := cwd; filepath.Dir(filepath.Dir(dir)) != filepath.Dir(dir) && dir != home; dir = filepath.Dir(dir) {
+		for name := range dependencyReaders {
+			if exists(filepath.Join(dir, name)) {
+				return dir
+			}
+		}
+		if dir == root && exists(filepath.Join(root, ".git")) {
+			break
+		}
+	}
+	return root
 }
 
 // firstEntries is os.ReadDir, but stops early in a huge folder.

@@ -22,8 +22,23 @@ func TestOutlineReadsOneLevelOfARepository(t *testing.T) {
 	want("", []string{"Makefile", "package.json"}, nil)
 	prepare(t, root, `git init -q`)
 	want("", []string{"Makefile", "package.json", "go.mod", "main.go"}, []string{"example.com/chi"})
-	want("api/deep", []string{"a.rs", "Makefile", "package.json", "go.mod", "main.go"}, []string{"example.com/chi"})
+	want("api/deep", []string{"a.rs", "go.mod", "main.go", "Makefile", "package.json"}, []string{"example.com/chi"})
 	want("gone", []string{"Makefile", "package.json", "go.mod", "main.go"}, []string{"example.com/chi"})
+}
+
+func TestOutlineFindsTheProjectAroundASubfolder(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	prepare(t, dir, `mkdir -p plain/src/main repo/services/api/src plain/inner; touch plain/pom.xml repo/services/api/pom.xml
+		git init -q repo; git init -q plain/inner`)
+	for _, c := range []struct {
+		root, cwd string
+		found     bool
+	}{{"plain/src/main", "plain/src/main", true}, {"repo", "repo/services/api/src", true}, {"plain/inner", "plain/inner", false}} {
+		if files, _ := Outline(filepath.Join(dir, c.root), filepath.Join(dir, c.cwd)); slices.Contains(files, "pom.xml") != c.found {
+			t.Errorf("in %s: %v", c.cwd, files)
+		}
+	}
 }
 
 func TestOutlineFitsARequest(t *testing.T) {
