@@ -93,6 +93,11 @@ func lintExamples(c *model.Constitution) (problems []model.Problem) {
 	return problems
 }
 
+// comesAlone reports whether a task would bring a rule that had no others beside it.
+func comesAlone(rule model.Rule, task string) bool {
+	return len(NewIndex(&model.Constitution{Rules: []model.Rule{rule}}).Route(Request{Task: task}).Rules) > 0
+}
+
 // testExample returns what is wrong with one of a rule's example tasks, if anything.
 func (ix *Index) testExample(rule *model.Rule, n int) (model.Severity, string) {
 	example := rule.Tasks[n]
@@ -105,7 +110,7 @@ func (ix *Index) testExample(rule *model.Rule, n int) (model.Severity, string) {
 		return "", ""
 	case !rule.Routed():
 		return model.SeverityError, fmt.Sprintf("must bring rule %s, but a pack's rule is not routed: give it paths or task_types", rule.ID)
-	case at < 0 && slices.Contains(s.Cut, rule.ID):
+	case at < 0 && comesAlone(*rule, example.Task):
 		// Another layer's rules can cause this, and must not stop its publish.
 		return model.SeverityWarning, fmt.Sprintf("must bring rule %s, but other rules fit it better and fill the budget", rule.ID)
 	case at < 0:
@@ -114,7 +119,7 @@ func (ix *Index) testExample(rule *model.Rule, n int) (model.Severity, string) {
 	// The example is in the index, so it nearly always finds itself. What a task in other words would meet shows only without it.
 	without := *rule
 	without.Tasks = slices.Delete(slices.Clone(rule.Tasks), n, n+1)
-	if len(NewIndex(&model.Constitution{Rules: []model.Rule{without}}).Route(Request{Task: example.Task}).Rules) == 0 {
+	if !comesAlone(without, example.Task) {
 		return model.SeverityNote, fmt.Sprintf("brings rule %s only because it is listed, so the same request in other words may not", rule.ID)
 	}
 	return "", ""

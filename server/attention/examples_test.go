@@ -80,6 +80,7 @@ func TestWeakMatchesFillSpareRoomOnlyForATaskOnSomeSubject(t *testing.T) {
 	assert.Equal(t, "herds", got.Rules[0].Rule.ID)
 	assert.Empty(t, got.Cut, "a weak match is not reported as cut")
 	assert.Contains(t, ids(got), "markings", "it shares no word with the task")
-	assert.LessOrEqual(t, len(ix.Route(Request{Task: "quokka"}).Rules), unsurePlaces)
+	assert.Greater(t, len(ix.Route(Request{Task: "quokka"}).Rules), unsurePlaces, "many rules use its word")
+	assert.LessOrEqual(t, len(ix.Route(Request{Task: "quokka and wombat"}).Rules), unsurePlaces)
 	assert.Empty(t, ix.Route(Request{Task: "wombat"}).Rules)
 }

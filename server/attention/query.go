@@ -17,7 +17,7 @@ const (
 	// briefTask is the number of telling words past which a task speaks for itself, and topics fade.
 	briefTask = 10
 	// maxTerms keeps the heaviest terms. The lightest are in the most documents: they cost most and say least.
-	maxTerms = 48
+	maxTerms = 96
 )
 
 // bothEnds keeps the two ends of a long task, where the request stands.
@@ -171,6 +171,18 @@ func (q *query) addImplied(stems []string, word string, weight float32) {
 			q.terms = append(q.terms, queryTerm{id: id, word: word, implied: true, common: commonStems()[stem], weight: weight})
 		}
 	}
+}
+
+// isFamiliar reports whether two thirds of the task's telling words are each in one document of a hundred, or more.
+func (q *query) isFamiliar() bool {
+	const oneIn = 100
+	familiar := 0
+	for _, word := range q.task.words {
+		if id, known := q.ix.terms[word.stem]; known && !word.common && oneIn*len(q.ix.postings[id]) >= q.ix.size {
+			familiar++
+		}
+	}
+	return familiar > 0 && 3*familiar >= 2*q.task.telling
 }
 
 // explain names the words of the task that did most for a document.

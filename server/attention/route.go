@@ -5,6 +5,7 @@ package attention
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -36,7 +37,9 @@ type Request struct {
 	// Delivered holds the ids of the rules that the session already has. They are left out of the
 	// answer but keep their places, so that asking again does not bring ever weaker matches.
 	Delivered map[string]bool
-	Skills    *SkillIndex
+	// Listed holds those of them that it has only as a line. One comes again if it is among the best for this task, and fits whole.
+	Listed map[string]bool
+	Skills *SkillIndex
 }
 
 // Selection is what an agent should read before a task.
@@ -110,6 +113,7 @@ func ruleTitle(rule *model.Rule) string {
 
 // Route chooses the rules, constraints and skills for a task.
 func (ix *Index) Route(r Request) Selection {
+	r.Delivered = ix.withoutDue(r)
 	var s Selection
 	maxRules := cmp.Or(max(r.MaxRules, 0), defaultMaxRules)
 	positions := max(maxRules-len(ix.always), min(reservedPlaces, maxRules))
@@ -144,12 +148,30 @@ func (ix *Index) Route(r Request) Selection {
 	return s
 }
 
+// withoutDue returns the delivered rules, less the listed ones that a new session would read whole, among its first
+// few. Otherwise a weak match for one task would keep a rule's text from the next, which is on its very subject.
+func (ix *Index) withoutDue(r Request) map[string]bool {
+	if len(r.Listed) == 0 {
+		return r.Delivered
+	}
+	const few = 3
+	delivered, listed := maps.Clone(r.Delivered), r.Listed
+	r.Delivered, r.Listed = nil, nil
+	routed := ix.Route(r).Rules[len(ix.always):]
+	for _, best := range routed[:min(len(routed), few)] {
+		if listed[best.Rule.ID] && !best.Summarized {
+			delete(delivered, best.Rule.ID)
+		}
+	}
+	return delivered
+}
+
 // candidate is a rule that applies to the task by its scope, its text or both.
 type candidate struct {
 	hit
 	scope  *scopeMatch
 	byType bool
-	// sign is the file or dependency of the workspace that it is about, if any.
+	// sign says what it has to do with the workspace, if anything.
 	sign string
 }
 
@@ -178,7 +200,7 @@ func (ix *Index) candidates(r Request, query *query, places int) []candidate {
 		hits = hits[:min(len(hits), unsurePlaces)]
 	}
 	workspace := ix.signs.fit(r, query.task)
-	for _, h := range workspace.favour(hits, eligible, ix.text) {
+	for _, h := range workspace.favour(hits, eligible, query) {
 		i, ok := slices.BinarySearchFunc(byScope, h.doc, func(c candidate, doc int32) int { return cmp.Compare(c.doc, doc) })
 		if ok {
 			h.weak = false
@@ -199,7 +221,7 @@ func (ix *Index) candidates(r Request, query *query, places int) []candidate {
 }
 
 // weakPlaces is how long an answer may grow with weak matches. Among a dozen rules they would be most of the rest, and say nothing.
-func weakPlaces(rules int) int { return (rules - reservedPlaces) * 2 / 5 }
+func weakPlaces(rules int) int { return (rules - reservedPlaces) / 2 }
 
 // dropWeak keeps a weak match only if it ranks within the first places.
 func dropWeak(ranked []candidate, places int) []candidate {
@@ -224,7 +246,7 @@ func (c candidate) reason(rule *model.Rule, query *query) string {
 		reasons = append(reasons, words)
 	}
 	if c.sign != "" {
-		reasons = append(reasons, "the workspace has "+c.sign)
+		reasons = append(reasons, c.sign)
 	}
 	return cmp.Or(strings.Join(reasons, "; "), "on the subject of the best matches")
 }

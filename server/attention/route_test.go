@@ -198,6 +198,32 @@ func TestAskingAgainBringsNothingNew(t *testing.T) {
 	require.Empty(t, again.Context)
 }
 
+func TestARuleThatCameAsALineComesWholeForItsOwnTask(t *testing.T) {
+	t.Parallel()
+	ix := NewIndex(constitutionOf(
+		model.Rule{ID: "kafka", Description: "Kafka topics", Body: strings.Repeat("Partition evenly. ", 30)},
+		model.Rule{ID: "redis", Description: "Redis keys, also for Kafka", Body: strings.Repeat("Expire them all. ", 30)},
+	))
+	r := Request{Task: "kafka", MaxChars: 800}
+	first := ix.Route(r)
+	require.Equal(t, []string{"kafka", "redis"}, ids(first))
+	require.True(t, first.Rules[1].Summarized)
+	r.Delivered, r.Listed = map[string]bool{ConstitutionID: true, "kafka": true, "redis": true}, map[string]bool{"redis": true}
+	require.Empty(t, ix.Route(r).Context, "the same task again")
+	r.Task = "redis"
+	require.Contains(t, ix.Route(r).Context, "Expire them all.")
+}
+
+func TestSpareRoomGoesToAnyRuleWithAWordOfTheTask(t *testing.T) {
+	t.Parallel()
+	ix := NewIndex(constitutionOf(append(generatedRules(80, 40),
+		model.Rule{ID: "django-fixtures", Description: "Fixtures in Django"},
+		model.Rule{ID: "common-word", Description: "Size", Body: "Keep each function short."},
+	)...))
+	require.ElementsMatch(t, []string{"django-fixtures", "common-word"}, ids(ix.Route(Request{Task: "a function for Django fixtures"})))
+	require.Empty(t, ids(ix.Route(Request{Task: "a short recipe for banana bread"})))
+}
+
 func TestRuleBringsItsConstraints(t *testing.T) {
 	t.Parallel()
 	c := constitutionOf(model.Rule{ID: "publishing", Body: "Publish once checked.", Refs: []string{"citations", "verifier"}})

@@ -29,7 +29,7 @@ const (
 	aboutWeight  = 0.15
 	phraseWeight = 0.04
 	// likenessWeight is what the document most like the leaders gains, as a share of the best score.
-	likenessWeight = 0.15
+	likenessWeight = 0.25
 )
 
 const (
@@ -41,7 +41,7 @@ const (
 	commonEvidence = 0.2
 	fewWords       = 2
 	// leaders is how many of the best documents lend score to those like them.
-	leaders = 3
+	leaders = 5
 	// sharedKeyTerms brings a document that has no word of the task. One term does no better than chance.
 	sharedKeyTerms = 2
 )
@@ -102,10 +102,11 @@ func (q *query) search(eligible []bool, b bar) (hits []hit, sure bool) {
 		}
 	}
 	top := q.tallyLikeness(tallies)
+	familiar := q.isFamiliar()
 	hits = make([]hit, 0, len(tallies))
 	for doc := range tallies {
 		t := &tallies[doc]
-		if !eligible[doc] || t.evidence == 0 && t.keyTerms < sharedKeyTerms {
+		if !eligible[doc] || t.best[0].score == 0 && t.keyTerms < sharedKeyTerms {
 			continue
 		}
 		score := t.score / top
@@ -113,16 +114,19 @@ func (q *query) search(eligible []bool, b bar) (hits []hit, sure bool) {
 			continue
 		}
 		h := hit{doc: int32(doc), score: float64(score), weak: !q.clears(b, doc, t, score)}
-		if t.evidence > 0 {
+		if t.best[0].score > 0 {
 			h.best = &t.best
 		}
-		sure = sure || !h.weak && t.evidence >= q.sureEvidence(doc)
+		sure = sure || !h.weak && (familiar || t.evidence >= q.sureEvidence(doc))
 		hits = append(hits, h)
 	}
 	return hits, sure
 }
 
 func (q *query) clears(b bar, doc int, t *tally, score float32) bool {
+	if t.evidence == 0 && t.keyTerms < sharedKeyTerms {
+		return false
+	}
 	// However long a rule is, it does not hold every word of a task by chance.
 	complete := !b.described && q.task.telling > 1 && int(t.own) >= q.task.telling
 	if !complete && t.evidence < b.evidence*q.chance(doc) || !t.described && (b.described || q.task.telling == 0 && !t.hasPhrase) {
@@ -143,7 +147,7 @@ func (q *query) chance(doc int) float32 {
 
 // sureEvidence shows that the task is on a document's subject. Among many documents, some have more by accident.
 func (q *query) sureEvidence(doc int) float32 {
-	const least, perWord, amongMany, many = 0.3, 0.4, 0.2, 1000
+	const least, perWord, amongMany, many = 0.1, 0.4, 0.4, 1000
 	return least + times(perWord, sqrt(max(q.sharable(doc), 1))) + times(amongMany, min(float32(q.ix.size)/many, 1))
 }
 

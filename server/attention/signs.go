@@ -10,8 +10,8 @@ import (
 	"github.com/charter-governance/charter/server/model"
 )
 
-// rulesPerSign is the most rules that one program or file stands for. Of more that fit equally well, none is singled out.
-const rulesPerSign = 3
+// One program or file stands for rulesPerSign rules, or for up to equalRules that fit it equally well. Of more, none is singled out.
+const rulesPerSign, equalRules = 3, 6
 
 // place is where a rule mentions something. An earlier place says more of what the rule is about.
 type place uint8
@@ -38,6 +38,8 @@ type Signs struct {
 	// byWord holds the few rules that a word singles out, and bySubject those of each subject.
 	byWord    map[string][]mention
 	bySubject map[*subject][]mention
+	// naming holds every rule that names a subject with rivals.
+	naming map[*subject][]mention
 }
 
 // NewSigns indexes the same rules as the scopes do.
@@ -57,7 +59,7 @@ func NewSigns(scopes *Scopes) *Signs {
 		}
 		addText(path.Base(rule.ID), inName)
 		addText(rule.Name, inName)
-		addText(rule.Description, inDescription)
+		addText(cmp.Or(rule.Description, openingLine(rule.Body)), inDescription)
 		for _, example := range rule.Tasks {
 			if example.Routed {
 				addText(example.Task, inDescription)
@@ -65,11 +67,14 @@ func NewSigns(scopes *Scopes) *Signs {
 		}
 		eachCommand(rule.Body, func(program string) { add(commandKey(program), inCommand, 0) })
 	}
-	s := &Signs{scopes: scopes, byWord: map[string][]mention{}, bySubject: map[*subject][]mention{}}
+	s := &Signs{scopes: scopes, byWord: map[string][]mention{}, bySubject: map[*subject][]mention{}, naming: map[*subject][]mention{}}
 	for _, subject := range subjects().all {
 		var all []mention
 		for _, name := range subject.names {
 			all = append(all, mentions[singular(name)]...)
+		}
+		if subject.rivals != nil {
+			s.naming[subject] = slices.Clone(all)
 		}
 		if len(all) == 0 {
 			for _, program := range subject.programs {
@@ -84,6 +89,15 @@ func NewSigns(scopes *Scopes) *Signs {
 		}
 	}
 	return s
+}
+
+// openingLine returns a body's title or short first line, which stands for a description that the rule lacks.
+func openingLine(body string) string {
+	line, _, _ := strings.Cut(strings.TrimSpace(body), "\n")
+	if len(line) >= 2*maxSummary {
+		return ""
+	}
+	return line
 }
 
 // commandKey keeps a command apart from the same word in prose.
@@ -102,7 +116,7 @@ func signKeys(text string) (keys []string, telling int) {
 	previous := ""
 	eachWord(text, func(written string) {
 		word := appendForms(nil, written)[0]
-		if written == "go" && strings.HasPrefix(text, "go") && !strings.Contains(text, " ") { // As a file's name has it.
+		if written == "go" && !strings.Contains(text, " ") { // As a file's name has it.
 			word = "golang"
 		}
 		if inEnglish.ignores(word) {
@@ -155,7 +169,7 @@ func singleOut(all []mention) (few []mention) {
 		if slices.ContainsFunc(few, func(kept mention) bool { return kept.rule == m.rule }) {
 			continue
 		}
-		if len(few) == rulesPerSign {
+		if len(few) == equalRules || len(few) >= rulesPerSign && m.place != few[0].place {
 			return slices.DeleteFunc(few, func(kept mention) bool { return kept.place == m.place && (m.place != inName || kept.others > 0) })
 		}
 		few = append(few, m)

@@ -63,12 +63,21 @@ func TestWhatAnActionSuggests(t *testing.T) {
 func TestAProgramThatManyRulesMentionSinglesOutFew(t *testing.T) {
 	t.Parallel()
 	var rules []model.Rule
-	for _, other := range []string{"django", "flask", "celery", "pandas"} {
+	for _, other := range []string{"django", "flask", "celery", "pandas", "numpy", "torch", "polars"} {
 		rules = append(rules, model.Rule{ID: "python-" + other}, model.Rule{ID: other, Description: "For Python"})
 	}
 	assert.Empty(t, suggested(t, NewSigns(NewScopes(constitutionOf(rules...))), "python -V", ""))
 	rules = append(rules, model.Rule{ID: "python-best-practices"})
 	assert.Equal(t, "python-best-practices", suggested(t, NewSigns(NewScopes(constitutionOf(rules...))), "python -V", ""))
+}
+
+func TestAProgramBringsAllOfTheFewRulesThatAreNamedAfterIt(t *testing.T) {
+	t.Parallel()
+	rules := []model.Rule{{ID: "ci", Description: "Cache what Maven downloads"}}
+	for _, part := range []string{"modules", "plugins", "profiles", "versions"} {
+		rules = append(rules, model.Rule{ID: "maven-" + part})
+	}
+	assert.Equal(t, "maven-modules maven-plugins maven-profiles maven-versions", suggested(t, NewSigns(NewScopes(constitutionOf(rules...))), "mvn verify", ""))
 }
 
 // A name that the index would spell otherwise could never be found.
@@ -114,6 +123,36 @@ func TestAWorkspaceBringsTheRulesOfItsStack(t *testing.T) {
 	assert.Equal(t, []string{"honesty"}, ids(route("thanks", "pom.xml", "")))
 	assert.Equal(t, []string{"honesty", "ios"}, ids(route("fix the SwiftUI view", "pom.xml", "react")), "the task names its own stack")
 	assert.Equal(t, route(task, "pom.xml go.mod b.py a.py", "react"), route(task, "a.py go.mod b.py pom.xml", "react"))
+}
+
+func TestAManifestBringsTheRulesOfItsOwnTool(t *testing.T) {
+	t.Parallel()
+	ix := NewIndex(constitutionOf(
+		model.Rule{ID: "jvm-1", Body: "# Maven\n\nKeep versions in the parent."},
+		model.Rule{ID: "jvm-2", Description: "Gradle for Java"},
+		model.Rule{ID: "jvm-3", Description: "Java, with Maven or Gradle"},
+		model.Rule{ID: "style-java"}, model.Rule{ID: "style-go"}, model.Rule{ID: "npm"}, model.Rule{ID: "pip"},
+		model.Rule{ID: "workspaces", Description: "pnpm for JavaScript"},
+		model.Rule{ID: "lints", Description: "Lints", Body: "Run `cargo clippy`."},
+	))
+	for files, want := range map[string]string{
+		"pom.xml": "jvm-1 jvm-3 style-java", "build.gradle A.java": "jvm-2 jvm-3 style-java", "pom.xml build.gradle": "jvm-1 jvm-2 jvm-3 style-java",
+		"package.json": "npm", "package.json pnpm-lock.yaml": "workspaces", "go.mod": "style-go", "requirements.txt": "pip", "Cargo.toml": "lints", "a.rs": "",
+	} {
+		assert.ElementsMatch(t, strings.Fields(want), ids(ix.Route(Request{Task: "fix the build", Workspace: Workspace{Files: strings.Fields(files)}})), files)
+	}
+}
+
+func TestAWorkspaceBringsRulesOfAStackThatManyName(t *testing.T) {
+	t.Parallel()
+	rules := generatedRules(100, 40)
+	for i := range 2 * equalRules {
+		rules = append(rules, model.Rule{ID: fmt.Sprintf("flutter-widgets-%02d", i), Body: "Keep them small."})
+	}
+	got := NewIndex(constitutionOf(rules...)).Route(Request{Task: "add a profile screen", Workspace: Workspace{Files: []string{"pubspec.yaml"}}})
+	require.Len(t, got.Rules, unsurePlaces)
+	assert.Contains(t, got.Rules[unsurePlaces-1].Rule.ID, "flutter")
+	assert.Equal(t, relatedSign, got.Rules[0].Reason)
 }
 
 func TestAWorkspaceBreaksATieBetweenStacks(t *testing.T) {

@@ -3,6 +3,7 @@ package attention
 import (
 	_ "embed"
 	"path"
+	"slices"
 	"strings"
 	"sync"
 )
@@ -16,6 +17,8 @@ type subject struct {
 	names    []string
 	programs []string
 	stacks   stacks
+	// rivals are the tools that do its job, itself included, if there are others.
+	rivals []*subject
 }
 
 // subjectTable leads to subjects from a program, from a file's name, from "*" and its suffix, and from a folder's name and "/".
@@ -38,6 +41,12 @@ var subjects = sync.OnceValue(func() subjectTable {
 		}
 		for file := range strings.FieldsSeq(parts[2]) {
 			table.byFile[file] = append(table.byFile[file], s)
+		}
+	}
+	for line := range strings.Lines(lists.Text("rivals")) {
+		rivals := slices.DeleteFunc(slices.Clone(table.all), func(s *subject) bool { return !slices.Contains(strings.Fields(line), s.names[0]) })
+		for _, s := range rivals {
+			s.rivals = rivals
 		}
 	}
 	return table

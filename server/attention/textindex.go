@@ -16,6 +16,9 @@ const (
 	// unseenDocuments are imagined beside the real ones, so that a word in two rules of three keeps some weight.
 	unseenDocuments = 10
 	maxKeyTerms     = 20
+	// A cosine favours a long text, which has some of every task's words. So its norm is multiplied by
+	// the sum of its squared weights, as a share of usualSquares, to the power of lengthPower.
+	lengthPower, usualSquares = 0.1, 800
 )
 
 // document is the text of a rule or a skill. Its name, its description and its examples say what it is about.
@@ -27,7 +30,7 @@ type document struct {
 // posting is one term in one document.
 type posting struct {
 	doc int32
-	// whole is its weight in the unit vector of all the text. about is that in the vector of what the document is about, or zero.
+	// whole is its weight in the vector of all the text. about is that in the vector of what the document is about, or zero.
 	whole, about float32
 	// presence is how much the document is about the term, from 0 to 1, whatever other documents hold.
 	presence float32
@@ -92,15 +95,13 @@ func (b *indexer) addDocument(d document) {
 	b.stacks = append(b.stacks, stacksIn(d.name+" "+d.description))
 	b.addText(d.name, nameWeight, true)
 	b.addText(d.description, summaryWeight, true)
-	// With no description, the title or a short opening line stands for one.
-	opening := d.description == ""
-	for line := range strings.Lines(d.body) {
-		if opening && strings.TrimSpace(line) != "" {
-			if opening = false; len(line) < 2*maxSummary {
-				b.addText(line, summaryWeight, true)
-				continue
-			}
-		}
+	body := d.body
+	if d.description == "" {
+		opening := openingLine(body)
+		b.addText(opening, summaryWeight, true)
+		body = strings.TrimSpace(body)[len(opening):]
+	}
+	for line := range strings.Lines(body) {
 		b.addText(line, 1, false)
 	}
 	for _, example := range d.examples {
@@ -163,7 +164,7 @@ func (b *indexer) addTerm(term int32, weight float32, about bool) {
 	}
 }
 
-// weigh turns counts into two unit vectors for each document. How rare a term is counts on the task's side alone.
+// weigh turns counts into two vectors for each document. How rare a term is counts on the task's side alone.
 func (b *indexer) weigh() {
 	wholeSquares, aboutSquares := make([]float32, b.size), make([]float32, b.size)
 	for term, list := range b.postings {
@@ -180,10 +181,14 @@ func (b *indexer) weigh() {
 		}
 		b.postings[term] = slices.Clone(list)
 	}
+	norms := make([]float32, b.size)
+	for doc, squares := range wholeSquares {
+		norms[doc] = sqrt(squares) * float32(math.Pow(float64(squares/usualSquares), lengthPower))
+	}
 	for _, list := range b.postings {
 		for i := range list {
 			p := &list[i]
-			p.whole /= sqrt(wholeSquares[p.doc])
+			p.whole /= norms[p.doc]
 			p.about /= sqrt(max(aboutSquares[p.doc], 1))
 		}
 	}

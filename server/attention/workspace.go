@@ -11,9 +11,11 @@ import (
 const (
 	// ownRuleBonus is for a rule that one of its signs singles out, which then comes even if it has none of the task's words.
 	ownRuleBonus = 0.5
-	// The factors are for a rule about one of its stacks, and for a rule about other stacks only.
-	ownStackFactor, foreignStackFactor = 1.25, 0.7
+	// foreignStackFactor is for a rule about other stacks only.
+	foreignStackFactor = 0.7
 )
+
+const relatedSign = "it speaks of the workspace's stack"
 
 // Workspace is what a caller has seen of the folder that a task is in.
 type Workspace struct {
@@ -25,34 +27,83 @@ type Workspace struct {
 // workspaceFit is how the rules stand to one workspace.
 type workspaceFit struct {
 	stacks stacks
-	// signs holds, for each rule that is about the workspace's stack, the file or dependency that shows it.
+	// words are those that rules use for its subjects and dependencies.
+	words []string
+	// signs says, for each rule that is about the workspace's stack, what shows that.
 	signs map[int32]string
+	// rivals holds the rules for a tool whose job another does here, such as Gradle's in a Maven project.
+	rivals map[int32]bool
+}
+
+// shownSubject is a subject of a workspace, and the file that shows it.
+type shownSubject struct {
+	*subject
+	file string
+}
+
+func subjectsOf(files []string) (shown []shownSubject) {
+	files = tellingFiles(files)
+	for _, file := range files {
+		for _, subject := range subjects().ofFile(file) {
+			shown = append(shown, shownSubject{subject, file})
+		}
+	}
+	// Three tools read this manifest. With no lock file to tell which, take the usual one.
+	const manifest = "package.json"
+	npm := subjects().byProgram["npm"][0]
+	if slices.Contains(files, manifest) && !slices.ContainsFunc(shown, func(s shownSubject) bool { return slices.Contains(npm.rivals, s.subject) }) {
+		shown = append(shown, shownSubject{npm, manifest})
+	}
+	return shown
+}
+
+// rivalRules returns the rules that name a rival of one of the subjects, and none of the tools that the workspace has for such a job.
+func (s *Signs) rivalRules(shown []shownSubject) map[int32]bool {
+	rules := map[int32]bool{}
+	for _, own := range shown {
+		for _, rival := range own.rivals {
+			for _, m := range s.naming[rival] {
+				rules[m.rule] = true
+			}
+		}
+	}
+	for _, own := range shown {
+		for _, m := range s.naming[own.subject] {
+			delete(rules, m.rule)
+		}
+	}
+	return rules
 }
 
 // fit ignores the stacks that the task rules out by naming another.
-func (s *Signs) fit(r Request, task *taskText) workspaceFit {
-	w := r.Workspace
-	fit := workspaceFit{signs: map[int32]string{}}
+func (s *Signs) fit(r Request, task *taskText) (fit workspaceFit) {
 	if len(task.words) == 0 {
 		return fit
 	}
-	add := func(mentions []mention, sign string) {
+	shown := subjectsOf(r.Workspace.Files)
+	fit.signs, fit.rivals = map[int32]string{}, s.rivalRules(shown)
+	add := func(mentions []mention, sign string, last place) {
 		for _, m := range mentions {
-			if _, found := fit.signs[m.rule]; !found && m.place != inCommand && s.isOpen(m.rule, r.TaskType) {
-				fit.signs[m.rule] = sign
+			if fit.signs[m.rule] == "" && m.place <= last && !fit.rivals[m.rule] && s.isOpen(m.rule, r.TaskType) {
+				fit.signs[m.rule] = "the workspace has " + sign
 			}
 		}
 	}
-	for _, file := range tellingFiles(w.Files) {
-		for _, subject := range subjects().ofFile(file) {
-			if fit.stacks |= subject.stacks; !subject.stacks.foreignTo(task.stacks) {
-				add(s.bySubject[subject], file)
-			}
+	for _, subject := range shown {
+		if fit.stacks |= subject.stacks; subject.stacks.foreignTo(task.stacks) {
+			continue
 		}
+		last := inDescription
+		if isManifest(subject.file) {
+			last = inCommand
+		}
+		add(s.bySubject[subject.subject], subject.file, last)
+		fit.words = append(fit.words, subject.names...)
 	}
-	for _, dependency := range slices.Sorted(slices.Values(w.Dependencies)) {
+	for _, dependency := range slices.Sorted(slices.Values(r.Workspace.Dependencies)) {
 		if name := productOf(dependency); !isCommonWord(name) && !stackByWord()[name].foreignTo(task.stacks) {
-			add(slices.DeleteFunc(slices.Clone(s.byWord[singular(name)]), func(m mention) bool { return m.place != inName }), dependency)
+			add(s.byWord[singular(name)], dependency, inName)
+			fit.words = append(fit.words, name)
 		}
 	}
 	if task.stacks&^games != 0 {
@@ -61,29 +112,43 @@ func (s *Signs) fit(r Request, task *taskText) workspaceFit {
 	return fit
 }
 
-// favour changes the scores of the hits, and adds one for each of the workspace's own rules that had none.
-func (f workspaceFit) favour(hits []hit, eligible []bool, ix *textIndex) []hit {
-	if f.stacks == 0 && len(f.signs) == 0 {
+// favour changes the scores of the hits, and adds one for each of the workspace's own rules that had none. So it does
+// for the rules whose text best fits the workspace's words, since many rules may name a language or a framework.
+func (f workspaceFit) favour(hits []hit, eligible []bool, q *query) []hit {
+	if f.stacks == 0 && len(f.words) == 0 {
 		return hits
 	}
-	for doc := range f.signs {
-		if eligible[doc] && !slices.ContainsFunc(hits, func(h hit) bool { return h.doc == doc }) {
-			hits = append(hits, hit{doc: doc})
+	byDoc := make([]hit, len(eligible))
+	for _, h := range hits {
+		if (q.ix.stacks[h.doc] &^ games).foreignTo(f.stacks) {
+			h.score = float64(h.score * foreignStackFactor) // Each product is converted, as in times.
 		}
+		byDoc[h.doc] = h
 	}
-	// Dividing by the most that a score can now reach keeps it within 1.
-	const most = ownStackFactor + ownRuleBonus
-	for i := range hits {
-		h := &hits[i] // Each product is converted, as in times.
-		if own := ix.stacks[h.doc]; own&f.stacks != 0 {
-			h.score = float64(h.score * ownStackFactor)
-		} else if (own &^ games).foreignTo(f.stacks) {
-			h.score = float64(h.score * foreignStackFactor)
+	related, _ := q.ix.newQuery(readTask(strings.Join(f.words, " "))).search(eligible, ruleBar)
+	related = slices.DeleteFunc(related, func(h hit) bool { return h.weak || f.rivals[h.doc] })
+	slices.SortFunc(related, compareHits)
+	weight := float64(q.task.brevity() * q.task.brevity())
+	for rank, r := range related {
+		h := &byDoc[r.doc]
+		if h.score == 0 && rank >= unsurePlaces {
+			continue
 		}
-		if _, own := f.signs[h.doc]; own {
+		if h.score == 0 && f.signs[r.doc] == "" {
+			f.signs[r.doc], h.weak = relatedSign, true
+		}
+		h.score += float64(weight * r.score)
+	}
+	hits = hits[:0]
+	for doc, h := range byDoc {
+		h.doc = int32(doc)
+		if sign := f.signs[h.doc]; sign != "" && sign != relatedSign && eligible[doc] {
 			h.score, h.weak = h.score+ownRuleBonus, false
 		}
-		h.score /= most
+		// Dividing by the most that a score can now reach keeps it within 1.
+		if h.score /= 1 + weight + ownRuleBonus; h.score > 0 {
+			hits = append(hits, h)
+		}
 	}
 	return hits
 }

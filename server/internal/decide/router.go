@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/charter-governance/charter/server/attention"
@@ -83,7 +82,7 @@ func (r *routing) pick(ctx context.Context, s *sessions.Step) (err error) {
 		if err != nil {
 			return fmt.Errorf("reading earlier deliveries: %w", err)
 		}
-		query.Delivered = deliveredIDs(deliveries)
+		query.Delivered, query.Listed = deliveredIDs(deliveries)
 	}
 	if query.Skills, err = r.skills(ctx, s.Fleet); err != nil {
 		return err
@@ -120,17 +119,24 @@ func (r *routing) deliver(ctx context.Context, s *sessions.Step) error {
 	return err
 }
 
-func deliveredIDs(deliveries []model.Delivery) map[string]bool {
-	ids := map[string]bool{}
+// deliveredIDs returns the ids of all that a session was shown, and of the rules that it was shown only as a line.
+func deliveredIDs(deliveries []model.Delivery) (ids, listed map[string]bool) {
+	ids, listed = map[string]bool{}, map[string]bool{}
 	for _, delivery := range deliveries {
 		if delivery.Constitution {
 			ids[attention.ConstitutionID] = true
 		}
-		for _, id := range slices.Concat(delivery.RuleIDs, delivery.SummarizedIDs) {
+		for _, id := range delivery.SummarizedIDs {
+			if !ids[id] {
+				ids[id], listed[id] = true, true
+			}
+		}
+		for _, id := range delivery.RuleIDs {
 			ids[id] = true
+			delete(listed, id)
 		}
 	}
-	return ids
+	return ids, listed
 }
 
 func deliveryOf(selection attention.Selection, revision int64, delivered map[string]bool) model.Delivery {

@@ -68,12 +68,13 @@ func readWritten[T any](name string) (items []T) {
 // collections derives every set of queries from a corpus and its tasks.
 func collections(corpus []Document, tasks []Task) []collection {
 	whole := collection{documents: corpus, sets: slices.Concat(
-		wholeAndOpening("given tasks", tasks), wholeAndOpening("written tasks", within(corpus, readWritten[Task]("tasks"))))}
+		wholeAndOpening("given tasks", tasks), wholeAndOpening("written tasks", within(corpus, readWritten[Task]("tasks"))),
+		wholeAndOpening("later tasks", within(corpus, readWritten[Task]("later_tasks"))))}
 	symptoms := collection{WrittenRules(), fewAndAll("symptoms, 80 written rules", readWritten[Task]("symptoms"))}
 	bodies, descriptions := withoutDescriptions(corpus)
 	shortened, passages := withoutAPassage(corpus)
 	all := []collection{
-		whole, symptoms, symptomsOf(corpus),
+		whole, symptoms, symptomsOf(corpus, "corpus_symptoms", "symptoms"), symptomsOf(corpus, "later_symptoms", "later symptoms"),
 		{bodies, wholeAndOpening("descriptions", descriptions)},
 		{shortened, []querySet{{"passages", budget, passages}}},
 	}
@@ -93,12 +94,12 @@ func collections(corpus []Document, tasks []Task) []collection {
 }
 
 // symptomsOf ranks written symptoms among just those documents of the corpus that they are about.
-func symptomsOf(corpus []Document) collection {
-	tasks := within(corpus, readWritten[Task]("corpus_symptoms"))
+func symptomsOf(corpus []Document, file, name string) collection {
+	tasks := within(corpus, readWritten[Task](file))
 	pool := slices.DeleteFunc(slices.Clone(corpus), func(d Document) bool {
 		return !slices.ContainsFunc(tasks, func(t Task) bool { return t.Relevant[0] == d.ID })
 	})
-	return collection{pool, fewAndAll("symptoms, 80 public rules", tasks)}
+	return collection{pool, fewAndAll(name+", 80 public rules", tasks)}
 }
 
 // hashOf is independent of the hash that chooses a half.
