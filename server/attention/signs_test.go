@@ -165,6 +165,20 @@ func TestAWorkspaceBreaksATieBetweenStacks(t *testing.T) {
 	assert.Equal(t, []string{"rspec", "django", "junit"}, ids(got))
 }
 
+func TestATaskThatFitsEveryBuildToolMeansTheProjects(t *testing.T) {
+	t.Parallel()
+	var rules []model.Rule
+	for _, tool := range []string{"cargo", "gradle", "maven", "npm"} {
+		rules = append(rules, model.Rule{ID: tool, Description: "Build errors in " + tool, Body: "Read the compiler's log."})
+	}
+	ix := NewIndex(constitutionOf(rules...))
+	for task, want := range map[string]string{
+		"fix the build errors": "maven", "fix the build errors that the compiler logs on Mondays": "maven", "move the build to Gradle": "gradle maven",
+	} {
+		assert.ElementsMatch(t, strings.Fields(want), ids(ix.Route(Request{Task: task, Workspace: Workspace{Files: []string{"pom.xml"}}})), task)
+	}
+}
+
 func TestProductOf(t *testing.T) {
 	t.Parallel()
 	for dependency, want := range map[string]string{

@@ -11,7 +11,7 @@ import (
 const (
 	// ownRuleBonus is for a rule that one of its signs singles out, which then comes even if it has none of the task's words.
 	ownRuleBonus = 0.5
-	// foreignStackFactor is for a rule about other stacks only.
+	// foreignStackFactor is for a rule about other stacks only, or about a rival tool.
 	foreignStackFactor = 0.7
 )
 
@@ -57,8 +57,8 @@ func subjectsOf(files []string) (shown []shownSubject) {
 	return shown
 }
 
-// rivalRules returns the rules that name a rival of one of the subjects, and none of the tools that the workspace has for such a job.
-func (s *Signs) rivalRules(shown []shownSubject) map[int32]bool {
+// rivalRules returns the rules that name a rival of one of the subjects, and no such tool that the workspace has or the task names.
+func (s *Signs) rivalRules(shown []shownSubject, task *taskText) map[int32]bool {
 	rules := map[int32]bool{}
 	for _, own := range shown {
 		for _, rival := range own.rivals {
@@ -67,9 +67,12 @@ func (s *Signs) rivalRules(shown []shownSubject) map[int32]bool {
 			}
 		}
 	}
-	for _, own := range shown {
-		for _, m := range s.naming[own.subject] {
-			delete(rules, m.rule)
+	for tool, mentions := range s.naming {
+		if slices.ContainsFunc(shown, func(own shownSubject) bool { return own.subject == tool }) ||
+			slices.ContainsFunc(task.words, func(word taskWord) bool { return slices.Contains(tool.names, word.folded) }) {
+			for _, m := range mentions {
+				delete(rules, m.rule)
+			}
 		}
 	}
 	return rules
@@ -81,7 +84,7 @@ func (s *Signs) fit(r Request, task *taskText) (fit workspaceFit) {
 		return fit
 	}
 	shown := subjectsOf(r.Workspace.Files)
-	fit.signs, fit.rivals = map[int32]string{}, s.rivalRules(shown)
+	fit.signs, fit.rivals = map[int32]string{}, s.rivalRules(shown, task)
 	add := func(mentions []mention, sign string, last place) {
 		for _, m := range mentions {
 			if fit.signs[m.rule] == "" && m.place <= last && !fit.rivals[m.rule] && s.isOpen(m.rule, r.TaskType) {
@@ -118,9 +121,17 @@ func (f workspaceFit) favour(hits []hit, eligible []bool, q *query) []hit {
 	if f.stacks == 0 && len(f.words) == 0 {
 		return hits
 	}
+	var bestOwn float64
+	for _, h := range hits {
+		if f.signs[h.doc] != "" {
+			bestOwn = max(bestOwn, h.score)
+		}
+	}
 	byDoc := make([]hit, len(eligible))
 	for _, h := range hits {
-		if (q.ix.stacks[h.doc] &^ games).foreignTo(f.stacks) {
+		if f.rivals[h.doc] || (q.ix.stacks[h.doc] &^ games).foreignTo(f.stacks) {
+			// "Fix the build" fits the rule of every build tool, and means this project's.
+			h.weak = h.weak || len(f.signs) > 0 && q.task.telling <= fewWords || 2*bestOwn >= h.score
 			h.score = float64(h.score * foreignStackFactor) // Each product is converted, as in times.
 		}
 		byDoc[h.doc] = h
