@@ -79,6 +79,7 @@ func TestARestoreRefusesOtherKeysAndABrokenLedger(t *testing.T) {
 	must(p.SQL(t).Exec(t.Context(), `ALTER TABLE charter.ledger DISABLE TRIGGER USER; UPDATE charter.ledger SET actor = 'admin' WHERE kind = 'session_started'`))(t)
 	file, keyless, url, folder := filepath.Join(files, "a"), filepath.Join(files, "b"), storetest.EmptyURL(t), t.TempDir()
 	succeeds(t, "backup", file, "--data-dir", p.DataDir, "--database-url", p.DatabaseURL)
+	mount(t, other.DataDir, map[string]string{"webhook.key": generatedKeys(t)["webhook.key"]})
 	withOthersFolder := succeeds(t, "backup", keyless, "--data-dir", other.DataDir, "--database-url", p.DatabaseURL)
 	assert.Contains(t, withOthersFolder, "the backup lacks signing.key")
 	assert.NotContains(t, withOthersFolder, "It also holds")

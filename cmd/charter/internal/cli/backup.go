@@ -158,8 +158,12 @@ func (in installation) keepOwn(ctx context.Context, out *printer, snapshot *back
 			delete(files, name)
 		}
 	}
-	if files[secrets.SigningKeyFile] == nil && files[datadir.AdminTokenFile] == nil && !in.keys.Console.Given() {
-		delete(files, secrets.ConsoleKeyFile)
+	if files[secrets.SigningKeyFile] == nil && files[datadir.AdminTokenFile] == nil {
+		for _, name := range []string{secrets.ConsoleKeyFile, secrets.WebhookKeyFile} {
+			if !in.sources()[name].Given() {
+				delete(files, name)
+			}
+		}
 	}
 	return nil
 }

@@ -266,9 +266,6 @@ func (r *restoration) print() {
 	if _, err := r.keys.SigningKey(r.dir).PublicKey(); err != nil && r.archive.PublicKey != "" {
 		out.linef("The backup has no signing.key. Put it in %s, or run: charter audit rotate-key --reason lost --public-key %s", r.dir, r.archive.PublicKey)
 	}
-	if slices.Contains(r.written, secrets.WebhookKeyFile) {
-		out.linef("Serve with CHARTER_WEBHOOK_KEY_FILE=%s, or webhooks cannot be sent.", filepath.Join(r.dir, secrets.WebhookKeyFile))
-	}
 	if len(r.logins) > 0 {
 		out.linef("A backup holds no database roles, so revoke these SQL logins and create them again: %s", list(r.logins))
 	}
