@@ -3,6 +3,7 @@ package catalog
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/charter-governance/charter/server/internal/auth"
 	"github.com/charter-governance/charter/server/model"
@@ -36,18 +37,28 @@ func (r *Reader) Summary(ctx context.Context, fleetName string, v model.SkillRec
 	if err != nil {
 		return nil, err
 	}
-	base, err := r.Catalog.find(ctx, viewerOf(ctx), fleet, v.Name, "")
-	switch {
-	case err != nil && !proposed:
+	base, err := r.approved(ctx, fleet.Name, v.Name)
+	if err == nil && base.SkillKey == v.SkillKey {
+		base, err = r.replaced(ctx, v)
+	}
+	if err != nil {
 		return nil, err
-	case err != nil, base.State != model.SkillApproved: // A member may have proposed a colleague's files, and not see them.
-		base = model.SkillRecord{}
-	case base.SkillKey == v.SkillKey:
-		if base, err = r.replaced(ctx, v); err != nil {
-			return nil, err
-		}
 	}
 	return r.Catalog.compareSummaries(ctx, fleet, base, v)
+}
+
+// approved returns a skill's approved version, or the zero record. It reads that skill alone, so that a proposal costs no more in a large library.
+func (r *Reader) approved(ctx context.Context, fleetName, name string) (model.SkillRecord, error) {
+	for _, owner := range slices.Compact([]string{fleetName, model.Org}) {
+		l, err := readLifecycle(ctx, r.Store.Reader, owner, name)
+		if err != nil {
+			return model.SkillRecord{}, err
+		}
+		if v := l.Approved(); v != nil {
+			return *v, nil
+		}
+	}
+	return model.SkillRecord{}, nil
 }
 
 // compareSummaries takes the zero record for no base.
