@@ -5,7 +5,6 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
-	"strings"
 
 	"github.com/charter-governance/charter/server/model"
 )
@@ -47,7 +46,7 @@ func (e *Entry) Erase(sessionOver bool) ([]string, error) {
 	case model.EntryDecision:
 		taken.action(body)
 		// An id that a hook made from the call's contents would confirm a guess at them.
-		if id, _ := body["call_id"].(string); sessionOver || strings.HasPrefix(id, "content:") {
+		if id, _ := body["call_id"].(string); sessionOver || model.IsFromContents(id) {
 			delete(body, "call_id")
 		}
 		body["facts"], err = convert(body["facts"], taken.actionFacts)

@@ -1,6 +1,9 @@
 package model
 
-import "time"
+import (
+	"strings"
+	"time"
+)
 
 // Event is one entry of a workspace's history: a decision or a result, never both.
 type Event struct {
@@ -18,6 +21,9 @@ type Event struct {
 	Decision *Decision
 	Result   *RecordedResult
 }
+
+// IsFromContents reports whether a call's id was made from the call's contents, as under a host that gives calls no id.
+func IsFromContents(callID string) bool { return strings.HasPrefix(callID, "content:") }
 
 // Decision is the record of one checked action.
 type Decision struct {

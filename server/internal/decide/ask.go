@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/charter-governance/charter/server/internal/approvals"
 	"github.com/charter-governance/charter/server/model"
@@ -91,10 +90,12 @@ func (e *evaluation) tellIfUnshown(ask model.EscalationRaised) {
 	}
 }
 
+// marksRetry reports whether a repeat of a call's id means a repeat of that call. One that is made from contents is shared by every call like it.
+func marksRetry(callID string) bool { return callID != "" && !model.IsFromContents(callID) }
+
 // retriedDecision returns the id of the decision that used an approval, if this check is a retry of that very call.
 func (c *recordedCheck) retriedDecision(ctx context.Context, used model.Escalation) (string, error) {
-	// An id that is made from a call's contents is shared by every call like it, so it cannot mark a retry.
-	if c.callID == "" || strings.HasPrefix(c.callID, "content:") {
+	if !marksRetry(c.callID) {
 		return "", nil
 	}
 	decision, found, err := c.step.DB.DecisionAt(ctx, c.step.Session, used.UsedSeq)

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/shopspring/decimal"
 
@@ -117,8 +116,7 @@ func with[V any](values map[string]V, key string, value V) map[string]V {
 
 func (e *evaluation) listCounters(callID string) {
 	use := &e.verdict.Use
-	// An id that is made from a call's contents is shared by every call like it, so it cannot mark a retry.
-	if len(use.Charges) > 0 && callID != "" && !strings.HasPrefix(callID, "content:") {
+	if len(use.Charges) > 0 && marksRetry(callID) {
 		a := &e.action
 		if call, err := json.Marshal([]any{callID, a.Tool, a.Cwd, a.Command, a.Path, a.Content, a.OldContent, a.Arguments}); err == nil {
 			e.call = store.CallScope(*e.session, string(call))
