@@ -14,7 +14,7 @@ import (
 // root that the session started in, so a file of a linked worktree, or of another repository that the
 // agent has moved to, is also named by the same path under that root.
 func (c *call) names(cwd, name string) (target string, aliases []string) {
-	target, aliases = locate(cwd, name)
+	target, aliases = Locate(cwd, name)
 	tree, linked := repository(target)
 	if tree == "" || tree == c.session.GetWorkspaceRoot() {
 		return target, aliases

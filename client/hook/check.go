@@ -71,7 +71,7 @@ func (c *call) callID() string {
 func (c *call) replyTo(d *charterv1.CheckActionResponse) reply {
 	switch {
 	case client.Permitted(d.GetEffect()):
-		return reply{context: paragraphs(Warning(d), d.GetContext())}
+		return reply{context: Paragraphs(Warning(d), d.GetContext())}
 	case c.mayConfirm(d):
 		c.noteQuestion(d.GetEscalationId())
 		return reply{permission: ask, reason: "Charter asks you to confirm this call. Do you want it to run?" + listRules(d), context: d.GetContext()}

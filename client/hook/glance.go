@@ -112,6 +112,6 @@ func textsIn(value any) (texts []string) {
 
 // RealPath returns the file that a name leads to from a folder, through ~ and links. The file need not exist.
 func RealPath(dir, name string) string {
-	target, _ := locate(dir, name)
+	target, _ := Locate(dir, name)
 	return target
 }

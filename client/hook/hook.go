@@ -63,7 +63,7 @@ func Run(ctx context.Context, stdin io.Reader, stdout io.Writer, config Config) 
 	if r.awaits != "" && config.answeredInTime(ctx, r.awaits) {
 		first := r
 		if _, r = handleInTime(ctx, &read, config); r.context != first.context {
-			r.context = paragraphs(r.context, first.context)
+			r.context = Paragraphs(r.context, first.context)
 		}
 	}
 	if r == (reply{}) {

@@ -179,7 +179,7 @@ func encodeCopilotReply(eventName string, r reply) any {
 	// The user sees the reason for a denial, so a notice that says more goes there.
 	reason := r.reason
 	if r.permission != "" && r.notice != reason {
-		reason = paragraphs(reason, r.notice)
+		reason = Paragraphs(reason, r.notice)
 	}
 	return copilotOutput{Permission: r.permission, PermissionReason: reason, AdditionalContext: r.context}
 }
@@ -253,8 +253,8 @@ func (c *call) forEachPath(ctx context.Context, next handler) (all reply, _ erro
 			return r, err
 		}
 		all = reply{
-			permission: cmp.Or(all.permission, r.permission), reason: paragraphs(all.reason, r.reason),
-			context: paragraphs(all.context, r.context), notice: paragraphs(all.notice, r.notice),
+			permission: cmp.Or(all.permission, r.permission), reason: Paragraphs(all.reason, r.reason),
+			context: Paragraphs(all.context, r.context), notice: Paragraphs(all.notice, r.notice),
 		}
 	}
 	return all, nil

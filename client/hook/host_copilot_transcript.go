@@ -108,7 +108,7 @@ func copilotDeclined(transcript string, q question) bool {
 func copilotMCPName(e *event) string {
 	server, tool, _ := strings.Cut(e.ToolName, "-")
 	if !strings.Contains(tool, "-") {
-		return mcpToolName(server, tool)
+		return MCPToolName(server, tool)
 	}
 	find := func(transcript string) bool {
 		for _, entry := range copilotEntries(transcript, `"toolName":"`+e.ToolName+`"`) {
@@ -122,7 +122,7 @@ func copilotMCPName(e *event) string {
 	if tail, _ := readTail(e.TranscriptPath, recentTranscriptBytes); !find(tail) {
 		find(awaitCopilotTranscript(e))
 	}
-	return mcpToolName(server, tool)
+	return MCPToolName(server, tool)
 }
 
 // copilotRoot returns the conversation of a subagent's parent, which may be a subagent too.
@@ -182,7 +182,7 @@ func readCopilotTurn(transcript, agent string) (turn copilotTurn) {
 			turn.lastMessage = data.Content
 			for _, request := range data.ToolRequests {
 				if request.Name == "task_complete" { // In autopilot, the report is this tool's argument.
-					turn.lastMessage = paragraphs(data.Content, field[string](request.Arguments, "summary"))
+					turn.lastMessage = Paragraphs(data.Content, field[string](request.Arguments, "summary"))
 				}
 			}
 		case entry.Type == "hook.end" && (data.HookType == "preToolUse" || data.HookType == "agentStop"):

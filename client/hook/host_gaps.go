@@ -31,8 +31,8 @@ func contentID(e *event) string {
 	return "content:" + hex.EncodeToString(sum[:16])
 }
 
-// mcpToolName returns the name by which rules know a server's tool, which is the one that Claude Code gives it.
-func mcpToolName(server, tool string) string {
+// MCPToolName returns the name by which rules know a server's tool, which is the one that Claude Code gives it.
+func MCPToolName(server, tool string) string {
 	return "mcp__" + plainName(server) + "__" + plainName(tool)
 }
 
@@ -60,12 +60,12 @@ func (c *call) restoringRules(ctx context.Context, next handler, newContext ...s
 	if start < 0 || strings.Contains(tail[start:], sessionMark+c.session.GetId()) {
 		return r, nil
 	}
-	c.Source, c.Prompt = "compact", paragraphs(c.Prompt, recentPrompts(c.TranscriptPath))
+	c.Source, c.Prompt = "compact", Paragraphs(c.Prompt, recentPrompts(c.TranscriptPath))
 	started, err := c.start(ctx)
-	r.notice = paragraphs(started.notice, r.notice)
+	r.notice = Paragraphs(started.notice, r.notice)
 	if c.kind() == userPrompt {
 		r.context = "" // The start's rules were routed on this prompt too.
 	}
-	r.context = paragraphs(started.context, r.context)
+	r.context = Paragraphs(started.context, r.context)
 	return r, err
 }

@@ -88,7 +88,7 @@ func decodeGeminiEvent(data []byte, e *event) error {
 		return nil
 	}
 	if native.MCP.Server != "" {
-		e.ToolName = mcpToolName(native.MCP.Server, native.MCP.Tool)
+		e.ToolName = MCPToolName(native.MCP.Server, native.MCP.Tool)
 	} else if input, ok := e.ToolInput.(map[string]any); ok {
 		translateGeminiInput(e, input)
 	}
@@ -187,7 +187,7 @@ func encodeGeminiReply(eventName string, r reply) any {
 	case r.block && eventName == "AfterAgent":
 		out.Decision, out.Reason = deny, feedbackPrefix+r.reason
 	case r.block, r.permission != "":
-		out.Decision, out.Reason = deny, paragraphs(r.reason, r.context)
+		out.Decision, out.Reason = deny, Paragraphs(r.reason, r.context)
 	default:
 		out.Specific.AdditionalContext = r.context
 	}
@@ -232,7 +232,7 @@ func (geminiInterceptor) intercept(ctx context.Context, c *call, next handler) (
 		if found {
 			unheard.remove()
 			// The rules of a new context go first. If they leave no room, those of the check come again, since that context has had none.
-			r.context = paragraphs(r.context, text)
+			r.context = Paragraphs(r.context, text)
 		}
 		return r, err
 	case turnEnd:

@@ -106,5 +106,5 @@ func openCodeToolName(name string, servers []string) string {
 	if longest == "" {
 		return name
 	}
-	return mcpToolName(longest, name[len(longest)+1:])
+	return MCPToolName(longest, name[len(longest)+1:])
 }

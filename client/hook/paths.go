@@ -15,10 +15,10 @@ const (
 	maxLinks = 40
 )
 
-// locate returns the file that a name leads to, which need not exist, and the other absolute names
+// Locate returns the file that a name leads to, which need not exist, and the other absolute names
 // that it has on the way there. A rule on any of them must hold: a link may lead into a protected
 // folder, out of one, or through one.
-func locate(cwd, name string) (target string, aliases []string) {
+func Locate(cwd, name string) (target string, aliases []string) {
 	name = filepath.FromSlash(name)
 	if home, err := os.UserHomeDir(); err == nil && (name == "~" || strings.HasPrefix(name, "~"+separator)) {
 		name = home + name[1:]
@@ -63,7 +63,7 @@ func replaceFirstLink(name string) (string, bool) {
 }
 
 func realPath(name string) string {
-	target, _ := locate("", name)
+	target, _ := Locate("", name)
 	return target
 }
 

@@ -58,7 +58,7 @@ func cutBytes(text string, limit int) string {
 	return strings.ToValidUTF8(text[:min(len(text), limit)], "")
 }
 
-// paragraphs joins the texts that are not empty.
-func paragraphs(texts ...string) string {
+// Paragraphs joins the texts that are not empty.
+func Paragraphs(texts ...string) string {
 	return strings.Join(slices.DeleteFunc(texts, func(text string) bool { return text == "" }), "\n\n")
 }

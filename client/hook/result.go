@@ -57,7 +57,7 @@ func (c *call) afterTool(ctx context.Context) (reply, error) {
 		text := fmt.Sprintf("Charter did not permit this %s call, but it ran: %s", c.ToolName, status.Convert(err).Message())
 		return reply{notice: text, context: text}, nil
 	}
-	return reply{context: paragraphs(inconclusiveNote(recorded.GetChecks()), decision.GetContext(), recorded.GetContext())}, err
+	return reply{context: Paragraphs(InconclusiveNote(recorded.GetChecks()), decision.GetContext(), recorded.GetContext())}, err
 }
 
 // errorWords mark the lines of an output that tell of a failure.
@@ -72,17 +72,18 @@ func (c *call) failureText(req *charterv1.RecordResultRequest) string {
 		return ""
 	case text == "" && c.isShell() && req.GetExitCode() != 0:
 		var kept strings.Builder
-		for line := range strings.Lines(lastBytes(c.output(), 16*maxFailureBytes)) {
+		for line := range strings.Lines(LastBytes(c.output(), 16*maxFailureBytes)) {
 			if lower := strings.ToLower(line); slices.ContainsFunc(errorWords, func(word string) bool { return strings.Contains(lower, word) }) {
 				kept.WriteString(line)
 			}
 		}
 		text = kept.String()
 	}
-	return lastBytes(text, maxFailureBytes)
+	return LastBytes(text, maxFailureBytes)
 }
 
-func lastBytes(text string, limit int) string {
+// LastBytes returns the end of a text, as valid UTF-8 of at most limit bytes.
+func LastBytes(text string, limit int) string {
 	return strings.ToValidUTF8(text[max(0, len(text)-limit):], "")
 }
 
@@ -109,15 +110,15 @@ func (c *call) explainRun(ctx context.Context, action *charterv1.Action) (*chart
 	return c.explain(ctx, action)
 }
 
-// inconclusiveNote tells the agent at once about a run that looks like a pass but that the gate will not count.
-func inconclusiveNote(checks []*charterv1.CheckResult) string {
+// InconclusiveNote tells the agent at once about a run that looks like a pass but that the gate will not count.
+func InconclusiveNote(checks []*charterv1.CheckResult) string {
 	var notes []string
 	for _, check := range checks {
 		if check.GetStatus() == charterv1.CheckStatus_CHECK_STATUS_UNKNOWN {
 			notes = append(notes, fmt.Sprintf("Charter does not count this run as a pass of %q: %s", check.GetCheck(), check.GetReason()))
 		}
 	}
-	return paragraphs(notes...)
+	return Paragraphs(notes...)
 }
 
 // result says how the call ended. The exit code stays unknown unless the host reports it reliably.
@@ -179,7 +180,7 @@ func (c *call) output() string {
 			return whole
 		}
 	}
-	return lastBytes(text, maxOutputBytes)
+	return LastBytes(text, maxOutputBytes)
 }
 
 // textOf returns the text of a string, a list of blocks, a shell's streams or an MCP result, and anything else as JSON.

@@ -28,7 +28,7 @@ func (c *call) start(ctx context.Context) (reply, error) {
 	}
 	r, err := c.route(ctx, &charterv1.RouteRulesRequest{Task: task, Compacted: c.Source == "compact" || c.Source == "clear"})
 	// The agent needs the id to report through charter mcp, which the host starts without one.
-	r.context = paragraphs(sessionMark+c.session.GetId(), r.context)
+	r.context = Paragraphs(sessionMark+c.session.GetId(), r.context)
 	return r, err
 }
 
@@ -106,7 +106,7 @@ func (c *call) afterVerdict(ctx context.Context, r reply) (reply, error) {
 	}
 	if c.created {
 		rules, _ := c.start(ctx) // The decision stands even if routing fails.
-		r.context = paragraphs(r.context, rules.context)
+		r.context = Paragraphs(r.context, rules.context)
 	}
 	return r, nil
 }

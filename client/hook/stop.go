@@ -36,7 +36,7 @@ func (c *call) stop(ctx context.Context) (reply, error) {
 		return reply{block: true, reason: cmp.Or(verdict.GetFeedback(), "Charter rejects this report.")}, nil
 	}
 	summary := fmt.Sprintf("Charter recorded this work as unverified (escalation %s). Check it yourself before you rely on it.", verdict.GetEscalationId())
-	return reply{notice: paragraphs(summary, findings(verdict))}, nil
+	return reply{notice: Paragraphs(summary, findings(verdict))}, nil
 }
 
 func findings(verdict *charterv1.VerifyEvidenceResponse) string {

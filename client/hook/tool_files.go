@@ -40,7 +40,7 @@ func (f Folders) Names(base, path string) []string {
 	var names []string
 	// Some servers, and some file systems, take either spelling of an accent.
 	for _, spelling := range Distinct([]string{path, norm.NFC.String(path), norm.NFD.String(path)}) {
-		if target, others := locate(base, spelling); spelling == path || len(others) > 0 {
+		if target, others := Locate(base, spelling); spelling == path || len(others) > 0 {
 			names = append(append(names, others...), target)
 		}
 	}

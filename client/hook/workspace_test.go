@@ -35,8 +35,8 @@ func TestLocate(t *testing.T) {
 		for i := range want {
 			want[i] = filepath.Join(root, want[i])
 		}
-		if target, aliases := locate(root, name); !slices.Equal(append([]string{target}, aliases...), want) {
-			t.Errorf("locate(%s) = %s, %v; want %v", name, target, aliases, want)
+		if target, aliases := Locate(root, name); !slices.Equal(append([]string{target}, aliases...), want) {
+			t.Errorf("Locate(%s) = %s, %v; want %v", name, target, aliases, want)
 		}
 	}
 }

@@ -73,7 +73,7 @@ func (p *proxy) govern(ctx context.Context, r, handshake *request) {
 		p.record(c, outcome{})
 	}
 	if ctx.Err() == nil {
-		p.refuse(r, paragraphs(refusal, c.context))
+		p.refuse(r, hook.Paragraphs(refusal, c.context))
 	}
 }
 
@@ -91,7 +91,7 @@ func (p *proxy) decide(ctx context.Context, r *request, c *call) (refusal string
 		}
 		c.latest = d
 		if !strings.Contains(c.context, d.GetContext()) {
-			c.context = paragraphs(c.context, d.GetContext())
+			c.context = hook.Paragraphs(c.context, d.GetContext())
 		}
 		if client.Permitted(d.GetEffect()) || mayPrompt(d) && d.GetEscalationId() == c.confirmed {
 			return p.handOver(r, c)

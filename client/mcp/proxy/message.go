@@ -167,14 +167,3 @@ func errorMessage(id json.RawMessage, code int, text string) []byte {
 func notification(method string, params any) []byte {
 	return encode(map[string]any{"jsonrpc": "2.0", "method": method, "params": params})
 }
-
-// paragraphs joins the texts that are not empty.
-func paragraphs(texts ...string) (joined string) {
-	for _, text := range texts {
-		if joined != "" && text != "" {
-			joined += "\n\n"
-		}
-		joined += text
-	}
-	return joined
-}

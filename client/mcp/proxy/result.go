@@ -70,12 +70,12 @@ func (p *proxy) followTask(r *request, raw []byte, response object) []byte {
 // complete records a response, adds to it what Charter has to tell the model, and reports whether there was anything.
 func (p *proxy) complete(c *call, response object) (changed bool) {
 	warning := hook.Warning(c.running.CheckActionResponse)
-	note := paragraphs(warning, setApart(c.context), p.record(c, outcome{response: response}))
+	note := hook.Paragraphs(warning, setApart(c.context), p.record(c, outcome{response: response}))
 	if note == "" {
 		return false
 	}
 	if failure := response.object("error"); failure != nil {
-		failure["message"] = encode(paragraphs(failure.text("message"), note))
+		failure["message"] = encode(hook.Paragraphs(failure.text("message"), note))
 		response["error"] = encode(failure)
 		return true
 	}
@@ -114,7 +114,7 @@ func warnInStructure(result object, warning string, t *tool) {
 	} else if text := textOf(result); text != "" {
 		for key := range structured {
 			if structured.text(key) == text {
-				structured[key] = encode(paragraphs(text, warning))
+				structured[key] = encode(hook.Paragraphs(text, warning))
 			}
 		}
 	}
@@ -130,13 +130,13 @@ func (p *proxy) record(c *call, o outcome) (note string) {
 	req := &charterv1.RecordResultRequest{SessionId: c.running.sessionID, DecisionId: c.running.GetDecisionId(), Background: o.background}
 	if o.response != nil {
 		result, failure := o.response.object("result"), o.response.object("error")
-		output := func() string { return paragraphs(textOf(result), failure.text("message")) }
+		output := func() string { return hook.Paragraphs(textOf(result), failure.text("message")) }
 		req.ExitCode = new(int32(0))
 		if result == nil || as[bool](result["isError"]) {
-			req.ExitCode, req.FailureText = new(int32(1)), tail(output(), maxFailureBytes)
+			req.ExitCode, req.FailureText = new(int32(1)), hook.LastBytes(output(), maxFailureBytes)
 		}
 		if len(c.running.GetChecks()) > 0 {
-			req.Output = tail(output(), maxOutputBytes)
+			req.Output = hook.LastBytes(output(), maxOutputBytes)
 		}
 	}
 	failed := func(err error) {
@@ -152,7 +152,7 @@ func (p *proxy) record(c *call, o outcome) (note string) {
 		failed(err)
 		return p.charter.fault(err, unrecordedText)
 	}
-	return paragraphs(hook.InconclusiveNote(recorded.GetChecks()), setApart(recorded.GetContext()))
+	return hook.Paragraphs(hook.InconclusiveNote(recorded.GetChecks()), setApart(recorded.GetContext()))
 }
 
 // textOf returns the text of a tool's result.
@@ -164,8 +164,4 @@ func textOf(result object) string {
 		}
 	}
 	return strings.Join(texts, "\n")
-}
-
-func tail(text string, limit int) string {
-	return strings.ToValidUTF8(text[max(0, len(text)-limit):], "")
 }
