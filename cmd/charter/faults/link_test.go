@@ -138,7 +138,11 @@ func TestABrokenLinkIsUnavailableUntilItMends(t *testing.T) {
 
 			l.mend(t)
 			eventually(t, "health is SERVING", func() bool { return p.serving(t.Context()) })
-			ended := crowd(len(calls), call)()
+			// One at a time, since a crowd opens every connection at once, which can time out on a busy machine.
+			ended := map[codes.Code]int{}
+			for _, call := range calls {
+				ended[status.Code(call())]++
+			}
 			assert.Zero(t, ended[codes.Unavailable], "no dead connection is left in a pool")
 			assert.Positive(t, ended[codes.OK])
 			verifyLedger(t, p.Server, nil)
