@@ -40,6 +40,25 @@ func factsFromProto(facts *charterv1.LocalFacts) *model.LocalFacts {
 				Revision: c.GetRevision(), None: c.GetNone(),
 			}
 		}),
+		Searches: sliceutil.Map(facts.GetSearches(), searchFromProto),
+	}
+}
+
+func searchFromProto(s *charterv1.SearchFact) model.SearchFact {
+	return model.SearchFact{
+		Dir: s.GetDir(), SkipsHidden: s.GetSkipsHidden(), SkipsIgnored: s.GetSkipsIgnored(), Found: s.GetFound(),
+		Filters: sliceutil.Map(s.GetFilters(), func(f *charterv1.LineFilter) model.LineFilter {
+			return model.LineFilter{Pattern: f.GetPattern(), Inverted: f.GetInverted(), WithPlace: f.GetWithPlace()}
+		}),
+	}
+}
+
+func searchToProto(s model.SearchFact) *charterv1.SearchFact {
+	return &charterv1.SearchFact{
+		Dir: s.Dir, Names: s.Names, SkipsHidden: s.SkipsHidden, SkipsIgnored: s.SkipsIgnored,
+		Filters: sliceutil.Map(s.Filters, func(f model.LineFilter) *charterv1.LineFilter {
+			return &charterv1.LineFilter{Pattern: f.Pattern, Inverted: f.Inverted, WithPlace: f.WithPlace}
+		}),
 	}
 }
 
@@ -69,6 +88,7 @@ func wantedToProto(known, analyser *model.LocalFacts, violations []model.Violati
 		wanted.Changes = sliceutil.Map(analyser.Changes, func(c model.ChangesFact) *charterv1.ChangesFact {
 			return &charterv1.ChangesFact{Dir: c.Dir, Paths: c.Paths, Tracked: c.Tracked, Untracked: c.Untracked, Ignored: c.Ignored, Revision: c.Revision}
 		})
+		wanted.Searches = sliceutil.Map(analyser.Searches, searchToProto)
 	}
 	return wanted
 }

@@ -47,6 +47,8 @@ type tool struct {
 	newText, oldText, edits string
 	// replacesFile is set when the text replaced is the whole file.
 	replacesFile bool
+	// printsLines is set on a search that shows the lines that it finds when its input names no output_mode.
+	printsLines bool
 }
 
 func (c *call) tool() tool { return c.host().tools[c.ToolName] }
@@ -97,6 +99,12 @@ func (c *call) resolve(cwd, name string) (target string, aliases []string) {
 }
 
 func (c *call) isMCP() bool { return strings.HasPrefix(c.ToolName, "mcp__") }
+
+// printsMatches reports whether the call is a search that shows lines, and not only the names of files.
+func (c *call) printsMatches() bool {
+	mode := field[string](c.ToolInput, "output_mode")
+	return c.tool().kind == searchTool && (mode == "content" || mode == "" && c.tool().printsLines)
+}
 
 func (c *call) isShell() bool {
 	tool := c.tool()

@@ -39,6 +39,8 @@ func (c *call) completeRequest(ctx context.Context, req *charterv1.CheckActionRe
 		explained, err = c.gatherFacts(ctx, req)
 	case c.isMCP():
 		explained, err = c.aliasToolFiles(ctx, req)
+	case c.printsMatches():
+		explained, err = GatherFacts(ctx, req.GetAction(), c.session.GetWorkspaceRoot(), c.explain)
 	case len(req.GetAliases()) > 0:
 		explained, err = c.explain(ctx, req.GetAction())
 	}

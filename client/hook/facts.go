@@ -115,6 +115,7 @@ func (m *machine) answer(ctx context.Context, wanted *charterv1.LocalFacts) {
 	for _, changes := range wanted.GetChanges() {
 		changes.None = hasNoChanges(ctx, m.path(changes.GetDir()), changes)
 	}
+	answerSearches(ctx, m.path, wanted.GetSearches())
 }
 
 // readScript returns the text of a regular file, or "" for one that is too large or is no text.

@@ -58,9 +58,14 @@ func (p *project) write(name, text string) {
 // stop returns why the hook stops a command, or "" if it does not. The command is never run.
 func (p *project) stop(command string) string {
 	p.Helper()
+	return p.stopTool("Bash", map[string]any{"command": command})
+}
+
+func (p *project) stopTool(name string, input map[string]any) string {
+	p.Helper()
 	event, err := json.Marshal(map[string]any{
 		"hook_event_name": "PreToolUse", "session_id": p.session, "cwd": p.dir, "permission_mode": "bypassPermissions",
-		"tool_name": "Bash", "tool_use_id": rand.Text(), "tool_input": map[string]string{"command": command},
+		"tool_name": name, "tool_use_id": rand.Text(), "tool_input": input,
 	})
 	require.NoError(p, err)
 	var stdout strings.Builder

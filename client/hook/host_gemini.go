@@ -27,7 +27,7 @@ var gemini = description{
 			"read_file":         {kind: fileTool, as: "Read", input: "file_path"},
 			"write_file":        {kind: fileTool, as: "Write", input: "file_path", newText: "content", replacesFile: true},
 			"replace":           {kind: fileTool, as: "Edit", input: "file_path", newText: "new_string", oldText: "old_string"},
-			"grep_search":       {kind: searchTool, as: "Grep", input: "dir_path"},
+			"grep_search":       {kind: searchTool, as: "Grep", input: "dir_path", printsLines: true},
 			"glob":              {kind: searchTool, as: "Glob", input: "dir_path"},
 			"list_directory":    {kind: searchTool, as: "Glob", input: "dir_path"},
 			"activate_skill":    {kind: skillTool, as: "Skill", input: "name"},

@@ -52,7 +52,7 @@ var openCodeTools = map[string]tool{
 	"read":        {kind: fileTool, as: "Read", input: "filePath"},
 	"write":       {kind: fileTool, as: "Write", input: "filePath", newText: "content", replacesFile: true},
 	"edit":        {kind: fileTool, as: "Edit", input: "filePath", newText: "newString", oldText: "oldString"},
-	"grep":        {kind: searchTool, as: "Grep", input: "path"},
+	"grep":        {kind: searchTool, as: "Grep", input: "path", printsLines: true},
 	"glob":        {kind: searchTool, as: "Glob", input: "path"},
 	"skill":       {kind: skillTool, as: "Skill", input: "name"},
 	"task":        {as: "Agent"},

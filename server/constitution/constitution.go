@@ -41,7 +41,8 @@ func Lint(org, fleet []model.File) (*Revision, []model.Problem) {
 }
 
 func (b *builder) compile() *priors.Policy {
-	b.out.WatchesHosts = priors.WatchesHosts(b.out.AllRules())
+	rules := b.out.AllRules()
+	b.out.WatchesHosts, b.out.GuardedNames = priors.WatchesHosts(rules), priors.GuardedNames(rules)
 	policy, problems := priors.Compile(b.out)
 	b.include(problems)
 	return policy

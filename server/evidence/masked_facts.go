@@ -70,6 +70,11 @@ func maskLocalFacts(masker *mask.Masker, facts *model.LocalFacts) {
 		maskAll(masker, &c.Dir, &c.Revision)
 		c.Paths = maskEach(masker, c.Paths)
 	}
+	for i := range facts.Searches {
+		s := &facts.Searches[i]
+		maskAll(masker, &s.Dir)
+		s.Found = maskEach(masker, s.Found)
+	}
 }
 
 func maskAll(masker *mask.Masker, texts ...*string) {

@@ -71,6 +71,16 @@ func hasWindowsSeparator(pattern string) bool {
 // startsAnywhere reports whether the glob starts in no particular folder, as **/.env does.
 func (g *Pattern) startsAnywhere() bool { return !g.names[0].selective() }
 
+// NameAnywhere returns, as a glob in lower case, the last name that a glob such as **/.env spells out. It is "" if the glob starts in a particular folder.
+func (g *Pattern) NameAnywhere() string {
+	for _, text := range slices.Backward(strings.Split(g.Source, "/")) {
+		if g.startsAnywhere() && text != "" && parseName(text).selective() {
+			return strings.ToLower(text)
+		}
+	}
+	return ""
+}
+
 // WorkspacePath returns the file or folder of the workspace at which the glob's wildcards start, or "" if it has none.
 func (g *Pattern) WorkspacePath() string {
 	if g.names[0].isRoot() {

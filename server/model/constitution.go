@@ -226,6 +226,8 @@ type Toolset struct {
 	Wrappers []Wrapper
 	// WatchesHosts is set when a rule is about hosts, so that it is worth asking where git's remotes are.
 	WatchesHosts bool
+	// GuardedNames are globs over the files and folders whose reads a rule is about wherever they lie, as with **/.env.
+	GuardedNames []string
 }
 
 // Wrapper is a program that runs the rest of its command line.

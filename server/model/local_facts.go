@@ -14,6 +14,7 @@ type LocalFacts struct {
 	Branches    []BranchFact  `json:"branches,omitempty"`
 	Changes     []ChangesFact `json:"changes,omitempty"`
 	Remotes     []RemotesFact `json:"remotes,omitempty"`
+	Searches    []SearchFact  `json:"searches,omitempty"`
 	// Home is the agent's home folder, as an absolute path.
 	Home string `json:"home,omitempty"`
 }
@@ -82,12 +83,40 @@ func (c ChangesFact) SameQuestion(other ChangesFact) bool {
 		c.Revision == other.Revision && slices.Equal(c.Paths, other.Paths)
 }
 
+// SearchFact lists the guarded files from which a search of Dir would print a line.
+type SearchFact struct {
+	Dir string `json:"dir"`
+	// Names and Filters are never stored, since what is searched for may itself be a secret.
+	Names        []string     `json:"-"`
+	Filters      []LineFilter `json:"-"`
+	SkipsHidden  bool         `json:"skips_hidden,omitempty"`
+	SkipsIgnored bool         `json:"skips_ignored,omitempty"`
+	// Found is the answer, relative to Dir.
+	Found []string `json:"found,omitempty"`
+}
+
+// LineFilter passes the lines that match an RE2 pattern, or the others. WithPlace puts the file's name and the line's number first.
+type LineFilter struct {
+	Pattern             string
+	Inverted, WithPlace bool
+}
+
+// Answers reports whether the fact is about a question's search. A stored one has no filters, and answers for its folder.
+func (s SearchFact) Answers(question SearchFact) bool {
+	return s.Dir == question.Dir && s.SkipsHidden == question.SkipsHidden && s.SkipsIgnored == question.SkipsIgnored &&
+		(len(s.Filters) == 0 || slices.Equal(s.Filters, question.Filters))
+}
+
 // Bounds on the facts of one action, as the API states them. The server asks for no more.
 const (
-	MaxFileFacts = 64
-	MaxPathFacts = 64
-	MaxGitFacts  = 16
-	MaxPathspecs = 64
+	MaxFileFacts   = 64
+	MaxPathFacts   = 64
+	MaxGitFacts    = 16
+	MaxPathspecs   = 64
+	MaxSearchFacts = 16
+	MaxSearchNames = 256
+	MaxLineFilters = 8
+	MaxFilterBytes = 4096
 	// MaxFactName bounds each path and name, in bytes.
 	MaxFactName = 1024
 )
@@ -111,7 +140,13 @@ func (f *LocalFacts) Stored() *LocalFacts {
 			stored.Files = append(stored.Files, FileFact{Path: file.Path, Digest: file.Digest})
 		}
 	}
-	if !stored.UnseenInput && stored.Home == "" && len(stored.Files)+len(stored.Paths)+len(stored.Branches)+len(stored.Changes)+len(stored.Remotes) == 0 {
+	for _, search := range f.Searches {
+		if search.Names, search.Filters = nil, nil; len(search.Found) > 0 {
+			stored.Searches = append(stored.Searches, search)
+		}
+	}
+	answers := len(stored.Files) + len(stored.Paths) + len(stored.Branches) + len(stored.Changes) + len(stored.Remotes) + len(stored.Searches)
+	if !stored.UnseenInput && stored.Home == "" && answers == 0 {
 		return nil
 	}
 	return &stored

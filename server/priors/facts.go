@@ -11,6 +11,31 @@ import (
 
 // This file holds what local facts change in a verdict: scripts add violations, and a missing folder takes some away.
 
+// GuardedNames returns the names of the files that rules guard wherever they lie. Any folder could hold one, so only a fact can show that a search reads it.
+func GuardedNames(rules []model.Rule) []string {
+	var names []string
+	var add func(entries []model.Enforcement)
+	add = func(entries []model.Enforcement) {
+		for _, e := range entries {
+			for _, source := range e.Read {
+				patterns, _ := glob.Parse(source) // Compile reports a bad one.
+				for i := range patterns {
+					if name := patterns[i].NameAnywhere(); name != "" && len(names) < model.MaxSearchNames && !slices.Contains(names, name) {
+						names = append(names, name)
+					}
+				}
+			}
+			if e.After != nil {
+				add(e.After.Entries)
+			}
+		}
+	}
+	for i := range rules {
+		add(rules[i].Enforce)
+	}
+	return names
+}
+
 // addScripts adds what the rules make of the files that the action runs. It only ever adds.
 func (p *Policy) addScripts(ev *evaluation) {
 	inner := p.newEvaluation(ev.action, ev.effects.WithScripts, ev.session)

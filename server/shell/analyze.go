@@ -90,6 +90,9 @@ func (r *recorder) searchTool(action model.Action, cwd string) {
 	mode, _ := action.Arguments["output_mode"].(string)
 	read := model.Target{Invocation: -1, Recursive: true, Loads: listed("files_with_matches count", mode)}
 	r.add(&r.Reads, dir, read)
+	if !read.Loads {
+		r.followSearchTool(action.Arguments, dir)
+	}
 	if filter, _ := action.Arguments["glob"].(string); namesFiles(filter) {
 		read.Certainty, read.Recursive = model.Pattern, false
 		r.add(&r.Reads, r.space.join(dir, "**/"+filter), read)

@@ -28,6 +28,8 @@ type call struct {
 	followed bool
 	// changesNothing is set on a call of git that would discard work, and finds none.
 	changesNothing bool
+	// search is set on a grep whose files only a fact can name.
+	search *textSearch
 }
 
 func (a *analyzer) simple(cmd *syntax.CallExpr, here route, f frame) outcome {

@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"cmp"
 	"path"
 	"strings"
 
@@ -20,6 +21,8 @@ func followFilter(c *call) {
 // kindGlobs are the file kinds of rg -t whose suffix is not their name.
 var kindGlobs = map[string]string{"python": "py", "rust": "rs", "ruby": "rb", "markdown": "md", "yaml": "y*ml", "ts": "ts*", "js": "js*"}
 
+func kindGlob(kind string) string { return "*." + cmp.Or(kindGlobs[kind], kind) }
+
 func followGrep(c *call) {
 	files := c.files()
 	if c.has("--files") {
@@ -38,16 +41,14 @@ func followGrep(c *call) {
 		case listed("--include -g --glob --iglob", o.name):
 			filters = append(filters, glob)
 		case listed("-t --type", o.name):
-			if suffix, ok := kindGlobs[glob]; ok {
-				glob = suffix
-			}
-			filters = append(filters, "*."+glob)
+			filters = append(filters, kindGlob(glob))
 		}
 	}
 	if len(files) == 0 {
 		files = []word{dot}
 	}
 	if !c.has("--files") {
+		c.noteSearch(files, filters)
 		read := c.withOrigin(model.Target{Recursive: c.isRecursive(), Except: c.exceptions(c.dir, except)})
 		for _, file := range files {
 			if file.text != "-" {

@@ -102,6 +102,7 @@ func (r *recorder) addCommand(command, cwd string) {
 			flow.ZeroMeansSuccess, flow.Discarded = true, false
 		}
 	}
+	a.followSearches()
 	if a.markFilesAsSeen(); a.TooLarge {
 		a.Documents = append(a.Documents, afterFirstHeredoc(command))
 	}

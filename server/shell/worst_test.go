@@ -135,6 +135,10 @@ var worstActions = map[string]func(n int) model.Action{
 	"edit": func(n int) model.Action {
 		return model.Action{Tool: model.ToolEdit, Path: "a.go", Content: shape{open: "//TODO\n"}.grow(n), OldContent: shape{open: "//XXX\n"}.grow(n)}
 	},
+	"search facts":     searchOf(shape{open: "grep -r 'a\\|b§' . d§ | grep -v c | grep d;"}),
+	"search patterns":  searchOf(shape{open: "grep -r '" + strings.Repeat("a(", 1000) + "';"}),
+	"search filters":   searchOf(shape{head: "grep -r a .", open: " --exclude='*{a,b}*{c,d}*§'"}),
+	"search pipeline":  searchOf(shape{head: "grep -r a .", open: "|grep -r a ."}),
 	"tool paths":       callOf("save", "paths"),
 	"tool words":       callOf("run", "command"),
 	"undeclared paths": callOf("delete_files", "paths"),
@@ -159,5 +163,14 @@ func callOf(tool, key string) func(int) model.Action {
 	return func(n int) model.Action {
 		values := slices.Repeat([]any{"a"}, min(n, mostValues))
 		return model.Action{Tool: tool, Cwd: strings.Repeat("a/", 100), Arguments: map[string]any{key: values, "content": "a"}}
+	}
+}
+
+// searchOf gives each search of the working directory as many files as a fact can hold.
+func searchOf(s shape) func(int) model.Action {
+	return func(n int) model.Action {
+		action := command(s.grow(n))
+		action.Facts = &model.LocalFacts{Searches: []model.SearchFact{{Dir: ".", Found: strings.Fields(repeated("a/b§/.env ", 64))}}}
+		return action
 	}
 }

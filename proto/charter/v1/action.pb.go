@@ -276,7 +276,9 @@ type LocalFacts struct {
 	// It is never asked for, and applies to every tool.
 	Home string `protobuf:"bytes,6,opt,name=home,proto3" json:"home,omitempty"`
 	// The remotes of the repositories in which the action fetches or pushes. Asked for only if a rule is about hosts.
-	Remotes       []*RemotesFact `protobuf:"bytes,7,rep,name=remotes,proto3" json:"remotes,omitempty"`
+	Remotes []*RemotesFact `protobuf:"bytes,7,rep,name=remotes,proto3" json:"remotes,omitempty"`
+	// The guarded files from which a search of a folder would print lines. Asked for only if a rule guards files wherever they lie.
+	Searches      []*SearchFact `protobuf:"bytes,8,rep,name=searches,proto3" json:"searches,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -356,6 +358,13 @@ func (x *LocalFacts) GetHome() string {
 func (x *LocalFacts) GetRemotes() []*RemotesFact {
 	if x != nil {
 		return x.Remotes
+	}
+	return nil
+}
+
+func (x *LocalFacts) GetSearches() []*SearchFact {
+	if x != nil {
+		return x.Searches
 	}
 	return nil
 }
@@ -762,6 +771,161 @@ func (x *ChangesFact) GetNone() bool {
 	return false
 }
 
+// The files of some names from which a search would print a line. Every field but the last is the question.
+type SearchFact struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The folder that is searched, with all below it, in the form of FileFact.path.
+	Dir string `protobuf:"bytes,1,opt,name=dir,proto3" json:"dir,omitempty"`
+	// Globs in lower case, with no slash or brace. A file counts if one matches its name, or a folder's between it and dir, in any case.
+	Names []string `protobuf:"bytes,2,rep,name=names,proto3" json:"names,omitempty"`
+	// A line is printed if it passes them all.
+	Filters []*LineFilter `protobuf:"bytes,3,rep,name=filters,proto3" json:"filters,omitempty"`
+	// Files and folders whose names start with a dot are left out.
+	SkipsHidden bool `protobuf:"varint,4,opt,name=skips_hidden,json=skipsHidden,proto3" json:"skips_hidden,omitempty"`
+	// Files that git ignores are left out.
+	SkipsIgnored bool `protobuf:"varint,5,opt,name=skips_ignored,json=skipsIgnored,proto3" json:"skips_ignored,omitempty"`
+	// The files, relative to dir, the nearest first.
+	Found         []string `protobuf:"bytes,6,rep,name=found,proto3" json:"found,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SearchFact) Reset() {
+	*x = SearchFact{}
+	mi := &file_charter_v1_action_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SearchFact) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SearchFact) ProtoMessage() {}
+
+func (x *SearchFact) ProtoReflect() protoreflect.Message {
+	mi := &file_charter_v1_action_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SearchFact.ProtoReflect.Descriptor instead.
+func (*SearchFact) Descriptor() ([]byte, []int) {
+	return file_charter_v1_action_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *SearchFact) GetDir() string {
+	if x != nil {
+		return x.Dir
+	}
+	return ""
+}
+
+func (x *SearchFact) GetNames() []string {
+	if x != nil {
+		return x.Names
+	}
+	return nil
+}
+
+func (x *SearchFact) GetFilters() []*LineFilter {
+	if x != nil {
+		return x.Filters
+	}
+	return nil
+}
+
+func (x *SearchFact) GetSkipsHidden() bool {
+	if x != nil {
+		return x.SkipsHidden
+	}
+	return false
+}
+
+func (x *SearchFact) GetSkipsIgnored() bool {
+	if x != nil {
+		return x.SkipsIgnored
+	}
+	return false
+}
+
+func (x *SearchFact) GetFound() []string {
+	if x != nil {
+		return x.Found
+	}
+	return nil
+}
+
+// One test of a line, as by a grep in a pipeline.
+type LineFilter struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// A regular expression in RE2 syntax. If you cannot compile it, report no file.
+	Pattern string `protobuf:"bytes,1,opt,name=pattern,proto3" json:"pattern,omitempty"`
+	// The line passes if it does not match.
+	Inverted bool `protobuf:"varint,2,opt,name=inverted,proto3" json:"inverted,omitempty"`
+	// The text that is tested is "./FILE:NUMBER:LINE", and not the line alone.
+	WithPlace     bool `protobuf:"varint,3,opt,name=with_place,json=withPlace,proto3" json:"with_place,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *LineFilter) Reset() {
+	*x = LineFilter{}
+	mi := &file_charter_v1_action_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *LineFilter) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*LineFilter) ProtoMessage() {}
+
+func (x *LineFilter) ProtoReflect() protoreflect.Message {
+	mi := &file_charter_v1_action_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use LineFilter.ProtoReflect.Descriptor instead.
+func (*LineFilter) Descriptor() ([]byte, []int) {
+	return file_charter_v1_action_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *LineFilter) GetPattern() string {
+	if x != nil {
+		return x.Pattern
+	}
+	return ""
+}
+
+func (x *LineFilter) GetInverted() bool {
+	if x != nil {
+		return x.Inverted
+	}
+	return false
+}
+
+func (x *LineFilter) GetWithPlace() bool {
+	if x != nil {
+		return x.WithPlace
+	}
+	return false
+}
+
 // A rule that an action breaks.
 type Violation struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -781,7 +945,7 @@ type Violation struct {
 
 func (x *Violation) Reset() {
 	*x = Violation{}
-	mi := &file_charter_v1_action_proto_msgTypes[8]
+	mi := &file_charter_v1_action_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -793,7 +957,7 @@ func (x *Violation) String() string {
 func (*Violation) ProtoMessage() {}
 
 func (x *Violation) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_action_proto_msgTypes[8]
+	mi := &file_charter_v1_action_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -806,7 +970,7 @@ func (x *Violation) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Violation.ProtoReflect.Descriptor instead.
 func (*Violation) Descriptor() ([]byte, []int) {
-	return file_charter_v1_action_proto_rawDescGZIP(), []int{8}
+	return file_charter_v1_action_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Violation) GetRuleId() string {
@@ -859,7 +1023,7 @@ type CheckActionRequest struct {
 
 func (x *CheckActionRequest) Reset() {
 	*x = CheckActionRequest{}
-	mi := &file_charter_v1_action_proto_msgTypes[9]
+	mi := &file_charter_v1_action_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -871,7 +1035,7 @@ func (x *CheckActionRequest) String() string {
 func (*CheckActionRequest) ProtoMessage() {}
 
 func (x *CheckActionRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_action_proto_msgTypes[9]
+	mi := &file_charter_v1_action_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -884,7 +1048,7 @@ func (x *CheckActionRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CheckActionRequest.ProtoReflect.Descriptor instead.
 func (*CheckActionRequest) Descriptor() ([]byte, []int) {
-	return file_charter_v1_action_proto_rawDescGZIP(), []int{9}
+	return file_charter_v1_action_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *CheckActionRequest) GetSessionId() string {
@@ -932,7 +1096,7 @@ type Alias struct {
 
 func (x *Alias) Reset() {
 	*x = Alias{}
-	mi := &file_charter_v1_action_proto_msgTypes[10]
+	mi := &file_charter_v1_action_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -944,7 +1108,7 @@ func (x *Alias) String() string {
 func (*Alias) ProtoMessage() {}
 
 func (x *Alias) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_action_proto_msgTypes[10]
+	mi := &file_charter_v1_action_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -957,7 +1121,7 @@ func (x *Alias) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Alias.ProtoReflect.Descriptor instead.
 func (*Alias) Descriptor() ([]byte, []int) {
-	return file_charter_v1_action_proto_rawDescGZIP(), []int{10}
+	return file_charter_v1_action_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Alias) GetPath() string {
@@ -1024,7 +1188,7 @@ type CheckActionResponse struct {
 
 func (x *CheckActionResponse) Reset() {
 	*x = CheckActionResponse{}
-	mi := &file_charter_v1_action_proto_msgTypes[11]
+	mi := &file_charter_v1_action_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1036,7 +1200,7 @@ func (x *CheckActionResponse) String() string {
 func (*CheckActionResponse) ProtoMessage() {}
 
 func (x *CheckActionResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_action_proto_msgTypes[11]
+	mi := &file_charter_v1_action_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1049,7 +1213,7 @@ func (x *CheckActionResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CheckActionResponse.ProtoReflect.Descriptor instead.
 func (*CheckActionResponse) Descriptor() ([]byte, []int) {
-	return file_charter_v1_action_proto_rawDescGZIP(), []int{11}
+	return file_charter_v1_action_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *CheckActionResponse) GetDecisionId() string {
@@ -1154,7 +1318,7 @@ type CheckActionsRequest struct {
 
 func (x *CheckActionsRequest) Reset() {
 	*x = CheckActionsRequest{}
-	mi := &file_charter_v1_action_proto_msgTypes[12]
+	mi := &file_charter_v1_action_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1166,7 +1330,7 @@ func (x *CheckActionsRequest) String() string {
 func (*CheckActionsRequest) ProtoMessage() {}
 
 func (x *CheckActionsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_action_proto_msgTypes[12]
+	mi := &file_charter_v1_action_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1179,7 +1343,7 @@ func (x *CheckActionsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CheckActionsRequest.ProtoReflect.Descriptor instead.
 func (*CheckActionsRequest) Descriptor() ([]byte, []int) {
-	return file_charter_v1_action_proto_rawDescGZIP(), []int{12}
+	return file_charter_v1_action_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *CheckActionsRequest) GetChecks() []*StreamedCheck {
@@ -1202,7 +1366,7 @@ type StreamedCheck struct {
 
 func (x *StreamedCheck) Reset() {
 	*x = StreamedCheck{}
-	mi := &file_charter_v1_action_proto_msgTypes[13]
+	mi := &file_charter_v1_action_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1214,7 +1378,7 @@ func (x *StreamedCheck) String() string {
 func (*StreamedCheck) ProtoMessage() {}
 
 func (x *StreamedCheck) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_action_proto_msgTypes[13]
+	mi := &file_charter_v1_action_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1227,7 +1391,7 @@ func (x *StreamedCheck) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StreamedCheck.ProtoReflect.Descriptor instead.
 func (*StreamedCheck) Descriptor() ([]byte, []int) {
-	return file_charter_v1_action_proto_rawDescGZIP(), []int{13}
+	return file_charter_v1_action_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *StreamedCheck) GetId() uint64 {
@@ -1255,7 +1419,7 @@ type CheckActionsResponse struct {
 
 func (x *CheckActionsResponse) Reset() {
 	*x = CheckActionsResponse{}
-	mi := &file_charter_v1_action_proto_msgTypes[14]
+	mi := &file_charter_v1_action_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1267,7 +1431,7 @@ func (x *CheckActionsResponse) String() string {
 func (*CheckActionsResponse) ProtoMessage() {}
 
 func (x *CheckActionsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_action_proto_msgTypes[14]
+	mi := &file_charter_v1_action_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1280,7 +1444,7 @@ func (x *CheckActionsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CheckActionsResponse.ProtoReflect.Descriptor instead.
 func (*CheckActionsResponse) Descriptor() ([]byte, []int) {
-	return file_charter_v1_action_proto_rawDescGZIP(), []int{14}
+	return file_charter_v1_action_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *CheckActionsResponse) GetAnswers() []*StreamedAnswer {
@@ -1308,7 +1472,7 @@ type StreamedAnswer struct {
 
 func (x *StreamedAnswer) Reset() {
 	*x = StreamedAnswer{}
-	mi := &file_charter_v1_action_proto_msgTypes[15]
+	mi := &file_charter_v1_action_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1320,7 +1484,7 @@ func (x *StreamedAnswer) String() string {
 func (*StreamedAnswer) ProtoMessage() {}
 
 func (x *StreamedAnswer) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_action_proto_msgTypes[15]
+	mi := &file_charter_v1_action_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1333,7 +1497,7 @@ func (x *StreamedAnswer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StreamedAnswer.ProtoReflect.Descriptor instead.
 func (*StreamedAnswer) Descriptor() ([]byte, []int) {
-	return file_charter_v1_action_proto_rawDescGZIP(), []int{15}
+	return file_charter_v1_action_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *StreamedAnswer) GetId() uint64 {
@@ -1401,7 +1565,7 @@ type StreamedError struct {
 
 func (x *StreamedError) Reset() {
 	*x = StreamedError{}
-	mi := &file_charter_v1_action_proto_msgTypes[16]
+	mi := &file_charter_v1_action_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1413,7 +1577,7 @@ func (x *StreamedError) String() string {
 func (*StreamedError) ProtoMessage() {}
 
 func (x *StreamedError) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_action_proto_msgTypes[16]
+	mi := &file_charter_v1_action_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1426,7 +1590,7 @@ func (x *StreamedError) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StreamedError.ProtoReflect.Descriptor instead.
 func (*StreamedError) Descriptor() ([]byte, []int) {
-	return file_charter_v1_action_proto_rawDescGZIP(), []int{16}
+	return file_charter_v1_action_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *StreamedError) GetCode() uint32 {
@@ -1470,7 +1634,7 @@ type ExplainActionRequest struct {
 
 func (x *ExplainActionRequest) Reset() {
 	*x = ExplainActionRequest{}
-	mi := &file_charter_v1_action_proto_msgTypes[17]
+	mi := &file_charter_v1_action_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1482,7 +1646,7 @@ func (x *ExplainActionRequest) String() string {
 func (*ExplainActionRequest) ProtoMessage() {}
 
 func (x *ExplainActionRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_action_proto_msgTypes[17]
+	mi := &file_charter_v1_action_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1495,7 +1659,7 @@ func (x *ExplainActionRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExplainActionRequest.ProtoReflect.Descriptor instead.
 func (*ExplainActionRequest) Descriptor() ([]byte, []int) {
-	return file_charter_v1_action_proto_rawDescGZIP(), []int{17}
+	return file_charter_v1_action_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *ExplainActionRequest) GetAction() *Action {
@@ -1575,7 +1739,7 @@ type ExplainActionResponse struct {
 
 func (x *ExplainActionResponse) Reset() {
 	*x = ExplainActionResponse{}
-	mi := &file_charter_v1_action_proto_msgTypes[18]
+	mi := &file_charter_v1_action_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1587,7 +1751,7 @@ func (x *ExplainActionResponse) String() string {
 func (*ExplainActionResponse) ProtoMessage() {}
 
 func (x *ExplainActionResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_action_proto_msgTypes[18]
+	mi := &file_charter_v1_action_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1600,7 +1764,7 @@ func (x *ExplainActionResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExplainActionResponse.ProtoReflect.Descriptor instead.
 func (*ExplainActionResponse) Descriptor() ([]byte, []int) {
-	return file_charter_v1_action_proto_rawDescGZIP(), []int{18}
+	return file_charter_v1_action_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *ExplainActionResponse) GetEffect() Effect {
@@ -1724,7 +1888,7 @@ type Target struct {
 
 func (x *Target) Reset() {
 	*x = Target{}
-	mi := &file_charter_v1_action_proto_msgTypes[19]
+	mi := &file_charter_v1_action_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1736,7 +1900,7 @@ func (x *Target) String() string {
 func (*Target) ProtoMessage() {}
 
 func (x *Target) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_action_proto_msgTypes[19]
+	mi := &file_charter_v1_action_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1749,7 +1913,7 @@ func (x *Target) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Target.ProtoReflect.Descriptor instead.
 func (*Target) Descriptor() ([]byte, []int) {
-	return file_charter_v1_action_proto_rawDescGZIP(), []int{19}
+	return file_charter_v1_action_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *Target) GetPath() string {
@@ -1786,7 +1950,7 @@ type UsedException struct {
 
 func (x *UsedException) Reset() {
 	*x = UsedException{}
-	mi := &file_charter_v1_action_proto_msgTypes[20]
+	mi := &file_charter_v1_action_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1798,7 +1962,7 @@ func (x *UsedException) String() string {
 func (*UsedException) ProtoMessage() {}
 
 func (x *UsedException) ProtoReflect() protoreflect.Message {
-	mi := &file_charter_v1_action_proto_msgTypes[20]
+	mi := &file_charter_v1_action_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1811,7 +1975,7 @@ func (x *UsedException) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UsedException.ProtoReflect.Descriptor instead.
 func (*UsedException) Descriptor() ([]byte, []int) {
-	return file_charter_v1_action_proto_rawDescGZIP(), []int{20}
+	return file_charter_v1_action_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *UsedException) GetId() string {
@@ -1843,7 +2007,7 @@ const file_charter_v1_action_proto_rawDesc = "" +
 	"\targuments\x18\x06 \x01(\v2\x17.google.protobuf.StructB\a\xe8\x8d\x19\x80\x80\x80\x04R\targuments\x12,\n" +
 	"\vold_content\x18\a \x01(\tB\v\xe8\x8d\x19\x80\x80\x80\x04\x80\x8e\x19\x01R\n" +
 	"oldContent\x12,\n" +
-	"\x05facts\x18\b \x01(\v2\x16.charter.v1.LocalFactsR\x05facts\"\xda\x02\n" +
+	"\x05facts\x18\b \x01(\v2\x16.charter.v1.LocalFactsR\x05facts\"\x94\x03\n" +
 	"\n" +
 	"LocalFacts\x12!\n" +
 	"\funseen_input\x18\x01 \x01(\bR\vunseenInput\x120\n" +
@@ -1852,7 +2016,8 @@ const file_charter_v1_action_proto_rawDesc = "" +
 	"\bbranches\x18\x04 \x03(\v2\x16.charter.v1.BranchFactB\x04\xf0\x8d\x19\x10R\bbranches\x127\n" +
 	"\achanges\x18\x05 \x03(\v2\x17.charter.v1.ChangesFactB\x04\xf0\x8d\x19\x10R\achanges\x12\x19\n" +
 	"\x04home\x18\x06 \x01(\tB\x05\xe8\x8d\x19\x80\bR\x04home\x127\n" +
-	"\aremotes\x18\a \x03(\v2\x17.charter.v1.RemotesFactB\x04\xf0\x8d\x19\x10R\aremotes\"[\n" +
+	"\aremotes\x18\a \x03(\v2\x17.charter.v1.RemotesFactB\x04\xf0\x8d\x19\x10R\aremotes\x128\n" +
+	"\bsearches\x18\b \x03(\v2\x16.charter.v1.SearchFactB\x04\xf0\x8d\x19\x10R\bsearches\"[\n" +
 	"\bFileFact\x12\x19\n" +
 	"\x04path\x18\x01 \x01(\tB\x05\xe8\x8d\x19\x80\bR\x04path\x12\x1a\n" +
 	"\x04text\x18\x02 \x01(\tB\x06\xe8\x8d\x19\x80\x80\x10R\x04text\x12\x18\n" +
@@ -1881,7 +2046,22 @@ const file_charter_v1_action_proto_rawDesc = "" +
 	"\tuntracked\x18\x04 \x01(\bR\tuntracked\x12\x18\n" +
 	"\aignored\x18\x05 \x01(\bR\aignored\x12!\n" +
 	"\brevision\x18\x06 \x01(\tB\x05\xe8\x8d\x19\x80\bR\brevision\x12\x12\n" +
-	"\x04none\x18\a \x01(\bR\x04none\"\x84\x01\n" +
+	"\x04none\x18\a \x01(\bR\x04none\"\xe8\x01\n" +
+	"\n" +
+	"SearchFact\x12\x17\n" +
+	"\x03dir\x18\x01 \x01(\tB\x05\xe8\x8d\x19\x80\bR\x03dir\x12 \n" +
+	"\x05names\x18\x02 \x03(\tB\n" +
+	"\xe8\x8d\x19\x80\b\xf0\x8d\x19\x80\x02R\x05names\x126\n" +
+	"\afilters\x18\x03 \x03(\v2\x16.charter.v1.LineFilterB\x04\xf0\x8d\x19\bR\afilters\x12!\n" +
+	"\fskips_hidden\x18\x04 \x01(\bR\vskipsHidden\x12#\n" +
+	"\rskips_ignored\x18\x05 \x01(\bR\fskipsIgnored\x12\x1f\n" +
+	"\x05found\x18\x06 \x03(\tB\t\xe8\x8d\x19\x80\b\xf0\x8d\x19@R\x05found\"h\n" +
+	"\n" +
+	"LineFilter\x12\x1f\n" +
+	"\apattern\x18\x01 \x01(\tB\x05\xe8\x8d\x19\x80 R\apattern\x12\x1a\n" +
+	"\binverted\x18\x02 \x01(\bR\binverted\x12\x1d\n" +
+	"\n" +
+	"with_place\x18\x03 \x01(\bR\twithPlace\"\x84\x01\n" +
 	"\tViolation\x12\x17\n" +
 	"\arule_id\x18\x01 \x01(\tR\x06ruleId\x12\x18\n" +
 	"\amessage\x18\x02 \x01(\tR\amessage\x12*\n" +
@@ -2001,7 +2181,7 @@ func file_charter_v1_action_proto_rawDescGZIP() []byte {
 }
 
 var file_charter_v1_action_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_charter_v1_action_proto_msgTypes = make([]protoimpl.MessageInfo, 21)
+var file_charter_v1_action_proto_msgTypes = make([]protoimpl.MessageInfo, 23)
 var file_charter_v1_action_proto_goTypes = []any{
 	(Effect)(0),                   // 0: charter.v1.Effect
 	(Certainty)(0),                // 1: charter.v1.Certainty
@@ -2013,61 +2193,65 @@ var file_charter_v1_action_proto_goTypes = []any{
 	(*RemotesFact)(nil),           // 7: charter.v1.RemotesFact
 	(*Remote)(nil),                // 8: charter.v1.Remote
 	(*ChangesFact)(nil),           // 9: charter.v1.ChangesFact
-	(*Violation)(nil),             // 10: charter.v1.Violation
-	(*CheckActionRequest)(nil),    // 11: charter.v1.CheckActionRequest
-	(*Alias)(nil),                 // 12: charter.v1.Alias
-	(*CheckActionResponse)(nil),   // 13: charter.v1.CheckActionResponse
-	(*CheckActionsRequest)(nil),   // 14: charter.v1.CheckActionsRequest
-	(*StreamedCheck)(nil),         // 15: charter.v1.StreamedCheck
-	(*CheckActionsResponse)(nil),  // 16: charter.v1.CheckActionsResponse
-	(*StreamedAnswer)(nil),        // 17: charter.v1.StreamedAnswer
-	(*StreamedError)(nil),         // 18: charter.v1.StreamedError
-	(*ExplainActionRequest)(nil),  // 19: charter.v1.ExplainActionRequest
-	(*ExplainActionResponse)(nil), // 20: charter.v1.ExplainActionResponse
-	(*Target)(nil),                // 21: charter.v1.Target
-	(*UsedException)(nil),         // 22: charter.v1.UsedException
-	(*structpb.Struct)(nil),       // 23: google.protobuf.Struct
+	(*SearchFact)(nil),            // 10: charter.v1.SearchFact
+	(*LineFilter)(nil),            // 11: charter.v1.LineFilter
+	(*Violation)(nil),             // 12: charter.v1.Violation
+	(*CheckActionRequest)(nil),    // 13: charter.v1.CheckActionRequest
+	(*Alias)(nil),                 // 14: charter.v1.Alias
+	(*CheckActionResponse)(nil),   // 15: charter.v1.CheckActionResponse
+	(*CheckActionsRequest)(nil),   // 16: charter.v1.CheckActionsRequest
+	(*StreamedCheck)(nil),         // 17: charter.v1.StreamedCheck
+	(*CheckActionsResponse)(nil),  // 18: charter.v1.CheckActionsResponse
+	(*StreamedAnswer)(nil),        // 19: charter.v1.StreamedAnswer
+	(*StreamedError)(nil),         // 20: charter.v1.StreamedError
+	(*ExplainActionRequest)(nil),  // 21: charter.v1.ExplainActionRequest
+	(*ExplainActionResponse)(nil), // 22: charter.v1.ExplainActionResponse
+	(*Target)(nil),                // 23: charter.v1.Target
+	(*UsedException)(nil),         // 24: charter.v1.UsedException
+	(*structpb.Struct)(nil),       // 25: google.protobuf.Struct
 }
 var file_charter_v1_action_proto_depIdxs = []int32{
-	23, // 0: charter.v1.Action.arguments:type_name -> google.protobuf.Struct
+	25, // 0: charter.v1.Action.arguments:type_name -> google.protobuf.Struct
 	3,  // 1: charter.v1.Action.facts:type_name -> charter.v1.LocalFacts
 	4,  // 2: charter.v1.LocalFacts.files:type_name -> charter.v1.FileFact
 	5,  // 3: charter.v1.LocalFacts.paths:type_name -> charter.v1.PathFact
 	6,  // 4: charter.v1.LocalFacts.branches:type_name -> charter.v1.BranchFact
 	9,  // 5: charter.v1.LocalFacts.changes:type_name -> charter.v1.ChangesFact
 	7,  // 6: charter.v1.LocalFacts.remotes:type_name -> charter.v1.RemotesFact
-	8,  // 7: charter.v1.RemotesFact.remotes:type_name -> charter.v1.Remote
-	0,  // 8: charter.v1.Violation.effect:type_name -> charter.v1.Effect
-	2,  // 9: charter.v1.CheckActionRequest.action:type_name -> charter.v1.Action
-	12, // 10: charter.v1.CheckActionRequest.aliases:type_name -> charter.v1.Alias
-	0,  // 11: charter.v1.CheckActionResponse.effect:type_name -> charter.v1.Effect
-	10, // 12: charter.v1.CheckActionResponse.violations:type_name -> charter.v1.Violation
-	22, // 13: charter.v1.CheckActionResponse.exceptions:type_name -> charter.v1.UsedException
-	15, // 14: charter.v1.CheckActionsRequest.checks:type_name -> charter.v1.StreamedCheck
-	11, // 15: charter.v1.StreamedCheck.request:type_name -> charter.v1.CheckActionRequest
-	17, // 16: charter.v1.CheckActionsResponse.answers:type_name -> charter.v1.StreamedAnswer
-	13, // 17: charter.v1.StreamedAnswer.response:type_name -> charter.v1.CheckActionResponse
-	18, // 18: charter.v1.StreamedAnswer.error:type_name -> charter.v1.StreamedError
-	2,  // 19: charter.v1.ExplainActionRequest.action:type_name -> charter.v1.Action
-	0,  // 20: charter.v1.ExplainActionResponse.effect:type_name -> charter.v1.Effect
-	10, // 21: charter.v1.ExplainActionResponse.violations:type_name -> charter.v1.Violation
-	21, // 22: charter.v1.ExplainActionResponse.read_targets:type_name -> charter.v1.Target
-	21, // 23: charter.v1.ExplainActionResponse.write_targets:type_name -> charter.v1.Target
-	3,  // 24: charter.v1.ExplainActionResponse.wanted_facts:type_name -> charter.v1.LocalFacts
-	22, // 25: charter.v1.ExplainActionResponse.exceptions:type_name -> charter.v1.UsedException
-	10, // 26: charter.v1.ExplainActionResponse.shadow_violations:type_name -> charter.v1.Violation
-	1,  // 27: charter.v1.Target.certainty:type_name -> charter.v1.Certainty
-	11, // 28: charter.v1.ActionService.CheckAction:input_type -> charter.v1.CheckActionRequest
-	14, // 29: charter.v1.ActionService.CheckActions:input_type -> charter.v1.CheckActionsRequest
-	19, // 30: charter.v1.ActionService.ExplainAction:input_type -> charter.v1.ExplainActionRequest
-	13, // 31: charter.v1.ActionService.CheckAction:output_type -> charter.v1.CheckActionResponse
-	16, // 32: charter.v1.ActionService.CheckActions:output_type -> charter.v1.CheckActionsResponse
-	20, // 33: charter.v1.ActionService.ExplainAction:output_type -> charter.v1.ExplainActionResponse
-	31, // [31:34] is the sub-list for method output_type
-	28, // [28:31] is the sub-list for method input_type
-	28, // [28:28] is the sub-list for extension type_name
-	28, // [28:28] is the sub-list for extension extendee
-	0,  // [0:28] is the sub-list for field type_name
+	10, // 7: charter.v1.LocalFacts.searches:type_name -> charter.v1.SearchFact
+	8,  // 8: charter.v1.RemotesFact.remotes:type_name -> charter.v1.Remote
+	11, // 9: charter.v1.SearchFact.filters:type_name -> charter.v1.LineFilter
+	0,  // 10: charter.v1.Violation.effect:type_name -> charter.v1.Effect
+	2,  // 11: charter.v1.CheckActionRequest.action:type_name -> charter.v1.Action
+	14, // 12: charter.v1.CheckActionRequest.aliases:type_name -> charter.v1.Alias
+	0,  // 13: charter.v1.CheckActionResponse.effect:type_name -> charter.v1.Effect
+	12, // 14: charter.v1.CheckActionResponse.violations:type_name -> charter.v1.Violation
+	24, // 15: charter.v1.CheckActionResponse.exceptions:type_name -> charter.v1.UsedException
+	17, // 16: charter.v1.CheckActionsRequest.checks:type_name -> charter.v1.StreamedCheck
+	13, // 17: charter.v1.StreamedCheck.request:type_name -> charter.v1.CheckActionRequest
+	19, // 18: charter.v1.CheckActionsResponse.answers:type_name -> charter.v1.StreamedAnswer
+	15, // 19: charter.v1.StreamedAnswer.response:type_name -> charter.v1.CheckActionResponse
+	20, // 20: charter.v1.StreamedAnswer.error:type_name -> charter.v1.StreamedError
+	2,  // 21: charter.v1.ExplainActionRequest.action:type_name -> charter.v1.Action
+	0,  // 22: charter.v1.ExplainActionResponse.effect:type_name -> charter.v1.Effect
+	12, // 23: charter.v1.ExplainActionResponse.violations:type_name -> charter.v1.Violation
+	23, // 24: charter.v1.ExplainActionResponse.read_targets:type_name -> charter.v1.Target
+	23, // 25: charter.v1.ExplainActionResponse.write_targets:type_name -> charter.v1.Target
+	3,  // 26: charter.v1.ExplainActionResponse.wanted_facts:type_name -> charter.v1.LocalFacts
+	24, // 27: charter.v1.ExplainActionResponse.exceptions:type_name -> charter.v1.UsedException
+	12, // 28: charter.v1.ExplainActionResponse.shadow_violations:type_name -> charter.v1.Violation
+	1,  // 29: charter.v1.Target.certainty:type_name -> charter.v1.Certainty
+	13, // 30: charter.v1.ActionService.CheckAction:input_type -> charter.v1.CheckActionRequest
+	16, // 31: charter.v1.ActionService.CheckActions:input_type -> charter.v1.CheckActionsRequest
+	21, // 32: charter.v1.ActionService.ExplainAction:input_type -> charter.v1.ExplainActionRequest
+	15, // 33: charter.v1.ActionService.CheckAction:output_type -> charter.v1.CheckActionResponse
+	18, // 34: charter.v1.ActionService.CheckActions:output_type -> charter.v1.CheckActionsResponse
+	22, // 35: charter.v1.ActionService.ExplainAction:output_type -> charter.v1.ExplainActionResponse
+	33, // [33:36] is the sub-list for method output_type
+	30, // [30:33] is the sub-list for method input_type
+	30, // [30:30] is the sub-list for extension type_name
+	30, // [30:30] is the sub-list for extension extendee
+	0,  // [0:30] is the sub-list for field type_name
 }
 
 func init() { file_charter_v1_action_proto_init() }
@@ -2076,7 +2260,7 @@ func file_charter_v1_action_proto_init() {
 		return
 	}
 	file_charter_v1_limits_proto_init()
-	file_charter_v1_action_proto_msgTypes[15].OneofWrappers = []any{
+	file_charter_v1_action_proto_msgTypes[17].OneofWrappers = []any{
 		(*StreamedAnswer_Response)(nil),
 		(*StreamedAnswer_Error)(nil),
 	}
@@ -2086,7 +2270,7 @@ func file_charter_v1_action_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_charter_v1_action_proto_rawDesc), len(file_charter_v1_action_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   21,
+			NumMessages:   23,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -153,6 +153,7 @@ class LocalFacts(google.protobuf.message.Message):
     CHANGES_FIELD_NUMBER: builtins.int
     HOME_FIELD_NUMBER: builtins.int
     REMOTES_FIELD_NUMBER: builtins.int
+    SEARCHES_FIELD_NUMBER: builtins.int
     unseen_input: builtins.bool
     """Set when the agent can type into a running command, and no check sees what it types."""
     @property
@@ -174,6 +175,9 @@ class LocalFacts(google.protobuf.message.Message):
     @property
     def remotes(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___RemotesFact]:
         """The remotes of the repositories in which the action fetches or pushes. Asked for only if a rule is about hosts."""
+    @property
+    def searches(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___SearchFact]:
+        """The guarded files from which a search of a folder would print lines. Asked for only if a rule guards files wherever they lie."""
     def __init__(
         self,
         *,
@@ -184,8 +188,9 @@ class LocalFacts(google.protobuf.message.Message):
         changes: collections.abc.Iterable[global___ChangesFact] | None = ...,
         home: builtins.str = ...,
         remotes: collections.abc.Iterable[global___RemotesFact] | None = ...,
+        searches: collections.abc.Iterable[global___SearchFact] | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing_extensions.Literal["branches", b"branches", "changes", b"changes", "files", b"files", "home", b"home", "paths", b"paths", "remotes", b"remotes", "unseen_input", b"unseen_input"]) -> None: ...
+    def ClearField(self, field_name: typing_extensions.Literal["branches", b"branches", "changes", b"changes", "files", b"files", "home", b"home", "paths", b"paths", "remotes", b"remotes", "searches", b"searches", "unseen_input", b"unseen_input"]) -> None: ...
 
 global___LocalFacts = LocalFacts
 
@@ -354,6 +359,73 @@ class ChangesFact(google.protobuf.message.Message):
     def ClearField(self, field_name: typing_extensions.Literal["dir", b"dir", "ignored", b"ignored", "none", b"none", "paths", b"paths", "revision", b"revision", "tracked", b"tracked", "untracked", b"untracked"]) -> None: ...
 
 global___ChangesFact = ChangesFact
+
+@typing_extensions.final
+class SearchFact(google.protobuf.message.Message):
+    """The files of some names from which a search would print a line. Every field but the last is the question."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    DIR_FIELD_NUMBER: builtins.int
+    NAMES_FIELD_NUMBER: builtins.int
+    FILTERS_FIELD_NUMBER: builtins.int
+    SKIPS_HIDDEN_FIELD_NUMBER: builtins.int
+    SKIPS_IGNORED_FIELD_NUMBER: builtins.int
+    FOUND_FIELD_NUMBER: builtins.int
+    dir: builtins.str
+    """The folder that is searched, with all below it, in the form of FileFact.path."""
+    @property
+    def names(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """Globs in lower case, with no slash or brace. A file counts if one matches its name, or a folder's between it and dir, in any case."""
+    @property
+    def filters(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___LineFilter]:
+        """A line is printed if it passes them all."""
+    skips_hidden: builtins.bool
+    """Files and folders whose names start with a dot are left out."""
+    skips_ignored: builtins.bool
+    """Files that git ignores are left out."""
+    @property
+    def found(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """The files, relative to dir, the nearest first."""
+    def __init__(
+        self,
+        *,
+        dir: builtins.str = ...,
+        names: collections.abc.Iterable[builtins.str] | None = ...,
+        filters: collections.abc.Iterable[global___LineFilter] | None = ...,
+        skips_hidden: builtins.bool = ...,
+        skips_ignored: builtins.bool = ...,
+        found: collections.abc.Iterable[builtins.str] | None = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing_extensions.Literal["dir", b"dir", "filters", b"filters", "found", b"found", "names", b"names", "skips_hidden", b"skips_hidden", "skips_ignored", b"skips_ignored"]) -> None: ...
+
+global___SearchFact = SearchFact
+
+@typing_extensions.final
+class LineFilter(google.protobuf.message.Message):
+    """One test of a line, as by a grep in a pipeline."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    PATTERN_FIELD_NUMBER: builtins.int
+    INVERTED_FIELD_NUMBER: builtins.int
+    WITH_PLACE_FIELD_NUMBER: builtins.int
+    pattern: builtins.str
+    """A regular expression in RE2 syntax. If you cannot compile it, report no file."""
+    inverted: builtins.bool
+    """The line passes if it does not match."""
+    with_place: builtins.bool
+    """The text that is tested is "./FILE:NUMBER:LINE", and not the line alone."""
+    def __init__(
+        self,
+        *,
+        pattern: builtins.str = ...,
+        inverted: builtins.bool = ...,
+        with_place: builtins.bool = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing_extensions.Literal["inverted", b"inverted", "pattern", b"pattern", "with_place", b"with_place"]) -> None: ...
+
+global___LineFilter = LineFilter
 
 @typing_extensions.final
 class Violation(google.protobuf.message.Message):

@@ -12,7 +12,7 @@ import type { JsonObject, Message } from "@bufbuild/protobuf";
  * Describes the file charter/v1/action.proto.
  */
 export const file_charter_v1_action: GenFile = /*@__PURE__*/
-  fileDesc("ChdjaGFydGVyL3YxL2FjdGlvbi5wcm90bxIKY2hhcnRlci52MSKEAgoGQWN0aW9uEhcKBHRvb2wYASABKAlCCeCNGQHojRmAAhISCgNjd2QYAiABKAlCBeiNGYAgEhwKB2NvbW1hbmQYAyABKAlCC+iNGYCAgASAjhkBEhMKBHBhdGgYBCABKAlCBeiNGYAgEhwKB2NvbnRlbnQYBSABKAlCC+iNGYCAgASAjhkBEjMKCWFyZ3VtZW50cxgGIAEoCzIXLmdvb2dsZS5wcm90b2J1Zi5TdHJ1Y3RCB+iNGYCAgAQSIAoLb2xkX2NvbnRlbnQYByABKAlCC+iNGYCAgASAjhkBEiUKBWZhY3RzGAggASgLMhYuY2hhcnRlci52MS5Mb2NhbEZhY3RzIp0CCgpMb2NhbEZhY3RzEhQKDHVuc2Vlbl9pbnB1dBgBIAEoCBIpCgVmaWxlcxgCIAMoCzIULmNoYXJ0ZXIudjEuRmlsZUZhY3RCBPCNGUASKQoFcGF0aHMYAyADKAsyFC5jaGFydGVyLnYxLlBhdGhGYWN0QgTwjRlAEi4KCGJyYW5jaGVzGAQgAygLMhYuY2hhcnRlci52MS5CcmFuY2hGYWN0QgTwjRkQEi4KB2NoYW5nZXMYBSADKAsyFy5jaGFydGVyLnYxLkNoYW5nZXNGYWN0QgTwjRkQEhMKBGhvbWUYBiABKAlCBeiNGYAIEi4KB3JlbW90ZXMYByADKAsyFy5jaGFydGVyLnYxLlJlbW90ZXNGYWN0QgTwjRkQIkYKCEZpbGVGYWN0EhMKBHBhdGgYASABKAlCBeiNGYAIEhQKBHRleHQYAiABKAlCBuiNGYCAEBIPCgdtaXNzaW5nGAMgASgIIjAKCFBhdGhGYWN0EhMKBHBhdGgYASABKAlCBeiNGYAIEg8KB21pc3NpbmcYAiABKAgibQoKQnJhbmNoRmFjdBISCgNkaXIYASABKAlCBeiNGYAIEhMKBG5hbWUYAiABKAlCBeiNGYAIEhoKC3B1c2hfcmVtb3RlGAMgASgJQgXojRmACBIaCgtwdXNoX2JyYW5jaBgEIAEoCUIF6I0ZgAgiTAoLUmVtb3Rlc0ZhY3QSEgoDZGlyGAEgASgJQgXojRmACBIpCgdyZW1vdGVzGAIgAygLMhIuY2hhcnRlci52MS5SZW1vdGVCBPCNGUAiMgoGUmVtb3RlEhMKBG5hbWUYASABKAlCBeiNGYAIEhMKBGhvc3QYAiABKAlCBeiNGYAIIpcBCgtDaGFuZ2VzRmFjdBISCgNkaXIYASABKAlCBeiNGYAIEhgKBXBhdGhzGAIgAygJQgnojRmACPCNGUASDwoHdHJhY2tlZBgDIAEoCBIRCgl1bnRyYWNrZWQYBCABKAgSDwoHaWdub3JlZBgFIAEoCBIXCghyZXZpc2lvbhgGIAEoCUIF6I0ZgAgSDAoEbm9uZRgHIAEoCCJiCglWaW9sYXRpb24SDwoHcnVsZV9pZBgBIAEoCRIPCgdtZXNzYWdlGAIgASgJEiIKBmVmZmVjdBgDIAEoDjISLmNoYXJ0ZXIudjEuRWZmZWN0Eg8KB2NvbmZpcm0YBCABKAginAEKEkNoZWNrQWN0aW9uUmVxdWVzdBIYCgpzZXNzaW9uX2lkGAEgASgJQgTojRlAEigKBmFjdGlvbhgCIAEoCzISLmNoYXJ0ZXIudjEuQWN0aW9uQgTgjRkBEhYKB2NhbGxfaWQYAyABKAlCBeiNGYACEioKB2FsaWFzZXMYBCADKAsyES5jaGFydGVyLnYxLkFsaWFzQgbwjRmAgAIiXQoFQWxpYXMSEwoEcGF0aBgBIAEoCUIF6I0ZgCASEgoDY3dkGAIgASgJQgXojRmAIBIVCgZ3cml0ZXMYAyABKAlCBeiNGYAgEhQKBXJlYWRzGAQgASgJQgXojRmAICLqAgoTQ2hlY2tBY3Rpb25SZXNwb25zZRITCgtkZWNpc2lvbl9pZBgBIAEoCRIiCgZlZmZlY3QYAiABKA4yEi5jaGFydGVyLnYxLkVmZmVjdBIpCgp2aW9sYXRpb25zGAMgAygLMhUuY2hhcnRlci52MS5WaW9sYXRpb24SEAoIcmV2aXNpb24YBCABKAMSDgoGaGFsdGVkGAUgASgIEhUKDWVzY2FsYXRpb25faWQYBiABKAkSDwoHY29udGV4dBgHIAEoCRIYChBjb250ZXh0X3J1bGVfaWRzGAggAygJEg4KBmNoZWNrcxgJIAMoCRIUCgxmbGVldF9oYWx0ZWQYCiABKAgSGQoRaGFsdGVkX3Nlc3Npb25faWQYCyABKAkSLQoKZXhjZXB0aW9ucxgUIAMoCzIZLmNoYXJ0ZXIudjEuVXNlZEV4Y2VwdGlvbhIbChNjb3VudHNfdG93YXJkX2xpbWl0GBUgASgIIksKE0NoZWNrQWN0aW9uc1JlcXVlc3QSNAoGY2hlY2tzGAEgAygLMhkuY2hhcnRlci52MS5TdHJlYW1lZENoZWNrQgngjRkB8I0ZgAIiTAoNU3RyZWFtZWRDaGVjaxIKCgJpZBgBIAEoBBIvCgdyZXF1ZXN0GAIgASgLMh4uY2hhcnRlci52MS5DaGVja0FjdGlvblJlcXVlc3QiQwoUQ2hlY2tBY3Rpb25zUmVzcG9uc2USKwoHYW5zd2VycxgBIAMoCzIaLmNoYXJ0ZXIudjEuU3RyZWFtZWRBbnN3ZXIiiAEKDlN0cmVhbWVkQW5zd2VyEgoKAmlkGAEgASgEEjMKCHJlc3BvbnNlGAIgASgLMh8uY2hhcnRlci52MS5DaGVja0FjdGlvblJlc3BvbnNlSAASKgoFZXJyb3IYAyABKAsyGS5jaGFydGVyLnYxLlN0cmVhbWVkRXJyb3JIAEIJCgdvdXRjb21lIj4KDVN0cmVhbWVkRXJyb3ISDAoEY29kZRgBIAEoDRIOCgZyZWFzb24YAiABKAkSDwoHbWVzc2FnZRgDIAEoCSKoAQoURXhwbGFpbkFjdGlvblJlcXVlc3QSKAoGYWN0aW9uGAEgASgLMhIuY2hhcnRlci52MS5BY3Rpb25CBOCNGQESGAoKc2Vzc2lvbl9pZBgCIAEoCUIE6I0ZQBITCgVmbGVldBgDIAEoCUIE6I0ZPxIdCg53b3Jrc3BhY2Vfcm9vdBgEIAEoCUIF6I0ZgCASGAoJcHJpbmNpcGFsGAUgASgJQgXojRmAASLLAwoVRXhwbGFpbkFjdGlvblJlc3BvbnNlEiIKBmVmZmVjdBgBIAEoDjISLmNoYXJ0ZXIudjEuRWZmZWN0EikKCnZpb2xhdGlvbnMYAiADKAsyFS5jaGFydGVyLnYxLlZpb2xhdGlvbhIQCghyZXZpc2lvbhgDIAEoAxIOCgZoYWx0ZWQYBCABKAgSDAoEcnVucxgFIAMoCRINCgVyZWFkcxgGIAMoCRIOCgZ3cml0ZXMYByADKAkSDgoGY2hlY2tzGAggAygJEigKDHJlYWRfdGFyZ2V0cxgJIAMoCzISLmNoYXJ0ZXIudjEuVGFyZ2V0EikKDXdyaXRlX3RhcmdldHMYCiADKAsyEi5jaGFydGVyLnYxLlRhcmdldBIRCglzeW5jc19naXQYCyABKAgSLAoMd2FudGVkX2ZhY3RzGAwgASgLMhYuY2hhcnRlci52MS5Mb2NhbEZhY3RzEg0KBWhvc3RzGA0gAygJEi0KCmV4Y2VwdGlvbnMYFCADKAsyGS5jaGFydGVyLnYxLlVzZWRFeGNlcHRpb24SMAoRc2hhZG93X3Zpb2xhdGlvbnMYFSADKAsyFS5jaGFydGVyLnYxLlZpb2xhdGlvbiJTCgZUYXJnZXQSDAoEcGF0aBgBIAEoCRIoCgljZXJ0YWludHkYAiABKA4yFS5jaGFydGVyLnYxLkNlcnRhaW50eRIRCglyZWN1cnNpdmUYAyABKAgiLAoNVXNlZEV4Y2VwdGlvbhIKCgJpZBgBIAEoCRIPCgdydWxlX2lkGAIgASgJKmQKBkVmZmVjdBIWChJFRkZFQ1RfVU5TUEVDSUZJRUQQABIQCgxFRkZFQ1RfQUxMT1cQARIPCgtFRkZFQ1RfV0FSThACEg4KCkVGRkVDVF9BU0sQAxIPCgtFRkZFQ1RfREVOWRAEKpsBCglDZXJ0YWludHkSGQoVQ0VSVEFJTlRZX1VOU1BFQ0lGSUVEEAASEwoPQ0VSVEFJTlRZX0VYQUNUEAESFQoRQ0VSVEFJTlRZX1BBVFRFUk4QAhIWChJDRVJUQUlOVFlfUE9TU0lCTEUQAxIYChRDRVJUQUlOVFlfV0hPTEVfVFJFRRAEEhUKEUNFUlRBSU5UWV9VTktOT1dOEAUykQIKDUFjdGlvblNlcnZpY2USTgoLQ2hlY2tBY3Rpb24SHi5jaGFydGVyLnYxLkNoZWNrQWN0aW9uUmVxdWVzdBofLmNoYXJ0ZXIudjEuQ2hlY2tBY3Rpb25SZXNwb25zZRJVCgxDaGVja0FjdGlvbnMSHy5jaGFydGVyLnYxLkNoZWNrQWN0aW9uc1JlcXVlc3QaIC5jaGFydGVyLnYxLkNoZWNrQWN0aW9uc1Jlc3BvbnNlKAEwARJZCg1FeHBsYWluQWN0aW9uEiAuY2hhcnRlci52MS5FeHBsYWluQWN0aW9uUmVxdWVzdBohLmNoYXJ0ZXIudjEuRXhwbGFpbkFjdGlvblJlc3BvbnNlIgOQAgFCQlpAZ2l0aHViLmNvbS9jaGFydGVyLWdvdmVybmFuY2UvY2hhcnRlci9wcm90by9jaGFydGVyL3YxO2NoYXJ0ZXJ2MWIGcHJvdG8z", [file_charter_v1_limits, file_google_protobuf_struct]);
+  fileDesc("ChdjaGFydGVyL3YxL2FjdGlvbi5wcm90bxIKY2hhcnRlci52MSKEAgoGQWN0aW9uEhcKBHRvb2wYASABKAlCCeCNGQHojRmAAhISCgNjd2QYAiABKAlCBeiNGYAgEhwKB2NvbW1hbmQYAyABKAlCC+iNGYCAgASAjhkBEhMKBHBhdGgYBCABKAlCBeiNGYAgEhwKB2NvbnRlbnQYBSABKAlCC+iNGYCAgASAjhkBEjMKCWFyZ3VtZW50cxgGIAEoCzIXLmdvb2dsZS5wcm90b2J1Zi5TdHJ1Y3RCB+iNGYCAgAQSIAoLb2xkX2NvbnRlbnQYByABKAlCC+iNGYCAgASAjhkBEiUKBWZhY3RzGAggASgLMhYuY2hhcnRlci52MS5Mb2NhbEZhY3RzIs0CCgpMb2NhbEZhY3RzEhQKDHVuc2Vlbl9pbnB1dBgBIAEoCBIpCgVmaWxlcxgCIAMoCzIULmNoYXJ0ZXIudjEuRmlsZUZhY3RCBPCNGUASKQoFcGF0aHMYAyADKAsyFC5jaGFydGVyLnYxLlBhdGhGYWN0QgTwjRlAEi4KCGJyYW5jaGVzGAQgAygLMhYuY2hhcnRlci52MS5CcmFuY2hGYWN0QgTwjRkQEi4KB2NoYW5nZXMYBSADKAsyFy5jaGFydGVyLnYxLkNoYW5nZXNGYWN0QgTwjRkQEhMKBGhvbWUYBiABKAlCBeiNGYAIEi4KB3JlbW90ZXMYByADKAsyFy5jaGFydGVyLnYxLlJlbW90ZXNGYWN0QgTwjRkQEi4KCHNlYXJjaGVzGAggAygLMhYuY2hhcnRlci52MS5TZWFyY2hGYWN0QgTwjRkQIkYKCEZpbGVGYWN0EhMKBHBhdGgYASABKAlCBeiNGYAIEhQKBHRleHQYAiABKAlCBuiNGYCAEBIPCgdtaXNzaW5nGAMgASgIIjAKCFBhdGhGYWN0EhMKBHBhdGgYASABKAlCBeiNGYAIEg8KB21pc3NpbmcYAiABKAgibQoKQnJhbmNoRmFjdBISCgNkaXIYASABKAlCBeiNGYAIEhMKBG5hbWUYAiABKAlCBeiNGYAIEhoKC3B1c2hfcmVtb3RlGAMgASgJQgXojRmACBIaCgtwdXNoX2JyYW5jaBgEIAEoCUIF6I0ZgAgiTAoLUmVtb3Rlc0ZhY3QSEgoDZGlyGAEgASgJQgXojRmACBIpCgdyZW1vdGVzGAIgAygLMhIuY2hhcnRlci52MS5SZW1vdGVCBPCNGUAiMgoGUmVtb3RlEhMKBG5hbWUYASABKAlCBeiNGYAIEhMKBGhvc3QYAiABKAlCBeiNGYAIIpcBCgtDaGFuZ2VzRmFjdBISCgNkaXIYASABKAlCBeiNGYAIEhgKBXBhdGhzGAIgAygJQgnojRmACPCNGUASDwoHdHJhY2tlZBgDIAEoCBIRCgl1bnRyYWNrZWQYBCABKAgSDwoHaWdub3JlZBgFIAEoCBIXCghyZXZpc2lvbhgGIAEoCUIF6I0ZgAgSDAoEbm9uZRgHIAEoCCKxAQoKU2VhcmNoRmFjdBISCgNkaXIYASABKAlCBeiNGYAIEhkKBW5hbWVzGAIgAygJQgrojRmACPCNGYACEi0KB2ZpbHRlcnMYAyADKAsyFi5jaGFydGVyLnYxLkxpbmVGaWx0ZXJCBPCNGQgSFAoMc2tpcHNfaGlkZGVuGAQgASgIEhUKDXNraXBzX2lnbm9yZWQYBSABKAgSGAoFZm91bmQYBiADKAlCCeiNGYAI8I0ZQCJKCgpMaW5lRmlsdGVyEhYKB3BhdHRlcm4YASABKAlCBeiNGYAgEhAKCGludmVydGVkGAIgASgIEhIKCndpdGhfcGxhY2UYAyABKAgiYgoJVmlvbGF0aW9uEg8KB3J1bGVfaWQYASABKAkSDwoHbWVzc2FnZRgCIAEoCRIiCgZlZmZlY3QYAyABKA4yEi5jaGFydGVyLnYxLkVmZmVjdBIPCgdjb25maXJtGAQgASgIIpwBChJDaGVja0FjdGlvblJlcXVlc3QSGAoKc2Vzc2lvbl9pZBgBIAEoCUIE6I0ZQBIoCgZhY3Rpb24YAiABKAsyEi5jaGFydGVyLnYxLkFjdGlvbkIE4I0ZARIWCgdjYWxsX2lkGAMgASgJQgXojRmAAhIqCgdhbGlhc2VzGAQgAygLMhEuY2hhcnRlci52MS5BbGlhc0IG8I0ZgIACIl0KBUFsaWFzEhMKBHBhdGgYASABKAlCBeiNGYAgEhIKA2N3ZBgCIAEoCUIF6I0ZgCASFQoGd3JpdGVzGAMgASgJQgXojRmAIBIUCgVyZWFkcxgEIAEoCUIF6I0ZgCAi6gIKE0NoZWNrQWN0aW9uUmVzcG9uc2USEwoLZGVjaXNpb25faWQYASABKAkSIgoGZWZmZWN0GAIgASgOMhIuY2hhcnRlci52MS5FZmZlY3QSKQoKdmlvbGF0aW9ucxgDIAMoCzIVLmNoYXJ0ZXIudjEuVmlvbGF0aW9uEhAKCHJldmlzaW9uGAQgASgDEg4KBmhhbHRlZBgFIAEoCBIVCg1lc2NhbGF0aW9uX2lkGAYgASgJEg8KB2NvbnRleHQYByABKAkSGAoQY29udGV4dF9ydWxlX2lkcxgIIAMoCRIOCgZjaGVja3MYCSADKAkSFAoMZmxlZXRfaGFsdGVkGAogASgIEhkKEWhhbHRlZF9zZXNzaW9uX2lkGAsgASgJEi0KCmV4Y2VwdGlvbnMYFCADKAsyGS5jaGFydGVyLnYxLlVzZWRFeGNlcHRpb24SGwoTY291bnRzX3Rvd2FyZF9saW1pdBgVIAEoCCJLChNDaGVja0FjdGlvbnNSZXF1ZXN0EjQKBmNoZWNrcxgBIAMoCzIZLmNoYXJ0ZXIudjEuU3RyZWFtZWRDaGVja0IJ4I0ZAfCNGYACIkwKDVN0cmVhbWVkQ2hlY2sSCgoCaWQYASABKAQSLwoHcmVxdWVzdBgCIAEoCzIeLmNoYXJ0ZXIudjEuQ2hlY2tBY3Rpb25SZXF1ZXN0IkMKFENoZWNrQWN0aW9uc1Jlc3BvbnNlEisKB2Fuc3dlcnMYASADKAsyGi5jaGFydGVyLnYxLlN0cmVhbWVkQW5zd2VyIogBCg5TdHJlYW1lZEFuc3dlchIKCgJpZBgBIAEoBBIzCghyZXNwb25zZRgCIAEoCzIfLmNoYXJ0ZXIudjEuQ2hlY2tBY3Rpb25SZXNwb25zZUgAEioKBWVycm9yGAMgASgLMhkuY2hhcnRlci52MS5TdHJlYW1lZEVycm9ySABCCQoHb3V0Y29tZSI+Cg1TdHJlYW1lZEVycm9yEgwKBGNvZGUYASABKA0SDgoGcmVhc29uGAIgASgJEg8KB21lc3NhZ2UYAyABKAkiqAEKFEV4cGxhaW5BY3Rpb25SZXF1ZXN0EigKBmFjdGlvbhgBIAEoCzISLmNoYXJ0ZXIudjEuQWN0aW9uQgTgjRkBEhgKCnNlc3Npb25faWQYAiABKAlCBOiNGUASEwoFZmxlZXQYAyABKAlCBOiNGT8SHQoOd29ya3NwYWNlX3Jvb3QYBCABKAlCBeiNGYAgEhgKCXByaW5jaXBhbBgFIAEoCUIF6I0ZgAEiywMKFUV4cGxhaW5BY3Rpb25SZXNwb25zZRIiCgZlZmZlY3QYASABKA4yEi5jaGFydGVyLnYxLkVmZmVjdBIpCgp2aW9sYXRpb25zGAIgAygLMhUuY2hhcnRlci52MS5WaW9sYXRpb24SEAoIcmV2aXNpb24YAyABKAMSDgoGaGFsdGVkGAQgASgIEgwKBHJ1bnMYBSADKAkSDQoFcmVhZHMYBiADKAkSDgoGd3JpdGVzGAcgAygJEg4KBmNoZWNrcxgIIAMoCRIoCgxyZWFkX3RhcmdldHMYCSADKAsyEi5jaGFydGVyLnYxLlRhcmdldBIpCg13cml0ZV90YXJnZXRzGAogAygLMhIuY2hhcnRlci52MS5UYXJnZXQSEQoJc3luY3NfZ2l0GAsgASgIEiwKDHdhbnRlZF9mYWN0cxgMIAEoCzIWLmNoYXJ0ZXIudjEuTG9jYWxGYWN0cxINCgVob3N0cxgNIAMoCRItCgpleGNlcHRpb25zGBQgAygLMhkuY2hhcnRlci52MS5Vc2VkRXhjZXB0aW9uEjAKEXNoYWRvd192aW9sYXRpb25zGBUgAygLMhUuY2hhcnRlci52MS5WaW9sYXRpb24iUwoGVGFyZ2V0EgwKBHBhdGgYASABKAkSKAoJY2VydGFpbnR5GAIgASgOMhUuY2hhcnRlci52MS5DZXJ0YWludHkSEQoJcmVjdXJzaXZlGAMgASgIIiwKDVVzZWRFeGNlcHRpb24SCgoCaWQYASABKAkSDwoHcnVsZV9pZBgCIAEoCSpkCgZFZmZlY3QSFgoSRUZGRUNUX1VOU1BFQ0lGSUVEEAASEAoMRUZGRUNUX0FMTE9XEAESDwoLRUZGRUNUX1dBUk4QAhIOCgpFRkZFQ1RfQVNLEAMSDwoLRUZGRUNUX0RFTlkQBCqbAQoJQ2VydGFpbnR5EhkKFUNFUlRBSU5UWV9VTlNQRUNJRklFRBAAEhMKD0NFUlRBSU5UWV9FWEFDVBABEhUKEUNFUlRBSU5UWV9QQVRURVJOEAISFgoSQ0VSVEFJTlRZX1BPU1NJQkxFEAMSGAoUQ0VSVEFJTlRZX1dIT0xFX1RSRUUQBBIVChFDRVJUQUlOVFlfVU5LTk9XThAFMpECCg1BY3Rpb25TZXJ2aWNlEk4KC0NoZWNrQWN0aW9uEh4uY2hhcnRlci52MS5DaGVja0FjdGlvblJlcXVlc3QaHy5jaGFydGVyLnYxLkNoZWNrQWN0aW9uUmVzcG9uc2USVQoMQ2hlY2tBY3Rpb25zEh8uY2hhcnRlci52MS5DaGVja0FjdGlvbnNSZXF1ZXN0GiAuY2hhcnRlci52MS5DaGVja0FjdGlvbnNSZXNwb25zZSgBMAESWQoNRXhwbGFpbkFjdGlvbhIgLmNoYXJ0ZXIudjEuRXhwbGFpbkFjdGlvblJlcXVlc3QaIS5jaGFydGVyLnYxLkV4cGxhaW5BY3Rpb25SZXNwb25zZSIDkAIBQkJaQGdpdGh1Yi5jb20vY2hhcnRlci1nb3Zlcm5hbmNlL2NoYXJ0ZXIvcHJvdG8vY2hhcnRlci92MTtjaGFydGVydjFiBnByb3RvMw", [file_charter_v1_limits, file_google_protobuf_struct]);
 
 /**
  * One tool call, in the form that rules match.
@@ -142,6 +142,13 @@ export type LocalFacts = Message<"charter.v1.LocalFacts"> & {
    * @generated from field: repeated charter.v1.RemotesFact remotes = 7;
    */
   remotes: RemotesFact[];
+
+  /**
+   * The guarded files from which a search of a folder would print lines. Asked for only if a rule guards files wherever they lie.
+   *
+   * @generated from field: repeated charter.v1.SearchFact searches = 8;
+   */
+  searches: SearchFact[];
 };
 
 /**
@@ -376,6 +383,97 @@ export const ChangesFactSchema: GenMessage<ChangesFact> = /*@__PURE__*/
   messageDesc(file_charter_v1_action, 7);
 
 /**
+ * The files of some names from which a search would print a line. Every field but the last is the question.
+ *
+ * @generated from message charter.v1.SearchFact
+ */
+export type SearchFact = Message<"charter.v1.SearchFact"> & {
+  /**
+   * The folder that is searched, with all below it, in the form of FileFact.path.
+   *
+   * @generated from field: string dir = 1;
+   */
+  dir: string;
+
+  /**
+   * Globs in lower case, with no slash or brace. A file counts if one matches its name, or a folder's between it and dir, in any case.
+   *
+   * @generated from field: repeated string names = 2;
+   */
+  names: string[];
+
+  /**
+   * A line is printed if it passes them all.
+   *
+   * @generated from field: repeated charter.v1.LineFilter filters = 3;
+   */
+  filters: LineFilter[];
+
+  /**
+   * Files and folders whose names start with a dot are left out.
+   *
+   * @generated from field: bool skips_hidden = 4;
+   */
+  skipsHidden: boolean;
+
+  /**
+   * Files that git ignores are left out.
+   *
+   * @generated from field: bool skips_ignored = 5;
+   */
+  skipsIgnored: boolean;
+
+  /**
+   * The files, relative to dir, the nearest first.
+   *
+   * @generated from field: repeated string found = 6;
+   */
+  found: string[];
+};
+
+/**
+ * Describes the message charter.v1.SearchFact.
+ * Use `create(SearchFactSchema)` to create a new message.
+ */
+export const SearchFactSchema: GenMessage<SearchFact> = /*@__PURE__*/
+  messageDesc(file_charter_v1_action, 8);
+
+/**
+ * One test of a line, as by a grep in a pipeline.
+ *
+ * @generated from message charter.v1.LineFilter
+ */
+export type LineFilter = Message<"charter.v1.LineFilter"> & {
+  /**
+   * A regular expression in RE2 syntax. If you cannot compile it, report no file.
+   *
+   * @generated from field: string pattern = 1;
+   */
+  pattern: string;
+
+  /**
+   * The line passes if it does not match.
+   *
+   * @generated from field: bool inverted = 2;
+   */
+  inverted: boolean;
+
+  /**
+   * The text that is tested is "./FILE:NUMBER:LINE", and not the line alone.
+   *
+   * @generated from field: bool with_place = 3;
+   */
+  withPlace: boolean;
+};
+
+/**
+ * Describes the message charter.v1.LineFilter.
+ * Use `create(LineFilterSchema)` to create a new message.
+ */
+export const LineFilterSchema: GenMessage<LineFilter> = /*@__PURE__*/
+  messageDesc(file_charter_v1_action, 9);
+
+/**
  * A rule that an action breaks.
  *
  * @generated from message charter.v1.Violation
@@ -417,7 +515,7 @@ export type Violation = Message<"charter.v1.Violation"> & {
  * Use `create(ViolationSchema)` to create a new message.
  */
 export const ViolationSchema: GenMessage<Violation> = /*@__PURE__*/
-  messageDesc(file_charter_v1_action, 8);
+  messageDesc(file_charter_v1_action, 10);
 
 /**
  * An action that an agent is about to take. It is safe to send again after an error if it has a call_id.
@@ -464,7 +562,7 @@ export type CheckActionRequest = Message<"charter.v1.CheckActionRequest"> & {
  * Use `create(CheckActionRequestSchema)` to create a new message.
  */
 export const CheckActionRequestSchema: GenMessage<CheckActionRequest> = /*@__PURE__*/
-  messageDesc(file_charter_v1_action, 9);
+  messageDesc(file_charter_v1_action, 11);
 
 /**
  * Another name for something that an action touches. Set exactly one field.
@@ -506,7 +604,7 @@ export type Alias = Message<"charter.v1.Alias"> & {
  * Use `create(AliasSchema)` to create a new message.
  */
 export const AliasSchema: GenMessage<Alias> = /*@__PURE__*/
-  messageDesc(file_charter_v1_action, 10);
+  messageDesc(file_charter_v1_action, 12);
 
 /**
  * The decision, which is already in the ledger.
@@ -612,7 +710,7 @@ export type CheckActionResponse = Message<"charter.v1.CheckActionResponse"> & {
  * Use `create(CheckActionResponseSchema)` to create a new message.
  */
 export const CheckActionResponseSchema: GenMessage<CheckActionResponse> = /*@__PURE__*/
-  messageDesc(file_charter_v1_action, 11);
+  messageDesc(file_charter_v1_action, 13);
 
 /**
  * One or more checks, which may be of different sessions.
@@ -633,7 +731,7 @@ export type CheckActionsRequest = Message<"charter.v1.CheckActionsRequest"> & {
  * Use `create(CheckActionsRequestSchema)` to create a new message.
  */
 export const CheckActionsRequestSchema: GenMessage<CheckActionsRequest> = /*@__PURE__*/
-  messageDesc(file_charter_v1_action, 12);
+  messageDesc(file_charter_v1_action, 14);
 
 /**
  * One check on a stream.
@@ -661,7 +759,7 @@ export type StreamedCheck = Message<"charter.v1.StreamedCheck"> & {
  * Use `create(StreamedCheckSchema)` to create a new message.
  */
 export const StreamedCheckSchema: GenMessage<StreamedCheck> = /*@__PURE__*/
-  messageDesc(file_charter_v1_action, 13);
+  messageDesc(file_charter_v1_action, 15);
 
 /**
  * Answers to some of the checks sent so far.
@@ -682,7 +780,7 @@ export type CheckActionsResponse = Message<"charter.v1.CheckActionsResponse"> & 
  * Use `create(CheckActionsResponseSchema)` to create a new message.
  */
 export const CheckActionsResponseSchema: GenMessage<CheckActionsResponse> = /*@__PURE__*/
-  messageDesc(file_charter_v1_action, 14);
+  messageDesc(file_charter_v1_action, 16);
 
 /**
  * The answer to one check on a stream.
@@ -726,7 +824,7 @@ export type StreamedAnswer = Message<"charter.v1.StreamedAnswer"> & {
  * Use `create(StreamedAnswerSchema)` to create a new message.
  */
 export const StreamedAnswerSchema: GenMessage<StreamedAnswer> = /*@__PURE__*/
-  messageDesc(file_charter_v1_action, 15);
+  messageDesc(file_charter_v1_action, 17);
 
 /**
  * The error of one check on a stream.
@@ -761,7 +859,7 @@ export type StreamedError = Message<"charter.v1.StreamedError"> & {
  * Use `create(StreamedErrorSchema)` to create a new message.
  */
 export const StreamedErrorSchema: GenMessage<StreamedError> = /*@__PURE__*/
-  messageDesc(file_charter_v1_action, 16);
+  messageDesc(file_charter_v1_action, 18);
 
 /**
  * An action to judge without recording it, within a session or against a fleet's rules alone.
@@ -811,7 +909,7 @@ export type ExplainActionRequest = Message<"charter.v1.ExplainActionRequest"> & 
  * Use `create(ExplainActionRequestSchema)` to create a new message.
  */
 export const ExplainActionRequestSchema: GenMessage<ExplainActionRequest> = /*@__PURE__*/
-  messageDesc(file_charter_v1_action, 17);
+  messageDesc(file_charter_v1_action, 19);
 
 /**
  * The verdict, with what Charter took the action to run, read and write.
@@ -933,7 +1031,7 @@ export type ExplainActionResponse = Message<"charter.v1.ExplainActionResponse"> 
  * Use `create(ExplainActionResponseSchema)` to create a new message.
  */
 export const ExplainActionResponseSchema: GenMessage<ExplainActionResponse> = /*@__PURE__*/
-  messageDesc(file_charter_v1_action, 18);
+  messageDesc(file_charter_v1_action, 20);
 
 /**
  * A file or folder that an action reads or writes.
@@ -969,7 +1067,7 @@ export type Target = Message<"charter.v1.Target"> & {
  * Use `create(TargetSchema)` to create a new message.
  */
 export const TargetSchema: GenMessage<Target> = /*@__PURE__*/
-  messageDesc(file_charter_v1_action, 19);
+  messageDesc(file_charter_v1_action, 21);
 
 /**
  * An exception that a decision rests on.
@@ -997,7 +1095,7 @@ export type UsedException = Message<"charter.v1.UsedException"> & {
  * Use `create(UsedExceptionSchema)` to create a new message.
  */
 export const UsedExceptionSchema: GenMessage<UsedException> = /*@__PURE__*/
-  messageDesc(file_charter_v1_action, 20);
+  messageDesc(file_charter_v1_action, 22);
 
 /**
  * What is to become of an action. Treat a value that you do not know as a denial.

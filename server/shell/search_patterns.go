@@ -1,0 +1,123 @@
+package shell
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/charter-governance/charter/server/model"
+)
+
+// This file says, in RE2, which lines of a file come out of a grep and the rest of its pipeline.
+
+const (
+	greps = "grep egrep fgrep ggrep rg ag ack"
+	// contextOptions print lines that do not match.
+	contextOptions = "-A -B -C --after-context --before-context --context"
+)
+
+// notPlainSetting drops a line such as PORT=3000, whose value is too common to be worth guarding.
+var notPlainSetting = model.LineFilter{
+	Pattern: `(?i)^\s*(export\s+)?[\w.]+\s*=\s*["']?(\d{0,5}|true|false|dev|development|production|test|debug|info|` +
+		`(https?://)?(localhost|127\.0\.0\.1|0\.0\.0\.0)(:\d+)?/?)["']?\s*$`,
+	Inverted: true,
+}
+
+// printedLines returns the tests that a line must pass to reach the agent. It is not known if a pattern is not, or if no line does.
+func (c *call) printedLines() (filters []model.LineFilter, known bool) {
+	inv := &c.Invocations[c.index]
+	if len(inv.Flow.PipedTo) > model.MaxLineFilters || dropsValues(inv) || !IsShown(&c.Effects, c.index) {
+		return nil, false
+	}
+	own, known := c.lineFilter()
+	if filters = append(filters, own); !known || c.has(contextOptions) {
+		return filters, known
+	}
+	for _, i := range inv.Flow.PipedTo {
+		switch next := &c.Invocations[i]; {
+		case listed(greps, next.Program):
+			filter, known := c.calls[i].lineFilter()
+			if filter.WithPlace = !c.has("-h --no-filename"); !known {
+				return nil, false
+			}
+			filters = append(filters, filter)
+		case keepsFileNames(next):
+			return nil, false
+		}
+	}
+	return append(filters, notPlainSetting), true
+}
+
+// keepsFileNames reports whether a program keeps only the file's name, and perhaps the line's number, of what grep prints.
+func keepsFileNames(inv *model.Invocation) bool {
+	has := func(name, value string) bool { return slices.Contains(inv.Flags, model.Flag{Name: name, Value: value}) }
+	return has("-d", ":") && (has("-f", "1") || has("-f", "1,2") || has("-f", "1-2")) || has("-F", ":") && slices.ContainsFunc(inv.Args, onlyFirstField().MatchString)
+}
+
+func (c *call) lineFilter() (filter model.LineFilter, known bool) {
+	patterns := c.valuesOf("-e --regexp")
+	if !c.has(c.spec.script) {
+		patterns = c.operands[:min(1, len(c.operands))]
+	}
+	size := sizeOf(patterns)
+	if len(patterns) == 0 || c.has("-f --file") || slices.ContainsFunc(patterns, func(w word) bool { return w.open != nil }) ||
+		size > model.MaxFilterBytes || !c.spend(wordCost*size) {
+		return filter, false
+	}
+	var choices []string
+	for _, pattern := range patterns {
+		for line := range strings.SplitSeq(pattern.text, "\n") {
+			choices = append(choices, c.inRE2(line))
+		}
+	}
+	pattern := "(?:" + strings.Join(choices, "|") + ")"
+	if c.has("-x --line-regexp") {
+		pattern = "^" + pattern + "$"
+	} else if c.has("-w --word-regexp") {
+		pattern = `\b` + pattern + `\b`
+	}
+	// With -o, a match that cannot run on from a setting's name shows its value only if it lies there.
+	if c.has("-o --only-matching") && !runsOn().MatchString(pattern) {
+		pattern = "[=:].*" + pattern
+	}
+	if c.has("-i --ignore-case") || c.has("-S --smart-case") && pattern == strings.ToLower(pattern) {
+		pattern = "(?i)" + pattern
+	}
+	return model.LineFilter{Pattern: pattern, Inverted: c.has("-v --invert-match")}, true
+}
+
+var runsOn = model.LazyRegexp(`=.*[*+{]|[^\\]\.[*+{]|\\S|\[\^`)
+
+func (c *call) inRE2(pattern string) string {
+	switch program := c.Invocations[c.index].Program; {
+	case program == "fgrep" || c.has("-F --fixed-strings"):
+		return regexp.QuoteMeta(pattern)
+	case listed("rg ag ack", program) || c.has("-P --perl-regexp"):
+		return pattern
+	default:
+		return fromPOSIX(pattern, program == "egrep" || c.has("-E --extended-regexp"))
+	}
+}
+
+// posixToken is a bracket expression, an escape or one character.
+var posixToken = model.LazyRegexp(`(?s)\[\^?\]?(?:\[:\w+:\]|[^\]])*\]|\\.|.`)
+
+// fromPOSIX rewrites one of grep's basic or extended patterns. A back-reference stays, and so the result does not compile.
+func fromPOSIX(pattern string, extended bool) string {
+	const operators = "|(){}+?"
+	return posixToken().ReplaceAllStringFunc(pattern, func(token string) string {
+		escaped, isEscape := strings.CutPrefix(token, `\`)
+		switch {
+		case token[0] == '[':
+			return strings.ReplaceAll(token, `\`, `\\`)
+		case token == `\<`, token == `\>`:
+			return `\b`
+		case extended, escaped == "", !strings.Contains(operators, escaped):
+			return token
+		case isEscape:
+			return escaped
+		default:
+			return `\` + token
+		}
+	})
+}
