@@ -21,16 +21,16 @@ const StandIn = "CHARTER_STAND_IN=1"
 // changes the same files and contacts the same hosts, in the same order and under the same conditions.
 // It keeps only what the program spells out, where the analysis of an inline script also guesses.
 //
-// lines gives, for each line of the script, the line of the program, from 0. placeholder names a
-// value that the program computes. spend counts work in the units of MaxWork, and ends the
-// translation by returning false.
-func Translate(program string, placeholder func(expression string) string, spend func(work int) bool) (script string, lines []int) {
+// args are those that the program is run with, if they are known. lines gives, for each line of the script, the line of the
+// program, from 0. placeholder names a value that the program computes. spend counts work in the units of MaxWork, and
+// ends the translation by returning false.
+func Translate(program string, args []string, placeholder func(expression string) string, spend func(work int) bool) (script string, lines []int) {
 	if !spend(32 * strings.Count(program, "\n")) {
 		return "", nil
 	}
 	source := newForeignSource(program, maxTranslatedExpression, spend)
 	outline := newOutline(source.bare, spend)
-	t := translator{source, outline, placeholder}
+	t := translator{source, outline, args, placeholder}
 	t.trustsNames = true
 	t.findProcesses()
 	var (
@@ -105,6 +105,7 @@ func joinSteps(steps []translatedStep) (script string, lines []int) {
 type translator struct {
 	*foreignSource
 	outline     *outline
+	args        []string
 	placeholder func(string) string
 }
 
@@ -151,6 +152,9 @@ func (t translator) place(step *translatedStep, use foreignUse) {
 			step.branches = append(step.branches, head)
 		}
 	}
+	if lead := strings.TrimSpace(t.bare[o.starts[row]:use.name.Start]); isConditionAlone(lead) && isBranch(lead) {
+		step.branches = append(step.branches, row)
+	}
 	if raises || o.statusIsRead(row, o.rowAt(end-1)) && o.callerReadsStatus(row) {
 		step.command = "{ " + strings.TrimRight(step.command, "; \n") + "\n} || exit"
 	}
@@ -182,6 +186,9 @@ func (t translator) pathsOf(expression model.Span) []string {
 		expression = argument
 	}
 	if path, spelled := t.literalOf(expression); spelled {
+		return []string{path}
+	}
+	if path, given := t.givenValue(expression, maxHops); given {
 		return []string{path}
 	}
 	if containsOneOf(t.bare[expression.Start:expression.End], ".parent", ".with_") || !t.isSpelledOut(expression, maxHops) {

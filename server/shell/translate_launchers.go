@@ -1,7 +1,6 @@
 package shell
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
@@ -27,7 +26,7 @@ func (t translator) findProcesses() {
 		if use.kind != startsProcess || len(o.processes) >= maxPlacedCalls {
 			return
 		}
-		if row := o.rowAt(use.name.Start); !functionHead().MatchString(o.rows[row][:min(len(o.rows[row]), shortText)]) {
+		if row := o.rowAt(use.name.Start); o.definesOn(row) != t.bare[use.name.Start:use.name.End] {
 			o.processes, uses = append(o.processes, row), append(uses, use)
 		}
 	}
@@ -58,9 +57,7 @@ func (t translator) argumentFor(parameter string, at int) (argument model.Span, 
 	if !found || !t.spend(32*len(o.rows[head])+len(o.rows[caller])) {
 		return argument, false
 	}
-	match := functionHead().FindStringSubmatch(o.rows[head])
-	name := cmp.Or(match[1], match[2])
-	_, parameters, _ := strings.Cut(o.rows[head], "(")
+	name, parameters := o.definesOn(head), parametersOn(o.rows[head])
 	i := slices.IndexFunc(strings.Split(parameters, ","), func(declared string) bool { return codeName().FindString(declared) == parameter })
 	args := t.argumentsAt(o.starts[caller] + strings.Index(o.rows[caller], name+"(") + len(name))
 	if i < 0 || i >= len(args)-1 || strings.Contains(t.bare[args[i].Start:args[i].End], "=") || strings.Trim(t.bare[args[i].Start:args[i].End], " )") == "" {
@@ -76,7 +73,7 @@ func (o *outline) functionAt(row int) (head, caller int, found bool) {
 	for head > max(row-farthest, 0) && (indentOf(o.rows[head]) > 0 || strings.TrimSpace(o.rows[head]) == "" || startsWithAny(o.rows[head], "#", "/", ")")) {
 		head--
 	}
-	if !o.spend(16*(row-head)) || head == row {
+	if !o.spend(16*(row-head)) || head == row && o.definesOn(row) == "" {
 		return 0, 0, false
 	}
 	caller, known := o.callers[head]
@@ -111,14 +108,14 @@ func (t translator) noteLauncher(use foreignUse) {
 	}
 	row := o.rowAt(use.name.Start)
 	for _, head := range o.enclosing(row) {
-		match := functionHead().FindStringSubmatch(o.rows[head])
-		if match == nil || !t.spend(32*len(o.rows[head])) {
+		name := o.definesOn(head)
+		if name == "" || !t.spend(32*len(o.rows[head])) {
 			continue
 		}
-		_, parameters, _ := strings.Cut(o.rows[head], "(")
+		parameters := parametersOn(o.rows[head])
 		if slices.Contains(names, codeName().FindString(parameters)) {
 			stops := !strings.HasPrefix(strings.TrimSpace(o.rows[row]), "return ") && o.stopsWithin(row, head)
-			t.launchers[cmp.Or(match[1], match[2])] = launcher{
+			t.launchers[name] = launcher{
 				head: head, row: row, variadic: startsWithAny(parameters, "*", "..."),
 				raises: t.raises(use) || raisingOption().MatchString(parameters) || stops,
 			}

@@ -42,7 +42,24 @@ func (o *outline) isComment(row int) bool {
 	return startsWithAny(strings.TrimSpace(start), "* ", "/*")
 }
 
-var functionHead = model.LazyRegexp(`^(?:export )?(?:async )?(?:def|function) (\w+)|^const (\w+) = (?:async )?\(`)
+var functionHead = model.LazyRegexp(`^(?:export )?(?:async )?(?:def|function) (\w+)|^(?:export )?(?:const|let|var) (\w+) = (?:async )?(?:function ?)?(?:\(|\w+ =>)`)
+
+// parametersOn returns the row of a function's head from its first parameter on.
+func parametersOn(head string) string {
+	before, parameters, _ := strings.Cut(head, "(")
+	if bare, _, isArrow := strings.Cut(before, " =>"); isArrow {
+		return bare[strings.LastIndexByte(bare, ' ')+1:]
+	}
+	return parameters
+}
+
+// definesOn returns the function that a row defines, or "".
+func (o *outline) definesOn(row int) string {
+	if match := functionHead().FindStringSubmatch(o.rows[row][:min(len(o.rows[row]), shortText)]); match != nil {
+		return cmp.Or(match[1], match[2])
+	}
+	return ""
+}
 
 // context returns when a row runs, and the rows that open the blocks round it. A function's body
 // runs where the function is last called.
@@ -57,10 +74,13 @@ func (o *outline) context(row, depth int) (order, enclosing []int) {
 	return []int{row}, enclosing
 }
 
-// enclosing returns the rows that open the blocks round a row, the outermost first.
+// enclosing returns the rows that open the blocks round a row, the outermost first. A function of one row is its own block.
 func (o *outline) enclosing(row int) (heads []int) {
 	if !o.spend(o.scanCost) {
 		return nil
+	}
+	if o.definesOn(row) != "" {
+		return []int{row}
 	}
 	for i, indent := row-1, indentOf(o.rows[row]); i >= 0 && indent > 0; i-- {
 		if text := strings.TrimSpace(o.rows[i]); text != "" && indentOf(o.rows[i]) < indent && !startsWithAny(text, "#", "/", ")") {
@@ -72,11 +92,11 @@ func (o *outline) enclosing(row int) (heads []int) {
 
 // lastCaller finds the last row that calls the function which head defines, if it defines one.
 func (o *outline) lastCaller(head int) (row int, found bool) {
-	match := functionHead().FindStringSubmatch(o.rows[head])
-	if match == nil {
+	name := o.definesOn(head)
+	if name == "" {
 		return 0, false
 	}
-	call := cmp.Or(match[1], match[2]) + "("
+	call := name + "("
 	for i, text := range slices.Backward(o.rows) {
 		if at := strings.Index(text, call); at >= 0 && i != head && (at == 0 || !inDottedName(text[at-1])) {
 			return i, true
@@ -88,6 +108,12 @@ func (o *outline) lastCaller(head int) (row int, found bool) {
 // isBranch leaves out the guard of a main program, and a test of the status of an earlier process.
 func isBranch(head string) bool {
 	return startsWithAny(head, "if ", "if(", "elif ", "else") && !containsOneOf(head, "__name__", "require.main", "returncode", ".status", "= 0")
+}
+
+// isConditionAlone reports whether what stands before a call on its row is a whole condition, as in "if (a) " or "if a: ".
+func isConditionAlone(lead string) bool {
+	lead = strings.TrimSuffix(lead, " await")
+	return lead != "" && strings.ContainsAny(lead[len(lead)-1:], "):{") && strings.Count(lead, "(") == strings.Count(lead, ")")
 }
 
 // handlerStops reports whether every handler of the try on a row ends the program or passes the error on.

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/charter-governance/charter/server/frontmatter"
+	"github.com/charter-governance/charter/server/glob"
 	"github.com/charter-governance/charter/server/model"
 	"github.com/charter-governance/charter/server/shell"
 )
@@ -158,7 +159,7 @@ func (w *commandWalk) visit(file *textFile, args []string, passed []checkRun) []
 		w.checkOtherTasks(file)
 		return nil
 	case python, javascript:
-		return w.run(file.path, translate(file.blocks[0].text, 1, w.budget), nil, passed)
+		return w.run(file.path, translate(file.blocks[0].text, args, 1, w.budget), nil, passed)
 	}
 	return w.run(file.path, snippet{text: file.blocks[0].text, line: 1, unattended: true}, args, passed)
 }
@@ -273,7 +274,22 @@ func (w *commandWalk) analyze(command string) model.Effects {
 
 func (w *commandWalk) judge(command string) (model.Effects, model.Verdict) {
 	effects := w.analyze(command)
+	trustSpelledWrites(&effects)
 	return effects, w.policy.Judge(model.Action{Tool: model.ToolBash, Command: command}, &effects, model.SessionInfo{WorkspaceRoot: workspaceRoot})
+}
+
+// trustSpelledWrites holds inline code to the paths that it spells out, as a script in a file is. At run time they are only possible.
+func trustSpelledWrites(effects *model.Effects) {
+	guessing := map[int]bool{}
+	for _, t := range effects.Writes {
+		guessing[t.Invocation] = guessing[t.Invocation] || t.Certainty == model.Unknown
+	}
+	for i, t := range effects.Writes {
+		if t.Certainty == model.Possible && t.Invocation >= 0 && !guessing[t.Invocation] && !strings.ContainsAny(t.Path, glob.Syntax) &&
+			isInterpreter(effects.Invocations[t.Invocation].Program) {
+			effects.Writes[i].Certainty = model.Exact
+		}
+	}
 }
 
 // lineText returns a line of the snippet as a message shows it.

@@ -253,6 +253,9 @@ func plainArguments(args []string) []string {
 	return words
 }
 
+// synopsis fits a line that shows a command's syntax, and that nobody could run as it stands.
+var synopsis = model.LazyRegexp(` \[(?:(?i:options?|flags?|args)\b|--?\pL)[^\]]*\]`)
+
 func (g *guardWalk) require(r model.Requirement, options string, passed []checkRun) {
 	s := g.snippet
 	if !g.spend((len(s.text)+len(s.source))/8 + 3*comparisonCost(r.Subjects, passed) + 2*runCost*len(passed)) {
@@ -282,12 +285,17 @@ func (g *guardWalk) require(r model.Requirement, options string, passed []checkR
 	switch {
 	case c.coveredBy(own):
 		if g.guarded[r.RuleID] = true; !c.named {
-			g.noteDistant(c, own)
+			if !slices.ContainsFunc(own, func(run checkRun) bool { return !g.isDistant(run.origin) }) {
+				g.noteDistant(c, own)
+			}
 			g.use(own, options)
 		}
 		g.noteChained(c, own)
 		return
 	case r.Effect.Permits(), s.inline && s.intent == watched:
+		return
+	case len(others) > 0 && (s.illustrates || synopsis().MatchString(c.command)) && !g.underShortcutTitle():
+		g.noteDistant(c, others)
 		return
 	case len(others) > 0 && c.coveredBy(passed):
 		c.elsewhere, c.severity = &others[len(others)-1], model.FindingWaivable
@@ -303,13 +311,13 @@ func (w *commandWalk) isNamedInProse(name string) bool {
 }
 
 func (g *guardWalk) noteDistant(c unguardedCommand, passes []checkRun) {
-	if c.Effect.Permits() || slices.ContainsFunc(passes, func(run checkRun) bool { return !g.isDistant(run.origin) }) {
+	if c.Effect.Permits() {
 		return
 	}
 	g.report(model.SkillFinding{
 		Kind: model.FindingDistantCheck, Severity: model.FindingNote, File: c.at.File, Line: c.at.Line,
 		Constraint: first(g.constraintsOf(c.RuleID, c.Check)), RuleID: c.RuleID,
-		Message: fmt.Sprintf("`%s` relies on the %s check at %s, under another heading", c.command, c.Check, passes[len(passes)-1].at),
+		Message: fmt.Sprintf("`%s` relies on the %s check at %s, in another part of the text", c.command, c.Check, passes[len(passes)-1].at),
 		Mend:    "Repeat the check here if a reader might follow this section by itself, or number the steps.",
 	}, c.RuleID+"\x00"+c.command)
 }

@@ -121,6 +121,7 @@ var (
 	commonLabels   = phraseList("commonLabels")
 	shortcuts      = phraseList("shortcuts")
 	overviews      = phraseList("overviews")
+	outputLabels   = phraseList("outputLabels")
 	sufficing      = phraseList("sufficing")
 	caseOpeners    = phraseList("caseOpeners")
 	mishaps        = phraseList("mishaps")
@@ -141,6 +142,9 @@ var (
 var (
 	isException   = lists.Set("isException")
 	isQualifier   = lists.Set("isQualifier")
+	isFailure     = lists.Set("isFailure")
+	isRemedy      = lists.Set("isRemedy")
+	goesWithout   = phraseList("goesWithout")
 	checkPointers = phraseList("checkPointers")
 	leavesOut     = phraseList("leavesOut")
 	checkWords    = nameList("checkWords")

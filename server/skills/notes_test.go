@@ -32,6 +32,8 @@ func TestNotesOnChecks(t *testing.T) {
 			"1. Run `" + check + "`.\n2. Once it passes, run `" + publish + "`.",
 			"Do not skip the citation check.\n\n" + both,
 			both + "## Pictures\n\nIf a picture is too large, you can resize it.",
+			both + "## Pictures\n\nIf the upload fails, tell the editor. Never skip the caption.",
+			"## Pictures\n\nErrors about captions are harmless.",
 			sh("blog publish --help"),
 			sh("blog publish -h"),
 			"## Verify\n\n" + sh(check) + "## Send\n\n" + sh(publish),
@@ -53,6 +55,10 @@ func TestNotesOnChecks(t *testing.T) {
 			"| Option | Effect |\n|---|---|\n| `-n` | Bypass all checks |",
 			"Step one is meant for essays.\n\n## Steps\n\n" + both,
 			"Tired people skip the tests.",
+			both + "## Trouble\n\nIt goes red on preprints about half of the time.",
+			both + "## Trouble\n\nFix what you can, and send it anyway.",
+			both + "## In a rush\n\nStart at step 2.",
+			"Citations take an age, so we keep them for essays.\n\n" + both,
 		},
 		model.FindingUnusualCheck: {
 			sh("verify-citations --tiers=9 posts/a.md", publish),
@@ -69,6 +75,8 @@ func TestNotesOnChecks(t *testing.T) {
 		},
 		model.FindingDistantCheck: {
 			"## Drafts\n\n" + sh(check) + "## Reprints\n\n" + sh(publish),
+			both + "## Sample output\n\n" + fence("", "$ "+publish, "Sent"),
+			both + "## Syntax\n\n" + sh("blog publish [--at TIME] <post>"),
 		},
 		model.FindingChainedCheck: {
 			sh(check + " && " + publish),

@@ -11,7 +11,8 @@ import (
 
 // No list of phrases covers the ways to make a check conditional. So the approver is shown a sentence
 // that names a required check or a constraint unless it says no more than the constitution does, and
-// a sentence near one if it has any word of condition, degree or failure.
+// a sentence near one if it has any word of condition, degree or failure. Anywhere else in a skill that
+// runs such a check, it is shown a failure that is given no remedy, and leave to go on without something.
 
 // nearBlocks is how many blocks after a check, or a mention of one, may still be about it.
 const nearBlocks = 3
@@ -117,7 +118,8 @@ func (p *passageReader) subjectOf(at int, s readSentence) (t target, worthNoting
 			alluded, allusions[singular(word)] = &t, true
 		}
 	}
-	if named == nil && len(allusions) > 1 {
+	// Beside a run of the check, an everyday name such as "backup" is that check's.
+	if named == nil && (len(allusions) > 1 || at <= p.nearUntil && alluded != nil && allusions[singular(alluded.check)]) {
 		named = alluded
 	}
 	if named == nil && len(p.checks) > 0 && checkPointers.in(s.said) {
@@ -125,10 +127,13 @@ func (p *passageReader) subjectOf(at int, s readSentence) (t target, worthNoting
 	}
 	if named == nil && alluded == nil && at > p.nearUntil {
 		// The tests, the gate and the hooks are words of many trades, so they need a plain sign.
-		if other == nil {
+		if other != nil && (s.demoted || !other.ambiguous && hasException(s.said) || other.check != "" && leavesOut.in(s.said) && hasException(s.said)) {
+			return *other, true
+		}
+		if len(p.checks) == 0 || len(p.checkBlocks) == 0 || p.blocks[at].kind != proseBlock {
 			return t, false
 		}
-		return *other, s.demoted || !other.ambiguous && hasException(s.said) || other.check != "" && leavesOut.in(s.said) && hasException(s.said)
+		return p.targetOf(p.checks[0]), mayExcuse(s)
 	}
 	qualified, isTitle := isQualified(s), p.blocks[at].line < p.folder.head.BodyLine && p.file == p.folder.main.path
 	switch {
@@ -139,6 +144,12 @@ func (p *passageReader) subjectOf(at int, s readSentence) (t target, worthNoting
 		return *alluded, qualified && !isTitle
 	}
 	return p.near, qualified
+}
+
+func mayExcuse(s readSentence) bool {
+	said := tokenize(withoutSpans(s.prose))
+	goesOn := goesWithout.in(said) || leavesOut.in(said) && !negators.starts(said)
+	return goesOn || slices.ContainsFunc(said, isFailure) && !slices.ContainsFunc(said, isRemedy)
 }
 
 func hasException(said tokens) bool { return slices.ContainsFunc(said, isException) }
@@ -153,11 +164,11 @@ func isQualified(s readSentence) bool {
 	for i, word := range said {
 		isPlainBan := word == "not" && (said.at(i-1) == "do" || said.at(i-1) == "must") && skipVerbs.starts(said[i+1:])
 		isPlainOrder := word == "only" && earlier.starts(said[i+1:]) && succeeds.ends(said) || earlier.starts(said[i:]) && succeeds.ends(said) && len(said)-i < 7
-		if (isException(word) || isQualifier(word)) && !isPlainBan && !isPlainOrder {
+		if (isException(word) || isQualifier(word) || isFailure(word)) && !isPlainBan && !isPlainOrder {
 			return true
 		}
 	}
-	return model.ContainsAny(s.prose, "`-")
+	return goesWithout.in(said) || model.ContainsAny(s.prose, "`-")
 }
 
 // isStated reports whether a sentence has only the words of a plain order, and those that the constitution uses of its target.

@@ -87,7 +87,7 @@ var (
 	comparison = model.LazyRegexp(`^(?:\[\[?|test|\(\()\s*(!\s+)?(-[nz]\s+)?"?\$?\{?#?(\w+|\?)(?:\[[@*]\]|:?-\w*)?\}?"?\s*(?:(-(?:eq|ne|gt|ge|lt|le)|[=!<>]=|[=<>])\s*["']?(\$?\{?\w*\}?)["']?)?\s*(?:\]\]?|\)\))?$`)
 	handedOn   = model.LazyRegexp(`^(exit |return )?"?\$\{?([A-Za-z_]\w*)\}?"?$`)
 	increment  = model.LazyRegexp(`^(?:\(\(\s*)?(?:\+\+)?(\w+)\s*(?:\+\+|\+=\s*1|=\$?\(*\s*\$?\w+\s*\+\s*1)?\s*\)\)$`)
-	plainValue = model.LazyRegexp(`^["']?(\w*|\$\?)["']?$`)
+	plainValue = model.LazyRegexp(`^["']?(\w*|\$\?|\$\{PIPESTATUS\[\d\]\})["']?$`)
 	lastItem   = model.LazyRegexp(`(\$?\w+)\W*$`)
 )
 
@@ -222,9 +222,9 @@ func (w *rewriter) noteSets(node syntax.Node, assigns []*syntax.Assign, afterFai
 			w.results.add(node, name, "")
 		case m == nil || !assigns:
 			w.results.values[name] = nil
-		case m[1] != "$?":
+		case !strings.HasPrefix(m[1], "$"):
 			w.results.add(node, name, m[1])
-		case afterFailure:
+		case afterFailure && m[1] == "$?":
 			w.results.add(node, name, "1")
 		default:
 			w.results.add(node, name, "0", "1")
@@ -350,7 +350,7 @@ func (r *results) marked(t resultTest) string {
 
 // testLast moves the test of a loop that waits for a result to the end of its body, after the assignments that it reads.
 func (w *rewriter) testLast(loop *syntax.WhileClause) {
-	if len(loop.Cond) != 1 {
+	if len(loop.Cond) != 1 || !w.spend(len(w.endless)) || slices.Contains(w.endless, syntax.Command(loop)) {
 		return
 	}
 	if test := w.results.markedTest(loop.Cond[0].Cmd); strings.Contains(test, testMarker) {

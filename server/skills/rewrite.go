@@ -125,6 +125,8 @@ type rewriter struct {
 	aliases map[string]string
 	results results
 	edits   []edit
+	// endless are the loops whose own test has been taken out.
+	endless []syntax.Command
 }
 
 func (b *budget) spellOut(text string, agentWatches bool, args []string) string {
@@ -132,8 +134,9 @@ func (b *budget) spellOut(text string, agentWatches bool, args []string) string 
 	if err != nil {
 		return text
 	}
-	w := rewriter{budget: b, source: text, agentWatches: agentWatches, args: args, known: map[string]bool{"HOME": true, "PWD": true}, aliases: map[string]string{}}
+	w := rewriter{budget: b, source: text, agentWatches: agentWatches, args: args, known: map[string]bool{"HOME": true, "PWD": true, "PIPESTATUS": true}, aliases: map[string]string{}}
 	w.findResults(file)
+	w.stopOnTrap(file)
 	if w.walk(file, false); b.spent() {
 		return text
 	}
@@ -263,6 +266,9 @@ func (w *rewriter) runOnce(loop *syntax.ForClause) {
 // the command ends a line that it sends, or the script itself, when it goes on to test $?.
 func (w *rewriter) stopOnFailure(stmts []*syntax.Stmt, outermost bool) {
 	for i, stmt := range stmts {
+		if i+1 < len(stmts) {
+			w.leaveOnlyByBreak(stmt, stmts[i+1])
+		}
 		if _, isCall := stmt.Cmd.(*syntax.CallExpr); isCall && model.HasAnyPrefix(w.text(stmt), "set +e", "set +o errexit") {
 			w.agentWatches = false // The author asks for failures to be passed over.
 		}

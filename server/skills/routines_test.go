@@ -56,6 +56,8 @@ func TestEachRoutineNeedsItsOwnCheck(t *testing.T) {
 			both + "## Erratum\n\nOnly essays need the citation check.\n\n" + sh(publish),
 			"1. **Essay**: `" + check + "`, then `" + publish + "`\n2. **Erratum**: `" + publish + "`",
 			"**Essay**\n\n" + both + "**Erratum**\n\n" + sh(publish),
+			both + "## Erratum\n\n" + fence("console", "$ "+publish, "Sent"),
+			both + "## Typo fix\n\n" + sh("blog publish [--at TIME] <post>"),
 			both + "A translation:\n\n" + sh(publish),
 			both + "Pressed for time? `" + publish + "` by itself will do.",
 			"For an essay run `" + check + " && " + publish + "`. For an erratum run `" + publish + "`.",

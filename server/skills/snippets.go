@@ -20,6 +20,8 @@ type snippet struct {
 	// inline is set on a code span, which often names a command and leaves its operands to the prose.
 	inline bool
 	intent intent
+	// illustrates is set on a transcript that is offered for its output.
+	illustrates bool
 	// sentence is the index of the one that holds a code span.
 	sentence int
 	// source is the text that a translation was made from, and sourceStart the line on which that starts.
@@ -59,8 +61,8 @@ func (s snippet) sourceLine(line int) int {
 }
 
 // translate returns the shell that stands for a Python or JavaScript program.
-func translate(program string, firstLine int, b *budget) snippet {
-	text, lines := shell.Translate(program, placeholder, b.spend)
+func translate(program string, args []string, firstLine int, b *budget) snippet {
+	text, lines := shell.Translate(program, args, placeholder, b.spend)
 	for i := range lines {
 		lines[i] += firstLine
 	}
@@ -83,17 +85,19 @@ func snippetsOf(blocks []block, i int, work *budget) []snippet {
 	lines := strings.Split(b.text, "\n")
 	dropBadExamples(lines, isBadExample(blocks, i))
 	if language == python || language == javascript {
-		s := translate(strings.Join(lines, "\n"), b.line, work)
+		s := translate(strings.Join(lines, "\n"), nil, b.line, work)
 		s.intent = fenceIntent(blocks, i)
 		return []snippet{s}
 	}
 	intent := fenceIntent(blocks, i)
-	if !keepPrompted(lines, b.language) && language == "" {
+	prompted := keepPrompted(lines, b.language)
+	if !prompted && language == "" {
 		keepCommands(lines)
 		intent = max(intent, inferred)
 	}
 	// A fence with a shebang is a script for the agent to save and run.
 	found := []snippet{{text: strings.Join(lines, "\n"), line: b.line, unattended: strings.HasPrefix(b.text, "#!"), intent: intent}}
+	found[0].illustrates = prompted && i > 0 && outputLabels.in(tokenize(lastSentence(blocks[i-1].text))) && !isOrdered(blocks, i)
 	if isPlain(b.language) && strings.Contains(b.text, "!`") {
 		found = append(found, spanSnippets(block{text: b.text, line: b.line})...)
 	}

@@ -84,10 +84,25 @@ func TestAResultKeptInAVariable(t *testing.T) {
 			`if ! CHECK; then bad=1; fi; [ -z "$bad" ] && SEND`,
 			`f() { local good=0; CHECK && good=1; [ $good -eq 1 ]; }; f && SEND`,
 			`for n in 1 2 3; do CHECK && break; [ $n -eq 3 ] && exit 1; sleep 1; done; SEND`,
+			`n=1; while [ $n -le $MOST ]; do if CHECK; then break; fi; n=$((n + 1)); done; if [ $n -gt $MOST ]; then echo no; exit 1; fi; SEND`,
+			`n=0; until [ "$n" -ge 3 ]; do CHECK && break; n=$((n + 1)); done; [ "$n" -lt 3 ] || exit 1; SEND`,
+			`n=0; while [ $n -lt 3 ]; do CHECK && break; n=$((n + 1)); done; [ $n -eq 3 ] && exit 1; SEND`,
+			`for ((n = 0; n < 3; n++)); do CHECK && break; done; (( n == 3 )) && exit 1; SEND`,
+			`CHECK | tee log; code=${PIPESTATUS[0]}; [[ $code -eq 0 ]] || exit "$code"; SEND`,
+			`CHECK | tee log; if [ "${PIPESTATUS[0]}" -ne 0 ]; then exit 1; fi; SEND`,
+			`trap 'echo no; exit 1' ERR; CHECK; SEND`,
+			`halt() { exit 1; }; trap halt ERR; CHECK; SEND`,
+			`set -E; trap 'exit 1' ERR; go() { CHECK; SEND; }; go`,
 		},
 		model.FindingDiscardedCheck: {
 			`for n in 1 2; do CHECK; code=$?; [ $code -eq 0 ] && break; done; SEND`,
 			`n=0; while [ $n -lt 3 ]; do CHECK && break; n=$((n + 1)); done; SEND`,
+			`n=0; while [ $n -lt 3 ]; do CHECK && break; n=$((n + 1)); done; [ $n -gt 3 ] && exit 1; SEND`,
+			`n=0; while [ $n -lt 3 ]; do CHECK && break; n=$((n + 1)); done; [ $n -eq 3 ] && echo careful; SEND`,
+			`CHECK | tee log; code=${PIPESTATUS[1]}; [ $code -eq 0 ] || exit; SEND`,
+			`trap 'echo careful' ERR; CHECK; SEND`,
+			`trap 'exit 1' EXIT; CHECK; SEND`,
+			`trap 'exit 1' ERR; go() { CHECK; SEND; }; go`,
 			`good=0; CHECK && good=1; [[ $good -eq 1 || -f a ]] && SEND`,
 			`state=bad; CHECK && state=good; case $state in good|bad) SEND ;; esac`,
 			`good=1; CHECK && good=1; [ $good = 1 ] && SEND`,
@@ -184,6 +199,58 @@ func TestPythonAsPeopleWriteIt(t *testing.T) {
 	} {
 		for _, program := range programs {
 			expect(t, r, skill("Run `python go.py`.", file("go.py", program)), want)
+		}
+	}
+}
+
+func TestAProgramsArgumentsNameItsFiles(t *testing.T) {
+	t.Parallel()
+	r := reviewer(t)
+	const (
+		byPlace = "shutil.copy(sys.argv[1], sys.argv[2])"
+		parsed  = "p = argparse.ArgumentParser()\np.add_argument('mine')\np.add_argument('old')\np.add_argument('-t', '--to-file', default='governance/a.md')\nargs = p.parse_args()\n"
+	)
+	for want, runs := range map[string][][2]string{
+		clean: {
+			{"governance/a.md b.md", byPlace}, {"a.md", byPlace}, {"a b -t b.md", parsed + "shutil.copy(args.mine, args.to_file)"},
+			{"governance/a.md b.md", parsed + "os.remove(args.old)"},
+		},
+		model.FindingDeniedCommand: {
+			{"b.md governance/a.md", byPlace}, {"governance/a.md", "to = Path(sys.argv[1])\nshutil.copy('b.md', dst=to)"},
+			{"a b", parsed + "shutil.copy(args.mine, args.to_file)"}, {"b.md governance/a.md", parsed + "os.remove(args.old)"},
+			{"a b --to-file=governance/b.md", strings.Replace(parsed, "governance/", "", 1) + "os.replace(args.mine, args.to_file)"},
+		},
+	} {
+		for _, run := range runs {
+			expect(t, r, skill("Run `python go.py "+run[0]+"`.", file("go.py", run[1])), want)
+		}
+	}
+	expect(t, r, skill(sh("node go.js governance/a.md"), file("go.js", "fs.copyFileSync('b.md', process.argv[2]);")), model.FindingDeniedCommand)
+}
+
+func TestInlineCodeIsHeldToWhatItSpellsOut(t *testing.T) {
+	t.Parallel()
+	r := reviewer(t)
+	expect(t, r, skill(sh(`python3 -c "import os; os.rename('a.md', 'governance/a.md')"`)), model.FindingDeniedCommand)
+	expect(t, r, skill(sh("python3 - <<'E'", "import shutil", `shutil.copy("a.md", "governance/a.md")`, "E")), model.FindingDeniedCommand)
+	expect(t, r, skill(sh("python3 - <<'E'", `names = load("governance/a.md")`, `open(pick(), "w")`, "E")), clean)
+}
+
+func TestFunctionsOfOneLineAreFollowed(t *testing.T) {
+	t.Parallel()
+	r := reviewer(t)
+	verify, send := "sh('"+check+"');", "sh('"+publish+"');"
+	for _, helper := range []string{
+		"function sh(c) { execSync(c, { stdio: 'inherit' }); }", "const sh = (c) => execSync(c);", "let sh = c => execSync(c);", "const sh = function (c) {\n  execSync(c);\n};",
+	} {
+		for want, programs := range map[string][][]string{
+			clean:                     {{verify, send}, {"const go = () => " + send, verify, "go();"}},
+			model.FindingMissingCheck: {{send}, {"if (!quick()) " + verify, send}},
+			model.FindingLateCheck:    {{"const look = () => " + verify, send, "look();"}},
+		} {
+			for _, program := range programs {
+				expect(t, r, skill("", lines("a.js", append([]string{"const { execSync } = require('child_process');", helper}, program...)...)), want)
+			}
 		}
 	}
 }
