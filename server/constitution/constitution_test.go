@@ -279,6 +279,15 @@ func TestPathsThatADiskWouldJoin(t *testing.T) {
 	}
 }
 
+func TestASkillWithAnOddVersionGetsOneFromItsDigest(t *testing.T) {
+	t.Parallel()
+	skill := model.File{Path: "skills/notes/SKILL.md", Data: []byte("---\nname: notes\ndescription: Take notes\nmetadata: {version: 1.0 beta}\n---\nWrite.")}
+	revision, problems := constitution.Build(nil, append(minimal.files(), skill))
+	if revision == nil || !strings.HasPrefix(revision.Constitution.Imports[0].Version, "0.0.0-") || !strings.Contains(lines(problems), `"1.0 beta"`) {
+		t.Errorf("built %v, with %q", revision != nil, lines(problems))
+	}
+}
+
 func TestLimits(t *testing.T) {
 	t.Parallel()
 	many, large := minimal.files(), minimal.files()

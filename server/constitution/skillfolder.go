@@ -96,6 +96,10 @@ func (l *layer) readSkill(s *skillFolder) {
 	}
 	metadata, _ := doc.Fields["metadata"].(map[string]any)
 	s.Version = frontmatter.Document{Fields: metadata}.Text("version")
+	if s.Version != "" && !skills.IsVersion(s.Version) {
+		l.notef(l.at(s.main, doc.Lines["metadata"]), "the version %.80q is not letters and digits joined by . - + or _, so one is made from the files' digest", s.Version)
+		s.Version = ""
+	}
 	s.GovernanceRefs = skills.References(s.SkillProposal)
 	if s.versioned = s.Version != ""; !s.versioned {
 		s.Version = "0.0.0-" + strings.TrimPrefix(model.DigestFiles(s.Files), model.DigestPrefix)[:12]
