@@ -120,7 +120,7 @@ func compileExpression(source string, kind expressionKind) (_ cel.Program, usesN
 	if estimate.Max > costLimit {
 		return nil, false, fmt.Errorf("it could cost more than the limit of %d on lists of %d items; nest fewer loops", costLimit, assumedSize)
 	}
-	program, err := env.Program(ast, cel.CostLimit(costLimit), cel.EvalOptions(cel.OptOptimize), cel.CustomDecoratorV2(loadZonesOnce))
+	program, err := env.Program(ast, cel.CostLimit(costLimit), cel.EvalOptions(cel.OptOptimize), cel.CustomDecoratorV2(loadZonesOnce), cel.CustomDecoratorV2(refuseLookAlikes))
 	return program, usesNow, err
 }
 

@@ -28,7 +28,7 @@ Wait.
 	for spared, commands := range map[bool][]string{
 		true: {
 			"blog publish --help", "blog publish -h", "blog publish -help", "blog --help publish", "blog help publish", "blog publish a.md --help",
-			"blog publish --at=9 --help | head", "sudo blog publish --help", "deploy --help", "deploy -h", "rm --help", "infra destroy --help",
+			"blog publish a.md --draft --help", "blog publish --at=9 --help | head", "sudo blog publish --help", "deploy --help", "deploy -h", "rm --help", "infra destroy --help",
 		},
 		false: {
 			"blog publish --title --help a.md", "blog publish -- --help", "blog publish -h a.test a.md", "blog publish a.md -h", "blog publish help",

@@ -8,6 +8,9 @@ import (
 	"github.com/charter-governance/charter/server/model"
 )
 
+// switches take no value in nearly every program, so a --help after one is an option too.
+const switches = "--dry-run --draft --force --verbose --quiet --yes --all --json --debug"
+
 // AsksForHelp reports whether an invocation that fits a pattern only prints its program's help.
 // withOperands lets --help count beside operands other than the subcommand.
 func AsksForHelp(p *model.CommandPattern, inv *model.Invocation, withOperands bool) bool {
@@ -16,7 +19,7 @@ func AsksForHelp(p *model.CommandPattern, inv *model.Invocation, withOperands bo
 		return false
 	}
 	option := inv.Args[at]
-	mayBeValue := at > 0 && strings.HasPrefix(inv.Args[at-1], "-") && !strings.Contains(inv.Args[at-1], "=")
+	mayBeValue := at > 0 && strings.HasPrefix(inv.Args[at-1], "-") && !strings.Contains(inv.Args[at-1], "=") && !listed(switches, inv.Args[at-1])
 	isOption := slices.ContainsFunc(inv.Flags, func(f model.Flag) bool { return f.Name == option })
 	isWanted := slices.ContainsFunc(slices.Concat(p.Flags, p.Args), func(pattern string) bool {
 		return strings.HasPrefix(pattern, "-") && glob.MatchWord(pattern, option)
