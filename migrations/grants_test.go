@@ -52,6 +52,9 @@ func TestAMigrationKeepsTheServersGrants(t *testing.T) {
 		CREATE FUNCTION charter.one(text) RETURNS int RETURN 1; REVOKE ALL ON FUNCTION charter.one FROM PUBLIC`), migrations.Latest()+1, quiet)
 	require.NoError(t, err)
 
+	_, _, err = migrations.Up(t.Context(), url+"&role="+bystander)
+	require.ErrorContains(t, err, "charter migrate --grant")
+
 	try := func(role, sql string) error {
 		exec(t, conn, fmt.Sprintf(`SET ROLE %q`, role))
 		_, err := conn.Exec(t.Context(), sql)

@@ -80,6 +80,16 @@ func up(ctx context.Context, databaseURL string, sql fs.FS, target uint, show fu
 	return from, to, nil
 }
 
+// Version returns the schema's version, which is 0 for a database that holds no Charter. It changes nothing.
+func Version(ctx context.Context, databaseURL string) (uint, error) {
+	conn, err := connect(ctx, databaseURL)
+	if err != nil {
+		return 0, err
+	}
+	defer conn.Close(context.WithoutCancel(ctx))
+	return cleanVersion(ctx, conn, Latest())
+}
+
 // cleanVersion returns the schema's version, 0 for an empty database, and refuses one that is unsafe to use.
 func cleanVersion(ctx context.Context, conn *pgx.Conn, known uint) (version uint, _ error) {
 	var exists, dirty bool
@@ -90,6 +100,8 @@ func cleanVersion(ctx context.Context, conn *pgx.Conn, known uint) (version uint
 		err = conn.QueryRow(ctx, `SELECT version, dirty FROM charter.schema_migrations`).Scan(&version, &dirty)
 	}
 	switch {
+	case lacksRights(err):
+		return 0, fmt.Errorf("read the schema's version: %w; as the database's owner, run: charter migrate --grant %s", err, conn.Config().User)
 	case err != nil && !errors.Is(err, pgx.ErrNoRows):
 		return 0, fmt.Errorf("read the schema's version: %w", err)
 	case version > known:

@@ -13,6 +13,7 @@ import (
 
 	"github.com/charter-governance/charter/server/model"
 	"github.com/charter-governance/charter/store/audit"
+	"github.com/charter-governance/charter/store/internal/pg"
 )
 
 // saveInterval spaces the writes of what a replica has seen, unless that includes a change to what is permitted.
@@ -22,6 +23,10 @@ const saveInterval = 5 * time.Second
 var ErrWentBack = model.Refuse(model.KindUnavailable, "DATABASE_WENT_BACK",
 	"the database has gone back to an earlier state, as after a restore or a failover, which may have undone revocations and halts; "+
 		"nothing is permitted until an admin has read `charter audit gaps` and run `charter audit accept-gap`")
+
+// errEmptied is a gap that cannot be recorded, since there is no ledger to hold it.
+var errEmptied = model.Refuse(model.KindUnavailable, "DATABASE_WENT_BACK",
+	"the database has gone back so far that it no longer holds Charter's tables; restore it, or restart the server and accept the gap to start afresh")
 
 // witness remembers the last state of the database that a replica saw, and notices when the database no longer holds it.
 //
@@ -153,6 +158,20 @@ func (w *witness) clear(found sight) {
 	}
 }
 
+// noticeEmptied starts to refuse if an error shows that the tables are gone, until a look finds them again.
+func (w *witness) noticeEmptied(err error) error {
+	const undefinedTable, undefinedSchema = "42P01", "3F000"
+	if !w.started.Load() || !pg.HasState(err, undefinedTable, undefinedSchema) {
+		return err
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.turn++; !w.refusing.Swap(true) {
+		w.log.Error(errEmptied.Error())
+	}
+	return errEmptied
+}
+
 // take acts on what a look found. All that it read must be committed.
 func (w *witness) take(found sight) {
 	w.mu.Lock()
@@ -240,7 +259,7 @@ func (w *witness) lookThrough(ctx context.Context, db batcher) error {
 func (w *witness) afterConnect(setUp func(context.Context, *pgx.Conn) error) func(context.Context, *pgx.Conn) error {
 	return func(ctx context.Context, conn *pgx.Conn) error {
 		if err := setUp(ctx, conn); err != nil || !w.started.Load() {
-			return err
+			return w.noticeEmptied(err)
 		}
 		return w.lookThrough(ctx, conn)
 	}

@@ -111,7 +111,7 @@ func (w *witness) look(ctx context.Context, db batcher, fleets []string) (sight,
 	batch.Queue(`SELECT EXISTS (`+lackedSQL+`), `+audit.GapIsOpen+`, `+OriginSQL+`, pg_is_in_recovery()`, columnsOf(slices.Concat(heads, written))...).
 		QueryRow(func(row pgx.Row) error { return row.Scan(&found.lacks, &found.gapIsOpen, &found.Origin, &standby) })
 	if err := db.SendBatch(ctx, &batch).Close(); err != nil {
-		return sight{}, fmt.Errorf("compare the database with its last state: %w", err)
+		return sight{}, fmt.Errorf("compare the database with its last state: %w", w.noticeEmptied(err))
 	}
 	if standby {
 		return sight{}, pg.TransientError("the database is a standby") // It may lag, and has lost nothing.

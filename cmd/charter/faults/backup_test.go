@@ -166,3 +166,32 @@ func acceptGap(t *testing.T, p *process, url string) {
 	assert.Zero(t, p.metric(t, "charter_checkpoint_broken_ledgers"))
 	assert.Positive(t, p.metric(t, "charter_checkpoint_age_seconds"))
 }
+
+func TestADatabaseThatIsEmptiedUnderAServerIsAGap(t *testing.T) {
+	t.Parallel()
+	p, file := serve(t), filepath.Join(t.TempDir(), "charter.backup")
+	session, here := p.Session(t), []string{"--data-dir", p.DataDir, "--database-url", p.DatabaseURL}
+	succeeds(t, append([]string{"backup", file}, here...)...)
+	must(p.SQL(t).Exec(t.Context(), `
+		SET deadlock_timeout = '1min'; DROP SCHEMA audit, charter CASCADE;
+		SELECT pg_terminate_backend(pid, 10000) FROM pg_stat_activity WHERE datname = current_database() AND pid <> pg_backend_pid()`))(t)
+	eventually(t, "the log tells of it", func() bool { return strings.Contains(p.log(t), "no longer holds Charter's tables") })
+	requireGap(t, p, session)
+	fails(t, "holds no Charter", append([]string{"audit", "gaps"}, here...)...)
+
+	succeeds(t, append([]string{"restore", file}, here...)...)
+	eventually(t, "calls are served again", func() bool { return errOf(session.Check(t.Context(), harmless)) == nil })
+}
+
+func TestARestoreLeavesItsTokensBesideOthers(t *testing.T) {
+	t.Parallel()
+	p, file, folder := serve(t), filepath.Join(t.TempDir(), "charter.backup"), t.TempDir()
+	succeeds(t, "backup", file, "--data-dir", p.DataDir, "--database-url", p.DatabaseURL)
+	mount(t, folder, map[string]string{"orchestrator.token": "of-a-later-database"})
+	assert.Contains(t, succeeds(t, "restore", file, "--data-dir", folder, "--database-url", storetest.EmptyURL(t)), "orchestrator.token.from-backup")
+	read := func(dir, name string) string {
+		return strings.TrimSpace(string(must(os.ReadFile(filepath.Join(dir, name)))(t)))
+	}
+	assert.Equal(t, "of-a-later-database", read(folder, "orchestrator.token"))
+	assert.Equal(t, read(p.DataDir, "orchestrator.token"), read(folder, "orchestrator.token.from-backup"))
+}

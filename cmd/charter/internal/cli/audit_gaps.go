@@ -90,7 +90,7 @@ func withGaps(cmd *cobra.Command, db *database, work func(*store.Store) error) e
 	if err != nil {
 		return err
 	}
-	return db.withStore(cmd.Context(), true, func(s *store.Store) error {
+	return db.withStore(cmd.Context(), migrateExisting, func(s *store.Store) error {
 		if err := s.RecordGap(cmd.Context(), dir); err != nil {
 			return err
 		}

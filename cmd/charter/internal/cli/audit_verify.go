@@ -102,7 +102,7 @@ func withLedger(ctx context.Context, db database, pinnedKey string, work func(*s
 		}
 		return source.PublicKey()
 	}
-	return db.withStore(ctx, false, func(s *store.Store) error { return work(s, trustedKey) })
+	return db.withStore(ctx, nil, func(s *store.Store) error { return work(s, trustedKey) })
 }
 
 func verifyAndReport(cmd *cobra.Command, out *printer, fleet string, verify verifier) error {

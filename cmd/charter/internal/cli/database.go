@@ -116,15 +116,32 @@ func (d *database) locate(ctx context.Context) (url string, stop func(), _ error
 	return postgres.URL(), postgres.Stop, nil
 }
 
-// withStore runs work on the database that locate finds, after migrating it if asked to.
-func (d *database) withStore(ctx context.Context, migrate bool, work func(*store.Store) error) error {
+func migrateAny(ctx context.Context, url string) error {
+	_, _, err := migrations.UpWithProgress(ctx, url, func(line string) { slog.Info(line) })
+	return err
+}
+
+// migrateExisting leaves an empty database empty, which may be the wrong one or await a restore.
+func migrateExisting(ctx context.Context, url string) error {
+	version, err := migrations.Version(ctx, url)
+	if err != nil {
+		return err
+	}
+	if version == 0 {
+		return errors.New("this database holds no Charter: restore a backup into it, or start `charter serve` to begin afresh")
+	}
+	return migrateAny(ctx, url)
+}
+
+// withStore runs work on the database that locate finds, after migrate if that is not nil.
+func (d *database) withStore(ctx context.Context, migrate func(ctx context.Context, url string) error, work func(*store.Store) error) error {
 	url, stop, err := d.locate(ctx)
 	if err != nil {
 		return err
 	}
 	defer stop()
-	if migrate {
-		if _, _, err := migrations.UpWithProgress(ctx, url, func(line string) { slog.Info(line) }); err != nil {
+	if migrate != nil {
+		if err := migrate(ctx, url); err != nil {
 			return err
 		}
 	}

@@ -13,6 +13,7 @@ import (
 	"os/signal"
 	"path/filepath"
 	"slices"
+	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -30,6 +31,9 @@ import (
 	"github.com/charter-governance/charter/store/backup"
 	"github.com/charter-governance/charter/store/localpg"
 )
+
+// besideSuffix ends the name of a backup's token where the data folder has another.
+const besideSuffix = ".from-backup"
 
 // restoration is one run of charter restore.
 type restoration struct {
@@ -139,7 +143,10 @@ func (r *restoration) compareFiles() error {
 		case name == secrets.WebhookKeyFile:
 			r.out.notef("The backup has another %s than the one given, so its webhooks may not be readable.", name)
 		default:
-			r.out.notef("%s stays as it is, and may not work with the restored database; `charter token recover` issues an admin token.", name)
+			r.out.notef("%s stays as it is. If the restored database refuses it, put the backup's in its place: %s", name, filepath.Join(r.dir, name+besideSuffix))
+			if _, err := os.Lstat(filepath.Join(r.dir, name+besideSuffix)); err != nil {
+				r.missing = append(r.missing, name+besideSuffix)
+			}
 		}
 	}
 	if present[secrets.SigningKeyFile] == nil {
@@ -167,11 +174,11 @@ func (r *restoration) errKeyDiffers(name string) error {
 
 func (r *restoration) writeFiles() error {
 	for _, name := range r.missing {
-		path := filepath.Join(r.dir, filepath.FromSlash(name))
+		path, content := filepath.Join(r.dir, filepath.FromSlash(name)), r.archive.Contents[strings.TrimSuffix(name, besideSuffix)]
 		if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 			return err
 		}
-		if err := disk.CreatePrivate(path, func(file io.Writer) error { _, err := file.Write(r.archive.Contents[name]); return err }); err != nil {
+		if err := disk.CreatePrivate(path, func(file io.Writer) error { _, err := file.Write(content); return err }); err != nil {
 			return err
 		}
 		r.written = append(r.written, name)

@@ -58,7 +58,7 @@ func newRuleShowCommand() *cobra.Command {
 	req := &charterv1.GetRuleRequest{}
 	cmd := &cobra.Command{Use: "show ID", Short: "Show a live rule, with its text"}
 	fleetFlag(cmd, &req.Fleet)
-	cmd.Flags().StringVar(&req.SessionId, "session", "", "the `id` of the session whose agent reads it, so that the ledger notes the fetch")
+	cmd.Flags().StringVar(&req.SessionId, "session", "", "the `id` of the session whose agent reads it, so that the ledger notes the fetch; that takes an orchestrator's or a member's token")
 	return remote(cmd, func(ctx context.Context, c *client.Client, out *printer, args []string) error {
 		req.Id = args[0]
 		got, err := c.Constitution.GetRule(ctx, req)

@@ -19,7 +19,7 @@ func newRecoverCommand() *cobra.Command {
 	cmd.Flags().StringVar(&principal, "principal", server.AdminPrincipal, "the admin of all fleets to issue it to")
 	return local(cmd, func(out *printer, _ []string) error {
 		ctx := cmd.Context()
-		return db.withStore(ctx, true, func(s *store.Store) error {
+		return db.withStore(ctx, migrateAny, func(s *store.Store) error {
 			secret, err := server.RecoverAdminToken(ctx, s, principal)
 			if err != nil {
 				return err
