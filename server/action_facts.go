@@ -48,7 +48,7 @@ func searchFromProto(s *charterv1.SearchFact) model.SearchFact {
 	return model.SearchFact{
 		Dir: s.GetDir(), SkipsHidden: s.GetSkipsHidden(), SkipsIgnored: s.GetSkipsIgnored(), Found: s.GetFound(),
 		Filters: sliceutil.Map(s.GetFilters(), func(f *charterv1.LineFilter) model.LineFilter {
-			return model.LineFilter{Pattern: f.GetPattern(), Inverted: f.GetInverted(), WithPlace: f.GetWithPlace()}
+			return model.LineFilter{Pattern: f.GetPattern(), Inverted: f.GetInverted(), Prefix: f.GetPrefix()}
 		}),
 	}
 }
@@ -57,7 +57,7 @@ func searchToProto(s model.SearchFact) *charterv1.SearchFact {
 	return &charterv1.SearchFact{
 		Dir: s.Dir, Names: s.Names, SkipsHidden: s.SkipsHidden, SkipsIgnored: s.SkipsIgnored,
 		Filters: sliceutil.Map(s.Filters, func(f model.LineFilter) *charterv1.LineFilter {
-			return &charterv1.LineFilter{Pattern: f.Pattern, Inverted: f.Inverted, WithPlace: f.WithPlace}
+			return &charterv1.LineFilter{Pattern: f.Pattern, Inverted: f.Inverted, Prefix: f.Prefix}
 		}),
 	}
 }

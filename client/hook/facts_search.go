@@ -3,13 +3,13 @@ package hook
 import (
 	"bufio"
 	"context"
-	"fmt"
 	"io"
 	"os"
 	"path"
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -54,11 +54,8 @@ func compileFilters(filters []*charterv1.LineFilter) lineTest {
 	}
 	return func(file string, number int, line string) bool {
 		for i, filter := range filters {
-			text := line
-			if filter.GetWithPlace() {
-				text = fmt.Sprintf("./%s:%d:%s", file, number, line)
-			}
-			if patterns[i].MatchString(text) == filter.GetInverted() {
+			prefix := strings.Replace(strings.Replace(filter.GetPrefix(), "{number}", strconv.Itoa(number), 1), "{file}", file, 1)
+			if patterns[i].MatchString(prefix+line) == filter.GetInverted() {
 				return false
 			}
 		}

@@ -118,6 +118,7 @@ func translateGeminiInput(e *event, input map[string]any) {
 		if pattern, ok := input["include_pattern"]; ok {
 			input["glob"] = pattern
 		}
+		input["-i"] = input["case_sensitive"] != true
 		if input["names_only"] == true {
 			input["output_mode"] = "files_with_matches"
 		}

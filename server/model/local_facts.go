@@ -86,7 +86,7 @@ func (c ChangesFact) SameQuestion(other ChangesFact) bool {
 // SearchFact lists the guarded files from which a search of Dir would print a line.
 type SearchFact struct {
 	Dir string `json:"dir"`
-	// Names and Filters are never stored, since what is searched for may itself be a secret.
+	// Names and Filters are never stored: a secret that is searched for could not be masked in a pattern.
 	Names        []string     `json:"-"`
 	Filters      []LineFilter `json:"-"`
 	SkipsHidden  bool         `json:"skips_hidden,omitempty"`
@@ -95,10 +95,10 @@ type SearchFact struct {
 	Found []string `json:"found,omitempty"`
 }
 
-// LineFilter passes the lines that match an RE2 pattern, or the others. WithPlace puts the file's name and the line's number first.
+// LineFilter passes the lines that match an RE2 pattern, or the others. Prefix goes before each line, with {file} and {number} filled in.
 type LineFilter struct {
-	Pattern             string
-	Inverted, WithPlace bool
+	Pattern, Prefix string
+	Inverted        bool
 }
 
 // Answers reports whether the fact is about a question's search. A stored one has no filters, and answers for its folder.

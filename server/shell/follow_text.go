@@ -19,7 +19,7 @@ func followFilter(c *call) {
 }
 
 // kindGlobs are the file kinds of rg -t whose suffix is not their name.
-var kindGlobs = map[string]string{"python": "py", "rust": "rs", "ruby": "rb", "markdown": "md", "yaml": "y*ml", "ts": "ts*", "js": "js*"}
+var kindGlobs = map[string]string{"python": "py", "rust": "rs", "ruby": "rb", "markdown": "md", "yaml": "y*ml", "ts": "{ts,tsx,mts,cts}", "js": "{js,jsx,mjs,cjs,vue}"}
 
 func kindGlob(kind string) string { return "*." + cmp.Or(kindGlobs[kind], kind) }
 
@@ -44,11 +44,13 @@ func followGrep(c *call) {
 			filters = append(filters, kindGlob(glob))
 		}
 	}
+	if !c.has("--files") {
+		c.noteSearch(files, filters)
+	}
 	if len(files) == 0 {
 		files = []word{dot}
 	}
 	if !c.has("--files") {
-		c.noteSearch(files, filters)
 		read := c.withOrigin(model.Target{Recursive: c.isRecursive(), Except: c.exceptions(c.dir, except)})
 		for _, file := range files {
 			if file.text != "-" {

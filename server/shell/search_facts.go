@@ -2,6 +2,7 @@ package shell
 
 import (
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -15,8 +16,8 @@ import (
 // textSearch is where a grep looks.
 type textSearch struct {
 	places []searchPlace
-	// include and exclude are globs over a file's name or the end of its path. Those in exclude leave out folders too.
-	include, exclude []string
+	// These are globs over the end of a path: the files that it takes, and the files and folders that it leaves out.
+	include, skipFiles, skipFolders []string
 	// except are globs in the form of Target.Except.
 	except                    []string
 	skipsHidden, skipsIgnored bool
@@ -25,6 +26,8 @@ type textSearch struct {
 // searchPlace is one operand: a folder, and a glob over the paths below it.
 type searchPlace struct {
 	dir, below string
+	// spelled is what grep prints before the path of a file below dir.
+	spelled string
 	// byShell is set when the shell expands the glob, and so leaves out hidden files.
 	byShell bool
 }
@@ -43,21 +46,33 @@ func (c *call) noteSearch(files []word, include []string) {
 		s.skipsHidden = !c.has("--hidden -.") && (unrestricted == 0 || unrestricted == 1 && program == "rg")
 	}
 	for _, o := range c.options {
-		if pattern, negated := strings.CutPrefix(o.value.text, "!"); listed("--exclude --exclude-dir", o.name) || negated && listed("-g --glob --iglob", o.name) {
-			s.exclude = append(s.exclude, pattern)
+		switch pattern, negated := strings.CutPrefix(o.value.text, "!"); {
+		case negated && listed("-g --glob --iglob", o.name):
+			s.skip(pattern)
+		case o.name == "--exclude":
+			s.skipFiles = append(s.skipFiles, pattern)
+		case o.name == "--exclude-dir":
+			s.skipFolders = append(s.skipFolders, pattern)
+		case listed("-T --type-not", o.name):
+			s.skipFiles = append(s.skipFiles, kindGlob(pattern))
 		}
 	}
-	// Of other programs' lists, such as git's, it is not known which files they leave out.
-	fromFind := c.index >= 2 && c.Invocations[c.index-2].Program == "find" && c.Invocations[c.index-1].Program == "xargs"
+	if len(files) == 0 {
+		s.places = []searchPlace{{dir: c.dir, below: "**"}}
+	}
+	lister := c.findBefore()
+	if lister != nil {
+		s.skipFiles = append(s.skipFiles, negatedNames(lister.words)...)
+	}
 	for _, file := range files {
-		if file.open != nil && !file.open.sure && !fromFind {
+		if file.open != nil && lister == nil {
 			continue
 		}
 		if file.open != nil {
 			s.except = append(s.except, c.exceptions(c.dir, file.open.except)...)
 		}
 		for _, name := range file.values() {
-			if place, sweeps := placeOf(c.space.join(c.dir, name), c.isRecursive()); sweeps && len(s.places) < model.MaxSearchFacts {
+			if place, sweeps := c.placeOf(name); sweeps && len(s.places) < model.MaxSearchFacts {
 				place.byShell = file.open == nil && file.glob
 				s.places = append(s.places, place)
 			}
@@ -66,18 +81,47 @@ func (c *call) noteSearch(files []word, include []string) {
 	c.search = s
 }
 
-// placeOf splits a full path at its first wildcard, and reports whether it may stand for files that it does not name.
-func placeOf(full string, recursive bool) (place searchPlace, sweeps bool) {
-	if looksLikeFile(full) && strings.ContainsAny(full, "*?[") {
-		return place, false
+func (s *textSearch) skip(pattern string) {
+	s.skipFiles, s.skipFolders = append(s.skipFiles, pattern), append(s.skipFolders, pattern)
+}
+
+// findBefore returns the find that gives a grep its files. Of other programs' lists, such as git's, it is not known which files they leave out.
+func (c *call) findBefore() *call {
+	const farthest = 6
+	for _, earlier := range slices.Backward(c.calls[max(c.index-farthest, 0):c.index]) {
+		switch program := c.Invocations[earlier.index].Program; {
+		case program == "find":
+			return earlier
+		case !listed("xargs sort head tail grep", program) || earlier.search != nil:
+			return nil
+		}
 	}
-	if wild := strings.IndexAny(full, "*?["); wild >= 0 {
-		cut := strings.LastIndexByte(full[:wild], '/') + 1
-		place.dir, place.below = path.Clean(full[:cut]), full[cut:]
-	} else {
-		place.dir = full
+	return nil
+}
+
+// negatedNames returns the patterns of find's "! -name".
+func negatedNames(words []word) (names []string) {
+	for i := 2; i < len(words); i++ {
+		if listed("! -not", words[i-2].text) && listed("-name -iname", words[i-1].text) {
+			names = append(names, words[i].text)
+		}
 	}
-	if recursive {
+	return names
+}
+
+// placeOf splits an operand at its first wildcard, and reports whether it may stand for guarded files that it does not name.
+func (c *call) placeOf(operand string) (place searchPlace, sweeps bool) {
+	place.spelled = strings.TrimSuffix(operand, "/") + "/"
+	if wild := strings.IndexAny(operand, "*?["); wild >= 0 {
+		cut := strings.LastIndexByte(operand[:wild], '/') + 1
+		place.spelled, place.below = operand[:cut], operand[cut:]
+		// Most such globs are over source files, and looking would only cost time.
+		hasSuffix := func(name string) bool { return path.Ext(name) == strings.ToLower(path.Ext(operand)) }
+		if looksLikeFile(operand) && !strings.HasSuffix(operand, "*") && !slices.ContainsFunc(c.toolset.GuardedNames, hasSuffix) {
+			return place, false
+		}
+	}
+	if place.dir = c.space.join(c.dir, place.spelled); c.isRecursive() {
 		place.below = path.Join(place.below, "**")
 	}
 	return place, place.below != ""
@@ -88,8 +132,8 @@ func (a *analyzer) followSearches() {
 		if c.search == nil || len(c.search.places) == 0 || a.TooLarge {
 			continue
 		}
-		if filters, known := c.printedLines(); known {
-			a.followSearch(c.search, filters, c.withOrigin(model.Target{}))
+		if filters, printer, known := c.printedLines(); known {
+			a.followSearch(c.search, filters, printer.withOrigin(model.Target{}))
 		}
 	}
 }
@@ -100,20 +144,23 @@ func (r *recorder) followSearchTool(arguments map[string]any, dir string) {
 	if !r.asksAboutSearches() || pattern == "" {
 		return
 	}
-	s := &textSearch{places: []searchPlace{{dir: dir, below: "**"}}, skipsIgnored: true}
+	s := &textSearch{places: []searchPlace{{dir: dir, below: "**"}}, skipsIgnored: arguments["no_ignore"] != true}
 	if kind, _ := arguments["type"].(string); kind != "" {
 		s.include = append(s.include, kindGlob(kind))
 	}
 	if filter, _ := arguments["glob"].(string); strings.HasPrefix(filter, "!") {
-		s.exclude = append(s.exclude, filter[1:])
+		s.skip(filter[1:])
 	} else if filter != "" {
 		s.include = append(s.include, filter)
+	}
+	if arguments["fixed_strings"] == true && len(pattern) <= model.MaxFilterBytes {
+		pattern = regexp.QuoteMeta(pattern)
 	}
 	if arguments["-i"] == true {
 		pattern = "(?i)" + pattern
 	}
 	filters := []model.LineFilter{{Pattern: pattern}}
-	if arguments["-A"] == nil && arguments["-B"] == nil && arguments["-C"] == nil && arguments["context"] == nil {
+	if !slices.ContainsFunc([]string{"-A", "-B", "-C", "context", "before", "after"}, func(key string) bool { return arguments[key] != nil }) {
 		filters = append(filters, notPlainSetting)
 	}
 	r.followSearch(s, filters, model.Target{Invocation: -1})
@@ -128,10 +175,14 @@ func (r *recorder) followSearch(s *textSearch, filters []model.LineFilter, read 
 	}
 	for _, place := range s.places {
 		dir, named := r.factName(place.dir)
-		if !named {
+		if !named || !fitsFact(place.spelled) {
 			continue
 		}
-		question := model.SearchFact{Dir: dir, Names: r.toolset.GuardedNames, Filters: filters, SkipsHidden: s.skipsHidden, SkipsIgnored: s.skipsIgnored}
+		question := model.SearchFact{Dir: dir, Names: r.toolset.GuardedNames, SkipsHidden: s.skipsHidden, SkipsIgnored: s.skipsIgnored}
+		for _, filter := range filters {
+			filter.Prefix = strings.Replace(filter.Prefix, fileField, place.spelled+fileField, 1)
+			question.Filters = append(question.Filters, filter)
+		}
 		fact := findFact(r, func(f *model.LocalFacts) *[]model.SearchFact { return &f.Searches }, model.MaxSearchFacts, question, model.SearchFact.Answers)
 		for _, name := range fact.Found {
 			if full := path.Join(place.dir, name); r.reaches(s, place, name, full) {
@@ -147,13 +198,14 @@ func (r *recorder) reaches(s *textSearch, place searchPlace, name, full string) 
 		pattern = withinBraceLimit(pattern)
 		return r.spend((wordCost+len(pattern)+len(name))*alternatives(pattern)) && glob.Match(pattern, name)
 	}
-	holds := func(pattern, name string) bool { return matches(pattern, name) || matches(pattern+"/**", name) }
-	anywhere := func(pattern string) string { return path.Join("**", pattern) }
-	switch {
-	case !matches(place.below, name), place.byShell && strings.HasPrefix(name, ".") && !strings.HasPrefix(place.below, "."):
-	case len(s.include) > 0 && !slices.ContainsFunc(s.include, func(pattern string) bool { return matches(anywhere(pattern), name) }):
-	case slices.ContainsFunc(s.exclude, func(pattern string) bool { return holds(anywhere(pattern), name) }):
-	case slices.ContainsFunc(s.except, func(pattern string) bool { return holds(pattern, r.space.relative(full)) }):
+	endsInAny := func(patterns []string, tail string) bool {
+		return slices.ContainsFunc(patterns, func(pattern string) bool { return matches(path.Join("**", pattern, tail), name) })
+	}
+	switch relative := r.space.relative(full); {
+	case !matches(place.below, name) && !matches(strings.TrimSuffix(place.below, "/**"), name):
+	case place.byShell && strings.HasPrefix(name, ".") && !strings.HasPrefix(place.below, "."):
+	case len(s.include) > 0 && !endsInAny(s.include, ""), endsInAny(s.skipFiles, ""), endsInAny(s.skipFolders, "**/?*"):
+	case slices.ContainsFunc(s.except, func(pattern string) bool { return matches(pattern, relative) || matches(pattern+"/**", relative) }):
 	default:
 		return true
 	}

@@ -13,39 +13,69 @@ import (
 const (
 	greps = "grep egrep fgrep ggrep rg ag ack"
 	// contextOptions print lines that do not match.
-	contextOptions = "-A -B -C --after-context --before-context --context"
+	contextOptions = "-A -B -C --after-context --before-context --context -1 -2 -3 -4 -5 -6 -7 -8 -9"
+	// fileField and numberField are those of a filter's prefix.
+	fileField, numberField = "{file}", "{number}"
 )
 
-// notPlainSetting drops a line such as PORT=3000, whose value is too common to be worth guarding.
+// notPlainSetting drops a line that is not worth guarding: a remark, one of direnv's orders, or a value as common as that of PORT=3000.
 var notPlainSetting = model.LineFilter{
-	Pattern: `(?i)^\s*(export\s+)?[\w.]+\s*=\s*["']?(\d{0,5}|true|false|dev|development|production|test|debug|info|` +
-		`(https?://)?(localhost|127\.0\.0\.1|0\.0\.0\.0)(:\d+)?/?)["']?\s*$`,
+	Pattern: `(?i)^\s*(#[^=]*|(layout|use|dotenv\w*|source_\w+|watch_file|PATH_add)( [^=]*)?|(export\s+)?[\w.]+\s*=\s*["']?` +
+		`(\d{0,5}|true|false|yes|no|on|off|none|null|local|dev|development|test|staging|production|trace|debug|info|warn|warning|error|` +
+		`(https?://)?(localhost|127\.0\.0\.1|0\.0\.0\.0)(:\d+)?/?)["']?\s*( #[^=]*)?)$`,
 	Inverted: true,
 }
 
-// printedLines returns the tests that a line must pass to reach the agent. It is not known if a pattern is not, or if no line does.
-func (c *call) printedLines() (filters []model.LineFilter, known bool) {
+// printedLines returns the tests that a line must pass to come out of a grep's pipeline, and the call that prints it.
+// They are not known if a pattern is not, or if no line comes out.
+func (c *call) printedLines() (filters []model.LineFilter, printer *call, known bool) {
 	inv := &c.Invocations[c.index]
-	if len(inv.Flow.PipedTo) > model.MaxLineFilters || dropsValues(inv) || !IsShown(&c.Effects, c.index) {
-		return nil, false
-	}
 	own, known := c.lineFilter()
-	if filters = append(filters, own); !known || c.has(contextOptions) {
-		return filters, known
+	if !known || len(inv.Flow.PipedTo) > model.MaxLineFilters {
+		return nil, nil, false
+	}
+	if filters = append(filters, own); dropsValues(inv) {
+		printer = c.printerOfListed()
+		return filters, printer, printer != nil
+	}
+	prefix := fileField + ":"
+	if c.has("-h --no-filename") {
+		prefix = ""
+	}
+	if c.has("-n --line-number") {
+		prefix += numberField + ":"
 	}
 	for _, i := range inv.Flow.PipedTo {
 		switch next := &c.Invocations[i]; {
 		case listed(greps, next.Program):
 			filter, known := c.calls[i].lineFilter()
-			if filter.WithPlace = !c.has("-h --no-filename"); !known {
-				return nil, false
+			if filter.Prefix = prefix; !known {
+				return nil, nil, false
 			}
-			filters = append(filters, filter)
+			// The line that it keeps may be a neighbour of the match.
+			if filter.Inverted || !c.has(contextOptions) {
+				filters = append(filters, filter)
+			}
 		case keepsFileNames(next):
-			return nil, false
+			return nil, nil, false
 		}
 	}
-	return append(filters, notPlainSetting), true
+	if !c.has(contextOptions) {
+		filters = append(filters, notPlainSetting)
+	}
+	return filters, c, true
+}
+
+// printerOfListed returns the program to which xargs hands the files that grep -l lists, if it prints from them.
+func (c *call) printerOfListed() *call {
+	piped := c.Invocations[c.index].Flow.PipedTo
+	if !c.has("-l --files-with-matches") || len(piped) == 0 || c.Invocations[piped[0]].Program != "xargs" || piped[0]+1 >= len(c.calls) {
+		return nil
+	}
+	if inner := c.calls[piped[0]+1]; listed(greps+" cat head tail", c.Invocations[inner.index].Program) {
+		return inner
+	}
+	return nil
 }
 
 // keepsFileNames reports whether a program keeps only the file's name, and perhaps the line's number, of what grep prints.
@@ -93,7 +123,7 @@ func (c *call) inRE2(pattern string) string {
 	case program == "fgrep" || c.has("-F --fixed-strings"):
 		return regexp.QuoteMeta(pattern)
 	case listed("rg ag ack", program) || c.has("-P --perl-regexp"):
-		return pattern
+		return strings.ReplaceAll(pattern, `\K`, "")
 	default:
 		return fromPOSIX(pattern, program == "egrep" || c.has("-E --extended-regexp"))
 	}

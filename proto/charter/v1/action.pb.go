@@ -869,8 +869,8 @@ type LineFilter struct {
 	Pattern string `protobuf:"bytes,1,opt,name=pattern,proto3" json:"pattern,omitempty"`
 	// The line passes if it does not match.
 	Inverted bool `protobuf:"varint,2,opt,name=inverted,proto3" json:"inverted,omitempty"`
-	// The text that is tested is "./FILE:NUMBER:LINE", and not the line alone.
-	WithPlace     bool `protobuf:"varint,3,opt,name=with_place,json=withPlace,proto3" json:"with_place,omitempty"`
+	// Text to put before the line first. In it, "{file}" stands for the file as in found, and "{number}" for the line's, from 1.
+	Prefix        string `protobuf:"bytes,3,opt,name=prefix,proto3" json:"prefix,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -919,11 +919,11 @@ func (x *LineFilter) GetInverted() bool {
 	return false
 }
 
-func (x *LineFilter) GetWithPlace() bool {
+func (x *LineFilter) GetPrefix() string {
 	if x != nil {
-		return x.WithPlace
+		return x.Prefix
 	}
-	return false
+	return ""
 }
 
 // A rule that an action breaks.
@@ -2060,8 +2060,7 @@ const file_charter_v1_action_proto_rawDesc = "" +
 	"LineFilter\x12\x1f\n" +
 	"\apattern\x18\x01 \x01(\tB\x05\xe8\x8d\x19\x80 R\apattern\x12\x1a\n" +
 	"\binverted\x18\x02 \x01(\bR\binverted\x12\x1d\n" +
-	"\n" +
-	"with_place\x18\x03 \x01(\bR\twithPlace\"\x84\x01\n" +
+	"\x06prefix\x18\x03 \x01(\tB\x05\xe8\x8d\x19\x80\x10R\x06prefix\"\x84\x01\n" +
 	"\tViolation\x12\x17\n" +
 	"\arule_id\x18\x01 \x01(\tR\x06ruleId\x12\x18\n" +
 	"\amessage\x18\x02 \x01(\tR\amessage\x12*\n" +

@@ -409,21 +409,21 @@ class LineFilter(google.protobuf.message.Message):
 
     PATTERN_FIELD_NUMBER: builtins.int
     INVERTED_FIELD_NUMBER: builtins.int
-    WITH_PLACE_FIELD_NUMBER: builtins.int
+    PREFIX_FIELD_NUMBER: builtins.int
     pattern: builtins.str
     """A regular expression in RE2 syntax. If you cannot compile it, report no file."""
     inverted: builtins.bool
     """The line passes if it does not match."""
-    with_place: builtins.bool
-    """The text that is tested is "./FILE:NUMBER:LINE", and not the line alone."""
+    prefix: builtins.str
+    """Text to put before the line first. In it, "{file}" stands for the file as in found, and "{number}" for the line's, from 1."""
     def __init__(
         self,
         *,
         pattern: builtins.str = ...,
         inverted: builtins.bool = ...,
-        with_place: builtins.bool = ...,
+        prefix: builtins.str = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing_extensions.Literal["inverted", b"inverted", "pattern", b"pattern", "with_place", b"with_place"]) -> None: ...
+    def ClearField(self, field_name: typing_extensions.Literal["inverted", b"inverted", "pattern", b"pattern", "prefix", b"prefix"]) -> None: ...
 
 global___LineFilter = LineFilter
 
