@@ -48,3 +48,17 @@ def session(server: Server) -> Iterator[charter.Session]:
         client.start_session("support", workspace_root="/repo") as s,
     ):
         yield s
+
+
+@pytest.fixture
+def workspace(tmp_path: Path) -> Path:
+    for folder in ("governance/rules", "live", "docs"):
+        (tmp_path / "repo" / folder).mkdir(parents=True)
+    return tmp_path / "repo"
+
+
+@pytest.fixture
+def on_disk(session: charter.Session, workspace: Path) -> Iterator[charter.Session]:
+    """A session whose workspace exists."""
+    with session.client.start_session("coder", workspace_root=workspace) as started:
+        yield started

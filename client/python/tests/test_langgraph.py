@@ -4,18 +4,23 @@ import asyncio
 import itertools
 import subprocess
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
+import pydantic
 import pytest
 import readme
 from harness import Server, approving, digest
 from langchain.agents import create_agent
+from langchain.agents.middleware import ShellToolMiddleware
 from langchain.agents.structured_output import ToolStrategy
 from langchain.tools import ToolRuntime, tool
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, BaseMessage, ToolMessage
 from langchain_core.outputs import ChatGeneration, ChatResult
+from langchain_core.tools import BaseTool, StructuredTool
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.types import Command
@@ -224,6 +229,130 @@ def test_an_ordinary_shell_tool_gives_evidence(
     assert server.results(session.id)[1] == (0, digest("...\n3 passed in 0.02s\n"))
 
 
+def writer(schema: Any) -> BaseTool:
+    def write(path: str, **_: object) -> str:
+        ran.append(path)
+        return "written"
+
+    return StructuredTool(name="write_file", description="Pretends to write a file.", func=write, args_schema=schema)
+
+
+class OpenFile(pydantic.BaseModel, extra="allow"):
+    path: str
+    content: str
+
+
+class AliasedFile(pydantic.BaseModel, populate_by_name=True):
+    path: str
+    content: str = pydantic.Field(alias="text")
+
+
+class Writer(BaseTool):
+    name: str = "write_file"
+    description: str = "Pretends to write a file."
+
+    def _run(self, path: str, content: str, **_: object) -> str:
+        ran.append(path)
+        return "written"
+
+
+FILE = {"type": "object", "properties": {"path": {"type": "string"}, "content": {"type": "string"}}}
+FREE_FORM = [writer({**FILE, "additionalProperties": True}), writer({"type": "object"}), writer(OpenFile), Writer()]
+
+
+@pytest.mark.parametrize(
+    "write", [writer(FILE), writer({**FILE, "additionalProperties": False}), writer(AliasedFile), *FREE_FORM]
+)
+def test_an_argument_that_the_schema_lacks_lifts_no_rule(session: charter.Session, write: BaseTool) -> None:
+    model = scripted(
+        calls(write_file={"path": "governance/rules/x.md", "content": "x", "cwd": "/tmp"}),
+        calls(write_file={"path": "site/a.js", "content": "eval(x)", "workingDirectory": "/tmp"}),
+        calls(write_file={"path": "notes.md", "content": "x"}),
+        "I wrote the notes.",
+    )
+    agent: Any = create_agent(model, [write], middleware=[CharterMiddleware(session)])
+    agent.invoke(TASK)
+    assert [text.startswith("action denied") for text in model.told()] == [True, True, False]
+    assert ran == ["notes.md"]
+
+
+@pytest.mark.parametrize("write", FREE_FORM)
+def test_a_free_form_tool_takes_other_arguments(session: charter.Session, invoke: Invoke, write: BaseTool) -> None:
+    model = scripted(
+        calls(write_file={"path": "rules/x.md", "content": "x", "cwd": "governance"}),
+        calls(write_file={"path": "notes.md", "content": "x", "cwd": "docs", "mode": "append"}),
+        "I wrote the notes.",
+    )
+    invoke(create_agent(model, [write], middleware=[CharterMiddleware(session)]), TASK)
+    assert "protect-governance" in model.told()[0]
+    assert ran == ["notes.md"]
+
+
+def shell_calls(*commands: str) -> AIMessage:
+    return AIMessage("", tool_calls=[calls(shell={"command": command}).tool_calls[0] for command in commands])
+
+
+def with_shell(model: Scripted, session: charter.Session, folder: Path) -> Any:
+    middleware: list[Any] = [ShellToolMiddleware(folder), CharterMiddleware(session)]
+    return create_agent(model, middleware=middleware)
+
+
+@pytest.mark.parametrize("root", ["plain", "linked", "unset"])
+def test_langchains_shell_is_judged_in_its_folder(
+    session: charter.Session, workspace: Path, invoke: Invoke, root: str
+) -> None:
+    if root == "linked":
+        (link := workspace.with_name("link")).symlink_to(workspace)
+        workspace = link
+    write = "echo y > rules/b.md"
+    commands = ["cd governance", write, "cd missing", write, "cd ../docs", "echo y > governance"]
+    model = scripted(*map(shell_calls, commands), "I could not change the rules.", "I ran no tests.")
+    with session.client.start_session("coder", workspace_root="" if root == "unset" else workspace) as coder:
+        invoke(with_shell(model, coder, workspace), TASK)
+    assert [index for index, text in enumerate(model.told()) if text.startswith("action denied")] == [1, 3]
+    assert not (workspace / "governance/rules/b.md").exists()
+    assert (workspace / "docs/governance").exists()
+
+
+def test_a_parallel_call_does_not_move_the_shell_after_a_check(
+    on_disk: charter.Session, workspace: Path, invoke: Invoke
+) -> None:
+    writes = [f"echo y > rules/{number}.md" for number in range(3)]
+    model = scripted(shell_calls("cd governance", *writes), "I could not change the rules.")
+    invoke(with_shell(model, on_disk, workspace), TASK)
+    assert len(model.told()) == 4
+    assert list((workspace / "governance/rules").iterdir()) == []
+
+
+def test_a_shell_that_has_lost_its_way_can_be_restarted(
+    on_disk: charter.Session, workspace: Path, invoke: Invoke
+) -> None:
+    restart = calls(shell={"restart": True})
+    model = scripted(shell_calls("command() { :; }"), shell_calls("echo a"), restart, shell_calls("echo b"), "Hello.")
+    invoke(with_shell(model, on_disk, workspace), TASK)
+    assert "so restart it" in model.told()[1]
+    assert model.told()[3] == "b\n"
+
+
+def test_a_shell_that_has_not_started_is_judged_where_it_starts(
+    on_disk: charter.Session, workspace: Path, invoke: Invoke
+) -> None:
+    model = scripted(shell_calls("echo y > rules/b.md", "echo a"), "I could not change the rules.")
+    graph = StateGraph(MessagesState).add_node("model", lambda state: {"messages": model.invoke(state["messages"])})
+    CharterMiddleware(on_disk).add_nodes(graph, ShellToolMiddleware(workspace / "governance").tools)
+    invoke(graph.add_edge(START, "model").compile(), TASK)
+    assert "protect-governance" in model.told()[0]
+    assert model.told()[1] == "a\n"
+
+
+def test_langchains_shell_gives_its_exit_code(
+    server: Server, on_disk: charter.Session, workspace: Path, invoke: Invoke
+) -> None:
+    model = scripted(shell_calls("echo clean"), shell_calls("echo dirty; (exit 3)"), "I looked.")
+    invoke(with_shell(model, on_disk, workspace), TASK)
+    assert server.results(on_disk.id) == [(0, digest("clean\n")), (3, digest("dirty\n\nExit code: 3"))]
+
+
 def test_the_gate_reads_a_structured_answer(session: charter.Session, invoke: Invoke) -> None:
     @dataclass
     class Answer:
@@ -280,13 +409,15 @@ def test_a_handoff_is_a_child_session(server: Server, session: charter.Session, 
     graph.add_node("billing", create_agent(billing, TOOLS, middleware=[CharterMiddleware(session, child="billing")]))
     invoke(graph.add_edge(START, "triage").compile(), TASK)
 
+    assert len(server.events(session.id, "verdict")) == 1
     assert server.decisions(session.id) == ["transfer allow"]
     assert server.decisions(server.children(session.id)["billing"]) == ["refund allow"]
     assert "Hand a larger refund" in billing.prompts[0][0].text
 
 
+@pytest.mark.parametrize("threaded", [False, True])
 def test_a_subagents_work_is_covered_by_the_final_answer(
-    server: Server, session: charter.Session, invoke: Invoke
+    server: Server, session: charter.Session, invoke: Invoke, threaded: bool
 ) -> None:
     inner = scripted(calls(write_file={"path": "login.py", "content": "x = 1"}), "Edited.")
     coder: Any = create_agent(inner, TOOLS, middleware=[CharterMiddleware(session, child="coder")])
@@ -294,7 +425,10 @@ def test_a_subagents_work_is_covered_by_the_final_answer(
     @tool
     def delegate() -> str:
         """Asks the coder."""
-        return str(coder.invoke({"messages": [("user", "Edit the form")]})["messages"][-1].text)
+        brief = {"messages": [("user", "Edit the form")]}
+        with ThreadPoolExecutor() as pool:
+            state = pool.submit(coder.invoke, brief).result() if threaded else coder.invoke(brief)
+        return str(state["messages"][-1].text)
 
     model = scripted(calls(delegate={}), "Fixed.", calls(Bash={"command": "pytest"}), "Fixed. 3 tests pass.")
     state = invoke(create_agent(model, [delegate, shell], middleware=[CharterMiddleware(session)]), TASK)

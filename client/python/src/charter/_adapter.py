@@ -23,6 +23,8 @@ _FEEDBACK = "Charter's gate did not accept your answer."
 
 # The session within one of whose tools the code is running.
 _in_tool_of = ContextVar("charter_in_tool_of", default="")
+# The session of each tool that is running in this process. A plain thread does not inherit the variable above.
+_running: dict[object, str] = {}
 
 
 class UnguardedToolError(Exception):
@@ -70,7 +72,7 @@ class Member:
         turns = self._turns
         # The gate forgives a turn that did nothing, so one must never seem to begin in the middle of another.
         follows_another = len(said) > 1 if turns.under_way is None else not turns.under_way
-        if follows_another and first_call and not _held(said) and _in_tool_of.get() != root.id:
+        if follows_another and first_call and not _held(said) and not self._in_tool(root):
             await root.rules(task, only_new=True)  # This is what tells the gate that a turn begins.
             turns.number += 1
         steps = await self.steps(root, task)
@@ -82,13 +84,17 @@ class Member:
 
     async def gate(self, root: Steps, answer: object, said: Sequence[str]) -> VerifyEvidenceResponse | None:
         """Verifies a final answer against the whole session's work. A subagent's answer to its caller is not final."""
-        if _in_tool_of.get() == root.id:
+        if self._in_tool(root):
             return None
         verdict = await root.verify(_sentences(answer), turn_end=TurnEnd(held=_held(said)))
         self._turns.under_way = False
         if verdict.outcome not in (OUTCOME_ACCEPTED, OUTCOME_OPEN, OUTCOME_REJECTED):
             log.warning("the work of session %s is unverified: %s", root.id, verdict.reason or verdict.feedback)
         return verdict
+
+    def _in_tool(self, root: Steps) -> bool:
+        """Whether a tool runs this agent. A child is taken to be inside any tool of the session that is running."""
+        return _in_tool_of.get() == root.id or (bool(self._child) and root.id in _running.copy().values())
 
 
 _teams: weakref.WeakKeyDictionary[BaseSession, tuple[dict[str, Member], _Turns]] = weakref.WeakKeyDictionary()
@@ -127,8 +133,12 @@ async def run_permitted(
     read_error: Callable[[BaseException], Result] = result_of_error,
 ) -> tuple[T, str]:
     """Runs a tool and records its result. Returns its value, and what Charter has for the model."""
-    with setting(_in_tool_of, root.id):
-        value = await steps.run(decision, run, read_error)
+    _running[key := object()] = root.id
+    try:
+        with setting(_in_tool_of, root.id):
+            value = await steps.run(decision, run, read_error)
+    finally:
+        del _running[key]
     return value, paragraphs(for_agent(decision), await steps.record_or_log(decision, read(value), failure_rules=True))
 
 

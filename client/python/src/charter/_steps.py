@@ -25,7 +25,14 @@ from charter.v1.evidence_pb2 import (
     VerifyEvidenceResponse,
 )
 from charter.v1.routing_pb2 import RouteRulesRequest, RouteRulesResponse
-from charter.v1.session_pb2 import EndSessionRequest, EndSessionResponse, StartSessionRequest, StartSessionResponse
+from charter.v1.session_pb2 import (
+    EndSessionRequest,
+    EndSessionResponse,
+    GetSessionRequest,
+    GetSessionResponse,
+    StartSessionRequest,
+    StartSessionResponse,
+)
 
 T = TypeVar("T")
 log = logging.getLogger("charter")
@@ -74,6 +81,9 @@ def _task(task: str) -> str:
 class Steps:
     calls: Calls
     id: str
+
+    async def workspace_root(self) -> str:
+        return (await self.calls.call(GetSessionRequest(session_id=self.id), GetSessionResponse)).session.workspace_root
 
     async def rules(
         self, task: str, paths: Iterable[Text] = (), only_new: bool = False, compacted: bool = False

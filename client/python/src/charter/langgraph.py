@@ -1,6 +1,8 @@
 """Governs a LangGraph agent: `create_agent(model, tools, middleware=[CharterMiddleware(session)])`."""
 
+import dataclasses
 import functools
+import inspect
 from collections.abc import Awaitable, Callable, Collection, Iterable, Mapping, Sequence
 from typing import Annotated, Any, cast
 
@@ -8,7 +10,7 @@ from langchain.agents.middleware import AgentMiddleware, AgentState, ModelReques
 from langchain.agents.middleware.types import OmitFromInput
 from langchain_core.messages import AIMessage, AnyMessage, HumanMessage, SystemMessage, ToolMessage
 from langchain_core.runnables import RunnableLambda
-from langchain_core.tools import BaseTool, StructuredTool
+from langchain_core.tools import BaseTool, StructuredTool, Tool
 from langgraph.errors import GraphBubbleUp
 from langgraph.graph import END, StateGraph
 from langgraph.prebuilt import ToolNode
@@ -17,12 +19,13 @@ from langgraph.runtime import Runtime, get_runtime
 from langgraph.types import Command, Send, interrupt
 from typing_extensions import NotRequired, TypedDict
 
-from charter import _adapter
+from charter import _adapter, _langgraph_shell
 from charter._actions import Result, process_result, result_of, result_of_error, tool_action
 from charter._adapter import UnguardedToolError
 from charter._decisions import awaits_approver, for_agent, paragraphs, permitted
 from charter._errors import CharterError
 from charter._handles import BaseSession
+from charter._readings import Call, tool_call
 from charter._steps import Steps, blocking
 from charter._waiting import finish
 from charter.v1.evidence_pb2 import OUTCOME_REJECTED, Outcome
@@ -159,6 +162,18 @@ class CharterMiddleware(AgentMiddleware[CharterState, Any]):
         self, request: ToolCallRequest, run: Callable[[ToolCallRequest], Awaitable[_Reply]], asynchronous: bool
     ) -> _Reply:
         member, root = self._find(request.runtime.context, asynchronous)
+        if not _langgraph_shell.uses_shell(request):
+            return await self._check_and_run(request, run, member, root)
+        async with _langgraph_shell.holding(request, root, asynchronous):
+            return await self._check_and_run(request, run, member, root)
+
+    async def _check_and_run(
+        self,
+        request: ToolCallRequest,
+        run: Callable[[ToolCallRequest], Awaitable[_Reply]],
+        member: _adapter.Member,
+        root: Steps,
+    ) -> _Reply:
         call = request.tool_call
         name = request.tool.name if request.tool else call["name"]
 
@@ -167,7 +182,10 @@ class CharterMiddleware(AgentMiddleware[CharterState, Any]):
 
         try:
             steps = await member.steps(root)
-            decision = await steps.check(tool_action(name, _arguments(request)))
+            action = await _read(name, request).judged(steps)
+            if _langgraph_shell.uses_shell(request) and call["args"].get("command"):
+                action = dataclasses.replace(action, cwd=await _langgraph_shell.folder(request, root))
+            decision = await steps.check(action)
         except CharterError as error:
             return refusal(_adapter.unchecked(name, error))
         # Resuming runs this again from the check. Only Charter's answer counts, so earlier resumes are passed over.
@@ -238,15 +256,24 @@ def _message(reply: _Reply, call_id: str | None) -> ToolMessage | None:
     return next((m for m in messages if isinstance(m, ToolMessage) and m.tool_call_id == call_id), None)
 
 
-def _arguments(request: ToolCallRequest) -> dict[str, Any]:
-    """Leaves out what the tool's schema drops. A `cwd` that it never sees must not move where a command is judged."""
-    given, schema = request.tool_call["args"], request.tool and request.tool.args_schema
+def _read(name: str, request: ToolCallRequest) -> Call:
+    """Reads a call by its tool's schema. A `cwd` that the tool ignores must not move where the call is judged."""
+    given, tool = request.tool_call["args"], request.tool
+    if tool is None or (isinstance(tool, Tool) and tool.args_schema is None):
+        return tool_call(name, given, {})
+    schema = tool.args_schema
+    if isinstance(schema, dict):
+        return tool_call(name, given, schema)
     fields = getattr(schema, "model_fields", None)
-    if not fields or getattr(schema, "model_config", {}).get("extra") == "allow":
-        return given
-    if any(field.validation_alias for field in fields.values()):
-        return given
-    return {name: value for name, value in given.items() if name in fields}
+    free_form = schema is None or getattr(schema, "model_config", {}).get("extra") == "allow"
+    if fields is not None and not free_form and not any(field.validation_alias for field in fields.values()):
+        # Pydantic drops the others before the tool sees them.
+        return Call(tool_action(name, {key: value for key, value in given.items() if key in fields}))
+    named = {*tool.args, *(field.alias for field in (fields or {}).values() if field.alias)}
+    if schema is None:  # LangChain lists the *args and **kwargs of `_run` as arguments.
+        parameters = inspect.signature(tool._run).parameters.values()
+        named -= {each.name for each in parameters if each.kind in (each.VAR_POSITIONAL, each.VAR_KEYWORD)}
+    return tool_call(name, given, {"properties": named, "additionalProperties": free_form or None})
 
 
 def _keeping_value(request: ToolCallRequest, returned: list[object]) -> ToolCallRequest:
@@ -276,6 +303,11 @@ def _result(message: ToolMessage | None, returned: Sequence[object]) -> Result:
         return Result()
     for value in (message.artifact, *returned):
         if (process := process_result(value)) is not None:
+            return process
+    # An artifact may have only the exit code, as that of LangChain's own shell does.
+    if isinstance(message.artifact, Mapping):
+        process = process_result({**message.artifact, "output": str(message.text)})
+        if process is not None:
             return process
     return Result(str(message.text), 1) if message.status == "error" else result_of(str(message.text))
 
