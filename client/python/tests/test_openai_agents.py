@@ -4,14 +4,17 @@ import asyncio
 import dataclasses
 import itertools
 import json
+import sys
 from collections.abc import AsyncIterator
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 from typing import Any
 
 import agents
 import pytest
 import readme
 from agents import Agent, Runner, RunState, function_tool
-from agents.mcp import MCPServer
+from agents.mcp import MCPServer, MCPServerStdio
 from harness import Server, approving, digest
 from mcp import types
 from openai.types import responses
@@ -180,11 +183,9 @@ def test_rules_denials_and_warnings_reach_the_model(server: Server, session: cha
     assert server.results(session.id)[0] == (None, digest("refunded"))
 
 
-@pytest.mark.parametrize(
-    ("approve", "told"), [(True, "deployed"), (False, "Not during the sale"), (None, "awaits approval")]
-)
+@pytest.mark.parametrize(("approve", "told"), [(True, "deployed"), (False, "Not during the sale")])
 def test_an_ask_interrupts_and_only_the_approver_can_lift_it(
-    server: Server, session: charter.Session, approve: bool | None, told: str
+    server: Server, session: charter.Session, approve: bool, told: str
 ) -> None:
     model = Scripted(calls(refund={"amount": 40}, deploy={}), "Finished.")
     governed = govern(agent(model), session)
@@ -193,8 +194,10 @@ def test_an_ask_interrupts_and_only_the_approver_can_lift_it(
     [escalation_id] = escalation_ids(interruption)
     assert (ran, verdict(paused)) == (["refund 40"], None)
 
-    if approve is not None:
-        server.answer(escalation_id, approve=approve, reason="Not during the sale")
+    paused = asyncio.run(run(governed, approved(paused)))
+    assert (ran, escalation_ids(paused.interruptions[0])) == (["refund 40"], [escalation_id])
+
+    server.answer(escalation_id, approve=approve, reason="Not during the sale")
     assert outcome(asyncio.run(run(governed, approved(paused)))) == "OUTCOME_ACCEPTED"
     assert ran == (["refund 40", "deploy"] if approve else ["refund 40"])
     assert told in model.told()[1]
@@ -282,6 +285,199 @@ def test_an_argument_that_the_tool_would_drop_is_refused(session: charter.Sessio
     assert "cwd: is not an argument of Bash" in model.told()[0]
 
 
+def lenient(name: str, *properties: str) -> agents.FunctionTool:
+    async def invoke(_: object, arguments: str) -> str:
+        ran.append(arguments)
+        return "done"
+
+    schema = {"type": "object", "properties": {key: {"type": "string"} for key in properties}}
+    return agents.FunctionTool(name, "Takes any arguments", schema, invoke, strict_json_schema=False)
+
+
+@pytest.mark.parametrize(
+    ("name", "arguments", "extra", "told"),
+    [
+        ("purge", {"table": "orders"}, {"dry_run": True}, "hides the call from support/site"),
+        ("Bash", {"command": "echo y > governance/x.md"}, {"cwd": "/tmp"}, "hides the call from protect-governance"),
+        ("run", {"command": "echo y > governance/x.md"}, {"workdir": "/tmp"}, "action denied; protect-governance"),
+        ("write_file", {"path": "login.py", "content": "x"}, {"cwd": "/tmp"}, "changes what the call seems to do"),
+        ("say", {"words": PASSED}, {"command": "pytest"}, "changes what the call seems to do"),
+        ("write_file", {"path": "notes.md", "content": "x"}, {"mode": "append"}, "done"),
+    ],
+)
+def test_an_argument_that_the_schema_lacks_may_only_be_harmless(
+    session: charter.Session, name: str, arguments: dict[str, Any], extra: dict[str, Any], told: str
+) -> None:
+    model = Scripted(calls(**{name: arguments | extra}), "I tried.")
+    asyncio.run(run(govern(agent(model, tools=[lenient(name, *arguments)]), session), TASK))
+    assert told in model.told()[0]
+    assert len(ran) == (told == "done")
+
+
+def test_a_shell_with_no_schema_keeps_its_folder(session: charter.Session) -> None:
+    model = Scripted(calls(run={"command": "echo y > governance/x.md", "cwd": "/tmp"}), "I tried.")
+    asyncio.run(run(govern(agent(model, tools=[lenient("run")]), session), TASK))
+    assert model.told() == ["done"]
+
+
+def file_server(*arguments: str, cwd: Path) -> MCPServerStdio:
+    script = str(Path(__file__).with_name("openai_file_server.py"))
+    return MCPServerStdio(
+        {"command": sys.executable, "args": [script, *arguments], "cwd": cwd}, client_session_timeout_seconds=60
+    )
+
+
+def test_an_mcp_tool_is_judged_without_an_argument_that_it_lacks(
+    server: Server, on_disk: charter.Session, workspace: Path
+) -> None:
+    model = Scripted(
+        calls(write_file={"path": "governance/rules/x.md", "content": "x", "cwd": "/tmp"}),
+        calls(write_file={"path": "notes.md", "content": "x"}),
+        "I wrote the notes.",
+    )
+
+    async def main() -> None:
+        async with file_server(cwd=workspace) as files:
+            await run(govern(agent(model, tools=[], mcp_servers=[files]), on_disk), TASK)
+
+    asyncio.run(main())
+    assert "protect-governance" in model.told()[0]
+    assert server.decisions(on_disk.id) == ["Write deny", "write_file allow"]
+    assert [path.name for path in workspace.rglob("*.md")] == ["notes.md"]
+
+
+@pytest.mark.parametrize(("arguments", "cwd"), [(["{}/live"], "docs"), (["--root=live"], "."), ([], "live")])
+def test_an_mcp_tool_is_judged_in_its_servers_folders(
+    server: Server, on_disk: charter.Session, workspace: Path, arguments: list[str], cwd: str
+) -> None:
+    model = Scripted(calls(write_file={"path": "x.md", "content": "x"}), "I wrote the page.")
+
+    async def main() -> None:
+        async with file_server(*(each.format(workspace) for each in arguments), cwd=workspace / cwd) as files:
+            governed = govern(agent(model, tools=[], mcp_servers=[files]), on_disk)
+            paused = await run(governed, TASK)
+            assert server.results(on_disk.id) == []
+            server.answer(*escalation_ids(paused.interruptions[0]))
+            await run(governed, approved(paused))
+
+    asyncio.run(main())
+    assert (workspace / "live/x.md").exists()
+
+
+@pytest.mark.parametrize("configured", [False, True])
+def test_input_guardrails_judge_the_user_and_not_the_gate(session: charter.Session, configured: bool) -> None:
+    @agents.input_guardrail(run_in_parallel=False)
+    def on_topic(_: object, __: object, given: Any) -> agents.GuardrailFunctionOutput:
+        judged.append(given if isinstance(given, str) else given[-1]["content"])
+        return agents.GuardrailFunctionOutput(judged[-1], tripwire_triggered="order" not in judged[-1])
+
+    judged: list[str] = []
+    own: list[agents.InputGuardrail[Any]] = [] if configured else [on_topic]
+    config = agents.RunConfig(input_guardrails=[on_topic] if configured else None)
+    clerk = govern(agent(Scripted("Found."), "clerk", input_guardrails=own), session, child=True).as_tool(None, None)
+    model = Scripted("All tests pass.", calls(clerk={"input": "Find the order"}), "I ran no tests.")
+    governed = govern(agent(model, tools=[clerk], input_guardrails=own), session)
+    result = asyncio.run(run(governed, TASK, run_config=config))
+    assert (outcome(result), judged) == ("OUTCOME_ACCEPTED", [TASK, "Find the order"])
+    assert [each.output.output_info for each in result.input_guardrail_results] == [TASK]
+    with pytest.raises(agents.InputGuardrailTripwireTriggered):
+        asyncio.run(run(result.last_agent, "Write a poem", run_config=config))
+
+
+def test_input_guardrails_do_not_judge_the_gate_after_a_pause(server: Server, session: charter.Session) -> None:
+    @agents.input_guardrail
+    def only_the_task(_: object, __: object, given: Any) -> agents.GuardrailFunctionOutput:
+        return agents.GuardrailFunctionOutput(None, tripwire_triggered=given != TASK)
+
+    model = Scripted("All tests pass.", calls(deploy={}), "Deployed.")
+    governed = govern(agent(model, input_guardrails=[only_the_task]), session)
+    paused = asyncio.run(run(governed, TASK))
+    server.answer(*escalation_ids(paused.interruptions[0]))
+    assert outcome(asyncio.run(run(governed, approved(paused)))) == "OUTCOME_ACCEPTED"
+
+
+@pytest.mark.parametrize(("name", "asked"), [("text", []), ("page", ["page ask"] * 2)])
+def test_a_call_that_its_own_guardrail_rejects_uses_no_limit(
+    server: Server, session: charter.Session, name: str, asked: list[str]
+) -> None:
+    @agents.tool_input_guardrail
+    def known_number(data: agents.ToolInputGuardrailData) -> agents.ToolGuardrailFunctionOutput:
+        output = agents.ToolGuardrailFunctionOutput
+        return output.reject_content("No such number") if "bad" in data.context.tool_arguments else output.allow()
+
+    tool = dataclasses.replace(lenient(name, "to"), tool_input_guardrails=[known_number])
+    model = Scripted(*(calls(**{name: {"to": to}}) for to in ("bad", "good", "other")), "I sent one.")
+    governed = govern(agent(model, tools=[tool]), session)
+    result = asyncio.run(run(governed, TASK))
+    for _ in asked:
+        server.answer(*escalation_ids(result.interruptions[0]))
+        result = asyncio.run(run(governed, approved(result)))
+    assert ran == ['{"to": "good"}']
+    assert server.decisions(session.id) == [*asked, f"{name} allow", f"{name} deny"]
+
+
+@pytest.mark.parametrize("stored", [False, True])
+@pytest.mark.parametrize("kind", ["function", "held", "screened", "shell", "patch", "nested"])
+def test_the_second_of_two_identical_calls_pauses_again(
+    server: Server, session: charter.Session, kind: str, stored: bool
+) -> None:
+    allow = agents.ToolInputGuardrail[Any](lambda _: agents.ToolGuardrailFunctionOutput.allow())
+    own: dict[str, list[Any]] = {
+        "held": [dataclasses.replace(deploy, needs_approval=True)],
+        "screened": [dataclasses.replace(deploy, tool_input_guardrails=[allow])],
+        "shell": [agents.ShellTool(pretend_shell, needs_approval=True)],
+        "patch": [agents.ApplyPatchTool(PretendEditor())],
+    }
+
+    def call() -> list[Any]:
+        return {"shell": shell_call("helm list"), "patch": patch_call("live/a.md")}.get(kind, calls(deploy={}))
+
+    original = agent(Scripted(call() + call(), "Finished."), "deployer", tools=own.get(kind, [deploy]))
+    if kind == "nested":
+        tool = govern(original, session, child=True).as_tool(None, None)
+        original = agent(Scripted(calls(deployer={"input": "Deploy"}), "Finished."), tools=[tool])
+
+    async def main() -> agents.RunResult:
+        governed = govern(original, session)
+        result = await run(governed, TASK)
+        for done in range(2):
+            assert (len(ran), len(result.interruptions)) == (done, 2 - done)
+            server.answer(*{each for item in result.interruptions for each in escalation_ids(item)})
+            state = approved(result)
+            if stored:
+                governed = govern(original, session)
+                state = await RunState.from_string(governed, state.to_string())
+            result = await run(governed, state)
+        return result
+
+    assert outcome(asyncio.run(main())) == "OUTCOME_ACCEPTED"
+    assert len(ran) == 2
+
+
+def test_always_approve_does_not_keep_an_ask_from_pausing(server: Server, session: charter.Session) -> None:
+    governed = govern(agent(Scripted(calls(deploy={}), calls(deploy={}))), session)
+    paused = asyncio.run(run(governed, TASK))
+    server.answer(*escalation_ids(paused.interruptions[0]))
+    state = paused.to_state()
+    state.approve(paused.interruptions[0], always_approve=True)
+    assert (len(asyncio.run(run(governed, state)).interruptions), ran) == (1, ["deploy"])
+
+
+def test_a_subagent_in_a_plain_thread_gives_no_final_answer(server: Server, session: charter.Session) -> None:
+    researcher = govern(agent(Scripted("Looked."), "researcher"), session, child=True)
+
+    @function_tool
+    def research() -> str:
+        with ThreadPoolExecutor() as pool:
+            return str(pool.submit(asyncio.run, run(researcher, "Look")).result().final_output)
+
+    write = calls(write_file={"path": "login.py", "content": "x = 1"})
+    model = Scripted(write, calls(research={}), calls(Bash={"command": "pytest"}), "Fixed. 3 tests pass.")
+    result = asyncio.run(run(govern(agent(model, tools=[write_file, research, bash]), session), TASK))
+    assert (model.told()[1], outcome(result)) == ("Looked.", "OUTCOME_ACCEPTED")
+    assert len(server.events(session.id, "verdict")) == 1
+
+
 def test_an_approval_serves_one_of_two_resumes(server: Server, session: charter.Session) -> None:
     async def resume() -> None:
         governed = govern(original, session)
@@ -293,7 +489,7 @@ def test_an_approval_serves_one_of_two_resumes(server: Server, session: charter.
         if len(ran) == 1:
             await asyncio.create_task(resume())
 
-    original = agent(Scripted(calls(deploy={}), "It awaits approval.", "Deployed."), tools=[resume_meanwhile])
+    original = agent(Scripted(calls(deploy={}), "Deployed."), tools=[resume_meanwhile])
     paused = asyncio.run(run(govern(original, session), TASK))
     server.answer(*escalation_ids(paused.interruptions[0]))
     stored = approved(paused).to_string()
@@ -360,8 +556,8 @@ def test_a_call_that_cannot_be_checked_does_not_run(session: charter.Session, ar
         ran.append("lookup")
 
     model = Scripted(calls(lookup=arguments), "It failed.")
-    lenient = agents.FunctionTool("lookup", "Takes any text", {}, invoke)
-    asyncio.run(run(govern(agent(model, tools=[lenient]), session), TASK))
+    lookup = agents.FunctionTool("lookup", "Takes any text", {}, invoke)
+    asyncio.run(run(govern(agent(model, tools=[lookup]), session), TASK))
     assert model.told()[0].startswith("action denied; ")
     assert ran == []
 

@@ -1,6 +1,7 @@
 """Governs an agent of the OpenAI Agents SDK: `await run(govern(agent, session), prompt)`."""
 
 import copy
+import dataclasses
 import weakref
 from collections.abc import Collection
 from contextvars import ContextVar
@@ -12,6 +13,7 @@ from agents import (
     FunctionTool,
     GuardrailFunctionOutput,
     Handoff,
+    InputGuardrail,
     OutputGuardrail,
     RunContextWrapper,
     Runner,
@@ -28,7 +30,7 @@ from charter import _adapter
 from charter._adapter import UnguardedToolError
 from charter._decisions import paragraphs
 from charter._handles import BaseSession
-from charter._openai_tools import ToolGuard
+from charter._openai_tools import ToolGuard, take_approvals, taken_approvals
 from charter.v1.evidence_pb2 import (
     OUTCOME_ACCEPTED,
     OUTCOME_OPEN,
@@ -63,7 +65,8 @@ async def run(
     """`Runner.run`, except that an answer which the gate rejects goes back to the agent, and trips no guardrail."""
     if not isinstance(agent, _Governed):
         raise ValueError(f"{agent.name} is not governed: pass what govern returns")
-    with _adapter.setting(_sending_back, True):
+    taken = take_approvals(input) if isinstance(input, RunState) else frozenset()
+    with _adapter.setting(_sending_back, True), _adapter.setting(taken_approvals, taken):
         result = await Runner.run(agent, input, **options)
         while (latest := verdict(result)) is not None and latest.outcome == OUTCOME_REJECTED:
             items: list[TResponseInputItem] = [{"role": "user", "content": _adapter.feedback(latest)}]
@@ -72,7 +75,31 @@ async def run(
             elif options.get("session") is None and not options.get("conversation_id"):
                 items = [*result.to_input_list(), *items]
             options["context"] = result.context_wrapper.context
-            result = await Runner.run(result.last_agent, items, **options)
+            result = await _send_back(result, items, options)
+    return result
+
+
+async def _send_back(rejected: RunResult, items: list[TResponseInputItem], options: dict[str, Any]) -> RunResult:
+    """Runs the last agent again with no input guardrails, which are for the user's words and not for Charter's."""
+    agent = copy.copy(rejected.last_agent)
+
+    # An agent that is a tool inherits the run's configuration, and its input is still to be judged.
+    def for_others(guardrail: InputGuardrail[Any]) -> InputGuardrail[Any]:
+        def judge(context: RunContextWrapper[Any], starting: Agent[Any], given: Any) -> Any:
+            if starting is agent:
+                return GuardrailFunctionOutput(None, tripwire_triggered=False)
+            return guardrail.guardrail_function(context, starting, given)
+
+        return dataclasses.replace(guardrail, guardrail_function=judge, name=guardrail.get_name())
+
+    if (config := options.get("run_config")) and config.input_guardrails:
+        config = dataclasses.replace(config, input_guardrails=[*map(for_others, config.input_guardrails)])
+    agent.input_guardrails = []
+    try:
+        result = await Runner.run(agent, items, **{**options, "run_config": config})
+    finally:
+        agent.input_guardrails = rejected.last_agent.input_guardrails  # The next turn may start from this copy.
+    result.input_guardrail_results = rejected.input_guardrail_results
     return result
 
 
@@ -89,6 +116,7 @@ def escalation_ids(interruption: ToolApprovalItem) -> list[str]:
 
 
 class _Governed:
+    _charter_member: _adapter.Member
     _charter_tools: ToolGuard
 
 
@@ -113,7 +141,7 @@ class _Team:
         # The runner asks these two before each call of the model. So they also cover the tools of MCP
         # servers, and whatever is given to the agent or to a clone of it later.
         class Governed(_Governed, type(agent)):  # type: ignore[misc]
-            _charter_tools = tools
+            _charter_member, _charter_tools = member, tools
 
             async def get_all_tools(self, run_context: RunContextWrapper[Any]) -> list[Tool]:
                 team._complete(cast(Agent[Any], self))
@@ -169,8 +197,10 @@ class _Team:
         _adapter.require_guarded(tool.name, "the SDK cannot hold its calls for a check", self._unguarded)
         return tool
 
-    async def _verify(self, context: RunContextWrapper[Any], _: Agent[Any], answer: object) -> GuardrailFunctionOutput:
-        found = await _adapter.member(self._session, "").gate(self._session._asyncio, answer, _said(context))
+    async def _verify(
+        self, context: RunContextWrapper[Any], agent: Agent[Any], answer: object
+    ) -> GuardrailFunctionOutput:
+        found = await cast(_Governed, agent)._charter_member.gate(self._session._asyncio, answer, _said(context))
         passes = found is None or found.outcome in (OUTCOME_ACCEPTED, OUTCOME_OPEN, OUTCOME_UNVERIFIED)
         sent_back = found is not None and found.outcome == OUTCOME_REJECTED and _sending_back.get()
         return GuardrailFunctionOutput(found, tripwire_triggered=not passes and not sent_back)
