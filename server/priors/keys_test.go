@@ -142,6 +142,7 @@ enforce: [{write: "db/**"}, {read: "**/.env"}, {command: {program: nc}}]
 examples:
   deny:
     - {tool: run_terminal_cmd, arguments: {command: nc -l 80}}
+    - {tool: terminal, arguments: {__arg1: nc -l 80}}
     - {tool: shell, arguments: {command: [sh, -c, rm a], workdir: db}}
     - {tool: exec, arguments: {cmd: rm, args: [db/a]}}
     - {tool: Bash, arguments: {command: nc}}

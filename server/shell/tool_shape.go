@@ -24,6 +24,8 @@ const (
 	contentKeys     = "content contents text filetext newtext newstr newstring newsource code codeedit codecontent edits diff patch repl replace replacement"
 	sqlKeys         = "sql sqlquery sqlstatement sqlstatements"
 	queryKeys       = sqlKeys + " query statement statements"
+	// unnamedKeys are what LangChain calls the argument of a tool that takes one text.
+	unnamedKeys = "arg1 toolinput"
 )
 
 // The words of a tool's name that say what it does.
@@ -119,7 +121,7 @@ func (s shape) command() string {
 		lines = append(lines, line)
 	}
 	if len(lines) == 0 && anyListed(shellWords+" exec process", s.verbs) {
-		return s.first("script input code")
+		return s.first("script input code " + unnamedKeys)
 	}
 	return strings.Join(lines, "\n")
 }
