@@ -4,10 +4,13 @@ import (
 	"bufio"
 	"context"
 	"encoding/json"
+	"net/http/httputil"
+	"net/url"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
@@ -169,6 +172,23 @@ func TestTheReferenceEverythingServer(t *testing.T) {
 			)
 		})
 	}
+}
+
+func TestTheReferenceEverythingServerMayRestart(t *testing.T) {
+	t.Parallel()
+	script, w := reference(t, "everything"), newWorld(t)
+	var server atomic.Pointer[url.URL]
+	start := func() {
+		address, err := url.Parse(everything(t, w, script, "streamableHttp").URL)
+		require.NoError(t, err)
+		server.Store(address)
+	}
+	front := &httputil.ReverseProxy{Rewrite: func(r *httputil.ProxyRequest) { r.Out.URL = server.Load() }}
+	start()
+	session := connect(t, w.remoteConfig(t, front.ServeHTTP), newHost(nil), "")
+	assert.Equal(t, "Echo: before", call(t, session, "echo", arguments{"message": "before"}))
+	start()
+	assert.Equal(t, "Echo: after", call(t, session, "echo", arguments{"message": "after"}))
 }
 
 // The official Go client has no tasks.

@@ -17,8 +17,9 @@ import (
 )
 
 const (
-	sessionHeader = "Mcp-Session-Id"
-	versionHeader = "Mcp-Protocol-Version"
+	sessionHeader   = "Mcp-Session-Id"
+	versionHeader   = "Mcp-Protocol-Version"
+	lastEventHeader = "Last-Event-ID"
 )
 
 // remote is a server that speaks streamable HTTP. The SDK's transport for that learns the protocol's version,
@@ -171,8 +172,8 @@ func (r *remote) renew(ctx context.Context, forgotten string) error {
 	return r.post(ctx, &message{raw: notification(methodInitialized, object{}), method: methodInitialized}, r.proxy.fromServer)
 }
 
-// request sends one HTTP request in the session. m is nil unless it is a POST.
-func (r *remote) request(ctx context.Context, method string, m *message, lastEventID string) (*http.Response, error) {
+// request sends one HTTP request in the session. m is nil unless it is a POST, and s unless it is a GET.
+func (r *remote) request(ctx context.Context, method string, m *message, s *stream) (*http.Response, error) {
 	var body io.Reader
 	if m != nil {
 		body = bytes.NewReader(m.raw)
@@ -187,6 +188,10 @@ func (r *remote) request(ctx context.Context, method string, m *message, lastEve
 	r.mu.Lock()
 	session, version := r.session, r.version
 	r.mu.Unlock()
+	var lastEventID string
+	if s != nil {
+		session, lastEventID = s.session, s.lastEventID
+	}
 	req.Header.Set("Accept", "application/json, text/event-stream")
 	if m != nil {
 		req.Header.Set("Content-Type", "application/json")
@@ -197,7 +202,7 @@ func (r *remote) request(ctx context.Context, method string, m *message, lastEve
 			mirror(req.Header, m)
 		}
 	}
-	for name, value := range map[string]string{sessionHeader: session, versionHeader: version, "Last-Event-ID": lastEventID} {
+	for name, value := range map[string]string{sessionHeader: session, versionHeader: version, lastEventHeader: lastEventID} {
 		if value != "" {
 			req.Header.Set(name, value)
 		}
@@ -252,7 +257,7 @@ func (r *remote) close() error {
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), exitGrace)
 	defer cancel()
-	response, err := r.request(ctx, http.MethodDelete, nil, "")
+	response, err := r.request(ctx, http.MethodDelete, nil, nil)
 	if err != nil {
 		return err
 	}

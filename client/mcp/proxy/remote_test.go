@@ -132,6 +132,69 @@ func TestABrokenStreamIsResumedAndNoFailureShowsTheCredentials(t *testing.T) {
 	}
 }
 
+func TestOnlyACallThatAForgottenSessionTurnedAwayIsSentAgain(t *testing.T) {
+	t.Parallel()
+	const noSession = `{"error":{"code":-32000,"message":"Bad Request: No valid session ID provided"}}`
+	for name, refusal := range map[string]struct {
+		status int
+		body   string
+	}{
+		"404": {http.StatusNotFound, ""}, "400": {http.StatusBadRequest, noSession}, "400 in text": {http.StatusBadRequest, "Server not initialized"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			var session, handshakes, runs atomic.Int32
+			began, renewed := make(chan struct{}), make(chan struct{})
+			host := newWire(t, newWorld(t).remoteConfig(t, func(rw http.ResponseWriter, r *http.Request) {
+				body, _ := io.ReadAll(r.Body)
+				text := string(body)
+				if strings.Contains(text, `"initialize"`) {
+					handshakes.Add(1)
+					rw.Header().Set("Mcp-Session-Id", fmt.Sprint(session.Add(1)))
+					fmt.Fprint(rw, response(`0`, `{}`))
+					return
+				}
+				if r.Header.Get("Mcp-Session-Id") != fmt.Sprint(session.Load()) {
+					http.Error(rw, refusal.body, refusal.status)
+					return
+				}
+				if strings.Contains(text, "tools/call") {
+					runs.Add(1)
+				}
+				switch {
+				case r.Method == http.MethodGet:
+					assert.Empty(t, r.Header.Get("Last-Event-ID"), "a stream was resumed in another session")
+					rw.WriteHeader(http.StatusMethodNotAllowed)
+				case strings.Contains(text, "fails"):
+					http.Error(rw, noSession, http.StatusBadRequest)
+				case strings.Contains(text, "crashes"):
+					session.Add(1)
+					http.Error(rw, "the browser's session broke", http.StatusBadRequest)
+				case strings.Contains(text, "slow"):
+					rw.Header().Set("Content-Type", "text/event-stream")
+					fmt.Fprint(rw, "id: 7\nretry: 1\n\n")
+					close(began)
+					<-renewed
+				default:
+					fmt.Fprint(rw, response(`1`, done))
+				}
+			}))
+			host.exchange(`{"id":0,"method":"initialize"}`)
+			assert.Contains(t, host.exchange(toolCall(`1`, "fails", `{}`)), "No valid session")
+			assert.EqualValues(t, 1, handshakes.Load(), "the session is alive, whatever the call's error says")
+
+			host.send(toolCall(`2`, "slow", `{}`))
+			<-began
+			assert.Contains(t, host.exchange(toolCall(`1`, "crashes", `{}`)), "400 Bad Request")
+			assert.Equal(t, response(`1`, done), host.exchange(toolCall(`1`, "echo", `{}`)))
+			close(renewed)
+			assert.Contains(t, host.next(), "may have run")
+			assert.EqualValues(t, 2, handshakes.Load())
+			assert.EqualValues(t, 4, runs.Load(), "each call ran once")
+		})
+	}
+}
+
 func TestTheServersOwnStreamOutlastsAnOutage(t *testing.T) {
 	t.Parallel()
 	var gets atomic.Int32
