@@ -23,6 +23,10 @@ export function violationText(violation: Violation): string {
   return `${violation.ruleId}: ${violation.message}`;
 }
 
+export function warningText(violation: Violation): string {
+  return `Charter warns, ${violationText(violation)}`;
+}
+
 export function paragraphs(...texts: (string | undefined)[]): string {
   return texts.filter(Boolean).join("\n\n");
 }

@@ -6,9 +6,9 @@ import { Code } from "@connectrpc/connect";
 
 import { type Action, actionInit, toolAction } from "./action.js";
 import type { Client } from "./client.js";
-import { approvable, paragraphs, permitted, violationText } from "./effect.js";
+import { approvable, paragraphs, permitted, warningText } from "./effect.js";
 import { CharterError, DeniedError, invalidField, UnrecordedError } from "./errors.js";
-import type { CheckActionResponse } from "./gen/charter/v1/action_pb.js";
+import type { AliasSchema, CheckActionResponse } from "./gen/charter/v1/action_pb.js";
 import { EscalationState } from "./gen/charter/v1/escalation_pb.js";
 import type {
   RecordResultResponse,
@@ -31,6 +31,8 @@ export type SessionInit = Fields<MessageInitShape<typeof StartSessionRequestSche
 export interface CheckOptions extends CallOptions {
   /** Your own id for the tool call. By default it is random. */
   callId?: string;
+  /** Other names of the action's files, and other folders that it may run in. They can only make the verdict stricter. */
+  aliases?: MessageInitShape<typeof AliasSchema>[];
 }
 
 export interface GuardOptions<T> extends CheckOptions {
@@ -89,8 +91,8 @@ export class Session implements AsyncDisposable {
   }
 
   /** Asks whether an action may run. A denial is an answer, not an error: see `permitted`. */
-  check(action: Action, { callId, signal, timeoutMs }: CheckOptions = {}): Promise<CheckActionResponse> {
-    return this.#client.actions.checkAction({ sessionId: this.id, action: actionInit(action), callId }, { signal, timeoutMs });
+  check(action: Action, { callId, aliases, signal, timeoutMs }: CheckOptions = {}): Promise<CheckActionResponse> {
+    return this.#client.actions.checkAction({ sessionId: this.id, action: actionInit(action), callId, aliases }, { signal, timeoutMs });
   }
 
   /** Records the result of a permitted action. It needs an orchestrator's token. */
@@ -121,8 +123,7 @@ export class Session implements AsyncDisposable {
       const cause = error instanceof CharterError ? error : new CharterError(String(error), Code.InvalidArgument, "", { cause: error });
       throw new UnrecordedError(cause, decision.decisionId, outcome);
     }
-    const warnings = decision.violations.map((violation) => `Charter warns, ${violationText(violation)}`);
-    const advice = paragraphs(...warnings, decision.context, recorded.context);
+    const advice = paragraphs(...decision.violations.map(warningText), decision.context, recorded.context);
     if (advice) options.onAdvice?.(advice);
     if (outcome.status === "rejected") throw outcome.reason;
     return outcome.value;

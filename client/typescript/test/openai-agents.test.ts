@@ -1,5 +1,7 @@
 import assert from "node:assert/strict";
-import { test } from "node:test";
+import { readdirSync } from "node:fs";
+import { join } from "node:path";
+import { test, type TestContext } from "node:test";
 
 import { connect, Outcome } from "@charter-governance/client";
 import { govern, subagent } from "@charter-governance/client/openai-agents";
@@ -9,10 +11,14 @@ import {
   applyPatchTool,
   handoff,
   hostedMcpTool,
+  type InputGuardrail,
+  InputGuardrailTripwireTriggered,
   type MCPServer,
+  MCPServerStdio,
   MemorySession,
   OutputGuardrailTripwireTriggered,
   run,
+  Runner,
   RunState,
   setTracingDisabled,
   shellTool,
@@ -25,7 +31,7 @@ import { UnixLocalSandboxClient } from "@openai/agents/sandbox/local";
 import { assistantMessage, functionCall, ScriptedModel, type ScriptedModelInput } from "@openai/agents/testing";
 import { z } from "zod";
 
-import { admin, answer, digest, entries, program, start } from "./helpers.js";
+import { admin, answer, digest, entries, folder, program, start } from "./helpers.js";
 
 setTracingDisabled(true);
 
@@ -75,6 +81,26 @@ function scripted(name: string, ...script: ScriptedModelInput[]) {
   ];
   const model = new ScriptedModel(script);
   return { agent: new Agent({ name, instructions: `You are ${name}.`, model, tools }), model, ran };
+}
+
+/** Returns what the model read after each call. */
+const toolResults = (model: ScriptedModel) => model.calls.slice(1).map(({ request }) => JSON.stringify([request.input].flat().at(-1)));
+
+async function workspace(t: TestContext) {
+  const root = folder(t, { "vault/key": "", "press/old": "", "src/old": "" });
+  const added = () =>
+    readdirSync(root, { recursive: true, encoding: "utf8" })
+      .filter((path) => path.includes("."))
+      .sort();
+  return { root, added, session: await connect().startSession({ agent: "tester", workspaceRoot: root }) };
+}
+
+async function filesServer(t: TestContext, args: string[], options: { name?: string; cwd?: string } = {}) {
+  const script = join(import.meta.dirname, "../test/files-server.mjs");
+  const server = new MCPServerStdio({ command: process.execPath, args: [script, ...args], clientSessionTimeoutSeconds: 60, ...options });
+  t.after(() => server.close());
+  await server.connect();
+  return server;
 }
 
 async function children(parentId: string) {
@@ -273,6 +299,77 @@ test("an MCP server's tools, and those of a namespace, are guarded", async () =>
   );
 });
 
+test("an argument that an MCP server ignores leads no rule away", async (t) => {
+  const { root, added, session } = await workspace(t);
+  const write = (path: string, extra: object, content = "x") => call("write_file", { path, content, ...extra });
+  const { agent, model } = scripted(
+    "files",
+    write("vault/a.txt", { cwd: "/elsewhere" }),
+    write("vault/b.txt", { Working_Directory: "src" }),
+    write("c.html", { cwd: "/elsewhere" }, "<script>"),
+    write("d.txt", { cwd: "src", note: "harmless" }),
+    write("press/e.txt", { cwd: "src" }),
+    say(),
+  );
+  agent.mcpServers = [await filesServer(t, [root])];
+  const governed = govern(session, agent);
+  const { interruptions, state } = await governed.run("Save them");
+  assert.deepEqual([added(), interruptions.length], [["d.txt"], 1]);
+  assert.match(toolResults(model).join("\n"), /action denied; vault.*\n.*action denied; vault.*\n.*drafts.*\n.*written/);
+
+  await answer((await governed.wait({ interruptions }, { timeoutMs: 0 }))[0]?.id);
+  model.enqueue(say());
+  await governed.run(state);
+  assert.deepEqual(added(), ["d.txt", "press/e.txt"]);
+});
+
+test("a relative path is judged in the folders of its own MCP server", async (t) => {
+  const { root, added, session } = await workspace(t);
+  const mcpServers = await Promise.all([
+    filesServer(t, [join(root, "vault")], { name: "argument" }),
+    filesServer(t, ["--root=vault"], { name: "option", cwd: root }),
+    filesServer(t, [], { name: "cwd", cwd: join(root, "vault") }),
+    filesServer(t, [join(root, "src")], { name: "free" }),
+    filesServer(t, [join(root, "press")], { name: "asks" }),
+  ]);
+  const write = (server: string, extra = {}) => call(`mcp_${server}__write_file`, { path: "x.txt", content: "x", ...extra });
+  const model = new ScriptedModel([write("argument", { cwd: "/elsewhere" }), ...mcpServers.map(({ name }) => write(name)), say(), say()]);
+  const governed = govern(session, new Agent({ name: "files", model, mcpServers, mcpConfig: { includeServerInToolNames: true } }));
+  const result = await governed.run("Save it");
+  assert.deepEqual(
+    [toolResults(model).map((text) => text.includes("action denied; vault")), added()],
+    [[true, true, true, true, false], ["src/x.txt"]],
+  );
+  await answer((await governed.wait(result, { timeoutMs: 0 }))[0]?.id);
+  await governed.run(result.state);
+  assert.deepEqual(added(), ["press/x.txt", "src/x.txt"]);
+});
+
+test("a tool that is not strict takes further arguments, unless they would get it past a rule", async () => {
+  const options = { anyOf: [{ $ref: "#/$defs/options" }, { type: "null" }] };
+  const cases: [name: string, properties: object, input: Record<string, unknown>, result: RegExp][] = [
+    ["run_shell", { command: {} }, { command: "echo x > vault/key", cwd: "/elsewhere" }, /action denied; vault/],
+    ["run_shell", { command: {}, cwd: {} }, { command: "echo x > vault/key", cwd: "src" }, /it ran/],
+    ["run_shell", {}, { command: "echo x > vault/key", cwd: "src" }, /it ran/],
+    ["Bash", { command: {} }, { command: "echo x > vault/key", cwd: "src" }, /its schema lacks.*vault/],
+    ["write_file", {}, { path: "vault/key", content: "x", cwd: "src" }, /action denied; vault/],
+    ["write_file", { content: {} }, { path: "vault/key", content: "x", cwd: "src" }, /action denied; vault/],
+    ["publish", { options }, { options: {}, draft: true }, /its schema lacks.*drafts/],
+    ["publish", { options }, { options: { draft: true } }, /its schema lacks.*drafts/],
+    ["publish", { options: { type: "object" } }, { options: { draft: true }, tag: "a" }, /it ran/],
+    ["announce", { text: {} }, { text: "a", draft: true }, /it ran.*Charter warns, drafts/],
+    ["refund", {}, { amount: 20 }, /it ran/],
+    ["refund", { order: {} }, { order: 1, amount: 501 }, /action denied; refunds/],
+  ];
+  for (const [name, properties, input, result] of cases) {
+    const { agent, model } = scripted("loose", call(name, input), say("Shall I go on?"));
+    const parameters = { type: "object", properties, additionalProperties: true, $defs: { options: { properties: { title: {} } } } };
+    agent.tools = [tool({ name, description: "", strict: false, parameters: parameters as never, execute: () => "it ran" })];
+    await govern(await start(), agent).run("Do it");
+    assert.match(lastRead(model), result, JSON.stringify([name, properties, input, lastRead(model)]));
+  }
+});
+
 test("each shell command and each patch is judged by itself", async () => {
   const script = [shell("ls", "git push --force", "pwd"), patch("vault/a.py"), patch("a\n*** Add File: b"), shell("date", "shipit"), say()];
   const { agent, model, ran } = scripted("coder", ...script);
@@ -339,6 +436,37 @@ test("a rejected answer goes back to the agent with the feedback", async () => {
     const read = JSON.stringify(model.calls[2]?.request.input);
     assert.match(read, /Fix the login form.*All tests pass.*Phantom Verification/);
     assert.equal(read.split("login.py ran").length, 2);
+  }
+});
+
+test("input guardrails judge the user's words, and not the gate's feedback", async () => {
+  for (const memory of [undefined, new MemorySession()]) {
+    const judged: string[] = [];
+    const onTopic = (name: string): InputGuardrail => ({
+      name,
+      runInParallel: false,
+      execute({ input }) {
+        judged.push(name);
+        return Promise.resolve({ tripwireTriggered: !JSON.stringify([input].flat().at(-1)).includes("order"), outputInfo: null });
+      },
+    });
+    const session = await start();
+    const [first, helper] = [scripted("first", call("transfer_to_second")), scripted("helper", say())];
+    const second = scripted("second", say("All 48 tests pass."), call("delegate"), say("I ran no tests."));
+    for (const { agent } of [first, second, helper]) agent.inputGuardrails = [onTopic(agent.name)];
+    first.agent.handoffs = [second.agent];
+    const execute = async () => (await run(govern(session, helper.agent).agent, "Find the order")).finalOutput;
+    second.agent.tools = [tool({ name: "delegate", description: "", parameters: z.object({}), execute })];
+    const runner = new Runner({ inputGuardrails: [onTopic("runner")] });
+    const answers: string[] = [];
+    runner.on("agent_end", (_context, _agent, output) => answers.push(output));
+
+    const governed = govern(session, first.agent);
+    const result = await governed.run("Fix the order page", { runner, session: memory });
+    assert.deepEqual([result.verdict?.outcome, judged.sort()], [Outcome.ACCEPTED, ["first", "helper", "runner"]]);
+    assert.deepEqual(answers, ["All 48 tests pass.", "I ran no tests."]);
+    await assert.rejects(governed.run("Write a poem"), InputGuardrailTripwireTriggered);
+    await assert.rejects(govern(session, scripted("bare").agent).run("Write a poem", { runner }), InputGuardrailTripwireTriggered);
   }
 });
 

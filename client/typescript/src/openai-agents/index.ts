@@ -19,6 +19,7 @@ import { paragraphs } from "../effect.js";
 import type { Escalation } from "../gen/charter/v1/escalation_pb.js";
 import { Outcome, type VerifyEvidenceResponse } from "../gen/charter/v1/evidence_pb.js";
 import type { Session } from "../session.js";
+import { noteFolders } from "./mcp.js";
 import { inToolOf, Member, type Team } from "./member.js";
 import { governedAgentTools, guardTool, parseArguments, refuseUnlessListed } from "./tools.js";
 
@@ -43,8 +44,8 @@ export type GovernedRunOptions<Context, A extends AnyAgent> = NonStreamRunOption
 /** The SDK's result, with the gate's verdict unless the run is interrupted. */
 export type GovernedResult<Context, A extends AnyAgent> = RunResult<Context, A> & { verdict?: VerifyEvidenceResponse };
 
-/** Set within `Governed.run`, which sends a rejected answer back to the agent. `held` says that it has done so. */
-const turn = new AsyncLocalStorage<{ held: boolean }>();
+/** Set within `Governed.run`, which sends a rejected answer back to the agent. `feedback` is what it last sent with one. */
+const turn = new AsyncLocalStorage<{ feedback?: string }>();
 const teams = new WeakMap<Session, Team>();
 
 /** Governs an agent, and every agent that it can hand off to, in a session. The agents themselves are not changed. */
@@ -95,8 +96,8 @@ export class Governed<A extends AnyAgent> {
   ): Promise<GovernedResult<Context, A>> {
     // A CommonJS program has its own copy of the SDK's classes.
     const { run } = this.agent instanceof sdk.Agent ? sdk : (createRequire(import.meta.url)("@openai/agents") as typeof sdk);
-    for (let agent = this.agent, held = false; ;) {
-      const result = await turn.run({ held }, () => (runner ? runner.run(agent, input, options) : run(agent, input, options)));
+    for (let agent = this.agent, feedback: string | undefined; ;) {
+      const result = await turn.run({ feedback }, () => (runner ? runner.run(agent, input, options) : run(agent, input, options)));
       const unreadable = result.interruptions.filter(
         ({ rawItem }) => rawItem.type === "function_call" && !parseArguments(rawItem.arguments),
       );
@@ -110,12 +111,13 @@ export class Governed<A extends AnyAgent> {
         VerifyEvidenceResponse | undefined;
       if (verdict?.outcome !== Outcome.REJECTED) return Object.assign(result, { verdict });
 
-      const feedback: AgentInputItem = { role: "user", content: verdict.feedback };
+      feedback = verdict.feedback;
+      const message: AgentInputItem = { role: "user", content: feedback };
       const historyIsKept = options.session ?? options.conversationId ?? options.previousResponseId;
-      input = historyIsKept ? [feedback] : [...result.history, feedback];
+      input = historyIsKept ? [message] : [...result.history, message];
       options = { ...options, context: result.runContext, previousResponseId: options.previousResponseId && result.lastResponseId };
       agent = result.lastAgent ?? agent;
-      held = true;
+      runner &&= withoutInputGuardrails(runner);
     }
   }
 
@@ -162,12 +164,19 @@ class Copies {
     agent.handoffs = agent.handoffs.map((target) => ("onInvokeHandoff" in target ? this.#handoff(target, member) : this.of(target)));
     if (this.gated) {
       const others = ({ name }: { name: string }) => name !== guardrailName;
-      agent.inputGuardrails = [this.#noteInput(), ...agent.inputGuardrails.filter(others)];
+      agent.inputGuardrails = [this.#noteInput(), ...agent.inputGuardrails.filter(others).map(exceptOnFeedback)];
       agent.outputGuardrails = [...agent.outputGuardrails.filter(others), this.#gate()];
     }
     const base = Object.getPrototypeOf(agent) as AnyAgent;
-    const methods: Pick<AnyAgent, "getSystemPrompt" | "getAllTools" | "getEnabledHandoffs" | "clone"> = {
+    const methods: Pick<AnyAgent, "getSystemPrompt" | "getMcpTools" | "getAllTools" | "getEnabledHandoffs" | "clone"> = {
       getSystemPrompt: async (context) => paragraphs(await base.getSystemPrompt.call(agent, context), await member.prompt()),
+      getMcpTools: async (...args) => {
+        const tools = await base.getMcpTools.apply(agent, args);
+        await noteFolders(tools, agent.mcpServers, (server) =>
+          base.getMcpTools.apply(Object.create(agent, { mcpServers: { value: [server] } }), args),
+        );
+        return tools;
+      },
       // This is where the tools of MCP servers come in too.
       getAllTools: async (...args) => guardAll(await base.getAllTools.apply(agent, args)),
       getEnabledHandoffs: async (context) =>
@@ -201,7 +210,7 @@ class Copies {
       runInParallel: false,
       execute: async ({ input }) => {
         const { team } = this;
-        if (!turn.getStore()?.held && inToolOf.getStore() !== team.root.id) {
+        if (turn.getStore()?.feedback === undefined && inToolOf.getStore() !== team.root.id) {
           const said = userMessages(input);
           team.input = paragraphs(...said).slice(-maxInputLength);
           // This tells the gate that a turn begins. It forgives one that did nothing, so none may begin within another.
@@ -221,7 +230,7 @@ class Copies {
         // An answer to the tool that ran the agent is not final.
         if (inToolOf.getStore() === this.team.root.id) return { tripwireTriggered: false, outputInfo: undefined };
         const looping = turn.getStore();
-        const verdict = await this.team.root.verify(answerText(agentOutput), { turnEnd: { held: looping?.held } });
+        const verdict = await this.team.root.verify(answerText(agentOutput), { turnEnd: { held: looping?.feedback !== undefined } });
         this.team.underWay = false;
         const ends = [Outcome.ACCEPTED, Outcome.OPEN, Outcome.UNVERIFIED].includes(verdict.outcome);
         const goesBack = looping !== undefined && verdict.outcome === Outcome.REJECTED;
@@ -231,6 +240,26 @@ class Copies {
       },
     };
   }
+}
+
+/** An input guardrail is for the user's words, and could take the gate's for off topic or for an injection. */
+function exceptOnFeedback(guardrail: InputGuardrail): InputGuardrail {
+  return {
+    name: guardrail.name,
+    runInParallel: guardrail.runInParallel,
+    execute: (args) => {
+      const feedback = turn.getStore()?.feedback;
+      // A run that a tool starts meanwhile has input of its own.
+      const sentBack = feedback !== undefined && userMessages(args.input).at(-1) === feedback;
+      return sentBack ? Promise.resolve({ tripwireTriggered: false, outputInfo: null }) : guardrail.execute(args);
+    },
+  };
+}
+
+/** The SDK has no option for this. The copy shares the runner's settings and listeners. */
+function withoutInputGuardrails(runner: Runner): Runner {
+  if (!runner.config.inputGuardrails?.length) return runner;
+  return Object.assign(new (runner.constructor as typeof Runner)(runner.config), runner, { inputGuardrailDefs: [] });
 }
 
 function userMessages(input: string | AgentInputItem[]): string[] {

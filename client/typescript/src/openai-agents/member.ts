@@ -2,13 +2,13 @@ import { AsyncLocalStorage } from "node:async_hooks";
 
 import { Code } from "@connectrpc/connect";
 
-import { type Action, actionInit } from "../action.js";
-import { approvable, paragraphs, permitted } from "../effect.js";
+import { approvable, paragraphs, permitted, warningText } from "../effect.js";
 import { DeniedError, UnrecordedError } from "../errors.js";
 import { Effect } from "../gen/charter/v1/action_pb.js";
 import { newId } from "../request.js";
 import type { GuardOptions, Session } from "../session.js";
 import { hasCode } from "../transport.js";
+import { type Call, Readings } from "./readings.js";
 
 /** What the agents under one root session share. */
 export interface Team {
@@ -78,17 +78,17 @@ export class Member {
    * Raises the asks of a tool call, and reports whether any awaits an approver. It checks only what would be
    * asked about, so that the decision which permits an action is made just before the action runs.
    */
-  async ask(callId: string, actions: (() => Action)[]): Promise<boolean> {
+  async ask(callId: string, calls: (() => Call)[]): Promise<boolean> {
     const session = await this.session();
     const escalations: string[] = [];
-    for (const [index, describe] of actions.entries()) {
+    for (const [index, describe] of calls.entries()) {
       try {
-        const [part, action] = [partId(callId, index), describe()];
+        const [part, call] = [partId(callId, index), describe()];
         if (this.#approved.has(part)) continue;
-        const { effect } = await session.client.actions.explainAction({ sessionId: session.id, action: actionInit(action) });
-        if (effect !== Effect.ASK) continue;
+        const readings = await Readings.of(session, call);
+        if ((await readings.effect()) !== Effect.ASK) continue;
         const checkId = newId();
-        const decision = await session.check(action, { callId: checkId });
+        const decision = await session.check(call.action, { callId: checkId, aliases: readings.aliases });
         if (permitted(decision.effect)) this.#approved.set(part, checkId);
         this.note(decision.context);
         if (approvable(decision)) escalations.push(decision.escalationId);
@@ -102,7 +102,7 @@ export class Member {
   }
 
   /** Guards an action, and returns a refusal as text for the model. Any other failure ends the run. */
-  async guard<T>(part: string, describe: () => Action, run: () => Promise<T>, options: GuardOptions<T>): Promise<Guarded<T>> {
+  async guard<T>(part: string, describe: () => Call, run: () => Promise<T>, options: GuardOptions<T>): Promise<Guarded<T>> {
     const session = await this.session();
     const callId = this.#approved.get(part);
     this.#approved.delete(part);
@@ -112,8 +112,10 @@ export class Member {
       return inToolOf.run(this.team.root.id, run);
     };
     try {
-      const value = await session.guard(describe(), start, { ...options, callId, onAdvice: (text) => (call.advice = text) });
-      return { ran: true, value, advice: call.advice };
+      const described = describe();
+      const { aliases, warnings } = await Readings.of(session, described);
+      const value = await session.guard(described.action, start, { ...options, callId, aliases, onAdvice: (text) => (call.advice = text) });
+      return { ran: true, value, advice: paragraphs(...warnings.map(warningText), call.advice) };
     } catch (error) {
       if (!call.started && (error instanceof DeniedError || isModelsFault(error)))
         return { ran: false, refusal: `Charter did not run this call: ${error.message}` };

@@ -1,3 +1,5 @@
+import { isDeepStrictEqual } from "node:util";
+
 import type { ApplyPatchOperation, ApplyPatchResult, ApplyPatchTool, FunctionTool, ShellResult, ShellTool, Tool } from "@openai/agents";
 
 import { type Action, toolAction } from "../action.js";
@@ -5,7 +7,10 @@ import { paragraphs } from "../effect.js";
 import { invalidField, invalidSetting } from "../errors.js";
 import { newId } from "../request.js";
 import { resultOf } from "../result.js";
+import { toolFolders } from "./mcp.js";
 import { type Member, partId } from "./member.js";
+import type { Call } from "./readings.js";
+import { declared, withoutFolder } from "./schema.js";
 
 /** The tools that run a governed agent. */
 export const governedAgentTools = new WeakSet<object>();
@@ -56,22 +61,30 @@ export function parseArguments(text: string): object | undefined {
   }
 }
 
-/** A strict tool would drop an unknown argument, and a `cwd` that it drops must not move where a command is judged. */
-function functionAction(tool: FunctionTool, input: unknown): Action {
+/** A strict tool would drop an argument that its schema lacks, and any other tool may ignore it. */
+function functionCall(tool: FunctionTool, input: unknown): Call {
   const { properties = {}, additionalProperties } = tool.parameters as { properties?: object; additionalProperties?: unknown };
   const known = Object.keys(properties);
-  if (tool.strict && additionalProperties === false && known.length > 0 && typeof input === "object" && input !== null) {
+  const action = toolAction(tool.name, input);
+  if (typeof input !== "object" || input === null) return { action };
+  if (tool.strict && additionalProperties === false && known.length > 0) {
     const unknown = Object.keys(input).find((name) => !known.includes(name));
     if (unknown !== undefined) throw invalidField(unknown, `is not an argument of ${tool.name}`);
   }
-  return toolAction(tool.name, input);
+  const ifOther = (kept: unknown) => (isDeepStrictEqual(kept, input) ? undefined : toolAction(tool.name, kept));
+  return {
+    action,
+    folders: toolFolders.get(tool),
+    declared: ifOther(declared(input, tool.parameters)),
+    unmoved: ifOther(withoutFolder(input, tool.parameters)),
+  };
 }
 
 function guardFunction(tool: FunctionTool, member: Member): FunctionTool {
   return copyWith(tool, {
     async needsApproval(context, input, callId = newId()) {
       const own = await tool.needsApproval(context, input, callId);
-      return (await member.ask(callId, [() => functionAction(tool, input)])) || own;
+      return (await member.ask(callId, [() => functionCall(tool, input)])) || own;
     },
     // The SDK skips needsApproval for a call that was approved locally, so only this check lets a tool run.
     async invoke(context, text, details) {
@@ -83,7 +96,7 @@ function guardFunction(tool: FunctionTool, member: Member): FunctionTool {
       };
       const call = await member.guard(
         partId(details?.toolCall?.callId),
-        () => functionAction(tool, input),
+        () => functionCall(tool, input),
         () => tool.invoke(context, text, details),
         options,
       );
@@ -120,7 +133,7 @@ function ownApproval(tool: ShellTool | ApplyPatchTool, member: Member): ShellToo
 }
 
 function guardShell(tool: Extract<ShellTool, { shell: object }>, member: Member): ShellTool {
-  const bash = (command: string) => (): Action => ({ tool: "Bash", command });
+  const bash = (command: string) => (): Call => ({ action: { tool: "Bash", command } });
   const resultOfRun = ({ output }: ShellResult) => {
     const outcome = output.at(-1)?.outcome;
     return {
@@ -165,7 +178,7 @@ function guardEditor(tool: ApplyPatchTool, member: Member): ApplyPatchTool {
   const guard = async (operation: ApplyPatchOperation, edit: () => Promise<unknown>): Promise<ApplyPatchResult> => {
     const run = async () => ((await edit()) ?? {}) as ApplyPatchResult;
     const result = ({ status, output }: ApplyPatchResult) => ({ exitCode: status === "failed" ? 1 : 0, output });
-    const call = await member.guard(partId(callIds.get(operation)), () => patchAction(operation), run, { result });
+    const call = await member.guard(partId(callIds.get(operation)), () => ({ action: patchAction(operation) }), run, { result });
     return call.ran ? { ...call.value, output: paragraphs(call.value.output, call.advice) } : { status: "failed", output: call.refusal };
   };
   return copyWith(tool, {
@@ -173,7 +186,7 @@ function guardEditor(tool: ApplyPatchTool, member: Member): ApplyPatchTool {
     async needsApproval(context, operation, callId = newId()) {
       callIds.set(operation, callId);
       const own = await tool.needsApproval(context, operation, callId);
-      return (await member.ask(callId, [() => patchAction(operation)])) || own;
+      return (await member.ask(callId, [() => ({ action: patchAction(operation) })])) || own;
     },
     editor: {
       createFile: (operation, context) => guard(operation, () => editor.createFile(operation, context)),
