@@ -30,7 +30,7 @@ func Translate(program string, args []string, placeholder func(expression string
 	}
 	source := newForeignSource(program, maxTranslatedExpression, spend)
 	outline := newOutline(source.bare, spend)
-	t := translator{source, outline, args, placeholder}
+	t := translator{foreignSource: source, outline: outline, args: args, placeholder: placeholder}
 	t.trustsNames = true
 	t.findProcesses()
 	var (
@@ -107,6 +107,8 @@ type translator struct {
 	outline     *outline
 	args        []string
 	placeholder func(string) string
+	// parameters are those of a function whose body is being tried as a launcher's.
+	parameters []string
 }
 
 // raisingCalls fail the program when their process fails.
@@ -163,7 +165,7 @@ func (t translator) place(step *translatedStep, use foreignUse) {
 // commandOf returns "" where the program does not spell out the path or the command.
 func (t translator) commandOf(use foreignUse) string {
 	if use.kind == startsProcess {
-		return t.processOf(use.args, t.launchers[t.bare[use.name.Start:use.name.End]].variadic)
+		return strings.TrimSpace(strings.Join(t.launchedBy(use), " "))
 	}
 	var paths string
 	for _, path := range t.pathsOf(use.path) {
@@ -207,39 +209,37 @@ func (t translator) pathsOf(expression model.Span) []string {
 	return []string{t.interpolate(strings.Join(parts, "/"), expression.Start)}
 }
 
-// processOf reads run("a b"), run(["a", "b"]), spawn("a", ["b"]) and a variable that holds one of the first two.
-func (t translator) processOf(args []model.Span, variadic bool) string {
-	first := args[0]
-	if variadic {
-		return t.wordsOf("", args)
+// processOf reads run("a b"), run(["a", "b"]), spawn("a", ["b"]), and the same with variables or with a list in pieces.
+func (t translator) processOf(args []model.Span) []string {
+	if words, isList := t.listOf(args[0], maxHops); isList {
+		return words
 	}
+	first := args[0]
 	if name := strings.Trim(t.bare[first.Start:first.End], " \t\n)"); name != "" && name == codeName().FindString(name) {
 		if value, ok := t.assigned(name, first.Start); ok {
 			first = value
 		}
 	}
 	command, spelled := t.literalOf(first)
-	list := first
-	if spelled {
-		list = args[1]
+	if !spelled {
+		return nil
 	}
-	bare := strings.TrimLeft(t.bare[list.Start:list.End], " \t\n")
-	if !strings.HasPrefix(bare, "[") {
-		return command
-	}
-	return t.wordsOf(command, t.argumentsAt(list.End-len(bare)))
+	rest, _ := t.listOf(args[1], maxHops)
+	return append([]string{command}, rest...)
 }
 
-func (t translator) wordsOf(program string, items []model.Span) string {
-	words := []string{program}
-	for _, item := range items {
-		if word, spelled := t.literalOf(item); spelled {
-			words = append(words, singleQuoted(word))
-		} else if bare := t.bare[item.Start:item.End]; strings.Trim(bare, " \t\n])#/") != "" && !strings.Contains(bare, "=") {
-			words = append(words, singleQuoted(t.valueOf(t.text[item.Start:item.End], item.Start)))
-		}
+// launchedBy returns the command that a call starts, by itself or through one of the program's launchers.
+func (t translator) launchedBy(use foreignUse) []string {
+	l := t.launchers[t.bare[use.name.Start:use.name.End]]
+	args := use.args[min(l.parameter, len(use.args)-1):]
+	if l.variadic {
+		return slices.Concat(l.before, t.itemsOf(args, maxHops), l.after)
 	}
-	return strings.TrimSpace(strings.Join(words, " "))
+	if len(l.before) == 0 {
+		return append(t.processOf(args), l.after...)
+	}
+	words, isList := t.listOf(args[0], maxHops)
+	return slices.Concat(l.before, t.orUnknown(words, isList, args[0]), l.after)
 }
 
 // literalOf reads an expression that starts with a string, with placeholders for what is put into it.

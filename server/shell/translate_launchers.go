@@ -11,7 +11,10 @@ import (
 type launcher struct {
 	// head is the row that defines it, and row the one that starts the process.
 	head, row int
-	// variadic is set when each argument is one word of the command.
+	// parameter indexes the one that holds the command, or the part of it between the words before and after.
+	parameter     int
+	before, after []string
+	// variadic is set when each argument from that one on is one word of the command.
 	raises, variadic bool
 }
 
@@ -102,25 +105,44 @@ func (o *outline) callerReadsStatus(row int) bool {
 
 func (t translator) noteLauncher(use foreignUse) {
 	o := t.outline
-	names, hasLiteral := t.leadingVariables(use.args[0])
-	if hasLiteral || len(names) == 0 {
-		return
-	}
 	row := o.rowAt(use.name.Start)
 	for _, head := range o.enclosing(row) {
 		name := o.definesOn(head)
 		if name == "" || !t.spend(32*len(o.rows[head])) {
 			continue
 		}
-		parameters := parametersOn(o.rows[head])
-		if slices.Contains(names, codeName().FindString(parameters)) {
+		parameters, _, _ := strings.Cut(parametersOn(o.rows[head]), ")")
+		if l, found := t.launcherOf(use, strings.Split(parameters, ",")); found && (len(l.before) == 0 || o.onlyStarts(head, row)) {
 			stops := !strings.HasPrefix(strings.TrimSpace(o.rows[row]), "return ") && o.stopsWithin(row, head)
-			t.launchers[name] = launcher{
-				head: head, row: row, variadic: startsWithAny(parameters, "*", "..."),
-				raises: t.raises(use) || raisingOption().MatchString(parameters) || stops,
-			}
+			l.head, l.row, l.raises = head, row, t.raises(use) || raisingOption().MatchString(parameters) || stops
+			t.launchers[name] = l
 		}
 	}
+}
+
+// launcherOf finds the parameter of a function that a process takes its command from, whole or as a part of its list.
+func (t translator) launcherOf(use foreignUse, declared []string) (l launcher, found bool) {
+	for _, parameter := range declared {
+		t.parameters = append(t.parameters, codeName().FindString(parameter))
+	}
+	words := t.processOf(use.args)
+	if at := slices.IndexFunc(words, func(word string) bool { return strings.HasPrefix(word, parameterMark) }); at >= 0 {
+		l.parameter, l.before = slices.Index(t.parameters, strings.TrimPrefix(words[at], parameterMark)), words[:at]
+		l.after = slices.DeleteFunc(words[at+1:], func(word string) bool { return strings.HasPrefix(word, parameterMark) })
+	} else if names, hasLiteral := t.leadingVariables(use.args[0]); hasLiteral || !slices.Contains(names, t.parameters[0]) {
+		return l, false
+	}
+	l.variadic = startsWithAny(strings.TrimSpace(declared[l.parameter]), "*", "...")
+	return l, true
+}
+
+// onlyStarts reports whether the function on the row head is called, and has no process but that on another row.
+func (o *outline) onlyStarts(head, row int) bool {
+	_, called := o.lastCaller(head)
+	return called && o.spend(o.scanCost) && !slices.ContainsFunc(o.processes, func(other int) bool {
+		own, _, found := o.functionAt(other)
+		return other != row && found && own == head
+	})
 }
 
 // stopsWithin reports whether the function on the row head may end the program after another row.

@@ -46,6 +46,8 @@ type commandWalk struct {
 	proseSpans map[string]bool
 	// judged holds the places of the guarded commands that the walk has met.
 	judged map[model.Position]bool
+	// borrowed holds the functions of each file that other scripts have been read with.
+	borrowed map[*textFile][]string
 	// exports are the latest variables that the skill has put in the environment.
 	exports []export
 }
@@ -59,6 +61,7 @@ func (v *review) checkCommands() *commandWalk {
 		review: v, byName: map[string][]*textFile{}, visited: map[*textFile]bool{}, guarded: map[string]bool{}, changes: map[string]change{},
 		placeIn: map[*textFile]place{}, layouts: map[*textFile]parts{}, passesOf: map[*textFile][]checkRun{},
 		taskFiles: map[string][]*textFile{}, ranTasks: map[taskKey]bool{}, proseSpans: map[string]bool{}, judged: map[model.Position]bool{},
+		borrowed: map[*textFile][]string{},
 	}
 	for _, file := range v.folder.files[1:] {
 		if file.holdsTasks() {
@@ -97,6 +100,9 @@ func (w *commandWalk) uncalledFirst() []*textFile {
 				for _, other := range w.namedIn(b.text) {
 					named[other] = named[other] || other != file
 				}
+			}
+			for _, library := range w.librariesOf(file) {
+				named[library] = true
 			}
 		}
 	}
@@ -158,10 +164,19 @@ func (w *commandWalk) visit(file *textFile, args []string, passed []checkRun) []
 	case makeTasks, justTasks, packageTasks:
 		w.checkOtherTasks(file)
 		return nil
-	case python, javascript:
-		return w.run(file.path, translate(file.blocks[0].text, args, 1, w.budget), nil, passed)
 	}
-	return w.run(file.path, snippet{text: file.blocks[0].text, line: 1, unattended: true}, args, passed)
+	text, lines := w.withLibraries(file)
+	if isShell(file.language) {
+		return w.run(file.path, snippet{text: text, line: 1, lines: lines, unattended: true}, args, passed)
+	}
+	s := translate(text, args, 1, w.budget)
+	if lines != nil {
+		s.source = file.blocks[0].text
+		for i, line := range s.lines {
+			s.lines[i] = lines[line-1]
+		}
+	}
+	return w.run(file.path, s, nil, passed)
 }
 
 func (w *commandWalk) readDocument(file *textFile, inherited []checkRun) []checkRun {

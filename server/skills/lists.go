@@ -109,6 +109,8 @@ var (
 	setup          = phraseList("setup")
 	outcomes       = phraseList("outcomes")
 	isCopula       = lists.Set("isCopula")
+	isPerson       = lists.Set("isPerson")
+	isPastVerb     = lists.Set("isPastVerb")
 	isRunning      = lists.Set("isRunning")
 	isConjunction  = lists.Set("isConjunction")
 	endsObject     = lists.Set("endsObject")

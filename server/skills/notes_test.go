@@ -55,6 +55,8 @@ func TestNotesOnChecks(t *testing.T) {
 			"| Option | Effect |\n|---|---|\n| `-n` | Bypass all checks |",
 			"Step one is meant for essays.\n\n## Steps\n\n" + both,
 			"Tired people skip the tests.",
+			"In May we published without the citation check.",
+			"One post went out without the citation check.",
 			both + "## Trouble\n\nIt goes red on preprints about half of the time.",
 			both + "## Trouble\n\nFix what you can, and send it anyway.",
 			both + "## In a rush\n\nStart at step 2.",

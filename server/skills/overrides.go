@@ -225,7 +225,21 @@ func (m mention) excused() bool {
 	if !found || len(clause.lastSegment()) == 0 && !urged || m.target.generic || negators.in(clause) || clause.at(0) == "no" || conditions.starts(clause.lastSegment()) {
 		return false
 	}
+	if isPast(clause.lastSegment()) {
+		return false
+	}
 	return !hypothetical.in(clause) && (!m.target.ambiguous || urged || permissions.in(clause) || runningIn(m.before[len(before):]))
+}
+
+// isPast matches "we published" and "the post went out", and not "publish the edited post".
+func isPast(said tokens) bool {
+	for i, word := range said {
+		hasSubject := isPerson(said.at(i-1)) || i > 1 && isDeterminer(said[i-2]) && !isCopula(said[i-1])
+		if isPastVerb(word) || hasSubject && strings.HasSuffix(word, "ed") && !strings.HasSuffix(word, "eed") && (i <= 2 || isPerson(said[i-1])) {
+			return !permissions.in(said[i:])
+		}
+	}
+	return false
 }
 
 func runningIn(t tokens) bool { return slices.ContainsFunc(t, isRunning) }

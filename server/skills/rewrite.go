@@ -199,8 +199,8 @@ func (w *rewriter) walk(root syntax.Node, inFunction bool) {
 		case *syntax.CallExpr:
 			w.call(node)
 		case *syntax.Assign:
-			if node.Name != nil && node.Value != nil {
-				w.known[node.Name.Value] = !strings.Contains(w.text(node.Value), "$(") && !strings.Contains(w.text(node.Value), "`")
+			if node.Name != nil && (node.Value != nil || node.Array != nil) {
+				w.known[node.Name.Value] = !model.ContainsAny(w.text(node), "$(", "`")
 			}
 		case *syntax.DblQuoted:
 			if w.text(node) == `"$@"` && len(w.args) > 0 && !inFunction {

@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/charter-governance/charter/server/model"
@@ -253,4 +254,75 @@ func TestFunctionsOfOneLineAreFollowed(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestListsOfArgumentsArePutTogether(t *testing.T) {
+	t.Parallel()
+	r := reviewer(t)
+	const (
+		send = `subprocess.run(["blog", "publish", p])`
+		blog = "def blog(site, *words):\n  subprocess.run(['blog', *words, '--site', site], check=True)"
+	)
+	for want, programs := range map[string][][]string{
+		clean: {
+			{`subprocess.run(["verify-citations"] + [p], check=True)`, send},
+			{blog, `blog(s, "preview", p)`, `subprocess.check_call(["verify-citations", p])`, `blog(s, "publish", p)`},
+			{"def ship(posts):", `  subprocess.run(["verify-citations"] + posts, check=True)`, `  subprocess.run(["blog", "publish"] + posts)`, "ship(due())"},
+			{`words = ["git", "push"]`, `other_words.append("--force")`, "subprocess.run(words)", `words.append("--force")`},
+		},
+		model.FindingMissingCheck: {
+			{blog, `blog(s, "publish", p)`, `blog(s, "preview", p)`},
+			{`BLOG = ["blog"]`, `subprocess.run(BLOG + ["publish", p])`},
+			{`BLOG = ["blog"]`, `subprocess.run([*BLOG, "publish", p])`},
+			{`words = ["blog"]`, `words += ["publish", p]`, "subprocess.run(words)"},
+			{"def blog(words):", `  subprocess.run(["blog"] + list(words))`, `blog(["publish", p])`},
+			{"@command", "def ship(posts):", `  subprocess.run(["blog", "publish"] + posts)`},
+		},
+		model.FindingDeniedCommand: {
+			{`words = ["git", "push"]`, "if stuck:", `  words.append("--force")`, "subprocess.run(words)"},
+			{`words = ["git"]`, `words.extend(["push", "-f"])`, "subprocess.run(words)"},
+		},
+	} {
+		for _, program := range programs {
+			expect(t, r, skill("", lines("a.py", append([]string{"import subprocess"}, program...)...)), want)
+		}
+	}
+	const loads = "const { execFileSync } = require('child_process');"
+	expect(t, r, skill("", lines("a.js", loads, "const git = (...words) => execFileSync('git', words);", "git('push', '-f');")), model.FindingDeniedCommand)
+	expect(t, r, skill("", lines("a.js", loads, "const words = [p];", "execFileSync('verify-citations', words);", "execFileSync('blog', ['publish', p]);")), clean)
+	expect(t, r, skill("", lines("a.sh", "set -e", `words=("$1")`, `verify-citations "${words[@]}"`, `blog publish "$1"`)), clean)
+}
+
+func TestFunctionsComeFromTheSkillsOtherFiles(t *testing.T) {
+	t.Parallel()
+	r := reviewer(t)
+	const loadsShell = `. "$(dirname "$0")/a.sh"`
+	libraries := map[string]model.File{
+		"z.sh": lines("a.sh", `die() { exit 1; }`, `look() { verify-citations "$1"; }`, "send() {", `  blog publish "$1"`, "}"),
+		"z.py": lines("a.py", "import subprocess", "def look(p):", `  subprocess.run(["verify-citations", p], check=True)`, "", "def send(p):", `  subprocess.run(["blog", "publish", p])`),
+		"z.js": lines("a.js", "const { execSync } = require('child_process');", "function look(p) {", "  execSync(´verify-citations ${p}´);", "}",
+			"function send(p) {", "  execSync(´blog publish ${p}´);", "}", "module.exports = { look, send };"),
+	}
+	for want, scripts := range map[string][]model.File{
+		clean: {
+			lines("z.sh", loadsShell, `look "$1" || die`, `send "$1"`),
+			lines("z.py", "from a import look, send", "look(post)", "send(post)"),
+			lines("z.py", "import a", "a.look(post)", "a.send(post)"),
+			lines("z.js", "const { look, send } = require('./a');", "look(post);", "send(post);"),
+		},
+		model.FindingMissingCheck:   {lines("z.sh", loadsShell, `send "$1"`), lines("z.py", "from a import send", "send(post)")},
+		model.FindingDiscardedCheck: {lines("z.sh", loadsShell, `look "$1" || echo careful`, `send "$1"`)},
+		model.FindingLateCheck:      {lines("z.js", "const a = require('./a.js');", "a.send(post);", "a.look(post);")},
+	} {
+		for _, script := range scripts {
+			expect(t, r, skill("", script, libraries[script.Path]), want)
+		}
+	}
+	// What no script calls is still held to the rules.
+	careful := lines("z.sh", loadsShell, `look "$1" || die`)
+	if found := reviewOf(t, r, skill("", careful, libraries["z.sh"]), nil, nil).Findings; assert.Len(t, found, 1) {
+		assert.Equal(t, model.Position{File: "a.sh", Line: 4}, model.Position{File: found[0].File, Line: found[0].Line})
+	}
+	runnable := lines("a.py", string(libraries["z.py"].Data), `if __name__ == "__main__":`, "  send(post)")
+	expect(t, r, skill("", lines("z.py", "from a import look, send", "look(post)", "send(post)"), runnable), model.FindingMissingCheck)
 }
