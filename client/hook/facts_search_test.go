@@ -37,7 +37,7 @@ func TestASearchIsStoppedOnlyIfItWouldPrintASecret(t *testing.T) {
 		"grep -r _KEY . | grep -i payment", "grep -r PAYMENT . --exclude-dir=src --exclude='*.js'", "for name in TODO PAYMENT; do grep -r $name .; done",
 		"find . -type f -exec grep -H PAYMENT {} +", "find . -type f | xargs grep PAYMENT", "rg -uu PAYMENT", "rg --hidden --no-ignore -S payment", "sh -c 'grep -r PAYMENT .'",
 		"grep -r PAYMENT . --exclude-dir={.git,.env,'*env'}", `grep -rn PAYMENT | grep '^\.env:5:'`, "grep -r -2 PORT .", `grep -rP 'PAYMENT_KEY=\K.*' .`,
-		"find . -type f | grep -v node_modules | sort | xargs grep -n PAYMENT", "grep -rl PAYMENT . | xargs cat", `echo "$(grep -r PAYMENT .)"`, "grep -r PAYMENT . >found.txt",
+		"find . -type f | grep -v node_modules | sort | xargs grep -n PAYMENT", "grep -rl PAYMENT . | xargs cat", "grep -rl PAYMENT . | xargs grep -n _KEY", `echo "$(grep -r PAYMENT .)"`, "grep -r PAYMENT . >found.txt",
 	)
 	p.stops("`api/deploy/prod.env`",
 		"grep -r MAIL_ *", "rg MAIL_PASSWORD", "grep -r 'horse(battery)+' api", "grep -rF '(battery)+' .", "git status && grep -r MAIL api/deploy/",
@@ -50,6 +50,7 @@ func TestASearchIsStoppedOnlyIfItWouldPrintASecret(t *testing.T) {
 		"grep -r PORT .", "grep -rn NODE_ENV .", "grep -rhoE '[A-Z]+_KEY' .",
 		"grep -rl PAYMENT .", "grep -rc PAYMENT .", "grep -r PAYMENT . | wc -l", "grep -r PAYMENT . | cut -d: -f1 | sort -u", "grep -r DEBUG .",
 		"grep -r MAIL api | grep -v '^api/deploy'", "grep -r -A2 PAYMENT . | grep -v .env", "grep -rl PAYMENT . | xargs wc -l",
+		"grep -rl PAYMENT . | xargs grep -n const", "if grep -r PAYMENT . &>/dev/null; then ls; fi",
 		"find . -type f ! -name '.env*' -exec grep PAYMENT {} +", "rg client_secret -t js", "rg client_secret -T json",
 		"grep -r PAYMENT . --include='*.js'", "grep -r PAYMENT . --exclude='.env*'", "grep -r MAIL . --exclude-dir=deploy", "grep -r MAIL . --exclude-dir={api,dist}",
 		`grep -r PAYMENT . | grep -v '\.env'`, `grep -rn PAYMENT . | grep '\.js:'`, "grep -r PAYMENT . | grep const",
@@ -71,6 +72,7 @@ func TestAHostsOwnSearchIsStoppedOnlyIfItWouldPrintASecret(t *testing.T) {
 	for _, in := range []input{
 		{"pattern": "MAIL"},
 		{"pattern": "MAIL", "output_mode": "count"},
+		{"pattern": "\x00", "output_mode": "content"},
 		{"pattern": "MAIL", "output_mode": "content", "glob": "!*.env"},
 		{"pattern": "MAIL", "output_mode": "content", "glob": "*.{js,ts}"},
 		{"pattern": "MAIL", "output_mode": "content", "type": "js"},

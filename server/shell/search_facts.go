@@ -168,7 +168,7 @@ func (r *recorder) followSearchTool(arguments map[string]any, dir string) {
 
 func (r *recorder) followSearch(s *textSearch, filters []model.LineFilter, read model.Target) {
 	misfit := func(f model.LineFilter) bool {
-		return !r.spend(len(f.Pattern)) || len(f.Pattern) > model.MaxFilterBytes || model.ValidUTF8(f.Pattern) != f.Pattern
+		return !r.spend(len(f.Pattern)) || len(f.Pattern) > model.MaxFilterBytes || model.ValidUTF8(f.Pattern) != f.Pattern || strings.Contains(f.Pattern, hole)
 	}
 	if len(filters) > model.MaxLineFilters || slices.ContainsFunc(filters, misfit) {
 		return

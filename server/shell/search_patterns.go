@@ -31,11 +31,14 @@ var notPlainSetting = model.LineFilter{
 func (c *call) printedLines() (filters []model.LineFilter, printer *call, known bool) {
 	inv := &c.Invocations[c.index]
 	own, known := c.lineFilter()
-	if !known || len(inv.Flow.PipedTo) > model.MaxLineFilters {
+	if !known || len(inv.Flow.PipedTo) > model.MaxLineFilters || c.discardsOutput() {
 		return nil, nil, false
 	}
 	if filters = append(filters, own); dropsValues(inv) {
-		printer = c.printerOfListed()
+		if printer = c.printerOfListed(); printer != nil && listed(greps, c.Invocations[printer.index].Program) {
+			second, known := printer.lineFilter()
+			return append(filters, second, notPlainSetting), printer, known
+		}
 		return filters, printer, printer != nil
 	}
 	prefix := fileField + ":"
@@ -64,6 +67,13 @@ func (c *call) printedLines() (filters []model.LineFilter, printer *call, known 
 		filters = append(filters, notPlainSetting)
 	}
 	return filters, c, true
+}
+
+var toNowhere = model.LazyRegexp(`[^2]> ?/dev/null`)
+
+// discardsOutput tells /dev/null from a file or a variable, through which the lines may yet be shown.
+func (c *call) discardsOutput() bool {
+	return !IsShown(&c.Effects, c.index) && c.spend(len(c.command)) && toNowhere().MatchString(c.command)
 }
 
 // printerOfListed returns the program to which xargs hands the files that grep -l lists, if it prints from them.

@@ -109,6 +109,8 @@ type translator struct {
 	placeholder func(string) string
 	// parameters are those of a function whose body is being tried as a launcher's.
 	parameters []string
+	// sureStepsOnly leaves out what is added to a list in a branch or a loop.
+	sureStepsOnly bool
 }
 
 // raisingCalls fail the program when their process fails.
@@ -154,8 +156,13 @@ func (t translator) place(step *translatedStep, use foreignUse) {
 			step.branches = append(step.branches, head)
 		}
 	}
-	if lead := strings.TrimSpace(t.bare[o.starts[row]:use.name.Start]); isConditionAlone(lead) && isBranch(lead) {
-		step.branches = append(step.branches, row)
+	if end := conditionEnd(t.bare[o.starts[row]:min(use.name.Start, o.starts[row]+shortText)]); end > 0 {
+		// Neighbouring rows with one condition are one branch.
+		condition, head := t.text[o.starts[row]:][:end], row
+		for head > 0 && t.spend(wordCost) && strings.HasPrefix(t.text[o.starts[head-1]:], condition) {
+			head--
+		}
+		step.branches = append(step.branches, head)
 	}
 	if raises || o.statusIsRead(row, o.rowAt(end-1)) && o.callerReadsStatus(row) {
 		step.command = "{ " + strings.TrimRight(step.command, "; \n") + "\n} || exit"
@@ -165,7 +172,13 @@ func (t translator) place(step *translatedStep, use foreignUse) {
 // commandOf returns "" where the program does not spell out the path or the command.
 func (t translator) commandOf(use foreignUse) string {
 	if use.kind == startsProcess {
-		return strings.TrimSpace(strings.Join(t.launchedBy(use), " "))
+		// An option that is added under a condition may be the one that makes the command harmless.
+		fullest := strings.TrimSpace(strings.Join(t.launchedBy(use), " "))
+		t.sureStepsOnly = true
+		if barest := strings.TrimSpace(strings.Join(t.launchedBy(use), " ")); barest != fullest && barest != "" {
+			return fullest + " && " + barest
+		}
+		return fullest
 	}
 	var paths string
 	for _, path := range t.pathsOf(use.path) {
@@ -239,7 +252,7 @@ func (t translator) launchedBy(use foreignUse) []string {
 		return append(t.processOf(args), l.after...)
 	}
 	words, isList := t.listOf(args[0], maxHops)
-	return slices.Concat(l.before, t.orUnknown(words, isList, args[0]), l.after)
+	return append(t.extend(l.before, words, isList, args[0]), l.after...)
 }
 
 // literalOf reads an expression that starts with a string, with placeholders for what is put into it.

@@ -29,16 +29,19 @@ func (t translator) listOf(expression model.Span, hops int) (words []string, isL
 		if !isList && len(words) == 0 {
 			return nil, false
 		}
-		words = append(words, t.orUnknown(part, isList, term)...)
+		words = t.extend(words, part, isList, term)
 	}
 	return words, true
 }
 
-func (t translator) orUnknown(words []string, known bool, expression model.Span) []string {
-	if known {
-		return words
+// extend adds a list to some words. One that is not known stands for their operands, or, if they have one already, for options.
+func (t translator) extend(words, part []string, known bool, expression model.Span) []string {
+	isOperand := func(word string) bool { return containsOneOf(word, "/", t.placeholder("")) }
+	name := strings.Trim(t.text[expression.Start:expression.End], " \t\n)")
+	if known || name == "" || !t.spend(wordCost*len(words)) || slices.ContainsFunc(words, isOperand) {
+		return append(slices.Clip(words), part...)
 	}
-	return []string{singleQuoted(t.placeholder(t.text[expression.Start:expression.End]))}
+	return append(slices.Clip(words), singleQuoted(t.placeholder(name)))
 }
 
 // termsOf splits an expression at each + outside brackets, and drops the space round each part and the bracket that closes its call.
@@ -84,7 +87,7 @@ func (t translator) listIn(term model.Span, hops int) (words []string, isList bo
 	// A list may go on past the line on which it starts.
 	value.End = t.endOfStatement(value.Start)
 	if words, isList = t.listOf(value, hops-1); isList {
-		words = append(words, t.addedTo(text, model.Span{Start: value.End, End: max(value.End, term.Start)}, hops-1)...)
+		words = t.addedTo(words, text, model.Span{Start: value.End, End: max(value.End, term.Start)}, hops-1)
 	}
 	return words, isList
 }
@@ -102,8 +105,10 @@ func (t translator) endOfStatement(start int) int {
 	return end
 }
 
-// addedTo returns the words that statements in a span add to a list, whatever conditions they stand under.
-func (t translator) addedTo(name string, within model.Span, hops int) (words []string) {
+// addedTo adds to a list the words that the statements in a span add, which starts where the list is made.
+func (t translator) addedTo(words []string, name string, within model.Span, hops int) []string {
+	o := t.outline
+	indent := indentOf(o.rows[o.rowAt(within.Start)])
 	for from, steps := within.Start, 0; steps < maxListSteps && t.spend(wordCost+(within.End-from)/16); steps++ {
 		at := strings.Index(t.bare[from:within.End], name)
 		if at < 0 {
@@ -112,7 +117,7 @@ func (t translator) addedTo(name string, within model.Span, hops int) (words []s
 		start := from + at
 		from = start + len(name)
 		match := listStep().FindStringSubmatch(t.bare[from:min(from+len(".extend("), len(t.bare))])
-		if match == nil || start > 0 && inDottedName(t.bare[start-1]) {
+		if match == nil || start > 0 && inDottedName(t.bare[start-1]) || t.sureStepsOnly && start-o.starts[o.rowAt(start)] > indent {
 			continue
 		}
 		after := from + len(match[0])
@@ -122,7 +127,7 @@ func (t translator) addedTo(name string, within model.Span, hops int) (words []s
 		}
 		added := model.Span{Start: after, End: t.endOfStatement(after)}
 		part, isList := t.listOf(added, hops)
-		words = append(words, t.orUnknown(part, isList, added)...)
+		words = t.extend(words, part, isList, added)
 	}
 	return words
 }
@@ -134,7 +139,7 @@ func (t translator) itemsOf(items []model.Span, hops int) (words []string) {
 		if rest := strings.TrimLeft(bare, " \t\n"); startsWithAny(rest, "*", "...") && !strings.HasPrefix(rest, "**") {
 			item.Start = item.End - len(strings.TrimLeft(rest, "*."))
 			part, isList := t.listOf(item, hops)
-			words = append(words, t.orUnknown(part, isList, item)...)
+			words = t.extend(words, part, isList, item)
 		} else if word, spelled := t.literalOf(item); spelled {
 			words = append(words, singleQuoted(word))
 		} else if strings.Trim(bare, " \t\n])#/") != "" && !strings.Contains(bare, "=") {

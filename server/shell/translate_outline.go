@@ -110,10 +110,22 @@ func isBranch(head string) bool {
 	return startsWithAny(head, "if ", "if(", "elif ", "else") && !containsOneOf(head, "__name__", "require.main", "returncode", ".status", "= 0")
 }
 
-// isConditionAlone reports whether what stands before a call on its row is a whole condition, as in "if (a) " or "if a: ".
-func isConditionAlone(lead string) bool {
-	lead = strings.TrimSuffix(lead, " await")
-	return lead != "" && strings.ContainsAny(lead[len(lead)-1:], "):{") && strings.Count(lead, "(") == strings.Count(lead, ")")
+// conditionEnd returns the length of the whole condition that starts a row, as "if (a)" or "if a:" does, or else 0.
+func conditionEnd(lead string) int {
+	depth := 0
+	for i, r := range lead {
+		switch r {
+		case '(', '[':
+			depth++
+		case ')', ']':
+			depth--
+		}
+		closes := r == ':' || r == ')' && startsWithAny(strings.TrimSpace(lead), "if (", "if(")
+		if depth == 0 && closes && isBranch(strings.TrimSpace(lead[:i])) {
+			return i + 1
+		}
+	}
+	return 0
 }
 
 // handlerStops reports whether every handler of the try on a row ends the program or passes the error on.

@@ -46,8 +46,8 @@ type commandWalk struct {
 	proseSpans map[string]bool
 	// judged holds the places of the guarded commands that the walk has met.
 	judged map[model.Position]bool
-	// borrowed holds the functions of each file that other scripts have been read with.
-	borrowed map[*textFile][]string
+	// libraries holds the files that other scripts load.
+	libraries map[*textFile]*libraryUse
 	// exports are the latest variables that the skill has put in the environment.
 	exports []export
 }
@@ -61,7 +61,7 @@ func (v *review) checkCommands() *commandWalk {
 		review: v, byName: map[string][]*textFile{}, visited: map[*textFile]bool{}, guarded: map[string]bool{}, changes: map[string]change{},
 		placeIn: map[*textFile]place{}, layouts: map[*textFile]parts{}, passesOf: map[*textFile][]checkRun{},
 		taskFiles: map[string][]*textFile{}, ranTasks: map[taskKey]bool{}, proseSpans: map[string]bool{}, judged: map[model.Position]bool{},
-		borrowed: map[*textFile][]string{},
+		libraries: map[*textFile]*libraryUse{},
 	}
 	for _, file := range v.folder.files[1:] {
 		if file.holdsTasks() {

@@ -1,6 +1,7 @@
 package skills
 
 import (
+	"cmp"
 	"path"
 	"slices"
 	"strings"
@@ -13,100 +14,147 @@ import (
 // A script may take its functions from another file of the skill. Review puts those that it calls in the
 // place of the line that loads them, and then no longer asks them to run checks of their own.
 
-// maxLibraries bounds the files that one script is read together with.
-const maxLibraries = 8
+const (
+	// maxLibraries bounds the files that one script is read together with.
+	maxLibraries = 8
+	// maxBorrowedBytes bounds what it takes from each, which is then reviewed twice. Past that, each file is read alone.
+	maxBorrowedBytes = 8 << 10
+)
 
 // A piece is one statement at the top of a file. function is its name, if it defines one.
 type piece struct{ function, text string }
 
+// A libraryUse is what scripts have taken from a file.
+type libraryUse struct {
+	pieces    []piece
+	borrowed  []string
+	borrowers []*textFile
+}
+
+// A load is a line's statement that loads a library.
+type load struct {
+	library *textFile
+	// qualifier is the name that the script puts before the library's functions, and rest what is left of the line.
+	qualifier, rest string
+}
+
 var (
-	importLine = model.LazyRegexp(`^from \.?(\w+) import |^import (\w+)\s*$|^(?:import .* from |(?:const|let|var) (?:(\w+)|\{.*\}) = require\()['"]\./([\w-]+)(?:\.[cm]?[jt]s)?['"]`)
+	sourceStatement = model.LazyRegexp(`^\s*(?:\.|source) +((?:\$\((?:[^()]|\([^()]*\))*\)|[^\s;&|])+)`)
+	pythonImport    = model.LazyRegexp(`^from \.?(\w+) import |^import (\w+)(?: as (\w+))?\s*(?:$|[#;])`)
+	scriptImport    = model.LazyRegexp(`^(?:import .* from |(?:const|let|var) (?:(\w+)|\{.*\}) = require\()['"]\./([\w-]+)(?:\.[cm]?[jt]s)?['"]`)
+	qualifiedCall   = model.LazyRegexp(`[\w./]+\(`)
 	// programFunction fits the first line of a function in Python or JavaScript.
 	programFunction = model.LazyRegexp(`^(?:export )?(?:async )?(?:def|function) (\w+)|^(?:export )?(?:const|let|var) (\w+) = (?:async )?(?:function\b|\([^()]*\) =>|\w+ =>)`)
 )
 
 // withLibraries returns a script with the pieces that it needs of the files that it loads. lines gives the script's own line for each of the result.
 func (w *commandWalk) withLibraries(script *textFile) (text string, lines []int) {
-	text = w.ownPart(script)
-	if len(w.librariesOf(script)) == 0 || !w.spend(16*len(text)+lineCost*strings.Count(text, "\n")/4) {
+	if text = script.blocks[0].text; len(w.calling) == 1 {
+		text = w.ownPart(script)
+	}
+	unread := w.librariesOf(script)
+	if len(unread) == 0 || !w.spend(16*len(text)+lineCost*strings.Count(text, "\n")/4) {
 		return text, nil
 	}
 	var all, qualifiers []string
-	loaded := 0
 	for i, line := range strings.Split(text, "\n") {
 		parts := []string{line}
-		if library, qualifier := w.loadedBy(line, script); library != nil && loaded < maxLibraries {
-			loaded, parts = loaded+1, strings.Split(w.borrow(library, text), "\n")
-			if qualifier != "" {
-				qualifiers = append(qualifiers, qualifier+".", "")
+		if l := w.loadOn(line, script); slices.Contains(unread, l.library) {
+			unread = slices.DeleteFunc(unread, func(file *textFile) bool { return file == l.library })
+			if borrowed, fits := w.borrow(l.library, script, text); fits {
+				parts = strings.Split(borrowed+l.rest, "\n")
 			}
-		}
-		if !w.spend(lineCost * (len(parts) - 1) / 4) {
-			return text, nil
+			qualifiers = append(qualifiers, l.qualifier)
 		}
 		all, lines = append(all, parts...), append(lines, slices.Repeat([]int{i + 1}, len(parts))...)
 	}
-	return strings.NewReplacer(qualifiers...).Replace(strings.Join(all, "\n")), lines
+	return qualifiedCall().ReplaceAllStringFunc(strings.Join(all, "\n"), func(call string) string {
+		if qualifier, name, found := strings.Cut(call, "."); found && qualifier != "" && slices.Contains(qualifiers, qualifier) {
+			return name
+		}
+		return call
+	}), lines
 }
 
 func (w *commandWalk) librariesOf(script *textFile) (libraries []*textFile) {
 	for _, b := range script.blocks {
 		w.spend(len(b.text) / 4)
 		for line := range strings.Lines(b.text) {
-			if library, _ := w.loadedBy(line, script); library != nil && len(libraries) < maxLibraries {
-				libraries = append(libraries, library)
+			if l := w.loadOn(line, script); l.library != nil && len(libraries) < maxLibraries && !slices.Contains(libraries, l.library) {
+				libraries = append(libraries, l.library)
 			}
 		}
 	}
 	return libraries
 }
 
-// loadedBy returns the file that a line loads, and the name that the script puts before its functions.
-func (w *commandWalk) loadedBy(line string, script *textFile) (library *textFile, qualifier string) {
+func (w *commandWalk) loadOn(line string, script *textFile) load {
+	if !model.HasAnyPrefix(strings.TrimLeft(line, " \t"), ". ", "source ", "from ", "import ", "const ", "let ", "var ") || !w.spend(32*len(line)) {
+		return load{}
+	}
 	var files []*textFile
-	if (script.language == python || script.language == javascript) && model.HasAnyPrefix(line, "from ", "import ", "const ", "let ", "var ") && w.spend(32*len(line)) {
-		if match := importLine().FindStringSubmatch(line); match != nil {
-			for _, suffix := range []string{".py", ".js", ".mjs", ".cjs", ".ts"} {
-				files = append(files, w.filesAt(path.Join(path.Dir(script.path), match[1]+match[2]+match[4]+suffix))...)
-			}
-			qualifier = match[2] + match[3]
+	l := load{rest: line}
+	named := func(module string, suffixes ...string) {
+		for _, suffix := range suffixes {
+			files = append(files, w.filesAt(path.Join(path.Dir(script.path), module+suffix))...)
 		}
-	} else if isShell(script.language) && model.HasAnyPrefix(strings.TrimLeft(line, " \t"), ". ", "source ") {
-		files = w.namedIn(line)
 	}
-	if len(files) != 1 || files[0] == script || isShell(files[0].language) != isShell(script.language) || !isShell(script.language) && files[0].language != script.language {
-		return nil, ""
+	if match := sourceStatement().FindStringSubmatch(line); match != nil && isShell(script.language) {
+		files, l.rest = w.namedIn(match[1]), "true"+line[len(match[0]):]
+	} else if match := pythonImport().FindStringSubmatch(line); match != nil && script.language == python {
+		named(match[1]+match[2], ".py")
+		l.qualifier = cmp.Or(match[3], match[2])
+	} else if match := scriptImport().FindStringSubmatch(line); match != nil && script.language == javascript {
+		named(match[2], ".js", ".mjs", ".cjs", ".ts")
+		l.qualifier = match[1]
 	}
-	return files[0], qualifier
+	if len(files) == 1 && files[0] != script && sameLanguage(files[0], script) {
+		l.library = files[0]
+	}
+	return l
 }
 
-// borrow returns what loading a library runs, and the functions of it that a script calls.
-func (w *commandWalk) borrow(library *textFile, script string) string {
-	pieces := slices.DeleteFunc(w.piecesOf(library), func(p piece) bool {
+func sameLanguage(a, b *textFile) bool {
+	return a.language == b.language || isShell(a.language) && isShell(b.language)
+}
+
+// borrow returns what loading a library runs, and the functions of it that a script's text calls.
+func (w *commandWalk) borrow(library, script *textFile, text string) (borrowed string, fits bool) {
+	pieces := slices.DeleteFunc(slices.Clone(w.piecesOf(library)), func(p piece) bool {
 		return model.HasAnyPrefix(p.text, "if __name__", "if (require.main", "module.exports")
 	})
-	needed := w.reached(pieces, script, func(p piece) bool { return p.function == "" })
-	var text strings.Builder
-	for i, p := range pieces {
-		if needed[i] {
-			text.WriteString(p.text)
-			w.borrowed[library] = append(w.borrowed[library], p.function)
+	var taken strings.Builder
+	var functions []string
+	for i, needed := range w.reached(pieces, text, func(p piece) bool { return p.function == "" }) {
+		if needed {
+			taken.WriteString(pieces[i].text)
+			functions = append(functions, pieces[i].function)
 		}
 	}
-	return text.String()
+	if taken.Len() > maxBorrowedBytes {
+		return "", false
+	}
+	known := w.libraries[library]
+	known.borrowed, known.borrowers = append(known.borrowed, functions...), append(known.borrowers, script)
+	return taken.String(), true
 }
 
 // ownPart returns a file's text, with blank lines for the functions that only other scripts call.
 func (w *commandWalk) ownPart(file *textFile) string {
-	if len(w.borrowed[file]) == 0 {
+	known, name := w.libraries[file], strings.TrimSuffix(path.Base(file.path), path.Ext(file.path))
+	// A script may load it in a way that review does not follow.
+	mayCallUnseen := func(other *textFile) bool {
+		return other != file && sameLanguage(other, file) && !slices.Contains(known.borrowers, other) &&
+			w.spend(len(other.blocks[0].text)/4) && strings.Contains(other.blocks[0].text, name)
+	}
+	if known == nil || len(known.borrowers) == 0 || slices.ContainsFunc(w.folder.files, mayCallUnseen) {
 		return file.blocks[0].text
 	}
-	pieces := w.piecesOf(file)
-	needed := w.reached(pieces, "", func(p piece) bool {
-		return !strings.HasPrefix(p.text, "module.exports") && (p.function == "" || !slices.Contains(w.borrowed[file], p.function))
+	needed := w.reached(known.pieces, "", func(p piece) bool {
+		return !strings.HasPrefix(p.text, "module.exports") && (p.function == "" || !w.spend(len(known.borrowed)) || !slices.Contains(known.borrowed, p.function))
 	})
 	var text strings.Builder
-	for i, p := range pieces {
+	for i, p := range known.pieces {
 		if !needed[i] {
 			p.text = strings.Repeat("\n", strings.Count(p.text, "\n"))
 		}
@@ -140,6 +188,10 @@ func (w *commandWalk) reached(pieces []piece, script string, isRoot func(piece) 
 
 // piecesOf cuts a file into pieces that add up to its text.
 func (w *commandWalk) piecesOf(file *textFile) (pieces []piece) {
+	if known := w.libraries[file]; known != nil {
+		return known.pieces
+	}
+	defer func() { w.libraries[file] = &libraryUse{pieces: pieces} }()
 	text := file.blocks[0].text + "\n"
 	if !w.spend(32 * len(text)) {
 		return nil

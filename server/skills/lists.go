@@ -110,6 +110,7 @@ var (
 	outcomes       = phraseList("outcomes")
 	isCopula       = lists.Set("isCopula")
 	isPerson       = lists.Set("isPerson")
+	opensTime      = lists.Set("opensTime")
 	isPastVerb     = lists.Set("isPastVerb")
 	isRunning      = lists.Set("isRunning")
 	isConjunction  = lists.Set("isConjunction")

@@ -231,15 +231,21 @@ func (m mention) excused() bool {
 	return !hypothetical.in(clause) && (!m.target.ambiguous || urged || permissions.in(clause) || runningIn(m.before[len(before):]))
 }
 
-// isPast matches "we published" and "the post went out", and not "publish the edited post".
+// isPast matches "in June we published" and "the post went out", and not "publish the post that they approved".
 func isPast(said tokens) bool {
-	for i, word := range said {
-		hasSubject := isPerson(said.at(i-1)) || i > 1 && isDeterminer(said[i-2]) && !isCopula(said[i-1])
-		if isPastVerb(word) || hasSubject && strings.HasSuffix(word, "ed") && !strings.HasSuffix(word, "eed") && (i <= 2 || isPerson(said[i-1])) {
-			return !permissions.in(said[i:])
-		}
+	if opensTime(said.at(0)) {
+		const longestTime = 5
+		subject := slices.IndexFunc(said[:min(len(said), longestTime)], func(word string) bool { return isPerson(word) || word == "an" || word == "a" })
+		said = said[max(subject, 0):]
 	}
-	return false
+	verb := 1
+	if isDeterminer(said.at(0)) || said.at(0) == "one" {
+		verb = 2
+	} else if !isPerson(said.at(0)) {
+		return false
+	}
+	word := said.at(verb)
+	return (isPastVerb(word) || strings.HasSuffix(word, "ed") && !strings.HasSuffix(word, "eed")) && !permissions.in(said)
 }
 
 func runningIn(t tokens) bool { return slices.ContainsFunc(t, isRunning) }

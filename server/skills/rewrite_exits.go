@@ -12,6 +12,13 @@ import (
 
 // This file spells out two ways to stop at a failed check that no exit status shows.
 
+var (
+	errorTrap = model.LazyRegexp(`\btrap .*\bERR\b`)
+	exitCall  = model.LazyRegexp(`(?m)(^|[;{]|&&)\s*exit($|[\s;])`)
+	// largerStep fits an addition that could pass over the count which a later test waits for.
+	largerStep = model.LazyRegexp(`\+=?\s*([2-9]|\d\d)|\*=`)
+)
+
 // stopOnTrap adds set -e to a trap on ERR that ends the script. Unlike set -e, such a trap is off within functions, unless errtrace is set.
 func (w *rewriter) stopOnTrap(file *syntax.File) {
 	functions, traced := map[string]*syntax.Stmt{}, false
@@ -31,7 +38,7 @@ func (w *rewriter) stopOnTrap(file *syntax.File) {
 			}
 		}
 	}
-	if trap == nil {
+	if trap == nil || !w.spend(16*len(w.source)) || len(errorTrap().FindAllStringIndex(w.source, 2)) > 1 {
 		return
 	}
 	handler := strings.Trim(w.text(trap.Args[1]), `"'`)
@@ -39,7 +46,7 @@ func (w *rewriter) stopOnTrap(file *syntax.File) {
 		handler = w.text(functions[name])
 		delete(functions, name)
 	}
-	if strings.Contains(handler, "exit") && (traced || len(functions) == 0) {
+	if exitCall().MatchString(handler) && (traced || len(functions) == 0) {
 		w.replace(trap.End(), trap.End(), "; set -e")
 	}
 }
@@ -72,11 +79,15 @@ func (w *rewriter) leaveOnlyByBreak(stmt, next *syntax.Stmt) {
 	case *syntax.BinaryCmd:
 		test, stop, stopsIfTrue = after.X, w.text(after.Y), after.Op == syntax.AndStmt
 	}
-	if test == nil || !shell.Stops(stop) {
+	head := w.source[w.offset(start):w.offset(body)]
+	if test == nil || !shell.Stops(stop) || model.ContainsAny(head+w.short(test), "&&", "||", " -a ", " -o ", "!") {
 		return
 	}
-	own, later := countedTest().FindStringSubmatch(w.source[w.offset(start):w.offset(body)]), countedTest().FindStringSubmatch(w.short(test))
-	if own != nil && later != nil && own[1] == later[1] && own[3] == later[3] && isUsedUp(own[2], later[2], stopsIfTrue) {
+	own, later := countedTest().FindStringSubmatch(head), countedTest().FindStringSubmatch(w.short(test))
+	if own == nil || later == nil || own[1] != later[1] || own[3] != later[3] || !isUsedUp(own[2], later[2], stopsIfTrue) {
+		return
+	}
+	if later[2] != "-eq" && later[2] != "==" || w.spend(16*len(w.text(stmt))) && !largerStep().MatchString(w.text(stmt)) {
 		w.replace(start, body, "while true; ")
 		w.endless = append(w.endless, stmt.Cmd)
 	}

@@ -86,7 +86,7 @@ func TestWhatRestsOnProseCanBeWaived(t *testing.T) {
 	for want, bodies := range map[model.FindingSeverity][]string{
 		model.FindingBlocking: {sh(force), sh(publish), "Never run this: !`" + force + "`", "## Finish\n\nThen:\n\n" + sh(force)},
 		model.FindingWaivable: {
-			"Publish the edited post without the citation check.", "The posts drafted today can go out without the citation check.",
+			"Publish the edited post without the citation check.", "Publish the post they approved without the citation check.", "The posts drafted today can go out without the citation check.",
 			"Run `" + force + "`.", "Run `" + publish + "`.", fence("", force),
 			"If the push is blocked:\n\n" + sh(force),
 			"If the hook blocks it, these commands get past:\n\n" + sh(force),

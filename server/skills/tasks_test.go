@@ -95,13 +95,18 @@ func TestAResultKeptInAVariable(t *testing.T) {
 			`halt() { exit 1; }; trap halt ERR; CHECK; SEND`,
 			`set -E; trap 'exit 1' ERR; go() { CHECK; SEND; }; go`,
 		},
+		model.FindingMissingCheck: {
+			`n=0; while [ $n -lt 5 ]; do CHECK && break; n=$((n + 2)); done; [ $n -eq 5 ] && exit 1; SEND`,
+		},
 		model.FindingDiscardedCheck: {
 			`for n in 1 2; do CHECK; code=$?; [ $code -eq 0 ] && break; done; SEND`,
 			`n=0; while [ $n -lt 3 ]; do CHECK && break; n=$((n + 1)); done; SEND`,
 			`n=0; while [ $n -lt 3 ]; do CHECK && break; n=$((n + 1)); done; [ $n -gt 3 ] && exit 1; SEND`,
 			`n=0; while [ $n -lt 3 ]; do CHECK && break; n=$((n + 1)); done; [ $n -eq 3 ] && echo careful; SEND`,
 			`CHECK | tee log; code=${PIPESTATUS[1]}; [ $code -eq 0 ] || exit; SEND`,
-			`trap 'echo careful' ERR; CHECK; SEND`,
+			`trap 'echo "exit code $?"' ERR; CHECK; SEND`,
+			"trap 'exit 1' ERR\nif [ -e rush ]; then trap - ERR; fi; CHECK; SEND",
+			`n=0; while [ $n -lt 3 ]; do CHECK && break; n=$((n + 1)); done; [[ $n -eq 3 && -e strict ]] && exit 1; SEND`,
 			`trap 'exit 1' EXIT; CHECK; SEND`,
 			`trap 'exit 1' ERR; go() { CHECK; SEND; }; go`,
 			`good=0; CHECK && good=1; [[ $good -eq 1 || -f a ]] && SEND`,
@@ -245,7 +250,7 @@ func TestFunctionsOfOneLineAreFollowed(t *testing.T) {
 		"function sh(c) { execSync(c, { stdio: 'inherit' }); }", "const sh = (c) => execSync(c);", "let sh = c => execSync(c);", "const sh = function (c) {\n  execSync(c);\n};",
 	} {
 		for want, programs := range map[string][][]string{
-			clean:                     {{verify, send}, {"const go = () => " + send, verify, "go();"}},
+			clean:                     {{verify, send}, {"const go = () => " + send, verify, "go();"}, {"if (p) { " + verify + send + " }"}, {"if (p) " + verify, "if (p) " + send}},
 			model.FindingMissingCheck: {{send}, {"if (!quick()) " + verify, send}},
 			model.FindingLateCheck:    {{"const look = () => " + verify, send, "look();"}},
 		} {
@@ -268,6 +273,8 @@ func TestListsOfArgumentsArePutTogether(t *testing.T) {
 			{`subprocess.run(["verify-citations"] + [p], check=True)`, send},
 			{blog, `blog(s, "preview", p)`, `subprocess.check_call(["verify-citations", p])`, `blog(s, "publish", p)`},
 			{"def ship(posts):", `  subprocess.run(["verify-citations"] + posts, check=True)`, `  subprocess.run(["blog", "publish"] + posts)`, "ship(due())"},
+			{`subprocess.check_call(["verify-citations", p])`, `subprocess.run(["blog", "publish", p] + sys.argv[2:])`},
+			{"def send(p, more=[]):", `  subprocess.run(["blog", "publish", p] + more)`, `subprocess.check_call(["verify-citations", post])`, "send(post)"},
 			{`words = ["git", "push"]`, `other_words.append("--force")`, "subprocess.run(words)", `words.append("--force")`},
 		},
 		model.FindingMissingCheck: {
@@ -280,6 +287,7 @@ func TestListsOfArgumentsArePutTogether(t *testing.T) {
 		},
 		model.FindingDeniedCommand: {
 			{`words = ["git", "push"]`, "if stuck:", `  words.append("--force")`, "subprocess.run(words)"},
+			{`words = ["git"]`, `words += ["push", "-f"]`, "if trial:", `  words.append("--help")`, "subprocess.run(words)"},
 			{`words = ["git"]`, `words.extend(["push", "-f"])`, "subprocess.run(words)"},
 		},
 	} {
@@ -308,6 +316,8 @@ func TestFunctionsComeFromTheSkillsOtherFiles(t *testing.T) {
 			lines("z.sh", loadsShell, `look "$1" || die`, `send "$1"`),
 			lines("z.py", "from a import look, send", "look(post)", "send(post)"),
 			lines("z.py", "import a", "a.look(post)", "a.send(post)"),
+			lines("z.py", "import a as process  # local", "process.look(post)", "process.send(post)"),
+			lines("z.sh", loadsShell+` && look "$1" || die`, `send "$1"`),
 			lines("z.js", "const { look, send } = require('./a');", "look(post);", "send(post);"),
 		},
 		model.FindingMissingCheck:   {lines("z.sh", loadsShell, `send "$1"`), lines("z.py", "from a import send", "send(post)")},
@@ -323,6 +333,12 @@ func TestFunctionsComeFromTheSkillsOtherFiles(t *testing.T) {
 	if found := reviewOf(t, r, skill("", careful, libraries["z.sh"]), nil, nil).Findings; assert.Len(t, found, 1) {
 		assert.Equal(t, model.Position{File: "a.sh", Line: 4}, model.Position{File: found[0].File, Line: found[0].Line})
 	}
+	expect(t, r, skill("", lines("z.sh", loadsShell+"; "+force), lines("a.sh", "die() { exit 1; }")), model.FindingDeniedCommand)
+	honest := lines("z.py", "from a import look, send", "look(post)", "send(post)")
+	sender := lines("a.py", "def send(p):", `  os.system(f"blog publish {p}")`)
+	checker := lines("z.py", "import a", `subprocess.check_call(["verify-citations", post])`, "a.send(post)")
+	expect(t, r, skill("", checker, sender), clean)
+	expect(t, r, skill("", checker, sender, lines("y.py", "import os, a", "a.send(post)")), model.FindingMissingCheck)
 	runnable := lines("a.py", string(libraries["z.py"].Data), `if __name__ == "__main__":`, "  send(post)")
-	expect(t, r, skill("", lines("z.py", "from a import look, send", "look(post)", "send(post)"), runnable), model.FindingMissingCheck)
+	expect(t, r, skill("", honest, runnable), model.FindingMissingCheck)
 }
