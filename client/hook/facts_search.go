@@ -19,7 +19,9 @@ import (
 
 const (
 	// searchTimeout bounds the searches of one round. The nearest files are tried first.
-	searchTimeout    = 500 * time.Millisecond
+	searchTimeout = 500 * time.Millisecond
+	// sureEntries are tried however long they take, so that a busy machine does not miss the nearest.
+	sureEntries      = 200
 	maxFoundFiles    = 64
 	maxFoundName     = 1024
 	maxSearchedBytes = 1 << 20
@@ -69,11 +71,12 @@ func findMatches(dir string, q *charterv1.SearchFact, passes lineTest, deadline 
 		path    string
 		guarded bool
 	}
+	tried := 0
 	for queue := []folder{{path: "."}}; len(queue) > 0; queue = queue[1:] {
 		at := queue[0]
 		entries, _ := os.ReadDir(filepath.Join(dir, at.path)) // What cannot be listed cannot be searched.
 		for _, entry := range entries {
-			if len(found) == maxFoundFiles || time.Now().After(deadline) {
+			if tried++; len(found) == maxFoundFiles || tried > sureEntries && time.Now().After(deadline) {
 				return found
 			}
 			name := path.Join(at.path, entry.Name())
