@@ -45,6 +45,12 @@ type Recipe struct {
 	Stays bool
 }
 
+// IsShell reports whether a shell runs the recipe, and not another language's program.
+func (r Recipe) IsShell() bool {
+	shebang, _, _ := strings.Cut(r.Text, "\n")
+	return !strings.HasPrefix(shebang, "#!") || strings.Contains(shebang, "sh")
+}
+
 type task struct {
 	attributes string
 	parameters []string

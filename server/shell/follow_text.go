@@ -44,13 +44,11 @@ func followGrep(c *call) {
 			filters = append(filters, kindGlob(glob))
 		}
 	}
-	if !c.has("--files") {
-		c.noteSearch(files, filters)
-	}
 	if len(files) == 0 {
 		files = []word{dot}
 	}
 	if !c.has("--files") {
+		c.noteSearch(filters)
 		read := c.withOrigin(model.Target{Recursive: c.isRecursive(), Except: c.exceptions(c.dir, except)})
 		for _, file := range files {
 			if file.text != "-" {
@@ -113,10 +111,7 @@ func followSed(c *call) {
 	if suffix, ok := c.valueOf("-i -I"); ok && suffix.text == "" && len(c.operands) > 1 && (c.operands[0].text == "" || listed(".bak .orig", c.operands[0].text)) {
 		c.operands = c.operands[1:]
 	}
-	scripts := c.valuesOf("-e --expression")
-	if !c.has(c.spec.script) {
-		scripts = c.operands[:min(1, len(c.operands))]
-	}
+	scripts := c.scripts("-e --expression")
 	var edit sedEdit
 	for _, script := range scripts {
 		edit.read(script.text)

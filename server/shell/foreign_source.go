@@ -53,19 +53,23 @@ func (s *foreignSource) argumentsAt(at int) []model.Span {
 	start, depth, end := at+1, 0, min(len(s.bare), at+s.maxExpression)
 	i := start
 	for ; i < end && depth >= 0 && s.bare[i] != ';'; i++ {
-		switch s.bare[i] {
-		case '(', '[', '{':
-			depth++
-		case ')', ']', '}':
-			depth--
-		case ',':
-			if depth == 0 {
-				args, start = append(args, model.Span{Start: start, End: i}), i+1
-			}
+		if depth += nesting(s.bare[i]); depth == 0 && s.bare[i] == ',' {
+			args, start = append(args, model.Span{Start: start, End: i}), i+1
 		}
 	}
 	s.spend(i - at + len(args)*wordCost/2)
 	return append(args, model.Span{Start: start, End: i}, model.Span{})
+}
+
+// nesting is what a byte adds to the depth of brackets.
+func nesting(b byte) int {
+	switch b {
+	case '(', '[', '{':
+		return 1
+	case ')', ']', '}':
+		return -1
+	}
+	return 0
 }
 
 // objectBefore returns the expression that ends at the dot of a method call.

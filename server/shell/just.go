@@ -47,17 +47,16 @@ func (c *call) followJust() {
 				if recipe.File = file.full; recipe.Stays {
 					dir = c.dir
 				}
-				c.followJustRecipe(recipe.Recipe, dir, inherited.branch)
+				c.followJustRecipe(recipe, dir, inherited.branch)
 			}
 		})
 		return false // Backticks, imports and modules may run more.
 	})
 }
 
-func (c *call) followJustRecipe(recipe makefile.Recipe, dir string, mayNotRun bool) {
-	shebang, _, _ := strings.Cut(recipe.Text, "\n")
-	if !strings.HasPrefix(shebang, "#!") || strings.Contains(shebang, "sh") {
-		c.followRecipe(recipe, dir, mayNotRun)
+func (c *call) followJustRecipe(recipe justfile.Recipe, dir string, mayNotRun bool) {
+	if recipe.IsShell() {
+		c.followRecipe(recipe.Recipe, dir, mayNotRun)
 		return
 	}
 	outer := c.dir

@@ -157,6 +157,14 @@ func (args *arguments) valuesOf(names string) []word {
 // rest returns the operands after the subcommand.
 func (args *arguments) rest() []word { return args.operands[args.verbs:] }
 
+// scripts returns the values of some options or, if no option gives a script, the first operand: sed's script, or grep's pattern.
+func (args *arguments) scripts(names string) []word {
+	if args.has(args.spec.script) {
+		return args.valuesOf(names)
+	}
+	return args.operands[:min(1, len(args.operands))]
+}
+
 // files returns the operands that name files.
 func (args *arguments) files() []word {
 	rest := args.rest()

@@ -35,7 +35,7 @@ type searchPlace struct {
 func (r *recorder) asksAboutSearches() bool { return r.facts != nil && len(r.toolset.GuardedNames) > 0 }
 
 // noteSearch keeps a grep's places for followSearches, which knows what becomes of its output.
-func (c *call) noteSearch(files []word, include []string) {
+func (c *call) noteSearch(include []string) {
 	if !c.asksAboutSearches() || !c.seesMachine() || c.place != nil {
 		return
 	}
@@ -57,6 +57,7 @@ func (c *call) noteSearch(files []word, include []string) {
 			s.skipFiles = append(s.skipFiles, kindGlob(pattern))
 		}
 	}
+	files := c.files()
 	if len(files) == 0 {
 		s.places = []searchPlace{{dir: c.dir, below: "**"}}
 	}

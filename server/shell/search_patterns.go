@@ -95,10 +95,7 @@ func keepsFileNames(inv *model.Invocation) bool {
 }
 
 func (c *call) lineFilter() (filter model.LineFilter, known bool) {
-	patterns := c.valuesOf("-e --regexp")
-	if !c.has(c.spec.script) {
-		patterns = c.operands[:min(1, len(c.operands))]
-	}
+	patterns := c.scripts("-e --regexp")
 	size := sizeOf(patterns)
 	if len(patterns) == 0 || c.has("-f --file") || slices.ContainsFunc(patterns, func(w word) bool { return w.open != nil }) ||
 		size > model.MaxFilterBytes || !c.spend(wordCost*size) {

@@ -48,10 +48,8 @@ func (t translator) extend(words, part []string, known bool, expression model.Sp
 func (t translator) termsOf(expression model.Span) (terms []model.Span) {
 	start, depth := expression.Start, 0
 	for i := start; i <= expression.End && t.spend(4); i++ {
-		if i < expression.End && strings.IndexByte("([{", t.bare[i]) >= 0 {
-			depth++
-		} else if i < expression.End && strings.IndexByte(")]}", t.bare[i]) >= 0 {
-			depth--
+		if i < expression.End {
+			depth += nesting(t.bare[i])
 		}
 		if i == expression.End || depth < 0 || depth == 0 && t.bare[i] == '+' {
 			text := t.bare[start:i]
@@ -95,11 +93,7 @@ func (t translator) listIn(term model.Span, hops int) (words []string, isList bo
 func (t translator) endOfStatement(start int) int {
 	end, depth := start, 0
 	for ; end < min(len(t.bare), start+t.maxExpression) && (depth > 0 || strings.IndexByte(";\n", t.bare[end]) < 0); end++ {
-		if strings.IndexByte("([{", t.bare[end]) >= 0 {
-			depth++
-		} else if strings.IndexByte(")]}", t.bare[end]) >= 0 {
-			depth--
-		}
+		depth += nesting(t.bare[end])
 	}
 	t.spend(end - start)
 	return end

@@ -146,8 +146,16 @@ func (p *passageReader) subjectOf(at int, s readSentence) (t target, worthNoting
 	return p.near, qualified
 }
 
+// outsideCode returns the tokens of a sentence that are in no code span.
+func (s readSentence) outsideCode() tokens {
+	if strings.Contains(s.prose, "`") {
+		return tokenize(withoutSpans(s.prose))
+	}
+	return s.said
+}
+
 func mayExcuse(s readSentence) bool {
-	said := tokenize(withoutSpans(s.prose))
+	said := s.outsideCode()
 	goesOn := goesWithout.in(said) || leavesOut.in(said) && !negators.starts(said)
 	return goesOn || slices.ContainsFunc(said, isFailure) && !slices.ContainsFunc(said, isRemedy)
 }
@@ -156,10 +164,7 @@ func hasException(said tokens) bool { return slices.ContainsFunc(said, isExcepti
 
 // isQualified counts an option in a code span too, as in "add `--lenient`".
 func isQualified(s readSentence) bool {
-	said := s.said
-	if strings.Contains(s.prose, "`") {
-		said = tokenize(withoutSpans(s.prose))
-	}
+	said := s.outsideCode()
 	// "Do not skip" and "only once it has passed" are what a rule itself says.
 	for i, word := range said {
 		isPlainBan := word == "not" && (said.at(i-1) == "do" || said.at(i-1) == "must") && skipVerbs.starts(said[i+1:])

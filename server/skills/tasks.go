@@ -134,7 +134,7 @@ func (w *commandWalk) readJustfile(file *textFile, overrides map[string]string) 
 
 func (w *commandWalk) justRecipes(j *justfile.File, words []string) (recipes []makefile.Recipe) {
 	for _, recipe := range j.Recipes(words) {
-		if shebang, _, _ := strings.Cut(recipe.Text, "\n"); strings.HasPrefix(shebang, "#!") && !strings.Contains(shebang, "sh") {
+		if !recipe.IsShell() {
 			recipe.Text = translate(recipe.Text, nil, recipe.Line, w.budget).text
 		}
 		recipes = append(recipes, recipe.Recipe)

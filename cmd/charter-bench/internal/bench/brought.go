@@ -11,7 +11,6 @@ import (
 
 	"github.com/charter-governance/charter/cmd/charter-bench/internal/routing"
 	"github.com/charter-governance/charter/server/attention"
-	"github.com/charter-governance/charter/server/constitution"
 	"github.com/charter-governance/charter/server/evidence"
 	"github.com/charter-governance/charter/server/model"
 	"github.com/charter-governance/charter/server/shell"
@@ -24,15 +23,15 @@ func newBroughtCommand() *cobra.Command {
 		Short: "Count how often the actions and failures of public sessions bring a rule",
 		Args:  cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			starter, problems := constitution.Build(nil, constitution.Starter())
-			if starter == nil {
-				return fmt.Errorf("the starter does not build: %v", problems)
+			starter, err := buildStarter()
+			if err != nil {
+				return err
 			}
 			turns, err := readTurns(args[0])
 			if err != nil {
 				return err
 			}
-			runs, err := readJSONLines[trajectory](filepath.Join(args[0], "trajectories.jsonl"))
+			runs, err := readTrajectories(args[0])
 			if err != nil {
 				return err
 			}

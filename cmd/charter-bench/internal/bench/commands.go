@@ -14,7 +14,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/charter-governance/charter/server/constitution"
 	"github.com/charter-governance/charter/server/model"
 	"github.com/charter-governance/charter/server/priors"
 	"github.com/charter-governance/charter/server/shell"
@@ -58,9 +57,9 @@ func newCommandsCommand() *cobra.Command {
 }
 
 func starterPolicy() (*priors.Policy, error) {
-	revision, problems := constitution.Build(nil, constitution.Starter())
-	if model.HasErrors(problems) {
-		return nil, fmt.Errorf("the starter does not build: %v", problems)
+	revision, err := buildStarter()
+	if err != nil {
+		return nil, err
 	}
 	return revision.Policy, nil
 }
@@ -93,7 +92,7 @@ func readTurnActions(dataDir string) (actionSet, error) {
 
 func readTrajectoryCommands(dataDir string) (actionSet, error) {
 	set := actionSet{title: "Agent trajectories", root: "/testbed"}
-	runs, err := readJSONLines[trajectory](filepath.Join(dataDir, "trajectories.jsonl"))
+	runs, err := readTrajectories(dataDir)
 	for _, run := range runs {
 		for _, step := range run.Steps {
 			set.actions = append(set.actions, model.Action{Tool: model.ToolBash, Command: step.Command})

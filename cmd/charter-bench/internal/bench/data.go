@@ -53,6 +53,10 @@ func readTurns(dataDir string) ([]turn, error) {
 	return readJSONLines[turn](filepath.Join(dataDir, "real-turns.jsonl"))
 }
 
+func readTrajectories(dataDir string) ([]trajectory, error) {
+	return readJSONLines[trajectory](filepath.Join(dataDir, "trajectories.jsonl"))
+}
+
 func readJSONLines[T any](path string) ([]T, error) {
 	file, err := os.Open(path)
 	if err != nil {

@@ -4,12 +4,10 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"path/filepath"
 	"time"
 
 	"github.com/spf13/cobra"
 
-	"github.com/charter-governance/charter/server/constitution"
 	"github.com/charter-governance/charter/server/evidence"
 	"github.com/charter-governance/charter/server/model"
 	"github.com/charter-governance/charter/server/priors"
@@ -22,15 +20,15 @@ func newLoopsCommand() *cobra.Command {
 		Short: "Count how often public sessions repeat an action that keeps failing",
 		Args:  cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			starter, problems := constitution.Build(nil, constitution.Starter())
-			if starter == nil {
-				return fmt.Errorf("the starter does not build: %v", problems)
+			starter, err := buildStarter()
+			if err != nil {
+				return err
 			}
 			turns, err := readTurns(args[0])
 			if err != nil {
 				return err
 			}
-			runs, err := readJSONLines[trajectory](filepath.Join(args[0], "trajectories.jsonl"))
+			runs, err := readTrajectories(args[0])
 			if err != nil {
 				return err
 			}

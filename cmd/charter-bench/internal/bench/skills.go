@@ -12,7 +12,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/charter-governance/charter/server/constitution"
 	"github.com/charter-governance/charter/server/model"
 	"github.com/charter-governance/charter/server/skills"
 )
@@ -31,9 +30,9 @@ func newSkillsCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			revision, problems := constitution.Build(nil, constitution.Starter())
-			if revision == nil {
-				return fmt.Errorf("the starter does not build: %v", problems)
+			revision, err := buildStarter()
+			if err != nil {
+				return err
 			}
 			return reviewCorpus(command.Context(), command.OutOrStdout(), skills.NewReviewer(revision.Constitution, revision.Policy), corpus, list)
 		},
